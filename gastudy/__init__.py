@@ -1,0 +1,28 @@
+"""Find the few clinical measurements that matter, evolve small neural classifiers, and test them honestly."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use, so that `gastudy --help` does not wait for scikit-learn.
+_HOMES = {
+    "BackpropClassifier": "networks.backprop",
+    "CommitteeClassifier": "networks.committee",
+    "HyperplaneClassifier": "networks.hyperplane",
+    "DivergenceSelector": "selection.divergence",
+    "GeneticSelector": "selection.genetic",
+    "SensitivitySelector": "selection.reduction",
+    "InputError": "errors",
+    "load_model": "study.model_file",
+    "run_study": "api",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gastudy' has no attribute {name!r}")
+    return getattr(import_module(f"gastudy.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
