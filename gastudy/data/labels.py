@@ -1,0 +1,57 @@
+"""What the words in a table mean: when two are the same, their order, and which of them says yes or no."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+MISSING_LEVEL = "(missing)"
+
+_YES = {"1", "yes", "y", "true", "positive", "pos", "present", "+", "evet", "var", "да", "是", "有"}
+_NO = {"0", "no", "n", "false", "absent", "none", "-", "hayir", "yok", "нет", "否", "无"}
+_HEALTHY = {"normal", "healthy", "control", "controls", "benign", "negative", "neg"}
+
+
+def tidy(text: str) -> str:
+    """Text without stray spaces, line breaks and invisible characters."""
+    text = " ".join(text.split())
+    if text.isascii() and text.isprintable():
+        return text
+    visible = "".join(letter for letter in text if unicodedata.category(letter) not in {"Cc", "Cf"})
+    return unicodedata.normalize("NFC", " ".join(visible.split()))
+
+
+def fold(text: str) -> str:
+    """A key that is the same for `Yes`, `yes` and `YES `, and for Turkish `HAYIR` and `hayır`."""
+    return tidy(text).replace("İ", "i").replace("ı", "i").casefold()
+
+
+def in_order(labels: Iterable[str]) -> list[str]:
+    """Numbers by value, then words alphabetically, with `stage 2` before `stage 10`."""
+
+    def rank(label: str) -> tuple[float, str, str]:
+        try:
+            value = float(label)
+        except ValueError:
+            value = math.inf
+        padded = re.sub(r"\d+", lambda digits: digits[0].zfill(20), fold(label))
+        return (value if math.isfinite(value) else math.inf, padded, label)
+
+    return sorted(labels, key=rank)
+
+
+def means_absence(label: str) -> bool:
+    """Whether a label says no, none or normal."""
+    return fold(label) in _NO or fold(label) in _HEALTHY
+
+
+def default_positive(classes: Sequence[str]) -> str | None:
+    """The one of two classes that says yes, or whose opposite says normal; None rather than a guess."""
+    if len(classes) != 2:
+        return None
+    # In a column coded 1 and 2, either may be the disease.
+    if "1" in classes and not {"0", "-1"} & set(classes):
+        return None
+    yes = [label for label in classes if fold(label) in _YES]
+    not_healthy = [label for label in classes if fold(label) not in _HEALTHY]
+    return next((found[0] for found in (yes, not_healthy) if len(found) == 1), None)
