@@ -1,0 +1,1 @@
+"""The genetic algorithm: one DEAP loop for planes, weights and masks. It knows nothing of patients."""
