@@ -1,0 +1,1 @@
+"""The classifiers: the hyperplane network, the backprop network and their committee."""
