@@ -1,0 +1,37 @@
+"""The `gastudy` command. Each command imports what is slow inside its function, so that `--help` is quick."""
+
+import io
+import sys
+
+import typer
+
+from gastudy.cli import predict, resume, run
+from gastudy.errors import InputError
+
+COMMANDS = (run.run, resume.resume, predict.predict)
+
+app = typer.Typer(
+    help="Find the few clinical measurements that matter, evolve small neural classifiers, and test them honestly.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    # Typer's own tracebacks can show local variables, which hold patient data.
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in COMMANDS:
+    app.command()(command)
+
+
+def main() -> None:
+    """Run the command line; bad input ends in one message and exit code 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Windows would otherwise write a pipe in a code page that lacks most users' letters.
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        app(prog_name="gastudy")
+    except InputError as error:
+        from gastudy.cli.console import err
+
+        err.print(f"Error: {error}", soft_wrap=True)
+        sys.exit(2)

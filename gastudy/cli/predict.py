@@ -1,0 +1,55 @@
+"""`gastudy predict`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gastudy.errors import InputError
+
+
+def predict(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or one of its model files.")],
+    table: Annotated[Path, typer.Argument(metavar="TABLE", help="New patients, with the columns that the model uses.")],
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: the model with the highest held-out AUC.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="A new .csv or .xlsx file. Default: print.")
+    ] = None,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet to read from a workbook.")] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="The table's encoding, as in cp1254.")] = None,
+) -> None:
+    """Predict new patients with a run's model."""
+    from gastudy.cli.console import err
+    from gastudy.study.csv_files import csv_text, xlsx_bytes
+    from gastudy.study.model_file import load_model
+
+    if output and output.suffix.lower() not in (".csv", ".xlsx"):
+        raise InputError(f"{output}: predictions are written as .csv or .xlsx. End the name in one of these.")
+    fitted = load_model(run, model)
+    predictions = fitted.predict(table, sheet=sheet, encoding=encoding)
+    if output is None:
+        sys.stdout.write(csv_text(predictions))
+    else:
+        is_workbook = output.suffix.lower() == ".xlsx"
+        _write_new_file(output, xlsx_bytes(predictions) if is_workbook else csv_text(predictions).encode())
+    for sentence in fitted.describe():
+        err.print(sentence)
+    if flagged := predictions.loc[predictions["flags"] != "", "row"].nunique():
+        err.print(f"Flagged: {flagged} of {predictions['row'].nunique()} rows. The `flags` column says why.")
+    if output:
+        err.print(f"Wrote {output}", soft_wrap=True)
+
+
+def _write_new_file(path: Path, content: bytes) -> None:
+    from gastudy.study.files import replacing
+
+    if path.exists():
+        raise InputError(f"{path}: exists already, and is not overwritten. Choose another name, or delete it.")
+    try:
+        with replacing(path) as stream:
+            stream.write(content)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror}). Choose another place.") from None

@@ -1,0 +1,1 @@
+"""From a config to splits, fits and a run folder."""

@@ -1,0 +1,154 @@
+"""YAML as people write it, and `--set` overrides.
+
+Every scalar is kept as text for pydantic to type, since PyYAML would read `no` as false, `010` as 8 and `1e-10` as
+text.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from gastudy.errors import InputError
+
+MAX_BYTES = 1_000_000
+MAX_VALUES = 500_000
+_NULLS = ("", "~", "null", "Null", "NULL")
+_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map", "int", "float", "bool")}
+
+Keys = tuple[str, ...]
+
+
+@dataclass
+class Document:
+    """Nested settings, and where each of them was written."""
+
+    source: str
+    values: dict[str, Any]
+    places: dict[Keys, str] = field(default_factory=dict)
+
+    def error(self, keys: Keys, problem: str) -> InputError:
+        """An error that names the file, the line and the key."""
+        prefixes = (keys[:length] for length in range(len(keys), 0, -1))
+        place = next((f", {self.places[prefix]}" for prefix in prefixes if prefix in self.places), "")
+        return InputError(f"{self.source}{place}: {'.'.join(keys)}: {problem}")
+
+    def set(self, keys: Keys, value: Any) -> None:
+        """Override one key; None removes it."""
+        self.places = {known: place for known, place in self.places.items() if known[: len(keys)] != keys}
+        self.places[keys] = "--set"
+        section = self.values
+        for depth, key in enumerate(keys[:-1], start=1):
+            if section.get(key) is None:
+                section[key] = {}
+                self.places[keys[:depth]] = "--set"
+            section = section[key]
+            if not isinstance(section, dict):
+                raise self.error(keys, f"{'.'.join(keys[:depth])} has no keys under it. Set it as a whole.")
+        if value is None and keys[-1] in section:
+            del section[keys[-1]]
+        else:
+            section[keys[-1]] = value
+
+
+def read_document(path: Path) -> Document:
+    """Read a config file."""
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(MAX_BYTES + 1)
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file. `gastudy init TABLE --target COLUMN` writes a config.") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Give the study's YAML file.") from None
+    advice = "If this is your table, `gastudy init TABLE --target COLUMN` writes a config for it."
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path}: larger than the limit of 1 MB for a config. {advice}")
+    reader = _Reader(str(path))
+    values = reader.read(content)
+    if not isinstance(values, dict):
+        raise InputError(f"{path}: not a config, which has at least `data:` with `path:` and `target:`. {advice}")
+    return Document(str(path), values, reader.places)
+
+
+def parse_overrides(overrides: Iterable[str] | Mapping[str, Any] | None) -> list[tuple[Keys, Any]]:
+    """Turn `KEY=VALUE` texts, or a mapping from dotted keys to Python values, into keys and values."""
+    if isinstance(overrides, Mapping):
+        return [(tuple(key.split(".")), as_written(value)) for key, value in overrides.items()]
+    parsed = []
+    for override in overrides or ():
+        key, equals, text = (part.strip() for part in override.partition("="))
+        keys = tuple(key.split("."))
+        if not equals or not all(keys):
+            raise InputError(f"--set {override}: write KEY=VALUE, as in --set evaluation.repeats=2.")
+        is_yaml = text in _NULLS or text[0] in "[{'\""
+        parsed.append((keys, _Reader(f"--set {key}").read(text) if is_yaml else text))
+    return parsed
+
+
+def as_written(value: Any) -> Any:
+    """Python values as a YAML file would have given them: every scalar is text."""
+    if isinstance(value, Mapping):
+        return {as_written(key): as_written(item) for key, item in value.items()}
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return [as_written(item) for item in value]
+    if isinstance(value, bool):
+        return str(value).lower()
+    return None if value is None else str(value)
+
+
+class _Reader:
+    """Expands YAML's nodes into plain values, counting them so that aliases cannot explode."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.places: dict[Keys, str] = {}
+        self.count = 0
+
+    def read(self, content: bytes | str) -> Any:
+        try:
+            node = yaml.compose(content, yaml.BaseLoader)
+            return None if node is None else self._value(node, ())
+        except yaml.MarkedYAMLError as error:
+            line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+            raise InputError(
+                f"{self.source}{line}: not valid YAML ({error.problem}). Indent with spaces, not tabs, and put "
+                "'single quotes' around text that holds any of : # [ ] { } , * & % @ or a backslash."
+            ) from None
+        except yaml.YAMLError:
+            raise InputError(f"{self.source}: not UTF-8 text. Give the study's YAML file, saved as UTF-8.") from None
+        except RecursionError:
+            raise InputError(f"{self.source}: nested too deeply, or an alias holds itself. Write it flat.") from None
+
+    def _value(self, node: yaml.Node, keys: Keys) -> Any:
+        self.count += 1 + (len(node.value) // 20 if isinstance(node, yaml.ScalarNode) else 0)
+        if self.count > MAX_VALUES:
+            raise InputError(f"{self.source}: its aliases expand past {MAX_VALUES:,} values. Use fewer aliases.")
+        if node.tag not in _TAGS:
+            raise self._error(node, f"the tag {node.tag} has no meaning here. Remove it, or quote the text.")
+        if isinstance(node, yaml.ScalarNode):
+            return None if node.style is None and node.value in _NULLS else node.value
+        if isinstance(node, yaml.SequenceNode):
+            return [self._value(item, keys) for item in node.value]
+        return self._mapping(node, keys)
+
+    def _mapping(self, node: yaml.Node, keys: Keys) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        for key, item in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise self._error(key, "a key must be plain text. Put it in quotes.")
+            here = (*keys, key.value)
+            if key.value in values:
+                raise self._error(key, f"{'.'.join(here)} is given twice, first on {self.places[here]}. Keep one.")
+            self.places[here] = f"line {key.start_mark.line + 1}"
+            values[key.value] = self._value(item, here)
+        inherited = values.pop("<<", [])
+        for parent in inherited if isinstance(inherited, list) else [inherited]:
+            if not isinstance(parent, dict):
+                raise self._error(node, "`<<` takes an alias of a section, as in `<<: *common`.")
+            values = parent | values
+        return values
+
+    def _error(self, node: yaml.Node, problem: str) -> InputError:
+        return InputError(f"{self.source}, line {node.start_mark.line + 1}: {problem}")
