@@ -1,0 +1,147 @@
+"""The blocks that a report is made of. They hold plain text and numbers; each format does its own escaping."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+ABSENT = "–"
+
+
+@dataclass(frozen=True)
+class Number:
+    """A figure with its format specification and, where known, its interval. CSV keeps the unrounded values."""
+
+    value: float
+    spec: str = ".2f"
+    low: float = math.nan
+    high: float = math.nan
+
+    @property
+    def has_interval(self) -> bool:
+        return not (math.isnan(self.low) or math.isnan(self.high))
+
+    def __str__(self) -> str:
+        if math.isnan(self.value):
+            return ABSENT
+        if not self.has_interval:
+            return self._show(self.value)
+        return f"{self._show(self.value)} ({self.interval})"
+
+    @property
+    def interval(self) -> str:
+        """The two bounds; a dash between them would be misread beside a sign."""
+        between = " to " if self.low < 0 or self.spec.startswith("+") else "–"
+        return self._show(self.low).removesuffix("%") + between + self._show(self.high)
+
+    def _show(self, value: float) -> str:
+        text = format(value, self.spec)
+        rounds_to_zero = float(text.removesuffix("%")) == 0
+        return text.lstrip("+-") if rounds_to_zero else text.replace("-", "−")
+
+
+Cell = str | int | Number
+
+
+@dataclass(frozen=True)
+class Heading:
+    """Level 1 is the document's title, level 2 a section, level 3 a part of one."""
+
+    text: str
+    level: int = 2
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    """Running text, which may open with a few words in bold (`lead`)."""
+
+    text: str
+    tone: Literal["plain", "verdict", "warning", "note"] = "plain"
+    lead: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.lead} {self.text}".strip()
+
+
+@dataclass(frozen=True)
+class Bullets:
+    """A list of short statements."""
+
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table. `name` becomes its file name; its first `keys` columns are repeated where a page splits it."""
+
+    name: str
+    caption: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    note: str = ""
+    keys: int = 1
+
+    @cached_property
+    def numeric(self) -> list[bool]:
+        """Whether each column holds figures, which are aligned right and never wrapped."""
+        return [any(not isinstance(row[column], str) for row in self.rows) for column in range(len(self.columns))]
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One pair of axes. `rows` labels y = 0, 1, ... from the top, and sets the panel's height."""
+
+    draw: Callable[[Axes], object]
+    title: str = ""
+    x_label: str = ""
+    y_label: str = ""
+    rows: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Panels in a grid with one legend, drawn only by formats that show pictures. `height` is a panel's, in inches."""
+
+    name: str
+    caption: str
+    panels: Sequence[Panel]
+    columns: int = 3
+    height: float = 1.9
+
+
+Block = Heading | Paragraph | Bullets | Table | Figure
+
+
+def title_of(blocks: Sequence[Block]) -> str:
+    """Return the first heading's text."""
+    return next((block.text for block in blocks if isinstance(block, Heading)), "gastudy")
+
+
+def numbered(blocks: Sequence[Block]) -> Iterator[tuple[Block, str]]:
+    """Pair each block with its label, such as "Table 3.", which is empty for text."""
+    seen: Counter[str] = Counter()
+    for block in blocks:
+        kind = type(block).__name__
+        seen[kind] += 1
+        yield block, f"{kind} {seen[kind]}." if isinstance(block, Table | Figure) else ""
+
+
+def with_unique_names(blocks: Sequence[Block]) -> list[Block]:
+    """Number the tables, and the figures, that share a name, so that no file replaces another."""
+    seen: Counter[tuple[type, str]] = Counter()
+    renamed = []
+    for block in blocks:
+        if isinstance(block, Table | Figure):
+            key = (type(block), block.name)
+            seen[key] += 1
+            if seen[key] > 1:
+                block = replace(block, name=f"{block.name}_{seen[key]}")
+        renamed.append(block)
+    return renamed

@@ -1,0 +1,201 @@
+"""Draw a `Figure` block with matplotlib. Panels are placed by arithmetic, since layout passes are slow."""
+
+import io
+import math
+import re
+import textwrap
+import warnings
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal
+
+import matplotlib
+from matplotlib import font_manager
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+from matplotlib.textpath import text_to_path
+
+from gastudy.report.document import Figure, Panel
+
+# Lengths are in inches; 6.7 is a journal's two-column width.
+WIDTH = 6.7
+ROW = 0.17
+LINE = 0.15
+BELOW_PANEL = 0.46
+Y_AXIS = 0.55
+GAP = 0.2
+LONGEST_LABEL = 2.3
+POINTS = 8
+UNLABELLED = re.compile(r"|_child\d+|_nolegend_")
+
+# A letter that one font lacks is taken from the next.
+FONTS = ("Arial", "Liberation Sans", "DejaVu Sans", "Noto Sans CJK JP", "Microsoft YaHei", "Arial Unicode MS")
+STYLE: dict[Any, Any] = {
+    "font.size": POINTS,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "axes.titlesize": POINTS,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,
+    "axes.titlepad": 5,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "text.parse_math": False,
+    "text.usetex": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "gastudy",
+}
+
+
+@dataclass(frozen=True)
+class _Grid:
+    """Where the panels go: each column's left edge, and the sizes that all panels share."""
+
+    lefts: list[float]
+    width: float
+    height: float
+    title: float
+
+    @property
+    def pitch(self) -> float:
+        return self.title + self.height + BELOW_PANEL
+
+
+def render(figure: Figure, kind: Literal["svg", "png"]) -> bytes:
+    """Return the figure as an SVG file whose text stays text, or as a PNG file at 300 dpi."""
+    file = io.BytesIO()
+    with matplotlib.rc_context(STYLE | {"font.family": _fonts()}), warnings.catch_warnings():
+        if kind == "svg":
+            # The viewer's fonts draw an SVG's text, so a glyph that is missing here does no harm.
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+        metadata = {"Date": None, "Creator": None, "Format": None, "Type": None} if kind == "svg" else None
+        draw(figure).savefig(file, format=kind, dpi=300, metadata=metadata)
+    return file.getvalue()
+
+
+def draw(figure: Figure) -> Canvas:
+    """Draw the panels, then size the canvas around them and their legend."""
+    grid = _grid(figure)
+    columns = len(grid.lefts)
+    canvas = Canvas()
+    keys: dict[str, Artist] = {}
+    for number, panel in enumerate(figure.panels):
+        axes = canvas.add_axes((0, 0, 1, 1))
+        axes.locator_params(nbins=5)
+        panel.draw(axes)
+        _label(axes, panel, figure.panels[number - 1] if number % columns else None, grid)
+        for artist in [*axes.lines, *axes.patches, *axes.collections]:
+            if not UNLABELLED.fullmatch(label := str(artist.get_label())):
+                keys.setdefault(label, artist)
+
+    legend_height = _add_legend(canvas, keys)
+    height = legend_height + grid.pitch * math.ceil(len(figure.panels) / columns)
+    canvas.set_size_inches(WIDTH, height)
+    for number, axes in enumerate(canvas.axes):
+        row, column = divmod(number, columns)
+        bottom = height - grid.pitch * (row + 1) + BELOW_PANEL
+        axes.set_position((grid.lefts[column] / WIDTH, bottom / height, grid.width / WIDTH, grid.height / height))
+    return canvas
+
+
+def _grid(figure: Figure) -> _Grid:
+    panels = figure.panels
+    columns = min(figure.columns, len(panels))
+    gutters = [GAP] * columns
+    for number, panel in enumerate(panels):
+        column = number % columns
+        gutters[column] = max(gutters[column], _gutter(panel, panels[number - 1] if column else None))
+    width = (WIDTH - sum(gutters) - GAP) / columns
+    if columns == 1 < figure.columns:
+        width = min(width, WIDTH / 2)
+    margin = (WIDTH - sum(gutters) - GAP - width * columns) / 2
+    lefts = [margin + sum(gutters[: column + 1]) + column * width for column in range(columns)]
+    rows = max(len(panel.rows) for panel in panels)
+    title_lines = max(len(_wrapped(panel.title, width)) for panel in panels)
+    return _Grid(lefts, width, max(ROW * (rows + 0.5), 0.5) if rows else figure.height, 0.1 + LINE * title_lines)
+
+
+def _gutter(panel: Panel, neighbour: Panel | None) -> float:
+    """Return the room that a panel's labels need on its left."""
+    if not panel.rows:
+        return Y_AXIS if _shows_y_label(panel, neighbour) else Y_AXIS - LINE
+    if neighbour and neighbour.rows == panel.rows:
+        return GAP
+    return GAP + bool(neighbour) * GAP + min(max(map(_text_width, panel.rows)), LONGEST_LABEL)
+
+
+def _shows_y_label(panel: Panel, neighbour: Panel | None) -> bool:
+    return neighbour is None or neighbour.y_label != panel.y_label
+
+
+def _label(axes: Axes, panel: Panel, neighbour: Panel | None, grid: _Grid) -> None:
+    axes.set_title("\n".join(_wrapped(panel.title, grid.width)))
+    axes.set_xlabel(_shortened(panel.x_label, grid.width + GAP))
+    axes.xaxis.set_label_coords(0.5, -0.23 / grid.height)
+    axes.yaxis.set_label_coords(-0.37 / grid.width, 0.5)
+    if _shows_y_label(panel, neighbour):
+        axes.set_ylabel(_shortened(panel.y_label, grid.height + GAP))
+    if panel.rows:
+        axes.set(ylim=(len(panel.rows) - 0.4, -0.6), yticks=[])
+        if not (neighbour and neighbour.rows == panel.rows):
+            # Plain text, since a tick costs ten times as much to make.
+            place = axes.get_yaxis_transform()
+            for y, row in enumerate(panel.rows):
+                text = _shortened(row, LONGEST_LABEL)
+                axes.text(-0.06 / grid.width, y, text, transform=place, ha="right", va="center")
+
+
+def _add_legend(canvas: Canvas, keys: dict[str, Artist]) -> float:
+    """Put one legend under all the panels, and return its height."""
+    if not keys:
+        return 0.0
+    labels = [_shortened(label, WIDTH / 2 - 0.6) for label in keys]
+    lines = math.ceil(len(labels) / int(WIDTH // (max(map(_text_width, labels)) + 0.55)))
+    legend = canvas.legend(
+        list(keys.values()),
+        ["key"] * len(keys),  # The real labels follow: matplotlib hides one that starts with an underscore.
+        loc="lower center",
+        ncols=math.ceil(len(labels) / lines),
+        frameon=False,
+        borderaxespad=0.1,
+        columnspacing=1.5,
+        handletextpad=0.5,
+    )
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(label)
+    return 0.08 + 0.17 * lines
+
+
+def _wrapped(title: str, width: float) -> list[str]:
+    """Return a bold title in at most two lines."""
+    needed = 1.1 * _text_width(title)
+    if needed <= width:
+        return [title] if title else []
+    first, *rest = textwrap.wrap(title, max(1, int(len(title) * width / needed)))
+    return [first, _shortened(title.removeprefix(first).strip(), width / 1.1)] if rest else [first]
+
+
+def _shortened(text: str, width: float) -> str:
+    """Cut out the middle of a text that is too wide, since long names often differ only at one end."""
+    needed = _text_width(text)
+    if needed <= width:
+        return text
+    half = max(1, int(len(text) * width / needed) // 2 - 1)
+    return f"{text[:half]}…{text[-half:]}"
+
+
+@cache
+def _text_width(text: str) -> float:
+    font = font_manager.FontProperties(family=_fonts(), size=POINTS)
+    return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72 if text else 0.0
+
+
+@cache
+def _fonts() -> list[str]:
+    installed = set(font_manager.get_font_names())
+    return [*(name for name in FONTS if name in installed), "sans-serif"]

@@ -1,0 +1,176 @@
+"""Send blocks to the terminal or to files, in any format. Each writer is imported only when it is used."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from gastudy.errors import InputError
+from gastudy.report.document import Block, Figure, Table, with_unique_names
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+class Format(StrEnum):
+    """The values of `--format`."""
+
+    TERMINAL = "terminal"
+    MARKDOWN = "markdown"
+    CSV = "csv"
+    LATEX = "latex"
+    DOCX = "docx"
+    HTML = "html"
+
+
+SUFFIXES = {
+    Format.TERMINAL: ".txt",
+    Format.MARKDOWN: ".md",
+    Format.CSV: ".csv",
+    Format.LATEX: ".tex",
+    Format.DOCX: ".docx",
+    Format.HTML: ".html",
+}
+
+
+def choose_format(format: str | None, output: Path | None) -> Format:
+    """Return the format that was asked for, else the one that the output's suffix names, else the terminal."""
+    named = next((key for key, suffix in SUFFIXES.items() if output and output.suffix.lower() == suffix), None)
+    if format and named and named not in (format, Format.TERMINAL):
+        raise InputError(f"{output}: the name says {named}, but --format says {format}. Change one of them.")
+    if output and not (format or named):
+        raise InputError(
+            f"{output}: the name gives no format. End it in {', '.join(SUFFIXES.values())}, or add --format."
+        )
+    return Format(format or named or Format.TERMINAL)
+
+
+def emit(
+    blocks: Sequence[Block], format: str | None, output: Path | None, console: Console, *, overwrite: bool = False
+) -> None:
+    """Print the blocks, or write them to `output`.
+
+    Parameters
+    ----------
+    blocks : sequence of Block
+    format : str or None
+        A `Format`; by default, the one that the suffix of `output` names.
+    output : Path or None
+        The file to write. For CSV, a name without a suffix is a folder that gets one file a table.
+        Markdown and LaTeX put their figures in a folder beside the file, and leave them out when printed.
+    console : Console
+        Where the document goes without `output`.
+    overwrite : bool
+        Whether files that exist may be replaced.
+    """
+    format = choose_format(format, output)
+    blocks = with_unique_names(blocks)
+    if format == Format.CSV and (output is None or output.suffix):
+        blocks = _lone_table(blocks) or blocks
+    if output:
+        write_files(_files(blocks, format, output), overwrite=overwrite)
+    elif format == Format.TERMINAL:
+        from gastudy.report.writers.console import print_blocks
+
+        print_blocks(blocks, console)
+    elif format == Format.DOCX:
+        raise InputError("A Word document cannot be printed. Name its file, as in --output tables.docx.")
+    else:
+        shown = [block for block in blocks if format == Format.HTML or not isinstance(block, Figure)]
+        console.file.write(_text(shown, format, figure_folder=""))
+
+
+def pictures(blocks: Sequence[Block], kind: Literal["svg", "png"]) -> dict[str, bytes]:
+    """Draw every figure, and return the files' contents by figure name."""
+    figures = [block for block in blocks if isinstance(block, Figure)]
+    if not figures:
+        return {}
+    from gastudy.report.drawing import render
+
+    return {figure.name: render(figure, kind) for figure in figures}
+
+
+def _lone_table(blocks: Sequence[Block]) -> list[Block]:
+    """If there is just one table, return it and say the rest on standard error, so that the CSV is a plain table."""
+    from gastudy.report.writers.console import print_blocks
+    from gastudy.study.terminal import PlainConsole
+
+    tables = [block for block in blocks if isinstance(block, Table)]
+    if len(tables) != 1:
+        return []
+    print_blocks([block for block in blocks if block is not tables[0]], PlainConsole(stderr=True))
+    return [*tables]
+
+
+def _files(blocks: Sequence[Block], format: Format, output: Path) -> dict[Path, bytes]:
+    if format == Format.DOCX:
+        from gastudy.report.writers.word import to_docx
+
+        return {output: to_docx(blocks)}
+    # Without the byte-order mark, Excel garbles every letter outside ASCII.
+    encoding = "utf-8-sig" if format == Format.CSV else "utf-8"
+    if format == Format.CSV and not output.suffix:
+        from gastudy.report.writers.sheets import table_to_csv, to_csv
+
+        tables = {block.name: table_to_csv(block) for block in blocks if isinstance(block, Table)}
+        texts = {"text": to_csv([block for block in blocks if not isinstance(block, Table)]), **tables}
+        return {output / f"{name}.csv": text.encode(encoding) for name, text in texts.items()}
+
+    folder = re.sub(r"[^\w-]", "_", output.stem) + "_figures"
+    files = {output: _text(blocks, format, folder).encode(encoding)}
+    if format in (Format.MARKDOWN, Format.LATEX):
+        kind: Literal["svg", "png"] = "svg" if format == Format.MARKDOWN else "png"
+        files |= {output.parent / folder / f"{name}.{kind}": file for name, file in pictures(blocks, kind).items()}
+    return files
+
+
+def _text(blocks: Sequence[Block], format: Format, figure_folder: str) -> str:
+    match format:
+        case Format.MARKDOWN:
+            from gastudy.report.writers.markdown import to_markdown
+
+            return to_markdown(blocks, figure_folder)
+        case Format.LATEX:
+            from gastudy.report.writers.latex import to_latex
+
+            return to_latex(blocks, figure_folder)
+        case Format.HTML:
+            from gastudy.report.writers.html import to_html
+
+            return to_html(blocks, pictures(blocks, "svg"))
+        case Format.CSV:
+            from gastudy.report.writers.sheets import table_to_csv, to_csv
+
+            return table_to_csv(blocks[0]) if len(blocks) == 1 and isinstance(blocks[0], Table) else to_csv(blocks)
+        case _:
+            from rich.text import Text
+
+            from gastudy.report.writers.console import print_blocks
+            from gastudy.study.terminal import PlainConsole
+
+            console = PlainConsole()
+            console.width = 100
+            with console.capture() as capture:
+                print_blocks(blocks, console)
+            return Text.from_ansi(capture.get()).plain
+
+
+def write_files(files: dict[Path, bytes], *, overwrite: bool) -> None:
+    """Write the files in order, or none of them if one is in the way."""
+    from gastudy.study.files import replacing
+
+    for path in files:
+        if path.is_dir():
+            raise InputError(f"{path}: this is a folder. Give --output the name of a file.")
+        if path.exists() and not overwrite:
+            raise InputError(f"{path}: this file exists. Choose another --output, or add --overwrite to replace it.")
+    for path, content in files.items():
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as stream:
+                stream.write(content)
+        except OSError as error:
+            raise InputError(f"{path}: cannot be written ({error.strerror}). Close it, or write elsewhere.") from error

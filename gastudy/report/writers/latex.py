@@ -1,0 +1,111 @@
+"""Blocks as a whole LaTeX document. Text in the Latin alphabet compiles with any engine; other scripts need XeLaTeX."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from gastudy.report.document import Block, Bullets, Figure, Heading, Paragraph, Table
+from gastudy.report.writers.columns import GAP, fit
+
+PAGE_CHARACTERS = 104
+SYMBOLS = {
+    **{character: f"\\{character}" for character in "&%$#{}"},
+    "_": r"\_\allowbreak{}",
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    # Bare, these could be read as the argument of a line break, or join their neighbours in a ligature.
+    **{character: f"{{{character}}}" for character in "[]*"},
+    "-": "-{}",
+    "`": r"\textasciigrave{}",
+    '"': r"\textquotedbl{}",
+    "–": "--{}",
+    "−": "$-$",
+    "≥": r"$\geq$",
+    "≤": r"$\leq$",
+    "×": r"$\times$",
+    "±": r"$\pm$",
+    "Φ": r"$\Phi$",
+    "…": r"\ldots{}",
+}
+TRANSLATION = str.maketrans(SYMBOLS | {"\n": r"\allowbreak{}"})
+LONG_WORD = re.compile(r"[^\s_]{20}(?=[^\s_]{4})")
+BEYOND_LATIN = re.compile("[^\x00-\u017f‘’“”]")
+CJK = re.compile("[\u2e80-\ud7ff\uf900-\uffef]")
+UNCOUNT = r"\addtocounter{table}{-1}"
+
+PREAMBLE = r"""\documentclass[10pt,a4paper]{article}
+\usepackage[margin=20mm]{geometry}
+\usepackage{array,booktabs,graphicx,iftex,longtable}
+\usepackage[font=small,labelfont=bf,labelsep=period,singlelinecheck=false]{caption}
+\ifPDFTeX\usepackage[T1]{fontenc}\usepackage{lmodern}\else\usepackage{fontspec}\fi
+\setlength{\parindent}{0pt}\setlength{\parskip}{6pt}\setlength{\emergencystretch}{3em}
+\setlength{\tabcolsep}{4pt}\setlength{\LTleft}{0pt}\setlength{\LTcapwidth}{\textwidth}
+\newcolumntype{L}[1]{>{\raggedright\arraybackslash}p{#1\textwidth}}
+\newcolumntype{R}[1]{>{\raggedleft\arraybackslash}p{#1\textwidth}}
+"""
+# The first of these fonts that is installed is used: a Linux one, then those of macOS and Windows.
+OTHER_SCRIPTS = r"""\RequireTUTeX
+\IfFontExistsTF{Liberation Serif}{\setmainfont{Liberation Serif}}{\setmainfont{Times New Roman}}
+"""
+CJK_SCRIPTS = r"""\IfFontExistsTF{Noto Serif CJK SC}{\newfontfamily\cjk{Noto Serif CJK SC}}{%
+  \IfFontExistsTF{Songti SC}{\newfontfamily\cjk{Songti SC}}{\newfontfamily\cjk{SimSun}}}
+"""
+
+
+def to_latex(blocks: Sequence[Block], figure_folder: str) -> str:
+    """Return the document; figures are included from PNG files in `figure_folder`."""
+    body = "\n\n".join(_block(block, figure_folder) for block in blocks)
+    fonts = OTHER_SCRIPTS * bool(BEYOND_LATIN.search(body)) + CJK_SCRIPTS * bool(CJK.search(body))
+    return f"% !TeX program = xelatex\n{PREAMBLE}{fonts}\\begin{{document}}\n\n{body}\n\n\\end{{document}}\n"
+
+
+def _block(block: Block, figure_folder: str) -> str:
+    match block:
+        case Heading(level=1):
+            return rf"{{\LARGE\bfseries {_escape(block.text)}\par}}"
+        case Heading():
+            return rf"\{'sub' * (block.level - 2)}section*{{{_escape(block.text)}}}"
+        case Paragraph():
+            text = (rf"\textbf{{{_escape(block.lead)}}} " if block.lead else "") + _escape(block.text)
+            return rf"{{\small {text}\par}}" if block.tone == "note" else text
+        case Bullets():
+            items = "".join(f"\\item {_escape(item)}\n" for item in block.items)
+            return f"\\begin{{itemize}}\\setlength{{\\itemsep}}{{0pt}}\n{items}\\end{{itemize}}"
+        case Table():
+            parts = "\n".join(_table(part, widths) for part, widths in fit(block, PAGE_CHARACTERS))
+            note = f"\\vspace{{-10pt}}\\footnotesize {_escape(block.note)}\\par" if block.note else ""
+            return f"{{\\small\n{parts}\n{note}}}"
+        case Figure():
+            # Not a float: dozens of them would drift far from their sections.
+            return (
+                "\\begin{minipage}{\\textwidth}\n"
+                "\\includegraphics[width=\\textwidth,height=0.85\\textheight,keepaspectratio]"
+                f"{{{figure_folder}/{block.name}.png}}\n"
+                f"\\captionof{{figure}}{{{_escape(block.caption)}}}\n\\end{{minipage}}\\medskip"
+            )
+
+
+def _table(table: Table, widths: list[int]) -> str:
+    total = sum(widths) + GAP * (len(widths) - 1)
+    # A narrow table is given some slack, since capitals and bold type are wider than the average character.
+    scale = min(1.25 / PAGE_CHARACTERS, 0.99 / total)
+    columns = "".join(f"{'R' if table.numeric[c] else 'L'}{{{w * scale:.3f}}}" for c, w in enumerate(widths))
+    header = f"\\toprule\n{_row(table.columns)}\n\\midrule"
+    # longtable counts every table, so a part that continues one gives its number back.
+    caption, recount = (rf"\caption{{{_escape(table.caption)}}}\\", "") if table.caption else ("", UNCOUNT)
+    # A starred line end forbids a page break, which keeps short tables whole.
+    rows = [_row(row) + "*" * (n < 2 or n >= len(table.rows) - 3) for n, row in enumerate(table.rows)]
+    lines = [rf"{recount}\begin{{longtable}}{{@{{}}{columns}@{{}}}}", caption, header, r"\endfirsthead", header]
+    return "\n".join([*filter(None, lines), r"\endhead", *rows, r"\bottomrule", r"\end{longtable}"])
+
+
+def _row(cells: Iterable[object]) -> str:
+    return " & ".join(_escape(str(cell)) for cell in cells) + r" \\"
+
+
+def _escape(text: str) -> str:
+    breakable = LONG_WORD.sub("\\g<0>\n", " ".join(text.split()))
+    return CJK.sub(r"{\\cjk \g<0>}\\allowbreak{}", breakable.translate(TRANSLATION))

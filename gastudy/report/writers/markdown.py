@@ -1,0 +1,43 @@
+"""Blocks as GitHub-flavoured Markdown."""
+
+import re
+from collections.abc import Iterable, Sequence
+from urllib.parse import quote
+
+from gastudy.report.document import Block, Bullets, Figure, Heading, Paragraph, Table, numbered
+
+# An underscore inside a word is not emphasis, so the usual column names stay readable in the source.
+MARKUP = re.compile(r"[\\`*\[\]<>|$~&#]|(?<![^\W_])_|_(?![^\W_])")
+LIST_MARKER = re.compile(r"^(\d*)([-+.)])(?=\s)")
+
+
+def to_markdown(blocks: Sequence[Block], figure_folder: str) -> str:
+    """Return the document; figures are links to SVG files in `figure_folder`."""
+    return "\n\n".join(_block(block, label, figure_folder) for block, label in numbered(blocks)) + "\n"
+
+
+def _block(block: Block, label: str, figure_folder: str) -> str:
+    match block:
+        case Heading():
+            return f"{'#' * block.level} {_escape(block.text)}"
+        case Paragraph():
+            lead = f"**{_escape(block.lead)}** " if block.lead else ""
+            return ("> " if block.tone == "warning" else "") + lead + _escape(block.text)
+        case Bullets():
+            return "\n".join(f"- {_escape(item)}" for item in block.items)
+        case Table():
+            rule = ["---:" if numeric else "---" for numeric in block.numeric]
+            lines = [_row(block.columns), _row(rule), *map(_row, block.rows)]
+            return (
+                f"**{label}** {_escape(block.caption)}\n\n" + "\n".join(lines) + f"\n\n{_escape(block.note)}".rstrip()
+            )
+        case Figure():
+            return f"![{label}]({quote(figure_folder)}/{block.name}.svg)\n\n**{label}** {_escape(block.caption)}"
+
+
+def _row(cells: Iterable[object]) -> str:
+    return "| " + " | ".join(_escape(str(cell)) for cell in cells) + " |"
+
+
+def _escape(text: str) -> str:
+    return LIST_MARKER.sub(r"\1\\\2", MARKUP.sub(r"\\\g<0>", " ".join(text.split())))

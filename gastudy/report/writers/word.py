@@ -1,0 +1,112 @@
+"""Blocks as a Word document, in Word's own styles, so that a journal's template restyles them."""
+
+import io
+from collections.abc import Sequence
+
+import docx
+from docx.document import Document
+from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
+from docx.shared import Mm, Pt, RGBColor
+from docx.text.paragraph import Paragraph as WordParagraph
+
+from gastudy.report.document import Block, Bullets, Figure, Heading, Paragraph, Table, numbered, title_of
+from gastudy.report.writers.columns import GAP, fit
+
+PAGE_CHARACTERS = 104
+TEXT_WIDTH_MM = 170
+# A table this short is kept on one page.
+SHORT_TABLE = 15
+RULE = 'w:val="single" w:sz="6" w:color="444444"'
+TABLE_STYLE = f"""<w:style {nsdecls("w")} w:type="table" w:customStyle="1" w:styleId="Ruled"><w:name w:val="Ruled"/>
+<w:tblPr><w:tblBorders><w:top {RULE}/><w:bottom {RULE}/></w:tblBorders>
+<w:tblCellMar><w:left w:w="60" w:type="dxa"/><w:right w:w="60" w:type="dxa"/></w:tblCellMar></w:tblPr>
+<w:tblStylePr w:type="firstRow"><w:rPr><w:b/></w:rPr><w:tcPr><w:tcBorders><w:bottom {RULE}/></w:tcBorders></w:tcPr>
+</w:tblStylePr></w:style>"""
+
+
+def to_docx(blocks: Sequence[Block]) -> bytes:
+    """Return the file's bytes, with the figures inside it at 300 dpi."""
+    document = _blank_document()
+    document.core_properties.title = title_of(blocks)[:255]
+    for block, label in numbered(blocks):
+        match block:
+            case Heading():
+                document.add_heading(block.text, block.level - 1)
+            case Paragraph():
+                _add_text(document, block.lead, block.text, "Note" if block.tone == "note" else "Normal")
+            case Bullets():
+                for item in block.items:
+                    document.add_paragraph(item, "List Bullet")
+            case Table():
+                _add_text(document, label, block.caption, "Caption").paragraph_format.keep_with_next = True
+                for part, widths in fit(block, PAGE_CHARACTERS):
+                    _add_table(document, part, widths)
+                    document.add_paragraph(part.note, "Note")
+            case Figure():
+                from gastudy.report.drawing import render
+
+                document.add_picture(io.BytesIO(render(block, "png")), width=Mm(TEXT_WIDTH_MM))
+                document.paragraphs[-1].paragraph_format.keep_with_next = True
+                _add_text(document, label, block.caption, "Caption")
+    file = io.BytesIO()
+    document.save(file)
+    return file.getvalue()
+
+
+def _blank_document() -> Document:
+    document = docx.Document()
+    document.core_properties.author = document.core_properties.comments = ""
+    page = document.sections[0]
+    page.page_width, page.page_height = Mm(210), Mm(297)
+    page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Mm((210 - TEXT_WIDTH_MM) / 2)
+
+    styles = document.styles
+    styles.element.append(parse_xml(TABLE_STYLE))
+    styles["Normal"].font.name = "Calibri"
+    for name in ("Note", "Table Text"):
+        styles.add_style(name, styles["Normal"].type).base_style = styles["Normal"]
+    for name, size, before, after in [
+        ("Normal", 10.5, 0, 6),
+        ("Caption", 9.5, 8, 4),
+        ("Note", 8.5, 3, 8),
+        ("Table Text", 8.5, 1.5, 1.5),
+    ]:
+        style = styles[name]
+        style.font.size, style.paragraph_format.line_spacing = Pt(size), 1.05
+        style.paragraph_format.space_before, style.paragraph_format.space_after = Pt(before), Pt(after)
+    styles["Caption"].font.bold, styles["Caption"].font.color.rgb = False, RGBColor(0, 0, 0)
+    return document
+
+
+def _add_text(document: Document, lead: str, text: str, style: str) -> WordParagraph:
+    paragraph = document.add_paragraph(style=style)
+    if lead:
+        paragraph.add_run(f"{lead} ").bold = True
+    paragraph.add_run(text)
+    return paragraph
+
+
+def _add_table(document: Document, table: Table, widths: list[int]) -> None:
+    grid = document.add_table(rows=0, cols=len(widths), style="Ruled")
+    grid.autofit = False
+    # A narrow table is given some slack, since capitals and bold type are wider than the average character.
+    scale = TEXT_WIDTH_MM * min(1.25 / PAGE_CHARACTERS, 1 / sum(width + GAP for width in widths))
+    for column, width in zip(grid.columns, widths, strict=True):
+        column.width = Mm((width + GAP) * scale)
+    style = document.styles["Table Text"].style_id
+
+    for number, values in enumerate([table.columns, *table.rows]):
+        row = grid.add_row()
+        # python-docx has no names for "never split this row" and "repeat it on every page".
+        for setting in ("cantSplit", "tblHeader") if number == 0 else ("cantSplit",):
+            row._tr.get_or_add_trPr().append(parse_xml(f"<w:{setting} {nsdecls('w')}/>"))
+        for cell, value, is_numeric in zip(row.cells, values, table.numeric, strict=True):
+            paragraph = cell.paragraphs[0]
+            paragraph._p.style = style  # By name, each cell would search all the styles.
+            paragraph.add_run(str(value))
+            if is_numeric:
+                paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+            if number < 2 or (len(table.rows) <= SHORT_TABLE and (number < len(table.rows) or table.note)):
+                paragraph.paragraph_format.keep_with_next = True
