@@ -1,0 +1,1 @@
+"""Held-out metrics, their intervals, and comparisons. Plain arrays in, numbers out."""

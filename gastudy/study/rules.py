@@ -1,0 +1,147 @@
+"""A hyperplane network in readable form: inequalities in the user's units, a table of regions, and a map of them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gastudy.data.cohort import Target
+from gastudy.data.encoder import Category, Encoder
+from gastudy.networks.predictors import PlaneNetwork
+
+Row = dict[str, Any]
+RULE_COLUMNS = {
+    "planes": "model target plane inequality",
+    "plane_terms": "model target term meaning",
+    "regions": "model target region address predicted class count",
+    "rule_agreement": "model target agreement",
+    "region_map": "model target x_label y_label x y region predicted",
+}
+FEWEST_DIGITS, MOST_DIGITS = 4, 17
+MAP_STEPS = 60
+
+
+def rule_tables(
+    network: PlaneNetwork,
+    X: np.ndarray,
+    seen: np.ndarray,
+    encoder: Encoder,
+    target: Target,
+    importance: np.ndarray,
+    decide: Callable[[np.ndarray], np.ndarray] | None,
+) -> dict[str, list[Row]]:
+    """Return the rules of a network that was fitted on `X`, whose outputs are the class codes `seen`.
+
+    A patient is on the + side of a plane whose inequality holds. The signs are the patient's address, and the region
+    with the fewest differing signs gives the class; of several such, the first.
+    """
+
+    def names_of(shares: np.ndarray) -> np.ndarray:
+        probabilities = np.zeros((len(shares), len(target.classes)))
+        probabilities[:, seen] = shares
+        return np.array(target.classes, dtype=object)[decide(probabilities) if decide else probabilities.argmax(axis=1)]
+
+    region_classes = names_of(network.region_shares)
+    terms = [f"[{feature}]" if level is None else f"[{feature} = {level}]" for feature, level in encoder.columns]
+    sides = X @ network.weights.T + network.offsets >= 0
+    agreement = np.mean(region_classes[network.regions_of(X)] == names_of(network.predict_proba(X)))
+    return {
+        "planes": [
+            {"plane": number, "inequality": _inequality(weights, offset, X, side, terms)}
+            for number, (weights, offset, side) in enumerate(
+                zip(network.weights, network.offsets, sides.T, strict=True), 1
+            )
+        ],
+        "plane_terms": [
+            {"term": terms[column], "meaning": _meaning(encoder, column)}
+            for column in np.flatnonzero(network.weights.any(axis=0)).tolist()
+        ],
+        "regions": [
+            {
+                "region": region + 1,
+                "address": "".join(np.where(address, "+", "-")),
+                "predicted": region_classes[region],
+                "class": target.classes[code],
+                "count": int(count),
+            }
+            for region, address in enumerate(network.addresses)
+            for code, count in zip(seen, network.counts[region], strict=True)
+        ],
+        "rule_agreement": [{"agreement": float(agreement)}],
+        "region_map": list(_region_map(network, X, encoder, importance, region_classes)),
+    }
+
+
+def _inequality(weights: np.ndarray, offset: float, X: np.ndarray, side: np.ndarray, terms: list[str]) -> str:
+    """Write one plane, strongest term first, with as few digits as leave every row of `X` clearly on its own side."""
+    order = np.argsort(-np.abs(weights) * X.std(axis=0), kind="stable")
+    order = order[weights[order] != 0]
+    if not len(order):
+        return "0 ≥ 0" if offset >= 0 else "0 ≥ 1"
+    leading, columns = weights[order[0]], X[:, order]
+    exact = np.append(weights[order], -offset) / leading
+    for digits in range(FEWEST_DIGITS, MOST_DIGITS + 1):
+        texts = [_number(value, digits) for value in exact]
+        *coefficients, bound = map(float, texts)
+        margin = np.sign(leading) * (columns @ coefficients - bound)
+        # A row right on the rounded plane could fall to either side, by the order in which a reader adds the terms.
+        clearance = 1e-12 * (np.abs(columns) @ np.abs(coefficients))
+        if np.where(side, margin > clearance, margin < -clearance).all():
+            break
+    others = "".join(
+        f" {'-' if text.startswith('-') else '+'} {text.lstrip('-')} × {terms[column]}"
+        for text, column in zip(texts[1:-1], order[1:], strict=True)
+    )
+    return f"{terms[order[0]]}{others} {'≥' if leading > 0 else '≤'} {texts[-1]}"
+
+
+def _number(value: float, digits: int) -> str:
+    return np.format_float_positional(value + 0.0, precision=digits, fractional=False, trim="-")
+
+
+def _meaning(encoder: Encoder, column: int) -> str:
+    name, level = encoder.columns[column]
+    feature = encoder.features[name]
+    if not isinstance(feature, Category):
+        return f"the value of {name}; {_number(feature.median, 15)} if it is missing"
+    return f"1 if {name} is {level}, else 0; anything but {', '.join(feature.levels)} counts as {feature.commonest}"
+
+
+def _region_map(
+    network: PlaneNetwork, X: np.ndarray, encoder: Encoder, importance: np.ndarray, region_classes: np.ndarray
+) -> Iterator[Row]:
+    """Yield the regions on a grid over the two leading features, with every other at its median or commonest level."""
+    strongest: dict[str, int] = {}
+    for column in np.argsort(-importance, kind="stable"):
+        strongest.setdefault(encoder.columns[column][0], int(column))
+    typical = np.array([_typical(encoder, column) for column in range(X.shape[1])])
+    labels, steps, axes = ["", ""], [np.zeros(1), np.zeros(1)], list(strongest.values())[:2]
+    for axis, column in enumerate(axes):
+        feature, level = encoder.columns[column]
+        typical[encoder.blocks[feature]] = 0
+        labels[axis] = feature if level is None else f"{feature} = {level} (1) or {encoder.references[feature]} (0)"
+        steps[axis] = _grid_steps(X[:, column])
+
+    x, y = (values.ravel() for values in np.meshgrid(*steps))
+    # The other features only shift each plane, so the grid needs no more columns than the picture has axes.
+    offsets = network.offsets + network.weights @ typical
+    sliced = replace(network, weights=network.weights[:, axes], offsets=offsets)
+    for point, region in enumerate(sliced.regions_of(np.column_stack([x, y])[:, : len(axes)]).tolist()):
+        place = {"x_label": labels[0], "y_label": labels[1], "x": float(x[point]), "y": float(y[point])}
+        yield place | {"region": region + 1, "predicted": region_classes[region]}
+
+
+def _typical(encoder: Encoder, column: int) -> float:
+    name, level = encoder.columns[column]
+    feature = encoder.features[name]
+    return float(level == feature.commonest) if isinstance(feature, Category) else feature.median
+
+
+def _grid_steps(values: np.ndarray) -> np.ndarray:
+    distinct = np.unique(values)
+    if len(distinct) <= 2:
+        return distinct
+    # The extremes would squeeze the picture, and each is one patient's value.
+    low, high = np.quantile(values, [0.01, 0.99])
+    return np.linspace(low, high, MAP_STEPS) if low < high else np.linspace(distinct[0], distinct[-1], MAP_STEPS)
