@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
 
+from gastudy.evidence.thresholds import DEFAULT_THRESHOLD
 from gastudy.study.validation import Names
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 SCHEME_OF_KEY = {"test_path": "external", "test_size": "holdout", "train_per_class": "holdout"}
-DEFAULT_THRESHOLD = 0.5
 DEFAULT_TEST_SIZE = 0.3
 
 
@@ -28,11 +28,11 @@ class EvaluationSettings(BaseModel):
     scheme: Literal["cv", "holdout", "external"] = "cv"
     folds: Annotated[int, Field(ge=2)] = 5
     repeats: Annotated[int, Field(ge=1, le=1000)] = 5
-    test_size: Share | None = None
+    test_size: Share | Annotated[int, Field(ge=2)] | None = None
     train_per_class: PositiveInt | dict[str, PositiveInt] | None = None
     test_path: Path | None = None
     threshold: Share | Literal["youden"] | RequiredSensitivity = DEFAULT_THRESHOLD
-    permutations: Annotated[int, Field(ge=0, le=100_000)] = 0
+    permutations: Annotated[int, Field(ge=0, le=10_000)] = 0
     subgroups: Names = ()
 
     @model_validator(mode="before")

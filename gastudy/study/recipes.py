@@ -25,7 +25,7 @@ class Step:
     """A selector or classifier: its name in the config, its class and its settings."""
 
     name: str
-    estimator: type
+    estimator: Any
     settings: dict[str, Any]
 
     def build(self, **from_study: Any) -> Any:

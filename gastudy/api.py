@@ -1,0 +1,178 @@
+"""Running studies from Python and notebooks."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gastudy.errors import InputError
+from gastudy.study.config import Overrides, load_config
+from gastudy.study.folder import RunFolder
+from gastudy.study.model_file import Model, load_model
+from gastudy.study.plan import prepare
+from gastudy.study.progress import Narrator, resume_command
+from gastudy.study.runner import complete_run, open_backend, reopen_study
+from gastudy.study.store import FitStore, create_run_folder, new_manifest, owning
+
+
+@dataclass(frozen=True, repr=False)
+class StudyResults:
+    """A run's results. Each DataFrame is the run folder's CSV file of that name, read when first asked for."""
+
+    folder: RunFolder
+
+    @property
+    def path(self) -> Path:
+        """The run folder."""
+        return self.folder.path
+
+    @property
+    def status(self) -> str:
+        """`complete`, or `failed` if any fit failed."""
+        return self.folder.manifest["status"]
+
+    @property
+    def failures(self) -> pd.DataFrame:
+        """The fits that failed, with their causes."""
+        columns = ["model", "permutation", "repeat", "fold", "cause"]
+        return pd.DataFrame(self.folder.manifest["failures"], columns=columns)
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        """Held-out performance, with 95% intervals."""
+        return self.folder.table("metrics")
+
+    @cached_property
+    def fits(self) -> pd.DataFrame:
+        """Each tested fit's size, times and accuracy."""
+        return self.folder.table("fits")
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """Every held-out prediction."""
+        return self.folder.table("predictions")
+
+    @cached_property
+    def confusion(self) -> pd.DataFrame:
+        """Each tested fit's confusion matrix."""
+        return self.folder.table("confusion")
+
+    @cached_property
+    def selected(self) -> pd.DataFrame:
+        """The features that each tested fit selected."""
+        return self.folder.table("selected")
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """Fitness by generation and error by epoch."""
+        return self.folder.table("curves")
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Everything in `tables/`, by name."""
+        return {file.stem: self.folder.table(f"tables/{file.stem}") for file in sorted(self.path.glob("tables/*.csv"))}
+
+    def model(self, name: str | None = None) -> Model:
+        """A model refitted on all rows; see `load_model`."""
+        return load_model(self.path, name)
+
+    def __repr__(self) -> str:
+        return f"StudyResults({str(self.path)!r}, status={self.status!r})"
+
+
+def run_study(
+    config: str | Path | Mapping[str, Any],
+    overrides: Overrides = None,
+    *,
+    jobs: int | None = None,
+    runs_dir: str | Path = "runs",
+    scheduler: str | None = None,
+    quiet: bool = False,
+) -> StudyResults:
+    """Run a study and write its run folder, as `gastudy run` does.
+
+    Parameters
+    ----------
+    config : path or mapping
+        A YAML file, or the same keys as a mapping, whose paths are relative to the current folder.
+    overrides : list of str, or mapping, optional
+        `["evaluation.repeats=2"]` or `{"evaluation.repeats": 2}`.
+    jobs : int, optional
+        The number of worker processes; 1 stays in this process. By default every core, unless the study is small.
+    runs_dir : path
+        The parent of the run folder.
+    scheduler : str, optional
+        The address of a Dask scheduler to run the fits on. The table is sent there.
+    quiet : bool
+        Show no progress on standard error. Failed fits are still named.
+
+    Raises
+    ------
+    InputError
+        For a fault in the config or the table, before any run folder exists; or when a full disk or a lost cluster
+        stops the run, which `resume_study` can then finish.
+    """
+    narrator = Narrator(quiet=quiet)
+    study = prepare(load_config(config, overrides))
+    with open_backend(jobs, scheduler, narrator) as backend:
+        manifest = new_manifest(study)
+        path = create_run_folder(Path(runs_dir), study, manifest)
+        with owning(path), _resumable(path, narrator):
+            narrator.introduce(study)
+            complete_run(study, path, manifest, backend, narrator)
+            return _report(path)
+
+
+def resume_study(
+    run: str | Path, *, jobs: int | None = None, scheduler: str | None = None, quiet: bool = False
+) -> StudyResults:
+    """Finish a run that was stopped or had failed fits, as `gastudy resume` does. A complete run is just opened.
+
+    The options are those of `run_study`, and need not be the ones that the run was started with.
+    """
+    narrator, path = Narrator(quiet=quiet), Path(run)
+    folder = RunFolder.open(path)
+    if folder.manifest["status"] == "complete" and (path / "report.html").exists():
+        narrator.say("This run is complete; there is nothing to do.")
+        return StudyResults(folder)
+    with owning(path):
+        # The last owner may have finished in the meantime.
+        folder = RunFolder.open(path)
+        if folder.manifest["status"] == "complete":
+            with _resumable(path, narrator):
+                FitStore(path).discard()
+                return _report(path)
+        study = reopen_study(folder)
+        with open_backend(jobs, scheduler, narrator) as backend, _resumable(path, narrator):
+            (path / "report.html").unlink(missing_ok=True)
+            complete_run(study, path, folder.manifest, backend, narrator)
+            return _report(path)
+
+
+def _report(path: Path) -> StudyResults:
+    from gastudy.report.build import write_report_files
+
+    folder = RunFolder.open(path)
+    write_report_files(folder)
+    return StudyResults(folder)
+
+
+@contextmanager
+def _resumable(path: Path, narrator: Narrator) -> Iterator[None]:
+    """Whatever stops a run from outside, say how to go on."""
+    go_on = f"Every finished fit is kept. To go on: {resume_command(path)}"
+    try:
+        yield
+    except KeyboardInterrupt:
+        narrator.warn(f"Stopped. {go_on}")
+        raise
+    except InputError as error:
+        raise InputError(f"{error} {go_on}") from None
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot be written ({error.strerror}). Free some space, or mend its permissions. {go_on}"
+        ) from error

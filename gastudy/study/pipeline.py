@@ -1,0 +1,123 @@
+"""Training one recipe: encode, select, classify and choose the threshold. It is handed training rows and no others."""
+
+from dataclasses import dataclass, replace
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from gastudy.data.cohort import Cohort, Target
+from gastudy.data.encoder import Encoder
+from gastudy.evidence.thresholds import DEFAULT_THRESHOLD, choose_threshold
+from gastudy.networks.predictors import Network
+from gastudy.splits import derive_seed, inner_splits
+from gastudy.study.model_file import Decision, Part, thresholded_code
+from gastudy.study.plan import Study, costs_within, label_sets
+from gastudy.study.recipes import Recipe
+
+THRESHOLD_FOLDS = 3
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A fitted part, the rows that it learnt from, and the estimators that made it."""
+
+    part: Part
+    rows: Cohort
+    classifier: Any
+    selector: Any | None
+    select_seconds: float
+    train_seconds: float
+
+
+def train(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, with_thresholds: bool = True) -> list[Trained]:
+    """Fit a recipe on these rows: one part for each set of targets that is learnt together."""
+    if recipe.features:
+        rows = replace(rows, features=rows.features[list(dict.fromkeys(recipe.features))])
+    parts = []
+    for labels in label_sets(recipe, len(rows.targets)):
+        labelled = _only_labels(rows, labels)
+        part_seed = derive_seed(seed, *(target.name for target in labelled.targets))
+        trained = _train_part(study, recipe, labelled, part_seed)
+        if with_thresholds:
+            started = perf_counter()
+            part = replace(trained.part, decisions=_decisions(study, recipe, labelled, part_seed))
+            trained = replace(trained, part=part, train_seconds=trained.train_seconds + perf_counter() - started)
+        parts.append(trained)
+    return parts
+
+
+def _only_labels(rows: Cohort, labels: list[int]) -> Cohort:
+    """The rows that have any of these labels, with these targets alone."""
+    rows = replace(rows, targets=tuple(rows.targets[label] for label in labels), y=rows.y[:, labels])
+    is_labelled = (rows.y >= 0).any(axis=1)
+    return rows if is_labelled.all() else rows.take(is_labelled)
+
+
+def labels_for_fit(rows: Cohort) -> np.ndarray:
+    """Class codes as estimators take them: a vector for one target, a matrix for several."""
+    return rows.y[:, 0] if len(rows.targets) == 1 else rows.y
+
+
+def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> Trained:
+    encoder, y = Encoder.fit(rows.features), labels_for_fit(rows)
+    selector, select_seconds = None, 0.0
+    if recipe.selector:
+        started = perf_counter()
+        selector = recipe.selector.build(
+            random_state=derive_seed(seed, "select"),
+            feature_blocks=encoder.blocks,
+            costs=costs_within(study.config.data.model_dump()["costs"], encoder.features),
+        ).fit(encoder.transform(rows.features), y, rows.groups)
+        encoder = encoder.subset(selector.selected_)
+        select_seconds = perf_counter() - started
+    started = perf_counter()
+    classifier = recipe.classifier.build(random_state=derive_seed(seed, "train"), feature_blocks=encoder.blocks)
+    predictor = classifier.fit(encoder.transform(rows.features), y, rows.groups).predictor_
+    if recipe.role == "baseline" and isinstance(predictor, Network):
+        from gastudy.study.baselines import without_unused
+
+        predictor, used = without_unused(predictor, encoder.blocks)
+        encoder = encoder.subset(used)
+    part = Part(encoder, predictor, tuple(map(_likeliest, rows.targets)))
+    return Trained(part, rows, classifier, selector, select_seconds, perf_counter() - started)
+
+
+def _likeliest(target: Target) -> Decision:
+    return Decision(target, DEFAULT_THRESHOLD if len(target.classes) == 2 else None, ties_to=target.classes[0])
+
+
+def _decisions(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> tuple[Decision, ...]:
+    evaluation = study.config.evaluation
+    if recipe.name == "majority":
+        # Balanced training rows, such as 7 + 7, must not make this baseline an easy one to beat.
+        (target,) = rows.targets
+        labels = study.cohort.y[:, study.cohort.targets.index(target)]
+        return (replace(_likeliest(target), ties_to=target.classes[np.bincount(labels[labels >= 0]).argmax()]),)
+    if evaluation.threshold == DEFAULT_THRESHOLD:
+        return tuple(map(_likeliest, rows.targets))
+    if isinstance(evaluation.threshold, float):
+        thresholds = [evaluation.threshold] * len(rows.targets)
+    else:
+        thresholds = _inner_thresholds(study, recipe, rows, seed)
+    return tuple(
+        Decision(target, threshold, ties_to=target.classes[thresholded_code(target)])
+        for target, threshold in zip(rows.targets, thresholds, strict=True)
+    )
+
+
+def _inner_thresholds(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> list[float]:
+    """Thresholds from out-of-fold probabilities. Selection is rerun in each fold, or they would be too confident."""
+    positives = [thresholded_code(target) for target in rows.targets]
+    risks = np.full(rows.y.shape, np.nan)
+    rng = np.random.default_rng(derive_seed(seed, "threshold"))
+    for fold, (inside, outside) in enumerate(inner_splits(rows.y, rows.groups, THRESHOLD_FOLDS, rng)):
+        part = _train_part(study, recipe, rows.take(inside), derive_seed(seed, "threshold", fold)).part
+        for label, probabilities in enumerate(part.probabilities(rows.features.iloc[outside])):
+            risks[outside, label] = probabilities[:, positives[label]]
+    thresholds = []
+    for labels, risk, positive in zip(rows.y.T, risks.T, positives, strict=True):
+        known = (labels >= 0) & ~np.isnan(risk)
+        is_positive = labels[known] == positive
+        thresholds.append(float(choose_threshold(is_positive, risk[known], study.config.evaluation.threshold_rule)))
+    return thresholds

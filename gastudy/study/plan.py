@@ -1,0 +1,175 @@
+"""A study ready to run: its tables read, its fits listed, and everything that can be refused refused."""
+
+import hashlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gastudy.data.cohort import Cohort
+from gastudy.data.encoder import Encoder
+from gastudy.data.loading import load_cohort, load_external
+from gastudy.errors import InputError
+from gastudy.evidence.thresholds import DEFAULT_THRESHOLD
+from gastudy.splits import Split, derive_seed, permute_labels
+from gastudy.study.config import StudyConfig
+from gastudy.study.recipes import Recipe
+from gastudy.study.schemes import check_class_sizes, draw_splits
+from gastudy.study.validation import suggestion
+
+
+class Fit(NamedTuple):
+    """One unit of work. Permutation 0 has the true labels; repeat 0 and fold 0 is the fit on all rows."""
+
+    model: str
+    permutation: int
+    repeat: int
+    fold: int
+
+    @property
+    def is_final(self) -> bool:
+        return self.repeat == 0
+
+    def __str__(self) -> str:
+        split = "all rows" if self.is_final else f"repeat {self.repeat}, fold {self.fold}"
+        return f"{self.model}, {f'permutation {self.permutation}, ' if self.permutation else ''}{split}"
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """The settings and the data: all that any fit depends on."""
+
+    config: StudyConfig
+    cohort: Cohort
+    external: Cohort | None
+
+    @property
+    def scored(self) -> Cohort:
+        """The table that test rows come from."""
+        return self.external or self.cohort
+
+    def fits(self) -> list[Fit]:
+        """Every fit. Models take turns, so that the first few fits tell how long the rest will take."""
+        evaluation = self.config.evaluation
+        splits = list(product(range(1, evaluation.repeats + 1), range(1, evaluation.splits_per_repeat + 1)))
+        return [Fit(name, 0, *split) for split in [(0, 0), *splits] for name in self.config.recipes] + [
+            Fit(name, permutation, *split)
+            for permutation in range(1, evaluation.permutations + 1)
+            for split in splits
+            for name in self.config.models
+        ]
+
+    def splits(self, repeat: int) -> list[Split]:
+        """The folds of one repeat, as indices into `cohort` and `scored`."""
+        seed = derive_seed(self.config.seed, "splits", repeat)
+        return draw_splits(self.cohort, self.external, self.config.evaluation, seed)
+
+    def splits_sha256(self) -> str:
+        """A fingerprint by which two runs can tell that they tested on the same rows."""
+        digest = hashlib.sha256()
+        for repeat in range(1, self.config.evaluation.repeats + 1):
+            for train, test in self.splits(repeat):
+                digest.update(repr((self.cohort.rows[train].tolist(), self.scored.rows[test].tolist())).encode())
+        return digest.hexdigest()
+
+    def permuted(self, permutation: int) -> "Study":
+        """The same study with shuffled labels, which are the same for every model."""
+        rng = np.random.default_rng(derive_seed(self.config.seed, "permutation", permutation))
+
+        def shuffled(cohort: Cohort) -> Cohort:
+            return replace(cohort, y=permute_labels(cohort.y, cohort.groups, rng))
+
+        return Study(self.config, shuffled(self.cohort), self.external and shuffled(self.external))
+
+    def seed(self, fit: Fit) -> int:
+        """A fit's own seed, which no other model and no order of work can change."""
+        if self.external is not None and fit.repeat == 1:
+            # The model that is tested externally is then the very one that is saved.
+            fit = fit._replace(repeat=0, fold=0)
+        return derive_seed(self.config.seed, "fit", *fit)
+
+
+def prepare(config: StudyConfig) -> Study:
+    """Read the tables and check them against the settings. Nothing is written."""
+    evaluation = config.evaluation
+    cohort = load_cohort(config.data, evaluation.subgroups)
+    external = load_external(evaluation.test_path, cohort, config.data) if evaluation.test_path else None
+    study = Study(config, cohort, external)
+    with _blaming(config.source):
+        check_class_sizes(cohort, external, evaluation)
+        _check_threshold(study)
+        for repeat in range(1, evaluation.repeats + 1):
+            study.splits(repeat)
+    encoder = Encoder.fit(cohort.features)
+    for name, recipe in config.models.items():
+        with _blaming(f"{config.source}: models.{name}"):
+            _check_model(study, recipe, encoder)
+    return study
+
+
+def costs_within(costs: dict[str, Any], features: Collection[str]) -> dict[str, Any]:
+    """The prices of these features alone; a bundle keeps its price as long as one of its columns remains."""
+    features, kept = set(features), {}
+    for name, price in costs.items():
+        if not isinstance(price, dict):
+            if name in features:
+                kept[name] = price
+        elif columns := [column for column in price["columns"] if column in features]:
+            kept[name] = price | {"columns": columns}
+    return kept
+
+
+def label_sets(recipe: Recipe, n_targets: int) -> list[list[int]]:
+    """Which targets are learnt together: all by a network with an output for each, otherwise one at a time."""
+    steps = [step for step in (recipe.classifier, recipe.selector) if step]
+    if all(step.estimator.multi_label for step in steps):
+        return [list(range(n_targets))]
+    return [[target] for target in range(n_targets)]
+
+
+@contextmanager
+def _blaming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def _check_threshold(study: Study) -> None:
+    threshold = study.config.evaluation.threshold
+    if threshold == DEFAULT_THRESHOLD:
+        return
+    for target in study.cohort.targets:
+        if len(target.classes) > 2:
+            raise InputError(
+                f"evaluation.threshold: a threshold divides two classes, and `{target.name}` has "
+                f"{len(target.classes)}. Remove it, and the likeliest class is predicted."
+            )
+        if target.positive is None and threshold != "youden":
+            raise InputError(
+                f"evaluation.threshold: needs to know which class of `{target.name}` is the positive one. "
+                f"Set data.positive to {' or '.join(target.classes)}."
+            )
+
+
+def _check_model(study: Study, recipe: Recipe, encoder: Encoder) -> None:
+    left_out = {entry["column"]: entry["reason"] for entry in study.cohort.description["left_out"]}
+    for name in recipe.features:
+        if name in left_out:
+            raise InputError(f"features: `{name}` was left out ({left_out[name]}). Remove it, or see data.include.")
+        if name not in encoder.features:
+            raise InputError(f"features: `{name}` is none of the features. {suggestion(name, encoder.features)}")
+    names = list(dict.fromkeys(recipe.features or encoder.features))
+    widths = sorted((len(encoder.blocks[name]) for name in names), reverse=True)
+    n_rows, targets = len(study.cohort.y), study.cohort.targets
+    n_classes = len(targets[0].classes)
+    n_outputs = n_classes if n_classes > 2 else len(label_sets(recipe, len(targets))[0])
+    if recipe.selector:
+        selector = recipe.selector.build(costs=costs_within(study.config.data.model_dump()["costs"], names))
+        selector.check_features(names)
+        selector.check_size(n_rows, sum(widths), n_outputs)
+        widths = widths[: recipe.selector.settings.get("max_features")]
+    recipe.classifier.build().check_size(n_rows, sum(widths), n_outputs)
