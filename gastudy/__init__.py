@@ -13,6 +13,7 @@ _HOMES = {
     "SensitivitySelector": "selection.reduction",
     "InputError": "errors",
     "load_model": "study.model_file",
+    "resume_study": "api",
     "run_study": "api",
 }
 __all__ = list(_HOMES)

@@ -4,11 +4,11 @@ import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
@@ -20,6 +20,7 @@ from gastudy.networks.predictors import Predictor
 from gastudy.networks.sample import Sample
 
 Preset = Literal["tuned", "paper"]
+Population = Annotated[int, Field(ge=4, le=10_000)]
 FeatureBlocks = Mapping[str, Sequence[int]] | Sequence[Sequence[int]]
 
 

@@ -9,7 +9,8 @@ import numpy as np
 from gastudy.splits import inner_splits, subsample
 
 # Searches score thousands of candidates. More rows than this barely change which one wins, so they see a subsample.
-SEARCH_ROWS = 2000
+# It grows, up to tenfold, until it holds enough rows of the rarest class.
+SEARCH_ROWS, SEARCH_ROWS_OF_RAREST = 2000, 150
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,13 @@ class Sample:
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, X=self.X[rows], y=self.y[rows], groups=self.groups[rows])
 
-    def for_search(self, rng: np.random.Generator) -> Self:
-        return self if len(self) <= SEARCH_ROWS else self.take(subsample(self.y, SEARCH_ROWS, rng))
+    def search_rows(self, rng: np.random.Generator) -> np.ndarray:
+        if len(self) <= SEARCH_ROWS:
+            return np.arange(len(self))
+        rarest = min(np.bincount(labels[labels >= 0], minlength=2).min() for labels in self.y.T) / len(self)
+        return subsample(
+            self.y, int(np.clip(SEARCH_ROWS_OF_RAREST / (rarest + 1e-9), SEARCH_ROWS, 10 * SEARCH_ROWS)), rng
+        )
 
     @cached_property
     def n_classes(self) -> int:

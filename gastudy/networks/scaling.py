@@ -7,11 +7,16 @@ import numpy as np
 
 
 @dataclass(frozen=True)
-class Rescale:
-    """`(X - centre) * gain`. A constant column has gain 0, so nothing can depend on it."""
-
+class _ByColumn:
     centre: np.ndarray
     gain: np.ndarray
+
+    def of_columns(self, columns: np.ndarray) -> Self:
+        return type(self)(self.centre[columns], self.gain[columns])
+
+
+class Rescale(_ByColumn):
+    """`(X - centre) * gain`. A constant column has gain 0, so nothing can depend on it."""
 
     @classmethod
     def standard(cls, X: np.ndarray) -> Self:
@@ -33,20 +38,24 @@ class Rescale:
         return slopes, weights[:, -1] - slopes @ self.centre
 
 
-@dataclass(frozen=True)
-class Unskew:
-    """`asinh((X - origin) * gain)`: straight near the origin and logarithmic far from it."""
-
-    origin: np.ndarray
-    gain: np.ndarray
+class Unskew(_ByColumn):
+    """`asinh((X - centre) * gain)`: straight near the centre and logarithmic far from it."""
 
     @classmethod
     def fit(cls, X: np.ndarray) -> Self:
-        rescale = Rescale.standard(X)
-        return cls(np.median(X, axis=0), rescale.gain)
+        """Around the median, bending at half a standard deviation: laboratory values have long tails."""
+        return cls(np.median(X, axis=0), 2 * Rescale.standard(X).gain)
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        return np.arcsinh((X - self.origin) * self.gain)
+        return np.arcsinh((X - self.centre) * self.gain)
+
+
+def tamed(X: np.ndarray) -> tuple[np.ndarray, Rescale, Unskew]:
+    """X with its tails pulled in and then standardised, and the two scalings that did it."""
+    unskew = Unskew.fit(X)
+    unskewed = unskew.transform(X)
+    rescale = Rescale.standard(unskewed)
+    return rescale.transform(unskewed), rescale, unskew
 
 
 def with_bias(X: np.ndarray, dtype: type = np.float64) -> np.ndarray:
