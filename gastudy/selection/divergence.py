@@ -1,0 +1,59 @@
+"""Ranking by divergence (Yıldız et al. 2012)."""
+
+from typing import Any
+
+import numpy as np
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+
+from gastudy.networks.estimator import FeatureBlocks
+from gastudy.networks.sample import Sample
+from gastudy.networks.scaling import Rescale
+from gastudy.selection.scatter import Scatter
+from gastudy.selection.selector import Always, Selection, Selector
+
+
+class DivergenceSelector(Selector):
+    """Forward search on tr(W⁻¹B), where W and B are the within- and between-class sums of squares.
+
+    Parameters
+    ----------
+    max_features : int
+        How many features to keep. The others are ranked by what each would add next.
+    always : list of str or int
+        Features that are taken first.
+    ridge : float
+        Added to the diagonal of W, as a share of each column's total sum of squares; few rows make W singular.
+    feature_blocks : dict or list of lists of int
+        Which columns of X make up each of the user's columns.
+    random_state : int
+        Has no effect, since the search draws nothing.
+    """
+
+    def __init__(
+        self,
+        *,
+        max_features: PositiveInt = 10,
+        always: Always = (),
+        ridge: NonNegativeFloat = 1e-6,
+        feature_blocks: FeatureBlocks | None = None,
+        random_state: NonNegativeInt | None = None,
+    ) -> None:
+        self.max_features = max_features
+        self.always = always
+        self.ridge = ridge
+        self.feature_blocks = feature_blocks
+        self.random_state = random_state
+
+    def _select(
+        self, sample: Sample, always: np.ndarray, settings: dict[str, Any], rng: np.random.Generator
+    ) -> Selection:
+        scatter = Scatter(Rescale.standard(sample.X).transform(sample.X), sample, settings["ridge"])
+        path = scatter.forward(np.flatnonzero(always).tolist(), settings["max_features"])
+        names = list(sample.blocks)
+        self.divergences_ = np.array(path.divergences)
+        self.tables_["divergence"] = [
+            {"step": step, "feature": names[feature], "divergence": divergence}
+            for step, (feature, divergence) in enumerate(zip(path.order, path.divergences, strict=True), 1)
+        ]
+        ranking = dict.fromkeys([*path.order, *np.argsort(-path.gains, kind="stable").tolist()])
+        return Selection(path.order, list(ranking), path.gains)

@@ -1,0 +1,90 @@
+"""Test panels: masks over the features, what they cost, and how one is made to fit the user's limits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from pydantic import NonNegativeFloat
+from typing_extensions import TypedDict  # pydantic cannot read `typing`'s before Python 3.12
+
+from gastudy.errors import InputError
+from gastudy.selection.selector import place_of
+
+
+class Bundle(TypedDict):
+    cost: NonNegativeFloat
+    columns: Sequence[str | int]
+
+
+Costs = Mapping[str | int, NonNegativeFloat | Bundle]
+
+
+@dataclass(frozen=True)
+class PanelRules:
+    """`buys[feature, test]` says which test yields a feature, and each test is paid for once, at its price."""
+
+    always: np.ndarray
+    max_features: int
+    buys: np.ndarray
+    prices: np.ndarray
+    budget: float
+
+    @classmethod
+    def of(
+        cls,
+        names: Sequence[str],
+        always: np.ndarray,
+        max_features: int | None,
+        costs: Costs | None,
+        budget: float | None,
+    ) -> Self:
+        """Raises InputError if no panel can keep to the limits. A feature without a price is free."""
+        if budget is not None and not costs:
+            raise InputError("`budget` needs prices. Give them under `data.costs`, such as {troponin: 12}.")
+        buys, prices = np.zeros((len(names), len(costs or {}))), []
+        for test, (name, entry) in enumerate((costs or {}).items()):
+            columns, price = (entry["columns"], entry["cost"]) if isinstance(entry, Mapping) else ([name], entry)
+            buys[[place_of(column, names, "costs") for column in columns], test] = 1
+            prices.append(price)
+        if twice := [names[feature] for feature in np.flatnonzero(buys.sum(axis=1) > 1)]:
+            raise InputError(f"`costs` prices {twice[0]!r} twice. Give it one price, or put it in one bundle.")
+        # The margin keeps 0.1 + 0.2 within a budget of 0.3.
+        limit = np.inf if budget is None else budget * (1 + 1e-12)
+        rules = cls(always, max_features or len(names), buys, np.array(prices), limit)
+        cheapest = rules.cost(always[None])[0] if always.any() else (buys @ rules.prices).min()
+        if cheapest > limit:
+            what = "The features in `always` cost" if always.any() else "The cheapest feature costs"
+            raise InputError(f"{what} {cheapest:g}, which is over the `budget` of {budget:g}. Raise the budget.")
+        return rules
+
+    def cost(self, masks: np.ndarray) -> np.ndarray:
+        return (masks @ self.buys > 0) @ self.prices
+
+    def burden(self, masks: np.ndarray) -> np.ndarray:
+        """What a search tries to lower: the cost, and at equal cost the number of features."""
+        return (
+            self.cost(masks) + 1e-9 * self.prices.sum() * masks.sum(axis=1) if self.prices.any() else masks.sum(axis=1)
+        )
+
+    def allows(self, masks: np.ndarray) -> np.ndarray:
+        return (masks.sum(axis=1) <= self.max_features) & (self.cost(masks) <= self.budget)
+
+    def repaired(self, masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Force the `always` features in, drop others at random until the limits hold, and leave no mask empty."""
+        masks = masks | self.always
+        broken = np.flatnonzero(~self.allows(masks))
+        # Each broken mask keeps as long a start of a random order of its features as it can afford.
+        turn = np.argsort(
+            np.argsort(rng.random((len(broken), len(self.always))) - masks[broken] - self.always, axis=1), axis=1
+        )
+        fits, too_long = np.full(len(broken), self.always.sum()), masks[broken].sum(axis=1)
+        while (too_long - fits > 1).any():
+            length = (fits + too_long) // 2
+            allowed = self.allows(turn < length[:, None])
+            fits, too_long = np.where(allowed, length, fits), np.where(allowed, too_long, length)
+        masks[broken] = turn < fits[:, None]
+        empty = np.flatnonzero(~masks.any(axis=1))
+        if len(empty):
+            masks[empty, rng.choice(np.flatnonzero(self.buys @ self.prices <= self.budget), len(empty))] = True
+        return masks

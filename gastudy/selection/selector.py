@@ -1,0 +1,86 @@
+"""What the three selectors share: choosing among the user's columns, never among their dummy columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from gastudy.errors import InputError
+from gastudy.networks.estimator import Estimator
+from gastudy.networks.sample import Sample
+
+Always = str | Sequence[str | int]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Features by their place in the sample's blocks: those chosen, all of them best first, and a score for each."""
+
+    chosen: Sequence[int]
+    ranking: Sequence[int]
+    importances: np.ndarray
+
+
+class Selector(SelectorMixin, Estimator):
+    """Base of the selectors.
+
+    After `fit`, `selected_` and `ranking_` hold feature names, `importances_` a score for each, and `tables_` the
+    record of the search.
+    """
+
+    multi_label = True
+
+    def check_features(self, names: Sequence[str]) -> None:
+        """Refuse settings that these features cannot meet, before any work is done."""
+        settings = self.settings()
+        forced = forced_in(settings, names).sum()
+        if settings["max_features"] is not None and forced > settings["max_features"]:
+            raise InputError(
+                f"`always` names {forced} features, but `max_features` is {settings['max_features']}. Raise it."
+            )
+
+    def _fit(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> None:
+        names = list(sample.blocks)
+        self.check_features(names)
+        self.tables_: dict[str, list[dict[str, Any]]] = {}
+        selection = self._select(sample, forced_in(settings, names), settings, rng)
+        self.selected_ = [names[feature] for feature in selection.chosen]
+        self.ranking_ = [names[feature] for feature in selection.ranking]
+        self.importances_ = dict(zip(names, selection.importances.tolist(), strict=True))
+        self.support_ = np.isin(sample.feature_of_column, selection.chosen)
+
+    def _select(
+        self, sample: Sample, always: np.ndarray, settings: dict[str, Any], rng: np.random.Generator
+    ) -> Selection:
+        raise NotImplementedError
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_
+
+
+def forced_in(settings: dict[str, Any], names: Sequence[str]) -> np.ndarray:
+    """The `always` setting as a mask over the features."""
+    always = settings["always"]
+    mask = np.zeros(len(names), dtype=bool)
+    mask[[place_of(name, names, "always") for name in ([always] if isinstance(always, str) else always)]] = True
+    return mask
+
+
+def place_of(feature: str | int, names: Sequence[str], setting: str) -> int:
+    """Where a feature, given by name or by place, stands among `names`."""
+    if feature in names:
+        return names.index(feature)
+    if isinstance(feature, int) and 0 <= feature < len(names):
+        return feature
+    hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(str(feature), names, n=1))
+    raise InputError(f"`{setting}` names {feature!r}, which is not one of the features.{hint}")
+
+
+def listed(mask: np.ndarray, sample: Sample) -> str:
+    """The names of a mask's features, as one cell of a table."""
+    return "; ".join(name for name, is_in in zip(sample.blocks, mask, strict=True) if is_in)
