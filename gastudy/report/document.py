@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 ABSENT = "–"
+# In inches: the room for a figure on a page, and that which a panel's title and axis take.
+PAGE_HEIGHT, AROUND_PANEL = 8.5, 0.7
 
 
 @dataclass(frozen=True)
@@ -107,13 +109,30 @@ class Panel:
 
 @dataclass(frozen=True)
 class Figure:
-    """Panels in a grid with one legend, drawn only by formats that show pictures. `height` is a panel's, in inches."""
+    """Panels in a grid with one legend, drawn only by the formats that show pictures.
+
+    A panel is `height` inches tall or, if it has `rows`, `row_height` for each.
+    """
 
     name: str
     caption: str
     panels: Sequence[Panel]
     columns: int = 3
     height: float = 1.9
+    row_height: float = 0.17
+
+    @property
+    def panel_height(self) -> float:
+        rows = max(len(panel.rows) for panel in self.panels)
+        return max(self.row_height * (rows + 0.2), 0.5) if rows else self.height
+
+    def pages(self) -> Iterator[Figure]:
+        """Yield the figure in pieces that each fit on a page; none if it has no panels."""
+        if self.panels:
+            size = self.columns * max(1, int(PAGE_HEIGHT // (self.panel_height + AROUND_PANEL)))
+            for start in range(0, len(self.panels), size):
+                caption = f"Continued. {self.caption}" if start else self.caption
+                yield replace(self, caption=caption, panels=self.panels[start : start + size])
 
 
 Block = Heading | Paragraph | Bullets | Table | Figure

@@ -20,7 +20,6 @@ from gastudy.report.document import Figure, Panel
 
 # Lengths are in inches; 6.7 is a journal's two-column width.
 WIDTH = 6.7
-ROW = 0.17
 LINE = 0.15
 BELOW_PANEL = 0.46
 Y_AXIS = 0.55
@@ -115,9 +114,8 @@ def _grid(figure: Figure) -> _Grid:
         width = min(width, WIDTH / 2)
     margin = (WIDTH - sum(gutters) - GAP - width * columns) / 2
     lefts = [margin + sum(gutters[: column + 1]) + column * width for column in range(columns)]
-    rows = max(len(panel.rows) for panel in panels)
     title_lines = max(len(_wrapped(panel.title, width)) for panel in panels)
-    return _Grid(lefts, width, max(ROW * (rows + 0.5), 0.5) if rows else figure.height, 0.1 + LINE * title_lines)
+    return _Grid(lefts, width, figure.panel_height, 0.1 + LINE * title_lines)
 
 
 def _gutter(panel: Panel, neighbour: Panel | None) -> float:

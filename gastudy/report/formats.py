@@ -166,7 +166,7 @@ def write_files(files: dict[Path, bytes], *, overwrite: bool) -> None:
         if path.is_dir():
             raise InputError(f"{path}: this is a folder. Give --output the name of a file.")
         if path.exists() and not overwrite:
-            raise InputError(f"{path}: this file exists. Choose another --output, or add --overwrite to replace it.")
+            raise InputError(f"{path}: this file exists. Choose another name, or add --overwrite to replace it.")
     for path, content in files.items():
         try:
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,85 @@
+"""What a reader must know before any figure: the title, anything that went wrong, and what was studied."""
+
+import shlex
+from collections.abc import Iterator
+
+from gastudy.report.document import Block, Heading, Paragraph
+from gastudy.report.run import Run
+from gastudy.report.wording import RESEARCH_ONLY, counted, listed, scheme_in_words, sentences
+
+FAILURES_SHOWN = 5
+
+
+def title(run: Run) -> Iterator[Block]:
+    """The study's name."""
+    yield Heading(run.manifest["name"], 1)
+
+
+def warnings(run: Run) -> Iterator[Paragraph]:
+    """Unfinished and failed fits, then columns that give the answer away."""
+    manifest = run.manifest
+    if not run.is_finished:
+        state = "was interrupted" if manifest["status"] == "interrupted" else "is still running, or was killed"
+        yield Paragraph(
+            f"It {state}: {manifest['fits_done']:,} of {counted(manifest['fits_planned'], 'fit')} are done, so there "
+            f"are no results yet. To finish it: gastudy resume {shlex.quote(str(run.folder.path))}",
+            "warning",
+            "This run is unfinished.",
+        )
+    if failures := manifest["failures"]:
+        unscored = [name for name in run.entries if name not in run.scored] if run.is_finished else []
+        yield Paragraph(
+            sentences(
+                unscored and f"No scores are given for {listed(unscored)}, since the surviving fits could mislead.",
+                *(_failure(failure) for failure in failures[:FAILURES_SHOWN]),
+                len(failures) > FAILURES_SHOWN and "run.json lists the rest.",
+            ),
+            "warning",
+            f"{counted(len(failures), 'fit')} failed.",
+        )
+    for giveaway in run.data["giveaways"]:
+        columns = giveaway["columns"]
+        subject, them = ("it classes", "it is") if len(columns) == 1 else ("together they class", "they are")
+        yield Paragraph(
+            f"With no other measurement, {subject} {giveaway['accuracy']:.0%} of the rows rightly for "
+            f"{giveaway['target']}. If {them} part of the diagnosis, or known only after it, the scores below mean "
+            "nothing: use data.drop and run again.",
+            "warning",
+            f"{listed(columns)} may give the answer away.",
+        )
+
+
+def _failure(failure: dict) -> str:
+    split = f"repeat {failure['repeat']}, fold {failure['fold']}" if failure["repeat"] else "all rows"
+    shuffled = f", permutation {failure['permutation']}" if failure["permutation"] else ""
+    return f"{failure['model']} ({split}{shuffled}): {failure['cause'].rstrip('.')}."
+
+
+def scope(run: Run) -> Iterator[Paragraph]:
+    """The data note, the patients, the outcome and the way of testing."""
+    outcomes = [
+        f"{target.name} (positive: {target.positive})"
+        if len(target.shown_classes) == 1
+        else f"{target.name} ({listed(target.classes)})"
+        for target in run.targets
+    ]
+    note = (run.manifest["note"] or "").strip()
+    yield Paragraph(
+        sentences(
+            note and note.removesuffix(".") + ".",
+            f"{sample_in_words(run.data)} and {counted(len(run.features), 'measurement')}.",
+            f"{'Outcomes' if run.is_multi_label else 'Outcome'}: {listed(outcomes)}.",
+            f"Tested on {scheme_in_words(run.evaluation)}.".replace(" on ", " by ", run.evaluation["scheme"] == "cv"),
+        )
+    )
+
+
+def sample_in_words(description: dict) -> str:
+    """Return "297 patients", or "150 rows of 76 patients" where a patient has several."""
+    rows, patients = description["rows_used"], description["n_groups"]
+    return (f"{counted(rows, 'row')} of " if rows != patients else "") + counted(patients, "patient")
+
+
+def research_only(run: Run) -> Iterator[Block]:
+    """The limit on any use of the models."""
+    yield Paragraph(RESEARCH_ONLY, "note")

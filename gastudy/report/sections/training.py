@@ -1,0 +1,96 @@
+"""The course of the searches that made each model: fitness by generation and error by epoch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from gastudy.report import style
+from gastudy.report.document import Block, Figure, Panel
+from gastudy.report.run import Run
+from gastudy.report.wording import sentences
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+TESTED_FITS_SHOWN = 10
+EVOLVED = {"masks": "input masks", "weights": "weights", "planes": "planes"}
+
+
+def fitness_curves(run: Run) -> Iterator[Block]:
+    """One panel for each thing that each model evolved."""
+    panels = [
+        Panel(partial(_draw_fits, curves, _draw_fitness), f"{model}: {evolved}", "Generation", "Search fitness")
+        for model in run.models
+        for stage, evolved in EVOLVED.items()
+        if len(curves := _curves(run, model, stage))
+    ]
+    caption = sentences(
+        "Fitness by generation; higher is better.",
+        "Searches that follow each other, such as one for each plane, are drawn end to end.",
+        "Fitness comes from training rows and is not performance.",
+        _which_label(run),
+    )
+    yield Figure("fitness", caption, panels, columns=2 if len(panels) == 4 else 3, height=1.4)
+
+
+def error_curves(run: Run) -> Iterator[Block]:
+    """One panel for each model that was trained by backpropagation."""
+    panels = [
+        Panel(partial(_draw_error_fits, curves), model, "Epoch", "Training error")
+        for model in run.models
+        if len(curves := _curves(run, model, "error"))
+    ]
+    caption = sentences(
+        "Training error by epoch, on a logarithmic scale. A small training error says nothing about new patients.",
+        _which_label(run),
+    )
+    yield Figure("error", caption, panels, height=1.4)
+
+
+def _which_label(run: Run) -> str:
+    several = run.is_multi_label and len(run.frame("curves", target=run.targets[0].name))
+    return f"A model with one network a label is shown for {run.targets[0].name}." if several else ""
+
+
+def _curves(run: Run, model: str, stage: str) -> pd.DataFrame:
+    """Return the curves of the network that serves all the labels or, failing that, the first."""
+    joint = run.frame("curves", stage=stage, model=model, target=run.all_labels)
+    return joint if len(joint) else run.frame("curves", stage=stage, model=model, target=run.targets[0].name)
+
+
+def _draw_fits(curves: pd.DataFrame, draw: Callable[..., None], axes: Axes) -> None:
+    """Draw the all-rows fit, which is repeat 0, over the first of the tested fits."""
+    for number, ((repeat, _), fit) in enumerate(curves.groupby(["repeat", "fold"])):
+        if repeat == 0:
+            draw(axes, fit, "best", color=style.BLUE, zorder=3, label="Model refitted on all rows")
+            if fit["mean"].notna().any():
+                draw(axes, fit, "mean", linewidth=0.9, label="Its population's mean", **style.line(1))
+        elif number <= TESTED_FITS_SHOWN:
+            draw(axes, fit, "best", color=style.LIGHT_GREY, linewidth=0.7, zorder=1, label="Tested fits")
+    axes.locator_params(axis="x", integer=True, nbins=4)
+
+
+def _draw_error_fits(curves: pd.DataFrame, axes: Axes) -> None:
+    _draw_fits(curves[curves["best"] > 0], _draw_error, axes)
+    style.plain_log_scale(axes, "y")
+
+
+def _draw_fitness(axes: Axes, fit: pd.DataFrame, column: str, **look: object) -> None:
+    _draw_searches(axes, np.arange(len(fit)), fit, column, look)
+
+
+def _draw_error(axes: Axes, fit: pd.DataFrame, column: str, **look: object) -> None:
+    _draw_searches(axes, fit["step"].to_numpy(), fit, column, look)
+
+
+def _draw_searches(axes: Axes, x: np.ndarray, fit: pd.DataFrame, column: str, look: dict) -> None:
+    """Draw one line with a gap wherever a new search starts, and a dot where one ends."""
+    starts = np.flatnonzero(np.diff(fit["step"].to_numpy()) <= 0) + 1
+    x, y = (np.insert(np.asarray(values, dtype=float), starts, np.nan) for values in (x, fit[column]))
+    ends = np.isnan(np.append(x[1:], np.nan))
+    axes.plot(x, y, marker=".", markersize=3, markevery=ends.tolist(), **look)

@@ -1,0 +1,157 @@
+"""The verdict: four questions about the best model, answered in plain words. docs/reports.md states the rules."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from gastudy.report.document import Number, Paragraph
+from gastudy.report.run import Run, Target
+from gastudy.report.wording import counted, difference, listed, p_value, sentences, with_interval
+
+ALPHA = 0.05
+USEFUL_AUC = 0.7
+WIDEST_PRECISE_INTERVAL = 0.2
+WORTHWHILE_GAIN = 0.05
+# Nogueira's Φ from which a selection is called steady, and fairly steady.
+STEADY, FAIRLY_STEADY = 0.75, 0.4
+
+
+class Answer(NamedTuple):
+    """An answer in a word or two, its key figure for a list of labels, and its reasons in full."""
+
+    word: str
+    figure: str
+    reasons: str
+
+
+def verdict(run: Run) -> Iterator[Paragraph]:
+    """One paragraph a question; in a multi-label study, each lists the labels by answer."""
+    best = [(model, target) for target in run.targets if (model := run.best(target))]
+    if not best:
+        if run.is_finished:
+            yield Paragraph("No model has a held-out AUC.", "verdict", "There is no verdict.")
+        return
+    for question, ask in QUESTIONS.items():
+        answers = {target.name: ask(run, model, target) for model, target in best}
+        if not run.is_multi_label:
+            (answer,) = answers.values()
+            yield Paragraph(answer.reasons, "verdict", f"{question} {answer.word}.")
+            continue
+        labels = defaultdict(list)
+        for name, answer in answers.items():
+            labels[answer.word].append(f"{name} ({answer.figure})" if answer.figure else name)
+        text = sentences(*(f"{word} for {listed(names, len(names))}." for word, names in labels.items()))
+        yield Paragraph(text, "verdict", question)
+
+
+def _against_guessing(run: Run, model: str, target: Target) -> Answer:
+    auc, beats = run.metric(model, target, "auc"), run.beats_guessing(model, target)
+    corrected = Number(run.row("tables/best", target=target.name)["corrected"], ".3f")
+    rivals = len(run.models) > 1
+    others = [name for name in run.informed if run.beats_guessing(name, target) != beats]
+    shuffled = run.row("tables/permutations", model=model, target=target.name)
+    reasons = sentences(
+        f"{model}{f', the best of {len(run.models)} models,' if rivals else ''} has a held-out AUC of "
+        f"{with_interval(auc)}; guessing scores 0.5.",
+        not beats and auc.low > 0.5 and "That could be luck, given how many models were tried.",
+        rivals and f"Corrected for picking the best, it is {corrected}.",
+        shuffled
+        and f"Against {counted(shuffled['permutations'], 'run')} on shuffled labels, p is {p_value(shuffled['p'])}.",
+        _accuracy_in_words(run, model, target),
+        others and f"{'Not shown for' if beats else 'A signal was shown for'} {listed(others)}.",
+    )
+    accuracy = run.metric(model, target, "accuracy")
+    doubt = (
+        ""
+        if accuracy.low > run.no_information_rate(target).value
+        else "; accuracy not clearly above the commoner class's share"
+    )
+    figure = f"{f'{model}, ' if rivals else ''}AUC {Number(auc.value, auc.spec)}, 95% CI {auc.interval}{doubt}"
+    return Answer("Yes" if beats else "Not shown", figure, reasons)
+
+
+def _accuracy_in_words(run: Run, model: str, target: Target) -> str:
+    accuracy, rate = run.metric(model, target, "accuracy"), run.no_information_rate(target)
+    commonest = max(run.rows("tables/class_counts", target=target.name), key=lambda row: row["test_rows"])["class"]
+    if accuracy.low > rate.value:
+        relation = "is above"
+    else:
+        relation = "is not clearly above" if accuracy.value > rate.value else "is no better than"
+    return f"Its accuracy, {accuracy}, {relation} the {rate} of always answering “{commonest}”."
+
+
+def _against_logistic(run: Run, model: str, target: Target) -> Answer:
+    row = run.row("tables/comparisons", model=model, baseline="logistic", target=target.name, metric="auc")
+    if not row:
+        return Answer("Not tested", "", "This run has no scores for the logistic baseline.")
+    gain = difference(row, "auc")
+    if row["p_adjusted"] < ALPHA:
+        word, remark = "Yes" if gain.value > 0 else "No, it is worse", ""
+    elif gain.low > 0 or gain.high < 0:
+        word, remark = "Not shown", "That could be luck, given how many comparisons were made."
+    else:
+        word, remark = "No" if gain.high < WORTHWHILE_GAIN else "Not shown", "The two cannot be told apart."
+    reasons = sentences(
+        f"Logistic regression on all measurements scores {Number(run.metric('logistic', target, 'auc').value, '.3f')};",
+        f"{model} differs from it by {gain}.",
+        remark,
+    )
+    return Answer(word, f"{Number(gain.value, gain.spec)}, CI {gain.interval}", reasons)
+
+
+def _measurements(run: Run, model: str, target: Target) -> Answer:
+    inputs, total = run.inputs(model, target), len(run.features)
+    kept = run.final_features(model, target)
+    leanest = min(run.models, key=lambda name: run.inputs(name, target).value)
+    lean_inputs, lean_auc = run.inputs(leanest, target), run.metric(leanest, target, "auc")
+    search, held_out = run.search_auc(model, target), Number(run.metric(model, target, "auc").value, ".3f")
+    searched = not math.isnan(search.value)
+    reasons = sentences(
+        0 < len(kept) < total and f"Refitted on all rows, {model} uses {listed(kept, 10)}.",
+        run.entries[model]["select"] and inputs.value < total and _steadiness(run, model, target),
+        lean_inputs.value < inputs.value and f"With {lean_inputs} on average, {leanest} has an AUC of {lean_auc}.",
+        searched
+        and f"The search gave {model} an AUC of {search} on its training rows; only the held-out {held_out} counts.",
+    )
+    average = "" if inputs.value.is_integer() else " on average"
+    word = f"All {total:,}" if inputs.value == total else f"{inputs} of {total:,}{average}"
+    return Answer(word, f"search's own AUC {search}, held-out {held_out}" if searched else "", reasons)
+
+
+def _steadiness(run: Run, model: str, target: Target) -> str:
+    phi = run.row("tables/stability", model=model, target=target.name).get("phi", math.nan)
+    if math.isnan(phi):
+        return ""
+    word = "steady" if phi >= STEADY else "fairly steady" if phi >= FAIRLY_STEADY else "unsteady"
+    return f"The choice is {word} from fit to fit (Φ = {Number(phi)})."
+
+
+def _sample_size(run: Run, model: str, target: Target) -> Answer:
+    auc = run.metric(model, target, "auc")
+    gain = run.row("tables/comparisons", model=model, baseline="logistic", target=target.name, metric="auc")
+    span = f"The AUC could be anywhere from {Number(auc.low)} to {Number(auc.high)}"
+    if not run.beats_guessing(model, target):
+        if auc.high >= USEFUL_AUC:
+            word, reason = "Yes", f"{span}, so a useful model is neither shown nor ruled out."
+        else:
+            word, reason = "No", f"An AUC above {Number(auc.high)} is unlikely, so any signal is weak for this model."
+    elif auc.high - auc.low > WIDEST_PRECISE_INTERVAL:
+        word, reason = "Partly", f"It shows a signal, but not how strong. {span}."
+    elif gain and gain["p_adjusted"] >= ALPHA and max(gain["high"], -gain["low"]) >= WORTHWHILE_GAIN:
+        word = "Partly"
+        reason = f"It shows a signal, but could hide a difference of {WORTHWHILE_GAIN} from logistic regression."
+    else:
+        word, reason = "No", f"It places the AUC between {Number(auc.low)} and {Number(auc.high)}."
+    rarest = min(run.rows("tables/class_counts", target=target.name), key=lambda row: row["test_patients"])
+    patients = counted(rarest["test_patients"], "patient")
+    reasons = f"{reason} The smallest class, “{rarest['class']}”, had {patients} tested."
+    return Answer(word, f"{patients} in the smaller class", reasons)
+
+
+QUESTIONS: dict[str, Callable[[Run, str, Target], Answer]] = {
+    "Does it beat guessing?": _against_guessing,
+    "Does it beat logistic regression?": _against_logistic,
+    "With how many measurements?": _measurements,
+    "Is the sample too small to tell?": _sample_size,
+}

@@ -1,0 +1,46 @@
+"""One look for all figures: Okabe and Ito's colour-blind-safe palette, with a dash or marker as a second cue."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#f0e442")
+BLUE, RED = COLOURS[:2]
+GREY, LIGHT_GREY = "#666666", "#c4c4c4"
+DASHES = ("-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (1.2, 1.2)), (0, (8, 2)))
+MARKERS = "os^Dv<>"
+REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.7, "linestyle": ":", "zorder": 1}
+
+
+def colour(number: int) -> str:
+    """Return the colour of the model or class at this position."""
+    return COLOURS[number % len(COLOURS)]
+
+
+def line(number: int) -> dict[str, Any]:
+    """Return the line style of the model or class at this position."""
+    return {"color": colour(number), "linestyle": DASHES[number % len(DASHES)]}
+
+
+def points(number: int) -> dict[str, Any]:
+    """Return the marker style of the model or class at this position."""
+    return {"color": colour(number), "marker": MARKERS[number % len(MARKERS)], "linestyle": "none"}
+
+
+def unit_square(axes: Axes) -> None:
+    """Run both axes from 0 to 1, with the diagonal."""
+    axes.plot([0, 1], [0, 1], **REFERENCE)
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+
+
+def plain_log_scale(axes: Axes, axis: str) -> None:
+    """Make one axis logarithmic, with labels that need no mathematical typesetting."""
+    axes.set(**{f"{axis}scale": "log"})
+    scale = getattr(axes, f"{axis}axis")
+    low, high = sorted(scale.get_view_interval())
+    scale.get_major_locator().set_params(numticks=6, subs=(1,) if high > 50 * low else (1, 2, 5))
+    scale.set_major_formatter("{x:g}")
+    axes.minorticks_off()

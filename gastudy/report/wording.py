@@ -1,0 +1,86 @@
+"""The names and number formats that every section shares."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from gastudy.report.document import Cell, Number
+
+RESEARCH_ONLY = "For research only. These models are not a medical device and must not guide the care of a patient."
+
+
+class Metric(NamedTuple):
+    """How a metric of metrics.csv is shown."""
+
+    label: str
+    spec: str
+
+
+METRICS = {
+    "auc": Metric("AUC", ".3f"),
+    "accuracy": Metric("Accuracy", ".1%"),
+    "balanced_accuracy": Metric("Balanced accuracy", ".1%"),
+    "sensitivity": Metric("Sensitivity", ".1%"),
+    "recall": Metric("Recall", ".1%"),
+    "specificity": Metric("Specificity", ".1%"),
+    "ppv": Metric("PPV", ".1%"),
+    "precision": Metric("Precision", ".1%"),
+    "npv": Metric("NPV", ".1%"),
+    "kappa": Metric("Cohen's kappa", ".2f"),
+    "brier": Metric("Brier score", ".3f"),
+    "calibration_slope": Metric("Calibration slope", ".2f"),
+    "calibration_intercept": Metric("Calibration intercept", ".2f"),
+}
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """Return "1 row" or "1,200 rows"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    """Return "a, b and c"; a long list ends in "and 30 more"."""
+    shown = [*names[: most - 1], f"{len(names) - most + 1:,} more"] if len(names) > most else names
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def sentences(*parts: object) -> str:
+    """Join the sentences that apply, leaving out those that are empty or False."""
+    return " ".join(part for part in parts if isinstance(part, str) and part)
+
+
+def measured(value: float) -> Number:
+    """Show a quantity of any size with at least three significant digits."""
+    if value == 0 or not math.isfinite(value):
+        return Number(value, ".0f")
+    magnitude = math.floor(math.log10(abs(value)))
+    return Number(value, f".{max(0, 2 - magnitude)}f" if -5 < magnitude < 9 else ".2e")
+
+
+def p_value(p: float) -> Cell:
+    """Show a p-value; the smallest are given as a bound."""
+    return "<0.001" if p < 0.001 else Number(p, ".3f")
+
+
+def difference(row: Mapping[str, Any], metric: str) -> Number:
+    """Show a paired difference in the format of its metric."""
+    return Number(row["difference"], f"+{METRICS[metric].spec}", row["low"], row["high"])
+
+
+def with_interval(number: Number) -> str:
+    """Return "0.81 (95% CI 0.75–0.86)", for the first mention in running text."""
+    return str(number).replace("(", "(95% CI ")
+
+
+def rest_in(file: str, shown: int, total: int, noun: str) -> str:
+    """Say where the rows are that a table leaves out, if it does."""
+    return f"Shown are {shown:,} of {total:,} {noun}; {file} in the run folder has all." if shown < total else ""
+
+
+def scheme_in_words(evaluation: Mapping[str, Any]) -> str:
+    """Name the way in which the models were tested."""
+    repeats = evaluation["repeats"]
+    if evaluation["scheme"] == "holdout":
+        return counted(repeats, "random hold-out split")
+    scheme = f"{evaluation['folds']}-fold cross-validation" if evaluation["scheme"] == "cv" else "an external table"
+    return scheme + (f", repeated {repeats} times" if repeats > 1 else "")
