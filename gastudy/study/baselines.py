@@ -107,7 +107,7 @@ class Forest(Baseline):
 def without_unused(network: Network, blocks: dict[str, list[int]]) -> tuple[Network, list[str]]:
     """A linear model without the features whose weights are all zero, and the features that remain."""
     weights, bias = network.first_layer()
-    is_used = weights.any(axis=1)
+    is_used = np.count_nonzero(weights, axis=1)
     used = [name for name, columns in blocks.items() if is_used[columns].any()]
     return _linear_network(weights[[column for name in used for column in blocks[name]]], bias), used
 

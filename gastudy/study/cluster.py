@@ -53,7 +53,8 @@ def run_on_cluster(client: Any, work: Work, tasks: Iterable[Any], notify: Notify
         warnings.filterwarnings("ignore", "Sending large graph")
         # Sent once, as a task: unlike scattered data, the scheduler can rebuild it when a worker dies.
         shared_work = client.submit(pickle.loads, pickle.dumps(work), pure=False)
-    left, running = deque(tasks), {}
+    left = deque(tasks)
+    running: dict[Any, Any] = {}
     ended: SimpleQueue[Any] = SimpleQueue()
     watch = _Watch(client, notify)
     try:

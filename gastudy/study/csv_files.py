@@ -46,7 +46,6 @@ def read_csv(path: Path, text_columns: Collection[str]) -> pd.DataFrame:
         dtype=dict.fromkeys(text_columns, str),
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
         low_memory=False,
     )
     return _map_text(frame.fillna({name: "" for name in text_columns if name in frame}), unescape)

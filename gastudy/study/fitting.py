@@ -80,7 +80,8 @@ def _describe(recipe: Recipe, parts: list[Trained], *, final: bool) -> Record:
 
 def _target_facts(trained: Trained, estimators: list[Any]) -> list[Record]:
     layer1, layer2 = trained.classifier.layer_nodes_
-    search_scores = [estimator.search_auc_ for estimator in estimators if estimator.search_auc_ is not None]
+    search_auc = next((one.search_auc_ for one in estimators if one.search_auc_ is not None), None)
+    on_own_rows = _probabilities([trained], trained.rows)
     return [
         {
             "features": list(trained.part.encoder.features),
@@ -89,11 +90,11 @@ def _target_facts(trained: Trained, estimators: list[Any]) -> list[Record]:
             "layer2_nodes": layer2,
             "select_seconds": round(trained.select_seconds, 4),
             "train_seconds": round(trained.train_seconds, 4),
-            "search_auc": search_scores[0] if search_scores else None,
+            "search_auc": auc(labels, shares) if search_auc is None else search_auc,
             "threshold": decision.threshold,
             "stop_reason": trained.classifier.stop_reason_,
         }
-        for decision, labels in zip(trained.part.decisions, trained.rows.y.T, strict=True)
+        for decision, labels, shares in zip(trained.part.decisions, trained.rows.y.T, on_own_rows, strict=True)
     ]
 
 
@@ -101,7 +102,6 @@ def _model_file(study: Study, recipe: Recipe, parts: list[Trained]) -> Record | 
     """The contents of the model file; None for the forest, which has no JSON form."""
     if not all(hasattr(trained.part.predictor, "to_dict") for trained in parts):
         return None
-    _probabilities(parts, study.cohort.take(np.arange(1)))
     notes = [study.config.data.note] if study.config.data.note else []
     if study.config.evaluation.train_per_class:
         notes.append("This model was refitted on all rows; those that were tested had another mix of classes.")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from time import perf_counter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -50,8 +50,8 @@ def train(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, with_thresho
 def _only_labels(rows: Cohort, labels: list[int]) -> Cohort:
     """The rows that have any of these labels, with these targets alone."""
     rows = replace(rows, targets=tuple(rows.targets[label] for label in labels), y=rows.y[:, labels])
-    is_labelled = (rows.y >= 0).any(axis=1)
-    return rows if is_labelled.all() else rows.take(is_labelled)
+    labelled = np.flatnonzero(rows.y.max(axis=1) >= 0)
+    return rows if len(labelled) == len(rows.y) else rows.take(labelled)
 
 
 def labels_for_fit(rows: Cohort) -> np.ndarray:
@@ -96,17 +96,17 @@ def _decisions(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> tuple[D
         return (replace(_likeliest(target), ties_to=target.classes[np.bincount(labels[labels >= 0]).argmax()]),)
     if evaluation.threshold == DEFAULT_THRESHOLD:
         return tuple(map(_likeliest, rows.targets))
-    if isinstance(evaluation.threshold, float):
-        thresholds = [evaluation.threshold] * len(rows.targets)
+    if rule := evaluation.threshold_rule:
+        thresholds = _inner_thresholds(study, recipe, rows, seed, rule)
     else:
-        thresholds = _inner_thresholds(study, recipe, rows, seed)
+        thresholds = [cast(float, evaluation.threshold)] * len(rows.targets)
     return tuple(
         Decision(target, threshold, ties_to=target.classes[thresholded_code(target)])
         for target, threshold in zip(rows.targets, thresholds, strict=True)
     )
 
 
-def _inner_thresholds(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> list[float]:
+def _inner_thresholds(study: Study, recipe: Recipe, rows: Cohort, seed: int, rule: str | float) -> list[float]:
     """Thresholds from out-of-fold probabilities. Selection is rerun in each fold, or they would be too confident."""
     positives = [thresholded_code(target) for target in rows.targets]
     risks = np.full(rows.y.shape, np.nan)
@@ -118,6 +118,5 @@ def _inner_thresholds(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> 
     thresholds = []
     for labels, risk, positive in zip(rows.y.T, risks.T, positives, strict=True):
         known = (labels >= 0) & ~np.isnan(risk)
-        is_positive = labels[known] == positive
-        thresholds.append(float(choose_threshold(is_positive, risk[known], study.config.evaluation.threshold_rule)))
+        thresholds.append(choose_threshold(labels[known] == positive, risk[known], rule))
     return thresholds

@@ -82,7 +82,7 @@ def baseline(name: str) -> Recipe:
 
 
 def _read_model(document: Document, name: str, values: Any) -> Recipe:
-    keys = ("models", name)
+    keys: Keys = ("models", name)
     section = as_section(document, keys, values)
     if name in MODEL_TYPES:
         section.setdefault("type", name)

@@ -10,6 +10,8 @@ from gastudy.study.yaml_files import Document, Keys
 
 Section = TypeVar("Section", bound=BaseModel)
 
+_MOST_TELLING = ("missing", "value_error")
+
 # A list of one may be written without its brackets.
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
@@ -44,7 +46,7 @@ def validate(document: Document, keys: Keys, values: Any, model: type[Section]) 
     except ValidationError as error:
         found = [(*_follow(values, problem["loc"]), problem) for problem in error.errors()]
     # Each alternative of a union fails in its own way; the one that got furthest is the one that was meant.
-    inner, written, first = max(found, key=lambda item: len(item[0]))
+    inner, written, first = max(found, key=lambda item: (len(item[0]), item[2]["type"] in _MOST_TELLING))
     if first["type"] == "missing":
         raise document.error((*keys, *inner, str(first["loc"][-1])), "is required. Add it.")
     if first["type"] == "extra_forbidden":
