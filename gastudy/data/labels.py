@@ -1,5 +1,6 @@
 """What the words in a table mean: when two are the same, their order, and which of them says yes or no."""
 
+import difflib
 import math
 import re
 import unicodedata
@@ -55,3 +56,21 @@ def default_positive(classes: Sequence[str]) -> str | None:
     yes = [label for label in classes if fold(label) in _YES]
     not_healthy = [label for label in classes if fold(label) not in _HEALTHY]
     return next((found[0] for found in (yes, not_healthy) if len(found) == 1), None)
+
+
+def listing(names: Sequence[str], most: int = 12) -> str:
+    """Names in quotes for a message, cut short if there are many."""
+    shown = ", ".join(f"'{shorten(name)}'" for name in names[:most])
+    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def shorten(text: str) -> str:
+    """Text that fits into a message."""
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def suggestion(name: str, known: Sequence[str]) -> str:
+    """A sentence that offers the nearest known name, or else lists them."""
+    by_key = {fold(candidate): candidate for candidate in known}
+    near = difflib.get_close_matches(fold(name), by_key, n=1) or [key for key in by_key if fold(name) in key]
+    return f"Did you mean '{by_key[near[0]]}'?" if near else f"It has {listing(known)}."

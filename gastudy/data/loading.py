@@ -1,77 +1,212 @@
-"""From a table on disk to a cohort."""
+"""From a table to a study's cohort, an external test cohort, or new patients to predict for."""
 
-import hashlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from gastudy.data.cohort import Cohort, Target
-from gastudy.data.encoder import Category, Number
-from gastudy.data.labels import default_positive, in_order
-from gastudy.data.settings import DataSettings, ReadingSettings
+from gastudy.data.duplicates import duplicate_links
+from gastudy.data.encoder import Category, Encoder, Number
+from gastudy.data.features import as_matrix, choose_features
+from gastudy.data.giveaways import find_giveaway
+from gastudy.data.grouping import PatientSource, connect, links_between, patient_sources
+from gastudy.data.identifiers import identifies_patients
+from gastudy.data.labels import MISSING_LEVEL, listing
+from gastudy.data.limits import MAX_SUBGROUP_LEVELS
+from gastudy.data.settings import DataSettings, GroupPattern, ReadingSettings
+from gastudy.data.table import Table, read_table
+from gastudy.data.targets import read_known_targets, read_targets
+from gastudy.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
 class NewRows:
-    """Patients to predict for."""
+    """Patients to predict for: typed features, data rows counted from 1, IDs, and the lines that were skipped."""
 
     features: pd.DataFrame
     rows: np.ndarray
     ids: np.ndarray
+    notes: list[str]
 
 
 def load_cohort(settings: DataSettings, subgroups: Sequence[str] = ()) -> Cohort:
-    """Read the study's table."""
-    text = pd.read_csv(settings.path, dtype=str)
-    typed = pd.read_csv(settings.path)
-    rows_read = len(text)
-    keep = text[settings.target].notna().any(axis=1).to_numpy()
-    text, typed = text[keep].reset_index(drop=True), typed[keep].reset_index(drop=True)
-    targets = []
-    for name in settings.target:
-        classes = tuple(in_order(text[name].dropna().unique()))
-        targets.append(Target(name, classes, next(iter(settings.positive), None) or default_positive(classes)))
-    y = np.column_stack([pd.Index(t.classes).get_indexer(text[t.name]) for t in targets])
-    other = [*settings.target, settings.id, settings.group, *settings.drop]
-    names = [name for name in settings.features or text if name not in other]
-    kinds = {n: "category" if n in settings.categorical or typed[n].dtype.kind == "O" else "number" for n in names}
-    features = pd.DataFrame(
-        {n: typed[n].astype(float) if kinds[n] == "number" else text[n].astype("category") for n in names}
-    )
-    groups = pd.factorize(text[settings.group])[0] if settings.group else np.arange(len(text))
-    description = {
-        "file": settings.path.name,
-        "sha256": hashlib.sha256(settings.path.read_bytes()).hexdigest(),
-        "encoding": "utf-8",
-        "sheet": None,
-        "rows_read": rows_read,
-        "rows_without_target": rows_read - len(text),
-        "rows_used": len(text),
-        "n_groups": int(groups.max()) + 1,
-        "group_source": None,
-        "left_out": [],
-        "columns": [{"name": n, "kind": kinds[n], "missing": int(features[n].isna().sum())} for n in names],
-        "giveaways": [],
-        "notes": [],
-    }
-    ids = text[settings.id].to_numpy(dtype=object) if settings.id else np.full(len(text), "", dtype=object)
-    rows = np.flatnonzero(keep) + 1
-    return Cohort(features, tuple(targets), y, rows, ids, groups, text[list(subgroups)], description)
+    """Read a study's table.
+
+    Parameters
+    ----------
+    settings : DataSettings
+    subgroups : sequence of str
+        Columns by which results will be broken down.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read without guessing, or does not fit the settings.
+    """
+    whole = read_table(settings.path, settings, _named_columns(settings))
+    targets, y = read_targets(whole, settings)
+    labelled = (y >= 0).any(axis=1)
+    table, y = whole.take(labelled), y[labelled]
+    sources = patient_sources(table, settings, y)
+    roles = {source.column: "data.group" for source in sources if source.declared}
+    if settings.id:
+        roles[table.resolve(settings.id, "data.id")] = "data.id"
+    for target in targets:
+        if target.name in roles:
+            raise InputError(f"The column '{target.name}' is both the target and {roles[target.name]}. Change one.")
+        roles[target.name] = "data.target"
+    features, left_out, notes = choose_features(table, settings, y, roles)
+    cohort = _assemble(table, labelled, features, targets, y, sources, settings, subgroups, first_group=0)
+    cohort.description["left_out"] = [{"column": name, "reason": reason} for name, reason in left_out.items()]
+    cohort.description["giveaways"] = _giveaways(cohort)
+    cohort.description["notes"] += notes
+    return cohort
 
 
 def load_external(path: Path, cohort: Cohort, settings: DataSettings) -> Cohort:
-    """Read another table as `cohort` was read."""
-    external = load_cohort(settings.model_copy(update={"path": path}), list(cohort.subgroups))
-    return replace(external, groups=external.groups + cohort.groups.max() + 1)
+    """Read a test table with the columns, targets and classes of `cohort`, refusing patients who are in both."""
+    whole = read_table(path, settings.for_other_files(), _named_columns(settings))
+    y = read_known_targets(whole, cohort.targets)
+    labelled = (y >= 0).any(axis=1)
+    if not labelled.any():
+        raise InputError(f"{whole.grid.source}: no row has a label, so there is nothing to test on. Fill them in.")
+    table, y = whole.take(labelled), y[labelled]
+    features = _known_features(table, Encoder.fit(cohort.features).features, "a feature of the study")
+    sources = patient_sources(table, settings, y)
+    if settings.group is not False:
+        _refuse_shared_patients(table, features, cohort, settings)
+    subgroups = list(cohort.subgroups)
+    return _assemble(
+        table, labelled, features, cohort.targets, y, sources, settings, subgroups, cohort.groups.max() + 1
+    )
 
 
 def load_new_rows(
     source: Path | pd.DataFrame, features: Mapping[str, Number | Category], settings: ReadingSettings
 ) -> NewRows:
-    """Read the columns that a model needs."""
-    table = source if isinstance(source, pd.DataFrame) else pd.read_csv(source)
-    ids = table[settings.id].astype(str) if settings.id in table else pd.Series([""] * len(table))
-    return NewRows(table[list(features)], np.arange(len(table)) + 1, ids.to_numpy(dtype=object))
+    """Read the columns that a model needs, by name and in any order. `features` is its encoder's attribute."""
+    table = read_table(source, settings, [*features, *([settings.id] if settings.id else [])])
+    typed = _known_features(table, features, "the model needs it")
+    return NewRows(typed, np.arange(len(typed)) + 1, _ids(table, settings), table.notes)
+
+
+def _named_columns(settings: DataSettings) -> list[str]:
+    group = settings.group.column if isinstance(settings.group, GroupPattern) else settings.group
+    return [name for name in (*settings.target, settings.id, group, *settings.categorical) if name]
+
+
+def _ids(table: Table, settings: ReadingSettings) -> np.ndarray:
+    name = table.find(settings.id) if settings.id else None
+    return table.column(name).texts if name else np.full(len(table.rows), "", dtype=object)
+
+
+def _known_features(table: Table, features: Mapping[str, Number | Category], why: str) -> pd.DataFrame:
+    if len(absent := [name for name in features if not table.find(name)]) > 1:
+        raise InputError(
+            f"{table.grid.source} lacks the columns {listing(absent)}. Add them under these names; "
+            "cells may be empty where a value is unknown."
+        )
+    columns = {name: table.column(table.resolve(name, why)) for name in features}
+    typed = {
+        name: columns[name].feature_category(feature.levels) if isinstance(feature, Category) else columns[name].numbers
+        for name, feature in features.items()
+    }
+    return pd.DataFrame(typed, index=pd.RangeIndex(len(table.rows)))
+
+
+def _assemble(
+    table: Table,
+    labelled: np.ndarray,
+    features: pd.DataFrame,
+    targets: tuple[Target, ...],
+    y: np.ndarray,
+    sources: Iterable[PatientSource],
+    settings: DataSettings,
+    subgroups: Sequence[str],
+    first_group: int,
+) -> Cohort:
+    links = {source: links_between(source.keys(table)) for source in sources}
+    sentences = [source.sentence() for source, pairs in links.items() if len(pairs) or source.declared]
+    groups = connect(len(y), links.values())
+    if settings.group is not False:
+        copies = duplicate_links(as_matrix(features))
+        if len(copies := copies[groups[copies[:, 0]] != groups[copies[:, 1]]]):
+            groups = connect(len(y), [*links.values(), copies])
+            count = len(np.unique(copies))
+            sentences.append(f"{count:,} rows repeat another row's measurements, and are kept together with it.")
+    description = {
+        "file": table.file,
+        "sha256": table.sha256,
+        "encoding": table.grid.encoding,
+        "sheet": table.grid.sheet,
+        "header": table.has_header,
+        "rows_read": len(labelled),
+        "rows_without_target": len(labelled) - len(y),
+        "rows_used": len(y),
+        "n_groups": int(groups.max()) + 1,
+        "group_source": " ".join(sentences) or None,
+        "left_out": [],
+        "columns": [
+            {"name": name, "kind": "number" if dtype.kind == "f" else "category", "missing": missing}
+            for name, dtype, missing in zip(features, features.dtypes, features.isna().sum().tolist(), strict=True)
+        ],
+        "giveaways": [],
+        "notes": list(table.notes),
+    }
+    rows, ids = np.flatnonzero(labelled) + 1, _ids(table, settings)
+    return Cohort(features, targets, y, rows, ids, groups + first_group, _subgroups(table, subgroups), description)
+
+
+def _subgroups(table: Table, names: Sequence[str]) -> pd.DataFrame:
+    columns = {}
+    for name in names:
+        column = table.column(table.resolve(name, "evaluation.subgroups"))
+        labels = column.feature_category()
+        if len(labels.categories) > MAX_SUBGROUP_LEVELS or identifies_patients(column):
+            raise InputError(
+                f"{table.grid.source}: '{column.name}' (evaluation.subgroups) has {len(labels.categories):,} different "
+                f"values. Subgroups need a column of at most {MAX_SUBGROUP_LEVELS} broad classes, such as age bands."
+            )
+        columns[column.name] = np.array([*labels.categories, MISSING_LEVEL], dtype=object)[labels.codes]
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(table.rows)))
+
+
+def _giveaways(cohort: Cohort) -> list[dict[str, Any]]:
+    values, names = as_matrix(cohort.features), cohort.features.columns
+    is_category = np.array([dtype.kind != "f" for dtype in cohort.features.dtypes])
+    return [
+        {"target": target.name, "columns": names[list(found.columns)].tolist(), "accuracy": found.accuracy}
+        for target, labels in zip(cohort.targets, cohort.y.T, strict=True)
+        if (found := find_giveaway(values, is_category, labels, cohort.groups))
+    ]
+
+
+def _refuse_shared_patients(table: Table, features: pd.DataFrame, cohort: Cohort, settings: DataSettings) -> None:
+    fix = (
+        "An external test needs other patients: remove them from one table. "
+        "If they are different people after all, give them other IDs or set data.group to false."
+    )
+    # A cohort keeps no patient keys, so they are read again.
+    training = read_table(settings.path, settings, _named_columns(settings)).take(cohort.rows - 1)
+    for source in patient_sources(training, settings, cohort.y):
+        if name := table.find(source.column):
+            theirs, ours = source.keys(table), set(source.keys(training)) - {None}
+            shared = np.array([key in ours for key in theirs])
+            # Two hospitals may each number their patients from 1.
+            counted_from_one = "1" in ours and "1" in theirs and not source.declared
+            if shared.any() and not counted_from_one:
+                problem = f"is also a patient in {training.grid.source} ({shared.sum()} such rows). {fix}"
+                raise table.column(name).error(int(np.argmax(shared)), problem)
+    both = pd.concat([cohort.features, features], ignore_index=True)
+    both = both.astype(dict.fromkeys(features.select_dtypes("category"), "category"))
+    pairs = np.sort(duplicate_links(as_matrix(both)), axis=1) - [0, len(cohort.y)]
+    if len(across := pairs[(pairs[:, 0] < len(cohort.y)) & (pairs[:, 1] >= 0)]):
+        ours_at, theirs_at = across[np.argmin(across[:, 1])]
+        raise InputError(
+            f"{table.grid.source}, {table.grid.place(table.rows[theirs_at])} repeats the measurements of "
+            f"{training.grid.source}, {training.grid.place(training.rows[ours_at])}. {fix}"
+        )

@@ -1,0 +1,161 @@
+"""Text files, such as CSV and TSV, to a grid."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import filterfalse, islice
+
+import chardet
+import numpy as np
+import pandas as pd
+
+from gastudy.data.cells import NUMBER, meaning
+from gastudy.data.grid import TOP_ROWS, Grid, GridBuilder
+from gastudy.data.labels import fold
+from gastudy.data.limits import check_shape
+from gastudy.errors import InputError
+
+# On a tie the earlier wins: commas also occur inside numbers, and spaces inside anything.
+_DELIMITERS = "\t;|, "
+_BOTTOM_ROWS = 30
+_COMMON_MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "?", "."]
+_LOSES_DIGITS = re.compile(r"0\d+|\d{16,}")
+
+
+def read_delimited(data: bytes, source: str, encoding: str | None, names: Collection[str]) -> Grid:
+    """Split a text file into cells. `names` are columns known to be there, which keep their exact text."""
+    text, encoding = _decode(data, source, encoding)
+    check_shape(source, max(text.count("\n"), text.count("\r")), 1)
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    wanted = {fold(name) for name in names}
+    delimiter = max(_DELIMITERS, key=lambda candidate: _fit_of(candidate, lines, wanted))
+    separators = np.array([line.count(delimiter) for line in lines])
+    if delimiter != " ":
+        check_shape(source, len(lines), int(np.median(separators)) + 1)
+    about = {"encoding": encoding, "delimiter": delimiter}
+    if (bulk := _read_in_bulk(lines, separators, source, delimiter, wanted)) is not None:
+        builder, widths = bulk
+        return builder.finish(lines=np.arange(1, len(lines) + 1), widths=widths, **about)
+    rows, starts = _split(lines, delimiter, source)
+    widths = np.array([len(row) for row in rows])
+    builder = GridBuilder(source, len(rows), widths.max())
+    builder.put_rows(0, rows)
+    return builder.finish(lines=np.array(starts), widths=widths, **about)
+
+
+def _decode(data: bytes, source: str, encoding: str | None) -> tuple[str, str]:
+    if encoding is None:
+        # Thousands of lines of digits would drown the few that tell encodings apart.
+        telling = b"" if data.isascii() else b"\n".join(islice(filterfalse(bytes.isascii, io.BytesIO(data)), 500))
+        encoding = (
+            chardet.detect(telling or data[:4096], prefer_superset=bool(telling))["encoding"] or "utf-8"
+        ).lower()
+    try:
+        text = data.decode(encoding)
+    except LookupError:
+        raise InputError(f"data.encoding: '{encoding}' is not an encoding. Try utf-8, cp1252 or gb18030.") from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(
+            f"{source}, line {line}: this is not {encoding} text. Save the table as CSV UTF-8 or as xlsx, "
+            "or name its encoding in data.encoding."
+        ) from None
+    if "\0" in text:
+        raise InputError(f"{source} is not a table of text. Save it as CSV UTF-8 or as xlsx, or set data.encoding.")
+    return text.removeprefix("\ufeff").rstrip("\x1a"), encoding
+
+
+def _fit_of(delimiter: str, lines: list[str], wanted: set[str]) -> tuple[int, int]:
+    """How many known names a delimiter reveals in one row, and how many rows it makes as wide as that row."""
+    sample = list(islice(filter(str.strip, lines), TOP_ROWS))
+    if sum(map(len, sample)) > 1_000_000:
+        sample = sample[:20]
+    rows = _split(sample, delimiter)[0]
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    found, width = max(((len(wanted.intersection(map(fold, row))), len(row)) for row in rows), default=(0, 0))
+    agreeing = widths[width] if found else max(widths.values(), default=0)
+    # Spaces separate columns only where they do so on nearly every line.
+    return (-1, 0) if delimiter == " " and agreeing < 0.9 * len(rows) else (found, agreeing)
+
+
+def _split(lines: Sequence[str], delimiter: str, source: str = "") -> tuple[list[list[str]], list[int]]:
+    """Rows of fields, and the line where each starts. Without a `source` to blame, a broken row just ends them."""
+    ended = ((line.strip() if delimiter == " " else line) + "\n" for line in lines)
+    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True)
+    rows: list[list[str]] = []
+    starts = [1]
+    try:
+        for row in reader:
+            if reader.line_num > starts[-1] and _swallows_rows(row, delimiter, len(rows[-1]) if rows else 0):
+                raise csv.Error
+            rows.append(row)
+            starts.append(reader.line_num + 1)
+    except csv.Error:
+        if not source:
+            return rows, starts[:-1]
+        raise InputError(
+            f'{source}, line {starts[-1]}: a quotation mark (") opens a value that runs on over the rows below, '
+            "or a value is too long. Close or remove the mark."
+        ) from None
+    return rows, starts[:-1]
+
+
+def _swallows_rows(row: list[str], delimiter: str, width: int) -> bool:
+    """Whether a quoted value of several lines holds what looks like a whole row."""
+    return width > 2 and any("\n" in cell and cell.count(delimiter) >= max(width - 1, cell.count(" ")) for cell in row)
+
+
+def _read_in_bulk(
+    lines: list[str], separators: np.ndarray, source: str, delimiter: str, wanted: set[str]
+) -> tuple[GridBuilder, np.ndarray] | None:
+    """Let pandas parse the middle of a long file, several times faster. None unless the middle is a plain rectangle."""
+    middle = slice(TOP_ROWS, len(lines) - _BOTTOM_ROWS)
+    size = middle.stop - middle.start
+    if size < TOP_ROWS or delimiter == " ":
+        return None
+    top, bottom = _split(lines[: middle.start], delimiter)[0], _split(lines[middle.stop :], delimiter)[0]
+    if (len(top), len(bottom)) != (TOP_ROWS, _BOTTOM_ROWS) or any("\n" in cell for cell in top[-1] + bottom[-1]):
+        return None
+    width = len(top[-1])
+    if width < 2 or separators[middle].min() < width - 1 or max(map(len, top + bottom)) > width:
+        return None
+    builder = GridBuilder(source, len(lines), width)
+    plain = _plain_columns(top, delimiter, wanted)
+    try:
+        frame = pd.read_csv(
+            io.BytesIO("\n".join(lines[middle]).encode()),
+            sep=delimiter,
+            header=None,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            low_memory=False,
+            dtype={column: object for column in range(width) if column not in plain},
+            keep_default_na=False,
+            na_values=dict.fromkeys(plain, _COMMON_MISSING),
+        )
+    except pd.errors.ParserError:
+        return None
+    if frame.shape != (size, width):
+        return None
+    builder.put_rows(0, top)
+    for column, values in frame.items():
+        builder.put_column(middle.start, column, values.to_numpy())
+    builder.put_rows(middle.stop, bottom)
+    return builder, np.concatenate([list(map(len, top)), np.full(size, width), list(map(len, bottom))])
+
+
+def _plain_columns(top: list[list[str]], delimiter: str, wanted: set[str]) -> set[int]:
+    """The columns that lose nothing by being parsed as numbers with a decimal point."""
+    sample = top[-20:]
+    read = [[meaning(cell.strip()) for cell in column] for column in zip(*sample, strict=False)]
+    cells = [cell for row in sample for cell in row]
+    proves_point = any(kind == NUMBER and np.isnan(comma) for column in read for kind, _, comma, *_ in column)
+    if any(re.fullmatch(r"-?[\d.]+,\d+", cell) for cell in cells) or not (proves_point or delimiter == ","):
+        return set()
+    named = {position for row in top for position, cell in enumerate(row) if fold(cell) in wanted}
+    named |= {int(name[7:]) - 1 for name in wanted if re.fullmatch(r"column_\d+", name)}
+    padded = {position for row in top for position, cell in enumerate(row) if _LOSES_DIGITS.fullmatch(cell)}
+    numeric = {position for position, column in enumerate(read) if max(cell[0] for cell in column) == NUMBER}
+    return numeric - named - padded

@@ -1,0 +1,113 @@
+"""Which rows belong to one patient, and so must stay on one side of every split."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gastudy.data.cells import MISSING
+from gastudy.data.columns import Column
+from gastudy.data.identifiers import identifies_patients, why_no_measurement
+from gastudy.data.labels import fold
+from gastudy.data.settings import DataSettings, GroupPattern
+from gastudy.data.table import Table
+
+# S01_left_2, S01_2 and S01b, the shortest stem first.
+_STEMS = (r"(.*\d.*)(?:[-_./][^-_./]+){2}$", r"(.*\d.*)[-_./][^-_./]+$", r"(.*\d)(?:[a-zA-Z]{1,2}|[vV]\d\d?)$")
+_FEWEST_STEMS = 5
+
+
+class PatientSource(NamedTuple):
+    """A column that names patients, as a whole or by the part that `pattern` finds."""
+
+    column: str
+    pattern: str | None = None
+    declared: bool = False
+
+    def keys(self, table: Table) -> np.ndarray:
+        """Each row's patient; None where the cell is empty."""
+        column = table.column(table.resolve(self.column, "data.group"))
+        unknown = column.kinds <= MISSING
+        if self.declared and unknown.any():
+            raise column.error(int(np.argmax(unknown)), "does not say whose row this is (data.group). Fill it in.")
+        which, texts = pd.factorize(column.texts)
+        keys = np.array([self._key(column, text) for text in texts], dtype=object)[which]
+        keys[unknown] = None
+        return keys
+
+    def sentence(self) -> str:
+        """How the report says it."""
+        part = "value" if self.pattern is None else "stem"
+        start = f"Rows that share a {part} of '{self.column}' are one patient"
+        return start + (" (data.group)." if self.declared else " (found automatically; data.group overrides).")
+
+    def _key(self, column: Column, text: str) -> str:
+        if self.pattern is not None:
+            if match := re.search(self.pattern, text):
+                text = match[min(1, match.re.groups)] or text
+            elif self.declared:
+                index = int(np.argmax(column.texts == text))
+                raise column.error(index, f"does not match data.group's pattern {self.pattern}. Correct one of them.")
+        # A spreadsheet may have turned 007 into 7 in some rows.
+        return re.sub(r"^0+(?=\d+$)|(?<=\d)\.0$", "", fold(text))
+
+
+def patient_sources(table: Table, settings: DataSettings, y: np.ndarray) -> list[PatientSource]:
+    """The columns that name patients: the one in ``data.group``, or else those that look the part."""
+    group = settings.group
+    if group is False:
+        return []
+    if group is not None:
+        name, pattern = (group.column, group.pattern) if isinstance(group, GroupPattern) else (group, None)
+        return [PatientSource(table.resolve(name, "data.group"), pattern, declared=True)]
+    spoken_for = {table.find(name) for name in (*settings.target, *settings.categorical, *settings.include)}
+    record_id = table.find(settings.id) if settings.id else None
+    sources = []
+    for name, positions in table.positions.items():
+        if name in spoken_for or len(positions) > 1:
+            continue
+        column = table.column(name)
+        is_patient = name == record_id or identifies_patients(column)
+        if is_patient or (column.kind == "category" and why_no_measurement(column)):
+            stems = (PatientSource(name, pattern) for pattern in _STEMS)
+            if stem := next((stem for stem in stems if _is_patient_stem(stem, table, y)), None):
+                sources.append(stem)
+            elif is_patient:
+                sources.append(PatientSource(name))
+    return sources
+
+
+def _is_patient_stem(stem: PatientSource, table: Table, y: np.ndarray) -> bool:
+    """Whether a stem marks many patients with a few records each, not a few sites or years with many patients."""
+    column = table.column(stem.column)
+    if column.kind != "category" or not any(re.search(str(stem.pattern), text) for text in column.texts[:1000]):
+        return False
+    codes, stems = pd.factorize(stem.keys(table))
+    known = codes >= 0
+    if not _FEWEST_STEMS <= len(stems) < len(set(map(fold, column.texts[known]))):
+        return False
+    one_label_each = len(np.unique(np.column_stack([codes, y])[known], axis=0)) == len(stems)
+    return one_label_each or len(stems) >= np.bincount(codes[known]).max()
+
+
+def links_between(keys: np.ndarray) -> np.ndarray:
+    """Pairs of rows, of shape (pairs, 2), that join all rows with the same key."""
+    codes, _ = pd.factorize(keys)
+    rows = np.flatnonzero(codes >= 0)
+    first = rows[np.unique(codes[rows], return_index=True)[1]][codes[rows]]
+    return np.column_stack([first, rows])[first != rows]
+
+
+def connect(n_rows: int, links: Iterable[np.ndarray]) -> np.ndarray:
+    """Number the groups that these pairs of rows form, in the order of their first rows."""
+    pairs = np.vstack([np.empty((0, 2), dtype=np.intp), *links])
+    if not len(pairs):
+        return np.arange(n_rows)
+    # Imported here, since most tables have nothing to connect.
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_array((np.ones(len(pairs)), pairs.T), shape=(n_rows, n_rows))
+    return pd.factorize(connected_components(graph, directed=False)[1])[0]

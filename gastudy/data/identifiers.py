@@ -1,0 +1,118 @@
+"""Columns that name a row or a patient, or tell a story, rather than measure something.
+
+A name alone never condemns a column, since `NO` may be nitric oxide and `ID` iron deficiency: the values must agree.
+"""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from gastudy.data.cells import MISSING, NUMBER
+from gastudy.data.columns import Column
+from gastudy.data.labels import fold
+
+_PERSON = r"patient|pat|pt|subject|subj|participant|person|case|mother|woman|child|donor|hasta|пациента?|患者|病人"
+_RECORD = (
+    r"record|rec|sample|specimen|study|visit|encounter|admission|accession|chart|file|row|serial|seq|image|scan"
+    r"|hospital|medical record|nhs|protocol|protokol|dosya|kayit|sira|tc|kimlik|истории(?: болезни)?|карты"
+)
+_TAG = r"id|identifier|no|nr|num|number|code|key|#|№|numarasi|номер|код|编号"
+_PATIENT_NAME = re.compile(
+    rf"(?:{_PERSON})(?: ?(?:{_TAG}|name|adi))?|(?:{_TAG}) ?(?:of )?(?:{_PERSON})|id|pid|mrn|ssn|usubjid|(?:full )?name"
+    r"|(?:hospital|medical record|nhs|chart|record|study|protokol|dosya|(?:tc )?kimlik) ?(?:no|nr|number)"
+    r"|(?:study|record) ?id|ad[ i]*soyadi?|фио|ф и о|姓名|住院号|病历号|病案号"
+)
+_RECORD_NAME = re.compile(
+    rf"(?:{_RECORD}) ?(?:{_TAG})|(?:{_TAG}) ?(?:{_RECORD})|(?:.* )?(?:id|uid|uuid|guid)|id .*|row ?names?"
+    r"|unnamed \d+|(?:tele)?phone(?: number)?|编号|序号"
+)
+_COUNTER_NAME = re.compile(rf"{_TAG}|n|s ?no|sn|index|idx|row|obs|order|sira|№ п п|column \d+")
+_PLACE_NAME = re.compile(r"(?:site|cent(?:er|re)|hospital|clinic|doctor|surgeon|device|batch) ?id")
+_TEXT_NAME = re.compile(r"(?:.* )?(?:notes?|comments?|remarks?|address|e ?mail)|(?:first|last|sur|fore|family) ?name")
+_DATE_NAME = re.compile(r"\b(?:date|dob|datum|tarihi?|дата)\b|日期")
+_FEWEST_PATIENTS = 5
+
+
+def why_no_measurement(column: Column) -> str | None:
+    """The reason to leave a column out for what it is, or None."""
+    if column.kind == "date":
+        return "dates or times"
+    if identifies_patients(column):
+        return "patient IDs or names"
+    name = _words(column.name)
+    if column.kind == "number" and not (column.kinds > NUMBER).any():
+        return _why_not_numbers(column, name)
+    texts = pd.Series(column.texts[column.kinds > MISSING], dtype=object)
+    distinct = texts.map(fold).nunique() if texts.nunique() < 1000 else texts.nunique()
+    if (_RECORD_NAME.fullmatch(name) and 2 * distinct > len(texts)) or _PLACE_NAME.fullmatch(name):
+        return "IDs"
+    if column.kind == "number":
+        return None
+    wordy = len(texts) > 0 and texts.head(200).str.count(" ").mean() >= 2
+    if _TEXT_NAME.fullmatch(name) or (2 * distinct > len(texts) and (distinct > 10 or (wordy and distinct > 2))):
+        return "free text, names or IDs"
+    return "free text, names or IDs" if distinct == len(texts) >= 8 else None
+
+
+def identifies_patients(column: Column) -> bool:
+    """Whether a column tells patients apart, by its name or by codes such as P001 and P002."""
+    named = bool(_PATIENT_NAME.fullmatch(_words(column.name)))
+    if not named and column.kind != "category":
+        return False
+    distinct = set(column.texts[column.kinds > MISSING])
+    if named:
+        return len(distinct) >= _FEWEST_PATIENTS and not any(re.fullmatch(r"\d+[.,]\d*[1-9]", t) for t in distinct)
+    skeletons = {re.sub(r"\d+", "0", text) for text in distinct}
+    padded = all(re.search(r"[^\W\d_].*\d\d", text) for text in distinct)
+    return len(distinct) >= 2 * _FEWEST_PATIENTS and len(skeletons) == 1 and padded and _is_serial(distinct)
+
+
+def _is_serial(codes: set[str]) -> bool:
+    """Whether codes are more than the two-digit chapters of a code list, such as C18 and C50 for cancers."""
+    return any(re.search(r"\d{3}|(?<![\d.])0\d", code) for code in codes)
+
+
+def _words(name: str) -> str:
+    """`patient id` for `PatientID`, `patient_id` and `Patient-ID.`"""
+    return " ".join(re.findall(r"[^\W_]+|[#№]", fold(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name))))
+
+
+def _why_not_numbers(column: Column, name: str) -> str | None:
+    values = column.numbers[~np.isnan(column.numbers)]
+    if len(values) < 3 or (values != np.round(values)).any() or values.min() < 0:
+        return None
+    # Every kind of ID below is nearly unique, or has a telling name.
+    if len(values) > 2 * (values.max() - values.min() + 1) and not (
+        _PLACE_NAME.fullmatch(name) or _DATE_NAME.search(name)
+    ):
+        return None
+    distinct = np.unique(values)
+    if _are_dates(distinct, name):
+        return "dates or times"
+    unique = len(distinct) == len(values)
+    if _PLACE_NAME.fullmatch(name) or (_RECORD_NAME.fullmatch(name) and len(distinct) > 0.9 * len(values)):
+        return "IDs"
+    span = distinct[-1] - distinct[0] + 1
+    if unique and _COUNTER_NAME.fullmatch(name) and (span <= 2 * len(values) or _counts_up(values, name)):
+        return "row numbers"
+    # Measurements packed this densely would tie many times over. Ages are spared: a small table can have one of each.
+    packed = len(values) ** 2 / (2 * span) >= 15 and distinct[-1] > 120
+    if unique and (packed or (distinct[0] <= 1 and span == len(values) >= 20)):
+        return "row numbers or IDs"
+    padded = any(re.fullmatch(r"0\d\d+", text) for text in set(column.grid.vocabulary.texts[column.codes[:1000]]))
+    long = distinct[0] >= 1e7 and distinct[-1] < 10 * distinct[0] and (distinct % 10).any()
+    return "IDs" if len(distinct) > max(10, len(values) / 2) and (padded or long) else None
+
+
+def _counts_up(values: np.ndarray, name: str) -> bool:
+    """Whether a counter with gaps rises down the table. A column without a name might be ages in order."""
+    return bool((np.diff(values) > 0).all()) and (values[0] <= 5 or not name.startswith("column"))
+
+
+def _are_dates(distinct: np.ndarray, name: str) -> bool:
+    """Whether whole numbers are dates written as 20240131 or, under such a name, a spreadsheet's day counts."""
+    if _DATE_NAME.search(name) and distinct[0] > 3000:
+        return True
+    month, day = distinct // 100 % 100, distinct % 100
+    return bool(((distinct > 19e6) & (distinct < 21e6) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all())
