@@ -2,8 +2,8 @@
 
 import threading
 import warnings
-from collections.abc import Iterator
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from sklearn import config_context
@@ -17,6 +17,9 @@ from gastudy.networks.scaling import Rescale
 from gastudy.splits import inner_splits
 
 INNER_FOLDS = 5
+# scikit-learn's C is the inverse of the penalty.
+C_GRID = np.array([1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100])
+FIRST_C = 0.1
 TREES = 200
 # liblinear keeps one random generator for the whole process, and the warning filters are as global.
 _SOLVER_LOCK = threading.Lock()
@@ -45,40 +48,44 @@ class Majority(Baseline):
 class Logistic(Baseline):
     """Ridge logistic regression on standardised columns, with the penalty that has the lowest inner log loss."""
 
-    # scikit-learn's C, from the strongest penalty to the weakest.
-    path: ClassVar[np.ndarray] = np.logspace(-3, 2, 11)
-
     def _train(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> Network:
         seed = int(rng.integers(2**31))
         with (
             _SOLVER_LOCK,
-            warnings.catch_warnings(),
+            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
             config_context(assume_finite=True, skip_parameter_validation=True),
         ):
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            return next(self._fit_path(sample, np.array([self._tune(sample, seed, rng)]), seed))
+            return self._fitter(sample, seed)(self._tune(sample, seed, rng))
 
     def _tune(self, sample: Sample, seed: int, rng: np.random.Generator) -> float:
+        """Walk downhill on the grid, which takes a third of the fits that scoring all of it would."""
         splits = inner_splits(sample.y, sample.groups, INNER_FOLDS, rng)
-        tests = [sample.take(test) for _, test in splits]
-        paths = [self._fit_path(sample.take(train), self.path, seed) for train, _ in splits]
-        losses: list[float] = []
-        for networks in zip(*paths, strict=True):
-            losses.append(sum(map(_log_loss, networks, tests)))
-            # Weak penalties are the slow ones to fit, so the path ends once it has clearly passed its best.
-            if len(losses) > 2 and losses[-1] > losses[-2] > 1.001 * min(losses):
+        if not splits:
+            return 1.0
+        folds = [(self._fitter(sample.take(train), seed), sample.take(test)) for train, test in splits]
+        losses: dict[float, float] = {}
+        for side in (C_GRID[C_GRID >= FIRST_C], C_GRID[C_GRID < FIRST_C][::-1]):
+            for C in side:
+                losses[C] = sum(_log_loss(fit(C), test) for fit, test in folds)
+                # The margin carries a lasso across the plateau on which all its weights are zero.
+                if losses[C] > 1.001 * min(losses.values()):
+                    break
+            if min(losses.values()) < losses[FIRST_C]:
                 break
-        return float(self.path[np.argmin(losses)]) if losses else 1.0
+        return min(losses, key=losses.__getitem__)
 
-    def _fit_path(self, sample: Sample, path: np.ndarray, seed: int) -> Iterator[Network]:
-        rescale = Rescale.standard(sample.X)
-        X = rescale.transform(sample.X)
-        solver = self._solver(sample.n_classes, seed)
-        for strength in path:
-            solver.C = strength
-            solver.fit(X, sample.y[:, 0])
+    def _fitter(self, sample: Sample, seed: int) -> Callable[[float], Network]:
+        """A function from C to the model on these rows; each fit starts from the last."""
+        rescale, solver = Rescale.standard(sample.X), self._solver(sample.n_classes, seed)
+        X, y = rescale.transform(sample.X), sample.y[:, 0]
+
+        def fit(C: float) -> Network:
+            solver.C = C
+            solver.fit(X, y)
             slopes, offsets = rescale.absorb(np.column_stack([solver.coef_, solver.intercept_]))
-            yield _linear_network(slopes.T, offsets)
+            return _linear_network(slopes.T, offsets)
+
+        return fit
 
     def _solver(self, n_classes: int, seed: int) -> LogisticRegression:
         return LogisticRegression(warm_start=True, max_iter=300)

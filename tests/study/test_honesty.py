@@ -1,0 +1,95 @@
+"""Nothing that scores a model may help to make it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gastudy.evidence.auc import auc
+from gastudy.networks.estimator import Estimator
+from gastudy.study import fitting
+from gastudy.study.config import load_config
+from gastudy.study.plan import Fit, Study, prepare
+from gastudy.study.registry import SELECTORS
+
+
+def held_out_auc(study, model):
+    records = [fitting.run_fit(study, fit) for fit in study.fits() if fit.model == model and not fit.is_final]
+    return np.mean([auc(study.cohort.y[record["test"], 0], record["probabilities"][0]) for record in records])
+
+
+def selecting(method):
+    return {"m": {"type": "hyperplane", "select": {"method": method}}}
+
+
+@pytest.mark.parametrize("method", SELECTORS)
+def test_selection_finds_nothing_in_noise(config, patients, method):
+    tables = (patients(rows=60, noise=198, shift=0, seed=seed) for seed in range(4))
+    studies = (prepare(load_config(config(table, models=selecting(method)))) for table in tables)
+    # The mean of four tables has a standard error of 0.04; selecting before splitting gives over 0.9.
+    assert np.mean([held_out_auc(study, "m") for study in studies]) == pytest.approx(0.5, abs=0.12)
+
+
+def test_records_that_nearly_repeat_score_at_chance_only_when_grouped(config, patients):
+    people = patients(rows=60, noise=18, shift=0).assign(person=[f"P{number}" for number in range(60)])
+    table = people.loc[people.index.repeat(4)]
+    table.iloc[:, :20] += np.random.default_rng(0).normal(0, 0.02, (240, 20))
+    models = {"m": {"type": "backprop", "select": {"method": "genetic"}}}
+    grouped = prepare(load_config(config(table, data={"group": "person"}, models=models)))
+    assert held_out_auc(grouped, "m") == pytest.approx(0.5, abs=0.15)
+    assert held_out_auc(replace(grouped, cohort=replace(grouped.cohort, groups=np.arange(240))), "m") > 0.75
+
+
+@pytest.mark.parametrize(
+    ("model", "threshold"),
+    [
+        ({"type": "hyperplane", "select": "divergence"}, "youden"),
+        ({"type": "backprop", "select": "genetic"}, 0.5),
+        ({"type": "committee", "select": "sensitivity"}, 0.5),
+        ("logistic", {"sensitivity": 0.9}),
+        ("lasso", 0.5),
+    ],
+)
+def test_changing_the_test_rows_leaves_the_fitted_model_unchanged(config, patients, monkeypatch, model, threshold):
+    table = patients().assign(ward=list("xyz") * 20)
+    table.loc[::7, "a"] = np.nan
+    sections = {"baselines": [model]} if isinstance(model, str) else {"models": {"m": model}}
+    study = prepare(
+        load_config(config(table, data={"positive": "ill"}, evaluation={"threshold": threshold}, **sections))
+    )
+    splits = study.splits(1)
+    # The folds are stratified by label, so they are pinned while the labels change.
+    monkeypatch.setattr(Study, "splits", lambda self, repeat: splits)
+    fitted, train = [], fitting.train
+    monkeypatch.setattr(
+        fitting, "train", lambda *args, **options: fitted.extend(train(*args, **options)) or fitted[-1:]
+    )
+
+    def model_after_changing(rows):
+        features, y = study.cohort.features.copy(), study.cohort.y.copy()
+        features["ward"] = features["ward"].cat.add_categories("new")
+        features.loc[rows, "ward"] = "new"
+        features.loc[rows, ["a", "b", "noise_0"]] *= -1000
+        y[rows] = 1 - y[rows]
+        changed = replace(study, cohort=replace(study.cohort, features=features, y=y))
+        fitting.run_fit(changed, Fit(model if isinstance(model, str) else "m", 0, 1, 1))
+        part = fitted[-1].part
+        return part.encoder.to_dict(), part.predictor.to_dict(), part.decisions
+
+    training, test = splits[0]
+    assert model_after_changing(test) == model_after_changing([]) != model_after_changing(training[:5])
+
+
+def test_every_estimator_is_given_training_rows_and_their_groups(config, patients, monkeypatch):
+    table = patients().assign(person=np.arange(60) // 3)
+    sections = {"data": {"group": "person"}, "evaluation": {"threshold": "youden"}, "baselines": ["logistic"]}
+    study = prepare(load_config(config(table, **sections)))
+    seen, fit = [], Estimator.fit
+    monkeypatch.setattr(Estimator, "fit", lambda self, X, y, groups: seen.append(groups) or fit(self, X, y, groups))
+    for model in ("planes", "logistic"):
+        test = fitting.run_fit(study, Fit(model, 0, 1, 2))["test"]
+    assert len(seen) == 12
+    for groups in seen:
+        assert set(pd.Series(groups).value_counts()) == {3}
+        assert not set(groups) & set(study.cohort.groups[test])
