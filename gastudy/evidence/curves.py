@@ -37,7 +37,9 @@ def calibration_curve(held_out: HeldOut) -> Columns:
     risk = held_out.probabilities[:, 1]
     patients, _ = held_out.size(np.ones(len(risk), dtype=bool))
     n_bins = 1 if held_out.is_constant else int(np.clip(patients // _PATIENTS_PER_BIN, 2, _MAX_CALIBRATION_BINS))
-    bins = np.searchsorted(np.quantile(risk, np.arange(1, n_bins) / n_bins), risk, side="right")
+    # Binned by mid-rank, so that equal risks stay together and a crisp model's two values still get two bins.
+    _, level, counts = np.unique(risk, return_inverse=True, return_counts=True)
+    bins = ((counts.cumsum() - counts / 2) * n_bins // len(risk))[level]
     points = []
     for number in np.unique(bins):
         in_bin = held_out.take(bins == number)

@@ -24,7 +24,7 @@ class Estimate:
     patients, rows : float
         What one repeat's figure rests on. For a metric that is not a plain share, the size of an equally precise one.
     inflation : float
-        The factor on the variance for patients who train the models that test the others.
+        The design's factor on one repeat's variance; exactly 1 if the interval is that of a single test set.
     bounds : (float, float) or None
         The metric's range, or None if it has none. Equal bounds mean that the value is known exactly.
     """
@@ -39,11 +39,11 @@ class Estimate:
 
     @cached_property
     def variance(self) -> float:
-        """The variance of one repeat's figure: repeats add no patients, so it is not divided by their number."""
+        """One repeat's variance times `inflation`. Repeats add no patients, so their number does not divide it."""
         return self.inflation * float(np.square(self.influence).sum()) / max(self.repeats, 1)
 
     def interval(self, alpha: float = ALPHA) -> tuple[float, float]:
-        """Return the limits at confidence 1 - alpha: Clopper-Pearson at the effective size if bounded, else t."""
+        """Return the limits at confidence 1 - alpha: binomial at the effective size if bounded, else Student's."""
         if np.isnan(self.value):
             return np.nan, np.nan
         if self.bounds is None:
@@ -53,16 +53,21 @@ class Estimate:
         if floor == ceiling:
             return self.bounds
         successes, failures = self._effective_counts
-        low = betaincinv(successes, failures + 1, alpha / 2) if successes > 0 else 0.0
-        high = betaincinv(successes + 1, failures, 1 - alpha / 2) if failures > 0 else 1.0
-        return float(floor + low * (ceiling - floor)), float(floor + high * (ceiling - floor))
+        low = betaincinv(*self._beta_shapes(successes, failures), alpha / 2) if successes > 0 else 0.0
+        high = 1 - betaincinv(*self._beta_shapes(failures, successes), alpha / 2) if failures > 0 else 1.0
+        span = ceiling - floor
+        return float(min(floor + low * span, self.value)), float(max(floor + high * span, self.value))
 
     def p_above(self, share: float) -> float:
         """Return the one-sided p-value for the hypothesis that a metric between 0 and 1 is at most `share`."""
         if self.bounds == (self.value, self.value):
             return float(self.value <= share)
         successes, failures = self._effective_counts
-        return 1.0 if successes == 0 else float(betainc(successes, failures + 1, share))
+        return 1.0 if successes == 0 else float(betainc(*self._beta_shapes(successes, failures), share))
+
+    def _beta_shapes(self, successes: float, failures: float) -> tuple[float, float]:
+        """The beta distribution of the lower limit: Clopper and Pearson's for a single test set, else Jeffreys's."""
+        return (successes, failures + 1) if self.inflation == 1 else (successes + 0.5, failures + 0.5)
 
     @cached_property
     def _effective_counts(self) -> tuple[float, float]:

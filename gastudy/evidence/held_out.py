@@ -8,9 +8,9 @@ import numpy as np
 
 from gastudy.evidence.estimate import Estimate
 
-# In cross-validation every patient trains the models that test the others, so errors are correlated across folds.
-# benchmarks/coverage.py is the simulation behind these factors.
-VARIANCE_INFLATION = {"cv": 1.5, "holdout": 1.0, "external": 1.0}
+# A tested patient also trains the models that test the others, which correlates the errors of different fits.
+# benchmarks/coverage.py is the simulation behind this factor on the variance.
+REUSE_INFLATION = 1.6
 
 
 @dataclass(frozen=True)
@@ -105,9 +105,15 @@ class HeldOut:
         deviations = (values - value) * among / np.maximum(counts, 1)[self.repeat]
         return self.estimate(value, deviations, defined, self.size(among))
 
-    @property
+    @cached_property
     def inflation(self) -> float:
-        return VARIANCE_INFLATION[self.scheme]
+        """The variance of the mean over repeats, as a multiple of the variance within one repeat."""
+        if self.scheme == "cv":
+            return REUSE_INFLATION
+        # Repeated hold-out gains only by the patients that other repeats left untested, and cannot lose.
+        times_tested = np.count_nonzero(self.by_patient(np.ones(len(self.actual))), axis=0)
+        overlap = np.square(times_tested).sum() / (times_tested.sum() * len(np.unique(self.repeat)))
+        return min(1.0, REUSE_INFLATION * float(overlap))
 
     @cached_property
     def _cells(self) -> tuple[np.ndarray, int]:
