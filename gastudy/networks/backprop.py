@@ -12,16 +12,13 @@ from gastudy.evolution.operators import arithmetic_crossover, non_uniform_mutati
 from gastudy.networks.batch import Batch
 from gastudy.networks.estimator import Classifier, Curve, FeatureBlocks, Population, Preset
 from gastudy.networks.predictors import Network
-from gastudy.networks.regularisation import choose_decay, overall_relevance
+from gastudy.networks.regularisation import choose_decay, prior_variances
 from gastudy.networks.sample import Sample
 from gastudy.networks.scaling import Rescale, tamed
 from gastudy.networks.trainers import CHEAP_STEP, Trainer, lm_step_cost, train
 
 MAX_WEIGHTS = 1_000_000
 MAX_LM_STEP = 2e9
-# Inputs enter small, so that the hidden units start nearly linear and bend only where the data insist.
-INPUT_GAIN = 0.45
-DECAYS = np.array([0.05, 0.2, 0.6, 2, 6])
 
 
 class BackpropClassifier(Classifier):
@@ -140,9 +137,10 @@ class BackpropClassifier(Classifier):
             scaled, rescale, unskew = tamed(sample.X)
         searched = sample.search_rows(rng)
         if decay == "auto":
-            decay = choose_decay(scaled[searched], INPUT_GAIN, sample.take(searched), hidden, DECAYS, rng)
+            decay = choose_decay(scaled[searched], sample.take(searched), hidden, rng)
         if not squared:
-            gains = INPUT_GAIN * np.sqrt(overall_relevance(scaled, sample))
+            # With each input scaled by its prior's width, one decay serves for all the weights.
+            gains = np.sqrt(prior_variances(scaled, sample)[0])
             scaled, rescale = scaled * gains, Rescale(rescale.centre, rescale.gain * gains)
 
         batch, trainer = Batch.of(scaled, sample, hidden, squared=squared, dtype=np.float64), settings["trainer"]

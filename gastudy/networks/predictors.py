@@ -82,7 +82,7 @@ class Network(Member):
             # Where clipping ties the classes, the largest output still wins.
             shares = activations.clip(0, 1) + 1e-9 * softmax(activations, axis=1)
             return shares / shares.sum(axis=1, keepdims=True)
-        positive = sigmoid(activations) if self.link == "sigmoid" else activations.clip(0, 1)
+        positive = sigmoid(activations) if self.link == "sigmoid" else activations.clip(1e-12, 1 - 1e-12)
         return positive if positive.shape[1] > 1 else np.hstack([1 - positive, positive])
 
     def to_dict(self) -> dict[str, Any]:
@@ -170,7 +170,10 @@ def _member_from_dict(saved: dict[str, Any]) -> Member:
         )
     if saved["kind"] != "network" or saved["link"] not in get_args(Link):
         raise ValueError("it is of an unknown kind")
-    layers = [(_numbers(layer["weights"]), _numbers(layer["bias"])) for layer in saved["layers"]]
+    layers = [
+        (_numbers(layer["weights"]).reshape(-1, len(layer["bias"])), _numbers(layer["bias"]))
+        for layer in saved["layers"]
+    ]
     unskew = saved["unskew"] and Unskew(**{name: _numbers(values) for name, values in saved["unskew"].items()})
     return Network(layers, saved["link"], unskew)
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import entr
 
 from gastudy.splits import inner_splits, subsample
 
@@ -59,12 +60,22 @@ class Sample:
     @cached_property
     def desired(self) -> np.ndarray:
         """The right outputs, (outputs, rows): one 0/1 output for each two-class label, else one for each class."""
-        return (self.y.T == (1 if self.n_classes == 2 else np.arange(self.n_classes)[:, None])).astype(float)
+        return ((1 if self.n_classes == 2 else np.arange(self.n_classes)[:, None]) == self.y.T).astype(float)
 
     @cached_property
     def known(self) -> np.ndarray:
         """Like `desired`, with 0 where the label is missing and 1 elsewhere."""
         return np.broadcast_to(self.y.T >= 0, self.desired.shape).astype(float)
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """The mean of each desired output, (outputs, 1)."""
+        return (self.desired.sum(axis=1) / self.known.sum(axis=1).clip(1))[:, None]
+
+    @property
+    def entropy(self) -> float:
+        """The cross-entropy, for each row, of a model that knows only the class shares."""
+        return float(entr(self.shares).sum() + (entr(1 - self.shares).sum() if self.n_classes == 2 else 0))
 
     @cached_property
     def patient_share(self) -> float:

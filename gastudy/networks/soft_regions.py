@@ -1,7 +1,7 @@
 """A hyperplane network whose rows belong to regions by degrees, and its fit by penalised likelihood."""
 
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import permutations, product
 from typing import Self
 
 import numpy as np
@@ -27,11 +27,22 @@ class SoftRegions:
     shares: np.ndarray
 
     @classmethod
-    def from_linear(cls, planes: np.ndarray, decay: np.ndarray) -> Self:
-        """Logistic regression as a network: one plane and its two sides, or a plane and a region for each class."""
-        addresses = np.array([[False], [True]]) if len(planes) == 1 else np.eye(len(planes), dtype=bool)
-        n_classes = len(addresses)
-        return cls(planes, decay, addresses, 0.99 * np.eye(n_classes) + 0.01 / n_classes)
+    def from_linear(cls, logits: np.ndarray, decay: np.ndarray, inputs: np.ndarray) -> Self:
+        """Logistic regression as a network whose crisp regions give the same classes, or nearly."""
+        planes = logits.copy()
+        if len(logits) == 1:
+            addresses, classes = np.array([[False], [True]]), np.arange(2)
+        elif len(logits) == 3:
+            # A plane between each two classes, and a region for each order of the three.
+            orders, (first, second) = np.array(list(permutations(range(3)))), np.triu_indices(3, 1)
+            planes, decay = logits[first] - logits[second], decay / 3
+            addresses, classes = orders[:, first] > orders[:, second], orders.argmax(axis=1)
+        else:
+            # A plane for each class. One shift of them all changes no probability, and puts most rows above just one.
+            planes[:, -1] -= np.median(np.sort(logits @ inputs, axis=0)[-2:].mean(axis=0))
+            addresses, classes = np.eye(len(logits), dtype=bool), np.arange(len(logits))
+        n_classes = classes.max() + 1
+        return cls(planes, decay, addresses, 0.99 * np.eye(n_classes)[classes] + 0.01 / n_classes)
 
     def membership(self, inputs: np.ndarray) -> np.ndarray:
         """(regions, rows)"""

@@ -7,12 +7,11 @@ import numpy as np
 from gastudy.evolution.loop import Evolution
 from gastudy.networks.batch import Batch
 from gastudy.networks.plane_search import evolve_first_planes, evolve_plane_pair
-from gastudy.networks.regularisation import choose_decay, overall_relevance
+from gastudy.networks.regularisation import INPUT_VARIANCE, choose_decay, prior_variances
 from gastudy.networks.sample import Sample
 from gastudy.networks.scaling import with_bias
 from gastudy.networks.soft_regions import SoftRegions
 
-LINEAR_DECAYS = np.array([0.03, 0.15, 0.6, 2, 6, 20, 60, 200])
 # An evolved plane has few weights, so it may be sharp; it enters with its edge a quarter of a standard deviation wide.
 SPARSE_DECAY, FIRST_SHARPNESS = 0.02, 4.0
 # In units of log-likelihood, the price of a weight in a first plane: about what noise alone gains, after shrinkage.
@@ -35,7 +34,7 @@ def grow_while_it_pays(
     """The network, the search behind each of its planes, and why growth stopped."""
     rows = sample.search_rows(rng)
     searched = sample.take(rows)
-    decay = choose_decay(scaled[rows], 1, searched, 0, LINEAR_DECAYS, rng)
+    decay = choose_decay(scaled[rows], searched, 0, rng)
     network, first_search = _first_planes(scaled, sample, decay, population, generations, rng)
     judge = _Judge(with_bias(scaled[rows], np.float32), searched, first_search)
     best, reason = judge.candidate(network, [first_search] * len(network.planes)), "evolution is switched off"
@@ -57,7 +56,7 @@ def _first_planes(
     scaled: np.ndarray, sample: Sample, decay: float, population: int, generations: int, rng: np.random.Generator
 ) -> tuple[SoftRegions, Evolution | None]:
     batch = Batch.of(scaled, sample, hidden=0)
-    decays = batch.by_weight(decay / overall_relevance(scaled, sample)[None], output_bias=0)
+    decays = batch.by_weight(decay / prior_variances(scaled, sample), output_bias=0)
     genes = batch.train(np.zeros_like(decays), steps=100, trains_on=np.ones((1, len(sample)), dtype=bool), decay=decays)
     search = None
     if generations:
@@ -65,12 +64,13 @@ def _first_planes(
         cost = (
             FIRST_WEIGHT_COST
             / sample.patient_share
-            / (1 + 4 * decay / len(sample))
+            / (1 + 4 * decay / INPUT_VARIANCE / len(sample))
             / max(1, scaled.shape[1] / len(sample))
         )
         search = evolve_first_planes(batch, genes[0], decays[0], cost, population, generations, rng)
         genes = search.best[None]
-    return SoftRegions.from_linear(batch.layers(genes)[0][0].astype(float), batch.layers(decays)[0][0]), search
+    logits, decays = batch.layers(genes)[0][0].astype(float), batch.layers(decays)[0][0]
+    return SoftRegions.from_linear(logits, decays, batch.inputs), search
 
 
 class _Judge:

@@ -23,8 +23,11 @@ from gastudy.selection.selector import Always, Selection, Selector, forced_in, l
 MAX_PAPER_CELLS = 1_000_000
 SCREEN_POPULATION, SCREEN_GENERATIONS, MAX_FORWARD_STEPS = 40, 40, 40
 SCREEN_RIDGE = 0.02
-# A panel from the network search must beat the one in hand by this many standard errors, on folds that it never saw.
-WINNING_Z = 2.0
+# A panel from the network search must beat the one in hand by this many standard errors, on new folds. It is the
+# best of some two hundred on the same patients, so two would not be enough.
+WINNING_Z = 3.0
+# With thousands of rows nearly everything is significant, so a feature must also explain this share of the entropy.
+FEATURE_PRICE = 0.005
 
 
 class GeneticSelector(Selector):
@@ -194,7 +197,9 @@ def _first_panels(
     np.put_along_axis(pair_masks, pairs, True, axis=1)
     longest = min(len(nested), 2 * screened.sum() + 4)
     sizes = np.linspace(0, longest - 1, count).astype(int)
-    seeds = np.vstack([screened, pair_masks[:2], pair_masks | screened, nested[sizes]])[:population]
+    seeds = np.vstack([screened, pair_masks[0], pair_masks[:2].any(axis=0), pair_masks | screened, nested[sizes]])[
+        :population
+    ]
     others = flip_mutation(np.resize(seeds, (population - len(seeds), len(screened))), 0, rng)
     return np.vstack([seeds, others])
 
@@ -216,6 +221,7 @@ def _best_on_fresh_folds(
         return screened
     panels = np.vstack([screened, front])
     row_losses = InnerNetworks(networks.scaled, sample, held_out, rng).row_losses(panels)
+    row_losses += FEATURE_PRICE * sample.entropy * panels.sum(axis=1, keepdims=True)
     best = 0
     for challenger in range(1, len(panels)):
         if paired_z(row_losses[best] - row_losses[challenger], sample.groups) > WINNING_Z:

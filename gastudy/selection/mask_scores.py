@@ -12,7 +12,7 @@ from gastudy.selection.scatter import Scatter
 
 # Of the features that the closed form lets in, about this share may be noise.
 FALSE_DISCOVERY_RATE = 0.2
-HIDDEN, STEPS = 4, 30
+HIDDEN, STEPS = 6, 28
 INPUT_DECAY, OUTPUT_DECAY = 1.5, 0.2
 
 
@@ -59,9 +59,11 @@ class InnerNetworks:
 
     def __init__(self, scaled: np.ndarray, sample: Sample, held_out: np.ndarray, rng: np.random.Generator) -> None:
         self.scaled, self.sample, self.held_out = scaled, sample, held_out
-        self.hidden = HIDDEN + min(2 * (sample.n_outputs - 1), 8)
+        self.hidden = min(max(HIDDEN, sample.n_outputs + 2), 2 * HIDDEN)
         whole = Batch.of(scaled, sample, self.hidden)
         self.first, self.second = whole.layers(rng.standard_normal((1, whole.n_weights), dtype=np.float32))
+        # Biases on both sides of zero, so that the hidden units can bend either way from the first step.
+        self.first[..., -1] = np.linspace(-2, 2, self.hidden)
 
     def held_out_activations(self, masks: np.ndarray) -> tuple[Batch, np.ndarray]:
         """(masks, folds, outputs, rows); only the rows that a fold holds out are free of its training."""
@@ -69,7 +71,7 @@ class InnerNetworks:
         used, folds = np.flatnonzero(columns.any(axis=0)), len(self.held_out)
         batch = Batch.of(self.scaled[:, used], self.sample, self.hidden)
         start = np.hstack([self.first[..., np.r_[used, -1]].reshape(1, -1), self.second.reshape(1, -1)])
-        start = start * batch.by_weight(0.7 * columns[:, used] / np.sqrt(columns.sum(axis=1, keepdims=True)), 0.5, 0)
+        start = start * batch.by_weight(columns[:, used] / np.sqrt(columns.sum(axis=1, keepdims=True)), 0.5, 0)
         decay = batch.by_weight(np.full((1, len(used)), INPUT_DECAY), OUTPUT_DECAY, output_bias=0)
         genes = batch.train(
             start.repeat(folds, axis=0),

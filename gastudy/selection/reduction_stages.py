@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from gastudy.networks.batch import Batch
+from gastudy.networks.regularisation import choose_decay, prior_variances
 from gastudy.networks.sample import Sample
 from gastudy.networks.scaling import Rescale, tamed
-from gastudy.selection.mask_scores import INPUT_DECAY, OUTPUT_DECAY, inner_auc, paired_z
+from gastudy.selection.mask_scores import inner_auc, paired_z
 from gastudy.selection.sensitivity import sensitivities
 
 FOLDS = 5
 # Under inner validation, a cut went too far if the loss is this many standard errors above the best so far.
-LOSING_Z = 1.0
+LOSING_Z = 2.0
 EPOCHS_BETWEEN_CHECKS = 25
 
 
@@ -77,7 +78,7 @@ class StageTrainer:
     """Trains stages and judges them by one of the two stopping rules."""
 
     def __init__(self, sample: Sample, always: np.ndarray, settings: dict[str, Any], rng: np.random.Generator) -> None:
-        self.sample, self.always, self.rng = sample, always, rng
+        self.sample, self.always = sample, always
         self.shift, self.hidden, self.epochs = settings["shift"], settings["hidden"], settings["epochs"]
         self.by_tolerance, self.tolerance = settings["stop"] == "tolerance", settings["tolerance"]
         self.squared = settings["preset"] == "paper"
@@ -88,6 +89,10 @@ class StageTrainer:
             self.scaled, self.rescale, self.unskew = tamed(sample.X)
         self.held_out = sample.inner_folds(FOLDS, rng)[: 0 if self.by_tolerance else None]
         self.trains_on = np.vstack([~self.held_out, np.ones(len(sample), dtype=bool)])
+        self.variances = prior_variances(self.scaled, sample, self.trains_on)
+        self.decay = 0.0 if self.squared or self.by_tolerance else choose_decay(self.scaled, sample, self.hidden, rng)
+        whole = Batch.of(self.scaled, sample, self.hidden)
+        self.first, self.second = whole.layers(whole.nguyen_widrow(1, rng))
 
     def train_on_all(self) -> Stage:
         return self.train(np.ones((len(self.trains_on), len(self.always)), dtype=bool))
@@ -97,11 +102,12 @@ class StageTrainer:
         used = columns.any(axis=0)
         batch = Batch.of(self.scaled[:, used], self.sample, self.hidden, squared=self.squared)
         free = batch.by_weight(columns[:, used])
-        # The more inputs, the more shrinkage: without it, a wide network's sensitivities are mostly its random start.
-        input_decay = INPUT_DECAY * max(1, columns.sum(axis=1).max() / 8) / self.sample.patient_share**0.5
-        decay = batch.by_weight(np.full(columns[:, used].shape, input_decay), OUTPUT_DECAY, output_bias=0)
-        decay *= not (self.squared or self.by_tolerance)
-        genes = batch.nguyen_widrow(len(masks), self.rng) * batch.by_weight(columns[:, used] / 2)
+        decay = self.decay * batch.by_weight(1 / self.variances[:, used], output_bias=0)
+        # Every stage starts from the same weights, so that stages differ by their inputs and not by luck.
+        genes = np.hstack([self.first[..., np.r_[used, True]].reshape(1, -1), self.second.reshape(1, -1)])
+        genes = genes * batch.by_weight(
+            0.5 * np.sqrt(len(used) / columns.sum(axis=1, keepdims=True)) * columns[:, used]
+        )
         steps, epochs = EPOCHS_BETWEEN_CHECKS if self.by_tolerance else self.epochs, 0
         while True:
             steps = min(steps, self.epochs - epochs)

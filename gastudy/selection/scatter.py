@@ -24,8 +24,7 @@ class ForwardPath:
 
 class Scatter:
     def __init__(self, scaled: np.ndarray, sample: Sample, ridge: float) -> None:
-        shares = (sample.desired * sample.known).sum(axis=1) / sample.known.sum(axis=1).clip(1)
-        contrasts = orth(((sample.desired - shares[:, None]) * sample.known).T, rcond=1e-8)
+        contrasts = orth(((sample.desired - sample.shares) * sample.known).T, rcond=1e-8)
         columns = scaled / np.sqrt(len(scaled))
         self.cross = columns.T @ contrasts
         # The triangular factor has the same sums of squares and products, so long tables cost no more from here on.
