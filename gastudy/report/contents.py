@@ -5,13 +5,20 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from gastudy.report.document import Block, Figure, Heading, Table, with_unique_names
 from gastudy.report.run import Run
 from gastudy.report.sections import (
+    conclusions,
     confusion,
+    methods,
     opening,
+    patients,
     performance,
     probabilities,
+    rules,
+    selection,
+    sensitivity,
     significance,
     training,
     trials,
+    tripod,
     verdict,
 )
 
@@ -22,7 +29,7 @@ OPENING: Sequence[Section] = (opening.title, opening.warnings, opening.scope, ve
 
 SUMMARY: Chapters = {"": (performance.summary, performance.caveats)}
 TERMINAL: Chapters = {
-    "": (*SUMMARY[""], trials.trials, confusion.confusion_tables),
+    "": (*SUMMARY[""], trials.trials, confusion.confusion_tables, conclusions.associations),
 }
 DOCUMENT: Chapters = {
     "Performance": (
@@ -41,6 +48,15 @@ DOCUMENT: Chapters = {
         significance.best_model,
         significance.permutations,
     ),
+    "What matters": (
+        conclusions.associations,
+        conclusions.unmeasured,
+        conclusions.class_means,
+        sensitivity.sensitivity_figures,
+        sensitivity.sensitivity_tables,
+    ),
+    "Selection": (selection.stability, selection.divergence, selection.reduction, selection.front),
+    "Rules": (rules.rules, rules.region_map),
     "Trials and errors": (
         trials.trials,
         trials.trial_figure,
@@ -50,6 +66,9 @@ DOCUMENT: Chapters = {
         confusion.true_against_predicted,
     ),
     "Training": (training.fitness_curves, training.error_curves),
+    "Patients": (patients.flow, patients.reading, patients.cohort),
+    "Methods": (methods.methods, methods.settings),
+    "TRIPOD+AI": (tripod.checklist,),
 }
 
 

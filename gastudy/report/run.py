@@ -1,6 +1,7 @@
 """A run folder as the report's sections see it: each table is read once, and its rows are found by name."""
 
 import math
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -109,7 +110,8 @@ class Run:
 
     def search_auc(self, model: str, target: Target) -> Number:
         """Return the mean AUC that the search gave itself, which is no measure of performance."""
-        return Number(self.mean("tables/fit_details", "search_auc", model=model, target=target.name), ".3f")
+        mean = self.mean("tables/fit_details", "search_auc", model=model, target=target.name)
+        return Number(mean if model in self.models else math.nan, ".3f")
 
     def no_information_rate(self, target: Target) -> Number:
         """Return the accuracy of always naming the test rows' commonest class."""
@@ -132,6 +134,10 @@ class Run:
         """Name a class, with its column where it would say nothing alone, as `yes` or `3` would."""
         speaks = len(class_) > 1 and class_.casefold() not in ("yes", "no", "true", "false") and not class_.isdigit()
         return class_ if speaks and not self.is_multi_label else f"{target.name} = {class_}"
+
+    def slug(self, model: str) -> str:
+        """Name a model in a file name that LaTeX and links take as it is."""
+        return re.sub(r"[^a-z0-9]+", "_", model.lower()).strip("_") or "model"
 
     def title(self, model: str, target: Target) -> str:
         """Name a model, and in a multi-label study its label."""

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from numpy.typing import ArrayLike
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#f0e442")
 BLUE, RED = COLOURS[:2]
@@ -44,3 +47,29 @@ def plain_log_scale(axes: Axes, axis: str) -> None:
     scale.get_major_locator().set_params(numticks=6, subs=(1,) if high > 50 * low else (1, 2, 5))
     scale.set_major_formatter("{x:g}")
     axes.minorticks_off()
+
+
+def tint(number: int) -> str:
+    """Return a pale shade of `colour(number)`, on which black text can be read."""
+    return "#" + "".join(f"{(channel + 2 * 255) // 3:02x}" for channel in bytes.fromhex(colour(number)[1:]))
+
+
+def bars(axes: Axes, lengths: ArrayLike, **look: Any) -> None:
+    """Draw a horizontal bar at y = 0, 1, ... for each length that is not NaN."""
+    values = np.asarray(lengths, dtype=float)
+    y = np.flatnonzero(~np.isnan(values))
+    if len(y):
+        boxes(axes, np.zeros(len(y)), values[y], y - 0.34, y + 0.34, **look)
+
+
+def boxes(axes: Axes, left: np.ndarray, right: np.ndarray, bottom: np.ndarray, top: np.ndarray, **look: Any) -> None:
+    """Draw many rectangles as one artist, which is far quicker than a patch for each."""
+    from matplotlib.collections import PolyCollection
+
+    corners = np.array([[left, bottom], [right, bottom], [right, top], [left, top]]).transpose(2, 0, 1)
+    axes.add_collection(PolyCollection(list(corners), linewidth=0.5, **look), autolim=False)
+
+
+def broken_line(x: list[np.ndarray], y: list[np.ndarray]) -> list[np.ndarray]:
+    """Join segments, given as [starts, ends] on each axis, into the x and y of one line with gaps."""
+    return [np.column_stack([*ends, np.full(len(ends[0]), np.nan)]).ravel() for ends in (x, y)]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from gastudy.report.document import Cell, Number
+from gastudy.report.document import ABSENT, Cell, Number
 
 RESEARCH_ONLY = "For research only. These models are not a medical device and must not guide the care of a patient."
 
@@ -84,3 +84,12 @@ def scheme_in_words(evaluation: Mapping[str, Any]) -> str:
         return counted(repeats, "random hold-out split")
     scheme = f"{evaluation['folds']}-fold cross-validation" if evaluation["scheme"] == "cv" else "an external table"
     return scheme + (f", repeated {repeats} times" if repeats > 1 else "")
+
+
+def setting(value: Any) -> str:
+    """Show a config value on one line; within a mapping, keys that are not set are left out."""
+    if isinstance(value, Mapping):
+        return ", ".join(f"{key}: {setting(item)}" for key, item in value.items() if item not in (None, []))
+    if isinstance(value, list):
+        return f"[{listed([str(item) for item in value])}]"
+    return ABSENT if value is None else str(value)

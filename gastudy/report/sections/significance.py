@@ -1,4 +1,4 @@
-"""Whether the scores could be luck: tests against guessing and the baselines, the best model's correction, permutations."""
+"""Whether the scores could be luck: tests against guessing and the baselines, BBC-CV, and permutations."""
 
 from collections.abc import Iterator, Sequence
 

@@ -98,5 +98,5 @@ def side_by_side(run: Run) -> Iterator[Block]:
             f"The models side by side{run.about(target)}: held-out accuracy by class, inputs and time",
             ["Measure", *run.models],
             rows,
-            "Means per fit, with 95% intervals. Fewer inputs may shorten training, but the search for them takes time too.",
+            "Means per fit, with 95% intervals. Fewer inputs may shorten training, but searching takes time too.",
         )

@@ -41,7 +41,7 @@ def verdict(run: Run) -> Iterator[Paragraph]:
         labels = defaultdict(list)
         for name, answer in answers.items():
             labels[answer.word].append(f"{name} ({answer.figure})" if answer.figure else name)
-        text = sentences(*(f"{word} for {listed(names, len(names))}." for word, names in labels.items()))
+        text = sentences(*(f"{word}: {listed(names, len(names))}." for word, names in labels.items()))
         yield Paragraph(text, "verdict", question)
 
 
@@ -51,6 +51,7 @@ def _against_guessing(run: Run, model: str, target: Target) -> Answer:
     rivals = len(run.models) > 1
     others = [name for name in run.informed if run.beats_guessing(name, target) != beats]
     shuffled = run.row("tables/permutations", model=model, target=target.name)
+    word, accuracy = _accuracy_in_words(run, model, target)
     reasons = sentences(
         f"{model}{f', the best of {len(run.models)} models,' if rivals else ''} has a held-out AUC of "
         f"{with_interval(auc)}; guessing scores 0.5.",
@@ -58,27 +59,24 @@ def _against_guessing(run: Run, model: str, target: Target) -> Answer:
         rivals and f"Corrected for picking the best, it is {corrected}.",
         shuffled
         and f"Against {counted(shuffled['permutations'], 'run')} on shuffled labels, p is {p_value(shuffled['p'])}.",
-        _accuracy_in_words(run, model, target),
-        others and f"{'Not shown for' if beats else 'A signal was shown for'} {listed(others)}.",
+        accuracy,
+        others and f"{'No' if beats else 'A'} signal was shown for {listed(others)}.",
     )
-    accuracy = run.metric(model, target, "accuracy")
-    doubt = (
-        ""
-        if accuracy.low > run.no_information_rate(target).value
-        else "; accuracy not clearly above the commoner class's share"
-    )
-    figure = f"{f'{model}, ' if rivals else ''}AUC {Number(auc.value, auc.spec)}, 95% CI {auc.interval}{doubt}"
-    return Answer("Yes" if beats else "Not shown", figure, reasons)
+    figure = f"{f'{model}, ' if rivals else ''}AUC {Number(auc.value, auc.spec)}, 95% CI {auc.interval}"
+    return Answer(word if beats else "Not shown", figure, reasons)
 
 
-def _accuracy_in_words(run: Run, model: str, target: Target) -> str:
+def _accuracy_in_words(run: Run, model: str, target: Target) -> tuple[str, str]:
+    """Return the answer for a model whose AUC beats guessing, which its accuracy may still fail to do, and why."""
     accuracy, rate = run.metric(model, target, "accuracy"), run.no_information_rate(target)
     commonest = max(run.rows("tables/class_counts", target=target.name), key=lambda row: row["test_rows"])["class"]
     if accuracy.low > rate.value:
-        relation = "is above"
+        word, relation = "Yes", "is above"
+    elif accuracy.value > rate.value:
+        word, relation = "By AUC yes, by accuracy not clearly", "is not clearly above"
     else:
-        relation = "is not clearly above" if accuracy.value > rate.value else "is no better than"
-    return f"Its accuracy, {accuracy}, {relation} the {rate} of always answering “{commonest}”."
+        word, relation = "By AUC yes, by accuracy no", "is no better than"
+    return word, f"Its accuracy, {accuracy}, {relation} the {rate} of always answering “{commonest}”."
 
 
 def _against_logistic(run: Run, model: str, target: Target) -> Answer:

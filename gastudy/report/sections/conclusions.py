@@ -1,0 +1,122 @@
+"""What the best model looks at, in sentences and class means. These are associations, never causes."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from gastudy.report.document import Block, Bullets, Cell, Number, Paragraph, Table
+from gastudy.report.run import Row, Run, Target
+from gastudy.report.sections.sensitivity import effects
+from gastudy.report.wording import counted, listed, measured, sentences
+
+KEY_INPUTS = 8
+# An input weaker than this share of the strongest is not worth a sentence.
+NOTABLE = 0.25
+
+
+def associations(run: Run) -> Iterator[Block]:
+    """One sentence a key input. A model that was not shown to beat guessing gets none."""
+    drawn = False
+    for target in run.targets:
+        if not (model := run.best(target)):
+            continue
+        if not run.beats_guessing(model, target):
+            yield Paragraph(
+                f"{model} was not shown to beat guessing, so what it looks at may be noise.",
+                lead=f"No conclusions are drawn{run.about(target)}.",
+            )
+        elif inputs := _key_inputs(run, model, target):
+            drawn = True
+            yield Paragraph("Strongest first:", lead=f"What {model} looks at{run.about(target)}.")
+            yield Bullets([_association(run, target, rows) for rows in inputs])
+    if drawn:
+        yield Paragraph(
+            "These are associations within the model, with its other inputs held fixed; they do not show causes. "
+            "A direction is given only where it holds across the fits. The figures in brackets are unadjusted.",
+            "note",
+        )
+
+
+def _key_inputs(run: Run, model: str, target: Target) -> list[list[Row]]:
+    """Return each key input's sensitivities, one row a class, strongest class first."""
+    table = effects(run, model)
+    table = table[table["target"] == target.name].sort_values("strength", ascending=False, kind="stable")
+    notable = table.loc[table["strength"] > NOTABLE * table["strength"].max(), "input"].unique()[:KEY_INPUTS]
+    return [table[table["input"] == name].to_dict("records") for name in notable]
+
+
+def _association(run: Run, target: Target, rows: list[Row]) -> str:
+    first = rows[0]
+    steady = [row for row in rows if row["direction"] and row["strength"] >= NOTABLE * first["strength"]]
+    if not steady:
+        return f"{first['input']} moves the predictions, but in no direction that holds across the fits."
+    subject = f"{first['input']}, compared with {first['reference']}," if first["level"] else f"Higher {first['input']}"
+    changes = [
+        f"a {word} probability of {listed(names)}"
+        for word, direction in (("higher", 1), ("lower", -1))[:: steady[0]["direction"]]
+        if (names := [run.outcome(target, row["class"]) for row in steady if row["direction"] == direction])
+    ]
+    return f"{subject} goes with {' and '.join(changes)}{_evidence(run, target, steady[0])}."
+
+
+def _evidence(run: Run, target: Target, effect: Row) -> str:
+    """Give the plain figures behind an association: a class's mean, or its share among the rows with a level."""
+    described = _described(run, target, effect)
+    within, overall, outcome = described.loc[effect["class"]], described.loc[""], effect["class"]
+    if not effect["level"]:
+        if pd.isna(within["mean"]):
+            return ""
+        return f" (mean {measured(within['mean'])} in “{outcome}”, {measured(overall['mean'])} overall)"
+    if pd.isna(within["count"]) or not overall["count"]:
+        return ""
+    share, usual = within["count"] / overall["count"], within["n"] / overall["n"]
+    return f" ({share:.0%} of such rows are “{outcome}”, {usual:.0%} overall)"
+
+
+def _described(run: Run, target: Target, effect: Row) -> pd.DataFrame:
+    """Return an input's rows of the cohort table by class; a missing value's level has none, and is all NaN."""
+    rows = run.frame("tables/cohort", feature=effect["feature"], level=effect["level"], target=target.name)
+    return rows.set_index("class").reindex(["", *target.classes])
+
+
+def unmeasured(run: Run) -> Iterator[Block]:
+    """What each model does without."""
+    lines = []
+    for model in run.models:
+        used = dict.fromkeys(name for target in run.targets for name in run.final_features(model, target))
+        spared = [name for name in run.features if name not in used]
+        if used and spared:
+            lines.append(
+                sentences(
+                    f"{model} needs {counted(len(used), 'measurement')}: {listed(list(used), 25)}.",
+                    f"It does without {listed(spared) if len(spared) <= 12 else f'the other {len(spared):,}'}.",
+                )
+            )
+    if lines:
+        yield Paragraph(
+            "A measurement that a model does without may still be related to the outcome, if another stands in for it.",
+            lead="What can be left unmeasured.",
+        )
+        yield Bullets(lines)
+
+
+def class_means(run: Run) -> Iterator[Block]:
+    """The key inputs by class, with each class's ratio to the whole sample."""
+    for target in run.targets:
+        model = run.best(target)
+        rows = []
+        for effect, *_ in _key_inputs(run, model, target) if model else []:
+            described = _described(run, target, effect)
+            cells: list[Cell] = [effect["input"]]
+            for name, row in described.iterrows():
+                cells.append(Number(row["share"], ".0%") if effect["level"] else measured(row["mean"]))
+                cells += [Number(row["ratio"])] if name else []
+            rows.append(cells)
+        yield Table(
+            "class_means",
+            f"The key inputs of {model} by class{run.about(target)}",
+            ["Input", "All", *(header for name in target.classes for header in (name, f"{name} / all"))],
+            rows,
+            "Means, or the share of the class that has the level, and their ratios to all rows. These describe the "
+            "data; since the model chose the inputs on the same rows, they are no test.",
+        )

@@ -1,0 +1,183 @@
+"""A methods section, written from the settings that really ran."""
+
+from collections.abc import Iterator
+
+from gastudy.report.document import Block, Paragraph, Table
+from gastudy.report.run import Row, Run
+from gastudy.report.sections.opening import sample_in_words
+from gastudy.report.wording import counted, listed, scheme_in_words, sentences, setting
+
+BASELINES = {
+    "majority": "always naming the commonest training class",
+    "logistic": "ridge logistic regression on all standardised predictors, its penalty chosen on inner folds",
+    "lasso": "lasso logistic regression, its penalty chosen on inner folds",
+    "forest": "a random forest",
+}
+TRAINERS = {
+    "auto": "trained by Levenberg–Marquardt (or resilient backpropagation where rows and weights were both many)",
+    "lm": "trained by Levenberg–Marquardt",
+    "bayes": "trained by Levenberg–Marquardt with Bayesian regularisation",
+    "gd": "trained by gradient descent with momentum",
+    "rprop": "trained by resilient backpropagation",
+    "none": "not trained further",
+}
+
+
+def methods(run: Run) -> Iterator[Block]:
+    """Four paragraphs for the manuscript."""
+    yield Paragraph(_data(run), lead="Data.")
+    yield Paragraph(_models(run), lead="Models.")
+    yield Paragraph(_validation(run), lead="Validation.")
+    yield Paragraph(_statistics(run), lead="Statistics and software.")
+
+
+def _data(run: Run) -> str:
+    columns = run.data["columns"]
+    numeric = sum(column["kind"] == "number" for column in columns)
+    missing = sum(column["missing"] for column in columns)
+    unlabelled = run.data["rows_without_target"]
+    return sentences(
+        f"We analysed {sample_in_words(run.data)} with {counted(len(columns), 'candidate predictor')}",
+        f"({numeric:,} numeric, {len(columns) - numeric:,} categorical) to predict",
+        f"{listed([target.name for target in run.targets])}.",
+        unlabelled and f"We left out {counted(unlabelled, 'row')} without an outcome.",
+        f"Of the predictors' values, {missing:,} ({missing / len(columns) / run.data['rows_used']:.1%}) were missing; "
+        "a missing number took the training median, and a missing category was a level of its own."
+        if missing
+        else "No predictor had a missing value.",
+        numeric < len(columns) and "Categories were coded as indicators, and selected or left out as a whole.",
+    )
+
+
+def _models(run: Run) -> str:
+    baselines = [BASELINES.get(name, name) for name in run.config["baselines"]]
+    return sentences(
+        *(f"Model {name} was {_classifier(m)}, on {_inputs(m)}." for name, m in run.config["models"].items()),
+        baselines and f"The {'baselines were' if len(baselines) > 1 else 'baseline was'}: {'; '.join(baselines)}.",
+    )
+
+
+def _classifier(model: Row) -> str:
+    published = model.get("preset") == "paper"
+    match model["type"]:
+        case "hyperplane" if published:
+            return "the genetic hyperplane network of Yıldız et al. (2012), grown one evolved plane at a time"
+        case "hyperplane":
+            growth = "gained evolved planes only while they improved a penalised likelihood"
+            return (
+                "a hyperplane network with soft regions, which started from a regularised linear fit and "
+                f"{growth if model['generations'] else 'was not evolved'}"
+            )
+        case "backprop":
+            loss = "squared error" if published else "cross-entropy"
+            decay = {"auto": " with weight decay chosen on inner folds", 0: ""}.get(
+                model["decay"], " with weight decay"
+            )
+            start = "weights evolved by a genetic algorithm" if model["init"] == "genetic" else "random weights"
+            return (
+                f"a neural network with one hidden layer of tanh units that minimised {loss}{decay}, started from "
+                f"{start} and {TRAINERS[model['trainer']]}"
+            )
+        case "committee":
+            return (
+                f"the average of {model['hyperplanes']} hyperplane and {model['backprops']} backpropagation networks, "
+                "each fitted on a bootstrap sample of the patients"
+            )
+        case other:
+            return f"a classifier of type {other}"
+
+
+def _inputs(model: Row) -> str:
+    fixed, select = model.get("features"), model.get("select")
+    pool = f"{counted(len(fixed), 'predictor')} fixed in advance" if fixed else "all predictors"
+    if not select:
+        return pool
+    match select["method"]:
+        case "divergence":
+            method = "a forward search on the divergence between classes"
+        case "genetic":
+            method = "a genetic search over subsets, scored within the training rows"
+        case "sensitivity":
+            way = "adding the most" if select["direction"] == "top_down" else "cutting the least"
+            stop = "a tolerance on the training error" if select["stop"] == "tolerance" else "inner validation"
+            method = f"stepwise {way} influential in a sensitivity analysis, stopped by {stop}"
+        case other:
+            method = f"the {other} method"
+    limits = [
+        select.get("max_features") and f"at most {select['max_features']}",
+        select.get("budget") and f"costing at most {select['budget']:g}",
+        select.get("always") and f"always including {listed([str(name) for name in select['always']])}",
+    ]
+    limit = f" ({'; '.join(filter(None, limits))})" if any(limits) else ""
+    return f"predictors{limit} chosen{f' from {pool}' if fixed else ''} by {method}"
+
+
+def _validation(run: Run) -> str:
+    evaluation, external = run.evaluation, run.manifest["external"]
+    training, test = (round(run.mean("fits", size, model=run.scored[0])) for size in ("n_train", "n_test"))
+    if external:
+        design = f"Models were trained on the whole table and tested on an external one of {sample_in_words(external)}"
+        design += f", {evaluation['repeats']} times with different seeds." if evaluation["repeats"] > 1 else "."
+    else:
+        design = (
+            f"Performance was estimated by {scheme_in_words(evaluation)}, stratified by class, with about {training:,} "
+            f"training and {test:,} test rows in a split."
+        )
+    per_class = evaluation.get("train_per_class")
+    return sentences(
+        design,
+        per_class and f"The training rows drawn from each class were fixed ({setting(per_class)}).",
+        run.data["rows_used"] != run.data["n_groups"] and "A patient's rows stayed on one side of every split.",
+        "All models had the same splits. Imputation, coding, scaling, selection and tuning used each split's training "
+        "rows only. Classes were not re-weighted.",
+        threshold_in_words(run),
+        "Each model was finally refitted on all rows, for description and later use.",
+    )
+
+
+def threshold_in_words(run: Run) -> str:
+    """Say how a probability became a class."""
+    rule = run.evaluation["threshold"]
+    if rule == 0.5:
+        return "The predicted class was the most probable one."
+    if isinstance(rule, float):
+        return f"A row was called positive from a probability of {rule:g}."
+    aim = "maximise Youden's index" if rule == "youden" else f"reach a sensitivity of {rule['sensitivity'] * 100:g}%"
+    return f"The threshold was chosen on inner folds of the training rows to {aim}."
+
+
+def _statistics(run: Run) -> str:
+    versions = run.manifest["versions"]
+    permutations = run.evaluation["permutations"]
+    libraries = ", ".join(f"{name} {versions[name]}" for name in ("python", "deap", "scikit-learn") if name in versions)
+    return sentences(
+        "The AUC was computed within each test set and averaged.",
+        any(len(target.classes) > 2 for target in run.targets)
+        and "It is the mean over classes, each against the rest.",
+        "Other metrics pooled one repeat's predictions and were averaged over repeats.",
+        "The 95% intervals rest on one repeat's variance, clustered by patient (DeLong's for the AUC), so repeats do "
+        "not count as patients; for proportions and the AUC they are binomial intervals at the effective sample size.",
+        run.evaluation["scheme"] == "cv"
+        and "The variance was inflated, because every patient also trains the models that test the others.",
+        "Comparisons were paired, and p-values adjusted by Holm's method.",
+        len(run.models) > 1 and "The best model's AUC was corrected for its selection by bootstrap (BBC-CV).",
+        permutations and f"The whole pipeline was rerun on {counted(permutations, 'permutation')} of the labels.",
+        f"We used gastudy {versions['gastudy']} ({libraries}) with seed {run.config['seed']}.",
+    )
+
+
+def settings(run: Run) -> Iterator[Block]:
+    """Every model's settings, defaults included, and what identifies the run."""
+    rows = []
+    for name, model in run.config["models"].items():
+        own = {key: value for key, value in model.items() if key != "select"}
+        rows += [
+            [name, part, setting(values)]
+            for part, values in (("model", own), ("select", model.get("select")))
+            if values
+        ]
+    note = (
+        f"Run started {run.manifest['started'][:10]}, on {run.data['file']} (SHA-256 {run.data['sha256'][:16]}…). "
+        "Running config.yaml from the run folder repeats it."
+    )
+    yield Table("settings", "Settings, with the defaults filled in", ["Model", "Part", "Settings"], rows, note, keys=2)

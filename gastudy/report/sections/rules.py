@@ -1,0 +1,133 @@
+"""The hyperplane networks in readable form: planes, regions and a picture of them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from gastudy.report import style
+from gastudy.report.document import Block, Cell, Figure, Panel, Paragraph, Table
+from gastudy.report.run import Run, Target
+from gastudy.report.wording import counted, rest_in, sentences
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+PLANES_SHOWN = 8
+REGIONS_SHOWN = 20
+TERMS_SHOWN = 24
+TERM = re.compile(r" (?=[+-] [\d.]+ × \[)")
+# A region that covers less of the picture than this has no room for its number.
+SMALLEST_NUMBERED = 0.02
+
+
+def rules(run: Run) -> Iterator[Block]:
+    """The inequalities of each network refitted on all rows, and the table from their signs to a class."""
+    networks = _networks(run)
+    if networks:
+        yield Paragraph(
+            "For each plane, write + if its inequality holds for the patient and − if not, then find the signs among "
+            "the regions. Signs that are not listed take the first region with the fewest differences. Values are in "
+            "the table's own units, and a term such as [sex = male] is 1 if true and 0 if not. A missing number takes "
+            "the median that tables/plane_terms.csv lists."
+        )
+    for model, target in networks:
+        where = {"model": model, "target": target.name}
+        planes = run.rows("tables/planes", **where)
+        yield Table(
+            "planes",
+            f"The planes of {model}{run.about(target)}, refitted on all rows",
+            ["Plane", "Inequality"],
+            [[plane["plane"], _within_reason(plane["inequality"])] for plane in planes[:PLANES_SHOWN]],
+            rest_in("tables/planes.csv", PLANES_SHOWN, len(planes), "planes"),
+        )
+        regions = run.frame("tables/regions", **where).groupby(["region", "address", "predicted"])
+        rows: list[list[Cell]] = [
+            [int(region), " ".join(address.replace("-", "−")), predicted, *_counts(counts, target)]
+            for _, ((region, address, predicted), counts) in zip(range(REGIONS_SHOWN), regions, strict=False)
+        ]
+        agreement = run.row("tables/rule_agreement", **where)["agreement"]
+        yield Table(
+            "regions",
+            f"The regions of {model}{run.about(target)}, with their training rows by true class",
+            ["Region", "Signs", "Predicts", *target.classes],
+            rows,
+            sentences(
+                f"These crisp rules give the model's own class for {agreement:.1%} of the rows.",
+                "The counts are of training rows and are not performance.",
+                rest_in("tables/regions.csv", len(rows), len(regions), "regions"),
+            ),
+        )
+
+
+def _networks(run: Run) -> list[tuple[str, Target]]:
+    return [(m, t) for m in run.models for t in run.targets if len(run.frame("tables/regions", model=m, target=t.name))]
+
+
+def _counts(region: pd.DataFrame, target: Target) -> list[int]:
+    return region.set_index("class")["count"].reindex(target.classes, fill_value=0).tolist()
+
+
+def _within_reason(inequality: str) -> str:
+    """Cut an inequality that no one would read, and say so: its first terms alone are no rule."""
+    terms = TERM.split(inequality)
+    if len(terms) <= TERMS_SHOWN:
+        return inequality
+    return f"{' '.join(terms[:5])} … ({counted(len(terms), 'term')} in all; tables/planes.csv has the whole inequality)"
+
+
+def region_map(run: Run) -> Iterator[Block]:
+    """Each network's regions over its two leading measurements."""
+    panels = []
+    for model, target in _networks(run):
+        grid = run.frame("tables/region_map", model=model, target=target.name)
+        x_label, y_label = grid.iloc[0][["x_label", "y_label"]]
+        panels.append(Panel(partial(_draw_regions, grid, target), run.title(model, target), x_label, y_label))
+    caption = (
+        "The numbered regions over each network's two leading measurements. This is one slice: every other measurement "
+        "is held at its median or commonest level, so some regions do not appear."
+    )
+    yield Figure("regions", caption, panels, columns=3 if len(panels) == 3 else 2, height=2.1)
+
+
+def _draw_regions(grid: pd.DataFrame, target: Target, axes: Axes) -> None:
+    regions = grid.pivot(index="y", columns="x", values="region")
+    x, y = _edges(regions.columns.to_numpy()), _edges(regions.index.to_numpy())
+    for region, cells in grid.groupby("region"):
+        predicted = cells["predicted"].iloc[0]
+        inside = regions.to_numpy() == region
+        # Each run of neighbouring cells is one box.
+        row, column = np.nonzero(np.diff(np.pad(inside, ((0, 0), (1, 1))), axis=1))
+        left, right, bottom, top = x[column[::2]], x[column[1::2]], y[row[::2]], y[row[::2] + 1]
+        style.boxes(
+            axes,
+            left,
+            right,
+            bottom,
+            top,
+            color=style.tint(target.classes.index(predicted)),
+            label=f"Predicts {predicted}",
+        )
+        if inside.mean() >= SMALLEST_NUMBERED:
+            places = np.argwhere(inside)
+            up, across = places[np.square(places - places.mean(axis=0)).sum(axis=1).argmin()]
+            axes.text(regions.columns[across], regions.index[up], str(region), ha="center", va="center")
+
+    row, column = np.nonzero(np.diff(regions, axis=1))
+    axes.plot(*style.broken_line([x[column + 1]] * 2, [y[row], y[row + 1]]), color="white", linewidth=0.8)
+    row, column = np.nonzero(np.diff(regions, axis=0))
+    axes.plot(*style.broken_line([x[column], x[column + 1]], [y[row + 1]] * 2), color="white", linewidth=0.8)
+    axes.set(xlim=x[[0, -1]], ylim=y[[0, -1]])
+    for axis, steps in ((axes.xaxis, regions.columns), (axes.yaxis, regions.index)):
+        if len(steps) <= 2:
+            axis.set_ticks(steps if len(steps) == 2 else [])
+
+
+def _edges(steps: np.ndarray) -> np.ndarray:
+    half = (steps[1] - steps[0]) / 2 if len(steps) > 1 else 0.5
+    return np.append(steps - half, steps[-1] + half)
