@@ -1,0 +1,126 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy.special import expit
+
+from gastudy.data.cohort import Target
+from gastudy.data.encoder import Encoder
+from gastudy.networks.predictors import Network, PlaneNetwork
+from gastudy.study.explanation import explain_fit, summarise_explanations
+
+ILL = Target("outcome", ("ill", "well"), "ill")
+
+
+def holds(inequality, terms):
+    """Work a printed inequality out as a reader would, given each term's values."""
+    left, relation, bound = re.fullmatch(r"(.*) ([≥≤]) (\S+)", inequality).groups()
+    parts = re.findall(r"(?:^| ([+-]) ([\d.]+) × )(\[.*?\])(?= [+-] [\d.]+ × |$)", left)
+    total = sum(float(sign + number or 1) * terms[term] for sign, number, term in parts)
+    return total >= float(bound) if relation == "≥" else total <= float(bound)
+
+
+def read_terms(plane_terms, table):
+    """Each term's values in the raw table, by its printed meaning alone."""
+    terms = {}
+    for term, meaning in plane_terms[["term", "meaning"]].to_numpy():
+        if number := re.fullmatch(r"the value of (.*); (\S+) if it is missing", meaning):
+            terms[term] = table[number[1]].fillna(float(number[2]))
+        else:
+            column, level = re.match(r"1 if (.*) is (.*), else 0", meaning).groups()
+            terms[term] = table[column].fillna("(missing)") == level
+    return terms
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_printed_rules_reproduce_the_paper_networks_predictions(run, config, patients, classes):
+    table, rng = patients(rows=120, shift=1).rename(columns={"a": "Glucose [mg/dL]"}), np.random.default_rng(0)
+    table["b"] = (table["b"] * 1e4 + 1e6).mask(rng.random(120) < 0.1)
+    table["noise_0"] *= 1e-4
+    table["pain"] = pd.Series(rng.choice(["mild", "none", "severe"], 120)).mask(rng.random(120) < 0.1)
+    table.loc[table["noise_1"] > 0.5, "outcome"] = "ill" if classes == 2 else "other"
+    results = run(config(table, models={"paper": {"type": "hyperplane", "preset": "paper", "generations": 8}}))
+
+    terms = read_terms(results.tables["plane_terms"], table)
+    signs = np.array([holds(inequality, terms) for inequality in results.tables["planes"]["inequality"]]).T
+    regions = results.tables["regions"].drop_duplicates("region")
+    addresses = np.array([[sign == "+" for sign in address] for address in regions["address"]])
+    nearest = (signs[:, None] != addresses).sum(axis=2).argmin(axis=1)
+    assert len(addresses) > 8
+    assert regions["predicted"].to_numpy()[nearest].tolist() == results.model().predict(table)["predicted"].tolist()
+    assert np.bincount(nearest).tolist() == results.tables["regions"].groupby("region")["count"].sum().tolist()
+    assert results.tables["rule_agreement"]["agreement"].item() == 1
+
+
+def explained_plane(table, weights, offset, **options):
+    encoder, shares = Encoder.fit(table), np.array([[0.4, 0.6], [0.1, 0.9]])
+    addresses, counts = np.array([[True], [False]]), np.ones((2, 2), dtype=int)
+    network = PlaneNetwork(np.array([weights]), np.array([offset]), addresses, counts, shares, soft=False)
+    y = np.arange(len(table)) % 2
+    return explain_fit(network, encoder.transform(table), y, encoder, [ILL], final=True, **options)
+
+
+@pytest.mark.parametrize(
+    ("weights", "offset", "text"),
+    [
+        ([-2.0, 0.0], 108.2468, "[age] ≤ 54.12"),
+        ([3.0, -1.0], -150.0, "[age] - 0.3333 × [weight] ≥ 50"),
+        ([1.0, 0.0], -60.00001, "[age] ≥ 60.00001"),
+    ],
+)
+def test_an_inequality_has_the_digits_that_the_rows_need(weights, offset, text):
+    table = pd.DataFrame({"age": [40.0, 60.0, 80.0], "weight": [70.0, 72.0, 71.0]})
+    assert explained_plane(table, weights, offset)["planes"][0]["inequality"] == text
+
+
+def test_regions_obey_the_threshold_and_the_map_follows_the_plane():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 3)) + 5, columns=["weak", "x", "y"])
+    tables = explained_plane(table, [0.01, 2.0, -1.0], -5.0, decide=lambda shares: (shares[:, 0] < 0.3).astype(int))
+    grid = pd.DataFrame(tables["region_map"])
+    assert (grid["x_label"][0], grid["y_label"][0]) == ("x", "y")
+    is_plus = 0.01 * table["weak"].median() + 2 * grid["x"] - grid["y"] >= 5
+    assert grid["predicted"].tolist() == np.where(is_plus, "ill", "well").tolist()
+
+
+def test_sensitivities_carry_the_users_names_and_the_positive_class():
+    table = pd.DataFrame({"age": [0.0, 4.0, 10.0], "pain": pd.Categorical(["none", "mild", "severe"])})
+    encoder = Encoder.fit(table)
+    network = Network([(np.array([[0.0], [1.0], [-2.0]]), np.zeros(1))], "sigmoid")
+    rows = explain_fit(network, encoder.transform(table), np.array([0, 1, 1]), encoder, [ILL], final=True)
+    assert [(row["class"], row["level"], row["reference"], row["mean"]) for row in rows["sensitivity"]] == [
+        ("ill", "", "", 0),
+        ("ill", "mild", "none", approx(0.5 - expit(1))),
+        ("ill", "severe", "none", approx(0.5 - expit(-2))),
+    ]
+
+
+def test_each_label_of_a_multi_label_network_has_its_own_output():
+    table = pd.DataFrame({"age": [0.0, 0.4, 1.0]})
+    targets = [Target("LAD", ("no", "yes"), "yes"), Target("RCA", ("A", "B"), None)]
+    network, y = Network([(np.array([[1.0, -1.0]]), np.zeros(2))], "sigmoid"), np.array([[0, 1], [1, -1], [1, 0]])
+    rows = explain_fit(network, table.to_numpy(), y, Encoder.fit(table), targets, final=False)["sensitivity"]
+    signs = {(row["target"], row["class"]): np.sign(row["mean"]) for row in rows}
+    assert signs == {("LAD", "yes"): 1, ("RCA", "A"): 1, ("RCA", "B"): -1}
+
+
+@pytest.mark.parametrize(
+    ("final", "mean_abs", "fits", "direction"),
+    [
+        (-1, 1, [-1] * 9 + [1], -1),
+        (1, 1, [1] * 5 + [None] * 5, 1),
+        (1, 1, [1] * 8 + [-1] * 2, 0),
+        (1, 1, [-1] * 10, 0),
+        (1, 1, [1] * 4 + [None] * 6, 0),
+        (1, 3, [1] * 10, 0),
+        (1, 1, [1], 0),
+    ],
+)
+def test_a_direction_is_claimed_only_where_it_holds_across_the_fits(final, mean_abs, fits, direction):
+    names = {"model": "net", "target": "outcome", "class": "ill", "level": "", "reference": "", "fold": 1}
+    rows = [names | {"repeat": 0, "feature": "age", "mean": final, "mean_abs": mean_abs}]
+    for repeat, mean in enumerate(fits, 1):
+        rows.append(names | {"repeat": repeat, "feature": "other" if mean is None else "age", "mean": mean or 1})
+    table = summarise_explanations({"sensitivity": pd.DataFrame(rows)}, ["net"])["sensitivity"]
+    assert table["direction"].tolist() == [direction]
