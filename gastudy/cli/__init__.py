@@ -5,10 +5,10 @@ import sys
 
 import typer
 
-from gastudy.cli import predict, rank_features, report, resume, run
+from gastudy.cli import check, init, predict, rank_features, report, resume, run
 from gastudy.errors import InputError
 
-COMMANDS = (run.run, resume.resume, report.report, rank_features.rank_features, predict.predict)
+COMMANDS = (init.init, check.check, run.run, resume.resume, report.report, rank_features.rank_features, predict.predict)
 
 app = typer.Typer(
     help="Find the few clinical measurements that matter, evolve small neural classifiers, and test them honestly.",

@@ -1,0 +1,48 @@
+"""`gastudy init`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gastudy.cli.options import Overrides
+from gastudy.errors import InputError
+
+
+def init(
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="[TABLE]", help="Your table: CSV, xlsx, xls, ods, sav or dta.")
+    ] = None,
+    target: Annotated[
+        list[str] | None,
+        typer.Option("--target", metavar="COLUMN...", help="The column to predict; several make a multi-label study."),
+    ] = None,
+    example: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Copy a bundled example, such as asd_vsd, and its table.")
+    ] = None,
+    overrides: Overrides = None,
+) -> None:
+    """Write a commented config into the current folder."""
+    from gastudy.cli.console import err, out
+    from gastudy.data.overview import giveaway_warnings
+    from gastudy.study import scaffold
+    from gastudy.study.progress import Narrator
+
+    if example and not (words or target):
+        written = scaffold.init_example(example, overrides or [], Path())
+    elif words and target and not example:
+        # In `TABLE --target LAD LCX RCA`, the option takes one word and the rest arrive as arguments.
+        file, study = scaffold.init_table(Path(words[0]), [*target, *words[1:]], overrides or [], Path())
+        Narrator(quiet=False).introduce(study)
+        for sentence in giveaway_warnings(study.cohort.description):
+            err.print(sentence)
+        written = [file]
+    else:
+        raise InputError(
+            "Give a table and the column to predict, as in `gastudy init patients.xlsx --target diagnosis`, "
+            f"or else --example with one of: {', '.join(scaffold.examples())}."
+        )
+    config = shlex.quote(str(written[0]))
+    out.print(f"Wrote {' and '.join(map(str, written))}", soft_wrap=True)
+    out.print(f"Next: gastudy check {config}, then gastudy run {config}", soft_wrap=True)

@@ -1,0 +1,115 @@
+"""What `gastudy check` shows: the table as it was read, and the work ahead."""
+
+import numpy as np
+
+from gastudy.data.cohort import Cohort
+from gastudy.data.labels import listing
+from gastudy.data.overview import giveaway_warnings, overview, possibly_categorical
+from gastudy.report.document import Block, Bullets, Cell, Heading, Number, Paragraph, Table
+from gastudy.splits import groups_per_class
+from gastudy.study.plan import Study
+from gastudy.study.preflight import Timing
+
+_MOST_COLUMNS_SHOWN = 200
+_FEW_EVENTS_PER_FEATURE = 10
+
+
+def table_blocks(study: Study) -> list[Block]:
+    """The rows, the columns and the classes."""
+    cohort = study.cohort
+    blocks: list[Block] = [Heading(f"Check of {study.config.name}", 1)]
+    if study.config.data.note:
+        blocks.append(Paragraph(study.config.data.note, "note"))
+    blocks += [Bullets(_reading(cohort)), *_columns(cohort), *_classes(cohort, "Classes")]
+    blocks += [_events(cohort, index) for index in range(len(cohort.targets))]
+    blocks += [Paragraph(sentence, "warning") for sentence in giveaway_warnings(cohort.description)]
+    if study.external:
+        blocks += [Bullets(_reading(study.external)), *_classes(study.external, "Classes of the external table")]
+    return blocks
+
+
+def timing_blocks(timings: list[Timing], cores: int) -> list[Block]:
+    """The fits to come and their time, or the models that fail."""
+    if failed := [timing for timing in timings if timing.failure]:
+        return [Paragraph(f"A trial fit of {timing.model} failed: {timing.failure}", "warning") for timing in failed]
+    rows: list[list[Cell]] = [
+        [timing.model, timing.fits, Number(timing.seconds, ".3f"), _duration(timing.fits * timing.seconds)]
+        for timing in timings
+    ]
+    seconds = sum(timing.fits * timing.seconds for timing in timings)
+    shared = (
+        f", and at best {_duration(seconds / cores)} on this machine's {cores}" if cores > 1 and seconds > 10 else ""
+    )
+    return [
+        Table("time", "Work, from a trial fit of each model", ["Model", "Fits", "Seconds a fit", "In all"], rows),
+        Paragraph(
+            f"Fitting should take about {_duration(seconds)} on one core{shared}; the report takes a few seconds more. "
+            "Nothing was written.",
+            lead="Ready to run.",
+        ),
+    ]
+
+
+def _reading(cohort: Cohort) -> list[str]:
+    data = cohort.description
+    details = "".join(f", {name} {data[name]}" for name in ("sheet", "encoding") if data[name])
+    lacking = f", {data['rows_without_target']:,} left out for lack of a target" if data["rows_without_target"] else ""
+    return [
+        f"{data['file']}{details}: {data['rows_read']:,} rows read{lacking}; {data['n_groups']:,} patients.",
+        data["group_source"] or "Each row counts as one patient.",
+        *data["notes"],
+    ]
+
+
+def _columns(cohort: Cohort) -> list[Block]:
+    features, left_out = cohort.features, cohort.description["left_out"]
+    rows = overview(features.iloc[:, :_MOST_COLUMNS_SHOWN])
+    notes = []
+    if len(rows) < features.shape[1]:
+        gaps = sum(column["missing"] > 0 for column in cohort.description["columns"])
+        notes.append(f"The first {len(rows)} are shown. Of all {features.shape[1]:,}, {gaps:,} have missing values.")
+    if coded := possibly_categorical(cohort):
+        notes.append(f"Few whole values: {listing(coded)}. List those that are codes in data.categorical.")
+    headers = ["Column", "Type", "Missing", "Values"]
+    blocks: list[Block] = [Table("features", f"Features ({features.shape[1]:,})", headers, rows, " ".join(notes))]
+    by_reason: dict[str, list[str]] = {}
+    for entry in left_out:
+        by_reason.setdefault(entry["reason"], []).append(entry["column"])
+    if left_out:
+        reasons = [[listing(names, _MOST_COLUMNS_SHOWN // 5), reason] for reason, names in by_reason.items()]
+        blocks.append(Table("left_out", f"Left out ({len(left_out):,})", ["Columns", "Why"], reasons))
+    return blocks
+
+
+def _patients(cohort: Cohort, index: int) -> np.ndarray:
+    return groups_per_class(cohort.y[:, index], cohort.groups, len(cohort.targets[index].classes))
+
+
+def _classes(cohort: Cohort, caption: str) -> list[Block]:
+    rows: list[list[Cell]] = []
+    for index, target in enumerate(cohort.targets):
+        labels = cohort.y[cohort.y[:, index] >= 0, index]
+        counts = np.bincount(labels, minlength=len(target.classes))
+        for label, count, patients in zip(target.classes, counts, _patients(cohort, index), strict=True):
+            shown = f"{label} (positive)" if label == target.positive else label
+            rows.append([target.name, shown, int(count), int(patients), Number(count / max(len(labels), 1), ".0%")])
+    undecided = any(len(target.classes) == 2 and target.positive is None for target in cohort.targets)
+    note = "Name the positive class in data.positive to get sensitivity and specificity." if undecided else ""
+    return [Table("classes", caption, ["Target", "Class", "Rows", "Patients", "Share"], rows, note, keys=2)]
+
+
+def _events(cohort: Cohort, index: int) -> Paragraph:
+    events, n_features = int(_patients(cohort, index).min()), cohort.features.shape[1]
+    few = events < _FEW_EVENTS_PER_FEATURE * n_features
+    return Paragraph(
+        f"{round(events / n_features, 2):g} for {cohort.targets[index].name}: {events:,} patients in its "
+        f"smallest class and {n_features:,} features."
+        + (f" Below {_FEW_EVENTS_PER_FEATURE}, the selected features tend to change between splits." if few else ""),
+        lead="Events per feature:",
+    )
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{max(1, round(seconds))} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
