@@ -6,10 +6,10 @@ from typing import Any
 
 from gastudy.evidence.comparisons import paired_difference
 from gastudy.evidence.held_out import HeldOut
-from gastudy.report.document import ABSENT, Block, Bullets, Cell, Heading, Paragraph, Table
+from gastudy.report.document import Block, Bullets, Cell, Heading, Paragraph, Table
 from gastudy.report.run import Run, Target
 from gastudy.report.sections import opening, verdict
-from gastudy.report.wording import METRICS, RESEARCH_ONLY, difference, p_value, setting
+from gastudy.report.wording import METRICS, RESEARCH_ONLY, PValue, difference, setting
 from gastudy.study.assessment import COMPARED, held_out_of
 
 SIDE_BY_SIDE = ("auc", "accuracy", "balanced_accuracy", "brier")
@@ -33,16 +33,16 @@ def _settings(runs: Mapping[str, Run]) -> Block:
     shared = set.intersection(*(set(run.config["models"]) for run in runs.values()))
     values = [_flat_settings(run, shared) for run in runs.values()]
     rows = [
-        [key, *cells]
+        [key, *(setting(flat.get(key)) for flat in values)]
         for key in dict.fromkeys(key for flat in values for key in flat)
-        if len(set(cells := [flat.get(key, ABSENT) for flat in values])) > 1
+        if any(flat.get(key) != values[0].get(key) for flat in values)
     ]
     if not rows:
         return Paragraph("The runs have the same data and settings.")
     return Table("settings", "Settings that differ", ["Setting", *runs], rows)
 
 
-def _flat_settings(run: Run, shared_models: set[str]) -> dict[str, str]:
+def _flat_settings(run: Run, shared_models: set[str]) -> dict[str, Any]:
     """Return the settings by dotted key. A model that some run lacks takes one line, not one for each key."""
     models = {
         name: model
@@ -56,12 +56,12 @@ def _flat_settings(run: Run, shared_models: set[str]) -> dict[str, str]:
     return {key: value for key, value in _flattened(everything) if key not in PATHS}
 
 
-def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in values.items():
         if isinstance(value, Mapping):
             yield from _flattened(value, f"{prefix}{key}.")
         else:
-            yield f"{prefix}{key}", setting(value)
+            yield f"{prefix}{key}", value
 
 
 def _metrics(runs: Mapping[str, Run]) -> Iterator[Block]:
@@ -127,7 +127,7 @@ def _paired_rows(first: Run, second: Run, target: Target) -> Iterator[list[Cell]
         held_out = _held_out(second, later, target), _held_out(first, earlier, target)
         for metric, estimate in COMPARED.items():
             gain = paired_difference(*map(estimate, held_out))
-            yield [later, earlier, METRICS[metric].label, difference(asdict(gain), metric), p_value(gain.p)]
+            yield [later, earlier, METRICS[metric].label, difference(asdict(gain), metric), PValue(gain.p)]
 
 
 def _held_out(run: Run, model: str, target: Target) -> HeldOut:

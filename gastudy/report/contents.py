@@ -66,7 +66,7 @@ DOCUMENT: Chapters = {
         confusion.true_against_predicted,
     ),
     "Training": (training.fitness_curves, training.error_curves),
-    "Patients": (patients.flow, patients.reading, patients.cohort),
+    "Patients": (patients.flow, patients.classes, patients.reading, patients.cohort),
     "Methods": (methods.methods, methods.settings),
     "TRIPOD+AI": (tripod.checklist,),
 }

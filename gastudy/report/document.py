@@ -19,12 +19,16 @@ PAGE_HEIGHT, AROUND_PANEL = 8.5, 0.7
 
 @dataclass(frozen=True)
 class Number:
-    """A figure with its format specification and, where known, its interval. CSV keeps the unrounded values."""
+    """A figure with its format specification and, where known, its interval. CSV keeps the unrounded values.
+
+    A `stacked` interval takes a line of its own, in a table that is short of room.
+    """
 
     value: float
     spec: str = ".2f"
     low: float = math.nan
     high: float = math.nan
+    stacked: bool = False
 
     @property
     def has_interval(self) -> bool:
@@ -35,7 +39,7 @@ class Number:
             return ABSENT
         if not self.has_interval:
             return self._show(self.value)
-        return f"{self._show(self.value)} ({self.interval})"
+        return self._show(self.value) + ("\n" if self.stacked else " ") + f"({self.interval})"
 
     @property
     def interval(self) -> str:

@@ -3,13 +3,13 @@
 import io
 import math
 import re
-import textwrap
 import warnings
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
 
 import matplotlib
+import numpy as np
 from matplotlib import font_manager
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -21,9 +21,11 @@ from gastudy.report.document import Figure, Panel
 # Lengths are in inches; 6.7 is a journal's two-column width.
 WIDTH = 6.7
 LINE = 0.15
-BELOW_PANEL = 0.46
-Y_AXIS = 0.55
+BELOW_PANEL = 0.31
+TICKS = 0.46
+BOLD = 1.12
 GAP = 0.2
+LEGEND_KEY = 0.5
 LONGEST_LABEL = 2.3
 POINTS = 8
 UNLABELLED = re.compile(r"|_child\d+|_nolegend_")
@@ -59,10 +61,11 @@ class _Grid:
     width: float
     height: float
     title: float
+    below: float
 
     @property
     def pitch(self) -> float:
-        return self.title + self.height + BELOW_PANEL
+        return self.title + self.height + self.below
 
 
 def render(figure: Figure, kind: Literal["svg", "png"]) -> bytes:
@@ -88,8 +91,8 @@ def draw(figure: Figure) -> Canvas:
         axes.locator_params(nbins=5)
         panel.draw(axes)
         _label(axes, panel, figure.panels[number - 1] if number % columns else None, grid)
-        for artist in [*axes.lines, *axes.patches, *axes.collections]:
-            if not UNLABELLED.fullmatch(label := str(artist.get_label())):
+        for artist in axes.get_children():
+            if isinstance(label := artist.get_label(), str) and not UNLABELLED.fullmatch(label):
                 keys.setdefault(label, artist)
 
     legend_height = _add_legend(canvas, keys)
@@ -97,7 +100,7 @@ def draw(figure: Figure) -> Canvas:
     canvas.set_size_inches(WIDTH, height)
     for number, axes in enumerate(canvas.axes):
         row, column = divmod(number, columns)
-        bottom = height - grid.pitch * (row + 1) + BELOW_PANEL
+        bottom = height - grid.pitch * (row + 1) + grid.below
         axes.set_position((grid.lefts[column] / WIDTH, bottom / height, grid.width / WIDTH, grid.height / height))
     return canvas
 
@@ -108,36 +111,36 @@ def _grid(figure: Figure) -> _Grid:
     gutters = [GAP] * columns
     for number, panel in enumerate(panels):
         column = number % columns
-        gutters[column] = max(gutters[column], _gutter(panel, panels[number - 1] if column else None))
+        gutters[column] = max(gutters[column], _gutter(panel, panels[number - 1] if column else None, figure))
     width = (WIDTH - sum(gutters) - GAP) / columns
     if columns == 1 < figure.columns:
         width = min(width, WIDTH / 2)
     margin = (WIDTH - sum(gutters) - GAP - width * columns) / 2
     lefts = [margin + sum(gutters[: column + 1]) + column * width for column in range(columns)]
-    title_lines = max(len(_wrapped(panel.title, width)) for panel in panels)
-    return _Grid(lefts, width, figure.panel_height, 0.1 + LINE * title_lines)
+    title = 0.1 + LINE * max(len(_wrapped(panel.title, width / BOLD)) for panel in panels)
+    below = BELOW_PANEL + LINE * max(len(_wrapped(panel.x_label, width)) for panel in panels)
+    return _Grid(lefts, width, figure.panel_height, title, below)
 
 
-def _gutter(panel: Panel, neighbour: Panel | None) -> float:
+def _gutter(panel: Panel, neighbour: Panel | None, figure: Figure) -> float:
     """Return the room that a panel's labels need on its left."""
     if not panel.rows:
-        return Y_AXIS if _shows_y_label(panel, neighbour) else Y_AXIS - LINE
+        return TICKS + LINE * len(_y_label(panel, neighbour, figure.panel_height))
     if neighbour and neighbour.rows == panel.rows:
         return GAP
     return GAP + bool(neighbour) * GAP + min(max(map(_text_width, panel.rows)), LONGEST_LABEL)
 
 
-def _shows_y_label(panel: Panel, neighbour: Panel | None) -> bool:
-    return neighbour is None or neighbour.y_label != panel.y_label
+def _y_label(panel: Panel, neighbour: Panel | None, height: float) -> list[str]:
+    return [] if neighbour and neighbour.y_label == panel.y_label else _wrapped(panel.y_label, height + GAP)
 
 
 def _label(axes: Axes, panel: Panel, neighbour: Panel | None, grid: _Grid) -> None:
-    axes.set_title("\n".join(_wrapped(panel.title, grid.width)))
-    axes.set_xlabel(_shortened(panel.x_label, grid.width + GAP))
+    axes.set_title("\n".join(_wrapped(panel.title, grid.width / BOLD)))
+    axes.set_xlabel("\n".join(_wrapped(panel.x_label, grid.width)))
+    axes.set_ylabel("\n".join(_y_label(panel, neighbour, grid.height)))
     axes.xaxis.set_label_coords(0.5, -0.23 / grid.height)
-    axes.yaxis.set_label_coords(-0.37 / grid.width, 0.5)
-    if _shows_y_label(panel, neighbour):
-        axes.set_ylabel(_shortened(panel.y_label, grid.height + GAP))
+    axes.yaxis.set_label_coords(-0.4 / grid.width, 0.5)
     if panel.rows:
         axes.set(ylim=(len(panel.rows) - 0.4, -0.6), yticks=[])
         if not (neighbour and neighbour.rows == panel.rows):
@@ -153,12 +156,14 @@ def _add_legend(canvas: Canvas, keys: dict[str, Artist]) -> float:
     if not keys:
         return 0.0
     labels = [_shortened(label, WIDTH / 2 - 0.6) for label in keys]
-    lines = math.ceil(len(labels) / int(WIDTH // (max(map(_text_width, labels)) + 0.55)))
+    widths = [_text_width(label) + LEGEND_KEY for label in labels]
+    columns = max(n for n in range(1, len(labels) + 1) if sum(map(max, np.array_split(widths, n))) <= WIDTH)
+    lines = math.ceil(len(labels) / columns)
     legend = canvas.legend(
         list(keys.values()),
         ["key"] * len(keys),  # The real labels follow: matplotlib hides one that starts with an underscore.
         loc="lower center",
-        ncols=math.ceil(len(labels) / lines),
+        ncols=columns,
         frameon=False,
         borderaxespad=0.1,
         columnspacing=1.5,
@@ -169,13 +174,13 @@ def _add_legend(canvas: Canvas, keys: dict[str, Artist]) -> float:
     return 0.08 + 0.17 * lines
 
 
-def _wrapped(title: str, width: float) -> list[str]:
-    """Return a bold title in at most two lines."""
-    needed = 1.1 * _text_width(title)
-    if needed <= width:
-        return [title] if title else []
-    first, *rest = textwrap.wrap(title, max(1, int(len(title) * width / needed)))
-    return [first, _shortened(title.removeprefix(first).strip(), width / 1.1)] if rest else [first]
+def _wrapped(text: str, width: float) -> list[str]:
+    """Return a text in at most two lines, broken as evenly as can be after a space or an underscore."""
+    breaks = [match.end() for match in re.finditer(r"[ _](?=.)", text)]
+    if not breaks or _text_width(text) <= width:
+        return [_shortened(text, width)] if text else []
+    middle = min(breaks, key=lambda place: abs(place - len(text) / 2))
+    return [_shortened(line.strip(), width) for line in (text[:middle], text[middle:])]
 
 
 def _shortened(text: str, width: float) -> str:

@@ -126,12 +126,18 @@ class Run:
         """Return the measurements of the model refitted on all rows."""
         return (self.entries[model]["features"] or {}).get(target.name, [])
 
+    def serves_all_labels(self, model: str) -> bool:
+        """Whether one network, with one selection, serves every label of a multi-label study."""
+        return self.is_multi_label and len(self.frame("curves", model=model, target=self.all_labels)) > 0
+
     def about(self, target: Target) -> str:
         """Return the words that name the label in a caption of a multi-label study."""
         return f" for {target.name}" if self.is_multi_label else ""
 
     def outcome(self, target: Target, class_: str) -> str:
-        """Name a class, with its column where it would say nothing alone, as `yes` or `3` would."""
+        """Name a class, by its column where it would say nothing alone, as `yes` or `3` would."""
+        if class_ == target.positive and class_.casefold() in ("yes", "true"):
+            return target.name
         speaks = len(class_) > 1 and class_.casefold() not in ("yes", "no", "true", "false") and not class_.isdigit()
         return class_ if speaks and not self.is_multi_label else f"{target.name} = {class_}"
 

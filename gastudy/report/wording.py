@@ -4,8 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from gastudy.report.document import ABSENT, Cell, Number
+from gastudy.report.document import ABSENT, Number
 
+LONGEST_LIST = 30
 RESEARCH_ONLY = "For research only. These models are not a medical device and must not guide the care of a patient."
 
 
@@ -57,9 +58,11 @@ def measured(value: float) -> Number:
     return Number(value, f".{max(0, 2 - magnitude)}f" if -5 < magnitude < 9 else ".2e")
 
 
-def p_value(p: float) -> Cell:
-    """Show a p-value; the smallest are given as a bound."""
-    return "<0.001" if p < 0.001 else Number(p, ".3f")
+class PValue(Number):
+    """A p-value; the smallest are shown as a bound."""
+
+    def __str__(self) -> str:
+        return "<0.001" if self.value < 0.001 else str(Number(self.value, ".3f"))
 
 
 def difference(row: Mapping[str, Any], metric: str) -> Number:
@@ -91,5 +94,5 @@ def setting(value: Any) -> str:
     if isinstance(value, Mapping):
         return ", ".join(f"{key}: {setting(item)}" for key, item in value.items() if item not in (None, []))
     if isinstance(value, list):
-        return f"[{listed([str(item) for item in value])}]"
+        return f"[{', '.join(map(str, value[:LONGEST_LIST]))}{', …' * (len(value) > LONGEST_LIST)}]"
     return ABSENT if value is None else str(value)

@@ -1,5 +1,6 @@
 """What the best model looks at, in sentences and class means. These are associations, never causes."""
 
+import math
 from collections.abc import Iterator
 
 import pandas as pd
@@ -28,7 +29,9 @@ def associations(run: Run) -> Iterator[Block]:
         elif inputs := _key_inputs(run, model, target):
             drawn = True
             yield Paragraph("Strongest first:", lead=f"What {model} looks at{run.about(target)}.")
-            yield Bullets([_association(run, target, rows) for rows in inputs])
+            steady = [_association(run, target, effect) for rows in inputs if (effect := _steady(rows))]
+            unsteady = listed([rows[0]["input"] for rows in inputs if not _steady(rows)])
+            yield Bullets([*steady, *[f"No direction holds across the fits for {unsteady}."] * bool(unsteady)])
     if drawn:
         yield Paragraph(
             "These are associations within the model, with its other inputs held fixed; they do not show causes. "
@@ -45,32 +48,40 @@ def _key_inputs(run: Run, model: str, target: Target) -> list[list[Row]]:
     return [table[table["input"] == name].to_dict("records") for name in notable]
 
 
-def _association(run: Run, target: Target, rows: list[Row]) -> str:
-    first = rows[0]
-    steady = [row for row in rows if row["direction"] and row["strength"] >= NOTABLE * first["strength"]]
-    if not steady:
-        return f"{first['input']} moves the predictions, but in no direction that holds across the fits."
+def _steady(rows: list[Row]) -> list[Row]:
+    """Return the classes that an input moves notably, and the same way in nearly every fit."""
+    return [row for row in rows if row["direction"] and row["strength"] >= NOTABLE * rows[0]["strength"]]
+
+
+def _association(run: Run, target: Target, steady: list[Row]) -> str:
+    first = steady[0]
     subject = f"{first['input']}, compared with {first['reference']}," if first["level"] else f"Higher {first['input']}"
     changes = [
         f"a {word} probability of {listed(names)}"
-        for word, direction in (("higher", 1), ("lower", -1))[:: steady[0]["direction"]]
+        for word, direction in (("higher", 1), ("lower", -1))[:: first["direction"]]
         if (names := [run.outcome(target, row["class"]) for row in steady if row["direction"] == direction])
     ]
-    return f"{subject} goes with {' and '.join(changes)}{_evidence(run, target, steady[0])}."
+    return f"{subject} goes with {' and '.join(changes)}{_evidence(run, target, first)}."
 
 
 def _evidence(run: Run, target: Target, effect: Row) -> str:
-    """Give the plain figures behind an association: a class's mean, or its share among the rows with a level."""
+    """Give the plain figures behind an association: a class's mean, or its share among rows with a level."""
     described = _described(run, target, effect)
     within, overall, outcome = described.loc[effect["class"]], described.loc[""], effect["class"]
-    if not effect["level"]:
-        if pd.isna(within["mean"]):
-            return ""
-        return f" (mean {measured(within['mean'])} in “{outcome}”, {measured(overall['mean'])} overall)"
-    if pd.isna(within["count"]) or not overall["count"]:
+    typical = "share" if effect["level"] else "mean"
+    spread = math.sqrt(overall["share"] * (1 - overall["share"])) if effect["level"] else overall["sd"]
+    if not (spread > 0 and pd.notna(within[typical])):
         return ""
-    share, usual = within["count"] / overall["count"], within["n"] / overall["n"]
-    return f" ({share:.0%} of such rows are “{outcome}”, {usual:.0%} overall)"
+    if effect["level"]:
+        share, usual = within["count"] / overall["count"], within["n"] / overall["n"]
+        figures = f"{share:.0%} of such rows are “{outcome}”, {usual:.0%} overall"
+    else:
+        figures = f"mean {measured(within['mean'])} in “{outcome}”, {measured(overall['mean'])} overall"
+    # The fits share rows and can agree on noise, so say when the class does not stand two standard errors apart.
+    standard_error = spread * math.sqrt(1 / within["n"] - 1 / overall["n"])
+    if effect["direction"] * (within[typical] - overall[typical]) > 2 * standard_error:
+        return f" ({figures})"
+    return f", though the plain figures do not bear this out ({figures})"
 
 
 def _described(run: Run, target: Target, effect: Row) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -117,7 +117,7 @@ def true_against_predicted(run: Run) -> Iterator[Block]:
 def _draw_cases(codes: np.ndarray, axes: Axes) -> None:
     case, (actual, predicted) = np.arange(1, len(codes) + 1), codes.T
     size = 6 if len(codes) <= CASES_SHOWN * 0.6 else 3.6
-    look = {"markeredgewidth": 0.7, "linestyle": "none"}
+    look: dict[str, Any] = {"markeredgewidth": 0.7, "linestyle": "none"}
     axes.plot(case, actual, marker="o", color=style.BLUE, fillstyle="none", markersize=size, label="True class", **look)
     axes.plot(case, predicted, marker="x", color=style.RED, markersize=size * 0.65, label="Predicted class", **look)
     axes.set_xlim(0, len(codes) + 1)

@@ -1,6 +1,7 @@
 """What a reader must know before any figure: the title, anything that went wrong, and what was studied."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator
 
 from gastudy.report.document import Block, Heading, Paragraph
@@ -57,19 +58,18 @@ def _failure(failure: dict) -> str:
 
 def scope(run: Run) -> Iterator[Paragraph]:
     """The data note, the patients, the outcome and the way of testing."""
-    outcomes = [
-        f"{target.name} (positive: {target.positive})"
-        if len(target.shown_classes) == 1
-        else f"{target.name} ({listed(target.classes)})"
-        for target in run.targets
-    ]
+    by_classes = defaultdict(list)
+    for target in run.targets:
+        classes = f"positive: {target.positive}" if len(target.shown_classes) == 1 else listed(target.classes)
+        by_classes[classes].append(target.name)
+    outcomes = "; ".join(f"{listed(names, len(names))} ({classes})" for classes, names in by_classes.items())
     note = (run.manifest["note"] or "").strip()
     yield Paragraph(
         sentences(
             note and note.removesuffix(".") + ".",
             f"{sample_in_words(run.data)} and {counted(len(run.features), 'measurement')}.",
-            f"{'Outcomes' if run.is_multi_label else 'Outcome'}: {listed(outcomes)}.",
-            f"Tested on {scheme_in_words(run.evaluation)}.".replace(" on ", " by ", run.evaluation["scheme"] == "cv"),
+            f"{'Outcomes' if run.is_multi_label else 'Outcome'}: {outcomes}.",
+            f"Tested with {scheme_in_words(run.evaluation)}.",
         )
     )
 

@@ -34,6 +34,9 @@ def flow(run: Run) -> Iterator[Block]:
     columns = ["Step", *(["Development table", "External table"] if external else ["Number"])]
     yield Table("flow", "Flow of rows", columns, rows, run.data["group_source"] or "")
 
+
+def classes(run: Run) -> Iterator[Block]:
+    """How many patients each class has, and how many were tested."""
     label = ["Label"] if run.is_multi_label else []
     yield Table(
         "classes",
@@ -47,7 +50,7 @@ def flow(run: Run) -> Iterator[Block]:
             ]
             for row in run.rows("tables/class_counts")
         ],
-        f"Tested means tested at least once{', in the external table' if external else ''}.",
+        f"Tested means tested at least once{', in the external table' if run.manifest['external'] else ''}.",
         keys=1 + len(label),
     )
 
@@ -57,7 +60,7 @@ def reading(run: Run) -> Iterator[Block]:
     by_reason = defaultdict(list)
     for entry in run.data["left_out"]:
         by_reason[entry["reason"]].append(entry["column"])
-    lines = [f"Left out, {listed(columns)}: {reason.rstrip('.')}." for reason, columns in by_reason.items()]
+    lines = [f"Left out ({reason.rstrip('.')}): {listed(columns)}." for reason, columns in by_reason.items()]
     if lines := lines + run.data["notes"]:
         yield Paragraph("", lead="How the table was read.")
         yield Bullets(lines)
@@ -85,7 +88,7 @@ def cohort(run: Run) -> Iterator[Block]:
             [
                 [
                     f"{feature} = {level}" if level else feature,
-                    *(_summary(by_class[name]) for name in ["", *target.classes]),
+                    *(_summary(by_class[name], by_class[""]) for name in ["", *target.classes]),
                     by_class[""]["missing"],
                 ]
                 for (feature, level), by_class in described.items()
@@ -112,7 +115,9 @@ def _is_implied(described: dict[tuple[str, str], dict[str, Row]], feature: str, 
     return level.casefold() == "no" and levels == {"no", "yes"}
 
 
-def _summary(row: Row) -> Cell:
+def _summary(row: Row, overall: Row) -> Cell:
     if row["level"]:
         return ABSENT if pd.isna(row["share"]) else f"{row['count']:,.0f} ({row['share']:.0%})"
-    return Number(row["median"], measured(max(abs(row["q1"]), abs(row["q3"]))).spec, row["q1"], row["q3"])
+    return Number(
+        row["median"], measured(max(abs(overall["q1"]), abs(overall["q3"]), overall["sd"])).spec, row["q1"], row["q3"]
+    )

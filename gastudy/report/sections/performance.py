@@ -39,7 +39,8 @@ def summary(run: Run) -> Iterator[Block]:
         [*label, "Model", "Inputs", "Held-out AUC", "Search AUC*", "Accuracy"],
         rows,
         sentences(
-            "* The search's own score, from training rows: optimistic, and not performance.",
+            "* The search's own score, from training rows. It can flatter, and is not performance.",
+            any(map(run.serves_all_labels, run.models)) and "One search for several labels has one mean score.",
             baselines and f"Baselines: {listed(baselines)}.",
             f"No-information rate (always naming the commonest class): {listed(rates)}.",
         ),
@@ -85,7 +86,7 @@ def _draw_scores(run: Run, target: Target, metric: str, axes: Axes) -> None:
         axes.plot([score.low, score.high], [y, y], color=colour)
         axes.plot(score.value, y, "o", color=colour, label="Model" if model in run.models else "Baseline")
         if metric == "auc" and not math.isnan(search := run.search_auc(model, target).value):
-            axes.plot(search, y, "x", color=style.RED, label="Search's own score (optimistic)")
+            axes.plot(search, y, "x", color=style.RED, label="Search's own score (not performance)")
     axes.axvline(0.5 if metric == "auc" else run.no_information_rate(target).value, **style.REFERENCE)
     axes.set_xlim(right=1.01)
     if metric == "accuracy":

@@ -43,8 +43,8 @@ def risk_by_outcome(run: Run) -> Iterator[Block]:
     panels = [
         Panel(
             partial(_draw_risk, run.frame("tables/risk", model=model, target=target.name, class_=class_), target),
-            run.title(model, target),
-            f"Predicted probability of {class_ if run.is_multi_label else run.outcome(target, class_)}",
+            f"{model}: {run.outcome(target, class_)}",
+            "Predicted probability",
             "Share of the true class",
         )
         for target, class_ in _outcomes(run)

@@ -24,16 +24,15 @@ SEARCH_SCORE = "Inner loss is the search's own score, from inner folds of the tr
 def stability(run: Run) -> Iterator[Block]:
     """Nogueira's Φ, and how often each measurement was chosen."""
     selections = [
-        (run.title(model, target), row, run.frame("tables/frequency", model=model, target=target.name))
+        (
+            model if run.serves_all_labels(model) else run.title(model, target),
+            row,
+            run.frame("tables/frequency", model=model, target=target.name),
+        )
         for model in run.scored
-        for target in run.targets
+        for target in (run.targets[:1] if run.serves_all_labels(model) else run.targets)
         if (row := run.row("tables/stability", model=model, target=target.name))
     ]
-    # One network for several labels makes one selection.
-    for model in run.models:
-        if run.is_multi_label and len(run.frame("curves", model=model, target=run.all_labels)):
-            own = [entry for entry in selections if entry[1]["model"] == model]
-            selections = [(model, *entry[1:]) for entry in own[:1]] + [e for e in selections if e[1]["model"] != model]
     if not selections:
         return
     yield Table(
@@ -48,7 +47,7 @@ def stability(run: Run) -> Iterator[Block]:
             for name, row, chosen in selections
         ],
         "Nogueira's Φ is 1 if every fit chooses the same measurements and about 0 if they choose at random. The fits "
-        "share most of their rows, so a new sample would agree less.",
+        "share rows, so a new sample would agree less.",
     )
 
     ranked = pd.concat([chosen for *_, chosen in selections]).groupby("feature", sort=False)["frequency"].sum()

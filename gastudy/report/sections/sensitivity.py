@@ -25,7 +25,7 @@ MEASURES = {"min_abs": "Min |d|", "max_abs": "Max |d|", "mean": "Mean d", "mean_
 
 
 def effects(run: Run, model: str) -> pd.DataFrame:
-    """Return a model's sensitivities, strongest input first.
+    """Return a model's sensitivities, strongest input first, without those that it ignores.
 
     `input` names the column and level. `strength` is the mean |d| per standard deviation of the shift, which puts
     numbers and categories on one scale.
@@ -33,9 +33,10 @@ def effects(run: Run, model: str) -> pd.DataFrame:
     table = run.frame("tables/sensitivity", model=model)
     if table.empty:
         return pd.DataFrame(columns=["target", "class", "feature", "input", "strength", "direction"])
+    table = table[table["overall"] > 0]
     table = table.assign(
         input=table["feature"].where(table["level"] == "", table["feature"] + " = " + table["level"]),
-        strength=(table["mean_abs"] * table["per_sd"] / table["overall"]).fillna(0),
+        strength=table["mean_abs"] * table["per_sd"] / table["overall"],
     )
     return table.iloc[np.argsort(-table.groupby("input")["per_sd"].transform("max").to_numpy(), kind="stable")]
 
@@ -49,7 +50,7 @@ def sensitivity_figures(run: Run) -> Iterator[Block]:
         inputs = list(table["input"].unique())
         shown = inputs[:INPUTS_SHOWN]
         overall = table.groupby("input")[["overall", "per_sd"]].max().reindex(shown)
-        panels = [Panel(partial(_draw_overall, overall), "Overall", "Mean absolute change", rows=shown)]
+        panels = [Panel(partial(_draw_overall, overall), "Overall", "Mean |change|", rows=shown)]
         reach = 1.1 * table["mean"].abs().max() or 1
         for target in run.targets:
             for name in target.shown_classes:
@@ -61,7 +62,7 @@ def sensitivity_figures(run: Run) -> Iterator[Block]:
             f"input moves. {SHIFT} Inputs are ranked by their effect per standard deviation (SD) of that move.",
             rest_in(FILE, len(shown), len(inputs), "inputs"),
         )
-        yield Figure(f"sensitivity_{run.slug(model)}", caption, panels, columns=5 if len(panels) <= 5 else 4)
+        yield Figure(f"sensitivity_{run.slug(model)}", caption, panels, columns=4 if len(panels) == 4 else 3)
 
 
 def _draw_overall(overall: pd.DataFrame, axes: Axes) -> None:
@@ -75,13 +76,14 @@ def _draw_signed(signed: pd.DataFrame, reach: float, axes: Axes) -> None:
     for direction, look in (
         (1, {"color": style.RED, "label": "Goes with the class"}),
         (-1, {"color": style.BLUE, "label": "Goes against it"}),
-        (0, {"facecolor": "white", "edgecolor": style.GREY, "label": "No steady direction"}),
+        (0, {"facecolor": "white", "edgecolor": style.GREY, "label": "No clear direction"}),
     ):
         style.bars(axes, signed["mean"].where(signed["direction"] == direction), **look)
     axes.axvline(0, color="black", linewidth=0.6)
     axes.spines["left"].set_visible(False)
     axes.set_xlim(-reach, reach)
-    axes.locator_params(nbins=3, symmetric=True)
+    tick = float(f"{0.65 * reach:.1g}")
+    axes.set_xticks([-tick, 0, tick], [f"−{tick:g}", "0", f"+{tick:g}"])
 
 
 def sensitivity_tables(run: Run) -> Iterator[Block]:
@@ -110,6 +112,7 @@ def sensitivity_tables(run: Run) -> Iterator[Block]:
             sentences(
                 f"d is the change in a row's predicted probability of the class. {SHIFT}",
                 "Overall is mean |d| averaged over the outputs.",
+                "A direction is unclear if few fits use the input, if they disagree, or if it varies between patients.",
                 rest_in(FILE, len(shown), len(ranked), "inputs"),
             ),
             keys=2,
@@ -117,5 +120,5 @@ def sensitivity_tables(run: Run) -> Iterator[Block]:
 
 
 def _direction(row: Row) -> str:
-    word = {1: "with", -1: "against", 0: "unsteady"}[row["direction"]]
+    word = {1: "with", -1: "against", 0: "unclear"}[row["direction"]]
     return f"{word} ({row['fits_agreeing']} of {row['fits_used']})"

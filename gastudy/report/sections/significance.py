@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from gastudy.report.document import Block, Cell, Number, Table
 from gastudy.report.run import Row, Run
-from gastudy.report.wording import METRICS, difference, p_value
+from gastudy.report.wording import METRICS, PValue, difference
 
 
 def against_guessing(run: Run) -> Iterator[Block]:
@@ -15,7 +15,7 @@ def against_guessing(run: Run) -> Iterator[Block]:
         "Each model against guessing",
         ["Model", "Held-out AUC", "Adjusted p", "Beats guessing"],
         [
-            (row, [row["model"], _auc(row, "auc"), p_value(row["p"]), "yes" if row["beats_chance"] else "not shown"])
+            (row, [row["model"], _auc(row, "auc"), PValue(row["p"]), "yes" if row["beats_chance"] else "not shown"])
             for row in run.rows("tables/signal")
             if row["model"] in run.informed
         ],
@@ -35,7 +35,7 @@ def against_baselines(run: Run) -> Iterator[Block]:
                 row,
                 [
                     *(row["model"], row["baseline"], METRICS[row["metric"]].label, difference(row, row["metric"])),
-                    *(p_value(row["p"]), p_value(row["p_adjusted"])),
+                    *(PValue(row["p"]), PValue(row["p_adjusted"])),
                 ],
             )
             for row in run.rows("tables/comparisons")
@@ -75,7 +75,7 @@ def permutations(run: Run) -> Iterator[Block]:
                 [
                     *(row["model"], row["permutations"]),
                     *(Number(row[column], ".3f") for column in ("observed", "null_mean", "null_high")),
-                    p_value(row["p"]),
+                    PValue(row["p"]),
                 ],
             )
             for row in run.rows("tables/permutations")

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 TESTED_FITS_SHOWN = 10
-EVOLVED = {"masks": "input masks", "weights": "weights", "planes": "planes"}
+MASK_SEARCHES = ("masks, linear screen", "masks, scored by networks")
 
 
 def fitness_curves(run: Run) -> Iterator[Block]:
@@ -26,8 +26,7 @@ def fitness_curves(run: Run) -> Iterator[Block]:
     panels = [
         Panel(partial(_draw_fits, curves, _draw_fitness), f"{model}: {evolved}", "Generation", "Search fitness")
         for model in run.models
-        for stage, evolved in EVOLVED.items()
-        if len(curves := _curves(run, model, stage))
+        for evolved, curves in _searches(run, model)
     ]
     caption = sentences(
         "Fitness by generation; higher is better.",
@@ -53,14 +52,23 @@ def error_curves(run: Run) -> Iterator[Block]:
 
 
 def _which_label(run: Run) -> str:
-    several = run.is_multi_label and len(run.frame("curves", target=run.targets[0].name))
+    several = run.is_multi_label and not all(map(run.serves_all_labels, run.models))
     return f"A model with one network a label is shown for {run.targets[0].name}." if several else ""
 
 
+def _searches(run: Run, model: str) -> Iterator[tuple[str, pd.DataFrame]]:
+    masks = _curves(run, model, "masks")
+    if len(masks) and masks["node"].nunique() == len(MASK_SEARCHES):
+        # Their fitnesses are on different scales.
+        yield from zip(MASK_SEARCHES, (search for _, search in masks.groupby("node")), strict=True)
+    elif len(masks):
+        yield "input masks", masks
+    yield from ((stage, curves) for stage in ("weights", "planes") if len(curves := _curves(run, model, stage)))
+
+
 def _curves(run: Run, model: str, stage: str) -> pd.DataFrame:
-    """Return the curves of the network that serves all the labels or, failing that, the first."""
-    joint = run.frame("curves", stage=stage, model=model, target=run.all_labels)
-    return joint if len(joint) else run.frame("curves", stage=stage, model=model, target=run.targets[0].name)
+    target = run.all_labels if run.serves_all_labels(model) else run.targets[0].name
+    return run.frame("curves", stage=stage, model=model, target=target)
 
 
 def _draw_fits(curves: pd.DataFrame, draw: Callable[..., None], axes: Axes) -> None:

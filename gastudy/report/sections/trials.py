@@ -69,7 +69,7 @@ def trial_figure(run: Run) -> Iterator[Block]:
         for label, values in quantities.items()
     ]
     caption = "Size of each fitted network, and its time for search and training. A dot is a fit; the bar is the mean."
-    yield Figure("trials", caption, panels, columns=4)
+    yield Figure("trials", caption, panels, columns=4, row_height=0.25)
 
 
 def _draw_spread(values: list[pd.Series], whole_numbers: bool, axes: Axes) -> None:
@@ -86,7 +86,7 @@ def side_by_side(run: Run) -> Iterator[Block]:
         return
     for target in run.targets:
         rows: list[list[Cell]] = [
-            [f"Accuracy in {run.outcome(target, name)}", *(run.metric(m, target, "recall", name) for m in run.models)]
+            [f"Accuracy in “{name}”", *(run.metric(m, target, "recall", name) for m in run.models)]
             for name in target.classes
         ]
         rows.append(["Inputs", *(run.inputs(model, target) for model in run.models)])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gastudy.report.document import Number, Paragraph
 from gastudy.report.run import Run, Target
-from gastudy.report.wording import counted, difference, listed, p_value, sentences, with_interval
+from gastudy.report.wording import PValue, counted, difference, listed, sentences, with_interval
 
 ALPHA = 0.05
 USEFUL_AUC = 0.7
@@ -18,11 +18,12 @@ STEADY, FAIRLY_STEADY = 0.75, 0.4
 
 
 class Answer(NamedTuple):
-    """An answer in a word or two, its key figure for a list of labels, and its reasons in full."""
+    """An answer in a word or two, with its reasons in full and, for a list of labels, a key figure or short reason."""
 
     word: str
-    figure: str
     reasons: str
+    figure: str = ""
+    because: str = ""
 
 
 def verdict(run: Run) -> Iterator[Paragraph]:
@@ -40,9 +41,13 @@ def verdict(run: Run) -> Iterator[Paragraph]:
             continue
         labels = defaultdict(list)
         for name, answer in answers.items():
-            labels[answer.word].append(f"{name} ({answer.figure})" if answer.figure else name)
-        text = sentences(*(f"{word}: {listed(names, len(names))}." for word, names in labels.items()))
-        yield Paragraph(text, "verdict", question)
+            labels[answer.word, answer.because].append(f"{name} ({answer.figure})" if answer.figure else name)
+        parts = [
+            f"{word} for {'every label' if names == [t.name for t in run.targets] else listed(names, len(names))}"
+            + (f": {because}." if because else ".")
+            for (word, because), names in labels.items()
+        ]
+        yield Paragraph(sentences(*parts), "verdict", question)
 
 
 def _against_guessing(run: Run, model: str, target: Target) -> Answer:
@@ -58,12 +63,12 @@ def _against_guessing(run: Run, model: str, target: Target) -> Answer:
         not beats and auc.low > 0.5 and "That could be luck, given how many models were tried.",
         rivals and f"Corrected for picking the best, it is {corrected}.",
         shuffled
-        and f"Against {counted(shuffled['permutations'], 'run')} on shuffled labels, p is {p_value(shuffled['p'])}.",
+        and f"Against {counted(shuffled['permutations'], 'run')} on shuffled labels, p is {PValue(shuffled['p'])}.",
         accuracy,
         others and f"{'No' if beats else 'A'} signal was shown for {listed(others)}.",
     )
-    figure = f"{f'{model}, ' if rivals else ''}AUC {Number(auc.value, auc.spec)}, 95% CI {auc.interval}"
-    return Answer(word if beats else "Not shown", figure, reasons)
+    figure = f"{f'{model}, ' if rivals else ''}AUC {Number(auc.value, auc.spec)}"
+    return Answer(word if beats else "Not shown", reasons, figure)
 
 
 def _accuracy_in_words(run: Run, model: str, target: Target) -> tuple[str, str]:
@@ -73,16 +78,16 @@ def _accuracy_in_words(run: Run, model: str, target: Target) -> tuple[str, str]:
     if accuracy.low > rate.value:
         word, relation = "Yes", "is above"
     elif accuracy.value > rate.value:
-        word, relation = "By AUC yes, by accuracy not clearly", "is not clearly above"
+        word, relation = "Yes by AUC, but not clearly by accuracy", "is not clearly above"
     else:
-        word, relation = "By AUC yes, by accuracy no", "is no better than"
+        word, relation = "Yes by AUC, but not by accuracy", "is no better than"
     return word, f"Its accuracy, {accuracy}, {relation} the {rate} of always answering “{commonest}”."
 
 
 def _against_logistic(run: Run, model: str, target: Target) -> Answer:
     row = run.row("tables/comparisons", model=model, baseline="logistic", target=target.name, metric="auc")
     if not row:
-        return Answer("Not tested", "", "This run has no scores for the logistic baseline.")
+        return Answer("Not tested", "This run has no scores for the logistic baseline.")
     gain = difference(row, "auc")
     if row["p_adjusted"] < ALPHA:
         word, remark = "Yes" if gain.value > 0 else "No, it is worse", ""
@@ -95,7 +100,7 @@ def _against_logistic(run: Run, model: str, target: Target) -> Answer:
         f"{model} differs from it by {gain}.",
         remark,
     )
-    return Answer(word, f"{Number(gain.value, gain.spec)}, CI {gain.interval}", reasons)
+    return Answer(word, reasons, f"AUC {Number(gain.value, gain.spec)}")
 
 
 def _measurements(run: Run, model: str, target: Target) -> Answer:
@@ -108,13 +113,13 @@ def _measurements(run: Run, model: str, target: Target) -> Answer:
     reasons = sentences(
         0 < len(kept) < total and f"Refitted on all rows, {model} uses {listed(kept, 10)}.",
         run.entries[model]["select"] and inputs.value < total and _steadiness(run, model, target),
-        lean_inputs.value < inputs.value and f"With {lean_inputs} on average, {leanest} has an AUC of {lean_auc}.",
+        lean_inputs.value < inputs.value and f"With {lean_inputs} on average, {leanest} reaches {lean_auc}.",
         searched
-        and f"The search gave {model} an AUC of {search} on its training rows; only the held-out {held_out} counts.",
+        and f"The search's own AUC for {model}, from training rows, is {search}; only the held-out {held_out} counts.",
     )
     average = "" if inputs.value.is_integer() else " on average"
     word = f"All {total:,}" if inputs.value == total else f"{inputs} of {total:,}{average}"
-    return Answer(word, f"search's own AUC {search}, held-out {held_out}" if searched else "", reasons)
+    return Answer(word, reasons)
 
 
 def _steadiness(run: Run, model: str, target: Target) -> str:
@@ -128,23 +133,24 @@ def _steadiness(run: Run, model: str, target: Target) -> str:
 def _sample_size(run: Run, model: str, target: Target) -> Answer:
     auc = run.metric(model, target, "auc")
     gain = run.row("tables/comparisons", model=model, baseline="logistic", target=target.name, metric="auc")
-    span = f"The AUC could be anywhere from {Number(auc.low)} to {Number(auc.high)}"
     if not run.beats_guessing(model, target):
         if auc.high >= USEFUL_AUC:
-            word, reason = "Yes", f"{span}, so a useful model is neither shown nor ruled out."
+            word, because = "Yes", "a useful model is neither shown nor ruled out"
         else:
-            word, reason = "No", f"An AUC above {Number(auc.high)} is unlikely, so any signal is weak for this model."
+            word, because = "No", f"it is large enough to make an AUC of {USEFUL_AUC} unlikely for this model"
     elif auc.high - auc.low > WIDEST_PRECISE_INTERVAL:
-        word, reason = "Partly", f"It shows a signal, but not how strong. {span}."
+        word, because = "Partly", "it shows a signal, but not how strong"
     elif gain and gain["p_adjusted"] >= ALPHA and max(gain["high"], -gain["low"]) >= WORTHWHILE_GAIN:
-        word = "Partly"
-        reason = f"It shows a signal, but could hide a difference of {WORTHWHILE_GAIN} from logistic regression."
+        word, because = "Partly", f"it could hide a difference of {WORTHWHILE_GAIN} in AUC from logistic regression"
     else:
-        word, reason = "No", f"It places the AUC between {Number(auc.low)} and {Number(auc.high)}."
+        word, because = "No", "it is large enough to show a signal and its strength"
     rarest = min(run.rows("tables/class_counts", target=target.name), key=lambda row: row["test_patients"])
-    patients = counted(rarest["test_patients"], "patient")
-    reasons = f"{reason} The smallest class, “{rarest['class']}”, had {patients} tested."
-    return Answer(word, f"{patients} in the smaller class", reasons)
+    reasons = sentences(
+        f"{because[0].upper()}{because[1:]}.",
+        f"With {counted(rarest['test_patients'], 'patient')} tested in the smallest class (“{rarest['class']}”),",
+        f"the AUC could be anywhere from {Number(auc.low)} to {Number(auc.high)}.",
+    )
+    return Answer(word, reasons, because=because)
 
 
 QUESTIONS: dict[str, Callable[[Run, str, Target], Answer]] = {

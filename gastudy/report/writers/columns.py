@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from rich.cells import cell_len
 
-from gastudy.report.document import Table
+from gastudy.report.document import Number, Table
 
 GAP = 2
 # A word longer than this is broken rather than allowed to crowd out the other columns.
@@ -12,7 +12,18 @@ LONGEST_WORD = 24
 
 
 def fit(table: Table, page: int) -> list[tuple[Table, list[int]]]:
-    """Split a table that is too wide into parts side by side, and give each part's column widths in characters."""
+    """Return the table's parts, each with its column widths in characters.
+
+    A table that is too wide puts its intervals under their values and, if that is not enough, is split.
+    """
+    parts = _split(table, page)
+    if len(parts) == 1:
+        return parts
+    rows = [[replace(cell, stacked=True) if isinstance(cell, Number) else cell for cell in row] for row in table.rows]
+    return min(parts, _split(replace(table, rows=rows), page), key=len)
+
+
+def _split(table: Table, page: int) -> list[tuple[Table, list[int]]]:
     least, most = zip(*(_width_range(table, column) for column in range(len(table.columns))), strict=True)
     keys = list(range(table.keys))
     parts = [keys.copy()]
@@ -37,7 +48,7 @@ def fit(table: Table, page: int) -> list[tuple[Table, list[int]]]:
 
 def _width_range(table: Table, column: int) -> tuple[int, int]:
     """Return the widths that a column needs with as much wrapping as reads well, and with none."""
-    cells = [str(row[column]) for row in table.rows]
+    cells = [line for row in table.rows for line in str(row[column]).splitlines()]
     header = table.columns[column]
     widest = max(map(cell_len, cells), default=1)
     words = [min(cell_len(word), LONGEST_WORD) for text in [header, *cells] for word in text.split()]

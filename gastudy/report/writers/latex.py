@@ -103,7 +103,7 @@ def _table(table: Table, widths: list[int]) -> str:
 
 
 def _row(cells: Iterable[object]) -> str:
-    return " & ".join(_escape(str(cell)) for cell in cells) + r" \\"
+    return " & ".join(r"\par ".join(map(_escape, str(cell).splitlines())) for cell in cells) + r" \\"
 
 
 def _escape(text: str) -> str:
