@@ -35,8 +35,8 @@ class Batch:
     ) -> Self:
         """With `squared`, linear outputs and squared error as in the papers; otherwise cross-entropy."""
         links: tuple[Link, Link] = ("clip", "clip_shares") if squared else ("sigmoid", "softmax")
-        desired, known = sample.desired.astype(dtype), sample.known.astype(dtype)
-        return cls(with_bias(scaled, dtype), desired, known, hidden, links[sample.n_classes > 2])
+        link = links[sample.n_classes > 2]
+        return cls(with_bias(scaled, dtype), sample.desired.astype(dtype), sample.known.astype(dtype), hidden, link)
 
     @property
     def squared(self) -> bool:

@@ -84,7 +84,7 @@ class Estimator(BaseEstimator):
             check_consistent_length(codes, groups)
             group_codes = np.unique(np.asarray(groups), return_inverse=True)[1]
         sample = Sample.of(matrix, codes, group_codes, self._blocks(settings["feature_blocks"]))
-        self.check_size(*matrix.shape, sample.n_outputs)
+        self.check_size(len(matrix), matrix.shape[1], sample.n_outputs)
         self.curves_, self.search_auc_ = [], None
         self._fit(sample, settings, np.random.default_rng(settings["random_state"]))
         return self

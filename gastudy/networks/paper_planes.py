@@ -21,7 +21,8 @@ def grow_until_pure(
     """The search behind each plane, and why growth stopped. `inputs` is (columns + 1, rows), as from `with_bias`."""
     # Equal rows with different labels cap the fitness that any planes can reach.
     ceiling = class_counts(np.unique(inputs, axis=1, return_inverse=True)[1], labels).max(axis=1).sum()
-    regions, searches = np.zeros(len(labels), dtype=int), []
+    regions = np.zeros(len(labels), dtype=int)
+    searches: list[Evolution] = []
     while True:
         counts = class_counts(regions, labels)
         majority = counts.max(axis=1).sum()
@@ -58,11 +59,11 @@ def _evolve_plane(
     cells = np.zeros((counts.shape[1], len(mixed), len(rows)), dtype=np.float32)
     cells[labels[rows], np.searchsorted(mixed, regions[rows]), np.arange(len(rows))] = 1
     totals = cells.sum(axis=2, keepdims=True)
-    cells = cells.reshape(-1, len(rows))
+    cell_of_row = cells.reshape(-1, len(rows))
 
     def purity(planes: np.ndarray) -> np.ndarray:
         """The paper's equation 2: the sum over regions of the largest class count, over the number of rows."""
-        above = (cells @ (planes @ points >= 0).astype(np.float32).T).reshape(*totals.shape[:2], -1)
+        above = (cell_of_row @ (planes @ points >= 0).astype(np.float32).T).reshape(*totals.shape[:2], -1)
         in_mixed = (above.max(axis=0) + (totals - above).max(axis=0)).sum(axis=0, dtype=float)
         return (in_mixed + len(labels) - len(rows)) / len(labels)
 

@@ -10,6 +10,8 @@ FOLDS, STEPS = 4, 50
 LEAST_RELEVANCE = 0.2
 # Input weights get this share of the output weights' variance, so hidden units bend only where the data insist.
 INPUT_VARIANCE = 0.2
+# In units of log-likelihood.
+STEP_HANDICAP = 0.5
 NETWORK_DECAYS = np.array([0.05, 0.2, 0.6, 2, 6])
 LINEAR_DECAYS = np.array([0.006, 0.03, 0.12, 0.4, 1.2, 4, 12, 40])
 
@@ -46,4 +48,6 @@ def choose_decay(scaled: np.ndarray, sample: Sample, hidden: int, rng: np.random
     trains_on = np.tile(~held_out, (len(candidates), 1))
     genes = batch.train(start.repeat(len(decay), axis=0), steps=STEPS, trains_on=trains_on, decay=decay)
     losses = batch.row_losses(batch.activations(genes)) * ~trains_on
-    return float(candidates[losses.reshape(len(candidates), -1).sum(axis=1).argmin()])
+    # Short inner training hides how a weakly shrunk network goes on to overfit, so each step down has to earn its place.
+    handicap = STEP_HANDICAP * np.arange(len(candidates))[::-1] if hidden else 0
+    return float(candidates[(losses.reshape(len(candidates), -1).sum(axis=1) + handicap).argmin()])

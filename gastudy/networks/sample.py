@@ -60,7 +60,7 @@ class Sample:
     @cached_property
     def desired(self) -> np.ndarray:
         """The right outputs, (outputs, rows): one 0/1 output for each two-class label, else one for each class."""
-        return ((1 if self.n_classes == 2 else np.arange(self.n_classes)[:, None]) == self.y.T).astype(float)
+        return np.equal(self.y.T, 1 if self.n_classes == 2 else np.arange(self.n_classes)[:, None]).astype(float)
 
     @cached_property
     def known(self) -> np.ndarray:

@@ -43,8 +43,10 @@ class Unskew(_ByColumn):
 
     @classmethod
     def fit(cls, X: np.ndarray) -> Self:
-        """Around the median, bending at half a standard deviation: laboratory values have long tails."""
-        return cls(np.median(X, axis=0), 2 * Rescale.standard(X).gain)
+        """Around the median. The longer a column's tails, as laboratory values have, the sooner it bends."""
+        standard = Rescale.standard(X)
+        excess_kurtosis = np.square(np.square(standard.transform(X))).mean(axis=0) - 3
+        return cls(np.median(X, axis=0), np.sqrt(2 * excess_kurtosis.clip(0)).clip(0.5, 2) * standard.gain)
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         return np.arcsinh((X - self.centre) * self.gain)

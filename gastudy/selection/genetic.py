@@ -125,7 +125,7 @@ class GeneticSelector(Selector):
         losses(chosen[None])
         panels = np.unique(np.vstack([_front(losses, rules), chosen]), axis=0)
         panels = panels[np.argsort(rules.burden(panels), kind="stable")]
-        self.search_auc_ = networks.auc(chosen)
+        self.search_auc_, self.n_masks_scored_ = networks.auc(chosen), len(losses.known)
         self.tables_["front"] = [
             {
                 "cost": float(rules.cost(panel[None])[0]) if len(rules.prices) else None,

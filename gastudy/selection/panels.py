@@ -47,7 +47,7 @@ class PanelRules:
             columns, price = (entry["columns"], entry["cost"]) if isinstance(entry, Mapping) else ([name], entry)
             buys[[place_of(column, names, "costs") for column in columns], test] = 1
             prices.append(price)
-        if twice := [names[feature] for feature in np.flatnonzero(buys.sum(axis=1) > 1)]:
+        if twice := [names[feature] for feature in np.flatnonzero(buys.sum(axis=1) > 1).tolist()]:
             raise InputError(f"`costs` prices {twice[0]!r} twice. Give it one price, or put it in one bundle.")
         # The margin keeps 0.1 + 0.2 within a budget of 0.3.
         limit = np.inf if budget is None else budget * (1 + 1e-12)

@@ -99,7 +99,7 @@ class StageTrainer:
 
     def train(self, masks: np.ndarray) -> Stage:
         columns = masks[:, self.sample.feature_of_column]
-        used = columns.any(axis=0)
+        used = columns.sum(axis=0) > 0
         batch = Batch.of(self.scaled[:, used], self.sample, self.hidden, squared=self.squared)
         free = batch.by_weight(columns[:, used])
         decay = self.decay * batch.by_weight(1 / self.variances[:, used], output_bias=0)

@@ -6,6 +6,7 @@ classes. Several labels are treated as several responses.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.linalg import orth
@@ -28,7 +29,7 @@ class Scatter:
         columns = scaled / np.sqrt(len(scaled))
         self.cross = columns.T @ contrasts
         # The triangular factor has the same sums of squares and products, so long tables cost no more from here on.
-        self.columns = np.linalg.qr(columns, mode="r") if len(columns) > columns.shape[1] else columns
+        self.columns: Any = np.linalg.qr(columns, mode="r") if len(columns) > columns.shape[1] else columns
         self.ridge = max(ridge, 1e-12)
         self.blocks = [np.array(block) for block in sample.blocks.values()]
 

@@ -50,7 +50,7 @@ def sensitivities(
     changes = [_changes(member, X, before, after, list(blocks.values())) for member in predictor.members]
     measures = np.zeros((4, X.shape[1], predictor.predict_proba(X[:1]).shape[1]))
     for by_member in zip(*changes, strict=True):
-        columns, change = by_member[0][0], sum(change for _, change in by_member) / len(by_member)
+        columns, change = by_member[0][0], np.mean([change for _, change in by_member], axis=0)
         size = np.abs(change)
         measures[:, columns] = size.min(axis=2), size.max(axis=2), change.mean(axis=2), size.mean(axis=2)
     overall = measures[3].mean(axis=1)

@@ -1,0 +1,29 @@
+"""Simulated tables whose signal no straight line can find. The signal lies in the first columns; the rest is noise."""
+
+import numpy as np
+
+SHAPES = ("xor", "rotated xor", "ring", "interaction")
+
+
+def planted(shape: str, rows: int, noise_columns: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, 2 + noise_columns))
+    a, b = X[:, 0], X[:, 1]
+    if shape == "rotated xor":
+        angle = rng.uniform(np.pi / 8, 3 * np.pi / 8)
+        a, b = np.cos(angle) * a + np.sin(angle) * b, np.cos(angle) * b - np.sin(angle) * a
+    if shape == "ring":
+        return X, (a * a + b * b > 2 * np.log(2)).astype(int)
+    if shape == "interaction":
+        # A main effect of the third column, a product of the first two, and noisy labels.
+        return X, (rng.logistic(size=rows) < X[:, 2] + 2.5 * a * b).astype(int)
+    return X, (a * b > 0).astype(int)
+
+
+def shifted(rows: int, columns: int, informative: int, shift: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Two even classes that lie `shift` standard deviations apart in each of the first columns."""
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(rows) % 2
+    X = rng.normal(size=(rows, columns))
+    X[:, :informative] += shift * y[:, None]
+    return X, y
