@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from gastudy.evidence.estimate import ALPHA, Estimate
 
 CHANCE_AUC = 0.5
 BOOTSTRAP_SAMPLES = 1000
-_SMALLEST_P = 1e-12
-_BISECTIONS = 24
 
 
 @dataclass(frozen=True)
@@ -33,23 +32,16 @@ def paired_difference(first: Estimate, second: Estimate) -> Difference:
     if np.isnan(difference):
         return Difference(np.nan, np.nan, np.nan, np.nan)
     correlation = _correlation(first, second)
-
-    def limits(alpha: float) -> tuple[float, float]:
-        first_below, first_above = np.abs(np.subtract(first.interval(alpha), first.value))
-        second_below, second_above = np.abs(np.subtract(second.interval(alpha), second.value))
-        below, above = (
-            np.sqrt(max(one**2 + other**2 - 2 * correlation * one * other, 0))
-            for one, other in ((first_below, second_above), (first_above, second_below))
-        )
-        return float(difference - below), float(difference + above)
-
-    # The p-value is the level at which the interval just reaches zero, so the two never disagree.
-    includes_zero, excludes_zero = _SMALLEST_P, 1.0
-    for _ in range(_BISECTIONS):
-        alpha = float(np.sqrt(includes_zero * excludes_zero))
-        low, high = limits(alpha)
-        includes_zero, excludes_zero = (alpha, excludes_zero) if low <= 0 <= high else (includes_zero, alpha)
-    return Difference(difference, *limits(ALPHA), excludes_zero)
+    first_below, first_above = np.abs(np.subtract(first.interval(), first.value))
+    second_below, second_above = np.abs(np.subtract(second.interval(), second.value))
+    below, above = (
+        float(np.sqrt(max(one**2 + other**2 - 2 * correlation * one * other, 0)))
+        for one, other in ((first_below, second_above), (first_above, second_below))
+    )
+    # The standard error is read off the side of the interval that faces zero, so the two never disagree.
+    error = (below if difference > 0 else above) / -ndtri(ALPHA / 2)
+    p = 2 * ndtr(-abs(difference) / error) if difference else 1.0
+    return Difference(difference, difference - below, difference + above, float(p))
 
 
 def _correlation(first: Estimate, second: Estimate) -> float:

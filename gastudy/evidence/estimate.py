@@ -42,19 +42,19 @@ class Estimate:
         """One repeat's variance times `inflation`. Repeats add no patients, so their number does not divide it."""
         return self.inflation * float(np.square(self.influence).sum()) / max(self.repeats, 1)
 
-    def interval(self, alpha: float = ALPHA) -> tuple[float, float]:
-        """Return the limits at confidence 1 - alpha: binomial at the effective size if bounded, else Student's."""
+    def interval(self) -> tuple[float, float]:
+        """Return the 95% limits: binomial at the effective size if bounded, else Student's."""
         if np.isnan(self.value):
             return np.nan, np.nan
         if self.bounds is None:
-            margin = _t_quantile(self.patients, alpha) * np.sqrt(self.variance)
+            margin = _t_quantile(self.patients) * np.sqrt(self.variance)
             return self.value - margin, self.value + margin
         floor, ceiling = self.bounds
         if floor == ceiling:
             return self.bounds
         successes, failures = self._effective_counts
-        low = betaincinv(*self._beta_shapes(successes, failures), alpha / 2) if successes > 0 else 0.0
-        high = 1 - betaincinv(*self._beta_shapes(failures, successes), alpha / 2) if failures > 0 else 1.0
+        low = betaincinv(*self._beta_shapes(successes, failures), ALPHA / 2) if successes > 0 else 0.0
+        high = 1 - betaincinv(*self._beta_shapes(failures, successes), ALPHA / 2) if failures > 0 else 1.0
         span = ceiling - floor
         return float(min(floor + low * span, self.value)), float(max(floor + high * span, self.value))
 
@@ -79,9 +79,9 @@ class Estimate:
         variance = self.variance / (ceiling - floor) ** 2 + self.inflation * one_error**2
         size = (share * (1 - share) + one_error) / variance
         # A variance from a few patients with many rows each is itself uncertain.
-        size *= (_t_quantile(self.rows, ALPHA) / _t_quantile(self.patients, ALPHA)) ** 2
+        size *= (_t_quantile(self.rows) / _t_quantile(self.patients)) ** 2
         return share * size, (1 - share) * size
 
 
-def _t_quantile(size: float, alpha: float) -> float:
-    return float(stdtrit(max(size - 1, 1), 1 - alpha / 2))
+def _t_quantile(size: float) -> float:
+    return float(stdtrit(max(size - 1, 1), 1 - ALPHA / 2))

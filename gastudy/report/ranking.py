@@ -46,7 +46,7 @@ def ranking_document(
     blocks.append(Bullets(list(_legend(list(ranks["method"].unique()), resamples))))
     warning = (
         "It comes from all rows, so it is no input for a later evaluation: testing its top features on these patients "
-        "would flatter the result. Give a model a `select:` instead, and `gastudy run` ranks within each training set."
+        "would flatter the result. For a fair test, set a model's “select” key: a run then ranks in each training set."
     )
     return [*blocks, Paragraph(warning, "warning", lead="This ranking describes the data.")]
 

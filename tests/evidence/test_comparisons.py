@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from pytest import approx
-from scipy.stats import ttest_ind
+from scipy.stats import norm, ttest_ind
 from sklearn.metrics import roc_auc_score
 
 from gastudy.evidence.association import mean_differences
@@ -24,6 +24,7 @@ def test_a_large_paired_comparison_is_delongs(one_test_set):
     gain = np.subtract(*(1.0 * (risk[actual, None] > risk[~actual]) for risk in risks))
     margin = 1.96 * np.sqrt(gain.mean(axis=1).var() / 700 + gain.mean(axis=0).var() / 1300)
     found = paired_difference(*(auc_estimate(one_test_set(actual, risk)) for risk in risks))
+    assert found.p == approx(2 * norm.sf(1.96 * abs(gain.mean()) / margin), abs=0.01)
     assert (found.low, found.difference, found.high) == approx(gain.mean() + np.array([-margin, 0, margin]), abs=1e-3)
 
 
@@ -45,7 +46,7 @@ def test_the_difference_from_the_majority_is_the_aucs_own_interval(simulated):
     model, majority = auc_estimate(simulated(signal=0.6)), constant(simulated())
     found = paired_difference(model, majority)
     assert (found.low + 0.5, found.high + 0.5) == approx(model.interval())
-    assert signal_p_values([model, majority]) == approx([found.p, 1], rel=1e-4)
+    assert signal_p_values([model, majority]).tolist() == [2 * model.p_above(0.5), 1]
 
 
 def test_holm():
