@@ -35,7 +35,7 @@ def predict(
     else:
         is_workbook = output.suffix.lower() == ".xlsx"
         _write_new_file(output, xlsx_bytes(predictions) if is_workbook else csv_text(predictions).encode())
-    for sentence in fitted.describe():
+    for sentence in [*predictions.attrs["notes"], *fitted.describe()]:
         err.print(sentence)
     if flagged := predictions.loc[predictions["flags"] != "", "row"].nunique():
         err.print(f"Flagged: {flagged} of {predictions['row'].nunique()} rows. The `flags` column says why.")

@@ -73,9 +73,10 @@ def run_on_cluster(client: Any, work: Work, tasks: Iterable[Any], notify: Notify
                 yield running.pop(future), outcome
     except InputError:
         raise
-    except (Exception, CancelledError) as error:
+    except Exception as error:
+        cause = "the connection was lost" if isinstance(error, CancelledError) else f"{type(error).__name__}: {error}"
         raise InputError(
-            f"--scheduler {address}: the cluster stopped working ({type(error).__name__}: {error}). Check that the "
+            f"--scheduler {address}: the cluster stopped working ({cause}). Check that the "
             "scheduler is up and that its workers have gastudy installed."
         ) from None
 

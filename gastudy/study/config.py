@@ -12,11 +12,12 @@ from typing import Any
 import yaml
 from pydantic import BaseModel, NonNegativeInt
 
+from gastudy.data.labels import suggestion
 from gastudy.data.settings import DataSettings
 from gastudy.study.evaluation import SCHEME_OF_KEY, EvaluationSettings
 from gastudy.study.recipes import DEFAULT_MODELS, Recipe, baseline, read_models
 from gastudy.study.registry import BASELINES
-from gastudy.study.validation import Names, as_section, suggestion, validate
+from gastudy.study.validation import Names, as_section, validate
 from gastudy.study.yaml_files import Document, as_written, parse_overrides, read_document
 
 Overrides = Iterable[str] | Mapping[str, Any] | None
@@ -102,7 +103,7 @@ def load_config(config: str | Path | Mapping[str, Any], overrides: Overrides = N
             sections[section][key] = os.path.realpath(file.parent / os.path.expanduser(path))  # noqa: PTH111
     for name in top.baselines:
         if name not in BASELINES:
-            raise document.error(("baselines",), f"`{name}` is unknown. {suggestion(name, BASELINES)}")
+            raise document.error(("baselines",), f"'{name}' is unknown. {suggestion(name, list(BASELINES))}")
     return StudyConfig(
         source=document.source,
         name=top.name or file.stem,

@@ -12,12 +12,12 @@ import pandas as pd
 
 from gastudy.data.cohort import Target
 from gastudy.data.encoder import Encoder
+from gastudy.data.labels import suggestion
 from gastudy.data.loading import load_new_rows
 from gastudy.data.settings import ReadingSettings
 from gastudy.errors import InputError
 from gastudy.networks.predictors import Predictor, predictor_from_dict
 from gastudy.study.folder import RunFolder, read_versioned
-from gastudy.study.validation import suggestion
 
 FORMAT = 1
 
@@ -96,7 +96,8 @@ class Model:
         Returns
         -------
         DataFrame
-            `row, id, target, predicted, p_<class>..., flags`, with a line for each row and target.
+            `row, id, target, predicted, p_<class>..., flags`, with a line for each row and target. Its
+            `attrs["notes"]` says which lines of the file were skipped.
         """
         reading = self.reading.model_copy(update={"sheet": sheet, "encoding": encoding})
         new = load_new_rows(table if isinstance(table, pd.DataFrame) else Path(table), self._encoder.features, reading)
@@ -107,15 +108,17 @@ class Model:
                 columns = outcome_columns(self.targets, decision.target, decision.codes(probabilities), probabilities)
                 identity = {"row": new.rows, "id": new.ids, "target": decision.target.name}
                 frames.append(pd.DataFrame(identity | columns | {"flags": flags}))
-        return pd.concat(frames).sort_values("row", kind="stable", ignore_index=True)
+        predictions = pd.concat(frames).sort_values("row", kind="stable", ignore_index=True)
+        predictions.attrs["notes"] = new.notes
+        return predictions
 
     def describe(self) -> list[str]:
         """Sentences that belong beside this model's predictions."""
-        sentences = [f"Model `{self.name}` ({self.type}) uses {len(self.features)} of the table's columns."]
+        sentences = [f"Model '{self.name}' ({self.type}) uses {len(self.features)} of the table's columns."]
         for decision in (decision for part in self.parts for decision in part.decisions):
             if decision.threshold is not None:
                 label = decision.target.classes[thresholded_code(decision.target)]
-                sentences.append(f"{decision.target.name}: `{label}` above a probability of {decision.threshold:.3g}.")
+                sentences.append(f"{decision.target.name}: '{label}' above a probability of {decision.threshold:.3g}.")
         if not self.calibrated:
             sentences.append("Its probabilities are uncalibrated: they rank patients but are not risks.")
         return [*sentences, *self.notes, "For research only; this is not a medical device."]
@@ -192,7 +195,7 @@ def load_model(path: str | Path, name: str | None = None) -> Model:
             f"{file}: damaged, edited or not a model file ({error}). Restore a copy, or run the study again."
         ) from None
     if name not in (None, model.name):
-        raise InputError(f"{file}: holds the model `{model.name}`, not `{name}`. Give the run folder instead.")
+        raise InputError(f"{file}: holds the model '{model.name}', not '{name}'. Give the run folder instead.")
     return model
 
 
@@ -214,15 +217,15 @@ def _checksum(content: dict[str, Any]) -> str:
 def _file_in_run(folder: RunFolder, name: str | None) -> Path:
     roles = {model["name"]: model["role"] for model in folder.manifest["models"]}
     if name is not None and name not in roles:
-        raise InputError(f"{folder.path}: has no model `{name}`. {suggestion(name, roles)}")
+        raise InputError(f"{folder.path}: has no model '{name}'. {suggestion(name, list(roles))}")
     name = name or _best_model(folder, [model for model, role in roles.items() if role == "model"])
     file = folder.model_file(name)
     if file.exists():
         return file
     if folder.manifest["status"] != "complete":
-        raise InputError(f"{folder.path}: the run did not finish, so `{name}` was not saved. Use `gastudy resume`.")
+        raise InputError(f"{folder.path}: the run did not finish, so '{name}' was not saved. Use `gastudy resume`.")
     if roles[name] == "baseline":
-        raise InputError(f"{folder.path}: the baseline `{name}` is for comparison and is not saved. Choose another.")
+        raise InputError(f"{folder.path}: the baseline '{name}' is for comparison and is not saved. Choose another.")
     return file
 
 

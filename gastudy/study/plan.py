@@ -11,6 +11,7 @@ import numpy as np
 
 from gastudy.data.cohort import Cohort
 from gastudy.data.encoder import Encoder
+from gastudy.data.labels import suggestion
 from gastudy.data.loading import load_cohort, load_external
 from gastudy.errors import InputError
 from gastudy.evidence.thresholds import DEFAULT_THRESHOLD
@@ -18,7 +19,6 @@ from gastudy.splits import Split, derive_seed, permute_labels
 from gastudy.study.config import StudyConfig
 from gastudy.study.recipes import Recipe
 from gastudy.study.schemes import check_class_sizes, draw_splits
-from gastudy.study.validation import suggestion
 
 
 class Fit(NamedTuple):
@@ -84,6 +84,14 @@ class Study:
 
         return Study(self.config, shuffled(self.cohort), self.external and shuffled(self.external))
 
+    def for_fitting(self) -> "Study":
+        """The study without the IDs and subgroups, which no fit needs, so that they never leave this process."""
+
+        def stripped(cohort: Cohort) -> Cohort:
+            return replace(cohort, ids=np.full(len(cohort.y), ""), subgroups=cohort.subgroups[[]])
+
+        return Study(self.config, stripped(self.cohort), self.external and stripped(self.external))
+
     def seed(self, fit: Fit) -> int:
         """A fit's own seed, which no other model and no order of work can change."""
         if self.external is not None and fit.repeat == 1:
@@ -145,12 +153,12 @@ def _check_threshold(study: Study) -> None:
     for target in study.cohort.targets:
         if len(target.classes) > 2:
             raise InputError(
-                f"evaluation.threshold: a threshold divides two classes, and `{target.name}` has "
+                f"evaluation.threshold: a threshold divides two classes, and '{target.name}' has "
                 f"{len(target.classes)}. Remove it, and the likeliest class is predicted."
             )
         if target.positive is None and threshold != "youden":
             raise InputError(
-                f"evaluation.threshold: needs to know which class of `{target.name}` is the positive one. "
+                f"evaluation.threshold: needs to know which class of '{target.name}' is the positive one. "
                 f"Set data.positive to {' or '.join(target.classes)}."
             )
 
@@ -159,9 +167,9 @@ def _check_model(study: Study, recipe: Recipe, encoder: Encoder) -> None:
     left_out = {entry["column"]: entry["reason"] for entry in study.cohort.description["left_out"]}
     for name in recipe.features:
         if name in left_out:
-            raise InputError(f"features: `{name}` was left out ({left_out[name]}). Remove it, or see data.include.")
+            raise InputError(f"features: '{name}' was left out ({left_out[name]}). Remove it, or see data.include.")
         if name not in encoder.features:
-            raise InputError(f"features: `{name}` is none of the features. {suggestion(name, encoder.features)}")
+            raise InputError(f"features: '{name}' is none of the features. {suggestion(name, list(encoder.features))}")
     names = list(dict.fromkeys(recipe.features or encoder.features))
     widths = sorted((len(encoder.blocks[name]) for name in names), reverse=True)
     n_rows, targets = len(study.cohort.y), study.cohort.targets

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from rich.progress import BarColumn, Progress, TextColumn
 
+from gastudy.data.labels import listing
 from gastudy.study.plan import Fit, Study
 from gastudy.study.terminal import PlainConsole
 
 _SECONDS_BETWEEN_LINES = 10
-_NAMES_SHOWN = 8
 
 
 class Estimate:
@@ -57,25 +57,25 @@ class Narrator:
         details = "".join(f", {name} {data[name]}" for name in ("sheet", "encoding") if data[name])
         self.say(f"{data['file']}: {data['rows_used']:,} rows, {len(data['columns']):,} features{details}.")
         for target in study.cohort.targets:
-            positive = f"; positive class: {target.positive}" if target.positive else ""
-            self.say(f"Target {target.name}: {_some(list(target.classes))}{positive}.")
+            positive = f"; positive class: '{target.positive}'" if target.positive else ""
+            self.say(f"Target {target.name}: {listing(target.classes)}{positive}.")
         if data["rows_without_target"]:
             self.say(f"Rows left out for lack of a target: {data['rows_without_target']:,}.")
         by_reason: dict[str, list[str]] = {}
         for entry in data["left_out"]:
             by_reason.setdefault(entry["reason"], []).append(entry["column"])
         for reason, columns in by_reason.items():
-            self.say(f"Left out ({reason}): {_some(columns)}.")
+            self.say(f"Left out ({reason}): {listing(columns)}.")
         external_notes = study.external.description["notes"] if study.external else []
         for sentence in filter(None, [data["group_source"], *data["notes"], *external_notes]):
             self.say(sentence)
 
     @contextmanager
     def following(self, fits: list[Fit], total: int) -> Iterator[Callable[[Fit, float], None]]:
-        """A function to call as each fit ends. A terminal gets a bar; a log gets a line now and then."""
+        """A function to call as each fit ends. A terminal gets a bar; a log or a notebook gets a line now and then."""
         estimate, started = Estimate(fits), time.monotonic()
         done, next_line = total - len(fits), float(_SECONDS_BETWEEN_LINES)
-        has_bar = not self.quiet and (self.console.is_interactive or self.console.is_jupyter)
+        has_bar = not self.quiet and self.console.is_interactive and not self.console.is_jupyter
         columns = BarColumn(), TextColumn("{task.description}", markup=False)
         bar = Progress(*columns, console=self.console, transient=True, redirect_stdout=False, refresh_per_second=4)
         task = bar.add_task(f"{done:,} of {total:,} fits", total=total, completed=done)
@@ -100,8 +100,3 @@ class Narrator:
 def resume_command(path: Path) -> str:
     """The command that finishes a run, ready to paste."""
     return f"gastudy resume {shlex.quote(path.as_posix())}"
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")

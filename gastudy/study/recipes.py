@@ -7,9 +7,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from gastudy.data.labels import suggestion
 from gastudy.errors import InputError
 from gastudy.study.registry import BASELINES, MODEL_TYPES, SELECTORS
-from gastudy.study.validation import Names, as_section, suggestion, validate
+from gastudy.study.validation import Names, as_section, validate
 from gastudy.study.yaml_files import Document, Keys
 
 DEFAULT_MODELS = {
@@ -89,7 +90,7 @@ def _read_model(document: Document, name: str, values: Any) -> Recipe:
     classifier = _read_step(document, keys, section, "type", MODEL_TYPES, other_keys=("select", "features"))
     features = validate(document, keys, {"features": section.get("features")}, _Columns).features
     select = section.get("select")
-    if select in (None, "none", "false"):
+    if str(select).lower() in ("none", "false", "no"):
         return Recipe(name, "model", classifier, None, features)
     keys = (*keys, "select")
     select = as_section(document, keys, {"method": select} if isinstance(select, str) else select)
@@ -111,7 +112,7 @@ def _read_step(
     if not isinstance(name, str):
         raise document.error((*keys, name_key), f"is required. Add one of: {', '.join(registry)}.")
     if name not in registry:
-        raise document.error((*keys, name_key), f"`{name}` is unknown. {suggestion(name, registry)}")
+        raise document.error((*keys, name_key), f"'{name}' is unknown. {suggestion(name, list(registry))}")
     estimator = resolve_name(registry[name])
     model = estimator.settings_model()
     own_keys = [key for key in model.model_fields if key not in FILLED_IN_BY_STUDY]

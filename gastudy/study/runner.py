@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import psutil
 from joblib import cpu_count
 
 from gastudy.errors import InputError
@@ -27,6 +28,7 @@ Backend = Callable[[Study, list[Fit]], workers.Outcomes]
 
 # On a table with more cells, even the first fit is too long to run alone as a trial.
 CELLS_WORTH_WORKERS = 100_000
+BYTES_A_WORKER, BYTES_A_CELL = 250_000_000, 150
 FAILURE_LOG = "failures.log"
 
 
@@ -42,8 +44,14 @@ def open_backend(jobs: int | None, scheduler: str | None, narrator: Narrator) ->
         yield lambda study, fits: cluster.run_on_cluster(client, partial(attempt_fit, study), fits, narrator.warn)
 
 
+def default_jobs(study: Study) -> int:
+    """One worker for each core, as far as the free memory allows."""
+    needed = BYTES_A_WORKER + BYTES_A_CELL * study.cohort.features.size
+    return max(1, min(cpu_count(), psutil.virtual_memory().available // needed))
+
+
 def _run_locally(jobs: int | None, narrator: Narrator, study: Study, fits: list[Fit]) -> workers.Outcomes:
-    work, processes = partial(attempt_fit, study), jobs or cpu_count()
+    work, processes = partial(attempt_fit, study), jobs or default_jobs(study)
     if processes == 1:
         return workers.run_here(work, fits)
     if jobs is None and study.cohort.features.size <= CELLS_WORTH_WORKERS:
@@ -72,7 +80,8 @@ def complete_run(study: Study, path: Path, manifest: dict[str, Any], backend: Ba
     try:
         record_status("running")
         narrator.say(f"Running {len(missing):,}{f' more of {len(fits):,}' if finished else ''} fits into {path}")
-        with narrator.following(missing, len(fits)) as advance, closing(backend(study, missing)) as outcomes:
+        outcomes = backend(study.for_fitting(), missing)
+        with narrator.following(missing, len(fits)) as advance, closing(outcomes):
             for fit, outcome in outcomes:
                 if "json" in outcome:
                     store.save(fit, outcome["json"])

@@ -3,10 +3,10 @@
 import numpy as np
 
 from gastudy.data.cohort import Cohort
+from gastudy.data.labels import fold, suggestion
 from gastudy.errors import InputError
 from gastudy.splits import Split, cross_validation, groups_per_class, holdout
 from gastudy.study.evaluation import EvaluationSettings
-from gastudy.study.validation import suggestion
 
 # Stratifying by several labels, or by patients of mixed class, can strand a rare class on one side; so draw again.
 DRAWS = 50
@@ -47,7 +47,7 @@ def check_class_sizes(cohort: Cohort, external: Cohort | None, settings: Evaluat
         for labels, target in zip(external.y.T, external.targets, strict=True):
             if len(np.unique(labels[labels >= 0])) < 2:
                 raise InputError(
-                    f"evaluation.test_path: `{target.name}` has a single class in {external.description['file']}, "
+                    f"evaluation.test_path: '{target.name}' has a single class in {external.description['file']}, "
                     "so no model can be scored there. Give a table with at least two classes."
                 )
 
@@ -62,7 +62,7 @@ def _scarce_class(cohort: Cohort, rows: np.ndarray | slice, needed: int, where: 
         patients = groups_per_class(labels, cohort.groups[rows], len(target.classes))
         if (fewest := patients.min()) < needed:
             return (
-                f"class `{target.classes[patients.argmin()]}` of `{target.name}` has {fewest} "
+                f"class '{target.classes[patients.argmin()]}' of '{target.name}' has {fewest} "
                 f"patient{'' if fewest == 1 else 's'} in {where} and needs at least {needed}"
             )
     return None
@@ -78,16 +78,16 @@ def _training_quota(cohort: Cohort, settings: EvaluationSettings) -> list[int] |
         raise InputError(f"{key}: cannot be met for several targets at once. Use test_size instead.")
     if isinstance(wanted, int):
         wanted = dict.fromkeys(target.classes, wanted)
-    by_class = {name.casefold(): count for name, count in wanted.items()}
+    by_class = {fold(name): count for name, count in wanted.items()}
     for name in wanted:
-        if name.casefold() not in map(str.casefold, target.classes):
-            raise InputError(f"{key}: `{name}` is no class of `{target.name}`. {suggestion(name, target.classes)}")
+        if fold(name) not in map(fold, target.classes):
+            raise InputError(f"{key}: '{name}' is no class of '{target.name}'. {suggestion(name, target.classes)}")
     for name, rows in zip(target.classes, np.bincount(cohort.y[:, 0]), strict=True):
-        if name.casefold() not in by_class:
-            raise InputError(f"{key}: has no count for class `{name}`. Give one for each class, or a single number.")
-        if by_class[name.casefold()] >= rows:
+        if fold(name) not in by_class:
+            raise InputError(f"{key}: has no count for class '{name}'. Give one for each class, or a single number.")
+        if by_class[fold(name)] >= rows:
             raise InputError(
-                f"{key}: class `{name}` has {rows} rows, too few to train on {by_class[name.casefold()]} and test "
+                f"{key}: class '{name}' has {rows} rows, too few to train on {by_class[fold(name)]} and test "
                 "on the rest. Lower the count."
             )
-    return [by_class[name.casefold()] for name in target.classes]
+    return [by_class[fold(name)] for name in target.classes]

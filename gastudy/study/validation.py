@@ -1,11 +1,11 @@
 """Checking one section of a config against a pydantic model, with messages for people."""
 
-from collections.abc import Collection, Iterable
-from difflib import get_close_matches
+from collections.abc import Collection
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
+from gastudy.data.labels import suggestion
 from gastudy.study.yaml_files import Document, Keys
 
 Section = TypeVar("Section", bound=BaseModel)
@@ -16,15 +16,6 @@ _MOST_TELLING = ("missing", "value_error")
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
-def suggestion(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known word, or else lists them."""
-    by_folded = {name.casefold(): name for name in known}
-    if nearest := get_close_matches(word.casefold(), by_folded, n=1):
-        return f"Did you mean `{by_folded[nearest[0]]}`?"
-    names = list(by_folded.values())
-    return f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else '.'}"
-
-
 def as_section(document: Document, keys: Keys, values: Any, known: Collection[str] | None = None) -> dict[str, Any]:
     """The values as a mapping, all of whose keys are known."""
     if values is None:
@@ -33,7 +24,7 @@ def as_section(document: Document, keys: Keys, values: Any, known: Collection[st
         raise document.error(keys, "must hold `key: value` lines, indented under it, with a space after each colon.")
     for key in values:
         if known is not None and key not in known:
-            raise document.error((*keys, key), f"unknown key. {suggestion(key, known)}")
+            raise document.error((*keys, key), f"unknown key. {suggestion(key, list(known))}")
     return dict(values)
 
 

@@ -12,7 +12,10 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
+from multiprocessing import resource_tracker
 from typing import Any
+
+import psutil
 
 Outcome = dict[str, Any]
 Work = Callable[[Any], Outcome]
@@ -85,14 +88,17 @@ def _run_in_pool(work: Work, left: deque[Any], jobs: int) -> Outcomes:
         env=dict.fromkeys(_THREAD_LIMITS, "1"),
     )
     running: dict[Future, Any] = {}
+    # A short queue keeps memory flat; a lone worker has none, so that its death has one suspect.
+    in_flight = 1 if jobs == 1 else 2 * jobs
     try:
         while left or running:
-            # A short queue keeps memory flat; a lone worker has none, so that its death has one suspect.
-            while left and len(running) < 2 * jobs - 1 + (jobs > 1):
+            while left and len(running) < in_flight:
                 with _holding_back_ctrl_c():
                     future = pool.submit(_do, left[0])
                     running[future] = left.popleft()
-            for future in sorted(wait(running, return_when=FIRST_COMPLETED).done, key=lambda f: bool(f.exception())):
+            ended = wait(running, return_when=FIRST_COMPLETED).done
+            # What finished just before a worker died is handed on before that error is raised.
+            for future in sorted(ended, key=lambda one: one.exception() is not None):
                 outcome = future.result()
                 yield running.pop(future), outcome
     finally:
@@ -106,6 +112,8 @@ def _holding_back_ctrl_c() -> Iterator[None]:
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return
+    # Starting the tracker lifts the block, so it must be running already.
+    resource_tracker.ensure_running()
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         yield
@@ -122,7 +130,7 @@ def _start_worker(pickled_work: bytes, parent: int) -> None:
 
 def _exit_with(parent: int) -> None:
     """A parent that is killed outright cannot stop its workers, so they watch it."""
-    while os.getppid() == parent:
+    while (current := psutil.Process().parent()) and current.pid == parent:
         time.sleep(0.2)
     os._exit(1)
 

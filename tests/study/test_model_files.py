@@ -98,7 +98,7 @@ def test_an_output_file_is_never_overwritten(cli, home, tmp_path, name, read):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--model", "plane"], "Did you mean `planes`"),
+        (["--model", "plane"], "Did you mean 'planes'"),
         (["--model", "forest"], "is not saved"),
         (["--output", "out.pdf"], ".csv or .xlsx"),
         (["--output", "absent/out.csv"], "cannot be written"),

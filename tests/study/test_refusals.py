@@ -15,16 +15,16 @@ def one_model(**settings):
 RARE = with_outcome(*["well"] * 29, "ill")
 CASES = {
     "absent.csv": (None, {"data": {"path": "absent.csv"}}),
-    "Did you mean `repeats`": (None, {"evaluation": {"repeets": 2}}),
+    "Did you mean 'repeats'": (None, {"evaluation": {"repeets": 2}}),
     "outcme": (None, {"data": {"target": "outcme"}}),
     "ill": (with_outcome("ill"), {}),
     "noise_1": (None, {"data": {"target": "noise_1", "drop": ["outcome"]}}),
-    "class `ill` of `outcome` has 2 patients in table.csv and needs at least 3": (RARE, {}),
+    "class 'ill' of 'outcome' has 2 patients in table.csv and needs at least 3": (RARE, {}),
     "has 0 patients in test rows": (RARE, {"evaluation": {"test_size": 0.05}}),
     "has 1 patient in training rows": (None, {"evaluation": {"train_per_class": 1, "threshold": "youden"}}),
     "too few to train on 24": (None, {"evaluation": {"train_per_class": 24}}),
-    "Did you mean `well`": (None, {"evaluation": {"train_per_class": {"ill": 5, "wel": 5}}}),
-    "no count for class `well`": (None, {"evaluation": {"train_per_class": {"ill": 5}}}),
+    "Did you mean 'well'": (None, {"evaluation": {"train_per_class": {"ill": 5, "wel": 5}}}),
+    "no count for class 'well'": (None, {"evaluation": {"train_per_class": {"ill": 5}}}),
     "several targets at once": (
         lambda table: table.assign(second=[0, 1] * 30),
         {"data": {"target": ["outcome", "second"]}, "evaluation": {"train_per_class": 5}},
@@ -34,7 +34,7 @@ CASES = {
     "other.csv": (None, {"evaluation": {"test_path": "other.csv"}}),
     "gender": (None, {"evaluation": {"subgroups": ["gender"]}}),
     "troponin": (None, {"data": {"costs": {"troponin": 3}}}),
-    "models.m: features: `noise_22`": (None, one_model(features=["a", "noise_22"])),
+    "models.m: features: 'noise_22'": (None, one_model(features=["a", "noise_22"])),
     "age": (None, one_model(select={"method": "divergence", "always": ["age"]})),
     "max_features": (None, one_model(select={"method": "divergence", "always": ["a", "b"], "max_features": 1})),
     "budget": (

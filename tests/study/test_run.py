@@ -141,6 +141,15 @@ def test_a_row_that_lacks_one_label_counts_for_the_other(run, config, patients):
     assert sorted(results.model("backprop").features) == ["a", "b"]
 
 
+def test_a_fold_without_positives_leaves_no_score_undefined(run, config, patients):
+    table = patients().drop(columns="outcome")
+    for label, rows in {"first": [0, 1, 2], "second": [0, 3, 4], "third": [1, 3, 5]}.items():
+        table[label] = table.index.isin(rows).astype(int)
+    results = run(config(table, data={"target": ["first", "second", "third"]}, evaluation={"repeats": 3}))
+    assert (results.predictions.groupby(["target", "repeat", "fold"])["actual"].nunique() == 1).any()
+    assert results.metrics.query("metric == 'auc'")[["value", "low", "high"]].notna().all(axis=None)
+
+
 def test_thresholds_apply_to_models_and_baselines(run, config, patients):
     def study(threshold):
         sections = {"data": {"positive": "ill"}, "baselines": ["majority", "logistic"], "models": {"hyperplane": None}}

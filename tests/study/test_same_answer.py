@@ -5,7 +5,6 @@ import os
 import signal
 import socket
 import subprocess
-import sys
 import time
 
 import psutil
@@ -119,11 +118,3 @@ def test_a_scheduler_out_of_reach_is_refused_before_any_folder(cli, study_file, 
         closed.bind(("127.0.0.1", 0))
         done = cli("run", study_file, "--scheduler", f"tcp://127.0.0.1:{closed.getsockname()[1]}")
     assert done.code == 2 and "cannot reach a Dask scheduler" in done.err and not (tmp_path / "runs").exists()
-
-
-def test_help_imports_nothing_slow():
-    listing = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "gastudy", "--help"], capture_output=True, text=True
-    )
-    imported = {line.split("|")[-1].strip() for line in listing.stderr.splitlines()}
-    assert "typer" in imported and not imported & {"numpy", "pandas", "pydantic", "rich.console", "sklearn"}

@@ -2,12 +2,16 @@
 
 import importlib
 import os
+import pickle
 import time
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
-from gastudy.study import workers
-from gastudy.study.plan import Fit
+from gastudy.study import runner, workers
+from gastudy.study.config import load_config
+from gastudy.study.plan import Fit, prepare
 from gastudy.study.progress import Estimate
 
 TASKS = """
@@ -51,6 +55,21 @@ def test_workers_start_only_for_a_study_that_repays_them(work, monkeypatch, seco
     for _, outcome in workers.run_where_quickest(work, list(range(20)), 2, print):
         outcomes.append(outcome["pid"])
     assert (len(outcomes), outcomes.count(os.getpid())) == (20, done_here)
+
+
+@pytest.mark.parametrize(("free_gb", "jobs"), [(0.1, 1), (1.1, 4), (100, 64)])
+def test_no_more_workers_start_than_the_memory_holds(config, monkeypatch, free_gb, jobs):
+    monkeypatch.setattr(runner, "cpu_count", lambda: 64)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=int(free_gb * 1e9)))
+    assert runner.default_jobs(prepare(load_config(config()))) == jobs
+
+
+def test_workers_are_not_sent_the_patients_ids(run, config, patients, monkeypatch):
+    sent, run_here = [], workers.run_here
+    monkeypatch.setattr(workers, "run_here", lambda work, fits: sent.append(pickle.dumps(work)) or run_here(work, fits))
+    table = patients().assign(record=[f"patient-{number}" for number in range(60)])
+    assert "patient-17" in run(config(table, data={"id": "record"})).predictions["id"].tolist()
+    assert b"noise_0" in sent[0] and b"patient-17" not in sent[0]
 
 
 def test_the_estimate_allows_for_each_models_pace_and_for_the_workers():
