@@ -75,7 +75,8 @@ class Batch:
         reach = 0.7 * self.hidden ** (1 / (len(self.inputs) - 1))
         first[..., :-1] *= reach / np.linalg.norm(first[..., :-1], axis=2, keepdims=True)
         first[..., -1] = reach * np.linspace(-1, 1, self.hidden + 2)[1:-1]
-        second /= np.sqrt(self.hidden)
+        # Linear outputs start between -1 and 1, as in MATLAB. Logits start smaller, so that no class is ruled out.
+        second /= 1 if self.squared else np.sqrt(self.hidden)
         return genes
 
     def by_weight(self, by_input: np.ndarray, others: float = 1, output_bias: float = 1) -> np.ndarray:

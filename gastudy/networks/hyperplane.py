@@ -28,7 +28,8 @@ class HyperplaneClassifier(Classifier):
         calibrated probabilities from soft regions. `paper` adds one evolved plane at a time until the training regions
         are pure; it takes at most 5,000 rows.
     max_planes : int
-        The most planes in the first layer. With more than two classes, `tuned` may always have one for each.
+        The most planes in the first layer. `tuned` always has those of its linear fit: 3 for three classes, 6 for
+        four, and one a class for more.
     goal : float
         For `paper` only: stop when more than this share of the training rows is in its region's majority.
     population, generations : int

@@ -67,13 +67,12 @@ class SampleSpace(Linearisation):
         super().__init__(batch, genes, hidden, outputs)
         n_outputs, n_rows = outputs.shape
         deltas = self.deltas.reshape(len(hidden), -1)
-        # The copies steer numpy from its symmetric product, which is slower at these sizes.
-        self.gram = deltas.T @ deltas.copy()
+        self.gram = deltas.T @ deltas
         by_output = self.gram.reshape(n_outputs, n_rows, n_outputs, n_rows)
         by_output *= batch.input_gram[:, None, :]
         for output, scale in enumerate(self.scale):
             scaled = np.vstack([hidden * scale, scale])
-            by_output[output, :, output] += scaled.T @ scaled.copy()
+            by_output[output, :, output] += scaled.T @ scaled
 
     def error_gradient_norm(self) -> float:
         errors = self.errors.ravel()

@@ -11,7 +11,7 @@ from gastudy.networks.predictors import softmax
 
 # Imaginary rows of each class in each region, which keep the shares off 0 and 1.
 PRIOR_ROWS = 0.25
-MAX_REGIONS = 64
+MAX_REGIONS, MAX_PAIRWISE_CLASSES = 64, 4
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,10 @@ class SoftRegions:
         planes = logits.copy()
         if len(logits) == 1:
             addresses, classes = np.array([[False], [True]]), np.arange(2)
-        elif len(logits) == 3:
-            # A plane between each two classes, and a region for each order of the three.
-            orders, (first, second) = np.array(list(permutations(range(3)))), np.triu_indices(3, 1)
-            planes, decay = logits[first] - logits[second], decay / 3
+        elif len(logits) <= MAX_PAIRWISE_CLASSES:
+            # A plane between each two classes, and a region for each order of the classes.
+            orders, (first, second) = np.array(list(permutations(range(len(logits))))), np.triu_indices(len(logits), 1)
+            planes, decay = logits[first] - logits[second], decay[first] / len(logits)
             addresses, classes = orders[:, first] > orders[:, second], orders.argmax(axis=1)
         else:
             # A plane for each class. One shift of them all changes no probability, and puts most rows above just one.

@@ -39,7 +39,7 @@ def grow_while_it_pays(
     judge = _Judge(with_bias(scaled[rows], np.float32), searched, first_search)
     best, reason = judge.candidate(network, [first_search] * len(network.planes)), "evolution is switched off"
     while generations:
-        room = max(max_planes, sample.n_outputs) - len(best.origins)
+        room = max(max_planes, len(network.planes)) - len(best.origins)
         grown = judge.grown(best, population, generations, rng) if room > 0 else best
         while (pruned := judge.pruned(grown, must=len(grown.origins) > len(best.origins) + room)) is not grown:
             grown = pruned

@@ -27,7 +27,7 @@ SCREEN_RIDGE = 0.02
 # best of some two hundred on the same patients, so two would not be enough.
 WINNING_Z = 3.0
 # With thousands of rows nearly everything is significant, so a feature must also explain this share of the entropy.
-FEATURE_PRICE = 0.005
+FEATURE_PRICE = 0.004
 
 
 class GeneticSelector(Selector):
@@ -214,7 +214,7 @@ def _front(losses: Cached, rules: PanelRules) -> np.ndarray:
 def _best_on_fresh_folds(
     screened: np.ndarray, front: np.ndarray, networks: InnerNetworks, rng: np.random.Generator
 ) -> np.ndarray:
-    """The search's own scores flatter its winners, so they are tried again, cheapest first, on new folds."""
+    """The search's own scores flatter its winners, so they are tried again on new folds."""
     sample = networks.sample
     held_out = sample.inner_folds(5, rng)
     if not len(held_out):
@@ -222,11 +222,10 @@ def _best_on_fresh_folds(
     panels = np.vstack([screened, front])
     row_losses = InnerNetworks(networks.scaled, sample, held_out, rng).row_losses(panels)
     row_losses += FEATURE_PRICE * sample.entropy * panels.sum(axis=1, keepdims=True)
-    best = 0
-    for challenger in range(1, len(panels)):
-        if paired_z(row_losses[best] - row_losses[challenger], sample.groups) > WINNING_Z:
-            best = challenger
-    return panels[best]
+    winners = [
+        place for place, loss in enumerate(row_losses) if paired_z(row_losses[0] - loss, sample.groups) > WINNING_Z
+    ]
+    return panels[min(winners, key=lambda place: row_losses[place].sum(), default=0)]
 
 
 def _selection(chosen: np.ndarray, panels: np.ndarray) -> Selection:

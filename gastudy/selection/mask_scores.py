@@ -13,7 +13,8 @@ from gastudy.selection.scatter import Scatter
 # Of the features that the closed form lets in, about this share may be noise.
 FALSE_DISCOVERY_RATE = 0.2
 HIDDEN, STEPS = 6, 28
-INPUT_DECAY, OUTPUT_DECAY = 1.5, 0.2
+# Each input's decay also grows with the number of inputs; otherwise every large panel would overfit and look bad.
+INPUT_DECAY, OUTPUT_DECAY = 0.5, 0.5
 
 
 class Cached:
@@ -70,14 +71,15 @@ class InnerNetworks:
         columns = masks[:, self.sample.feature_of_column]
         used, folds = np.flatnonzero(columns.any(axis=0)), len(self.held_out)
         batch = Batch.of(self.scaled[:, used], self.sample, self.hidden)
+        widths = columns.sum(axis=1, keepdims=True)
         start = np.hstack([self.first[..., np.r_[used, -1]].reshape(1, -1), self.second.reshape(1, -1)])
-        start = start * batch.by_weight(columns[:, used] / np.sqrt(columns.sum(axis=1, keepdims=True)), 0.5, 0)
-        decay = batch.by_weight(np.full((1, len(used)), INPUT_DECAY), OUTPUT_DECAY, output_bias=0)
+        start = start * batch.by_weight(columns[:, used] / np.sqrt(widths), 0.5, 0)
+        decay = batch.by_weight(INPUT_DECAY * widths**1.5, OUTPUT_DECAY, output_bias=0) / self.sample.patient_share**0.5
         genes = batch.train(
             start.repeat(folds, axis=0),
             steps=STEPS,
             trains_on=np.tile(~self.held_out, (len(masks), 1)),
-            decay=np.broadcast_to(decay, (len(masks) * folds, batch.n_weights)),
+            decay=decay.repeat(folds, axis=0),
             free=batch.by_weight(columns[:, used]).repeat(folds, axis=0),
         )
         return batch, batch.activations(genes).reshape(len(masks), folds, *batch.desired.shape)

@@ -75,10 +75,13 @@ def test_a_small_shift_tends_to_the_analytic_derivative(X):
 
 
 def test_a_binary_and_a_continuous_column_of_equal_standardised_effect_rank_alike():
-    rng = np.random.default_rng(0)
-    X = np.c_[rng.integers(2, size=2000), rng.normal(50, 10, 2000), rng.normal(size=2000)]
-    y = rng.logistic(size=2000) < ((X - X.mean(axis=0)) / X.std(axis=0)) @ [0.8, 0.8, 0]
-    predictor = gastudy.BackpropClassifier(random_state=0).fit(X, y).predictor_
-    binary, continuous, noise = sensitivities(predictor, X, {"a": [0], "b": [1], "c": [2]}).importance.values()
-    assert binary == pytest.approx(continuous, rel=0.2)
+    importances = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        X = np.c_[rng.integers(2, size=1000), rng.normal(50, 10, 1000), rng.normal(size=1000)]
+        y = rng.logistic(size=1000) < ((X - X.mean(axis=0)) / X.std(axis=0)) @ [0.8, 0.8, 0]
+        predictor = gastudy.BackpropClassifier(random_state=seed).fit(X, y).predictor_
+        importances.append(list(sensitivities(predictor, X, {"a": [0], "b": [1], "c": [2]}).importance.values()))
+    binary, continuous, noise = np.mean(importances, axis=0)
+    assert binary == pytest.approx(continuous, rel=0.15)
     assert noise < 0.2 * binary
