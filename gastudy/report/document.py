@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 ABSENT = "–"
-# In inches: the room for a figure on a page, and that which a panel's title and axis take.
-PAGE_HEIGHT, AROUND_PANEL = 8.5, 0.7
+LONG_NAME = 36
+# In inches: the room for a figure on a page, for a panel's title and axis, and for a row with a long name.
+PAGE_HEIGHT, AROUND_PANEL, TWO_LINES = 8.5, 0.7, 0.28
 
 
 @dataclass(frozen=True)
@@ -126,9 +127,14 @@ class Figure:
     row_height: float = 0.17
 
     @property
+    def wraps_rows(self) -> bool:
+        """Whether some row's name is so long that every row gets room for two lines."""
+        return any(len(row) > LONG_NAME for panel in self.panels for row in panel.rows)
+
+    @property
     def panel_height(self) -> float:
         rows = max(len(panel.rows) for panel in self.panels)
-        return max(self.row_height * (rows + 0.2), 0.5) if rows else self.height
+        return max(max(self.row_height, TWO_LINES * self.wraps_rows) * (rows + 0.2), 0.5) if rows else self.height
 
     def pages(self) -> Iterator[Figure]:
         """Yield the figure in pieces that each fit on a page; none if it has no panels."""

@@ -22,7 +22,7 @@ from gastudy.report.document import Figure, Panel
 WIDTH = 6.7
 LINE = 0.15
 BELOW_PANEL = 0.31
-TICKS = 0.46
+TICK = 0.1
 BOLD = 1.12
 GAP = 0.2
 LEGEND_KEY = 0.5
@@ -36,6 +36,8 @@ STYLE: dict[Any, Any] = {
     "font.size": POINTS,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-7, 10),
     "axes.linewidth": 0.6,
     "axes.titlesize": POINTS,
     "axes.titleweight": "bold",
@@ -68,6 +70,19 @@ class _Grid:
         return self.title + self.height + self.below
 
 
+@dataclass(frozen=True)
+class _LeftSide:
+    """What stands left of a panel: its row names, their width or that of its ticks, and the lines of its label."""
+
+    rows: list[str]
+    ticks: float
+    label: list[str]
+
+    @property
+    def width(self) -> float:
+        return GAP + self.ticks + LINE * len(self.label)
+
+
 def render(figure: Figure, kind: Literal["svg", "png"]) -> bytes:
     """Return the figure as an SVG file whose text stays text, or as a PNG file at 300 dpi."""
     file = io.BytesIO()
@@ -81,74 +96,70 @@ def render(figure: Figure, kind: Literal["svg", "png"]) -> bytes:
 
 
 def draw(figure: Figure) -> Canvas:
-    """Draw the panels, then size the canvas around them and their legend."""
-    grid = _grid(figure)
-    columns = len(grid.lefts)
+    """Draw the panels, then lay the canvas out around their labels and legend."""
     canvas = Canvas()
     keys: dict[str, Artist] = {}
-    for number, panel in enumerate(figure.panels):
+    for panel in figure.panels:
         axes = canvas.add_axes((0, 0, 1, 1))
         axes.locator_params(nbins=5)
         panel.draw(axes)
-        _label(axes, panel, figure.panels[number - 1] if number % columns else None, grid)
         for artist in axes.get_children():
             if isinstance(label := artist.get_label(), str) and not UNLABELLED.fullmatch(label):
                 keys.setdefault(label, artist)
 
-    legend_height = _add_legend(canvas, keys)
-    height = legend_height + grid.pitch * math.ceil(len(figure.panels) / columns)
+    columns = min(figure.columns, len(figure.panels))
+    sides = [
+        _left_side(axes, panel, figure.panels[number - 1] if number % columns else None, figure)
+        for number, (axes, panel) in enumerate(zip(canvas.axes, figure.panels, strict=True))
+    ]
+    grid = _grid(figure, [max(side.width for side in sides[column::columns]) for column in range(columns)])
+    height = _add_legend(canvas, keys) + grid.pitch * math.ceil(len(figure.panels) / columns)
     canvas.set_size_inches(WIDTH, height)
-    for number, axes in enumerate(canvas.axes):
+    for number, (axes, panel, side) in enumerate(zip(canvas.axes, figure.panels, sides, strict=True)):
         row, column = divmod(number, columns)
         bottom = height - grid.pitch * (row + 1) + grid.below
         axes.set_position((grid.lefts[column] / WIDTH, bottom / height, grid.width / WIDTH, grid.height / height))
+        _label(axes, panel, side, grid)
     return canvas
 
 
-def _grid(figure: Figure) -> _Grid:
-    panels = figure.panels
-    columns = min(figure.columns, len(panels))
-    gutters = [GAP] * columns
-    for number, panel in enumerate(panels):
-        column = number % columns
-        gutters[column] = max(gutters[column], _gutter(panel, panels[number - 1] if column else None, figure))
+def _left_side(axes: Axes, panel: Panel, neighbour: Panel | None, figure: Figure) -> _LeftSide:
+    """Measure a panel's labels on the left, leaving out those that its neighbour already shows."""
+    if panel.rows:
+        axes.set(ylim=(len(panel.rows) - 0.4, -0.6), yticks=[])
+        own = [] if neighbour and neighbour.rows == panel.rows else panel.rows
+        rows = [_wrapped(row, LONGEST_LABEL) if figure.wraps_rows else [_shortened(row, LONGEST_LABEL)] for row in own]
+        width = max((_text_width(line) for lines in rows for line in lines), default=0)
+        return _LeftSide(["\n".join(lines) for lines in rows], width, [])
+    ticks = axes.yaxis.get_major_formatter().format_ticks(list(axes.yaxis.get_major_locator()()))
+    is_repeated = neighbour and neighbour.y_label == panel.y_label
+    label = [] if is_repeated else _wrapped(panel.y_label, figure.panel_height + GAP)
+    return _LeftSide([], TICK + max(map(_text_width, ticks), default=0), label)
+
+
+def _grid(figure: Figure, gutters: list[float]) -> _Grid:
+    columns = len(gutters)
     width = (WIDTH - sum(gutters) - GAP) / columns
     if columns == 1 < figure.columns:
         width = min(width, WIDTH / 2)
     margin = (WIDTH - sum(gutters) - GAP - width * columns) / 2
     lefts = [margin + sum(gutters[: column + 1]) + column * width for column in range(columns)]
-    title = 0.1 + LINE * max(len(_wrapped(panel.title, width / BOLD)) for panel in panels)
-    below = BELOW_PANEL + LINE * max(len(_wrapped(panel.x_label, width)) for panel in panels)
+    title = 0.1 + LINE * max(len(_wrapped(panel.title, width / BOLD)) for panel in figure.panels)
+    below = BELOW_PANEL + LINE * max(len(_wrapped(panel.x_label, width)) for panel in figure.panels)
     return _Grid(lefts, width, figure.panel_height, title, below)
 
 
-def _gutter(panel: Panel, neighbour: Panel | None, figure: Figure) -> float:
-    """Return the room that a panel's labels need on its left."""
-    if not panel.rows:
-        return TICKS + LINE * len(_y_label(panel, neighbour, figure.panel_height))
-    if neighbour and neighbour.rows == panel.rows:
-        return GAP
-    return GAP + bool(neighbour) * GAP + min(max(map(_text_width, panel.rows)), LONGEST_LABEL)
-
-
-def _y_label(panel: Panel, neighbour: Panel | None, height: float) -> list[str]:
-    return [] if neighbour and neighbour.y_label == panel.y_label else _wrapped(panel.y_label, height + GAP)
-
-
-def _label(axes: Axes, panel: Panel, neighbour: Panel | None, grid: _Grid) -> None:
+def _label(axes: Axes, panel: Panel, side: _LeftSide, grid: _Grid) -> None:
     axes.set_title("\n".join(_wrapped(panel.title, grid.width / BOLD)))
     axes.set_xlabel("\n".join(_wrapped(panel.x_label, grid.width)))
-    axes.set_ylabel("\n".join(_y_label(panel, neighbour, grid.height)))
+    axes.set_ylabel("\n".join(side.label))
     axes.xaxis.set_label_coords(0.5, -0.23 / grid.height)
-    axes.yaxis.set_label_coords(-0.4 / grid.width, 0.5)
-    if panel.rows:
-        axes.set(ylim=(len(panel.rows) - 0.4, -0.6), yticks=[])
-        if not (neighbour and neighbour.rows == panel.rows):
-            # Plain text, since a tick costs ten times as much to make.
-            place = axes.get_yaxis_transform()
-            for y, row in enumerate(panel.rows):
-                text = _shortened(row, LONGEST_LABEL)
-                axes.text(-0.06 / grid.width, y, text, transform=place, ha="right", va="center")
+    axes.yaxis.set_label_coords(-(side.ticks + 0.05) / grid.width, 0.5)
+    # Rows are labelled with plain text, since a tick costs ten times as much to make.
+    for y, row in enumerate(side.rows):
+        axes.text(
+            -0.06 / grid.width, y, row, transform=axes.get_yaxis_transform(), ha="right", va="center", linespacing=1
+        )
 
 
 def _add_legend(canvas: Canvas, keys: dict[str, Artist]) -> float:
@@ -157,8 +168,8 @@ def _add_legend(canvas: Canvas, keys: dict[str, Artist]) -> float:
         return 0.0
     labels = [_shortened(label, WIDTH / 2 - 0.6) for label in keys]
     widths = [_text_width(label) + LEGEND_KEY for label in labels]
-    columns = max(n for n in range(1, len(labels) + 1) if sum(map(max, np.array_split(widths, n))) <= WIDTH)
-    lines = math.ceil(len(labels) / columns)
+    fitting = [n for n in range(1, len(labels) + 1) if sum(map(max, np.array_split(widths, n))) <= WIDTH]
+    lines, columns = min((math.ceil(len(labels) / n), n) for n in fitting)
     legend = canvas.legend(
         list(keys.values()),
         ["key"] * len(keys),  # The real labels follow: matplotlib hides one that starts with an underscore.
@@ -175,11 +186,11 @@ def _add_legend(canvas: Canvas, keys: dict[str, Artist]) -> float:
 
 
 def _wrapped(text: str, width: float) -> list[str]:
-    """Return a text in at most two lines, broken as evenly as can be after a space or an underscore."""
-    breaks = [match.end() for match in re.finditer(r"[ _](?=.)", text)]
+    """Return a text in at most two lines, broken near its middle: at a colon, else a space, else an underscore."""
+    breaks = [match.end() for match in re.finditer(r": (?=.)" if ": " in text else r"[ _](?=.)", text)]
     if not breaks or _text_width(text) <= width:
         return [_shortened(text, width)] if text else []
-    middle = min(breaks, key=lambda place: abs(place - len(text) / 2))
+    middle = min(breaks, key=lambda place: abs(place - len(text) / 2) + len(text) / 5 * (text[place - 1] == "_"))
     return [_shortened(line.strip(), width) for line in (text[:middle], text[middle:])]
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
 
@@ -39,14 +40,14 @@ def unit_square(axes: Axes) -> None:
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
 
 
-def plain_log_scale(axes: Axes, axis: str) -> None:
-    """Make one axis logarithmic, with labels that need no mathematical typesetting."""
-    axes.set(**{f"{axis}scale": "log"})
-    scale = getattr(axes, f"{axis}axis")
-    low, high = sorted(scale.get_view_interval())
-    scale.get_major_locator().set_params(numticks=6, subs=(1,) if high > 50 * low else (1, 2, 5))
-    scale.set_major_formatter("{x:g}")
-    axes.minorticks_off()
+def log_if_wide(axes: Axes, axis: str, values: pd.Series) -> None:
+    """Make the "x" or "y" axis logarithmic if its values span a decade, with labels that need no typesetting."""
+    if values.max() > 10 * values.min():
+        axes.set(**{f"{axis}scale": "log"})
+        scale = getattr(axes, f"{axis}axis")
+        scale.get_major_locator().set_params(numticks=6, subs=(1,) if values.max() > 100 * values.min() else (1, 2, 5))
+        scale.set_major_formatter("{x:g}")
+        axes.minorticks_off()
 
 
 def tint(number: int) -> str:

@@ -28,7 +28,7 @@ def associations(run: Run) -> Iterator[Block]:
             )
         elif inputs := _key_inputs(run, model, target):
             drawn = True
-            yield Paragraph("Strongest first:", lead=f"What {model} looks at{run.about(target)}.")
+            yield Paragraph("The strongest inputs come first.", lead=f"What {model} looks at{run.about(target)}.")
             steady = [_association(run, target, effect) for rows in inputs if (effect := _steady(rows))]
             unsteady = listed([rows[0]["input"] for rows in inputs if not _steady(rows)])
             yield Bullets([*steady, *[f"No direction holds across the fits for {unsteady}."] * bool(unsteady)])

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from rich.cells import cell_len
 
 from gastudy.report import style
 from gastudy.report.document import Block, Figure, Number, Panel, Table
@@ -20,7 +21,9 @@ if TYPE_CHECKING:
 
 CASES_SHOWN = 100
 # With more classes than this, counts no longer fit in a figure's cells.
-MOST_CLASSES_ANNOTATED = 8
+MOST_CLASSES_ANNOTATED = 16
+# The room for column heads across a figure; longer class names are numbered instead.
+LINE_CHARACTERS = 60
 
 
 def confusion_tables(run: Run) -> Iterator[Block]:
@@ -60,32 +63,31 @@ def _pooled_in_words(run: Run, target: Target) -> str:
 
 def confusion_figure(run: Run) -> Iterator[Block]:
     """The same matrices, shaded."""
-    panels = [
-        Panel(
-            partial(_draw_matrix, _matrix(run, model, target), target.classes),
-            run.title(model, target),
-            "Predicted class",
-            rows=target.classes,
-        )
-        for target in run.targets
-        for model in run.models
-    ]
     most = max(len(target.classes) for target in run.targets)
+    columns = 1 if most > 8 else 2 if most > 3 or len(run.models) * len(run.targets) == 4 else 3
+    panels = []
+    for target in run.targets:
+        rows = heads = target.classes
+        if max(map(cell_len, heads)) * most * min(columns, len(run.models) * len(run.targets)) > LINE_CHARACTERS:
+            heads = [f"({number})" for number in range(1, len(rows) + 1)]
+            rows = [f"{name} {head}" for name, head in zip(rows, heads, strict=True)]
+        for model in run.models:
+            draw = partial(_draw_matrix, _matrix(run, model, target), heads)
+            panels.append(Panel(draw, run.title(model, target), "Predicted class", rows=rows))
     caption = sentences(
         "Held-out confusion matrices. Rows are true classes, shaded by the share of the row.",
         "Their tables say how many patients and repeats are pooled."
         if run.is_multi_label
         else _pooled_in_words(run, run.targets[0]),
     )
-    columns = 1 if most > MOST_CLASSES_ANNOTATED else 2 if most > 3 or len(panels) == 4 else 3
-    yield Figure("confusion", caption, panels, columns, row_height=0.32)
+    yield Figure("confusion", caption, panels, columns, row_height=min(0.32, 6 / most))
 
 
 def _draw_matrix(counts: np.ndarray, classes: list[str], axes: Axes) -> None:
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     edges = np.arange(len(classes) + 1) - 0.5
     axes.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1.1, edgecolors="white", linewidth=1)
-    for (y, x), count in np.ndenumerate(counts if len(classes) <= 2 * MOST_CLASSES_ANNOTATED else np.empty((0, 0))):
+    for (y, x), count in np.ndenumerate(counts if len(classes) <= MOST_CLASSES_ANNOTATED else np.empty((0, 0))):
         axes.text(x, y, f"{count:,}", ha="center", va="center", color="white" if shares[y, x] > 0.6 else "black")
     axes.set_xticks(range(len(classes)), classes)
     axes.tick_params(length=0)

@@ -77,7 +77,7 @@ def score_figure(run: Run) -> Iterator[Block]:
         "Held-out AUC and accuracy, with 95% intervals. The dotted line is guessing: an AUC of 0.5, and the accuracy "
         "of always naming the commonest class."
     )
-    yield Figure("scores", caption, panels, columns=2)
+    yield Figure("scores", caption, panels, columns=2, row_height=0.21)
 
 
 def _draw_scores(run: Run, target: Target, metric: str, axes: Axes) -> None:
@@ -86,7 +86,7 @@ def _draw_scores(run: Run, target: Target, metric: str, axes: Axes) -> None:
         axes.plot([score.low, score.high], [y, y], color=colour)
         axes.plot(score.value, y, "o", color=colour, label="Model" if model in run.models else "Baseline")
         if metric == "auc" and not math.isnan(search := run.search_auc(model, target).value):
-            axes.plot(search, y, "x", color=style.RED, label="Search's own score (not performance)")
+            axes.plot(search, y - 0.3, "v", markersize=3, color=style.RED, label="Search's own score (not performance)")
     axes.axvline(0.5 if metric == "auc" else run.no_information_rate(target).value, **style.REFERENCE)
     axes.set_xlim(right=1.01)
     if metric == "accuracy":

@@ -42,7 +42,9 @@ def risk_by_outcome(run: Run) -> Iterator[Block]:
     """How the best model's probabilities are spread within each true class."""
     panels = [
         Panel(
-            partial(_draw_risk, run.frame("tables/risk", model=model, target=target.name, class_=class_), target),
+            partial(
+                _draw_risk, run.frame("tables/risk", model=model, target=target.name, class_=class_), target, class_
+            ),
             f"{model}: {run.outcome(target, class_)}",
             "Predicted probability",
             "Share of the true class",
@@ -50,7 +52,10 @@ def risk_by_outcome(run: Run) -> Iterator[Block]:
         for target, class_ in _outcomes(run)
         if (model := run.best(target))
     ]
-    caption = "Held-out probabilities of the best model, by true class. The less they overlap, the better it separates."
+    caption = (
+        "Held-out probabilities of the best model, by true class. Shaded are the rows of the panel's own class; "
+        "the further right of the others they lie, the better."
+    )
     yield Figure("risk", caption, panels, columns=2 if len(panels) in (1, 2, 4) else 3, height=1.4)
 
 
@@ -88,11 +93,12 @@ def _draw_decision(curves: Curves, axes: Axes) -> None:
     axes.set(xlim=(0, 1), xticks=[0, 0.5, 1])
 
 
-def _draw_risk(risk: pd.DataFrame, target: Target, axes: Axes) -> None:
+def _draw_risk(risk: pd.DataFrame, target: Target, class_: str, axes: Axes) -> None:
     for actual, bins in risk.groupby("actual", sort=False) if len(risk) else ():
         edges = [*bins["bin_low"], bins["bin_high"].iloc[-1]]
         number = target.classes.index(actual)
-        axes.stairs(bins["share"], edges, fill=True, color=style.colour(number), alpha=0.12)
-        axes.stairs(bins["share"], edges, linewidth=1.2, label=f"True class: {actual}", **style.line(number))
+        if actual == class_:
+            axes.stairs(bins["share"], edges, fill=True, color=style.tint(number), zorder=0)
+        axes.stairs(bins["share"], edges, linewidth=1, label=f"True class: {actual}", **style.line(number))
     axes.set(xlim=(-0.01, 1.01), xticks=[0, 0.5, 1])
     axes.yaxis.set_major_formatter("{x:.0%}")

@@ -18,6 +18,7 @@ from gastudy.report.wording import counted, rest_in, sentences
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+FAITHFUL = 0.9
 PLANES_SHOWN = 8
 REGIONS_SHOWN = 20
 TERMS_SHOWN = 24
@@ -59,6 +60,7 @@ def rules(run: Run) -> Iterator[Block]:
             rows,
             sentences(
                 f"These crisp rules give the model's own class for {agreement:.1%} of the rows.",
+                agreement < FAITHFUL and "They are a poor summary of it: predict with the saved model instead.",
                 "The counts are of training rows and are not performance.",
                 rest_in("tables/regions.csv", len(rows), len(regions), "regions"),
             ),

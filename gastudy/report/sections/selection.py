@@ -127,8 +127,11 @@ def _draw_reduction(path: pd.DataFrame, column: str, axes: Axes) -> None:
     if too_far.any():
         axes.plot(path.loc[too_far, "inputs"], path.loc[too_far, column], "x", color=style.GREY, label="Cut too far")
     _mark_chosen(axes, path, "inputs", column)
-    style.plain_log_scale(axes, "x")
+    axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+    style.log_if_wide(axes, "x", path["inputs"])
     axes.invert_xaxis()
+    if column == "error":
+        axes.set_ylim(0, 1.1 * path[column].max() or 1)
 
 
 def front(run: Run) -> Iterator[Block]:

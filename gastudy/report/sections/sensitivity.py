@@ -60,6 +60,9 @@ def sensitivity_figures(run: Run) -> Iterator[Block]:
         caption = sentences(
             f"Sensitivity of {model}, refitted on all rows: the change in a class's predicted probability when one",
             f"input moves. {SHIFT} Inputs are ranked by their effect per standard deviation (SD) of that move.",
+            "A small effect can be noise even where the fits agree, since they share rows."
+            if any(run.beats_guessing(model, target) for target in run.targets)
+            else "This model was not shown to beat guessing, so all of this may be noise.",
             rest_in(FILE, len(shown), len(inputs), "inputs"),
         )
         yield Figure(f"sensitivity_{run.slug(model)}", caption, panels, columns=4 if len(panels) == 4 else 3)

@@ -45,7 +45,7 @@ def error_curves(run: Run) -> Iterator[Block]:
         if len(curves := _curves(run, model, "error"))
     ]
     caption = sentences(
-        "Training error by epoch, on a logarithmic scale. A small training error says nothing about new patients.",
+        "Training error by epoch. A small training error says nothing about new patients.",
         _which_label(run),
     )
     yield Figure("error", caption, panels, height=1.4)
@@ -84,8 +84,9 @@ def _draw_fits(curves: pd.DataFrame, draw: Callable[..., None], axes: Axes) -> N
 
 
 def _draw_error_fits(curves: pd.DataFrame, axes: Axes) -> None:
-    _draw_fits(curves[curves["best"] > 0], _draw_error, axes)
-    style.plain_log_scale(axes, "y")
+    curves = curves[curves["best"] > 0]
+    _draw_fits(curves, _draw_error, axes)
+    style.log_if_wide(axes, "y", curves["best"])
 
 
 def _draw_fitness(axes: Axes, fit: pd.DataFrame, column: str, **look: object) -> None:

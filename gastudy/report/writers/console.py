@@ -8,7 +8,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from gastudy.report.document import Block, Bullets, Heading, Paragraph, Table
-from gastudy.report.writers.columns import fit
+from gastudy.report.writers.columns import fit_terminal
 
 LONGEST_LINE = 100
 STYLES = {"plain": "", "verdict": "", "warning": "yellow", "note": "dim"}
@@ -37,7 +37,7 @@ def print_blocks(blocks: Sequence[Block], console: Console) -> None:
                     say(Text(item), "- ", "  ")
             case Table():
                 say(Text(block.caption, "bold"))
-                for part, widths in fit(block, console.width):
+                for part, widths in fit_terminal(block, console.width):
                     if not part.caption:
                         console.print()
                     console.print(_grid(part, widths))

@@ -7,9 +7,7 @@ from importlib.resources import files
 import jinja2
 
 from gastudy.report.document import Block, numbered, title_of
-from gastudy.report.writers.columns import fit
-
-PAGE_CHARACTERS = 112
+from gastudy.report.writers.columns import fit_page
 
 
 def to_html(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> str:
@@ -20,5 +18,5 @@ def to_html(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> str:
         title=title_of(blocks),
         blocks=[(type(block).__name__, block, label) for block, label in numbered(blocks)],
         pictures={name: base64.b64encode(svg).decode() for name, svg in pictures.items()},
-        parts=lambda table: [part for part, _ in fit(table, PAGE_CHARACTERS)],
+        parts=lambda table: [part for part, _ in fit_page(table)],
     )

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from gastudy.report.document import Block, Bullets, Figure, Heading, Paragraph, Table
-from gastudy.report.writers.columns import GAP, fit
+from gastudy.report.writers.columns import fit_page
 
-PAGE_CHARACTERS = 104
 SYMBOLS = {
     **{character: f"\\{character}" for character in "&%$#{}"},
     "_": r"\_\allowbreak{}",
@@ -43,12 +42,14 @@ PREAMBLE = r"""\documentclass[10pt,a4paper]{article}
 \ifPDFTeX\usepackage[T1]{fontenc}\usepackage{lmodern}\else\usepackage{fontspec}\fi
 \setlength{\parindent}{0pt}\setlength{\parskip}{6pt}\setlength{\emergencystretch}{3em}
 \setlength{\tabcolsep}{4pt}\setlength{\LTleft}{0pt}\setlength{\LTcapwidth}{\textwidth}
-\newcolumntype{L}[1]{>{\raggedright\arraybackslash}p{#1\textwidth}}
-\newcolumntype{R}[1]{>{\raggedleft\arraybackslash}p{#1\textwidth}}
+\renewcommand{\arraystretch}{1.12}
+\newcommand{\room}[1]{\par\penalty0\ifdim\dimexpr\pagegoal-\pagetotal<#1\baselineskip\newpage\fi}
+\newcolumntype{L}[1]{>{\raggedright\arraybackslash}p{\dimexpr#1\textwidth-2\tabcolsep}}
+\newcolumntype{R}[1]{>{\raggedleft\arraybackslash}p{\dimexpr#1\textwidth-2\tabcolsep}}
 """
-# The first of these fonts that is installed is used: a Linux one, then those of macOS and Windows.
+# Windows, macOS and Linux each have one of these fonts.
 OTHER_SCRIPTS = r"""\RequireTUTeX
-\IfFontExistsTF{Liberation Serif}{\setmainfont{Liberation Serif}}{\setmainfont{Times New Roman}}
+\IfFontExistsTF{Times New Roman}{\setmainfont{Times New Roman}}{\setmainfont{DejaVu Serif}[Scale=0.85]}
 """
 CJK_SCRIPTS = r"""\IfFontExistsTF{Noto Serif CJK SC}{\newfontfamily\cjk{Noto Serif CJK SC}}{%
   \IfFontExistsTF{Songti SC}{\newfontfamily\cjk{Songti SC}}{\newfontfamily\cjk{SimSun}}}
@@ -67,7 +68,7 @@ def _block(block: Block, figure_folder: str) -> str:
         case Heading(level=1):
             return rf"{{\LARGE\bfseries {_escape(block.text)}\par}}"
         case Heading():
-            return rf"\{'sub' * (block.level - 2)}section*{{{_escape(block.text)}}}"
+            return rf"\room{{18}}\{'sub' * (block.level - 2)}section*{{{_escape(block.text)}}}"
         case Paragraph():
             text = (rf"\textbf{{{_escape(block.lead)}}} " if block.lead else "") + _escape(block.text)
             return rf"{{\small {text}\par}}" if block.tone == "note" else text
@@ -75,9 +76,9 @@ def _block(block: Block, figure_folder: str) -> str:
             items = "".join(f"\\item {_escape(item)}\n" for item in block.items)
             return f"\\begin{{itemize}}\\setlength{{\\itemsep}}{{0pt}}\n{items}\\end{{itemize}}"
         case Table():
-            parts = "\n".join(_table(part, widths) for part, widths in fit(block, PAGE_CHARACTERS))
+            parts = "\n".join(_table(part, widths) for part, widths in fit_page(block))
             note = f"\\vspace{{-10pt}}\\footnotesize {_escape(block.note)}\\par" if block.note else ""
-            return f"{{\\small\n{parts}\n{note}}}"
+            return f"\\room{{{min(len(block.rows), 8) + 5}}}{{\\small\n{parts}\n{note}}}"
         case Figure():
             # Not a float: dozens of them would drift far from their sections.
             return (
@@ -88,11 +89,8 @@ def _block(block: Block, figure_folder: str) -> str:
             )
 
 
-def _table(table: Table, widths: list[int]) -> str:
-    total = sum(widths) + GAP * (len(widths) - 1)
-    # A narrow table is given some slack, since capitals and bold type are wider than the average character.
-    scale = min(1.25 / PAGE_CHARACTERS, 0.99 / total)
-    columns = "".join(f"{'R' if table.numeric[c] else 'L'}{{{w * scale:.3f}}}" for c, w in enumerate(widths))
+def _table(table: Table, widths: list[float]) -> str:
+    columns = "".join(f"{'R' if table.numeric[c] else 'L'}{{{w:.4f}}}" for c, w in enumerate(widths))
     header = f"\\toprule\n{_row(table.columns)}\n\\midrule"
     # longtable counts every table, so a part that continues one gives its number back.
     caption, recount = (rf"\caption{{{_escape(table.caption)}}}\\", "") if table.caption else ("", UNCOUNT)

@@ -12,9 +12,8 @@ from docx.shared import Mm, Pt, RGBColor
 from docx.text.paragraph import Paragraph as WordParagraph
 
 from gastudy.report.document import Block, Bullets, Figure, Heading, Paragraph, Table, numbered, title_of
-from gastudy.report.writers.columns import GAP, fit
+from gastudy.report.writers.columns import fit_page
 
-PAGE_CHARACTERS = 104
 TEXT_WIDTH_MM = 170
 # A table this short is kept on one page.
 SHORT_TABLE = 15
@@ -41,7 +40,7 @@ def to_docx(blocks: Sequence[Block]) -> bytes:
                     document.add_paragraph(item, "List Bullet")
             case Table():
                 _add_text(document, label, block.caption, "Caption").paragraph_format.keep_with_next = True
-                for part, widths in fit(block, PAGE_CHARACTERS):
+                for part, widths in fit_page(block):
                     _add_table(document, part, widths)
                     document.add_paragraph(part.note, "Note")
             case Figure():
@@ -71,7 +70,7 @@ def _blank_document() -> Document:
         ("Normal", 10.5, 0, 6),
         ("Caption", 9.5, 8, 4),
         ("Note", 8.5, 3, 8),
-        ("Table Text", 8.5, 1.5, 1.5),
+        ("Table Text", 8, 1.5, 1.5),
     ]:
         style = styles[name]
         style.font.size, style.paragraph_format.line_spacing = Pt(size), 1.05
@@ -88,13 +87,11 @@ def _add_text(document: Document, lead: str, text: str, style: str) -> WordParag
     return paragraph
 
 
-def _add_table(document: Document, table: Table, widths: list[int]) -> None:
+def _add_table(document: Document, table: Table, widths: list[float]) -> None:
     grid = document.add_table(rows=0, cols=len(widths), style="Ruled")
     grid.autofit = False
-    # A narrow table is given some slack, since capitals and bold type are wider than the average character.
-    scale = TEXT_WIDTH_MM * min(1.25 / PAGE_CHARACTERS, 1 / sum(width + GAP for width in widths))
     for column, width in zip(grid.columns, widths, strict=True):
-        column.width = Mm((width + GAP) * scale)
+        column.width = Mm(width * TEXT_WIDTH_MM)
     style = document.styles["Table Text"].style_id
 
     for number, values in enumerate([table.columns, *table.rows]):
