@@ -1,0 +1,32 @@
+"""Print the tables of docs/benchmarks.md: `python -m benchmarks [SECTION ...]`."""
+
+import argparse
+import platform
+import warnings
+from importlib.metadata import version
+
+from threadpoolctl import threadpool_limits
+
+from benchmarks import accuracy, commands, evolution, scale, speed
+
+SECTIONS = {
+    "confirmation": accuracy.confirmation,
+    "development": accuracy.development,
+    "speed": speed.main,
+    "evolution": evolution.main,
+    "commands": commands.main,
+    "scale": scale.main,
+}
+PACKAGES = "numpy", "scipy", "pandas", "scikit-learn", "deap", "sklearn-genetic-opt", "pygad", "pyrenn"
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}; all by default")
+    names = parser.parse_args().sections or list(SECTIONS)
+    if unknown := set(names) - set(SECTIONS):
+        parser.error(f"unknown section {unknown.pop()!r}")
+    print(f"Python {platform.python_version()},", ", ".join(f"{package} {version(package)}" for package in PACKAGES))
+    # The peers warn whenever an iteration limit stops them.
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        for name in names:
+            SECTIONS[name]()

@@ -1,0 +1,82 @@
+"""What evolution buys, on simulated tables: each search switched off, and evolved starts against random ones."""
+
+import time
+from itertools import count
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.accuracy import gabp
+from benchmarks.planted import SHAPES, planted, shifted
+from benchmarks.timing import duration, print_table, seconds
+from gastudy import BackpropClassifier, CommitteeClassifier, HyperplaneClassifier
+
+TRAINING_ROWS, NEW_ROWS, NOISE_COLUMNS = 400, 2000, 8
+
+MODELS = {
+    "hyperplane (planes)": lambda seed, **off: HyperplaneClassifier(random_state=seed, **off),
+    "GA-BP (masks and weights)": lambda seed, **off: gabp(seed, None, **off),
+    "backprop (weights)": lambda seed, **off: BackpropClassifier(random_state=seed, **off),
+    "committee": lambda seed, **off: CommitteeClassifier(random_state=seed, **off),
+}
+
+
+def new_rows_auc(model: object, X: np.ndarray, y: np.ndarray) -> float:
+    return roc_auc_score(y[-NEW_ROWS:], model.predict_proba(X[-NEW_ROWS:])[:, 1])
+
+
+def on_and_off(name: str, shape: str) -> str:
+    aucs = []
+    for seed in range(10):
+        X, y = planted(shape, TRAINING_ROWS + NEW_ROWS, NOISE_COLUMNS, seed)
+        models = MODELS[name](seed), MODELS[name](seed, generations=0)
+        aucs.append([new_rows_auc(model.fit(X[:-NEW_ROWS], y[:-NEW_ROWS]), X, y) for model in models])
+    on, off = np.mean(aucs, axis=0)
+    return f"{on:.3f} / {off:.3f} (**{on - off:+.3f}**)"
+
+
+def starts_at_equal_time(preset: str, table: str) -> list[str]:
+    """Random starts get the time that one evolved fit took, and the one with the lowest training error is kept."""
+    results = []
+    for seed in range(20):
+        if table == "shifted, 100 × 65":
+            X, y = shifted(100 + NEW_ROWS, 65, 8, 0.6, seed)
+        else:
+            X, y = planted(table, TRAINING_ROWS + NEW_ROWS, NOISE_COLUMNS, seed)
+        training = X[:-NEW_ROWS], y[:-NEW_ROWS]
+        evolved = BackpropClassifier(preset=preset, init="genetic", epochs=200, random_state=seed)
+        allowed = seconds(lambda: evolved.fit(*training))  # noqa: B023
+        deadline, restarts = time.perf_counter() + allowed, []
+        for start in count(1000 * seed):
+            model = BackpropClassifier(preset=preset, init="random", epochs=200, random_state=start).fit(*training)
+            if restarts and time.perf_counter() > deadline:
+                break
+            restarts.append(model)
+        best = min(restarts, key=lambda model: model.curves_[-1].best[-1])
+        results.append([allowed, len(restarts), new_rows_auc(evolved, X, y), new_rows_auc(best, X, y)])
+    allowed, starts, evolved_auc, random_auc = np.array(results).T
+    gain = evolved_auc - random_auc
+    margin = 2.09 * gain.std(ddof=1) / np.sqrt(len(gain))
+    aucs = f"{evolved_auc.mean():.3f}", f"{random_auc.mean():.3f}"
+    return [
+        preset,
+        table,
+        duration(allowed.mean()),
+        f"{starts.mean():.1f}",
+        *aucs,
+        f"{gain.mean():+.3f} ± {margin:.3f}",
+    ]
+
+
+def main() -> None:
+    print_table(
+        "AUC with evolution / without it, on simulated tables",
+        ["model", *SHAPES],
+        ([name, *(on_and_off(name, shape) for shape in SHAPES)] for name in MODELS),
+    )
+    tables = "shifted, 100 × 65", "xor", "interaction"
+    print_table(
+        "Evolved against random starting weights at equal time, on simulated tables",
+        ["preset", "table", "time", "random starts", "AUC, evolved", "AUC, random", "difference, 95%"],
+        (starts_at_equal_time(preset, table) for preset in ("tuned", "paper") for table in tables),
+    )
