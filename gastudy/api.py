@@ -19,11 +19,24 @@ from gastudy.study.runner import complete_run, open_backend, reopen_study
 from gastudy.study.store import FitStore, create_run_folder, new_manifest, owning
 
 
+def _table(name: str, meaning: str) -> cached_property[pd.DataFrame]:
+    table = cached_property(lambda results: results.folder.table(name))
+    table.__doc__ = meaning
+    return table
+
+
 @dataclass(frozen=True, repr=False)
 class StudyResults:
     """A run's results. Each DataFrame is the run folder's CSV file of that name, read when first asked for."""
 
     folder: RunFolder
+
+    metrics = _table("metrics", "Held-out performance, with 95% intervals.")
+    fits = _table("fits", "Each tested fit's size, times and accuracy.")
+    predictions = _table("predictions", "Every held-out prediction.")
+    confusion = _table("confusion", "Each tested fit's confusion matrix.")
+    selected = _table("selected", "The features that each tested fit selected.")
+    curves = _table("curves", "Fitness by generation and error by epoch.")
 
     @property
     def path(self) -> Path:
@@ -40,36 +53,6 @@ class StudyResults:
         """The fits that failed, with their causes."""
         columns = ["model", "permutation", "repeat", "fold", "cause"]
         return pd.DataFrame(self.folder.manifest["failures"], columns=columns)
-
-    @cached_property
-    def metrics(self) -> pd.DataFrame:
-        """Held-out performance, with 95% intervals."""
-        return self.folder.table("metrics")
-
-    @cached_property
-    def fits(self) -> pd.DataFrame:
-        """Each tested fit's size, times and accuracy."""
-        return self.folder.table("fits")
-
-    @cached_property
-    def predictions(self) -> pd.DataFrame:
-        """Every held-out prediction."""
-        return self.folder.table("predictions")
-
-    @cached_property
-    def confusion(self) -> pd.DataFrame:
-        """Each tested fit's confusion matrix."""
-        return self.folder.table("confusion")
-
-    @cached_property
-    def selected(self) -> pd.DataFrame:
-        """The features that each tested fit selected."""
-        return self.folder.table("selected")
-
-    @cached_property
-    def curves(self) -> pd.DataFrame:
-        """Fitness by generation and error by epoch."""
-        return self.folder.table("curves")
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
