@@ -18,7 +18,7 @@ from gastudy.networks.scaling import Rescale, tamed
 from gastudy.networks.trainers import CHEAP_STEP, Trainer, lm_step_cost, train
 
 MAX_WEIGHTS = 1_000_000
-MAX_LM_STEP = 2e9
+MAX_LM_STEP = 5e9
 
 
 class BackpropClassifier(Classifier):

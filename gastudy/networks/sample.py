@@ -28,10 +28,11 @@ class Sample:
     def of(cls, X: np.ndarray, y: np.ndarray, groups: np.ndarray, blocks: dict[str, list[int]]) -> Self:
         """Fill each gap in X with its column's median."""
         # Sorting puts gaps last, and is many times faster than `nanmedian`.
-        ordered = np.sort(X, axis=0)
+        ordered = X.T.copy()
+        ordered.sort()
         gaps = np.isnan(X)
         present, columns = len(X) - gaps.sum(axis=0), np.arange(X.shape[1])
-        medians = np.where(present, (ordered[(present - 1) // 2, columns] + ordered[present // 2, columns]) / 2, 0)
+        medians = np.where(present, (ordered[columns, (present - 1) // 2] + ordered[columns, present // 2]) / 2, 0)
         return cls(np.where(gaps, medians, X), y, groups, blocks, medians)
 
     def __len__(self) -> int:

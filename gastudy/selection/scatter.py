@@ -6,7 +6,6 @@ classes. Several labels are treated as several responses.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.linalg import orth
@@ -28,8 +27,11 @@ class Scatter:
         contrasts = orth(((sample.desired - sample.shares) * sample.known).T, rcond=1e-8)
         columns = scaled / np.sqrt(len(scaled))
         self.cross = columns.T @ contrasts
-        # The triangular factor has the same sums of squares and products, so long tables cost no more from here on.
-        self.columns: Any = np.linalg.qr(columns, mode="r") if len(columns) > columns.shape[1] else columns
+        if len(columns) > columns.shape[1]:
+            # A square matrix with the same sums of squares and products, so long tables cost no more from here on.
+            values, vectors = np.linalg.eigh(columns.T @ columns)
+            columns = (vectors * np.sqrt(values.clip(0))).T
+        self.columns = columns
         self.ridge = max(ridge, 1e-12)
         self.blocks = [np.array(block) for block in sample.blocks.values()]
 

@@ -38,14 +38,23 @@ def rule_tables(
     """
 
     def names_of(shares: np.ndarray) -> np.ndarray:
-        probabilities = np.zeros((len(shares), len(target.classes)))
-        probabilities[:, seen] = shares
-        return np.array(target.classes, dtype=object)[decide(probabilities) if decide else probabilities.argmax(axis=1)]
+        by_class = np.zeros((len(shares), len(target.classes)))
+        by_class[:, seen] = shares
+        return np.array(target.classes, dtype=object)[decide(by_class) if decide else by_class.argmax(axis=1)]
 
-    region_classes = names_of(network.region_shares)
+    regions, probabilities = network.regions_of(X), network.predict_proba(X)
+    # Soft regions overlap, so a region's class is the one that the whole network gives its rows on average.
+    region_classes = names_of(
+        np.array(
+            [
+                probabilities[regions == region].mean(axis=0) if network.soft and region in regions else shares
+                for region, shares in enumerate(network.region_shares)
+            ]
+        )
+    )
     terms = [f"[{feature}]" if level is None else f"[{feature} = {level}]" for feature, level in encoder.columns]
     sides = X @ network.weights.T + network.offsets >= 0
-    agreement = np.mean(region_classes[network.regions_of(X)] == names_of(network.predict_proba(X)))
+    agreement = np.mean(region_classes[regions] == names_of(probabilities))
     return {
         "planes": [
             {"plane": number, "inequality": _inequality(weights, offset, X, side, terms)}
