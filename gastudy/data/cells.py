@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-BLANK, MISSING, NUMBER, QUANTITY, DATE, WORD = range(6)
+# A quantity is a number with a unit. Figures are digits that make no single number, such as 120/80 or (0.5).
+BLANK, MISSING, NUMBER, QUANTITY, FIGURES, DATE, WORD = range(7)
 
 NEVER_LABELS = {"?", ".", "n/a", "n.a.", "nan", "null", "<na>", "\\n", "#n/a", "#null!", "#div/0!", "#value!", "#num!"}
-# Missing among numbers, but a category may go by one of these names.
-MAYBE_LABELS = {"na", "none", "-", "--", "–", "—", "missing", "unknown"}
+# Missing among numbers, but a category may go by one of these names. `None` is not here: it often means zero.
+MAYBE_LABELS = {"na", "-", "--", "–", "—", "missing", "unknown"}
 
 _PLAIN = re.compile(r"-?\d+(?:\.(?:\d{1,2}|\d{4,}))?", re.ASCII)
 _DECORATED = re.compile(
@@ -19,6 +20,7 @@ _DECORATED = re.compile(
     r"(?P<digits>[-+]?[.,]?\d(?:[\d.,']| (?=\d{3}))*(?:[eE][-+]?\d+)?)"
     r" ?(?P<unit>[%‰$€£¥₺₽]|°?[^\W\d_¹²³⁰-⁹]{1,7}[23]?(?:/[\w.]{1,7}){0,2})?"
 )
+_FIGURES = re.compile(r"\d{2,3} ?/ ?\d{2,3}|\W+[\d.,]+\W+|\d+-|\W*[\d.,]*\d[.,]\d+(?:\W+|\W*[hl]\W*)")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"\d{1,2}:[0-5]\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[-+]\d\d:?\d\d)?"
 _DAY = (
@@ -58,7 +60,7 @@ def meaning(text: str) -> Meaning:
         comma = float(digits.translate(_DROP_FOR_COMMA)) if _WITH_COMMA.fullmatch(digits) else math.nan
         if math.isfinite(point) or math.isfinite(comma):
             return QUANTITY if unit else NUMBER, point, comma, bool(parts["limit"]), unit
-    return WORD, math.nan, math.nan, False, ""
+    return FIGURES if _FIGURES.fullmatch(lower) else WORD, math.nan, math.nan, False, ""
 
 
 @dataclass(frozen=True, eq=False)

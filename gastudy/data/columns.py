@@ -1,13 +1,25 @@
 """One column of a table, read as numbers, as a category or as exact text."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from gastudy.data.cells import BLANK, DATE, MAYBE_LABELS, MISSING, NEVER_LABELS, NUMBER, QUANTITY, meaning, number_text
+from gastudy.data.cells import (
+    BLANK,
+    DATE,
+    FIGURES,
+    MAYBE_LABELS,
+    MISSING,
+    NEVER_LABELS,
+    NUMBER,
+    QUANTITY,
+    meaning,
+    number_text,
+)
 from gastudy.data.grid import Grid
 from gastudy.data.labels import fold, in_order, shorten
 from gastudy.data.settings import ReadingSettings
@@ -58,12 +70,12 @@ class Column:
             return "date"
         vocabulary = self.grid.vocabulary
         quantities = self.codes[self.kinds == QUANTITY]
-        distinct = len(set(self.texts[(self.kinds == NUMBER) | (self.kinds == QUANTITY)]))
+        distinct = len(set(self.texts[(self.kinds >= NUMBER) & (self.kinds <= FIGURES)]))
         if len(quantities) == present:
             # Stages such as 1a and 2b are labels; 70 kg and 82 kg are numbers.
             units = len(set(vocabulary.units[quantities]))
             return "number" if distinct > 4 * units and not self._is_banded() else "category"
-        words = len(set(self.texts[self.kinds > QUANTITY]))
+        words = len(set(self.texts[self.kinds > FIGURES]))
         return "number" if 2 * numbers > present or distinct > max(8, 2 * words) else "category"
 
     @cached_property
@@ -89,8 +101,11 @@ class Column:
             units = self.grid.vocabulary.units[self.codes]
             stray |= (self.kinds > MISSING) & (units != pd.Series(units[self.kinds > MISSING]).mode()[0])
         if stray.any():
+            first = int(np.argmax(stray))
+            if self.kinds[first] == FIGURES and "/" in self.texts[first]:
+                raise self.error(first, "is two numbers. Give each a column of its own, or list this one in data.drop.")
             raise self.error(
-                int(np.argmax(stray)),
+                first,
                 "is not a number like the rest of the column. Correct the cell; or list the value in data.missing "
                 "if it means missing, or the column in data.categorical or data.drop.",
             )
@@ -109,9 +124,9 @@ class Column:
         return pd.Categorical.from_codes(codes[which], levels)
 
     def feature_category(self, known: tuple[str, ...] = ()) -> pd.Categorical:
-        """The column as a feature's labels, where `NA` and `-` among numeric codes mean missing."""
-        markers = MAYBE_LABELS - set(map(fold, known)) if self.kind in {"number", "empty"} else ()
-        return self.category(known, frozenset(markers))
+        """The column as a feature's labels, where `NA` means missing only if it does so among numbers."""
+        markers = MAYBE_LABELS if self.kind in {"number", "empty"} else {"na"} & self.grid.missing_markers
+        return self.category(known, frozenset(markers - set(map(fold, known))))
 
     @cached_property
     def has_limits(self) -> bool:
@@ -183,6 +198,7 @@ def _canonical(label: str) -> str:
 
 def level_key(label: str) -> str:
     """A key that is the same for all spellings of one label."""
-    key = fold(_canonical(label))
+    key = fold(_canonical(unicodedata.normalize("NFKC", label)))
+    key = key.removesuffix(".") or key
     # Case is all that tells the genotypes AA, Aa and aa apart.
     return label if len(key) == 2 and key[0] == key[1] and key.isalpha() else key

@@ -27,8 +27,10 @@ _LOSES_DIGITS = re.compile(r"0\d+|\d{16,}")
 def read_delimited(data: bytes, source: str, encoding: str | None, names: Collection[str]) -> Grid:
     """Split a text file into cells. `names` are columns known to be there, which keep their exact text."""
     text, encoding = _decode(data, source, encoding)
-    check_shape(source, max(text.count("\n"), text.count("\r")), 1)
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    check_shape(source, text.count("\n"), 1)
+    lines = text.split("\n")
     wanted = {fold(name) for name in names}
     delimiter = max(_DELIMITERS, key=lambda candidate: _fit_of(candidate, lines, wanted))
     separators = np.array([line.count(delimiter) for line in lines])
@@ -63,7 +65,10 @@ def _decode(data: bytes, source: str, encoding: str | None) -> tuple[str, str]:
             "or name its encoding in data.encoding."
         ) from None
     if "\0" in text:
-        raise InputError(f"{source} is not a table of text. Save it as CSV UTF-8 or as xlsx, or set data.encoding.")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(
+            f"{source}, line {line}: a zero byte, so the file is damaged or no text. Save it as CSV UTF-8 or as xlsx."
+        )
     return text.removeprefix("\ufeff").rstrip("\x1a"), encoding
 
 

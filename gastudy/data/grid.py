@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gastudy.data.cells import NUMBER, Vocabulary, number_text
+from gastudy.data.cells import MISSING, NUMBER, Vocabulary, number_text
 from gastudy.data.labels import fold, tidy
 from gastudy.data.limits import check_shape
 
@@ -54,6 +54,14 @@ class Grid:
     def decimal_marks(self) -> set[str]:
         """The decimal marks that the file's cells prove."""
         return self.vocabulary.decimal_marks()
+
+    @cached_property
+    def missing_markers(self) -> set[str]:
+        """The words, such as `na`, that stand for missing values in the file's numeric columns."""
+        if MISSING not in self.vocabulary.kinds:
+            return set()
+        numeric = np.count_nonzero(self.kinds == NUMBER, axis=0) > np.count_nonzero(self.kinds > NUMBER, axis=0)
+        return {fold(text) for text in self.vocabulary.texts[np.unique(self.codes[(self.kinds == MISSING) & numeric])]}
 
     def texts(self, rows: int | np.ndarray, columns: int | slice = slice(None)) -> np.ndarray:
         """The text of one row or one column, stored numbers included."""

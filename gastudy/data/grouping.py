@@ -84,6 +84,8 @@ def _is_patient_stem(stem: PatientSource, table: Table, y: np.ndarray) -> bool:
     column = table.column(stem.column)
     if column.kind != "category" or not any(re.search(str(stem.pattern), text) for text in column.texts[:1000]):
         return False
+    if sum(" " in text for text in column.texts) > len(column.texts) / 2 and not identifies_patients(column):
+        return False
     codes, stems = pd.factorize(stem.keys(table))
     known = codes >= 0
     if not _FEWEST_STEMS <= len(stems) < len(set(map(fold, column.texts[known]))):

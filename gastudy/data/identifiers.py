@@ -12,14 +12,17 @@ from gastudy.data.cells import MISSING, NUMBER
 from gastudy.data.columns import Column
 from gastudy.data.labels import fold
 
-_PERSON = r"patient|pat|pt|subject|subj|participant|person|case|mother|woman|child|donor|hasta|пациента?|患者|病人"
+# These words name a patient by themselves. The others need a tag: PT alone is a clotting time.
+_PATIENT = r"patient|subject|participant|person|hasta|пациента?|患者|病人"
+_PERSON = rf"{_PATIENT}|pat|pt|subj|case|mother|woman|donor|sample|specimen|animal"
 _RECORD = (
-    r"record|rec|sample|specimen|study|visit|encounter|admission|accession|chart|file|row|serial|seq|image|scan"
+    r"record|rec|study|visit|encounter|admission|accession|chart|file|row|serial|seq|image|scan"
     r"|hospital|medical record|nhs|protocol|protokol|dosya|kayit|sira|tc|kimlik|истории(?: болезни)?|карты"
 )
 _TAG = r"id|identifier|no|nr|num|number|code|key|#|№|numarasi|номер|код|编号"
 _PATIENT_NAME = re.compile(
-    rf"(?:{_PERSON})(?: ?(?:{_TAG}|name|adi))?|(?:{_TAG}) ?(?:of )?(?:{_PERSON})|id|pid|mrn|ssn|usubjid|(?:full )?name"
+    rf"{_PATIENT}|(?:{_PERSON}) ?(?:{_TAG}|name|adi)|(?:{_TAG}) ?(?:of )?(?:{_PERSON})|id|pid|mrn|ssn|usubjid"
+    r"|(?:full )?name"
     r"|(?:hospital|medical record|nhs|chart|record|study|protokol|dosya|(?:tc )?kimlik) ?(?:no|nr|number)"
     r"|(?:study|record) ?id|ad[ i]*soyadi?|фио|ф и о|姓名|住院号|病历号|病案号"
 )
@@ -27,7 +30,7 @@ _RECORD_NAME = re.compile(
     rf"(?:{_RECORD}) ?(?:{_TAG})|(?:{_TAG}) ?(?:{_RECORD})|(?:.* )?(?:id|uid|uuid|guid)|id .*|row ?names?"
     r"|unnamed \d+|(?:tele)?phone(?: number)?|编号|序号"
 )
-_COUNTER_NAME = re.compile(rf"{_TAG}|n|s ?no|sn|index|idx|row|obs|order|sira|№ п п|column \d+")
+_COUNTER_NAME = re.compile(rf"{_TAG}|n|s ?no|sn|index|idx|row|case|obs|order|sira|№ п п|column \d+")
 _PLACE_NAME = re.compile(r"(?:site|cent(?:er|re)|hospital|clinic|doctor|surgeon|device|batch) ?id")
 _TEXT_NAME = re.compile(r"(?:.* )?(?:notes?|comments?|remarks?|address|e ?mail)|(?:first|last|sur|fore|family) ?name")
 _DATE_NAME = re.compile(r"\b(?:date|dob|datum|tarihi?|дата)\b|日期")
@@ -79,29 +82,35 @@ def _words(name: str) -> str:
 
 
 def _why_not_numbers(column: Column, name: str) -> str | None:
-    values = column.numbers[~np.isnan(column.numbers)]
+    values = column.numbers
+    if (values[:100] % 1 > 0).any():
+        return None
+    values = values[~np.isnan(values)]
     if len(values) < 3 or (values != np.round(values)).any() or values.min() < 0:
         return None
-    # Every kind of ID below is nearly unique, or has a telling name.
-    if len(values) > 2 * (values.max() - values.min() + 1) and not (
-        _PLACE_NAME.fullmatch(name) or _DATE_NAME.search(name)
-    ):
+    low, high = values.min(), values.max()
+    if _PLACE_NAME.fullmatch(name) or (name.endswith(" id") and (high >= 1000 or (low <= 1 and high > 10))):
+        return "IDs"
+    if _DATE_NAME.search(name) and low > 3000:
+        return "dates or times"
+    # Every kind of ID below is nearly unique, which needs room.
+    if len(values) > 2 * (high - low + 1) and high < 1e7:
         return None
     distinct = np.unique(values)
-    if _are_dates(distinct, name):
+    if _are_dates(distinct):
         return "dates or times"
     unique = len(distinct) == len(values)
-    if _PLACE_NAME.fullmatch(name) or (_RECORD_NAME.fullmatch(name) and len(distinct) > 0.9 * len(values)):
+    if _RECORD_NAME.fullmatch(name) and len(distinct) > 0.9 * len(values):
         return "IDs"
-    span = distinct[-1] - distinct[0] + 1
+    span = high - low + 1
     if unique and _COUNTER_NAME.fullmatch(name) and (span <= 2 * len(values) or _counts_up(values, name)):
         return "row numbers"
     # Measurements packed this densely would tie many times over. Ages are spared: a small table can have one of each.
-    packed = len(values) ** 2 / (2 * span) >= 15 and distinct[-1] > 120
-    if unique and (packed or (distinct[0] <= 1 and span == len(values) >= 20)):
+    packed = len(values) ** 2 / (2 * span) >= 15 and high > 120
+    if unique and (packed or (low <= 1 and span == len(values) >= 20)):
         return "row numbers or IDs"
     padded = any(re.fullmatch(r"0\d\d+", text) for text in set(column.grid.vocabulary.texts[column.codes[:1000]]))
-    long = distinct[0] >= 1e7 and distinct[-1] < 10 * distinct[0] and (distinct % 10).any()
+    long = low >= 1e7 and high < 10 * low and (distinct % 10).any()
     return "IDs" if len(distinct) > max(10, len(values) / 2) and (padded or long) else None
 
 
@@ -110,9 +119,7 @@ def _counts_up(values: np.ndarray, name: str) -> bool:
     return bool((np.diff(values) > 0).all()) and (values[0] <= 5 or not name.startswith("column"))
 
 
-def _are_dates(distinct: np.ndarray, name: str) -> bool:
-    """Whether whole numbers are dates written as 20240131 or, under such a name, a spreadsheet's day counts."""
-    if _DATE_NAME.search(name) and distinct[0] > 3000:
-        return True
+def _are_dates(distinct: np.ndarray) -> bool:
+    """Whether whole numbers are dates written as 20240131."""
     month, day = distinct // 100 % 100, distinct % 100
     return bool(((distinct > 19e6) & (distinct < 21e6) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all())

@@ -14,12 +14,13 @@ from gastudy.errors import InputError
 NUMBERED_COLUMN = re.compile(r"column_\d+")
 
 _SUMMARY = re.compile(
-    r"(?:(?:grand |sub-? ?)?totals?|sum|means?|averages?|avg|median|sd|std|stdev|min|max|minimum|maximum|count|overall"
-    r"|(?:genel )?toplam|ortalama|итого|всего|среднее|合计|总计|平均值?|summe|gesamt|mittelwert|moyenne)"
-    r"(?: ?[:(±].*| \w+)?"
+    r"(?:(?:grand |sub-? ?)?totals?(?: \w+)?|sum|means?|averages?|avg|median|sd|std|stdev"
+    r"|min|max|minimum|maximum|count|overall|(?:genel )?toplam|ortalama|итого|всего|среднее"
+    r"|合计|总计|平均值?|summe|gesamt|mittelwert|moyenne)(?: ?[:(±].*)?"
 )
 _UNIT = re.compile(r"[(\[].*[)\]]|.*[/%°].*|[mkcdµμn]?[glms]|mm ?hg|years?|yrs?|months?|weeks?|days?|bpm|units?")
 _FOOT_ROWS = 30
+_FEWEST_TO_SUM = 5
 
 
 class Layout(NamedTuple):
@@ -149,8 +150,9 @@ def _totals_and_notes(grid: Grid, body: np.ndarray, filled: np.ndarray, numeric:
             extra[position] |= _is_summary(grid, body[position], body[:0])
     for position in range(len(body) - 1, max(len(body) - _FOOT_ROWS, 0), -1):
         row, above = body[position], body[:position]
-        footnote = _is_note(grid, row, numeric) and not _shares_a_word(grid, row, above)
-        if footnote or _is_summary(grid, row, above) or _adds_up(grid, row, above):
+        out_of_place = 2 * filled[row] <= width or (numeric & (grid.kinds[row] > QUANTITY)).any()
+        footnote = out_of_place and _is_note(grid, row, numeric) and not _shares_a_word(grid, row, above)
+        if footnote or (position >= _FEWEST_TO_SUM and (_is_summary(grid, row, above) or _adds_up(grid, row, above))):
             extra[position] = True
         elif not extra[position]:
             break
@@ -178,13 +180,11 @@ def _is_summary(grid: Grid, row: int, above: np.ndarray) -> bool:
 def _adds_up(grid: Grid, row: int, above: np.ndarray) -> bool:
     """Whether a row without a label holds the sums of the columns."""
     columns = np.flatnonzero(grid.kinds[row] == NUMBER)[:6]
-    if len(above) < 5 or len(columns) < 2:
-        return False
+    written = np.fmin(grid.vocabulary.with_point, grid.vocabulary.with_comma)
     sums, rows = 0, np.append(above, row)
     for column in columns:
         codes = grid.codes[:, column][rows]
-        written = np.fmin(grid.vocabulary.with_point, grid.vocabulary.with_comma)[codes]
-        values = np.fmin(grid.numbers[:, column][rows], written)
+        values = np.fmin(grid.numbers[:, column][rows], written[codes])
         sums += np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3) and np.count_nonzero(values > 0) > 3
     return sums > max(1, len(columns) / 2)
 

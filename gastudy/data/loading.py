@@ -171,7 +171,7 @@ def _subgroups(table: Table, names: Sequence[str]) -> pd.DataFrame:
                 f"{table.grid.source}: '{column.name}' (evaluation.subgroups) has {len(labels.categories):,} different "
                 f"values. Subgroups need a column of at most {MAX_SUBGROUP_LEVELS} broad classes, such as age bands."
             )
-        columns[column.name] = np.array([*labels.categories, MISSING_LEVEL], dtype=object)[labels.codes]
+        columns[name] = np.array([*labels.categories, MISSING_LEVEL], dtype=object)[labels.codes]
     return pd.DataFrame(columns, index=pd.RangeIndex(len(table.rows)))
 
 

@@ -57,10 +57,10 @@ class Table:
         raise InputError(f"{self.grid.source} has no column '{name}' ({key}). {hint}")
 
     def find(self, name: str) -> str | None:
-        """The column of this name, or the only one that differs from it in case or spacing."""
+        """The column of this name, or the only one that differs from it in case, spaces and underscores."""
         if tidy(name) in self.positions:
             return tidy(name)
-        alike = [candidate for candidate in self.positions if fold(candidate) == fold(name)]
+        alike = [candidate for candidate in self.positions if _loosely(candidate) == _loosely(name)]
         return alike[0] if len(alike) == 1 else None
 
     def column(self, name: str) -> Column:
@@ -99,6 +99,10 @@ def read_table(source: Path | pd.DataFrame, settings: ReadingSettings, known: Co
         if name:
             positions.setdefault(name, []).append(position)
     return Table(grid, rows, positions, has_header, notes, settings, file, sha256)
+
+
+def _loosely(name: str) -> str:
+    return fold(name.replace("_", " "))
 
 
 def _read_bytes(path: Path) -> bytes:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gastudy.data.cells import MAYBE_LABELS, MISSING, NUMBER
+from gastudy.data.cells import MAYBE_LABELS
 from gastudy.data.cohort import Target
 from gastudy.data.columns import Column, level_key
 from gastudy.data.labels import default_positive, fold, listing, suggestion
@@ -77,10 +77,7 @@ def _missing_labels(column: Column) -> frozenset[str]:
     doubtful = labels & _NA_OR_DASH
     if not doubtful or len(labels - doubtful) < 2 or "+" in labels:
         return frozenset()
-    grid = column.grid
-    kinds = grid.kinds[column.rows]
-    among_numbers = (kinds == MISSING) & (kinds.max(axis=0) == NUMBER)
-    if doubtful <= {fold(text) for text in grid.vocabulary.texts[np.unique(grid.codes[column.rows][among_numbers])]}:
+    if doubtful <= column.grid.missing_markers:
         return frozenset(doubtful)
     raise column.error(
         next(index for index, text in enumerate(column.texts) if fold(text) in doubtful),

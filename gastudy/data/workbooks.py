@@ -18,6 +18,7 @@ from gastudy.errors import InputError
 
 # A cell with content, as opposed to one that only has a colour or a border.
 _FILLED_CELL = re.compile(rb"""\br=["']([A-Z]+)(\d+)["'][^<>]*(?<!/)>""")
+_SHARED_TEXT = re.compile(rb't="s"[^<>]*><v>(\d{1,9})<')
 _ODS_CONTENT = "content.xml"
 _CHUNK_BYTES = 1 << 22
 
@@ -95,11 +96,13 @@ def _grid_of_sheet(sheet: CalamineSheet, source: str) -> Grid:
 def _check_expansion(archive: zipfile.ZipFile, source: str) -> None:
     """Refuse a small file that unpacks hugely, or whose far-flung cells span a huge rectangle."""
     check_bytes(f"{source}, once unpacked,", sum(member.file_size for member in archive.infolist()))
+    shared = [archive.read(name) for name in archive.namelist() if name.lower().endswith("sharedstrings.xml")]
+    text_sizes = np.array([len(text) for text in b"".join(shared).split(b"</si>")])
     for name in archive.namelist():
         if name == _ODS_CONTENT:
             _OdsExtent(source).measure(_chunks(archive, name))
         elif "worksheets/" in name and name.endswith(".xml"):
-            _check_xlsx_extent(_chunks(archive, name), source)
+            _check_xlsx_extent(_chunks(archive, name), text_sizes, source)
 
 
 def _chunks(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
@@ -107,8 +110,8 @@ def _chunks(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
         yield from iter(lambda: member.read(_CHUNK_BYTES), b"")
 
 
-def _check_xlsx_extent(chunks: Iterator[bytes], source: str) -> None:
-    rows = columns = 0
+def _check_xlsx_extent(chunks: Iterator[bytes], text_sizes: np.ndarray, source: str) -> None:
+    rows = columns = size = 0
     overlap = b""
     for chunk in chunks:
         if cells := _FILLED_CELL.findall(overlap + chunk):
@@ -117,6 +120,9 @@ def _check_xlsx_extent(chunks: Iterator[bytes], source: str) -> None:
             columns = max(columns, sum((letter - 64) * 26**power for power, letter in enumerate(widest[::-1])))
             rows = max(rows, *map(int, numbers))
             check_shape(source, rows, columns)
+        # A long text is stored once, but read anew for each cell that holds it.
+        size += int(text_sizes.take(np.array(_SHARED_TEXT.findall(chunk), dtype=np.int64), mode="clip").sum())
+        check_bytes(f"{source}, once unpacked,", size)
         overlap = chunk[-200:]
 
 
@@ -125,22 +131,29 @@ class _OdsExtent:
 
     def __init__(self, source: str) -> None:
         self.source = source
-        self.row = self.column = self.widest = 0
+        self.row = self.column = self.widest = self.size = 0
+        self.row_copies = self.cell_copies = 1
 
     def measure(self, chunks: Iterator[bytes]) -> None:
         parser = expat.ParserCreate()
-        parser.StartElementHandler = self._enter
+        parser.StartElementHandler, parser.CharacterDataHandler = self._enter, self._text
         for chunk in chunks:
             parser.Parse(chunk)
+
+    def _text(self, text: str) -> None:
+        self.size += len(text.strip()) * self.row_copies * self.cell_copies
+        check_bytes(f"{self.source}, once unpacked,", self.size)
 
     def _enter(self, tag: str, attributes: dict[str, str]) -> None:
         if tag == "table:table":
             self.row = self.widest = 0
         elif tag == "table:table-row":
-            self.row += _repeats(attributes, "rows")
+            self.row_copies = _repeats(attributes, "rows")
+            self.row += self.row_copies
             self.column = 0
         elif tag.endswith("table-cell"):
-            self.column += _repeats(attributes, "columns")
+            self.cell_copies = _repeats(attributes, "columns")
+            self.column += self.cell_copies
             if "office:value-type" in attributes:
                 self.widest = max(self.widest, self.column)
                 check_shape(self.source, self.row, self.widest)

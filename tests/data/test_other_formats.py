@@ -1,0 +1,100 @@
+"""Workbooks, SPSS and Stata files."""
+
+import zipfile
+
+import openpyxl
+import pandas as pd
+import pyreadstat
+import pytest
+import xlwt
+
+from gastudy.errors import InputError
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "ods"])
+def test_a_table_set_into_a_sheet(suffix, tmp_path, clinic, load, assert_reads_as):
+    path = tmp_path / f"book.{suffix}"
+    with pd.ExcelWriter(path) as book:
+        pd.DataFrame({"variable": ["age", "dx"], "meaning": ["years", "diagnosis"]}).to_excel(book, sheet_name="Codes")
+        pd.DataFrame({"Registry 2024": []}).to_excel(book, sheet_name="Data", index=False)
+        clinic().to_excel(book, sheet_name="Data", index=False, startrow=3, startcol=1)
+    cohort = load(path)
+    assert_reads_as(cohort, clinic())
+    assert cohort.description["sheet"] == "Data"
+
+
+def test_xls(tmp_path, clinic, load, assert_reads_as):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Data")
+    for row, values in enumerate([list(clinic()), *clinic().to_numpy().tolist()]):
+        for column, value in enumerate(values):
+            sheet.write(row, column, "" if pd.isna(value) else value)
+    book.save(tmp_path / "book.xls")
+    assert_reads_as(load(tmp_path / "book.xls"), clinic())
+
+
+def test_sheets_are_never_guessed(tmp_path, clinic, load, assert_reads_as):
+    path = tmp_path / "book.xlsx"
+    with pd.ExcelWriter(path) as book:
+        clinic().to_excel(book, sheet_name="2023", index=False)
+        clinic(seed=1).to_excel(book, sheet_name="2024", index=False)
+    with pytest.raises(InputError, match=r"'2023', '2024'. Name one in data.sheet"):
+        load(path)
+    with pytest.raises(InputError, match="no sheet '2O24'"):
+        load(path, sheet="2O24")
+    assert_reads_as(load(path, sheet="2024"), clinic(seed=1))
+
+
+def test_a_stray_word_is_named_by_its_cell(tmp_path, clinic, load):
+    table = clinic().astype(object)
+    table.loc[4, "glucose"] = "pending"
+    table.to_excel(tmp_path / "book.xlsx", index=False)
+    with pytest.raises(InputError, match="sheet 'Sheet1', cell C6, column 'glucose': 'pending'"):
+        load(tmp_path / "book.xlsx")
+
+
+def test_merged_ids_hold_for_each_row(tmp_path, clinic, load):
+    table = clinic().assign(patient=[row // 3 for row in range(30)], seen=pd.date_range("2020", periods=30))
+    table.set_index(["patient", "seen"]).to_excel(tmp_path / "book.xlsx", merge_cells=True)
+    cohort = load(tmp_path / "book.xlsx")
+    assert cohort.groups.tolist() == table.patient.tolist()
+    assert {"column": "seen", "reason": "dates or times"} in cohort.description["left_out"]
+
+
+def test_a_far_flung_cell_is_refused_before_it_fills_the_memory(tmp_path, load):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = "dx", 1
+    book.save(tmp_path / "book.xlsx")
+    with pytest.raises(InputError, match="1,048,576 rows by 16,384 columns"):
+        load(tmp_path / "book.xlsx")
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        {
+            "content.xml": '<table:table><table:table-row table:number-rows-repeated="900000"><table:table-cell '
+            'table:number-columns-repeated="9000" office:value-type="float"/></table:table-row></table:table>'
+        },
+        {
+            "xl/sharedStrings.xml": f"<si><t>{'a' * 100_000}</t></si>",
+            "xl/worksheets/sheet1.xml": '<c r="A1" t="s"><v>0</v></c>' * 11_000,
+        },
+    ],
+)
+def test_a_workbook_that_expands_hugely(members, tmp_path, load):
+    with zipfile.ZipFile(tmp_path / "book.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    with pytest.raises(InputError, match="past the limit"):
+        load(tmp_path / "book.xlsx")
+
+
+@pytest.mark.parametrize(("suffix", "write"), [("sav", pyreadstat.write_sav), ("dta", pyreadstat.write_dta)])
+def test_statistics_files_use_their_labels(suffix, write, tmp_path, save, clinic, load, assert_reads_as):
+    table, path = clinic(), tmp_path / f"table.{suffix}"
+    labels = {"sex": {0: "female", 1: "male"}, "age": {int(table.age[0]): "reference age"}}
+    write(table.assign(sex=(table.sex == "male").astype(int)), str(path), variable_value_labels=labels)
+    assert_reads_as(load(path), table)
+    with pytest.raises(InputError, match="cannot be read as an SPSS or Stata file"):
+        load(save("age,dx", f"broken.{suffix}"))
