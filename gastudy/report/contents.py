@@ -27,9 +27,16 @@ Chapters = Mapping[str, Sequence[Section]]
 
 OPENING: Sequence[Section] = (opening.title, opening.warnings, opening.scope, verdict.verdict, opening.research_only)
 
-SUMMARY: Chapters = {"": (performance.summary, performance.caveats)}
+SUMMARY: Chapters = {"": (performance.summary, performance.caveats, opening.where_the_rest_is)}
 TERMINAL: Chapters = {
-    "": (*SUMMARY[""], trials.trials, confusion.confusion_tables, conclusions.associations),
+    "": (
+        performance.summary,
+        performance.caveats,
+        trials.trials,
+        confusion.confusion_tables,
+        conclusions.associations,
+        opening.where_the_rest_is,
+    )
 }
 DOCUMENT: Chapters = {
     "Performance": (

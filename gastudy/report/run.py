@@ -151,10 +151,11 @@ class Run:
 
     @cached_property
     def _metrics(self) -> dict[tuple[str, ...], Number]:
-        return {
-            (row["model"], row["target"], row["class"], row["subgroup"], row["metric"]): Number(
-                row["value"], METRICS[row["metric"]].spec, row["low"], row["high"]
-            )
-            for row in self.rows("metrics")
-            if row["metric"] in METRICS
-        }
+        numbers = {}
+        for row in self.rows("metrics"):
+            # The majority's AUC is exactly 0.5, and needs no interval.
+            bounds = (row["low"], row["high"]) if row["low"] != row["high"] else ()
+            if row["metric"] in METRICS:
+                key = (row["model"], row["target"], row["class"], row["subgroup"], row["metric"])
+                numbers[key] = Number(row["value"], METRICS[row["metric"]].spec, *bounds)
+        return numbers

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from gastudy.report.document import ABSENT, Number
 
+NAME_LENGTH = 24
 LONGEST_LIST = 30
 RESEARCH_ONLY = "For research only. These models are not a medical device and must not guide the care of a patient."
 
@@ -39,9 +41,13 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def listed(names: Sequence[str], most: int = 12) -> str:
-    """Return "a, b and c"; a long list ends in "and 30 more"."""
-    shown = [*names[: most - 1], f"{len(names) - most + 1:,} more"] if len(names) > most else names
+def listed(names: Sequence[str], most: int | None = 12) -> str:
+    """Return "a, b and c". Past `most` names, or fewer long ones, the list ends in "and 30 more"."""
+    shown = list(names)
+    if most is not None:
+        fitting = max(1, sum(length <= most * NAME_LENGTH for length in accumulate(map(len, names[:most]))))
+        if len(names) > fitting + 1:
+            shown[fitting:] = [f"{len(names) - fitting:,} more"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
@@ -78,6 +84,16 @@ def with_interval(number: Number) -> str:
 def rest_in(file: str, shown: int, total: int, noun: str) -> str:
     """Say where the rows are that a table leaves out, if it does."""
     return f"Shown are {shown:,} of {total:,} {noun}; {file} in the run folder has all." if shown < total else ""
+
+
+def rows_and_patients(rows: int, patients: int) -> str:
+    """Return "297 patients", or "150 rows of 76 patients" where a patient has several."""
+    return (f"{counted(rows, 'row')} of " if rows != patients else "") + counted(patients, "patient")
+
+
+def sample_in_words(description: Mapping[str, Any]) -> str:
+    """Give the size of a table that run.json describes."""
+    return rows_and_patients(description["rows_used"], description["n_groups"])
 
 
 def scheme_in_words(evaluation: Mapping[str, Any]) -> str:

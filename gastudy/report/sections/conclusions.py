@@ -55,7 +55,9 @@ def _steady(rows: list[Row]) -> list[Row]:
 
 def _association(run: Run, target: Target, steady: list[Row]) -> str:
     first = steady[0]
-    subject = f"{first['input']}, compared with {first['reference']}," if first["level"] else f"Higher {first['input']}"
+    steady = [first] if len(target.classes) == 2 else steady  # The other class would only mirror it.
+    contrast = "" if first["reference"].casefold() == "no" else f", compared with {first['reference']},"
+    subject = f"{first['input']}{contrast}" if first["level"] else f"Higher {first['input']}"
     changes = [
         f"a {word} probability of {listed(names)}"
         for word, direction in (("higher", 1), ("lower", -1))[:: first["direction"]]

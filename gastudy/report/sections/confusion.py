@@ -14,7 +14,7 @@ from rich.cells import cell_len
 from gastudy.report import style
 from gastudy.report.document import Block, Figure, Number, Panel, Table
 from gastudy.report.run import Run, Target
-from gastudy.report.wording import counted, sentences
+from gastudy.report.wording import counted, rows_and_patients, sentences
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -52,9 +52,8 @@ def _matrix(run: Run, model: str, target: Target) -> np.ndarray:
 
 def _pooled_in_words(run: Run, target: Target) -> str:
     classes = run.frame("tables/class_counts", target=target.name)
-    rows, repeats = int(classes["test_rows"].sum()), run.evaluation["repeats"]
-    patients = run.tested_patients(target)
-    sample = (f"{counted(rows, 'row')} of " if rows != patients else "") + counted(patients, "patient")
+    sample = rows_and_patients(int(classes["test_rows"].sum()), run.tested_patients(target))
+    repeats = run.evaluation["repeats"]
     return sentences(
         f"Behind each matrix are {sample} and {counted(repeats, 'repeat')}.",
         repeats > 1 and "A patient is counted each time they are tested; repeats add no patients.",

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from gastudy.report.document import Block, Paragraph, Table
 from gastudy.report.run import Row, Run
-from gastudy.report.sections.opening import sample_in_words
-from gastudy.report.wording import counted, listed, scheme_in_words, sentences, setting
+from gastudy.report.wording import counted, listed, sample_in_words, scheme_in_words, sentences, setting
 
 BASELINES = {
     "majority": "always naming the commonest training class",
@@ -40,6 +39,7 @@ def _data(run: Run) -> str:
         f"We analysed {sample_in_words(run.data)} with {counted(len(columns), 'candidate predictor')}",
         f"({numeric:,} numeric, {len(columns) - numeric:,} categorical) to predict",
         f"{listed([target.name for target in run.targets])}.",
+        run.data["group_source"],
         unlabelled and f"We left out {counted(unlabelled, 'row')} without an outcome.",
         f"Of the predictors' values, {missing:,} ({missing / len(columns) / run.data['rows_used']:.1%}) were missing; "
         "a missing number took the training median, and a missing category was a level of its own."

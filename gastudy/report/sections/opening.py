@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from gastudy.report.document import Block, Heading, Paragraph
 from gastudy.report.run import Run
-from gastudy.report.wording import RESEARCH_ONLY, counted, listed, scheme_in_words, sentences
+from gastudy.report.wording import RESEARCH_ONLY, counted, listed, sample_in_words, scheme_in_words, sentences
 
 FAILURES_SHOWN = 5
 
@@ -62,7 +62,7 @@ def scope(run: Run) -> Iterator[Paragraph]:
     for target in run.targets:
         classes = f"positive: {target.positive}" if len(target.shown_classes) == 1 else listed(target.classes)
         by_classes[classes].append(target.name)
-    outcomes = "; ".join(f"{listed(names, len(names))} ({classes})" for classes, names in by_classes.items())
+    outcomes = "; ".join(f"{listed(names, None)} ({classes})" for classes, names in by_classes.items())
     note = (run.manifest["note"] or "").strip()
     yield Paragraph(
         sentences(
@@ -74,12 +74,15 @@ def scope(run: Run) -> Iterator[Paragraph]:
     )
 
 
-def sample_in_words(description: dict) -> str:
-    """Return "297 patients", or "150 rows of 76 patients" where a patient has several."""
-    rows, patients = description["rows_used"], description["n_groups"]
-    return (f"{counted(rows, 'row')} of " if rows != patients else "") + counted(patients, "patient")
-
-
 def research_only(run: Run) -> Iterator[Block]:
     """The limit on any use of the models."""
     yield Paragraph(RESEARCH_ONLY, "note")
+
+
+def where_the_rest_is(run: Run) -> Iterator[Block]:
+    """The way from the terminal to the whole report."""
+    yield Paragraph(
+        "report.html in the run folder has the figures and all the tables. For a manuscript: gastudy report "
+        "--format docx",
+        "note",
+    )

@@ -16,6 +16,7 @@ from gastudy.report.wording import sentences
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+LONGEST_IN_TITLE = 20
 Curves = dict[str, pd.DataFrame]
 
 
@@ -29,7 +30,9 @@ def probability_curves(run: Run) -> Iterator[Block]:
             ("decision", "Decision curve", _draw_decision, "Threshold probability", "Net benefit"),
         ):
             curves = {m: run.frame(f"tables/{table}", model=m, target=target.name, class_=class_) for m in run.informed}
-            panels.append(Panel(partial(draw, curves), f"{title}: {run.outcome(target, class_)}", x_label, y_label))
+            outcome = run.outcome(target, class_)
+            heading = f"{title}: {outcome}" if len(outcome) <= LONGEST_IN_TITLE else outcome
+            panels.append(Panel(partial(draw, curves), heading, x_label, y_label))
     caption = sentences(
         "Held-out ROC curves (averaged over test folds), calibration and decision curves.",
         "Well-calibrated probabilities follow the diagonal; bars are 95% intervals.",

@@ -98,10 +98,11 @@ def sensitivity_tables(run: Run) -> Iterator[Block]:
         table = table[table["target"] == target.name]
         ranked = table.groupby("input")["strength"].mean().sort_values(ascending=False, kind="stable").index
         shown = list(ranked[: max(1, TABLE_ROWS // len(target.shown_classes) // len(run.targets))][:INPUTS_SHOWN])
+        spec = ".3f" if table["overall"].max() >= 0.01 else ".5f"
         rows = [
             [
                 *(name, row["class"]),
-                *(Number(row[key], "+.3f" if key == "mean" else ".3f") for key in MEASURES),
+                *(Number(row[key], "+" * (key == "mean") + spec) for key in MEASURES),
                 _direction(row),
             ]
             for name in shown

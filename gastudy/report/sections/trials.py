@@ -61,6 +61,8 @@ def _cells(values: pd.Series) -> list[Cell]:
 
 def trial_figure(run: Run) -> Iterator[Block]:
     """The spread of sizes and times over the fits."""
+    if not run.models:
+        return
     fits = [run.frame("fits", model=model) for model in run.models]
     quantities = {label: [fit[name] for fit in fits] for name, label in SIZES.items()}
     quantities["Time (s)"] = [fit[list(TIMES)].sum(axis=1) for fit in fits]

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from gastudy.report.document import Block, Paragraph, Table
 from gastudy.report.run import Run
 from gastudy.report.sections.methods import threshold_in_words
-from gastudy.report.sections.opening import sample_in_words
-from gastudy.report.wording import counted, listed, scheme_in_words, sentences
+from gastudy.report.wording import counted, listed, sample_in_words, scheme_in_words, sentences
 
 FOR_THE_AUTHOR = (
     ("1, 2", "Title and abstract"),

@@ -42,8 +42,9 @@ def verdict(run: Run) -> Iterator[Paragraph]:
         labels = defaultdict(list)
         for name, answer in answers.items():
             labels[answer.word, answer.because].append(f"{name} ({answer.figure})" if answer.figure else name)
+        everyone = [target.name for target in run.targets]
         parts = [
-            f"{word} for {'every label' if names == [t.name for t in run.targets] else listed(names, len(names))}"
+            f"{word} {'(all labels)' if names == everyone else 'for ' + listed(names, None)}"
             + (f": {because}." if because else ".")
             for (word, because), names in labels.items()
         ]
@@ -56,14 +57,18 @@ def _against_guessing(run: Run, model: str, target: Target) -> Answer:
     rivals = len(run.models) > 1
     others = [name for name in run.informed if run.beats_guessing(name, target) != beats]
     shuffled = run.row("tables/permutations", model=model, target=target.name)
+    is_matched = bool(shuffled) and round(shuffled["p"] * (shuffled["permutations"] + 1)) > 1
     word, accuracy = _accuracy_in_words(run, model, target)
+    if is_matched and shuffled["p"] > ALPHA:
+        word = "Not confirmed by the permutation test"
     reasons = sentences(
         f"{model}{f', the best of {len(run.models)} models,' if rivals else ''} has a held-out AUC of "
         f"{with_interval(auc)}; guessing scores 0.5.",
         not beats and auc.low > 0.5 and "That could be luck, given how many models were tried.",
         rivals and f"Corrected for picking the best, it is {corrected}.",
         shuffled
-        and f"Against {counted(shuffled['permutations'], 'run')} on shuffled labels, p is {PValue(shuffled['p'])}.",
+        and f"Against {counted(shuffled['permutations'], 'run')} on shuffled labels, p is {PValue(shuffled['p'])}"
+        f"{', the smallest that so few can give' * (shuffled['p'] > ALPHA and not is_matched)}.",
         accuracy,
         others and f"{'No' if beats else 'A'} signal was shown for {listed(others)}.",
     )
@@ -78,9 +83,9 @@ def _accuracy_in_words(run: Run, model: str, target: Target) -> tuple[str, str]:
     if accuracy.low > rate.value:
         word, relation = "Yes", "is above"
     elif accuracy.value > rate.value:
-        word, relation = "Yes by AUC, but not clearly by accuracy", "is not clearly above"
+        word, relation = "Yes by AUC but not clearly by accuracy", "is not clearly above"
     else:
-        word, relation = "Yes by AUC, but not by accuracy", "is no better than"
+        word, relation = "Yes by AUC but not by accuracy", "is no better than"
     return word, f"Its accuracy, {accuracy}, {relation} the {rate} of always answering “{commonest}”."
 
 
@@ -111,13 +116,13 @@ def _measurements(run: Run, model: str, target: Target) -> Answer:
     search, held_out = run.search_auc(model, target), Number(run.metric(model, target, "auc").value, ".3f")
     searched = not math.isnan(search.value)
     reasons = sentences(
-        0 < len(kept) < total and f"Refitted on all rows, {model} uses {listed(kept, 10)}.",
+        0 < len(kept) < total and f"Refitted on all rows, {model} uses {listed(kept, 9)}.",
         run.entries[model]["select"] and inputs.value < total and _steadiness(run, model, target),
         lean_inputs.value < inputs.value and f"With {lean_inputs} on average, {leanest} reaches {lean_auc}.",
         searched
         and f"The search's own AUC for {model}, from training rows, is {search}; only the held-out {held_out} counts.",
     )
-    average = "" if inputs.value.is_integer() else " on average"
+    average = " on average" * (run.frame("fits", model=model, target=target.name)["n_features"].nunique() > 1)
     word = f"All {total:,}" if inputs.value == total else f"{inputs} of {total:,}{average}"
     return Answer(word, reasons)
 

@@ -37,7 +37,7 @@ def fit_page(table: Table) -> list[tuple[Table, list[float]]]:
 def _printed_width(text: str, is_header: bool) -> int:
     wide = sum(letter.isupper() or letter in "%+−=<>_" for letter in text)
     narrow = sum(letter in " .,()" for letter in text)
-    return math.ceil((cell_len(text) + (WIDE_LETTERS - 1) * wide - 0.4 * narrow) * (BOLD if is_header else 1))
+    return math.ceil((cell_len(text) + (WIDE_LETTERS - 1) * wide - 0.3 * narrow) * (BOLD if is_header else 1))
 
 
 def _fit(table: Table, page: int, measure: Measure) -> list[Part]:

@@ -1,13 +1,14 @@
 """Blocks in a terminal. Everything is printed as `Text`, so that brackets and colons in a name are never markup."""
 
 from collections.abc import Sequence
+from textwrap import TextWrapper
 
 from rich import box
 from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from gastudy.report.document import Block, Bullets, Heading, Paragraph, Table
+from gastudy.report.document import Block, Bullets, Figure, Heading, Paragraph, Table
 from gastudy.report.writers.columns import fit_terminal
 
 LONGEST_LINE = 100
@@ -19,33 +20,33 @@ RULED = box.Box("    \n    \n ── \n    \n    \n    \n    \n    \n")
 def print_blocks(blocks: Sequence[Block], console: Console) -> None:
     """Print text and tables; figures are left out."""
 
-    def say(text: Text, first: str = "", later: str = "") -> None:
-        for number, line in enumerate(text.wrap(console, min(console.width, LONGEST_LINE) - len(first))):
-            line.rstrip()
-            console.print(Text(later if number else first) + line)
+    def say(text: str, style: str = "", bold: int = 0, bullet: str = "") -> None:
+        # Words are left whole, so that a path or an interval can be copied.
+        wrapper = TextWrapper(min(console.width, LONGEST_LINE), bullet, " " * len(bullet))
+        wrapper.break_long_words = wrapper.break_on_hyphens = False
+        styled = Text(wrapper.fill(text), style)
+        styled.stylize("bold", 0, bold)
+        console.print(styled, soft_wrap=True)
 
-    for block in blocks:
+    for number, block in enumerate(block for block in blocks if not isinstance(block, Figure)):
+        if number:
+            console.print()
         match block:
             case Heading():
-                say(Text(block.text, "bold underline" if block.level < 3 else "bold"))
+                say(block.text, "bold underline" if block.level < 3 else "bold")
             case Paragraph():
-                text = Text(str(block), STYLES[block.tone])
-                text.stylize("bold", 0, len(block.lead))
-                say(text)
+                say(str(block), STYLES[block.tone], bold=len(block.lead))
             case Bullets():
                 for item in block.items:
-                    say(Text(item), "- ", "  ")
+                    say(item, bullet="- ")
             case Table():
-                say(Text(block.caption, "bold"))
-                for part, widths in fit_terminal(block, console.width):
-                    if not part.caption:
+                say(block.caption, "bold")
+                for position, (part, widths) in enumerate(fit_terminal(block, console.width)):
+                    if position:
                         console.print()
                     console.print(_grid(part, widths))
                 if block.note:
-                    say(Text(block.note, STYLES["note"]))
-            case _:
-                continue
-        console.print()
+                    say(block.note, STYLES["note"])
 
 
 def _grid(table: Table, widths: list[int]) -> Grid:

@@ -40,7 +40,7 @@ PREAMBLE = r"""\documentclass[10pt,a4paper]{article}
 \usepackage{array,booktabs,graphicx,iftex,longtable}
 \usepackage[font=small,labelfont=bf,labelsep=period,singlelinecheck=false]{caption}
 \ifPDFTeX\usepackage[T1]{fontenc}\usepackage{lmodern}\else\usepackage{fontspec}\fi
-\setlength{\parindent}{0pt}\setlength{\parskip}{6pt}\setlength{\emergencystretch}{3em}
+\setlength{\parindent}{0pt}\setlength{\parskip}{6pt}\raggedright
 \setlength{\tabcolsep}{4pt}\setlength{\LTleft}{0pt}\setlength{\LTcapwidth}{\textwidth}
 \renewcommand{\arraystretch}{1.12}
 \newcommand{\room}[1]{\par\penalty0\ifdim\dimexpr\pagegoal-\pagetotal<#1\baselineskip\newpage\fi}

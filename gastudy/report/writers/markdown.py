@@ -8,7 +8,7 @@ from gastudy.report.document import Block, Bullets, Figure, Heading, Paragraph, 
 
 # An underscore inside a word is not emphasis, so the usual column names stay readable in the source.
 MARKUP = re.compile(r"[\\`*\[\]<>|$~&#]|(?<![^\W_])_|_(?![^\W_])")
-LIST_MARKER = re.compile(r"^(\d*)([-+.)])(?=\s)")
+LIST_MARKER = re.compile(r"^(\d*)([-+.)])(?=[\s-]|$)")
 
 
 def to_markdown(blocks: Sequence[Block], figure_folder: str) -> str:
@@ -26,8 +26,8 @@ def _block(block: Block, label: str, figure_folder: str) -> str:
         case Bullets():
             return "\n".join(f"- {_escape(item)}" for item in block.items)
         case Table():
-            rule = ["---:" if numeric else "---" for numeric in block.numeric]
-            lines = [_row(block.columns), _row(rule), *map(_row, block.rows)]
+            rule = "|" + "".join(" ---: |" if numeric else " --- |" for numeric in block.numeric)
+            lines = [_row(block.columns), rule, *map(_row, block.rows)]
             return (
                 f"**{label}** {_escape(block.caption)}\n\n" + "\n".join(lines) + f"\n\n{_escape(block.note)}".rstrip()
             )

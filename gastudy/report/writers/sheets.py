@@ -41,4 +41,6 @@ def _grid(table: Table) -> list[Sequence[object]]:
 
 
 def _text(lines: Sequence[Sequence[object]]) -> str:
-    return csv_text(pd.DataFrame(map(list, lines), dtype=object), header=False)
+    width = max(map(len, lines), default=0)
+    padded = [[*line, *[""] * (width - len(line))] for line in lines]
+    return csv_text(pd.DataFrame(padded, dtype=object), header=False)

@@ -75,6 +75,7 @@ def _blank_document() -> Document:
         style = styles[name]
         style.font.size, style.paragraph_format.line_spacing = Pt(size), 1.05
         style.paragraph_format.space_before, style.paragraph_format.space_after = Pt(before), Pt(after)
+    styles["Caption"].paragraph_format.keep_together = True
     styles["Caption"].font.bold, styles["Caption"].font.color.rgb = False, RGBColor(0, 0, 0)
     return document
 

@@ -1,0 +1,142 @@
+import base64
+import csv
+import html
+import io
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import docx
+import pytest
+from matplotlib.image import imread
+from rich.cells import cell_len
+
+from gastudy.errors import InputError
+from gastudy.report.comparison import compare
+from gastudy.report.document import Bullets, Table
+
+TEXT_FORMATS = ["terminal", "markdown", "csv", "latex", "html"]
+
+
+@pytest.fixture
+def blank_figures(monkeypatch):
+    """One white pixel for every figure, where only the text is under test."""
+    pixel = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGP4DwABAQEAsTj2FAAAAABJRU5ErkJggg=="
+    monkeypatch.setattr("gastudy.report.drawing.render", lambda figure, kind: base64.b64decode(pixel))
+
+
+def word_text(path):
+    return " ".join(node.text or "" for node in docx.Document(path).element.iter("{*}t"))
+
+
+@pytest.mark.parametrize("format", [*TEXT_FORMATS, "docx"])
+def test_every_format_leads_with_the_verdict_and_holds_no_id(binary, report, tmp_path, format, blank_figures):
+    if format == "docx":
+        report(binary, "--output", tmp_path / "a.docx")
+        text = word_text(tmp_path / "a.docx")
+    else:
+        text = " ".join(report(binary, "--format", format).stdout.split())
+    places = [text.index(words) for words in ("Simulated data", "beat guessing?", "not a medical device", "Search AUC")]
+    assert places == sorted(places)
+    assert "MRN7" not in text
+    if format != "terminal":
+        assert len(re.findall("The cohort by outcome|Flow of rows|We analysed|items left for the author", text)) == 4
+
+
+def test_the_saved_page_loads_nothing_and_neither_it_nor_a_figure_holds_an_id(binary):
+    page = (binary.folder.path / "report.html").read_text(encoding="utf-8")
+    assert {link[:5] for link in re.findall(r'(?:src|href)="([^"]*)"', page)} == {"data:", "#part"}
+    assert "<script" not in page
+    pictures = [base64.b64decode(text) for text in re.findall(r'base64,([^"]*)"', page)]
+    assert sorted(pictures) == sorted(file.read_bytes() for file in (binary.folder.path / "figures").iterdir())
+    assert "MRN7" in (binary.folder.path / "predictions.csv").read_text()
+    assert not any(b"MRN7" in content for content in [page.encode(), *pictures])
+
+
+def test_awkward_names_stay_text(awkward, awkward_names, report, tmp_path, blank_figures):
+    page = report(awkward, "--format", "html").stdout
+    cells = [cell for row in csv.reader(io.StringIO(report(awkward, "--format", "csv").stdout)) for cell in row]
+    report(awkward, "--output", tmp_path / "a.docx")
+    terminal, word = " ".join(report(awkward).stdout.split()), word_text(tmp_path / "a.docx")
+    for name in awkward_names:
+        assert f"<td>{html.escape(name)}</td>" in page
+        assert name in cells or f"'{name}" in cells
+        assert name in word
+        assert name in terminal
+    assert "<b>" not in page
+    assert "<script" not in page
+    assert not [cell for cell in cells if cell.startswith(("=", "@"))]
+
+
+def test_the_terminal_report_is_short_and_needs_no_heavy_import(binary):
+    script = (
+        "import sys; from gastudy.cli import app; app(sys.argv[1:], standalone_mode=False);"
+        "assert not {'matplotlib', 'sklearn', 'docx', 'jinja2'} & set(sys.modules)"
+    )
+    command = [sys.executable, "-X", "utf8", "-c", script, "report", binary.folder.path]
+    lines = subprocess.run(command, capture_output=True, check=True, encoding="utf-8").stdout.splitlines()
+    assert len(lines) < 110
+    assert max(map(cell_len, lines)) <= 80
+    assert "\x1b" not in "".join(lines)
+
+
+def test_an_unfinished_run_says_so_first(plain, report, tmp_path):
+    shutil.copy(plain.folder.path / "config.yaml", tmp_path)
+    (tmp_path / "run.json").write_text(json.dumps(plain.manifest | {"status": "interrupted"}))
+    for format in TEXT_FORMATS:
+        text = " ".join(report(tmp_path, "--format", format).stdout.split())
+        assert text.index("This run is unfinished") < text.index("120 patients")
+        assert "gastudy resume" in text
+        assert "AUC" not in text
+
+
+def test_bare_report_takes_the_newest_run_and_says_which(plain, report, tmp_path):
+    with pytest.raises(InputError, match="holds no run"):
+        report("--runs-dir", tmp_path)
+    result = report("--runs-dir", plain.folder.path.parent)
+    assert plain.folder.path.name in result.stderr
+    assert "beat guessing?" in result.stdout
+
+
+def test_word_goes_into_the_run_folder_but_never_over_an_edited_file(plain, report, blank_figures):
+    report(plain, "--format", "docx")
+    (plain.folder.path / "report.docx").write_text("edited")
+    with pytest.raises(InputError, match="--overwrite"):
+        report(plain, "--format", "docx")
+    assert (plain.folder.path / "report.docx").read_text() == "edited"
+
+
+def test_png_files_are_300_dpi(failed, report, tmp_path):
+    report(failed, "--png", tmp_path)
+    assert imread(tmp_path / "scores.png").shape[1] == 6.7 * 300
+
+
+def tables(blocks):
+    return {block.name: block for block in reversed(blocks) if isinstance(block, Table)}
+
+
+def test_runs_on_the_same_splits_are_paired(binary, plain):
+    found = tables(compare([plain, binary]))
+    settings = {row[0]: row[1:] for row in found["settings"].rows}
+    assert settings["evaluation.permutations"] == ["2", "0"]
+    assert settings["models.planes.select.max_features"] == ["–", "3"]
+    assert not {"seed", "data.path", "data file"} & set(settings)
+
+    before, after = (run.metric("planes", run.targets[0], "auc").value for run in (plain, binary))
+    *names, gain, _ = found["differences"].rows[0]
+    assert names == ["planes", "planes", "AUC"]
+    assert gain.value == pytest.approx(after - before)
+    assert gain.low < gain.value < gain.high
+
+
+def test_other_splits_or_data_are_shown_but_not_paired(plain, awkward, failed, make_run, report):
+    runs = [plain, make_run(evaluation={"repeats": 2}, seed=1), awkward, failed]
+    blocks = compare(runs)
+    assert "differences" not in tables(blocks)
+    assert [row[1] for row in tables(blocks)["metrics"].rows if row[0] == "logistic"] == ["Run 1", "Run 2", "Run 4"]
+    (reasons,) = (block.items for block in blocks if isinstance(block, Bullets))
+    for reason, words in zip(reasons, ["splits differ", "data differ", "no scored model"], strict=True):
+        assert words in reason
+    assert report(*runs).stdout.index("Run 4: 4 fits failed") < 40

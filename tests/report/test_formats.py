@@ -1,0 +1,148 @@
+import csv
+import html
+import io
+import math
+import re
+
+import docx
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from rich.cells import cell_len
+from rich.console import Console
+
+from gastudy.errors import InputError
+from gastudy.report.document import Bullets, Figure, Heading, Number, Panel, Paragraph, Table
+from gastudy.report.formats import choose_format, emit
+from gastudy.report.wording import PValue, listed, measured
+from gastudy.report.writers.columns import fit_page, fit_terminal
+
+TABLE = Table(
+    "scores", "Scores", ["Model", "Gain"], [["a", Number(-0.01234, "+.2f", -0.1, 0.2)], ["b", Number(math.nan)]]
+)
+FIGURE = Figure("line", "A line.", [Panel(lambda axes: axes.plot([0, 1], label="_cost_$_to_$"))])
+seeded = settings(derandomize=True, deadline=None, max_examples=60)
+markup = (
+    st.text("ab1 _*`[]()<>|\\&#$~!-+.:/%{}^=", min_size=1, max_size=12).map(lambda t: " ".join(t.split())).filter(len)
+)
+
+
+def printed(blocks, format, width=80):
+    console = Console(file=io.StringIO(), width=width)
+    emit(blocks, format, None, console)
+    return console.file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("number", "text"),
+    [
+        (Number(0.8285, ".1%", 0.7844, 0.8668), "82.8% (78.4–86.7%)"),
+        (Number(-0.012, "+.2f", -0.1, 0.2), "−0.01 (−0.10 to +0.20)"),
+        (Number(-0.0001), "0.00"),
+        (Number(math.nan, ".2f", 0, 1), "–"),
+        (PValue(0.0004), "<0.001"),
+        (PValue(math.nan), "–"),
+        (measured(12345.6), "12346"),
+        (measured(0.0012345), "0.00123"),
+    ],
+)
+def test_numbers(number, text):
+    assert str(number) == text
+
+
+def test_lists_say_how_many_names_they_leave_out():
+    assert listed(["a"]) == "a"
+    assert listed(list("abc"), 2) == "a, b and c"
+    assert listed(list("abcde"), 2) == "a, b and 3 more"
+    assert listed(["x" * 40] * 4, 2) == f"{'x' * 40} and 3 more"
+
+
+@seeded
+@given(markup)
+def test_markdown_renders_any_name_as_itself(name):
+    source = printed([Paragraph(name), Bullets([name]), Table("t", "T", ["Name"], [[name]])], "markdown")
+    page = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(source)
+    for tag in ("p", "li", "td"):
+        assert f"<{tag}>{html.escape(name, quote=False)}</{tag}>" in page
+
+
+@seeded
+@given(markup)
+def test_latex_leaves_no_special_character_bare(name):
+    body = printed([Paragraph(name)], "latex").split("\\begin{document}")[1].split("\\end{document}")[0]
+    assert not set(re.sub(r"\\[a-z]+\{\}|\\[&%$#{}_]|\{[][*]?\}", "", body)) & set("\\&%$#{}_^~<>|[]")
+
+
+@seeded
+@given(st.lists(st.integers(1, 40), min_size=2, max_size=14), st.integers(60, 120))
+def test_a_wide_table_loses_no_column_and_fits(lengths, width):
+    headers = [f"c{number}" for number in range(len(lengths))]
+    table = Table("t", "T", headers, [["x" * n if n % 2 else Number(0.5, ".3f", 0.25, 0.75) for n in lengths]])
+    for parts in (fit_terminal(table, width), fit_page(table)):
+        assert [header for part, _ in parts for header in part.columns[1:]] == headers[1:]
+        assert all(part.columns[0] == "c0" for part, _ in parts)
+    assert all(sum(shares) < 1.0001 for _, shares in fit_page(table))
+    text = printed([table], "terminal", width)
+    assert max(map(cell_len, text.splitlines())) <= width
+    assert text.count("x") == sum(n for n in lengths[1:] if n % 2) + lengths[0] % 2 * lengths[0] * text.count("c0")
+
+
+def test_a_lone_table_is_plain_csv_with_unrounded_numbers(capsys):
+    text = printed([Paragraph("Read this."), TABLE], "csv")
+    assert text.splitlines() == ["Model,Gain,Gain low,Gain high", "a,-0.01234,-0.1,0.2", "b,,,"]
+    assert "Read this." in capsys.readouterr().err
+
+
+def test_a_csv_folder_gets_one_file_a_table(tmp_path):
+    emit([Heading("Title"), TABLE, TABLE], "csv", tmp_path / "tables", Console())
+    assert sorted(file.name for file in (tmp_path / "tables").iterdir()) == ["scores.csv", "scores_2.csv", "text.csv"]
+    with (tmp_path / "tables" / "scores.csv").open(encoding="utf-8-sig") as file:
+        assert next(csv.DictReader(file))["Gain low"] == "-0.1"
+
+
+@pytest.mark.parametrize(("name", "picture"), [("my paper.md", "line.svg"), ("my paper.tex", "line.png")])
+def test_figures_are_saved_beside_a_document_that_links_to_them(tmp_path, name, picture):
+    emit([FIGURE], None, tmp_path / name, Console())
+    assert f"my_paper_figures/{picture}" in (tmp_path / name).read_text()
+    assert (tmp_path / "my_paper_figures" / picture).stat().st_size > 1000
+
+
+def test_an_svg_keeps_a_label_as_text(tmp_path):
+    emit([FIGURE], None, tmp_path / "a.md", Console())
+    assert ">_cost_$_to_$</text>" in (tmp_path / "a_figures" / "line.svg").read_text()
+
+
+def test_word_holds_real_tables_and_the_figures(tmp_path):
+    emit([TABLE, FIGURE], None, tmp_path / "a.docx", Console())
+    document = docx.Document(tmp_path / "a.docx")
+    assert [cell.text for cell in document.tables[0].rows[1].cells] == ["a", "−0.01 (−0.10 to +0.20)"]
+    assert len(document.inline_shapes) == 1
+    assert document.paragraphs[-1].text == "Figure 1. A line."
+
+
+@pytest.mark.parametrize("in_the_way", ["a.md", "a_figures/line.svg"])
+def test_nothing_is_written_if_a_file_is_in_the_way(tmp_path, in_the_way):
+    mine = tmp_path / in_the_way
+    mine.parent.mkdir(exist_ok=True)
+    mine.write_text("mine")
+    with pytest.raises(InputError, match=r"exists.*--overwrite"):
+        emit([FIGURE], None, tmp_path / "a.md", Console())
+    assert [(file, file.read_text()) for file in tmp_path.rglob("*.*")] == [(mine, "mine")]
+    emit([FIGURE], None, tmp_path / "a.md", Console(), overwrite=True)
+    assert mine.read_text() != "mine"
+
+
+def test_an_output_that_cannot_be_written_gets_a_message(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(InputError, match="cannot be written"):
+        emit([TABLE], None, tmp_path / "file" / "a.md", Console())
+    with pytest.raises(InputError, match="is a folder"):
+        emit([TABLE], "html", tmp_path, Console())
+
+
+def test_the_format_and_the_name_must_agree(tmp_path):
+    assert choose_format(None, tmp_path / "A.DOCX") == "docx"
+    for format, name in [("latex", "a.docx"), (None, "a.pdf"), ("csv", "a.xlsx"), (None, "a"), ("terminal", "a.docx")]:
+        with pytest.raises(InputError, match=name):
+            choose_format(format, tmp_path / name)

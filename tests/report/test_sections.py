@@ -1,0 +1,154 @@
+import io
+import itertools
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.text import Text
+from sklearn.metrics import confusion_matrix
+
+from gastudy.report import drawing
+from gastudy.report.contents import DOCUMENT, compose
+from gastudy.report.document import Bullets, Figure, Panel, Table
+from gastudy.report.sections import conclusions, confusion, methods, patients, performance, rules, selection, trials
+
+
+def only(blocks, kind=Table):
+    (block,) = (block for block in blocks if isinstance(block, kind))
+    return block
+
+
+def test_a_finished_run_has_every_figure_as_a_file(binary):
+    assert {file.stem for file in (binary.folder.path / "figures").glob("*.svg")} == {
+        *("scores", "roc_calibration_decision", "risk", "frequency", "reduction", "front", "regions", "trials"),
+        *("confusion", "true_against_predicted", "fitness", "error"),
+        *("sensitivity_planes", "sensitivity_gabp", "sensitivity_reduced"),
+    }
+
+
+@pytest.mark.parametrize("name", ["binary", "awkward", "multi_label", "failed", "plain"])
+def test_tables_are_rectangular_and_no_text_shows_a_gap_in_the_data(name, request):
+    for block in compose(request.getfixturevalue(name), DOCUMENT):
+        cells = []
+        if isinstance(block, Table):
+            assert {len(row) for row in block.rows} == {len(block.columns)}, block.name
+            cells = [cell for row in block.rows for cell in row]
+        texts = [getattr(block, part, "") for part in ("text", "lead", "caption", "note")]
+        words = " ".join(map(str, [*cells, *texts, *getattr(block, "items", ())])).replace(",", " ").split()
+        assert not {"nan", "nan%", "None", "False", "NaN", "<NA>"} & {word.strip("().") for word in words}, block
+
+
+def test_the_confusion_matrix_agrees_with_the_predictions(binary):
+    table = only(confusion.confusion_tables(binary))
+    for model in binary.models:
+        predictions = binary.frame("predictions", model=model)
+        expected = confusion_matrix(predictions["actual"], predictions["predicted"], labels=["healthy", "ill"])
+        assert [list(row[2:4]) for row in table.rows if row[0] == model] == expected.tolist()
+    assert "120 patients and 2 repeats" in table.note
+
+
+def test_the_trials_pool_each_repeat_and_average_to_the_summary(binary):
+    rows = {row[1]: row for row in only(trials.trials(binary)).rows if row[0] == "planes"}
+    second = binary.frame("predictions", model="planes", repeat=2)
+    assert rows["2"][-1].value == pytest.approx(np.mean(second["actual"] == second["predicted"]))
+    assert rows["mean"][-1].value == pytest.approx(only(performance.summary(binary)).rows[0][-1].value)
+    assert rows["mean"][2].value == 3
+
+
+def test_conclusions_state_the_planted_directions(plain):
+    items = only(conclusions.associations(plain), Bullets).items
+    assert {item.split(" (")[0] for item in items[:3]} == {
+        "Higher up goes with a higher probability of ill",
+        "Higher down goes with a lower probability of ill",
+        "grade = high, compared with absent, goes with a higher probability of ill",
+    }
+
+
+def test_a_direction_that_the_class_means_contradict_says_so(plain, monkeypatch):
+    table = plain.frame("tables/sensitivity")
+    monkeypatch.setitem(plain._tables, "tables/sensitivity", table.assign(direction=-table["direction"]))
+    assert all("do not bear this out" in item for item in only(conclusions.associations(plain), Bullets).items[:3])
+
+
+def test_class_means_and_the_cohort_table_agree_with_the_table(plain, planted_table):
+    ill = planted_table.query("outcome == 'ill'")
+    means = {row[0]: row for row in only(conclusions.class_means(plain)).rows}
+    assert means["up"][-2].value == pytest.approx(ill["up"].mean())
+    assert means["up"][-1].value == pytest.approx(ill["up"].mean() / planted_table["up"].mean())
+
+    cohort = only(patients.cohort(plain))
+    rows = {row[0]: dict(zip(cohort.columns, row, strict=True)) for row in cohort.rows}
+    cell = rows["down"]["ill (n = 40)"]
+    assert [cell.low, cell.value, cell.high] == pytest.approx(list(ill["down"].quantile([0.25, 0.5, 0.75])))
+    assert rows["grade = high"]["ill (n = 40)"].startswith(f"{(ill['grade'] == 'high').sum()} (")
+
+
+def test_subgroups_count_their_patients(binary, planted_table):
+    sizes = {row[0]: row[1] for row in only(performance.subgroups(binary)).rows}
+    assert sizes == {f"sex = {sex}": count for sex, count in planted_table["sex"].value_counts().items()}
+
+
+def test_the_front_is_by_cost_and_marks_the_chosen_panel(binary):
+    table = only(selection.front(binary))
+    (chosen,) = (row for row in table.rows if row[table.columns.index("Chosen")])
+    kept = binary.final_features("gabp", binary.targets[0])
+    assert (chosen[0], chosen[1].value) == (len(kept), 5 * ("up" in kept) + 2 * ("down" in kept))
+    assert "not performance" in table.note
+
+
+def test_the_regions_hold_every_row(binary):
+    planes, regions = (block for block in rules.rules(binary) if isinstance(block, Table))
+    assert [row[1] for row in planes.rows] == list(binary.frame("tables/planes")["inequality"])
+    assert np.sum([row[3:] for row in regions.rows], axis=0).tolist() == [80, 40]
+
+
+def test_the_methods_describe_only_what_ran(binary, plain):
+    searched, simple = (" ".join(map(str, methods.methods(run))) for run in (binary, plain))
+    for words in ("genetic search", "sensitivity analysis", "(at most 3)", "BBC-CV"):
+        assert words in searched
+        assert words not in simple
+    assert "2 permutations" in simple
+    assert "permutation" not in searched
+    assert (
+        "3-fold cross-validation, repeated 2 times, stratified by class, with about 80 training and 40 test" in simple
+    )
+
+
+def test_one_network_for_all_labels_has_one_selection(multi_label):
+    assert [row[0] for row in only(selection.stability(multi_label)).rows] == ["net"]
+
+
+def overlapping_or_clipped(figure):
+    with matplotlib.rc_context(drawing.STYLE):
+        canvas = drawing.draw(figure)
+        drawn = []
+        original = Text.draw
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Text, "draw", lambda text, renderer: drawn.append(text) or original(text, renderer))
+            FigureCanvasAgg(canvas).print_raw(io.BytesIO())
+        boxes = [
+            (t.get_text(), t.get_window_extent().padded(-1)) for t in set(drawn) if t.get_visible() and t.get_text()
+        ]
+    clipped = [text for text, box in boxes if canvas.bbox.count_contains(box.corners()) < 4]
+    return clipped + [(a, b) for (a, one), (b, other) in itertools.combinations(boxes, 2) if one.overlaps(other)]
+
+
+@pytest.mark.parametrize("name", ["awkward", "multi_label"])
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_no_text_in_a_figure_overlaps_or_is_clipped(name, request):
+    figures = [block for block in compose(request.getfixturevalue(name), DOCUMENT) if isinstance(block, Figure)]
+    assert len(figures) > 7
+    assert {figure.name: faults for figure in figures if (faults := overlapping_or_clipped(figure))} == {}
+
+
+def test_very_long_names_are_wrapped_and_cut_to_fit():
+    name = "serum concentration of the metabolite after a night's fast " * 3
+    panel = Panel(lambda axes: axes.plot([0, 1], label=name), name, name, rows=[f"{name}{row}" for row in range(4)])
+    assert overlapping_or_clipped(Figure("long", "", [panel] * 4)) == []
+
+
+def test_a_tall_figure_is_cut_into_pages_of_whole_rows():
+    pages = list(Figure("tall", "Caption.", [Panel(print)] * 20).pages())
+    assert [len(page.panels) for page in pages] == [9, 9, 2]
+    assert pages[1].caption == "Continued. Caption."

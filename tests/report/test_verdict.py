@@ -1,0 +1,130 @@
+import copy
+import dataclasses
+
+import numpy as np
+import pytest
+
+from gastudy.report.contents import DOCUMENT, compose
+from gastudy.report.document import Heading, Paragraph
+from gastudy.report.run import Run
+from gastudy.report.sections.verdict import verdict
+
+
+def altered(run, auc=None, accuracy=None, signal=None, gain=None, permutations=None, **manifest):
+    """A copy of a run with one model, with some of its evidence replaced."""
+    run = Run(dataclasses.replace(run.folder, manifest=copy.deepcopy(run.manifest) | manifest))
+    metrics = run.frame("metrics")
+    for metric, values in {"auc": auc, "accuracy": accuracy}.items():
+        if values:
+            metrics.loc[(metrics["model"] == "planes") & (metrics["metric"] == metric), ["value", "low", "high"]] = (
+                values
+            )
+    if signal is not None:
+        run.frame("tables/signal")["beats_chance"] = signal
+    if gain:
+        run.frame("tables/comparisons")[["difference", "low", "high", "p_adjusted"]] = gain
+    if permutations:
+        run.frame("tables/permutations")[["permutations", "p"]] = permutations
+    return run
+
+
+def answers(run):
+    return [paragraph.lead.split("? ")[1] for paragraph in verdict(run)]
+
+
+def test_a_planted_signal_is_found_and_quoted_from_the_metrics(plain):
+    first = next(verdict(plain))
+    auc = plain.row("metrics", model="planes", metric="auc")
+    assert first.lead == "Does it beat guessing? Yes."
+    assert f"{auc['value']:.3f} (95% CI {auc['low']:.3f}–{auc['high']:.3f})" in first.text
+    assert "66.7% of always answering “healthy”" in first.text
+    assert "2 runs on shuffled labels, p is 0.333, the smallest" in first.text
+
+
+def test_noise_gets_no_claim_and_no_conclusions(make_run, planted_table):
+    planted_table["outcome"] = np.random.default_rng(0).permutation(planted_table["outcome"])
+    run = make_run(planted_table)
+    text = " ".join(map(str, compose(run, DOCUMENT)))
+    assert answers(run)[0] == "Not shown."
+    assert "No conclusions are drawn" in text
+    assert "goes with" not in text
+
+
+@pytest.mark.parametrize(
+    ("change", "answer"),
+    [
+        ({"accuracy": (0.66, 0.5, 0.8)}, "Yes by AUC but not by accuracy."),
+        ({"accuracy": (0.75, 0.6, 0.9)}, "Yes by AUC but not clearly by accuracy."),
+        ({"signal": False}, "Not shown."),
+        ({"permutations": (99, 0.2)}, "Not confirmed by the permutation test."),
+        ({"permutations": (99, 0.03)}, "Yes."),
+    ],
+)
+def test_against_guessing(plain, change, answer):
+    assert answers(altered(plain, **change))[0] == answer
+
+
+@pytest.mark.parametrize(
+    ("gain", "answer"),
+    [
+        ((0.06, 0.02, 0.1, 0.01), "Yes."),
+        ((0.06, 0.01, 0.1, 0.08), "Not shown."),
+        ((0.02, -0.1, 0.14, 0.7), "Not shown."),
+        ((0.0, -0.02, 0.02, 1.0), "No."),
+        ((-0.06, -0.1, -0.02, 0.01), "No, it is worse."),
+    ],
+)
+def test_against_logistic_regression(plain, gain, answer):
+    assert answers(altered(plain, gain=gain))[1] == answer
+
+
+@pytest.mark.parametrize(
+    ("auc", "signal", "gain", "answer"),
+    [
+        ((0.65, 0.45, 0.85), False, (0, -0.02, 0.02, 1), "Yes."),
+        ((0.51, 0.46, 0.56), False, (0, -0.02, 0.02, 1), "No."),
+        ((0.8, 0.6, 0.95), True, (0, -0.02, 0.02, 1), "Partly."),
+        ((0.8, 0.75, 0.85), True, (0, -0.08, 0.08, 1), "Partly."),
+        ((0.8, 0.75, 0.85), True, (0, -0.02, 0.02, 1), "No."),
+    ],
+)
+def test_whether_the_sample_is_too_small(plain, auc, signal, gain, answer):
+    assert answers(altered(plain, auc=auc, signal=signal, gain=gain))[3] == answer
+
+
+def test_the_best_of_several_is_corrected_and_the_search_score_is_labelled(binary):
+    guessing, _, measurements, _ = verdict(binary)
+    best = binary.row("tables/best")
+    details = binary.frame("tables/fit_details", model=best["model"]).query("repeat > 0")
+    assert f"{best['model']}, the best of 3 models" in guessing.text
+    assert f"Corrected for picking the best, it is {best['corrected']:.3f}" in guessing.text
+    assert f"from training rows, is {details['search_auc'].mean():.3f}; only the held-out" in measurements.text
+
+
+def test_labels_are_listed_by_answer(multi_label):
+    guessing, logistic, *_ = verdict(multi_label)
+    assert guessing.text.startswith("Yes for outcome (AUC")
+    assert "Not shown for side" in guessing.text
+    assert logistic.text == "Not tested (all labels)."
+
+
+def test_failures_come_first_then_giveaways_then_the_verdict(plain):
+    failure = {"model": "planes", "repeat": 1, "fold": 2, "permutation": 0, "cause": "overflow"}
+    giveaway = {"target": "outcome", "columns": ["up", "down"], "accuracy": 0.99}
+    run = altered(plain, failures=[failure], data=plain.data | {"giveaways": [giveaway]})
+    title, first, second, _, third, *_ = compose(run, DOCUMENT)
+    assert isinstance(title, Heading)
+    assert str(first) == "1 fit failed. planes (repeat 1, fold 2): overflow."
+    assert second.lead == "up and down may give the answer away."
+    assert third.tone == "verdict"
+
+
+def test_a_failed_model_gets_no_scores(failed):
+    blocks = compose(failed, DOCUMENT)
+    assert "No scores are given for committee" in blocks[1].text
+    assert "overflow" in blocks[1].text
+    assert "There is no verdict." in [block.lead for block in blocks if isinstance(block, Paragraph)]
+    assert [row[0] for block in blocks if getattr(block, "name", "") == "summary" for row in block.rows] == [
+        "majority",
+        "logistic",
+    ]
