@@ -22,6 +22,7 @@ _DECORATED = re.compile(
 )
 _FIGURES = re.compile(r"\d{2,3} ?/ ?\d{2,3}|\W+[\d.,]+\W+|\d+-|\W*[\d.,]*\d[.,]\d+(?:\W+|\W*[hl]\W*)")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_MONTH_FIRST = re.compile(_MONTH)
 _CLOCK = r"\d{1,2}:[0-5]\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[-+]\d\d:?\d\d)?"
 _DAY = (
     r"\d{4}[-/.年] ?\d\d?[-/.月] ?\d\d?日?|\d\d?[-/.] ?\d\d?[-/.] ?(?:\d{4}|\d\d)|(?:19|20)\d\d[-/][01]\d"
@@ -52,6 +53,8 @@ def meaning(text: str) -> Meaning:
     lower = text.lower()
     if not text or lower in NEVER_LABELS or lower in MAYBE_LABELS:
         return MISSING if text else BLANK, math.nan, math.nan, False, ""
+    if text[0].isalpha() and not _MONTH_FIRST.match(lower):
+        return WORD, math.nan, math.nan, False, ""
     if _DATE.fullmatch(lower):
         return DATE, math.nan, math.nan, False, ""
     if parts := _DECORATED.fullmatch(text.translate(_TYPOGRAPHY)):

@@ -42,6 +42,19 @@ class Column:
         return self.grid.texts(self.rows, self.position)
 
     @cached_property
+    def factorized(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's place among the column's distinct texts, and those texts."""
+        if ((self.codes == 0) & (self.kinds == NUMBER)).any():
+            return pd.factorize(self.texts)
+        which, codes = pd.factorize(self.codes)
+        return which, self.grid.vocabulary.texts[codes]
+
+    def distinct(self, where: np.ndarray) -> list[str]:
+        """The different texts of the cells under this mask."""
+        which, texts = self.factorized
+        return texts[np.bincount(which[where], minlength=len(texts)) > 0].tolist()
+
+    @cached_property
     def kinds(self) -> np.ndarray:
         """Each cell's kind, with the words of ``data.missing`` as missing."""
         kinds = self.grid.kinds[:, self.position][self.rows]
@@ -63,19 +76,19 @@ class Column:
         present = np.count_nonzero(self.kinds > MISSING)
         numbers = np.count_nonzero(self.kinds == NUMBER)
         if not present:
-            return "category" if len({fold(text) for text in self.texts} - NEVER_LABELS - {""}) > 1 else "empty"
+            return "category" if len({fold(text) for text in self.factorized[1]} - NEVER_LABELS - {""}) > 1 else "empty"
         if numbers == present:
             return "category" if self._is_banded() else "number"
         if 2 * np.count_nonzero(self.kinds == DATE) > present:
             return "date"
         vocabulary = self.grid.vocabulary
         quantities = self.codes[self.kinds == QUANTITY]
-        distinct = len(set(self.texts[(self.kinds >= NUMBER) & (self.kinds <= FIGURES)]))
+        distinct = len(self.distinct((self.kinds >= NUMBER) & (self.kinds <= FIGURES)))
         if len(quantities) == present:
             # Stages such as 1a and 2b are labels; 70 kg and 82 kg are numbers.
             units = len(set(vocabulary.units[quantities]))
             return "number" if distinct > 4 * units and not self._is_banded() else "category"
-        words = len(set(self.texts[self.kinds > FIGURES]))
+        words = len(self.distinct(self.kinds > FIGURES))
         return "number" if 2 * numbers > present or distinct > max(8, 2 * words) else "category"
 
     @cached_property
@@ -112,7 +125,7 @@ class Column:
 
     def category(self, known: tuple[str, ...] = (), missing: frozenset[str] = frozenset()) -> pd.Categorical:
         """The column as labels. Spellings of one label take the `known` one, or else the commonest."""
-        which, texts = pd.factorize(self.texts)
+        which, texts = self.factorized
         absent = {level_key(text) for text in ("", *NEVER_LABELS, *self._missing_codes, *missing)}
         spelling = {level_key(label): label for label in known}
         keys = [level_key(text) for text in texts]
@@ -150,7 +163,7 @@ class Column:
         """Whether limits name a few bands (`<65`, `>=65`; `0`, `1`, `2`, `>2`) that numbers would merge."""
         if not self.has_limits:
             return False
-        distinct = set(self.texts[self.kinds > MISSING])
+        distinct = self.distinct(self.kinds > MISSING)
         return len(distinct) <= 6 and len({meaning(text.replace(",", "."))[1] for text in distinct}) < len(distinct)
 
     def _decimal_mark(self, written: np.ndarray, unclear: np.ndarray) -> str:

@@ -5,28 +5,30 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import filterfalse, islice
+from itertools import islice
 
 import chardet
 import numpy as np
 import pandas as pd
 
-from gastudy.data.cells import NUMBER, meaning
+from gastudy.data.cells import NUMBER, Vocabulary, meaning
 from gastudy.data.grid import TOP_ROWS, Grid, GridBuilder
 from gastudy.data.labels import fold
 from gastudy.data.limits import check_shape
+from gastudy.data.settings import ReadingSettings
 from gastudy.errors import InputError
 
 # On a tie the earlier wins: commas also occur inside numbers, and spaces inside anything.
 _DELIMITERS = "\t;|, "
 _BOTTOM_ROWS = 30
+_SAMPLE_ROWS = 20
 _COMMON_MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "?", "."]
 _LOSES_DIGITS = re.compile(r"0\d+|\d{16,}")
 
 
-def read_delimited(data: bytes, source: str, encoding: str | None, names: Collection[str]) -> Grid:
+def read_delimited(data: bytes, source: str, settings: ReadingSettings, names: Collection[str]) -> Grid:
     """Split a text file into cells. `names` are columns known to be there, which keep their exact text."""
-    text, encoding = _decode(data, source, encoding)
+    text, encoding = _decode(data, source, settings.encoding)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     check_shape(source, text.count("\n"), 1)
@@ -37,7 +39,7 @@ def read_delimited(data: bytes, source: str, encoding: str | None, names: Collec
     if delimiter != " ":
         check_shape(source, len(lines), int(np.median(separators)) + 1)
     about = {"encoding": encoding, "delimiter": delimiter}
-    if (bulk := _read_in_bulk(lines, separators, source, delimiter, wanted)) is not None:
+    if (bulk := _read_in_bulk(lines, separators, source, delimiter, wanted, settings.decimal)) is not None:
         builder, widths = bulk
         return builder.finish(lines=np.arange(1, len(lines) + 1), widths=widths, **about)
     rows, starts = _split(lines, delimiter, source)
@@ -50,7 +52,8 @@ def read_delimited(data: bytes, source: str, encoding: str | None, names: Collec
 def _decode(data: bytes, source: str, encoding: str | None) -> tuple[str, str]:
     if encoding is None:
         # Thousands of lines of digits would drown the few that tell encodings apart.
-        telling = b"" if data.isascii() else b"\n".join(islice(filterfalse(bytes.isascii, io.BytesIO(data)), 500))
+        lines = () if data.isascii() else io.BytesIO(data)
+        telling = b"".join(islice((line for line in lines if not line.isascii()), 500))
         encoding = (
             chardet.detect(telling or data[:4096], prefer_superset=bool(telling))["encoding"] or "utf-8"
         ).lower()
@@ -113,7 +116,7 @@ def _swallows_rows(row: list[str], delimiter: str, width: int) -> bool:
 
 
 def _read_in_bulk(
-    lines: list[str], separators: np.ndarray, source: str, delimiter: str, wanted: set[str]
+    lines: list[str], separators: np.ndarray, source: str, delimiter: str, wanted: set[str], decimal: str | None
 ) -> tuple[GridBuilder, np.ndarray] | None:
     """Let pandas parse the middle of a long file, several times faster. None unless the middle is a plain rectangle."""
     middle = slice(TOP_ROWS, len(lines) - _BOTTOM_ROWS)
@@ -127,11 +130,16 @@ def _read_in_bulk(
     if width < 2 or separators[middle].min() < width - 1 or max(map(len, top + bottom)) > width:
         return None
     builder = GridBuilder(source, len(lines), width)
-    plain = _plain_columns(top, delimiter, wanted)
+    marks = Vocabulary.of([cell.strip() for row in top[-_SAMPLE_ROWS:] for cell in row]).decimal_marks()
+    marks |= {"point"} if delimiter == "," else set()
+    marks |= {decimal} if decimal else set()
+    # Only where everything agrees on the decimal mark can numbers be parsed without a look at their text.
+    plain = _plain_columns(top, wanted) if len(marks) == 1 else set()
     try:
         frame = pd.read_csv(
             io.BytesIO("\n".join(lines[middle]).encode()),
             sep=delimiter,
+            decimal="," if marks == {"comma"} else ".",
             header=None,
             skipinitialspace=True,
             skip_blank_lines=False,
@@ -151,16 +159,11 @@ def _read_in_bulk(
     return builder, np.concatenate([list(map(len, top)), np.full(size, width), list(map(len, bottom))])
 
 
-def _plain_columns(top: list[list[str]], delimiter: str, wanted: set[str]) -> set[int]:
-    """The columns that lose nothing by being parsed as numbers with a decimal point."""
-    sample = top[-20:]
-    read = [[meaning(cell.strip()) for cell in column] for column in zip(*sample, strict=False)]
-    cells = [cell for row in sample for cell in row]
-    proves_point = any(kind == NUMBER and np.isnan(comma) for column in read for kind, _, comma, *_ in column)
-    if any(re.fullmatch(r"-?[\d.]+,\d+", cell) for cell in cells) or not (proves_point or delimiter == ","):
-        return set()
+def _plain_columns(top: list[list[str]], wanted: set[str]) -> set[int]:
+    """The numeric columns whose exact text, such as an ID's leading zeros, does not matter."""
+    kinds = [{meaning(cell.strip())[0] for cell in column} for column in zip(*top[-_SAMPLE_ROWS:], strict=False)]
     named = {position for row in top for position, cell in enumerate(row) if fold(cell) in wanted}
     named |= {int(name[7:]) - 1 for name in wanted if re.fullmatch(r"column_\d+", name)}
     padded = {position for row in top for position, cell in enumerate(row) if _LOSES_DIGITS.fullmatch(cell)}
-    numeric = {position for position, column in enumerate(read) if max(cell[0] for cell in column) == NUMBER}
+    numeric = {position for position, found in enumerate(kinds) if max(found) == NUMBER}
     return numeric - named - padded

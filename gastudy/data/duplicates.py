@@ -1,6 +1,7 @@
 """Rows that agree in too many values for chance, as when a patient was entered twice."""
 
 import numpy as np
+import pandas as pd
 
 _MANY_VALUES = 10
 _FEWEST_COLUMNS = 4
@@ -20,7 +21,9 @@ def duplicate_links(values: np.ndarray) -> np.ndarray:
     """
     # Single precision forgives the last digits, which programs round differently.
     with np.errstate(over="ignore"):
-        values = values.astype(np.float32, order="F") + np.float32(0)
+        values = values.astype(np.float32, order="F")
+    # Equal values need equal bits: no negative zero, and one kind of NaN.
+    values += 0
     values[np.isnan(values)] = np.nan
     bits = values.view(np.uint32)
     sample = np.sort(values[:: max(1, len(values) // 1000)], axis=0)
@@ -44,8 +47,9 @@ def _equal_neighbours(bits: np.ndarray, columns: np.ndarray) -> np.ndarray:
     keys = np.zeros(len(bits), dtype=np.uint64)
     for column in columns:
         keys = (keys ^ (keys >> np.uint64(29)) ^ bits[:, column]) * np.uint64(0x9E3779B97F4A7C15)
-    _, which, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    rows = np.flatnonzero((counts[which] > 1) & (counts[which] <= max(6, len(bits) / 10)))
+    which = pd.factorize(keys)[0]
+    sizes = np.bincount(which)[which]
+    rows = np.flatnonzero((sizes > 1) & (sizes <= max(6, len(bits) / 10)))
     rows = rows[np.argsort(which[rows], kind="stable")]
     return np.column_stack([rows[:-1], rows[1:]])[which[rows[:-1]] == which[rows[1:]]]
 

@@ -1,7 +1,7 @@
 """Which columns become features, as what, and why the others do not."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from gastudy.errors import InputError
 
 _USUAL_MISSING_CODES = (99, 999, 9999, 99999, -9, -99, -999, -9999)
 
-Typed = np.ndarray | pd.Categorical
+Typed: TypeAlias = np.ndarray | pd.Categorical
 
 
 class Features(NamedTuple):

@@ -10,7 +10,6 @@ import pandas as pd
 from gastudy.data.cells import MISSING
 from gastudy.data.columns import Column
 from gastudy.data.identifiers import identifies_patients, why_no_measurement
-from gastudy.data.labels import fold
 from gastudy.data.settings import DataSettings, GroupPattern
 from gastudy.data.table import Table
 
@@ -32,7 +31,7 @@ class PatientSource(NamedTuple):
         unknown = column.kinds <= MISSING
         if self.declared and unknown.any():
             raise column.error(int(np.argmax(unknown)), "does not say whose row this is (data.group). Fill it in.")
-        which, texts = pd.factorize(column.texts)
+        which, texts = column.factorized
         keys = np.array([self._key(column, text) for text in texts], dtype=object)[which]
         keys[unknown] = None
         return keys
@@ -51,7 +50,7 @@ class PatientSource(NamedTuple):
                 index = int(np.argmax(column.texts == text))
                 raise column.error(index, f"does not match data.group's pattern {self.pattern}. Correct one of them.")
         # A spreadsheet may have turned 007 into 7 in some rows.
-        return re.sub(r"^0+(?=\d+$)|(?<=\d)\.0$", "", fold(text))
+        return text.casefold().removesuffix(".0").lstrip("0") or "0"
 
 
 def patient_sources(table: Table, settings: DataSettings, y: np.ndarray) -> list[PatientSource]:
@@ -82,13 +81,13 @@ def patient_sources(table: Table, settings: DataSettings, y: np.ndarray) -> list
 def _is_patient_stem(stem: PatientSource, table: Table, y: np.ndarray) -> bool:
     """Whether a stem marks many patients with a few records each, not a few sites or years with many patients."""
     column = table.column(stem.column)
-    if column.kind != "category" or not any(re.search(str(stem.pattern), text) for text in column.texts[:1000]):
+    if column.kind != "category" or not any(re.search(str(stem.pattern), text) for text in column.factorized[1][:1000]):
         return False
     if sum(" " in text for text in column.texts) > len(column.texts) / 2 and not identifies_patients(column):
         return False
     codes, stems = pd.factorize(stem.keys(table))
     known = codes >= 0
-    if not _FEWEST_STEMS <= len(stems) < len(set(map(fold, column.texts[known]))):
+    if not _FEWEST_STEMS <= len(stems) < len({text.casefold() for text in column.distinct(known)}):
         return False
     one_label_each = len(np.unique(np.column_stack([codes, y])[known], axis=0)) == len(stems)
     return one_label_each or len(stems) >= np.bincount(codes[known]).max()

@@ -6,7 +6,6 @@ A name alone never condemns a column, since `NO` may be nitric oxide and `ID` ir
 import re
 
 import numpy as np
-import pandas as pd
 
 from gastudy.data.cells import MISSING, NUMBER
 from gastudy.data.columns import Column
@@ -35,6 +34,7 @@ _PLACE_NAME = re.compile(r"(?:site|cent(?:er|re)|hospital|clinic|doctor|surgeon|
 _TEXT_NAME = re.compile(r"(?:.* )?(?:notes?|comments?|remarks?|address|e ?mail)|(?:first|last|sur|fore|family) ?name")
 _DATE_NAME = re.compile(r"\b(?:date|dob|datum|tarihi?|дата)\b|日期")
 _FEWEST_PATIENTS = 5
+_SAMPLE = 1000
 
 
 def why_no_measurement(column: Column) -> str | None:
@@ -46,16 +46,16 @@ def why_no_measurement(column: Column) -> str | None:
     name = _words(column.name)
     if column.kind == "number" and not (column.kinds > NUMBER).any():
         return _why_not_numbers(column, name)
-    texts = pd.Series(column.texts[column.kinds > MISSING], dtype=object)
-    distinct = texts.map(fold).nunique() if texts.nunique() < 1000 else texts.nunique()
-    if (_RECORD_NAME.fullmatch(name) and 2 * distinct > len(texts)) or _PLACE_NAME.fullmatch(name):
+    texts, filled = column.distinct(column.kinds > MISSING), np.count_nonzero(column.kinds > MISSING)
+    distinct = len(set(map(fold, texts)))
+    if (_RECORD_NAME.fullmatch(name) and 2 * distinct > filled) or _PLACE_NAME.fullmatch(name):
         return "IDs"
     if column.kind == "number":
         return None
-    wordy = len(texts) > 0 and texts.head(200).str.count(" ").mean() >= 2
-    if _TEXT_NAME.fullmatch(name) or (2 * distinct > len(texts) and (distinct > 10 or (wordy and distinct > 2))):
+    wordy = sum(text.count(" ") for text in texts) >= 2 * len(texts)
+    if _TEXT_NAME.fullmatch(name) or (2 * distinct > filled and (distinct > 10 or (wordy and distinct > 2))):
         return "free text, names or IDs"
-    return "free text, names or IDs" if distinct == len(texts) >= 8 else None
+    return "free text, names or IDs" if distinct == filled >= 8 else None
 
 
 def identifies_patients(column: Column) -> bool:
@@ -63,15 +63,16 @@ def identifies_patients(column: Column) -> bool:
     named = bool(_PATIENT_NAME.fullmatch(_words(column.name)))
     if not named and column.kind != "category":
         return False
-    distinct = set(column.texts[column.kinds > MISSING])
+    distinct = column.distinct(column.kinds > MISSING)
+    sample = distinct[:_SAMPLE]
     if named:
-        return len(distinct) >= _FEWEST_PATIENTS and not any(re.fullmatch(r"\d+[.,]\d*[1-9]", t) for t in distinct)
-    skeletons = {re.sub(r"\d+", "0", text) for text in distinct}
-    padded = all(re.search(r"[^\W\d_].*\d\d", text) for text in distinct)
-    return len(distinct) >= 2 * _FEWEST_PATIENTS and len(skeletons) == 1 and padded and _is_serial(distinct)
+        return len(distinct) >= _FEWEST_PATIENTS and not any(re.fullmatch(r"\d+[.,]\d*[1-9]", text) for text in sample)
+    skeletons = {re.sub(r"\d+", "0", text) for text in sample}
+    padded = all(re.search(r"[^\W\d_].*\d\d", text) for text in sample)
+    return len(distinct) >= 2 * _FEWEST_PATIENTS and len(skeletons) == 1 and padded and _is_serial(sample)
 
 
-def _is_serial(codes: set[str]) -> bool:
+def _is_serial(codes: list[str]) -> bool:
     """Whether codes are more than the two-digit chapters of a code list, such as C18 and C50 for cancers."""
     return any(re.search(r"\d{3}|(?<![\d.])0\d", code) for code in codes)
 
@@ -109,7 +110,7 @@ def _why_not_numbers(column: Column, name: str) -> str | None:
     packed = len(values) ** 2 / (2 * span) >= 15 and high > 120
     if unique and (packed or (low <= 1 and span == len(values) >= 20)):
         return "row numbers or IDs"
-    padded = any(re.fullmatch(r"0\d\d+", text) for text in set(column.grid.vocabulary.texts[column.codes[:1000]]))
+    padded = any(re.fullmatch(r"0\d\d+", text) for text in set(column.grid.vocabulary.texts[column.codes[:_SAMPLE]]))
     long = low >= 1e7 and high < 10 * low and (distinct % 10).any()
     return "IDs" if len(distinct) > max(10, len(values) / 2) and (padded or long) else None
 

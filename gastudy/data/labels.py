@@ -4,7 +4,7 @@ import difflib
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 MISSING_LEVEL = "(missing)"
 
@@ -69,8 +69,8 @@ def shorten(text: str) -> str:
     return text if len(text) <= 60 else text[:57] + "..."
 
 
-def suggestion(name: str, known: Sequence[str]) -> str:
+def suggestion(name: str, known: Collection[str]) -> str:
     """A sentence that offers the nearest known name, or else lists them."""
     by_key = {fold(candidate): candidate for candidate in known}
     near = difflib.get_close_matches(fold(name), by_key, n=1) or [key for key in by_key if fold(name) in key]
-    return f"Did you mean '{by_key[near[0]]}'?" if near else f"It has {listing(known)}."
+    return f"Did you mean '{by_key[near[0]]}'?" if near else f"Choose from {listing(list(known))}."

@@ -89,7 +89,7 @@ def _find_start(
 
 
 def _looks_like_data(grid: Grid, row: int) -> bool:
-    return np.count_nonzero(grid.kinds[row] == NUMBER) > 0.25 * np.count_nonzero(grid.kinds[row])
+    return bool(np.count_nonzero(grid.kinds[row] == NUMBER) > 0.25 * np.count_nonzero(grid.kinds[row]))
 
 
 def _numeric_columns(grid: Grid, body: np.ndarray) -> np.ndarray:
@@ -185,7 +185,7 @@ def _adds_up(grid: Grid, row: int, above: np.ndarray) -> bool:
     for column in columns:
         codes = grid.codes[:, column][rows]
         values = np.fmin(grid.numbers[:, column][rows], written[codes])
-        sums += np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3) and np.count_nonzero(values > 0) > 3
+        sums += bool(np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3) and np.count_nonzero(values > 0) > 3)
     return sums > max(1, len(columns) / 2)
 
 

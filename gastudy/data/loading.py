@@ -49,7 +49,7 @@ def load_cohort(settings: DataSettings, subgroups: Sequence[str] = ()) -> Cohort
     """
     whole = read_table(settings.path, settings, _named_columns(settings))
     targets, y = read_targets(whole, settings)
-    labelled = (y >= 0).any(axis=1)
+    labelled = y.max(axis=1) >= 0
     table, y = whole.take(labelled), y[labelled]
     sources = patient_sources(table, settings, y)
     roles = {source.column: "data.group" for source in sources if source.declared}
@@ -71,7 +71,7 @@ def load_external(path: Path, cohort: Cohort, settings: DataSettings) -> Cohort:
     """Read a test table with the columns, targets and classes of `cohort`, refusing patients who are in both."""
     whole = read_table(path, settings.for_other_files(), _named_columns(settings))
     y = read_known_targets(whole, cohort.targets)
-    labelled = (y >= 0).any(axis=1)
+    labelled = y.max(axis=1) >= 0
     if not labelled.any():
         raise InputError(f"{whole.grid.source}: no row has a label, so there is nothing to test on. Fill them in.")
     table, y = whole.take(labelled), y[labelled]

@@ -13,7 +13,7 @@ from gastudy.data.columns import Column
 from gastudy.data.delimited import read_delimited
 from gastudy.data.grid import Grid, grid_of_frame
 from gastudy.data.labels import fold, suggestion, tidy
-from gastudy.data.layout import find_layout
+from gastudy.data.layout import Layout, find_layout
 from gastudy.data.limits import check_bytes
 from gastudy.data.settings import ReadingSettings
 from gastudy.data.workbooks import read_workbook
@@ -89,9 +89,10 @@ def read_table(source: Path | pd.DataFrame, settings: ReadingSettings, known: Co
         data = _read_bytes(source)
         grid, file, sha256 = _read_grid(data, source, settings, known), source.name, hashlib.sha256(data).hexdigest()
     if isinstance(source, pd.DataFrame) or source.suffix.lower() in stat_files.SUFFIXES:
-        names, rows, has_header, notes = grid.texts(0).tolist(), np.arange(1, len(grid.codes)), True, []
+        layout = Layout(grid.texts(0).tolist(), np.arange(1, len(grid.codes)), has_header=True, notes=[])
     else:
-        names, rows, has_header, notes = find_layout(grid, settings.header, known)
+        layout = find_layout(grid, settings.header, known)
+    names, rows, has_header, notes = layout
     if not len(rows):
         raise InputError(f"{grid.source} has no rows of data.")
     positions: dict[str, list[int]] = {}
@@ -129,4 +130,4 @@ def _read_grid(data: bytes, path: Path, settings: ReadingSettings, known: Collec
     for start, what in _OTHER_STARTS.items():
         if data[:100].lstrip().lower().startswith(start):
             raise InputError(f"{path.name} is {what}, not a table. Save the table in it as xlsx or CSV.")
-    return read_delimited(data, path.name, settings.encoding, known)
+    return read_delimited(data, path.name, settings, known)

@@ -88,7 +88,7 @@ def _missing_labels(column: Column) -> frozenset[str]:
 
 def _check_classes(column: Column, labels: pd.Categorical, *, declared: bool, multi_label: bool) -> None:
     classes = list(labels.categories)
-    labelled = np.count_nonzero(labels.codes >= 0)
+    labelled = int(np.count_nonzero(labels.codes >= 0))
     start = f"{column.grid.source}: the target '{column.name}'"
     if not classes:
         raise InputError(f"{start} is empty. Fill in the classes, or name another column in data.target.")

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from gastudy.data.cohort import Cohort
-from gastudy.data.labels import shorten
+from gastudy.data.labels import shorten, suggestion
 from gastudy.data.loading import load_cohort
 from gastudy.data.overview import overview, possibly_categorical
 from gastudy.errors import InputError
@@ -17,7 +17,6 @@ from gastudy.study.config import StudyConfig, apply_overrides, load_config
 from gastudy.study.evaluation import EvaluationSettings
 from gastudy.study.plan import Study
 from gastudy.study.recipes import DEFAULT_MODELS
-from gastudy.study.validation import suggestion
 from gastudy.study.yaml_files import Document, read_document
 
 _MOST_COLUMNS_SHOWN = 300
