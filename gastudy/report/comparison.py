@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+import numpy as np
+
 from gastudy.evidence.comparisons import paired_difference
 from gastudy.evidence.held_out import HeldOut
-from gastudy.report.document import Block, Bullets, Cell, Heading, Paragraph, Table
+from gastudy.report.document import ABSENT, Block, Bullets, Cell, Heading, Paragraph, Table
 from gastudy.report.run import Run, Target
 from gastudy.report.sections import opening, verdict
 from gastudy.report.wording import METRICS, RESEARCH_ONLY, PValue, difference, setting
@@ -125,6 +127,9 @@ def _paired_rows(first: Run, second: Run, target: Target) -> Iterator[list[Cell]
         pairs.append((later, earlier))
     for later, earlier in dict.fromkeys(pairs):
         held_out = _held_out(second, later, target), _held_out(first, earlier, target)
+        if all(np.array_equal(*(getattr(one, part) for one in held_out)) for part in ("probabilities", "predicted")):
+            yield [later, earlier, ABSENT, "identical predictions", ABSENT]
+            continue
         for metric, estimate in COMPARED.items():
             gain = paired_difference(*map(estimate, held_out))
             yield [later, earlier, METRICS[metric].label, difference(asdict(gain), metric), PValue(gain.p)]

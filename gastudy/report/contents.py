@@ -1,6 +1,7 @@
 """Which sections each report has, and in what order. A new section is one function and one line here."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 
 from gastudy.report.document import Block, Figure, Heading, Table, with_unique_names
 from gastudy.report.run import Run
@@ -32,9 +33,11 @@ TERMINAL: Chapters = {
     "": (
         performance.summary,
         performance.caveats,
+        partial(performance.subgroups, metrics=["AUC"]),
         trials.trials,
         confusion.confusion_tables,
         conclusions.associations,
+        conclusions.unmeasured,
         opening.where_the_rest_is,
     )
 }
@@ -72,7 +75,7 @@ DOCUMENT: Chapters = {
         confusion.confusion_figure,
         confusion.true_against_predicted,
     ),
-    "Training": (training.fitness_curves, training.error_curves),
+    "Training": (training.fitness_curves, training.error_curves, training.stopping),
     "Patients": (patients.flow, patients.classes, patients.reading, patients.cohort),
     "Methods": (methods.methods, methods.settings),
     "TRIPOD+AI": (tripod.checklist,),

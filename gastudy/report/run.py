@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from gastudy.report.document import Number
@@ -51,11 +52,10 @@ class Run:
         if name not in self._tables:
             self._tables[name] = self.folder.table(name)
         table = self._tables[name]
-        if table.empty:
+        if table.empty or not where:
             return table
-        for column, value in where.items():
-            table = table[table[column.rstrip("_")].to_numpy() == value]
-        return table
+        matches = [np.asarray(table[column.rstrip("_")]) == value for column, value in where.items()]
+        return table[np.logical_and.reduce(matches)]
 
     def rows(self, name: str, **where: Any) -> list[Row]:
         """Return the matching rows as dictionaries."""
@@ -151,7 +151,7 @@ class Run:
 
     @cached_property
     def _metrics(self) -> dict[tuple[str, ...], Number]:
-        numbers = {}
+        numbers: dict[tuple[str, ...], Number] = {}
         for row in self.rows("metrics"):
             # The majority's AUC is exactly 0.5, and needs no interval.
             bounds = (row["low"], row["high"]) if row["low"] != row["high"] else ()

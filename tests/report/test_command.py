@@ -77,7 +77,7 @@ def test_the_terminal_report_is_short_and_needs_no_heavy_import(binary):
     )
     command = [sys.executable, "-X", "utf8", "-c", script, "report", binary.folder.path]
     lines = subprocess.run(command, capture_output=True, check=True, encoding="utf-8").stdout.splitlines()
-    assert len(lines) < 110
+    assert len(lines) < 130
     assert max(map(cell_len, lines)) <= 80
     assert "\x1b" not in "".join(lines)
 

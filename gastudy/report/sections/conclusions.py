@@ -99,9 +99,11 @@ def unmeasured(run: Run) -> Iterator[Block]:
         used = dict.fromkeys(name for target in run.targets for name in run.final_features(model, target))
         spared = [name for name in run.features if name not in used]
         if used and spared:
+            cost = run.row("tables/front", model=model, target=run.all_labels, chosen=True).get("cost", math.nan)
+            price = "" if math.isnan(cost) else f", at a cost of {cost:.10g}"
             lines.append(
                 sentences(
-                    f"{model} needs {counted(len(used), 'measurement')}: {listed(list(used), 25)}.",
+                    f"{model} needs {counted(len(used), 'measurement')}{price}: {listed(list(used), 25)}.",
                     f"It does without {listed(spared) if len(spared) <= 12 else f'the other {len(spared):,}'}.",
                 )
             )

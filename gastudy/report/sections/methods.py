@@ -52,7 +52,7 @@ def _data(run: Run) -> str:
 def _models(run: Run) -> str:
     baselines = [BASELINES.get(name, name) for name in run.config["baselines"]]
     return sentences(
-        *(f"Model {name} was {_classifier(m)}, on {_inputs(m)}." for name, m in run.config["models"].items()),
+        *(f"Model {name} was {_classifier(m)}. It used {_inputs(m)}." for name, m in run.config["models"].items()),
         baselines and f"The {'baselines were' if len(baselines) > 1 else 'baseline was'}: {'; '.join(baselines)}.",
     )
 
@@ -69,14 +69,17 @@ def _classifier(model: Row) -> str:
                 f"{growth if model['generations'] else 'was not evolved'}"
             )
         case "backprop":
+            units = f"{model['hidden']} " if isinstance(model["hidden"], int) else ""
+            scaling = "inputs scaled to ±1" if published else "inputs made less skewed (asinh) and standardised"
             loss = "squared error" if published else "cross-entropy"
             decay = {"auto": " with weight decay chosen on inner folds", 0: ""}.get(
                 model["decay"], " with weight decay"
             )
             start = "weights evolved by a genetic algorithm" if model["init"] == "genetic" else "random weights"
             return (
-                f"a neural network with one hidden layer of tanh units that minimised {loss}{decay}, started from "
-                f"{start} and {TRAINERS[model['trainer']]}"
+                f"a neural network with one hidden layer of {units}tanh units and {scaling}, which minimised "
+                f"{loss}{decay}, started from "
+                f"{start} and was {TRAINERS[model['trainer']]}"
             )
         case "committee":
             return (

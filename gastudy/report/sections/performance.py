@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,8 @@ from gastudy.report.wording import METRICS, listed, sentences
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+BY_SUBGROUP = ("AUC", "Accuracy", "Sensitivity", "Specificity", "Calibration intercept")
 
 
 def summary(run: Run) -> Iterator[Block]:
@@ -100,7 +102,7 @@ def all_metrics(run: Run) -> Iterator[Block]:
             "metrics",
             f"All held-out metrics{run.about(target)}, with 95% intervals",
             ["Metric", *run.informed],
-            list(_metric_rows(run, target)),
+            [*_metric_rows(run, target), *_threshold_rows(run, target)],
             sentences(
                 len(target.shown_classes) == 1
                 and f"The positive class is “{target.positive}”. PPV and NPV, the positive and negative predictive "
@@ -109,6 +111,16 @@ def all_metrics(run: Run) -> Iterator[Block]:
                 len(target.classes) == 2 and "Perfect calibration has a slope of 1 and an intercept of 0.",
             ),
         )
+
+
+def _threshold_rows(run: Run, target: Target) -> Iterator[list[Cell]]:
+    if run.evaluation["threshold"] != 0.5 and len(target.classes) == 2:
+        tested = [
+            run.mean("tables/fit_details", "threshold", model=model, target=target.name) for model in run.informed
+        ]
+        saved = [run.entries[model]["threshold"][target.name] for model in run.informed]
+        yield ["Threshold, mean of the tested fits", *(Number(value, ".3f") for value in tested)]
+        yield ["Threshold of the saved model", *(Number(value, ".3f") for value in saved)]
 
 
 def class_metrics(run: Run) -> Iterator[Block]:
@@ -126,14 +138,14 @@ def class_metrics(run: Run) -> Iterator[Block]:
             )
 
 
-def subgroups(run: Run) -> Iterator[Block]:
+def subgroups(run: Run, metrics: Collection[str] = BY_SUBGROUP) -> Iterator[Block]:
     """The main metrics within each level of `evaluation.subgroups`."""
     for target in run.targets:
         rows = [
             [f"{group['column']} = {group['level']}", group["patients"], *row]
             for group in run.rows("tables/subgroups", target=target.name)
             for row in _metric_rows(run, target, subgroup=group["subgroup"])
-            if row[0] in ("AUC", "Accuracy", "Sensitivity", "Specificity", "Calibration intercept")
+            if row[0] in metrics
         ]
         if rows:
             yield Table(

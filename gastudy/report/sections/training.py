@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gastudy.report import style
-from gastudy.report.document import Block, Figure, Panel
+from gastudy.report.document import Block, Cell, Figure, Number, Panel, Table
 from gastudy.report.run import Run
 from gastudy.report.wording import sentences
 
@@ -49,6 +49,17 @@ def error_curves(run: Run) -> Iterator[Block]:
         _which_label(run),
     )
     yield Figure("error", caption, panels, height=1.4)
+
+
+def stopping(run: Run) -> Iterator[Block]:
+    """Why training ended."""
+    rows: list[list[Cell]] = []
+    for model in run.models:
+        reasons = (
+            run.frame("tables/fit_details", model=model).query("repeat > 0")["stop_reason"].value_counts(normalize=True)
+        )
+        rows += [[model, reason, Number(share, ".0%")] for reason, share in reasons.items() if reason]
+    yield Table("stopping", "Why training stopped", ["Model", "Reason", "Share of the tested fits"], rows)
 
 
 def _which_label(run: Run) -> str:
