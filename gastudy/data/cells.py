@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-# A quantity is a number with a unit. Figures are digits that make no single number, such as 120/80 or (0.5).
+# A quantity is a number with a unit. Figures are digits that make no single number, such as 120/80 or 38+2.
 BLANK, MISSING, NUMBER, QUANTITY, FIGURES, DATE, WORD = range(7)
 
 NEVER_LABELS = {"?", ".", "n/a", "n.a.", "nan", "null", "<na>", "\\n", "#n/a", "#null!", "#div/0!", "#value!", "#num!"}
@@ -20,7 +20,7 @@ _DECORATED = re.compile(
     r"(?P<digits>[-+]?[.,]?\d(?:[\d.,']| (?=\d{3}))*(?:[eE][-+]?\d+)?)"
     r" ?(?P<unit>[%‰$€£¥₺₽]|°?[^\W\d_¹²³⁰-⁹]{1,7}[23]?(?:/[\w.]{1,7}){0,2})?"
 )
-_FIGURES = re.compile(r"\d{2,3} ?/ ?\d{2,3}|\W+[\d.,]+\W+|\d+-|\W*[\d.,]*\d[.,]\d+(?:\W+|\W*[hl]\W*)")
+_FIGURES = re.compile(r"\d{2,3} ?(?:/ ?\d{2,3}|\+ ?[0-6])|\W+[\d.,]+\W+|\d+-|\W*[\d.,]*\d[.,]\d+(?:\W+|\W*[hl]\W*)")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _MONTH_FIRST = re.compile(_MONTH)
 _CLOCK = r"\d{1,2}:[0-5]\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[-+]\d\d:?\d\d)?"

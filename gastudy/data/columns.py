@@ -115,7 +115,7 @@ class Column:
             stray |= (self.kinds > MISSING) & (units != pd.Series(units[self.kinds > MISSING]).mode()[0])
         if stray.any():
             first = int(np.argmax(stray))
-            if self.kinds[first] == FIGURES and "/" in self.texts[first]:
+            if self.kinds[first] == FIGURES and re.search(r"\d ?[/+] ?\d", self.texts[first]):
                 raise self.error(first, "is two numbers. Give each a column of its own, or list this one in data.drop.")
             raise self.error(
                 first,

@@ -20,6 +20,12 @@ from gastudy.errors import InputError
 
 # On a tie the earlier wins: commas also occur inside numbers, and spaces inside anything.
 _DELIMITERS = "\t;|, "
+# What spreadsheets and hospital systems write. Rarer encodings would win on a single accented name.
+_ENCODINGS = [
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *(f"cp{page}" for page in (1250, 1251, 1252, 1253, 1254, 1255, 1256, 932, 949)),
+    *("gb18030", "big5"),
+]
 _BOTTOM_ROWS = 30
 _SAMPLE_ROWS = 20
 _COMMON_MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "?", "."]
@@ -54,9 +60,8 @@ def _decode(data: bytes, source: str, encoding: str | None) -> tuple[str, str]:
         # Thousands of lines of digits would drown the few that tell encodings apart.
         lines = () if data.isascii() else io.BytesIO(data)
         telling = b"".join(islice((line for line in lines if not line.isascii()), 500))
-        encoding = (
-            chardet.detect(telling or data[:4096], prefer_superset=bool(telling))["encoding"] or "utf-8"
-        ).lower()
+        guess = chardet.detect(telling or data[:4096], include_encodings=_ENCODINGS)
+        encoding = (guess["encoding"] or "utf-8").lower()
     try:
         text = data.decode(encoding)
     except LookupError:

@@ -72,9 +72,11 @@ class Grid:
         return texts
 
     def names_found(self, row: int, names: Collection[str]) -> int:
-        """How many of these column names are among a row's words."""
-        words = self.vocabulary.texts[self.codes[row, self.kinds[row] > NUMBER]]
-        return len({fold(name) for name in names} & {fold(word) for word in words})
+        """How many of these column names a row holds. A number is a name only in a row of mostly words."""
+        kinds = self.kinds[row]
+        words = self.vocabulary.texts[self.codes[row, kinds > NUMBER]]
+        texts = self.texts(row) if len(words) > np.count_nonzero(kinds == NUMBER) else words
+        return len({fold(name) for name in names} & {fold(text) for text in texts})
 
     def place(self, row: int, column: int | None = None) -> str:
         """Where the user finds a row or a cell."""

@@ -16,6 +16,8 @@ from gastudy.data.table import Table
 # S01_left_2, S01_2 and S01b, the shortest stem first.
 _STEMS = (r"(.*\d.*)(?:[-_./][^-_./]+){2}$", r"(.*\d.*)[-_./][^-_./]+$", r"(.*\d)(?:[a-zA-Z]{1,2}|[vV]\d\d?)$")
 _FEWEST_STEMS = 5
+_SHARE_LEFT_BLANK = 0.2
+_MOST_ROWS_UNDER_ONE_ID = 30
 
 
 class PatientSource(NamedTuple):
@@ -26,7 +28,7 @@ class PatientSource(NamedTuple):
     declared: bool = False
 
     def keys(self, table: Table) -> np.ndarray:
-        """Each row's patient; None where the cell is empty."""
+        """Each row's patient; None where it is unknown."""
         column = table.column(table.resolve(self.column, "data.group"))
         unknown = column.kinds <= MISSING
         if self.declared and unknown.any():
@@ -34,6 +36,11 @@ class PatientSource(NamedTuple):
         which, texts = column.factorized
         keys = np.array([self._key(column, text) for text in texts], dtype=object)[which]
         keys[unknown] = None
+        # People often type an ID beside a patient's first row only.
+        if unknown.mean() > _SHARE_LEFT_BLANK and not unknown[0]:
+            above = np.maximum.accumulate(np.where(unknown, 0, np.arange(len(keys))))
+            if np.bincount(above).max() <= _MOST_ROWS_UNDER_ONE_ID:
+                return keys[above]
         return keys
 
     def sentence(self) -> str:
@@ -81,7 +88,7 @@ def patient_sources(table: Table, settings: DataSettings, y: np.ndarray) -> list
 def _is_patient_stem(stem: PatientSource, table: Table, y: np.ndarray) -> bool:
     """Whether a stem marks many patients with a few records each, not a few sites or years with many patients."""
     column = table.column(stem.column)
-    if column.kind != "category" or not any(re.search(str(stem.pattern), text) for text in column.factorized[1][:1000]):
+    if not any(re.search(str(stem.pattern), text) for text in column.factorized[1][:1000]):
         return False
     if sum(" " in text for text in column.texts) > len(column.texts) / 2 and not identifies_patients(column):
         return False

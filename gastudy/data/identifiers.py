@@ -20,8 +20,8 @@ _RECORD = (
 )
 _TAG = r"id|identifier|no|nr|num|number|code|key|#|№|numarasi|номер|код|编号"
 _PATIENT_NAME = re.compile(
-    rf"{_PATIENT}|(?:{_PERSON}) ?(?:{_TAG}|name|adi)|(?:{_TAG}) ?(?:of )?(?:{_PERSON})|id|pid|mrn|ssn|usubjid"
-    r"|(?:full )?name"
+    rf"{_PATIENT}|(?:{_PERSON}) ?(?:{_TAG}|name|adi|\w+ id)|(?:{_TAG}) ?(?:of )?(?:{_PERSON})"
+    rf"|\w+ (?:{_PATIENT}) id|id|pid|mrn|ssn|usubjid|(?:full )?name"
     r"|(?:hospital|medical record|nhs|chart|record|study|protokol|dosya|(?:tc )?kimlik) ?(?:no|nr|number)"
     r"|(?:study|record) ?id|ad[ i]*soyadi?|фио|ф и о|姓名|住院号|病历号|病案号"
 )
@@ -60,11 +60,14 @@ def why_no_measurement(column: Column) -> str | None:
 
 def identifies_patients(column: Column) -> bool:
     """Whether a column tells patients apart, by its name or by codes such as P001 and P002."""
-    named = bool(_PATIENT_NAME.fullmatch(_words(column.name)))
+    name = _words(column.name)
+    named = bool(_PATIENT_NAME.fullmatch(name))
     if not named and column.kind != "category":
         return False
     distinct = column.distinct(column.kinds > MISSING)
     sample = distinct[:_SAMPLE]
+    if named and " " in name:
+        return len(distinct) > 2
     if named:
         return len(distinct) >= _FEWEST_PATIENTS and not any(re.fullmatch(r"\d+[.,]\d*[1-9]", text) for text in sample)
     skeletons = {re.sub(r"\d+", "0", text) for text in sample}

@@ -15,6 +15,8 @@ _HEALTHY = {"normal", "healthy", "control", "controls", "benign", "negative", "n
 
 def tidy(text: str) -> str:
     """Text without stray spaces, line breaks and invisible characters."""
+    if text.isascii() and text.isalnum():
+        return text
     text = " ".join(text.split())
     if text.isascii() and text.isprintable():
         return text

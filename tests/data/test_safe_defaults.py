@@ -110,6 +110,8 @@ def test_strong_real_predictors_are_no_giveaway(load):
     ("name", "spelling", "settings"),
     [
         ("patient_no", "{0}", {}),
+        ("Patient_Study_ID", "{0}", {}),
+        ("patient_id", "{0}.{1}", {}),
         ("x", "P{0:03d}", {}),
         ("name", "phon_R01_S{0:02d}_{1}", {}),
         ("x", "S{0:02d}-L-{1}", {}),
@@ -126,6 +128,11 @@ def test_a_patient_s_rows_are_grouped(name, spelling, settings, clinic, load):
     assert f"'{name}'" in cohort.description["group_source"]
     assert name not in cohort.features
     assert load(table, **settings | {"group": "false"}).description["n_groups"] == 36
+
+
+def test_an_id_beside_a_patient_s_first_row_holds_for_the_next(clinic, load):
+    table = clinic().assign(mrn=["" if row % 3 else 500 + row for row in range(30)])
+    assert load(table).groups.tolist() == [row // 3 for row in range(30)]
 
 
 def test_years_in_an_id_are_not_patients(clinic, load):
