@@ -12,7 +12,7 @@ from gastudy.errors import InputError
 
 def init(
     words: Annotated[
-        list[str] | None, typer.Argument(metavar="[TABLE]", help="Your table: CSV, xlsx, xls, ods, sav or dta.")
+        list[str] | None, typer.Argument(metavar="TABLE", help="Your table: CSV, xlsx, xls, ods, sav or dta.")
     ] = None,
     target: Annotated[
         list[str] | None,

@@ -61,7 +61,8 @@ class Grid:
         if MISSING not in self.vocabulary.kinds:
             return set()
         numeric = np.count_nonzero(self.kinds == NUMBER, axis=0) > np.count_nonzero(self.kinds > NUMBER, axis=0)
-        return {fold(text) for text in self.vocabulary.texts[np.unique(self.codes[(self.kinds == MISSING) & numeric])]}
+        markers = self.vocabulary.texts[np.unique(self.codes[(self.kinds == MISSING) & numeric])]
+        return {fold(text) for text in markers if text != "Na"}  # Na heads a column of sodium.
 
     def texts(self, rows: int | np.ndarray, columns: int | slice = slice(None)) -> np.ndarray:
         """The text of one row or one column, stored numbers included."""

@@ -74,9 +74,12 @@ def _find_start(
     if not header:
         titles = (filled[top] < np.median(filled[top]) / 2) & ~(grid.kinds[top] == NUMBER).any(axis=1)
         return int(top[np.argmin(titles)]), False
-    found = [(grid.names_found(row, known), filled[row]) for row in top]
-    if (best := max(found))[0]:
-        return int(top[found.index(best)]), True
+    found = np.array([grid.names_found(row, known) for row in top])
+    if found.any():
+        # A title above the header may name the target, and so may a class below it.
+        holders = top[found == found.max()]
+        words = np.count_nonzero(grid.kinds[holders] > NUMBER, axis=1)
+        return int(holders[np.argmax(words >= 0.75 * words.max())]), True
     if any(NUMBERED_COLUMN.fullmatch(name) for name in known) and _looks_like_data(grid, wide[0]):
         return _find_start(grid, top, filled, False, known)
     for row in wide[:5]:

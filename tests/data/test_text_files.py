@@ -101,6 +101,16 @@ def test_no_header(options, clinic, load, assert_reads_as):
     assert_reads_as(load(text(table, header=False), target="column_6", **options), table, "column_6")
 
 
+def test_the_header_is_told_from_a_title_and_a_class_of_the_same_name(clinic, load, assert_reads_as):
+    table = clinic().rename(columns={"dx": "sick"})
+    assert_reads_as(load("Outcome:,sick\n" + table.to_csv(), target="sick"), table, "sick")
+
+
+def test_sodium_is_no_sign_that_na_means_missing(clinic, load):
+    table = clinic().rename(columns={"cost": "Na"}).replace("male", "NA")
+    assert load(table).features.sex.tolist() == table.sex.tolist()
+
+
 def test_header_of_two_rows(load):
     rows = "".join(f"{110 + 3 * row},{90 - row % 7},{row % 2}\n" for row in range(12))
     assert list(load("Pressure,,dx\nsystolic,diastolic,\n" + rows).features) == [
