@@ -37,7 +37,7 @@ def read_delimited(data: bytes, source: str, settings: ReadingSettings, names: C
     text, encoding = _decode(data, source, settings.encoding)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    check_shape(source, text.count("\n"), 1)
+    check_shape(source, text.count("\n"))
     lines = text.split("\n")
     wanted = {fold(name) for name in names}
     delimiter = max(_DELIMITERS, key=lambda candidate: _fit_of(candidate, lines, wanted))

@@ -14,12 +14,13 @@ MAX_SUBGROUP_LEVELS = 20
 _SPARE_ROWS = 100
 
 
-def check_shape(source: str, rows: int, columns: int) -> None:
+def check_shape(source: str, rows: int, columns: int = 1) -> None:
     """Refuse a grid with too many rows, columns or cells."""
     rows_of_data = rows - _SPARE_ROWS
     if rows_of_data > MAX_ROWS or columns > MAX_COLUMNS or rows_of_data * columns > MAX_CELLS:
+        wide = f" by {columns:,} columns" if columns > 1 else ""
         raise InputError(
-            f"{source} reaches {rows:,} rows by {columns:,} columns, past the limit of {MAX_ROWS:,} rows, "
+            f"{source} reaches {rows:,} rows{wide}, past the limit of {MAX_ROWS:,} rows, "
             f"{MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells. Copy the part that the study needs into a new file."
         )
 
