@@ -104,6 +104,8 @@ def _obstacle(first: Run, second: Run) -> str:
     """Say why two runs' predictions cannot be paired, if they cannot."""
     if not (first.models and second.models):
         return "one of them has no scored model"
+    if first.frame("predictions").empty or second.frame("predictions").empty:
+        return "one of them lacks its predictions.csv"
     data = [
         (run.data["sha256"], run.data["sheet"], (run.manifest["external"] or {}).get("sha256"))
         for run in (first, second)

@@ -9,11 +9,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gastudy.errors import InputError
 from gastudy.report.document import Number
 from gastudy.report.wording import METRICS
 from gastudy.study.folder import RunFolder
 
 Row = dict[str, Any]
+# Tables that no report can do without, each with one of its columns. predictions.csv is not among them: it holds
+# patients' IDs, so a folder may well be passed on without it.
+NEEDED = {
+    "metrics": "metric",
+    "fits": "n_features",
+    "confusion": "count",
+    "tables/best": "corrected",
+    "tables/class_counts": "test_rows",
+    "tables/cohort": "median",
+    "tables/fit_details": "search_auc",
+    "tables/signal": "beats_chance",
+}
 
 
 @dataclass(frozen=True)
@@ -52,6 +65,11 @@ class Run:
         if name not in self._tables:
             self._tables[name] = self.folder.table(name)
         table = self._tables[name]
+        if name in NEEDED and self.manifest["status"] == "complete" and NEEDED[name] not in table:
+            raise InputError(
+                f"{self.folder.path / name}.csv: missing, or saved in another layout. Restore it from a copy of the "
+                "whole run folder, or run the study again."
+            )
         if table.empty or not where:
             return table
         matches = [np.asarray(table[column.rstrip("_")]) == value for column, value in where.items()]
@@ -120,6 +138,8 @@ class Run:
     def tested_patients(self, target: Target) -> int:
         """Count the patients with a label who were tested at least once."""
         tests = self.frame("predictions", model=self.scored[0], target=target.name)
+        if tests.empty:
+            return int(self.frame("tables/class_counts", target=target.name)["test_patients"].sum())
         return tests.loc[tests["actual"] != "", "group"].nunique()
 
     def final_features(self, model: str, target: Target) -> list[str]:

@@ -92,6 +92,16 @@ def test_an_unfinished_run_says_so_first(plain, report, tmp_path):
         assert "AUC" not in text
 
 
+def test_a_folder_may_lack_its_predictions_but_not_its_results(plain, report, tmp_path):
+    copy = shutil.copytree(plain.folder.path, tmp_path / "copy")
+    (copy / "predictions.csv").unlink()
+    assert "Behind each matrix are 120 patients" in report(copy, "--format", "markdown").stdout
+    assert "lacks its predictions.csv" in report(copy, plain, "--format", "markdown").stdout
+    (copy / "metrics.csv").write_text((copy / "metrics.csv").read_text().replace(",", ";"))
+    with pytest.raises(InputError, match=r"metrics\.csv: missing, or saved in another layout"):
+        report(copy)
+
+
 def test_bare_report_takes_the_newest_run_and_says_which(plain, report, tmp_path):
     with pytest.raises(InputError, match="holds no run"):
         report("--runs-dir", tmp_path)

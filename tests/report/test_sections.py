@@ -79,9 +79,9 @@ def test_class_means_and_the_cohort_table_agree_with_the_table(plain, planted_ta
 
     cohort = only(patients.cohort(plain))
     rows = {row[0]: dict(zip(cohort.columns, row, strict=True)) for row in cohort.rows}
-    cell = rows["down"]["ill (n = 40)"]
+    cell = rows["down"]["ill (n=40)"]
     assert [cell.low, cell.value, cell.high] == pytest.approx(list(ill["down"].quantile([0.25, 0.5, 0.75])))
-    assert rows["grade = high"]["ill (n = 40)"].startswith(f"{(ill['grade'] == 'high').sum()} (")
+    assert rows["grade = high"]["ill (n=40)"].startswith(f"{(ill['grade'] == 'high').sum()} (")
 
 
 def test_subgroups_count_their_patients(binary, planted_table):

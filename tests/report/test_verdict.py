@@ -97,7 +97,7 @@ def test_the_best_of_several_is_corrected_and_the_search_score_is_labelled(binar
     best = binary.row("tables/best")
     details = binary.frame("tables/fit_details", model=best["model"]).query("repeat > 0")
     assert f"{best['model']}, the best of 3 models" in guessing.text
-    assert f"Corrected for picking the best, it is {best['corrected']:.3f}" in guessing.text
+    assert f"Corrected for picking the best, its AUC is {best['corrected']:.3f}" in guessing.text
     assert f"from training rows, is {details['search_auc'].mean():.3f}; only the held-out" in measurements.text
 
 

@@ -30,8 +30,9 @@ def associations(run: Run) -> Iterator[Block]:
             drawn = True
             yield Paragraph("The strongest inputs come first.", lead=f"What {model} looks at{run.about(target)}.")
             steady = [_association(run, target, effect) for rows in inputs if (effect := _steady(rows))]
+            fits = counted(len(run.frame("fits", model=model, target=target.name)), "tested fit")
             unsteady = listed([rows[0]["input"] for rows in inputs if not _steady(rows)])
-            yield Bullets([*steady, *[f"No direction holds across the fits for {unsteady}."] * bool(unsteady)])
+            yield Bullets([*steady, *[f"Across {fits}, no direction was confirmed for {unsteady}."] * bool(unsteady)])
     if drawn:
         yield Paragraph(
             "These are associations within the model, with its other inputs held fixed; they do not show causes. "

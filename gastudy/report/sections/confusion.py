@@ -95,6 +95,8 @@ def _draw_matrix(counts: np.ndarray, classes: list[str], axes: Axes) -> None:
 
 def true_against_predicted(run: Run) -> Iterator[Block]:
     """The first split's test cases, one by one, as in Feng and Wu's figure. Their order identifies no one."""
+    if run.frame("predictions").empty:
+        return
     panels, thinned = [], False
     for target in run.targets:
         for model in filter(None, [run.best(target)]) if run.is_multi_label else run.models:

@@ -68,6 +68,7 @@ def scope(run: Run) -> Iterator[Paragraph]:
         sentences(
             note and note.removesuffix(".") + ".",
             f"{sample_in_words(run.data)} and {counted(len(run.features), 'measurement')}.",
+            run.data["group_source"],
             f"{'Outcomes' if run.is_multi_label else 'Outcome'}: {outcomes}.",
             f"Tested with {scheme_in_words(run.evaluation)}.",
         )

@@ -81,8 +81,8 @@ def cohort(run: Run) -> Iterator[Block]:
             f"The cohort by {target.name}",
             [
                 "Measurement",
-                f"All (n = {sum(sizes.values()):,})",
-                *(f"{name} (n = {sizes[name]:,})" for name in target.classes),
+                f"All (n={sum(sizes.values()):,})",
+                *(f"{name} (n={sizes[name]:,})" for name in target.classes),
                 "Missing",
             ],
             [

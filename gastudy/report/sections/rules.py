@@ -49,7 +49,7 @@ def rules(run: Run) -> Iterator[Block]:
         )
         regions = run.frame("tables/regions", **where).groupby(["region", "address", "predicted"])
         rows: list[list[Cell]] = [
-            [int(region), " ".join(address.replace("-", "−")), predicted, *_counts(counts, target)]
+            [int(region), "\N{NO-BREAK SPACE}".join(address.replace("-", "−")), predicted, *_counts(counts, target)]
             for _, ((region, address, predicted), counts) in zip(range(REGIONS_SHOWN), regions, strict=False)
         ]
         agreement = run.row("tables/rule_agreement", **where)["agreement"]

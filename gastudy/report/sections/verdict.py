@@ -65,7 +65,7 @@ def _against_guessing(run: Run, model: str, target: Target) -> Answer:
         f"{model}{f', the best of {len(run.models)} models,' if rivals else ''} has a held-out AUC of "
         f"{with_interval(auc)}; guessing scores 0.5.",
         not beats and auc.low > 0.5 and "That could be luck, given how many models were tried.",
-        rivals and f"Corrected for picking the best, it is {corrected}.",
+        rivals and f"Corrected for picking the best, its AUC is {corrected}.",
         shuffled
         and f"Against {counted(shuffled['permutations'], 'run')} on shuffled labels, p is {PValue(shuffled['p'])}"
         f"{', the smallest that so few can give' * (shuffled['p'] > ALPHA and not is_matched)}.",
@@ -118,7 +118,9 @@ def _measurements(run: Run, model: str, target: Target) -> Answer:
     reasons = sentences(
         0 < len(kept) < total and f"Refitted on all rows, {model} uses {listed(kept, 9)}.",
         run.entries[model]["select"] and inputs.value < total and _steadiness(run, model, target),
-        lean_inputs.value < inputs.value and f"With {lean_inputs} on average, {leanest} reaches {lean_auc}.",
+        lean_inputs.value < inputs.value
+        and run.beats_guessing(leanest, target)
+        and f"With only {lean_inputs}, {leanest} reaches {lean_auc}.",
         searched
         and f"The search's own AUC for {model}, from training rows, is {search}; only the held-out {held_out} counts.",
     )

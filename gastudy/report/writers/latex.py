@@ -43,7 +43,8 @@ PREAMBLE = r"""\documentclass[10pt,a4paper]{article}
 \setlength{\parindent}{0pt}\setlength{\parskip}{6pt}\raggedright
 \setlength{\tabcolsep}{4pt}\setlength{\LTleft}{0pt}\setlength{\LTcapwidth}{\textwidth}
 \renewcommand{\arraystretch}{1.12}
-\newcommand{\room}[1]{\par\penalty0\ifdim\dimexpr\pagegoal-\pagetotal<#1\baselineskip\newpage\fi}
+\newcommand{\room}[1]{\par\penalty0\ifdim\pagetotal<\pagegoal
+  \ifdim\dimexpr\pagegoal-\pagetotal<#1\baselineskip\newpage\fi\fi}
 \newcolumntype{L}[1]{>{\raggedright\arraybackslash}p{\dimexpr#1\textwidth-2\tabcolsep}}
 \newcolumntype{R}[1]{>{\raggedleft\arraybackslash}p{\dimexpr#1\textwidth-2\tabcolsep}}
 """
