@@ -22,12 +22,12 @@ from gastudy.selection.selector import Always, Selection, Selector, forced_in, l
 # The published search starts with half of all columns in every network.
 MAX_PAPER_CELLS = 1_000_000
 SCREEN_POPULATION, SCREEN_GENERATIONS, MAX_FORWARD_STEPS = 40, 40, 40
-SCREEN_RIDGE = 0.02
+SCREEN_RIDGE = 0.05
 # A panel from the network search must beat the one in hand by this many standard errors, on new folds. It is the
 # best of some two hundred on the same patients, so two would not be enough.
 WINNING_Z = 3.0
 # With thousands of rows nearly everything is significant, so a feature must also explain this share of the entropy.
-FEATURE_PRICE = 0.004
+FEATURE_PRICE = 0.003
 
 
 class GeneticSelector(Selector):

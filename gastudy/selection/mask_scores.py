@@ -38,21 +38,27 @@ class Cached:
 class LinearEvidence:
     """Bartlett's chi-square for Wilks' lambda, less a false-discovery penalty; higher is better.
 
-    The k-th of d features must be significant at the level qk/d, so the bar falls as real effects are found.
+    The k-th of d features must be significant at the level qk/d, so the bar falls as real effects are found. A feature
+    that stands out on its own, after Bonferroni's correction, is no discovery in doubt: it pays only Akaike's penalty.
     """
 
     def __init__(self, scatter: Scatter, sample: Sample) -> None:
         self.scatter, self.sample = scatter, sample
         self.n_patients, self.contrasts = len(sample) * sample.patient_share, max(scatter.cross.shape[1], 1)
         levels = FALSE_DISCOVERY_RATE * np.arange(1, len(sample.blocks) + 1) / len(sample.blocks)
-        self.penalty_by_size = np.r_[0, np.cumsum(chdtri(self.contrasts, levels))]
+        penalties = chdtri(self.contrasts, levels)
+        self.penalty_by_size = np.r_[0, np.cumsum(penalties)]
+        self.rebate_by_count = np.r_[0, np.cumsum((penalties - 2 * self.contrasts).clip(0))]
+        alone = self.n_patients * np.bincount(sample.feature_of_column, np.square(scatter.cross).sum(axis=1))
+        self.stands_out = alone > chdtri(self.contrasts * np.bincount(sample.feature_of_column), 0.05 / len(alone))
 
     def __call__(self, masks: np.ndarray) -> np.ndarray:
         columns = masks[:, self.sample.feature_of_column]
         sizes, widths = masks.sum(axis=1), columns.sum(axis=1)
         log_wilks = np.log1p(-self.scatter.squared_correlations(columns)).sum(axis=1)
         chi_square = -(self.n_patients - 1 - (widths + self.contrasts + 1) / 2).clip(1) * log_wilks
-        return chi_square - self.penalty_by_size[sizes] - 2 * self.contrasts * (widths - sizes)
+        penalty = self.penalty_by_size[sizes] - self.rebate_by_count[(masks & self.stands_out).sum(axis=1)]
+        return chi_square - penalty - 2 * self.contrasts * (widths - sizes)
 
 
 class InnerNetworks:
