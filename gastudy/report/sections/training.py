@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 TESTED_FITS_SHOWN = 10
-MASK_SEARCHES = ("masks, linear screen", "masks, scored by networks")
+MASK_SEARCHES = ("masks (linear)", "masks (network)")
 
 
 def fitness_curves(run: Run) -> Iterator[Block]:

@@ -120,13 +120,16 @@ def _measurements(run: Run, model: str, target: Target) -> Answer:
         run.entries[model]["select"] and inputs.value < total and _steadiness(run, model, target),
         lean_inputs.value < inputs.value
         and run.beats_guessing(leanest, target)
-        and f"With only {lean_inputs}, {leanest} reaches {lean_auc}.",
+        and f"With {lean_inputs}{_on_average(run, leanest, target)}, {leanest} reaches {lean_auc}.",
         searched
         and f"The search's own AUC for {model}, from training rows, is {search}; only the held-out {held_out} counts.",
     )
-    average = " on average" * (run.frame("fits", model=model, target=target.name)["n_features"].nunique() > 1)
-    word = f"All {total:,}" if inputs.value == total else f"{inputs} of {total:,}{average}"
+    word = f"All {total:,}" if inputs.value == total else f"{inputs} of {total:,}{_on_average(run, model, target)}"
     return Answer(word, reasons)
+
+
+def _on_average(run: Run, model: str, target: Target) -> str:
+    return " on average" if run.frame("fits", model=model, target=target.name)["n_features"].nunique() > 1 else ""
 
 
 def _steadiness(run: Run, model: str, target: Target) -> str:

@@ -1,6 +1,7 @@
 """Blocks as one HTML file that loads nothing from anywhere."""
 
 import base64
+import re
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 
@@ -8,6 +9,8 @@ import jinja2
 
 from gastudy.report.document import Block, numbered, title_of
 from gastudy.report.writers.columns import fit_page
+
+INTERVAL = re.compile(r"([\d.]+–[\d.]+)")
 
 
 def to_html(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> str:
@@ -18,5 +21,6 @@ def to_html(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> str:
         title=title_of(blocks),
         blocks=[(type(block).__name__, block, label) for block, label in numbered(blocks)],
         pictures={name: base64.b64encode(svg).decode() for name, svg in pictures.items()},
+        around_intervals=INTERVAL.split,
         parts=lambda table: [part for part, _ in fit_page(table)],
     )
