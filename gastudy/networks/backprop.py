@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from gastudy.errors import InputError
 from gastudy.evolution.loop import Evolution, evolve
 from gastudy.evolution.operators import arithmetic_crossover, non_uniform_mutation
-from gastudy.networks.batch import Batch
+from gastudy.networks.batch import Batch, count_weights
 from gastudy.networks.estimator import Classifier, Curve, FeatureBlocks, Population, Preset
 from gastudy.networks.predictors import Network
 from gastudy.networks.regularisation import choose_decay, prior_variances
@@ -114,10 +114,9 @@ class BackpropClassifier(Classifier):
                 settings["generations"] = 300
         return settings
 
-    def check_size(self, n_rows: int, n_columns: int, n_outputs: int) -> None:
-        settings = self.settings()
+    def _check_size(self, settings: dict[str, Any], n_rows: int, n_columns: int, n_outputs: int) -> None:
         hidden = _hidden_units(settings["hidden"], n_columns, n_outputs)
-        n_weights = hidden * (n_columns + 1) + n_outputs * (hidden + 1)
+        n_weights = count_weights(n_columns, hidden, n_outputs)
         network = f"A {n_columns}-{hidden}-{n_outputs} network has {n_weights:,} weights"
         if n_weights > MAX_WEIGHTS:
             raise InputError(f"{network}, and the limit is {MAX_WEIGHTS:,}. Lower `hidden`, or select features first.")
@@ -143,18 +142,19 @@ class BackpropClassifier(Classifier):
             gains = np.sqrt(prior_variances(scaled, sample)[0])
             scaled, rescale = scaled * gains, Rescale(rescale.centre, rescale.gain * gains)
 
-        batch, trainer = Batch.of(scaled, sample, hidden, squared=squared, dtype=np.float64), settings["trainer"]
+        trainer, dtype = _solver(
+            settings, sample.desired.size, count_weights(scaled.shape[1], hidden, sample.n_outputs)
+        )
+        batch = Batch.of(scaled, sample, hidden, squared=squared, dtype=dtype)
         if settings["init"] == "genetic" and settings["generations"]:
             search = Batch.of(scaled[searched], sample.take(searched), hidden, squared=squared)
             evolution = _evolve_weights(search, decay * len(searched) / len(sample), settings, rng)
-            genes = evolution.best.astype(float)
+            genes: np.ndarray = evolution.best.astype(dtype)
             self.curves_.append(Curve.of(evolution, "weights"))
         else:
             genes = batch.nguyen_widrow(1, rng)[0]
 
         self.layer_nodes_, self.decay_, self.stop_reason_ = (hidden, sample.n_outputs), decay, "evolution ended"
-        if trainer == "auto":
-            trainer = "lm" if lm_step_cost(batch.desired.size, batch.n_weights) < CHEAP_STEP else "rprop"
         if trainer != "none":
             limits = {name: settings[name] for name in ("goal", "epochs", "learning_rate", "momentum")}
             training = train(batch, genes, trainer, decay=decay, **limits)
@@ -167,6 +167,15 @@ def _hidden_units(rule: int | str, n_inputs: int, n_outputs: int) -> int:
     if isinstance(rule, int):
         return rule
     return (n_inputs + n_outputs + 1) // 2 if rule == "mean" else round(np.log(n_inputs)) + 1
+
+
+def _solver(settings: dict[str, Any], n_residuals: int, n_weights: int) -> tuple[Trainer, type]:
+    """The trainer, and its precision: single is nearly twice as fast, and enough unless LM must converge deeply."""
+    trainer = settings["trainer"]
+    if trainer == "auto":
+        trainer = "lm" if lm_step_cost(n_residuals, n_weights) < CHEAP_STEP else "rprop"
+    stops_early = trainer == "lm" and n_residuals < n_weights and settings["goal"] >= 1e-5
+    return trainer, np.float32 if stops_early or trainer == "rprop" else np.float64
 
 
 def _evolve_weights(batch: Batch, decay: float, settings: dict[str, Any], rng: np.random.Generator) -> Evolution:

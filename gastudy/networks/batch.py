@@ -19,6 +19,10 @@ from gastudy.networks.scaling import Rescale, Unskew, with_bias
 CHUNK_ACTIVATIONS = 120_000
 
 
+def count_weights(n_inputs: int, hidden: int, n_outputs: int) -> int:
+    return hidden * (n_inputs + 1) + n_outputs * ((hidden or n_inputs) + 1)
+
+
 @dataclass(frozen=True)
 class Batch:
     """A network's shape and the rows that it learns, with the rows along the last axis of every array."""
@@ -48,8 +52,7 @@ class Batch:
 
     @cached_property
     def n_weights(self) -> int:
-        nodes, width = self.first_shape
-        return nodes * width + (len(self.desired) * (self.hidden + 1) if self.hidden else 0)
+        return count_weights(len(self.inputs) - 1, self.hidden, len(self.desired))
 
     @cached_property
     def decays(self) -> np.ndarray:
@@ -74,7 +77,7 @@ class Batch:
         first, second = self.layers(genes)
         reach = 0.7 * self.hidden ** (1 / (len(self.inputs) - 1))
         first[..., :-1] *= reach / np.linalg.norm(first[..., :-1], axis=2, keepdims=True)
-        first[..., -1] = reach * np.linspace(-1, 1, self.hidden + 2)[1:-1]
+        first[..., -1] = reach * np.arange(1 - self.hidden, self.hidden, 2) / (self.hidden + 1)
         # Linear outputs start between -1 and 1, as in MATLAB. Logits start smaller, so that no class is ruled out.
         second /= 1 if self.squared else np.sqrt(self.hidden)
         return genes

@@ -42,7 +42,7 @@ class CommitteeClassifier(Classifier):
         self.feature_blocks = feature_blocks
         self.random_state = random_state
 
-    def check_size(self, n_rows: int, n_columns: int, n_outputs: int) -> None:
+    def _check_size(self, settings: dict[str, Any], n_rows: int, n_columns: int, n_outputs: int) -> None:
         BackpropClassifier().check_size(n_rows, n_columns, n_outputs)
 
     def _train(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> Committee:

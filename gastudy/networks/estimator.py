@@ -68,6 +68,10 @@ class Estimator(BaseEstimator):
 
     def check_size(self, n_rows: int, n_columns: int, n_outputs: int) -> None:
         """Refuse a table too large for these settings, before any work is done."""
+        self._check_size(self.settings(), n_rows, n_columns, n_outputs)
+
+    def _check_size(self, settings: dict[str, Any], n_rows: int, n_columns: int, n_outputs: int) -> None:
+        pass
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit on the given rows. Rows with equal `groups` stay together in every inner split.
@@ -75,22 +79,27 @@ class Estimator(BaseEstimator):
         A missing value in X takes its column's median. For multi-label y, -1 marks a missing label.
         """
         settings = self.settings()
-        matrix, labels = validate_data(
-            self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", multi_output=self.multi_label
-        )
+        matrix, labels = self._validated(X, y)
         codes = self._encode(labels)
         group_codes = np.arange(len(codes))
         if groups is not None:
             check_consistent_length(codes, groups)
             group_codes = np.unique(np.asarray(groups), return_inverse=True)[1]
         sample = Sample.of(matrix, codes, group_codes, self._blocks(settings["feature_blocks"]))
-        self.check_size(len(matrix), matrix.shape[1], sample.n_outputs)
+        self._check_size(settings, len(matrix), matrix.shape[1], sample.n_outputs)
         self.curves_, self.search_auc_ = [], None
         self._fit(sample, settings, np.random.default_rng(settings["random_state"]))
         return self
 
     def _fit(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> None:
         raise NotImplementedError
+
+    def _validated(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        # Clean arrays skip scikit-learn's search for data frames, which would be a quarter of a small fit.
+        if _are_clean_arrays(X, y) and not hasattr(self, "feature_names_in_"):
+            self.n_features_in_ = X.shape[1]
+            return X, y
+        return validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", multi_output=self.multi_label)
 
     def _encode(self, labels: np.ndarray) -> np.ndarray:
         if labels.ndim == 2 and labels.shape[1] > 1:
@@ -125,6 +134,12 @@ class Estimator(BaseEstimator):
         tags.input_tags.allow_nan = True
         tags.target_tags.required = True
         return tags
+
+
+def _are_clean_arrays(X: Any, y: Any) -> bool:
+    if type(X) is not np.ndarray or type(y) is not np.ndarray or X.dtype != np.float64 or y.dtype.kind != "i":
+        return False
+    return X.ndim == 2 and X.size > 0 and y.shape == X.shape[:1] and bool(np.isfinite(X).all())
 
 
 class Classifier(ClassifierMixin, Estimator):

@@ -60,8 +60,8 @@ class HyperplaneClassifier(Classifier):
         self.feature_blocks = feature_blocks
         self.random_state = random_state
 
-    def check_size(self, n_rows: int, n_columns: int, n_outputs: int) -> None:
-        if self.preset == "paper" and n_rows > MAX_PAPER_ROWS:
+    def _check_size(self, settings: dict[str, Any], n_rows: int, n_columns: int, n_outputs: int) -> None:
+        if settings["preset"] == "paper" and n_rows > MAX_PAPER_ROWS:
             raise InputError(
                 f"The `paper` hyperplane network takes at most {MAX_PAPER_ROWS:,} training rows, not {n_rows:,}. "
                 "Use `preset: tuned`."

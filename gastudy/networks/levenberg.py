@@ -5,7 +5,7 @@ each row of J is scaled by the root of the loss's curvature and e by its inverse
 """
 
 import numpy as np
-from scipy.linalg.lapack import dposv
+from scipy.linalg.lapack import get_lapack_funcs
 
 from gastudy.networks.batch import Batch
 
@@ -39,7 +39,8 @@ class Linearisation:
     def _solve(self, damping: float, right_side: np.ndarray) -> np.ndarray:
         damped = self.gram.copy()
         damped.flat[:: len(damped) + 1] += damping
-        _, solution, failed = dposv(damped.T, right_side, lower=True, overwrite_a=True)
+        cholesky_solve = get_lapack_funcs("posv", dtype=damped.dtype)
+        _, solution, failed = cholesky_solve(damped.T, right_side, lower=True, overwrite_a=True)
         return solution * np.nan if failed else solution
 
 
@@ -67,12 +68,13 @@ class SampleSpace(Linearisation):
         super().__init__(batch, genes, hidden, outputs)
         n_outputs, n_rows = outputs.shape
         deltas = self.deltas.reshape(len(hidden), -1)
-        self.gram = deltas.T @ deltas
+        # The copies steer numpy from its symmetric product, whose mirroring is slow at these sizes.
+        self.gram = deltas.T.copy() @ deltas
         by_output = self.gram.reshape(n_outputs, n_rows, n_outputs, n_rows)
         by_output *= batch.input_gram[:, None, :]
         for output, scale in enumerate(self.scale):
             scaled = np.vstack([hidden * scale, scale])
-            by_output[output, :, output] += scaled.T @ scaled
+            by_output[output, :, output] += scaled.T.copy() @ scaled
 
     def error_gradient_norm(self) -> float:
         errors = self.errors.ravel()

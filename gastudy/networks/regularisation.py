@@ -48,6 +48,6 @@ def choose_decay(scaled: np.ndarray, sample: Sample, hidden: int, rng: np.random
     trains_on = np.tile(~held_out, (len(candidates), 1))
     genes = batch.train(start.repeat(len(decay), axis=0), steps=STEPS, trains_on=trains_on, decay=decay)
     losses = batch.row_losses(batch.activations(genes)) * ~trains_on
-    # Short inner training hides how a weakly shrunk network goes on to overfit, so each step down has to earn its place.
+    # Short inner training hides how a weakly shrunk network goes on to overfit, so each step down must earn its place.
     handicap = STEP_HANDICAP * np.arange(len(candidates))[::-1] if hidden else 0
     return float(candidates[(losses.reshape(len(candidates), -1).sum(axis=1) + handicap).argmin()])

@@ -88,8 +88,8 @@ class GeneticSelector(Selector):
         super().check_features(names)
         _rules(self.settings(), names)
 
-    def check_size(self, n_rows: int, n_columns: int, n_outputs: int) -> None:
-        if self.preset == "paper" and n_rows * n_columns > MAX_PAPER_CELLS:
+    def _check_size(self, settings: dict[str, Any], n_rows: int, n_columns: int, n_outputs: int) -> None:
+        if settings["preset"] == "paper" and n_rows * n_columns > MAX_PAPER_CELLS:
             raise InputError(
                 f"The `paper` mask search takes at most {MAX_PAPER_CELLS:,} cells, not {n_rows:,} × {n_columns:,}. "
                 "Use `preset: tuned`."

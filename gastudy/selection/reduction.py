@@ -93,8 +93,8 @@ class SensitivitySelector(Selector):
                 settings[name] = getattr(self, name) or self.presets["paper"][name]
         return settings
 
-    def check_size(self, n_rows: int, n_columns: int, n_outputs: int) -> None:
-        if self.settings()["stop"] == "tolerance" and n_rows > MAX_PAPER_ROWS:
+    def _check_size(self, settings: dict[str, Any], n_rows: int, n_columns: int, n_outputs: int) -> None:
+        if settings["stop"] == "tolerance" and n_rows > MAX_PAPER_ROWS:
             raise InputError(
                 f"Reduction to a tolerance takes at most {MAX_PAPER_ROWS:,} training rows, not {n_rows:,}. "
                 "Use `preset: tuned`."
