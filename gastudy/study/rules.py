@@ -13,7 +13,7 @@ from gastudy.networks.predictors import PlaneNetwork
 Row = dict[str, Any]
 RULE_COLUMNS = {
     "planes": "model target plane inequality",
-    "plane_terms": "model target term meaning",
+    "plane_terms": "model target feature term meaning",
     "regions": "model target region address predicted class count",
     "rule_agreement": "model target agreement",
     "region_map": "model target x_label y_label x y region predicted",
@@ -63,7 +63,7 @@ def rule_tables(
             )
         ],
         "plane_terms": [
-            {"term": terms[column], "meaning": _meaning(encoder, column)}
+            {"feature": encoder.columns[column][0], "term": terms[column], "meaning": _meaning(encoder, column)}
             for column in np.flatnonzero(network.weights.any(axis=0)).tolist()
         ],
         "regions": [

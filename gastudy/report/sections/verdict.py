@@ -115,8 +115,10 @@ def _measurements(run: Run, model: str, target: Target) -> Answer:
     lean_inputs, lean_auc = run.inputs(leanest, target), run.metric(leanest, target, "auc")
     search, held_out = run.search_auc(model, target), Number(run.metric(model, target, "auc").value, ".3f")
     searched = not math.isnan(search.value)
+    in_planes = {row["feature"] for row in run.rows("tables/plane_terms", model=model, target=target.name)}
     reasons = sentences(
         0 < len(kept) < total and f"Refitted on all rows, {model} uses {listed(kept, 9)}.",
+        0 < len(in_planes) < len(kept) and f"Its final planes give weight to only {len(in_planes):,} of them.",
         run.entries[model]["select"] and inputs.value < total and _steadiness(run, model, target),
         lean_inputs.value < inputs.value
         and run.beats_guessing(leanest, target)
