@@ -77,12 +77,8 @@ class _Judge:
     """Weighs networks by log-likelihood less a description length, as if each patient gave one record."""
 
     def __init__(self, inputs: np.ndarray, sample: Sample, first_search: Evolution | None) -> None:
-        self.inputs, self.labels, self.share, self.first_search = (
-            inputs,
-            sample.y[:, 0],
-            sample.patient_share,
-            first_search,
-        )
+        self.inputs, self.labels = inputs, sample.y[:, 0]
+        self.share, self.first_search = sample.patient_share, first_search
         # An evolved weight was picked from among all the columns, and its plane's position from among the rows.
         self.weight_cost = 1 + np.log(len(inputs))
         self.plane_cost = 0.5 * np.log(len(sample) * self.share)

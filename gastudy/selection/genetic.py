@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -22,6 +23,7 @@ from gastudy.selection.selector import Always, Selection, Selector, forced_in, l
 # The published search starts with half of all columns in every network.
 MAX_PAPER_CELLS = 1_000_000
 SCREEN_POPULATION, SCREEN_GENERATIONS, MAX_FORWARD_STEPS = 40, 40, 40
+SHORTLIST, PRICED_SEEDS = 15, 400
 SCREEN_RIDGE = 0.05
 # A panel from the network search must beat the one in hand by this many standard errors, on new folds. It is the
 # best of some two hundred on the same patients, so two would not be enough.
@@ -103,24 +105,22 @@ class GeneticSelector(Selector):
         searched = sample.take(rows)
         held_out = searched.inner_folds(settings["folds"], rng)
         networks = InnerNetworks(scaled[rows], searched, held_out, rng)
-        losses = Cached(networks.losses)
+        losses, generations = Cached(networks.losses), settings["generations"]
         if settings["preset"] == "paper" and len(held_out):
             start = rules.repaired(rng.random((settings["population"], len(always))) < 0.5, rng)
-            chosen = self._evolve(start, lambda masks: 1 / losses(masks), rules, settings["generations"], 20, rng).best
+            chosen = self._evolve(start, lambda masks: 1 / losses(masks), rules, generations, stall=20, rng=rng).best
         else:
             # With more than a column to every third patient, any mask fits by chance.
             most = max(int(len(sample) * sample.patient_share / 3), int(always.sum()), 1)
             rules = replace(rules, max_features=min(rules.max_features, most))
-            chosen, nested = self._screen(scaled, sample, rules, evolving=settings["generations"] > 0, rng=rng)
+            chosen, nested = self._screen(scaled, sample, rules, evolving=generations > 0, rng=rng)
             if not len(held_out):
                 return _selection(chosen, nested)
-            if settings["generations"]:
+            if generations:
                 start = rules.repaired(_first_panels(chosen, nested, networks, settings["population"], rng), rng)
-                aims = lambda masks: -np.c_[losses(masks), rules.burden(masks)]  # noqa: E731
-                self._evolve(
-                    start, aims, rules, settings["generations"], settings["generations"], rng, elite=len(start)
-                )
-                chosen = _best_on_fresh_folds(chosen, _front(losses, rules), networks, rng)
+                aims = partial(_aims, losses, rules)
+                self._evolve(start, aims, rules, generations, stall=generations, rng=rng, elite=len(start))
+                chosen = _best_on_fresh_folds(chosen, _front(losses, rules), rules, networks, rng)
 
         losses(chosen[None])
         panels = np.unique(np.vstack([_front(losses, rules), chosen]), axis=0)
@@ -141,18 +141,24 @@ class GeneticSelector(Selector):
     def _screen(
         self, scaled: np.ndarray, sample: Sample, rules: PanelRules, *, evolving: bool, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The best mask in closed form, and the nested masks of the forward search that seeded it."""
+        """The best mask in closed form, and its seeds, which begin with the nested masks of a forward search."""
         scatter = Scatter(scaled, sample, SCREEN_RIDGE)
         forced = np.flatnonzero(rules.always).tolist()
         order = scatter.forward(forced, min(rules.max_features, len(forced) + MAX_FORWARD_STEPS)).order
         nested = np.zeros((len(order), len(rules.always)), dtype=bool)
         nested[:, order] = np.tri(len(order), dtype=bool)
-        nested, evidence = rules.repaired(nested, rng), Cached(LinearEvidence(scatter, sample))
+        if rules.prices.any():
+            # The forward search is blind to prices, so random affordable parts of its best features join it.
+            shortlist = nested[min(len(order) - 1, len(forced) + SHORTLIST)]
+            nested = np.vstack([nested, shortlist & (rng.random((PRICED_SEEDS, len(shortlist))) < 0.6)])
+        nested, linear_evidence = rules.repaired(nested, rng), LinearEvidence(scatter, sample)
+        # Of two tests that tell the same, the cheaper should win.
+        evidence = Cached(lambda masks: linear_evidence(masks) - rules.dearness(masks))
         best_first = nested[np.argsort(-evidence(nested), kind="stable")]
         if not evolving:
             return best_first[0], nested
         start = np.resize(best_first[:10], (SCREEN_POPULATION, nested.shape[1]))
-        return self._evolve(start, evidence, rules, SCREEN_GENERATIONS, 10, rng, elite=10).best, nested
+        return self._evolve(start, evidence, rules, SCREEN_GENERATIONS, stall=10, rng=rng, elite=10).best, nested
 
     def _evolve(
         self,
@@ -160,6 +166,7 @@ class GeneticSelector(Selector):
         score: Score,
         rules: PanelRules,
         generations: int,
+        *,
         stall: int,
         rng: np.random.Generator,
         elite: int = 2,
@@ -197,22 +204,25 @@ def _first_panels(
     np.put_along_axis(pair_masks, pairs, True, axis=1)
     longest = min(len(nested), 2 * screened.sum() + 4)
     sizes = np.linspace(0, longest - 1, count).astype(int)
-    seeds = np.vstack([screened, pair_masks[0], pair_masks[:2].any(axis=0), pair_masks | screened, nested[sizes]])[
-        :population
-    ]
+    pairs_alone = [pair_masks[0], pair_masks[:2].any(axis=0)]
+    seeds = np.vstack([screened, *pairs_alone, pair_masks | screened, nested[sizes]])[:population]
     others = flip_mutation(np.resize(seeds, (population - len(seeds), len(screened))), 0, rng)
     return np.vstack([seeds, others])
+
+
+def _aims(losses: Cached, rules: PanelRules, masks: np.ndarray) -> np.ndarray:
+    return -np.c_[losses(masks), rules.burden(masks)]
 
 
 def _front(losses: Cached, rules: PanelRules) -> np.ndarray:
     """The masks, of all that were scored, that nothing cheaper beats; cheapest first."""
     masks = losses.masks()
-    front = masks[pareto_front(-np.c_[losses(masks), rules.burden(masks)])]
+    front = masks[pareto_front(_aims(losses, rules, masks))]
     return front[np.argsort(rules.burden(front), kind="stable")]
 
 
 def _best_on_fresh_folds(
-    screened: np.ndarray, front: np.ndarray, networks: InnerNetworks, rng: np.random.Generator
+    screened: np.ndarray, front: np.ndarray, rules: PanelRules, networks: InnerNetworks, rng: np.random.Generator
 ) -> np.ndarray:
     """The search's own scores flatter its winners, so they are tried again on new folds."""
     sample = networks.sample
@@ -221,7 +231,7 @@ def _best_on_fresh_folds(
         return screened
     panels = np.vstack([screened, front])
     row_losses = InnerNetworks(networks.scaled, sample, held_out, rng).row_losses(panels)
-    row_losses += FEATURE_PRICE * sample.entropy * panels.sum(axis=1, keepdims=True)
+    row_losses += FEATURE_PRICE * sample.entropy * (panels.sum(axis=1) + rules.dearness(panels))[:, None]
     winners = [
         place for place, loss in enumerate(row_losses) if paired_z(row_losses[0] - loss, sample.groups) > WINNING_Z
     ]

@@ -61,6 +61,10 @@ class PanelRules:
     def cost(self, masks: np.ndarray) -> np.ndarray:
         return (masks @ self.buys > 0) @ self.prices
 
+    def dearness(self, masks: np.ndarray) -> np.ndarray:
+        """The cost in tests of average price; 0 where nothing has one."""
+        return self.cost(masks) / (self.prices.mean() if self.prices.any() else 1)
+
     def burden(self, masks: np.ndarray) -> np.ndarray:
         """What a search tries to lower: the cost, and at equal cost the number of features."""
         return (

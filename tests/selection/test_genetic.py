@@ -62,6 +62,14 @@ def test_a_bundle_is_paid_once_and_bought_in_place_of_a_dear_test(scored_masks):
     assert not np.any(scored_masks, axis=0)[0]
 
 
+def test_of_two_tests_that_tell_the_same_the_cheaper_is_chosen():
+    for seed in range(5):
+        X, y = shifted(300, 6, 1, 1.5, seed)
+        X[:, 1] = X[:, 0] + np.random.default_rng(seed).normal(0, 0.02, 300)
+        costs = {"x0": 100, **{f"x{column}": 2 for column in range(1, 6)}}
+        assert GeneticSelector(costs=costs, random_state=seed).fit(X, y).get_support()[:2].tolist() == [False, True]
+
+
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.integers(0, 10_000), st.integers(2, 12), st.floats(0, 30), st.booleans())
 def test_repair_meets_every_limit_and_leaves_good_masks_alone(seed, cap, slack, forced):
