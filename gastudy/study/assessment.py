@@ -14,7 +14,6 @@ from gastudy.evidence.comparisons import best_corrected, holm, paired_difference
 from gastudy.evidence.estimate import ALPHA, Estimate
 from gastudy.evidence.held_out import HeldOut
 from gastudy.evidence.metrics import accuracy, all_metrics, auc_estimate
-from gastudy.evidence.stability import nogueira_stability
 from gastudy.splits import derive_seed
 from gastudy.study.description import class_counts, cohort_table, positive_code, shown_classes, subgroup_masks
 from gastudy.study.explanation import summarise_explanations
@@ -29,8 +28,6 @@ COLUMNS = {
     "signal": "model target auc low high p beats_chance",
     "best": "target model auc corrected low high",
     "permutations": "model target observed permutations null_mean null_high p",
-    "frequency": "model target feature frequency",
-    "stability": "model target phi mean_features n_features",
     "roc": "model target class fpr tpr",
     "calibration": "model target class predicted observed low high n",
     "decision": "model target class threshold net_benefit treat_all",
@@ -42,7 +39,6 @@ def assess(
     cohort: Cohort,
     scored: Cohort,
     predictions: pd.DataFrame,
-    selected: pd.DataFrame,
     explanations: dict[str, pd.DataFrame],
     permuted: pd.DataFrame,
     roles: dict[str, str],
@@ -55,8 +51,8 @@ def assess(
     ----------
     cohort, scored : Cohort
         The training table, and the one that `predictions` are of: the same, or the external one.
-    predictions, selected : DataFrame
-        As in predictions.csv and selected.csv.
+    predictions : DataFrame
+        As in predictions.csv.
     explanations : dict of DataFrame
         The rows of `explain_fit`, with model, repeat and fold.
     permuted : DataFrame
@@ -84,8 +80,6 @@ def assess(
                 within = all_metrics(held_out.take(mask[position]), positive_code(target))
                 rows["metrics"] += _metric_rows(list(within), target, key | {"subgroup": subgroup["subgroup"]})
         for name, row in _curve_rows(held_out, target):
-            rows[name].append(key | row)
-        for name, row in _selection_rows(selected, key, int(held_out.fit.max()) + 1, cohort.features.columns):
             rows[name].append(key | row)
 
     aucs = {key: estimates["auc"] for key, estimates in compared.items()}
@@ -150,19 +144,6 @@ def _curve_rows(held_out: HeldOut, target: Target) -> Iterator[tuple[str, Row]]:
         for name, labels, columns in drawn:
             for point in zip(*(values.tolist() for values in columns.values()), strict=True):
                 yield name, {"class": target.classes[code], **labels, **dict(zip(columns, point, strict=True))}
-
-
-def _selection_rows(selected: pd.DataFrame, key: Row, n_fits: int, features: pd.Index) -> Iterator[tuple[str, Row]]:
-    if selected.empty:
-        return
-    chosen = selected.loc[(selected["model"] == key["model"]) & (selected["target"] == key["target"]), "feature"]
-    if chosen.empty:
-        return
-    frequencies = chosen.value_counts().reindex(features, fill_value=0) / n_fits
-    for feature, frequency in frequencies[frequencies > 0].sort_values(ascending=False, kind="stable").items():
-        yield "frequency", {"feature": feature, "frequency": frequency}
-    phi = nogueira_stability(frequencies.to_numpy(), n_fits)
-    yield "stability", {"phi": phi, "mean_features": len(chosen) / n_fits, "n_features": len(features)}
 
 
 def _subgroup_rows(scored: Cohort, tested: np.ndarray, subgroups: list[tuple[Row, np.ndarray]]) -> Iterator[Row]:

@@ -29,19 +29,18 @@ ONE_WAY = 0.5
 def explain_fit(
     predictor: Predictor,
     X_train: np.ndarray,
-    y_codes: np.ndarray,
     encoder: Encoder,
     targets: Sequence[Target],
     *,
     final: bool,
-    decide: Callable[[np.ndarray], np.ndarray] | None = None,
+    decide: Callable[[np.ndarray], np.ndarray],
 ) -> dict[str, list[Row]]:
     """Return the rows that one fit adds to each table of explanations.
 
     Parameters
     ----------
     predictor : Predictor
-    X_train, y_codes : ndarray
+    X_train : ndarray
         The rows that it was fitted on, in the columns of `encoder`.
     encoder : Encoder
         Of the selected features only.
@@ -49,23 +48,23 @@ def explain_fit(
         Those that the predictor serves: several for a multi-label network.
     final : bool
         Whether this is the all-rows fit. The others only vote on directions.
-    decide : callable, optional
-        The model's class codes from its probabilities of all the target's classes; by default the likeliest.
+    decide : callable
+        The model's class codes from its probabilities.
     """
     measured = sensitivities(predictor, X_train, encoder.blocks)
-    tables = {"sensitivity": list(sensitivity_rows(measured, y_codes, encoder, targets, all_measures=final))}
+    tables = {"sensitivity": list(_sensitivity_rows(measured, encoder, targets, all_measures=final))}
     if final and isinstance(predictor, PlaneNetwork):
-        rules = rule_tables(predictor, X_train, np.unique(y_codes), encoder, targets[0], measured.per_sd, decide)
+        rules = rule_tables(predictor, X_train, encoder, targets[0], measured.per_sd, decide)
         tables |= {name: [{"target": targets[0].name, **row} for row in rows] for name, rows in rules.items()}
     return tables
 
 
-def sensitivity_rows(
-    measured: Sensitivities, y_codes: np.ndarray, encoder: Encoder, targets: Sequence[Target], *, all_measures: bool
+def _sensitivity_rows(
+    measured: Sensitivities, encoder: Encoder, targets: Sequence[Target], *, all_measures: bool
 ) -> Iterator[Row]:
     """Name the measures by target, class, feature and level."""
     references = encoder.references
-    for target, code, output, sign in _outputs(y_codes, targets):
+    for target, code, output, sign in _outputs(targets):
         measures = {"mean": sign * measured.mean[:, output]}
         if all_measures:
             measures |= {name: getattr(measured, name)[:, output] for name in ("min_abs", "max_abs", "mean_abs")}
@@ -81,14 +80,13 @@ def sensitivity_rows(
             }
 
 
-def _outputs(y_codes: np.ndarray, targets: Sequence[Target]) -> Iterator[tuple[Target, int, int, int]]:
+def _outputs(targets: Sequence[Target]) -> Iterator[tuple[Target, int, int, int]]:
     """Yield each target and shown class with the predictor's output for it, and -1 if that is the other class's."""
     if len(targets) > 1:
         for output, target in enumerate(targets):
             yield from ((target, code, output, 1 if code else -1) for code in shown_classes(target))
     else:
-        seen = np.unique(y_codes[y_codes >= 0]).tolist()
-        yield from ((targets[0], code, seen.index(code), 1) for code in shown_classes(targets[0]) if code in seen)
+        yield from ((targets[0], code, code, 1) for code in shown_classes(targets[0]))
 
 
 def summarise_explanations(explanations: dict[str, pd.DataFrame], models: Sequence[str]) -> dict[str, pd.DataFrame]:

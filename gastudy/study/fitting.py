@@ -11,7 +11,7 @@ from gastudy.data.cohort import Cohort
 from gastudy.evidence.auc import auc
 from gastudy.study.explanation import explain_fit
 from gastudy.study.model_file import Model
-from gastudy.study.pipeline import Trained, labels_for_fit, train
+from gastudy.study.pipeline import Trained, train
 from gastudy.study.plan import Fit, Study
 from gastudy.study.recipes import Recipe
 
@@ -71,8 +71,8 @@ def _describe(recipe: Recipe, parts: list[Trained], *, final: bool) -> Record:
             for name, lines in trained.selector.tables_.items():
                 record["tables"].setdefault(name, []).extend(served | line for line in lines)
         if recipe.role == "model":
-            X, y, decide = part.encoder.transform(rows.features), labels_for_fit(rows), part.decisions[0].codes
-            explained = explain_fit(part.predictor, X, y, part.encoder, rows.targets, final=final, decide=decide)
+            X, decide = part.encoder.transform(rows.features), part.decisions[0].codes
+            explained = explain_fit(part.predictor, X, part.encoder, rows.targets, final=final, decide=decide)
             for name, lines in explained.items():
                 record["explanations"].setdefault(name, []).extend(lines)
     return record

@@ -33,7 +33,7 @@ class Trained:
 def train(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, with_thresholds: bool = True) -> list[Trained]:
     """Fit a recipe on these rows: one part for each set of targets that is learnt together."""
     if recipe.features:
-        rows = replace(rows, features=rows.features[list(dict.fromkeys(recipe.features))])
+        rows = replace(rows, features=rows.features[list(recipe.features)])
     parts = []
     for labels in label_sets(recipe, len(rows.targets)):
         labelled = _only_labels(rows, labels)
@@ -54,13 +54,13 @@ def _only_labels(rows: Cohort, labels: list[int]) -> Cohort:
     return rows if len(labelled) == len(rows.y) else rows.take(labelled)
 
 
-def labels_for_fit(rows: Cohort) -> np.ndarray:
+def _labels_for_fit(rows: Cohort) -> np.ndarray:
     """Class codes as estimators take them: a vector for one target, a matrix for several."""
     return rows.y[:, 0] if len(rows.targets) == 1 else rows.y
 
 
 def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> Trained:
-    encoder, y = Encoder.fit(rows.features), labels_for_fit(rows)
+    encoder, y = Encoder.fit(rows.features), _labels_for_fit(rows)
     selector, select_seconds = None, 0.0
     if recipe.selector:
         started = perf_counter()

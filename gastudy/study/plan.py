@@ -170,7 +170,7 @@ def _check_model(study: Study, recipe: Recipe, encoder: Encoder) -> None:
             raise InputError(f"features: '{name}' was left out ({left_out[name]}). Remove it, or see data.include.")
         if name not in encoder.features:
             raise InputError(f"features: '{name}' is none of the features. {suggestion(name, list(encoder.features))}")
-    names = list(dict.fromkeys(recipe.features or encoder.features))
+    names = list(recipe.features or encoder.features)
     widths = sorted((len(encoder.blocks[name]) for name in names), reverse=True)
     n_rows, targets = len(study.cohort.y), study.cohort.targets
     n_classes = len(targets[0].classes)

@@ -88,7 +88,8 @@ def _read_model(document: Document, name: str, values: Any) -> Recipe:
     if name in MODEL_TYPES:
         section.setdefault("type", name)
     classifier = _read_step(document, keys, section, "type", MODEL_TYPES, other_keys=("select", "features"))
-    features = validate(document, keys, {"features": section.get("features")}, _Columns).features
+    named = validate(document, keys, {"features": section.get("features")}, _Columns).features
+    features = tuple(dict.fromkeys(named))
     select = section.get("select")
     if str(select).lower() in ("none", "false", "no"):
         return Recipe(name, "model", classifier, None, features)

@@ -12,6 +12,7 @@ from gastudy.study.assessment import assess
 from gastudy.study.csv_files import write_csv
 from gastudy.study.files import write_json
 from gastudy.study.fitting import Record
+from gastudy.study.frequencies import frequency_tables
 from gastudy.study.model_file import outcome_columns
 from gastudy.study.plan import Fit, Study
 from gastudy.study.store import FitStore
@@ -86,6 +87,9 @@ class _Gathered:
                 self.lines["fits"].append(_key(fit) | {"target": target.name, "status": "failed"})
 
     def add_explanations(self, fit: Fit, record: Record) -> None:
+        if self.study.external is not None and fit.repeat > 1:
+            # Further repeats train on the very same rows, so their agreement is no evidence for a direction.
+            return
         for name, lines in record["explanations"].items():
             if lines:
                 self.explanations[name].append(pd.DataFrame([_key(fit) | line for line in lines]))
@@ -194,13 +198,13 @@ def _summaries(
         study.cohort,
         study.scored,
         predictions.reset_index(drop=True),
-        selected.reset_index(drop=True),
         {name: pd.concat(frames, ignore_index=True) for name, frames in explanations.items()},
         permuted,
         {name: study.config.recipes[name].role for name in models},
         study.config.evaluation.scheme,
         study.config.seed,
     )
+    summaries |= frequency_tables(study, selected)
     return {
         name if name == "metrics" else f"tables/{name}": table for name, table in summaries.items() if table.shape[1]
     }

@@ -25,22 +25,19 @@ MAP_STEPS = 60
 def rule_tables(
     network: PlaneNetwork,
     X: np.ndarray,
-    seen: np.ndarray,
     encoder: Encoder,
     target: Target,
     importance: np.ndarray,
-    decide: Callable[[np.ndarray], np.ndarray] | None,
+    decide: Callable[[np.ndarray], np.ndarray],
 ) -> dict[str, list[Row]]:
-    """Return the rules of a network that was fitted on `X`, whose outputs are the class codes `seen`.
+    """Return the rules of a network that was fitted on `X`.
 
     A patient is on the + side of a plane whose inequality holds. The signs are the patient's address, and the region
     with the fewest differing signs gives the class; of several such, the first.
     """
 
     def names_of(shares: np.ndarray) -> np.ndarray:
-        by_class = np.zeros((len(shares), len(target.classes)))
-        by_class[:, seen] = shares
-        return np.array(target.classes, dtype=object)[decide(by_class) if decide else by_class.argmax(axis=1)]
+        return np.array(target.classes, dtype=object)[decide(shares)]
 
     regions, probabilities = network.regions_of(X), network.predict_proba(X)
     # Soft regions overlap, so a region's class is the one that the whole network gives its rows on average.
@@ -71,11 +68,11 @@ def rule_tables(
                 "region": region + 1,
                 "address": "".join(np.where(address, "+", "-")),
                 "predicted": region_classes[region],
-                "class": target.classes[code],
+                "class": name,
                 "count": int(count),
             }
             for region, address in enumerate(network.addresses)
-            for code, count in zip(seen, network.counts[region], strict=True)
+            for name, count in zip(target.classes, network.counts[region], strict=True)
         ],
         "rule_agreement": [{"agreement": float(agreement)}],
         "region_map": list(_region_map(network, X, encoder, importance, region_classes)),

@@ -41,9 +41,9 @@ def make_predictions(cohort, folds=(1, 2, 3)):
     return predictions[predictions["fold"].isin(folds)]
 
 
-def assessed(cohort, predictions=None, *, scored=None, selected=NOTHING, permuted=NOTHING, roles=ROLES, scheme="cv"):
+def assessed(cohort, predictions=None, *, scored=None, permuted=NOTHING, roles=ROLES, scheme="cv"):
     predictions = make_predictions(scored or cohort) if predictions is None else predictions
-    return assess(cohort, scored or cohort, predictions, selected, {}, permuted, roles, scheme, 0)
+    return assess(cohort, scored or cohort, predictions, {}, permuted, roles, scheme, 0)
 
 
 def overall(tables, metric, subgroup=""):
@@ -134,13 +134,6 @@ def test_hold_out_counts_a_patient_once_and_the_no_information_rate_by_test(coho
     counts = assessed(cohort, predictions, scheme="holdout")["class_counts"]
     assert counts["test_rows"].sum() == predictions["row"].nunique()
     assert counts["no_information_rate"][0] == approx(predictions["actual"].value_counts(normalize=True).max())
-
-
-def test_frequency_counts_the_fits_that_selected_nothing(cohort):
-    selected = pd.DataFrame({"model": "good", "target": "outcome", "feature": ["sex", "age", "age", "age"]})
-    tables = assessed(cohort, selected=selected)
-    assert tables["frequency"][["feature", "frequency"]].values.tolist() == [["age", 3 / 6], ["sex", 1 / 6]]
-    assert tables["stability"][["mean_features", "n_features"]].values.tolist() == [[4 / 6, 3]]
 
 
 def test_permutations(cohort):

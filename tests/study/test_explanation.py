@@ -54,12 +54,15 @@ def test_the_printed_rules_reproduce_the_paper_networks_predictions(run, config,
     assert results.tables["rule_agreement"]["agreement"].item() == 1
 
 
-def explained_plane(table, weights, offset, **options):
+def likeliest(shares):
+    return shares.argmax(axis=1)
+
+
+def explained_plane(table, weights, offset, decide=likeliest):
     encoder, shares = Encoder.fit(table), np.array([[0.4, 0.6], [0.1, 0.9]])
     addresses, counts = np.array([[True], [False]]), np.ones((2, 2), dtype=int)
     network = PlaneNetwork(np.array([weights]), np.array([offset]), addresses, counts, shares, soft=False)
-    y = np.arange(len(table)) % 2
-    return explain_fit(network, encoder.transform(table), y, encoder, [ILL], final=True, **options)
+    return explain_fit(network, encoder.transform(table), encoder, [ILL], final=True, decide=decide)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +91,7 @@ def test_sensitivities_carry_the_users_names_and_the_positive_class():
     table = pd.DataFrame({"age": [0.0, 4.0, 10.0], "pain": pd.Categorical(["none", "mild", "severe"])})
     encoder = Encoder.fit(table)
     network = Network([(np.array([[0.0], [1.0], [-2.0]]), np.zeros(1))], "sigmoid")
-    rows = explain_fit(network, encoder.transform(table), np.array([0, 1, 1]), encoder, [ILL], final=True)
+    rows = explain_fit(network, encoder.transform(table), encoder, [ILL], final=True, decide=likeliest)
     assert [(row["class"], row["level"], row["reference"], row["mean"]) for row in rows["sensitivity"]] == [
         ("ill", "", "", 0),
         ("ill", "mild", "none", approx(0.5 - expit(1))),
@@ -99,8 +102,10 @@ def test_sensitivities_carry_the_users_names_and_the_positive_class():
 def test_each_label_of_a_multi_label_network_has_its_own_output():
     table = pd.DataFrame({"age": [0.0, 0.4, 1.0]})
     targets = [Target("LAD", ("no", "yes"), "yes"), Target("RCA", ("A", "B"), None)]
-    network, y = Network([(np.array([[1.0, -1.0]]), np.zeros(2))], "sigmoid"), np.array([[0, 1], [1, -1], [1, 0]])
-    rows = explain_fit(network, table.to_numpy(), y, Encoder.fit(table), targets, final=False)["sensitivity"]
+    network = Network([(np.array([[1.0, -1.0]]), np.zeros(2))], "sigmoid")
+    rows = explain_fit(network, table.to_numpy(), Encoder.fit(table), targets, final=False, decide=likeliest)[
+        "sensitivity"
+    ]
     signs = {(row["target"], row["class"]): np.sign(row["mean"]) for row in rows}
     assert signs == {("LAD", "yes"): 1, ("RCA", "A"): 1, ("RCA", "B"): -1}
 
