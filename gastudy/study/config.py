@@ -70,7 +70,9 @@ class StudyConfig:
         for section, key in _PATH_KEYS:
             if key in values[section]:
                 values[section][key] = _path_from(folder.resolve(), Path(values[section][key]))
-        return yaml.safe_dump(values, sort_keys=False, allow_unicode=True, width=120)
+        # Unless it is escaped, a no-break space may be read back as a plain one.
+        unescaped = "\xa0" not in json.dumps(values, ensure_ascii=False)
+        return yaml.safe_dump(values, sort_keys=False, allow_unicode=unescaped, width=120)
 
     def sha256(self) -> str:
         """A fingerprint of the settings, apart from where the tables are kept."""
@@ -100,7 +102,9 @@ def load_config(config: str | Path | Mapping[str, Any], overrides: Overrides = N
     sections = {section: as_section(document, (section,), getattr(top, section)) for section, _ in _PATH_KEYS}
     for section, key in _PATH_KEYS:
         if isinstance(path := sections[section].get(key), str):
-            sections[section][key] = os.path.realpath(file.parent / os.path.expanduser(path))  # noqa: PTH111
+            table = file.parent / os.path.expanduser(path)  # noqa: PTH111
+            # A link keeps its own name: what it points to may have no extension, as in a DVC cache.
+            sections[section][key] = str(Path(os.path.realpath(table.parent), table.name))
     for name in top.baselines:
         if name not in BASELINES:
             raise document.error(("baselines",), f"'{name}' is unknown. {suggestion(name, list(BASELINES))}")

@@ -20,7 +20,7 @@ FITS = "fits"
 # Columns that hold users' names and labels, which may look like numbers.
 _LABELS = frozenset(
     {"model", "baseline", "target", "class", "actual", "predicted", "id", "subgroup", "feature", "features"}
-    | {"level", "reference", "address", "inequality", "x_label", "y_label", "stop_reason"}
+    | {"level", "reference", "address", "inequality", "x_label", "y_label", "stop_reason", "column"}
 )
 _NUMBERS = {"tables/calibration": {"predicted"}}
 

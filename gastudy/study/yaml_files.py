@@ -4,6 +4,8 @@ Every scalar is kept as text for pydantic to type, since PyYAML would read `no` 
 text.
 """
 
+import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +19,8 @@ MAX_BYTES = 1_000_000
 MAX_VALUES = 500_000
 _NULLS = ("", "~", "null", "Null", "NULL")
 _TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map", "int", "float", "bool")}
+# Text pasted from a web page or from Word has no-break spaces, which YAML does not take for indentation.
+_LAYOUT_SPACES = re.compile(r"(?:^|[:,-])[ \xa0]+|\xa0(?=#)", re.MULTILINE)
 
 Keys = tuple[str, ...]
 
@@ -108,7 +112,9 @@ class _Reader:
 
     def read(self, content: bytes | str) -> Any:
         try:
-            node = yaml.compose(content, yaml.BaseLoader)
+            text = content if isinstance(content, str) else content.decode(json.detect_encoding(content))
+            text = _LAYOUT_SPACES.sub(lambda spaces: spaces[0].replace("\xa0", " "), text)
+            node = yaml.compose(text, yaml.BaseLoader)
             return None if node is None else self._value(node, ())
         except yaml.MarkedYAMLError as error:
             line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
@@ -116,7 +122,7 @@ class _Reader:
                 f"{self.source}{line}: not valid YAML ({error.problem}). Indent with spaces, not tabs, and put "
                 "'single quotes' around text that holds any of : # [ ] { } , * & % @ or a backslash."
             ) from None
-        except yaml.YAMLError:
+        except (yaml.YAMLError, UnicodeError):
             raise InputError(f"{self.source}: not UTF-8 text. Give the study's YAML file, saved as UTF-8.") from None
         except RecursionError:
             raise InputError(f"{self.source}: nested too deeply, or an alias holds itself. Write it flat.") from None

@@ -35,11 +35,22 @@ def test_a_path_and_a_target_are_enough(load, tmp_path):
         lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode(),
         lambda text: text.encode("utf-16"),
+        lambda text: text.replace(" ", "\xa0").replace("3\n", "3\xa0# pasted from Word\n").encode(),
     ],
 )
 def test_windows_editors_change_nothing(load, save):
     text = DATA + "  note: Yaş, Возраст\nseed: 3\n"
     assert load(save(text)).to_dict() == load(text).to_dict()
+
+
+def test_a_linked_table_keeps_its_name(load, tmp_path):
+    (tmp_path / "table.csv").symlink_to(tmp_path / "3f9a")
+    assert load(DATA).data.path.name == "table.csv"
+
+
+def test_a_no_break_space_in_a_value_survives_saving(load, tmp_path):
+    config = load(DATA, "data.note=Source:\xa0ward 3")
+    assert load(config.to_yaml(tmp_path)).data.note == "Source:\xa0ward 3"
 
 
 def test_scalars_mean_what_their_writer_meant(load):
