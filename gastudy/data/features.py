@@ -1,6 +1,6 @@
 """Which columns become features, as what, and why the others do not."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -30,8 +30,13 @@ class Features(NamedTuple):
     notes: list[str]
 
 
-def choose_features(table: Table, settings: DataSettings, y: np.ndarray, roles: Mapping[str, str]) -> Features:
-    """Type the columns that may predict `y`. `roles` gives the config key of each column that has another job."""
+def choose_features(
+    table: Table, settings: DataSettings, y: np.ndarray, roles: Mapping[str, str], ids: Collection[str]
+) -> Features:
+    """Type the columns that may predict `y`.
+
+    `roles` gives the config key of each column that has another job, and `ids` are those found to number the patients.
+    """
     only, drop, include, categorical = (
         {table.resolve(name, f"data.{key}") for name in getattr(settings, key)}
         for key in ("features", "drop", "include", "categorical")
@@ -45,6 +50,8 @@ def choose_features(table: Table, settings: DataSettings, y: np.ndarray, roles: 
             left_out[name] = f"named in {roles.get(name, 'data.drop')}"
         elif only and name not in insisted:
             left_out[name] = "not in data.features"
+        elif name in ids and name not in insisted:
+            left_out[name] = "patient IDs or names"
         elif name not in insisted and name not in categorical and (reason := _why_unfit(table, name)):
             left_out[name] = reason
         else:

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gastudy.data.cells import MISSING
+from gastudy.data.cells import MISSING, NUMBER
 from gastudy.data.columns import Column
-from gastudy.data.identifiers import identifies_patients, why_no_measurement
+from gastudy.data.identifiers import identifies_patients, names_a_quantity, why_no_measurement
 from gastudy.data.settings import DataSettings, GroupPattern
 from gastudy.data.table import Table
 
@@ -18,6 +19,8 @@ _STEMS = (r"(.*\d.*)(?:[-_./][^-_./]+){2}$", r"(.*\d.*)[-_./][^-_./]+$", r"(.*\d
 _FEWEST_STEMS = 5
 _SHARE_LEFT_BLANK = 0.2
 _MOST_ROWS_UNDER_ONE_ID = 30
+_FEWEST_NUMBERED = 15
+_NO_COINCIDENCE = 1e-6
 
 
 class PatientSource(NamedTuple):
@@ -26,6 +29,8 @@ class PatientSource(NamedTuple):
     column: str
     pattern: str | None = None
     declared: bool = False
+    # Plain numbers that would otherwise pass for a measurement.
+    is_only_an_id: bool = False
 
     def keys(self, table: Table) -> np.ndarray:
         """Each row's patient; None where it is unknown."""
@@ -70,7 +75,7 @@ def patient_sources(table: Table, settings: DataSettings, y: np.ndarray) -> list
         return [PatientSource(table.resolve(name, "data.group"), pattern, declared=True)]
     spoken_for = {table.find(name) for name in (*settings.target, *settings.categorical, *settings.include)}
     record_id = table.find(settings.id) if settings.id else None
-    sources = []
+    sources, numeric = [], []
     for name, positions in table.positions.items():
         if name in spoken_for or len(positions) > 1:
             continue
@@ -82,7 +87,32 @@ def patient_sources(table: Table, settings: DataSettings, y: np.ndarray) -> list
                 sources.append(stem)
             elif is_patient:
                 sources.append(PatientSource(name))
-    return sources
+        elif column.kind == "number" and not (column.kinds > NUMBER).any():
+            numeric.append(column)
+    if any(len(links_between(source.keys(table))) for source in sources):
+        return sources
+    return sources + list(islice(filter(None, (_plain_numbers(column, y) for column in numeric)), 1))
+
+
+def _plain_numbers(column: Column, y: np.ndarray) -> PatientSource | None:
+    """Recognise repeating patient numbers under any name: they count up in short runs, or each has its own class."""
+    values = column.numbers
+    if not (values % 1 == 0).all() or names_a_quantity(column):
+        return None
+    distinct, first, which, counts = np.unique(values, return_index=True, return_inverse=True, return_counts=True)
+    repeats = len(values) - len(distinct)
+    if min(len(distinct), repeats) < _FEWEST_NUMBERED or counts.max() > _MOST_ROWS_UNDER_ONE_ID:
+        return None
+    is_serial = len(distinct) >= 0.8 * (np.ptp(distinct) + 1)
+    if is_serial and distinct[0] % 100 == 1 and (np.diff(values) >= 0).all():
+        return PatientSource(column.name, is_only_an_id=True)
+    # Were this a measurement, rows with equal values would differ in class about as often as neighbouring values do.
+    classes = y[first]
+    differing = (classes[1:] != classes[:-1]).any(axis=1).mean()
+    if (y == classes[which]).all() and differing >= 0.2 and (1 - differing) ** repeats < _NO_COINCIDENCE:
+        # Scattered values may be a measurement taken once, such as a birth weight, which then stays a feature.
+        return PatientSource(column.name, is_only_an_id=is_serial)
+    return None
 
 
 def _is_patient_stem(stem: PatientSource, table: Table, y: np.ndarray) -> bool:

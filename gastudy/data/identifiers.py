@@ -33,6 +33,7 @@ _COUNTER_NAME = re.compile(rf"{_TAG}|n|s ?no|sn|index|idx|row|case|obs|order|sir
 _PLACE_NAME = re.compile(r"(?:site|cent(?:er|re)|hospital|clinic|doctor|surgeon|device|batch) ?id")
 _TEXT_NAME = re.compile(r"(?:.* )?(?:notes?|comments?|remarks?|address|e ?mail)|(?:first|last|sur|fore|family) ?name")
 _DATE_NAME = re.compile(r"\b(?:date|dob|datum|tarihi?|дата)\b|日期")
+_QUANTITY_NAME = re.compile(r"\b(?:age|yas|alter|edad|возраст|(?:year|month|week|day|hour)s?|time|stay|score)\b|年龄")
 _FEWEST_PATIENTS = 5
 _SAMPLE = 1000
 
@@ -73,6 +74,11 @@ def identifies_patients(column: Column) -> bool:
     skeletons = {re.sub(r"\d+", "0", text) for text in sample}
     padded = all(re.search(r"[^\W\d_].*\d\d", text) for text in sample)
     return len(distinct) >= 2 * _FEWEST_PATIENTS and len(skeletons) == 1 and padded and _is_serial(sample)
+
+
+def names_a_quantity(column: Column) -> bool:
+    """Whether the name is that of an age, a time or a score, which in a sorted table count up as patient numbers do."""
+    return bool(_QUANTITY_NAME.search(_words(column.name)))
 
 
 def _is_serial(codes: list[str]) -> bool:

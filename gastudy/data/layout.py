@@ -120,6 +120,8 @@ def _count_unit_rows(grid: Grid, body: np.ndarray, numeric: np.ndarray) -> int:
         over_numbers = {fold(text) for text in grid.texts(row)[numeric & (grid.kinds[row] > QUANTITY)]}
         describes = len(over_numbers) > 1 or any(_UNIT.fullmatch(text) for text in over_numbers)
         ruled = all(re.fullmatch(r"[-=:+ ]{3,}|", text) for text in grid.texts(row))
+        # A dash stands for "no unit".
+        ruled |= bool(numeric.any()) and set(grid.texts(row)) <= {"", "-", "–"}
         if not ruled and (not describes or NUMBER in grid.kinds[row] or _shares_a_word(grid, row, body[count:])):
             return count
     return min(len(body), 3)

@@ -59,7 +59,8 @@ def load_cohort(settings: DataSettings, subgroups: Sequence[str] = ()) -> Cohort
         if target.name in roles:
             raise InputError(f"The column '{target.name}' is both the target and {roles[target.name]}. Change one.")
         roles[target.name] = "data.target"
-    features, left_out, notes = choose_features(table, settings, y, roles)
+    numbering = {source.column for source in sources if source.is_only_an_id}
+    features, left_out, notes = choose_features(table, settings, y, roles, numbering)
     cohort = _assemble(table, labelled, features, targets, y, sources, settings, subgroups, first_group=0)
     cohort.description["left_out"] = [{"column": name, "reason": reason} for name, reason in left_out.items()]
     cohort.description["giveaways"] = _giveaways(cohort)
@@ -132,12 +133,17 @@ def _assemble(
     links = {source: links_between(source.keys(table)) for source in sources}
     sentences = [source.sentence() for source, pairs in links.items() if len(pairs) or source.declared]
     groups = connect(len(y), links.values())
+    n_patients: int | None = int(groups.max()) + 1
     if settings.group is not False:
         copies = duplicate_links(as_matrix(features))
         if len(copies := copies[groups[copies[:, 0]] != groups[copies[:, 1]]]):
             groups = connect(len(y), [*links.values(), copies])
-            count = len(np.unique(copies))
-            sentences.append(f"{count:,} rows repeat another row's measurements, and are kept together with it.")
+            # Without IDs, nothing says whether rows that look alike are one patient or two.
+            n_patients = n_patients if links else None
+            sentences.append(
+                f"{len(np.unique(copies)):,} rows have the same, or nearly the same, measurements as another row. "
+                "Such rows are kept together, and the statistics count them as one patient."
+            )
     description = {
         "file": table.file,
         "sha256": table.sha256,
@@ -147,6 +153,7 @@ def _assemble(
         "rows_read": len(labelled),
         "rows_without_target": len(labelled) - len(y),
         "rows_used": len(y),
+        "n_patients": n_patients,
         "n_groups": int(groups.max()) + 1,
         "group_source": " ".join(sentences) or None,
         "left_out": [],
@@ -193,7 +200,7 @@ def _refuse_shared_patients(table: Table, features: pd.DataFrame, cohort: Cohort
     # A cohort keeps no patient keys, so they are read again.
     training = read_table(settings.path, settings, _named_columns(settings)).take(cohort.rows - 1)
     for source in patient_sources(training, settings, cohort.y):
-        if name := table.find(source.column):
+        if source.column not in cohort.features and (name := table.find(source.column)):
             theirs, ours = source.keys(table), set(source.keys(training)) - {None}
             shared = np.array([key in ours for key in theirs])
             # Two hospitals may each number their patients from 1.

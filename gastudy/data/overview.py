@@ -53,3 +53,9 @@ def giveaway_warnings(description: dict[str, Any]) -> list[str]:
         "rows. If that was not known before the diagnosis, list it in data.drop."
         for found in description["giveaways"]
     ]
+
+
+def how_it_was_opened(description: dict[str, Any]) -> str:
+    """The sheet or the encoding that was chosen, to follow a file's name. Plain ASCII leaves nothing to choose."""
+    sheet, encoding = description["sheet"], description["encoding"]
+    return f", sheet {sheet}" if sheet else f", encoding {encoding}" if encoding and encoding != "ascii" else ""

@@ -164,3 +164,27 @@ def test_rows_that_coincide_in_a_few_answers_stay_apart(load):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.random((600, 10)) < 0.2 + 0.5 * (rng.random((600, 1)) < 0.1)).add_prefix("x")
     assert load(table.assign(age=rng.integers(30, 70, 600)), target="x0").description["n_groups"] == 600
+
+
+@pytest.mark.parametrize("by_visit", [False, True])
+def test_plain_patient_numbers_are_found_under_any_name(by_visit, clinic, load):
+    table = clinic(120).assign(lfd=np.arange(120) // 3 + 1)
+    if by_visit:
+        table = table.assign(lfd=np.arange(120) % 40 + 517, dx=np.tile(table.dx[:40], 3))
+    cohort = load(table)
+    assert cohort.groups.tolist() == pd.factorize(table.lfd)[0].tolist()
+    assert cohort.description["left_out"] == [{"column": "lfd", "reason": "patient IDs or names"}]
+    assert "lfd" in load(table, include="lfd").features
+
+
+def test_a_measurement_taken_once_groups_the_visits_and_stays(clinic, load):
+    table = clinic(120)
+    cohort = load(table.assign(birth_weight=np.tile(2500 + 37 * SHUFFLED, 3), dx=np.tile(table.dx[:40], 3)))
+    assert (cohort.description["n_patients"], "birth_weight" in cohort.features) == (40, True)
+
+
+@pytest.mark.parametrize(("name", "lowest"), [("Age (years)", 1), ("x", 18), ("x", 150)])
+def test_a_sorted_measurement_that_decides_the_class_is_no_patient_number(name, lowest, clinic, load):
+    values = np.arange(120) // 3 + lowest
+    cohort = load(clinic(120).assign(**{name: values, "dx": values > lowest + 20}))
+    assert (cohort.description["n_groups"], name in cohort.features) == (120, True)

@@ -47,6 +47,7 @@ FORMS = {
     "titles": lambda t: "Cardiology registry\nExported 2024-01-31, by ward 3\n\n" + text(t),
     "separator hint": lambda t: "sep=;\n" + text(t, sep=";"),
     "units row": lambda t: insert(t, 1, "years,,mg/dL,EUR,mg/L,"),
+    "dashes for units": lambda t: insert(t, 1, "-,,-,-,-,"),
     "empty rows": lambda t: insert(t, 15, "\n,,,,,") + "\n,,,,,\n\n",
     "empty columns": lambda t: re.sub(r"(?m)^([^,\n]+),", r",\1,,", text(t)),
     "header again": lambda t: insert(t, len(t) // 2, ",".join(t)),
