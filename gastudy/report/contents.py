@@ -28,7 +28,7 @@ Chapters = Mapping[str, Sequence[Section]]
 
 OPENING: Sequence[Section] = (opening.title, opening.warnings, opening.scope, verdict.verdict, opening.research_only)
 
-SUMMARY: Chapters = {"": (performance.summary, performance.caveats, opening.where_the_rest_is)}
+SUMMARY: Chapters = {"": (performance.summary, performance.caveats, conclusions.unmeasured, opening.where_the_rest_is)}
 TERMINAL: Chapters = {
     "": (
         performance.summary,

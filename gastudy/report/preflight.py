@@ -4,8 +4,10 @@ import numpy as np
 
 from gastudy.data.cohort import Cohort
 from gastudy.data.labels import listing
-from gastudy.data.overview import giveaway_warnings, overview, possibly_categorical
+from gastudy.data.overview import giveaway_warnings, how_it_was_opened, overview, possibly_categorical
+from gastudy.data.settings import Bundle
 from gastudy.report.document import Block, Bullets, Cell, Heading, Number, Paragraph, Table
+from gastudy.report.wording import sample_in_words
 from gastudy.splits import groups_per_class
 from gastudy.study.plan import Study
 from gastudy.study.preflight import Timing
@@ -20,7 +22,7 @@ def table_blocks(study: Study) -> list[Block]:
     blocks: list[Block] = [Heading(f"Check of {study.config.name}", 1)]
     if study.config.data.note:
         blocks.append(Paragraph(study.config.data.note, "note"))
-    blocks += [Bullets(_reading(cohort)), *_columns(cohort), *_classes(cohort, "Classes")]
+    blocks += [Bullets(_reading(cohort)), *_columns(cohort), *_prices(study), *_classes(cohort, "Classes")]
     blocks += [_events(cohort, index) for index in range(len(cohort.targets))]
     blocks += [Paragraph(sentence, "warning") for sentence in giveaway_warnings(cohort.description)]
     if study.external:
@@ -52,10 +54,10 @@ def timing_blocks(timings: list[Timing], cores: int) -> list[Block]:
 
 def _reading(cohort: Cohort) -> list[str]:
     data = cohort.description
-    details = "".join(f", {name} {data[name]}" for name in ("sheet", "encoding") if data[name])
+    details = how_it_was_opened(data)
     lacking = f", {data['rows_without_target']:,} left out for lack of a target" if data["rows_without_target"] else ""
     return [
-        f"{data['file']}{details}: {data['rows_read']:,} rows read{lacking}; {data['n_groups']:,} patients.",
+        f"{data['file']}{details}: {data['rows_read']:,} rows read{lacking}; {sample_in_words(data)} to study.",
         data["group_source"] or "Each row counts as one patient.",
         *data["notes"],
     ]
@@ -79,6 +81,17 @@ def _columns(cohort: Cohort) -> list[Block]:
         reasons = [[listing(names, _MOST_COLUMNS_SHOWN // 5), reason] for reason, names in by_reason.items()]
         blocks.append(Table("left_out", f"Left out ({len(left_out):,})", ["Columns", "Why"], reasons))
     return blocks
+
+
+def _prices(study: Study) -> list[Block]:
+    if not (costs := study.config.data.costs):
+        return []
+    bundles = [cost if isinstance(cost, Bundle) else Bundle(cost=cost, columns=[name]) for name, cost in costs.items()]
+    priced = {name for bundle in bundles for name in bundle.columns}
+    rows: list[list[Cell]] = [[", ".join(bundle.columns), Number(bundle.cost, ".10g")] for bundle in bundles]
+    free = [name for name in study.cohort.features if name not in priced]
+    note = f"Without a price, and so free: {listing(free)}." if free else ""
+    return [Table("prices", "Prices", ["Columns", "Cost"], rows, note)]
 
 
 def _patients(cohort: Cohort, index: int) -> np.ndarray:

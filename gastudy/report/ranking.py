@@ -6,6 +6,7 @@ import pandas as pd
 
 from gastudy.data.cohort import Cohort, Target
 from gastudy.report.document import ABSENT, Block, Bullets, Cell, Heading, Number, Paragraph, Table
+from gastudy.report.wording import sample_in_words
 
 # Each method's measure: its heading, its format and what it means.
 MEASURES = {
@@ -32,10 +33,9 @@ def ranking_document(
 ) -> list[Block]:
     """Lay out the result of `study.ranking.rank_features`, at most `top` features a target."""
     data = cohort.description
-    patients = f" of {data['n_groups']:,} patients" if data["n_groups"] < data["rows_used"] else ""
     blocks: list[Block] = [
         Heading(f"Features of {data['file']}, ranked", 1),
-        Paragraph(f"{origin} {data['rows_used']:,} rows{patients}, {cohort.features.shape[1]:,} features.".strip()),
+        Paragraph(f"{origin} {sample_in_words(data)}, {cohort.features.shape[1]:,} features.".strip()),
     ]
     if note:
         blocks.append(Paragraph(note, "note"))

@@ -86,14 +86,22 @@ def rest_in(file: str, shown: int, total: int, noun: str) -> str:
     return f"Shown are {shown:,} of {total:,} {noun}; {file} in the run folder has all." if shown < total else ""
 
 
-def rows_and_patients(rows: int, patients: int) -> str:
-    """Return "297 patients", or "150 rows of 76 patients" where a patient has several."""
+def rows_and_patients(rows: int, patients: int | None) -> str:
+    """Return "297 patients", "150 rows of 76 patients" where a patient has several, or else "319 rows"."""
+    if patients is None:
+        return counted(rows, "row")
     return (f"{counted(rows, 'row')} of " if rows != patients else "") + counted(patients, "patient")
+
+
+def patients_in(description: Mapping[str, Any]) -> int | None:
+    """Count a table's patients; None where rows look alike and no ID tells. Some run folders hold only the groups."""
+    patients: int | None = description.get("n_patients", description["n_groups"])
+    return patients
 
 
 def sample_in_words(description: Mapping[str, Any]) -> str:
     """Give the size of a table that run.json describes."""
-    return rows_and_patients(description["rows_used"], description["n_groups"])
+    return rows_and_patients(description["rows_used"], patients_in(description))
 
 
 def scheme_in_words(evaluation: Mapping[str, Any]) -> str:

@@ -128,3 +128,8 @@ def test_a_failed_model_gets_no_scores(failed):
         "majority",
         "logistic",
     ]
+
+
+def test_each_label_s_answer_gives_its_permutation_test(make_run):
+    run = make_run(data={"target": ["outcome", "sex"], "id": "record"}, evaluation={"permutations": 1}, baselines=[])
+    assert "permutation p 0.500 at best with so few shuffles)" in next(verdict(run)).text

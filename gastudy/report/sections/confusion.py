@@ -14,7 +14,7 @@ from rich.cells import cell_len
 from gastudy.report import style
 from gastudy.report.document import Block, Figure, Number, Panel, Table
 from gastudy.report.run import Run, Target
-from gastudy.report.wording import counted, rows_and_patients, sentences
+from gastudy.report.wording import counted, patients_in, rows_and_patients, sentences
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -52,7 +52,9 @@ def _matrix(run: Run, model: str, target: Target) -> np.ndarray:
 
 def _pooled_in_words(run: Run, target: Target) -> str:
     classes = run.frame("tables/class_counts", target=target.name)
-    sample = rows_and_patients(int(classes["test_rows"].sum()), run.tested_patients(target))
+    tested = run.manifest["external"] or run.data
+    patients = run.tested_patients(target) if patients_in(tested) == tested["n_groups"] else None
+    sample = rows_and_patients(int(classes["test_rows"].sum()), patients)
     repeats = run.evaluation["repeats"]
     return sentences(
         f"Behind each matrix are {sample} and {counted(repeats, 'repeat')}.",

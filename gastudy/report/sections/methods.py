@@ -130,7 +130,8 @@ def _validation(run: Run) -> str:
     return sentences(
         design,
         per_class and f"The training rows drawn from each class were fixed ({setting(per_class)}).",
-        run.data["rows_used"] != run.data["n_groups"] and "A patient's rows stayed on one side of every split.",
+        run.data["rows_used"] != run.data["n_groups"]
+        and "Rows that count as one patient stayed on one side of every split.",
         "All models had the same splits. Imputation, coding, scaling, selection and tuning used each split's training "
         "rows only. Classes were not re-weighted.",
         threshold_in_words(run),

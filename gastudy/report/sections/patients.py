@@ -1,5 +1,6 @@
 """Who was studied: the flow of rows, the classes, and the cohort table."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -7,7 +8,7 @@ import pandas as pd
 
 from gastudy.report.document import ABSENT, Block, Bullets, Cell, Number, Paragraph, Table
 from gastudy.report.run import Row, Run, Target
-from gastudy.report.wording import listed, measured, rest_in, sentences
+from gastudy.report.wording import listed, measured, patients_in, rest_in, sentences
 
 FEATURES_SHOWN = 40
 
@@ -16,13 +17,14 @@ def flow(run: Run) -> Iterator[Block]:
     """From the rows of the file to those that trained and tested the models."""
     external = run.manifest["external"]
     tables = [run.data, *filter(None, [external])]
+    look_alike = any(patients_in(table) != table["n_groups"] for table in tables)
     rows: list[list[Cell]] = [
         [label, *(table[key] for table in tables)]
         for key, label in (
             ("rows_read", "Rows in the file"),
             ("rows_without_target", "Left out: no outcome"),
             ("rows_used", "Rows analysed"),
-            ("n_groups", "Patients"),
+            ("n_groups", "Patients, with look-alike rows as one" if look_alike else "Patients"),
         )
     ]
     for column, label in (("n_train", "Training rows in a fit"), ("n_test", "Test rows in a fit")):
@@ -67,40 +69,47 @@ def reading(run: Run) -> Iterator[Block]:
 
 
 def cohort(run: Run) -> Iterator[Block]:
-    """Each measurement by class. Of a wide table, those that the models use come first."""
-    room = max(FEATURES_SHOWN // len(run.targets), 10)
+    """Each measurement by class, in the study's table and in an external one."""
     for target in run.targets:
-        shown = run.features if len(run.features) <= room else _most_used(run, target)[:room]
-        table = run.frame("tables/cohort", target=target.name)
-        described: defaultdict[tuple[str, str], dict[str, Row]] = defaultdict(dict)
-        for row in table[table["feature"].isin(shown)].to_dict("records"):
-            described[row["feature"], row["level"]][row["class"]] = row
-        sizes = {row["class"]: row["rows"] for row in run.rows("tables/class_counts", target=target.name)}
-        yield Table(
-            "cohort",
-            f"The cohort by {target.name}",
+        yield _cohort_table(run, target, "cohort", "The cohort", "rows")
+        if len(run.frame("tables/external_cohort")):
+            yield _cohort_table(run, target, "external_cohort", "The external cohort", "test_rows")
+
+
+def _cohort_table(run: Run, target: Target, name: str, title: str, size_column: str) -> Table:
+    """Of a wide table, the measurements that the models use come first."""
+    room = max(FEATURES_SHOWN // len(run.targets), 10)
+    shown = run.features if len(run.features) <= room else _most_used(run, target)[:room]
+    table = run.frame(f"tables/{name}", target=target.name)
+    described: defaultdict[tuple[str, str], dict[str, Row]] = defaultdict(dict)
+    for row in table[table["feature"].isin(shown)].to_dict("records"):
+        described[row["feature"], row["level"]][row["class"]] = row
+    sizes = {row["class"]: row[size_column] for row in run.rows("tables/class_counts", target=target.name)}
+    return Table(
+        name,
+        f"{title} by {target.name}",
+        [
+            "Measurement",
+            f"All (n={sum(sizes.values()):,})",
+            *(f"{class_} (n={sizes[class_]:,})" for class_ in target.classes),
+            "Missing",
+        ],
+        [
             [
-                "Measurement",
-                f"All (n={sum(sizes.values()):,})",
-                *(f"{name} (n={sizes[name]:,})" for name in target.classes),
-                "Missing",
-            ],
-            [
-                [
-                    f"{feature} = {level}" if level else feature,
-                    *(_summary(by_class[name], by_class[""]) for name in ["", *target.classes]),
-                    by_class[""]["missing"],
-                ]
-                for (feature, level), by_class in described.items()
-                if not _is_implied(described, feature, level)
-            ],
-            sentences(
-                "Median (quartiles) for numbers; rows (share of those with a value) for categories.",
-                rest_in(
-                    "tables/cohort.csv", len(shown), len(run.features), "measurements, those that the models use most"
-                ),
+                f"{feature} = {level or 1}" if level or _is_zero_or_one(by_class[""]) else feature,
+                *(_summary(by_class[class_], by_class[""]) for class_ in ["", *target.classes]),
+                by_class[""]["missing"],
+            ]
+            for (feature, level), by_class in described.items()
+            if not _is_implied(described, feature, level)
+        ],
+        sentences(
+            "Median (quartiles) for numbers; rows (share of those with a value) for categories and 0/1 columns.",
+            rest_in(
+                f"tables/{name}.csv", len(shown), len(run.features), "measurements, those that the models use most"
             ),
-        )
+        ),
+    )
 
 
 def _most_used(run: Run, target: Target) -> list[str]:
@@ -115,9 +124,17 @@ def _is_implied(described: dict[tuple[str, str], dict[str, Row]], feature: str, 
     return level.casefold() == "no" and levels == {"no", "yes"}
 
 
+def _is_zero_or_one(overall: Row) -> bool:
+    """Whether a number takes only the values 0 and 1, which gives it a variance of mean × (1 − mean)."""
+    mean, n = overall["mean"], overall["n"]
+    return 0 < mean < 1 and math.isclose(overall["sd"] ** 2 * (n - 1) / n, mean * (1 - mean), rel_tol=1e-7)
+
+
 def _summary(row: Row, overall: Row) -> Cell:
     if row["level"]:
         return ABSENT if pd.isna(row["share"]) else f"{row['count']:,.0f} ({row['share']:.0%})"
+    if _is_zero_or_one(overall):
+        return ABSENT if pd.isna(row["mean"]) else f"{row['mean'] * row['n']:,.0f} ({row['mean']:.0%})"
     return Number(
         row["median"], measured(max(abs(overall["q1"]), abs(overall["q3"]), overall["sd"])).spec, row["q1"], row["q3"]
     )

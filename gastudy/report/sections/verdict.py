@@ -59,6 +59,7 @@ def _against_guessing(run: Run, model: str, target: Target) -> Answer:
     shuffled = run.row("tables/permutations", model=model, target=target.name)
     is_matched = bool(shuffled) and round(shuffled["p"] * (shuffled["permutations"] + 1)) > 1
     word, accuracy = _accuracy_in_words(run, model, target)
+    is_floor = bool(shuffled) and shuffled["p"] > ALPHA and not is_matched
     if is_matched and shuffled["p"] > ALPHA:
         word = "Not confirmed by the permutation test"
     reasons = sentences(
@@ -68,11 +69,13 @@ def _against_guessing(run: Run, model: str, target: Target) -> Answer:
         rivals and f"Corrected for picking the best, its AUC is {corrected}.",
         shuffled
         and f"Against {counted(shuffled['permutations'], 'run')} on shuffled labels, p is {PValue(shuffled['p'])}"
-        f"{', the smallest that so few can give' * (shuffled['p'] > ALPHA and not is_matched)}.",
+        f"{', the smallest that so few can give' * is_floor}.",
         accuracy,
         others and f"{'No' if beats else 'A'} signal was shown for {listed(others)}.",
     )
     figure = f"{f'{model}, ' if rivals else ''}AUC {Number(auc.value, auc.spec)}"
+    if shuffled:
+        figure += f", permutation p {PValue(shuffled['p'])}{' at best with so few shuffles' * is_floor}"
     return Answer(word if beats else "Not shown", reasons, figure)
 
 
