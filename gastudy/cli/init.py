@@ -38,6 +38,9 @@ def init(
         for sentence in giveaway_warnings(study.cohort.description):
             err.print(sentence)
         written = [file]
+    elif words and not example:
+        table = shlex.quote(words[0])
+        raise InputError(f'Name the column to predict, as in: gastudy init {table} --target "Final diagnosis"')
     else:
         raise InputError(
             "Give a table and the column to predict, as in `gastudy init patients.xlsx --target diagnosis`, "

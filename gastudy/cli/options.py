@@ -1,13 +1,27 @@
 """Arguments and options that several commands share."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-DEFAULT_RUNS_DIR = Path("runs")
+from gastudy.errors import InputError
 
-Config = Annotated[Path, typer.Argument(metavar="CONFIG", help="The study's YAML file.")]
+DEFAULT_RUNS_DIR = Path("runs")
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".sav", ".dta")
+
+
+def _not_a_table(path: Path) -> Path:
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        raise InputError(
+            f"{path}: is a table, and this command needs a study's YAML file. "
+            f"To write one: gastudy init {shlex.quote(str(path))} --target COLUMN"
+        )
+    return path
+
+
+Config = Annotated[Path, typer.Argument(metavar="CONFIG", callback=_not_a_table, help="The study's YAML file.")]
 Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a config key, as in evaluation.repeats=2. Repeatable."),

@@ -2,11 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gastudy.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from gastudy.report.document import Table
 
 
 def predict(
@@ -22,15 +27,21 @@ def predict(
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help="The table's encoding, as in cp1254.")] = None,
 ) -> None:
     """Predict new patients with a run's model."""
-    from gastudy.cli.console import err
+    from gastudy.cli.console import err, out
     from gastudy.study.csv_files import csv_text, xlsx_bytes
     from gastudy.study.model_file import load_model
 
     if output and output.suffix.lower() not in (".csv", ".xlsx"):
         raise InputError(f"{output}: predictions are written as .csv or .xlsx. End the name in one of these.")
+    if run.suffix.lower() in (".yaml", ".yml"):
+        raise InputError(f"{run}: is a config, and holds no model. Give the folder that `gastudy run` printed.")
     fitted = load_model(run, model)
     predictions = fitted.predict(table, sheet=sheet, encoding=encoding)
-    if output is None:
+    if output is None and sys.stdout.isatty():
+        from gastudy.report.writers.console import print_blocks
+
+        print_blocks([_for_reading(predictions)], out)
+    elif output is None:
         sys.stdout.write(csv_text(predictions))
     else:
         is_workbook = output.suffix.lower() == ".xlsx"
@@ -41,6 +52,18 @@ def predict(
         err.print(f"Flagged: {flagged} of {predictions['row'].nunique()} rows. The `flags` column says why.")
     if output:
         err.print(f"Wrote {output}", soft_wrap=True)
+
+
+def _for_reading(predictions: "pd.DataFrame") -> "Table":
+    """The predictions without their empty columns, and with rounded probabilities."""
+    from gastudy.report.document import Number, Table
+
+    shown = predictions.loc[:, (predictions != "").any()]
+    rows = [
+        [Number(cell, ".3f") if isinstance(cell, float) else cell for cell in row.values()]
+        for row in shown.to_dict("records")
+    ]
+    return Table("predictions", "Predictions", list(shown), rows)
 
 
 def _write_new_file(path: Path, content: bytes) -> None:

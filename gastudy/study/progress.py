@@ -11,6 +11,7 @@ from pathlib import Path
 from rich.progress import BarColumn, Progress, TextColumn
 
 from gastudy.data.labels import listing
+from gastudy.data.overview import how_it_was_opened
 from gastudy.study.plan import Fit, Study
 from gastudy.study.terminal import PlainConsole
 
@@ -54,7 +55,7 @@ class Narrator:
     def introduce(self, study: Study) -> None:
         """Say how the table was read, while there is still time to stop."""
         data = study.cohort.description
-        details = "".join(f", {name} {data[name]}" for name in ("sheet", "encoding") if data[name])
+        details = how_it_was_opened(data)
         self.say(f"{data['file']}: {data['rows_used']:,} rows, {len(data['columns']):,} features{details}.")
         for target in study.cohort.targets:
             positive = f"; positive class: '{target.positive}'" if target.positive else ""

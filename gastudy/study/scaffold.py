@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,7 @@ from gastudy.data.labels import shorten, suggestion
 from gastudy.data.loading import load_cohort
 from gastudy.data.overview import overview, possibly_categorical
 from gastudy.errors import InputError
-from gastudy.study.config import StudyConfig, apply_overrides, load_config
-from gastudy.study.evaluation import EvaluationSettings
+from gastudy.study.config import apply_overrides, load_config
 from gastudy.study.plan import Study
 from gastudy.study.recipes import DEFAULT_MODELS
 from gastudy.study.yaml_files import Document, read_document
@@ -26,6 +25,18 @@ _DATA_HINTS = {
     "drop": ("[column]", "leave out whatever was not known before the diagnosis"),
     "include": ("[column]", "bring back a column that was left out"),
     "missing": ("[999]", "codes that mean missing"),
+}
+_EVALUATION_HINTS = {
+    "repeats": ("2", "fewer repeats of the cross-validation, for a quick first look"),
+    "permutations": ("99", "test against shuffled labels; `check` says how long it takes"),
+    "threshold": ("youden", "or a probability, or {sensitivity: 0.9}"),
+    "subgroups": ("[column]", "also score each level of these columns"),
+    "test_path": ("other.xlsx", "test on another table instead of by cross-validation"),
+}
+_SELECT_HINTS = {
+    "max_features": ("5", "use at most so many measurements"),
+    "budget": ("30", "the most that they may cost, at the prices in `costs`"),
+    "always": ("[column]", "measurements that must be among them"),
 }
 
 
@@ -67,11 +78,13 @@ def init_table(table: Path, targets: Sequence[str], overrides: Sequence[str], fo
     except InputError as error:
         keys = [key for key in re.findall(r"data\.([a-z]+)(?!\))\b", str(error)) if key != "target"]
         hint = f" Here, add --set data.{keys[0]}={'false' if keys[0] == 'header' else 'VALUE'}." if keys else ""
+        if len(targets) > 1 and "(data.target)" in str(error):
+            hint += ' Put "double quotes" around a name that has spaces.'
         raise InputError(f"{error}{hint}") from None
     stem = re.sub(r"[^\w.-]+", "_", document.values.get("name") or table.stem)
     file = folder / f"{stem}.yaml"
     document.values["data"]["path"] = _as_typed(table, folder)
-    _write_new({file: _commented(document.values, config, cohort, file.name).encode()})
+    _write_new({file: _commented(document.values, cohort, file.name).encode()})
     return file, Study(config, cohort, None)
 
 
@@ -113,12 +126,26 @@ def _yaml(values: dict[str, Any]) -> str:
     return yaml.dump(values, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1_000_000)
 
 
-def _hint(setting: str, why: str) -> str:
-    """A line of the data section that works once its `# ` is removed."""
-    return f"  # {setting.strip():<24} # {why}"
+def _hint(setting: str, why: str, depth: int = 1) -> str:
+    """A line that works once its `# ` is removed."""
+    return f"{'  ' * depth}# {setting.strip():<24} # {why}"
 
 
-def _commented(values: dict[str, Any], config: StudyConfig, cohort: Cohort, file_name: str) -> str:
+def _hints(hints: dict[str, tuple[str, str]], taken: Collection[str], depth: int = 1) -> list[str]:
+    return [_hint(f"{key}: {example}", why, depth) for key, (example, why) in hints.items() if key not in taken]
+
+
+def _price_hints(features: list[str]) -> list[str]:
+    prices: dict[str, Any] = {features[0]: "5"}
+    if bundled := features[1:3]:
+        prices["a_bundle"] = {"cost": "20", "columns": bundled}
+    return [
+        "  # Prices, for `budget` below. A bundle is paid once; a column without a price is free:",
+        *(f"  # {line}" for line in _yaml({"costs": prices}).splitlines()),
+    ]
+
+
+def _commented(values: dict[str, Any], cohort: Cohort, file_name: str) -> str:
     data, names = dict(values["data"]), [target.name for target in cohort.targets]
     data["target"] = names[0] if len(names) == 1 else names
     positives = [target.positive for target in cohort.targets]
@@ -131,27 +158,26 @@ def _commented(values: dict[str, Any], config: StudyConfig, cohort: Cohort, file
     lines = [
         f"# Try this config with `gastudy check {file_name}`, then run it with `gastudy run {file_name}`.",
         "# A line that starts with # is a comment. To use such a line, remove the # and the space after it.",
-        _yaml({"data": data}).rstrip(),
+        re.sub(r"(?m)^  positive: .*", r"\g<0>  # check that this is the disease", _yaml({"data": data})).rstrip(),
     ]
     if "positive" not in data and all(len(target.classes) == 2 for target in cohort.targets):
         guess = [target.positive or target.classes[1] for target in cohort.targets]
         setting = _yaml({"positive": guess[0] if len(guess) == 1 else guess})
         lines.append(_hint(setting, "which class is the disease? Needed for sensitivity and specificity"))
-    lines += [_hint(f"{key}: {example}", why) for key, (example, why) in _DATA_HINTS.items() if key not in data]
+    lines += _hints(_DATA_HINTS, data)
     if coded := possibly_categorical(cohort)[:_MOST_COLUMNS_SHOWN]:
         lines.append("  # These have a few whole values. List those that are codes rather than amounts or grades:")
         lines.append(f"  # {_yaml({'categorical': coded}).strip()}")
-    others = {key: value for key, value in values.items() if key != "data"}
-    if others:
+    if "costs" not in data:
+        lines += _price_hints(list(cohort.features))
+    evaluation = values.get("evaluation") or {}
+    lines += ["", _yaml({"evaluation": evaluation}).rstrip() if evaluation else "evaluation:"]
+    lines += _hints(_EVALUATION_HINTS, evaluation)
+    if others := {key: value for key, value in values.items() if key not in ("data", "evaluation")}:
         lines += ["", _yaml(others).rstrip()]
-    usual = EvaluationSettings()
-    defaults = {
-        "evaluation": {"scheme": usual.scheme, "folds": str(usual.folds), "repeats": str(usual.repeats)},
-        "baselines": list(config.baselines),
-        "models": DEFAULT_MODELS,
-    }
-    if unset := {key: value for key, value in defaults.items() if key not in others}:
-        lines += ["", "# The defaults:", *(f"# {line}" for line in _yaml(unset).splitlines())]
+    if "models" not in values:
+        # The last default model ends in its `select` section, which the hints continue.
+        lines += ["", _yaml({"models": DEFAULT_MODELS}).rstrip(), *_hints(_SELECT_HINTS, (), depth=3)]
     return "\n".join([*lines, "", *(f"# {line}".rstrip() for line in _how_it_was_read(cohort)), ""])
 
 

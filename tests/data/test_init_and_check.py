@@ -74,3 +74,29 @@ def test_check_shows_the_study_and_writes_nothing(gastudy, clinic, save, tmp_pat
     assert "Events per feature: 3 for dx" in shown
     assert re.search(r"planes +26 ", shown)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["s.yaml", "table.csv"]
+
+
+def test_the_hints_for_a_budget_and_a_permutation_test_work_as_written(gastudy, clinic, save):
+    save(clinic().rename(columns={"sex": "sex: [f, m]"}))
+    gastudy("init", "table.csv", "--target", "dx")
+    wanted = r"(?m)^( +)# (?=  |costs:|budget:|max_features:|permutations:|threshold:)"
+    save(re.sub(wanted, r"\1", Path("table.yaml").read_text(encoding="utf-8")), "table.yaml")
+    config = load_config("table.yaml")
+    assert (config.evaluation.permutations, config.data.costs["a_bundle"].columns) == (99, ["sex: [f, m]", "glucose"])
+    shown = gastudy("check", "table.yaml", "--set", "models.gabp.select.generations=0").stdout
+    assert re.search(r"sex: \[f, m\], glucose +20\nWithout a price, and so free: 'cost', 'crp'", shown)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("run table.csv", "gastudy init table.csv --target"),
+        ("init table.csv", "Name the column to predict"),
+        ("init table.csv --target final dx", "double quotes"),
+        ("predict study.yaml table.csv", "is a config"),
+    ],
+)
+def test_a_first_user_s_slips_are_told_the_way(words, message, gastudy, clinic, save):
+    save(clinic())
+    with pytest.raises(InputError, match=message):
+        gastudy(*words.split())
