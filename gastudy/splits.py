@@ -84,12 +84,17 @@ def bootstrap(y: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> np
     return np.repeat(np.arange(len(y)), np.bincount(drawn, minlength=len(holds_class))[place])
 
 
-def permute_labels(y: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Labels with their tie to the measurements broken and their likeness within a group kept."""
+def permute_labels(
+    y: np.ndarray, groups: np.ndarray, rng: np.random.Generator, *, keep_row_counts: bool = False
+) -> np.ndarray:
+    """Labels with their tie to the measurements broken and their likeness within a group kept.
+
+    Each class keeps its number of groups and, with `keep_row_counts`, of rows.
+    """
     _, first_row, group, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
-    if (y == y[first_row][group]).all():
+    if (y == y[first_row][group]).all() and not (keep_row_counts and np.ptp(sizes)):
         return y[rng.permutation(first_row)][group]
-    # Labels vary within groups: only groups of one size can exchange theirs.
+    # Only groups of one size can exchange labels that vary within them, or leave the row counts as they are.
     takers = np.lexsort((group, sizes[group]))
     givers = np.lexsort((rng.random(len(y)), rng.permutation(len(sizes))[group], sizes[group]))
     shuffled = np.empty_like(y)

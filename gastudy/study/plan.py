@@ -80,7 +80,8 @@ class Study:
         rng = np.random.default_rng(derive_seed(self.config.seed, "permutation", permutation))
 
         def shuffled(cohort: Cohort) -> Cohort:
-            return replace(cohort, y=permute_labels(cohort.y, cohort.groups, rng))
+            by_quota = self.config.evaluation.train_per_class is not None
+            return replace(cohort, y=permute_labels(cohort.y, cohort.groups, rng, keep_row_counts=by_quota))
 
         return Study(self.config, shuffled(self.cohort), self.external and shuffled(self.external))
 

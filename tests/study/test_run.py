@@ -176,6 +176,13 @@ def test_permutations_rerun_the_pipeline_on_shuffled_labels(run, config):
     assert results.predictions.equals(run(config()).predictions)
 
 
+def test_shuffled_labels_still_fill_the_training_quota(run, config, patients):
+    person = np.repeat(np.arange(40), [6] * 4 + [1] * 36)
+    table = patients().assign(person=person, outcome=np.where((person < 3) | (person > 37), "ill", "well"))
+    results = run(config(table, data={"group": "person"}, evaluation={"train_per_class": 12, "permutations": 4}))
+    assert results.tables["permutations"]["permutations"].tolist() == [4]
+
+
 def test_metrics_are_given_by_subgroup(run, config, patients):
     table = patients().assign(sex=list("FFM") * 20)
     results = run(config(table, evaluation={"subgroups": ["sex"]}))
