@@ -13,11 +13,11 @@ import yaml
 from pydantic import BaseModel, NonNegativeInt
 
 from gastudy.data.labels import suggestion
-from gastudy.data.settings import DataSettings
+from gastudy.data.settings import DataSettings, Names
 from gastudy.study.evaluation import SCHEME_OF_KEY, EvaluationSettings
 from gastudy.study.recipes import DEFAULT_MODELS, Recipe, baseline, read_models
 from gastudy.study.registry import BASELINES
-from gastudy.study.validation import Names, as_section, validate
+from gastudy.study.validation import as_section, validate
 from gastudy.study.yaml_files import Document, as_written, parse_overrides, read_document
 
 Overrides = Iterable[str] | Mapping[str, Any] | None
@@ -31,7 +31,7 @@ class TopLevel(BaseModel):
     seed: NonNegativeInt = 0
     data: Any = None
     evaluation: Any = None
-    baselines: Names = ("majority", "logistic")
+    baselines: Names = ["majority", "logistic"]
     models: Any = None
 
 

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
 
+from gastudy.data.settings import Names
 from gastudy.evidence.thresholds import DEFAULT_THRESHOLD
-from gastudy.study.validation import Names
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 SCHEME_OF_KEY = {"test_path": "external", "test_size": "holdout", "train_per_class": "holdout"}
@@ -33,7 +33,7 @@ class EvaluationSettings(BaseModel):
     test_path: Path | None = None
     threshold: Share | Literal["youden"] | RequiredSensitivity = DEFAULT_THRESHOLD
     permutations: Annotated[int, Field(ge=0, le=10_000)] = 0
-    subgroups: Names = ()
+    subgroups: Names = []
 
     @model_validator(mode="before")
     @classmethod

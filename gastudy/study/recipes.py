@@ -8,9 +8,10 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from gastudy.data.labels import suggestion
+from gastudy.data.settings import Names
 from gastudy.errors import InputError
 from gastudy.study.registry import BASELINES, MODEL_TYPES, SELECTORS
-from gastudy.study.validation import Names, as_section, validate
+from gastudy.study.validation import as_section, validate
 from gastudy.study.yaml_files import Document, Keys
 
 DEFAULT_MODELS = {
@@ -57,7 +58,7 @@ class Recipe:
 
 
 class _Columns(BaseModel):
-    features: Names = ()
+    features: Names = []
 
 
 def read_models(document: Document, values: Any) -> dict[str, Recipe]:

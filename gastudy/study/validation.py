@@ -1,19 +1,27 @@
 """Checking one section of a config against a pydantic model, with messages for people."""
 
 from collections.abc import Collection
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from gastudy.data.labels import suggestion
+from gastudy.data.settings import DataSettings
+from gastudy.study.evaluation import EvaluationSettings
 from gastudy.study.yaml_files import Document, Keys
 
 Section = TypeVar("Section", bound=BaseModel)
 
 _MOST_TELLING = ("missing", "value_error")
-
-# A list of one may be written without its brackets.
-Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+# Where a key belongs that is often written in another section.
+_HOMES = {
+    **dict.fromkeys(DataSettings.model_fields, "under `data`"),
+    **dict.fromkeys(EvaluationSettings.model_fields, "under `evaluation`"),
+    **dict.fromkeys(("seed", "baselines", "models", "evaluation"), "at the top level, not indented"),
+    **dict.fromkeys(("type", "select"), "under a model's name in `models`"),
+    **dict.fromkeys(("method", "max_features", "always"), "under a model's `select`"),
+    "budget": "under a model's `select`, with `method: genetic`",
+}
 
 
 def as_section(document: Document, keys: Keys, values: Any, known: Collection[str] | None = None) -> dict[str, Any]:
@@ -24,7 +32,8 @@ def as_section(document: Document, keys: Keys, values: Any, known: Collection[st
         raise document.error(keys, "must hold `key: value` lines, indented under it, with a space after each colon.")
     for key in values:
         if known is not None and key not in known:
-            raise document.error((*keys, key), f"unknown key. {suggestion(key, list(known))}")
+            hint = f"It belongs {_HOMES[key]}." if key in _HOMES else suggestion(key, list(known))
+            raise document.error((*keys, key), f"unknown key. {hint}")
     return dict(values)
 
 
@@ -45,8 +54,9 @@ def validate(document: Document, keys: Keys, values: Any, model: type[Section]) 
     if first["type"] == "value_error":
         raise document.error((*keys, *inner), first["msg"].removeprefix("Value error, "))
     demands = (problem["msg"].split(", unable")[0] for path, _, problem in found if path == inner)
+    demands = (demand.split(" or instance of")[0] for demand in demands)
     wanted = " or ".join(dict.fromkeys(demand.removeprefix("Input should be ") for demand in demands))
-    wanted = wanted.replace("tuple", "list").replace("string", "text").replace("dictionary", "`key: value` section")
+    wanted = wanted.replace("string", "text").replace("dictionary", "`key: value` section")
     raise document.error((*keys, *inner), f"{repr(written)[:80]} is not allowed. Expected: {wanted}.")
 
 

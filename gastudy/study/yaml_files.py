@@ -119,8 +119,9 @@ class _Reader:
         except yaml.MarkedYAMLError as error:
             line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
             raise InputError(
-                f"{self.source}{line}: not valid YAML ({error.problem}). Indent with spaces, not tabs, and put "
-                "'single quotes' around text that holds any of : # [ ] { } , * & % @ or a backslash."
+                f"{self.source}{line}: not valid YAML ({error.problem}). Line up the keys of a section, "
+                "indent with spaces, not tabs, and put 'single quotes' around "
+                "text that holds any of : # [ ] { } , * & % @ or a backslash."
             ) from None
         except (yaml.YAMLError, UnicodeError):
             raise InputError(f"{self.source}: not UTF-8 text. Give the study's YAML file, saved as UTF-8.") from None

@@ -78,6 +78,11 @@ REFUSALS = {
     "line 5: seed is given twice, first on line 4": DATA + "seed: 1\nseed: 2\n",
     "line 4: evalution: unknown key. Did you mean 'evaluation'": DATA + "evalution: {}\n",
     "line 3: data.targt: unknown key. Did you mean 'target'": DATA.replace("target", "targt"),
+    "permutations: unknown key. It belongs under `evaluation`": DATA + "permutations: 100\n",
+    "data.budget: unknown key. It belongs under a model's `select`": DATA + "  budget: 100\n",
+    "data.costs.hb: '.25' is not allowed. Expected: a valid number or a valid `key: value` section\\.": (
+        DATA + "  costs: {hb: $25}"
+    ),
     "data.target: is required": "data: {path: a.csv}",
     "data.path: is required": "seed: 1",
     "Did you mean 'hidden'": DATA + "models: {m: {type: backprop, hiden: 3}}",
