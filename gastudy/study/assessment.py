@@ -91,6 +91,8 @@ def assess(
     tables = {name: pd.DataFrame(rows[name], columns=columns.split()) for name, columns in COLUMNS.items()}
     tables["comparisons"]["p_adjusted"] = tables["comparisons"].groupby(["baseline", "metric"])["p"].transform(holm)
     described = {"cohort": cohort_table(cohort), "class_counts": class_counts(cohort, scored, tested)}
+    if scheme == "external":
+        described["external_cohort"] = cohort_table(scored)
     return tables | described | summarise_explanations(explanations, list(roles))
 
 

@@ -125,6 +125,7 @@ def test_an_external_table_may_lack_a_class():
     tables = assessed(cohort, make_predictions(external).assign(fold=1), scored=external, scheme="external")
     counts = tables["class_counts"]
     assert (counts["rows"].tolist(), counts["test_rows"].tolist()) == ([30, 30, 30], [30, 30, 0])
+    assert tables["external_cohort"].query("feature == 'excess'")["n"].tolist() == [60, 30, 30, 0]
     assert overall(tables, "auc")["good"].item() > 0.8
     assert tables["metrics"].query("`class` == '10' and metric in ('auc', 'recall')")["value"].isna().all()
 
