@@ -50,6 +50,7 @@ SETTINGS = (
     *(Setting("5 × 5 folds, 1–6 records each", n, auc, most_records=6) for n in (43, 150) for auc in (0.5, 0.82)),
     *(Setting("5 × 5 folds, 50% cases", 150, auc, prevalence=0.5) for auc in (0.5, 0.82)),
     Setting("5 × 5 folds, 8% cases", 150, 0.9, prevalence=0.08),
+    *(Setting("5 × 5 folds, 4% cases", 150, auc, prevalence=0.04) for auc in (0.5, 0.9)),
     *(Setting("30% held out × 5", 150, auc, "holdout") for auc in (0.5, 0.82, 0.999)),
     *(Setting("30% held out, once", 400, auc, "holdout", repeats=1) for auc in (0.5, 0.82)),
     *(Setting("7 + 7 train × 5", 43, auc, "holdout", train_per_class=7) for auc in (0.5, 0.95)),

@@ -63,7 +63,19 @@ def auc_estimate(held_out: HeldOut) -> Estimate:
             # Mann-Whitney's variance by chance, (m + n + 1) / 12mn, is that of a share among this many patients.
             sizes.append(3 * cases * controls / (cases + controls + 1))
     bounds = (0.5, 0.5) if held_out.is_constant else (0.0, 1.0)
-    return held_out.estimate(result.value, deviations, folds > 0, _harmonic_mean(sizes), bounds)
+    estimate = held_out.estimate(result.value, deviations, folds > 0, _harmonic_mean(sizes), bounds)
+    if held_out.scheme != "cv":
+        # The other schemes' intervals are Clopper and Pearson's or near them, and wide enough as they are.
+        return estimate
+    return replace(estimate, inflation=estimate.inflation * _small_class_factor(held_out, counted))
+
+
+def _small_class_factor(held_out: HeldOut, counted: np.ndarray) -> float:
+    """The variance of Student's t at Welch's degrees of freedom: a variance from a few cases is itself uncertain."""
+    codes = np.unique(held_out.actual[counted])
+    patients = np.array([held_out.size(counted & (held_out.actual == code))[0] for code in codes])
+    freedom = max((1 / patients).sum() ** 2 / (patients**-2 / np.maximum(patients - 1, 1)).sum(), 3)
+    return float(freedom / (freedom - 2))
 
 
 def accuracy(held_out: HeldOut) -> Estimate:

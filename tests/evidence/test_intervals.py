@@ -100,3 +100,8 @@ def test_intervals_cover_the_truth_in_simulation():
         assert 0.93 <= np.mean([noise[name], signal[name]]) <= 0.99
     assert noise["signal, %"] <= 0.05
     assert signal["signal, %"] >= 0.9
+
+
+def test_five_cases_do_not_make_a_signal_of_noise():
+    noise = measure(Setting("", 100, 0.5, repeats=1, prevalence=0.02), 150)
+    assert noise["AUC, %"].mean() >= 0.93 and noise["signal, %"] <= 0.05
