@@ -7,7 +7,6 @@ process or thread and leaves the global generators alone.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from operator import is_
 
 import numpy as np
@@ -21,10 +20,14 @@ TOURNAMENT_SIZE = 3
 
 
 class _OneAim(base.Fitness):
-    weights = (1.0,)
+    weights: tuple[float, ...] = (1.0,)
+
+    def __init__(self, values: list[float]) -> None:
+        # With weights of 1 there is nothing to multiply, and DEAP's checks would be much of a generation's time.
+        self.wvalues = tuple(values)
 
 
-class _TwoAims(base.Fitness):
+class _TwoAims(_OneAim):
     weights = (1.0, 1.0)
 
 
@@ -83,8 +86,10 @@ def evolve(
     toolbox.register("mate", mate)
     toolbox.register("mutate", mutate)
     pool = toolbox.evaluate(start)
-    two_aims = isinstance(pool[0].fitness, _TwoAims)
-    toolbox.register("select", partial(tools.selNSGA2, nd="log") if two_aims else tools.selBest, k=len(start))
+    if isinstance(pool[0].fitness, _TwoAims):
+        toolbox.register("select", tools.selNSGA2, k=len(start), nd="log")
+    else:
+        toolbox.register("select", tools.selBest, k=len(start), fit_attr="fitness.wvalues")
 
     hall_of_fame, logbook = tools.HallOfFame(1, similar=is_), tools.Logbook()
     record, last_gain = -np.inf, 0
@@ -118,9 +123,4 @@ def _scored(genomes: np.ndarray, score: Score) -> list[_Individual]:
     # fmax turns NaN, which would break sorting, into a very low score.
     scores = np.fmax(score(genomes), -1e30).reshape(len(genomes), -1)
     fitness_type = _OneAim if scores.shape[1] == 1 else _TwoAims
-    individuals = []
-    for genes, values in zip(genomes, scores.tolist(), strict=True):
-        fitness = fitness_type()
-        fitness.wvalues = tuple(values)
-        individuals.append(_Individual(genes, fitness))
-    return individuals
+    return list(map(_Individual, genomes, map(fitness_type, scores.tolist())))

@@ -154,7 +154,7 @@ class BackpropClassifier(Classifier):
         else:
             genes = batch.nguyen_widrow(1, rng)[0]
 
-        self.layer_nodes_, self.decay_, self.stop_reason_ = (hidden, sample.n_outputs), decay, "evolution ended"
+        self.layer_nodes_, self.stop_reason_ = (hidden, sample.n_outputs), "evolution ended"
         if trainer != "none":
             limits = {name: settings[name] for name in ("goal", "epochs", "learning_rate", "momentum")}
             training = train(batch, genes, trainer, decay=decay, **limits)

@@ -59,7 +59,7 @@ class Estimator(BaseEstimator):
         """Every parameter, checked, with the preset's values filled in."""
         model = self.settings_model()
         try:
-            given = dict(model(**{name: getattr(self, name) for name in model.model_fields}))
+            given = dict(model(**{name: _plain(getattr(self, name)) for name in model.model_fields}))
         except ValidationError as error:
             fault = error.errors()[0]
             raise InputError(f"`{fault['loc'][0]}` cannot be {fault['input']!r}. {fault['msg']}.") from None
@@ -136,6 +136,15 @@ class Estimator(BaseEstimator):
         return tags
 
 
+def _plain(value: Any) -> Any:
+    """Arrays, indexes and series as lists, wherever a setting holds them."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 def _are_clean_arrays(X: Any, y: Any) -> bool:
     if type(X) is not np.ndarray or type(y) is not np.ndarray or X.dtype != np.float64 or y.dtype.kind != "i":
         return False
@@ -146,9 +155,9 @@ class Classifier(ClassifierMixin, Estimator):
     """Base of the classifiers, which all predict through a plain-numpy `predictor_` that can be saved as JSON."""
 
     predictor_: Predictor
-    layer_nodes_: tuple[int, int]
+    layer_nodes_: tuple[int, int] = (0, 0)
     calibrated_: bool
-    stop_reason_: str
+    stop_reason_: str = ""
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """A column for each of `classes_` or, after a multi-label fit, each label's probability of being 1."""

@@ -50,7 +50,6 @@ class DivergenceSelector(Selector):
         scatter = Scatter(Rescale.standard(sample.X).transform(sample.X), sample, settings["ridge"])
         path = scatter.forward(np.flatnonzero(always).tolist(), settings["max_features"])
         names = list(sample.blocks)
-        self.divergences_ = np.array(path.divergences)
         self.tables_["divergence"] = [
             {"step": step, "feature": names[feature], "divergence": divergence}
             for step, (feature, divergence) in enumerate(zip(path.order, path.divergences, strict=True), 1)

@@ -13,7 +13,7 @@ from gastudy.errors import InputError
 from gastudy.networks.estimator import Estimator
 from gastudy.networks.sample import Sample
 
-Always = str | Sequence[str | int]
+Always = Sequence[str | int] | str | int | None
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,9 @@ class Selector(SelectorMixin, Estimator):
 def forced_in(settings: dict[str, Any], names: Sequence[str]) -> np.ndarray:
     """The `always` setting as a mask over the features."""
     always = settings["always"]
+    features = [always] if isinstance(always, str | int) else always or []
     mask = np.zeros(len(names), dtype=bool)
-    mask[[place_of(name, names, "always") for name in ([always] if isinstance(always, str) else always)]] = True
+    mask[[place_of(name, names, "always") for name in features]] = True
     return mask
 
 

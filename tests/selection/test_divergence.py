@@ -15,7 +15,7 @@ def divergence(X, y):
 
 def test_iris_gives_the_reference_value():
     selector = DivergenceSelector(ridge=0).fit(*load_iris(return_X_y=True, as_frame=True))
-    assert selector.divergences_[-1] == pytest.approx(32.4773202409, abs=1e-7)
+    assert selector.tables_["divergence"][-1]["divergence"] == pytest.approx(32.4773202409, abs=1e-7)
     assert selector.selected_[0] == "petal length (cm)"
 
 
@@ -41,7 +41,7 @@ def test_a_copy_of_a_chosen_column_adds_nothing_even_with_more_columns_than_rows
     X[:, 1] = 2 * X[:, 0]
     selector = DivergenceSelector().fit(X, y)
     assert len({"x0", "x1"} & set(selector.selected_)) == 1
-    assert np.isfinite(selector.divergences_).all()
+    assert all(np.isfinite(step["divergence"]) for step in selector.tables_["divergence"])
 
 
 @pytest.mark.parametrize("kind", [DivergenceSelector, SensitivitySelector, GeneticSelector])
@@ -51,8 +51,8 @@ class TestEverySelector:
         level = rng.integers(4, size=200)
         X = np.c_[rng.normal(size=(200, 5)), np.eye(4)[level][:, 1:]]
         X[::7, 2] = np.nan
-        blocks = {**{name: [column] for column, name in enumerate("abcde")}, "site": [5, 6, 7]}
-        selector = kind(max_features=2, always=["c"], feature_blocks=blocks, random_state=0).fit(X, level == 2)
+        blocks = {**{name: [column] for column, name in enumerate("abcde")}, "site": np.arange(5, 8)}
+        selector = kind(max_features=2, always=np.array(["c"]), feature_blocks=blocks, random_state=0).fit(X, level == 2)
         assert selector.get_support(indices=True).tolist() == [2, 5, 6, 7]
         assert sorted(selector.ranking_) == sorted(blocks)
 
