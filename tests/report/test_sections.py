@@ -152,3 +152,28 @@ def test_a_tall_figure_is_cut_into_pages_of_whole_rows():
     pages = list(Figure("tall", "Caption.", [Panel(print)] * 20).pages())
     assert [len(page.panels) for page in pages] == [9, 9, 2]
     assert pages[1].caption == "Continued. Caption."
+
+
+def test_look_alike_rows_are_not_counted_as_patients_and_ticks_are_counted(make_run, planted_table):
+    table = planted_table.drop(columns="record").assign(smoker=(np.arange(120) % 4 == 1).astype(int))
+    table.iloc[117] = table.iloc[9]
+    run = make_run(table, {"target": "outcome"}, baselines=[])
+    text = repr(compose(run, DOCUMENT))
+    assert "We analysed 120 rows with" in text
+    assert "119 patients" not in text
+    assert ["smoker = 1", "30 (25%)", "20 (25%)", "10 (25%)", 0] in only(patients.cohort(run)).rows
+
+
+def test_an_external_table_has_its_own_cohort_table(make_run, planted_table, tmp_path):
+    planted_table[90:].to_csv(tmp_path / "other.csv", index=False)
+    run = make_run(planted_table[:90], evaluation={"folds": None, "test_path": str(tmp_path / "other.csv")})
+    ours, theirs = patients.cohort(run)
+    assert (ours.columns[1], theirs.columns[1]) == ("All (n=90)", "All (n=30)")
+    assert theirs.rows[0][1].value == pytest.approx(planted_table["up"][90:].median())
+
+
+def test_the_methods_name_the_patient_column_but_no_config_key(make_run, planted_table):
+    run = make_run(planted_table.assign(record=np.arange(120) % 60), baselines=[])
+    text = next(methods.methods(run)).text
+    assert "120 rows of 60 patients" in text
+    assert "Rows that share a value of 'record' are one patient." in text

@@ -1,5 +1,6 @@
 """A methods section, written from the settings that really ran."""
 
+import re
 from collections.abc import Iterator
 
 from gastudy.report.document import Block, Paragraph, Table
@@ -39,7 +40,8 @@ def _data(run: Run) -> str:
         f"We analysed {sample_in_words(run.data)} with {counted(len(columns), 'candidate predictor')}",
         f"({numeric:,} numeric, {len(columns) - numeric:,} categorical) to predict",
         f"{listed([target.name for target in run.targets])}.",
-        run.data["group_source"],
+        # A manuscript has no use for the advice on config keys.
+        re.sub(r" \([^()]*data\.group[^()]*\)", "", run.data["group_source"] or ""),
         unlabelled and f"We left out {counted(unlabelled, 'row')} without an outcome.",
         f"Of the predictors' values, {missing:,} ({missing / len(columns) / run.data['rows_used']:.1%}) were missing; "
         "a missing number took the training median, and a missing category was a level of its own."
