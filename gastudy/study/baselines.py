@@ -28,9 +28,6 @@ _SOLVER_LOCK = threading.Lock()
 class Baseline(Classifier):
     """A baseline has no settings, no hidden nodes and no search to report."""
 
-    layer_nodes_ = (0, 0)
-    stop_reason_ = ""
-
     def __init__(self, *, random_state: int | None = None, feature_blocks: FeatureBlocks | None = None) -> None:
         self.random_state = random_state
         self.feature_blocks = feature_blocks
