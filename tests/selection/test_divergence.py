@@ -52,7 +52,9 @@ class TestEverySelector:
         X = np.c_[rng.normal(size=(200, 5)), np.eye(4)[level][:, 1:]]
         X[::7, 2] = np.nan
         blocks = {**{name: [column] for column, name in enumerate("abcde")}, "site": np.arange(5, 8)}
-        selector = kind(max_features=2, always=np.array(["c"]), feature_blocks=blocks, random_state=0).fit(X, level == 2)
+        selector = kind(max_features=2, always=np.array(["c"]), feature_blocks=blocks, random_state=0).fit(
+            X, level == 2
+        )
         assert selector.get_support(indices=True).tolist() == [2, 5, 6, 7]
         assert sorted(selector.ranking_) == sorted(blocks)
 
