@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gastudy.data.labels import MISSING_LEVEL, in_order, means_absence
+from gastudy.quantiles import column_quantiles
 
 
 class Number(NamedTuple):
@@ -130,12 +131,8 @@ def _matrix(features: pd.DataFrame, names: list[str]) -> np.ndarray:
 
 
 def _fit_numbers(values: np.ndarray) -> list[Number]:
-    # One sort, which puts NaN last, gives every median and range. A column with no value at all gets zeros.
-    ordered = np.sort(values, axis=0)
-    last = np.maximum(np.count_nonzero(~np.isnan(values), axis=0) - 1, 0)
-    positions = np.array([last // 2, (last + 1) // 2, np.zeros_like(last), last])
-    below, above, low, high = np.nan_to_num(np.take_along_axis(ordered, positions, axis=0))
-    return list(map(Number, ((below + above) / 2).tolist(), low.tolist(), high.tolist()))
+    # A column with no value at all gets zeros.
+    return list(map(Number, *np.nan_to_num(column_quantiles(values, (0.5, 0, 1))).tolist()))
 
 
 def _labels_and_codes(column: pd.Series) -> tuple[list[str], np.ndarray]:

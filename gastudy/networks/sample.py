@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import entr
 
+from gastudy.quantiles import column_quantiles
 from gastudy.splits import inner_splits, subsample
 
 # Searches score thousands of candidates. More rows than this barely change which one wins, so they see a subsample.
@@ -27,13 +28,9 @@ class Sample:
     @classmethod
     def of(cls, X: np.ndarray, y: np.ndarray, groups: np.ndarray, blocks: dict[str, list[int]]) -> Self:
         """Fill each gap in X with its column's median."""
-        # Sorting puts gaps last, and is many times faster than `nanmedian`.
-        ordered = X.T.copy()
-        ordered.sort()
-        gaps = np.isnan(X)
-        present, columns = len(X) - gaps.sum(axis=0), np.arange(X.shape[1])
-        medians = np.where(present, (ordered[columns, (present - 1) // 2] + ordered[columns, present // 2]) / 2, 0)
-        return cls(np.where(gaps, medians, X), y, groups, blocks, medians)
+        (medians,) = column_quantiles(X, [0.5])
+        medians[np.isnan(medians)] = 0
+        return cls(np.where(np.isnan(X), medians, X), y, groups, blocks, medians)
 
     def __len__(self) -> int:
         return len(self.y)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from gastudy.data.cohort import Cohort, Target
 from gastudy.data.labels import MISSING_LEVEL, in_order
+from gastudy.quantiles import column_quantiles
 
 COHORT_COLUMNS = "target feature level class n missing mean sd median q1 q3 count share ratio"
 # The means and quartiles of fewer patients would give their own values away.
@@ -92,12 +93,8 @@ def _numbers(values: np.ndarray) -> dict[str, np.ndarray]:
     described = np.where(n >= FEWEST_PATIENTS_DESCRIBED, n, np.nan)
     mean = np.nansum(values, axis=0) / described
     summary = {"mean": mean, "sd": np.sqrt(np.nansum((values - mean) ** 2, axis=0) / (described - 1))}
-    # One sort, which puts NaN last, serves every column; numpy's nanquantile would loop over thousands of them.
-    ordered = np.sort(values, axis=0) if len(values) else np.full((1, len(n)), np.nan)
-    for name, share in {"median": 0.5, "q1": 0.25, "q3": 0.75}.items():
-        place = share * np.maximum(n - 1, 0)
-        below, above = np.take_along_axis(ordered, np.array([np.floor(place), np.ceil(place)], dtype=int), axis=0)
-        summary[name] = np.where(np.isnan(described), np.nan, below + (above - below) * (place % 1))
+    quartiles = np.where(np.isnan(described), np.nan, column_quantiles(values, (0.5, 0.25, 0.75)))
+    summary |= dict(zip(("median", "q1", "q3"), quartiles, strict=True))
     return {"n": n, "missing": len(values) - n, **summary}
 
 
