@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import warnings
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import islice
@@ -41,11 +42,11 @@ def read_delimited(data: bytes, source: str, settings: ReadingSettings, names: C
     lines = text.split("\n")
     wanted = {fold(name) for name in names}
     delimiter = max(_DELIMITERS, key=lambda candidate: _fit_of(candidate, lines, wanted))
-    separators = np.array([line.count(delimiter) for line in lines])
     if delimiter != " ":
+        separators = [line.count(delimiter) for line in lines[:: len(lines) // 1000 + 1]]
         check_shape(source, len(lines), int(np.median(separators)) + 1)
     about = {"encoding": encoding, "delimiter": delimiter}
-    if (bulk := _read_in_bulk(lines, separators, source, delimiter, wanted, settings.decimal)) is not None:
+    if (bulk := _read_in_bulk(lines, source, delimiter, wanted, settings.decimal)) is not None:
         builder, widths = bulk
         return builder.finish(lines=np.arange(1, len(lines) + 1), widths=widths, **about)
     rows, starts = _split(lines, delimiter, source)
@@ -121,7 +122,7 @@ def _swallows_rows(row: list[str], delimiter: str, width: int) -> bool:
 
 
 def _read_in_bulk(
-    lines: list[str], separators: np.ndarray, source: str, delimiter: str, wanted: set[str], decimal: str | None
+    lines: list[str], source: str, delimiter: str, wanted: set[str], decimal: str | None
 ) -> tuple[GridBuilder, np.ndarray] | None:
     """Let pandas parse the middle of a long file, several times faster. None unless the middle is a plain rectangle."""
     middle = slice(TOP_ROWS, len(lines) - _BOTTOM_ROWS)
@@ -132,7 +133,7 @@ def _read_in_bulk(
     if (len(top), len(bottom)) != (TOP_ROWS, _BOTTOM_ROWS) or any("\n" in cell for cell in top[-1] + bottom[-1]):
         return None
     width = len(top[-1])
-    if width < 2 or separators[middle].min() < width - 1 or max(map(len, top + bottom)) > width:
+    if width < 2 or max(map(len, top + bottom)) > width:
         return None
     builder = GridBuilder(source, len(lines), width)
     marks = Vocabulary.of([cell.strip() for row in top[-_SAMPLE_ROWS:] for cell in row]).decimal_marks()
@@ -140,22 +141,31 @@ def _read_in_bulk(
     marks |= {decimal} if decimal else set()
     # Only where everything agrees on the decimal mark can numbers be parsed without a look at their text.
     plain = _plain_columns(top, wanted) if len(marks) == 1 else set()
+    body = "\n".join(lines[middle]).encode()
     try:
-        frame = pd.read_csv(
-            io.BytesIO("\n".join(lines[middle]).encode()),
-            sep=delimiter,
-            decimal="," if marks == {"comma"} else ".",
-            header=None,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            low_memory=False,
-            dtype={column: object for column in range(width) if column not in plain},
-            keep_default_na=False,
-            na_values=dict.fromkeys(plain, _COMMON_MISSING),
-        )
+        # pandas reads in chunks, so a column may come back as numbers and texts mixed, which a grid can hold.
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                io.BytesIO(body),
+                sep=delimiter,
+                decimal="," if marks == {"comma"} else ".",
+                header=None,
+                # This slows pandas by a third, and matters only in front of a quotation mark.
+                skipinitialspace=b'"' in body,
+                skip_blank_lines=False,
+                dtype={column: object for column in range(width) if column not in plain},
+                keep_default_na=False,
+                na_values=dict.fromkeys(plain, _COMMON_MISSING),
+            )
     except pd.errors.ParserError:
         return None
     if frame.shape != (size, width):
+        return None
+    # pandas fills up a short row without a word, so the rows that end in a gap are counted again.
+    last = frame[width - 1]
+    if any(
+        lines[middle.start + row].count(delimiter) < width - 1 for row in np.flatnonzero(last.isna() | (last == ""))
+    ):
         return None
     builder.put_rows(0, top)
     for column, values in frame.items():

@@ -97,7 +97,10 @@ def patient_sources(table: Table, settings: DataSettings, y: np.ndarray) -> list
 def _plain_numbers(column: Column, y: np.ndarray) -> PatientSource | None:
     """Recognise repeating patient numbers under any name: they count up in short runs, or each has its own class."""
     values = column.numbers
-    if not (values % 1 == 0).all() or names_a_quantity(column):
+    if (values[:100] % 1 > 0).any() or not (values == np.round(values)).all() or names_a_quantity(column):
+        return None
+    # A crowd under one value, as in any score or code, shows in the first rows and spares sorting them all.
+    if np.unique(values[: 40 * _MOST_ROWS_UNDER_ONE_ID], return_counts=True)[1].max() > _MOST_ROWS_UNDER_ONE_ID:
         return None
     distinct, first, which, counts = np.unique(values, return_index=True, return_inverse=True, return_counts=True)
     repeats = len(values) - len(distinct)

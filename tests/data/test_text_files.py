@@ -197,3 +197,22 @@ def test_any_text_is_read_or_refused(load, pieces):
         assert "table.csv" in str(error)
     else:
         assert len(cohort.features) == len(cohort.y) >= 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_text_far_down_a_large_file_is_read_like_text_at_the_top(load):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(4500, 260)).round(2)).add_prefix("m").astype(object)
+    table["dx"] = np.arange(4500) % 2
+    table.loc[3000, ["m0", "m1", "m2"]] = "<0.5", " NA", " 7.25"
+    features = load(table).features
+    np.testing.assert_equal(features.loc[3000, ["m0", "m1", "m2"]].tolist(), [0.5, np.nan, 7.25])
+    assert features["m0"].drop(3000).tolist() == table["m0"].drop(3000).tolist()
+
+
+@pytest.mark.parametrize("last", ["dx", "crp"])
+def test_a_short_row_in_the_middle_of_a_long_file_is_named(last, clinic, load):
+    table = clinic(400)
+    lines = table[[*table.columns.drop(last), last]].to_csv(index=False).splitlines()
+    lines[200] = lines[200].split(",", 1)[1]
+    with pytest.raises(InputError, match="line 201"):
+        load("\n".join(lines))
