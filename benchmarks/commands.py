@@ -50,8 +50,8 @@ def main() -> None:
         print_table("Whole commands, reports included", ["command", "time", "multiple of the import"], rows)
 
         one, two = (
-            gastudy_seconds("run", default, "--set", "evaluation.repeats=40", "--jobs", jobs, cwd=folder)
+            gastudy_seconds("run", default, "--set", "evaluation.repeats=55", "--jobs", jobs, cwd=folder)
             for jobs in (1, 2)
         )
-        row = "300 × 40, 40 repeats", duration(one), duration(two), f"{one / two:.2f}×"
+        row = "300 × 40, 55 repeats", duration(one), duration(two), f"{one / two:.2f}×"
         print_table("Two jobs against one", ["study", "one job", "two jobs", "ratio"], [row])

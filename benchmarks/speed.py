@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from itertools import product
 
 import numpy as np
@@ -46,11 +47,18 @@ def levenberg_marquardt() -> Iterator[Row]:
 
     # The peer cannot stop at a goal, so it is told beforehand the fewest iterations that reach it.
     needed = [next(n for n in range(5, 999) if 2 * lbfgs(seed, n).loss_ <= GOAL) for seed in range(5)]
-    mine, theirs = median_seconds([ours, lambda seed: lbfgs(seed % 5, needed[seed % 5])], rounds=100)
+
+    def peer(seed: int) -> None:
+        lbfgs(seed % 5, needed[seed % 5])
+
+    mine, theirs = median_seconds([ours, peer], rounds=300)
     work = "LM, 65-33-1, 100 rows, to MSE 1e-4"
     yield work, "scikit-learn's L-BFGS MLP", mine, theirs, "the peer stops at the first iteration that reaches it"
+    in_a_row = [median_seconds([contestant], rounds=100)[0] for contestant in (ours, peer)]
+    yield work, "the same", *in_a_row, "each timed many times in a row, not by turns"
     np.random.seed(0)
-    dense = seconds(lambda: pyrenn.train_LM(X.T, y, pyrenn.CreateNN([65, 33, 1]), k_max=1000, E_stop=GOAL * len(y)))
+    with redirect_stdout(None):
+        dense = seconds(lambda: pyrenn.train_LM(X.T, y, pyrenn.CreateNN([65, 33, 1]), k_max=1000, E_stop=GOAL * len(y)))
     yield work, "pyrenn", mine, dense, "the same goal"
 
 

@@ -76,7 +76,7 @@ class Batch:
         genes = rng.uniform(-1, 1, (count, self.n_weights)).astype(self.inputs.dtype)
         first, second = self.layers(genes)
         reach = 0.7 * self.hidden ** (1 / (len(self.inputs) - 1))
-        first[..., :-1] *= reach / np.linalg.norm(first[..., :-1], axis=2, keepdims=True)
+        first[..., :-1] *= reach / np.sqrt(np.square(first[..., :-1]).sum(axis=2, keepdims=True))
         first[..., -1] = reach * np.arange(1 - self.hidden, self.hidden, 2) / (self.hidden + 1)
         # Linear outputs start between -1 and 1, as in MATLAB. Logits start smaller, so that no class is ruled out.
         second /= 1 if self.squared else np.sqrt(self.hidden)

@@ -55,11 +55,19 @@ class Estimator(BaseEstimator):
         fields: dict[str, Any] = {parameter.name: (parameter.annotation, parameter.default) for parameter in parameters}
         return create_model(cls.__name__, __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **fields)
 
+    @classmethod
+    @cache
+    def _defaults(cls) -> dict[str, Any]:
+        return {name: field.default for name, field in cls.settings_model().model_fields.items()}
+
     def settings(self) -> dict[str, Any]:
         """Every parameter, checked, with the preset's values filled in."""
-        model = self.settings_model()
+        values = vars(self)
+        changed = {
+            name: _plain(values[name]) for name, default in self._defaults().items() if values[name] is not default
+        }
         try:
-            given = dict(model(**{name: _plain(getattr(self, name)) for name in model.model_fields}))
+            given = vars(self.settings_model()(**changed))
         except ValidationError as error:
             fault = error.errors()[0]
             raise InputError(f"`{fault['loc'][0]}` cannot be {fault['input']!r}. {fault['msg']}.") from None
@@ -111,10 +119,10 @@ class Estimator(BaseEstimator):
             labels = column_or_1d(labels, warn=True)
         if labels.dtype.kind not in "biu":
             check_classification_targets(labels)
-        self.classes_, codes = np.unique(labels, return_inverse=True)
+        self.classes_ = np.unique(labels)
         if len(self.classes_) < 2:
             raise InputError("y holds only one class; at least two are needed.")
-        return codes[:, None]
+        return self.classes_.searchsorted(labels)[:, None]
 
     def _blocks(self, given: FeatureBlocks | None) -> dict[str, list[int]]:
         width = self.n_features_in_
@@ -173,7 +181,9 @@ class Classifier(ClassifierMixin, Estimator):
         return self.classes_[probabilities.argmax(axis=1)]
 
     def _fit(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> None:
-        self.medians_, self.n_labels_ = sample.medians, sample.y.shape[1]
+        ordered = np.sort(sample.X.T)
+        self.medians_ = (ordered[:, (len(sample) - 1) // 2] + ordered[:, len(sample) // 2]) / 2
+        self.n_labels_ = sample.y.shape[1]
         self.calibrated_ = settings.get("preset") != "paper"
         self.predictor_ = self._train(sample, settings, rng)
 

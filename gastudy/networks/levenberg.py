@@ -73,7 +73,7 @@ class SampleSpace(Linearisation):
         by_output = self.gram.reshape(n_outputs, n_rows, n_outputs, n_rows)
         by_output *= batch.input_gram[:, None, :]
         for output, scale in enumerate(self.scale):
-            scaled = np.vstack([hidden * scale, scale])
+            scaled = np.concatenate([hidden * scale, scale[None]])
             by_output[output, :, output] += scaled.T.copy() @ scaled
 
     def error_gradient_norm(self) -> float:

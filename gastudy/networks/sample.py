@@ -23,14 +23,14 @@ class Sample:
     y: np.ndarray
     groups: np.ndarray
     blocks: dict[str, list[int]]
-    medians: np.ndarray
 
     @classmethod
     def of(cls, X: np.ndarray, y: np.ndarray, groups: np.ndarray, blocks: dict[str, list[int]]) -> Self:
         """Fill each gap in X with its column's median."""
-        (medians,) = column_quantiles(X, [0.5])
-        medians[np.isnan(medians)] = 0
-        return cls(np.where(np.isnan(X), medians, X), y, groups, blocks, medians)
+        gaps = np.isnan(X)
+        if gaps.any():
+            X = np.where(gaps, np.nan_to_num(column_quantiles(X, [0.5])), X)
+        return cls(X, y, groups, blocks)
 
     def __len__(self) -> int:
         return len(self.y)
