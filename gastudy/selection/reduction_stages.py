@@ -14,8 +14,9 @@ from gastudy.selection.mask_scores import inner_auc, paired_z
 from gastudy.selection.sensitivity import sensitivities
 
 FOLDS = 5
-# Under inner validation, a cut went too far if the loss is this many standard errors above the best so far.
-LOSING_Z = 2.0
+# Under inner validation, a cut went too far if the loss is above the best so far by this share of the outcome's
+# entropy and this many standard errors. Small rises are common among noise inputs, and must not end the path early.
+LOSING_SHARE, LOSING_Z = 0.05, 2.0
 EPOCHS_BETWEEN_CHECKS = 25
 
 
@@ -122,7 +123,8 @@ class StageTrainer:
         """Whether a stage is accurate enough, given the stages accepted so far; the first has every input."""
         if not len(self.held_out):
             return stage.error <= max(self.tolerance, accepted[0].error)
-        return paired_z(stage.row_losses - self.best(accepted).row_losses, self.sample.groups) <= LOSING_Z
+        rise = stage.row_losses - self.best(accepted).row_losses - LOSING_SHARE * self.sample.entropy
+        return paired_z(rise, self.sample.groups) <= LOSING_Z
 
     def best(self, stages: list[Stage]) -> Stage:
         if len(self.held_out):
