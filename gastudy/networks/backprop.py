@@ -14,7 +14,7 @@ from gastudy.networks.estimator import Classifier, Curve, FeatureBlocks, Populat
 from gastudy.networks.predictors import Network
 from gastudy.networks.regularisation import choose_decay, prior_variances
 from gastudy.networks.sample import Sample
-from gastudy.networks.scaling import Rescale, tamed
+from gastudy.networks.scaling import Rescale, network_inputs
 from gastudy.networks.trainers import CHEAP_STEP, Trainer, lm_step_cost, train
 
 MAX_WEIGHTS = 1_000_000
@@ -129,11 +129,7 @@ class BackpropClassifier(Classifier):
     def _train(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> Network:
         hidden = _hidden_units(settings["hidden"], sample.X.shape[1], sample.n_outputs)
         squared, decay = settings["preset"] == "paper", settings["decay"]
-        if squared:
-            rescale, unskew = Rescale.to_unit_range(sample.X), None
-            scaled = rescale.transform(sample.X)
-        else:
-            scaled, rescale, unskew = tamed(sample.X)
+        scaled, rescale, unskew = network_inputs(sample.X, settings["preset"])
         searched = sample.search_rows(rng)
         if decay == "auto":
             decay = choose_decay(scaled[searched], sample.take(searched), hidden, rng)

@@ -71,6 +71,11 @@ class Batch:
             genes[:, nodes * width :].reshape(len(genes), len(self.desired), -1),
         )
 
+    def of_inputs(self, genes: np.ndarray, used: np.ndarray) -> np.ndarray:
+        """The same networks without the weights that leave the inputs which the mask `used` drops."""
+        first, second = self.layers(genes)
+        return np.hstack([first[..., np.r_[used, True]].reshape(len(genes), -1), second.reshape(len(genes), -1)])
+
     def nguyen_widrow(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Starting weights that spread the hidden units' active ranges over inputs between -1 and 1."""
         genes = rng.uniform(-1, 1, (count, self.n_weights)).astype(self.inputs.dtype)

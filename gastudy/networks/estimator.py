@@ -181,6 +181,7 @@ class Classifier(ClassifierMixin, Estimator):
         return self.classes_[probabilities.argmax(axis=1)]
 
     def _fit(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> None:
+        # The sample has no gaps, and `column_quantiles`, which allows for them, would slow a small fit noticeably.
         ordered = np.sort(sample.X.T)
         self.medians_ = (ordered[:, (len(sample) - 1) // 2] + ordered[:, len(sample) // 2]) / 2
         self.n_labels_ = sample.y.shape[1]

@@ -5,6 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from gastudy.quantiles import column_quantiles
+
 
 @dataclass(frozen=True)
 class _ByColumn:
@@ -46,7 +48,7 @@ class Unskew(_ByColumn):
         """Around the median. The longer a column's tails, as laboratory values have, the sooner it bends."""
         standard = Rescale.standard(X)
         excess_kurtosis = np.square(np.square(standard.transform(X))).mean(axis=0) - 3
-        return cls(np.median(X, axis=0), np.sqrt(2 * excess_kurtosis.clip(0)).clip(0.5, 2) * standard.gain)
+        return cls(column_quantiles(X, [0.5])[0], np.sqrt(2 * excess_kurtosis.clip(0)).clip(0.5, 2) * standard.gain)
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         return np.arcsinh((X - self.centre) * self.gain)
@@ -58,6 +60,14 @@ def tamed(X: np.ndarray) -> tuple[np.ndarray, Rescale, Unskew]:
     unskewed = unskew.transform(X)
     rescale = Rescale.standard(unskewed)
     return rescale.transform(unskewed), rescale, unskew
+
+
+def network_inputs(X: np.ndarray, preset: str) -> tuple[np.ndarray, Rescale, Unskew | None]:
+    """X as a backprop network of this preset sees it, and the scalings that did it."""
+    if preset != "paper":
+        return tamed(X)
+    rescale = Rescale.to_unit_range(X)
+    return rescale.transform(X), rescale, None
 
 
 def with_bias(X: np.ndarray, dtype: type = np.float64) -> np.ndarray:

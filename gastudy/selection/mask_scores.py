@@ -67,19 +67,18 @@ class InnerNetworks:
     def __init__(self, scaled: np.ndarray, sample: Sample, held_out: np.ndarray, rng: np.random.Generator) -> None:
         self.scaled, self.sample, self.held_out = scaled, sample, held_out
         self.hidden = min(max(HIDDEN, sample.n_outputs + 2), 2 * HIDDEN)
-        whole = Batch.of(scaled, sample, self.hidden)
-        self.first, self.second = whole.layers(rng.standard_normal((1, whole.n_weights), dtype=np.float32))
+        self.whole = Batch.of(scaled, sample, self.hidden)
+        self.start = rng.standard_normal((1, self.whole.n_weights), dtype=np.float32)
         # Biases on both sides of zero, so that the hidden units can bend either way from the first step.
-        self.first[..., -1] = np.linspace(-2, 2, self.hidden)
+        self.whole.layers(self.start)[0][..., -1] = np.linspace(-2, 2, self.hidden)
 
     def held_out_activations(self, masks: np.ndarray) -> tuple[Batch, np.ndarray]:
         """(masks, folds, outputs, rows); only the rows that a fold holds out are free of its training."""
         columns = masks[:, self.sample.feature_of_column]
-        used, folds = np.flatnonzero(columns.any(axis=0)), len(self.held_out)
+        used, folds = columns.sum(axis=0) > 0, len(self.held_out)
         batch = Batch.of(self.scaled[:, used], self.sample, self.hidden)
         widths = columns.sum(axis=1, keepdims=True)
-        start = np.hstack([self.first[..., np.r_[used, -1]].reshape(1, -1), self.second.reshape(1, -1)])
-        start = start * batch.by_weight(columns[:, used] / np.sqrt(widths), 0.5, 0)
+        start = self.whole.of_inputs(self.start, used) * batch.by_weight(columns[:, used] / np.sqrt(widths), 0.5, 0)
         decay = batch.by_weight(INPUT_DECAY * widths**1.5, OUTPUT_DECAY, output_bias=0) / self.sample.patient_share**0.5
         genes = batch.train(
             start.repeat(folds, axis=0),

@@ -9,7 +9,7 @@ import numpy as np
 from gastudy.networks.batch import Batch
 from gastudy.networks.regularisation import choose_decay, prior_variances
 from gastudy.networks.sample import Sample
-from gastudy.networks.scaling import Rescale, tamed
+from gastudy.networks.scaling import network_inputs
 from gastudy.selection.mask_scores import inner_auc, paired_z
 from gastudy.selection.sensitivity import sensitivities
 
@@ -83,17 +83,13 @@ class StageTrainer:
         self.shift, self.hidden, self.epochs = settings["shift"], settings["hidden"], settings["epochs"]
         self.by_tolerance, self.tolerance = settings["stop"] == "tolerance", settings["tolerance"]
         self.squared = settings["preset"] == "paper"
-        if self.squared:
-            self.rescale, self.unskew = Rescale.to_unit_range(sample.X), None
-            self.scaled = self.rescale.transform(sample.X)
-        else:
-            self.scaled, self.rescale, self.unskew = tamed(sample.X)
+        self.scaled, self.rescale, self.unskew = network_inputs(sample.X, settings["preset"])
         self.held_out = sample.inner_folds(FOLDS, rng)[: 0 if self.by_tolerance else None]
         self.trains_on = np.vstack([~self.held_out, np.ones(len(sample), dtype=bool)])
         self.variances = prior_variances(self.scaled, sample, self.trains_on)
         self.decay = 0.0 if self.squared or self.by_tolerance else choose_decay(self.scaled, sample, self.hidden, rng)
-        whole = Batch.of(self.scaled, sample, self.hidden)
-        self.first, self.second = whole.layers(whole.nguyen_widrow(1, rng))
+        self.whole = Batch.of(self.scaled, sample, self.hidden)
+        self.start = self.whole.nguyen_widrow(1, rng)
 
     def train_on_all(self) -> Stage:
         return self.train(np.ones((len(self.trains_on), len(self.always)), dtype=bool))
@@ -105,8 +101,7 @@ class StageTrainer:
         free = batch.by_weight(columns[:, used])
         decay = self.decay * batch.by_weight(1 / self.variances[:, used], output_bias=0)
         # Every stage starts from the same weights, so that stages differ by their inputs and not by luck.
-        genes = np.hstack([self.first[..., np.r_[used, True]].reshape(1, -1), self.second.reshape(1, -1)])
-        genes = genes * batch.by_weight(
+        genes = self.whole.of_inputs(self.start, used) * batch.by_weight(
             0.5 * np.sqrt(len(used) / columns.sum(axis=1, keepdims=True)) * columns[:, used]
         )
         steps, epochs = EPOCHS_BETWEEN_CHECKS if self.by_tolerance else self.epochs, 0

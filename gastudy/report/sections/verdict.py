@@ -9,6 +9,7 @@ from gastudy.report.document import Number, Paragraph
 from gastudy.report.run import Run, Target
 from gastudy.report.wording import PValue, counted, difference, listed, sentences, with_interval
 
+# As in evidence.estimate, whose import of scipy would slow the terminal report.
 ALPHA = 0.05
 USEFUL_AUC = 0.7
 WIDEST_PRECISE_INTERVAL = 0.2
