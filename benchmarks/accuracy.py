@@ -16,13 +16,13 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.tables import CONFIRMATION, DEVELOPMENT, Table
 from benchmarks.timing import print_table
 from gastudy import BackpropClassifier, CommitteeClassifier, GeneticSelector, HyperplaneClassifier
-from gastudy.data.encoder import Encoder
+from gastudy.classifiers.baselines import Lasso, Logistic, without_unused
 from gastudy.evidence.comparisons import paired_difference
 from gastudy.evidence.estimate import Estimate
 from gastudy.evidence.held_out import HeldOut
 from gastudy.evidence.metrics import auc_estimate
+from gastudy.model.encoder import Encoder
 from gastudy.splits import cross_validation
-from gastudy.study.baselines import Lasso, Logistic, without_unused
 
 FOLDS, REPEATS = 5, 3
 Blocks = dict[str, list[int]]
@@ -98,7 +98,7 @@ def evaluate(table: Table) -> dict[str, tuple[Estimate, float, float]]:
     for name in MODELS:
         probabilities, kept, planes = zip(*(one[name] for one in fits), strict=True)
         stacked = np.vstack(probabilities)
-        held_out = HeldOut(y[patient], stacked.argmax(axis=1), stacked, fit // FOLDS, fit, patient, "cv")
+        held_out = HeldOut(y[patient], stacked.argmax(axis=1), stacked, fit // FOLDS, fit, patient, True)
         results[name] = auc_estimate(held_out), np.mean(kept), np.mean(planes)
     return results
 

@@ -127,7 +127,9 @@ def run_study(setting: Setting, rng: np.random.Generator) -> list[Tested]:
         predicted = (score > 0).astype(int)
         risk = predicted if crisp else expit(score)
         probabilities = np.column_stack([1.0 - risk, risk])
-        held_out = HeldOut(y[row], predicted, probabilities, np.array(repeats)[fit], fit, groups[row], setting.scheme)
+        held_out = HeldOut(
+            y[row], predicted, probabilities, np.array(repeats)[fit], fit, groups[row], setting.scheme == "cv"
+        )
         spread = np.linalg.norm(weights, axis=1)
         separation, cut = weights @ setting.shift / spread, -offsets / spread
         sensitivity, specificity = ndtr(separation - cut), ndtr(cut)

@@ -22,8 +22,8 @@ from sklearn_genetic import GAFeatureSelectionCV
 from benchmarks.planted import shifted
 from benchmarks.timing import duration, median_seconds, print_table, seconds
 from gastudy import BackpropClassifier, GeneticSelector, HyperplaneClassifier
-from gastudy.networks.sample import Sample
-from gastudy.selection.mask_scores import HIDDEN, InnerNetworks
+from gastudy.learning.sample import Sample
+from gastudy.selection.genetic.mask_scores import HIDDEN, InnerNetworks
 
 # The work, the peer, our seconds, the peer's seconds, and what makes the work the same.
 Row = tuple[str, str, float, float, str]

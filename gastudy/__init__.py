@@ -5,14 +5,14 @@ from typing import Any
 
 # Imported on first use, so that `gastudy --help` does not wait for scikit-learn.
 _HOMES = {
-    "BackpropClassifier": "networks.backprop",
-    "CommitteeClassifier": "networks.committee",
-    "HyperplaneClassifier": "networks.hyperplane",
+    "BackpropClassifier": "classifiers.backprop",
+    "CommitteeClassifier": "classifiers.committee",
+    "HyperplaneClassifier": "classifiers.hyperplane.classifier",
     "DivergenceSelector": "selection.divergence",
-    "GeneticSelector": "selection.genetic",
-    "SensitivitySelector": "selection.reduction",
+    "GeneticSelector": "selection.genetic.selector",
+    "SensitivitySelector": "selection.sensitivity.selector",
     "InputError": "errors",
-    "load_model": "study.model_file",
+    "load_model": "model.model",
     "resume_study": "api",
     "run_study": "api",
 }

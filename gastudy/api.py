@@ -9,14 +9,14 @@ from typing import Any
 
 import pandas as pd
 
+from gastudy.config.study import Overrides, load_config
 from gastudy.errors import InputError
-from gastudy.study.config import Overrides, load_config
-from gastudy.study.folder import RunFolder
-from gastudy.study.model_file import Model, load_model
+from gastudy.execution.progress import Narrator, resume_command
+from gastudy.model.model import Model, load_model
+from gastudy.runfolder.folder import RunFolder
+from gastudy.runfolder.store import FitStore, create_run_folder, new_manifest, owning
 from gastudy.study.plan import prepare
-from gastudy.study.progress import Narrator, resume_command
 from gastudy.study.runner import complete_run, open_backend, reopen_study
-from gastudy.study.store import FitStore, create_run_folder, new_manifest, owning
 
 
 def _table(name: str, meaning: str) -> cached_property[pd.DataFrame]:

@@ -25,9 +25,9 @@ def init(
 ) -> None:
     """Write a commented config into the current folder."""
     from gastudy.cli.console import err, out
-    from gastudy.data.overview import giveaway_warnings
-    from gastudy.study import scaffold
-    from gastudy.study.progress import Narrator
+    from gastudy.cohort.overview import giveaway_warnings
+    from gastudy.config import scaffold
+    from gastudy.execution.progress import Narrator
 
     if example and not (words or target):
         written = scaffold.init_example(example, overrides or [], Path())

@@ -28,8 +28,8 @@ def predict(
 ) -> None:
     """Predict new patients with a run's model."""
     from gastudy.cli.console import err, out
-    from gastudy.study.csv_files import csv_text, xlsx_bytes
-    from gastudy.study.model_file import load_model
+    from gastudy.model.model import load_model
+    from gastudy.runfolder.csv_files import csv_text, xlsx_bytes
 
     if output and output.suffix.lower() not in (".csv", ".xlsx"):
         raise InputError(f"{output}: predictions are written as .csv or .xlsx. End the name in one of these.")
@@ -67,7 +67,7 @@ def _for_reading(predictions: "pd.DataFrame") -> "Table":
 
 
 def _write_new_file(path: Path, content: bytes) -> None:
-    from gastudy.study.files import replacing
+    from gastudy.files import replacing
 
     if path.exists():
         raise InputError(f"{path}: exists already, and is not overwritten. Choose another name, or delete it.")

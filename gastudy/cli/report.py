@@ -37,7 +37,7 @@ def report(
     from gastudy.cli.console import err, out
     from gastudy.report.contents import DOCUMENT, TERMINAL, compose
     from gastudy.report.run import Run
-    from gastudy.study.folder import RunFolder, newest_run
+    from gastudy.runfolder.folder import RunFolder, newest_run
 
     format = choose_format(format, output)
     if runs:

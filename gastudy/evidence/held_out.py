@@ -23,7 +23,8 @@ class HeldOut:
     probabilities : ndarray of shape (predictions, classes)
     repeat, fit, patient : ndarray of int, shape (predictions,)
         `fit` numbers the folds through all repeats.
-    scheme : {"cv", "holdout", "external"}
+    cross_validated : bool
+        Whether every tested patient also trains the models that test the others, within each repeat.
     """
 
     actual: np.ndarray
@@ -32,7 +33,7 @@ class HeldOut:
     repeat: np.ndarray
     fit: np.ndarray
     patient: np.ndarray
-    scheme: str
+    cross_validated: bool
 
     @property
     def n_classes(self) -> int:
@@ -108,7 +109,7 @@ class HeldOut:
     @cached_property
     def inflation(self) -> float:
         """The variance of the mean over repeats, as a multiple of the variance within one repeat."""
-        if self.scheme == "cv":
+        if self.cross_validated:
             return REUSE_INFLATION
         # Repeated hold-out gains only by the patients that other repeats left untested, and cannot lose.
         times_tested = np.count_nonzero(self.by_patient(np.ones(len(self.actual))), axis=0)

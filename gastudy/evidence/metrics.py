@@ -64,7 +64,7 @@ def auc_estimate(held_out: HeldOut) -> Estimate:
             sizes.append(3 * cases * controls / (cases + controls + 1))
     bounds = (0.5, 0.5) if held_out.is_constant else (0.0, 1.0)
     estimate = held_out.estimate(result.value, deviations, folds > 0, _harmonic_mean(sizes), bounds)
-    if held_out.scheme != "cv":
+    if not held_out.cross_validated:
         # The other schemes' intervals are Clopper and Pearson's or near them, and wide enough as they are.
         return estimate
     return replace(estimate, inflation=estimate.inflation * _small_class_factor(held_out, counted))

@@ -1,11 +1,11 @@
 """The report files of a run folder: figures/ and report.html."""
 
+from gastudy.files import write_text
 from gastudy.report.contents import DOCUMENT, compose
 from gastudy.report.formats import pictures
 from gastudy.report.run import Run
 from gastudy.report.writers.html import to_html
-from gastudy.study.files import write_text
-from gastudy.study.folder import RunFolder
+from gastudy.runfolder.folder import RunFolder
 
 FIGURES = "figures"
 

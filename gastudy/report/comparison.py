@@ -8,8 +8,9 @@ import numpy as np
 
 from gastudy.evidence.comparisons import paired_difference
 from gastudy.evidence.held_out import HeldOut
+from gastudy.outcome import Target
 from gastudy.report.document import ABSENT, Block, Bullets, Cell, Heading, Paragraph, Table
-from gastudy.report.run import Run, Target
+from gastudy.report.run import Run
 from gastudy.report.sections import opening, verdict
 from gastudy.report.wording import METRICS, RESEARCH_ONLY, PValue, difference, setting
 from gastudy.study.assessment import COMPARED, held_out_of

@@ -98,7 +98,7 @@ def pictures(blocks: Sequence[Block], kind: Literal["svg", "png"]) -> dict[str, 
 def _lone_table(blocks: Sequence[Block]) -> list[Block]:
     """If there is just one table, return it and say the rest on standard error, so that the CSV is a plain table."""
     from gastudy.report.writers.console import print_blocks
-    from gastudy.study.terminal import PlainConsole
+    from gastudy.terminal import PlainConsole
 
     tables = [block for block in blocks if isinstance(block, Table)]
     if len(tables) != 1:
@@ -151,7 +151,7 @@ def _text(blocks: Sequence[Block], format: Format, figure_folder: str) -> str:
             from rich.text import Text
 
             from gastudy.report.writers.console import print_blocks
-            from gastudy.study.terminal import PlainConsole
+            from gastudy.terminal import PlainConsole
 
             console = PlainConsole()
             console.width = 100
@@ -162,7 +162,7 @@ def _text(blocks: Sequence[Block], format: Format, figure_folder: str) -> str:
 
 def write_files(files: dict[Path, bytes], *, overwrite: bool) -> None:
     """Write the files in order, or none of them if one is in the way."""
-    from gastudy.study.files import replacing
+    from gastudy.files import replacing
 
     for path in files:
         if path.is_dir():

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from gastudy.data.cohort import Cohort
-from gastudy.data.labels import listing
-from gastudy.data.overview import giveaway_warnings, how_it_was_opened, overview, possibly_categorical
-from gastudy.data.settings import Bundle
+from gastudy.cohort.cohort import Cohort
+from gastudy.cohort.overview import giveaway_warnings, how_it_was_opened, overview, possibly_categorical
+from gastudy.cohort.settings import Bundle
 from gastudy.report.document import Block, Bullets, Cell, Heading, Number, Paragraph, Table
 from gastudy.report.wording import sample_in_words
 from gastudy.splits import groups_per_class
 from gastudy.study.plan import Study
 from gastudy.study.preflight import Timing
+from gastudy.tables.labels import listing
 
 _MOST_COLUMNS_SHOWN = 200
 _FEW_EVENTS_PER_FEATURE = 10

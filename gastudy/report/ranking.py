@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from gastudy.data.cohort import Cohort, Target
+from gastudy.cohort.cohort import Cohort
+from gastudy.outcome import Target
 from gastudy.report.document import ABSENT, Block, Bullets, Cell, Heading, Number, Paragraph, Table
 from gastudy.report.wording import sample_in_words
 

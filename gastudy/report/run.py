@@ -2,7 +2,6 @@
 
 import math
 import re
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from gastudy.errors import InputError
+from gastudy.outcome import Target
 from gastudy.report.document import Number
 from gastudy.report.wording import METRICS
-from gastudy.study.folder import RunFolder
+from gastudy.runfolder.folder import RunFolder
 
 Row = dict[str, Any]
 # Tables that no report can do without, each with one of its columns. predictions.csv is not among them: it holds
@@ -29,20 +29,6 @@ NEEDED = {
 }
 
 
-@dataclass(frozen=True)
-class Target:
-    """An outcome column; `positive` is None where it is not known."""
-
-    name: str
-    classes: list[str]
-    positive: str | None
-
-    @property
-    def shown_classes(self) -> list[str]:
-        """The classes whose probability is spoken of."""
-        return [self.positive] if self.positive is not None and len(self.classes) == 2 else self.classes
-
-
 class Run:
     """Look-ups in one run folder. Filters are keywords, with `class_` for the column `class`."""
 
@@ -52,7 +38,7 @@ class Run:
         self.config = folder.config
         self.data: Row = folder.manifest["data"]
         self.evaluation: Row = folder.config["evaluation"]
-        self.targets = [Target(t["name"], t["classes"], t["positive"]) for t in folder.manifest["targets"]]
+        self.targets = [Target(t["name"], tuple(t["classes"]), t["positive"]) for t in folder.manifest["targets"]]
         self.entries: dict[str, Row] = {entry["name"]: entry for entry in folder.manifest["models"]}
         self.is_multi_label = len(self.targets) > 1
         # What curves and selectors' tables call the target of a network that serves every label.

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 
-from gastudy.networks.estimator import FeatureBlocks
-from gastudy.networks.sample import Sample
-from gastudy.networks.scaling import Rescale
+from gastudy.learning.estimator import FeatureBlocks
+from gastudy.learning.sample import Sample
+from gastudy.model.scaling import Rescale
 from gastudy.selection.scatter import Scatter
 from gastudy.selection.selector import Always, Selection, Selector
 

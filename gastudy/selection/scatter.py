@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import orth
 
-from gastudy.networks.sample import Sample
+from gastudy.learning.sample import Sample
 
 
 @dataclass(frozen=True)

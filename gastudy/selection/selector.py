@@ -10,8 +10,8 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from gastudy.errors import InputError
-from gastudy.networks.estimator import Estimator
-from gastudy.networks.sample import Sample
+from gastudy.learning.estimator import Estimator
+from gastudy.learning.sample import Sample
 
 Always = Sequence[str | int] | str | int | None
 

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gastudy.data.cohort import Cohort, Target
+from gastudy.cohort.cohort import Cohort
 from gastudy.evidence import curves
 from gastudy.evidence.comparisons import best_corrected, holm, paired_difference, permutation_p_value, signal_p_values
 from gastudy.evidence.estimate import ALPHA, Estimate
 from gastudy.evidence.held_out import HeldOut
 from gastudy.evidence.metrics import accuracy, all_metrics, auc_estimate
+from gastudy.outcome import Target
 from gastudy.splits import derive_seed
-from gastudy.study.description import class_counts, cohort_table, positive_code, shown_classes, subgroup_masks
+from gastudy.study.description import class_counts, cohort_table, subgroup_masks
 from gastudy.study.explanation import summarise_explanations
 
 Row = dict[str, Any]
@@ -72,12 +73,12 @@ def assess(
         held_out = held_out_of(labelled, target.classes, scored.groups[position], scheme)
         tested[:, column] = np.bincount(position, minlength=len(tested))
 
-        estimates = list(all_metrics(held_out, positive_code(target)))
+        estimates = list(all_metrics(held_out, target.positive_code))
         rows["metrics"] += _metric_rows(estimates, target, key | {"subgroup": ""})
         compared[model, target.name] = {name: one for code, name, one in estimates if code is None and name in COMPARED}
         for subgroup, mask in subgroups:
             if mask[position].any():
-                within = all_metrics(held_out.take(mask[position]), positive_code(target))
+                within = all_metrics(held_out.take(mask[position]), target.positive_code)
                 rows["metrics"] += _metric_rows(list(within), target, key | {"subgroup": subgroup["subgroup"]})
         for name, row in _curve_rows(held_out, target):
             rows[name].append(key | row)
@@ -107,7 +108,7 @@ def held_out_of(predictions: pd.DataFrame, classes: tuple[str, ...], patients: n
         repeat=repeat,
         fit=np.unique(repeat * (fold.max() + 1) + fold, return_inverse=True)[1],
         patient=patients,
-        scheme=scheme,
+        cross_validated=scheme == "cv",
     )
 
 
@@ -137,7 +138,7 @@ def _metric_rows(estimates: list[tuple[int | None, str, Estimate]], target: Targ
 
 
 def _curve_rows(held_out: HeldOut, target: Target) -> Iterator[tuple[str, Row]]:
-    for code in shown_classes(target):
+    for code in target.shown_codes:
         one_class = held_out.against_rest(code)
         drawn: list[tuple[str, Row, curves.Columns]] = [(name, {}, draw(one_class)) for name, draw in CURVES.items()]
         for actual in np.unique(held_out.actual):

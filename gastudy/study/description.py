@@ -6,24 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gastudy.data.cohort import Cohort, Target
-from gastudy.data.labels import MISSING_LEVEL, in_order
+from gastudy.cohort.cohort import Cohort
 from gastudy.quantiles import column_quantiles
+from gastudy.tables.labels import MISSING_LEVEL, in_order
 
 COHORT_COLUMNS = "target feature level class n missing mean sd median q1 q3 count share ratio"
 # The means and quartiles of fewer patients would give their own values away.
 FEWEST_PATIENTS_DESCRIBED = 3
-
-
-def positive_code(target: Target) -> int | None:
-    """Return the code of the positive class of a two-class target, if it is known."""
-    return target.classes.index(target.positive) if target.positive is not None and len(target.classes) == 2 else None
-
-
-def shown_classes(target: Target) -> list[int]:
-    """Return the classes whose probability tables speak of: the positive one of two, or else all."""
-    positive = positive_code(target)
-    return list(range(len(target.classes))) if positive is None else [positive]
 
 
 def subgroup_masks(cohort: Cohort) -> Iterator[tuple[dict[str, str], np.ndarray]]:

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gastudy.data.cohort import Target
-from gastudy.data.encoder import Encoder
-from gastudy.networks.predictors import PlaneNetwork, Predictor
-from gastudy.selection.sensitivity import Sensitivities, sensitivities
-from gastudy.study.description import shown_classes
+from gastudy.model.encoder import Encoder
+from gastudy.model.predictors import PlaneNetwork, Predictor
+from gastudy.model.sensitivity import Sensitivities, sensitivities
+from gastudy.outcome import Target
 from gastudy.study.rules import RULE_COLUMNS, rule_tables
 
 Row = dict[str, Any]
@@ -84,9 +83,9 @@ def _outputs(targets: Sequence[Target]) -> Iterator[tuple[Target, int, int, int]
     """Yield each target and shown class with the predictor's output for it, and -1 if that is the other class's."""
     if len(targets) > 1:
         for output, target in enumerate(targets):
-            yield from ((target, code, output, 1 if code else -1) for code in shown_classes(target))
+            yield from ((target, code, output, 1 if code else -1) for code in target.shown_codes)
     else:
-        yield from ((targets[0], code, code, 1) for code in shown_classes(targets[0]))
+        yield from ((targets[0], code, code, 1) for code in targets[0].shown_codes)
 
 
 def summarise_explanations(explanations: dict[str, pd.DataFrame], models: Sequence[str]) -> dict[str, pd.DataFrame]:

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from gastudy.data.cohort import Cohort
+from gastudy.cohort.cohort import Cohort
+from gastudy.config.recipes import Recipe
 from gastudy.evidence.auc import auc
+from gastudy.model.model import Model
 from gastudy.study.explanation import explain_fit
-from gastudy.study.model_file import Model
 from gastudy.study.pipeline import Trained, train
 from gastudy.study.plan import Fit, Study
-from gastudy.study.recipes import Recipe
 
 Record = dict[str, Any]
 

@@ -6,14 +6,15 @@ from typing import Any, cast
 
 import numpy as np
 
-from gastudy.data.cohort import Cohort, Target
-from gastudy.data.encoder import Encoder
+from gastudy.cohort.cohort import Cohort
+from gastudy.config.recipes import Recipe
 from gastudy.evidence.thresholds import DEFAULT_THRESHOLD, choose_threshold
-from gastudy.networks.predictors import Network
+from gastudy.model.encoder import Encoder
+from gastudy.model.model import Decision, Part, thresholded_code
+from gastudy.model.predictors import Network
+from gastudy.outcome import Target
 from gastudy.splits import derive_seed, inner_splits
-from gastudy.study.model_file import Decision, Part, thresholded_code
 from gastudy.study.plan import Study, costs_within, label_sets
-from gastudy.study.recipes import Recipe
 
 THRESHOLD_FOLDS = 3
 
@@ -75,7 +76,7 @@ def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> Traine
     classifier = recipe.classifier.build(random_state=derive_seed(seed, "train"), feature_blocks=encoder.blocks)
     predictor = classifier.fit(encoder.transform(rows.features), y, rows.groups).predictor_
     if recipe.role == "baseline" and isinstance(predictor, Network):
-        from gastudy.study.baselines import without_unused
+        from gastudy.classifiers.baselines import without_unused
 
         predictor, used = without_unused(predictor, encoder.blocks)
         encoder = encoder.subset(used)

@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gastudy.data.cohort import Cohort
-from gastudy.data.encoder import Encoder
-from gastudy.data.labels import suggestion
-from gastudy.data.loading import load_cohort, load_external
+from gastudy.cohort.cohort import Cohort
+from gastudy.config.recipes import Recipe
+from gastudy.config.study import StudyConfig
 from gastudy.errors import InputError
 from gastudy.evidence.thresholds import DEFAULT_THRESHOLD
+from gastudy.intake import load_cohort, load_external
+from gastudy.model.encoder import Encoder
 from gastudy.splits import Split, derive_seed, permute_labels
-from gastudy.study.config import StudyConfig
-from gastudy.study.recipes import Recipe
 from gastudy.study.schemes import check_class_sizes, draw_splits
+from gastudy.tables.labels import suggestion
 
 
 class Fit(NamedTuple):

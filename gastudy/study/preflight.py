@@ -5,9 +5,9 @@ from collections import Counter
 from functools import partial
 from typing import NamedTuple
 
+from gastudy.execution.workers import run_here
 from gastudy.study.fitting import attempt_fit
 from gastudy.study.plan import Fit, Study
-from gastudy.study.workers import run_here
 
 # A first fit also pays for imports and caches, which matters only if it is quick.
 _SECONDS_WORTH_REPEATING = 1.0

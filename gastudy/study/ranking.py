@@ -12,16 +12,16 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from gastudy.data.cohort import Cohort, Target
-from gastudy.data.encoder import Encoder
-from gastudy.data.labels import fold
+from gastudy.cohort.cohort import Cohort
+from gastudy.config.registry import SELECTORS
 from gastudy.evidence.association import mean_differences
 from gastudy.evidence.estimate import ALPHA
+from gastudy.execution.progress import Narrator
+from gastudy.model.encoder import Encoder
+from gastudy.outcome import Target
 from gastudy.splits import bootstrap, derive_seed
-from gastudy.study.description import positive_code, shown_classes
 from gastudy.study.plan import Fit
-from gastudy.study.progress import Narrator
-from gastudy.study.registry import SELECTORS
+from gastudy.tables.labels import fold
 
 MAX_DIVERGENCE_STEPS = 50
 RANK_RANGE = (0.1, 0.9)
@@ -111,10 +111,10 @@ def directions(cohort: Cohort, labels: np.ndarray, target: Target) -> pd.Series:
     numbers = [column for column, (_, level) in enumerate(encoder.columns) if level is None]
     # Filled-in medians could make a difference of their own.
     X[:, numbers] = cohort.features[[encoder.columns[column][0] for column in numbers]].to_numpy(float)
-    codes = shown_classes(target)
+    codes = target.shown_codes
     difference, p = np.array([mean_differences(X, labels == code, cohort.groups) for code in codes]).transpose(1, 2, 0)
     # Of two classes without a positive one, "higher in one" already says "lower in the other".
-    mirrored = len(target.classes) == 2 and positive_code(target) is None
+    mirrored = len(target.classes) == 2 and target.positive_code is None
     sentences = {}
     for feature, block in encoder.blocks.items():
         clear = p[block] * len(block) * (1 if mirrored else len(codes)) < ALPHA

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gastudy.files import write_json
+from gastudy.model.model import outcome_columns
+from gastudy.runfolder.csv_files import write_csv
+from gastudy.runfolder.store import FitStore
 from gastudy.study.assessment import assess
-from gastudy.study.csv_files import write_csv
-from gastudy.study.files import write_json
 from gastudy.study.fitting import Record
 from gastudy.study.frequencies import frequency_tables
-from gastudy.study.model_file import outcome_columns
 from gastudy.study.plan import Fit, Study
-from gastudy.study.store import FitStore
 
 _KEY = ["model", "target", "repeat", "fold"]
 _FACTS = ["layer1_nodes", "layer2_nodes", "select_seconds", "train_seconds"]

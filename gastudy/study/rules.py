@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from gastudy.data.cohort import Target
-from gastudy.data.encoder import Category, Encoder
-from gastudy.networks.predictors import PlaneNetwork
+from gastudy.model.encoder import Category, Encoder
+from gastudy.model.predictors import PlaneNetwork
+from gastudy.outcome import Target
 
 Row = dict[str, Any]
 RULE_COLUMNS = {

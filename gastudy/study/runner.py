@@ -13,16 +13,16 @@ from typing import Any
 import psutil
 from joblib import cpu_count
 
+from gastudy.config.study import load_config
 from gastudy.errors import InputError
-from gastudy.study import cluster, workers
-from gastudy.study.config import load_config
-from gastudy.study.files import write_json, write_text
+from gastudy.execution import cluster, workers
+from gastudy.execution.progress import Narrator, resume_command
+from gastudy.files import write_json, write_text
+from gastudy.runfolder.folder import CONFIG, MANIFEST, RunFolder
+from gastudy.runfolder.store import NUMERICAL_PACKAGES, FitStore, package_versions
 from gastudy.study.fitting import attempt_fit
-from gastudy.study.folder import CONFIG, MANIFEST, RunFolder
 from gastudy.study.plan import Fit, Study, prepare
-from gastudy.study.progress import Narrator, resume_command
 from gastudy.study.results import write_results
-from gastudy.study.store import NUMERICAL_PACKAGES, FitStore, package_versions
 
 Backend = Callable[[Study, list[Fit]], workers.Outcomes]
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from gastudy.data.cohort import Cohort
-from gastudy.data.labels import fold, suggestion
+from gastudy.cohort.cohort import Cohort
+from gastudy.config.evaluation import EvaluationSettings
 from gastudy.errors import InputError
 from gastudy.splits import Split, cross_validation, groups_per_class, holdout
-from gastudy.study.evaluation import EvaluationSettings
+from gastudy.tables.labels import fold, suggestion
 
 # Stratifying by several labels, or by patients of mixed class, can strand a rare class on one side; so draw again.
 DRAWS = 50

@@ -15,7 +15,7 @@ def one_test_set():
             probabilities = np.column_stack([1 - probabilities, probabilities])
         zeros = np.zeros(len(actual), dtype=int)
         patient = np.arange(len(actual)) if patient is None else patient
-        return HeldOut(actual, probabilities.argmax(axis=1), probabilities, zeros, zeros, patient, scheme)
+        return HeldOut(actual, probabilities.argmax(axis=1), probabilities, zeros, zeros, patient, scheme == "cv")
 
     return build
 
@@ -31,6 +31,6 @@ def simulated():
         fit = repeat * folds + np.concatenate([rng.permutation(patients) % folds for _ in range(repeats)])
         scores = signal * np.eye(classes)[labels] + own.normal(size=(patients, classes))
         probabilities = softmax(scores[patient] + own.normal(0, 0.2, (len(patient), classes)), axis=1)
-        return HeldOut(labels[patient], probabilities.argmax(axis=1), probabilities, repeat, fit, patient, "cv")
+        return HeldOut(labels[patient], probabilities.argmax(axis=1), probabilities, repeat, fit, patient, True)
 
     return build

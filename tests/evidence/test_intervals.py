@@ -43,7 +43,7 @@ def test_auc_variance_is_delongs(one_test_set):
 def test_every_variance_is_near_the_jackknifes_over_patients(simulated, classes):
     held_out = simulated(patients=70, classes=classes, folds=1, repeats=3)
     # The three repeats become three alike records of each patient in one test set.
-    held_out = replace(held_out, repeat=0 * held_out.repeat, fit=0 * held_out.fit, scheme="external")
+    held_out = replace(held_out, repeat=0 * held_out.repeat, fit=0 * held_out.fit, cross_validated=False)
     left_out = [[one.value for *_, one in all_metrics(held_out.take(held_out.patient != n), 1)] for n in range(70)]
     errors = [np.sqrt(estimate.variance) for *_, estimate in all_metrics(held_out, 1)]
     assert errors == approx(np.sqrt(69 * np.var(left_out, axis=0)), rel=0.12)
@@ -51,7 +51,7 @@ def test_every_variance_is_near_the_jackknifes_over_patients(simulated, classes)
 
 @pytest.mark.parametrize("scheme", ["cv", "holdout", "external"])
 def test_repeats_do_not_narrow_any_interval(simulated, scheme):
-    once = replace(simulated(repeats=1), scheme=scheme)
+    once = replace(simulated(repeats=1), cross_validated=scheme == "cv")
     for (*_, first), (*_, second) in zip(all_metrics(once, 1), all_metrics(repeated(once, 10), 1), strict=True):
         assert second.interval() == approx(first.interval())
 
@@ -64,7 +64,7 @@ def test_copies_of_a_patients_record_do_not_narrow_any_interval(simulated):
 
 
 def test_repeated_hold_out_gains_by_new_patients_only(simulated):
-    everyone = replace(simulated(patients=400, repeats=40, folds=1), scheme="holdout")
+    everyone = replace(simulated(patients=400, repeats=40, folds=1), cross_validated=False)
     tested = everyone.take(np.random.default_rng(0).random(len(everyone.actual)) < 0.25)
     first, five, forty = (width(accuracy(tested.take(tested.repeat < repeats))) for repeats in (1, 5, 40))
     assert first > five > forty > width(accuracy(everyone))
@@ -87,7 +87,7 @@ def test_any_predictions_give_an_ordered_interval_or_none(rows, classes, scheme)
     actual, score, repeat, fold, patient = np.array(rows).T
     probabilities = np.column_stack([score / 4] + [(1 - score / 4) / (classes - 1)] * (classes - 1))
     predicted = probabilities.argmax(axis=1)
-    held_out = HeldOut(actual % classes, predicted, probabilities, repeat, 2 * repeat + fold, patient, scheme)
+    held_out = HeldOut(actual % classes, predicted, probabilities, repeat, 2 * repeat + fold, patient, scheme == "cv")
     for _, name, estimate in all_metrics(held_out, 1):
         low, high = estimate.interval()
         floor, ceiling = estimate.bounds or (-1e9, 1e9)

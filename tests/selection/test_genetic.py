@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from benchmarks.planted import planted, shifted
 from gastudy import GeneticSelector, InputError
-from gastudy.selection.mask_scores import InnerNetworks
+from gastudy.selection.genetic.mask_scores import InnerNetworks
 from gastudy.selection.panels import PanelRules
 
 

@@ -4,7 +4,8 @@ import pytest
 from pytest import approx
 from sklearn.metrics import roc_auc_score
 
-from gastudy.data.cohort import Cohort, Target
+from gastudy.cohort.cohort import Cohort
+from gastudy.outcome import Target
 from gastudy.study.assessment import assess
 from gastudy.study.description import cohort_table
 

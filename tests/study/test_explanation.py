@@ -6,9 +6,9 @@ import pytest
 from pytest import approx
 from scipy.special import expit
 
-from gastudy.data.cohort import Target
-from gastudy.data.encoder import Encoder
-from gastudy.networks.predictors import Network, PlaneNetwork
+from gastudy.model.encoder import Encoder
+from gastudy.model.predictors import Network, PlaneNetwork
+from gastudy.outcome import Target
 from gastudy.study.explanation import explain_fit, summarise_explanations
 
 ILL = Target("outcome", ("ill", "well"), "ill")

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from gastudy.study.config import load_config
+from gastudy.config.study import load_config
 from gastudy.study.frequencies import frequency_tables
 from gastudy.study.plan import prepare
 

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gastudy.config.registry import SELECTORS
+from gastudy.config.study import load_config
 from gastudy.evidence.auc import auc
-from gastudy.networks.estimator import Estimator
+from gastudy.learning.estimator import Estimator
 from gastudy.study import fitting
-from gastudy.study.config import load_config
 from gastudy.study.plan import Fit, Study, prepare
-from gastudy.study.registry import SELECTORS
 
 
 def held_out_auc(study, model):

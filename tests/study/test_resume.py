@@ -10,9 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from gastudy import InputError, api
-from gastudy.study import fitting, progress, store
-from gastudy.study.config import load_config
-from gastudy.study.folder import RunFolder, newest_run
+from gastudy.config.study import load_config
+from gastudy.execution import progress
+from gastudy.runfolder import store
+from gastudy.runfolder.folder import RunFolder, newest_run
+from gastudy.study import fitting
 from gastudy.study.plan import Fit, prepare
 
 pytestmark = pytest.mark.usefixtures("without_report")

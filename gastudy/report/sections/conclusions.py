@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from gastudy.outcome import Target
 from gastudy.report.document import Block, Bullets, Cell, Number, Paragraph, Table
-from gastudy.report.run import Row, Run, Target
+from gastudy.report.run import Row, Run
 from gastudy.report.sections.sensitivity import effects
 from gastudy.report.wording import counted, listed, measured, sentences
 

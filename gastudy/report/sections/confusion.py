@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 from rich.cells import cell_len
 
+from gastudy.outcome import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Figure, Number, Panel, Table
-from gastudy.report.run import Run, Target
+from gastudy.report.run import Run
 from gastudy.report.wording import counted, patients_in, rows_and_patients, sentences
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ def confusion_figure(run: Run) -> Iterator[Block]:
     columns = 1 if most > 8 else 2 if most > 3 or len(run.models) * len(run.targets) == 4 else 3
     panels = []
     for target in run.targets:
-        rows = heads = target.classes
+        rows = heads = list(target.classes)
         if max(map(cell_len, heads)) * most * min(columns, len(run.models) * len(run.targets)) > LINE_CHARACTERS:
             heads = [f"({number})" for number in range(1, len(rows) + 1)]
             rows = [f"{name} {head}" for name, head in zip(rows, heads, strict=True)]

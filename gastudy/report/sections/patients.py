@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from gastudy.outcome import Target
 from gastudy.report.document import ABSENT, Block, Bullets, Cell, Number, Paragraph, Table
-from gastudy.report.run import Row, Run, Target
+from gastudy.report.run import Row, Run
 from gastudy.report.wording import listed, measured, patients_in, rest_in, sentences
 
 FEATURES_SHOWN = 40

@@ -7,9 +7,10 @@ from collections.abc import Collection, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from gastudy.outcome import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Paragraph, Table
-from gastudy.report.run import Run, Target
+from gastudy.report.run import Run
 from gastudy.report.wording import METRICS, listed, sentences
 
 if TYPE_CHECKING:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from gastudy.outcome import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Figure, Panel
-from gastudy.report.run import Run, Target
+from gastudy.report.run import Run
 from gastudy.report.wording import sentences
 
 if TYPE_CHECKING:

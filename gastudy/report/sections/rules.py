@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from gastudy.outcome import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Panel, Paragraph, Table
-from gastudy.report.run import Run, Target
+from gastudy.report.run import Run
 from gastudy.report.wording import counted, rest_in, sentences
 
 if TYPE_CHECKING:

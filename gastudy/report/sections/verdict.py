@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from gastudy.outcome import Target
 from gastudy.report.document import Number, Paragraph
-from gastudy.report.run import Run, Target
+from gastudy.report.run import Run
 from gastudy.report.wording import PValue, counted, difference, listed, sentences, with_interval
 
 # As in evidence.estimate, whose import of scipy would slow the terminal report.

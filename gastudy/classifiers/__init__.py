@@ -1,0 +1,1 @@
+"""The model types and the baselines, one to a file or folder."""

@@ -1,0 +1,1 @@
+"""The genetic hyperplane network, as published and as tuned."""

@@ -1,0 +1,1 @@
+"""From YAML to checked settings, and the first config that `init` writes."""

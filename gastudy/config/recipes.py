@@ -1,0 +1,130 @@
+"""The `models:` and `baselines:` sections of a config: what to fit, with every setting filled in."""
+
+import re
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from gastudy.cohort.settings import Names
+from gastudy.config.registry import BASELINES, MODEL_TYPES, SELECTORS
+from gastudy.config.validation import as_section, validate
+from gastudy.config.yaml_files import Document, Keys
+from gastudy.errors import InputError
+from gastudy.tables.labels import suggestion
+
+DEFAULT_MODELS = {
+    "hyperplane": {"type": "hyperplane"},
+    "gabp": {"type": "backprop", "init": "genetic", "select": {"method": "genetic"}},
+}
+FILLED_IN_BY_STUDY = ("random_state", "feature_blocks", "costs")
+_FILE_NAME = re.compile(r"\w[\w +.()-]{0,49}")
+
+
+@dataclass(frozen=True)
+class Step:
+    """A selector or classifier: its name in the config, its class and its settings."""
+
+    name: str
+    estimator: Any
+    settings: dict[str, Any]
+
+    def build(self, **from_study: Any) -> Any:
+        """A new estimator, given those of `from_study` that it takes."""
+        estimator = self.estimator(**self.settings)
+        accepted = estimator.get_params(deep=False)
+        return estimator.set_params(**{key: value for key, value in from_study.items() if key in accepted})
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """One model or baseline. `features`, unless empty, fixes the columns that it may use."""
+
+    name: str
+    role: Literal["model", "baseline"]
+    classifier: Step
+    selector: Step | None = None
+    features: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The model's section of a config."""
+        section = {"type": self.classifier.name, **self.classifier.settings}
+        if self.features:
+            section["features"] = list(self.features)
+        if self.selector:
+            section["select"] = {"method": self.selector.name, **self.selector.settings}
+        return section
+
+
+class _Columns(BaseModel):
+    features: Names = []
+
+
+def read_models(document: Document, values: Any) -> dict[str, Recipe]:
+    """Check the `models:` section."""
+    sections = as_section(document, ("models",), DEFAULT_MODELS if values is None else values)
+    if not sections:
+        raise document.error(("models",), "names no model. Add one, or remove `models` to get the default two.")
+    taken = set(BASELINES)
+    for name in sections:
+        if not _FILE_NAME.fullmatch(name):
+            raise document.error(
+                ("models", name), "a model's name becomes a file name. Use up to 50 letters, digits, spaces, - or _."
+            )
+        if name.casefold() in taken:
+            raise document.error(("models", name), "a baseline or another model has this name. Choose another.")
+        taken.add(name.casefold())
+    return {name: _read_model(document, name, section) for name, section in sections.items()}
+
+
+def baseline(name: str) -> Recipe:
+    """The recipe of a baseline, which has no settings."""
+    return Recipe(name, "baseline", Step(name, resolve_name(BASELINES[name]), {}))
+
+
+def _read_model(document: Document, name: str, values: Any) -> Recipe:
+    keys: Keys = ("models", name)
+    section = as_section(document, keys, values)
+    if name in MODEL_TYPES:
+        section.setdefault("type", name)
+    classifier = _read_step(document, keys, section, "type", MODEL_TYPES, other_keys=("select", "features"))
+    named = validate(document, keys, {"features": section.get("features")}, _Columns).features
+    features = tuple(dict.fromkeys(named))
+    select = section.get("select")
+    if str(select).lower() in ("none", "false", "no"):
+        return Recipe(name, "model", classifier, None, features)
+    keys = (*keys, "select")
+    select = as_section(document, keys, {"method": select} if isinstance(select, str) else select)
+    selector = _read_step(document, keys, select, "method", SELECTORS, preset=classifier.settings.get("preset"))
+    return Recipe(name, "model", classifier, selector, features)
+
+
+def _read_step(
+    document: Document,
+    keys: Keys,
+    section: dict[str, Any],
+    name_key: str,
+    registry: dict[str, str],
+    *,
+    other_keys: tuple[str, ...] = (),
+    preset: str | None = None,
+) -> Step:
+    name = section.get(name_key)
+    if not isinstance(name, str):
+        raise document.error((*keys, name_key), f"is required. Add one of: {', '.join(registry)}.")
+    if name not in registry:
+        raise document.error((*keys, name_key), f"'{name}' is unknown. {suggestion(name, list(registry))}")
+    estimator = resolve_name(registry[name])
+    model = estimator.settings_model()
+    own_keys = [key for key in model.model_fields if key not in FILLED_IN_BY_STUDY]
+    as_section(document, keys, section, [name_key, *other_keys, *own_keys])
+    written = {key: value for key, value in section.items() if key in own_keys}
+    if "preset" in own_keys and written.get("preset") is None:
+        written["preset"] = preset
+    typed = validate(document, keys, written, model).model_dump(exclude_unset=True)
+    try:
+        settings = estimator(**typed).settings()
+    except InputError as error:
+        raise document.error(keys, str(error)) from None
+    return Step(name, estimator, {key: settings[key] for key in own_keys})

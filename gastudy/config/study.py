@@ -1,0 +1,139 @@
+"""A study's config: read, overridden, checked, and written back with every default filled in."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import BaseModel, NonNegativeInt
+
+from gastudy.cohort.settings import DataSettings, Names
+from gastudy.config.evaluation import SCHEME_OF_KEY, EvaluationSettings
+from gastudy.config.recipes import DEFAULT_MODELS, Recipe, baseline, read_models
+from gastudy.config.registry import BASELINES
+from gastudy.config.validation import as_section, validate
+from gastudy.config.yaml_files import Document, as_written, parse_overrides, read_document
+from gastudy.tables.labels import suggestion
+
+Overrides = Iterable[str] | Mapping[str, Any] | None
+_PATH_KEYS = (("data", "path"), ("evaluation", "test_path"))
+
+
+class TopLevel(BaseModel):
+    """A config's own keys; the three sections are checked by their own models."""
+
+    name: str | None = None
+    seed: NonNegativeInt = 0
+    data: Any = None
+    evaluation: Any = None
+    baselines: Names = ["majority", "logistic"]
+    models: Any = None
+
+
+@dataclass(frozen=True)
+class StudyConfig:
+    """A checked config. Its paths are absolute; `source` names its file in messages."""
+
+    source: str
+    name: str
+    seed: int
+    data: DataSettings
+    evaluation: EvaluationSettings
+    baselines: dict[str, Recipe]
+    models: dict[str, Recipe]
+
+    @property
+    def recipes(self) -> dict[str, Recipe]:
+        """Everything that is fitted: the models, then the baselines."""
+        return self.models | self.baselines
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every setting, as plain values."""
+        models = {name: recipe.to_dict() for name, recipe in self.models.items()}
+        return {
+            "name": self.name,
+            "seed": self.seed,
+            "data": self.data.model_dump(mode="json"),
+            "evaluation": self.evaluation.to_dict(),
+            "baselines": list(self.baselines),
+            "models": json.loads(json.dumps(models)),
+        }
+
+    def to_yaml(self, folder: Path) -> str:
+        """The text of a config file that gives the same study when it is kept in `folder`."""
+        values = self.to_dict()
+        for section, key in _PATH_KEYS:
+            if key in values[section]:
+                values[section][key] = _path_from(folder.resolve(), Path(values[section][key]))
+        # Unless it is escaped, a no-break space may be read back as a plain one.
+        unescaped = "\xa0" not in json.dumps(values, ensure_ascii=False)
+        return yaml.safe_dump(values, sort_keys=False, allow_unicode=unescaped, width=120)
+
+    def sha256(self) -> str:
+        """A fingerprint of the settings, apart from where the tables are kept."""
+        values = self.to_dict()
+        for section, key in _PATH_KEYS:
+            values[section].pop(key, None)
+        return hashlib.sha256(json.dumps(values).encode()).hexdigest()
+
+
+def load_config(config: str | Path | Mapping[str, Any], overrides: Overrides = None) -> StudyConfig:
+    """Read and check a config.
+
+    Parameters
+    ----------
+    config : path or mapping
+        A YAML file, or the same keys as a mapping, whose paths are relative to the current folder.
+    overrides : list of str, or mapping, optional
+        `KEY=VALUE` texts as `--set` takes them, or values by dotted key.
+    """
+    if isinstance(config, Mapping):
+        document, file = Document("config", as_written(config)), Path("study.yaml")
+    else:
+        file = Path(config)
+        document = read_document(file)
+    apply_overrides(document, overrides)
+    top = validate(document, (), document.values, TopLevel)
+    sections = {section: as_section(document, (section,), getattr(top, section)) for section, _ in _PATH_KEYS}
+    for section, key in _PATH_KEYS:
+        if isinstance(path := sections[section].get(key), str):
+            table = file.parent / os.path.expanduser(path)  # noqa: PTH111
+            # A link keeps its own name: what it points to may have no extension, as in a DVC cache.
+            sections[section][key] = str(Path(os.path.realpath(table.parent), table.name))
+    for name in top.baselines:
+        if name not in BASELINES:
+            raise document.error(("baselines",), f"'{name}' is unknown. {suggestion(name, list(BASELINES))}")
+    return StudyConfig(
+        source=document.source,
+        name=top.name or file.stem,
+        seed=top.seed,
+        data=validate(document, ("data",), sections["data"], DataSettings),
+        evaluation=validate(document, ("evaluation",), sections["evaluation"], EvaluationSettings),
+        models=read_models(document, top.models),
+        baselines={name: baseline(name) for name in top.baselines},
+    )
+
+
+def apply_overrides(document: Document, overrides: Overrides) -> None:
+    """Apply `--set` values in order."""
+    for keys, value in parse_overrides(overrides):
+        if keys[0] == "models" and len(keys) > 1 and document.values.get("models") is None:
+            document.values["models"] = deepcopy(DEFAULT_MODELS)
+        document.set(keys, value)
+        if keys == ("evaluation", "scheme"):
+            # Switching the scheme drops what the file says about another one.
+            for key, scheme in SCHEME_OF_KEY.items():
+                if scheme != value and document.places.get(("evaluation", key)) != "--set":
+                    document.values["evaluation"].pop(key, None)
+
+
+def _path_from(folder: Path, file: Path) -> str:
+    """A relative path, which survives moving the whole project, unless the two have no folder in common."""
+    if folder.parts[:2] != file.parts[:2]:
+        return str(file)
+    return Path(os.path.relpath(file, folder)).as_posix()

@@ -1,0 +1,1 @@
+"""Runs any pure tasks, here, in worker processes or on a cluster, and tells of their progress."""

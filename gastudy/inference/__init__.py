@@ -1,0 +1,1 @@
+"""Proposes a schema for a table, and does nothing else."""

@@ -1,0 +1,1 @@
+"""What classifiers and selectors are built from: the estimator base, batches of networks, and trainers."""

@@ -1,0 +1,191 @@
+"""Many networks of one shape at once, a network to a row of `genes`: one matrix product a layer for them all.
+
+A row holds the hidden layer's weights, (hidden, inputs + 1), and then the output layer's, (outputs, hidden + 1), each
+with its bias last. Without hidden units it holds one linear layer, (outputs, inputs + 1).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from gastudy.learning.sample import Sample
+from gastudy.model.predictors import Link, Network, sigmoid, softmax
+from gastudy.model.scaling import Rescale, Unskew, with_bias
+
+# Networks are trained in chunks of about this many activations, which stay in the processor's cache.
+CHUNK_ACTIVATIONS = 120_000
+
+
+def count_weights(n_inputs: int, hidden: int, n_outputs: int) -> int:
+    return hidden * (n_inputs + 1) + n_outputs * ((hidden or n_inputs) + 1)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A network's shape and the rows that it learns, with the rows along the last axis of every array."""
+
+    inputs: np.ndarray
+    desired: np.ndarray
+    known: np.ndarray
+    hidden: int
+    link: Link
+
+    @classmethod
+    def of(
+        cls, scaled: np.ndarray, sample: Sample, hidden: int, *, squared: bool = False, dtype: type = np.float32
+    ) -> Self:
+        """With `squared`, linear outputs and squared error as in the papers; otherwise cross-entropy."""
+        links: tuple[Link, Link] = ("clip", "clip_shares") if squared else ("sigmoid", "softmax")
+        link = links[sample.n_classes > 2]
+        return cls(with_bias(scaled, dtype), sample.desired.astype(dtype), sample.known.astype(dtype), hidden, link)
+
+    @property
+    def squared(self) -> bool:
+        return self.link in ("clip", "clip_shares")
+
+    @cached_property
+    def first_shape(self) -> tuple[int, int]:
+        return self.hidden or len(self.desired), len(self.inputs)
+
+    @cached_property
+    def n_weights(self) -> int:
+        return count_weights(len(self.inputs) - 1, self.hidden, len(self.desired))
+
+    @cached_property
+    def decays(self) -> np.ndarray:
+        """1 for each weight that decays, and 0 for the output biases."""
+        return self.by_weight(np.ones((1, len(self.inputs) - 1)), output_bias=0)
+
+    @cached_property
+    def input_gram(self) -> np.ndarray:
+        return self.inputs.T @ self.inputs
+
+    def layers(self, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Views of the first and second layers' weights."""
+        nodes, width = self.first_shape
+        return (
+            genes[:, : nodes * width].reshape(len(genes), nodes, width),
+            genes[:, nodes * width :].reshape(len(genes), len(self.desired), -1),
+        )
+
+    def of_inputs(self, genes: np.ndarray, used: np.ndarray) -> np.ndarray:
+        """The same networks without the weights that leave the inputs which the mask `used` drops."""
+        first, second = self.layers(genes)
+        return np.hstack([first[..., np.r_[used, True]].reshape(len(genes), -1), second.reshape(len(genes), -1)])
+
+    def nguyen_widrow(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Starting weights that spread the hidden units' active ranges over inputs between -1 and 1."""
+        genes = rng.uniform(-1, 1, (count, self.n_weights)).astype(self.inputs.dtype)
+        first, second = self.layers(genes)
+        reach = 0.7 * self.hidden ** (1 / (len(self.inputs) - 1))
+        first[..., :-1] *= reach / np.sqrt(np.square(first[..., :-1]).sum(axis=2, keepdims=True))
+        first[..., -1] = reach * np.arange(1 - self.hidden, self.hidden, 2) / (self.hidden + 1)
+        # Linear outputs start between -1 and 1, as in MATLAB. Logits start smaller, so that no class is ruled out.
+        second /= 1 if self.squared else np.sqrt(self.hidden)
+        return genes
+
+    def by_weight(self, by_input: np.ndarray, others: float = 1, output_bias: float = 1) -> np.ndarray:
+        """Spread (networks, inputs) values over the weights that leave each input."""
+        genes = np.full((len(by_input), self.n_weights), others, dtype=self.inputs.dtype)
+        first, second = self.layers(genes)
+        first[..., :-1] = by_input[:, None, :]
+        (second if self.hidden else first)[..., -1] = output_bias
+        return genes
+
+    def forward(self, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The hidden units' outputs (networks, hidden, rows), and the activations (networks, outputs, rows)."""
+        first, second = self.layers(genes)
+        hidden = (first.reshape(-1, len(self.inputs)) @ self.inputs).reshape(*first.shape[:2], -1)
+        if not self.hidden:
+            return hidden, hidden
+        np.tanh(hidden, out=hidden)
+        activations = second[..., :-1] @ hidden
+        activations += second[..., -1:]
+        return hidden, activations
+
+    def activations(self, genes: np.ndarray) -> np.ndarray:
+        return np.concatenate([self.forward(genes[part])[1] for part in self._chunks(len(genes))])
+
+    def _chunks(self, count: int) -> list[slice]:
+        per_chunk = max(CHUNK_ACTIVATIONS // (self.first_shape[0] * self.inputs.shape[1]), 1)
+        return [slice(start, start + per_chunk) for start in range(0, count, per_chunk)]
+
+    def outputs(self, activations: np.ndarray) -> np.ndarray:
+        if self.squared:
+            return activations
+        return sigmoid(activations) if self.link == "sigmoid" else softmax(activations, axis=-2)
+
+    def row_losses(self, activations: np.ndarray) -> np.ndarray:
+        """Half the squared error, or the cross-entropy, of each network on each row."""
+        if self.squared:
+            losses = 0.5 * (activations - self.desired) ** 2
+        elif self.link == "sigmoid":
+            losses = np.log1p(np.exp(-np.abs(activations))) + np.maximum(activations, 0) - self.desired * activations
+        else:
+            losses = -self.desired * np.log(softmax(activations, axis=-2) + 1e-30)
+        return (losses * self.known).sum(axis=-2)
+
+    def backward(self, genes: np.ndarray, hidden: np.ndarray, errors: np.ndarray) -> np.ndarray:
+        """The loss's gradient, given `errors`, its derivative by the activations. Overwrites `hidden`."""
+        gradient = np.empty_like(genes)
+        by_first, by_second = self.layers(gradient)
+        if self.hidden:
+            to_outputs = self.layers(genes)[1][..., :-1].transpose(0, 2, 1)
+            by_second[..., :-1] = errors @ hidden.transpose(0, 2, 1)
+            by_second[..., -1] = errors.sum(axis=2)
+            np.square(hidden, out=hidden)
+            np.subtract(1, hidden, out=hidden)
+            hidden *= to_outputs * errors if len(self.desired) == 1 else to_outputs @ errors
+            errors = hidden
+        by_first[:] = (errors.reshape(-1, errors.shape[2]) @ self.inputs.T).reshape(by_first.shape)
+        return gradient
+
+    def gradient(self, genes: np.ndarray, counted: np.ndarray) -> np.ndarray:
+        """Of the loss summed over the outputs and rows that `counted` marks."""
+        hidden, activations = self.forward(genes)
+        return self.backward(genes, hidden, (self.outputs(activations) - self.desired) * counted)
+
+    def train(
+        self, genes: np.ndarray, *, steps: int, trains_on: np.ndarray, decay: np.ndarray, free: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Train every network by Rprop on its own rows (`trains_on`), with its own `decay` on each weight.
+
+        Weights that `free` marks with 0 stay at zero.
+        """
+        free = np.ones_like(genes) if free is None else free
+        trained = genes * free
+        for part in self._chunks(len(genes)):
+            counted = self.known * trains_on[part, None, :]
+            chunk, step = trained[part], rprop(free[part])
+            for _ in range(steps):
+                gradient = self.gradient(chunk, counted)
+                gradient += decay[part] * chunk
+                chunk += step(gradient)
+        return trained
+
+    def to_network(self, genes: np.ndarray, rescale: Rescale, unskew: Unskew | None) -> Network:
+        """One row of genes as a predictor of unscaled inputs."""
+        first, second = (layer[0] for layer in self.layers(genes[None].astype(float)))
+        weights, offsets = rescale.absorb(first)
+        output_layer = [(second[:, :-1].T, second[:, -1])] if self.hidden else []
+        return Network([(weights.T, offsets), *output_layer], self.link, unskew)
+
+
+def rprop(free: np.ndarray, first_step: float = 0.05) -> Callable[[np.ndarray], np.ndarray]:
+    """Igel and Hüsken's iRprop-: returns a function from each gradient in turn to the change of the weights."""
+    sizes, last_signs = free * first_step, np.zeros_like(free)
+
+    def step(gradient: np.ndarray) -> np.ndarray:
+        nonlocal sizes, last_signs
+        signs = np.sign(gradient)
+        agreement = signs * last_signs
+        # 1.2 where the sign held, 0.5 where it turned, 1 where it was reset.
+        sizes *= 1 + agreement * (0.35 - 0.15 * agreement)
+        np.minimum(sizes, 1, out=sizes)
+        last_signs = signs * (agreement >= 0)
+        return -sizes * last_signs
+
+    return step

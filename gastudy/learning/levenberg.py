@@ -1,0 +1,100 @@
+"""The Levenberg-Marquardt step, solved in weight space or in sample space, whichever is smaller.
+
+With J the Jacobian, e the errors and p the penalty's gradient, the step is -(JᵀJ + λI)⁻¹(Jᵀe + p). For cross-entropy,
+each row of J is scaled by the root of the loss's curvature and e by its inverse, which makes this Gauss-Newton.
+"""
+
+import numpy as np
+from scipy.linalg.lapack import get_lapack_funcs
+
+from gastudy.learning.batch import Batch
+
+LEAST_CURVATURE = 1e-6
+
+
+class Linearisation:
+    """A network's Jacobian at one point. `gram` is JᵀJ or JJᵀ, which have the same non-zero eigenvalues."""
+
+    gram: np.ndarray
+
+    def __init__(self, batch: Batch, genes: np.ndarray, hidden: np.ndarray, outputs: np.ndarray) -> None:
+        self.batch, self.genes, self.hidden = batch, genes, hidden
+        self.errors = (outputs - batch.desired) * batch.known
+        self.scale = batch.known
+        if not batch.squared:
+            root_curvature = np.sqrt(np.maximum(outputs * (1 - outputs), LEAST_CURVATURE))
+            self.errors, self.scale = self.errors / root_curvature, self.scale * root_curvature
+        to_outputs = batch.layers(genes)[1][0, :, :-1]
+        # Each output's derivative by each hidden unit's activation: (hidden, outputs, rows).
+        self.deltas = to_outputs.T[:, :, None] * (1 - hidden * hidden)[:, None, :] * self.scale
+
+    def error_gradient_norm(self) -> float:
+        """The length of Jᵀe."""
+        raise NotImplementedError
+
+    def step(self, damping: float, penalty: np.ndarray | None) -> np.ndarray:
+        """The change of the weights; NaN if the damping is too small to give one."""
+        raise NotImplementedError
+
+    def _solve(self, damping: float, right_side: np.ndarray) -> np.ndarray:
+        damped = self.gram.copy()
+        damped.flat[:: len(damped) + 1] += damping
+        cholesky_solve = get_lapack_funcs("posv", dtype=damped.dtype)
+        _, solution, failed = cholesky_solve(damped.T, right_side, lower=True, overwrite_a=True)
+        return solution * np.nan if failed else solution
+
+
+class WeightSpace(Linearisation):
+    def __init__(self, batch: Batch, genes: np.ndarray, hidden: np.ndarray, outputs: np.ndarray) -> None:
+        super().__init__(batch, genes, hidden, outputs)
+        n_outputs, n_residuals = len(outputs), outputs.size
+        by_first = self.deltas[:, None] * batch.inputs[None, :, None, :]
+        hidden_and_bias = np.vstack([hidden, np.ones(hidden.shape[1])])
+        by_second = np.eye(n_outputs)[:, None, :, None] * hidden_and_bias[None, :, None, :] * self.scale
+        transposed = np.vstack([by_first.reshape(-1, n_residuals), by_second.reshape(-1, n_residuals)])
+        self.gram, self.gradient = transposed @ transposed.T, transposed @ self.errors.ravel()
+
+    def error_gradient_norm(self) -> float:
+        return float(np.linalg.norm(self.gradient))
+
+    def step(self, damping: float, penalty: np.ndarray | None) -> np.ndarray:
+        return -self._solve(damping, self.gradient if penalty is None else self.gradient + penalty[0])[None]
+
+
+class SampleSpace(Linearisation):
+    """JJᵀ = (AᵀA) ∘ (DᵀD) + HᵀH for inputs A, deltas D and hidden outputs H, so J is never built."""
+
+    def __init__(self, batch: Batch, genes: np.ndarray, hidden: np.ndarray, outputs: np.ndarray) -> None:
+        super().__init__(batch, genes, hidden, outputs)
+        n_outputs, n_rows = outputs.shape
+        deltas = self.deltas.reshape(len(hidden), -1)
+        # The copies steer numpy from its symmetric product, whose mirroring is slow at these sizes.
+        self.gram = deltas.T.copy() @ deltas
+        by_output = self.gram.reshape(n_outputs, n_rows, n_outputs, n_rows)
+        by_output *= batch.input_gram[:, None, :]
+        for output, scale in enumerate(self.scale):
+            scaled = np.concatenate([hidden * scale, scale[None]])
+            by_output[output, :, output] += scaled.T.copy() @ scaled
+
+    def error_gradient_norm(self) -> float:
+        errors = self.errors.ravel()
+        return float(abs(errors @ self.gram @ errors) ** 0.5)
+
+    def step(self, damping: float, penalty: np.ndarray | None) -> np.ndarray:
+        if penalty is None:
+            return -self._transpose_times(self._solve(damping, self.errors.ravel()))
+        shrink = penalty / damping
+        return -shrink - self._transpose_times(self._solve(damping, (self.errors - self._times(shrink)).ravel()))
+
+    def _times(self, direction: np.ndarray) -> np.ndarray:
+        first, second = (layer[0] for layer in self.batch.layers(direction))
+        through_hidden = (self.deltas * (first @ self.batch.inputs)[:, None, :]).sum(axis=0)
+        return through_hidden + (second[:, :-1] @ self.hidden + second[:, -1:]) * self.scale
+
+    def _transpose_times(self, residuals: np.ndarray) -> np.ndarray:
+        errors = residuals.reshape(self.scale.shape) * self.scale
+        return self.batch.backward(self.genes, self.hidden[None].copy(), errors[None])
+
+
+def smaller_space(batch: Batch) -> type[SampleSpace] | type[WeightSpace]:
+    return SampleSpace if batch.desired.size < batch.n_weights else WeightSpace

@@ -1,0 +1,238 @@
+"""A fitted model: what it predicts, and its JSON file. Nothing here needs scikit-learn."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gastudy.cohort.reading import load_new_rows
+from gastudy.cohort.settings import ReadingSettings
+from gastudy.errors import InputError
+from gastudy.model.encoder import Encoder
+from gastudy.model.predictors import Predictor, predictor_from_dict
+from gastudy.outcome import Target
+from gastudy.runfolder.folder import RunFolder, read_versioned
+from gastudy.tables.labels import suggestion
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Decision:
+    """From probabilities to a class: by `threshold` on the positive class of two, or else the likeliest.
+
+    Where neither of two classes is known to be the positive one, the threshold is on the second.
+    """
+
+    target: Target
+    threshold: float | None
+    ties_to: str
+
+    def codes(self, probabilities: np.ndarray) -> np.ndarray:
+        """The predicted class code of each row."""
+        favoured = self.target.classes.index(self.ties_to)
+        if self.threshold is None:
+            is_tied = probabilities[:, favoured] == probabilities.max(axis=1)
+            return np.where(is_tied, favoured, probabilities.argmax(axis=1))
+        positive = thresholded_code(self.target)
+        margin = probabilities[:, positive] - self.threshold
+        return np.select([margin > 0, margin < 0], [positive, 1 - positive], favoured)
+
+
+@dataclass(frozen=True)
+class Part:
+    """A predictor with its preprocessing. It serves one target, or all the labels of a multi-label study."""
+
+    encoder: Encoder
+    predictor: Predictor
+    decisions: tuple[Decision, ...]
+
+    def probabilities(self, features: pd.DataFrame) -> list[np.ndarray]:
+        """For each target, an array of shape (rows, classes)."""
+        outputs = self.predictor.predict_proba(self.encoder.transform(features))
+        if len(self.decisions) == 1:
+            return [outputs]
+        return [np.column_stack([1 - output, output]) for output in outputs.T]
+
+
+@dataclass(frozen=True)
+class Model:
+    """A model refitted on all the rows of a study, as `load_model` returns it."""
+
+    name: str
+    type: str
+    calibrated: bool
+    notes: tuple[str, ...]
+    reading: ReadingSettings
+    parts: tuple[Part, ...]
+
+    @property
+    def features(self) -> list[str]:
+        """The columns that a table must have."""
+        return list(self._encoder.features)
+
+    @property
+    def targets(self) -> list[Target]:
+        """What is predicted, with its classes."""
+        return [decision.target for part in self.parts for decision in part.decisions]
+
+    def predict(
+        self, table: str | Path | pd.DataFrame, *, sheet: str | None = None, encoding: str | None = None
+    ) -> pd.DataFrame:
+        """Predict new patients.
+
+        Parameters
+        ----------
+        table : path or DataFrame
+            Needs the columns in `features`, in any order.
+        sheet, encoding : str, optional
+            As `data.sheet` and `data.encoding` in a config.
+
+        Returns
+        -------
+        DataFrame
+            `row, id, target, predicted, p_<class>..., flags`, with a line for each row and target. Its
+            `attrs["notes"]` says which lines of the file were skipped.
+        """
+        reading = self.reading.model_copy(update={"sheet": sheet, "encoding": encoding})
+        new = load_new_rows(table if isinstance(table, pd.DataFrame) else Path(table), self._encoder.features, reading)
+        frames = []
+        for part in self.parts:
+            flags = part.encoder.flags(new.features)
+            for decision, probabilities in zip(part.decisions, part.probabilities(new.features), strict=True):
+                columns = outcome_columns(self.targets, decision.target, decision.codes(probabilities), probabilities)
+                identity = {"row": new.rows, "id": new.ids, "target": decision.target.name}
+                frames.append(pd.DataFrame(identity | columns | {"flags": flags}))
+        predictions = pd.concat(frames).sort_values("row", kind="stable", ignore_index=True)
+        predictions.attrs["notes"] = new.notes
+        return predictions
+
+    def describe(self) -> list[str]:
+        """Sentences that belong beside this model's predictions."""
+        sentences = [f"Model '{self.name}' ({self.type}) uses {len(self.features)} of the table's columns."]
+        for decision in (decision for part in self.parts for decision in part.decisions):
+            if decision.threshold is not None:
+                label = decision.target.classes[thresholded_code(decision.target)]
+                sentences.append(f"{decision.target.name}: '{label}' above a probability of {decision.threshold:.3g}.")
+        if not self.calibrated:
+            sentences.append("Its probabilities are uncalibrated: they rank patients but are not risks.")
+        return [*sentences, *self.notes, "For research only; this is not a medical device."]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The contents of the model file."""
+        content = {
+            "format": FORMAT,
+            "name": self.name,
+            "type": self.type,
+            "calibrated": self.calibrated,
+            "notes": self.notes,
+            "reading": self.reading.model_dump(exclude={"sheet", "encoding"}),
+            "parts": [
+                {
+                    "targets": [
+                        {**asdict(decision.target), "threshold": decision.threshold, "ties_to": decision.ties_to}
+                        for decision in part.decisions
+                    ],
+                    "preprocessing": part.encoder.to_dict(),
+                    "predictor": part.predictor.to_dict(),
+                }
+                for part in self.parts
+            ],
+        }
+        return content | {"sha256": _checksum(content)}
+
+    @property
+    def _encoder(self) -> Encoder:
+        return Encoder({name: feature for part in self.parts for name, feature in part.encoder.features.items()})
+
+
+def thresholded_code(target: Target) -> int:
+    """The class of two whose probability a threshold applies to."""
+    return 1 if target.positive is None else target.classes.index(target.positive)
+
+
+def outcome_columns(
+    targets: Sequence[Target], target: Target, predicted: np.ndarray, probabilities: np.ndarray
+) -> dict[str, Any]:
+    """`predicted`, then `p_<class>` for the classes of all the targets: empty for those that `target` lacks."""
+    blank: dict[str, Any] = {f"p_{label}": np.nan for other in targets for label in other.classes}
+    filled = {f"p_{label}": column for label, column in zip(target.classes, probabilities.T, strict=True)}
+    return {"predicted": np.array(target.classes, dtype=object)[predicted]} | blank | filled
+
+
+def load_model(path: str | Path, name: str | None = None) -> Model:
+    """Load a fitted model. It needs neither the training table nor scikit-learn.
+
+    Parameters
+    ----------
+    path : path
+        A model's JSON file, or a run folder.
+    name : str, optional
+        Which of a run's models. By default, the one with the highest held-out AUC, baselines aside.
+    """
+    file = Path(path)
+    if not file.is_file() and file.suffix != ".json":
+        file = _file_in_run(RunFolder.open(file), name)
+    content = read_versioned(file, FORMAT)
+    try:
+        if content.pop("sha256", None) != _checksum(content):
+            raise ValueError("its checksum does not match")
+        model = Model(
+            name=content["name"],
+            type=content["type"],
+            calibrated=content["calibrated"],
+            notes=tuple(content["notes"]),
+            reading=ReadingSettings(**content["reading"]),
+            parts=tuple(map(_read_part, content["parts"])),
+        )
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{file}: damaged, edited or not a model file ({error}). Restore a copy, or run the study again."
+        ) from None
+    if name not in (None, model.name):
+        raise InputError(f"{file}: holds the model '{model.name}', not '{name}'. Give the run folder instead.")
+    return model
+
+
+def _read_part(saved: dict[str, Any]) -> Part:
+    decisions = tuple(
+        Decision(
+            Target(entry["name"], tuple(entry["classes"]), entry["positive"]), entry["threshold"], entry["ties_to"]
+        )
+        for entry in saved["targets"]
+    )
+    return Part(Encoder.from_dict(saved["preprocessing"]), predictor_from_dict(saved["predictor"]), decisions)
+
+
+def _checksum(content: dict[str, Any]) -> str:
+    """A changed digit leaves valid JSON and wrong predictions; this catches it, whatever the file's layout."""
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def _file_in_run(folder: RunFolder, name: str | None) -> Path:
+    roles = {model["name"]: model["role"] for model in folder.manifest["models"]}
+    if name is not None and name not in roles:
+        raise InputError(f"{folder.path}: has no model '{name}'. {suggestion(name, list(roles))}")
+    name = name or _best_model(folder, [model for model, role in roles.items() if role == "model"])
+    file = folder.model_file(name)
+    if file.exists():
+        return file
+    if folder.manifest["status"] != "complete":
+        raise InputError(f"{folder.path}: the run did not finish, so '{name}' was not saved. Use `gastudy resume`.")
+    if roles[name] == "baseline":
+        raise InputError(f"{folder.path}: the baseline '{name}' is for comparison and is not saved. Choose another.")
+    return file
+
+
+def _best_model(folder: RunFolder, names: list[str]) -> str:
+    metrics = folder.table("metrics")
+    if metrics.empty:
+        return names[0]
+    is_overall_auc = (metrics["metric"] == "auc") & (metrics["class"] == "") & (metrics["subgroup"] == "")
+    auc = metrics[is_overall_auc].groupby("model")["value"].mean().dropna()
+    return max(names, key=lambda name: auc.get(name, -1))

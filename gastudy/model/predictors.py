@@ -1,0 +1,185 @@
+"""Fitted models as plain arrays: they predict with numpy alone and travel as JSON.
+
+Every predictor is an average of members, and every member is a column-by-column transform, then one linear layer,
+then a response. Sensitivity analysis relies on that shape.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from gastudy.model.scaling import Unskew
+
+Link = Literal["sigmoid", "softmax", "clip", "clip_shares"]
+# Rows are predicted in chunks, so that memory does not grow with rows times nodes.
+CHUNK_ROWS = 8192
+
+
+def sigmoid(values: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(0.5 * values)
+
+
+def softmax(values: np.ndarray, axis: int) -> np.ndarray:
+    shares = np.exp(values - values.max(axis=axis, keepdims=True))
+    shares /= shares.sum(axis=axis, keepdims=True)
+    return shares
+
+
+class Member:
+    """One network: `respond(transform(X) @ weights + offsets)`."""
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return X
+
+    def first_layer(self) -> tuple[np.ndarray, np.ndarray]:
+        """Weights (columns, nodes) and offsets (nodes,)."""
+        raise NotImplementedError
+
+    def respond(self, activations: np.ndarray) -> np.ndarray:
+        """Probabilities from the first layer's activations, (rows, nodes)."""
+        raise NotImplementedError
+
+    def to_dict(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    @property
+    def members(self) -> Sequence["Member"]:
+        return [self]
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        weights, offsets = self.first_layer()
+        # One memory layout, because the last digit of a matrix product depends on it.
+        chunks = np.array_split(np.ascontiguousarray(X), len(X) // CHUNK_ROWS + 1)
+        return np.concatenate([self.respond(self.transform(chunk) @ weights + offsets) for chunk in chunks])
+
+
+@dataclass(frozen=True)
+class Network(Member):
+    """Layers of (weights, bias) with tanh between them.
+
+    With the links `sigmoid` and `clip`, each output is the probability of one two-class label.
+    """
+
+    layers: Sequence[tuple[np.ndarray, np.ndarray]]
+    link: Link
+    unskew: Unskew | None = None
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return X if self.unskew is None else self.unskew.transform(X)
+
+    def first_layer(self) -> tuple[np.ndarray, np.ndarray]:
+        weights, bias = self.layers[0]
+        return np.ascontiguousarray(weights), bias
+
+    def respond(self, activations: np.ndarray) -> np.ndarray:
+        for weights, bias in self.layers[1:]:
+            activations = np.tanh(activations) @ np.ascontiguousarray(weights) + bias
+        if self.link == "softmax":
+            return softmax(activations, axis=1)
+        if self.link == "clip_shares":
+            # Where clipping ties the classes, the largest output still wins.
+            shares = activations.clip(0, 1) + 1e-9 * softmax(activations, axis=1)
+            return shares / shares.sum(axis=1, keepdims=True)
+        positive = sigmoid(activations) if self.link == "sigmoid" else activations.clip(1e-12, 1 - 1e-12)
+        return positive if positive.shape[1] > 1 else np.hstack([1 - positive, positive])
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "kind": "network",
+            "layers": [{"weights": weights.tolist(), "bias": bias.tolist()} for weights, bias in self.layers],
+            "link": self.link,
+            "unskew": self.unskew and {name: values.tolist() for name, values in vars(self.unskew).items()},
+        }
+
+
+@dataclass(frozen=True)
+class PlaneNetwork(Member):
+    """Hyperplanes, the regions that hold training rows, and each region's class shares.
+
+    Row r of `addresses` says on which side of each plane region r lies; True is `weights @ x + offset >= 0`. Regions
+    are listed from the most populous down, which settles ties in Hamming distance. A `soft` network weighs every
+    region by the product of the sigmoids of the signed distances; a crisp one answers with the winning region.
+    """
+
+    weights: np.ndarray
+    offsets: np.ndarray
+    addresses: np.ndarray
+    counts: np.ndarray
+    region_shares: np.ndarray
+    soft: bool
+
+    def first_layer(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.ascontiguousarray(self.weights.T), self.offsets
+
+    def regions_of(self, X: np.ndarray) -> np.ndarray:
+        """The region whose address is nearest to each row's own."""
+        return self._nearest(X @ self.weights.T + self.offsets)
+
+    def _nearest(self, distances: np.ndarray) -> np.ndarray:
+        return (np.where(distances >= 0, 1.0, -1.0) @ np.where(self.addresses, 1.0, -1.0).T).argmax(axis=1)
+
+    def respond(self, activations: np.ndarray) -> np.ndarray:
+        if not self.soft:
+            return self.region_shares[self._nearest(activations)]
+        # Normalised over the regions, a product of sigmoids is this softmax.
+        return softmax(activations @ self.addresses.T, axis=1) @ np.ascontiguousarray(self.region_shares)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"kind": "planes", **{name: np.asarray(value).tolist() for name, value in vars(self).items()}}
+
+
+@dataclass(frozen=True)
+class Committee:
+    """The mean of its members' probabilities."""
+
+    members: Sequence[Member]
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        return np.mean([member.predict_proba(X) for member in self.members], axis=0)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"kind": "committee", "members": [member.to_dict() for member in self.members]}
+
+
+Predictor = Member | Committee
+
+
+def predictor_from_dict(saved: dict[str, Any]) -> Predictor:
+    """The inverse of `to_dict`. Raises ValueError if the parts are missing or do not fit together."""
+    try:
+        is_committee = saved["kind"] == "committee"
+        members = [_member_from_dict(member) for member in (saved["members"] if is_committee else [saved])]
+        predictor = Committee(members) if is_committee else members[0]
+        predictor.predict_proba(np.zeros((2, len(members[0].first_layer()[0]))))
+    except (KeyError, TypeError, IndexError) as error:
+        raise ValueError(f"a part of the network is missing or of the wrong kind ({error})") from None
+    return predictor
+
+
+def _member_from_dict(saved: dict[str, Any]) -> Member:
+    if saved["kind"] == "planes":
+        return PlaneNetwork(
+            weights=_numbers(saved["weights"]),
+            offsets=_numbers(saved["offsets"]),
+            addresses=_numbers(saved["addresses"]).astype(bool),
+            counts=_numbers(saved["counts"]).astype(int),
+            region_shares=_numbers(saved["region_shares"]),
+            soft=bool(saved["soft"]),
+        )
+    if saved["kind"] != "network" or saved["link"] not in get_args(Link):
+        raise ValueError("it is of an unknown kind")
+    layers = [
+        (_numbers(layer["weights"]).reshape(-1, len(layer["bias"])), _numbers(layer["bias"]))
+        for layer in saved["layers"]
+    ]
+    unskew = saved["unskew"] and Unskew(**{name: _numbers(values) for name, values in saved["unskew"].items()})
+    return Network(layers, saved["link"], unskew)
+
+
+def _numbers(values: Any) -> np.ndarray:
+    numbers = np.array(values, dtype=float)
+    if not np.isfinite(numbers).all():
+        raise ValueError("a weight is not a number")
+    return numbers

@@ -1,1 +1,0 @@
-"""The classifiers: the hyperplane network, the backprop network and their committee."""

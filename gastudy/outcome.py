@@ -1,0 +1,82 @@
+"""What is predicted: the targets, each row's labels, and how much each row counts."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Target:
+    """A column to predict. A class's code is its position in `classes`; `positive` is None unless it is known."""
+
+    name: str
+    classes: tuple[str, ...]
+    positive: str | None
+
+    @property
+    def positive_code(self) -> int | None:
+        """The code of the positive class of two, if it is known."""
+        return None if self.positive is None or len(self.classes) > 2 else self.classes.index(self.positive)
+
+    @property
+    def shown_codes(self) -> list[int]:
+        """The classes whose probability is spoken of: the positive one of two, or else all."""
+        return list(range(len(self.classes))) if self.positive_code is None else [self.positive_code]
+
+    @property
+    def shown_classes(self) -> list[str]:
+        """The names of `shown_codes`."""
+        return [self.classes[code] for code in self.shown_codes]
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """The labels of some rows.
+
+    Attributes
+    ----------
+    codes : int array of shape (rows, targets)
+        Class codes, -1 where the label is unknown. Splits are stratified by them.
+    weights : array of shape (rows,), optional
+        How much each row counts; by default, once.
+    soft : array of shape (outputs, rows), optional
+        Probabilities for a model to learn in place of the labels.
+    """
+
+    codes: np.ndarray
+    weights: np.ndarray | None = None
+    soft: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The rows at these positions, or under this mask."""
+        weights = None if self.weights is None else self.weights[rows]
+        soft = None if self.soft is None else self.soft[:, rows]
+        return replace(self, codes=self.codes[rows], weights=weights, soft=soft)
+
+    @cached_property
+    def n_classes(self) -> int:
+        """Of each target; where there are several, each has two."""
+        return max(int(self.codes.max()) + 1, 2)
+
+    @property
+    def n_outputs(self) -> int:
+        """One for each two-class target, else one for each class."""
+        return self.codes.shape[1] if self.n_classes == 2 else self.n_classes
+
+    @cached_property
+    def desired(self) -> np.ndarray:
+        """The right outputs, (outputs, rows): the soft labels, or else 0 and 1."""
+        if self.soft is not None:
+            return self.soft
+        return np.equal(self.codes.T, 1 if self.n_classes == 2 else np.arange(self.n_classes)[:, None]).astype(float)
+
+    @cached_property
+    def counted(self) -> np.ndarray:
+        """How much each entry of `desired` counts: its row's weight, or 0 where the label is unknown."""
+        known = np.broadcast_to(self.codes.T >= 0, self.desired.shape)
+        return known * (1.0 if self.weights is None else self.weights)

@@ -1,0 +1,1 @@
+"""Input reduction by sensitivity analysis."""

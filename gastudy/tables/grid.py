@@ -1,0 +1,150 @@
+"""The one form that every file takes first: a rectangle of cells, titles and footnotes included."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gastudy.tables.cells import MISSING, NUMBER, Vocabulary, number_text
+from gastudy.tables.labels import fold, tidy
+from gastudy.tables.limits import check_shape
+
+# How far down a header may lie, and how many rows show what a column is like.
+TOP_ROWS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Cells that hold a text, a number or nothing.
+
+    Attributes
+    ----------
+    source : str
+        How messages name the file.
+    codes : int array of shape (rows, columns)
+        Each cell's place in `vocabulary`; 0 for a blank or a stored number.
+    numbers : float array of shape (rows, columns)
+        The numbers that the file stores as such, whose decimal mark is beyond doubt; NaN elsewhere.
+    lines, widths : int arrays or None
+        In a text file, the line where each row starts and its number of fields.
+    """
+
+    source: str
+    codes: np.ndarray
+    numbers: np.ndarray
+    vocabulary: Vocabulary
+    encoding: str | None = None
+    sheet: str | None = None
+    delimiter: str | None = None
+    lines: np.ndarray | None = None
+    widths: np.ndarray | None = None
+
+    @cached_property
+    def kinds(self) -> np.ndarray:
+        """Each cell's kind, as `cells` names them."""
+        kinds = (~np.isnan(self.numbers)).view(np.int8) * np.int8(NUMBER)
+        written = self.codes != 0
+        kinds.T[written.T] = self.vocabulary.kinds[self.codes.T[written.T]]
+        return kinds
+
+    @cached_property
+    def decimal_marks(self) -> set[str]:
+        """The decimal marks that the file's cells prove."""
+        return self.vocabulary.decimal_marks()
+
+    @cached_property
+    def missing_markers(self) -> set[str]:
+        """The words, such as `na`, that stand for missing values in the file's numeric columns."""
+        if MISSING not in self.vocabulary.kinds:
+            return set()
+        numeric = np.count_nonzero(self.kinds == NUMBER, axis=0) > np.count_nonzero(self.kinds > NUMBER, axis=0)
+        markers = self.vocabulary.texts[np.unique(self.codes[(self.kinds == MISSING) & numeric])]
+        return {fold(text) for text in markers if text != "Na"}  # Na heads a column of sodium.
+
+    def texts(self, rows: int | np.ndarray, columns: int | slice = slice(None)) -> np.ndarray:
+        """The text of one row or one column, stored numbers included."""
+        texts, numbers = self.vocabulary.texts[self.codes[rows, columns]], self.numbers[rows, columns]
+        stored = ~np.isnan(numbers)
+        values, which = np.unique(numbers[stored], return_inverse=True)
+        texts[stored] = np.array([number_text(value) for value in values.tolist()], dtype=object)[which]
+        return texts
+
+    def names_found(self, row: int, names: Collection[str]) -> int:
+        """How many of these column names a row holds. A number is a name only in a row of mostly words."""
+        kinds = self.kinds[row]
+        words = self.vocabulary.texts[self.codes[row, kinds > NUMBER]]
+        texts = self.texts(row) if len(words) > np.count_nonzero(kinds == NUMBER) else words
+        return len({fold(name) for name in names} & {fold(text) for text in texts})
+
+    def place(self, row: int, column: int | None = None) -> str:
+        """Where the user finds a row or a cell."""
+        if self.lines is not None:
+            return f"line {self.lines[row]}"
+        return f"row {row + 1}" if column is None else f"cell {column_letters(column)}{row + 1}"
+
+
+def column_letters(position: int) -> str:
+    """A spreadsheet's name for a column: A for 0, AA for 26."""
+    before, last = divmod(position, 26)
+    return (column_letters(before - 1) if before else "") + chr(ord("A") + last)
+
+
+class GridBuilder:
+    """Fills a grid block by block, keeping each distinct text once."""
+
+    def __init__(self, source: str, rows: int, columns: int) -> None:
+        check_shape(source, rows, columns)
+        self._source = source
+        self._codes = np.zeros((rows, columns), dtype=np.int32, order="F")
+        self._numbers = np.full((rows, columns), np.nan, order="F")
+        self._code_of = {"": 0}
+
+    def put_rows(self, first: int, rows: Sequence[Sequence[str]]) -> None:
+        """Write rows of text, which may differ in length."""
+        cells = np.full((len(rows), self._codes.shape[1]), "", dtype=object)
+        for position, row in enumerate(rows):
+            cells[position, : len(row)] = row
+        self._codes[first : first + len(rows)] = self._encode(cells.ravel()).reshape(cells.shape)
+
+    def put_column(self, first: int, column: int, values: np.ndarray) -> None:
+        """Write a column of numbers, texts, dates or a mixture of them."""
+        where = np.s_[first : first + len(values), column]
+        if values.dtype.kind in "iuf":
+            self._numbers[where] = values
+            return
+        values = values.astype(object, copy=False)
+        if pd.api.types.infer_dtype(values) != "string":
+            stored = np.array([_is_number(value) for value in values], dtype=bool)
+            self._numbers[where][stored] = values[stored]
+            values = np.where(stored | pd.isna(values), "", np.array(list(map(str, values)), dtype=object))
+        self._codes[where] = self._encode(values)
+
+    def finish(self, **about: Any) -> Grid:
+        """The grid, with `about` as its optional attributes."""
+        return Grid(self._source, self._codes, self._numbers, Vocabulary.of(list(self._code_of)), **about)
+
+    def _encode(self, texts: np.ndarray) -> np.ndarray:
+        which, distinct = pd.factorize(texts)
+        codes = [self._code_of.setdefault(_unwrap(tidy(text)), len(self._code_of)) for text in distinct]
+        return np.array([*codes, 0], dtype=np.int32)[which]
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, float | int | np.number) and not isinstance(value, bool)
+
+
+def _unwrap(text: str) -> str:
+    # Exports write ="007" so that a spreadsheet keeps the zeros.
+    return text[2:-1] if text.startswith('="') and text.endswith('"') else text
+
+
+def grid_of_frame(frame: pd.DataFrame, source: str, **about: Any) -> Grid:
+    """The grid of a DataFrame, with its column names as the first row."""
+    builder = GridBuilder(source, len(frame) + 1, frame.shape[1])
+    builder.put_rows(0, [[str(name) for name in frame.columns]])
+    for position, (_, column) in enumerate(frame.items()):
+        builder.put_column(1, position, column.to_numpy(dtype=None if column.dtype.kind in "iuf" else object))
+    return builder.finish(**about)

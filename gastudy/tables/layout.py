@@ -1,0 +1,216 @@
+"""Where in a grid the table is: its header and its patients, without titles, units, totals and footnotes."""
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from gastudy.errors import InputError
+from gastudy.tables.cells import BLANK, MISSING, NUMBER, QUANTITY
+from gastudy.tables.grid import TOP_ROWS, Grid
+from gastudy.tables.labels import fold
+
+NUMBERED_COLUMN = re.compile(r"column_\d+")
+
+_SUMMARY = re.compile(
+    r"(?:(?:grand |sub-? ?)?totals?(?: \w+)?|sum|means?|averages?|avg|median|sd|std|stdev"
+    r"|min|max|minimum|maximum|count|overall|(?:genel )?toplam|ortalama|итого|всего|среднее"
+    r"|合计|总计|平均值?|summe|gesamt|mittelwert|moyenne)(?: ?[:(±].*)?"
+)
+_UNIT = re.compile(r"[(\[].*[)\]]|.*[/%°].*|[mkcdµμn]?[glms]|mm ?hg|years?|yrs?|months?|weeks?|days?|bpm|units?")
+_FOOT_ROWS = 30
+_FEWEST_TO_SUM = 5
+
+
+class Layout(NamedTuple):
+    """A name for each of the grid's columns ("" if it is unused), the data rows, and what was skipped."""
+
+    names: list[str]
+    rows: np.ndarray
+    has_header: bool
+    notes: list[str]
+
+
+def find_layout(grid: Grid, header: bool, known: Collection[str]) -> Layout:
+    """Find the table. `known` are names that its header should hold."""
+    filled = np.count_nonzero(grid.kinds, axis=1)
+    rows = np.flatnonzero(filled)
+    if not len(rows):
+        raise InputError(f"{grid.source} is empty.")
+    start, has_header = _find_start(grid, rows[:TOP_ROWS], filled, header, known)
+    skipped = {"above the table": rows[rows < start]}
+    body = rows[rows >= start + has_header]
+    numeric = _numeric_columns(grid, body)
+    names = [""] * grid.codes.shape[1]
+    if has_header:
+        again = _repeats_of(grid, start, body)
+        skipped["the header again"], body = body[again], body[~again]
+        units = body[: _count_unit_rows(grid, body, numeric)]
+        skipped["units or a second header row"], body = units, body[len(units) :]
+        names = _header_names(grid, start, units)
+    extra = _totals_and_notes(grid, body, filled, numeric)
+    skipped["totals or notes"], body = body[extra], body[~extra]
+    if not len(body):
+        raise InputError(f"{grid.source} has a header ({grid.place(start)}) but no rows of data below it.")
+    _check_widths(grid, start if has_header else None, body)
+    names = [
+        name or (f"column_{position + 1}" if grid.kinds[body, position].any() else "")
+        for position, name in enumerate(names)
+    ]
+    notes = [f"Skipped {_places(grid, found)}: {why}." for why, found in skipped.items() if len(found)]
+    return Layout(names, body, has_header, notes)
+
+
+def _places(grid: Grid, rows: np.ndarray) -> str:
+    return ", ".join(grid.place(row) for row in rows[:4]) + (f" and {len(rows) - 4} more" if len(rows) > 4 else "")
+
+
+def _find_start(
+    grid: Grid, top: np.ndarray, filled: np.ndarray, header: bool, known: Collection[str]
+) -> tuple[int, bool]:
+    """The table's first row, and whether that is a header."""
+    wide = top[filled[top] > 0.5 * np.quantile(filled[top], 0.75)]
+    if not header:
+        titles = (filled[top] < np.median(filled[top]) / 2) & ~(grid.kinds[top] == NUMBER).any(axis=1)
+        return int(top[np.argmin(titles)]), False
+    found = np.array([grid.names_found(row, known) for row in top])
+    if found.any():
+        # A title above the header may name the target, and so may a class below it.
+        holders = top[found == found.max()]
+        words = np.count_nonzero(grid.kinds[holders] > NUMBER, axis=1)
+        return int(holders[np.argmax(words >= 0.75 * words.max())]), True
+    if any(NUMBERED_COLUMN.fullmatch(name) for name in known) and _looks_like_data(grid, wide[0]):
+        return _find_start(grid, top, filled, False, known)
+    for row in wide[:5]:
+        if not _looks_like_data(grid, row):
+            return int(row), True
+    raise InputError(
+        f"{grid.source}, {grid.place(wide[0])}: the first row holds values, not column names. If the table has no "
+        f"header, set data.header to false; its columns are then column_1 to column_{grid.codes.shape[1]}."
+    )
+
+
+def _looks_like_data(grid: Grid, row: int) -> bool:
+    return bool(np.count_nonzero(grid.kinds[row] == NUMBER) > 0.25 * np.count_nonzero(grid.kinds[row]))
+
+
+def _numeric_columns(grid: Grid, body: np.ndarray) -> np.ndarray:
+    kinds = grid.kinds[body[: 10 * TOP_ROWS]]
+    return 2 * np.count_nonzero(kinds == NUMBER, axis=0) >= np.maximum(np.count_nonzero(kinds > MISSING, axis=0), 1)
+
+
+def _repeats_of(grid: Grid, header: int, body: np.ndarray) -> np.ndarray:
+    """The rows that repeat the header, as in files pasted together."""
+    first = np.argmax(grid.codes[header] != 0)
+    again = grid.codes[body, first] == grid.codes[header, first]
+    again[again] = (grid.codes[body[again]] == grid.codes[header]).all(axis=1) & grid.codes[header].any()
+    return again
+
+
+def _shares_a_word(grid: Grid, row: int, others: np.ndarray) -> bool:
+    """Whether one of a row's words also occurs in its column in other rows, as a patient's sex or diagnosis would."""
+    words = np.flatnonzero(grid.kinds[row] > NUMBER)
+    return bool((grid.codes[np.ix_(others[others != row], words)] == grid.codes[row, words]).any())
+
+
+def _count_unit_rows(grid: Grid, body: np.ndarray, numeric: np.ndarray) -> int:
+    """How many rows under the header describe the columns."""
+    for count, row in enumerate(body[:3]):
+        over_numbers = {fold(text) for text in grid.texts(row)[numeric & (grid.kinds[row] > QUANTITY)]}
+        describes = len(over_numbers) > 1 or any(_UNIT.fullmatch(text) for text in over_numbers)
+        ruled = all(re.fullmatch(r"[-=:+ ]{3,}|", text) for text in grid.texts(row))
+        # A dash stands for "no unit".
+        ruled |= bool(numeric.any()) and set(grid.texts(row)) <= {"", "-", "–"}
+        if not ruled and (not describes or NUMBER in grid.kinds[row] or _shares_a_word(grid, row, body[count:])):
+            return count
+    return min(len(body), 3)
+
+
+def _header_names(grid: Grid, header: int, units: np.ndarray) -> list[str]:
+    """The header's texts. In a header of two rows, `Pressure` over `systolic` becomes `Pressure systolic`."""
+    names = grid.texts(header).tolist()
+    below = grid.texts(units[0]).tolist() if len(units) else []
+    if any(lower and not upper for upper, lower in zip(names, below, strict=False)):
+        band = ""
+        for position, (upper, lower) in enumerate(zip(names, below, strict=True)):
+            band = upper or band
+            if lower and lower != upper:
+                names[position] = f"{band} {lower}".strip()
+    return names
+
+
+def _totals_and_notes(grid: Grid, body: np.ndarray, filled: np.ndarray, numeric: np.ndarray) -> np.ndarray:
+    """Mark the rows that are no patient's."""
+    extra = np.zeros(len(body), dtype=bool)
+    width = np.count_nonzero(grid.kinds[body[:TOP_ROWS]].any(axis=0))
+    if width < 2:
+        return extra
+    # Within the table, only a heading or a subtotal that leaves no doubt.
+    for position in np.flatnonzero(filled[body] == 1)[: 10 * TOP_ROWS]:
+        extra[position] = width > 2 and _is_note(grid, body[position], numeric)
+    first = int(np.argmax(grid.kinds[body[0]] != BLANK))
+    if numeric[first]:
+        for position in np.flatnonzero(grid.kinds[body, first] > QUANTITY)[: 10 * TOP_ROWS]:
+            extra[position] |= _is_summary(grid, body[position], body[:0])
+    for position in range(len(body) - 1, max(len(body) - _FOOT_ROWS, 0), -1):
+        row, above = body[position], body[:position]
+        out_of_place = 2 * filled[row] <= width or (numeric & (grid.kinds[row] > QUANTITY)).any()
+        footnote = out_of_place and _is_note(grid, row, numeric) and not _shares_a_word(grid, row, above)
+        if footnote or (position >= _FEWEST_TO_SUM and (_is_summary(grid, row, above) or _adds_up(grid, row, above))):
+            extra[position] = True
+        elif not extra[position]:
+            break
+    return extra
+
+
+def _is_note(grid: Grid, row: int, numeric: np.ndarray) -> bool:
+    """Whether a row is prose: it opens with a phrase, or a word where numbers belong, and holds no measurements."""
+    kinds = grid.kinds[row]
+    first = np.argmax(kinds != BLANK)
+    if kinds[first] <= QUANTITY:
+        return False
+    opening = grid.vocabulary.texts[grid.codes[row, first]]
+    if NUMBER in kinds:
+        return np.count_nonzero(kinds) == 2 and opening.endswith((":", "="))
+    return bool(numeric[first]) or " " in opening or not opening[0].isalnum()
+
+
+def _is_summary(grid: Grid, row: int, above: np.ndarray) -> bool:
+    """Whether a row is labelled Total, Mean or the like, and no patient has such a label (a total gastrectomy)."""
+    words = grid.vocabulary.texts[grid.codes[row, grid.kinds[row] > QUANTITY]]
+    return len(words) > 0 and bool(_SUMMARY.fullmatch(fold(words[0]))) and not _shares_a_word(grid, row, above)
+
+
+def _adds_up(grid: Grid, row: int, above: np.ndarray) -> bool:
+    """Whether a row without a label holds the sums of the columns."""
+    columns = np.flatnonzero(grid.kinds[row] == NUMBER)[:6]
+    written = np.fmin(grid.vocabulary.with_point, grid.vocabulary.with_comma)
+    sums, rows = 0, np.append(above, row)
+    for column in columns:
+        codes = grid.codes[:, column][rows]
+        values = np.fmin(grid.numbers[:, column][rows], written[codes])
+        sums += bool(np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3) and np.count_nonzero(values > 0) > 3)
+    return sums > max(1, len(columns) / 2)
+
+
+def _check_widths(grid: Grid, header: int | None, body: np.ndarray) -> None:
+    """Refuse a line of text whose values would land in the wrong columns."""
+    if grid.widths is None:
+        return
+    widths = grid.widths[body]
+    allowed = int(np.median(widths) if header is None else grid.widths[header])
+    needed = allowed if header is None else int(np.flatnonzero(grid.kinds[header])[-1]) + 1
+    wrong = grid.kinds[body, allowed:].any(axis=1)
+    short = widths < needed
+    # Some programs leave out the empty fields at the end of every line.
+    if np.count_nonzero(short) < 3 or not grid.kinds[body[~short], needed - 1].all():
+        wrong |= short
+    if wrong.any():
+        row = body[np.argmax(wrong)]
+        fix = (
+            "Put quotation marks around any value that holds the separator, and give every column a name."
+            if grid.widths[row] > needed
+            else "A value or a separator is missing, or the file was cut short. Complete or delete the line."
+        )
+        raise InputError(f"{grid.source}, {grid.place(row)}: {grid.widths[row]} values for {needed} columns. {fix}")

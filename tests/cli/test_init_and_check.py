@@ -1,0 +1,102 @@
+"""`gastudy init` and `gastudy check`."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from gastudy.cli import app
+from gastudy.config.scaffold import examples
+from gastudy.config.study import load_config
+from gastudy.errors import InputError
+from gastudy.study.plan import prepare
+
+
+@pytest.fixture
+def gastudy(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda *words: CliRunner().invoke(app, words, catch_exceptions=False)
+
+
+@pytest.mark.parametrize("target", ["dx", "no", "null", "Glucose [mg/dL]: #1", "孕周"])
+def test_init_writes_a_config_that_loads(target, gastudy, clinic, save):
+    save(clinic().assign(pain=np.resize([1, 2, 3], 30), mrn=np.arange(30)).rename(columns={"dx": target}))
+    gastudy("init", "table.csv", "--target", target, "--set", "evaluation.repeats=2")
+    config, text = load_config("table.yaml"), Path("table.yaml").read_text(encoding="utf-8")
+    assert (config.data.target, config.data.positive, config.evaluation.repeats) == ([target], ["sick"], 2)
+    assert "path: table.csv" in text
+    assert re.search(r"crp +number .* 4 missing\n.*\n# +mrn +left out +patient IDs", text)
+    Path("table.yaml").write_text(text.replace("# categorical", "categorical"), encoding="utf-8")
+    assert prepare(load_config("table.yaml")).cohort.features.pain.dtype == "category"
+
+
+def test_init_takes_several_targets_and_never_overwrites(gastudy, clinic, save):
+    save(clinic())
+    gastudy("init", "table.csv", "--target", "dx", "sex")
+    with pytest.raises(InputError, match="exists already"):
+        gastudy("init", "table.csv", "--target", "dx")
+    assert load_config("table.yaml").data.target == ["dx", "sex"]
+
+
+def test_init_says_how_to_pass_a_fix(gastudy, clinic, save):
+    save(clinic().to_csv(index=False, header=False))
+    with pytest.raises(InputError, match=r"--set data\.header=false"):
+        gastudy("init", "table.csv", "--target", "dx")
+    assert not Path("table.yaml").exists()
+
+
+def test_every_example_is_copied_with_its_table(gastudy, tmp_path):
+    for name, bundled in examples().items():
+        gastudy("init", "--example", name)
+        copy, original = load_config(f"{name}.yaml"), load_config(bundled)
+        assert copy.sha256() == original.sha256()
+        assert copy.data.path.parent == tmp_path.resolve()
+        assert copy.data.path.read_bytes() == original.data.path.read_bytes()
+    assert len(list(tmp_path.glob("*.yaml"))) >= 7
+
+
+def test_an_example_spares_a_file_of_the_user_s(gastudy, save):
+    mine = save("mine", "heart_disease.csv")
+    with pytest.raises(InputError, match="exists already"):
+        gastudy("init", "--example", "heart_disease")
+    assert list(mine.parent.iterdir()) == [mine]
+    assert mine.read_text() == "mine"
+
+
+def test_check_shows_the_study_and_writes_nothing(gastudy, clinic, save, tmp_path):
+    save(clinic().rename(columns={"crp": "[/]"}))
+    save("data: {path: table.csv, target: dx}\nmodels: {planes: {type: hyperplane}}\nbaselines: majority", "s.yaml")
+    shown = gastudy("check", "s.yaml").stdout
+    assert re.search(r"\[/\] +number +4 ", shown)
+    assert re.search(r"sick \(positive\) +15 +15 +50%", shown)
+    assert "Events per feature: 3 for dx" in shown
+    assert re.search(r"planes +26 ", shown)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["s.yaml", "table.csv"]
+
+
+def test_the_hints_for_a_budget_and_a_permutation_test_work_as_written(gastudy, clinic, save):
+    save(clinic().rename(columns={"sex": "sex: [f, m]"}))
+    gastudy("init", "table.csv", "--target", "dx")
+    wanted = r"(?m)^( +)# (?=  |costs:|budget:|max_features:|permutations:|threshold:)"
+    save(re.sub(wanted, r"\1", Path("table.yaml").read_text(encoding="utf-8")), "table.yaml")
+    config = load_config("table.yaml")
+    assert (config.evaluation.permutations, config.data.costs["a_bundle"].columns) == (99, ["sex: [f, m]", "glucose"])
+    shown = gastudy("check", "table.yaml", "--set", "models.gabp.select.generations=0").stdout
+    assert re.search(r"sex: \[f, m\], glucose +20\nWithout a price, and so free: 'cost', 'crp'", shown)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("run table.csv", "gastudy init table.csv --target"),
+        ("init table.csv", "Name the column to predict"),
+        ("init table.csv --target final dx", "double quotes"),
+        ("predict study.yaml table.csv", "is a config"),
+    ],
+)
+def test_a_first_user_s_slips_are_told_the_way(words, message, gastudy, clinic, save):
+    save(clinic())
+    with pytest.raises(InputError, match=message):
+        gastudy(*words.split())
