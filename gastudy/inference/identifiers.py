@@ -9,7 +9,7 @@ import numpy as np
 
 from gastudy.tables.cells import MISSING, NUMBER
 from gastudy.tables.columns import Column
-from gastudy.tables.labels import fold
+from gastudy.tables.labels import caseless
 
 # These words name a patient by themselves. The others need a tag: PT alone is a clotting time.
 _PATIENT = r"patient|subject|participant|person|hasta|пациента?|患者|病人"
@@ -48,7 +48,7 @@ def why_no_measurement(column: Column) -> str | None:
     if column.kind == "number" and not (column.kinds > NUMBER).any():
         return _why_not_numbers(column, name)
     texts, filled = column.distinct(column.kinds > MISSING), np.count_nonzero(column.kinds > MISSING)
-    distinct = len(set(map(fold, texts)))
+    distinct = len(set(map(caseless, texts)))
     if (_RECORD_NAME.fullmatch(name) and 2 * distinct > filled) or _PLACE_NAME.fullmatch(name):
         return "IDs"
     if column.kind == "number":
@@ -88,7 +88,7 @@ def _is_serial(codes: list[str]) -> bool:
 
 def _words(name: str) -> str:
     """`patient id` for `PatientID`, `patient_id` and `Patient-ID.`"""
-    return " ".join(re.findall(r"[^\W_]+|[#№]", fold(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name))))
+    return " ".join(re.findall(r"[^\W_]+|[#№]", caseless(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name))))
 
 
 def _why_not_numbers(column: Column, name: str) -> str | None:

@@ -8,7 +8,7 @@ from gastudy.errors import InputError
 from gastudy.outcome import Target
 from gastudy.tables.cells import MAYBE_LABELS
 from gastudy.tables.columns import Column, level_key
-from gastudy.tables.labels import default_positive, fold, listing, suggestion
+from gastudy.tables.labels import caseless, default_positive, listing, suggestion
 from gastudy.tables.limits import MAX_CLASSES
 from gastudy.tables.table import Table
 
@@ -38,7 +38,7 @@ def read_known_targets(table: Table, targets: tuple[Target, ...]) -> np.ndarray:
     codes = []
     for target in targets:
         column = table.column(table.resolve(target.name, "data.target"))
-        labels = column.category(target.classes, frozenset(MAYBE_LABELS - set(map(fold, target.classes))))
+        labels = column.category(target.classes, frozenset(MAYBE_LABELS - set(map(caseless, target.classes))))
         codes.append(labels.set_categories(target.classes).codes)
         if (unknown := (codes[-1] < 0) & (labels.codes >= 0)).any():
             raise column.error(
@@ -73,14 +73,14 @@ def _missing_labels(column: Column) -> frozenset[str]:
     if column.kind == "number":
         column.refuse_stray_words()
         return frozenset(MAYBE_LABELS)
-    labels = {fold(label) for label in column.category().categories}
+    labels = {caseless(label) for label in column.category().categories}
     doubtful = labels & _NA_OR_DASH
     if not doubtful or len(labels - doubtful) < 2 or "+" in labels:
         return frozenset()
     if doubtful <= column.grid.missing_markers:
         return frozenset(doubtful)
     raise column.error(
-        next(index for index, text in enumerate(column.texts) if fold(text) in doubtful),
+        next(index for index, text in enumerate(column.texts) if caseless(text) in doubtful),
         "may be a class or a missing label. List it in data.missing if it means missing; "
         "if it is a class, list the column in data.categorical.",
     )

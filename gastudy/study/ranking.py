@@ -21,7 +21,7 @@ from gastudy.model.encoder import Encoder
 from gastudy.outcome import Target
 from gastudy.splits import bootstrap, derive_seed
 from gastudy.study.plan import Fit
-from gastudy.tables.labels import fold
+from gastudy.tables.labels import caseless
 
 MAX_DIVERGENCE_STEPS = 50
 RANK_RANGE = (0.1, 0.9)
@@ -134,5 +134,5 @@ def directions(cohort: Cohort, labels: np.ndarray, target: Target) -> pd.Series:
 def _class_name(target: Target, code: int) -> str:
     """A bare `4` or `yes` needs its column's name to be understood."""
     label = target.classes[code]
-    is_code = not label[:1].isalpha() or fold(label) in {"yes", "no", "true", "false"}
+    is_code = not label[:1].isalpha() or caseless(label) in {"yes", "no", "true", "false"}
     return f"{target.name} = {label}" if is_code else label

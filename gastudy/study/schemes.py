@@ -6,7 +6,7 @@ from gastudy.cohort.cohort import Cohort
 from gastudy.config.evaluation import EvaluationSettings
 from gastudy.errors import InputError
 from gastudy.splits import Split, cross_validation, groups_per_class, holdout
-from gastudy.tables.labels import fold, suggestion
+from gastudy.tables.labels import caseless, suggestion
 
 # Stratifying by several labels, or by patients of mixed class, can strand a rare class on one side; so draw again.
 DRAWS = 50
@@ -78,16 +78,16 @@ def _training_quota(cohort: Cohort, settings: EvaluationSettings) -> list[int] |
         raise InputError(f"{key}: cannot be met for several targets at once. Use test_size instead.")
     if isinstance(wanted, int):
         wanted = dict.fromkeys(target.classes, wanted)
-    by_class = {fold(name): count for name, count in wanted.items()}
+    by_class = {caseless(name): count for name, count in wanted.items()}
     for name in wanted:
-        if fold(name) not in map(fold, target.classes):
+        if caseless(name) not in map(caseless, target.classes):
             raise InputError(f"{key}: '{name}' is no class of '{target.name}'. {suggestion(name, target.classes)}")
     for name, rows in zip(target.classes, np.bincount(cohort.y[:, 0]), strict=True):
-        if fold(name) not in by_class:
+        if caseless(name) not in by_class:
             raise InputError(f"{key}: has no count for class '{name}'. Give one for each class, or a single number.")
-        if by_class[fold(name)] >= rows:
+        if by_class[caseless(name)] >= rows:
             raise InputError(
-                f"{key}: class '{name}' has {rows} rows, too few to train on {by_class[fold(name)]} and test "
+                f"{key}: class '{name}' has {rows} rows, too few to train on {by_class[caseless(name)]} and test "
                 "on the rest. Lower the count."
             )
-    return [by_class[fold(name)] for name in target.classes]
+    return [by_class[caseless(name)] for name in target.classes]

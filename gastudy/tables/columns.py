@@ -23,7 +23,7 @@ from gastudy.tables.cells import (
     number_text,
 )
 from gastudy.tables.grid import Grid
-from gastudy.tables.labels import fold, in_order, shorten
+from gastudy.tables.labels import caseless, in_order, shorten
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class Column:
         if self._missing_codes:
             words = np.flatnonzero(kinds >= NUMBER)
             which, codes = pd.factorize(self.codes[words])
-            named = [fold(text) in self._missing_codes for text in self.grid.vocabulary.texts[codes]]
+            named = [caseless(text) in self._missing_codes for text in self.grid.vocabulary.texts[codes]]
             kinds[words[np.array(named, dtype=bool)[which]]] = MISSING
         return kinds
 
@@ -76,7 +76,11 @@ class Column:
         present = np.count_nonzero(self.kinds > MISSING)
         numbers = np.count_nonzero(self.kinds == NUMBER)
         if not present:
-            return "category" if len({fold(text) for text in self.factorized[1]} - NEVER_LABELS - {""}) > 1 else "empty"
+            return (
+                "category"
+                if len({caseless(text) for text in self.factorized[1]} - NEVER_LABELS - {""}) > 1
+                else "empty"
+            )
         if numbers == present:
             return "category" if self._is_banded() else "number"
         if 2 * np.count_nonzero(self.kinds == DATE) > present:
@@ -139,7 +143,7 @@ class Column:
     def feature_category(self, known: tuple[str, ...] = ()) -> pd.Categorical:
         """The column as a feature's labels, where `NA` means missing only if it does so among numbers."""
         markers = MAYBE_LABELS if self.kind in {"number", "empty"} else {"na"} & self.grid.missing_markers
-        return self.category(known, frozenset(markers - set(map(fold, known))))
+        return self.category(known, frozenset(markers - set(map(caseless, known))))
 
     @cached_property
     def has_limits(self) -> bool:
@@ -156,8 +160,10 @@ class Column:
     def _missing_codes(self) -> set[str]:
         missing = self.settings.missing
         if isinstance(missing, dict):
-            missing = [code for name, codes in missing.items() if fold(name) == fold(self.name) for code in codes]
-        return {fold(code) for code in missing}
+            missing = [
+                code for name, codes in missing.items() if caseless(name) == caseless(self.name) for code in codes
+            ]
+        return {caseless(code) for code in missing}
 
     def _is_banded(self) -> bool:
         """Whether limits name a few bands (`<65`, `>=65`; `0`, `1`, `2`, `>2`) that numbers would merge."""
@@ -211,7 +217,7 @@ def _canonical(label: str) -> str:
 
 def level_key(label: str) -> str:
     """A key that is the same for all spellings of one label."""
-    key = fold(_canonical(unicodedata.normalize("NFKC", label)))
+    key = caseless(_canonical(unicodedata.normalize("NFKC", label)))
     key = key.removesuffix(".") or key
     # Case is all that tells the genotypes AA, Aa and aa apart.
     return label if len(key) == 2 and key[0] == key[1] and key.isalpha() else key

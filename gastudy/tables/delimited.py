@@ -16,7 +16,7 @@ from gastudy.cohort.settings import ReadingSettings
 from gastudy.errors import InputError
 from gastudy.tables.cells import NUMBER, Vocabulary, meaning
 from gastudy.tables.grid import TOP_ROWS, Grid, GridBuilder
-from gastudy.tables.labels import fold
+from gastudy.tables.labels import caseless
 from gastudy.tables.limits import check_shape
 
 # On a tie the earlier wins: commas also occur inside numbers, and spaces inside anything.
@@ -40,7 +40,7 @@ def read_delimited(data: bytes, source: str, settings: ReadingSettings, names: C
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     check_shape(source, text.count("\n"))
     lines = text.split("\n")
-    wanted = {fold(name) for name in names}
+    wanted = {caseless(name) for name in names}
     delimiter = max(_DELIMITERS, key=lambda candidate: _fit_of(candidate, lines, wanted))
     if delimiter != " ":
         separators = [line.count(delimiter) for line in lines[:: len(lines) // 1000 + 1]]
@@ -88,7 +88,7 @@ def _fit_of(delimiter: str, lines: list[str], wanted: set[str]) -> tuple[int, in
         sample = sample[:20]
     rows = _split(sample, delimiter)[0]
     widths = Counter(len(row) for row in rows if len(row) > 1)
-    found, width = max(((len(wanted.intersection(map(fold, row))), len(row)) for row in rows), default=(0, 0))
+    found, width = max(((len(wanted.intersection(map(caseless, row))), len(row)) for row in rows), default=(0, 0))
     agreeing = widths[width] if found else max(widths.values(), default=0)
     # Spaces separate columns only where they do so on nearly every line.
     return (-1, 0) if delimiter == " " and agreeing < 0.9 * len(rows) else (found, agreeing)
@@ -177,7 +177,7 @@ def _read_in_bulk(
 def _plain_columns(top: list[list[str]], wanted: set[str]) -> set[int]:
     """The numeric columns whose exact text, such as an ID's leading zeros, does not matter."""
     kinds = [{meaning(cell.strip())[0] for cell in column} for column in zip(*top[-_SAMPLE_ROWS:], strict=False)]
-    named = {position for row in top for position, cell in enumerate(row) if fold(cell) in wanted}
+    named = {position for row in top for position, cell in enumerate(row) if caseless(cell) in wanted}
     named |= {int(name[7:]) - 1 for name in wanted if re.fullmatch(r"column_\d+", name)}
     padded = {position for row in top for position, cell in enumerate(row) if _LOSES_DIGITS.fullmatch(cell)}
     numeric = {position for position, found in enumerate(kinds) if max(found) == NUMBER}

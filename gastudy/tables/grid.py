@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gastudy.tables.cells import MISSING, NUMBER, Vocabulary, number_text
-from gastudy.tables.labels import fold, tidy
+from gastudy.tables.labels import caseless, tidy
 from gastudy.tables.limits import check_shape
 
 # How far down a header may lie, and how many rows show what a column is like.
@@ -62,7 +62,7 @@ class Grid:
             return set()
         numeric = np.count_nonzero(self.kinds == NUMBER, axis=0) > np.count_nonzero(self.kinds > NUMBER, axis=0)
         markers = self.vocabulary.texts[np.unique(self.codes[(self.kinds == MISSING) & numeric])]
-        return {fold(text) for text in markers if text != "Na"}  # Na heads a column of sodium.
+        return {caseless(text) for text in markers if text != "Na"}  # Na heads a column of sodium.
 
     def texts(self, rows: int | np.ndarray, columns: int | slice = slice(None)) -> np.ndarray:
         """The text of one row or one column, stored numbers included."""
@@ -77,7 +77,7 @@ class Grid:
         kinds = self.kinds[row]
         words = self.vocabulary.texts[self.codes[row, kinds > NUMBER]]
         texts = self.texts(row) if len(words) > np.count_nonzero(kinds == NUMBER) else words
-        return len({fold(name) for name in names} & {fold(text) for text in texts})
+        return len({caseless(name) for name in names} & {caseless(text) for text in texts})
 
     def place(self, row: int, column: int | None = None) -> str:
         """Where the user finds a row or a cell."""

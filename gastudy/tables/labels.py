@@ -24,7 +24,7 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", " ".join(visible.split()))
 
 
-def fold(text: str) -> str:
+def caseless(text: str) -> str:
     """A key that is the same for `Yes`, `yes` and `YES `, and for Turkish `HAYIR` and `hayır`."""
     return tidy(text).replace("İ", "i").replace("ı", "i").casefold()
 
@@ -37,7 +37,7 @@ def in_order(labels: Iterable[str]) -> list[str]:
             value = float(label)
         except ValueError:
             value = math.inf
-        padded = re.sub(r"\d+", lambda digits: digits[0].zfill(20), fold(label))
+        padded = re.sub(r"\d+", lambda digits: digits[0].zfill(20), caseless(label))
         return (value if math.isfinite(value) else math.inf, padded, label)
 
     return sorted(labels, key=rank)
@@ -45,7 +45,7 @@ def in_order(labels: Iterable[str]) -> list[str]:
 
 def means_absence(label: str) -> bool:
     """Whether a label says no, none or normal."""
-    return fold(label) in _NO or fold(label) in _HEALTHY
+    return caseless(label) in _NO or caseless(label) in _HEALTHY
 
 
 def default_positive(classes: Sequence[str]) -> str | None:
@@ -55,8 +55,8 @@ def default_positive(classes: Sequence[str]) -> str | None:
     # In a column coded 1 and 2, either may be the disease.
     if "1" in classes and not {"0", "-1"} & set(classes):
         return None
-    yes = [label for label in classes if fold(label) in _YES]
-    not_healthy = [label for label in classes if fold(label) not in _HEALTHY]
+    yes = [label for label in classes if caseless(label) in _YES]
+    not_healthy = [label for label in classes if caseless(label) not in _HEALTHY]
     return next((found[0] for found in (yes, not_healthy) if len(found) == 1), None)
 
 
@@ -73,6 +73,6 @@ def shorten(text: str) -> str:
 
 def suggestion(name: str, known: Collection[str]) -> str:
     """A sentence that offers the nearest known name, or else lists them."""
-    by_key = {fold(candidate): candidate for candidate in known}
-    near = difflib.get_close_matches(fold(name), by_key, n=1) or [key for key in by_key if fold(name) in key]
+    by_key = {caseless(candidate): candidate for candidate in known}
+    near = difflib.get_close_matches(caseless(name), by_key, n=1) or [key for key in by_key if caseless(name) in key]
     return f"Did you mean '{by_key[near[0]]}'?" if near else f"Choose from {listing(list(known))}."

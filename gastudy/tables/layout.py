@@ -9,7 +9,7 @@ import numpy as np
 from gastudy.errors import InputError
 from gastudy.tables.cells import BLANK, MISSING, NUMBER, QUANTITY
 from gastudy.tables.grid import TOP_ROWS, Grid
-from gastudy.tables.labels import fold
+from gastudy.tables.labels import caseless
 
 NUMBERED_COLUMN = re.compile(r"column_\d+")
 
@@ -117,7 +117,7 @@ def _shares_a_word(grid: Grid, row: int, others: np.ndarray) -> bool:
 def _count_unit_rows(grid: Grid, body: np.ndarray, numeric: np.ndarray) -> int:
     """How many rows under the header describe the columns."""
     for count, row in enumerate(body[:3]):
-        over_numbers = {fold(text) for text in grid.texts(row)[numeric & (grid.kinds[row] > QUANTITY)]}
+        over_numbers = {caseless(text) for text in grid.texts(row)[numeric & (grid.kinds[row] > QUANTITY)]}
         describes = len(over_numbers) > 1 or any(_UNIT.fullmatch(text) for text in over_numbers)
         ruled = all(re.fullmatch(r"[-=:+ ]{3,}|", text) for text in grid.texts(row))
         # A dash stands for "no unit".
@@ -179,7 +179,7 @@ def _is_note(grid: Grid, row: int, numeric: np.ndarray) -> bool:
 def _is_summary(grid: Grid, row: int, above: np.ndarray) -> bool:
     """Whether a row is labelled Total, Mean or the like, and no patient has such a label (a total gastrectomy)."""
     words = grid.vocabulary.texts[grid.codes[row, grid.kinds[row] > QUANTITY]]
-    return len(words) > 0 and bool(_SUMMARY.fullmatch(fold(words[0]))) and not _shares_a_word(grid, row, above)
+    return len(words) > 0 and bool(_SUMMARY.fullmatch(caseless(words[0]))) and not _shares_a_word(grid, row, above)
 
 
 def _adds_up(grid: Grid, row: int, above: np.ndarray) -> bool:

@@ -14,7 +14,7 @@ from gastudy.tables import stat_files
 from gastudy.tables.columns import Column
 from gastudy.tables.delimited import read_delimited
 from gastudy.tables.grid import Grid, grid_of_frame
-from gastudy.tables.labels import fold, suggestion, tidy
+from gastudy.tables.labels import caseless, suggestion, tidy
 from gastudy.tables.layout import Layout, find_layout
 from gastudy.tables.limits import check_bytes
 from gastudy.tables.workbooks import read_workbook
@@ -103,7 +103,7 @@ def read_table(source: Path | pd.DataFrame, settings: ReadingSettings, known: Co
 
 
 def _loosely(name: str) -> str:
-    return fold(name.replace("_", " "))
+    return caseless(name.replace("_", " "))
 
 
 def _read_bytes(path: Path) -> bytes:

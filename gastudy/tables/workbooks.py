@@ -13,7 +13,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from gastudy.errors import InputError
 from gastudy.tables.grid import TOP_ROWS, Grid, GridBuilder
-from gastudy.tables.labels import fold, listing, suggestion
+from gastudy.tables.labels import caseless, listing, suggestion
 from gastudy.tables.limits import check_bytes, check_shape
 
 # A cell with content, as opposed to one that only has a colour or a border.
@@ -46,7 +46,7 @@ def read_workbook(data: bytes, source: str, sheet: str | None, names: Collection
 
 def _named_sheet(book: CalamineWorkbook, source: str, wanted: str) -> str:
     for name in book.sheet_names:
-        if fold(name) == fold(wanted):
+        if caseless(name) == caseless(wanted):
             return name
     raise InputError(f"{source} has no sheet '{wanted}' (data.sheet). {suggestion(wanted, book.sheet_names)}")
 
@@ -72,9 +72,9 @@ def _best_sheet(visible: Iterable[CalamineSheet], source: str, names: Collection
 
 def _names_in_a_row(sheet: CalamineSheet, names: Collection[str]) -> tuple[int, bool]:
     """The most names that one row holds, and whether numbers follow it, as they do not in a codebook."""
-    wanted = {fold(name) for name in names}
+    wanted = {caseless(name) for name in names}
     rows = sheet.to_python(nrows=TOP_ROWS)
-    found = [len(wanted & {fold(str(cell)) for cell in row}) for row in rows]
+    found = [len(wanted & {caseless(str(cell)) for cell in row}) for row in rows]
     header = int(np.argmax(found))
     below = [cell for row in rows[header + 1 :] for cell in row]
     return found[header], found[header] > 0 and sum(isinstance(cell, float | int) for cell in below) > 10
