@@ -44,6 +44,9 @@ class DivergenceSelector(Selector):
         self.feature_blocks = feature_blocks
         self.random_state = random_state
 
+    def _method(self, settings: dict[str, Any]) -> str:
+        return "a forward search on the divergence between classes"
+
     def _select(
         self, sample: Sample, always: np.ndarray, settings: dict[str, Any], rng: np.random.Generator
     ) -> Selection:

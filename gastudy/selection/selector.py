@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,19 @@ class Selector(SelectorMixin, Estimator):
                 f"`always` names {forced} features, but `max_features` is {settings['max_features']}. Raise it."
             )
 
+    def describe(self) -> str:
+        settings = self.settings()
+        limits = [
+            settings["max_features"] and f"at most {settings['max_features']}",
+            settings.get("budget") and f"costing at most {settings['budget']:g}",
+            _always(settings) and f"always including {', '.join(map(str, _always(settings)))}",
+        ]
+        within = f" ({'; '.join(filter(None, limits))})" if any(limits) else ""
+        return f"predictors{within} chosen by {self._method(settings)}"
+
+    def _method(self, settings: dict[str, Any]) -> str:
+        raise NotImplementedError
+
     def _fit(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> None:
         names = list(sample.blocks)
         self.check_features(names)
@@ -63,12 +77,15 @@ class Selector(SelectorMixin, Estimator):
         return self.support_
 
 
+def _always(settings: dict[str, Any]) -> Sequence[str | int]:
+    always = settings["always"]
+    return [always] if isinstance(always, str | int) else always or []
+
+
 def forced_in(settings: dict[str, Any], names: Sequence[str]) -> np.ndarray:
     """The `always` setting as a mask over the features."""
-    always = settings["always"]
-    features = [always] if isinstance(always, str | int) else always or []
     mask = np.zeros(len(names), dtype=bool)
-    mask[[place_of(name, names, "always") for name in features]] = True
+    mask[[place_of(name, names, "always") for name in _always(settings)]] = True
     return mask
 
 
@@ -82,6 +99,5 @@ def place_of(feature: str | int, names: Sequence[str], setting: str) -> int:
     raise InputError(f"`{setting}` names {feature!r}, which is not one of the features.{hint}")
 
 
-def listed(mask: np.ndarray, sample: Sample) -> str:
-    """The names of a mask's features, as one cell of a table."""
-    return "; ".join(name for name, is_in in zip(sample.blocks, mask, strict=True) if is_in)
+def panel_of(mask: np.ndarray, sample: Sample) -> tuple[str, ...]:
+    return tuple(compress(sample.blocks, mask))

@@ -56,7 +56,7 @@ def test_each_recovery_mends_a_cut_that_went_too_far(preset, recovery, four_need
     assert too_far["error"] > mended["error"]
     assert set(selector.selected_) >= NEEDED
     if recovery == "restore":
-        assert len(NEEDED & set(mended["features"].split("; "))) == 2
+        assert len(NEEDED & set(mended["features"])) == 2
 
 
 @pytest.mark.parametrize("direction", ["bottom_up", "top_down"])

@@ -18,7 +18,7 @@ from gastudy.model.scaling import tamed
 from gastudy.selection.genetic.mask_scores import Cached, InnerNetworks, LinearEvidence, paired_z
 from gastudy.selection.panels import Costs, PanelRules
 from gastudy.selection.scatter import Scatter
-from gastudy.selection.selector import Always, Selection, Selector, forced_in, listed
+from gastudy.selection.selector import Always, Selection, Selector, forced_in, panel_of
 
 # The published search starts with half of all columns in every network.
 MAX_PAPER_CELLS = 1_000_000
@@ -86,6 +86,15 @@ class GeneticSelector(Selector):
         self.feature_blocks = feature_blocks
         self.random_state = random_state
 
+    def _method(self, settings: dict[str, Any]) -> str:
+        return "a genetic search over subsets, scored within the training rows"
+
+    def idle_settings(self) -> dict[str, str]:
+        settings = self.settings()
+        if settings["preset"] == "tuned" and not settings["generations"]:
+            return {"population": "`generations` is 0"}
+        return {}
+
     def check_features(self, names: Sequence[str]) -> None:
         super().check_features(names)
         _rules(self.settings(), names)
@@ -131,7 +140,7 @@ class GeneticSelector(Selector):
                 "cost": float(rules.cost(panel[None])[0]) if len(rules.prices) else None,
                 "n_features": int(panel.sum()),
                 "inner_loss": loss,
-                "features": listed(panel, sample),
+                "features": panel_of(panel, sample),
                 "chosen": bool((panel == chosen).all()),
             }
             for panel, loss in zip(panels, losses(panels).tolist(), strict=True)

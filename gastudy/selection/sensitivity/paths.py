@@ -11,7 +11,7 @@ PATIENCE = 3
 
 
 @dataclass(frozen=True)
-class Step:
+class Move:
     """What was done, to which features, with what result, and whether that result may be kept."""
 
     action: str
@@ -20,16 +20,16 @@ class Step:
     candidate: bool
 
 
-def bottom_up(trainer: StageTrainer, fewest: int, most: int, cut: float, recovery: str) -> list[Step]:
+def bottom_up(trainer: StageTrainer, fewest: int, most: int, cut: float, recovery: str) -> list[Move]:
     """Cut the least significant inputs while the accuracy holds, and in any case until at most `most` are left."""
     current = trainer.train_on_all()
-    path, accepted = [Step("start", ~current.masks[-1], current, True)], [current]
+    path, accepted = [Move("start", ~current.masks[-1], current, True)], [current]
     largest_cut, action = current.size, "cut"
 
-    def attempt(action: str, masks: np.ndarray, before: Stage) -> Step:
+    def attempt(action: str, masks: np.ndarray, before: Stage) -> Move:
         stage = trainer.train(masks)
         holds = current.size > most or trainer.accepts(stage, accepted)
-        path.append(Step(action if holds else f"{action}, too far", before.masks[-1] ^ masks[-1], stage, holds))
+        path.append(Move(action if holds else f"{action}, too far", before.masks[-1] ^ masks[-1], stage, holds))
         return path[-1]
 
     while (count := min(int(np.ceil(cut * current.size)), current.size - fewest, largest_cut)) > 0:
@@ -51,16 +51,16 @@ def bottom_up(trainer: StageTrainer, fewest: int, most: int, cut: float, recover
     return path
 
 
-def top_down(trainer: StageTrainer, fewest: int, most: int, cut: float) -> list[Step]:
+def top_down(trainer: StageTrainer, fewest: int, most: int, cut: float) -> list[Move]:
     """Start from the most significant inputs of a network with all of them, and add more until they are enough."""
     whole = trainer.train_on_all()
-    path = [Step("start", ~whole.masks[-1], whole, True)]
+    path = [Move("start", ~whole.masks[-1], whole, True)]
     size, before, most = fewest, ~whole.masks[-1], min(most, whole.size)
     while True:
         stage = trainer.train(whole.strongest(size))
         validating = len(trainer.held_out) > 0
         enough = not validating and trainer.accepts(stage, [whole])
-        path.append(Step("add", stage.masks[-1] & ~before, stage, validating or enough or size == most))
+        path.append(Move("add", stage.masks[-1] & ~before, stage, validating or enough or size == most))
         added = [step.stage for step in path[1:]]
         if enough or size == most or (validating and trainer.best(added) not in added[-PATIENCE:]):
             return path

@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from gastudy.errors import InputError
 from gastudy.learning.estimator import FeatureBlocks, Preset
 from gastudy.learning.sample import Sample
-from gastudy.selection.selector import Always, Selection, Selector, listed
+from gastudy.selection.selector import Always, Selection, Selector, panel_of
 from gastudy.selection.sensitivity.paths import bottom_up, top_down
 from gastudy.selection.sensitivity.stages import StageTrainer
 
@@ -93,6 +93,19 @@ class SensitivitySelector(Selector):
                 settings[name] = getattr(self, name) or self.presets["paper"][name]
         return settings
 
+    def _method(self, settings: dict[str, Any]) -> str:
+        way = "adding the most" if settings["direction"] == "top_down" else "cutting the least"
+        stop = "a tolerance on the training error" if settings["stop"] == "tolerance" else "inner validation"
+        return f"stepwise {way} influential in a sensitivity analysis, stopped by {stop}"
+
+    def idle_settings(self) -> dict[str, str]:
+        settings, idle = self.settings(), {}
+        if settings["stop"] == "validation":
+            idle["tolerance"] = "`stop` is validation"
+        if settings["direction"] == "top_down":
+            idle["recovery"] = "`direction` is top_down"
+        return idle
+
     def _check_size(self, settings: dict[str, Any], n_rows: int, n_columns: int, n_outputs: int) -> None:
         if settings["stop"] == "tolerance" and n_rows > MAX_PAPER_ROWS:
             raise InputError(
@@ -121,7 +134,7 @@ class SensitivitySelector(Selector):
                 "epochs": step.stage.epochs,
                 "inner_loss": step.stage.inner_loss,
                 "action": step.action,
-                "features": listed(step.changed, sample),
+                "features": panel_of(step.changed, sample),
                 "chosen": step.stage is chosen,
             }
             for number, step in enumerate(path)
