@@ -25,18 +25,16 @@ def init(
 ) -> None:
     """Write a commented config into the current folder."""
     from gastudy.cli.console import err, out
-    from gastudy.cohort.overview import giveaway_warnings
+    from gastudy.cohort.overview import giveaway_warnings, introduction
     from gastudy.config import scaffold
-    from gastudy.execution.progress import Narrator
 
     if example and not (words or target):
         written = scaffold.init_example(example, overrides or [], Path())
     elif words and target and not example:
         # In `TABLE --target LAD LCX RCA`, the option takes one word and the rest arrive as arguments.
-        file, study = scaffold.init_table(Path(words[0]), [*target, *words[1:]], overrides or [], Path())
-        Narrator(quiet=False).introduce(study)
-        for sentence in giveaway_warnings(study.cohort.description):
-            err.print(sentence)
+        file, cohort = scaffold.init_table(Path(words[0]), [*target, *words[1:]], overrides or [], Path())
+        for sentence in [*introduction(cohort), *map(" ".join, giveaway_warnings(cohort.description))]:
+            err.print(sentence, soft_wrap=True)
         written = [file]
     elif words and not example:
         table = shlex.quote(words[0])

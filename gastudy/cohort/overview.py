@@ -1,5 +1,6 @@
 """A cohort in a few words, so that the user can see whether it was read as meant."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,13 +47,37 @@ def possibly_categorical(cohort: Cohort) -> list[str]:
     return names
 
 
-def giveaway_warnings(description: dict[str, Any]) -> list[str]:
-    """A sentence for each target that a few columns give away."""
-    return [
-        f"The class of '{found['target']}' follows from {listing(found['columns'])} in {found['accuracy']:.1%} of "
-        "rows. If that was not known before the diagnosis, list it in data.drop."
-        for found in description["giveaways"]
-    ]
+def introduction(cohort: Cohort) -> Iterator[str]:
+    """How the table was read, in a few sentences."""
+    data = cohort.description
+    yield f"{data['file']}: {data['rows_used']:,} rows, {len(data['columns']):,} features{how_it_was_opened(data)}."
+    for target in cohort.targets:
+        positive = f"; positive class: '{target.positive}'" if target.positive else ""
+        yield f"Target {target.name}: {listing(target.classes)}{positive}."
+    if data["rows_without_target"]:
+        yield f"Rows left out for lack of a target: {data['rows_without_target']:,}."
+    for reason, columns in left_out_by_reason(data).items():
+        yield f"Left out ({reason}): {listing(columns)}."
+    yield from filter(None, [data["group_source"], *data["notes"]])
+
+
+def left_out_by_reason(description: dict[str, Any]) -> dict[str, list[str]]:
+    """The names of the columns that are no features, under each reason."""
+    by_reason: dict[str, list[str]] = {}
+    for entry in description["left_out"]:
+        by_reason.setdefault(entry["reason"], []).append(entry["column"])
+    return by_reason
+
+
+def giveaway_warnings(description: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """A lead and a text for each target that a few columns give away."""
+    for found in description["giveaways"]:
+        subject, them = ("it classes", "it is") if len(found["columns"]) == 1 else ("together they class", "they are")
+        yield (
+            f"{listing(found['columns'])} may give the answer away.",
+            f"With no other measurement, {subject} {found['accuracy']:.0%} of the rows rightly for {found['target']}. "
+            f"If {them} part of the diagnosis, or known only after it, the results mean nothing: use data.drop.",
+        )
 
 
 def how_it_was_opened(description: dict[str, Any]) -> str:

@@ -15,7 +15,6 @@ from gastudy.config.study import apply_overrides, load_config
 from gastudy.config.yaml_files import Document, read_document
 from gastudy.errors import InputError
 from gastudy.intake import load_cohort
-from gastudy.study.plan import Study
 from gastudy.tables.labels import shorten, suggestion
 
 _MOST_COLUMNS_SHOWN = 300
@@ -67,7 +66,7 @@ def init_example(name: str, overrides: Sequence[str], folder: Path) -> list[Path
     return _write_new(files)
 
 
-def init_table(table: Path, targets: Sequence[str], overrides: Sequence[str], folder: Path) -> tuple[Path, Study]:
+def init_table(table: Path, targets: Sequence[str], overrides: Sequence[str], folder: Path) -> tuple[Path, Cohort]:
     """Read a table and write a commented config for it into a folder, named after the table or the study."""
     path = os.path.realpath(table)
     document = Document("config", {"data": {"path": path, "target": list(targets)}})
@@ -76,16 +75,13 @@ def init_table(table: Path, targets: Sequence[str], overrides: Sequence[str], fo
     try:
         cohort = load_cohort(config.data, config.evaluation.subgroups)
     except InputError as error:
-        keys = [key for key in re.findall(r"data\.([a-z]+)(?!\))\b", str(error)) if key != "target"]
-        hint = f" Here, add --set data.{keys[0]}={'false' if keys[0] == 'header' else 'VALUE'}." if keys else ""
-        if len(targets) > 1 and "(data.target)" in str(error):
-            hint += ' Put "double quotes" around a name that has spaces.'
-        raise InputError(f"{error}{hint}") from None
+        quotes = ', and put "double quotes" around a name that has spaces' if len(targets) > 1 else ""
+        raise InputError(f"{error} With init, give a setting as --set data.KEY=VALUE{quotes}.") from None
     stem = re.sub(r"[^\w.-]+", "_", document.values.get("name") or table.stem)
     file = folder / f"{stem}.yaml"
     document.values["data"]["path"] = _as_typed(table, folder)
     _write_new({file: _commented(document.values, cohort, file.name).encode()})
-    return file, Study(config, cohort, None)
+    return file, cohort
 
 
 def _as_typed(table: Path, folder: Path) -> str:

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from rich.progress import BarColumn, Progress, TextColumn
 
-from gastudy.cohort.overview import how_it_was_opened
+from gastudy.cohort.overview import introduction
 from gastudy.study.plan import Fit, Study
-from gastudy.tables.labels import listing
 from gastudy.terminal import PlainConsole
 
 _SECONDS_BETWEEN_LINES = 10
@@ -54,21 +53,7 @@ class Narrator:
 
     def introduce(self, study: Study) -> None:
         """Say how the table was read, while there is still time to stop."""
-        data = study.cohort.description
-        details = how_it_was_opened(data)
-        self.say(f"{data['file']}: {data['rows_used']:,} rows, {len(data['columns']):,} features{details}.")
-        for target in study.cohort.targets:
-            positive = f"; positive class: '{target.positive}'" if target.positive else ""
-            self.say(f"Target {target.name}: {listing(target.classes)}{positive}.")
-        if data["rows_without_target"]:
-            self.say(f"Rows left out for lack of a target: {data['rows_without_target']:,}.")
-        by_reason: dict[str, list[str]] = {}
-        for entry in data["left_out"]:
-            by_reason.setdefault(entry["reason"], []).append(entry["column"])
-        for reason, columns in by_reason.items():
-            self.say(f"Left out ({reason}): {listing(columns)}.")
-        external_notes = study.external.description["notes"] if study.external else []
-        for sentence in filter(None, [data["group_source"], *data["notes"], *external_notes]):
+        for sentence in [*introduction(study.cohort), *(study.external.description["notes"] if study.external else ())]:
             self.say(sentence)
 
     @contextmanager

@@ -3,7 +3,13 @@
 import numpy as np
 
 from gastudy.cohort.cohort import Cohort
-from gastudy.cohort.overview import giveaway_warnings, how_it_was_opened, overview, possibly_categorical
+from gastudy.cohort.overview import (
+    giveaway_warnings,
+    how_it_was_opened,
+    left_out_by_reason,
+    overview,
+    possibly_categorical,
+)
 from gastudy.cohort.settings import Bundle
 from gastudy.report.document import Block, Bullets, Cell, Heading, Number, Paragraph, Table
 from gastudy.report.wording import sample_in_words
@@ -24,7 +30,7 @@ def table_blocks(study: Study) -> list[Block]:
         blocks.append(Paragraph(study.config.data.note, "note"))
     blocks += [Bullets(_reading(cohort)), *_columns(cohort), *_prices(study), *_classes(cohort, "Classes")]
     blocks += [_events(cohort, index) for index in range(len(cohort.targets))]
-    blocks += [Paragraph(sentence, "warning") for sentence in giveaway_warnings(cohort.description)]
+    blocks += [Paragraph(text, "warning", lead) for lead, text in giveaway_warnings(cohort.description)]
     if study.external:
         blocks += [Bullets(_reading(study.external)), *_classes(study.external, "Classes of the external table")]
     return blocks
@@ -74,10 +80,8 @@ def _columns(cohort: Cohort) -> list[Block]:
         notes.append(f"Few whole values: {listing(coded)}. List those that are codes in data.categorical.")
     headers = ["Column", "Type", "Missing", "Values"]
     blocks: list[Block] = [Table("features", f"Features ({features.shape[1]:,})", headers, rows, " ".join(notes))]
-    by_reason: dict[str, list[str]] = {}
-    for entry in left_out:
-        by_reason.setdefault(entry["reason"], []).append(entry["column"])
     if left_out:
+        by_reason = left_out_by_reason(cohort.description)
         reasons = [[listing(names, _MOST_COLUMNS_SHOWN // 5), reason] for reason, names in by_reason.items()]
         blocks.append(Table("left_out", f"Left out ({len(left_out):,})", ["Columns", "Why"], reasons))
     return blocks

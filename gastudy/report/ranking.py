@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from gastudy.cohort.cohort import Cohort
+from gastudy.cohort.overview import giveaway_warnings
 from gastudy.outcome import Target
 from gastudy.report.document import ABSENT, Block, Bullets, Cell, Heading, Number, Paragraph, Table
 from gastudy.report.wording import sample_in_words
@@ -40,9 +41,7 @@ def ranking_document(
     ]
     if note:
         blocks.append(Paragraph(note, "note"))
-    for found in data["giveaways"]:
-        text = f"{', '.join(found['columns'])} all but determine {found['target']}. Drop what is not known beforehand."
-        blocks.append(Paragraph(text, "warning", lead="The answer is given away."))
+    blocks += [Paragraph(text, "warning", lead) for lead, text in giveaway_warnings(data)]
     blocks += [_table(ranks[ranks["target"] == target.name], target, top) for target in cohort.targets]
     blocks.append(Bullets(list(_legend(list(ranks["method"].unique()), resamples))))
     warning = (

@@ -42,7 +42,7 @@ def test_init_takes_several_targets_and_never_overwrites(gastudy, clinic, save):
 
 def test_init_says_how_to_pass_a_fix(gastudy, clinic, save):
     save(clinic().to_csv(index=False, header=False))
-    with pytest.raises(InputError, match=r"--set data\.header=false"):
+    with pytest.raises(InputError, match=r"data\.header to false.*--set data\.KEY=VALUE"):
         gastudy("init", "table.csv", "--target", "dx")
     assert not Path("table.yaml").exists()
 

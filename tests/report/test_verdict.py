@@ -115,7 +115,7 @@ def test_failures_come_first_then_giveaways_then_the_verdict(plain):
     title, first, second, _, third, *_ = compose(run, DOCUMENT)
     assert isinstance(title, Heading)
     assert str(first) == "1 fit failed. planes (repeat 1, fold 2): overflow."
-    assert second.lead == "up and down may give the answer away."
+    assert second.lead == "'up', 'down' may give the answer away."
     assert third.tone == "verdict"
 
 

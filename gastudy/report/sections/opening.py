@@ -4,6 +4,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 
+from gastudy.cohort.overview import giveaway_warnings
 from gastudy.report.document import Block, Heading, Paragraph
 from gastudy.report.run import Run
 from gastudy.report.wording import RESEARCH_ONLY, counted, listed, sample_in_words, scheme_in_words, sentences
@@ -38,16 +39,8 @@ def warnings(run: Run) -> Iterator[Paragraph]:
             "warning",
             f"{counted(len(failures), 'fit')} failed.",
         )
-    for giveaway in run.data["giveaways"]:
-        columns = giveaway["columns"]
-        subject, them = ("it classes", "it is") if len(columns) == 1 else ("together they class", "they are")
-        yield Paragraph(
-            f"With no other measurement, {subject} {giveaway['accuracy']:.0%} of the rows rightly for "
-            f"{giveaway['target']}. If {them} part of the diagnosis, or known only after it, the scores below mean "
-            "nothing: use data.drop and run again.",
-            "warning",
-            f"{listed(columns)} may give the answer away.",
-        )
+    for lead, text in giveaway_warnings(run.data):
+        yield Paragraph(text, "warning", lead)
 
 
 def _failure(failure: dict) -> str:
