@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_limits
 
 from gastudy import splits
 from gastudy.evidence.comparisons import paired_difference, signal_p_values
-from gastudy.evidence.estimate import ALPHA
 from gastudy.evidence.held_out import HeldOut
+from gastudy.evidence.level import ALPHA
 from gastudy.evidence.metrics import accuracy, auc_estimate
 
 FEATURES, INFORMATIVE, FOLDS = 30, 5, 5

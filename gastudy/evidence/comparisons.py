@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from gastudy.evidence.estimate import ALPHA, Estimate
+from gastudy.evidence.estimate import Estimate
+from gastudy.evidence.level import ALPHA
 
 CHANCE_AUC = 0.5
 BOOTSTRAP_SAMPLES = 1000

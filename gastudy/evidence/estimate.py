@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import betainc, betaincinv, stdtrit
 
-ALPHA = 0.05
+from gastudy.evidence.level import ALPHA
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,9 @@ class Estimate:
     patients, rows : float
         What one repeat's figure rests on. For a metric that is not a plain share, the size of an equally precise one.
     inflation : float
-        The design's factor on one repeat's variance; exactly 1 if the interval is that of a single test set.
+        The design's factor on one repeat's variance.
+    single_test : bool
+        Whether the interval is that of one test set, Clopper and Pearson's, and not Jeffreys's.
     bounds : (float, float) or None
         The metric's range, or None if it has none. Equal bounds mean that the value is known exactly.
     """
@@ -35,6 +37,7 @@ class Estimate:
     patients: float
     rows: float
     inflation: float
+    single_test: bool
     bounds: tuple[float, float] | None = (0.0, 1.0)
 
     @cached_property
@@ -66,8 +69,8 @@ class Estimate:
         return 1.0 if successes == 0 else float(betainc(*self._beta_shapes(successes, failures), share))
 
     def _beta_shapes(self, successes: float, failures: float) -> tuple[float, float]:
-        """The beta distribution of the lower limit: Clopper and Pearson's for a single test set, else Jeffreys's."""
-        return (successes, failures + 1) if self.inflation == 1 else (successes + 0.5, failures + 0.5)
+        """The beta distribution of the lower limit."""
+        return (successes, failures + 1) if self.single_test else (successes + 0.5, failures + 0.5)
 
     @cached_property
     def _effective_counts(self) -> tuple[float, float]:

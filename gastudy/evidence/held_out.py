@@ -87,9 +87,9 @@ class HeldOut:
         bounds: tuple[float, float] | None = (0.0, 1.0),
     ) -> Estimate:
         """Build an estimate from each prediction's influence on its repeat, and the repeats where it is `defined`."""
-        influence = self.by_patient(deviations)
+        influence, repeats = self.by_patient(deviations), int(defined.sum())
         patients, rows = size
-        return Estimate(float(value), influence, int(defined.sum()), patients, rows, self.inflation, bounds)
+        return Estimate(float(value), influence, repeats, patients, rows, self.inflation, self.single_test, bounds)
 
     def undefined(self) -> Estimate:
         """Return the estimate of a metric that these predictions do not define."""
@@ -109,12 +109,18 @@ class HeldOut:
     @cached_property
     def inflation(self) -> float:
         """The variance of the mean over repeats, as a multiple of the variance within one repeat."""
-        if self.cross_validated:
-            return REUSE_INFLATION
-        # Repeated hold-out gains only by the patients that other repeats left untested, and cannot lose.
+        return 1.0 if self.single_test else REUSE_INFLATION * (1.0 if self.cross_validated else self._overlap)
+
+    @cached_property
+    def single_test(self) -> bool:
+        """Whether the evidence is that of one test set: repeats that test few new patients gain and lose nothing."""
+        return not self.cross_validated and REUSE_INFLATION * self._overlap >= 1
+
+    @cached_property
+    def _overlap(self) -> float:
+        """The chance that a patient tested in one repeat is tested in a repeat drawn at random."""
         times_tested = np.count_nonzero(self.by_patient(np.ones(len(self.actual))), axis=0)
-        overlap = np.square(times_tested).sum() / (times_tested.sum() * len(np.unique(self.repeat)))
-        return min(1.0, REUSE_INFLATION * float(overlap))
+        return float(np.square(times_tested).sum() / (times_tested.sum() * len(np.unique(self.repeat))))
 
     @cached_property
     def _cells(self) -> tuple[np.ndarray, int]:

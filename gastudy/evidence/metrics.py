@@ -103,7 +103,7 @@ def balanced_accuracy(held_out: HeldOut) -> Estimate:
     influence = np.mean([part.influence * np.sqrt(repeats / part.repeats) for part in recalls], axis=0)
     patients, rows = len(recalls) * _harmonic_mean([np.array([part.patients, part.rows]) for part in recalls])
     value = float(np.mean([part.value for part in recalls]))
-    return Estimate(value, influence, repeats, patients, rows, held_out.inflation)
+    return replace(recalls[0], value=value, influence=influence, repeats=repeats, patients=patients, rows=rows)
 
 
 def kappa(held_out: HeldOut) -> Estimate:

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from gastudy.evidence.level import ALPHA
 from gastudy.outcome import Target
 from gastudy.report.document import Number, Paragraph
 from gastudy.report.run import Run
 from gastudy.report.wording import PValue, counted, difference, listed, sentences, with_interval
 
 # As in evidence.estimate, whose import of scipy would slow the terminal report.
-ALPHA = 0.05
 USEFUL_AUC = 0.7
 WIDEST_PRECISE_INTERVAL = 0.2
 WORTHWHILE_GAIN = 0.05
