@@ -1,5 +1,6 @@
 """Ranking by divergence (Yıldız et al. 2012)."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from gastudy.selection.scatter import Scatter
 from gastudy.selection.selector import Always, Selection, Selector
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class DivergenceSelector(Selector):
     """Forward search on tr(W⁻¹B), where W and B are the within- and between-class sums of squares.
 
@@ -29,20 +31,11 @@ class DivergenceSelector(Selector):
         Has no effect, since the search draws nothing.
     """
 
-    def __init__(
-        self,
-        *,
-        max_features: PositiveInt = 10,
-        always: Always = (),
-        ridge: NonNegativeFloat = 1e-6,
-        feature_blocks: FeatureBlocks | None = None,
-        random_state: NonNegativeInt | None = None,
-    ) -> None:
-        self.max_features = max_features
-        self.always = always
-        self.ridge = ridge
-        self.feature_blocks = feature_blocks
-        self.random_state = random_state
+    max_features: PositiveInt = 10
+    always: Always = ()
+    ridge: NonNegativeFloat = 1e-6
+    feature_blocks: FeatureBlocks | None = None
+    random_state: NonNegativeInt | None = None
 
     def _method(self, settings: dict[str, Any]) -> str:
         return "a forward search on the divergence between classes"

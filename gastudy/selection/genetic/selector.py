@@ -1,7 +1,7 @@
 """Feature selection by evolving masks (Feng and Wu 2018), within a cap and a budget."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Any, ClassVar
 
@@ -32,6 +32,7 @@ WINNING_Z = 3.0
 FEATURE_PRICE = 0.003
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class GeneticSelector(Selector):
     """Evolves masks over the features, scored on inner folds of the training rows.
 
@@ -61,30 +62,16 @@ class GeneticSelector(Selector):
 
     presets: ClassVar = {"tuned": {"population": 24, "generations": 8}, "paper": {"population": 20, "generations": 100}}
 
-    def __init__(
-        self,
-        *,
-        preset: Preset = "tuned",
-        max_features: PositiveInt | None = None,
-        always: Always = (),
-        costs: Costs | None = None,
-        budget: NonNegativeFloat | None = None,
-        population: Population | None = None,
-        generations: NonNegativeInt | None = None,
-        folds: Annotated[int, Field(ge=2)] = 3,
-        feature_blocks: FeatureBlocks | None = None,
-        random_state: NonNegativeInt | None = None,
-    ) -> None:
-        self.preset = preset
-        self.max_features = max_features
-        self.always = always
-        self.costs = costs
-        self.budget = budget
-        self.population = population
-        self.generations = generations
-        self.folds = folds
-        self.feature_blocks = feature_blocks
-        self.random_state = random_state
+    preset: Preset = "tuned"
+    max_features: PositiveInt | None = None
+    always: Always = ()
+    costs: Costs | None = None
+    budget: NonNegativeFloat | None = None
+    population: Population | None = None
+    generations: NonNegativeInt | None = None
+    folds: Annotated[int, Field(ge=2)] = 3
+    feature_blocks: FeatureBlocks | None = None
+    random_state: NonNegativeInt | None = None
 
     def _method(self, settings: dict[str, Any]) -> str:
         return "a genetic search over subsets, scored within the training rows"

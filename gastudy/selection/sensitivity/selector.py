@@ -1,5 +1,6 @@
 """Input reduction by sensitivity analysis (Anikin and Chapkin)."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -16,6 +17,7 @@ from gastudy.selection.sensitivity.stages import StageTrainer
 MAX_PAPER_ROWS = 5000
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class SensitivitySelector(Selector):
     """Trains a network, drops the inputs that move its outputs least, trains a new one, and so on.
 
@@ -54,36 +56,19 @@ class SensitivitySelector(Selector):
         "paper": {"stop": "tolerance", "hidden": 16, "epochs": 500},
     }
 
-    def __init__(
-        self,
-        *,
-        preset: Preset = "tuned",
-        direction: Literal["bottom_up", "top_down"] = "bottom_up",
-        recovery: Literal["halve", "restore"] = "halve",
-        stop: Literal["validation", "tolerance"] | None = None,
-        tolerance: Annotated[float, Field(gt=0, lt=1)] = 0.25,
-        cut: Annotated[float, Field(gt=0, lt=1)] = 0.35,
-        shift: PositiveFloat = 0.1,
-        hidden: PositiveInt | None = None,
-        epochs: PositiveInt | None = None,
-        max_features: PositiveInt | None = None,
-        always: Always = (),
-        feature_blocks: FeatureBlocks | None = None,
-        random_state: NonNegativeInt | None = None,
-    ) -> None:
-        self.preset = preset
-        self.direction = direction
-        self.recovery = recovery
-        self.stop = stop
-        self.tolerance = tolerance
-        self.cut = cut
-        self.shift = shift
-        self.hidden = hidden
-        self.epochs = epochs
-        self.max_features = max_features
-        self.always = always
-        self.feature_blocks = feature_blocks
-        self.random_state = random_state
+    preset: Preset = "tuned"
+    direction: Literal["bottom_up", "top_down"] = "bottom_up"
+    recovery: Literal["halve", "restore"] = "halve"
+    stop: Literal["validation", "tolerance"] | None = None
+    tolerance: Annotated[float, Field(gt=0, lt=1)] = 0.25
+    cut: Annotated[float, Field(gt=0, lt=1)] = 0.35
+    shift: PositiveFloat = 0.1
+    hidden: PositiveInt | None = None
+    epochs: PositiveInt | None = None
+    max_features: PositiveInt | None = None
+    always: Always = ()
+    feature_blocks: FeatureBlocks | None = None
+    random_state: NonNegativeInt | None = None
 
     def settings(self) -> dict[str, Any]:
         settings = super().settings()
