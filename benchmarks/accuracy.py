@@ -13,7 +13,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.tables import CONFIRMATION, DEVELOPMENT, Table
+from benchmarks.tables import CONFIRMATION, DEVELOPMENT, FOLDS, Table, splits_of
 from benchmarks.timing import print_table
 from gastudy import BackpropClassifier, CommitteeClassifier, GeneticSelector, HyperplaneClassifier
 from gastudy.classifiers.baselines import Lasso, Logistic, without_unused
@@ -22,9 +22,7 @@ from gastudy.evidence.estimate import Estimate
 from gastudy.evidence.held_out import HeldOut
 from gastudy.evidence.metrics import auc_estimate
 from gastudy.model.encoder import Encoder
-from gastudy.splits import cross_validation
 
-FOLDS, REPEATS = 5, 3
 Blocks = dict[str, list[int]]
 
 
@@ -85,12 +83,8 @@ def fit_all(features: pd.DataFrame, y: np.ndarray, train: np.ndarray, test: np.n
 
 def evaluate(table: Table) -> dict[str, tuple[Estimate, float, float]]:
     """Each model's AUC, mean features and mean planes."""
-    features, y = table[0].rename(columns=str), table[1].to_numpy(dtype=int)
-    features = features.astype(
-        {name: float if kind.kind in "biuf" else "category" for name, kind in features.dtypes.items()}
-    )
-    rng = np.random.default_rng(0)
-    splits = [split for _ in range(REPEATS) for split in cross_validation(y[:, None], np.arange(len(y)), FOLDS, rng)]
+    features, y = table
+    splits = splits_of(y)
     fits = Parallel(n_jobs=-1)(delayed(fit_all)(features, y, *split, seed) for seed, split in enumerate(splits))
     patient = np.concatenate([test for _, test in splits])
     fit = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])
@@ -137,8 +131,8 @@ def report(title: str, suite: dict[str, Callable[[], Table]]) -> None:
 
 
 def development() -> None:
-    report("The nine development tables", DEVELOPMENT)
+    report("The development tables", DEVELOPMENT)
 
 
 def confirmation() -> None:
-    report("The five confirmation tables", CONFIRMATION)
+    report("The confirmation tables", CONFIRMATION)
