@@ -1,11 +1,17 @@
 """A terminal on which users' text stays text."""
 
+import re
 from collections.abc import Iterator
 
 from rich.console import Console, ConsoleOptions, RenderableType
 from rich.segment import Segment
 
-_CONTROL_CHARACTERS = {code: "\ufffd" for code in [*range(32), *range(127, 160)] if chr(code) not in "\n\t"}
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Mark the characters that a terminal would obey, or that XML and UTF-8 cannot hold."""
+    return _UNPRINTABLE.sub("\ufffd", text)
 
 
 class PlainConsole(Console):
@@ -16,7 +22,4 @@ class PlainConsole(Console):
 
     def render(self, renderable: RenderableType, options: ConsoleOptions | None = None) -> Iterator[Segment]:
         for segment in super().render(renderable, options):
-            if segment.control or segment.text.isprintable():
-                yield segment
-            else:
-                yield Segment(segment.text.translate(_CONTROL_CHARACTERS), segment.style)
+            yield segment if segment.control else Segment(printable(segment.text), segment.style)

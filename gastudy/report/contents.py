@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
-from gastudy.report.document import Block, Figure, Heading, Table, with_unique_names
+from gastudy.report.document import Block, Figure, Heading, Table, finished
 from gastudy.report.run import Run
 from gastudy.report.sections import (
     conclusions,
@@ -88,7 +88,7 @@ def compose(run: Run, chapters: Chapters) -> list[Block]:
     for heading, sections in chapters.items() if run.scored else ():
         if content := _blocks(run, sections):
             blocks += [Heading(heading), *content] if heading else content
-    return with_unique_names(blocks)
+    return finished(blocks)
 
 
 def _blocks(run: Run, sections: Sequence[Section]) -> list[Block]:

@@ -6,8 +6,9 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+from gastudy.terminal import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -94,8 +95,9 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     note: str = ""
     keys: int = 1
+    label: str = ""
 
-    @cached_property
+    @property
     def numeric(self) -> list[bool]:
         """Whether each column holds figures, which are aligned right and never wrapped."""
         return [any(not isinstance(row[column], str) for row in self.rows) for column in range(len(self.columns))]
@@ -125,6 +127,7 @@ class Figure:
     columns: int = 3
     height: float = 1.9
     row_height: float = 0.17
+    label: str = ""
 
     @property
     def wraps_rows(self) -> bool:
@@ -153,24 +156,22 @@ def title_of(blocks: Sequence[Block]) -> str:
     return next((block.text for block in blocks if isinstance(block, Heading)), "gastudy")
 
 
-def numbered(blocks: Sequence[Block]) -> Iterator[tuple[Block, str]]:
-    """Pair each block with its label, such as "Table 3.", which is empty for text."""
+def finished(blocks: Sequence[Block]) -> list[Block]:
+    """Make the text printable, label the tables and figures ("Table 3"), and give each a file name of its own."""
     seen: Counter[str] = Counter()
-    for block in blocks:
-        kind = type(block).__name__
-        seen[kind] += 1
-        yield block, f"{kind} {seen[kind]}." if isinstance(block, Table | Figure) else ""
-
-
-def with_unique_names(blocks: Sequence[Block]) -> list[Block]:
-    """Number the tables, and the figures, that share a name, so that no file replaces another."""
-    seen: Counter[tuple[type, str]] = Counter()
-    renamed = []
+    done = []
     for block in blocks:
         if isinstance(block, Table | Figure):
-            key = (type(block), block.name)
-            seen[key] += 1
-            if seen[key] > 1:
-                block = replace(block, name=f"{block.name}_{seen[key]}")
-        renamed.append(block)
-    return renamed
+            kind = type(block).__name__
+            seen.update([kind, key := f"{kind} {block.name}"])
+            block = replace(block, label=f"{kind} {seen[kind]}", name=block.name + f"_{seen[key]}" * (seen[key] > 1))
+        done.append(replace(block, **_reworded(vars(block), printable)))
+    return done
+
+
+def _reworded(part: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(part, dict):
+        return {key: _reworded(value, change) for key, value in part.items()}
+    if isinstance(part, list | tuple):
+        return [_reworded(item, change) for item in part]
+    return change(part) if isinstance(part, str) else part

@@ -1,18 +1,20 @@
-"""Send blocks to the terminal or to files, in any format. Each writer is imported only when it is used."""
-
-from __future__ import annotations
+"""Send blocks to the terminal or to files, in any format. A writer that is slow to import waits until it is used."""
 
 import re
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
+
+from rich.console import Console
 
 from gastudy.errors import InputError
-from gastudy.report.document import Block, Figure, Table, with_unique_names
-
-if TYPE_CHECKING:
-    from rich.console import Console
+from gastudy.files import replacing
+from gastudy.report.document import Block, Figure, Table, finished
+from gastudy.report.writers.console import print_blocks, to_text
+from gastudy.report.writers.latex import to_latex
+from gastudy.report.writers.markdown import to_markdown
+from gastudy.terminal import PlainConsole
 
 
 class Format(StrEnum):
@@ -26,14 +28,7 @@ class Format(StrEnum):
     HTML = "html"
 
 
-SUFFIXES = {
-    Format.TERMINAL: ".txt",
-    Format.MARKDOWN: ".md",
-    Format.CSV: ".csv",
-    Format.LATEX: ".tex",
-    Format.DOCX: ".docx",
-    Format.HTML: ".html",
-}
+SUFFIXES = dict(zip(Format, (".txt", ".md", ".csv", ".tex", ".docx", ".html"), strict=True))
 
 
 def choose_format(format: str | None, output: Path | None) -> Format:
@@ -53,30 +48,17 @@ def choose_format(format: str | None, output: Path | None) -> Format:
 def emit(
     blocks: Sequence[Block], format: str | None, output: Path | None, console: Console, *, overwrite: bool = False
 ) -> None:
-    """Print the blocks, or write them to `output`.
+    """Print the blocks, or write them to `output`, which for CSV may be a folder that gets one file a table.
 
-    Parameters
-    ----------
-    blocks : sequence of Block
-    format : str or None
-        A `Format`; by default, the one that the suffix of `output` names.
-    output : Path or None
-        The file to write. For CSV, a name without a suffix is a folder that gets one file a table.
-        Markdown and LaTeX put their figures in a folder beside the file, and leave them out when printed.
-    console : Console
-        Where the document goes without `output`.
-    overwrite : bool
-        Whether files that exist may be replaced.
+    Markdown and LaTeX put their figures in a folder beside the file, and leave them out when printed.
     """
     format = choose_format(format, output)
-    blocks = with_unique_names(blocks)
+    blocks = finished(blocks)
     if format == Format.CSV and (output is None or output.suffix):
         blocks = _lone_table(blocks) or blocks
     if output:
         write_files(_files(blocks, format, output), overwrite=overwrite)
     elif format == Format.TERMINAL:
-        from gastudy.report.writers.console import print_blocks
-
         print_blocks(blocks, console)
     elif format == Format.DOCX:
         raise InputError("A Word document cannot be printed. Name its file, as in --output tables.docx.")
@@ -87,19 +69,13 @@ def emit(
 
 def pictures(blocks: Sequence[Block], kind: Literal["svg", "png"]) -> dict[str, bytes]:
     """Draw every figure, and return the files' contents by figure name."""
-    figures = [block for block in blocks if isinstance(block, Figure)]
-    if not figures:
-        return {}
     from gastudy.report.drawing import render
 
-    return {figure.name: render(figure, kind) for figure in figures}
+    return {block.name: render(block, kind) for block in blocks if isinstance(block, Figure)}
 
 
 def _lone_table(blocks: Sequence[Block]) -> list[Block]:
     """If there is just one table, return it and say the rest on standard error, so that the CSV is a plain table."""
-    from gastudy.report.writers.console import print_blocks
-    from gastudy.terminal import PlainConsole
-
     tables = [block for block in blocks if isinstance(block, Table)]
     if len(tables) != 1:
         return []
@@ -111,7 +87,7 @@ def _files(blocks: Sequence[Block], format: Format, output: Path) -> dict[Path, 
     if format == Format.DOCX:
         from gastudy.report.writers.word import to_docx
 
-        return {output: to_docx(blocks)}
+        return {output: to_docx(blocks, pictures(blocks, "png"))}
     # Without the byte-order mark, Excel garbles every letter outside ASCII.
     encoding = "utf-8-sig" if format == Format.CSV else "utf-8"
     if format == Format.CSV and not output.suffix:
@@ -132,12 +108,8 @@ def _files(blocks: Sequence[Block], format: Format, output: Path) -> dict[Path, 
 def _text(blocks: Sequence[Block], format: Format, figure_folder: str) -> str:
     match format:
         case Format.MARKDOWN:
-            from gastudy.report.writers.markdown import to_markdown
-
             return to_markdown(blocks, figure_folder)
         case Format.LATEX:
-            from gastudy.report.writers.latex import to_latex
-
             return to_latex(blocks, figure_folder)
         case Format.HTML:
             from gastudy.report.writers.html import to_html
@@ -148,22 +120,11 @@ def _text(blocks: Sequence[Block], format: Format, figure_folder: str) -> str:
 
             return table_to_csv(blocks[0]) if len(blocks) == 1 and isinstance(blocks[0], Table) else to_csv(blocks)
         case _:
-            from rich.text import Text
-
-            from gastudy.report.writers.console import print_blocks
-            from gastudy.terminal import PlainConsole
-
-            console = PlainConsole()
-            console.width = 100
-            with console.capture() as capture:
-                print_blocks(blocks, console)
-            return Text.from_ansi(capture.get()).plain
+            return to_text(blocks)
 
 
 def write_files(files: dict[Path, bytes], *, overwrite: bool) -> None:
     """Write the files in order, or none of them if one is in the way."""
-    from gastudy.files import replacing
-
     for path in files:
         if path.is_dir():
             raise InputError(f"{path}: this is a folder. Give --output the name of a file.")

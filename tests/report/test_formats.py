@@ -3,6 +3,7 @@ import html
 import io
 import math
 import re
+from xml.etree import ElementTree
 
 import docx
 import pytest
@@ -13,6 +14,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from gastudy.errors import InputError
+from gastudy.report import drawing
 from gastudy.report.document import Bullets, Figure, Heading, Number, Panel, Paragraph, Table
 from gastudy.report.formats import choose_format, emit
 from gastudy.report.wording import PValue, listed, measured
@@ -146,3 +148,29 @@ def test_the_format_and_the_name_must_agree(tmp_path):
     for format, name in [("latex", "a.docx"), (None, "a.pdf"), ("csv", "a.xlsx"), (None, "a"), ("terminal", "a.docx")]:
         with pytest.raises(InputError, match=name):
             choose_format(format, tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["a.docx", "a.html", "a.tex", "a.md", "a.csv", "a.txt"])
+def test_control_characters_break_no_format(tmp_path, name):
+    text = "a\x00\x07\x1b[2J\x0b\uffff\udc80z"
+    panel = Panel(lambda axes: axes.plot([0, 1], label="a\x07z"), "a\x1bz")
+    blocks = [Heading(text, 1), Paragraph(text), Bullets([text]), Table("t", text, [text], [[text]], text)]
+    emit([*blocks, Figure("f", text, [panel])], None, tmp_path / name, Console())
+    if name == "a.docx":
+        assert docx.Document(tmp_path / name).tables[0].cell(1, 0).text == "a���[2J���z"
+    else:
+        assert (tmp_path / name).read_text(encoding="utf-8-sig").replace("\n", "").isprintable()
+    for picture in tmp_path.rglob("*.svg"):
+        assert "a�z" in ElementTree.parse(picture).getroot().itertext()
+
+
+def test_letters_that_no_font_has_get_one_plain_notice(monkeypatch, recwarn):
+    said = []
+    monkeypatch.setitem(drawing.STYLE, "font.family", ["DejaVu Sans"])
+    monkeypatch.setattr(drawing, "_say_once", said.append)
+    figure = Figure("f", "", [Panel(lambda axes: axes.plot([0, 1], label="孕周"), "年龄", rows=["血糖"])])
+    assert "血糖" in drawing.render(figure, "svg").decode()
+    assert not said
+    drawing.render(figure, "png")
+    assert len(said) == 1
+    assert not recwarn

@@ -1,5 +1,6 @@
 """Blocks in a terminal. Everything is printed as `Text`, so that brackets and colons in a name are never markup."""
 
+import io
 from collections.abc import Sequence
 from textwrap import TextWrapper
 
@@ -49,12 +50,17 @@ def print_blocks(blocks: Sequence[Block], console: Console) -> None:
                     say(block.note, STYLES["note"])
 
 
+def to_text(blocks: Sequence[Block]) -> str:
+    """Return what `print_blocks` prints, without colours."""
+    file = io.StringIO()
+    print_blocks(blocks, Console(file=file, width=LONGEST_LINE, color_system=None))
+    return file.getvalue()
+
+
 def _grid(table: Table, widths: list[int]) -> Grid:
     grid = Grid(box=RULED, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for column, (header, width) in enumerate(zip(table.columns, widths, strict=True)):
-        grid.add_column(
-            Text(header), justify="right" if table.numeric[column] else "left", overflow="fold", width=width
-        )
+    for header, width, is_numeric in zip(table.columns, widths, table.numeric, strict=True):
+        grid.add_column(Text(header), justify="right" if is_numeric else "left", overflow="fold", width=width)
     for row in table.rows:
         grid.add_row(*(Text(str(cell)) for cell in row))
     return grid

@@ -91,7 +91,7 @@ def _block(block: Block, figure_folder: str) -> str:
 
 
 def _table(table: Table, widths: list[float]) -> str:
-    columns = "".join(f"{'R' if table.numeric[c] else 'L'}{{{w:.4f}}}" for c, w in enumerate(widths))
+    columns = "".join(f"{'LR'[n]}{{{w:.4f}}}" for n, w in zip(table.numeric, widths, strict=True))
     header = f"\\toprule\n{_row(table.columns)}\n\\midrule"
     # longtable counts every table, so a part that continues one gives its number back.
     caption, recount = (rf"\caption{{{_escape(table.caption)}}}\\", "") if table.caption else ("", UNCOUNT)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
-from gastudy.report.document import Block, Bullets, Figure, Heading, Paragraph, Table, numbered
+from gastudy.report.document import Block, Bullets, Figure, Heading, Paragraph, Table
 
 # An underscore inside a word is not emphasis, so the usual column names stay readable in the source.
 MARKUP = re.compile(r"[\\`*\[\]<>|$~&#]|(?<![^\W_])_|_(?![^\W_])")
@@ -13,10 +13,10 @@ LIST_MARKER = re.compile(r"^(\d*)([-+.)])(?=[\s-]|$)")
 
 def to_markdown(blocks: Sequence[Block], figure_folder: str) -> str:
     """Return the document; figures are links to SVG files in `figure_folder`."""
-    return "\n\n".join(_block(block, label, figure_folder) for block, label in numbered(blocks)) + "\n"
+    return "\n\n".join(_block(block, figure_folder) for block in blocks) + "\n"
 
 
-def _block(block: Block, label: str, figure_folder: str) -> str:
+def _block(block: Block, figure_folder: str) -> str:
     match block:
         case Heading():
             return f"{'#' * block.level} {_escape(block.text)}"
@@ -28,11 +28,13 @@ def _block(block: Block, label: str, figure_folder: str) -> str:
         case Table():
             rule = "|" + "".join(" ---: |" if numeric else " --- |" for numeric in block.numeric)
             lines = [_row(block.columns), rule, *map(_row, block.rows)]
-            return (
-                f"**{label}** {_escape(block.caption)}\n\n" + "\n".join(lines) + f"\n\n{_escape(block.note)}".rstrip()
-            )
+            return f"{_caption(block)}\n\n" + "\n".join(lines) + f"\n\n{_escape(block.note)}".rstrip()
         case Figure():
-            return f"![{label}]({quote(figure_folder)}/{block.name}.svg)\n\n**{label}** {_escape(block.caption)}"
+            return f"![{block.label}]({quote(figure_folder)}/{block.name}.svg)\n\n{_caption(block)}"
+
+
+def _caption(block: Table | Figure) -> str:
+    return f"**{block.label}.** {_escape(block.caption)}"
 
 
 def _row(cells: Iterable[object]) -> str:

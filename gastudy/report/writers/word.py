@@ -1,7 +1,7 @@
 """Blocks as a Word document, in Word's own styles, so that a journal's template restyles them."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import docx
 from docx.document import Document
@@ -11,7 +11,7 @@ from docx.oxml.ns import nsdecls
 from docx.shared import Mm, Pt, RGBColor
 from docx.text.paragraph import Paragraph as WordParagraph
 
-from gastudy.report.document import Block, Bullets, Figure, Heading, Paragraph, Table, numbered, title_of
+from gastudy.report.document import Block, Bullets, Figure, Heading, Paragraph, Table, title_of
 from gastudy.report.writers.columns import fit_page
 
 TEXT_WIDTH_MM = 170
@@ -25,11 +25,11 @@ TABLE_STYLE = f"""<w:style {nsdecls("w")} w:type="table" w:customStyle="1" w:sty
 </w:tblStylePr></w:style>"""
 
 
-def to_docx(blocks: Sequence[Block]) -> bytes:
-    """Return the file's bytes, with the figures inside it at 300 dpi."""
+def to_docx(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> bytes:
+    """Return the file's bytes, with the PNG `pictures` inside it."""
     document = _blank_document()
     document.core_properties.title = title_of(blocks)[:255]
-    for block, label in numbered(blocks):
+    for block in blocks:
         match block:
             case Heading():
                 document.add_heading(block.text, block.level - 1)
@@ -39,16 +39,14 @@ def to_docx(blocks: Sequence[Block]) -> bytes:
                 for item in block.items:
                     document.add_paragraph(item, "List Bullet")
             case Table():
-                _add_text(document, label, block.caption, "Caption").paragraph_format.keep_with_next = True
+                _add_text(document, f"{block.label}.", block.caption, "Caption").paragraph_format.keep_with_next = True
                 for part, widths in fit_page(block):
                     _add_table(document, part, widths)
                     document.add_paragraph(part.note, "Note")
             case Figure():
-                from gastudy.report.drawing import render
-
-                document.add_picture(io.BytesIO(render(block, "png")), width=Mm(TEXT_WIDTH_MM))
+                document.add_picture(io.BytesIO(pictures[block.name]), width=Mm(TEXT_WIDTH_MM))
                 document.paragraphs[-1].paragraph_format.keep_with_next = True
-                _add_text(document, label, block.caption, "Caption")
+                _add_text(document, f"{block.label}.", block.caption, "Caption")
     file = io.BytesIO()
     document.save(file)
     return file.getvalue()
@@ -93,14 +91,14 @@ def _add_table(document: Document, table: Table, widths: list[float]) -> None:
     grid.autofit = False
     for column, width in zip(grid.columns, widths, strict=True):
         column.width = Mm(width * TEXT_WIDTH_MM)
-    style = document.styles["Table Text"].style_id
+    style, numeric = document.styles["Table Text"].style_id, table.numeric
 
     for number, values in enumerate([table.columns, *table.rows]):
         row = grid.add_row()
         # python-docx has no names for "never split this row" and "repeat it on every page".
         for setting in ("cantSplit", "tblHeader") if number == 0 else ("cantSplit",):
             row._tr.get_or_add_trPr().append(parse_xml(f"<w:{setting} {nsdecls('w')}/>"))
-        for cell, value, is_numeric in zip(row.cells, values, table.numeric, strict=True):
+        for cell, value, is_numeric in zip(row.cells, values, numeric, strict=True):
             paragraph = cell.paragraphs[0]
             paragraph._p.style = style  # By name, each cell would search all the styles.
             paragraph.add_run(str(value))
