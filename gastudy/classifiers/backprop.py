@@ -1,5 +1,6 @@
 """GA-BP (Feng and Wu 2018): a network of one tanh layer, started from evolved or random weights."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -19,8 +20,16 @@ from gastudy.model.scaling import Rescale, network_inputs
 
 MAX_WEIGHTS = 1_000_000
 MAX_LM_STEP = 5e9
+TRAINED_BY = {
+    "auto": "Levenberg–Marquardt (or resilient backpropagation where rows and weights were both many)",
+    "lm": "Levenberg–Marquardt",
+    "bayes": "Levenberg–Marquardt with Bayesian regularisation",
+    "gd": "gradient descent with momentum",
+    "rprop": "resilient backpropagation",
+}
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class BackpropClassifier(Classifier):
     """A network with one hidden layer of tanh units, for two or more classes or for several labels.
 
@@ -73,36 +82,19 @@ class BackpropClassifier(Classifier):
         },
     }
 
-    def __init__(
-        self,
-        *,
-        preset: Preset = "tuned",
-        hidden: PositiveInt | Literal["mean", "log"] | None = None,
-        init: Literal["genetic", "random"] | None = None,
-        trainer: Trainer | None = None,
-        decay: NonNegativeFloat | Literal["auto"] | None = None,
-        goal: NonNegativeFloat | None = None,
-        epochs: PositiveInt | None = None,
-        learning_rate: PositiveFloat = 0.1,
-        momentum: Annotated[float, Field(ge=0, lt=1)] = 0.9,
-        population: Population = 20,
-        generations: NonNegativeInt | None = None,
-        feature_blocks: FeatureBlocks | None = None,
-        random_state: NonNegativeInt | None = None,
-    ) -> None:
-        self.preset = preset
-        self.hidden = hidden
-        self.init = init
-        self.trainer = trainer
-        self.decay = decay
-        self.goal = goal
-        self.epochs = epochs
-        self.learning_rate = learning_rate
-        self.momentum = momentum
-        self.population = population
-        self.generations = generations
-        self.feature_blocks = feature_blocks
-        self.random_state = random_state
+    preset: Preset = "tuned"
+    hidden: PositiveInt | Literal["mean", "log"] | None = None
+    init: Literal["genetic", "random"] | None = None
+    trainer: Trainer | None = None
+    decay: NonNegativeFloat | Literal["auto"] | None = None
+    goal: NonNegativeFloat | None = None
+    epochs: PositiveInt | None = None
+    learning_rate: PositiveFloat = 0.1
+    momentum: Annotated[float, Field(ge=0, lt=1)] = 0.9
+    population: Population = 20
+    generations: NonNegativeInt | None = None
+    feature_blocks: FeatureBlocks | None = None
+    random_state: NonNegativeInt | None = None
 
     def settings(self) -> dict[str, Any]:
         settings = super().settings()
@@ -113,6 +105,29 @@ class BackpropClassifier(Classifier):
             if self.generations is None:
                 settings["generations"] = 300
         return settings
+
+    def describe(self) -> str:
+        settings = self.settings()
+        published, trainer = self.preset == "paper", settings["trainer"]
+        units = f"{settings['hidden']} " if isinstance(settings["hidden"], int) else ""
+        scaling = "inputs scaled to ±1" if published else "inputs made less skewed (asinh) and standardised"
+        decay = {"auto": " with weight decay chosen on inner folds", 0: ""}.get(settings["decay"], " with weight decay")
+        start = "weights evolved by a genetic algorithm" if settings["init"] == "genetic" else "random weights"
+        return (
+            f"a neural network with one hidden layer of {units}tanh units and {scaling}, which minimised "
+            f"{'squared error' if published else 'cross-entropy'}{decay}, started from {start} and was "
+            f"{'not trained further' if trainer == 'none' else f'trained by {TRAINED_BY[trainer]}'}"
+        )
+
+    def idle_settings(self) -> dict[str, str]:
+        settings, idle = self.settings(), {}
+        if settings["trainer"] != "gd":
+            idle |= dict.fromkeys(("learning_rate", "momentum"), "only `trainer: gd` uses it")
+        if settings["trainer"] == "none":
+            idle |= dict.fromkeys(("goal", "epochs"), "`trainer` is none")
+        if settings["init"] == "random":
+            idle |= dict.fromkeys(("population", "generations"), "`init` is random")
+        return idle
 
     def _check_size(self, settings: dict[str, Any], n_rows: int, n_columns: int, n_outputs: int) -> None:
         hidden = _hidden_units(settings["hidden"], n_columns, n_outputs)

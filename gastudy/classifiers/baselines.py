@@ -3,6 +3,7 @@
 import threading
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -25,16 +26,22 @@ TREES = 200
 _SOLVER_LOCK = threading.Lock()
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Baseline(Classifier):
     """A baseline has no settings, no hidden nodes and no search to report."""
 
-    def __init__(self, *, random_state: int | None = None, feature_blocks: FeatureBlocks | None = None) -> None:
-        self.random_state = random_state
-        self.feature_blocks = feature_blocks
+    random_state: int | None = None
+    feature_blocks: FeatureBlocks | None = None
+
+    def _is_used(self) -> np.ndarray:
+        return self.predictor_.members[0].first_layer()[0].any(axis=1)
 
 
 class Majority(Baseline):
     """Gives everyone the class shares of the training rows."""
+
+    def describe(self) -> str:
+        return "always naming the commonest training class"
 
     def _train(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> Network:
         log_counts = np.log(np.bincount(sample.y[:, 0]))
@@ -44,6 +51,9 @@ class Majority(Baseline):
 
 class Logistic(Baseline):
     """Ridge logistic regression on standardised columns, with the penalty that has the lowest inner log loss."""
+
+    def describe(self) -> str:
+        return "ridge logistic regression on all standardised predictors, its penalty chosen on inner folds"
 
     def _train(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> Network:
         seed = int(rng.integers(2**31))
@@ -91,6 +101,11 @@ class Logistic(Baseline):
 class Lasso(Logistic):
     """Like `Logistic`, with an L1 penalty, which sets weights to zero."""
 
+    selects = True
+
+    def describe(self) -> str:
+        return "lasso logistic regression, its penalty chosen on inner folds"
+
     def _solver(self, n_classes: int, seed: int) -> LogisticRegression:
         if n_classes > 2:
             return LogisticRegression(l1_ratio=1, solver="saga", tol=1e-3, warm_start=True, random_state=seed)
@@ -101,19 +116,17 @@ class Lasso(Logistic):
 class Forest(Baseline):
     """scikit-learn's random forest with its default settings, apart from more trees."""
 
+    def describe(self) -> str:
+        return "a random forest"
+
+    def _is_used(self) -> np.ndarray:
+        return np.ones(self.n_features_in_, dtype=bool)
+
     def _train(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> Any:
         from sklearn.ensemble import RandomForestClassifier
 
         self.calibrated_ = False
         return RandomForestClassifier(TREES, random_state=int(rng.integers(2**31))).fit(sample.X, sample.y[:, 0])
-
-
-def without_unused(network: Network, blocks: dict[str, list[int]]) -> tuple[Network, list[str]]:
-    """A linear model without the features whose weights are all zero, and the features that remain."""
-    weights, bias = network.first_layer()
-    is_used = np.count_nonzero(weights, axis=1)
-    used = [name for name, columns in blocks.items() if is_used[columns].any()]
-    return _linear_network(weights[[column for name in used for column in blocks[name]]], bias), used
 
 
 def _linear_network(weights: np.ndarray, bias: np.ndarray) -> Network:

@@ -1,5 +1,6 @@
 """Bagged hyperplane and backprop networks, averaged."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from gastudy.model.predictors import Committee
 from gastudy.splits import bootstrap
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class CommitteeClassifier(Classifier):
     """The mean probability of `tuned` networks, each fitted on its own bootstrap sample of the patients.
 
@@ -27,20 +29,17 @@ class CommitteeClassifier(Classifier):
     random_state : int
     """
 
-    def __init__(
-        self,
-        *,
-        hyperplanes: PositiveInt = 5,
-        backprops: PositiveInt = 10,
-        generations: NonNegativeInt | None = None,
-        feature_blocks: FeatureBlocks | None = None,
-        random_state: NonNegativeInt | None = None,
-    ) -> None:
-        self.hyperplanes = hyperplanes
-        self.backprops = backprops
-        self.generations = generations
-        self.feature_blocks = feature_blocks
-        self.random_state = random_state
+    hyperplanes: PositiveInt = 5
+    backprops: PositiveInt = 10
+    generations: NonNegativeInt | None = None
+    feature_blocks: FeatureBlocks | None = None
+    random_state: NonNegativeInt | None = None
+
+    def describe(self) -> str:
+        return (
+            f"the average of {self.hyperplanes} hyperplane and {self.backprops} backpropagation networks, "
+            "each fitted on a bootstrap sample of the patients"
+        )
 
     def _check_size(self, settings: dict[str, Any], n_rows: int, n_columns: int, n_outputs: int) -> None:
         BackpropClassifier().check_size(n_rows, n_columns, n_outputs)
@@ -51,7 +50,7 @@ class CommitteeClassifier(Classifier):
         members: list[Classifier] = []
         for kind in kinds:
             bag = sample.take(bootstrap(sample.y, sample.groups, rng))
-            members.append(kind(random_state=int(rng.integers(2**32)), **shared).fit(bag.X, bag.y[:, 0], bag.groups))
+            members.append(kind(random_state=int(rng.integers(2**32)), **shared).fit(bag.X, bag.outcome, bag.groups))
         self.curves_ = [
             Curve(curve.stage, number, curve.best, curve.mean)
             for number, member in enumerate(members, 1)

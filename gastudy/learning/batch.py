@@ -11,12 +11,14 @@ from typing import Self
 
 import numpy as np
 
+from gastudy.learning.losses import Loss, loss_for
 from gastudy.learning.sample import Sample
-from gastudy.model.predictors import Link, Network, sigmoid, softmax
+from gastudy.model.predictors import Network
 from gastudy.model.scaling import Rescale, Unskew, with_bias
 
 # Networks are trained in chunks of about this many activations, which stay in the processor's cache.
 CHUNK_ACTIVATIONS = 120_000
+FIRST_RPROP_STEP = 0.05
 
 
 def count_weights(n_inputs: int, hidden: int, n_outputs: int) -> int:
@@ -31,20 +33,15 @@ class Batch:
     desired: np.ndarray
     known: np.ndarray
     hidden: int
-    link: Link
+    loss: Loss
 
     @classmethod
     def of(
         cls, scaled: np.ndarray, sample: Sample, hidden: int, *, squared: bool = False, dtype: type = np.float32
     ) -> Self:
         """With `squared`, linear outputs and squared error as in the papers; otherwise cross-entropy."""
-        links: tuple[Link, Link] = ("clip", "clip_shares") if squared else ("sigmoid", "softmax")
-        link = links[sample.n_classes > 2]
-        return cls(with_bias(scaled, dtype), sample.desired.astype(dtype), sample.known.astype(dtype), hidden, link)
-
-    @property
-    def squared(self) -> bool:
-        return self.link in ("clip", "clip_shares")
+        loss = loss_for(sample.n_classes, squared=squared)
+        return cls(with_bias(scaled, dtype), sample.desired.astype(dtype), sample.known.astype(dtype), hidden, loss)
 
     @cached_property
     def first_shape(self) -> tuple[int, int]:
@@ -83,8 +80,7 @@ class Batch:
         reach = 0.7 * self.hidden ** (1 / (len(self.inputs) - 1))
         first[..., :-1] *= reach / np.sqrt(np.square(first[..., :-1]).sum(axis=2, keepdims=True))
         first[..., -1] = reach * np.arange(1 - self.hidden, self.hidden, 2) / (self.hidden + 1)
-        # Linear outputs start between -1 and 1, as in MATLAB. Logits start smaller, so that no class is ruled out.
-        second /= 1 if self.squared else np.sqrt(self.hidden)
+        second /= self.loss.start_shrinkage(self.hidden)
         return genes
 
     def by_weight(self, by_input: np.ndarray, others: float = 1, output_bias: float = 1) -> np.ndarray:
@@ -114,19 +110,11 @@ class Batch:
         return [slice(start, start + per_chunk) for start in range(0, count, per_chunk)]
 
     def outputs(self, activations: np.ndarray) -> np.ndarray:
-        if self.squared:
-            return activations
-        return sigmoid(activations) if self.link == "sigmoid" else softmax(activations, axis=-2)
+        return self.loss.outputs(activations)
 
     def row_losses(self, activations: np.ndarray) -> np.ndarray:
-        """Half the squared error, or the cross-entropy, of each network on each row."""
-        if self.squared:
-            losses = 0.5 * (activations - self.desired) ** 2
-        elif self.link == "sigmoid":
-            losses = np.log1p(np.exp(-np.abs(activations))) + np.maximum(activations, 0) - self.desired * activations
-        else:
-            losses = -self.desired * np.log(softmax(activations, axis=-2) + 1e-30)
-        return (losses * self.known).sum(axis=-2)
+        """Each network's loss on each row, times how much the row counts."""
+        return (self.loss(activations, self.desired) * self.known).sum(axis=-2)
 
     def backward(self, genes: np.ndarray, hidden: np.ndarray, errors: np.ndarray) -> np.ndarray:
         """The loss's gradient, given `errors`, its derivative by the activations. Overwrites `hidden`."""
@@ -171,12 +159,12 @@ class Batch:
         first, second = (layer[0] for layer in self.layers(genes[None].astype(float)))
         weights, offsets = rescale.absorb(first)
         output_layer = [(second[:, :-1].T, second[:, -1])] if self.hidden else []
-        return Network([(weights.T, offsets), *output_layer], self.link, unskew)
+        return Network([(weights.T, offsets), *output_layer], self.loss.link, unskew)
 
 
-def rprop(free: np.ndarray, first_step: float = 0.05) -> Callable[[np.ndarray], np.ndarray]:
+def rprop(free: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     """Igel and Hüsken's iRprop-: returns a function from each gradient in turn to the change of the weights."""
-    sizes, last_signs = free * first_step, np.zeros_like(free)
+    sizes, last_signs = free * FIRST_RPROP_STEP, np.zeros_like(free)
 
     def step(gradient: np.ndarray) -> np.ndarray:
         nonlocal sizes, last_signs

@@ -1,8 +1,8 @@
-"""What all six estimators share: settings read from the constructor, presets, and checked input."""
+"""What all estimators share: settings read from the constructor, presets, and checked input."""
 
 import inspect
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -18,6 +18,8 @@ from gastudy.errors import InputError
 from gastudy.evolution.loop import Evolution
 from gastudy.learning.sample import Sample
 from gastudy.model.predictors import Predictor
+from gastudy.outcome import Outcome
+from gastudy.quantiles import column_quantiles
 
 Preset = Literal["tuned", "paper"]
 Population = Annotated[int, Field(ge=4, le=10_000)]
@@ -89,19 +91,15 @@ class Estimator(BaseEstimator):
     def _check_size(self, settings: dict[str, Any], n_rows: int, n_columns: int, n_outputs: int) -> None:
         pass
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike | Outcome, groups: ArrayLike | None = None) -> Self:
         """Fit on the given rows. Rows with equal `groups` stay together in every inner split.
 
-        A missing value in X takes its column's median. For multi-label y, -1 marks a missing label.
+        A missing value in X takes its column's median. For multi-label y, -1 marks a missing label. An `Outcome` as y
+        also brings row weights or soft labels.
         """
         settings = self.settings()
-        matrix, labels = self._validated(X, y)
-        codes = self._encode(labels)
-        group_codes = np.arange(len(codes))
-        if groups is not None:
-            check_consistent_length(codes, groups)
-            group_codes = np.unique(np.asarray(groups), return_inverse=True)[1]
-        sample = Sample.of(matrix, codes, group_codes, self._blocks(settings["feature_blocks"]))
+        matrix, outcome, groups = self._rows_that_count(X, y, groups)
+        sample = Sample.of(matrix, outcome, groups, self._blocks(settings["feature_blocks"]))
         self._check_size(settings, len(matrix), matrix.shape[1], sample.n_outputs)
         self.curves_, self.search_auc_ = [], None
         self._fit(sample, settings, np.random.default_rng(settings["random_state"]))
@@ -110,12 +108,19 @@ class Estimator(BaseEstimator):
     def _fit(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> None:
         raise NotImplementedError
 
-    def _validated(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
-        # Clean arrays skip scikit-learn's search for data frames, which would be a quarter of a small fit.
-        if _are_clean_arrays(X, y) and not hasattr(self, "feature_names_in_"):
-            self.n_features_in_ = X.shape[1]
-            return X, y
-        return validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", multi_output=self.multi_label)
+    def _rows_that_count(self, X: Any, y: Any, groups: Any) -> tuple[np.ndarray, Outcome, np.ndarray]:
+        given = y if isinstance(y, Outcome) else None
+        if given is not None:
+            y = given.codes if given.codes.shape[1] > 1 else given.codes[:, 0]
+        X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", multi_output=self.multi_label)
+        check_consistent_length(y, groups)
+        groups = np.arange(len(y)) if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1]
+        if given is None:
+            return X, Outcome(self._encode(y)), groups
+        rows = given.counted.any(axis=0)
+        if not rows.all():
+            X, y, groups, given = X[rows], y[rows], groups[rows], given.take(rows)
+        return X, replace(given, codes=self._encode(y)), groups
 
     def _encode(self, labels: np.ndarray) -> np.ndarray:
         if labels.ndim == 2 and labels.shape[1] > 1:
@@ -161,14 +166,14 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _are_clean_arrays(X: Any, y: Any) -> bool:
-    if type(X) is not np.ndarray or type(y) is not np.ndarray or X.dtype != np.float64 or y.dtype.kind != "i":
-        return False
-    return X.ndim == 2 and X.size > 0 and y.shape == X.shape[:1] and bool(np.isfinite(X).all())
-
-
 class Classifier(ClassifierMixin, Estimator):
-    """Base of the classifiers, which all predict through a plain-numpy `predictor_` that can be saved as JSON."""
+    """Base of the classifiers, which all predict through a plain-numpy `predictor_` that can be saved as JSON.
+
+    After `fit`, `used_` names the features on which the predictions depend.
+    """
+
+    # Whether choosing features is part of the method, so that `used_` is worth reporting as a selection.
+    selects: ClassVar[bool] = False
 
     predictor_: Predictor
     layer_nodes_: tuple[int, int] = (0, 0)
@@ -189,12 +194,22 @@ class Classifier(ClassifierMixin, Estimator):
         return self.classes_[probabilities.argmax(axis=1)]
 
     def _fit(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> None:
-        # The sample has no gaps, and `column_quantiles`, which allows for them, would slow a small fit noticeably.
-        ordered = np.sort(sample.X.T)
-        self.medians_ = (ordered[:, (len(sample) - 1) // 2] + ordered[:, len(sample) // 2]) / 2
+        self.medians_ = column_quantiles(sample.X, [0.5])[0]
         self.n_labels_ = sample.y.shape[1]
         self.calibrated_ = settings.get("preset") != "paper"
         self.predictor_ = self._train(sample, settings, rng)
+        is_used = self._is_used()
+        self.used_ = [name for name, block in sample.blocks.items() if is_used[block].any()]
+        self.used_columns_ = np.array([column for name in self.used_ for column in sample.blocks[name]], dtype=int)
+
+    def _is_used(self) -> np.ndarray:
+        return np.ones(self.n_features_in_, dtype=bool)
+
+    def restricted_predictor(self) -> Predictor:
+        """`predictor_` for a matrix that holds only the features of `used_`, in that order."""
+        if np.array_equal(self.used_columns_, np.arange(self.n_features_in_)):
+            return self.predictor_
+        return self.predictor_.of_columns(self.used_columns_)
 
     def _train(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> Predictor:
         raise NotImplementedError

@@ -9,8 +9,6 @@ from scipy.linalg.lapack import get_lapack_funcs
 
 from gastudy.learning.batch import Batch
 
-LEAST_CURVATURE = 1e-6
-
 
 class Linearisation:
     """A network's Jacobian at one point. `gram` is JᵀJ or JJᵀ, which have the same non-zero eigenvalues."""
@@ -19,11 +17,8 @@ class Linearisation:
 
     def __init__(self, batch: Batch, genes: np.ndarray, hidden: np.ndarray, outputs: np.ndarray) -> None:
         self.batch, self.genes, self.hidden = batch, genes, hidden
-        self.errors = (outputs - batch.desired) * batch.known
-        self.scale = batch.known
-        if not batch.squared:
-            root_curvature = np.sqrt(np.maximum(outputs * (1 - outputs), LEAST_CURVATURE))
-            self.errors, self.scale = self.errors / root_curvature, self.scale * root_curvature
+        root_count, root_curvature = np.sqrt(batch.known), np.sqrt(batch.loss.curvature(outputs))
+        self.errors, self.scale = (outputs - batch.desired) * root_count / root_curvature, root_count * root_curvature
         to_outputs = batch.layers(genes)[1][0, :, :-1]
         # Each output's derivative by each hidden unit's activation: (hidden, outputs, rows).
         self.deltas = to_outputs.T[:, :, None] * (1 - hidden * hidden)[:, None, :] * self.scale

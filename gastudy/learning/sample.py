@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Self
 
 import numpy as np
 from scipy.special import entr
 
+from gastudy.outcome import Outcome
 from gastudy.quantiles import column_quantiles
 from gastudy.splits import inner_splits, subsample
 
@@ -17,26 +19,32 @@ SEARCH_ROWS, SEARCH_ROWS_OF_RAREST = 2000, 150
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows without gaps, their class codes (a column for each label, -1 if missing) and their groups."""
+    """Rows without gaps, their outcome, their groups, and the columns of X that make up each feature."""
 
     X: np.ndarray
-    y: np.ndarray
+    outcome: Outcome
     groups: np.ndarray
     blocks: dict[str, list[int]]
 
+    y = property(attrgetter("outcome.codes"))
+    n_classes = property(attrgetter("outcome.n_classes"))
+    n_outputs = property(attrgetter("outcome.n_outputs"))
+    desired = property(attrgetter("outcome.desired"))
+    known = property(attrgetter("outcome.counted"))
+
     @classmethod
-    def of(cls, X: np.ndarray, y: np.ndarray, groups: np.ndarray, blocks: dict[str, list[int]]) -> Self:
+    def of(cls, X: np.ndarray, outcome: Outcome, groups: np.ndarray, blocks: dict[str, list[int]]) -> Self:
         """Fill each gap in X with its column's median."""
         gaps = np.isnan(X)
         if gaps.any():
             X = np.where(gaps, np.nan_to_num(column_quantiles(X, [0.5])), X)
-        return cls(X, y, groups, blocks)
+        return cls(X, outcome, groups, blocks)
 
     def __len__(self) -> int:
-        return len(self.y)
+        return len(self.X)
 
     def take(self, rows: np.ndarray) -> Self:
-        return replace(self, X=self.X[rows], y=self.y[rows], groups=self.groups[rows])
+        return replace(self, X=self.X[rows], outcome=self.outcome.take(rows), groups=self.groups[rows])
 
     def search_rows(self, rng: np.random.Generator) -> np.ndarray:
         if len(self) <= SEARCH_ROWS:
@@ -45,25 +53,6 @@ class Sample:
         return subsample(
             self.y, int(np.clip(SEARCH_ROWS_OF_RAREST / (rarest + 1e-9), SEARCH_ROWS, 10 * SEARCH_ROWS)), rng
         )
-
-    @cached_property
-    def n_classes(self) -> int:
-        """Of each label; a multi-label sample's labels have two."""
-        return max(int(self.y.max()) + 1, 2)
-
-    @property
-    def n_outputs(self) -> int:
-        return self.y.shape[1] if self.n_classes == 2 else self.n_classes
-
-    @cached_property
-    def desired(self) -> np.ndarray:
-        """The right outputs, (outputs, rows): one 0/1 output for each two-class label, else one for each class."""
-        return np.equal(self.y.T, 1 if self.n_classes == 2 else np.arange(self.n_classes)[:, None]).astype(float)
-
-    @cached_property
-    def known(self) -> np.ndarray:
-        """Like `desired`, with 0 where the label is missing and 1 elsewhere."""
-        return np.broadcast_to(self.y.T >= 0, self.desired.shape).astype(float)
 
     @cached_property
     def shares(self) -> np.ndarray:
@@ -88,9 +77,9 @@ class Sample:
             feature[block] = place
         return feature
 
-    def inner_folds(self, folds: int, rng: np.random.Generator, repeats: int = 1) -> np.ndarray:
+    def inner_folds(self, folds: int, rng: np.random.Generator) -> np.ndarray:
         """Which rows each inner fold holds out, (folds, rows); it has no folds if the table is too small for any."""
-        splits = [split for _ in range(repeats) for split in inner_splits(self.y, self.groups, folds, rng)]
+        splits = inner_splits(self.y, self.groups, folds, rng)
         held_out = np.zeros((len(splits), len(self)), dtype=bool)
         for fold, (_, test) in enumerate(splits):
             held_out[fold, test] = True

@@ -76,9 +76,7 @@ def train(
         steps = resilient_descent(point, decay)
     else:
         steps = levenberg_marquardt(point, decay, bayesian=trainer == "bayes")
-    to_error = (2 if batch.squared else 1) / float(
-        batch.known.sum() / (len(batch.known) if batch.link == "softmax" else 1)
-    )
+    to_error = batch.loss.error_factor / batch.loss.n_terms(batch.known)
     errors, objectives = [point.loss * to_error], [point.objective(decay)]
     while not (reason := _reason_to_stop(errors, objectives if decay else [], goal, epochs)):
         try:
@@ -124,13 +122,13 @@ def _evidence_decay(local: Linearisation, point: Point, decay: float) -> float:
     """The ratio α/β, with α = γ / 2E_W and β = (n - γ) / 2E_D; for cross-entropy, β is 1."""
     eigenvalues = np.linalg.eigvalsh(local.gram).clip(0)
     well_determined = float((eigenvalues / (eigenvalues + decay)).sum())
-    noise = 2 * point.loss / max(point.batch.known.sum() - well_determined, 1) if point.batch.squared else 1
+    noise = point.batch.loss.noise(point.loss, point.batch.known.sum() - well_determined)
     return float(np.clip(noise * well_determined / (np.vdot(point.genes, point.shrinkage(1)) + 1e-12), 1e-10, 1e10))
 
 
 def gradient_descent(point: Point, decay: float, learning_rate: float, momentum: float) -> Steps:
     """Full-batch descent on the mean error, with momentum as MATLAB's `traingdm` has it."""
-    rate = learning_rate * (1 - momentum) * (2 if point.batch.squared else 1) / float(point.batch.known.sum())
+    rate = learning_rate * (1 - momentum) * point.batch.loss.error_factor / float(point.batch.known.sum())
     velocity, first_loss = np.zeros_like(point.genes), point.loss
     while True:
         velocity = momentum * velocity - rate * point.gradient(decay)

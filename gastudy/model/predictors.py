@@ -5,8 +5,8 @@ then a response. Sensitivity analysis relies on that shape.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
@@ -39,6 +39,10 @@ class Member:
 
     def respond(self, activations: np.ndarray) -> np.ndarray:
         """Probabilities from the first layer's activations, (rows, nodes)."""
+        raise NotImplementedError
+
+    def of_columns(self, columns: np.ndarray) -> Self:
+        """The same member for a matrix of these columns alone; the others must have no weight."""
         raise NotImplementedError
 
     def to_dict(self) -> dict[str, Any]:
@@ -85,6 +89,11 @@ class Network(Member):
         positive = sigmoid(activations) if self.link == "sigmoid" else activations.clip(1e-12, 1 - 1e-12)
         return positive if positive.shape[1] > 1 else np.hstack([1 - positive, positive])
 
+    def of_columns(self, columns: np.ndarray) -> Self:
+        (weights, bias), *later = self.layers
+        unskew = self.unskew and self.unskew.of_columns(columns)
+        return replace(self, layers=[(weights[columns], bias), *later], unskew=unskew)
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "kind": "network",
@@ -126,6 +135,9 @@ class PlaneNetwork(Member):
         # Normalised over the regions, a product of sigmoids is this softmax.
         return softmax(activations @ self.addresses.T, axis=1) @ np.ascontiguousarray(self.region_shares)
 
+    def of_columns(self, columns: np.ndarray) -> Self:
+        return replace(self, weights=self.weights[:, columns])
+
     def to_dict(self) -> dict[str, Any]:
         return {"kind": "planes", **{name: np.asarray(value).tolist() for name, value in vars(self).items()}}
 
@@ -138,6 +150,9 @@ class Committee:
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         return np.mean([member.predict_proba(X) for member in self.members], axis=0)
+
+    def of_columns(self, columns: np.ndarray) -> Self:
+        return type(self)([member.of_columns(columns) for member in self.members])
 
     def to_dict(self) -> dict[str, Any]:
         return {"kind": "committee", "members": [member.to_dict() for member in self.members]}

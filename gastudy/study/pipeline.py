@@ -11,7 +11,6 @@ from gastudy.config.recipes import Recipe
 from gastudy.evidence.thresholds import DEFAULT_THRESHOLD, choose_threshold
 from gastudy.model.encoder import Encoder
 from gastudy.model.model import Decision, Part, thresholded_code
-from gastudy.model.predictors import Network
 from gastudy.outcome import Target
 from gastudy.splits import derive_seed, inner_splits
 from gastudy.study.plan import Study, costs_within, label_sets
@@ -74,13 +73,10 @@ def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> Traine
         select_seconds = perf_counter() - started
     started = perf_counter()
     classifier = recipe.classifier.build(random_state=derive_seed(seed, "train"), feature_blocks=encoder.blocks)
-    predictor = classifier.fit(encoder.transform(rows.features), y, rows.groups).predictor_
-    if recipe.role == "baseline" and isinstance(predictor, Network):
-        from gastudy.classifiers.baselines import without_unused
-
-        predictor, used = without_unused(predictor, encoder.blocks)
-        encoder = encoder.subset(used)
-    part = Part(encoder, predictor, tuple(map(_likeliest, rows.targets)))
+    classifier.fit(encoder.transform(rows.features), y, rows.groups)
+    part = Part(
+        encoder.subset(classifier.used_), classifier.restricted_predictor(), tuple(map(_likeliest, rows.targets))
+    )
     return Trained(part, rows, classifier, selector, select_seconds, perf_counter() - started)
 
 

@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from gastudy.classifiers import baselines
-from gastudy.classifiers.baselines import Lasso, Logistic, Majority, without_unused
+from gastudy.classifiers.baselines import Lasso, Logistic, Majority
 
 
 @pytest.mark.parametrize("load", [load_breast_cancer, load_wine])
@@ -43,9 +43,9 @@ def test_lasso_needs_only_the_columns_that_it_uses(n_classes):
     X = rng.normal(size=(150, 20))
     X[:, 3] += 2 * y
     lasso = Lasso(random_state=0).fit(X, y)
-    network, used = without_unused(lasso.predictor_, {str(column): [column] for column in range(20)})
-    assert "3" in used and len(used) < 20
-    np.testing.assert_allclose(network.predict_proba(X[:, list(map(int, used))]), lasso.predict_proba(X))
+    assert "x3" in lasso.used_ and len(lasso.used_) < 20
+    columns = [int(name[1:]) for name in lasso.used_]
+    np.testing.assert_allclose(lasso.restricted_predictor().predict_proba(X[:, columns]), lasso.predict_proba(X))
 
 
 @pytest.mark.parametrize("counts", [(3, 7), (2, 5, 3)])

@@ -11,6 +11,7 @@ from gastudy.learning.levenberg import SampleSpace, WeightSpace
 from gastudy.learning.sample import Sample
 from gastudy.learning.trainers import Point, train
 from gastudy.model.scaling import with_bias
+from gastudy.outcome import Outcome
 
 KINDS = {"binary": (0, 2, 1), "classes": (0, 4, 1), "labels with gaps": (-1, 2, 3)}
 LIMITS = {"goal": 0, "learning_rate": 0.1, "momentum": 0.9}
@@ -19,7 +20,9 @@ LIMITS = {"goal": 0, "learning_rate": 0.1, "momentum": 0.9}
 def problem(kind, *, hidden=3, squared=False, rows=30):
     rng = np.random.default_rng(0)
     low, high, labels = KINDS[kind]
-    sample = Sample.of(rng.normal(size=(rows, 4)), rng.integers(low, high, (rows, labels)), np.arange(rows), {})
+    sample = Sample.of(
+        rng.normal(size=(rows, 4)), Outcome(rng.integers(low, high, (rows, labels))), np.arange(rows), {}
+    )
     batch = Batch.of(sample.X, sample, hidden, squared=squared, dtype=np.float64)
     return batch, rng.normal(0, 0.5, (1, batch.n_weights))
 

@@ -1,6 +1,6 @@
 """The genetic hyperplane network (Yıldız et al. 2012)."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -18,6 +18,7 @@ from gastudy.model.scaling import Rescale, with_bias
 MAX_PAPER_ROWS = 5000
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class HyperplaneClassifier(Classifier):
     """Evolved hyperplanes cut the space into regions, and each region answers for the rows that it holds.
 
@@ -41,24 +42,28 @@ class HyperplaneClassifier(Classifier):
 
     presets: ClassVar = {"tuned": {"max_planes": 6}, "paper": {"max_planes": 32}}
 
-    def __init__(
-        self,
-        *,
-        preset: Preset = "tuned",
-        max_planes: PositiveInt | None = None,
-        goal: Annotated[float, Field(gt=0, le=1)] = 0.98,
-        population: Population = 50,
-        generations: NonNegativeInt = 50,
-        feature_blocks: FeatureBlocks | None = None,
-        random_state: NonNegativeInt | None = None,
-    ) -> None:
-        self.preset = preset
-        self.max_planes = max_planes
-        self.goal = goal
-        self.population = population
-        self.generations = generations
-        self.feature_blocks = feature_blocks
-        self.random_state = random_state
+    preset: Preset = "tuned"
+    max_planes: PositiveInt | None = None
+    goal: Annotated[float, Field(gt=0, le=1)] = 0.98
+    population: Population = 50
+    generations: NonNegativeInt = 50
+    feature_blocks: FeatureBlocks | None = None
+    random_state: NonNegativeInt | None = None
+
+    def describe(self) -> str:
+        if self.preset == "paper":
+            return "the genetic hyperplane network of Yıldız et al. (2012), grown one evolved plane at a time"
+        growth = "gained evolved planes only while they improved a penalised likelihood"
+        return (
+            "a hyperplane network with soft regions, which started from a regularised linear fit and "
+            f"{growth if self.generations else 'was not evolved'}"
+        )
+
+    def idle_settings(self) -> dict[str, str]:
+        if self.preset == "paper":
+            return {}
+        unevolved = dict.fromkeys(() if self.generations else ("population", "max_planes"), "`generations` is 0")
+        return {"goal": "only `preset: paper` stops at a goal"} | unevolved
 
     def _check_size(self, settings: dict[str, Any], n_rows: int, n_columns: int, n_outputs: int) -> None:
         if settings["preset"] == "paper" and n_rows > MAX_PAPER_ROWS:

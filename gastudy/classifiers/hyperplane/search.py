@@ -11,6 +11,10 @@ from gastudy.learning.interactions import promising_pairs
 
 # The pair search looks at no more columns than this, those of the most promising pairs.
 MAX_PAIR_COLUMNS = 48
+# Heuristic: the chances that a mutation adds a weight to a plane, draws the plane afresh, or drops its smallest weight.
+ADD_CHANCE, FRESH_CHANCE, DROP_CHANCE = 0.15, 0.1, 0.12
+# Heuristic, on standardised columns: the spread of a new weight or offset, and the range of a jitter's logarithm.
+NEW_WEIGHT_SPREAD, LOG_JITTER = 0.6, (-4, -0.5)
 
 
 def evolve_first_planes(
@@ -111,7 +115,7 @@ def _random_planes(shape: tuple[int, ...], n_columns: int, rng: np.random.Genera
     angles = rng.uniform(0, 2 * np.pi, count) * (rng.random(count) < 0.5)
     for slopes in (np.sin(angles), np.cos(angles)):
         planes[np.arange(count), rng.integers(n_columns, size=count)] = slopes
-    planes[:, -1] = rng.normal(0, 0.6, count)
+    planes[:, -1] = rng.normal(0, NEW_WEIGHT_SPREAD, count)
     return planes.reshape(*shape, -1)
 
 
@@ -133,11 +137,12 @@ def _mutate_pair(genes: np.ndarray, progress: float, rng: np.random.Generator, *
     """Jitter the weights in use; now and then add a weight, drop one, or draw a plane afresh."""
     planes = genes.reshape(-1, n_columns + 1)
     in_use = planes != 0
-    jitter = np.exp(rng.uniform(-4, -0.5, (len(planes), 1)))
+    jitter = np.exp(rng.uniform(*LOG_JITTER, (len(planes), 1)))
     planes += in_use * jitter * rng.standard_normal(planes.shape)
     fate = rng.random(len(planes))
-    grows, shrinks, fresh = np.flatnonzero(fate < 0.15), np.flatnonzero(fate > 0.88), (fate > 0.15) & (fate < 0.25)
-    planes[grows, rng.integers(n_columns, size=len(grows))] += rng.normal(0, 0.6, len(grows))
+    grows, shrinks = np.flatnonzero(fate < ADD_CHANCE), np.flatnonzero(fate > 1 - DROP_CHANCE)
+    fresh = (fate > ADD_CHANCE) & (fate < ADD_CHANCE + FRESH_CHANCE)
+    planes[grows, rng.integers(n_columns, size=len(grows))] += rng.normal(0, NEW_WEIGHT_SPREAD, len(grows))
     planes[shrinks, np.where(in_use[shrinks, :-1], np.abs(planes[shrinks, :-1]), np.inf).argmin(axis=1)] = 0
     planes[fresh] = _random_planes((int(fresh.sum()),), n_columns, rng) if fresh.any() else 0
     return planes.reshape(genes.shape)

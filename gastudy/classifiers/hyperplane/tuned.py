@@ -17,6 +17,8 @@ SPARSE_DECAY, FIRST_SHARPNESS = 0.02, 4.0
 # In units of log-likelihood, the price of a weight in a first plane: about what noise alone gains, after shrinkage.
 FIRST_WEIGHT_COST = 0.25
 REFINING_STEPS = 60
+# The most that one row can tell about a weight on a standardised column: p(1 - p) at p = 1/2.
+ROW_INFORMATION = 0.25
 
 
 @dataclass(frozen=True)
@@ -60,11 +62,11 @@ def _first_planes(
     genes = batch.train(np.zeros_like(decays), steps=100, trains_on=np.ones((1, len(sample)), dtype=bool), decay=decays)
     search = None
     if generations:
-        # The more a weight is shrunk, the less noise can gain by it.
+        # Heuristic: noise gains less by a weight that is shrunk.
         cost = (
             FIRST_WEIGHT_COST
             / sample.patient_share
-            / (1 + 4 * decay / INPUT_VARIANCE / len(sample))
+            / (1 + decay / INPUT_VARIANCE / (ROW_INFORMATION * len(sample)))
             / max(1, scaled.shape[1] / len(sample))
         )
         search = evolve_first_planes(batch, genes[0], decays[0], cost, population, generations, rng)

@@ -1,0 +1,81 @@
+"""One class a loss. Every array is (..., outputs, rows), and every gradient is `outputs - desired`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gastudy.model.predictors import Link, sigmoid, softmax
+
+LEAST_CURVATURE = 1e-6
+
+
+@dataclass(frozen=True)
+class Loss:
+    """Cross-entropy, with a sigmoid output for each two-class label."""
+
+    link: Link = "sigmoid"
+    # The error that is shown, and that `goal` refers to, is this multiple of the mean loss.
+    error_factor = 1
+
+    def outputs(self, activations: np.ndarray) -> np.ndarray:
+        return sigmoid(activations)
+
+    def __call__(self, activations: np.ndarray, desired: np.ndarray) -> np.ndarray:
+        return np.log1p(np.exp(-np.abs(activations))) + np.maximum(activations, 0) - desired * activations
+
+    def curvature(self, outputs: np.ndarray) -> np.ndarray:
+        """The second derivative by each activation."""
+        return np.maximum(outputs * (1 - outputs), LEAST_CURVATURE)
+
+    def n_terms(self, counted: np.ndarray) -> float:
+        """What the summed loss is divided by, to give its mean."""
+        return float(counted.sum())
+
+    def noise(self, total: float, degrees_of_freedom: float) -> float:
+        """The variance by which the summed loss is divided, to give minus the log-likelihood."""
+        return 1
+
+    def start_shrinkage(self, hidden: int) -> float:
+        """Logits start small, so that no class is ruled out."""
+        return np.sqrt(hidden)
+
+
+class SoftmaxLoss(Loss):
+    """Cross-entropy, with an output for each class."""
+
+    def outputs(self, activations: np.ndarray) -> np.ndarray:
+        return softmax(activations, axis=-2)
+
+    def __call__(self, activations: np.ndarray, desired: np.ndarray) -> np.ndarray:
+        return -desired * np.log(self.outputs(activations) + 1e-30)
+
+    def n_terms(self, counted: np.ndarray) -> float:
+        return float(counted.sum() / len(counted))
+
+
+class SquaredLoss(Loss):
+    """Half the squared error of linear outputs, as in the papers."""
+
+    error_factor = 2
+
+    def outputs(self, activations: np.ndarray) -> np.ndarray:
+        return activations
+
+    def __call__(self, activations: np.ndarray, desired: np.ndarray) -> np.ndarray:
+        return 0.5 * (activations - desired) ** 2
+
+    def curvature(self, outputs: np.ndarray) -> np.ndarray:
+        return np.ones_like(outputs)
+
+    def noise(self, total: float, degrees_of_freedom: float) -> float:
+        return 2 * total / max(degrees_of_freedom, 1)
+
+    def start_shrinkage(self, hidden: int) -> float:
+        """None: the weights start between -1 and 1, as in MATLAB."""
+        return 1
+
+
+def loss_for(n_classes: int, *, squared: bool = False) -> Loss:
+    if squared:
+        return SquaredLoss("clip_shares" if n_classes > 2 else "clip")
+    return SoftmaxLoss("softmax") if n_classes > 2 else Loss()
