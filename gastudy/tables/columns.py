@@ -76,11 +76,8 @@ class Column:
         present = np.count_nonzero(self.kinds > MISSING)
         numbers = np.count_nonzero(self.kinds == NUMBER)
         if not present:
-            return (
-                "category"
-                if len({caseless(text) for text in self.factorized[1]} - NEVER_LABELS - {""}) > 1
-                else "empty"
-            )
+            labels = set(map(caseless, self.factorized[1])) - NEVER_LABELS - {""}
+            return "category" if len(labels) > 1 else "empty"
         if numbers == present:
             return "category" if self._is_banded() else "number"
         if 2 * np.count_nonzero(self.kinds == DATE) > present:

@@ -1,5 +1,6 @@
 """The one form that every file takes first: a rectangle of cells, titles and footnotes included."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,9 @@ from gastudy.tables.limits import check_shape
 
 # How far down a header may lie, and how many rows show what a column is like.
 TOP_ROWS = 100
+# Unrounded measurements never repeat, so once there are this many texts they are kept as numbers.
+_MANY_TEXTS = 100_000
+_UNROUNDED = re.compile(r"-?\d{1,9}[.,]\d{3,30}[1-9](?:[eE][-+]\d\d)?", re.ASCII)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +111,7 @@ class GridBuilder:
         cells = np.full((len(rows), self._codes.shape[1]), "", dtype=object)
         for position, row in enumerate(rows):
             cells[position, : len(row)] = row
-        self._codes[first : first + len(rows)] = self._encode(cells.ravel()).reshape(cells.shape)
+        self._put_texts(np.s_[first : first + len(rows), :], cells)
 
     def put_column(self, first: int, column: int, values: np.ndarray) -> None:
         """Write a column of numbers, texts, dates or a mixture of them."""
@@ -115,21 +119,23 @@ class GridBuilder:
         if values.dtype.kind in "iuf":
             self._numbers[where] = values
             return
-        values = values.astype(object, copy=False)
-        if pd.api.types.infer_dtype(values) != "string":
-            stored = np.array([_is_number(value) for value in values], dtype=bool)
-            self._numbers[where][stored] = values[stored]
-            values = np.where(stored | pd.isna(values), "", np.array(list(map(str, values)), dtype=object))
-        self._codes[where] = self._encode(values)
+        stored = np.array([_is_number(value) for value in values], dtype=bool)
+        self._put_texts(where, np.where(stored | pd.isna(values), "", np.array(list(map(str, values)), dtype=object)))
+        self._numbers[where][stored] = values[stored]
 
     def finish(self, **about: Any) -> Grid:
         """The grid, with `about` as its optional attributes."""
         return Grid(self._source, self._codes, self._numbers, Vocabulary.of(list(self._code_of)), **about)
 
-    def _encode(self, texts: np.ndarray) -> np.ndarray:
-        which, distinct = pd.factorize(texts)
-        codes = [self._code_of.setdefault(_unwrap(tidy(text)), len(self._code_of)) for text in distinct]
-        return np.array([*codes, 0], dtype=np.int32)[which]
+    def _put_texts(self, where: tuple[slice, slice | int], texts: np.ndarray) -> None:
+        which, distinct = pd.factorize(texts.ravel())
+        codes, numbers = np.zeros(len(distinct), dtype=np.int32), np.full(len(distinct), np.nan)
+        for position, text in enumerate(distinct):
+            if len(self._code_of) > _MANY_TEXTS and _UNROUNDED.fullmatch(text):
+                numbers[position] = float(text.replace(",", "."))
+            else:
+                codes[position] = self._code_of.setdefault(_unwrap(tidy(text)), len(self._code_of))
+        self._codes[where], self._numbers[where] = (part[which].reshape(texts.shape) for part in (codes, numbers))
 
 
 def _is_number(value: object) -> bool:

@@ -4,9 +4,8 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from functools import partial
-from xml.parsers import expat
 
 import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -14,13 +13,9 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from gastudy.errors import InputError
 from gastudy.tables.grid import TOP_ROWS, Grid, GridBuilder
 from gastudy.tables.labels import caseless, listing, suggestion
-from gastudy.tables.limits import check_bytes, check_shape
+from gastudy.tables.limits import check_bytes
 
-# A cell with content, as opposed to one that only has a colour or a border.
-_FILLED_CELL = re.compile(rb"""\br=["']([A-Z]+)(\d+)["'][^<>]*(?<!/)>""")
 _SHARED_TEXT = re.compile(rb't="s"[^<>]*><v>(\d{1,9})<')
-_ODS_CONTENT = "content.xml"
-_CHUNK_BYTES = 1 << 22
 
 
 def read_workbook(data: bytes, source: str, sheet: str | None, names: Collection[str]) -> Grid:
@@ -29,7 +24,7 @@ def read_workbook(data: bytes, source: str, sheet: str | None, names: Collection
         is_ods = False
         if data.startswith(b"PK"):
             archive = zipfile.ZipFile(io.BytesIO(data))
-            is_ods = _ODS_CONTENT in archive.namelist()
+            is_ods = "content.xml" in archive.namelist()
             _check_expansion(archive, source)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         # calamine cannot tell an ods file's merged cells.
@@ -37,10 +32,10 @@ def read_workbook(data: bytes, source: str, sheet: str | None, names: Collection
         if sheet is not None:
             return _grid_of_sheet(open_sheet(_named_sheet(book, source, sheet)), source)
         return _grid_of_sheet(_best_sheet(map(open_sheet, _visible_sheets(book)), source, names), source)
-    except (CalamineError, zipfile.BadZipFile, zlib.error, expat.ExpatError, EOFError, RuntimeError) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(
-            f"{source} cannot be opened as a workbook ({error}). It may be damaged or have a password. "
-            "Open it in a spreadsheet program and save it again as xlsx, without a password."
+            f"{source} cannot be opened as a workbook ({error}). It may be damaged, have a password, or have a stray "
+            "cell far from the table. Copy the table into a new workbook, and save that as xlsx without a password."
         ) from None
 
 
@@ -94,71 +89,10 @@ def _grid_of_sheet(sheet: CalamineSheet, source: str) -> Grid:
 
 
 def _check_expansion(archive: zipfile.ZipFile, source: str) -> None:
-    """Refuse a small file that unpacks hugely, or whose far-flung cells span a huge rectangle."""
+    """Refuse a small file that unpacks hugely. A shared text is stored once, but read anew for each of its cells."""
     check_bytes(f"{source}, once unpacked,", sum(member.file_size for member in archive.infolist()))
-    shared = [archive.read(name) for name in archive.namelist() if name.lower().endswith("sharedstrings.xml")]
-    text_sizes = np.array([len(text) for text in b"".join(shared).split(b"</si>")])
+    shared = b"".join(archive.read(name) for name in archive.namelist() if name.lower().endswith("sharedstrings.xml"))
+    sizes = np.array([len(text) for text in shared.split(b"</si>")])
     for name in archive.namelist():
-        if name == _ODS_CONTENT:
-            _OdsExtent(source).measure(_chunks(archive, name))
-        elif "worksheets/" in name and name.endswith(".xml"):
-            _check_xlsx_extent(_chunks(archive, name), text_sizes, source)
-
-
-def _chunks(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
-    with archive.open(name) as member:
-        yield from iter(lambda: member.read(_CHUNK_BYTES), b"")
-
-
-def _check_xlsx_extent(chunks: Iterator[bytes], text_sizes: np.ndarray, source: str) -> None:
-    rows = columns = size = 0
-    overlap = b""
-    for chunk in chunks:
-        if cells := _FILLED_CELL.findall(overlap + chunk):
-            letters, numbers = map(set, zip(*cells, strict=True))
-            widest = max(letters, key=lambda column: (len(column), column))
-            columns = max(columns, sum((letter - 64) * 26**power for power, letter in enumerate(widest[::-1])))
-            rows = max(rows, *map(int, numbers))
-            check_shape(source, rows, columns)
-        # A long text is stored once, but read anew for each cell that holds it.
-        size += int(text_sizes.take(np.array(_SHARED_TEXT.findall(chunk), dtype=np.int64), mode="clip").sum())
-        check_bytes(f"{source}, once unpacked,", size)
-        overlap = chunk[-200:]
-
-
-class _OdsExtent:
-    """Follows an ods file's repeat counts, by which a few bytes can stand for billions of cells."""
-
-    def __init__(self, source: str) -> None:
-        self.source = source
-        self.row = self.column = self.widest = self.size = 0
-        self.row_copies = self.cell_copies = 1
-
-    def measure(self, chunks: Iterator[bytes]) -> None:
-        parser = expat.ParserCreate()
-        parser.StartElementHandler, parser.CharacterDataHandler = self._enter, self._text
-        for chunk in chunks:
-            parser.Parse(chunk)
-
-    def _text(self, text: str) -> None:
-        self.size += len(text.strip()) * self.row_copies * self.cell_copies
-        check_bytes(f"{self.source}, once unpacked,", self.size)
-
-    def _enter(self, tag: str, attributes: dict[str, str]) -> None:
-        if tag == "table:table":
-            self.row = self.widest = 0
-        elif tag == "table:table-row":
-            self.row_copies = _repeats(attributes, "rows")
-            self.row += self.row_copies
-            self.column = 0
-        elif tag.endswith("table-cell"):
-            self.cell_copies = _repeats(attributes, "columns")
-            self.column += self.cell_copies
-            if "office:value-type" in attributes:
-                self.widest = max(self.widest, self.column)
-                check_shape(self.source, self.row, self.widest)
-
-
-def _repeats(attributes: dict[str, str], of: str) -> int:
-    count = attributes.get(f"table:number-{of}-repeated", "1")
-    return int(count) if count.isdecimal() else 1
+        used = np.array(_SHARED_TEXT.findall(archive.read(name)) if "worksheets/" in name else [], dtype=np.int64)
+        check_bytes(f"{source}, once unpacked,", int(sizes.take(used, mode="clip").sum()))

@@ -14,7 +14,7 @@ from gastudy.errors import InputError
 @pytest.mark.parametrize("suffix", ["xlsx", "ods"])
 def test_a_table_set_into_a_sheet(suffix, tmp_path, clinic, load, assert_reads_as):
     path = tmp_path / f"book.{suffix}"
-    with pd.ExcelWriter(path) as book:
+    with pd.ExcelWriter(path, engine={"xlsx": "openpyxl", "ods": "odf"}[suffix]) as book:
         pd.DataFrame({"variable": ["age", "dx"], "meaning": ["years", "diagnosis"]}).to_excel(book, sheet_name="Codes")
         pd.DataFrame({"Registry 2024": []}).to_excel(book, sheet_name="Data", index=False)
         clinic().to_excel(book, sheet_name="Data", index=False, startrow=3, startcol=1)
@@ -65,27 +65,25 @@ def test_a_far_flung_cell_is_refused_before_it_fills_the_memory(tmp_path, load):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "dx", 1
     book.save(tmp_path / "book.xlsx")
-    with pytest.raises(InputError, match="1,048,576 rows by 16,384 columns"):
+    with pytest.raises(InputError, match=r"limit exceeded.*a stray cell far from the table"):
         load(tmp_path / "book.xlsx")
 
 
-@pytest.mark.parametrize(
-    "members",
-    [
-        {
-            "content.xml": '<table:table><table:table-row table:number-rows-repeated="900000"><table:table-cell '
-            'table:number-columns-repeated="9000" office:value-type="float"/></table:table-row></table:table>'
-        },
-        {
-            "xl/sharedStrings.xml": f"<si><t>{'a' * 100_000}</t></si>",
-            "xl/worksheets/sheet1.xml": '<c r="A1" t="s"><v>0</v></c>' * 11_000,
-        },
-    ],
-)
-def test_a_workbook_that_expands_hugely(members, tmp_path, load):
+def test_so_is_an_ods_cell_repeated_billions_of_times(tmp_path, load):
+    pd.DataFrame({"dx": [1.5]}).to_excel(tmp_path / "small.ods", index=False, engine="odf")
+    repeats = b'<table:table-row table:number-rows-repeated="900000">'
+    repeats += b'<table:table-cell table:number-columns-repeated="9000"'
+    with zipfile.ZipFile(tmp_path / "small.ods") as small, zipfile.ZipFile(tmp_path / "book.ods", "w") as book:
+        for name in small.namelist():
+            book.writestr(name, small.read(name).replace(b"<table:table-row><table:table-cell", repeats))
+    with pytest.raises(InputError, match="limit exceeded"):
+        load(tmp_path / "book.ods")
+
+
+def test_a_workbook_that_expands_hugely(tmp_path, load):
     with zipfile.ZipFile(tmp_path / "book.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
+        archive.writestr("xl/sharedStrings.xml", f"<si><t>{'a' * 100_000}</t></si>")
+        archive.writestr("xl/worksheets/sheet1.xml", '<c r="A1" t="s"><v>0</v></c>' * 11_000)
     with pytest.raises(InputError, match="past the limit"):
         load(tmp_path / "book.xlsx")
 

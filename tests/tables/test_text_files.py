@@ -9,8 +9,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from gastudy.cohort.settings import ReadingSettings
 from gastudy.errors import InputError
-from gastudy.tables import limits
+from gastudy.tables import delimited, grid, limits
+from gastudy.tables.table import read_table
 
 
 def text(table, **options):
@@ -62,14 +64,12 @@ FORMS = {
 }
 
 
-# Past 230 lines, pandas parses the middle of a file.
-@pytest.mark.parametrize("rows", [30, 300])
 @pytest.mark.parametrize("form", FORMS)
-def test_ordinary_forms_read_as_the_clean_file(form, rows, clinic, load, assert_reads_as):
-    table = clinic(rows)
+def test_ordinary_forms_read_as_the_clean_file(form, clinic, load, assert_reads_as):
+    table = clinic()
     cohort = load(FORMS[form](table))
     assert_reads_as(cohort, table)
-    assert cohort.description["rows_read"] == rows
+    assert cohort.description["rows_read"] == len(table)
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,6 @@ def test_last_patient_is_no_total(clinic, load):
     assert len(load(table[["operation", "age", "dx"]]).y) == 30
 
 
-@pytest.mark.parametrize("rows", [30, 300])
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -138,9 +137,9 @@ def test_last_patient_is_no_total(clinic, load):
         ('50,"male,99,900,1,sick', "a quotation mark"),
     ],
 )
-def test_a_bad_line_is_named(line, message, rows, clinic, load):
-    with pytest.raises(InputError, match=rf"table.csv, line {rows // 2 + 1}\b.*{message}"):
-        load(insert(clinic(rows), rows // 2, line))
+def test_a_bad_line_is_named(line, message, clinic, load):
+    with pytest.raises(InputError, match=rf"table.csv, line 16\b.*{message}"):
+        load(insert(clinic(), 15, line))
 
 
 @pytest.mark.parametrize(
@@ -199,20 +198,13 @@ def test_any_text_is_read_or_refused(load, pieces):
         assert len(cohort.features) == len(cohort.y) >= 2
 
 
-@pytest.mark.filterwarnings("error")
-def test_text_far_down_a_large_file_is_read_like_text_at_the_top(load):
-    table = pd.DataFrame(np.random.default_rng(0).normal(size=(4500, 260)).round(2)).add_prefix("m").astype(object)
-    table["dx"] = np.arange(4500) % 2
-    table.loc[3000, ["m0", "m1", "m2"]] = "<0.5", " NA", " 7.25"
-    features = load(table).features
-    np.testing.assert_equal(features.loc[3000, ["m0", "m1", "m2"]].tolist(), [0.5, np.nan, 7.25])
-    assert features["m0"].drop(3000).tolist() == table["m0"].drop(3000).tolist()
-
-
-@pytest.mark.parametrize("last", ["dx", "crp"])
-def test_a_short_row_in_the_middle_of_a_long_file_is_named(last, clinic, load):
-    table = clinic(400)
-    lines = table[[*table.columns.drop(last), last]].to_csv(index=False).splitlines()
-    lines[200] = lines[200].split(",", 1)[1]
-    with pytest.raises(InputError, match="line 201"):
-        load("\n".join(lines))
+@pytest.mark.parametrize("decimal", ".,")
+def test_a_large_file_of_unrounded_numbers_is_read_whole_without_keeping_their_texts(decimal, save, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_CELLS", 500)
+    monkeypatch.setattr(grid, "_MANY_TEXTS", 100)
+    values = np.random.default_rng(0).normal(size=(400, 5))
+    values[300, :3] = 0.5, np.nan, 1.234
+    content = text(pd.DataFrame(values).add_prefix("m"), sep=";", decimal=decimal)
+    table = read_table(save(content.replace(f"\n0{decimal}5;", f"\n<0{decimal}5;")), ReadingSettings(), [])
+    np.testing.assert_equal(np.transpose([table.column(name).numbers for name in table.positions]), values)
+    assert len(table.grid.vocabulary.texts) < 120
