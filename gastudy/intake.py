@@ -1,6 +1,7 @@
 """From a config's `data` section to cohorts: propose a schema, then read the tables by it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,17 +9,19 @@ import numpy as np
 import pandas as pd
 
 from gastudy.cohort.cohort import Cohort
-from gastudy.cohort.reading import known_features, record_ids
+from gastudy.cohort.patients import connect, links_between
+from gastudy.cohort.reading import read_features, read_labels, record_ids
+from gastudy.cohort.schema import Schema
 from gastudy.cohort.settings import DataSettings, GroupPattern
 from gastudy.errors import InputError
 from gastudy.inference.duplicates import duplicate_links
-from gastudy.inference.features import as_matrix, choose_features
+from gastudy.inference.features import as_matrix
 from gastudy.inference.giveaways import find_giveaway
-from gastudy.inference.grouping import PatientSource, connect, links_between, patient_sources
+from gastudy.inference.grouping import patient_sources
 from gastudy.inference.identifiers import identifies_patients
-from gastudy.inference.targets import read_known_targets, read_targets
-from gastudy.model.encoder import Encoder
-from gastudy.outcome import Target
+from gastudy.inference.proposal import propose
+from gastudy.inference.targets import propose_targets
+from gastudy.outcome import Outcome
 from gastudy.tables.labels import MISSING_LEVEL
 from gastudy.tables.limits import MAX_SUBGROUP_LEVELS
 from gastudy.tables.table import Table, read_table
@@ -39,21 +42,14 @@ def load_cohort(settings: DataSettings, subgroups: Sequence[str] = ()) -> Cohort
         If the file cannot be read without guessing, or does not fit the settings.
     """
     whole = read_table(settings.path, settings, _named_columns(settings))
-    targets, y = read_targets(whole, settings)
+    targets = propose_targets(whole, settings)
+    y = read_labels(whole, targets)
     labelled = y.max(axis=1) >= 0
     table, y = whole.take(labelled), y[labelled]
-    sources = patient_sources(table, settings, y)
-    roles = {source.column: "data.group" for source in sources if source.declared}
-    if settings.id:
-        roles[table.resolve(settings.id, "data.id")] = "data.id"
-    for target in targets:
-        if target.name in roles:
-            raise InputError(f"The column '{target.name}' is both the target and {roles[target.name]}. Change one.")
-        roles[target.name] = "data.target"
-    numbering = {source.column for source in sources if source.is_only_an_id}
-    features, left_out, notes = choose_features(table, settings, y, roles, numbering)
-    cohort = _assemble(table, labelled, features, targets, y, sources, settings, subgroups, first_group=0)
-    cohort.description["left_out"] = [{"column": name, "reason": reason} for name, reason in left_out.items()]
+    schema, notes = propose(table, settings, targets, y)
+    features = read_features(table, schema.features, "a feature of the study")
+    cohort = _assemble(table, labelled, features, schema, y, settings, subgroups, first_group=0)
+    cohort.description["left_out"] = [{"column": name, "reason": reason} for name, reason in schema.left_out.items()]
     cohort.description["giveaways"] = _giveaways(cohort)
     cohort.description["notes"] += notes
     return cohort
@@ -61,20 +57,18 @@ def load_cohort(settings: DataSettings, subgroups: Sequence[str] = ()) -> Cohort
 
 def load_external(path: Path, cohort: Cohort, settings: DataSettings) -> Cohort:
     """Read a test table with the columns, targets and classes of `cohort`, refusing patients who are in both."""
-    whole = read_table(path, settings.for_other_files(), _named_columns(settings))
-    y = read_known_targets(whole, cohort.targets)
+    whole = read_table(path, cohort.schema.reading, _named_columns(settings))
+    y = read_labels(whole, cohort.targets)
     labelled = y.max(axis=1) >= 0
     if not labelled.any():
         raise InputError(f"{whole.grid.source}: no row has a label, so there is nothing to test on. Fill them in.")
     table, y = whole.take(labelled), y[labelled]
-    features = known_features(table, Encoder.fit(cohort.features).features, "a feature of the study")
-    sources = patient_sources(table, settings, y)
+    features = read_features(table, cohort.schema.features, "a feature of the study")
+    # Whose rows are whose is a fact of each table.
+    schema = replace(cohort.schema, patients=tuple(patient_sources(table, settings, y)))
     if settings.group is not False:
         _refuse_shared_patients(table, features, cohort, settings)
-    subgroups = list(cohort.subgroups)
-    return _assemble(
-        table, labelled, features, cohort.targets, y, sources, settings, subgroups, cohort.groups.max() + 1
-    )
+    return _assemble(table, labelled, features, schema, y, settings, list(cohort.subgroups), cohort.groups.max() + 1)
 
 
 def _named_columns(settings: DataSettings) -> list[str]:
@@ -86,14 +80,13 @@ def _assemble(
     table: Table,
     labelled: np.ndarray,
     features: pd.DataFrame,
-    targets: tuple[Target, ...],
+    schema: Schema,
     y: np.ndarray,
-    sources: Iterable[PatientSource],
     settings: DataSettings,
     subgroups: Sequence[str],
     first_group: int,
 ) -> Cohort:
-    links = {source: links_between(source.keys(table)) for source in sources}
+    links = {source: links_between(source.keys(table)) for source in schema.patients}
     sentences = [source.sentence() for source, pairs in links.items() if len(pairs) or source.declared]
     groups = connect(len(y), links.values())
     n_patients: int | None = int(groups.max()) + 1
@@ -128,7 +121,8 @@ def _assemble(
         "notes": list(table.notes),
     }
     rows, ids = np.flatnonzero(labelled) + 1, record_ids(table, settings)
-    return Cohort(features, targets, y, rows, ids, groups + first_group, _subgroups(table, subgroups), description)
+    groups += first_group
+    return Cohort(features, schema, Outcome(y), rows, ids, groups, _subgroups(table, subgroups), description)
 
 
 def _subgroups(table: Table, names: Sequence[str]) -> pd.DataFrame:
@@ -162,7 +156,7 @@ def _refuse_shared_patients(table: Table, features: pd.DataFrame, cohort: Cohort
     )
     # A cohort keeps no patient keys, so they are read again.
     training = read_table(settings.path, settings, _named_columns(settings)).take(cohort.rows - 1)
-    for source in patient_sources(training, settings, cohort.y):
+    for source in cohort.schema.patients:
         if source.column not in cohort.features and (name := table.find(source.column)):
             theirs, ours = source.keys(table), set(source.keys(training)) - {None}
             shared = np.array([key in ours for key in theirs])

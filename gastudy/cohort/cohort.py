@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gastudy.outcome import Target
+from gastudy.cohort.schema import Schema
+from gastudy.outcome import Outcome, Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,9 +18,8 @@ class Cohort:
     ----------
     features : DataFrame
         Each column is float64 with NaN for missing, or of category dtype.
-    targets : tuple of Target
-    y : int array of shape (rows, targets)
-        Class codes, -1 where the label is missing.
+    schema : Schema
+    outcome : Outcome
     rows : int array
         Each row's place among the file's data rows, from 1.
     ids : str array
@@ -33,20 +33,34 @@ class Cohort:
     """
 
     features: pd.DataFrame
-    targets: tuple[Target, ...]
-    y: np.ndarray
+    schema: Schema
+    outcome: Outcome
     rows: np.ndarray
     ids: np.ndarray
     groups: np.ndarray
     subgroups: pd.DataFrame
     description: dict[str, Any]
 
+    @property
+    def targets(self) -> tuple[Target, ...]:
+        """What is predicted."""
+        return self.schema.targets
+
+    @property
+    def y(self) -> np.ndarray:
+        """Class codes of shape (rows, targets), -1 where the label is unknown."""
+        return self.outcome.codes
+
+    def with_outcome(self, outcome: Outcome, targets: tuple[Target, ...] | None = None) -> "Cohort":
+        """The same rows with other labels, perhaps of other targets."""
+        return replace(self, outcome=outcome, schema=replace(self.schema, targets=targets or self.targets))
+
     def take(self, index: np.ndarray) -> "Cohort":
         """The rows at these positions, or under this mask."""
         return replace(
             self,
             features=self.features.iloc[index].reset_index(drop=True),
-            y=self.y[index],
+            outcome=self.outcome.take(index),
             rows=self.rows[index],
             ids=self.ids[index],
             groups=self.groups[index],

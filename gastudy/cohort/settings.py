@@ -1,10 +1,12 @@
 """The ``data:`` section of a config."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from typing_extensions import TypedDict  # pydantic cannot read `typing`'s before Python 3.12
 
 
 def _listed(value: Any) -> Any:
@@ -16,6 +18,7 @@ def _listed(value: Any) -> Any:
 
 Names = Annotated[list[str], BeforeValidator(_listed)]
 Cost = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Name = TypeVar("Name")
 
 
 class _Section(BaseModel):
@@ -38,11 +41,11 @@ class GroupPattern(_Section):
         return pattern
 
 
-class Bundle(_Section):
+class Bundle(TypedDict, Generic[Name]):
     """Columns that one test yields, paid for once."""
 
     cost: Cost
-    columns: Annotated[Names, Field(min_length=1)]
+    columns: Annotated[Sequence[Name], BeforeValidator(_listed), Field(min_length=1)]
 
 
 class ReadingSettings(_Section):
@@ -71,7 +74,7 @@ class DataSettings(ReadingSettings):
     drop: Names = []
     include: Names = []
     categorical: Names = []
-    costs: dict[str, Cost | Bundle] = {}
+    costs: dict[str, Cost | Bundle[str]] = {}
     note: str | None = None
 
     @field_validator("group", mode="before")

@@ -1,12 +1,13 @@
 """Which columns become features, as what, and why the others do not."""
 
 from collections.abc import Collection, Mapping
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from gastudy.cohort.settings import Bundle, DataSettings
+from gastudy.cohort.schema import ColumnSchema, Role
+from gastudy.cohort.settings import DataSettings
 from gastudy.errors import InputError
 from gastudy.inference.giveaways import copies_of_target
 from gastudy.inference.identifiers import why_no_measurement
@@ -17,23 +18,16 @@ from gastudy.tables.layout import NUMBERED_COLUMN
 from gastudy.tables.limits import MAX_LEVELS
 from gastudy.tables.table import Table
 
+_ROLES: dict[str, Role] = {"data.target": "target", "data.id": "id", "data.group": "patient"}
 _USUAL_MISSING_CODES = (99, 999, 9999, 99999, -9, -99, -999, -9999)
 
 Typed: TypeAlias = np.ndarray | pd.Categorical
 
 
-class Features(NamedTuple):
-    """The typed features, the reason for each column that was left out, and remarks on how some were read."""
-
-    frame: pd.DataFrame
-    left_out: dict[str, str]
-    notes: list[str]
-
-
-def choose_features(
+def propose_columns(
     table: Table, settings: DataSettings, y: np.ndarray, roles: Mapping[str, str], ids: Collection[str]
-) -> Features:
-    """Type the columns that may predict `y`.
+) -> tuple[dict[str, ColumnSchema], list[str]]:
+    """What each column is, and remarks on how some are read.
 
     `roles` gives the config key of each column that has another job, and `ids` are those found to number the patients.
     """
@@ -74,7 +68,19 @@ def choose_features(
             f"{table.grid.source} has no column left to predict from.{reasons} "
             "Add measurements to the table, or bring a column back with data.include."
         )
-    return Features(frame, left_out, _remarks([table.column(name) for name in frame], frame))
+    columns = {
+        name: _feature(typed[name])
+        if name in frame
+        else ColumnSchema(_ROLES.get(roles.get(name, ""), "unused"), reason=left_out.get(name))
+        for name in table.positions
+    }
+    return columns, _remarks([table.column(name) for name in frame], frame)
+
+
+def _feature(values: Typed) -> ColumnSchema:
+    if isinstance(values, pd.Categorical):
+        return ColumnSchema("feature", "category", tuple(values.categories))
+    return ColumnSchema("feature", "number")
 
 
 def as_matrix(frame: pd.DataFrame) -> np.ndarray:
@@ -96,7 +102,7 @@ def _check_names(table: Table, settings: DataSettings, insisted: set[str], taken
     for name in settings.missing if isinstance(settings.missing, dict) else ():
         table.resolve(name, "data.missing")
     for key, cost in settings.costs.items():
-        for name in cost.columns if isinstance(cost, Bundle) else [key]:
+        for name in cost["columns"] if isinstance(cost, dict) else [key]:
             if name not in table.positions:
                 hint = suggestion(name, list(table.positions))
                 raise InputError(f"{table.grid.source} has no column '{name}' (data.costs). {hint}")

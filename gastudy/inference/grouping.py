@@ -1,68 +1,23 @@
-"""Which rows belong to one patient, and so must stay on one side of every split."""
+"""Finding the columns that name patients."""
 
 import re
-from collections.abc import Iterable
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from gastudy.cohort.patients import MOST_ROWS_UNDER_ONE_ID, PatientSource, links_between
 from gastudy.cohort.settings import DataSettings, GroupPattern
 from gastudy.inference.identifiers import identifies_patients, names_a_quantity, why_no_measurement
-from gastudy.tables.cells import MISSING, NUMBER
+from gastudy.tables.cells import NUMBER
 from gastudy.tables.columns import Column
 from gastudy.tables.table import Table
 
 # S01_left_2, S01_2 and S01b, the shortest stem first.
 _STEMS = (r"(.*\d.*)(?:[-_./][^-_./]+){2}$", r"(.*\d.*)[-_./][^-_./]+$", r"(.*\d)(?:[a-zA-Z]{1,2}|[vV]\d\d?)$")
 _FEWEST_STEMS = 5
-_SHARE_LEFT_BLANK = 0.2
-_MOST_ROWS_UNDER_ONE_ID = 30
 _FEWEST_NUMBERED = 15
 _NO_COINCIDENCE = 1e-6
-
-
-class PatientSource(NamedTuple):
-    """A column that names patients, as a whole or by the part that `pattern` finds."""
-
-    column: str
-    pattern: str | None = None
-    declared: bool = False
-    # Plain numbers that would otherwise pass for a measurement.
-    is_only_an_id: bool = False
-
-    def keys(self, table: Table) -> np.ndarray:
-        """Each row's patient; None where it is unknown."""
-        column = table.column(table.resolve(self.column, "data.group"))
-        unknown = column.kinds <= MISSING
-        if self.declared and unknown.any():
-            raise column.error(int(np.argmax(unknown)), "does not say whose row this is (data.group). Fill it in.")
-        which, texts = column.factorized
-        keys = np.array([self._key(column, text) for text in texts], dtype=object)[which]
-        keys[unknown] = None
-        # People often type an ID beside a patient's first row only.
-        if unknown.mean() > _SHARE_LEFT_BLANK and not unknown[0]:
-            above = np.maximum.accumulate(np.where(unknown, 0, np.arange(len(keys))))
-            if np.bincount(above).max() <= _MOST_ROWS_UNDER_ONE_ID:
-                return keys[above]
-        return keys
-
-    def sentence(self) -> str:
-        """How the report says it."""
-        part = "value" if self.pattern is None else "stem"
-        start = f"Rows that share a {part} of '{self.column}' are one patient"
-        return start + (" (data.group)." if self.declared else " (found automatically; data.group overrides).")
-
-    def _key(self, column: Column, text: str) -> str:
-        if self.pattern is not None:
-            if match := re.search(self.pattern, text):
-                text = match[min(1, match.re.groups)] or text
-            elif self.declared:
-                index = int(np.argmax(column.texts == text))
-                raise column.error(index, f"does not match data.group's pattern {self.pattern}. Correct one of them.")
-        # A spreadsheet may have turned 007 into 7 in some rows.
-        return text.casefold().removesuffix(".0").lstrip("0") or "0"
 
 
 def patient_sources(table: Table, settings: DataSettings, y: np.ndarray) -> list[PatientSource]:
@@ -100,11 +55,11 @@ def _plain_numbers(column: Column, y: np.ndarray) -> PatientSource | None:
     if (values[:100] % 1 > 0).any() or not (values == np.round(values)).all() or names_a_quantity(column):
         return None
     # A crowd under one value, as in any score or code, shows in the first rows and spares sorting them all.
-    if np.unique(values[: 40 * _MOST_ROWS_UNDER_ONE_ID], return_counts=True)[1].max() > _MOST_ROWS_UNDER_ONE_ID:
+    if np.unique(values[: 40 * MOST_ROWS_UNDER_ONE_ID], return_counts=True)[1].max() > MOST_ROWS_UNDER_ONE_ID:
         return None
     distinct, first, which, counts = np.unique(values, return_index=True, return_inverse=True, return_counts=True)
     repeats = len(values) - len(distinct)
-    if min(len(distinct), repeats) < _FEWEST_NUMBERED or counts.max() > _MOST_ROWS_UNDER_ONE_ID:
+    if min(len(distinct), repeats) < _FEWEST_NUMBERED or counts.max() > MOST_ROWS_UNDER_ONE_ID:
         return None
     is_serial = len(distinct) >= 0.8 * (np.ptp(distinct) + 1)
     if is_serial and distinct[0] % 100 == 1 and (np.diff(values) >= 0).all():
@@ -131,24 +86,3 @@ def _is_patient_stem(stem: PatientSource, table: Table, y: np.ndarray) -> bool:
         return False
     one_label_each = len(np.unique(np.column_stack([codes, y])[known], axis=0)) == len(stems)
     return one_label_each or len(stems) >= np.bincount(codes[known]).max()
-
-
-def links_between(keys: np.ndarray) -> np.ndarray:
-    """Pairs of rows, of shape (pairs, 2), that join all rows with the same key."""
-    codes, _ = pd.factorize(keys)
-    rows = np.flatnonzero(codes >= 0)
-    first = rows[np.unique(codes[rows], return_index=True)[1]][codes[rows]]
-    return np.column_stack([first, rows])[first != rows]
-
-
-def connect(n_rows: int, links: Iterable[np.ndarray]) -> np.ndarray:
-    """Number the groups that these pairs of rows form, in the order of their first rows."""
-    pairs = np.vstack([np.empty((0, 2), dtype=np.intp), *links])
-    if not len(pairs):
-        return np.arange(n_rows)
-    # Imported here, since most tables have nothing to connect.
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    graph = coo_array((np.ones(len(pairs)), pairs.T), shape=(n_rows, n_rows))
-    return pd.factorize(connected_components(graph, directed=False)[1])[0]

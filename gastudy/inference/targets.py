@@ -15,11 +15,11 @@ from gastudy.tables.table import Table
 _NA_OR_DASH = {"na", "-", "--", "–", "—"}
 
 
-def read_targets(table: Table, settings: DataSettings) -> tuple[tuple[Target, ...], np.ndarray]:
-    """The study's targets, and each row's class codes with -1 for a missing label."""
+def propose_targets(table: Table, settings: DataSettings) -> tuple[Target, ...]:
+    """The study's targets."""
     names = [table.resolve(name, "data.target") for name in settings.target]
     declared = {table.resolve(name, "data.categorical") for name in settings.categorical}
-    targets, codes = [], []
+    targets = []
     for name, positive in zip(names, _positives(table, settings, names), strict=True):
         column = table.column(name)
         labels = column.category(missing=frozenset() if name in declared else _missing_labels(column))
@@ -29,23 +29,7 @@ def read_targets(table: Table, settings: DataSettings) -> tuple[tuple[Target, ..
         if len(names) > 1 and positive == classes[0]:
             classes = classes[::-1]
         targets.append(Target(name, classes, positive))
-        codes.append(labels.set_categories(classes).codes)
-    return tuple(targets), np.column_stack(codes).astype(np.intp)
-
-
-def read_known_targets(table: Table, targets: tuple[Target, ...]) -> np.ndarray:
-    """Another table's class codes, for targets whose classes are settled."""
-    codes = []
-    for target in targets:
-        column = table.column(table.resolve(target.name, "data.target"))
-        labels = column.category(target.classes, frozenset(MAYBE_LABELS - set(map(caseless, target.classes))))
-        codes.append(labels.set_categories(target.classes).codes)
-        if (unknown := (codes[-1] < 0) & (labels.codes >= 0)).any():
-            raise column.error(
-                int(np.argmax(unknown)),
-                f"is not one of the study's classes, {listing(target.classes)}. Use the same labels in both tables.",
-            )
-    return np.column_stack(codes).astype(np.intp)
+    return tuple(targets)
 
 
 def _positives(table: Table, settings: DataSettings, names: list[str]) -> list[str | None]:

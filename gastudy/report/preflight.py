@@ -90,9 +90,9 @@ def _columns(cohort: Cohort) -> list[Block]:
 def _prices(study: Study) -> list[Block]:
     if not (costs := study.config.data.costs):
         return []
-    bundles = [cost if isinstance(cost, Bundle) else Bundle(cost=cost, columns=[name]) for name, cost in costs.items()]
-    priced = {name for bundle in bundles for name in bundle.columns}
-    rows: list[list[Cell]] = [[", ".join(bundle.columns), Number(bundle.cost, ".10g")] for bundle in bundles]
+    bundles = [cost if isinstance(cost, dict) else Bundle(cost=cost, columns=[name]) for name, cost in costs.items()]
+    priced = {name for bundle in bundles for name in bundle["columns"]}
+    rows: list[list[Cell]] = [[", ".join(bundle["columns"]), Number(bundle["cost"], ".10g")] for bundle in bundles]
     free = [name for name in study.cohort.features if name not in priced]
     note = f"Without a price, and so free: {listing(free)}." if free else ""
     return [Table("prices", "Prices", ["Columns", "Cost"], rows, note)]

@@ -11,7 +11,7 @@ from gastudy.config.recipes import Recipe
 from gastudy.evidence.thresholds import DEFAULT_THRESHOLD, choose_threshold
 from gastudy.model.encoder import Encoder
 from gastudy.model.model import Decision, Part, thresholded_code
-from gastudy.outcome import Target
+from gastudy.outcome import Outcome, Target
 from gastudy.splits import derive_seed, inner_splits
 from gastudy.study.plan import Study, costs_within, label_sets
 
@@ -49,7 +49,7 @@ def train(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, with_thresho
 
 def _only_labels(rows: Cohort, labels: list[int]) -> Cohort:
     """The rows that have any of these labels, with these targets alone."""
-    rows = replace(rows, targets=tuple(rows.targets[label] for label in labels), y=rows.y[:, labels])
+    rows = rows.with_outcome(Outcome(rows.y[:, labels]), tuple(rows.targets[label] for label in labels))
     labelled = np.flatnonzero(rows.y.max(axis=1) >= 0)
     return rows if len(labelled) == len(rows.y) else rows.take(labelled)
 

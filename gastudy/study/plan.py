@@ -16,6 +16,7 @@ from gastudy.errors import InputError
 from gastudy.evidence.thresholds import DEFAULT_THRESHOLD
 from gastudy.intake import load_cohort, load_external
 from gastudy.model.encoder import Encoder
+from gastudy.outcome import Outcome
 from gastudy.splits import Split, derive_seed, permute_labels
 from gastudy.study.schemes import check_class_sizes, draw_splits
 from gastudy.tables.labels import suggestion
@@ -81,7 +82,7 @@ class Study:
 
         def shuffled(cohort: Cohort) -> Cohort:
             by_quota = self.config.evaluation.train_per_class is not None
-            return replace(cohort, y=permute_labels(cohort.y, cohort.groups, rng, keep_row_counts=by_quota))
+            return cohort.with_outcome(Outcome(permute_labels(cohort.y, cohort.groups, rng, keep_row_counts=by_quota)))
 
         return Study(self.config, shuffled(self.cohort), self.external and shuffled(self.external))
 

@@ -5,7 +5,9 @@ from pytest import approx
 from sklearn.metrics import roc_auc_score
 
 from gastudy.cohort.cohort import Cohort
-from gastudy.outcome import Target
+from gastudy.cohort.schema import Schema
+from gastudy.cohort.settings import ReadingSettings
+from gastudy.outcome import Outcome, Target
 from gastudy.study.assessment import assess
 from gastudy.study.description import cohort_table
 
@@ -22,7 +24,10 @@ def make_cohort(rows=90, targets=(ILL,)):
     features["excess"] = rng.normal(size=rows)
     features.loc[:4, ["sex", "age"]] = np.nan
     ids = np.array([f"secret-{row}" for row in range(rows)])
-    return Cohort(features, targets, y, 2 * np.arange(rows) + 1, ids, np.arange(rows) // 2, sex.to_frame("sex"), {})
+    schema = Schema(ReadingSettings(), {}, targets)
+    return Cohort(
+        features, schema, Outcome(y), 2 * np.arange(rows) + 1, ids, np.arange(rows) // 2, sex.to_frame("sex"), {}
+    )
 
 
 def make_predictions(cohort, folds=(1, 2, 3)):

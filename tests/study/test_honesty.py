@@ -10,6 +10,7 @@ from gastudy.config.registry import SELECTORS
 from gastudy.config.study import load_config
 from gastudy.evidence.auc import auc
 from gastudy.learning.estimator import Estimator
+from gastudy.outcome import Outcome
 from gastudy.study import fitting
 from gastudy.study.plan import Fit, Study, prepare
 
@@ -72,7 +73,7 @@ def test_changing_the_test_rows_leaves_the_fitted_model_unchanged(config, patien
         features.loc[rows, "ward"] = "new"
         features.loc[rows, ["a", "b", "noise_0"]] *= -1000
         y[rows] = 1 - y[rows]
-        changed = replace(study, cohort=replace(study.cohort, features=features, y=y))
+        changed = replace(study, cohort=replace(study.cohort, features=features, outcome=Outcome(y)))
         fitting.run_fit(changed, Fit(model if isinstance(model, str) else "m", 0, 1, 1))
         part = fitted[-1].part
         return part.encoder.to_dict(), part.predictor.to_dict(), part.decisions
