@@ -6,18 +6,12 @@ from typing import Self
 
 import numpy as np
 from pydantic import NonNegativeFloat
-from typing_extensions import TypedDict  # pydantic cannot read `typing`'s before Python 3.12
 
+from gastudy.cohort.settings import Bundle
 from gastudy.errors import InputError
 from gastudy.selection.selector import place_of
 
-
-class Bundle(TypedDict):
-    cost: NonNegativeFloat
-    columns: Sequence[str | int]
-
-
-Costs = Mapping[str | int, NonNegativeFloat | Bundle]
+Costs = Mapping[str | int, NonNegativeFloat | Bundle[str | int]]
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,10 @@ def test_the_hints_for_a_budget_and_a_permutation_test_work_as_written(gastudy, 
     wanted = r"(?m)^( +)# (?=  |costs:|budget:|max_features:|permutations:|threshold:)"
     save(re.sub(wanted, r"\1", Path("table.yaml").read_text(encoding="utf-8")), "table.yaml")
     config = load_config("table.yaml")
-    assert (config.evaluation.permutations, config.data.costs["a_bundle"].columns) == (99, ["sex: [f, m]", "glucose"])
+    assert (config.evaluation.permutations, config.data.costs["a_bundle"]["columns"]) == (
+        99,
+        ["sex: [f, m]", "glucose"],
+    )
     shown = gastudy("check", "table.yaml", "--set", "models.gabp.select.generations=0").stdout
     assert re.search(r"sex: \[f, m\], glucose +20\nWithout a price, and so free: 'cost', 'crp'", shown)
 
