@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.tables import CONFIRMATION, DEVELOPMENT, FOLDS, Table, splits_of
 from benchmarks.timing import print_table
 from gastudy import BackpropClassifier, CommitteeClassifier, GeneticSelector, HyperplaneClassifier
-from gastudy.classifiers.baselines import Lasso, Logistic, without_unused
+from gastudy.classifiers.baselines import Lasso, Logistic
 from gastudy.evidence.comparisons import paired_difference
 from gastudy.evidence.estimate import Estimate
 from gastudy.evidence.held_out import HeldOut
@@ -71,7 +71,7 @@ def fit_all(features: pd.DataFrame, y: np.ndarray, train: np.ndarray, test: np.n
             model = make(seed, encoder.blocks).fit(X[train], y[train])
         kept, planes = len(encoder.blocks), np.nan
         if name == "lasso":
-            kept = len(without_unused(model.predictor_, encoder.blocks)[1])
+            kept = len(model.used_)
         elif name.startswith("GA-BP"):
             kept = len(model[0].selected_)
         elif isinstance(model, HyperplaneClassifier):

@@ -7,10 +7,11 @@ import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from gastudy.learning.estimator import FeatureBlocks
+from gastudy.learning.panels import Always
 from gastudy.learning.sample import Sample
 from gastudy.model.scaling import Rescale
 from gastudy.selection.scatter import Scatter
-from gastudy.selection.selector import Always, Selection, Selector
+from gastudy.selection.selector import Selection, Selector
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from itertools import compress
 from typing import Any
 
@@ -12,9 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from gastudy.errors import InputError
 from gastudy.learning.estimator import Estimator
+from gastudy.learning.panels import always_named, forced_in
 from gastudy.learning.sample import Sample
-
-Always = Sequence[str | int] | str | int | None
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ class Selector(SelectorMixin, Estimator):
         limits = [
             settings["max_features"] and f"at most {settings['max_features']}",
             settings.get("budget") and f"costing at most {settings['budget']:g}",
-            _always(settings) and f"always including {', '.join(map(str, _always(settings)))}",
+            always_named(settings) and f"always including {', '.join(map(str, always_named(settings)))}",
         ]
         within = f" ({'; '.join(filter(None, limits))})" if any(limits) else ""
         return f"predictors{within} chosen by {self._method(settings)}"
@@ -75,28 +73,6 @@ class Selector(SelectorMixin, Estimator):
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
         return self.support_
-
-
-def _always(settings: dict[str, Any]) -> Sequence[str | int]:
-    always = settings["always"]
-    return [always] if isinstance(always, str | int) else always or []
-
-
-def forced_in(settings: dict[str, Any], names: Sequence[str]) -> np.ndarray:
-    """The `always` setting as a mask over the features."""
-    mask = np.zeros(len(names), dtype=bool)
-    mask[[place_of(name, names, "always") for name in _always(settings)]] = True
-    return mask
-
-
-def place_of(feature: str | int, names: Sequence[str], setting: str) -> int:
-    """Where a feature, given by name or by place, stands among `names`."""
-    if feature in names:
-        return names.index(feature)
-    if isinstance(feature, int) and 0 <= feature < len(names):
-        return feature
-    hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(str(feature), names, n=1))
-    raise InputError(f"`{setting}` names {feature!r}, which is not one of the features.{hint}")
 
 
 def panel_of(mask: np.ndarray, sample: Sample) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from gastudy.evidence.stability import nogueira_stability
-from gastudy.selection.selector import forced_in
+from gastudy.learning.panels import forced_in
 from gastudy.study.plan import Study
 
 COLUMNS = {"frequency": "model target feature frequency", "stability": "model target phi mean_features n_features"}

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from benchmarks.planted import planted, shifted
 from gastudy import GeneticSelector, InputError
+from gastudy.learning.panels import PanelRules
 from gastudy.selection.genetic.mask_scores import InnerNetworks
-from gastudy.selection.panels import PanelRules
 
 
 @pytest.fixture

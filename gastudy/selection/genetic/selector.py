@@ -13,12 +13,12 @@ from gastudy.evolution.loop import Evolution, Score, evolve, pareto_front
 from gastudy.evolution.operators import flip_mutation, uniform_crossover
 from gastudy.learning.estimator import Curve, FeatureBlocks, Population, Preset
 from gastudy.learning.interactions import promising_pairs
+from gastudy.learning.panels import Always, Costs, PanelRules, forced_in
 from gastudy.learning.sample import Sample
 from gastudy.model.scaling import tamed
 from gastudy.selection.genetic.mask_scores import Cached, InnerNetworks, LinearEvidence, paired_z
-from gastudy.selection.panels import Costs, PanelRules
 from gastudy.selection.scatter import Scatter
-from gastudy.selection.selector import Always, Selection, Selector, forced_in, panel_of
+from gastudy.selection.selector import Selection, Selector, panel_of
 
 # The published search starts with half of all columns in every network.
 MAX_PAPER_CELLS = 1_000_000

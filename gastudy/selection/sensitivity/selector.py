@@ -8,8 +8,9 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from gastudy.errors import InputError
 from gastudy.learning.estimator import FeatureBlocks, Preset
+from gastudy.learning.panels import Always
 from gastudy.learning.sample import Sample
-from gastudy.selection.selector import Always, Selection, Selector, panel_of
+from gastudy.selection.selector import Selection, Selector, panel_of
 from gastudy.selection.sensitivity.paths import bottom_up, top_down
 from gastudy.selection.sensitivity.stages import StageTrainer
 

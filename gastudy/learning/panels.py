@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from difflib import get_close_matches
+from typing import Any, Self
 
 import numpy as np
 from pydantic import NonNegativeFloat
 
 from gastudy.cohort.settings import Bundle
 from gastudy.errors import InputError
-from gastudy.selection.selector import place_of
 
+Always = Sequence[str | int] | str | int | None
 Costs = Mapping[str | int, NonNegativeFloat | Bundle[str | int]]
 
 
@@ -86,3 +87,25 @@ class PanelRules:
         if len(empty):
             masks[empty, rng.choice(np.flatnonzero(self.buys @ self.prices <= self.budget), len(empty))] = True
         return masks
+
+
+def always_named(settings: dict[str, Any]) -> Sequence[str | int]:
+    always = settings["always"]
+    return [always] if isinstance(always, str | int) else always or []
+
+
+def forced_in(settings: dict[str, Any], names: Sequence[str]) -> np.ndarray:
+    """The `always` setting as a mask over the features."""
+    mask = np.zeros(len(names), dtype=bool)
+    mask[[place_of(name, names, "always") for name in always_named(settings)]] = True
+    return mask
+
+
+def place_of(feature: str | int, names: Sequence[str], setting: str) -> int:
+    """Where a feature, given by name or by place, stands among `names`."""
+    if feature in names:
+        return names.index(feature)
+    if isinstance(feature, int) and 0 <= feature < len(names):
+        return feature
+    hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(str(feature), names, n=1))
+    raise InputError(f"`{setting}` names {feature!r}, which is not one of the features.{hint}")
