@@ -30,8 +30,8 @@ def read_workbook(data: bytes, source: str, sheet: str | None, names: Collection
         # calamine cannot tell an ods file's merged cells.
         open_sheet = partial(book.get_sheet_by_name, load_merged_cells=not is_ods)
         if sheet is not None:
-            return _grid_of_sheet(open_sheet(_named_sheet(book, source, sheet)), source)
-        return _grid_of_sheet(_best_sheet(map(open_sheet, _visible_sheets(book)), source, names), source)
+            return _grid_of_sheet(open_sheet(_named_sheet(book, source, sheet)), source, is_ods)
+        return _grid_of_sheet(_best_sheet(map(open_sheet, _visible_sheets(book)), source, names), source, is_ods)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(
             f"{source} cannot be opened as a workbook ({error}). It may be damaged, have a password, or have a stray "
@@ -75,12 +75,12 @@ def _names_in_a_row(sheet: CalamineSheet, names: Collection[str]) -> tuple[int, 
     return found[header], found[header] > 0 and sum(isinstance(cell, float | int) for cell in below) > 10
 
 
-def _grid_of_sheet(sheet: CalamineSheet, source: str) -> Grid:
+def _grid_of_sheet(sheet: CalamineSheet, source: str, is_ods: bool) -> Grid:
     last_row, last_column = sheet.end or (0, 0)
     builder = GridBuilder(f"{source}, sheet '{sheet.name}'", last_row + 1, last_column + 1)
     cells = np.array(sheet.to_python(skip_empty_area=False), dtype=object, ndmin=2)
     # Cells merged downwards, such as one ID beside a patient's three visits, hold for each of their rows.
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or []:
+    for (top, left), (bottom, right) in [] if is_ods else sheet.merged_cell_ranges:
         if left == right < cells.shape[1] and top < len(cells):
             cells[top : bottom + 1, left] = cells[top, left]
     for position, column in enumerate(cells.T):

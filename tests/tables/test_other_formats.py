@@ -76,7 +76,7 @@ def test_so_is_an_ods_cell_repeated_billions_of_times(tmp_path, load):
     with zipfile.ZipFile(tmp_path / "small.ods") as small, zipfile.ZipFile(tmp_path / "book.ods", "w") as book:
         for name in small.namelist():
             book.writestr(name, small.read(name).replace(b"<table:table-row><table:table-cell", repeats))
-    with pytest.raises(InputError, match="limit exceeded"):
+    with pytest.raises(InputError, match="a stray cell far from the table"):
         load(tmp_path / "book.ods")
 
 
