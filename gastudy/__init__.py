@@ -12,7 +12,7 @@ _HOMES = {
     "GeneticSelector": "selection.genetic.selector",
     "SensitivitySelector": "selection.sensitivity.selector",
     "InputError": "errors",
-    "load_model": "model.model",
+    "load_model": "runfolder.models",
     "resume_study": "api",
     "run_study": "api",
 }

@@ -12,15 +12,18 @@ import pandas as pd
 from gastudy.config.study import Overrides, load_config
 from gastudy.errors import InputError
 from gastudy.execution.progress import Narrator, resume_command
-from gastudy.model.model import Model, load_model
+from gastudy.model.model import Model
+from gastudy.runfolder import tables as declared
 from gastudy.runfolder.folder import RunFolder
-from gastudy.runfolder.store import FitStore, create_run_folder, new_manifest, owning
+from gastudy.runfolder.models import load_model
+from gastudy.runfolder.result_table import ResultTable
+from gastudy.runfolder.store import FitStore, create_run_folder, owning
 from gastudy.study.plan import prepare
-from gastudy.study.runner import complete_run, open_backend, reopen_study
+from gastudy.study.runner import complete_run, new_manifest, open_backend, reopen_study
 
 
-def _table(name: str, meaning: str) -> cached_property[pd.DataFrame]:
-    table = cached_property(lambda results: results.folder.table(name))
+def _table(which: ResultTable, meaning: str) -> cached_property[pd.DataFrame]:
+    table = cached_property(lambda results: results.folder.table(which))
     table.__doc__ = meaning
     return table
 
@@ -31,12 +34,12 @@ class StudyResults:
 
     folder: RunFolder
 
-    metrics = _table("metrics", "Held-out performance, with 95% intervals.")
-    fits = _table("fits", "Each tested fit's size, times and accuracy.")
-    predictions = _table("predictions", "Every held-out prediction.")
-    confusion = _table("confusion", "Each tested fit's confusion matrix.")
-    selected = _table("selected", "The features that each tested fit selected.")
-    curves = _table("curves", "Fitness by generation and error by epoch.")
+    metrics = _table(declared.METRICS, "Held-out performance, with 95% intervals.")
+    fits = _table(declared.FITS, "Each tested fit's size, times and accuracy.")
+    predictions = _table(declared.PREDICTIONS, "Every held-out prediction.")
+    confusion = _table(declared.CONFUSION, "Each tested fit's confusion matrix.")
+    selected = _table(declared.SELECTED, "The features that each tested fit selected.")
+    curves = _table(declared.CURVES, "Fitness by generation and error by epoch.")
 
     @property
     def path(self) -> Path:
@@ -56,8 +59,9 @@ class StudyResults:
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
-        """Everything in `tables/`, by name."""
-        return {file.stem: self.folder.table(f"tables/{file.stem}") for file in sorted(self.path.glob("tables/*.csv"))}
+        """Everything that `tables/` can hold, by name; one that this run had no use for has no rows."""
+        inner = [table for name, table in sorted(declared.BY_NAME.items()) if name.startswith("tables/")]
+        return {Path(table.name).name: self.folder.table(table) for table in inner}
 
     def model(self, name: str | None = None) -> Model:
         """A model refitted on all rows; see `load_model`."""
@@ -103,9 +107,9 @@ def run_study(
     study = prepare(load_config(config, overrides))
     with open_backend(jobs, scheduler, narrator) as backend:
         manifest = new_manifest(study)
-        path = create_run_folder(Path(runs_dir), study, manifest)
+        path = create_run_folder(Path(runs_dir), manifest, study.config.to_yaml)
         with owning(path), _resumable(path, narrator):
-            narrator.introduce(study)
+            narrator.say(*study.introduction())
             complete_run(study, path, manifest, backend, narrator)
             return _report(path)
 

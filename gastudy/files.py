@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all, and reading back one that has a format number."""
 
 import json
 import os
@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
+
+from gastudy.errors import InputError
 
 
 @contextmanager
@@ -31,3 +33,24 @@ def write_text(path: Path, text: str) -> None:
 def write_json(path: Path, content: Any) -> None:
     """Write readable JSON atomically."""
     write_text(path, json.dumps(content, ensure_ascii=False, indent=1) + "\n")
+
+
+def read_versioned(file: Path, newest_format: int) -> dict[str, Any]:
+    """Read a JSON file with a `format` number, refusing one that is damaged or from a later gastudy."""
+    try:
+        content = json.loads(file.read_bytes())
+        is_newer = content["format"] > newest_format
+    except OSError as error:
+        raise InputError(f"{file}: cannot be read ({error.strerror}). Check the path and its permissions.") from error
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise damaged(file) from error
+    if is_newer:
+        raise InputError(
+            f"{file}: written in format {content['format']} by a newer gastudy; this one reads format "
+            f"{newest_format}. Upgrade gastudy."
+        )
+    return content
+
+
+def damaged(file: Path) -> InputError:
+    return InputError(f"{file}: missing, damaged or not written by gastudy. Restore a copy, or run the study again.")

@@ -45,8 +45,14 @@ def main() -> None:
         # Windows would otherwise write a pipe in a code page that lacks most users' letters.
         sys.stdout.reconfigure(encoding="utf-8")
     try:
-        app(prog_name="gastudy")
-    except InputError as error:
+        try:
+            app(prog_name="gastudy")
+        finally:
+            sys.stdout.flush()
+    except (InputError, OSError) as error:
+        if isinstance(error, OSError):
+            # Such as a full disk under standard output, which Python would try to flush again as it ends.
+            sys.stdout = io.StringIO()
         from gastudy.cli.console import err
 
         err.print(f"Error: {error}", soft_wrap=True)

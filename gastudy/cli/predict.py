@@ -28,13 +28,11 @@ def predict(
 ) -> None:
     """Predict new patients with a run's model."""
     from gastudy.cli.console import err, out
-    from gastudy.model.model import load_model
     from gastudy.runfolder.csv_files import csv_text, xlsx_bytes
+    from gastudy.runfolder.models import load_model
 
     if output and output.suffix.lower() not in (".csv", ".xlsx"):
         raise InputError(f"{output}: predictions are written as .csv or .xlsx. End the name in one of these.")
-    if run.suffix.lower() in (".yaml", ".yml"):
-        raise InputError(f"{run}: is a config, and holds no model. Give the folder that `gastudy run` printed.")
     fitted = load_model(run, model)
     predictions = fitted.predict(table, sheet=sheet, encoding=encoding)
     if output is None and sys.stdout.isatty():

@@ -48,11 +48,11 @@ def rank_features(
 ) -> None:
     """Rank a table's features. This describes the data; `run` tests a model."""
     from gastudy.cli.console import err, out
+    from gastudy.cohort.overview import introduction
     from gastudy.execution.progress import Narrator
     from gastudy.intake import load_cohort
     from gastudy.report.ranking import ranking_document
     from gastudy.study import ranking
-    from gastudy.study.plan import Study
 
     format = choose_format(format, output)
     origin = ""
@@ -64,7 +64,7 @@ def rank_features(
     except InputError as error:
         raise InputError(f"{origin} {error}".strip()) from None
     narrator = Narrator(quiet=False)
-    narrator.introduce(Study(config, cohort, None))
+    narrator.say(*introduction(cohort))
 
     methods = list(dict.fromkeys(map(str, method or []))) or ["divergence"]
     ranks = ranking.rank_features(cohort, methods, resamples, config.seed, narrator)

@@ -1,7 +1,9 @@
 """The `models:` and `baselines:` sections of a config: what to fit, with every setting filled in."""
 
+import os
 import re
 from dataclasses import dataclass
+from pathlib import PureWindowsPath
 from pkgutil import resolve_name
 from typing import Any, Literal
 
@@ -47,6 +49,11 @@ class Recipe:
     selector: Step | None = None
     features: tuple[str, ...] = ()
 
+    @property
+    def selects(self) -> bool:
+        """Whether its fits choose among the features."""
+        return self.selector is not None or self.classifier.estimator.selects
+
     def to_dict(self) -> dict[str, Any]:
         """The model's section of a config."""
         section = {"type": self.classifier.name, **self.classifier.settings}
@@ -72,6 +79,8 @@ def read_models(document: Document, values: Any) -> dict[str, Recipe]:
             raise document.error(
                 ("models", name), "a model's name becomes a file name. Use up to 50 letters, digits, spaces, - or _."
             )
+        if os.name == "nt" and PureWindowsPath(name).is_reserved():
+            raise document.error(("models", name), "Windows allows no file of this name. Choose another.")
         if name.casefold() in taken:
             raise document.error(("models", name), "a baseline or another model has this name. Choose another.")
         taken.add(name.casefold())
@@ -124,7 +133,10 @@ def _read_step(
         written["preset"] = preset
     typed = validate(document, keys, written, model).model_dump(exclude_unset=True)
     try:
-        settings = estimator(**typed).settings()
+        settings, idle = estimator(**typed).settings(), estimator(**typed).idle_settings()
     except InputError as error:
         raise document.error(keys, str(error)) from None
-    return Step(name, estimator, {key: settings[key] for key in own_keys})
+    for key in idle:
+        if section.get(key) is not None:
+            document.idle((*keys, key), idle[key])
+    return Step(name, estimator, {key: settings[key] for key in own_keys if key not in idle})

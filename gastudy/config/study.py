@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,13 @@ import yaml
 from pydantic import BaseModel, NonNegativeInt
 
 from gastudy.cohort.settings import DataSettings, Names
-from gastudy.config.evaluation import SCHEME_OF_KEY, EvaluationSettings
+from gastudy.config.evaluation import EVALUATION_KEYS, EvaluationSettings
 from gastudy.config.recipes import DEFAULT_MODELS, Recipe, baseline, read_models
 from gastudy.config.registry import BASELINES
 from gastudy.config.validation import as_section, validate
 from gastudy.config.yaml_files import Document, as_written, parse_overrides, read_document
+from gastudy.schemes.registry import SCHEME_KEYS, SCHEMES
+from gastudy.schemes.scheme import Scheme
 from gastudy.tables.labels import suggestion
 
 Overrides = Iterable[str] | Mapping[str, Any] | None
@@ -37,15 +39,17 @@ class TopLevel(BaseModel):
 
 @dataclass(frozen=True)
 class StudyConfig:
-    """A checked config. Its paths are absolute; `source` names its file in messages."""
+    """A checked config. Its paths are absolute; `source` names its file, and `remarks` the keys without effect."""
 
     source: str
     name: str
     seed: int
     data: DataSettings
+    scheme: Scheme
     evaluation: EvaluationSettings
     baselines: dict[str, Recipe]
     models: dict[str, Recipe]
+    remarks: list[str] = field(compare=False)
 
     @property
     def recipes(self) -> dict[str, Recipe]:
@@ -55,11 +59,12 @@ class StudyConfig:
     def to_dict(self) -> dict[str, Any]:
         """Every setting, as plain values."""
         models = {name: recipe.to_dict() for name, recipe in self.models.items()}
+        scheme = self.scheme.model_dump(mode="json", exclude_none=True)
         return {
             "name": self.name,
             "seed": self.seed,
             "data": self.data.model_dump(mode="json"),
-            "evaluation": self.evaluation.to_dict(),
+            "evaluation": {"scheme": self.scheme.name} | scheme | self.evaluation.model_dump(mode="json"),
             "baselines": list(self.baselines),
             "models": json.loads(json.dumps(models)),
         }
@@ -108,15 +113,34 @@ def load_config(config: str | Path | Mapping[str, Any], overrides: Overrides = N
     for name in top.baselines:
         if name not in BASELINES:
             raise document.error(("baselines",), f"'{name}' is unknown. {suggestion(name, list(BASELINES))}")
+    evaluation = as_section(document, ("evaluation",), sections["evaluation"], EVALUATION_KEYS)
+    shared = {key: evaluation.pop(key, None) for key in EvaluationSettings.model_fields}
     return StudyConfig(
         source=document.source,
         name=top.name or file.stem,
         seed=top.seed,
         data=validate(document, ("data",), sections["data"], DataSettings),
-        evaluation=validate(document, ("evaluation",), sections["evaluation"], EvaluationSettings),
+        scheme=_read_scheme(document, evaluation),
+        evaluation=validate(document, ("evaluation",), shared, EvaluationSettings),
         models=read_models(document, top.models),
         baselines={name: baseline(name) for name in top.baselines},
+        remarks=document.remarks,
     )
+
+
+def _read_scheme(document: Document, section: dict[str, Any]) -> Scheme:
+    given = {key: value for key, value in section.items() if value is not None}
+    implied = {key: scheme for key in given if (scheme := SCHEME_KEYS.get(key))}
+    name = str(given.pop("scheme", next(iter(implied.values()), "cv")))
+    if name not in SCHEMES:
+        raise document.error(("evaluation", "scheme"), f"'{name}' is unknown. {suggestion(name, SCHEMES)}")
+    for key in [key for key in given if key not in SCHEMES[name].model_fields]:
+        if key in implied:
+            problem = f"`{key}` belongs to `scheme: {implied[key]}`, not {name}. Remove one of the two."
+            raise document.error(("evaluation",), problem)
+        document.idle(("evaluation", key), f"the scheme is {name}")
+        del given[key]
+    return validate(document, ("evaluation",), given, SCHEMES[name])
 
 
 def apply_overrides(document: Document, overrides: Overrides) -> None:
@@ -127,8 +151,8 @@ def apply_overrides(document: Document, overrides: Overrides) -> None:
         document.set(keys, value)
         if keys == ("evaluation", "scheme"):
             # Switching the scheme drops what the file says about another one.
-            for key, scheme in SCHEME_OF_KEY.items():
-                if scheme != value and document.places.get(("evaluation", key)) != "--set":
+            for key, scheme in SCHEME_KEYS.items():
+                if scheme not in (None, value) and document.places.get(("evaluation", key)) != "--set":
                     document.values["evaluation"].pop(key, None)
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from gastudy.cohort.settings import DataSettings
-from gastudy.config.evaluation import EvaluationSettings
+from gastudy.config.evaluation import EVALUATION_KEYS
 from gastudy.config.yaml_files import Document, Keys
 from gastudy.tables.labels import suggestion
 
@@ -16,7 +16,7 @@ _MOST_TELLING = ("missing", "value_error")
 # Where a key belongs that is often written in another section.
 _HOMES = {
     **dict.fromkeys(DataSettings.model_fields, "under `data`"),
-    **dict.fromkeys(EvaluationSettings.model_fields, "under `evaluation`"),
+    **dict.fromkeys(EVALUATION_KEYS, "under `evaluation`"),
     **dict.fromkeys(("seed", "baselines", "models", "evaluation"), "at the top level, not indented"),
     **dict.fromkeys(("type", "select"), "under a model's name in `models`"),
     **dict.fromkeys(("method", "max_features", "always"), "under a model's `select`"),

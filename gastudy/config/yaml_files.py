@@ -32,12 +32,20 @@ class Document:
     source: str
     values: dict[str, Any]
     places: dict[Keys, str] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
 
     def error(self, keys: Keys, problem: str) -> InputError:
         """An error that names the file, the line and the key."""
+        return InputError(self._at(keys, problem))
+
+    def idle(self, keys: Keys, reason: str) -> None:
+        """Note that a key has no effect."""
+        self.remarks.append(self._at(keys, f"has no effect, since {reason}."))
+
+    def _at(self, keys: Keys, text: str) -> str:
         prefixes = (keys[:length] for length in range(len(keys), 0, -1))
         place = next((f", {self.places[prefix]}" for prefix in prefixes if prefix in self.places), "")
-        return InputError(f"{self.source}{place}: {'.'.join(keys)}: {problem}")
+        return f"{self.source}{place}: {'.'.join(keys)}: {text}"
 
     def set(self, keys: Keys, value: Any) -> None:
         """Override one key; None removes it."""

@@ -6,16 +6,15 @@ import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
-from functools import cache
-from queue import Empty, SimpleQueue
+from contextlib import contextmanager
+from functools import cache, partial
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from gastudy.errors import InputError
-from gastudy.execution.workers import WORKER_DIED, Notify, Outcome, Outcomes, Work
-from gastudy.runfolder.store import NUMERICAL_PACKAGES, package_versions
+from gastudy.execution.versions import NUMERICAL_PACKAGES, package_versions
+from gastudy.execution.workers import WORKER_DIED, Notify, Replies, Reply, Work, keep_busy
 
 CONNECT_SECONDS = 10
 SECONDS_WITHOUT_WORKERS = 60
@@ -44,7 +43,7 @@ def connect(address: str) -> Iterator[Any]:
         yield client
 
 
-def run_on_cluster(client: Any, work: Work, tasks: Iterable[Any], notify: Notify) -> Outcomes:
+def run_on_cluster(client: Any, work: Work, tasks: Iterable[Any], notify: Notify) -> Replies:
     """Run the tasks on the cluster, yielding each as it ends."""
     from distributed import KilledWorker
 
@@ -53,24 +52,17 @@ def run_on_cluster(client: Any, work: Work, tasks: Iterable[Any], notify: Notify
         warnings.filterwarnings("ignore", "Sending large graph")
         # Sent once, as a task: unlike scattered data, the scheduler can rebuild it when a worker dies.
         shared_work = client.submit(pickle.loads, pickle.dumps(work), pure=False)
-    left = deque(tasks)
-    running: dict[Any, Any] = {}
-    ended: SimpleQueue[Any] = SimpleQueue()
     watch = _Watch(client, notify)
+
+    def result(future: Any) -> Reply:
+        try:
+            return future.result()
+        except KilledWorker:
+            return WORKER_DIED
+
     try:
-        while left or running:
-            slots = 2 * max(watch.threads(), 1)
-            while left and len(running) < slots:
-                future = client.submit(_do, shared_work, left[0], pure=False)
-                running[future] = left.popleft()
-                future.add_done_callback(ended.put)
-            with suppress(Empty):
-                future = ended.get(timeout=_POLL_SECONDS)
-                try:
-                    outcome = future.result()
-                except KilledWorker:
-                    outcome = WORKER_DIED
-                yield running.pop(future), outcome
+        submit = partial(client.submit, _do, shared_work, pure=False)
+        yield from keep_busy(deque(tasks), submit, lambda: 2 * watch.threads(), result)
     except InputError:
         raise
     except Exception as error:
@@ -88,12 +80,17 @@ class _Watch:
         self.client, self.notify = client, notify
         self.count, self.asked = -1, -float("inf")
         self.last_staffed = time.monotonic()
+        self.checked: set[str] = set()
 
     def threads(self) -> int:
         now = time.monotonic()
         if now - self.asked < _POLL_SECONDS:
             return self.count
-        count, self.asked = sum(self.client.nthreads().values()), now
+        workers, self.asked = self.client.nthreads(), now
+        # Workers may join at any time, as a batch system starts them.
+        if not self.checked.issuperset(workers):
+            self.checked = _check_versions(self.client, self.client.scheduler.address)
+        count = sum(workers.values())
         if count:
             self.last_staffed = now
         elif now - self.last_staffed > SECONDS_WITHOUT_WORKERS:
@@ -104,7 +101,8 @@ class _Watch:
         return count
 
 
-def _check_versions(client: Any, address: str) -> None:
+def _check_versions(client: Any, address: str) -> set[str]:
+    """Returns the workers that were checked."""
     here = package_versions()
     fix = "Install the same versions on every machine."
     try:
@@ -118,9 +116,10 @@ def _check_versions(client: Any, address: str) -> None:
                     f"--scheduler {address}: worker {worker} has {name} {there[name]} and this machine has "
                     f"{here[name]}, so their results could differ. {fix}"
                 )
+    return set(by_worker)
 
 
-def _do(work: Work, task: Any) -> Outcome:
+def _do(work: Work, task: Any) -> Reply:
     _use_one_thread()
     return work(task)
 

@@ -10,25 +10,23 @@ from pathlib import Path
 
 from rich.progress import BarColumn, Progress, TextColumn
 
-from gastudy.cohort.overview import introduction
-from gastudy.study.plan import Fit, Study
 from gastudy.terminal import PlainConsole
 
 _SECONDS_BETWEEN_LINES = 10
 
 
-class Estimate:
+class TimeLeft:
     """The time left, from each model's own pace: models differ a thousandfold in cost."""
 
-    def __init__(self, fits: list[Fit]) -> None:
-        self.left = Counter(fit.model for fit in fits)
+    def __init__(self, models: list[str]) -> None:
+        self.left = Counter(models)
         self.done: Counter[str] = Counter()
         self.seconds = dict.fromkeys(self.left, 0.0)
 
-    def add(self, fit: Fit, seconds: float) -> None:
-        self.left[fit.model] -= 1
-        self.done[fit.model] += 1
-        self.seconds[fit.model] += seconds
+    def add(self, model: str, seconds: float) -> None:
+        self.left[model] -= 1
+        self.done[model] += 1
+        self.seconds[model] += seconds
 
     def seconds_left(self, elapsed: float) -> float:
         """Dividing by the work done in `elapsed` allows for any number of workers."""
@@ -44,32 +42,30 @@ class Narrator:
     def __init__(self, *, quiet: bool) -> None:
         self.console, self.quiet = PlainConsole(stderr=True), quiet
 
-    def say(self, text: str) -> None:
-        if not self.quiet:
+    def say(self, *sentences: str) -> None:
+        for text in () if self.quiet else sentences:
             self.warn(text)
 
     def warn(self, text: str) -> None:
         self.console.print(text, soft_wrap=True)
 
-    def introduce(self, study: Study) -> None:
-        """Say how the table was read, while there is still time to stop."""
-        for sentence in [*introduction(study.cohort), *(study.external.description["notes"] if study.external else ())]:
-            self.say(sentence)
-
     @contextmanager
-    def following(self, fits: list[Fit], total: int) -> Iterator[Callable[[Fit, float], None]]:
-        """A function to call as each fit ends. A terminal gets a bar; a log or a notebook gets a line now and then."""
-        estimate, started = Estimate(fits), time.monotonic()
-        done, next_line = total - len(fits), float(_SECONDS_BETWEEN_LINES)
+    def following(self, models: list[str], total: int) -> Iterator[Callable[[str, float], None]]:
+        """A function to call as each fit ends; `models` names that of every fit to come.
+
+        A terminal gets a bar; a log or a notebook gets a line now and then.
+        """
+        estimate, started = TimeLeft(models), time.monotonic()
+        done, next_line = total - len(models), float(_SECONDS_BETWEEN_LINES)
         has_bar = not self.quiet and self.console.is_interactive and not self.console.is_jupyter
         columns = BarColumn(), TextColumn("{task.description}", markup=False)
         bar = Progress(*columns, console=self.console, transient=True, redirect_stdout=False, refresh_per_second=4)
         task = bar.add_task(f"{done:,} of {total:,} fits", total=total, completed=done)
 
-        def advance(fit: Fit, seconds: float) -> None:
+        def advance(model: str, seconds: float) -> None:
             nonlocal done, next_line
             done, elapsed = done + 1, time.monotonic() - started
-            estimate.add(fit, seconds)
+            estimate.add(model, seconds)
             text = f"{done:,} of {total:,} fits, about {timedelta(seconds=round(estimate.seconds_left(elapsed)))} left"
             bar.update(task, completed=done, description=text)
             if not has_bar and elapsed >= next_line and done < total:

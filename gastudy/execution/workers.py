@@ -10,28 +10,27 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import contextmanager
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import contextmanager, suppress
 from multiprocessing import resource_tracker
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import psutil
 
-Outcome = dict[str, Any]
-Work = Callable[[Any], Outcome]
-Outcomes = Generator[tuple[Any, Outcome], None, None]
+Reply = dict[str, Any]
+Work = Callable[[Any], Reply]
+Replies = Generator[tuple[Any, Reply], None, None]
 Notify = Callable[[str], None]
 
 WORKER_DIED = {"cause": "its worker process was killed each time, most likely for lack of memory", "seconds": 0.0}
-# Starting workers takes about two seconds, which two cores win back on about this much work.
-SECONDS_WORTH_WORKERS = 5.0
-_SECONDS_TO_JUDGE = 0.3
+_POLL_SECONDS = 1
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 _work: Work
 
 
-def run_here(work: Work, tasks: Iterable[Any]) -> Outcomes:
+def run_here(work: Work, tasks: Iterable[Any]) -> Replies:
     """Run the tasks in this process, with one BLAS thread as in a worker: the last digits depend on it."""
     from threadpoolctl import threadpool_limits
 
@@ -40,25 +39,41 @@ def run_here(work: Work, tasks: Iterable[Any]) -> Outcomes:
             yield task, work(task)
 
 
-def run_where_quickest(work: Work, tasks: list[Any], jobs: int, notify: Notify) -> Outcomes:
-    """Start in this process, and move to workers once the work that is left would repay starting them."""
-    left = deque(tasks)
+def keep_busy(
+    left: deque[Any],
+    submit: Callable[[Any], Any],
+    slots: Callable[[], int],
+    result: Callable[[Any], Reply] = Future.result,
+    meanwhile: Work | None = None,
+) -> Replies:
+    """Keep as many tasks under way as there are slots, and yield each as it ends. A short queue keeps memory flat.
 
-    def while_little_is_left() -> Iterator[Any]:
-        started = time.perf_counter()
-        while left:
-            spent, done = time.perf_counter() - started, len(tasks) - len(left)
-            if done and spent > _SECONDS_TO_JUDGE and spent / done * len(left) > SECONDS_WORTH_WORKERS:
-                return
-            yield left.popleft()
+    With `meanwhile`, this process works rather than waits. What is unfinished at an error is put back into `left`.
+    """
+    running: dict[Any, Any] = {}
+    ended: SimpleQueue[Any] = SimpleQueue()
+    try:
+        while left or running:
+            while len(running) < slots() and left:
+                future = submit(left[0])
+                running[future] = left.popleft()
+                future.add_done_callback(ended.put)
+            if meanwhile and left and ended.empty():
+                task = left.popleft()
+                yield task, meanwhile(task)
+                continue
+            with suppress(Empty):
+                future = ended.get(timeout=_POLL_SECONDS)
+                reply = result(future)
+                yield running.pop(future), reply
+    finally:
+        left.extendleft(reversed(running.values()))
 
-    yield from run_here(work, while_little_is_left())
-    yield from run_in_workers(work, left, jobs, notify)
 
-
-def run_in_workers(work: Work, tasks: Iterable[Any], jobs: int, notify: Notify) -> Outcomes:
+def run_in_workers(work: Work, tasks: Iterable[Any], jobs: int, notify: Notify, *, joining_in: bool = False) -> Replies:
     """Run the tasks in worker processes, yielding each as it ends.
 
+    With `joining_in` this process is one of the jobs, and starts at once, so quick tasks never wait for workers.
     Workers mostly die for lack of memory, so each death halves their number. A task that kills a lone worker twice
     is given up.
     """
@@ -66,7 +81,8 @@ def run_in_workers(work: Work, tasks: Iterable[Any], jobs: int, notify: Notify) 
     while left:
         jobs = min(jobs, len(left))
         try:
-            yield from _run_in_pool(work, left, jobs)
+            joining_in = joining_in and jobs > 1
+            yield from _run_in_pool(work, left, jobs - joining_in, joining_in)
         except BrokenExecutor:
             if jobs > 1:
                 jobs //= 2
@@ -77,9 +93,9 @@ def run_in_workers(work: Work, tasks: Iterable[Any], jobs: int, notify: Notify) 
                 last_suspect = left[0]
 
 
-def _run_in_pool(work: Work, left: deque[Any], jobs: int) -> Outcomes:
-    """Work through `left`. Whatever is unfinished when the pool breaks is put back at its front."""
+def _run_in_pool(work: Work, left: deque[Any], jobs: int, joining_in: bool) -> Replies:
     from joblib.externals.loky import ProcessPoolExecutor
+    from threadpoolctl import threadpool_limits
 
     pool = ProcessPoolExecutor(
         jobs,
@@ -87,22 +103,20 @@ def _run_in_pool(work: Work, left: deque[Any], jobs: int) -> Outcomes:
         initargs=(pickle.dumps(work), os.getpid()),
         env=dict.fromkeys(_THREAD_LIMITS, "1"),
     )
-    running: dict[Future, Any] = {}
-    # A short queue keeps memory flat; a lone worker has none, so that its death has one suspect.
-    in_flight = 1 if jobs == 1 else 2 * jobs
+
+    def submit(task: Any) -> Future:
+        with _holding_back_ctrl_c():
+            return pool.submit(_do, task)
+
     try:
-        while left or running:
-            while left and len(running) < in_flight:
-                with _holding_back_ctrl_c():
-                    future = pool.submit(_do, left[0])
-                    running[future] = left.popleft()
-            ended = wait(running, return_when=FIRST_COMPLETED).done
-            # What finished just before a worker died is handed on before that error is raised.
-            for future in sorted(ended, key=lambda one: one.exception() is not None):
-                outcome = future.result()
-                yield running.pop(future), outcome
+        started = submit(None)
+        # A lone worker has no queue, so that its death has one suspect. While this process works, none is refilled.
+        slots = 4 * jobs if joining_in else 1 if jobs == 1 else 2 * jobs
+        with threadpool_limits(1):
+            yield from keep_busy(
+                left, submit, lambda: slots * (started.done() or not joining_in), meanwhile=work if joining_in else None
+            )
     finally:
-        left.extendleft(reversed(running.values()))
         pool.shutdown(kill_workers=True)
 
 
@@ -135,5 +149,6 @@ def _exit_with(parent: int) -> None:
     os._exit(1)
 
 
-def _do(task: Any) -> Outcome:
-    return _work(task)
+def _do(task: Any) -> Reply:
+    """None only asks whether the worker has started."""
+    return {} if task is None else _work(task)

@@ -13,11 +13,10 @@ import pandas as pd
 from gastudy.cohort.reading import load_new_rows
 from gastudy.cohort.settings import ReadingSettings
 from gastudy.errors import InputError
+from gastudy.files import read_versioned
 from gastudy.model.encoder import Encoder
 from gastudy.model.predictors import Predictor, predictor_from_dict
 from gastudy.outcome import Target
-from gastudy.runfolder.folder import RunFolder, read_versioned
-from gastudy.tables.labels import suggestion
 
 FORMAT = 1
 
@@ -165,24 +164,13 @@ def outcome_columns(
     return {"predicted": np.array(target.classes, dtype=object)[predicted]} | blank | filled
 
 
-def load_model(path: str | Path, name: str | None = None) -> Model:
-    """Load a fitted model. It needs neither the training table nor scikit-learn.
-
-    Parameters
-    ----------
-    path : path
-        A model's JSON file, or a run folder.
-    name : str, optional
-        Which of a run's models. By default, the one with the highest held-out AUC, baselines aside.
-    """
-    file = Path(path)
-    if not file.is_file() and file.suffix != ".json":
-        file = _file_in_run(RunFolder.open(file), name)
+def read_model(file: Path) -> Model:
+    """Read a model file of any format."""
     content = read_versioned(file, FORMAT)
     try:
         if content.pop("sha256", None) != _checksum(content):
             raise ValueError("its checksum does not match")
-        model = Model(
+        return Model(
             name=content["name"],
             type=content["type"],
             calibrated=content["calibrated"],
@@ -194,9 +182,6 @@ def load_model(path: str | Path, name: str | None = None) -> Model:
         raise InputError(
             f"{file}: damaged, edited or not a model file ({error}). Restore a copy, or run the study again."
         ) from None
-    if name not in (None, model.name):
-        raise InputError(f"{file}: holds the model '{model.name}', not '{name}'. Give the run folder instead.")
-    return model
 
 
 def _read_part(saved: dict[str, Any]) -> Part:
@@ -212,27 +197,3 @@ def _read_part(saved: dict[str, Any]) -> Part:
 def _checksum(content: dict[str, Any]) -> str:
     """A changed digit leaves valid JSON and wrong predictions; this catches it, whatever the file's layout."""
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-
-
-def _file_in_run(folder: RunFolder, name: str | None) -> Path:
-    roles = {model["name"]: model["role"] for model in folder.manifest["models"]}
-    if name is not None and name not in roles:
-        raise InputError(f"{folder.path}: has no model '{name}'. {suggestion(name, list(roles))}")
-    name = name or _best_model(folder, [model for model, role in roles.items() if role == "model"])
-    file = folder.model_file(name)
-    if file.exists():
-        return file
-    if folder.manifest["status"] != "complete":
-        raise InputError(f"{folder.path}: the run did not finish, so '{name}' was not saved. Use `gastudy resume`.")
-    if roles[name] == "baseline":
-        raise InputError(f"{folder.path}: the baseline '{name}' is for comparison and is not saved. Choose another.")
-    return file
-
-
-def _best_model(folder: RunFolder, names: list[str]) -> str:
-    metrics = folder.table("metrics")
-    if metrics.empty:
-        return names[0]
-    is_overall_auc = (metrics["metric"] == "auc") & (metrics["class"] == "") & (metrics["subgroup"] == "")
-    auc = metrics[is_overall_auc].groupby("model")["value"].mean().dropna()
-    return max(names, key=lambda name: auc.get(name, -1))

@@ -13,7 +13,9 @@ from gastudy.report.document import ABSENT, Block, Bullets, Cell, Heading, Parag
 from gastudy.report.run import Run
 from gastudy.report.sections import opening, verdict
 from gastudy.report.wording import METRICS, RESEARCH_ONLY, PValue, difference, setting
-from gastudy.study.assessment import COMPARED, held_out_of
+from gastudy.runfolder import tables
+from gastudy.study.scoring import held_out_of
+from gastudy.study.summaries.significance import COMPARED
 
 SIDE_BY_SIDE = ("auc", "accuracy", "balanced_accuracy", "brier")
 # A table is known by its contents, wherever it lay.
@@ -53,8 +55,8 @@ def _flat_settings(run: Run, shared_models: set[str]) -> dict[str, Any]:
         else setting({key: run.entries[name][key] for key in ("type", "preset", "select")})
         for name, model in run.config["models"].items()
     }
-    tables = {"data file": run.data, "external file": run.manifest["external"]}
-    files = {key: f"{table['file']} ({table['sha256'][:8]})" for key, table in tables.items() if table}
+    read = {"data file": run.data, "external file": run.manifest["external"]}
+    files = {key: f"{table['file']} ({table['sha256'][:8]})" for key, table in read.items() if table}
     everything = files | run.config | {"models": models, "versions": run.manifest["versions"]}
     return {key: value for key, value in _flattened(everything) if key not in PATHS}
 
@@ -105,7 +107,7 @@ def _obstacle(first: Run, second: Run) -> str:
     """Say why two runs' predictions cannot be paired, if they cannot."""
     if not (first.models and second.models):
         return "one of them has no scored model"
-    if first.frame("predictions").empty or second.frame("predictions").empty:
+    if not all(run.folder.has(tables.PREDICTIONS) for run in (first, second)):
         return "one of them lacks its predictions.csv"
     data = [
         (run.data["sha256"], run.data["sheet"], (run.manifest["external"] or {}).get("sha256"))
@@ -116,7 +118,9 @@ def _obstacle(first: Run, second: Run) -> str:
     if [(t.name, t.classes) for t in first.targets] != [(t.name, t.classes) for t in second.targets]:
         return "their outcomes differ"
     tests = [
-        run.frame("predictions", model=run.models[0])[["repeat", "fold", "row", "group", "actual"]].to_numpy().tolist()
+        run.frame(tables.PREDICTIONS, model=run.models[0])[["repeat", "fold", "row", "group", "actual"]]
+        .to_numpy()
+        .tolist()
         for run in (first, second)
     ]
     same_splits = first.manifest["splits_sha256"] == second.manifest["splits_sha256"] and tests[0] == tests[1]
@@ -139,6 +143,5 @@ def _paired_rows(first: Run, second: Run, target: Target) -> Iterator[list[Cell]
 
 
 def _held_out(run: Run, model: str, target: Target) -> HeldOut:
-    rows = run.frame("predictions", model=model, target=target.name)
-    rows = rows[rows["actual"] != ""]
-    return held_out_of(rows, tuple(target.classes), rows["group"].to_numpy(), run.evaluation["scheme"])
+    lines = run.frame(tables.PREDICTIONS, model=model, target=target.name)
+    return held_out_of(lines, target, run.scheme["cross_validated"])

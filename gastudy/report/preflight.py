@@ -26,6 +26,7 @@ def table_blocks(study: Study) -> list[Block]:
     """The rows, the columns and the classes."""
     cohort = study.cohort
     blocks: list[Block] = [Heading(f"Check of {study.config.name}", 1)]
+    blocks += [Paragraph(remark, "warning") for remark in study.config.remarks]
     if study.config.data.note:
         blocks.append(Paragraph(study.config.data.note, "note"))
     blocks += [Bullets(_reading(cohort)), *_columns(cohort), *_prices(study), *_classes(cohort, "Classes")]

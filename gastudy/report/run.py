@@ -8,25 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gastudy.errors import InputError
 from gastudy.outcome import Target
 from gastudy.report.document import Number
 from gastudy.report.wording import METRICS
+from gastudy.runfolder import tables
 from gastudy.runfolder.folder import RunFolder
-
-Row = dict[str, Any]
-# Tables that no report can do without, each with one of its columns. predictions.csv is not among them: it holds
-# patients' IDs, so a folder may well be passed on without it.
-NEEDED = {
-    "metrics": "metric",
-    "fits": "n_features",
-    "confusion": "count",
-    "tables/best": "corrected",
-    "tables/class_counts": "test_rows",
-    "tables/cohort": "median",
-    "tables/fit_details": "search_auc",
-    "tables/signal": "beats_chance",
-}
+from gastudy.runfolder.result_table import ResultTable, Row
 
 
 class Run:
@@ -38,38 +25,34 @@ class Run:
         self.config = folder.config
         self.data: Row = folder.manifest["data"]
         self.evaluation: Row = folder.config["evaluation"]
+        self.scheme: Row = folder.manifest["scheme"]
         self.targets = [Target(t["name"], tuple(t["classes"]), t["positive"]) for t in folder.manifest["targets"]]
         self.entries: dict[str, Row] = {entry["name"]: entry for entry in folder.manifest["models"]}
         self.is_multi_label = len(self.targets) > 1
         # What curves and selectors' tables call the target of a network that serves every label.
         self.all_labels = " + ".join(target.name for target in self.targets)
         self.is_finished = folder.manifest["status"] in ("complete", "failed")
-        self._tables: dict[str, pd.DataFrame] = {}
+        self._tables: dict[ResultTable, pd.DataFrame] = {}
 
-    def frame(self, name: str, **where: Any) -> pd.DataFrame:
-        """Return the matching rows of a table such as "fits" or "tables/roc"."""
+    def frame(self, name: ResultTable, **where: Any) -> pd.DataFrame:
+        """Return a table's matching rows."""
         if name not in self._tables:
-            self._tables[name] = self.folder.table(name)
+            self._tables[name] = name.unpacked(self.folder.table(name))
         table = self._tables[name]
-        if name in NEEDED and self.manifest["status"] == "complete" and NEEDED[name] not in table:
-            raise InputError(
-                f"{self.folder.path / name}.csv: missing, or saved in another layout. Restore it from a copy of the "
-                "whole run folder, or run the study again."
-            )
         if table.empty or not where:
             return table
         matches = [np.asarray(table[column.rstrip("_")]) == value for column, value in where.items()]
         return table[np.logical_and.reduce(matches)]
 
-    def rows(self, name: str, **where: Any) -> list[Row]:
+    def rows(self, name: ResultTable, **where: Any) -> list[Row]:
         """Return the matching rows as dictionaries."""
         return self.frame(name, **where).to_dict("records")
 
-    def row(self, name: str, **where: Any) -> Row:
+    def row(self, name: ResultTable, **where: Any) -> Row:
         """Return the first matching row, or an empty dictionary."""
         return next(iter(self.rows(name, **where)), {})
 
-    def mean(self, name: str, column: str, **where: Any) -> float:
+    def mean(self, name: ResultTable, column: str, **where: Any) -> float:
         """Average a column over the fits that were tested, leaving out the all-rows fit."""
         table = self.frame(name, **where)
         return math.nan if table.empty else float(table.loc[table["repeat"] > 0, column].mean())
@@ -101,32 +84,31 @@ class Run:
 
     def best(self, target: Target) -> str | None:
         """Return the model with the highest held-out AUC."""
-        return self.row("tables/best", target=target.name).get("model")
+        return self.row(tables.BEST, target=target.name).get("model")
 
     def beats_guessing(self, model: str, target: Target) -> bool:
         """Whether the AUC is above 0.5, allowing for everything that the study tested."""
-        return bool(self.row("tables/signal", model=model, target=target.name).get("beats_chance"))
+        return bool(self.row(tables.SIGNAL, model=model, target=target.name).get("beats_chance"))
 
     def inputs(self, model: str, target: Target) -> Number:
         """Return the mean number of measurements in the tested fits."""
-        mean = self.mean("fits", "n_features", model=model, target=target.name)
+        mean = self.mean(tables.FITS, "n_features", model=model, target=target.name)
         return Number(mean, ".0f" if mean.is_integer() else ".1f")
 
     def search_auc(self, model: str, target: Target) -> Number:
         """Return the mean AUC that the search gave itself, which is no measure of performance."""
-        mean = self.mean("tables/fit_details", "search_auc", model=model, target=target.name)
+        mean = self.mean(tables.FIT_DETAILS, "search_auc", model=model, target=target.name)
         return Number(mean if model in self.models else math.nan, ".3f")
 
     def no_information_rate(self, target: Target) -> Number:
         """Return the accuracy of always naming the test rows' commonest class."""
-        return Number(self.row("tables/class_counts", target=target.name)["no_information_rate"], ".1%")
+        return Number(self.row(tables.CLASS_COUNTS, target=target.name)["no_information_rate"], ".1%")
 
     def tested_patients(self, target: Target) -> int:
         """Count the patients with a label who were tested at least once."""
-        tests = self.frame("predictions", model=self.scored[0], target=target.name)
-        if tests.empty:
-            return int(self.frame("tables/class_counts", target=target.name)["test_patients"].sum())
-        return tests.loc[tests["actual"] != "", "group"].nunique()
+        if not self.folder.has(tables.PREDICTIONS):
+            return int(self.frame(tables.CLASS_COUNTS, target=target.name)["test_patients"].sum())
+        return self.frame(tables.PREDICTIONS, model=self.scored[0], target=target.name)["group"].nunique()
 
     def final_features(self, model: str, target: Target) -> list[str]:
         """Return the measurements of the model refitted on all rows."""
@@ -134,7 +116,7 @@ class Run:
 
     def serves_all_labels(self, model: str) -> bool:
         """Whether one network, with one selection, serves every label of a multi-label study."""
-        return self.is_multi_label and len(self.frame("curves", model=model, target=self.all_labels)) > 0
+        return self.is_multi_label and len(self.frame(tables.CURVES, model=model, target=self.all_labels)) > 0
 
     def about(self, target: Target) -> str:
         """Return the words that name the label in a caption of a multi-label study."""
@@ -158,7 +140,7 @@ class Run:
     @cached_property
     def _metrics(self) -> dict[tuple[str, ...], Number]:
         numbers: dict[tuple[str, ...], Number] = {}
-        for row in self.rows("metrics"):
+        for row in self.rows(tables.METRICS):
             # The majority's AUC is exactly 0.5, and needs no interval.
             bounds = (row["low"], row["high"]) if row["low"] != row["high"] else ()
             if row["metric"] in METRICS:

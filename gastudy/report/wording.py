@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from gastudy.report.document import ABSENT, Number
+from gastudy.runfolder.result_table import ResultTable
 
 NAME_LENGTH = 24
 LONGEST_LIST = 30
@@ -81,9 +82,9 @@ def with_interval(number: Number) -> str:
     return str(number).replace("(", "(95% CI ")
 
 
-def rest_in(file: str, shown: int, total: int, noun: str) -> str:
+def rest_in(table: ResultTable, shown: int, total: int, noun: str) -> str:
     """Say where the rows are that a table leaves out, if it does."""
-    return f"Shown are {shown:,} of {total:,} {noun}; {file} in the run folder has all." if shown < total else ""
+    return f"Shown are {shown:,} of {total:,} {noun}; {table.file} in the run folder has all." if shown < total else ""
 
 
 def rows_and_patients(rows: int, patients: int | None) -> str:
@@ -93,24 +94,9 @@ def rows_and_patients(rows: int, patients: int | None) -> str:
     return (f"{counted(rows, 'row')} of " if rows != patients else "") + counted(patients, "patient")
 
 
-def patients_in(description: Mapping[str, Any]) -> int | None:
-    """Count a table's patients; None where rows look alike and no ID tells. Some run folders hold only the groups."""
-    patients: int | None = description.get("n_patients", description["n_groups"])
-    return patients
-
-
 def sample_in_words(description: Mapping[str, Any]) -> str:
-    """Give the size of a table that run.json describes."""
-    return rows_and_patients(description["rows_used"], patients_in(description))
-
-
-def scheme_in_words(evaluation: Mapping[str, Any]) -> str:
-    """Name the way in which the models were tested."""
-    repeats = evaluation["repeats"]
-    if evaluation["scheme"] == "holdout":
-        return counted(repeats, "random hold-out split")
-    scheme = f"{evaluation['folds']}-fold cross-validation" if evaluation["scheme"] == "cv" else "an external table"
-    return scheme + (f", repeated {repeats} times" if repeats > 1 else "")
+    """Give the size of a table that run.json describes. It has no count of patients where rows only look alike."""
+    return rows_and_patients(description["rows_used"], description.get("n_patients"))
 
 
 def setting(value: Any) -> str:

@@ -2,14 +2,13 @@
 
 import io
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from gastudy.errors import InputError
-from gastudy.files import replacing
 
 # Numbers such as -1 and grades such as ++ are no formulas. Text that already looks escaped is escaped again,
 # so that reading gives back exactly what was written.
@@ -32,17 +31,12 @@ def csv_text(frame: pd.DataFrame, *, header: bool = True) -> str:
     return _map_text(frame, escape).to_csv(index=False, header=header, lineterminator="\n")
 
 
-def write_csv(path: Path, frames: pd.DataFrame | Iterable[pd.DataFrame]) -> None:
-    """Write a table, or its consecutive pieces, atomically as UTF-8."""
-    with replacing(path) as stream:
-        for index, frame in enumerate([frames] if isinstance(frames, pd.DataFrame) else frames):
-            stream.write(csv_text(frame, header=index == 0).encode())
-
-
 def read_csv(path: Path, text_columns: Collection[str]) -> pd.DataFrame:
-    """Read what `write_csv` wrote. In `text_columns`, `007` and `NA` stay as they are and an empty cell is ""."""
+    """Read what `csv_text` wrote. In `text_columns`, `007` and `NA` stay as they are and an empty cell is ""."""
+    if not (content := path.read_bytes()).endswith(b"\n"):
+        raise ValueError("is cut short")
     frame = pd.read_csv(
-        path,
+        io.BytesIO(content),
         dtype=dict.fromkeys(text_columns, str),
         keep_default_na=False,
         na_values=[""],

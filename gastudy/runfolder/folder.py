@@ -1,6 +1,5 @@
 """Reading a run folder. It needs nothing outside itself, so it may have been moved."""
 
-import json
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,19 +9,14 @@ import pandas as pd
 import yaml
 
 from gastudy.errors import InputError
-from gastudy.runfolder.csv_files import read_csv
+from gastudy.files import damaged, read_versioned
+from gastudy.runfolder import format_1
+from gastudy.runfolder.result_table import ResultTable
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "run.json"
 CONFIG = "config.yaml"
 FITS = "fits"
-
-# Columns that hold users' names and labels, which may look like numbers.
-_LABELS = frozenset(
-    {"model", "baseline", "target", "class", "actual", "predicted", "id", "subgroup", "feature", "features"}
-    | {"level", "reference", "address", "inequality", "x_label", "y_label", "stop_reason", "column"}
-)
-_NUMBERS = {"tables/calibration": {"predicted"}}
 
 
 @dataclass(frozen=True)
@@ -55,22 +49,38 @@ class RunFolder:
         except (OSError, yaml.YAMLError):
             config = None
         if not isinstance(config, dict):
-            raise _damaged(path / CONFIG)
+            raise damaged(path / CONFIG)
+        if manifest["format"] == 1:
+            manifest = format_1.upgraded_manifest(manifest, config)
+        if manifest["status"] not in ("complete", "failed"):
+            manifest["tables"] = {}
         return cls(path, manifest, config)
 
-    def table(self, name: str) -> pd.DataFrame:
-        """Read a table such as "metrics" or "tables/front"; it is empty if the run has no such table."""
-        file = self.path / f"{name}.csv"
-        try:
-            return read_csv(file, _LABELS - _NUMBERS.get(name, set()))
-        except FileNotFoundError:
-            return pd.DataFrame()
-        except (OSError, ValueError) as error:
-            raise _damaged(file) from error
+    def has(self, table: ResultTable) -> bool:
+        """Whether the table's file is there. A folder may well be passed on without its patients' predictions."""
+        return (self.path / table.file).exists()
 
-    def model_file(self, name: str) -> Path:
-        """Where the model refitted on all rows is kept."""
-        return self.path / "models" / f"{name}.json"
+    def table(self, table: ResultTable) -> pd.DataFrame:
+        """Read a table. It has no rows only if the run wrote none; any damage is an error."""
+        if table.name not in self.manifest["tables"]:
+            return table.frame()
+        try:
+            frame = table.read(self.path, self.manifest["format"])
+            if self.manifest["format"] == 1:
+                return format_1.upgraded_table(table, frame, self.manifest)
+            if len(frame) != (written := self.manifest["tables"][table.name]):
+                raise ValueError(f"has {len(frame):,} rows, and the run wrote {written:,}")
+        except (OSError, ValueError) as error:
+            fault = f"cannot be read ({error.strerror})" if isinstance(error, OSError) else str(error).strip()
+            raise InputError(
+                f"{self.path / table.file}: {fault}. Restore it from a copy of the run folder, or run the study again."
+            ) from None
+        return frame
+
+
+def model_file(run: Path, name: str) -> Path:
+    """Where a model refitted on all rows is kept."""
+    return run / "models" / f"{name}.json"
 
 
 def newest_run(runs_dir: str | Path) -> RunFolder | None:
@@ -82,32 +92,11 @@ def newest_run(runs_dir: str | Path) -> RunFolder | None:
     return RunFolder.open(max(started, key=started.__getitem__)) if started else None
 
 
-def read_versioned(file: Path, newest_format: int) -> dict[str, Any]:
-    """Read a JSON file with a `format` number, refusing one that is damaged or from a later gastudy."""
-    try:
-        content = json.loads(file.read_bytes())
-        is_newer = content["format"] > newest_format
-    except OSError as error:
-        raise InputError(f"{file}: cannot be read ({error.strerror}). Check the path and its permissions.") from error
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise _damaged(file) from error
-    if is_newer:
-        raise InputError(
-            f"{file}: written in format {content['format']} by a newer gastudy; this one reads format "
-            f"{newest_format}. Upgrade gastudy."
-        )
-    return content
-
-
 def _read_manifest(path: Path) -> dict[str, Any]:
     if not (path / MANIFEST).exists():
         problem = f"not a run folder, as it has no {MANIFEST}" if path.exists() else "no such folder"
         raise InputError(f"{path}: {problem}. Give the folder that `gastudy run` printed when it ended.")
     manifest = read_versioned(path / MANIFEST, FORMAT)
     if not {"status", "started", "models", "targets", "data"} <= manifest.keys():
-        raise _damaged(path / MANIFEST)
+        raise damaged(path / MANIFEST)
     return manifest
-
-
-def _damaged(file: Path) -> InputError:
-    return InputError(f"{file}: missing, damaged or not written by gastudy. Restore a copy, or run the study again.")

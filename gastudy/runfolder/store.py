@@ -1,14 +1,11 @@
-"""The run folder while a run owns it: its creation, its lock, run.json and the finished fits."""
+"""The run folder while a run owns it: its creation, its lock, the finished fits and the tables."""
 
 import json
-import os
-import platform
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -17,64 +14,25 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from gastudy.errors import InputError
-from gastudy.files import write_json, write_text
-from gastudy.runfolder.folder import CONFIG, FITS, FORMAT, MANIFEST
-from gastudy.study.plan import Fit, Study
+from gastudy.files import replacing, write_json, write_text
+from gastudy.runfolder.csv_files import csv_text
+from gastudy.runfolder.folder import CONFIG, FITS, MANIFEST
+from gastudy.runfolder.result_table import ResultTable, Rows
 
-# Another version of any of these can change a fit's numbers.
-NUMERICAL_PACKAGES = ("gastudy", "numpy", "scipy", "scikit-learn", "deap")
 _LOCK = ".lock"
 
 
-def package_versions() -> dict[str, str]:
-    """The versions of Python and of the packages that results depend on."""
-    return {"python": platform.python_version()} | {name: version(name) for name in (*NUMERICAL_PACKAGES, "pandas")}
+def create_run_folder(runs_dir: Path, manifest: dict[str, Any], config_for: Callable[[Path], str]) -> Path:
+    """Make a new run folder. It is filled under a hidden name and renamed, so it is never seen half made.
 
-
-def new_manifest(study: Study) -> dict[str, Any]:
-    """run.json as it stands before the first fit."""
-    config = study.config
-    return {
-        "format": FORMAT,
-        "status": "running",
-        "name": config.name,
-        "note": config.data.note,
-        "started": datetime.now().astimezone().isoformat(timespec="microseconds"),
-        "finished": None,
-        "seconds": 0.0,
-        "versions": package_versions(),
-        "settings_sha256": config.sha256(),
-        "splits_sha256": study.splits_sha256(),
-        "fits_planned": len(study.fits()),
-        "fits_done": 0,
-        "failures": [],
-        "targets": [vars(target) for target in study.cohort.targets],
-        "models": [
-            {
-                "name": name,
-                "role": recipe.role,
-                "type": recipe.classifier.name,
-                "preset": recipe.classifier.settings.get("preset"),
-                "select": recipe.selector and recipe.selector.name,
-                "calibrated": None,
-                "threshold": None,
-                "features": None,
-            }
-            for name, recipe in config.recipes.items()
-        ],
-        "data": study.cohort.description,
-        "external": study.external and study.external.description,
-    }
-
-
-def create_run_folder(runs_dir: Path, study: Study, manifest: dict[str, Any]) -> Path:
-    """Make a new run folder. It is filled under a hidden name and renamed, so it is never seen half made."""
-    slug = re.sub(r"[^\w-]+", "-", study.config.name).strip("-")[:50] or "study"
+    `config_for` gives the text of config.yaml for the folder that it lies in.
+    """
+    slug = re.sub(r"[^\w-]+", "-", manifest["name"]).strip("-")[:50] or "study"
     name = f"{datetime.fromisoformat(manifest['started']):%Y-%m-%d_%H%M%S}_{slug}"
     draft = runs_dir / f".{uuid4().hex}"
     try:
         (draft / FITS).mkdir(parents=True)
-        write_text(draft / CONFIG, study.config.to_yaml(draft))
+        write_text(draft / CONFIG, config_for(draft))
         write_json(draft / MANIFEST, manifest)
         for attempt in count(1):
             path = runs_dir / (name if attempt == 1 else f"{name}-{attempt}")
@@ -113,31 +71,51 @@ def owning(path: Path) -> Iterator[None]:
                 (path / _LOCK).unlink()
 
 
+def write_table(run: Path, table: ResultTable, pieces: Iterable[Rows]) -> int:
+    """Write a table from its consecutive pieces, and return its number of rows."""
+    (run / table.file).parent.mkdir(exist_ok=True)
+    length = 0
+    with replacing(run / table.file) as stream:
+        for frame in map(table.frame, pieces):
+            stream.write(csv_text(table.packed(frame), header=not stream.tell()).encode())
+            length += len(frame)
+        if not stream.tell():
+            stream.write(csv_text(table.frame()).encode())
+    return length
+
+
+def packed(record: dict[str, Any]) -> str:
+    """A fit's record as JSON with a line for each of its parts, so that one can be read without the others."""
+    parts = (f'"{part}": {json.dumps(value, default=lambda array: array.tolist())}' for part, value in record.items())
+    return "{\n" + ",\n".join(parts) + "\n}"
+
+
 class FitStore:
-    """The records of a run's finished fits, one file each, kept until the run is complete."""
+    """The records of a run's finished fits, one file each, kept until the run is complete. A fit is a tuple."""
 
     def __init__(self, run: Path) -> None:
         self.folder = run / FITS
 
-    def save(self, fit: Fit, record: str) -> None:
+    def save(self, fit: tuple, record: str) -> None:
         write_text(self._file(fit), record)
 
-    def load(self, fit: Fit) -> dict[str, Any]:
-        return json.loads(self._file(fit).read_bytes())
+    def load(self, fit: tuple, part: str) -> Any:
+        """That part of a record; None if it has none."""
+        start = f'"{part}": '
+        with self._file(fit).open() as lines:
+            return next(
+                (json.loads(line[len(start) :].rstrip(",\n")) for line in lines if line.startswith(start)), None
+            )
 
-    def finished(self, fits: list[Fit]) -> set[Fit]:
-        """Those of the fits that have a readable record."""
-        self.folder.mkdir(exist_ok=True)
-        present, finished = set(os.listdir(self.folder)), set()  # noqa: PTH208
-        for fit in fits:
-            if self._file(fit).name in present:
-                with suppress(ValueError):
-                    self.load(fit)
-                    finished.add(fit)
-        return finished
+    def has(self, fit: tuple) -> bool:
+        """Whether the fit has a readable record."""
+        try:
+            return bool(json.loads(self._file(fit).read_bytes()))
+        except (FileNotFoundError, ValueError):
+            return False
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def _file(self, fit: Fit) -> Path:
-        return self.folder / f"{fit.model}-{fit.permutation}-{fit.repeat}-{fit.fold}.json"
+    def _file(self, fit: tuple) -> Path:
+        return self.folder / f"{'-'.join(map(str, fit))}.json"

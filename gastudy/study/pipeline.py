@@ -29,6 +29,10 @@ class Trained:
     select_seconds: float
     train_seconds: float
 
+    @property
+    def estimators(self) -> list[Any]:
+        return [estimator for estimator in (self.selector, self.classifier) if estimator is not None]
+
 
 def train(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, with_thresholds: bool = True) -> list[Trained]:
     """Fit a recipe on these rows: one part for each set of targets that is learnt together."""

@@ -4,12 +4,14 @@ import hashlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gastudy.cohort.cohort import Cohort
+from gastudy.cohort.overview import introduction
 from gastudy.config.recipes import Recipe
 from gastudy.config.study import StudyConfig
 from gastudy.errors import InputError
@@ -17,8 +19,8 @@ from gastudy.evidence.thresholds import DEFAULT_THRESHOLD
 from gastudy.intake import load_cohort, load_external
 from gastudy.model.encoder import Encoder
 from gastudy.outcome import Outcome
-from gastudy.splits import Split, derive_seed, permute_labels
-from gastudy.study.schemes import check_class_sizes, draw_splits
+from gastudy.schemes.scheme import LabelledSplit
+from gastudy.splits import derive_seed, permute_labels
 from gastudy.tables.labels import suggestion
 
 
@@ -33,6 +35,11 @@ class Fit(NamedTuple):
     @property
     def is_final(self) -> bool:
         return self.repeat == 0
+
+    @property
+    def key(self) -> dict[str, Any]:
+        """The columns that name this fit in a table."""
+        return {"model": self.model, "repeat": self.repeat, "fold": self.fold}
 
     def __str__(self) -> str:
         split = "all rows" if self.is_final else f"repeat {self.repeat}, fold {self.fold}"
@@ -52,10 +59,14 @@ class Study:
         """The table that test rows come from."""
         return self.external or self.cohort
 
+    @cached_property
+    def split_numbers(self) -> list[tuple[int, int]]:
+        """The repeat and the fold of every split."""
+        return list(product(range(1, self.config.scheme.repeats + 1), range(1, len(self.splits(1)) + 1)))
+
     def fits(self) -> list[Fit]:
         """Every fit. Models take turns, so that the first few fits tell how long the rest will take."""
-        evaluation = self.config.evaluation
-        splits = list(product(range(1, evaluation.repeats + 1), range(1, evaluation.splits_per_repeat + 1)))
+        evaluation, splits = self.config.evaluation, self.split_numbers
         return [Fit(name, 0, *split) for split in [(0, 0), *splits] for name in self.config.recipes] + [
             Fit(name, permutation, *split)
             for permutation in range(1, evaluation.permutations + 1)
@@ -63,16 +74,16 @@ class Study:
             for name in self.config.models
         ]
 
-    def splits(self, repeat: int) -> list[Split]:
+    def splits(self, repeat: int) -> list[LabelledSplit]:
         """The folds of one repeat, as indices into `cohort` and `scored`."""
-        seed = derive_seed(self.config.seed, "splits", repeat)
-        return draw_splits(self.cohort, self.external, self.config.evaluation, seed)
+        rng = np.random.default_rng(derive_seed(self.config.seed, "splits", repeat))
+        return self.config.scheme.splits(self.cohort, self.scored, self.config.evaluation.patients_to_train, rng)
 
     def splits_sha256(self) -> str:
         """A fingerprint by which two runs can tell that they tested on the same rows."""
         digest = hashlib.sha256()
-        for repeat in range(1, self.config.evaluation.repeats + 1):
-            for train, test in self.splits(repeat):
+        for repeat in range(1, self.config.scheme.repeats + 1):
+            for train, test, _ in self.splits(repeat):
                 digest.update(repr((self.cohort.rows[train].tolist(), self.scored.rows[test].tolist())).encode())
         return digest.hexdigest()
 
@@ -81,7 +92,7 @@ class Study:
         rng = np.random.default_rng(derive_seed(self.config.seed, "permutation", permutation))
 
         def shuffled(cohort: Cohort) -> Cohort:
-            by_quota = self.config.evaluation.train_per_class is not None
+            by_quota = self.config.scheme.fixes_class_counts
             return cohort.with_outcome(Outcome(permute_labels(cohort.y, cohort.groups, rng, keep_row_counts=by_quota)))
 
         return Study(self.config, shuffled(self.cohort), self.external and shuffled(self.external))
@@ -94,6 +105,11 @@ class Study:
 
         return Study(self.config, stripped(self.cohort), self.external and stripped(self.external))
 
+    def introduction(self) -> list[str]:
+        """How the config and the tables were read, to be said while there is still time to stop."""
+        external = self.external.description["notes"] if self.external else []
+        return [*self.config.remarks, *introduction(self.cohort), *external]
+
     def seed(self, fit: Fit) -> int:
         """A fit's own seed, which no other model and no order of work can change."""
         if self.external is not None and fit.repeat == 1:
@@ -104,14 +120,14 @@ class Study:
 
 def prepare(config: StudyConfig) -> Study:
     """Read the tables and check them against the settings. Nothing is written."""
-    evaluation = config.evaluation
+    evaluation, scheme = config.evaluation, config.scheme
     cohort = load_cohort(config.data, evaluation.subgroups)
-    external = load_external(evaluation.test_path, cohort, config.data) if evaluation.test_path else None
+    external = load_external(scheme.other_table, cohort, config.data) if scheme.other_table else None
     study = Study(config, cohort, external)
     with _blaming(config.source):
-        check_class_sizes(cohort, external, evaluation)
+        scheme.check(cohort, study.scored, evaluation.patients_to_train)
         _check_threshold(study)
-        for repeat in range(1, evaluation.repeats + 1):
+        for repeat in range(1, scheme.repeats + 1):
             study.splits(repeat)
     encoder = Encoder.fit(cohort.features)
     for name, recipe in config.models.items():

@@ -41,7 +41,9 @@ def rank_features(
     """
     fits = [Fit(method, 0, resample, 0) for resample in range(resamples + 1) for method in methods]
     tables = []
-    with narrator.following(fits * len(cohort.targets), len(fits) * len(cohort.targets)) as advance:
+    with narrator.following(
+        [fit.model for fit in fits] * len(cohort.targets), len(fits) * len(cohort.targets)
+    ) as advance:
         for column, target in enumerate(cohort.targets):
             labelled = cohort.take(cohort.y[:, column] >= 0)
             labels = labelled.y[:, column]
@@ -54,7 +56,7 @@ def rank_features(
 
 
 def _run_selectors(
-    cohort: Cohort, labels: np.ndarray, fits: list[Fit], seed: int, advance: Callable[[Fit, float], None]
+    cohort: Cohort, labels: np.ndarray, fits: list[Fit], seed: int, advance: Callable[[str, float], None]
 ) -> dict[str, list[pd.DataFrame]]:
     """Return each method's results, the all-rows one first. Every method sees the same resamples."""
     encoder = Encoder.fit(cohort.features)
@@ -71,7 +73,7 @@ def _run_selectors(
             if fit.model == "divergence":
                 selector.set_params(max_features=steps)
             runs[fit.model].append(_outcome(selector.fit(X[rows], labels[rows], cohort.groups[rows])))
-            advance(fit, perf_counter() - started)
+            advance(fit.model, perf_counter() - started)
     return runs
 
 

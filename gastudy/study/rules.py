@@ -1,34 +1,22 @@
 """A hyperplane network in readable form: inequalities in the user's units, a table of regions, and a map of them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from gastudy.model.encoder import Category, Encoder
+from gastudy.model.model import Decision
 from gastudy.model.predictors import PlaneNetwork
-from gastudy.outcome import Target
+from gastudy.model.rule import Rule, plain, term_name
+from gastudy.runfolder.result_table import Row
 
-Row = dict[str, Any]
-RULE_COLUMNS = {
-    "planes": "model target plane inequality",
-    "plane_terms": "model target feature term meaning",
-    "regions": "model target region address predicted class count",
-    "rule_agreement": "model target agreement",
-    "region_map": "model target x_label y_label x y region predicted",
-}
 FEWEST_DIGITS, MOST_DIGITS = 4, 17
 MAP_STEPS = 60
 
 
 def rule_tables(
-    network: PlaneNetwork,
-    X: np.ndarray,
-    encoder: Encoder,
-    target: Target,
-    importance: np.ndarray,
-    decide: Callable[[np.ndarray], np.ndarray],
+    network: PlaneNetwork, X: np.ndarray, encoder: Encoder, decision: Decision, importance: np.ndarray
 ) -> dict[str, list[Row]]:
     """Return the rules of a network that was fitted on `X`.
 
@@ -37,7 +25,7 @@ def rule_tables(
     """
 
     def names_of(shares: np.ndarray) -> np.ndarray:
-        return np.array(target.classes, dtype=object)[decide(shares)]
+        return np.array(decision.target.classes, dtype=object)[decision.codes(shares)]
 
     regions, probabilities = network.regions_of(X), network.predict_proba(X)
     # Soft regions overlap, so a region's class is the one that the whole network gives its rows on average.
@@ -49,18 +37,17 @@ def rule_tables(
             ]
         )
     )
-    terms = [f"[{feature}]" if level is None else f"[{feature} = {level}]" for feature, level in encoder.columns]
     sides = X @ network.weights.T + network.offsets >= 0
     agreement = np.mean(region_classes[regions] == names_of(probabilities))
+    rules = [_rule(*plane, X, encoder) for plane in zip(network.weights, network.offsets, sides.T, strict=True)]
     return {
-        "planes": [
-            {"plane": number, "inequality": _inequality(weights, offset, X, side, terms)}
-            for number, (weights, offset, side) in enumerate(
-                zip(network.weights, network.offsets, sides.T, strict=True), 1
-            )
-        ],
+        "planes": [{"plane": number, "inequality": str(rule), "rule": rule} for number, rule in enumerate(rules, 1)],
         "plane_terms": [
-            {"feature": encoder.columns[column][0], "term": terms[column], "meaning": _meaning(encoder, column)}
+            {
+                "feature": encoder.columns[column][0],
+                "term": term_name(*encoder.columns[column]),
+                "meaning": _meaning(encoder, column),
+            }
             for column in np.flatnonzero(network.weights.any(axis=0)).tolist()
         ],
         "regions": [
@@ -72,45 +59,38 @@ def rule_tables(
                 "count": int(count),
             }
             for region, address in enumerate(network.addresses)
-            for name, count in zip(target.classes, network.counts[region], strict=True)
+            for name, count in zip(decision.target.classes, network.counts[region], strict=True)
         ],
         "rule_agreement": [{"agreement": float(agreement)}],
         "region_map": list(_region_map(network, X, encoder, importance, region_classes)),
     }
 
 
-def _inequality(weights: np.ndarray, offset: float, X: np.ndarray, side: np.ndarray, terms: list[str]) -> str:
-    """Write one plane, strongest term first, with as few digits as leave every row of `X` clearly on its own side."""
+def _rule(weights: np.ndarray, offset: float, side: np.ndarray, X: np.ndarray, encoder: Encoder) -> Rule:
+    """One plane, strongest term first, with as few digits as leave every row of `X` clearly on its own side."""
     order = np.argsort(-np.abs(weights) * X.std(axis=0), kind="stable")
     order = order[weights[order] != 0]
     if not len(order):
-        return "0 ≥ 0" if offset >= 0 else "0 ≥ 1"
+        return Rule([], True, float(offset < 0))
     leading, columns = weights[order[0]], X[:, order]
     exact = np.append(weights[order], -offset) / leading
     for digits in range(FEWEST_DIGITS, MOST_DIGITS + 1):
-        texts = [_number(value, digits) for value in exact]
-        *coefficients, bound = map(float, texts)
+        *coefficients, bound = (float(plain(value, digits)) for value in exact)
         margin = np.sign(leading) * (columns @ coefficients - bound)
         # A row right on the rounded plane could fall to either side, by the order in which a reader adds the terms.
         clearance = 1e-12 * (np.abs(columns) @ np.abs(coefficients))
         if np.where(side, margin > clearance, margin < -clearance).all():
             break
-    others = "".join(
-        f" {'-' if text.startswith('-') else '+'} {text.lstrip('-')} × {terms[column]}"
-        for text, column in zip(texts[1:-1], order[1:], strict=True)
-    )
-    return f"{terms[order[0]]}{others} {'≥' if leading > 0 else '≤'} {texts[-1]}"
-
-
-def _number(value: float, digits: int) -> str:
-    return np.format_float_positional(value + 0.0, precision=digits, fractional=False, trim="-")
+    named = [encoder.columns[column] for column in order]
+    terms = [(feature, level, size) for (feature, level), size in zip(named, coefficients, strict=True)]
+    return Rule(terms, bool(leading > 0), bound)
 
 
 def _meaning(encoder: Encoder, column: int) -> str:
     name, level = encoder.columns[column]
     feature = encoder.features[name]
     if not isinstance(feature, Category):
-        return f"the value of {name}; {_number(feature.median, 15)} if it is missing"
+        return f"the value of {name}; {plain(feature.median, 15)} if it is missing"
     return f"1 if {name} is {level}, else 0; anything but {', '.join(feature.levels)} counts as {feature.commonest}"
 
 

@@ -17,17 +17,19 @@ from gastudy.config.study import load_config
 from gastudy.errors import InputError
 from gastudy.execution import cluster, workers
 from gastudy.execution.progress import Narrator, resume_command
+from gastudy.execution.versions import NUMERICAL_PACKAGES, package_versions
 from gastudy.files import write_json, write_text
-from gastudy.runfolder.folder import CONFIG, MANIFEST, RunFolder
-from gastudy.runfolder.store import NUMERICAL_PACKAGES, FitStore, package_versions
+from gastudy.runfolder.folder import CONFIG, FORMAT, MANIFEST, RunFolder
+from gastudy.runfolder.store import FitStore
 from gastudy.study.fitting import attempt_fit
 from gastudy.study.plan import Fit, Study, prepare
+from gastudy.study.records import Records
 from gastudy.study.results import write_results
 
-Backend = Callable[[Study, list[Fit]], workers.Outcomes]
+Backend = Callable[[Study, list[Fit]], workers.Replies]
 
-# On a table with more cells, even the first fit is too long to run alone as a trial.
-CELLS_WORTH_WORKERS = 100_000
+# On a table with more cells, a fit might exhaust the memory, and must not take this process with it.
+CELLS_TO_JOIN_IN = 100_000
 BYTES_A_WORKER, BYTES_A_CELL = 250_000_000, 150
 FAILURE_LOG = "failures.log"
 
@@ -50,21 +52,61 @@ def default_jobs(study: Study) -> int:
     return max(1, min(cpu_count(), psutil.virtual_memory().available // needed))
 
 
-def _run_locally(jobs: int | None, narrator: Narrator, study: Study, fits: list[Fit]) -> workers.Outcomes:
+def _run_locally(jobs: int | None, narrator: Narrator, study: Study, fits: list[Fit]) -> workers.Replies:
     work, processes = partial(attempt_fit, study), jobs or default_jobs(study)
     if processes == 1:
         return workers.run_here(work, fits)
-    if jobs is None and study.cohort.features.size <= CELLS_WORTH_WORKERS:
-        return workers.run_where_quickest(work, fits, processes, narrator.warn)
-    return workers.run_in_workers(work, fits, processes, narrator.warn)
+    joining_in = jobs is None and study.cohort.features.size <= CELLS_TO_JOIN_IN
+    return workers.run_in_workers(work, fits, processes, narrator.warn, joining_in=joining_in)
+
+
+def new_manifest(study: Study) -> dict[str, Any]:
+    """run.json as it stands before the first fit."""
+    config = study.config
+    return {
+        "format": FORMAT,
+        "status": "running",
+        "name": config.name,
+        "note": config.data.note,
+        "started": datetime.now().astimezone().isoformat(timespec="microseconds"),
+        "finished": None,
+        "seconds": 0.0,
+        "versions": package_versions(),
+        "settings_sha256": config.sha256(),
+        "splits_sha256": study.splits_sha256(),
+        "fits_planned": len(study.fits()),
+        "fits_done": 0,
+        "failures": [],
+        "scheme": config.scheme.to_manifest(),
+        "tables": {},
+        "targets": [vars(target) for target in study.cohort.targets],
+        "models": [
+            {
+                "name": name,
+                "role": recipe.role,
+                "type": recipe.classifier.name,
+                "preset": recipe.classifier.settings.get("preset"),
+                "select": recipe.selector and recipe.selector.name,
+                "method": recipe.classifier.build().describe(),
+                "selection": recipe.selector and recipe.selector.build().describe(),
+                "calibrated": None,
+                "threshold": None,
+                "features": None,
+            }
+            for name, recipe in config.recipes.items()
+        ],
+        "data": study.cohort.description,
+        "external": study.external and study.external.description,
+    }
 
 
 def complete_run(study: Study, path: Path, manifest: dict[str, Any], backend: Backend, narrator: Narrator) -> None:
     """Do the fits that are missing and write the results. However this ends, run.json says how."""
     started, earlier_seconds = time.monotonic(), manifest["seconds"]
     store, fits = FitStore(path), study.fits()
-    finished = store.finished(fits)
-    failures: dict[Fit, workers.Outcome] = {}
+    store.folder.mkdir(exist_ok=True)
+    finished = set(filter(store.has, fits))
+    failures: dict[Fit, workers.Reply] = {}
 
     def record_status(status: str) -> None:
         manifest.update(
@@ -80,21 +122,19 @@ def complete_run(study: Study, path: Path, manifest: dict[str, Any], backend: Ba
     try:
         record_status("running")
         narrator.say(f"Running {len(missing):,}{f' more of {len(fits):,}' if finished else ''} fits into {path}")
-        outcomes = backend(study.for_fitting(), missing)
-        with narrator.following(missing, len(fits)) as advance, closing(outcomes):
-            for fit, outcome in outcomes:
-                if "json" in outcome:
-                    store.save(fit, outcome["json"])
+        replies = backend(study.for_fitting(), missing)
+        with narrator.following([fit.model for fit in missing], len(fits)) as advance, closing(replies):
+            for fit, reply in replies:
+                if "record" in reply:
+                    store.save(fit, reply["record"])
                     finished.add(fit)
                 else:
                     if not any(earlier.model == fit.model for earlier in failures):
-                        narrator.warn(f"Failed: {fit}: {outcome['cause']}")
-                    failures[fit] = outcome
-                advance(fit, outcome["seconds"])
+                        narrator.warn(f"Failed: {fit}: {reply['cause']}")
+                    failures[fit] = reply
+                advance(fit.model, reply["seconds"])
         _log_failures(path, failures, narrator)
-        finals = write_results(study, path, finished)
-        for model in manifest["models"]:
-            model.update(finals.get(model["name"], {}))
+        write_results(Records(study, store, finished), path, manifest)
         record_status("failed" if failures else "complete")
     except BaseException:
         with suppress(OSError):
@@ -104,11 +144,11 @@ def complete_run(study: Study, path: Path, manifest: dict[str, Any], backend: Ba
         store.discard()
 
 
-def _log_failures(path: Path, failures: dict[Fit, workers.Outcome], narrator: Narrator) -> None:
+def _log_failures(path: Path, failures: dict[Fit, workers.Reply], narrator: Narrator) -> None:
     if not failures:
         (path / FAILURE_LOG).unlink(missing_ok=True)
         return
-    entries = (f"{fit}: {outcome['cause']}\n{outcome.get('traceback', '')}\n" for fit, outcome in failures.items())
+    entries = (f"{fit}: {reply['cause']}\n{reply.get('traceback', '')}\n" for fit, reply in failures.items())
     write_text(path / FAILURE_LOG, "".join(entries))
     counts = ", ".join(f"{count:,} of {model}" for model, count in Counter(fit.model for fit in failures).items())
     narrator.warn(
@@ -133,7 +173,7 @@ def reopen_study(folder: RunFolder) -> Study:
         raise InputError(f"{file}: the settings have changed since the run started. Undo the edit, {afresh}.")
     for table, description in (
         (config.data.path, manifest["data"]),
-        (config.evaluation.test_path, manifest["external"]),
+        (config.scheme.other_table, manifest["external"]),
     ):
         if table is None:
             continue

@@ -25,7 +25,7 @@ def test_init_writes_a_config_that_loads(target, gastudy, clinic, save):
     save(clinic().assign(pain=np.resize([1, 2, 3], 30), mrn=np.arange(30)).rename(columns={"dx": target}))
     gastudy("init", "table.csv", "--target", target, "--set", "evaluation.repeats=2")
     config, text = load_config("table.yaml"), Path("table.yaml").read_text(encoding="utf-8")
-    assert (config.data.target, config.data.positive, config.evaluation.repeats) == ([target], ["sick"], 2)
+    assert (config.data.target, config.data.positive, config.scheme.repeats) == ([target], ["sick"], 2)
     assert "path: table.csv" in text
     assert re.search(r"crp +number .* 4 missing\n.*\n# +mrn +left out +patient IDs", text)
     Path("table.yaml").write_text(text.replace("# categorical", "categorical"), encoding="utf-8")

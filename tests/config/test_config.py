@@ -21,7 +21,7 @@ def load(tmp_path):
 def test_a_path_and_a_target_are_enough(load, tmp_path):
     config = load(DATA)
     assert (config.name, config.seed, config.data.path) == ("my study", 0, tmp_path.resolve() / "table.csv")
-    assert (config.evaluation.scheme, config.evaluation.folds, config.evaluation.repeats) == ("cv", 5, 5)
+    assert (config.scheme.name, config.scheme.folds, config.scheme.repeats) == ("cv", 5, 5)
     assert list(config.recipes) == ["hyperplane", "gabp", "majority", "logistic"]
     assert config.models["hyperplane"].selector is None
     assert config.models["gabp"].selector.name == "genetic"
@@ -59,7 +59,7 @@ def test_scalars_mean_what_their_writer_meant(load):
         "evaluation: {train_per_class: {no: 7, yes: 8}}\nmodels: {bp: {type: backprop, goal: 1e-10}}\n"
     )
     assert (config.data.positive, config.data.id, config.data.drop, config.seed) == (["no"], "010", ["on", "None"], 10)
-    assert config.evaluation.train_per_class == {"no": 7, "yes": 8}
+    assert config.scheme.train_per_class == {"no": 7, "yes": 8}
     assert config.models["bp"].classifier.settings["goal"] == 1e-10
 
 
@@ -135,7 +135,7 @@ def test_set_overrides_any_key(load):
         "models.gabp.select.max_features=4",
         "models.hyperplane=null",
     )
-    assert (config.evaluation.repeats, config.evaluation.threshold_rule) == (2, 0.9)
+    assert (config.scheme.repeats, config.evaluation.threshold_rule) == (2, 0.9)
     assert (config.data.target, config.data.note) == (["Glucose [mg/dL]"], "a: b = c # d")
     assert list(config.recipes) == ["gabp", "lasso", "forest"]
     assert config.models["gabp"].selector.settings["max_features"] == 4
@@ -144,8 +144,8 @@ def test_set_overrides_any_key(load):
 
 def test_setting_the_scheme_drops_the_keys_of_the_old_one(load):
     text = DATA + "evaluation: {train_per_class: 7}"
-    assert load(text).evaluation.scheme == "holdout"
-    assert load(text, "evaluation.scheme=cv").evaluation.train_per_class is None
+    assert load(text).scheme.name == "holdout"
+    assert load(text, "evaluation.scheme=cv").scheme.name == "cv"
 
 
 @pytest.mark.parametrize(
@@ -190,3 +190,11 @@ def test_the_saved_config_has_presets_filled_in_and_loads_to_the_same_settings(l
     assert (written["models"]["bp"]["goal"], written["models"]["bp"]["init"]) == (1e-4, "random")
     assert load_config(saved).to_dict() == config.to_dict()
     assert load_config(saved).sha256() == config.sha256() != load_config(saved, ["seed=1"]).sha256()
+
+
+def test_a_key_without_effect_is_said_to_have_none(load, tmp_path):
+    text = DATA + "evaluation: {test_size: 0.2, folds: 3}\nmodels: {hyperplane: {goal: 0.9}, backprop: {momentum: 0.5}}"
+    config = load(text)
+    said = [remark.split(": ")[1] for remark in config.remarks if "has no effect, since" in remark]
+    assert said == ["evaluation.folds", "models.hyperplane.goal", "models.backprop.momentum"]
+    assert load(config.to_yaml(tmp_path)).remarks == load(DATA).remarks == []

@@ -13,6 +13,7 @@ from gastudy.config.evaluation import EvaluationSettings
 from gastudy.config.recipes import DEFAULT_MODELS, FILLED_IN_BY_STUDY
 from gastudy.config.registry import BASELINES, MODEL_TYPES, SELECTORS
 from gastudy.config.study import TopLevel, load_config
+from gastudy.schemes.registry import SCHEMES
 
 PAGE = Path(__file__).parents[2] / "docs" / "config.md"
 MARKER = "<!-- The rest is made from the estimators' docstrings by `python tests/config/test_docs.py`. -->\n"
@@ -62,10 +63,12 @@ def test_the_estimators_keys_are_up_to_date():
 )
 def test_every_key_is_listed_with_its_default(heading, model):
     listed = table_under(heading)
-    assert set(listed) == set(model.model_fields)
+    schemes = [*SCHEMES.values()][::-1] if model is EvaluationSettings else []
+    fields = {key: field for source in [model, *schemes] for key, field in source.model_fields.items()}
+    assert listed.pop("scheme", None) == ("`cv`" if schemes else None) and set(listed) == set(fields)
     for key, default in listed.items():
         if re.fullmatch("`[^`]*`", default):
-            actual = model.model_fields[key].default
+            actual = fields[key].default
             assert yaml.safe_load(default.strip("`")) == (list(actual) if isinstance(actual, tuple) else actual)
 
 

@@ -11,9 +11,9 @@ import pytest
 
 from gastudy.config.study import load_config
 from gastudy.execution import workers
-from gastudy.execution.progress import Estimate
+from gastudy.execution.progress import TimeLeft
 from gastudy.study import runner
-from gastudy.study.plan import Fit, prepare
+from gastudy.study.plan import prepare
 
 TASKS = """
 import os, pathlib
@@ -49,13 +49,14 @@ def test_only_the_task_that_always_kills_its_worker_fails(work):
     assert len(outcomes) == 4 and [task for task, outcome in outcomes.items() if "cause" in outcome] == ["fatal"]
 
 
-@pytest.mark.parametrize(("seconds_a_task", "done_here"), [(0.1, 20), (1, 1)])
-def test_workers_start_only_for_a_study_that_repays_them(work, monkeypatch, seconds_a_task, done_here):
-    outcomes = []
-    monkeypatch.setattr(time, "perf_counter", lambda: seconds_a_task * len(outcomes))
-    for _, outcome in workers.run_where_quickest(work, list(range(20)), 2, print):
-        outcomes.append(outcome["pid"])
-    assert (len(outcomes), outcomes.count(os.getpid())) == (20, done_here)
+def test_this_process_starts_at_once_and_workers_join_it(work):
+    pids = []
+    for _, reply in workers.run_in_workers(work, range(100_000), 2, print, joining_in=True):
+        pids.append(reply["pid"])
+        if reply["pid"] != os.getpid():
+            break
+        time.sleep(0.01)
+    assert pids[0] == os.getpid() != pids[-1]
 
 
 @pytest.mark.parametrize(("free_gb", "jobs"), [(0.1, 1), (1.1, 4), (100, 64)])
@@ -74,8 +75,8 @@ def test_workers_are_not_sent_the_patients_ids(run, config, patients, monkeypatc
 
 
 def test_the_estimate_allows_for_each_models_pace_and_for_the_workers():
-    slow, quick = Fit("slow", 0, 1, 1), Fit("quick", 0, 1, 1)
-    estimate = Estimate([slow] * 12 + [quick] * 10)
+    slow, quick = "slow", "quick"
+    estimate = TimeLeft([slow] * 12 + [quick] * 10)
     for fit, seconds in [(slow, 10), (slow, 10), *[(quick, 0.1)] * 10]:
         estimate.add(fit, seconds)
     assert estimate.seconds_left(elapsed=10.5) == pytest.approx(50)

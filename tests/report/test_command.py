@@ -98,7 +98,7 @@ def test_a_folder_may_lack_its_predictions_but_not_its_results(plain, report, tm
     assert "Behind each matrix are 120 patients" in report(copy, "--format", "markdown").stdout
     assert "lacks its predictions.csv" in report(copy, plain, "--format", "markdown").stdout
     (copy / "metrics.csv").write_text((copy / "metrics.csv").read_text().replace(",", ";"))
-    with pytest.raises(InputError, match=r"metrics\.csv: missing, or saved in another layout"):
+    with pytest.raises(InputError, match=r"metrics\.csv: lacks the column"):
         report(copy)
 
 

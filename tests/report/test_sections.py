@@ -12,6 +12,7 @@ from gastudy.report import drawing
 from gastudy.report.contents import DOCUMENT, compose
 from gastudy.report.document import Bullets, Figure, Panel, Table
 from gastudy.report.sections import conclusions, confusion, methods, patients, performance, rules, selection, trials
+from gastudy.runfolder import tables
 
 
 def only(blocks, kind=Table):
@@ -42,7 +43,7 @@ def test_tables_are_rectangular_and_no_text_shows_a_gap_in_the_data(name, reques
 def test_the_confusion_matrix_agrees_with_the_predictions(binary):
     table = only(confusion.confusion_tables(binary))
     for model in binary.models:
-        predictions = binary.frame("predictions", model=model)
+        predictions = binary.frame(tables.PREDICTIONS, model=model)
         expected = confusion_matrix(predictions["actual"], predictions["predicted"], labels=["healthy", "ill"])
         assert [list(row[2:4]) for row in table.rows if row[0] == model] == expected.tolist()
     assert "120 patients and 2 repeats" in table.note
@@ -50,7 +51,7 @@ def test_the_confusion_matrix_agrees_with_the_predictions(binary):
 
 def test_the_trials_pool_each_repeat_and_average_to_the_summary(binary):
     rows = {row[1]: row for row in only(trials.trials(binary)).rows if row[0] == "planes"}
-    second = binary.frame("predictions", model="planes", repeat=2)
+    second = binary.frame(tables.PREDICTIONS, model="planes", repeat=2)
     assert rows["2"][-1].value == pytest.approx(np.mean(second["actual"] == second["predicted"]))
     assert rows["mean"][-1].value == pytest.approx(only(performance.summary(binary)).rows[0][-1].value)
     assert rows["mean"][2].value == 3
@@ -66,8 +67,8 @@ def test_conclusions_state_the_planted_directions(plain):
 
 
 def test_a_direction_that_the_class_means_contradict_says_so(plain, monkeypatch):
-    table = plain.frame("tables/sensitivity")
-    monkeypatch.setitem(plain._tables, "tables/sensitivity", table.assign(direction=-table["direction"]))
+    table = plain.frame(tables.SENSITIVITY)
+    monkeypatch.setitem(plain._tables, tables.SENSITIVITY, table.assign(direction=-table["direction"]))
     assert all("do not bear this out" in item for item in only(conclusions.associations(plain), Bullets).items[:3])
 
 
@@ -99,7 +100,7 @@ def test_the_front_is_by_cost_and_marks_the_chosen_panel(binary):
 
 def test_the_regions_hold_every_row(binary):
     planes, regions = (block for block in rules.rules(binary) if isinstance(block, Table))
-    assert [row[1] for row in planes.rows] == list(binary.frame("tables/planes")["inequality"])
+    assert [row[1] for row in planes.rows] == list(binary.frame(tables.PLANES)["inequality"])
     assert np.sum([row[3:] for row in regions.rows], axis=0).tolist() == [80, 40]
 
 
@@ -111,7 +112,8 @@ def test_the_methods_describe_only_what_ran(binary, plain):
     assert "2 permutations" in simple
     assert "permutation" not in searched
     assert (
-        "3-fold cross-validation, repeated 2 times, stratified by class, with about 80 training and 40 test" in simple
+        "3-fold cross-validation, repeated 2 times, stratified by class. A split had about 80 training and 40 test"
+        in simple
     )
 
 

@@ -8,23 +8,24 @@ from gastudy.report.contents import DOCUMENT, compose
 from gastudy.report.document import Heading, Paragraph
 from gastudy.report.run import Run
 from gastudy.report.sections.verdict import verdict
+from gastudy.runfolder import tables
 
 
 def altered(run, auc=None, accuracy=None, signal=None, gain=None, permutations=None, **manifest):
     """A copy of a run with one model, with some of its evidence replaced."""
     run = Run(dataclasses.replace(run.folder, manifest=copy.deepcopy(run.manifest) | manifest))
-    metrics = run.frame("metrics")
+    metrics = run.frame(tables.METRICS)
     for metric, values in {"auc": auc, "accuracy": accuracy}.items():
         if values:
             metrics.loc[(metrics["model"] == "planes") & (metrics["metric"] == metric), ["value", "low", "high"]] = (
                 values
             )
     if signal is not None:
-        run.frame("tables/signal")["beats_chance"] = signal
+        run.frame(tables.SIGNAL)["beats_chance"] = signal
     if gain:
-        run.frame("tables/comparisons")[["difference", "low", "high", "p_adjusted"]] = gain
+        run.frame(tables.COMPARISONS)[["difference", "low", "high", "p_adjusted"]] = gain
     if permutations:
-        run.frame("tables/permutations")[["permutations", "p"]] = permutations
+        run.frame(tables.PERMUTATIONS)[["permutations", "p"]] = permutations
     return run
 
 
@@ -34,7 +35,7 @@ def answers(run):
 
 def test_a_planted_signal_is_found_and_quoted_from_the_metrics(plain):
     first = next(verdict(plain))
-    auc = plain.row("metrics", model="planes", metric="auc")
+    auc = plain.row(tables.METRICS, model="planes", metric="auc")
     assert first.lead == "Does it beat guessing? Yes."
     assert f"{auc['value']:.3f} (95% CI {auc['low']:.3f}–{auc['high']:.3f})" in first.text
     assert "66.7% of always answering “healthy”" in first.text
@@ -94,8 +95,8 @@ def test_whether_the_sample_is_too_small(plain, auc, signal, gain, answer):
 
 def test_the_best_of_several_is_corrected_and_the_search_score_is_labelled(binary):
     guessing, _, measurements, _ = verdict(binary)
-    best = binary.row("tables/best")
-    details = binary.frame("tables/fit_details", model=best["model"]).query("repeat > 0")
+    best = binary.row(tables.BEST)
+    details = binary.frame(tables.FIT_DETAILS, model=best["model"]).query("repeat > 0")
     assert f"{best['model']}, the best of 3 models" in guessing.text
     assert f"Corrected for picking the best, its AUC is {best['corrected']:.3f}" in guessing.text
     assert f"from training rows, is {details['search_auc'].mean():.3f}; only the held-out" in measurements.text

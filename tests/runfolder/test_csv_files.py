@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gastudy.files import replacing
-from gastudy.runfolder.csv_files import csv_text, escape, read_csv, unescape, write_csv, xlsx_bytes
+from gastudy.runfolder.csv_files import csv_text, escape, read_csv, unescape, xlsx_bytes
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "{=1}", "\t=1"]
 
@@ -34,7 +34,7 @@ def test_numbers_and_grades_are_left_alone():
 def test_labels_and_floats_come_back(tmp_path):
     labels = ["007", "NA", "None", "", "1.0", "true", "=1+1", "'=1", "a,b", 'say "no"', "孕周"]
     frame = pd.DataFrame({"class": labels, "=p": [np.nan, *np.random.default_rng(0).random(10)]})
-    write_csv(tmp_path / "t.csv", [frame[:4], frame[4:]])
+    (tmp_path / "t.csv").write_bytes((csv_text(frame[:4]) + csv_text(frame[4:], header=False)).encode())
     pd.testing.assert_frame_equal(read_csv(tmp_path / "t.csv", ["class"]), frame, rtol=1e-14)
 
 

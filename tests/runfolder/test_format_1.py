@@ -1,30 +1,58 @@
-"""A run folder written by the first release must go on working. docs/formats.md says how it was made."""
+"""Run folders that release 0.1.0 wrote must go on working. docs/formats.md says how they were made."""
 
+import re
 import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from gastudy import load_model
-from gastudy.api import StudyResults
-from gastudy.runfolder.folder import RunFolder
+from gastudy import load_model, resume_study
+from gastudy.model.rule import Rule
+from gastudy.runfolder import tables
 
-HERE = Path(__file__).parent
-EXPECTED = pd.read_csv(HERE / "format_1_expected.csv")
-
-
-@pytest.mark.parametrize("name", ["planes", "network", "committee", "majority", "logistic"])
-def test_its_models_predict_as_they_did(name):
-    expected = EXPECTED[EXPECTED["model"] == name]
-    predicted = load_model(HERE / "format_1", name).predict(expected)
-    assert predicted["predicted"].tolist() == expected["predicted"].tolist() != []
-    assert predicted["p_VSD"].tolist() == pytest.approx(expected["p_VSD"].tolist(), abs=1e-9)
+pytestmark = pytest.mark.filterwarnings("ignore:Python 3.14 will")
 
 
-def test_it_still_gives_its_tables_and_a_report(cli, tmp_path):
-    results = StudyResults(RunFolder.open(shutil.copytree(HERE / "format_1", tmp_path / "moved")))
-    assert results.status == "complete" and len(results.fits) == 10
-    auc = results.metrics.query("model == 'planes' and metric == 'auc'")["value"].item()
-    done = cli("report", results.path, "--format", "markdown")
-    assert done.code == 0 and f"{auc:.3f}" in done.out and "Simulated" in done.out
+@pytest.fixture(params=["two_class", "multi_label", "external"])
+def sample(request, tmp_path):
+    shutil.unpack_archive(Path(__file__).parent / "format_1" / f"{request.param}.tar.xz", tmp_path / "sample")
+    return tmp_path / "sample"
+
+
+def test_its_models_predict_as_they_did(sample):
+    expected = pd.read_csv(sample / "predicted.csv")
+    assert set(expected["model"]) == {file.stem for file in sample.glob("run/models/*")}
+    for name, then in expected.groupby("model"):
+        now = load_model(sample / "run", name).predict(sample / "new_patients.csv")
+        assert now["predicted"].tolist() == then["predicted"].tolist()
+        assert now.filter(like="p_").to_numpy() == pytest.approx(then.filter(like="p_").to_numpy(), abs=1e-9)
+
+
+def test_every_table_opens_whole(sample):
+    results = resume_study(sample / "run", quiet=True)
+    for file in sample.glob("run/**/*.csv"):
+        then = pd.read_csv(file)
+        now = results.tables[file.stem] if file.parent.name == "tables" else getattr(results, file.stem)
+        assert len(now) == len(then) and list(now)[: then.shape[1]] == list(then)
+    planes = tables.PLANES.unpacked(results.tables["planes"])
+    assert [str(Rule(*rule)) for rule in planes["rule"]] == planes["inequality"].tolist() != []
+
+
+def test_its_report_has_the_scores_and_the_methods_that_it_had(sample, cli):
+    then, done = (sample / "report.md").read_text(encoding="utf-8"), cli("report", sample / "run", "-f", "markdown")
+    assert done.code == 0
+    scores = re.findall(r"-?\d\.\d+ \(.*?\)|[\d.]+% \(.*?\)", then.split("All held-out metrics")[1].split("**")[0])
+    methods = re.findall(r"Model \w+ was (.*?)\. It used", then)
+    assert len(scores) > 10 and methods
+    assert [piece for piece in scores + methods if piece not in done.out] == []
+
+
+@pytest.mark.parametrize("sample", ["two_class"], indirect=True)
+@pytest.mark.parametrize("name", ["tables/cohort.csv", "metrics.csv", "tables/class_counts.csv"])
+def test_a_table_cut_between_lines_is_named(sample, cli, name):
+    file = sample / "run" / name
+    lines = file.read_bytes().splitlines(keepends=True)
+    file.write_bytes(b"".join(lines[: len(lines) * 2 // 3]))
+    done = cli("report", sample / "run", "-f", "markdown")
+    assert done.code == 2 and f"{name}: is cut short" in done.err

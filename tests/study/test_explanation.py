@@ -7,9 +7,11 @@ from pytest import approx
 from scipy.special import expit
 
 from gastudy.model.encoder import Encoder
+from gastudy.model.model import Part
 from gastudy.model.predictors import Network, PlaneNetwork
 from gastudy.outcome import Target
-from gastudy.study.explanation import explain_fit, summarise_explanations
+from gastudy.study.explanation import explain_fit
+from gastudy.study.summaries.sensitivity import with_directions
 
 ILL = Target("outcome", ("ill", "well"), "ill")
 
@@ -54,15 +56,15 @@ def test_the_printed_rules_reproduce_the_paper_networks_predictions(run, config,
     assert results.tables["rule_agreement"]["agreement"].item() == 1
 
 
-def likeliest(shares):
-    return shares.argmax(axis=1)
+def likeliest(target):
+    return Decision(target, None, target.classes[0])
 
 
-def explained_plane(table, weights, offset, decide=likeliest):
+def explained_plane(table, weights, offset, threshold=0.5):
     encoder, shares = Encoder.fit(table), np.array([[0.4, 0.6], [0.1, 0.9]])
     addresses, counts = np.array([[True], [False]]), np.ones((2, 2), dtype=int)
     network = PlaneNetwork(np.array([weights]), np.array([offset]), addresses, counts, shares, soft=False)
-    return explain_fit(network, encoder.transform(table), encoder, [ILL], final=True, decide=decide)
+    return explain_fit(Part(encoder, network, (Decision(ILL, threshold, "ill"),)), encoder.transform(table), final=True)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +82,7 @@ def test_an_inequality_has_the_digits_that_the_rows_need(weights, offset, text):
 
 def test_regions_obey_the_threshold_and_the_map_follows_the_plane():
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 3)) + 5, columns=["weak", "x", "y"])
-    tables = explained_plane(table, [0.01, 2.0, -1.0], -5.0, decide=lambda shares: (shares[:, 0] < 0.3).astype(int))
+    tables = explained_plane(table, [0.01, 2.0, -1.0], -5.0, threshold=0.3)
     grid = pd.DataFrame(tables["region_map"])
     assert (grid["x_label"][0], grid["y_label"][0]) == ("x", "y")
     is_plus = 0.01 * table["weak"].median() + 2 * grid["x"] - grid["y"] >= 5
@@ -91,7 +93,7 @@ def test_sensitivities_carry_the_users_names_and_the_positive_class():
     table = pd.DataFrame({"age": [0.0, 4.0, 10.0], "pain": pd.Categorical(["none", "mild", "severe"])})
     encoder = Encoder.fit(table)
     network = Network([(np.array([[0.0], [1.0], [-2.0]]), np.zeros(1))], "sigmoid")
-    rows = explain_fit(network, encoder.transform(table), encoder, [ILL], final=True, decide=likeliest)
+    rows = explain_fit(Part(encoder, network, (likeliest(ILL),)), encoder.transform(table), final=True)
     assert [(row["class"], row["level"], row["reference"], row["mean"]) for row in rows["sensitivity"]] == [
         ("ill", "", "", 0),
         ("ill", "mild", "none", approx(0.5 - expit(1))),
@@ -103,9 +105,9 @@ def test_each_label_of_a_multi_label_network_has_its_own_output():
     table = pd.DataFrame({"age": [0.0, 0.4, 1.0]})
     targets = [Target("LAD", ("no", "yes"), "yes"), Target("RCA", ("A", "B"), None)]
     network = Network([(np.array([[1.0, -1.0]]), np.zeros(2))], "sigmoid")
-    rows = explain_fit(network, table.to_numpy(), Encoder.fit(table), targets, final=False, decide=likeliest)[
-        "sensitivity"
-    ]
+    rows = explain_fit(
+        Part(Encoder.fit(table), network, tuple(map(likeliest, targets))), table.to_numpy(), final=False
+    )["sensitivity"]
     signs = {(row["target"], row["class"]): np.sign(row["mean"]) for row in rows}
     assert signs == {("LAD", "yes"): 1, ("RCA", "A"): 1, ("RCA", "B"): -1}
 
@@ -127,5 +129,5 @@ def test_a_direction_is_claimed_only_where_it_holds_across_the_fits(final, mean_
     rows = [names | {"repeat": 0, "feature": "age", "mean": final, "mean_abs": mean_abs}]
     for repeat, mean in enumerate(fits, 1):
         rows.append(names | {"repeat": repeat, "feature": "other" if mean is None else "age", "mean": mean or 1})
-    table = summarise_explanations({"sensitivity": pd.DataFrame(rows)}, ["net"])["sensitivity"]
+    table = with_directions(pd.DataFrame(rows))
     assert table["direction"].tolist() == [direction]

@@ -17,7 +17,9 @@ from gastudy.study.plan import Fit, Study, prepare
 
 def held_out_auc(study, model):
     records = [fitting.run_fit(study, fit) for fit in study.fits() if fit.model == model and not fit.is_final]
-    return np.mean([auc(study.cohort.y[record["test"], 0], record["probabilities"][0]) for record in records])
+    return np.mean(
+        [auc(study.cohort.y[record["scores"].rows, 0], record["scores"].probabilities[0]) for record in records]
+    )
 
 
 def selecting(method):
@@ -78,7 +80,7 @@ def test_changing_the_test_rows_leaves_the_fitted_model_unchanged(config, patien
         part = fitted[-1].part
         return part.encoder.to_dict(), part.predictor.to_dict(), part.decisions
 
-    training, test = splits[0]
+    training, test, _ = splits[0]
     assert model_after_changing(test) == model_after_changing([]) != model_after_changing(training[:5])
 
 
@@ -89,7 +91,7 @@ def test_every_estimator_is_given_training_rows_and_their_groups(config, patient
     seen, fit = [], Estimator.fit
     monkeypatch.setattr(Estimator, "fit", lambda self, X, y, groups: seen.append(groups) or fit(self, X, y, groups))
     for model in ("planes", "logistic"):
-        test = fitting.run_fit(study, Fit(model, 0, 1, 2))["test"]
+        test = fitting.run_fit(study, Fit(model, 0, 1, 2))["scores"].rows
     assert len(seen) == 12
     for groups in seen:
         assert set(pd.Series(groups).value_counts()) == {3}

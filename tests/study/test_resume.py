@@ -14,7 +14,7 @@ from gastudy.config.study import load_config
 from gastudy.execution import progress
 from gastudy.runfolder import store
 from gastudy.runfolder.folder import RunFolder, newest_run
-from gastudy.study import fitting
+from gastudy.study import fitting, runner
 from gastudy.study.plan import Fit, prepare
 
 pytestmark = pytest.mark.usefixtures("without_report")
@@ -74,7 +74,7 @@ def edit(file, old, new):
         (lambda run: (run.parents[1] / "table.csv").unlink(), "If it has moved"),
         (lambda run: edit(run / "config.yaml", "max_features: 2", "max_features: 3"), "the settings have changed"),
         (lambda run: edit(run / "run.json", '"numpy": "', '"numpy": "0.'), "was started with numpy 0."),
-        (lambda run: edit(run / "run.json", '"format": 1', '"format": 2'), "newer gastudy"),
+        (lambda run: edit(run / "run.json", '"format": 2', '"format": 3'), "newer gastudy"),
         (lambda run: edit(run / "run.json", "{", ""), "damaged"),
     ],
 )
@@ -109,7 +109,7 @@ def test_a_failed_fit_is_named_and_its_model_is_not_averaged(cli, config, fits, 
     results = api.StudyResults(newest_run(tmp_path / "runs"))
     assert results.status == "failed" and results.failures["fold"].tolist() == [2]
     assert results.fits["status"].tolist() == ["ok", "failed", "ok", "ok", "ok", "ok"]
-    assert set(results.metrics["model"]) == {"majority"} and not results.folder.model_file("planes").exists()
+    assert set(results.metrics["model"]) == {"majority"} and not (results.path / "models/planes.json").exists()
     assert "Traceback" in (results.path / "failures.log").read_text()
     fits.clear()
     resumed = api.resume_study(results.path, jobs=1)
@@ -148,9 +148,11 @@ def test_a_full_disk_keeps_every_finished_fit(run, config, monkeypatch, tmp_path
 
 def test_ten_runs_in_one_instant_get_ten_whole_folders(config, tmp_path):
     study = prepare(load_config(config()))
-    manifest = store.new_manifest(study)
+    manifest = runner.new_manifest(study)
     with ThreadPoolExecutor(10) as pool:
-        paths = set(pool.map(lambda _: store.create_run_folder(tmp_path / "runs", study, manifest), range(10)))
+        paths = set(
+            pool.map(lambda _: store.create_run_folder(tmp_path / "runs", manifest, study.config.to_yaml), range(10))
+        )
     assert len(paths) == 10 and set((tmp_path / "runs").iterdir()) == paths
     assert all(RunFolder.open(path).config["seed"] == 0 for path in paths)
 

@@ -10,6 +10,7 @@ from gastudy.report.document import Block, Bullets, Cell, Number, Paragraph, Tab
 from gastudy.report.run import Row, Run
 from gastudy.report.sections.sensitivity import effects
 from gastudy.report.wording import counted, listed, measured, sentences
+from gastudy.runfolder import tables
 
 KEY_INPUTS = 8
 # An input weaker than this share of the strongest is not worth a sentence.
@@ -31,7 +32,7 @@ def associations(run: Run) -> Iterator[Block]:
             drawn = True
             yield Paragraph("The strongest inputs come first.", lead=f"What {model} looks at{run.about(target)}.")
             steady = [_association(run, target, effect) for rows in inputs if (effect := _steady(rows))]
-            fits = counted(len(run.frame("fits", model=model, target=target.name)), "tested fit")
+            fits = counted(len(run.frame(tables.FITS, model=model, target=target.name)), "tested fit")
             unsteady = listed([rows[0]["input"] for rows in inputs if not _steady(rows)])
             yield Bullets([*steady, *[f"Across {fits}, no direction was confirmed for {unsteady}."] * bool(unsteady)])
     if drawn:
@@ -90,7 +91,7 @@ def _evidence(run: Run, target: Target, effect: Row) -> str:
 
 def _described(run: Run, target: Target, effect: Row) -> pd.DataFrame:
     """Return an input's rows of the cohort table by class; a missing value's level has none, and is all NaN."""
-    rows = run.frame("tables/cohort", feature=effect["feature"], level=effect["level"], target=target.name)
+    rows = run.frame(tables.COHORT, feature=effect["feature"], level=effect["level"], target=target.name)
     return rows.set_index("class").reindex(["", *target.classes])
 
 
@@ -101,7 +102,7 @@ def unmeasured(run: Run) -> Iterator[Block]:
         used = dict.fromkeys(name for target in run.targets for name in run.final_features(model, target))
         spared = [name for name in run.features if name not in used]
         if used and spared:
-            cost = run.row("tables/front", model=model, target=run.all_labels, chosen=True).get("cost", math.nan)
+            cost = run.row(tables.FRONT, model=model, target=run.all_labels, chosen=True).get("cost", math.nan)
             price = "" if math.isnan(cost) else f", at a cost of {cost:.10g}"
             lines.append(
                 sentences(

@@ -15,7 +15,8 @@ from gastudy.outcome import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Figure, Number, Panel, Table
 from gastudy.report.run import Run
-from gastudy.report.wording import counted, patients_in, rows_and_patients, sentences
+from gastudy.report.wording import counted, rows_and_patients, sentences
+from gastudy.runfolder import tables
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -47,14 +48,16 @@ def confusion_tables(run: Run) -> Iterator[Block]:
 
 
 def _matrix(run: Run, model: str, target: Target) -> np.ndarray:
-    counts = run.frame("confusion", model=model, target=target.name).groupby(["actual", "predicted"])["count"].sum()
+    counts = (
+        run.frame(tables.CONFUSION, model=model, target=target.name).groupby(["actual", "predicted"])["count"].sum()
+    )
     return np.array([[counts.get((actual, called), 0) for called in target.classes] for actual in target.classes])
 
 
 def _pooled_in_words(run: Run, target: Target) -> str:
-    classes = run.frame("tables/class_counts", target=target.name)
+    classes = run.frame(tables.CLASS_COUNTS, target=target.name)
     tested = run.manifest["external"] or run.data
-    patients = run.tested_patients(target) if patients_in(tested) == tested["n_groups"] else None
+    patients = run.tested_patients(target) if tested.get("n_patients") == tested["n_groups"] else None
     sample = rows_and_patients(int(classes["test_rows"].sum()), patients)
     repeats = run.evaluation["repeats"]
     return sentences(
@@ -98,14 +101,13 @@ def _draw_matrix(counts: np.ndarray, classes: list[str], axes: Axes) -> None:
 
 def true_against_predicted(run: Run) -> Iterator[Block]:
     """The first split's test cases, one by one, as in Feng and Wu's figure. Their order identifies no one."""
-    if run.frame("predictions").empty:
+    if not run.folder.has(tables.PREDICTIONS):
         return
     panels, thinned = [], False
     for target in run.targets:
         for model in filter(None, [run.best(target)]) if run.is_multi_label else run.models:
-            cases = run.frame("predictions", repeat=1, fold=1, model=model, target=target.name)
+            cases = run.frame(tables.PREDICTIONS, repeat=1, fold=1, model=model, target=target.name)
             codes = cases[["actual", "predicted"]].apply(pd.Index(target.classes).get_indexer).to_numpy()
-            codes = codes[codes[:, 0] >= 0]
             codes = codes[np.lexsort(codes.T[::-1])]
             if len(codes) > CASES_SHOWN:
                 codes, thinned = codes[np.linspace(0, len(codes) - 1, CASES_SHOWN).round().astype(int)], True

@@ -5,22 +5,8 @@ from collections.abc import Iterator
 
 from gastudy.report.document import Block, Paragraph, Table
 from gastudy.report.run import Row, Run
-from gastudy.report.wording import counted, listed, sample_in_words, scheme_in_words, sentences, setting
-
-BASELINES = {
-    "majority": "always naming the commonest training class",
-    "logistic": "ridge logistic regression on all standardised predictors, its penalty chosen on inner folds",
-    "lasso": "lasso logistic regression, its penalty chosen on inner folds",
-    "forest": "a random forest",
-}
-TRAINERS = {
-    "auto": "trained by Levenberg–Marquardt (or resilient backpropagation where rows and weights were both many)",
-    "lm": "trained by Levenberg–Marquardt",
-    "bayes": "trained by Levenberg–Marquardt with Bayesian regularisation",
-    "gd": "trained by gradient descent with momentum",
-    "rprop": "trained by resilient backpropagation",
-    "none": "not trained further",
-}
+from gastudy.report.wording import counted, listed, sample_in_words, sentences, setting
+from gastudy.runfolder import tables
 
 
 def methods(run: Run) -> Iterator[Block]:
@@ -52,86 +38,27 @@ def _data(run: Run) -> str:
 
 
 def _models(run: Run) -> str:
-    baselines = [BASELINES.get(name, name) for name in run.config["baselines"]]
+    baselines = [entry["method"] for entry in run.entries.values() if entry["role"] == "baseline"]
     return sentences(
-        *(f"Model {name} was {_classifier(m)}. It used {_inputs(m)}." for name, m in run.config["models"].items()),
+        *(_model(run.entries[name], model.get("features")) for name, model in run.config["models"].items()),
         baselines and f"The {'baselines were' if len(baselines) > 1 else 'baseline was'}: {'; '.join(baselines)}.",
     )
 
 
-def _classifier(model: Row) -> str:
-    published = model.get("preset") == "paper"
-    match model["type"]:
-        case "hyperplane" if published:
-            return "the genetic hyperplane network of Yıldız et al. (2012), grown one evolved plane at a time"
-        case "hyperplane":
-            growth = "gained evolved planes only while they improved a penalised likelihood"
-            return (
-                "a hyperplane network with soft regions, which started from a regularised linear fit and "
-                f"{growth if model['generations'] else 'was not evolved'}"
-            )
-        case "backprop":
-            units = f"{model['hidden']} " if isinstance(model["hidden"], int) else ""
-            scaling = "inputs scaled to ±1" if published else "inputs made less skewed (asinh) and standardised"
-            loss = "squared error" if published else "cross-entropy"
-            decay = {"auto": " with weight decay chosen on inner folds", 0: ""}.get(
-                model["decay"], " with weight decay"
-            )
-            start = "weights evolved by a genetic algorithm" if model["init"] == "genetic" else "random weights"
-            return (
-                f"a neural network with one hidden layer of {units}tanh units and {scaling}, which minimised "
-                f"{loss}{decay}, started from "
-                f"{start} and was {TRAINERS[model['trainer']]}"
-            )
-        case "committee":
-            return (
-                f"the average of {model['hyperplanes']} hyperplane and {model['backprops']} backpropagation networks, "
-                "each fitted on a bootstrap sample of the patients"
-            )
-        case other:
-            return f"a classifier of type {other}"
-
-
-def _inputs(model: Row) -> str:
-    fixed, select = model.get("features"), model.get("select")
-    pool = f"{counted(len(fixed), 'predictor')} fixed in advance" if fixed else "all predictors"
-    if not select:
-        return pool
-    match select["method"]:
-        case "divergence":
-            method = "a forward search on the divergence between classes"
-        case "genetic":
-            method = "a genetic search over subsets, scored within the training rows"
-        case "sensitivity":
-            way = "adding the most" if select["direction"] == "top_down" else "cutting the least"
-            stop = "a tolerance on the training error" if select["stop"] == "tolerance" else "inner validation"
-            method = f"stepwise {way} influential in a sensitivity analysis, stopped by {stop}"
-        case other:
-            method = f"the {other} method"
-    limits = [
-        select.get("max_features") and f"at most {select['max_features']}",
-        select.get("budget") and f"costing at most {select['budget']:g}",
-        select.get("always") and f"always including {listed([str(name) for name in select['always']])}",
-    ]
-    limit = f" ({'; '.join(filter(None, limits))})" if any(limits) else ""
-    return f"predictors{limit} chosen{f' from {pool}' if fixed else ''} by {method}"
+def _model(entry: Row, fixed: list[str] | None) -> str:
+    pool = f"{counted(len(fixed), 'predictor')} fixed in advance" if fixed else ""
+    inputs = ", from ".join(filter(None, [entry["selection"], pool])) or "all predictors"
+    return f"Model {entry['name']} was {entry['method']}. It used {inputs}."
 
 
 def _validation(run: Run) -> str:
-    evaluation, external = run.evaluation, run.manifest["external"]
-    training, test = (round(run.mean("fits", size, model=run.scored[0])) for size in ("n_train", "n_test"))
-    if external:
-        design = f"Models were trained on the whole table and tested on an external one of {sample_in_words(external)}"
-        design += f", {evaluation['repeats']} times with different seeds." if evaluation["repeats"] > 1 else "."
-    else:
-        design = (
-            f"Performance was estimated by {scheme_in_words(evaluation)}, stratified by class, with about {training:,} "
-            f"training and {test:,} test rows in a split."
-        )
-    per_class = evaluation.get("train_per_class")
+    training, test = (round(run.mean(tables.FITS, size, model=run.scored[0])) for size in ("n_train", "n_test"))
+    external = run.manifest["external"]
     return sentences(
-        design,
-        per_class and f"The training rows drawn from each class were fixed ({setting(per_class)}).",
+        run.scheme["method"],
+        f"That table had {sample_in_words(external)}."
+        if external
+        else f"A split had about {training:,} training and {test:,} test rows.",
         run.data["rows_used"] != run.data["n_groups"]
         and "Rows that count as one patient stayed on one side of every split.",
         "All models had the same splits. Imputation, coding, scaling, selection and tuning used each split's training "
@@ -163,7 +90,7 @@ def _statistics(run: Run) -> str:
         "Other metrics pooled one repeat's predictions and were averaged over repeats.",
         "The 95% intervals rest on one repeat's variance, clustered by patient (DeLong's for the AUC), so repeats do "
         "not count as patients; for proportions and the AUC they are binomial intervals at the effective sample size.",
-        run.evaluation["scheme"] == "cv"
+        run.scheme["cross_validated"]
         and "The variance was inflated, because every patient also trains the models that test the others.",
         "Comparisons were paired, and p-values adjusted by Holm's method.",
         len(run.models) > 1 and "The best model's AUC was corrected for its selection by bootstrap (BBC-CV).",

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from gastudy.cohort.overview import giveaway_warnings
 from gastudy.report.document import Block, Heading, Paragraph
 from gastudy.report.run import Run
-from gastudy.report.wording import RESEARCH_ONLY, counted, listed, sample_in_words, scheme_in_words, sentences
+from gastudy.report.wording import RESEARCH_ONLY, counted, listed, sample_in_words, sentences
 
 FAILURES_SHOWN = 5
 
@@ -63,7 +63,7 @@ def scope(run: Run) -> Iterator[Paragraph]:
             f"{sample_in_words(run.data)} and {counted(len(run.features), 'measurement')}.",
             run.data["group_source"],
             f"{'Outcomes' if run.is_multi_label else 'Outcome'}: {outcomes}.",
-            f"Tested with {scheme_in_words(run.evaluation)}.",
+            f"Tested with {run.scheme['words']}.",
         )
     )
 

@@ -9,7 +9,9 @@ import pandas as pd
 from gastudy.outcome import Target
 from gastudy.report.document import ABSENT, Block, Bullets, Cell, Number, Paragraph, Table
 from gastudy.report.run import Row, Run
-from gastudy.report.wording import listed, measured, patients_in, rest_in, sentences
+from gastudy.report.wording import listed, measured, rest_in, sentences
+from gastudy.runfolder import tables
+from gastudy.runfolder.result_table import ResultTable
 
 FEATURES_SHOWN = 40
 
@@ -17,10 +19,10 @@ FEATURES_SHOWN = 40
 def flow(run: Run) -> Iterator[Block]:
     """From the rows of the file to those that trained and tested the models."""
     external = run.manifest["external"]
-    tables = [run.data, *filter(None, [external])]
-    look_alike = any(patients_in(table) != table["n_groups"] for table in tables)
+    read = [run.data, *filter(None, [external])]
+    look_alike = any(table.get("n_patients") != table["n_groups"] for table in read)
     rows: list[list[Cell]] = [
-        [label, *(table[key] for table in tables)]
+        [label, *(table[key] for table in read)]
         for key, label in (
             ("rows_read", "Rows in the file"),
             ("rows_without_target", "Left out: no outcome"),
@@ -29,7 +31,7 @@ def flow(run: Run) -> Iterator[Block]:
         )
     ]
     for column, label in (("n_train", "Training rows in a fit"), ("n_test", "Test rows in a fit")):
-        mean = run.mean("fits", column, model=run.scored[0])
+        mean = run.mean(tables.FITS, column, model=run.scored[0])
         size = Number(mean, ".0f" if mean.is_integer() else ".1f")
         rows.append(
             [label, size] if not external else [label, size, ABSENT] if column == "n_train" else [label, ABSENT, size]
@@ -51,7 +53,7 @@ def classes(run: Run) -> Iterator[Block]:
                 *(row[key] for key in ("class", "rows", "patients", "test_rows", "test_patients")),
                 Number(row["patients"] / len(run.features), ".1f"),
             ]
-            for row in run.rows("tables/class_counts")
+            for row in run.rows(tables.CLASS_COUNTS)
         ],
         f"Tested means tested at least once{', in the external table' if run.manifest['external'] else ''}.",
         keys=1 + len(label),
@@ -72,22 +74,22 @@ def reading(run: Run) -> Iterator[Block]:
 def cohort(run: Run) -> Iterator[Block]:
     """Each measurement by class, in the study's table and in an external one."""
     for target in run.targets:
-        yield _cohort_table(run, target, "cohort", "The cohort", "rows")
-        if len(run.frame("tables/external_cohort")):
-            yield _cohort_table(run, target, "external_cohort", "The external cohort", "test_rows")
+        yield _cohort_table(run, target, tables.COHORT, "The cohort", "rows")
+        if run.manifest["external"]:
+            yield _cohort_table(run, target, tables.EXTERNAL_COHORT, "The external cohort", "test_rows")
 
 
-def _cohort_table(run: Run, target: Target, name: str, title: str, size_column: str) -> Table:
+def _cohort_table(run: Run, target: Target, source: ResultTable, title: str, size_column: str) -> Table:
     """Of a wide table, the measurements that the models use come first."""
     room = max(FEATURES_SHOWN // len(run.targets), 10)
     shown = run.features if len(run.features) <= room else _most_used(run, target)[:room]
-    table = run.frame(f"tables/{name}", target=target.name)
+    table = run.frame(source, target=target.name)
     described: defaultdict[tuple[str, str], dict[str, Row]] = defaultdict(dict)
     for row in table[table["feature"].isin(shown)].to_dict("records"):
         described[row["feature"], row["level"]][row["class"]] = row
-    sizes = {row["class"]: row[size_column] for row in run.rows("tables/class_counts", target=target.name)}
+    sizes = {row["class"]: row[size_column] for row in run.rows(tables.CLASS_COUNTS, target=target.name)}
     return Table(
-        name,
+        source.name.removeprefix("tables/"),
         f"{title} by {target.name}",
         [
             "Measurement",
@@ -106,15 +108,13 @@ def _cohort_table(run: Run, target: Target, name: str, title: str, size_column: 
         ],
         sentences(
             "Median (quartiles) for numbers; rows (share of those with a value) for categories and 0/1 columns.",
-            rest_in(
-                f"tables/{name}.csv", len(shown), len(run.features), "measurements, those that the models use most"
-            ),
+            rest_in(source, len(shown), len(run.features), "measurements, those that the models use most"),
         ),
     )
 
 
 def _most_used(run: Run, target: Target) -> list[str]:
-    table = run.frame("tables/sensitivity", target=target.name)
+    table = run.frame(tables.SENSITIVITY, target=target.name)
     used = [] if table.empty else table.groupby("feature")["per_sd"].sum().sort_values(ascending=False).index
     return list(dict.fromkeys([*used, *run.features]))
 

@@ -12,6 +12,7 @@ from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Paragraph, Table
 from gastudy.report.run import Run
 from gastudy.report.wording import METRICS, listed, sentences
+from gastudy.runfolder import tables
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -116,9 +117,7 @@ def all_metrics(run: Run) -> Iterator[Block]:
 
 def _threshold_rows(run: Run, target: Target) -> Iterator[list[Cell]]:
     if run.evaluation["threshold"] != 0.5 and len(target.classes) == 2:
-        tested = [
-            run.mean("tables/fit_details", "threshold", model=model, target=target.name) for model in run.informed
-        ]
+        tested = [run.mean(tables.FIT_DETAILS, "threshold", model=model, target=target.name) for model in run.informed]
         saved = [run.entries[model]["threshold"][target.name] for model in run.informed]
         yield ["Threshold, mean of the tested fits", *(Number(value, ".3f") for value in tested)]
         yield ["Threshold of the saved model", *(Number(value, ".3f") for value in saved)]
@@ -144,7 +143,7 @@ def subgroups(run: Run, metrics: Collection[str] = BY_SUBGROUP) -> Iterator[Bloc
     for target in run.targets:
         rows = [
             [f"{group['column']} = {group['level']}", group["patients"], *row]
-            for group in run.rows("tables/subgroups", target=target.name)
+            for group in run.rows(tables.SUBGROUPS, target=target.name)
             for row in _metric_rows(run, target, subgroup=group["subgroup"])
             if row[0] in metrics
         ]

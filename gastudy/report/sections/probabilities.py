@@ -13,6 +13,7 @@ from gastudy.report import style
 from gastudy.report.document import Block, Figure, Panel
 from gastudy.report.run import Run
 from gastudy.report.wording import sentences
+from gastudy.runfolder import tables
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,11 +27,11 @@ def probability_curves(run: Run) -> Iterator[Block]:
     panels = []
     for target, class_ in _outcomes(run):
         for table, title, draw, x_label, y_label in (
-            ("roc", "ROC", _draw_roc, "1 − specificity", "Sensitivity"),
-            ("calibration", "Calibration", _draw_calibration, "Predicted probability", "Observed share"),
-            ("decision", "Decision curve", _draw_decision, "Threshold probability", "Net benefit"),
+            (tables.ROC, "ROC", _draw_roc, "1 − specificity", "Sensitivity"),
+            (tables.CALIBRATION, "Calibration", _draw_calibration, "Predicted probability", "Observed share"),
+            (tables.DECISION, "Decision curve", _draw_decision, "Threshold probability", "Net benefit"),
         ):
-            curves = {m: run.frame(f"tables/{table}", model=m, target=target.name, class_=class_) for m in run.informed}
+            curves = {m: run.frame(table, model=m, target=target.name, class_=class_) for m in run.informed}
             outcome = run.outcome(target, class_)
             heading = f"{title}: {outcome}" if len(outcome) <= LONGEST_IN_TITLE else outcome
             panels.append(Panel(partial(draw, curves), heading, x_label, y_label))
@@ -46,9 +47,7 @@ def risk_by_outcome(run: Run) -> Iterator[Block]:
     """How the best model's probabilities are spread within each true class."""
     panels = [
         Panel(
-            partial(
-                _draw_risk, run.frame("tables/risk", model=model, target=target.name, class_=class_), target, class_
-            ),
+            partial(_draw_risk, run.frame(tables.RISK, model=model, target=target.name, class_=class_), target, class_),
             f"{model}: {run.outcome(target, class_)}",
             "Predicted probability",
             "Share of the true class",

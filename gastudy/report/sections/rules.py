@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
@@ -10,11 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from gastudy.model.rule import Rule
 from gastudy.outcome import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Panel, Paragraph, Table
 from gastudy.report.run import Run
-from gastudy.report.wording import counted, rest_in, sentences
+from gastudy.report.wording import rest_in, sentences
+from gastudy.runfolder import tables
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,7 +24,6 @@ FAITHFUL = 0.9
 PLANES_SHOWN = 8
 REGIONS_SHOWN = 20
 TERMS_SHOWN = 24
-TERM = re.compile(r" (?=[+-] [\d.]+ × \[)")
 # A region that covers less of the picture than this has no room for its number.
 SMALLEST_NUMBERED = 0.02
 
@@ -40,20 +40,20 @@ def rules(run: Run) -> Iterator[Block]:
         )
     for model, target in networks:
         where = {"model": model, "target": target.name}
-        planes = run.rows("tables/planes", **where)
+        planes = run.rows(tables.PLANES, **where)
         yield Table(
             "planes",
             f"The planes of {model}{run.about(target)}, refitted on all rows",
             ["Plane", "Inequality"],
-            [[plane["plane"], _within_reason(plane["inequality"])] for plane in planes[:PLANES_SHOWN]],
-            rest_in("tables/planes.csv", PLANES_SHOWN, len(planes), "planes"),
+            [[plane["plane"], _within_reason(Rule(*plane["rule"]))] for plane in planes[:PLANES_SHOWN]],
+            rest_in(tables.PLANES, PLANES_SHOWN, len(planes), "planes"),
         )
-        regions = run.frame("tables/regions", **where).groupby(["region", "address", "predicted"])
+        regions = run.frame(tables.REGIONS, **where).groupby(["region", "address", "predicted"])
         rows: list[list[Cell]] = [
             [int(region), "\N{NO-BREAK SPACE}".join(address.replace("-", "−")), predicted, *_counts(counts, target)]
             for _, ((region, address, predicted), counts) in zip(range(REGIONS_SHOWN), regions, strict=False)
         ]
-        agreement = run.row("tables/rule_agreement", **where)["agreement"]
+        agreement = run.row(tables.RULE_AGREEMENT, **where)["agreement"]
         yield Table(
             "regions",
             f"The regions of {model}{run.about(target)}, with their training rows by true class",
@@ -63,32 +63,31 @@ def rules(run: Run) -> Iterator[Block]:
                 f"These crisp rules give the model's own class for {agreement:.1%} of the rows.",
                 agreement < FAITHFUL and "They are a poor summary of it: predict with the saved model instead.",
                 "The counts are of training rows and are not performance.",
-                rest_in("tables/regions.csv", len(rows), len(regions), "regions"),
+                rest_in(tables.REGIONS, len(rows), len(regions), "regions"),
             ),
         )
 
 
 def _networks(run: Run) -> list[tuple[str, Target]]:
-    return [(m, t) for m in run.models for t in run.targets if len(run.frame("tables/regions", model=m, target=t.name))]
+    return [(m, t) for m in run.models for t in run.targets if len(run.frame(tables.REGIONS, model=m, target=t.name))]
 
 
 def _counts(region: pd.DataFrame, target: Target) -> list[int]:
     return region.set_index("class")["count"].reindex(target.classes, fill_value=0).tolist()
 
 
-def _within_reason(inequality: str) -> str:
+def _within_reason(rule: Rule) -> str:
     """Cut an inequality that no one would read, and say so: its first terms alone are no rule."""
-    terms = TERM.split(inequality)
-    if len(terms) <= TERMS_SHOWN:
-        return inequality
-    return f"{' '.join(terms[:5])} … ({counted(len(terms), 'term')} in all; tables/planes.csv has the whole inequality)"
+    if len(rule.terms) <= TERMS_SHOWN:
+        return str(rule)
+    return f"{rule.left_side(5)} … ({len(rule.terms):,} terms in all; {tables.PLANES.file} has the whole inequality)"
 
 
 def region_map(run: Run) -> Iterator[Block]:
     """Each network's regions over its two leading measurements."""
     panels = []
     for model, target in _networks(run):
-        grid = run.frame("tables/region_map", model=model, target=target.name)
+        grid = run.frame(tables.REGION_MAP, model=model, target=target.name)
         x_label, y_label = grid.iloc[0][["x_label", "y_label"]]
         panels.append(Panel(partial(_draw_regions, grid, target), run.title(model, target), x_label, y_label))
     caption = (

@@ -12,6 +12,8 @@ from gastudy.report import style
 from gastudy.report.document import ABSENT, Block, Cell, Figure, Number, Panel, Table
 from gastudy.report.run import Row, Run
 from gastudy.report.wording import listed, measured, rest_in, sentences
+from gastudy.runfolder import tables
+from gastudy.runfolder.result_table import ResultTable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,11 +29,11 @@ def stability(run: Run) -> Iterator[Block]:
         (
             model if run.serves_all_labels(model) else run.title(model, target),
             row,
-            run.frame("tables/frequency", model=model, target=target.name),
+            run.frame(tables.FREQUENCY, model=model, target=target.name),
         )
         for model in run.scored
         for target in (run.targets[:1] if run.serves_all_labels(model) else run.targets)
-        if (row := run.row("tables/stability", model=model, target=target.name))
+        if (row := run.row(tables.STABILITY, model=model, target=target.name))
     ]
     if not selections:
         return
@@ -63,7 +65,7 @@ def stability(run: Run) -> Iterator[Block]:
     ]
     caption = sentences(
         "How often each measurement was chosen.",
-        rest_in("tables/frequency.csv", len(shown), len(ranked), "measurements that were ever chosen"),
+        rest_in(tables.FREQUENCY, len(shown), len(ranked), "measurements that were ever chosen"),
     )
     yield Figure("frequency", caption, panels, columns=4)
 
@@ -75,7 +77,7 @@ def _draw_frequency(frequency: pd.Series, axes: Axes) -> None:
 
 def divergence(run: Run) -> Iterator[Block]:
     """The forward search's order, one selection a column."""
-    paths = list(_paths(run, "divergence"))
+    paths = list(_paths(run, tables.DIVERGENCE))
     steps = max((len(path) for _, path in paths), default=0)
     rows: list[list[Cell]] = [[step + 1] for step in range(min(steps, STEPS_SHOWN))]
     for _, path in paths:
@@ -90,7 +92,7 @@ def divergence(run: Run) -> Iterator[Block]:
         sentences(
             "Each step adds the measurement that separates the classes most, given those before it.",
             "Every tested fit ran its own search.",
-            rest_in("tables/divergence.csv", len(rows), steps, "steps"),
+            rest_in(tables.DIVERGENCE, len(rows), steps, "steps"),
         ),
     )
 
@@ -98,7 +100,7 @@ def divergence(run: Run) -> Iterator[Block]:
 def reduction(run: Run) -> Iterator[Block]:
     """Error against the inputs left, and what each step cut or brought back."""
     panels = []
-    for name, path in _paths(run, "reduction"):
+    for name, path in _paths(run, tables.REDUCTION):
         for column, label in (("error", "Largest training error"), ("inner_loss", "Inner loss (search score)")):
             if path[column].notna().any():
                 panels.append(Panel(partial(_draw_reduction, path, column), name, "Inputs left", label))
@@ -111,11 +113,11 @@ def reduction(run: Run) -> Iterator[Block]:
                 [
                     *(row["step"], row["action"] + " (chosen)" * row["chosen"], row["inputs"]),
                     *(Number(row["error"], ".3f"), row["epochs"], Number(row["inner_loss"], ".3f")),
-                    _names(row, 4),
+                    listed(row["features"], 4),
                 ]
                 for row in shown
             ],
-            sentences(SEARCH_SCORE, rest_in("tables/reduction.csv", len(shown), len(path), "steps")),
+            sentences(SEARCH_SCORE, rest_in(tables.REDUCTION, len(shown), len(path), "steps")),
         )
     caption = f"Error against the number of inputs left, on all rows. {SEARCH_SCORE}"
     yield Figure("reduction", caption, panels, columns=2, height=1.5)
@@ -137,7 +139,7 @@ def _draw_reduction(path: pd.DataFrame, column: str, axes: Axes) -> None:
 def front(run: Run) -> Iterator[Block]:
     """The best panel at each cost or size, with the chosen one marked."""
     panels = []
-    for name, path in _paths(run, "front"):
+    for name, path in _paths(run, tables.FRONT):
         priced = bool(path["cost"].notna().any())
         x, label = ("cost", "Cost") if priced else ("n_features", "Measurements")
         panels.append(Panel(partial(_draw_front, path, x), name, label, "Inner loss (search score)"))
@@ -150,11 +152,11 @@ def front(run: Run) -> Iterator[Block]:
                 [
                     row["n_features"],
                     *[Number(row["cost"], ".10g")] * priced,
-                    *(Number(row["inner_loss"], ".3f"), "yes" * row["chosen"], _names(row, 12)),
+                    *(Number(row["inner_loss"], ".3f"), "yes" * row["chosen"], listed(row["features"], 12)),
                 ]
                 for row in shown
             ],
-            sentences(SEARCH_SCORE, rest_in("tables/front.csv", len(shown), len(path), "panels")),
+            sentences(SEARCH_SCORE, rest_in(tables.FRONT, len(shown), len(path), "panels")),
         )
     caption = sentences(
         "The best panel of measurements at each cost or size, on all rows; lower is better.",
@@ -177,11 +179,11 @@ def _mark_chosen(axes: Axes, path: pd.DataFrame, x: str, y: str) -> None:
     axes.margins(0.08)
 
 
-def _paths(run: Run, table: str) -> Iterator[tuple[str, pd.DataFrame]]:
+def _paths(run: Run, table: ResultTable) -> Iterator[tuple[str, pd.DataFrame]]:
     """Yield a name and the rows of each selection that a selector's table holds."""
     for model in run.models:
-        rows = run.frame(f"tables/{table}", model=model)
-        for target, path in rows.groupby("target", sort=False) if len(rows) else ():
+        rows = run.frame(table, model=model)
+        for target, path in rows.groupby("target", sort=False):
             yield model if target == run.all_labels else f"{model}: {target}", path
 
 
@@ -189,7 +191,3 @@ def _around_chosen(path: pd.DataFrame) -> list[Row]:
     """Return as many consecutive rows as a table shows, with the chosen one among them."""
     start = min(int(path["chosen"].to_numpy().argmax()) - STEPS_SHOWN // 2, len(path) - STEPS_SHOWN)
     return path.iloc[max(start, 0) :].head(STEPS_SHOWN).to_dict("records")
-
-
-def _names(row: Row, most: int) -> str:
-    return listed(row["features"].split("; "), most)

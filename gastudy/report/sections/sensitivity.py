@@ -13,13 +13,13 @@ from gastudy.report import style
 from gastudy.report.document import Block, Figure, Number, Panel, Table
 from gastudy.report.run import Row, Run
 from gastudy.report.wording import rest_in, sentences
+from gastudy.runfolder import tables
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 INPUTS_SHOWN = 20
 TABLE_ROWS = 32
-FILE = "tables/sensitivity.csv"
 SHIFT = "A number is raised by a tenth of its range; a category is switched from its reference level."
 MEASURES = {"min_abs": "Min |d|", "max_abs": "Max |d|", "mean": "Mean d", "mean_abs": "Mean |d|", "overall": "Overall"}
 
@@ -30,7 +30,7 @@ def effects(run: Run, model: str) -> pd.DataFrame:
     `input` names the column and level. `strength` is the mean |d| per standard deviation of the shift, which puts
     numbers and categories on one scale.
     """
-    table = run.frame("tables/sensitivity", model=model)
+    table = run.frame(tables.SENSITIVITY, model=model)
     if table.empty:
         return pd.DataFrame(columns=["target", "class", "feature", "input", "strength", "direction"])
     table = table[table["overall"] > 0]
@@ -63,7 +63,7 @@ def sensitivity_figures(run: Run) -> Iterator[Block]:
             "A small effect can be noise even where the fits agree, since they share rows."
             if any(run.beats_guessing(model, target) for target in run.targets)
             else "This model was not shown to beat guessing, so all of this may be noise.",
-            rest_in(FILE, len(shown), len(inputs), "inputs"),
+            rest_in(tables.SENSITIVITY, len(shown), len(inputs), "inputs"),
         )
         yield Figure(f"sensitivity_{run.slug(model)}", caption, panels, columns=4 if len(panels) == 4 else 3)
 
@@ -117,7 +117,7 @@ def sensitivity_tables(run: Run) -> Iterator[Block]:
                 f"d is the change in a row's predicted probability of the class. {SHIFT}",
                 "Overall is mean |d| averaged over the outputs.",
                 "A direction is unclear if few fits use the input, if they disagree, or if it varies between patients.",
-                rest_in(FILE, len(shown), len(ranked), "inputs"),
+                rest_in(tables.SENSITIVITY, len(shown), len(ranked), "inputs"),
             ),
             keys=2,
         )

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from gastudy.report.document import Block, Cell, Number, Table
 from gastudy.report.run import Row, Run
 from gastudy.report.wording import METRICS, PValue, difference
+from gastudy.runfolder import tables
 
 
 def against_guessing(run: Run) -> Iterator[Block]:
@@ -16,7 +17,7 @@ def against_guessing(run: Run) -> Iterator[Block]:
         ["Model", "Held-out AUC", "Adjusted p", "Beats guessing"],
         [
             (row, [row["model"], _auc(row, "auc"), PValue(row["p"]), "yes" if row["beats_chance"] else "not shown"])
-            for row in run.rows("tables/signal")
+            for row in run.rows(tables.SIGNAL)
             if row["model"] in run.informed
         ],
         "The p-values are adjusted by Holm's method for all the tests in this table.",
@@ -38,7 +39,7 @@ def against_baselines(run: Run) -> Iterator[Block]:
                     *(PValue(row["p"]), PValue(row["p_adjusted"])),
                 ],
             )
-            for row in run.rows("tables/comparisons")
+            for row in run.rows(tables.COMPARISONS)
             if (row["baseline"], row["metric"]) != ("majority", "auc")
         ],
         "A positive difference favours the model; differences in accuracy are in percentage points. Adjusted p-values "
@@ -54,10 +55,7 @@ def best_model(run: Run) -> Iterator[Block]:
             "best",
             f"The best of the {len(run.models)} models, corrected for having been picked",
             ["Model", "Held-out AUC", "Corrected AUC (95% CI)"],
-            [
-                (row, [row["model"], Number(row["auc"], ".3f"), _auc(row, "corrected")])
-                for row in run.rows("tables/best")
-            ],
+            [(row, [row["model"], Number(row["auc"], ".3f"), _auc(row, "corrected")]) for row in run.rows(tables.BEST)],
             "Bootstrap bias correction (BBC-CV). Quote the corrected figure if you report only the winner.",
         )
 
@@ -78,7 +76,7 @@ def permutations(run: Run) -> Iterator[Block]:
                     PValue(row["p"]),
                 ],
             )
-            for row in run.rows("tables/permutations")
+            for row in run.rows(tables.PERMUTATIONS)
         ],
         "The smallest possible p is 1 / (runs + 1). These p-values are not adjusted for the number of models.",
     )

@@ -13,6 +13,7 @@ from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Table
 from gastudy.report.run import Run
 from gastudy.report.wording import sentences
+from gastudy.runfolder import tables
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -56,7 +57,7 @@ def stopping(run: Run) -> Iterator[Block]:
     rows: list[list[Cell]] = []
     for model in run.models:
         reasons = (
-            run.frame("tables/fit_details", model=model).query("repeat > 0")["stop_reason"].value_counts(normalize=True)
+            run.frame(tables.FIT_DETAILS, model=model).query("repeat > 0")["stop_reason"].value_counts(normalize=True)
         )
         rows += [[model, reason, Number(share, ".0%")] for reason, share in reasons.items() if reason]
     yield Table("stopping", "Why training stopped", ["Model", "Reason", "Share of the tested fits"], rows)
@@ -79,7 +80,7 @@ def _searches(run: Run, model: str) -> Iterator[tuple[str, pd.DataFrame]]:
 
 def _curves(run: Run, model: str, stage: str) -> pd.DataFrame:
     target = run.all_labels if run.serves_all_labels(model) else run.targets[0].name
-    return run.frame("curves", stage=stage, model=model, target=target)
+    return run.frame(tables.CURVES, stage=stage, model=model, target=target)
 
 
 def _draw_fits(curves: pd.DataFrame, draw: Callable[..., None], axes: Axes) -> None:

@@ -13,6 +13,7 @@ from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Table
 from gastudy.report.run import Run
 from gastudy.report.wording import rest_in, sentences
+from gastudy.runfolder import tables
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,17 +28,17 @@ def trials(run: Run) -> Iterator[Block]:
     repeats = run.evaluation["repeats"]
     rows: list[list[Cell]] = []
     for model in run.models:
-        by_trial = run.frame("fits", model=model).groupby("repeat")[[*SIZES, *TIMES]].mean()
-        by_trial["accuracy"] = _accuracy_by_trial(run.frame("confusion", model=model))
+        by_trial = run.frame(tables.FITS, model=model).groupby("repeat")[[*SIZES, *TIMES]].mean()
+        by_trial["accuracy"] = _accuracy_by_trial(run.frame(tables.CONFUSION, model=model))
         rows += [[model, str(trial), *_cells(values)] for trial, values in by_trial.head(TRIALS_SHOWN).iterrows()]
         if repeats > 1:
             rows.append([model, "mean", *_cells(by_trial.mean())])
     note = sentences(
-        run.evaluation["scheme"] == "cv" and "A trial is one repeat of cross-validation; sizes and times are per fit.",
+        run.scheme["cross_validated"] and "A trial is one repeat of cross-validation; sizes and times are per fit.",
         run.is_multi_label and "Figures are averaged over the labels.",
         "Search is the time spent choosing inputs.",
         _layers_in_words(run),
-        rest_in("fits.csv", TRIALS_SHOWN, repeats, "trials"),
+        rest_in(tables.FITS, TRIALS_SHOWN, repeats, "trials"),
     )
     columns = ["Model", "Trial", *SIZES.values(), *TIMES.values(), "Accuracy"]
     yield Table("trials", "Network size, time and held-out accuracy by trial", columns, rows, note, keys=2)
@@ -63,7 +64,7 @@ def trial_figure(run: Run) -> Iterator[Block]:
     """The spread of sizes and times over the fits."""
     if not run.models:
         return
-    fits = [run.frame("fits", model=model) for model in run.models]
+    fits = [run.frame(tables.FITS, model=model) for model in run.models]
     quantities = {label: [fit[name] for fit in fits] for name, label in SIZES.items()}
     quantities["Time (s)"] = [fit[list(TIMES)].sum(axis=1) for fit in fits]
     panels = [
@@ -93,7 +94,7 @@ def side_by_side(run: Run) -> Iterator[Block]:
         ]
         rows.append(["Inputs", *(run.inputs(model, target) for model in run.models)])
         for column, label in TIMES.items():
-            seconds = [run.mean("fits", column, model=model, target=target.name) for model in run.models]
+            seconds = [run.mean(tables.FITS, column, model=model, target=target.name) for model in run.models]
             rows.append([label, *(Number(value, ".3f") for value in seconds)])
         yield Table(
             "side_by_side",

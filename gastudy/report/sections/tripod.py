@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gastudy.report.document import Block, Paragraph, Table
 from gastudy.report.run import Run
 from gastudy.report.sections.methods import threshold_in_words
-from gastudy.report.wording import counted, listed, sample_in_words, scheme_in_words, sentences
+from gastudy.report.wording import counted, listed, sample_in_words, sentences
 
 FOR_THE_AUTHOR = (
     ("1, 2", "Title and abstract"),
@@ -50,7 +50,7 @@ def _answers(run: Run) -> list[tuple[str, str, str]]:
             f"{counted(len(run.features), 'candidate')}; any selection ran inside each split.",
         ),
         ("11", "Missing data", "Training median for numbers; a level of its own for categories. See Methods, Data."),
-        ("12a", "Use of the data", f"Evaluation: {scheme_in_words(run.evaluation)}. See Methods, Validation."),
+        ("12a", "Use of the data", f"Evaluation: {run.scheme['words']}. See Methods, Validation."),
         (
             "12b",
             "Handling of predictors",

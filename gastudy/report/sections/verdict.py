@@ -10,6 +10,7 @@ from gastudy.outcome import Target
 from gastudy.report.document import Number, Paragraph
 from gastudy.report.run import Run
 from gastudy.report.wording import PValue, counted, difference, listed, sentences, with_interval
+from gastudy.runfolder import tables
 
 # As in evidence.estimate, whose import of scipy would slow the terminal report.
 USEFUL_AUC = 0.7
@@ -55,10 +56,10 @@ def verdict(run: Run) -> Iterator[Paragraph]:
 
 def _against_guessing(run: Run, model: str, target: Target) -> Answer:
     auc, beats = run.metric(model, target, "auc"), run.beats_guessing(model, target)
-    corrected = Number(run.row("tables/best", target=target.name)["corrected"], ".3f")
+    corrected = Number(run.row(tables.BEST, target=target.name)["corrected"], ".3f")
     rivals = len(run.models) > 1
     others = [name for name in run.informed if run.beats_guessing(name, target) != beats]
-    shuffled = run.row("tables/permutations", model=model, target=target.name)
+    shuffled = run.row(tables.PERMUTATIONS, model=model, target=target.name)
     is_matched = bool(shuffled) and round(shuffled["p"] * (shuffled["permutations"] + 1)) > 1
     word, accuracy = _accuracy_in_words(run, model, target)
     is_floor = bool(shuffled) and shuffled["p"] > ALPHA and not is_matched
@@ -84,7 +85,7 @@ def _against_guessing(run: Run, model: str, target: Target) -> Answer:
 def _accuracy_in_words(run: Run, model: str, target: Target) -> tuple[str, str]:
     """Return the answer for a model whose AUC beats guessing, which its accuracy may still fail to do, and why."""
     accuracy, rate = run.metric(model, target, "accuracy"), run.no_information_rate(target)
-    commonest = max(run.rows("tables/class_counts", target=target.name), key=lambda row: row["test_rows"])["class"]
+    commonest = max(run.rows(tables.CLASS_COUNTS, target=target.name), key=lambda row: row["test_rows"])["class"]
     if accuracy.low > rate.value:
         word, relation = "Yes", "is above"
     elif accuracy.value > rate.value:
@@ -95,7 +96,7 @@ def _accuracy_in_words(run: Run, model: str, target: Target) -> tuple[str, str]:
 
 
 def _against_logistic(run: Run, model: str, target: Target) -> Answer:
-    row = run.row("tables/comparisons", model=model, baseline="logistic", target=target.name, metric="auc")
+    row = run.row(tables.COMPARISONS, model=model, baseline="logistic", target=target.name, metric="auc")
     if not row:
         return Answer("Not tested", "This run has no scores for the logistic baseline.")
     gain = difference(row, "auc")
@@ -120,7 +121,7 @@ def _measurements(run: Run, model: str, target: Target) -> Answer:
     lean_inputs, lean_auc = run.inputs(leanest, target), run.metric(leanest, target, "auc")
     search, held_out = run.search_auc(model, target), Number(run.metric(model, target, "auc").value, ".3f")
     searched = not math.isnan(search.value)
-    in_planes = {row["feature"] for row in run.rows("tables/plane_terms", model=model, target=target.name)}
+    in_planes = {row["feature"] for row in run.rows(tables.PLANE_TERMS, model=model, target=target.name)}
     reasons = sentences(
         0 < len(kept) < total and f"Refitted on all rows, {model} uses {listed(kept, 9)}.",
         0 < len(in_planes) < len(kept) and f"Its final planes give weight to only {len(in_planes):,} of them.",
@@ -136,11 +137,11 @@ def _measurements(run: Run, model: str, target: Target) -> Answer:
 
 
 def _on_average(run: Run, model: str, target: Target) -> str:
-    return " on average" if run.frame("fits", model=model, target=target.name)["n_features"].nunique() > 1 else ""
+    return " on average" if run.frame(tables.FITS, model=model, target=target.name)["n_features"].nunique() > 1 else ""
 
 
 def _steadiness(run: Run, model: str, target: Target) -> str:
-    phi = run.row("tables/stability", model=model, target=target.name).get("phi", math.nan)
+    phi = run.row(tables.STABILITY, model=model, target=target.name).get("phi", math.nan)
     if math.isnan(phi):
         return ""
     word = "steady" if phi >= STEADY else "fairly steady" if phi >= FAIRLY_STEADY else "unsteady"
@@ -149,7 +150,7 @@ def _steadiness(run: Run, model: str, target: Target) -> str:
 
 def _sample_size(run: Run, model: str, target: Target) -> Answer:
     auc = run.metric(model, target, "auc")
-    gain = run.row("tables/comparisons", model=model, baseline="logistic", target=target.name, metric="auc")
+    gain = run.row(tables.COMPARISONS, model=model, baseline="logistic", target=target.name, metric="auc")
     if not run.beats_guessing(model, target):
         if auc.high >= USEFUL_AUC:
             word, because = "Yes", "a useful model is neither shown nor ruled out"
@@ -161,7 +162,7 @@ def _sample_size(run: Run, model: str, target: Target) -> Answer:
         word, because = "Partly", f"it could hide a difference of {WORTHWHILE_GAIN} in AUC from logistic regression"
     else:
         word, because = "No", "it is large enough to show a signal and its strength"
-    rarest = min(run.rows("tables/class_counts", target=target.name), key=lambda row: row["test_patients"])
+    rarest = min(run.rows(tables.CLASS_COUNTS, target=target.name), key=lambda row: row["test_patients"])
     reasons = sentences(
         f"{because[0].upper()}{because[1:]}.",
         f"With {counted(rarest['test_patients'], 'patient')} tested in the smallest class (“{rarest['class']}”),",

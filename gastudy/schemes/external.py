@@ -1,0 +1,51 @@
+"""`scheme: external`."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import model_validator
+
+from gastudy.cohort.cohort import Cohort
+from gastudy.errors import InputError
+from gastudy.schemes.scheme import LabelledSplit, Repeats, Scheme, require_patients
+
+
+class External(Scheme):
+    """Train on the whole table and test on another. Further repeats change only the fits' seeds."""
+
+    name = "external"
+    implied_by = ("test_path",)
+
+    repeats: Repeats = 1
+    test_path: Path
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_table(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if "test_path" not in values:
+            raise ValueError("`scheme: external` needs the table to test on. Add `test_path`.")
+        return values
+
+    @property
+    def other_table(self) -> Path:
+        return self.test_path
+
+    def draw(self, cohort: Cohort, scored: Cohort, rng: np.random.Generator) -> list[LabelledSplit]:
+        return [LabelledSplit(np.arange(len(cohort.y)), np.arange(len(scored.y)), "external")]
+
+    def check(self, cohort: Cohort, scored: Cohort, needed: int) -> None:
+        require_patients(cohort, needed, "training")
+        for labels, target in zip(scored.y.T, scored.targets, strict=True):
+            if len(np.unique(labels[labels >= 0])) < 2:
+                raise InputError(
+                    f"evaluation.test_path: '{target.name}' has a single class in {scored.description['file']}, "
+                    "so no model can be scored there. Give a table with at least two classes."
+                )
+
+    def in_words(self) -> str:
+        return f"an external table{self._repeated}"
+
+    def describe(self) -> str:
+        again = f", {self.repeats} times with different seeds" if self.repeats > 1 else ""
+        return f"Models were trained on the whole table and tested on an external one{again}."

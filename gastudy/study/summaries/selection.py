@@ -1,0 +1,33 @@
+"""The features of each tested fit, how often each was selected, and how steady those choices were."""
+
+import numpy as np
+
+from gastudy.evidence.stability import nogueira_stability
+from gastudy.learning.panels import forced_in
+from gastudy.runfolder import tables
+from gastudy.study.records import Records
+from gastudy.study.summaries import Filled
+
+
+def from_records(records: Records) -> Filled:
+    study, frequency, stability = records.study, [], []
+    selected = tables.SELECTED.frame(
+        fit.key | {"target": target, "feature": feature}
+        for fit, by_target in records.each("facts")
+        if not fit.is_final and study.config.recipes[fit.model].selects
+        for target, facts in by_target.items()
+        for feature in facts["features"]
+    )
+    whole, n_fits = selected[selected["model"].isin(records.whole)], len(study.split_numbers)
+    for (model, target), chosen in whole.groupby(["model", "target"], sort=False)["feature"]:
+        recipe, key = study.config.recipes[model], {"model": model, "target": target}
+        shares = chosen.value_counts().reindex(list(recipe.features or study.cohort.features), fill_value=0) / n_fits
+        for feature, share in shares[shares > 0].sort_values(ascending=False, kind="stable").items():
+            frequency.append(key | {"feature": feature, "frequency": share})
+        # Fits agree trivially on a forced feature, and on anything when they all train on the same rows.
+        free = shares[~forced_in(recipe.selector.settings, shares.index.tolist())] if recipe.selector else shares
+        phi = nogueira_stability(free.to_numpy(), n_fits) if len(free) and study.external is None else np.nan
+        stability.append(key | {"phi": phi, "mean_features": len(chosen) / n_fits, "n_features": len(shares)})
+    yield tables.SELECTED, selected
+    yield tables.FREQUENCY, frequency
+    yield tables.STABILITY, stability

@@ -1,0 +1,28 @@
+"""Each tested fit's size, times and errors."""
+
+import numpy as np
+
+from gastudy.runfolder import tables
+from gastudy.study.records import Records
+from gastudy.study.summaries import Filled
+
+
+def from_records(records: Records) -> Filled:
+    scored, fits, confusion = records.study.scored, [], []
+    for fit in (fit for fit in records.planned if not fit.is_final and not fit.permutation):
+        if fit not in records.finished:
+            fits += [fit.key | {"target": target.name, "status": "failed"} for target in scored.targets]
+            continue
+        (rows, _, predicted), facts = (records.store.load(fit, part) for part in ("scores", "facts"))
+        for target, actual, called in zip(scored.targets, scored.y[rows].T, np.array(predicted), strict=True):
+            key, counts = fit.key | {"target": target.name}, np.zeros((len(target.classes),) * 2, dtype=int)
+            np.add.at(counts, (actual[actual >= 0], called[actual >= 0]), 1)
+            accuracy = counts.trace() / counts.sum() if counts.any() else np.nan
+            fits.append(key | facts[target.name] | {"status": "ok", "n_test": counts.sum(), "accuracy": accuracy})
+            confusion += [
+                key | {"actual": target.classes[was], "predicted": target.classes[said], "count": count}
+                for (was, said), count in np.ndenumerate(counts)
+            ]
+    yield tables.FITS, fits
+    yield tables.FIT_DETAILS, [fit for fit in fits if fit["status"] == "ok"]
+    yield tables.CONFUSION, confusion
