@@ -7,7 +7,7 @@ from pytest import approx
 from scipy.special import expit
 
 from gastudy.model.encoder import Encoder
-from gastudy.model.model import Part
+from gastudy.model.model import Decision, Part
 from gastudy.model.predictors import Network, PlaneNetwork
 from gastudy.outcome import Target
 from gastudy.study.explanation import explain_fit
