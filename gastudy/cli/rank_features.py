@@ -10,7 +10,7 @@ from gastudy.cli.options import DEFAULT_RUNS_DIR, Overrides, RunsDir
 from gastudy.cli.report import FormatOption, OutputOption, OverwriteOption
 from gastudy.config.registry import SELECTORS
 from gastudy.errors import InputError
-from gastudy.report.formats import Format, choose_format, emit
+from gastudy.report.formats import Format, choose_format
 
 if TYPE_CHECKING:
     from gastudy.config.study import StudyConfig
@@ -51,6 +51,7 @@ def rank_features(
     from gastudy.cohort.overview import introduction
     from gastudy.execution.progress import Narrator
     from gastudy.intake import load_cohort
+    from gastudy.report.output import emit
     from gastudy.report.ranking import ranking_document
     from gastudy.study import ranking
 

@@ -7,7 +7,7 @@ import typer
 
 from gastudy.cli.options import DEFAULT_RUNS_DIR, RunsDir
 from gastudy.errors import InputError
-from gastudy.report.formats import Format, choose_format, emit, pictures, write_files
+from gastudy.report.formats import Format, choose_format
 
 FormatOption = Annotated[
     Format | None,
@@ -36,6 +36,7 @@ def report(
     """Show a run's results, write them as a document, or compare runs."""
     from gastudy.cli.console import err, out
     from gastudy.report.contents import DOCUMENT, TERMINAL, compose
+    from gastudy.report.output import emit, pictures, write_files
     from gastudy.report.run import Run
     from gastudy.runfolder.folder import RunFolder, newest_run
 

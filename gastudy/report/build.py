@@ -2,7 +2,7 @@
 
 from gastudy.files import write_text
 from gastudy.report.contents import DOCUMENT, compose
-from gastudy.report.formats import pictures
+from gastudy.report.output import pictures
 from gastudy.report.run import Run
 from gastudy.report.writers.html import to_html
 from gastudy.runfolder.folder import RunFolder

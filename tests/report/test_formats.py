@@ -16,7 +16,8 @@ from rich.console import Console
 from gastudy.errors import InputError
 from gastudy.report import drawing
 from gastudy.report.document import Bullets, Figure, Heading, Number, Panel, Paragraph, Table
-from gastudy.report.formats import choose_format, emit
+from gastudy.report.formats import choose_format
+from gastudy.report.output import emit
 from gastudy.report.wording import PValue, listed, measured
 from gastudy.report.writers.columns import fit_page, fit_terminal
 
