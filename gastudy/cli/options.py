@@ -9,7 +9,7 @@ import typer
 from gastudy.errors import InputError
 
 DEFAULT_RUNS_DIR = Path("runs")
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".sav", ".dta")
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".sav", ".dta", ".sas7bdat", ".xpt")
 
 
 def _not_a_table(path: Path) -> Path:

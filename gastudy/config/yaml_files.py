@@ -88,14 +88,20 @@ def parse_overrides(overrides: Iterable[str] | Mapping[str, Any] | None) -> list
     """Turn `KEY=VALUE` texts, or a mapping from dotted keys to Python values, into keys and values."""
     if isinstance(overrides, Mapping):
         return [(tuple(key.split(".")), as_written(value)) for key, value in overrides.items()]
-    parsed = []
+    parsed: list[tuple[Keys, Any]] = []
     for override in overrides or ():
         key, equals, text = (part.strip() for part in override.partition("="))
         keys = tuple(key.split("."))
         if not equals or not all(keys):
             raise InputError(f"--set {override}: write KEY=VALUE, as in --set evaluation.repeats=2.")
         is_yaml = text in _NULLS or text[0] in "[{'\""
-        parsed.append((keys, _Reader(f"--set {key}").read(text) if is_yaml else text))
+        value = _Reader(f"--set {key}").read(text) if is_yaml else text
+        for earlier in (entry for entry in parsed if entry[0][: len(keys)] == keys and entry != (keys, value)):
+            raise InputError(
+                f"--set {override} would undo the earlier --set of {'.'.join(earlier[0])}. Give the key once; "
+                f"several values go in one list, as in --set '{key}=[first, second]'."
+            )
+        parsed.append((keys, value))
     return parsed
 
 

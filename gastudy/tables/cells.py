@@ -10,7 +10,8 @@ import numpy as np
 # A quantity is a number with a unit. Figures are digits that make no single number, such as 120/80 or 38+2.
 BLANK, MISSING, NUMBER, QUANTITY, FIGURES, DATE, WORD = range(7)
 
-NEVER_LABELS = {"?", ".", "n/a", "n.a.", "nan", "null", "<na>", "\\n", "#n/a", "#null!", "#div/0!", "#value!", "#num!"}
+ERROR_VALUES = {"#n/a", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#spill!", "#calc!"}
+NEVER_LABELS = {"?", ".", "n/a", "n.a.", "nan", "null", "<na>", "\\n", *ERROR_VALUES}
 # Missing among numbers, but a category may go by one of these names. `None` is not here: it often means zero.
 MAYBE_LABELS = {"na", "-", "--", "–", "—", "missing", "unknown"}
 
@@ -28,7 +29,7 @@ _DAY = (
     r"\d{4}[-/.年] ?\d\d?[-/.月] ?\d\d?日?|\d\d?[-/.] ?\d\d?[-/.] ?(?:\d{4}|\d\d)|(?:19|20)\d\d[-/][01]\d"
     rf"|\d\d?[-/ ]?{_MONTH}(?:[-/, ]*\d{{2,4}})?|{_MONTH}[-/ ]\d{{1,4}}(?:,? \d{{4}})?"
 )
-_DATE = re.compile(rf"(?:{_DAY})(?:[ t,:]+{_CLOCK})?|\d\d:[0-5]\d:\d\d")
+_DATE = re.compile(rf"(?:{_DAY})(?:[ t,:]+{_CLOCK})?|(?:\d+ days?,? )?\d+:[0-5]\d:\d\d")
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -58,7 +59,7 @@ def meaning(text: str) -> Meaning:
     if _DATE.fullmatch(lower):
         return DATE, math.nan, math.nan, False, ""
     if parts := _DECORATED.fullmatch(text.translate(_TYPOGRAPHY)):
-        digits, unit = parts["digits"], (parts["unit"] or parts["currency"] or "").lower()
+        digits, unit = parts["digits"], parts["unit"] or parts["currency"] or ""
         point = float(digits.translate(_DROP_FOR_POINT)) if _WITH_POINT.fullmatch(digits) else math.nan
         comma = float(digits.translate(_DROP_FOR_COMMA)) if _WITH_COMMA.fullmatch(digits) else math.nan
         if math.isfinite(point) or math.isfinite(comma):

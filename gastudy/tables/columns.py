@@ -1,14 +1,14 @@
 """One column of a table, read as numbers, as a category or as exact text."""
 
 import re
-import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
 
-from gastudy.cohort.settings import ReadingSettings
 from gastudy.errors import InputError
 from gastudy.tables.cells import (
     BLANK,
@@ -22,19 +22,36 @@ from gastudy.tables.cells import (
     meaning,
     number_text,
 )
+from gastudy.tables.decimals import decimal_mark
 from gastudy.tables.grid import Grid
 from gastudy.tables.labels import caseless, in_order, shorten
+from gastudy.tables.levels import are_diagnosis_codes, band_order, canonical, level_key
+from gastudy.tables.settings import Reading
+
+_MOST_NAMED = 40
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """The cells at `position` in these `rows` of a grid."""
+    """The cells at `position` in these `rows` of a grid. `headed_unit` stands in a units row under its name."""
 
     name: str
     grid: Grid
     rows: np.ndarray
     position: int
-    settings: ReadingSettings
+    settings: Reading
+    headed_unit: str = ""
+
+    @cached_property
+    def unit(self) -> str:
+        """The unit that the cells are written with (`80 mg/L`, `60%`), or else the units row; empty if neither."""
+        units = self.grid.vocabulary.units[self.codes[self.kinds == QUANTITY]]
+        return str(pd.Series(units).mode()[0]) if len(units) and self.kind == "number" else self.headed_unit
+
+    @property
+    def value_labels(self) -> Mapping[float, str]:
+        """The label of each code, in a statistics file."""
+        return self.grid.value_labels.get(self.position, {})
 
     @cached_property
     def texts(self) -> np.ndarray:
@@ -63,6 +80,7 @@ class Column:
             which, codes = pd.factorize(self.codes[words])
             named = [caseless(text) in self._missing_codes for text in self.grid.vocabulary.texts[codes]]
             kinds[words[np.array(named, dtype=bool)[which]]] = MISSING
+            kinds[(kinds > NUMBER) & np.isin(self._stored, self._missing_numbers)] = MISSING
         return kinds
 
     @cached_property
@@ -78,8 +96,10 @@ class Column:
         if not present:
             labels = set(map(caseless, self.factorized[1])) - NEVER_LABELS - {""}
             return "category" if len(labels) > 1 else "empty"
-        if numbers == present:
-            return "category" if self._is_banded() else "number"
+        if self._is_labelled or self._is_banded():
+            return "category"
+        if numbers == present or np.count_nonzero(~np.isnan(self._stored)) >= present:
+            return "category" if self._has_twin_codes() else "number"
         if 2 * np.count_nonzero(self.kinds == DATE) > present:
             return "date"
         vocabulary = self.grid.vocabulary
@@ -87,55 +107,60 @@ class Column:
         distinct = len(self.distinct((self.kinds >= NUMBER) & (self.kinds <= FIGURES)))
         if len(quantities) == present:
             # Stages such as 1a and 2b are labels; 70 kg and 82 kg are numbers.
-            units = len(set(vocabulary.units[quantities]))
-            return "number" if distinct > 4 * units and not self._is_banded() else "category"
+            units = len({unit.lower() for unit in vocabulary.units[quantities]})
+            return "number" if distinct > 4 * units else "category"
         words = len(self.distinct(self.kinds > FIGURES))
         return "number" if 2 * numbers > present or distinct > max(8, 2 * words) else "category"
 
     @cached_property
     def numbers(self) -> np.ndarray:
-        """The column as floats. A limit such as `<0.5` counts as the limit itself. Any other word is an error."""
+        """The column as floats. `<0.5` counts as 0.5 and a value label as its code. Any other word is an error."""
         self.refuse_stray_words()
         vocabulary = self.grid.vocabulary
-        values = self.grid.numbers[:, self.position][self.rows]
+        values = self._stored.copy()
         written = np.flatnonzero((self.kinds > MISSING) & np.isnan(values))
         point, comma = vocabulary.with_point[self.codes[written]], vocabulary.with_comma[self.codes[written]]
         unclear = np.abs(point - comma) > 0
-        if unclear.any() and self._decimal_mark(written, unclear) == "comma":
+        if unclear.any() and decimal_mark(self, written, unclear) == "comma":
             point, comma = comma, point
         values[written] = np.where(np.isnan(point), comma, point)
         if self._missing_codes:
-            values[np.isin(values, [meaning(code)[1] for code in self._missing_codes])] = np.nan
+            values[np.isin(values, self._missing_numbers) | (self.kinds == MISSING)] = np.nan
         return values
 
     def refuse_stray_words(self) -> None:
-        """Raise an error that names the first cell that is no number, or has another unit than the rest."""
-        stray = (self.kinds > QUANTITY) | np.isinf(self.grid.numbers[:, self.position])[self.rows]
-        if QUANTITY in self.kinds:
-            units = self.grid.vocabulary.units[self.codes]
-            stray |= (self.kinds > MISSING) & (units != pd.Series(units[self.kinds > MISSING]).mode()[0])
-        if stray.any():
-            first = int(np.argmax(stray))
-            if self.kinds[first] == FIGURES and re.search(r"\d ?[/+] ?\d", self.texts[first]):
-                raise self.error(first, "is two numbers. Give each a column of its own, or list this one in data.drop.")
-            raise self.error(
-                first,
-                "is not a number like the rest of the column. Correct the cell; or list the value in data.missing "
-                "if it means missing, or the column in data.categorical or data.drop.",
-            )
+        """Raise an error that names the cells that are no number, or have another unit than the rest."""
+        refuse_stray_words([self])
 
     def category(self, known: tuple[str, ...] = (), missing: frozenset[str] = frozenset()) -> pd.Categorical:
-        """The column as labels. Spellings of one label take the `known` one, or else the commonest."""
+        """The column as labels, `ordered` if they are bands or declared so.
+
+        Spellings of one label take the `known` one, or else the commonest. A code and its value label are spellings.
+        """
         which, texts = self.factorized
         absent = {level_key(text) for text in ("", *NEVER_LABELS, *self._missing_codes, *missing)}
-        spelling = {level_key(label): label for label in known}
-        keys = [level_key(text) for text in texts]
+        key_of, spell = level_key, canonical
+        if are_diagnosis_codes([text for text in (*texts, *known) if level_key(text) not in absent]):
+            key_of = spell = lambda label: level_key(label) if level_key(label) in absent else label
+        spelling = {key_of(label): label for label in known}
+        for code, label in self.value_labels.items():
+            pair = key_of(label), key_of(number_text(float(code)))
+            if pair[1] in absent:
+                absent.add(pair[0])
+            for key, other in permutations(pair):
+                if other in spelling:
+                    spelling.setdefault(key, spelling[other])
+        keys = [key_of(text) for text in texts]
         for _, text, key in sorted(zip(-np.bincount(which), texts, keys, strict=True)):
-            spelling.setdefault(key, _canonical(text))
-        levels = in_order({spelling[key] for key in keys if key not in absent})
-        code_of = {level: code for code, level in enumerate(levels)}
+            spelling.setdefault(key, spell(text))
+        levels = {spelling[key] for key in keys if key not in absent}
+        order = band_order(levels)
+        if self._is_labelled and self.position in self.grid.ordinal:
+            coded = (spelling.get(key_of(label)) for _, label in sorted(self.value_labels.items()))
+            order = [level for level in dict.fromkeys(coded) if level is not None and level in levels]
+        code_of = {level: code for code, level in enumerate(order or in_order(levels))}
         codes = np.array([-1 if key in absent else code_of[spelling[key]] for key in keys])
-        return pd.Categorical.from_codes(codes[which], levels)
+        return pd.Categorical.from_codes(codes[which], list(code_of), ordered=bool(order))
 
     def feature_category(self, known: tuple[str, ...] = ()) -> pd.Categorical:
         """The column as a feature's labels, where `NA` means missing only if it does so among numbers."""
@@ -156,65 +181,68 @@ class Column:
     @cached_property
     def _missing_codes(self) -> set[str]:
         missing = self.settings.missing
-        if isinstance(missing, dict):
+        if isinstance(missing, Mapping):
             missing = [
                 code for name, codes in missing.items() if caseless(name) == caseless(self.name) for code in codes
             ]
         return {caseless(code) for code in missing}
 
+    @property
+    def _missing_numbers(self) -> list[float]:
+        return [meaning(code)[1] for code in self._missing_codes]
+
+    @cached_property
+    def _stored(self) -> np.ndarray:
+        return self.grid.numbers[:, self.position][self.rows]
+
+    @cached_property
+    def _is_labelled(self) -> bool:
+        """Whether the cells show the labels of their codes."""
+        return bool(self.value_labels) and bool(self.codes.any())
+
     def _is_banded(self) -> bool:
-        """Whether limits name a few bands (`<65`, `>=65`; `0`, `1`, `2`, `>2`) that numbers would merge."""
-        if not self.has_limits:
+        if not self.has_limits and not (self.kinds > NUMBER).any():
             return False
-        distinct = self.distinct(self.kinds > MISSING)
-        return len(distinct) <= 6 and len({meaning(text.replace(",", "."))[1] for text in distinct}) < len(distinct)
+        return band_order(self.distinct(self.kinds > MISSING)) is not None
 
-    def _decimal_mark(self, written: np.ndarray, unclear: np.ndarray) -> str:
-        """Settle values such as `1,234`: by the column, the config, then the rest of the file. Never by a guess."""
-        vocabulary, codes = self.grid.vocabulary, self.codes[written]
-        proved = vocabulary.decimal_marks(codes)
-        if len(proved) == 1:
-            return proved.pop()
-        if self.settings.decimal:
-            return self.settings.decimal
-        point, comma = vocabulary.with_point[codes], vocabulary.with_comma[codes]
-        shown = {"point" if small else "comma" for small in np.abs(point[unclear]) < np.abs(comma[unclear])}
-        in_file = self.grid.decimal_marks or ({"point"} if self.grid.delimiter == "," and shown == {"point"} else set())
-        if not proved and len(shown) == 1:
-            other = "comma" if shown == {"point"} else "point"
-            if in_file == shown:
-                return shown.pop()
-            if _are_thousands(np.fmin(np.abs(point), np.abs(comma)), unclear):
-                return other
-            if other == "point" and in_file == {"point"} and self.grid.delimiter == ",":
-                return "point"
-            if other == "comma" and not in_file:
-                return "point"
-        first = int(np.argmax(unclear))
-        raise self.error(
-            int(written[first]),
-            f"is {number_text(point[first])} with a decimal point and {number_text(comma[first])} with a decimal "
-            "comma, and the file does not show which is meant. Set data.decimal to point or comma, or save the table "
-            "as xlsx.",
-        )
+    def _has_twin_codes(self) -> bool:
+        """Whether codes such as 250.1 and 250.10 both occur, and not just in two files that were pasted together."""
+        if not are_diagnosis_codes(self.grid.vocabulary.texts[self.codes[self.kinds == NUMBER][:50]]):
+            return False
+        texts = set(self.distinct(self.kinds > MISSING))
+        if not (are_diagnosis_codes(texts) and any("." in text and f"{text}0" in texts for text in texts)):
+            return False
+        lengths = [len(text) for text in self.texts if "." in text]
+        return 2 * len(texts) < len(lengths) and np.count_nonzero(np.diff(lengths)) > 2
+
+    def _stray(self) -> np.ndarray:
+        """Mark the cells that are no number, or have another unit than the rest."""
+        stray = ((self.kinds > QUANTITY) & np.isnan(self._stored)) | np.isinf(self._stored)
+        if QUANTITY in self.kinds and not self._is_labelled:
+            units = np.array([unit.lower() for unit in self.grid.vocabulary.units[self.codes]])
+            stray |= (self.kinds > MISSING) & (units != pd.Series(units[self.kinds > MISSING]).mode()[0])
+        return stray
 
 
-def _are_thousands(as_decimals: np.ndarray, unclear: np.ndarray) -> bool:
-    """Whether values such as `1.200` continue a run of whole numbers such as `950`."""
-    whole = as_decimals[~unclear]
-    return len(whole) > 0 and 100 <= whole.max() < 1000 and 10 * np.median(as_decimals[unclear]) < whole.max()
+def refuse_stray_words(columns: Iterable[Column]) -> None:
+    """Raise one error that names every cell of these columns that keeps its column from being numbers."""
+    lines = [line for column in columns for line in _stray_words(column)]
+    if lines:
+        more = [f"There are {len(lines) - _MOST_NAMED:,} more such values."] if len(lines) > _MOST_NAMED else []
+        advice = "A column of labels belongs in data.categorical, and one that the study does not need in data.drop."
+        raise InputError("\n".join([*lines[:_MOST_NAMED], *more, advice]))
 
 
-def _canonical(label: str) -> str:
-    """`1` for `1.0` and `0.5` for `0,50`, as a workbook would hold them. Codes such as `01` stay."""
-    if re.fullmatch(r"-?(?:0|[1-9]\d{0,14})[.,](?:\d\d?|0+|\d{4,})", label, re.ASCII):
-        return number_text(float(label.replace(",", ".")))
-    return label
-
-
-def level_key(label: str) -> str:
-    """A key that is the same for all spellings of one label."""
-    key = caseless(_canonical(unicodedata.normalize("NFKC", label)))
-    key = key.removesuffix(".") or key
-    # Case is all that tells the genotypes AA, Aa and aa apart.
-    return label if len(key) == 2 and key[0] == key[1] and key.isalpha() else key
+def _stray_words(column: Column) -> Iterator[str]:
+    """A line for each different text. Only a word is offered to data.missing, since digits hold a measurement."""
+    stray = np.flatnonzero(column._stray())
+    for text, places in pd.Series(stray).groupby(column.texts[stray], sort=False) if len(stray) else ():
+        first, *others = places
+        if re.fullmatch(r"\d+ ?[/+] ?\d+", text):
+            yield str(column.error(first, "is two numbers. Give each of them a column of its own."))
+            return
+        also = f" (also {column.grid.places(column.rows[others])})" if others else ""
+        fix = "Correct the cell" if re.search(r"\d", text) else "Write the number that it stands for"
+        if not re.search(r"\d", text):
+            fix += "; or, only if it means that no value is known, add the word to data.missing"
+        yield str(column.error(first, f"is not a number like the rest of the column{also}. {fix}."))

@@ -9,11 +9,11 @@ from itertools import islice
 import chardet
 import numpy as np
 
-from gastudy.cohort.settings import ReadingSettings
 from gastudy.errors import InputError
 from gastudy.tables.grid import TOP_ROWS, Grid, GridBuilder
 from gastudy.tables.labels import caseless
 from gastudy.tables.limits import check_shape
+from gastudy.tables.settings import Reading
 
 # On a tie the earlier wins: commas also occur inside numbers, and spaces inside anything.
 _DELIMITERS = "\t;|, "
@@ -26,7 +26,7 @@ _ENCODINGS = [
 _BLOCK_CELLS = 250_000
 
 
-def read_delimited(data: bytes, source: str, settings: ReadingSettings, names: Collection[str]) -> Grid:
+def read_delimited(data: bytes, source: str, settings: Reading, names: Collection[str]) -> Grid:
     """Split a text file into cells. `names` are columns known to be there, which help to find the delimiter."""
     text, encoding = _decode(data, source, settings.encoding)
     text = text.replace("\r\n", "\n").replace("\r", "\n")

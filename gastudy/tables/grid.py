@@ -1,17 +1,20 @@
 """The one form that every file takes first: a rectangle of cells, titles and footnotes included."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from gastudy.tables.cells import MISSING, NUMBER, Vocabulary, number_text
 from gastudy.tables.labels import caseless, tidy
 from gastudy.tables.limits import check_shape
+from gastudy.tables.sheet_marks import SheetMarks
 
 # How far down a header may lie, and how many rows show what a column is like.
 TOP_ROWS = 100
@@ -22,18 +25,24 @@ _UNROUNDED = re.compile(r"-?\d{1,9}[.,]\d{3,30}[1-9](?:[eE][-+]\d\d)?", re.ASCII
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """Cells that hold a text, a number or nothing.
+    """Cells that hold a text, a number, nothing, or a number and the text that shows it, such as 42 and `00042`.
 
     Attributes
     ----------
     source : str
         How messages name the file.
     codes : int array of shape (rows, columns)
-        Each cell's place in `vocabulary`; 0 for a blank or a stored number.
+        Each cell's place in `vocabulary`; 0 for a blank or a bare stored number.
     numbers : float array of shape (rows, columns)
         The numbers that the file stores as such, whose decimal mark is beyond doubt; NaN elsewhere.
     lines, widths : int arrays or None
         In a text file, the line where each row starts and its number of fields.
+    value_labels, ordinal
+        In a statistics file, by column: the label of each code, and whether the codes are declared to have an order.
+    marks : SheetMarks
+        What a workbook says of its rows and cells.
+    notes : list of str
+        What the user should know of how the file was read.
     """
 
     source: str
@@ -45,6 +54,10 @@ class Grid:
     delimiter: str | None = None
     lines: np.ndarray | None = None
     widths: np.ndarray | None = None
+    value_labels: Mapping[int, Mapping[float, str]] = field(default_factory=dict)
+    ordinal: Collection[int] = ()
+    marks: SheetMarks = field(default_factory=SheetMarks)
+    notes: Sequence[str] = ()
 
     @cached_property
     def kinds(self) -> np.ndarray:
@@ -71,7 +84,7 @@ class Grid:
     def texts(self, rows: int | np.ndarray, columns: int | slice = slice(None)) -> np.ndarray:
         """The text of one row or one column, stored numbers included."""
         texts, numbers = self.vocabulary.texts[self.codes[rows, columns]], self.numbers[rows, columns]
-        stored = ~np.isnan(numbers)
+        stored = ~np.isnan(numbers) & (self.codes[rows, columns] == 0)
         values, which = np.unique(numbers[stored], return_inverse=True)
         texts[stored] = np.array([number_text(value) for value in values.tolist()], dtype=object)[which]
         return texts
@@ -89,6 +102,22 @@ class Grid:
             return f"line {self.lines[row]}"
         return f"row {row + 1}" if column is None else f"cell {column_letters(column)}{row + 1}"
 
+    def places(self, rows: np.ndarray) -> str:
+        """Where the user finds the first few of these rows."""
+        return ", ".join(map(self.place, rows[:4])) + (f" and {len(rows) - 4:,} more" if len(rows) > 4 else "")
+
+    def with_column(self, position: int, rows: np.ndarray, values: np.ndarray) -> "Grid":
+        """A copy with these values alone in the column at `position`, which may be one past the last."""
+        cells = np.full(len(self.codes), np.nan, dtype=float if values.dtype.kind in "iuf" else object)
+        cells[rows] = values
+        height, width = self.codes.shape
+        builder = GridBuilder(self.source, height, max(width, position + 1), self.vocabulary.texts)
+        builder.codes[:, :width], builder.numbers[:, :width] = self.codes, self.numbers
+        builder.put_column(0, position, cells)
+        new = builder.finish()
+        labels = {at: labels for at, labels in self.value_labels.items() if at != position}
+        return replace(self, codes=new.codes, numbers=new.numbers, vocabulary=new.vocabulary, value_labels=labels)
+
 
 def column_letters(position: int) -> str:
     """A spreadsheet's name for a column: A for 0, AA for 26."""
@@ -99,35 +128,44 @@ def column_letters(position: int) -> str:
 class GridBuilder:
     """Fills a grid block by block, keeping each distinct text once."""
 
-    def __init__(self, source: str, rows: int, columns: int) -> None:
+    def __init__(self, source: str, rows: int, columns: int, texts: Collection[str] = ("",)) -> None:
         check_shape(source, rows, columns)
         self._source = source
-        self._codes = np.zeros((rows, columns), dtype=np.int32, order="F")
-        self._numbers = np.full((rows, columns), np.nan, order="F")
-        self._code_of = {"": 0}
+        self.codes = np.zeros((rows, columns), dtype=np.int32, order="F")
+        self.numbers = np.full((rows, columns), np.nan, order="F")
+        self._code_of = {text: code for code, text in enumerate(texts)}
 
     def put_rows(self, first: int, rows: Sequence[Sequence[str]]) -> None:
         """Write rows of text, which may differ in length."""
-        cells = np.full((len(rows), self._codes.shape[1]), "", dtype=object)
+        cells = np.full((len(rows), self.codes.shape[1]), "", dtype=object)
         for position, row in enumerate(rows):
             cells[position, : len(row)] = row
         self._put_texts(np.s_[first : first + len(rows), :], cells)
 
     def put_column(self, first: int, column: int, values: np.ndarray) -> None:
-        """Write a column of numbers, texts, dates or a mixture of them."""
+        """Write a column of numbers, texts, dates, durations or a mixture of them. Durations become hours."""
         where = np.s_[first : first + len(values), column]
         if values.dtype.kind in "iuf":
-            self._numbers[where] = values
+            self.codes[where], self.numbers[where] = 0, values
             return
         stored = np.array([_is_number(value) for value in values], dtype=bool)
         self._put_texts(where, np.where(stored | pd.isna(values), "", np.array(list(map(str, values)), dtype=object)))
-        self._numbers[where][stored] = values[stored]
+        self.numbers[where][stored] = values[stored]
+        lasting = np.flatnonzero([isinstance(value, timedelta) for value in values])
+        hours = [value / timedelta(hours=1) for value in values[lasting]]
+        self.put_numbers(first + lasting, column, hours, [f"{number_text(value)} h" for value in hours])
+
+    def put_numbers(self, rows: ArrayLike, columns: ArrayLike, numbers: ArrayLike, shown: Sequence[str] = ()) -> None:
+        """Give cells a number beside their text, or beside the text in `shown`."""
+        if shown:
+            self._put_texts((rows, columns), np.array(shown, dtype=object))
+        self.numbers[np.asarray(rows), np.asarray(columns)] = numbers
 
     def finish(self, **about: Any) -> Grid:
         """The grid, with `about` as its optional attributes."""
-        return Grid(self._source, self._codes, self._numbers, Vocabulary.of(list(self._code_of)), **about)
+        return Grid(self._source, self.codes, self.numbers, Vocabulary.of(list(self._code_of)), **about)
 
-    def _put_texts(self, where: tuple[slice, slice | int], texts: np.ndarray) -> None:
+    def _put_texts(self, where: Any, texts: np.ndarray) -> None:
         which, distinct = pd.factorize(texts.ravel())
         codes, numbers = np.zeros(len(distinct), dtype=np.int32), np.full(len(distinct), np.nan)
         for position, text in enumerate(distinct):
@@ -135,7 +173,7 @@ class GridBuilder:
                 numbers[position] = float(text.replace(",", "."))
             else:
                 codes[position] = self._code_of.setdefault(_unwrap(tidy(text)), len(self._code_of))
-        self._codes[where], self._numbers[where] = (part[which].reshape(texts.shape) for part in (codes, numbers))
+        self.codes[where], self.numbers[where] = (part[which].reshape(texts.shape) for part in (codes, numbers))
 
 
 def _is_number(value: object) -> bool:
@@ -147,10 +185,10 @@ def _unwrap(text: str) -> str:
     return text[2:-1] if text.startswith('="') and text.endswith('"') else text
 
 
-def grid_of_frame(frame: pd.DataFrame, source: str, **about: Any) -> Grid:
-    """The grid of a DataFrame, with its column names as the first row."""
+def builder_of_frame(frame: pd.DataFrame, source: str) -> GridBuilder:
+    """The cells of a DataFrame, with its column names as the first row."""
     builder = GridBuilder(source, len(frame) + 1, frame.shape[1])
     builder.put_rows(0, [[str(name) for name in frame.columns]])
     for position, (_, column) in enumerate(frame.items()):
         builder.put_column(1, position, column.to_numpy(dtype=None if column.dtype.kind in "iuf" else object))
-    return builder.finish(**about)
+    return builder

@@ -11,6 +11,8 @@ MISSING_LEVEL = "(missing)"
 _YES = {"1", "yes", "y", "true", "positive", "pos", "present", "+", "evet", "var", "да", "是", "有"}
 _NO = {"0", "no", "n", "false", "absent", "none", "-", "hayir", "yok", "нет", "否", "无"}
 _HEALTHY = {"normal", "healthy", "control", "controls", "benign", "negative", "neg"}
+# Word processors and phones curl quotation marks and lengthen dashes as one types.
+_AS_TYPED = str.maketrans("İı‘’“”–—", "ii''\"\"--")
 
 
 def tidy(text: str) -> str:
@@ -25,8 +27,8 @@ def tidy(text: str) -> str:
 
 
 def caseless(text: str) -> str:
-    """A key that is the same for `Yes`, `yes` and `YES `, and for Turkish `HAYIR` and `hayır`."""
-    return tidy(text).replace("İ", "i").replace("ı", "i").casefold()
+    """A key that is the same for `Yes`, `yes` and `YES `, for Turkish `HAYIR` and `hayır`, and for both apostrophes."""
+    return tidy(text).translate(_AS_TYPED).casefold()
 
 
 def in_order(labels: Iterable[str]) -> list[str]:

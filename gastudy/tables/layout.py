@@ -7,29 +7,24 @@ from typing import NamedTuple
 import numpy as np
 
 from gastudy.errors import InputError
-from gastudy.tables.cells import BLANK, MISSING, NUMBER, QUANTITY
+from gastudy.tables.cells import MISSING, NUMBER, QUANTITY
 from gastudy.tables.grid import TOP_ROWS, Grid
 from gastudy.tables.labels import caseless
+from gastudy.tables.totals import shares_a_word, totals_and_notes
 
 NUMBERED_COLUMN = re.compile(r"column_\d+")
 
-_SUMMARY = re.compile(
-    r"(?:(?:grand |sub-? ?)?totals?(?: \w+)?|sum|means?|averages?|avg|median|sd|std|stdev"
-    r"|min|max|minimum|maximum|count|overall|(?:genel )?toplam|ortalama|итого|всего|среднее"
-    r"|合计|总计|平均值?|summe|gesamt|mittelwert|moyenne)(?: ?[:(±].*)?"
-)
 _UNIT = re.compile(r"[(\[].*[)\]]|.*[/%°].*|[mkcdµμn]?[glms]|mm ?hg|years?|yrs?|months?|weeks?|days?|bpm|units?")
-_FOOT_ROWS = 30
-_FEWEST_TO_SUM = 5
 
 
 class Layout(NamedTuple):
-    """A name for each of the grid's columns ("" if it is unused), the data rows, and what was skipped."""
+    """A name for each of the grid's columns ("" if it is unused), the data rows, what was skipped, and units."""
 
     names: list[str]
     rows: np.ndarray
     has_header: bool
     notes: list[str]
+    units: dict[int, str]
 
 
 def find_layout(grid: Grid, header: bool, known: Collection[str]) -> Layout:
@@ -38,18 +33,21 @@ def find_layout(grid: Grid, header: bool, known: Collection[str]) -> Layout:
     rows = np.flatnonzero(filled)
     if not len(rows):
         raise InputError(f"{grid.source} is empty.")
+    summing = np.intersect1d(rows[1:], grid.marks.summing_rows).astype(int)
+    rows = np.setdiff1d(rows, summing)
     start, has_header = _find_start(grid, rows[:TOP_ROWS], filled, header, known)
-    skipped = {"above the table": rows[rows < start]}
+    skipped = {"above the table": rows[rows < start], "formulas that sum up other rows": summing}
     body = rows[rows >= start + has_header]
     numeric = _numeric_columns(grid, body)
     names = [""] * grid.codes.shape[1]
+    units = body[:0]
     if has_header:
         again = _repeats_of(grid, start, body)
         skipped["the header again"], body = body[again], body[~again]
         units = body[: _count_unit_rows(grid, body, numeric)]
         skipped["units or a second header row"], body = units, body[len(units) :]
         names = _header_names(grid, start, units)
-    extra = _totals_and_notes(grid, body, filled, numeric)
+    extra = totals_and_notes(grid, body, filled, numeric)
     skipped["totals or notes"], body = body[extra], body[~extra]
     if not len(body):
         raise InputError(f"{grid.source} has a header ({grid.place(start)}) but no rows of data below it.")
@@ -58,12 +56,10 @@ def find_layout(grid: Grid, header: bool, known: Collection[str]) -> Layout:
         name or (f"column_{position + 1}" if grid.kinds[body, position].any() else "")
         for position, name in enumerate(names)
     ]
-    notes = [f"Skipped {_places(grid, found)}: {why}." for why, found in skipped.items() if len(found)]
-    return Layout(names, body, has_header, notes)
-
-
-def _places(grid: Grid, rows: np.ndarray) -> str:
-    return ", ".join(grid.place(row) for row in rows[:4]) + (f" and {len(rows) - 4} more" if len(rows) > 4 else "")
+    notes = [f"Skipped {grid.places(found)}: {why}." for why, found in skipped.items() if len(found)]
+    written = {at: text for row in units for at, text in enumerate(grid.texts(row)) if _UNIT.fullmatch(caseless(text))}
+    bare = {at: text[1:-1] if text[0] in "([" else text for at, text in written.items() if text not in names[at]}
+    return Layout(names, body, has_header, notes, bare)
 
 
 def _find_start(
@@ -108,12 +104,6 @@ def _repeats_of(grid: Grid, header: int, body: np.ndarray) -> np.ndarray:
     return again
 
 
-def _shares_a_word(grid: Grid, row: int, others: np.ndarray) -> bool:
-    """Whether one of a row's words also occurs in its column in other rows, as a patient's sex or diagnosis would."""
-    words = np.flatnonzero(grid.kinds[row] > NUMBER)
-    return bool((grid.codes[np.ix_(others[others != row], words)] == grid.codes[row, words]).any())
-
-
 def _count_unit_rows(grid: Grid, body: np.ndarray, numeric: np.ndarray) -> int:
     """How many rows under the header describe the columns."""
     for count, row in enumerate(body[:3]):
@@ -122,7 +112,7 @@ def _count_unit_rows(grid: Grid, body: np.ndarray, numeric: np.ndarray) -> int:
         ruled = all(re.fullmatch(r"[-=:+ ]{3,}|", text) for text in grid.texts(row))
         # A dash stands for "no unit".
         ruled |= bool(numeric.any()) and set(grid.texts(row)) <= {"", "-", "–"}
-        if not ruled and (not describes or NUMBER in grid.kinds[row] or _shares_a_word(grid, row, body[count:])):
+        if not ruled and (not describes or NUMBER in grid.kinds[row] or shares_a_word(grid, row, body[count:])):
             return count
     return min(len(body), 3)
 
@@ -138,60 +128,6 @@ def _header_names(grid: Grid, header: int, units: np.ndarray) -> list[str]:
             if lower and lower != upper:
                 names[position] = f"{band} {lower}".strip()
     return names
-
-
-def _totals_and_notes(grid: Grid, body: np.ndarray, filled: np.ndarray, numeric: np.ndarray) -> np.ndarray:
-    """Mark the rows that are no patient's."""
-    extra = np.zeros(len(body), dtype=bool)
-    width = np.count_nonzero(grid.kinds[body[:TOP_ROWS]].any(axis=0))
-    if width < 2:
-        return extra
-    # Within the table, only a heading or a subtotal that leaves no doubt.
-    for position in np.flatnonzero(filled[body] == 1)[: 10 * TOP_ROWS]:
-        extra[position] = width > 2 and _is_note(grid, body[position], numeric)
-    first = int(np.argmax(grid.kinds[body[0]] != BLANK))
-    if numeric[first]:
-        for position in np.flatnonzero(grid.kinds[body, first] > QUANTITY)[: 10 * TOP_ROWS]:
-            extra[position] |= _is_summary(grid, body[position], body[:0])
-    for position in range(len(body) - 1, max(len(body) - _FOOT_ROWS, 0), -1):
-        row, above = body[position], body[:position]
-        out_of_place = 2 * filled[row] <= width or (numeric & (grid.kinds[row] > QUANTITY)).any()
-        footnote = out_of_place and _is_note(grid, row, numeric) and not _shares_a_word(grid, row, above)
-        if footnote or (position >= _FEWEST_TO_SUM and (_is_summary(grid, row, above) or _adds_up(grid, row, above))):
-            extra[position] = True
-        elif not extra[position]:
-            break
-    return extra
-
-
-def _is_note(grid: Grid, row: int, numeric: np.ndarray) -> bool:
-    """Whether a row is prose: it opens with a phrase, or a word where numbers belong, and holds no measurements."""
-    kinds = grid.kinds[row]
-    first = np.argmax(kinds != BLANK)
-    if kinds[first] <= QUANTITY:
-        return False
-    opening = grid.vocabulary.texts[grid.codes[row, first]]
-    if NUMBER in kinds:
-        return np.count_nonzero(kinds) == 2 and opening.endswith((":", "="))
-    return bool(numeric[first]) or " " in opening or not opening[0].isalnum()
-
-
-def _is_summary(grid: Grid, row: int, above: np.ndarray) -> bool:
-    """Whether a row is labelled Total, Mean or the like, and no patient has such a label (a total gastrectomy)."""
-    words = grid.vocabulary.texts[grid.codes[row, grid.kinds[row] > QUANTITY]]
-    return len(words) > 0 and bool(_SUMMARY.fullmatch(caseless(words[0]))) and not _shares_a_word(grid, row, above)
-
-
-def _adds_up(grid: Grid, row: int, above: np.ndarray) -> bool:
-    """Whether a row without a label holds the sums of the columns."""
-    columns = np.flatnonzero(grid.kinds[row] == NUMBER)[:6]
-    written = np.fmin(grid.vocabulary.with_point, grid.vocabulary.with_comma)
-    sums, rows = 0, np.append(above, row)
-    for column in columns:
-        codes = grid.codes[:, column][rows]
-        values = np.fmin(grid.numbers[:, column][rows], written[codes])
-        sums += bool(np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3) and np.count_nonzero(values > 0) > 3)
-    return sums > max(1, len(columns) / 2)
 
 
 def _check_widths(grid: Grid, header: int | None, body: np.ndarray) -> None:

@@ -1,48 +1,54 @@
 """A file of any format as named columns."""
 
 import hashlib
+import re
+from codecs import BOM_UTF8
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from gastudy.cohort.settings import ReadingSettings
 from gastudy.errors import InputError
 from gastudy.tables import stat_files
 from gastudy.tables.columns import Column
 from gastudy.tables.delimited import read_delimited
-from gastudy.tables.grid import Grid, grid_of_frame
-from gastudy.tables.labels import caseless, suggestion, tidy
+from gastudy.tables.grid import Grid, builder_of_frame
+from gastudy.tables.labels import caseless, listing, suggestion, tidy
 from gastudy.tables.layout import Layout, find_layout
 from gastudy.tables.limits import check_bytes
+from gastudy.tables.remarks import remarks
+from gastudy.tables.settings import Reading
 from gastudy.tables.workbooks import read_workbook
 
 # Exports are often named .xls or .csv whatever they hold, so the first bytes decide.
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _OTHER_STARTS = {
-    b"%pdf": "a PDF document",
-    b"\x1f\x8b": "a compressed archive",
-    b"<html": "a web page",
-    b"<!doctype": "a web page",
-    b"<table": "a web page",
-    b"<?xml": "an XML document",
-    b"[{": "a JSON document",
-    b'{"': "a JSON document",
+    rb"%pdf": "a PDF document",
+    rb"\x1f\x8b|bzh\d|\xfd7zxz": "a compressed archive or an R data file",
+    rb"<html|<!doctype|<table": "a web page",
+    rb"<\?xml": "an XML document",
+    rb'(?:\[\s*)?{\s*"': "a JSON document",
+    rb"(?:%[^\n]*\n\s*)*+@relation\s": "an ARFF file",
+    rb"par1\x15": "a Parquet file",
+    rb"sqlite format": "an SQLite database",
+    rb"matlab \d": "a MATLAB file",
 }
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """The data rows of a grid. `positions` has more than one entry for a name that the header repeats."""
+    """The data rows of a grid. `positions` gives each name's column there, and `units` those of a units row."""
 
     grid: Grid
     rows: np.ndarray
     positions: dict[str, list[int]]
+    units: dict[int, str]
     has_header: bool
     notes: list[str]
-    settings: ReadingSettings
+    settings: Reading
     file: str
     sha256: str
     _columns: dict[str, Column] = field(default_factory=dict)
@@ -52,6 +58,8 @@ class Table:
         if found := self.find(name):
             return found
         hint = suggestion(name, list(self.positions))
+        if self.find(f"{name}_1") and self.find(f"{name}_2"):
+            hint = f"Say which of '{name}_1' and '{name}_2' is meant, or list both."
         if self.grid.encoding and not name.isascii():
             hint += f" The file was read as {self.grid.encoding}; if that garbles its names, set data.encoding."
         raise InputError(f"{self.grid.source} has no column '{name}' ({key}). {hint}")
@@ -66,40 +74,58 @@ class Table:
     def column(self, name: str) -> Column:
         """The column that the table spells so."""
         if name not in self._columns:
-            first, *others = (Column(name, self.grid, self.rows, at, self.settings) for at in self.positions[name])
-            for other in others:
-                if (other.texts != first.texts).any():
-                    raise InputError(
-                        f"{self.grid.source}: columns {first.position + 1} and {other.position + 1} are both named "
-                        f"'{name}' but hold different values. Rename one, or list the name in data.drop."
-                    )
-            self._columns[name] = first
+            (at,) = self.positions[name]
+            self._columns[name] = Column(name, self.grid, self.rows, at, self.settings, self.units.get(at, ""))
         return self._columns[name]
 
     def take(self, keep: np.ndarray) -> "Table":
         """The rows at these positions, or under this mask."""
         return replace(self, rows=self.rows[keep], _columns={})
 
+    def with_column(self, name: str, values: np.ndarray, unit: str = "") -> "Table":
+        """A table in which this column, old or new, holds these numbers or texts: one a row, NaN or "" if missing."""
+        (at,) = self.positions.get(name, [self.grid.codes.shape[1]])
+        grid = self.grid.with_column(at, self.rows, np.asarray(values))
+        return replace(
+            self, grid=grid, positions=self.positions | {name: [at]}, units=self.units | {at: unit}, _columns={}
+        )
 
-def read_table(source: Path | pd.DataFrame, settings: ReadingSettings, known: Collection[str]) -> Table:
+
+def read_table(source: Path | pd.DataFrame, settings: Reading, known: Collection[str]) -> Table:
     """Read a file or a DataFrame. `known` names columns that should be there, which helps to find the header."""
     if isinstance(source, pd.DataFrame):
-        grid, file, sha256 = grid_of_frame(source, "The table"), "", ""
+        grid, file, sha256 = builder_of_frame(source, "The table").finish(), "", ""
     else:
         data = _read_bytes(source)
         grid, file, sha256 = _read_grid(data, source, settings, known), source.name, hashlib.sha256(data).hexdigest()
-    if isinstance(source, pd.DataFrame) or source.suffix.lower() in stat_files.SUFFIXES:
-        layout = Layout(grid.texts(0).tolist(), np.arange(1, len(grid.codes)), has_header=True, notes=[])
+    if isinstance(source, pd.DataFrame) or source.suffix.lower() in stat_files.READERS:
+        layout = Layout(grid.texts(0).tolist(), np.arange(1, len(grid.codes)), has_header=True, notes=[], units={})
     else:
         layout = find_layout(grid, settings.header, known)
-    names, rows, has_header, notes = layout
+    names, rows, has_header, notes, units = layout
     if not len(rows):
         raise InputError(f"{grid.source} has no rows of data.")
-    positions: dict[str, list[int]] = {}
+    positions, renamed = _positions(grid, names, rows)
+    notes = [*notes, *renamed, *grid.notes, *remarks(grid, rows, positions)]
+    return Table(
+        grid, rows, {name: [at] for name, at in positions.items()}, units, has_header, notes, settings, file, sha256
+    )
+
+
+def _positions(grid: Grid, names: list[str], rows: np.ndarray) -> tuple[dict[str, int], list[str]]:
+    """Each name's column, and notes. Different columns of one name are numbered, and a mere copy is passed over."""
+    named: dict[str, list[int]] = {}
     for position, name in enumerate(names):
-        if name:
-            positions.setdefault(name, []).append(position)
-    return Table(grid, rows, positions, has_header, notes, settings, file, sha256)
+        if name and not any((grid.texts(rows, at) == grid.texts(rows, position)).all() for at in named.get(name, [])):
+            named.setdefault(name, []).append(position)
+    positions, notes = {}, []
+    for name, places in named.items():
+        free = (numbered for number in count(1) if (numbered := f"{name}_{number}") not in named)
+        new = list(islice(free, len(places))) if len(places) > 1 else [name]
+        positions |= dict(zip(new, places, strict=True))
+        if len(new) > 1:
+            notes.append(f"Different columns are named '{name}'. From left to right they are {listing(new)}.")
+    return dict(sorted(positions.items(), key=lambda entry: entry[1])), notes
 
 
 def _loosely(name: str) -> str:
@@ -122,12 +148,12 @@ def _read_bytes(path: Path) -> bytes:
     raise InputError(f"{path}: no such file. {hint if hint.endswith('?') else 'Check its name and folder.'}")
 
 
-def _read_grid(data: bytes, path: Path, settings: ReadingSettings, known: Collection[str]) -> Grid:
-    if path.suffix.lower() in stat_files.SUFFIXES:
+def _read_grid(data: bytes, path: Path, settings: Reading, known: Collection[str]) -> Grid:
+    if path.suffix.lower() in stat_files.READERS:
         return stat_files.read_stat_file(path, settings.encoding)
     if data.startswith(_WORKBOOK_STARTS):
         return read_workbook(data, path.name, settings.sheet, known)
     for start, what in _OTHER_STARTS.items():
-        if data[:100].lstrip().lower().startswith(start):
-            raise InputError(f"{path.name} is {what}, not a table. Save the table in it as xlsx or CSV.")
+        if re.match(start, data[:100_000].removeprefix(BOM_UTF8).lstrip().lower()):
+            raise InputError(f"{path.name} is {what}, which gastudy does not read. Save its table as xlsx or CSV.")
     return read_delimited(data, path.name, settings, known)

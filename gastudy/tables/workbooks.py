@@ -6,14 +6,17 @@ import zipfile
 import zlib
 from collections.abc import Collection, Iterable
 from functools import partial
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from gastudy.errors import InputError
+from gastudy.tables.cells import ERROR_VALUES, number_text
 from gastudy.tables.grid import TOP_ROWS, Grid, GridBuilder
 from gastudy.tables.labels import caseless, listing, suggestion
 from gastudy.tables.limits import check_bytes
+from gastudy.tables.sheet_marks import Cell, SheetMarks, read_marks
 
 _SHARED_TEXT = re.compile(rb't="s"[^<>]*><v>(\d{1,9})<')
 
@@ -21,22 +24,25 @@ _SHARED_TEXT = re.compile(rb't="s"[^<>]*><v>(\d{1,9})<')
 def read_workbook(data: bytes, source: str, sheet: str | None, names: Collection[str]) -> Grid:
     """Read the named sheet, or else the one visible sheet that holds the most of these column names."""
     try:
-        is_ods = False
-        if data.startswith(b"PK"):
-            archive = zipfile.ZipFile(io.BytesIO(data))
-            is_ods = "content.xml" in archive.namelist()
+        archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
+        parts = archive.namelist() if archive else []
+        if archive:
             _check_expansion(archive, source)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         # calamine cannot tell an ods file's merged cells.
-        open_sheet = partial(book.get_sheet_by_name, load_merged_cells=not is_ods)
+        tells_merged = "content.xml" not in parts
+        open_sheet = partial(book.get_sheet_by_name, load_merged_cells=tells_merged)
         if sheet is not None:
-            return _grid_of_sheet(open_sheet(_named_sheet(book, source, sheet)), source, is_ods)
-        return _grid_of_sheet(_best_sheet(map(open_sheet, _visible_sheets(book)), source, names), source, is_ods)
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+            chosen = open_sheet(_named_sheet(book, source, sheet))
+        else:
+            chosen = _best_sheet(map(open_sheet, _visible_sheets(book)), source, names)
+        marks = read_marks(archive, chosen.name) if archive and "xl/workbook.xml" in parts else SheetMarks()
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, KeyError, ParseError) as error:
         raise InputError(
             f"{source} cannot be opened as a workbook ({error}). It may be damaged, have a password, or have a stray "
             "cell far from the table. Copy the table into a new workbook, and save that as xlsx without a password."
         ) from None
+    return _grid_of_sheet(chosen, source, chosen.merged_cell_ranges if tells_merged else [], marks)
 
 
 def _named_sheet(book: CalamineWorkbook, source: str, wanted: str) -> str:
@@ -75,17 +81,39 @@ def _names_in_a_row(sheet: CalamineSheet, names: Collection[str]) -> tuple[int, 
     return found[header], found[header] > 0 and sum(isinstance(cell, float | int) for cell in below) > 10
 
 
-def _grid_of_sheet(sheet: CalamineSheet, source: str, is_ods: bool) -> Grid:
+def _grid_of_sheet(sheet: CalamineSheet, source: str, merged: list[tuple[Cell, Cell]], marks: SheetMarks) -> Grid:
     last_row, last_column = sheet.end or (0, 0)
     builder = GridBuilder(f"{source}, sheet '{sheet.name}'", last_row + 1, last_column + 1)
-    cells = np.array(sheet.to_python(skip_empty_area=False), dtype=object, ndmin=2)
-    # Cells merged downwards, such as one ID beside a patient's three visits, hold for each of their rows.
-    for (top, left), (bottom, right) in [] if is_ods else sheet.merged_cell_ranges:
-        if left == right < cells.shape[1] and top < len(cells):
-            cells[top : bottom + 1, left] = cells[top, left]
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    cells = np.array(
+        [[_error_text(cell) if isinstance(cell, CellError) else cell for cell in row] for row in rows], "O"
+    )
     for position, column in enumerate(cells.T):
         builder.put_column(0, position, column)
-    return builder.finish(sheet=sheet.name)
+    for shown, places in marks.formats.items():
+        _show_as(shown, [(row, at) for row, at in places if row <= last_row and at <= last_column], builder)
+    # Cells merged downwards, such as one ID beside a patient's three visits, hold for each of their rows.
+    for (top, left), (bottom, right) in merged:
+        if left == right <= last_column and top <= last_row:
+            for part in (builder.codes, builder.numbers):
+                part[top : bottom + 1, left] = part[top, left]
+    return builder.finish(sheet=sheet.name, marks=marks)
+
+
+def _error_text(error: CellError) -> str:
+    return error.value if error.value.lower() in ERROR_VALUES else "#N/A"
+
+
+def _show_as(shown: str, places: list[Cell], builder: GridBuilder) -> None:
+    """Read numbers as the user sees them: 0.6 as 60%, and 42 as 00042."""
+    rows, columns = np.array(places, dtype=int).reshape(-1, 2).T
+    stored = ~np.isnan(builder.numbers[rows, columns])
+    rows, columns = rows[stored], columns[stored]
+    numbers = builder.numbers[rows, columns].tolist()
+    if shown == "%":
+        numbers = [float(f"{100 * number:.15g}") for number in numbers]
+    texts = [number_text(number) + "%" if shown == "%" else number_text(number).zfill(len(shown)) for number in numbers]
+    builder.put_numbers(rows, columns, numbers, texts)
 
 
 def _check_expansion(archive: zipfile.ZipFile, source: str) -> None:

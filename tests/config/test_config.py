@@ -142,6 +142,12 @@ def test_set_overrides_any_key(load):
     assert load(DATA).models["gabp"].selector.settings["max_features"] != 4
 
 
+@pytest.mark.parametrize("first", ["data.missing=n.d.", "data.missing.hb=n.d."])
+def test_a_second_set_does_not_undo_the_first(first, load):
+    with pytest.raises(InputError, match=r"would undo the earlier --set of data\.missing"):
+        load(DATA, first, "data.missing=pending")
+
+
 def test_setting_the_scheme_drops_the_keys_of_the_old_one(load):
     text = DATA + "evaluation: {train_per_class: 7}"
     assert load(text).scheme.name == "holdout"

@@ -94,5 +94,5 @@ def test_statistics_files_use_their_labels(suffix, write, tmp_path, save, clinic
     labels = {"sex": {0: "female", 1: "male"}, "age": {int(table.age[0]): "reference age"}}
     write(table.assign(sex=(table.sex == "male").astype(int)), str(path), variable_value_labels=labels)
     assert_reads_as(load(path), table)
-    with pytest.raises(InputError, match="cannot be read as an SPSS or Stata file"):
+    with pytest.raises(InputError, match="cannot be read as an SPSS, Stata or SAS file"):
         load(save("age,dx", f"broken.{suffix}"))

@@ -148,7 +148,7 @@ def test_a_bad_line_is_named(line, message, clinic, load):
         ("", "is empty"),
         ("age,dx\n", "no rows of data"),
         ("1,2,0\n3,4,1\n", "set data.header to false"),
-        ("a,a,dx\n1,2,0\n3,4,1\n", "columns 1 and 2 are both named 'a'"),
+        ("% heart study\n\n@RELATION heart\n@attribute dx {a,b}\n@data\na\n", "an ARFF file, which gastudy does not"),
         ("<html><table>", "a web page"),
         (b"PK\x03\x04broken", "cannot be opened as a workbook"),
         (bytes(range(256)), "Save"),

@@ -1,0 +1,104 @@
+"""What an xlsx sheet shows besides its values, which calamine does not tell: formats, formulas and hidden rows."""
+
+import posixpath
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from xml.etree.ElementTree import Element, fromstring, iterparse
+from zipfile import ZipFile
+
+_BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*]')
+_RANGE = re.compile(r"(?<![!\w$])\$?([A-Z]+)\$?(\d+):\$?\1\$?(\d+)")
+_TRUE = {"1", "true"}
+
+Cell = tuple[int, int]
+
+
+@dataclass
+class SheetMarks:
+    """Rows, columns and cells, counted from 0.
+
+    Attributes
+    ----------
+    formats : dict
+        The cells under each number format that changes what a value says: `%`, or zeros such as `00000`.
+    unsaved : list
+        Formulas without a saved result.
+    summing_rows : list
+        Rows that are mostly formulas over other rows of their column.
+    """
+
+    formats: dict[str, list[Cell]] = field(default_factory=lambda: defaultdict(list))
+    unsaved: list[Cell] = field(default_factory=list)
+    summing_rows: list[int] = field(default_factory=list)
+    hidden_rows: list[int] = field(default_factory=list)
+    hidden_columns: list[range] = field(default_factory=list)
+
+
+def read_marks(archive: ZipFile, sheet: str) -> SheetMarks:
+    """Go once through the named sheet."""
+    marks, formats = SheetMarks(), _telling_formats(archive)
+    shared: dict[str | None, bool] = {}
+    row = -1
+    with archive.open(_part_of(archive, sheet)) as stream:
+        for _, element in iterparse(stream):
+            if element.tag.endswith("}row"):
+                row = int(element.get("r", row + 2)) - 1
+                _read_row(element, row, formats, shared, marks)
+                element.clear()
+            elif element.tag.endswith("}col") and element.get("hidden") in _TRUE:
+                marks.hidden_columns.append(range(int(element.attrib["min"]) - 1, int(element.attrib["max"])))
+    return marks
+
+
+def _read_row(
+    cells: Element, row: int, formats: dict[str, str], shared: dict[str | None, bool], marks: SheetMarks
+) -> None:
+    """`shared` remembers whether a formula sums up, as the cells that it was filled into do not repeat it."""
+    if cells.get("hidden") in _TRUE:
+        marks.hidden_rows.append(row)
+    namespace = cells.tag.removesuffix("row")
+    filled = summing = 0
+    for position, cell in enumerate(cells):
+        filled += len(cell) > 0
+        formula, shown = cell.find(f"{namespace}f"), formats.get(cell.get("s", "0"))
+        if not len(cell) or (formula is None and not shown):
+            continue
+        letters = cell.get("r", "").rstrip("0123456789")
+        column = sum((ord(letter) - 64) * 26**power for power, letter in enumerate(letters[::-1])) or position + 1
+        if shown:
+            marks.formats[shown].append((row, column - 1))
+        if formula is not None:
+            if formula.text:
+                shared[formula.get("si")] = _sums_up(formula.text, letters, row + 1)
+            summing += shared.get(formula.get("si"), False)
+            if not cell.findtext(f"{namespace}v") and cell.get("t") != "str":
+                marks.unsaved.append((row, column - 1))
+    if 2 * summing >= filled > 0:
+        marks.summing_rows.append(row)
+
+
+def _sums_up(formula: str, letters: str, row: int) -> bool:
+    """Whether a formula takes a range of its own column, as a total does and a patient's BMI does not."""
+    return formula.startswith("SUBTOTAL(") or any(
+        column == letters and not int(top) <= row <= int(bottom) for column, top, bottom in _RANGE.findall(formula)
+    )
+
+
+def _part_of(archive: ZipFile, sheet: str) -> str:
+    sheets = fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+    keys = {entry.get("name"): value for entry in sheets for name, value in entry.items() if name.endswith("}id")}
+    parts = {link.get("Id"): link.attrib["Target"] for link in fromstring(archive.read("xl/_rels/workbook.xml.rels"))}
+    return posixpath.normpath(posixpath.join("/xl", parts[keys[sheet]])).lstrip("/")
+
+
+def _telling_formats(archive: ZipFile) -> dict[str, str]:
+    """The styles, by their number, that show a percentage or leading zeros."""
+    if "xl/styles.xml" not in archive.namelist():
+        return {}
+    styles = fromstring(archive.read("xl/styles.xml"))
+    custom = {entry.get("numFmtId"): entry.get("formatCode", "") for entry in styles.iterfind("{*}numFmts/*")}
+    codes = [(_BUILT_IN_FORMATS | custom).get(style.get("numFmtId"), "") for style in styles.iterfind("{*}cellXfs/*")]
+    bare = (_LITERAL.sub("", code).partition(";")[0] for code in codes)
+    return {str(style): found[0] for style, code in enumerate(bare) if (found := re.search("%|^00+$", code))}
