@@ -85,6 +85,10 @@ class Vocabulary:
         read = np.fromiter(map(meaning, texts), dtype=fields, count=len(texts))
         return cls(np.array(texts, dtype=object), *(read[name].copy() for name, _ in fields))
 
+    def plus(self, texts: Sequence[str]) -> "Vocabulary":
+        """With these texts read and added at the end."""
+        return Vocabulary(*map(np.append, vars(self).values(), vars(self.of(texts)).values()))
+
     def decimal_marks(self, codes: np.ndarray | slice = slice(None)) -> set[str]:
         """The decimal marks that these texts prove: `1.5` proves the point and `1,5` the comma, `1,500` neither."""
         point, comma = ~np.isnan(self.with_point[codes]), ~np.isnan(self.with_comma[codes])

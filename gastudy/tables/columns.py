@@ -46,7 +46,7 @@ class Column:
     def unit(self) -> str:
         """The unit that the cells are written with (`80 mg/L`, `60%`), or else the units row; empty if neither."""
         units = self.grid.vocabulary.units[self.codes[self.kinds == QUANTITY]]
-        return str(pd.Series(units).mode()[0]) if len(units) and self.kind == "number" else self.headed_unit
+        return str(pd.Series(units).mode()[0]) if len(units) else self.headed_unit
 
     @property
     def value_labels(self) -> Mapping[float, str]:
@@ -180,7 +180,7 @@ class Column:
 
     @cached_property
     def _missing_codes(self) -> set[str]:
-        missing = self.settings.missing
+        missing = () if self.position in self.grid.computed else self.settings.missing
         if isinstance(missing, Mapping):
             missing = [
                 code for name, codes in missing.items() if caseless(name) == caseless(self.name) for code in codes

@@ -4,6 +4,7 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 
 import chardet
@@ -26,9 +27,9 @@ _ENCODINGS = [
 _BLOCK_CELLS = 250_000
 
 
-def read_delimited(data: bytes, source: str, settings: Reading, names: Collection[str]) -> Grid:
+def read_delimited(data: bytes, source: str, settings: Reading, names: Collection[str], usual: str | None) -> Grid:
     """Split a text file into cells. `names` are columns known to be there, which help to find the delimiter."""
-    text, encoding = _decode(data, source, settings.encoding)
+    text, encoding = _decode(data, source, settings.encoding or _likely_encoding(data, usual))
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     check_shape(source, text.count("\n"))
     lines = text.split("\n")
@@ -43,13 +44,20 @@ def read_delimited(data: bytes, source: str, settings: Reading, names: Collectio
     return builder.finish(lines=starts, widths=widths, encoding=encoding, delimiter=delimiter)
 
 
-def _decode(data: bytes, source: str, encoding: str | None) -> tuple[str, str]:
-    if encoding is None:
-        # Thousands of lines of digits would drown the few that tell encodings apart.
-        lines = () if data.isascii() else io.BytesIO(data)
-        telling = b"".join(islice((line for line in lines if not line.isascii()), 500))
-        guess = chardet.detect(telling or data[:4096], include_encodings=_ENCODINGS)
-        encoding = (guess["encoding"] or "utf-8").lower()
+def _likely_encoding(data: bytes, usual: str | None) -> str:
+    """Unicode shows itself. Among the other encodings, the `usual` one beats a guess from a few letters."""
+    # Thousands of lines of digits would drown the few that tell encodings apart.
+    lines = () if data.isascii() else io.BytesIO(data)
+    telling = b"".join(islice((line for line in lines if not line.isascii()), 500))
+    guess = (chardet.detect(telling or data[:4096], include_encodings=_ENCODINGS)["encoding"] or "utf-8").lower()
+    if usual and not any(name.lower().startswith(("utf", "ascii")) for name in (guess, usual)):
+        with suppress(UnicodeError, LookupError):
+            data.decode(usual)
+            return usual
+    return guess
+
+
+def _decode(data: bytes, source: str, encoding: str) -> tuple[str, str]:
     try:
         text = data.decode(encoding)
     except LookupError:

@@ -39,6 +39,8 @@ class Grid:
         In a text file, the line where each row starts and its number of fields.
     value_labels, ordinal
         In a statistics file, by column: the label of each code, and whether the codes are declared to have an order.
+    computed : set of int
+        The columns of numbers that are not the file's own, among which no code means missing.
     marks : SheetMarks
         What a workbook says of its rows and cells.
     notes : list of str
@@ -56,6 +58,7 @@ class Grid:
     widths: np.ndarray | None = None
     value_labels: Mapping[int, Mapping[float, str]] = field(default_factory=dict)
     ordinal: Collection[int] = ()
+    computed: frozenset[int] = frozenset()
     marks: SheetMarks = field(default_factory=SheetMarks)
     notes: Sequence[str] = ()
 
@@ -114,9 +117,14 @@ class Grid:
         builder = GridBuilder(self.source, height, max(width, position + 1), self.vocabulary.texts)
         builder.codes[:, :width], builder.numbers[:, :width] = self.codes, self.numbers
         builder.put_column(0, position, cells)
-        new = builder.finish()
-        labels = {at: labels for at, labels in self.value_labels.items() if at != position}
-        return replace(self, codes=new.codes, numbers=new.numbers, vocabulary=new.vocabulary, value_labels=labels)
+        return replace(
+            self,
+            codes=builder.codes,
+            numbers=builder.numbers,
+            vocabulary=self.vocabulary.plus(list(builder.code_of)[len(self.vocabulary.texts) :]),
+            value_labels={at: labels for at, labels in self.value_labels.items() if at != position},
+            computed=self.computed | {position} if cells.dtype == float else self.computed,
+        )
 
 
 def column_letters(position: int) -> str:
@@ -133,7 +141,7 @@ class GridBuilder:
         self._source = source
         self.codes = np.zeros((rows, columns), dtype=np.int32, order="F")
         self.numbers = np.full((rows, columns), np.nan, order="F")
-        self._code_of = {text: code for code, text in enumerate(texts)}
+        self.code_of = {text: code for code, text in enumerate(texts)}
 
     def put_rows(self, first: int, rows: Sequence[Sequence[str]]) -> None:
         """Write rows of text, which may differ in length."""
@@ -163,16 +171,16 @@ class GridBuilder:
 
     def finish(self, **about: Any) -> Grid:
         """The grid, with `about` as its optional attributes."""
-        return Grid(self._source, self.codes, self.numbers, Vocabulary.of(list(self._code_of)), **about)
+        return Grid(self._source, self.codes, self.numbers, Vocabulary.of(list(self.code_of)), **about)
 
     def _put_texts(self, where: Any, texts: np.ndarray) -> None:
         which, distinct = pd.factorize(texts.ravel())
         codes, numbers = np.zeros(len(distinct), dtype=np.int32), np.full(len(distinct), np.nan)
         for position, text in enumerate(distinct):
-            if len(self._code_of) > _MANY_TEXTS and _UNROUNDED.fullmatch(text):
+            if len(self.code_of) > _MANY_TEXTS and _UNROUNDED.fullmatch(text):
                 numbers[position] = float(text.replace(",", "."))
             else:
-                codes[position] = self._code_of.setdefault(_unwrap(tidy(text)), len(self._code_of))
+                codes[position] = self.code_of.setdefault(_unwrap(tidy(text)), len(self.code_of))
         self.codes[where], self.numbers[where] = (part[which].reshape(texts.shape) for part in (codes, numbers))
 
 

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable, Sequence
 
 MISSING_LEVEL = "(missing)"
 
-_YES = {"1", "yes", "y", "true", "positive", "pos", "present", "+", "evet", "var", "да", "是", "有"}
-_NO = {"0", "no", "n", "false", "absent", "none", "-", "hayir", "yok", "нет", "否", "无"}
+YES = {"1", "yes", "y", "true", "positive", "pos", "present", "+", "evet", "var", "да", "是", "有"}
+NO = {"0", "no", "n", "false", "absent", "none", "-", "hayir", "yok", "нет", "否", "无"}
 _HEALTHY = {"normal", "healthy", "control", "controls", "benign", "negative", "neg"}
 # Word processors and phones curl quotation marks and lengthen dashes as one types.
 _AS_TYPED = str.maketrans("İı‘’“”–—", "ii''\"\"--")
@@ -47,7 +47,7 @@ def in_order(labels: Iterable[str]) -> list[str]:
 
 def means_absence(label: str) -> bool:
     """Whether a label says no, none or normal."""
-    return caseless(label) in _NO or caseless(label) in _HEALTHY
+    return caseless(label) in NO or caseless(label) in _HEALTHY
 
 
 def default_positive(classes: Sequence[str]) -> str | None:
@@ -57,7 +57,7 @@ def default_positive(classes: Sequence[str]) -> str | None:
     # In a column coded 1 and 2, either may be the disease.
     if "1" in classes and not {"0", "-1"} & set(classes):
         return None
-    yes = [label for label in classes if caseless(label) in _YES]
+    yes = [label for label in classes if caseless(label) in YES]
     not_healthy = [label for label in classes if caseless(label) not in _HEALTHY]
     return next((found[0] for found in (yes, not_healthy) if len(found) == 1), None)
 

@@ -45,7 +45,7 @@ def band_order(labels: Collection[str]) -> list[str] | None:
     """Bands such as `<8`, `8-15` and `>15` from low to high. None for other labels, and for limits among numbers."""
     if not 2 <= len(labels) <= MOST_BANDS:
         return None
-    spans = {label: span for label in labels if (span := _span(caseless(label)))}
+    spans = {label: found for label in labels if (found := span(caseless(label)))}
     if len(spans) < len(labels):
         return None
     order = sorted(spans, key=spans.__getitem__)
@@ -55,13 +55,14 @@ def band_order(labels: Collection[str]) -> list[str] | None:
         return None
     if any(0 != point == low or point == high for point in points for low, high in closed):
         return None
-    edges = {edge for span in spans.values() for edge in span if math.isfinite(edge)}
+    edges = {edge for ends in spans.values() for edge in ends if math.isfinite(edge)}
     # Without a range, limits are bands only if they are few and numbers would merge two of them: 0, 1, 2, >2.
     merges = len(points) < len(labels) <= 6 and len(edges) < len(labels)
     return order if closed or merges or any(label.endswith("+") for label in labels) else None
 
 
-def _span(text: str) -> tuple[float, float] | None:
+def span(text: str) -> tuple[float, float] | None:
+    """The lowest and highest value of a band, or None if the text is none."""
     for pattern in (_POINT, _BELOW, _ABOVE, _BETWEEN):
         if found := pattern.fullmatch(text):
             edges = [float(edge.replace(",", ".")) for edge in found.groups() if edge]

@@ -91,13 +91,20 @@ class Table:
         )
 
 
-def read_table(source: Path | pd.DataFrame, settings: Reading, known: Collection[str]) -> Table:
-    """Read a file or a DataFrame. `known` names columns that should be there, which helps to find the header."""
+def read_table(
+    source: Path | pd.DataFrame, settings: Reading, known: Collection[str], usual_encoding: str | None = None
+) -> Table:
+    """Read a file or a DataFrame.
+
+    `known` names columns that should be there, which helps to find the header. `usual_encoding` is that of an earlier
+    file from the same source.
+    """
     if isinstance(source, pd.DataFrame):
         grid, file, sha256 = builder_of_frame(source, "The table").finish(), "", ""
     else:
         data = _read_bytes(source)
-        grid, file, sha256 = _read_grid(data, source, settings, known), source.name, hashlib.sha256(data).hexdigest()
+        grid = _read_grid(data, source, settings, known, usual_encoding)
+        file, sha256 = source.name, hashlib.sha256(data).hexdigest()
     if isinstance(source, pd.DataFrame) or source.suffix.lower() in stat_files.READERS:
         layout = Layout(grid.texts(0).tolist(), np.arange(1, len(grid.codes)), has_header=True, notes=[], units={})
     else:
@@ -148,7 +155,7 @@ def _read_bytes(path: Path) -> bytes:
     raise InputError(f"{path}: no such file. {hint if hint.endswith('?') else 'Check its name and folder.'}")
 
 
-def _read_grid(data: bytes, path: Path, settings: Reading, known: Collection[str]) -> Grid:
+def _read_grid(data: bytes, path: Path, settings: Reading, known: Collection[str], usual: str | None) -> Grid:
     if path.suffix.lower() in stat_files.READERS:
         return stat_files.read_stat_file(path, settings.encoding)
     if data.startswith(_WORKBOOK_STARTS):
@@ -156,4 +163,4 @@ def _read_grid(data: bytes, path: Path, settings: Reading, known: Collection[str
     for start, what in _OTHER_STARTS.items():
         if re.match(start, data[:100_000].removeprefix(BOM_UTF8).lstrip().lower()):
             raise InputError(f"{path.name} is {what}, which gastudy does not read. Save its table as xlsx or CSV.")
-    return read_delimited(data, path.name, settings, known)
+    return read_delimited(data, path.name, settings, known, usual)

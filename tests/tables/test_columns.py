@@ -82,3 +82,9 @@ def test_a_column_can_be_replaced_or_added(table_of):
     np.testing.assert_equal(changed.column("double").numbers, [8, np.nan])
     assert (changed.column("double").unit, changed.column("crp").numbers.tolist()) == ("mg/L", [4, 6])
     assert "line 5" in str(changed.column("sex").error(1, "")) and table.column("sex").texts.tolist() == ["1", "1"]
+
+
+def test_a_computed_number_is_no_missing_code(table_of):
+    table = table_of("a,b\n999,1\n55.5,2\n", missing=["999"])
+    scaled = table.with_column("a", 18 * table.column("a").numbers)
+    np.testing.assert_equal(scaled.column("a").numbers, [np.nan, 999])

@@ -96,6 +96,12 @@ def test_encoding_can_be_named(clinic, load):
         load(content, encoding="turkish")
 
 
+@pytest.mark.parametrize("encoding", ["gb18030", "utf-8", "utf-16"])
+def test_the_usual_encoding_beats_a_guess_but_not_unicode(encoding, save):
+    path = save("age,smokes\n50,是\n60,否\n".encode(encoding))
+    assert read_table(path, ReadingSettings(), [], "gb18030").column("smokes").texts.tolist() == ["是", "否"]
+
+
 @pytest.mark.parametrize("options", [{"header": False}, {}])
 def test_no_header(options, clinic, load, assert_reads_as):
     table = clinic().set_axis([f"column_{number}" for number in range(1, 7)], axis=1)
