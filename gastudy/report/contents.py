@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
-from gastudy.report.document import Block, Figure, Heading, Table, finished
+from gastudy.report.document import Block, Figure, Heading, Table
+from gastudy.report.numbering import finished
 from gastudy.report.run import Run
 from gastudy.report.sections import (
     conclusions,

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal
-
-from gastudy.terminal import printable
+from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 ABSENT = "–"
+# What sets a level's row under that of its measurement.
+INDENT = "\N{EM SPACE}"
 LONG_NAME = 36
 # In inches: the room for a figure on a page, for a panel's title and axis, and for a row with a long name.
 PAGE_HEIGHT, AROUND_PANEL, TWO_LINES = 8.5, 0.7, 0.28
@@ -60,7 +59,7 @@ Cell = str | int | Number
 
 @dataclass(frozen=True)
 class Heading:
-    """Level 1 is the document's title, level 2 a section, level 3 a part of one."""
+    """Level 1 is the document's title and, a second time, the supplement's; level 2 is a section, 3 a part of one."""
 
     text: str
     level: int = 2
@@ -105,20 +104,24 @@ class Table:
 
 @dataclass(frozen=True)
 class Panel:
-    """One pair of axes. `rows` labels y = 0, 1, ... from the top, and sets the panel's height."""
+    """One pair of axes. `rows` labels y = 0, 1, ... from the top, and sets the panel's height.
+
+    `legend` is a corner, such as "lower right", for a panel whose keys are its own and not the figure's.
+    """
 
     draw: Callable[[Axes], object]
     title: str = ""
     x_label: str = ""
     y_label: str = ""
     rows: Sequence[str] = ()
+    legend: str = ""
 
 
 @dataclass(frozen=True)
 class Figure:
     """Panels in a grid with one legend, drawn only by the formats that show pictures.
 
-    A panel is `height` inches tall or, if it has `rows`, `row_height` for each.
+    A panel is `height` inches tall or, if it has `rows`, `row_height` for each; it is at most `width` wide.
     """
 
     name: str
@@ -127,6 +130,7 @@ class Figure:
     columns: int = 3
     height: float = 1.9
     row_height: float = 0.17
+    width: float = math.inf
     label: str = ""
 
     @property
@@ -156,22 +160,6 @@ def title_of(blocks: Sequence[Block]) -> str:
     return next((block.text for block in blocks if isinstance(block, Heading)), "gastudy")
 
 
-def finished(blocks: Sequence[Block]) -> list[Block]:
-    """Make the text printable, label the tables and figures ("Table 3"), and give each a file name of its own."""
-    seen: Counter[str] = Counter()
-    done = []
-    for block in blocks:
-        if isinstance(block, Table | Figure):
-            kind = type(block).__name__
-            seen.update([kind, key := f"{kind} {block.name}"])
-            block = replace(block, label=f"{kind} {seen[kind]}", name=block.name + f"_{seen[key]}" * (seen[key] > 1))
-        done.append(replace(block, **_reworded(vars(block), printable)))
-    return done
-
-
-def _reworded(part: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(part, dict):
-        return {key: _reworded(value, change) for key, value in part.items()}
-    if isinstance(part, list | tuple):
-        return [_reworded(item, change) for item in part]
-    return change(part) if isinstance(part, str) else part
+def see(*, table: str = "", figure: str = "") -> str:
+    """Point to blocks by name. It becomes " (Table 2, Figure S1)" once they are numbered, or nothing without them."""
+    return f"\x02{table}\x1f{figure}\x03"

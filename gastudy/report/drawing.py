@@ -88,20 +88,23 @@ def draw(figure: Figure) -> Canvas:
         axes, column = canvas.add_axes((0, 0, 1, 1)), number % columns
         axes.locator_params(nbins=5)
         panel.draw(axes)
+        own: dict[str, Artist] = {} if panel.legend else keys
         for artist in axes.get_children():
             if isinstance(label := artist.get_label(), str) and not UNLABELLED.fullmatch(label):
-                keys.setdefault(label, artist)
+                own.setdefault(label, artist)
+        if panel.legend and own:
+            _legend(axes, own, min(figure.width, WIDTH / columns - 0.7) - LEGEND_KEY, loc=panel.legend)
         gutter = GAP + _label_left(axes, panel, panels[number - 1] if column else None, figure)
         gutters[column] = max(gutters[column], gutter)
 
     room = WIDTH - gutters.sum() - GAP
-    width = min(room, WIDTH / 2) if columns == 1 < figure.columns else room / columns
+    width = min(room, WIDTH / 2) if columns == 1 < figure.columns else min(room / columns, figure.width)
     lefts = (room - width * columns) / 2 + gutters.cumsum() + width * np.arange(columns)
     titles = [_wrapped(panel.title, width / BOLD) for panel in panels]
     x_labels = [_wrapped(panel.x_label, width) for panel in panels]
     below = BELOW_PANEL + LINE * max(map(len, x_labels))
     pitch = 0.1 + LINE * max(map(len, titles)) + figure.panel_height + below
-    height = _add_legend(canvas, keys) + pitch * math.ceil(len(panels) / columns)
+    height = _shared_legend(canvas, keys) + pitch * math.ceil(len(panels) / columns)
     canvas.set_size_inches(WIDTH, height)
     for number, axes in enumerate(canvas.axes):
         row, column = divmod(number, columns)
@@ -136,19 +139,23 @@ def _label_left(axes: Axes, panel: Panel, neighbour: Panel | None, figure: Figur
     return max((_text_width(line) for lines in rows for line in lines), default=0)
 
 
-def _add_legend(canvas: Canvas, keys: dict[str, Artist]) -> float:
+def _shared_legend(canvas: Canvas, keys: dict[str, Artist]) -> float:
     """Put one legend under all the panels, and return its height."""
     if not keys:
         return 0.0
-    labels = [_shortened(label, WIDTH / 2 - 0.6) for label in keys]
-    widths = [_text_width(label) + LEGEND_KEY for label in labels]
-    fitting = [n for n in range(1, len(labels) + 1) if sum(map(max, np.array_split(widths, n))) <= WIDTH]
-    lines, columns = min((math.ceil(len(labels) / n), n) for n in fitting)
-    # The real labels follow: matplotlib hides one that starts with an underscore.
-    legend = canvas.legend(list(keys.values()), ["key"] * len(keys), loc="lower center", ncols=columns)
-    for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set_text(label)
+    longest = WIDTH / 2 - 0.6
+    widths = [min(_text_width(label), longest) + LEGEND_KEY for label in keys]
+    fitting = [n for n in range(1, len(keys) + 1) if sum(map(max, np.array_split(widths, n))) <= WIDTH]
+    lines, columns = min((math.ceil(len(keys) / n), n) for n in fitting)
+    _legend(canvas, keys, longest, loc="lower center", ncols=columns)
     return 0.08 + 0.17 * lines
+
+
+def _legend(owner: Canvas | Axes, keys: dict[str, Artist], longest: float, **place: Any) -> None:
+    # The real labels follow: matplotlib hides one that starts with an underscore.
+    legend = owner.legend(list(keys.values()), ["key"] * len(keys), **place)
+    for text, label in zip(legend.get_texts(), keys, strict=True):
+        text.set_text(_shortened(label, longest))
 
 
 def _wrapped(text: str, width: float) -> list[str]:

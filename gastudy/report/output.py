@@ -9,8 +9,9 @@ from rich.console import Console
 
 from gastudy.errors import InputError
 from gastudy.files import replacing
-from gastudy.report.document import Block, Figure, Table, finished
+from gastudy.report.document import Block, Figure, Table
 from gastudy.report.formats import Format, choose_format
+from gastudy.report.numbering import finished
 from gastudy.report.writers.console import print_blocks, to_text
 from gastudy.report.writers.latex import to_latex
 from gastudy.report.writers.markdown import to_markdown

@@ -7,10 +7,14 @@ from importlib.resources import files
 
 import jinja2
 
-from gastudy.report.document import Block, title_of
+from gastudy.report.document import Block, Figure, Table, title_of
+from gastudy.report.numbering import MENTION
 from gastudy.report.writers.columns import fit_page
 
-INTERVAL = re.compile(r"([\d.]+–[\d.]+)")
+# An interval, which must not be broken, or the mention of a table or figure, which becomes a link.
+SPECIAL = re.compile(rf"([\d.]+–[\d.]+|{MENTION.pattern})")
+# It is shown under the verdict too, as a journal shows a graphical abstract.
+LEAD_FIGURE = "panel_curve"
 
 
 def to_html(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> str:
@@ -21,6 +25,8 @@ def to_html(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> str:
         title=title_of(blocks),
         blocks=[(type(block).__name__, block) for block in blocks],
         pictures={name: base64.b64encode(svg).decode() for name, svg in pictures.items()},
-        around_intervals=INTERVAL.split,
+        anchors={b.label: b.label.lower().replace(" ", "-") for b in blocks if isinstance(b, Table | Figure)},
+        lead=next((block for block in blocks if isinstance(block, Figure) and block.name == LEAD_FIGURE), None),
+        pieces=SPECIAL.split,
         parts=lambda table: [part for part, _ in fit_page(table)],
     )

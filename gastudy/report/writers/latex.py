@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from gastudy.report.document import Block, Bullets, Figure, Heading, Paragraph, Table
+from gastudy.report.document import INDENT, Block, Bullets, Figure, Heading, Paragraph, Table
+from gastudy.report.numbering import MENTION
 from gastudy.report.writers.columns import fit_page
 
 SYMBOLS = {
@@ -28,11 +29,17 @@ SYMBOLS = {
     "±": r"$\pm$",
     "Φ": r"$\Phi$",
     "…": r"\ldots{}",
+    "†": r"\dag{}",
+    "²": r"\textsuperscript{2}",
+    "τ": r"$\tau$",
 }
 TRANSLATION = str.maketrans(SYMBOLS | {"\n": r"\allowbreak{}"})
 LONG_WORD = re.compile(r"[^\s_]{20}(?=[^\s_]{4})")
 BEYOND_LATIN = re.compile("[^\x00-\u017f‘’“”]")
 CJK = re.compile("[\u2e80-\ud7ff\uf900-\uffef]")
+SUPPLEMENT = r"""\clearpage\setcounter{table}{0}\setcounter{figure}{0}
+\renewcommand{\thetable}{S\arabic{table}}\renewcommand{\thefigure}{S\arabic{figure}}
+"""
 UNCOUNT = r"\addtocounter{table}{-1}"
 
 PREAMBLE = r"""\documentclass[10pt,a4paper]{article}
@@ -59,7 +66,16 @@ CJK_SCRIPTS = r"""\IfFontExistsTF{Noto Serif CJK SC}{\newfontfamily\cjk{Noto Ser
 
 def to_latex(blocks: Sequence[Block], figure_folder: str) -> str:
     """Return the document; figures are included from PNG files in `figure_folder`."""
-    body = "\n\n".join(_block(block, figure_folder) for block in blocks)
+    keys = {b.label: f"{type(b).__name__.lower()}:{b.name}" for b in blocks if isinstance(b, Table | Figure)}
+
+    def reference(mention: re.Match[str]) -> str:
+        return rf"{mention[0].split()[0]}~\ref{{{keys[mention[0]]}}}" if mention[0] in keys else mention[0]
+
+    parts = [
+        SUPPLEMENT * (number > 0 and isinstance(block, Heading) and block.level == 1) + _block(block, figure_folder)
+        for number, block in enumerate(blocks)
+    ]
+    body = MENTION.sub(reference, "\n\n".join(parts))
     fonts = OTHER_SCRIPTS * bool(BEYOND_LATIN.search(body)) + CJK_SCRIPTS * bool(CJK.search(body))
     return f"% !TeX program = xelatex\n{PREAMBLE}{fonts}\\begin{{document}}\n\n{body}\n\n\\end{{document}}\n"
 
@@ -69,7 +85,7 @@ def _block(block: Block, figure_folder: str) -> str:
         case Heading(level=1):
             return rf"{{\LARGE\bfseries {_escape(block.text)}\par}}"
         case Heading():
-            return rf"\room{{18}}\{'sub' * (block.level - 2)}section*{{{_escape(block.text)}}}"
+            return rf"\room{{{18 if block.level == 2 else 8}}}\{'sub' * (block.level - 2)}section*{{{_escape(block.text)}}}"
         case Paragraph():
             text = (rf"\textbf{{{_escape(block.lead)}}} " if block.lead else "") + _escape(block.text)
             return rf"{{\small {text}\par}}" if block.tone == "note" else text
@@ -86,7 +102,8 @@ def _block(block: Block, figure_folder: str) -> str:
                 "\\begin{minipage}{\\textwidth}\n"
                 "\\includegraphics[width=\\textwidth,height=0.85\\textheight,keepaspectratio]"
                 f"{{{figure_folder}/{block.name}.png}}\n"
-                f"\\captionof{{figure}}{{{_escape(block.caption)}}}\n\\end{{minipage}}\\medskip"
+                f"\\captionof{{figure}}{{{_escape(block.caption)}}}\\label{{figure:{block.name}}}\n"
+                "\\end{minipage}\\medskip"
             )
 
 
@@ -94,7 +111,8 @@ def _table(table: Table, widths: list[float]) -> str:
     columns = "".join(f"{'LR'[n]}{{{w:.4f}}}" for n, w in zip(table.numeric, widths, strict=True))
     header = f"\\toprule\n{_row(table.columns)}\n\\midrule"
     # longtable counts every table, so a part that continues one gives its number back.
-    caption, recount = (rf"\caption{{{_escape(table.caption)}}}\\", "") if table.caption else ("", UNCOUNT)
+    caption = rf"\caption{{{_escape(table.caption)}}}\label{{table:{table.name}}}\\" * bool(table.caption)
+    recount = "" if caption else UNCOUNT
     # A starred line end forbids a page break, which keeps short tables whole.
     rows = [_row(row) + "*" * (n < 2 or n >= len(table.rows) - 3) for n, row in enumerate(table.rows)]
     lines = [rf"{recount}\begin{{longtable}}{{@{{}}{columns}@{{}}}}", caption, header, r"\endfirsthead", header]
@@ -107,4 +125,6 @@ def _row(cells: Iterable[object]) -> str:
 
 def _escape(text: str) -> str:
     breakable = LONG_WORD.sub("\\g<0>\n", " ".join(text.split()))
-    return CJK.sub(r"{\\cjk \g<0>}\\allowbreak{}", breakable.translate(TRANSLATION))
+    return r"\quad{}" * text.startswith(INDENT) + CJK.sub(
+        r"{\\cjk \g<0>}\\allowbreak{}", breakable.translate(TRANSLATION)
+    )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
-from gastudy.report.document import Block, Bullets, Figure, Heading, Paragraph, Table
+from gastudy.report.document import INDENT, Block, Bullets, Figure, Heading, Paragraph, Table
 
 # An underscore inside a word is not emphasis, so the usual column names stay readable in the source.
 MARKUP = re.compile(r"[\\`*\[\]<>|$~&#]|(?<![^\W_])_|_(?![^\W_])")
@@ -42,4 +42,4 @@ def _row(cells: Iterable[object]) -> str:
 
 
 def _escape(text: str) -> str:
-    return LIST_MARKER.sub(r"\1\\\2", MARKUP.sub(r"\\\g<0>", " ".join(text.split())))
+    return INDENT * text.startswith(INDENT) + LIST_MARKER.sub(r"\1\\\2", MARKUP.sub(r"\\\g<0>", " ".join(text.split())))

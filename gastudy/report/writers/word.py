@@ -32,7 +32,8 @@ def to_docx(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> bytes:
     for block in blocks:
         match block:
             case Heading():
-                document.add_heading(block.text, block.level - 1)
+                heading = document.add_heading(block.text, block.level - 1)
+                heading.paragraph_format.page_break_before = (block.level == 1 and block is not blocks[0]) or None
             case Paragraph():
                 _add_text(document, block.lead, block.text, "Note" if block.tone == "note" else "Normal")
             case Bullets():
@@ -74,7 +75,12 @@ def _blank_document() -> Document:
         style.font.size, style.paragraph_format.line_spacing = Pt(size), 1.05
         style.paragraph_format.space_before, style.paragraph_format.space_after = Pt(before), Pt(after)
     styles["Caption"].paragraph_format.keep_together = True
-    styles["Caption"].font.bold, styles["Caption"].font.color.rgb = False, RGBColor(0, 0, 0)
+    styles["Caption"].font.bold = False
+    for name in ("Title", "Heading 1", "Heading 2", "Caption"):
+        styles[name].font.color.rgb = RGBColor(0, 0, 0)
+    footer = page.footer.paragraphs[0]
+    footer.alignment = WD_ALIGN_PARAGRAPH.CENTER
+    footer._p.append(parse_xml(f'<w:fldSimple {nsdecls("w")} w:instr="PAGE"><w:r><w:t>1</w:t></w:r></w:fldSimple>'))
     return document
 
 
