@@ -85,7 +85,8 @@ def _block(block: Block, figure_folder: str) -> str:
         case Heading(level=1):
             return rf"{{\LARGE\bfseries {_escape(block.text)}\par}}"
         case Heading():
-            return rf"\room{{{18 if block.level == 2 else 8}}}\{'sub' * (block.level - 2)}section*{{{_escape(block.text)}}}"
+            room = 18 if block.level == 2 else 8
+            return rf"\room{{{room}}}\{'sub' * (block.level - 2)}section*{{{_escape(block.text)}}}"
         case Paragraph():
             text = (rf"\textbf{{{_escape(block.lead)}}} " if block.lead else "") + _escape(block.text)
             return rf"{{\small {text}\par}}" if block.tone == "note" else text
