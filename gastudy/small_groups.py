@@ -1,8 +1,11 @@
 """What is published never describes one or two patients, neither in a cell nor in what a total leaves over."""
 
-from collections.abc import Collection, Sequence, Set
+from collections.abc import Collection, Mapping, Sequence, Set
+
+import numpy as np
 
 FEWEST_PATIENTS = 3
+POOLED = "(other)"
 
 
 def too_few(patients: Collection[object]) -> bool:
@@ -20,3 +23,12 @@ def concealed(rows: Sequence[Sequence[Set[object]]]) -> set[int]:
     while spare and any(too_few(set().union(*cells)) for cells in zip(*(rows[n] for n in hidden), strict=True)):
         hidden.add(spare.pop(0))
     return hidden
+
+
+def pooled(levels: Mapping[str, np.ndarray], groups: np.ndarray) -> dict[str, np.ndarray]:
+    """These masks of rows, but with the rare levels, whose very names would point to someone, as one at the end."""
+    rare = concealed([[set(groups[mask])] for mask in levels.values()])
+    kept = {name: mask for number, (name, mask) in enumerate(levels.items()) if number not in rare}
+    if rare:
+        kept[POOLED] = np.any([mask for name, mask in levels.items() if name not in kept or name == POOLED], axis=0)
+    return kept
