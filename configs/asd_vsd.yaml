@@ -12,6 +12,7 @@ evaluation:
   scheme: holdout
   train_per_class: 7
   repeats: 5
+  threshold: 0.5  # the likeliest class, as in the paper
 
 models:
   # The published network, on ten measurements ranked inside each trial's training rows.

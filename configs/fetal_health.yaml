@@ -13,6 +13,7 @@ evaluation:
   scheme: holdout
   train_per_class: {normal: 68, abnormal: 32}
   repeats: 5
+  threshold: 0.5  # the likeliest class, as in the paper
 
 models:
   # 65-33-1, trained by Levenberg-Marquardt from random weights.

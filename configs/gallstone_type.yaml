@@ -10,6 +10,7 @@ data:
 evaluation:
   folds: 5
   repeats: 2
+  threshold: 0.5  # the likeliest class, as in the paper
 
 models:
   all_inputs:

@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from gastudy.cohort.settings import Names
-from gastudy.evidence.thresholds import DEFAULT_THRESHOLD
 from gastudy.schemes.registry import SCHEME_KEYS
 
 
@@ -22,7 +21,8 @@ class EvaluationSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    threshold: Annotated[float, Field(gt=0, lt=1)] | Literal["youden"] | RequiredSensitivity = DEFAULT_THRESHOLD
+    # None is `prevalence`, but for the models with a `paper` preset, which keep their papers' 0.5.
+    threshold: Annotated[float, Field(gt=0, lt=1)] | Literal["prevalence", "youden"] | RequiredSensitivity | None = None
     permutations: Annotated[int, Field(ge=0, le=10_000)] = 0
     subgroups: Names = []
 

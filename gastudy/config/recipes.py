@@ -54,6 +54,11 @@ class Recipe:
         """Whether its fits choose among the features."""
         return self.selector is not None or self.classifier.estimator.selects
 
+    @property
+    def is_published(self) -> bool:
+        """Whether it follows a paper's protocol."""
+        return self.classifier.settings.get("preset") == "paper"
+
     def to_dict(self) -> dict[str, Any]:
         """The model's section of a config."""
         section = {"type": self.classifier.name, **self.classifier.settings}

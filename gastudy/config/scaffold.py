@@ -28,7 +28,7 @@ _DATA_HINTS = {
 _EVALUATION_HINTS = {
     "repeats": ("2", "fewer repeats of the cross-validation, for a quick first look"),
     "permutations": ("99", "test against shuffled labels; `check` says how long it takes"),
-    "threshold": ("youden", "or a probability, or {sensitivity: 0.9}"),
+    "threshold": ("youden", "or a probability, or {sensitivity: 0.9}; by default, the prevalence"),
     "subgroups": ("[column]", "also score each level of these columns"),
     "test_path": ("other.xlsx", "test on another table instead of by cross-validation"),
 }

@@ -115,14 +115,17 @@ def load_config(config: str | Path | Mapping[str, Any], overrides: Overrides = N
             raise document.error(("baselines",), f"'{name}' is unknown. {suggestion(name, list(BASELINES))}")
     evaluation = as_section(document, ("evaluation",), sections["evaluation"], EVALUATION_KEYS)
     shared = {key: evaluation.pop(key, None) for key in EvaluationSettings.model_fields}
+    scheme, models = _read_scheme(document, evaluation), read_models(document, top.models)
+    if shared["threshold"] is None and not any(recipe.is_published for recipe in models.values()):
+        shared["threshold"] = "prevalence"
     return StudyConfig(
         source=document.source,
         name=top.name or file.stem,
         seed=top.seed,
         data=validate(document, ("data",), sections["data"], DataSettings),
-        scheme=_read_scheme(document, evaluation),
+        scheme=scheme,
         evaluation=validate(document, ("evaluation",), shared, EvaluationSettings),
-        models=read_models(document, top.models),
+        models=models,
         baselines={name: baseline(name) for name in top.baselines},
         remarks=document.remarks,
     )

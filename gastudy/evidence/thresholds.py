@@ -2,7 +2,7 @@
 
 import numpy as np
 
-DEFAULT_THRESHOLD = 0.5
+EVEN_ODDS = 0.5
 
 
 def choose_threshold(is_positive: np.ndarray, probability: np.ndarray, rule: str | float) -> float:
@@ -22,7 +22,7 @@ def choose_threshold(is_positive: np.ndarray, probability: np.ndarray, rule: str
     is_positive = np.asarray(is_positive, dtype=bool)
     n_positive, n_negative = int(is_positive.sum()), int((~is_positive).sum())
     if not n_positive or not n_negative:
-        return DEFAULT_THRESHOLD
+        return EVEN_ODDS
     levels, true_positives, false_positives = counts_at_cuts(is_positive, probability)
     cuts = (levels + np.append(levels[1:], 0)) / 2
     if rule != "youden":
@@ -32,7 +32,7 @@ def choose_threshold(is_positive: np.ndarray, probability: np.ndarray, rule: str
 
     youden = true_positives * n_negative - false_positives * n_positive  # In whole numbers, so that ties are exact.
     if youden.max() <= 0:
-        return DEFAULT_THRESHOLD
+        return EVEN_ODDS
     best = cuts[youden == youden.max()]
     # For calibrated probabilities, Youden's threshold is the prevalence.
     return float(best[np.abs(best - is_positive.mean()).argmin()])

@@ -86,6 +86,17 @@ class Run:
         """Return the model with the highest held-out AUC."""
         return self.row(tables.BEST, target=target.name).get("model")
 
+    def subject(self, target: Target) -> str | None:
+        """Return the model that the verdict is about: the best or, as validation patients pick none, the first."""
+        if not self.manifest["external"]:
+            return self.best(target)
+        return next((name for name in self.models if not math.isnan(self.metric(name, target, "auc").value)), None)
+
+    def label(self, column: str, *, unit: bool = False) -> str:
+        """Name a column as the dictionary does."""
+        entry = self.manifest.get("schema", {}).get("dictionary", {}).get(column, {})
+        return (entry.get("label") or column) + (f" ({entry['unit']})" if unit and entry.get("unit") else "")
+
     def beats_guessing(self, model: str, target: Target) -> bool:
         """Whether the AUC is above 0.5, allowing for everything that the study tested."""
         return bool(self.row(tables.SIGNAL, model=model, target=target.name).get("beats_chance"))

@@ -8,7 +8,7 @@ import numpy as np
 
 from gastudy.cohort.cohort import Cohort
 from gastudy.config.recipes import Recipe
-from gastudy.evidence.thresholds import DEFAULT_THRESHOLD, choose_threshold
+from gastudy.evidence.thresholds import EVEN_ODDS, choose_threshold
 from gastudy.model.encoder import Encoder
 from gastudy.model.model import Decision, Part, thresholded_code
 from gastudy.outcome import Outcome, Target
@@ -85,7 +85,7 @@ def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> Traine
 
 
 def _likeliest(target: Target) -> Decision:
-    return Decision(target, DEFAULT_THRESHOLD if len(target.classes) == 2 else None, ties_to=target.classes[0])
+    return Decision(target, EVEN_ODDS if len(target.classes) == 2 else None, ties_to=target.classes[0])
 
 
 def _decisions(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> tuple[Decision, ...]:
@@ -95,12 +95,18 @@ def _decisions(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> tuple[D
         (target,) = rows.targets
         labels = study.cohort.y[:, study.cohort.targets.index(target)]
         return (replace(_likeliest(target), ties_to=target.classes[np.bincount(labels[labels >= 0]).argmax()]),)
-    if evaluation.threshold == DEFAULT_THRESHOLD:
+    asked = evaluation.threshold or (EVEN_ODDS if recipe.is_published else "prevalence")
+    if asked == EVEN_ODDS or len(rows.targets[0].classes) > 2:
         return tuple(map(_likeliest, rows.targets))
     if rule := evaluation.threshold_rule:
         thresholds = _inner_thresholds(study, recipe, rows, seed, rule)
+    elif asked == "prevalence":
+        thresholds = [
+            float(np.average(labels == thresholded_code(target), weights=weights))
+            for target, labels, weights in zip(rows.targets, rows.y.T, rows.outcome.counted, strict=True)
+        ]
     else:
-        thresholds = [cast(float, evaluation.threshold)] * len(rows.targets)
+        thresholds = [cast(float, asked)] * len(rows.targets)
     return tuple(
         Decision(target, threshold, ties_to=target.classes[thresholded_code(target)])
         for target, threshold in zip(rows.targets, thresholds, strict=True)

@@ -15,7 +15,7 @@ from gastudy.cohort.overview import introduction
 from gastudy.config.recipes import Recipe
 from gastudy.config.study import StudyConfig
 from gastudy.errors import InputError
-from gastudy.evidence.thresholds import DEFAULT_THRESHOLD
+from gastudy.evidence.thresholds import EVEN_ODDS
 from gastudy.intake import load_cohort, load_external
 from gastudy.model.encoder import Encoder
 from gastudy.outcome import Outcome
@@ -166,7 +166,7 @@ def _blaming(place: str) -> Iterator[None]:
 
 def _check_threshold(study: Study) -> None:
     threshold = study.config.evaluation.threshold
-    if threshold == DEFAULT_THRESHOLD:
+    if threshold in (None, "prevalence", EVEN_ODDS):
         return
     for target in study.cohort.targets:
         if len(target.classes) > 2:

@@ -205,3 +205,15 @@ def test_a_new_model_type_takes_one_line_in_the_registry(run, config, monkeypatc
     monkeypatch.setitem(MODEL_TYPES, "ridge", "gastudy.classifiers.baselines:Logistic")
     results = run(config(models={"mine": {"type": "ridge", "select": "divergence"}}))
     assert metric(results, "mine", "auc") > 0.8 and results.model().type == "ridge"
+
+
+def test_two_classes_are_divided_at_the_training_prevalence_but_under_a_paper_preset(run, config, patients):
+    table = patients(rows=150)
+    table = table.drop(table.index[table["outcome"] == "ill"][15:])
+    models = {"tuned": {"type": "backprop", "init": "random"}, "paper": {"type": "hyperplane", "preset": "paper"}}
+    models["paper"] |= {"population": 8, "generations": 3}
+    results = run(config(table, data={"positive": "ill"}, models=models, baselines=["majority", "logistic"]))
+    thresholds = {name: results.model(name).parts[0].decisions[0].threshold for name in [*models, "logistic"]}
+    prevalence = pytest.approx(15 / len(table))
+    assert thresholds == {"tuned": prevalence, "logistic": prevalence, "paper": 0.5}
+    assert set(results.predictions.query("model == 'majority'")["predicted"]) == set(table["outcome"]) - {"ill"}

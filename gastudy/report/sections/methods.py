@@ -71,8 +71,11 @@ def _validation(run: Run) -> str:
 def threshold_in_words(run: Run) -> str:
     """Say how a probability became a class."""
     rule = run.evaluation["threshold"]
-    if rule == 0.5:
+    if rule == 0.5 or len(run.targets[0].classes) > 2:
         return "The predicted class was the most probable one."
+    if rule in ("prevalence", None):
+        published = " (0.5 for the published protocols)" * (rule is None)
+        return f"The threshold on the probability was the outcome's prevalence in the training rows{published}."
     if isinstance(rule, float):
         return f"A row was called positive from a probability of {rule:g}."
     aim = "maximise Youden's index" if rule == "youden" else f"reach a sensitivity of {rule['sensitivity'] * 100:g}%"

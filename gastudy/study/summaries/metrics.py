@@ -9,6 +9,7 @@ from gastudy.evidence.held_out import HeldOut
 from gastudy.evidence.metrics import all_metrics
 from gastudy.runfolder import tables
 from gastudy.runfolder.result_table import Row
+from gastudy.small_groups import concealed, pooled
 from gastudy.study.scoring import Predictions, Tested
 from gastudy.study.summaries import Filled
 from gastudy.tables.labels import MISSING_LEVEL, in_order
@@ -16,26 +17,29 @@ from gastudy.tables.labels import MISSING_LEVEL, in_order
 
 def from_predictions(predictions: Predictions) -> Filled:
     cohort, metrics, sizes = predictions.cohort, [], []
-    subgroups = list(_subgroups(cohort))
+    shown = {}
+    for target, labels, times in zip(cohort.targets, cohort.y.T, predictions.times_tested.T, strict=True):
+        subgroups = list(_subgroups(cohort, labels, times > 0))
+        shown[target] = [(names["subgroup"], mask) for names, mask, is_shown in subgroups if is_shown]
+        for names, mask, _ in subgroups:
+            sizes.append(names | {"target": target.name, "rows": mask.sum(), "patients": len(set(cohort.groups[mask]))})
     for tested in predictions.tested.values():
         metrics += _metric_rows(tested, tested.held_out, "")
-        for names, mask in subgroups:
-            if mask[tested.rows].any():
-                metrics += _metric_rows(tested, tested.held_out.take(mask[tested.rows]), names["subgroup"])
-    for target, times in zip(cohort.targets, predictions.times_tested.T, strict=True):
-        for names, mask in subgroups:
-            if len(patients := cohort.groups[mask & (times > 0)]):
-                sizes.append(names | {"target": target.name, "rows": len(patients), "patients": len(set(patients))})
+        for subgroup, mask in shown[tested.target]:
+            metrics += _metric_rows(tested, tested.held_out.take(mask[tested.rows]), subgroup)
     yield tables.METRICS, metrics
     yield tables.SUBGROUPS, sizes
 
 
-def _subgroups(cohort: Cohort) -> Iterator[tuple[Row, np.ndarray]]:
-    """The names and the rows of each level of each subgroup column."""
+def _subgroups(cohort: Cohort, labels: np.ndarray, tested: np.ndarray) -> Iterator[tuple[Row, np.ndarray, bool]]:
+    """The names and the tested rows of each level of each subgroup column, and whether its metrics may be shown."""
     for column in cohort.subgroups:
-        labels = cohort.subgroups[column].astype(object).fillna("").replace("", MISSING_LEVEL).to_numpy()
-        for level in in_order(set(labels)):
-            yield {"subgroup": f"{column}={level}", "column": column, "level": level}, labels == level
+        values = cohort.subgroups[column].astype(object).fillna("").replace("", MISSING_LEVEL).to_numpy()
+        levels = pooled({level: tested & (values == level) for level in in_order(set(values[tested]))}, cohort.groups)
+        classes = [labels == code for code in range(labels.max() + 1)]
+        hidden = concealed([[set(cohort.groups[mask & rows]) for rows in classes] for mask in levels.values()])
+        for number, (level, mask) in enumerate(levels.items()):
+            yield {"subgroup": f"{column}={level}", "column": column, "level": level}, mask, number not in hidden
 
 
 def _metric_rows(tested: Tested, held_out: HeldOut, subgroup: str) -> list[Row]:

@@ -10,10 +10,11 @@ from gastudy.cohort.cohort import Cohort
 from gastudy.cohort.schema import Schema
 from gastudy.cohort.settings import ReadingSettings
 from gastudy.outcome import Outcome, Target
+from gastudy.study.cohort_table import cohort_table
 from gastudy.study.plan import Fit
 from gastudy.study.scoring import Predictions
 from gastudy.study.summaries import assess, significance
-from gastudy.study.summaries.patients import class_counts, cohort_table
+from gastudy.study.summaries.patients import class_counts
 
 ROLES = {"good": "model", "noise": "model", "majority": "baseline"}
 ILL = Target("outcome", ("ill", "well"), "ill")
