@@ -20,12 +20,20 @@ class Loss:
     def outputs(self, activations: np.ndarray) -> np.ndarray:
         return sigmoid(activations)
 
+    def activations(self, outputs: np.ndarray) -> np.ndarray:
+        """The inverse of `outputs`."""
+        return np.log(outputs / (1 - outputs))
+
     def __call__(self, activations: np.ndarray, desired: np.ndarray) -> np.ndarray:
         return np.log1p(np.exp(-np.abs(activations))) + np.maximum(activations, 0) - desired * activations
 
     def curvature(self, outputs: np.ndarray) -> np.ndarray:
         """The second derivative by each activation."""
         return np.maximum(outputs * (1 - outputs), LEAST_CURVATURE)
+
+    def bend(self, outputs: np.ndarray, change: np.ndarray) -> np.ndarray:
+        """Each term of the second derivative along a `change` of all the activations."""
+        return self.curvature(outputs) * change * change
 
     def n_terms(self, counted: np.ndarray) -> float:
         """What the summed loss is divided by, to give its mean."""
@@ -46,6 +54,12 @@ class SoftmaxLoss(Loss):
     def outputs(self, activations: np.ndarray) -> np.ndarray:
         return softmax(activations, axis=-2)
 
+    def activations(self, outputs: np.ndarray) -> np.ndarray:
+        return np.log(outputs)
+
+    def bend(self, outputs: np.ndarray, change: np.ndarray) -> np.ndarray:
+        return outputs * np.square(change - (outputs * change).sum(axis=-2, keepdims=True))
+
     def __call__(self, activations: np.ndarray, desired: np.ndarray) -> np.ndarray:
         return -desired * np.log(self.outputs(activations) + 1e-30)
 
@@ -60,6 +74,8 @@ class SquaredLoss(Loss):
 
     def outputs(self, activations: np.ndarray) -> np.ndarray:
         return activations
+
+    activations = outputs
 
     def __call__(self, activations: np.ndarray, desired: np.ndarray) -> np.ndarray:
         return 0.5 * (activations - desired) ** 2
