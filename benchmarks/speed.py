@@ -66,7 +66,7 @@ def levenberg_marquardt() -> Iterator[Row]:
 def mask_scoring() -> Iterator[Row]:
     X, y = shifted(240, 40, 6, 0.6, seed=0)
     X, rng = scale(X), np.random.default_rng(0)
-    sample = Sample.of(X, Outcome(y[:, None]), np.arange(len(y)), {str(column): [column] for column in range(40)})
+    sample = Sample(X, Outcome(y[:, None]), np.arange(len(y)), {str(column): [column] for column in range(40)})
     held_out, masks = sample.inner_folds(3, rng), rng.random((20, 40)) < 0.5
     folds, our_loss = (
         PredefinedSplit(held_out.argmax(axis=0)),

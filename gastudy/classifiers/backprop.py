@@ -16,7 +16,7 @@ from gastudy.learning.regularisation import choose_decay, prior_variances
 from gastudy.learning.sample import Sample
 from gastudy.learning.trainers import CHEAP_STEP, Trainer, lm_step_cost, train
 from gastudy.model.predictors import Network
-from gastudy.model.scaling import Rescale, network_inputs
+from gastudy.model.scaling import TAMED_IN_WORDS, Rescale, network_inputs
 
 MAX_WEIGHTS = 1_000_000
 MAX_LM_STEP = 5e9
@@ -110,7 +110,7 @@ class BackpropClassifier(Classifier):
         settings = self.settings()
         published, trainer = self.preset == "paper", settings["trainer"]
         units = f"{settings['hidden']} " if isinstance(settings["hidden"], int) else ""
-        scaling = "inputs scaled to ±1" if published else "inputs made less skewed (asinh) and standardised"
+        scaling = "inputs scaled to ±1" if published else f"inputs {TAMED_IN_WORDS}"
         decay = {"auto": " with weight decay chosen on inner folds", 0: ""}.get(settings["decay"], " with weight decay")
         start = "weights evolved by a genetic algorithm" if settings["init"] == "genetic" else "random weights"
         return (

@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from gastudy.errors import InputError
 from gastudy.evolution.loop import Evolution
 from gastudy.learning.sample import Sample
+from gastudy.model.gaps import drawn_in
 from gastudy.model.predictors import Predictor
 from gastudy.outcome import Outcome
 from gastudy.quantiles import column_quantiles
@@ -84,6 +85,10 @@ class Estimator(BaseEstimator):
         """The settings that the others leave without effect, each with the reason."""
         return {}
 
+    def weighs_rows(self) -> bool:
+        """Whether row weights and soft labels are honoured. The published methods know neither."""
+        return getattr(self, "preset", None) != "paper"
+
     def check_size(self, n_rows: int, n_columns: int, n_outputs: int) -> None:
         """Refuse a table too large for these settings, before any work is done."""
         self._check_size(self.settings(), n_rows, n_columns, n_outputs)
@@ -94,15 +99,17 @@ class Estimator(BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike | Outcome, groups: ArrayLike | None = None) -> Self:
         """Fit on the given rows. Rows with equal `groups` stay together in every inner split.
 
-        A missing value in X takes its column's median. For multi-label y, -1 marks a missing label. An `Outcome` as y
-        also brings row weights or soft labels.
+        A gap in X takes a random one of its column's values, and in new rows the median. For multi-label y, -1 marks a
+        missing label. An `Outcome` as y also brings row weights or soft labels.
         """
         settings = self.settings()
+        rng = np.random.default_rng(settings["random_state"])
         matrix, outcome, groups = self._rows_that_count(X, y, groups)
-        sample = Sample.of(matrix, outcome, groups, self._blocks(settings["feature_blocks"]))
+        self.medians_ = np.nan_to_num(column_quantiles(matrix, [0.5])[0])
+        sample = Sample(drawn_in(matrix, rng), outcome, groups, self._blocks(settings["feature_blocks"]))
         self._check_size(settings, len(matrix), matrix.shape[1], sample.n_outputs)
         self.curves_, self.search_auc_ = [], None
-        self._fit(sample, settings, np.random.default_rng(settings["random_state"]))
+        self._fit(sample, settings, rng)
         return self
 
     def _fit(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> None:
@@ -120,7 +127,11 @@ class Estimator(BaseEstimator):
         rows = given.counted.any(axis=0)
         if not rows.all():
             X, y, groups, given = X[rows], y[rows], groups[rows], given.take(rows)
-        return X, replace(given, codes=self._encode(y)), groups
+        weights = None if given.weights is None or not np.ptp(given.weights) else given.weights / given.weights.mean()
+        if weights is not None and not self.weighs_rows():
+            raise InputError("`preset: paper` cannot weigh rows, as follow-up time needs. Use `preset: tuned`.")
+        soft = given.soft if self.weighs_rows() else None
+        return X, replace(given, codes=self._encode(y), weights=weights, soft=soft), groups
 
     def _encode(self, labels: np.ndarray) -> np.ndarray:
         if labels.ndim == 2 and labels.shape[1] > 1:
@@ -194,7 +205,6 @@ class Classifier(ClassifierMixin, Estimator):
         return self.classes_[probabilities.argmax(axis=1)]
 
     def _fit(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> None:
-        self.medians_ = column_quantiles(sample.X, [0.5])[0]
         self.n_labels_ = sample.y.shape[1]
         self.calibrated_ = settings.get("preset") != "paper"
         self.predictor_ = self._train(sample, settings, rng)
@@ -203,7 +213,7 @@ class Classifier(ClassifierMixin, Estimator):
         self.used_columns_ = np.array([column for name in self.used_ for column in sample.blocks[name]], dtype=int)
 
     def _is_used(self) -> np.ndarray:
-        return np.ones(self.n_features_in_, dtype=bool)
+        return np.any([member.first_layer()[0].any(axis=1) for member in self.predictor_.members], axis=0)
 
     def restricted_predictor(self) -> Predictor:
         """`predictor_` for a matrix that holds only the features of `used_`, in that order."""

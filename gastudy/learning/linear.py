@@ -9,13 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from gastudy.learning.losses import Loss, loss_for
-from gastudy.learning.regularisation import prior_variances
+from gastudy.learning.regularisation import STEP_HANDICAP, prior_variances
 from gastudy.learning.sample import Sample
 
 FOLDS = 5
 # The penalty is half this, times the squared weights: the inverse of scikit-learn's C.
 PENALTIES = np.array([10_000, 3000, 1000, 300, 100, 30, 10, 3, 1, 0.3, 0.1, 0.03])
 UNTUNED_PENALTY = 1.0
+# Folds seldom hold the rare row that punishes overconfidence, so each step below 10 must earn its place (heuristic).
+HANDICAPS = STEP_HANDICAP * np.cumsum(PENALTIES < 10)
 # A fit ends when a step promises less than this much log-likelihood. Fits that only rank penalties can be rough.
 EXACT, ROUGH, MOST_STEPS = 1e-9, 0.01, 300
 
@@ -47,11 +49,16 @@ def _best_penalty(scaled: np.ndarray, sample: Sample, rng: np.random.Generator, 
         return UNTUNED_PENALTY
     variances = prior_variances(scaled, sample, ~held_out) if adaptive else None
     weights = ridge(scaled.astype(np.float32), sample, PENALTIES, ~held_out, variances, tolerance=ROUGH)
-    loss, losses = loss_for(sample.n_classes), np.zeros(len(PENALTIES))
+    return float(PENALTIES[(held_out_losses(weights, scaled, sample, held_out) + HANDICAPS).argmin()])
+
+
+def held_out_losses(weights: np.ndarray, scaled: np.ndarray, sample: Sample, held_out: np.ndarray) -> np.ndarray:
+    """The loss of each penalty's linear fits, (folds, penalties, outputs, columns + 1), on their folds' own rows."""
+    loss, losses = loss_for(sample.n_classes), np.zeros(weights.shape[1])
     for fits, rows in zip(weights, held_out, strict=True):
         activations = fits[..., :-1] @ scaled[rows].T + fits[..., -1:]
         losses += (loss(activations, sample.desired[:, rows]) * sample.known[:, rows]).sum(axis=(1, 2))
-    return float(PENALTIES[losses.argmin()])
+    return losses
 
 
 def ridge(

@@ -9,7 +9,6 @@ import numpy as np
 from scipy.special import entr
 
 from gastudy.outcome import Outcome
-from gastudy.quantiles import column_quantiles
 from gastudy.splits import inner_splits, subsample
 
 # Searches score thousands of candidates. More rows than this barely change which one wins, so they see a subsample.
@@ -31,14 +30,6 @@ class Sample:
     n_outputs = property(attrgetter("outcome.n_outputs"))
     desired = property(attrgetter("outcome.desired"))
     known = property(attrgetter("outcome.counted"))
-
-    @classmethod
-    def of(cls, X: np.ndarray, outcome: Outcome, groups: np.ndarray, blocks: dict[str, list[int]]) -> Self:
-        """Fill each gap in X with its column's median."""
-        gaps = np.isnan(X)
-        if gaps.any():
-            X = np.where(gaps, np.nan_to_num(column_quantiles(X, [0.5])), X)
-        return cls(X, outcome, groups, blocks)
 
     def __len__(self) -> int:
         return len(self.X)
@@ -66,8 +57,18 @@ class Sample:
 
     @cached_property
     def patient_share(self) -> float:
-        """Groups per row. Evidence is scaled by it, as if a patient's records told no more than one of them."""
-        return len(np.unique(self.groups)) / len(self)
+        """Groups per row. Evidence is scaled by it, as if a patient's records told no more than one of them.
+
+        Uneven row weights lower it further, to Kish's effective sample size.
+        """
+        weights = self.outcome.weights
+        evenness = 1 if weights is None else float(weights.mean() ** 2 / np.square(weights).mean())
+        return evenness * len(np.unique(self.groups)) / len(self)
+
+    @cached_property
+    def class_weights(self) -> np.ndarray:
+        """Of a single target: how much each row counts toward each class, (classes, rows)."""
+        return (np.vstack([1 - self.desired, self.desired]) if self.n_classes == 2 else self.desired) * self.known[0]
 
     @cached_property
     def feature_of_column(self) -> np.ndarray:

@@ -30,8 +30,10 @@ def softmax(values: np.ndarray, axis: int) -> np.ndarray:
 class Member:
     """One network: `respond(transform(X) @ weights + offsets)`."""
 
+    unskew: Unskew | None = None
+
     def transform(self, X: np.ndarray) -> np.ndarray:
-        return X
+        return X if self.unskew is None else self.unskew.transform(X)
 
     def first_layer(self) -> tuple[np.ndarray, np.ndarray]:
         """Weights (columns, nodes) and offsets (nodes,)."""
@@ -70,9 +72,6 @@ class Network(Member):
     link: Link
     unskew: Unskew | None = None
 
-    def transform(self, X: np.ndarray) -> np.ndarray:
-        return X if self.unskew is None else self.unskew.transform(X)
-
     def first_layer(self) -> tuple[np.ndarray, np.ndarray]:
         weights, bias = self.layers[0]
         return np.ascontiguousarray(weights), bias
@@ -99,7 +98,7 @@ class Network(Member):
             "kind": "network",
             "layers": [{"weights": weights.tolist(), "bias": bias.tolist()} for weights, bias in self.layers],
             "link": self.link,
-            "unskew": self.unskew and {name: values.tolist() for name, values in vars(self.unskew).items()},
+            "unskew": self.unskew and _lists(self.unskew),
         }
 
 
@@ -107,9 +106,9 @@ class Network(Member):
 class PlaneNetwork(Member):
     """Hyperplanes, the regions that hold training rows, and each region's class shares.
 
-    Row r of `addresses` says on which side of each plane region r lies; True is `weights @ x + offset >= 0`. Regions
-    are listed from the most populous down, which settles ties in Hamming distance. A `soft` network weighs every
-    region by the product of the sigmoids of the signed distances; a crisp one answers with the winning region.
+    Row r of `addresses` says on which side of each plane region r lies; True is `weights @ transform(x) + offset >= 0`.
+    Regions are listed from the most populous down, which settles ties in Hamming distance. A `soft` network weighs
+    every region by the product of the sigmoids of the signed distances; a crisp one answers with the winning region.
     """
 
     weights: np.ndarray
@@ -118,13 +117,14 @@ class PlaneNetwork(Member):
     counts: np.ndarray
     region_shares: np.ndarray
     soft: bool
+    unskew: Unskew | None = None
 
     def first_layer(self) -> tuple[np.ndarray, np.ndarray]:
         return np.ascontiguousarray(self.weights.T), self.offsets
 
     def regions_of(self, X: np.ndarray) -> np.ndarray:
         """The region whose address is nearest to each row's own."""
-        return self._nearest(X @ self.weights.T + self.offsets)
+        return self._nearest(self.transform(X) @ self.weights.T + self.offsets)
 
     def _nearest(self, distances: np.ndarray) -> np.ndarray:
         return (np.where(distances >= 0, 1.0, -1.0) @ np.where(self.addresses, 1.0, -1.0).T).argmax(axis=1)
@@ -136,10 +136,10 @@ class PlaneNetwork(Member):
         return softmax(activations @ self.addresses.T, axis=1) @ np.ascontiguousarray(self.region_shares)
 
     def of_columns(self, columns: np.ndarray) -> Self:
-        return replace(self, weights=self.weights[:, columns])
+        return replace(self, weights=self.weights[:, columns], unskew=self.unskew and self.unskew.of_columns(columns))
 
     def to_dict(self) -> dict[str, Any]:
-        return {"kind": "planes", **{name: np.asarray(value).tolist() for name, value in vars(self).items()}}
+        return {"kind": "planes", **_lists(self), "unskew": self.unskew and _lists(self.unskew)}
 
 
 @dataclass(frozen=True)
@@ -174,6 +174,7 @@ def predictor_from_dict(saved: dict[str, Any]) -> Predictor:
 
 
 def _member_from_dict(saved: dict[str, Any]) -> Member:
+    unskew = _unskew_from_dict(saved.get("unskew"))
     if saved["kind"] == "planes":
         return PlaneNetwork(
             weights=_numbers(saved["weights"]),
@@ -182,6 +183,7 @@ def _member_from_dict(saved: dict[str, Any]) -> Member:
             counts=_numbers(saved["counts"]).astype(int),
             region_shares=_numbers(saved["region_shares"]),
             soft=bool(saved["soft"]),
+            unskew=unskew,
         )
     if saved["kind"] != "network" or saved["link"] not in get_args(Link):
         raise ValueError("it is of an unknown kind")
@@ -189,8 +191,15 @@ def _member_from_dict(saved: dict[str, Any]) -> Member:
         (_numbers(layer["weights"]).reshape(-1, len(layer["bias"])), _numbers(layer["bias"]))
         for layer in saved["layers"]
     ]
-    unskew = saved["unskew"] and Unskew(**{name: _numbers(values) for name, values in saved["unskew"].items()})
     return Network(layers, saved["link"], unskew)
+
+
+def _unskew_from_dict(saved: dict[str, Any] | None) -> Unskew | None:
+    return None if saved is None else Unskew(_numbers(saved["centre"]), _numbers(saved["gain"]))
+
+
+def _lists(fields: Any) -> dict[str, Any]:
+    return {name: np.asarray(value).tolist() for name, value in vars(fields).items()}
 
 
 def _numbers(values: Any) -> np.ndarray:

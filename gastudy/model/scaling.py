@@ -7,6 +7,15 @@ import numpy as np
 
 from gastudy.quantiles import column_quantiles
 
+# A column is bent only if that raises its normal log-likelihood by this much a row. A log-normal column passes once its
+# coefficient of variation is about a quarter.
+LEAST_GAIN = 0.05
+# A logarithm straightens out below half of this quantile of the positive values, so that zero lies near the rest.
+LOW_QUANTILE = 0.05
+# Tails are pulled in from this many mean deviations from the median, which one wild value hardly moves.
+TAIL_START = 0.7
+TAMED_IN_WORDS = "log-transformed (asinh) where skewed or long-tailed, and standardised"
+
 
 @dataclass(frozen=True)
 class _ByColumn:
@@ -41,21 +50,41 @@ class Rescale(_ByColumn):
 
 
 class Unskew(_ByColumn):
-    """`asinh((X - centre) * gain)`: straight near the centre and logarithmic far from it."""
+    """`asinh((X - centre) * gain)`, straight near the centre and logarithmic far from it. Gain 0 leaves X as it is."""
 
     @classmethod
     def fit(cls, X: np.ndarray) -> Self:
-        """Around the median. The longer a column's tails, as laboratory values have, the sooner it bends."""
-        standard = Rescale.standard(X)
-        excess_kurtosis = np.square(np.square(standard.transform(X))).mean(axis=0) - 3
-        return cls(column_quantiles(X, [0.5])[0], np.sqrt(2 * excess_kurtosis.clip(0)).clip(0.5, 2) * standard.gain)
+        """Whichever makes each column most nearly normal: no change, its logarithm, or both tails pulled in.
+
+        The constants have two digits, so that they can be printed and are no patient's own values.
+        """
+        centre, gain = np.zeros((2, X.shape[1]))
+        low, high = X.min(axis=0), X.max(axis=0)
+        columns = np.flatnonzero(((low < X) & (high > X)).any(axis=0))
+        X = X[:, columns]
+        deviations, median = X - X.mean(axis=0), column_quantiles(X, [0.5])[0]
+        is_skewed = (low[columns] >= 0) & ((deviations * deviations * deviations).sum(axis=0) > 0)
+        knee = np.where(is_skewed, column_quantiles(np.where(X > 0, X, np.nan), [LOW_QUANTILE])[0] / 2, 1)
+        both_tails, logarithm = (True, median, TAIL_START * np.abs(X - median).mean(axis=0)), (is_skewed, 0, knee)
+        best = LEAST_GAIN - np.log(X.std(axis=0))
+        for allowed, middle, width in (both_tails, logarithm):
+            digit = 10 ** np.floor(np.log10(width) - 1)
+            middle, steepness = np.round(middle / digit) * digit, 1 / (np.round(width / digit) * digit)
+            z = (X - middle) * steepness
+            # The likelihood of Box and Cox: the mean log of the curve's slope, less the log of the result's spread.
+            likelihood = np.log(steepness / np.arcsinh(z).std(axis=0)) - 0.5 * np.log1p(z * z).mean(axis=0)
+            wins = allowed & (likelihood > best)
+            centre[columns[wins]], gain[columns[wins]], best[wins] = middle[wins], steepness[wins], likelihood[wins]
+        return cls(centre, gain)
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        return np.arcsinh((X - self.centre) * self.gain)
+        bent, unskewed = np.flatnonzero(self.gain), X.astype(float, order="C")
+        unskewed[:, bent] = np.arcsinh((X[:, bent] - self.centre[bent]) * self.gain[bent])
+        return unskewed
 
 
 def tamed(X: np.ndarray) -> tuple[np.ndarray, Rescale, Unskew]:
-    """X with its tails pulled in and then standardised, and the two scalings that did it."""
+    """X made less skewed and then standardised, and the two scalings that did it."""
     unskew = Unskew.fit(X)
     unskewed = unskew.transform(X)
     rescale = Rescale.standard(unskewed)

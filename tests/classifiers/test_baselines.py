@@ -3,19 +3,19 @@ import pytest
 from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
-from gastudy.classifiers import baselines
 from gastudy.classifiers.baselines import Lasso, Logistic, Majority
+from gastudy.learning import linear
+from gastudy.model.scaling import tamed
 
 
 @pytest.mark.parametrize("load", [load_breast_cancer, load_wine])
 def test_the_stored_logistic_model_is_scikit_learns(load, monkeypatch):
     X, y = load(return_X_y=True)
-    monkeypatch.setattr(baselines, "C_GRID", np.array([0.1]))
-    reference = make_pipeline(StandardScaler(), LogisticRegression(C=0.1)).fit(X, y)
-    np.testing.assert_allclose(Logistic().fit(X, y).predict_proba(X), reference.predict_proba(X), atol=1e-6)
+    monkeypatch.setattr(linear, "PENALTIES", np.full(len(linear.PENALTIES), 10))
+    scaled = tamed(X)[0]
+    reference = LogisticRegression(C=0.1, tol=1e-10).fit(scaled, y)
+    np.testing.assert_allclose(Logistic().fit(X, y).predict_proba(X), reference.predict_proba(scaled), atol=1e-5)
 
 
 def test_tuning_shrinks_noise_and_spares_signal():

@@ -20,9 +20,7 @@ LIMITS = {"goal": 0, "learning_rate": 0.1, "momentum": 0.9}
 def problem(kind, *, hidden=3, squared=False, rows=30):
     rng = np.random.default_rng(0)
     low, high, labels = KINDS[kind]
-    sample = Sample.of(
-        rng.normal(size=(rows, 4)), Outcome(rng.integers(low, high, (rows, labels))), np.arange(rows), {}
-    )
+    sample = Sample(rng.normal(size=(rows, 4)), Outcome(rng.integers(low, high, (rows, labels))), np.arange(rows), {})
     batch = Batch.of(sample.X, sample, hidden, squared=squared, dtype=np.float64)
     return batch, rng.normal(0, 0.5, (1, batch.n_weights))
 

@@ -17,8 +17,8 @@ from gastudy.study.plan import Fit, prepare
 from gastudy.terminal import PlainConsole
 
 MODELS = {
-    "planes": {"type": "hyperplane", "features": ["a", "b", "ward"]},
-    "paper_planes": {"type": "hyperplane", "preset": "paper", "generations": 2, "features": ["noise_0"]},
+    "planes": {"type": "hyperplane", "preset": "paper", "generations": 2, "features": ["a", "b", "ward"]},
+    "tuned_planes": {"type": "hyperplane", "features": ["noise_0", "b"]},
     "network": {"type": "backprop", "select": {"method": "divergence", "max_features": 1}},
     "paper_network": {"type": "backprop", "preset": "paper", "epochs": 20, "features": ["noise_1", "noise_2"]},
     "committee": {"type": "committee", "hyperplanes": 1, "backprops": 1, "features": ["a", "noise_0"]},
