@@ -143,6 +143,72 @@ class PlaneNetwork(Member):
 
 
 @dataclass(frozen=True)
+class Score(Member):
+    """A points card: column j gives `points[j][k]`, where k counts the `cuts[j]` that its value reaches.
+
+    The log-odds of the second class is `intercept + slope * total`. A category's points are its columns' sum.
+    """
+
+    cuts: Sequence[np.ndarray]
+    points: Sequence[np.ndarray]
+    intercept: float
+    slope: float
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        scored = np.empty(X.shape)
+        for column, (values, cuts, points) in enumerate(zip(X.T, self.cuts, self.points, strict=True)):
+            scored[:, column] = points[cuts.searchsorted(values, side="right")]
+        return scored
+
+    def totals(self, X: np.ndarray) -> np.ndarray:
+        return self.transform(X).sum(axis=1).astype(int)
+
+    def first_layer(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.ones((len(self.cuts), 1)), np.zeros(1)
+
+    def respond(self, activations: np.ndarray) -> np.ndarray:
+        return _against_first_class(self.intercept + self.slope * activations)
+
+    def of_columns(self, columns: np.ndarray) -> Self:
+        return replace(self, cuts=[self.cuts[c] for c in columns], points=[self.points[c] for c in columns])
+
+    def to_dict(self) -> dict[str, Any]:
+        bands = {"cuts": [cuts.tolist() for cuts in self.cuts], "points": [points.tolist() for points in self.points]}
+        return {"kind": "score", **bands, "intercept": self.intercept, "slope": self.slope}
+
+
+@dataclass(frozen=True)
+class Equation(Member):
+    """Logistic regression: the log-odds of each further class against the first is `terms @ weights + intercepts`.
+
+    A column's term is its value or, if its floor is above 0, `log2(max(value, floor))`.
+    """
+
+    weights: np.ndarray
+    intercepts: np.ndarray
+    floors: np.ndarray
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return np.log2(np.maximum(X, self.floors), out=X.astype(float), where=self.floors > 0)
+
+    def first_layer(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.ascontiguousarray(self.weights), self.intercepts
+
+    def respond(self, activations: np.ndarray) -> np.ndarray:
+        return _against_first_class(activations)
+
+    def of_columns(self, columns: np.ndarray) -> Self:
+        return replace(self, weights=self.weights[columns], floors=self.floors[columns])
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"kind": "equation", **{name: values.tolist() for name, values in vars(self).items()}}
+
+
+def _against_first_class(log_odds: np.ndarray) -> np.ndarray:
+    return softmax(np.pad(log_odds, ((0, 0), (1, 0))), axis=1)
+
+
+@dataclass(frozen=True)
 class Committee:
     """The mean of its members' probabilities."""
 
@@ -185,6 +251,16 @@ def _member_from_dict(saved: dict[str, Any]) -> Member:
             soft=bool(saved["soft"]),
             unskew=unskew,
         )
+    if saved["kind"] == "score":
+        cuts, points = (list(map(_numbers, saved[name])) for name in ("cuts", "points"))
+        if [len(one) + 1 for one in cuts] != list(map(len, points)):
+            raise ValueError("a band's points are missing")
+        return Score(
+            cuts, [one.astype(int) for one in points], *_numbers([saved["intercept"], saved["slope"]]).tolist()
+        )
+    if saved["kind"] == "equation":
+        intercepts = _numbers(saved["intercepts"])
+        return Equation(_numbers(saved["weights"]).reshape(-1, len(intercepts)), intercepts, _numbers(saved["floors"]))
     if saved["kind"] != "network" or saved["link"] not in get_args(Link):
         raise ValueError("it is of an unknown kind")
     layers = [
