@@ -6,6 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from gastudy.follow_up import FollowUp
+
 
 @dataclass(frozen=True)
 class Target:
@@ -43,11 +45,19 @@ class Outcome:
         How much each row counts; by default, once.
     soft : array of shape (outputs, rows), optional
         Probabilities for a model to learn in place of the labels.
+    follow_up : FollowUp, optional
+        The times behind the codes, where the outcome is an event by a horizon. Code 1 is then the event.
     """
 
     codes: np.ndarray
     weights: np.ndarray | None = None
     soft: np.ndarray | None = None
+    follow_up: FollowUp | None = None
+
+    @classmethod
+    def by_horizon(cls, follow_up: FollowUp) -> Self:
+        """The outcome "an event by the horizon". It has no weights until `for_training` fits them."""
+        return cls(follow_up.codes[:, None], follow_up=follow_up)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -56,7 +66,18 @@ class Outcome:
         """The rows at these positions, or under this mask."""
         weights = None if self.weights is None else self.weights[rows]
         soft = None if self.soft is None else self.soft[:, rows]
-        return replace(self, codes=self.codes[rows], weights=weights, soft=soft)
+        follow_up = None if self.follow_up is None else self.follow_up.take(rows)
+        return replace(self, codes=self.codes[rows], weights=weights, soft=soft, follow_up=follow_up)
+
+    def for_training(self) -> Self:
+        """Replace any follow-up by censoring weights fitted on these rows alone.
+
+        They average 1 over the rows whose class is known, so that a model is not told of more evidence than it has.
+        """
+        if self.follow_up is None:
+            return self
+        weights = self.follow_up.weights
+        return replace(self, weights=weights / weights[weights > 0].mean(), follow_up=None)
 
     @cached_property
     def n_classes(self) -> int:

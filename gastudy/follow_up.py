@@ -1,0 +1,73 @@
+"""Follow-up time, turned into "an event by the horizon" with weights that stand in for the patients lost before it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+# How a row's follow-up ended, and the names of those endings in predictions.csv.
+CENSORED, EVENT, COMPETING = 0, 1, 2
+ENDINGS = ("censored", "event", "competing")
+
+
+@dataclass(frozen=True, eq=False)
+class FollowUp:
+    """How long some rows were followed, and how that ended.
+
+    An event at the horizon is an event by it, and a patient censored at the horizon has reached it. Where an event
+    and a censoring share a time, the event comes first, so that weighted shares are Kaplan and Meier's exactly.
+
+    Attributes
+    ----------
+    times : float array of shape (rows,)
+    endings : int array of shape (rows,)
+        `CENSORED`, `EVENT` or `COMPETING`, whether before or after the horizon.
+    horizon : float
+    """
+
+    times: np.ndarray
+    endings: np.ndarray
+    horizon: float
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The rows at these positions, or under this mask. Their weights are fitted afresh, on them alone."""
+        return replace(self, times=self.times[rows], endings=self.endings[rows])
+
+    @cached_property
+    def lost(self) -> np.ndarray:
+        """Which rows were censored before the horizon, so that their class is unknown."""
+        return (self.endings == CENSORED) & (self.times < self.horizon)
+
+    @property
+    def codes(self) -> np.ndarray:
+        """1 for an event by the horizon, -1 for a row that was lost, else 0: a competing event rules the event out."""
+        return np.where(self.lost, -1, (self.endings == EVENT) & (self.times <= self.horizon))
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """One over the chance of still being followed when the row's class became known; 0 for a row that was lost."""
+        step, lost, later = self._steps
+        followed = np.cumprod(np.append(1, later[:-1] / (later + lost)[:-1]))
+        return ~self.lost / followed[step]
+
+    @property
+    def tells_risk(self) -> bool:
+        """Whether every lost row has a row followed for longer to stand in for it. If not, the risk is unknown."""
+        return not self._steps[1][-1:].any()
+
+    def influence_through_weights(self, influence: np.ndarray) -> np.ndarray:
+        """Given each row's influence on a weighted mean, return what it adds by helping to fit the weights.
+
+        With this term, the variance of a weighted share is Greenwood's.
+        """
+        step, lost, later = self._steps
+        per_row_at_risk = (influence.sum() - np.bincount(step, influence).cumsum()) / np.maximum(later + lost, 1)
+        expected = per_row_at_risk * lost / np.maximum(later, 1)
+        return self.lost * per_row_at_risk[step] - (expected.cumsum() - expected)[step]
+
+    @cached_property
+    def _steps(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each row's place among the distinct times; and at each, the rows lost and the rows followed for longer."""
+        step = np.unique(np.minimum(self.times, self.horizon), return_inverse=True)[1]
+        return step, np.bincount(step, self.lost), len(step) - np.bincount(step).cumsum()
