@@ -56,6 +56,16 @@ class FollowUp:
         """Whether every lost row has a row followed for longer to stand in for it. If not, the risk is unknown."""
         return not self._steps[1][-1:].any()
 
+    def at_risk(self, times: np.ndarray) -> np.ndarray:
+        """How many rows were still followed at each of these times."""
+        return len(self.times) - np.searchsorted(np.sort(self.times), times)
+
+    def incidence(self, times: np.ndarray) -> np.ndarray:
+        """The risk of the event by each of these times, none past the horizon: Aalen and Johansen's estimate."""
+        first_time = np.searchsorted(times, self.times)
+        events = np.bincount(first_time, self.weights * (self.codes == 1), len(times) + 1)
+        return events[:-1].cumsum() / len(self.times)
+
     def influence_through_weights(self, influence: np.ndarray) -> np.ndarray:
         """Given each row's influence on a weighted mean, return what it adds by helping to fit the weights.
 

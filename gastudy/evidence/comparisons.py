@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri, stdtr
 
-from gastudy.evidence.estimate import Estimate
+from gastudy.evidence.estimate import UNBOUNDED, Estimate, Spread
 from gastudy.evidence.level import ALPHA
 
 CHANCE_AUC = 0.5
 BOOTSTRAP_SAMPLES = 1000
+# Pairing cancels the luck of the test rows but not that of dealing the folds, which only repeats average away.
+# benchmarks/coverage.py is the simulation behind this further share of one repeat's variance.
+LUCK_OF_FOLDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -26,30 +29,40 @@ class Difference:
 def paired_difference(first: Estimate, second: Estimate) -> Difference:
     """Compare one metric of two models that were tested on the same splits of the same patients.
 
-    The interval is recovered from the two estimates' own limits and their correlation over patients, so it stays
-    sensible at an AUC of 1, and against the majority's exact 0.5 it is the AUC's own interval, shifted.
+    The variance is that of each patient's influence on the one less that on the other: DeLong's, for two AUCs on one
+    test set. Against a value known exactly, as the majority's AUC is, the interval is the other's own, shifted.
     """
     difference = first.value - second.value
     if np.isnan(difference):
         return Difference(np.nan, np.nan, np.nan, np.nan)
-    correlation = _correlation(first, second)
-    first_below, first_above = np.abs(np.subtract(first.interval(), first.value))
-    second_below, second_above = np.abs(np.subtract(second.interval(), second.value))
-    below, above = (
-        float(np.sqrt(max(one**2 + other**2 - 2 * correlation * one * other, 0)))
-        for one, other in ((first_below, second_above), (first_above, second_below))
-    )
-    # The standard error is read off the side of the interval that faces zero, so the two never disagree.
-    error = (below if difference > 0 else above) / -ndtri(ALPHA / 2)
-    p = 2 * ndtr(-abs(difference) / error) if difference else 1.0
-    return Difference(difference, difference - below, difference + above, float(p))
+    if first.is_exact or second.is_exact:
+        (first_low, first_high), (second_low, second_high) = first.interval(), second.interval()
+        low, high = first_low - second_high, first_high - second_low
+        # The standard error is read off the side of the interval that faces zero, so the two never disagree.
+        error = (difference - (low if difference > 0 else high)) / ndtri(ALPHA / 2)
+        return Difference(difference, low, high, _two_sided_p(difference, Spread(error**2)))
+
+    inflation = first.inflation * (1 if first.design.single_test else 1 + LUCK_OF_FOLDS / first.repeats)
+    paired = replace(first, influence=first.influence - second.influence, inflation=inflation, bounds=UNBOUNDED)
+    # Two models that made no error may yet differ: allow for one, as far as they rank the patients differently.
+    imagined = inflation * _unlikeness(first.ranks, second.ranks) / first.patients**2
+    # A variance from a few patients with many rows each is itself uncertain.
+    freedom = first.patients - 1 if first.rows > first.patients else np.inf
+    spreads = Spread(max(paired.variance, imagined), freedom), paired.between_centres
+    margin, p = max(spread.margin for spread in spreads), max(_two_sided_p(difference, spread) for spread in spreads)
+    widest = first.bounds[1] - first.bounds[0]
+    return Difference(difference, max(difference - margin, -widest), min(difference + margin, widest), p)
 
 
-def _correlation(first: Estimate, second: Estimate) -> float:
-    """Correlate two estimates over patients, with the imagined error of each taken as its own."""
-    covariance = float((first.influence * second.influence).sum()) / first.repeats
-    spreads = [part.variance / part.inflation + part.patients**-2 for part in (first, second)]
-    return covariance / float(np.sqrt(np.prod(spreads)))
+def _two_sided_p(difference: float, spread: Spread) -> float:
+    if spread.variance == 0:
+        return float(difference == 0)
+    return float(2 * stdtr(max(spread.freedom, 1), -abs(difference) / np.sqrt(spread.variance)))
+
+
+def _unlikeness(first: np.ndarray, second: np.ndarray) -> float:
+    """0 for the same centred ranks, and about 1 for unrelated ones."""
+    return min(float(np.square(first - second).sum() / max(first @ first + second @ second, 1)), 1.0)
 
 
 def holm(p_values: Sequence[float] | np.ndarray) -> np.ndarray:
@@ -67,7 +80,7 @@ def signal_p_values(aucs: Sequence[Estimate]) -> np.ndarray:
     The one-sided p-value is doubled, so that no signal is claimed while the 95% interval still holds 0.5.
     A constant predictor has p = 1 and is not counted, since it could never make a claim.
     """
-    constant = np.array([estimate.bounds == (CHANCE_AUC, CHANCE_AUC) for estimate in aucs], dtype=bool)
+    constant = np.array([estimate.is_exact for estimate in aucs], dtype=bool)
     raw = np.array([np.nan if np.isnan(estimate.value) else 2 * estimate.p_above(CHANCE_AUC) for estimate in aucs])
     return np.where(constant, 1.0, holm(np.where(constant, np.nan, raw)))
 

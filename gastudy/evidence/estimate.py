@@ -2,11 +2,28 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betainc, betaincinv, stdtrit
+from scipy.special import betainc, betaincinv, gammaincinv, stdtrit
 
+from gastudy.evidence.design import Design
 from gastudy.evidence.level import ALPHA
+
+Bounds = tuple[float, float]
+SHARE, RATIO, UNBOUNDED = (0.0, 1.0), (0.0, np.inf), (-np.inf, np.inf)
+
+
+class Spread(NamedTuple):
+    """A variance, and the degrees of freedom with which it is known."""
+
+    variance: float
+    freedom: float = np.inf
+
+    @property
+    def margin(self) -> float:
+        """Half the width of Student's 95% interval."""
+        return _t_quantile(self.freedom) * float(np.sqrt(self.variance))
 
 
 @dataclass(frozen=True)
@@ -24,11 +41,12 @@ class Estimate:
     patients, rows : float
         What one repeat's figure rests on. For a metric that is not a plain share, the size of an equally precise one.
     inflation : float
-        The design's factor on one repeat's variance.
-    single_test : bool
-        Whether the interval is that of one test set, Clopper and Pearson's, and not Jeffreys's.
-    bounds : (float, float) or None
-        The metric's range, or None if it has none. Equal bounds mean that the value is known exactly.
+        The factor on one repeat's variance: the design's, and any of the metric's own.
+    design : Design
+    ranks : ndarray of shape (predictions,)
+        The order in which the model put the rows of each fold, which tells how alike two models are.
+    bounds : (float, float)
+        The metric's range. Equal bounds mean that the value is known exactly.
     """
 
     value: float
@@ -37,25 +55,47 @@ class Estimate:
     patients: float
     rows: float
     inflation: float
-    single_test: bool
-    bounds: tuple[float, float] | None = (0.0, 1.0)
+    design: Design
+    ranks: np.ndarray
+    bounds: Bounds = SHARE
+
+    @property
+    def is_exact(self) -> bool:
+        return self.bounds[0] == self.bounds[1]
 
     @cached_property
     def variance(self) -> float:
         """One repeat's variance times `inflation`. Repeats add no patients, so their number does not divide it."""
         return self.inflation * float(np.square(self.influence).sum()) / max(self.repeats, 1)
 
-    def interval(self) -> tuple[float, float]:
-        """Return the 95% limits: binomial at the effective size if bounded, else Student's."""
+    @cached_property
+    def between_centres(self) -> Spread:
+        """The jackknife's variance from testing these centres and not others; 0 unless they were left out."""
+        centre = self.design.centre_of_patient
+        if centre is None:
+            return Spread(0.0)
+        counts = np.bincount(centre, self.influence.any(axis=0)) > 0
+        if (k := int(counts.sum())) < 2:
+            return Spread(0.0)
+        moved, patients = np.bincount(centre, self.influence.sum(axis=0))[counts], np.bincount(centre)[counts]
+        left_out = moved / self.repeats / (1 - patients / patients.sum())
+        return Spread((k - 1) / k * float(np.square(left_out).sum()), k - 1)
+
+    def interval(self) -> Bounds:
+        """Return the 95% limits: binomial at the effective size if bounded, Poisson's for a ratio, else Student's."""
         if np.isnan(self.value):
             return np.nan, np.nan
-        if self.bounds is None:
-            margin = _t_quantile(self.patients) * np.sqrt(self.variance)
-            return self.value - margin, self.value + margin
-        floor, ceiling = self.bounds
-        if floor == ceiling:
+        if self.is_exact:
             return self.bounds
-        successes, failures = self._effective_counts
+        if self.bounds == UNBOUNDED:
+            margin = max(Spread(self.variance, self.patients - 1).margin, self.between_centres.margin)
+            return self.value - margin, self.value + margin
+        if self.bounds == RATIO:
+            observed, expected = self.effective_events
+            low, high = gammaincinv(observed + 0.5, [ALPHA / 2, 1 - ALPHA / 2]) / expected
+            return min(float(low), self.value), float(high)
+        floor, ceiling = self.bounds
+        successes, failures = self.effective_counts
         low = betaincinv(*self._beta_shapes(successes, failures), ALPHA / 2) if successes > 0 else 0.0
         high = 1 - betaincinv(*self._beta_shapes(failures, successes), ALPHA / 2) if failures > 0 else 1.0
         span = ceiling - floor
@@ -63,28 +103,37 @@ class Estimate:
 
     def p_above(self, share: float) -> float:
         """Return the one-sided p-value for the hypothesis that a metric between 0 and 1 is at most `share`."""
-        if self.bounds == (self.value, self.value):
+        if self.is_exact:
             return float(self.value <= share)
-        successes, failures = self._effective_counts
+        successes, failures = self.effective_counts
         return 1.0 if successes == 0 else float(betainc(*self._beta_shapes(successes, failures), share))
 
     def _beta_shapes(self, successes: float, failures: float) -> tuple[float, float]:
-        """The beta distribution of the lower limit."""
-        return (successes, failures + 1) if self.single_test else (successes + 0.5, failures + 0.5)
+        """The beta distribution of the lower limit: Clopper and Pearson's for a single test set, else Jeffreys's."""
+        return (successes, failures + 1) if self.design.single_test else (successes + 0.5, failures + 0.5)
 
     @cached_property
-    def _effective_counts(self) -> tuple[float, float]:
+    def effective_counts(self) -> tuple[float, float]:
         """The successes and failures among independent patients that would give this value and this variance."""
-        floor, ceiling = self.bounds or (0.0, 1.0)
+        floor, ceiling = self.bounds
         share = float(np.clip((self.value - floor) / (ceiling - floor), 0, 1))
-        # One imagined error keeps the size finite: with no errors at all, it is the number of patients.
-        one_error = 1 / self.patients
-        variance = self.variance / (ceiling - floor) ** 2 + self.inflation * one_error**2
-        size = (share * (1 - share) + one_error) / variance
-        # A variance from a few patients with many rows each is itself uncertain.
-        size *= (_t_quantile(self.rows) / _t_quantile(self.patients)) ** 2
+        size = self._effective_size(share * (1 - share), ceiling - floor)
         return share * size, (1 - share) * size
 
+    @property
+    def effective_events(self) -> tuple[float, float]:
+        """The observed and expected events among independent patients that would give this ratio and this variance."""
+        expected = self._effective_size(self.value, 1)
+        return self.value * expected, expected
 
-def _t_quantile(size: float) -> float:
-    return float(stdtrit(max(size - 1, 1), 1 - ALPHA / 2))
+    def _effective_size(self, variance_of_one: float, span: float) -> float:
+        variance = max(self.variance, (self.between_centres.margin / _t_quantile(np.inf)) ** 2)
+        # One imagined error keeps the size finite: with no errors at all, it is the number of patients.
+        one_error = 1 / self.patients
+        size = (variance_of_one + one_error) / (variance / span**2 + self.inflation * one_error**2)
+        # A variance from a few patients with many rows each is itself uncertain.
+        return size * (_t_quantile(self.rows - 1) / _t_quantile(self.patients - 1)) ** 2
+
+
+def _t_quantile(freedom: float) -> float:
+    return float(stdtrit(max(freedom, 1), 1 - ALPHA / 2))

@@ -3,12 +3,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from pytest import approx
-from scipy.stats import norm, ttest_ind
+from scipy.stats import ttest_ind, ttest_rel
 from sklearn.metrics import roc_auc_score
 
 from gastudy.evidence.association import mean_differences
-from gastudy.evidence.comparisons import best_corrected, holm, paired_difference, permutation_p_value, signal_p_values
-from gastudy.evidence.metrics import auc_estimate
+from gastudy.evidence.comparisons import (
+    Difference,
+    best_corrected,
+    holm,
+    paired_difference,
+    permutation_p_value,
+    signal_p_values,
+)
+from gastudy.evidence.metrics import accuracy, auc_estimate, brier
 from gastudy.evidence.stability import nogueira_stability
 
 
@@ -16,16 +23,37 @@ def constant(held_out):
     return auc_estimate(replace(held_out, probabilities=np.full_like(held_out.probabilities, 0.5)))
 
 
-def test_a_large_paired_comparison_is_delongs(one_test_set):
+def test_wfns_against_s100b_is_procs_delong_test(one_test_set):
+    # The aSAH data (Turck and others, 2010): 100 x s100b by outcome and WFNS grade. The values are pROC 1.19.1's.
+    s100b = {
+        (0, 1): "4 4 4 4 5 5 6 6 7 7 7 7 8 8 8 8 9 9 9 9 10 10 10 10 11 11 13 13 14 14 14 15 16 18 19 48 50",
+        (0, 2): "4 7 8 8 9 9 10 10 10 11 11 13 14 15 15 15 16 17 19 43",
+        (0, 3): "5 7 33",
+        (0, 4): "16 17 28 32 34 38 45 47",
+        (0, 5): "24 46 47 50",
+        (1, 1): "7 8",
+        (1, 2): "7 7 9 9 10 10 11 14 25 30 41 58",
+        (1, 3): "13",
+        (1, 4): "13 16 23 26 27 48 71 96",
+        (1, 5): "3 12 22 32 33 35 44 44 49 52 56 70 71 74 77 82 86 207",
+    }
+    poor, *markers = np.array([(*key, int(value)) for key, values in s100b.items() for value in values.split()]).T
+    found = paired_difference(*(auc_estimate(one_test_set(poor, marker / 300)) for marker in markers))
+    assert (found.low, found.high, found.p) == approx((0.01040617696, 0.17421441925, 0.02717578))
+
+
+@pytest.mark.parametrize("metric", [auc_estimate, accuracy, brier])
+@pytest.mark.parametrize("signal", [0.6, 20.0])
+def test_a_model_differs_from_itself_by_exactly_nothing(simulated, metric, signal):
+    assert paired_difference(*(metric(simulated(signal=signal)) for _ in range(2))) == Difference(0, 0, 0, 1)
+
+
+def test_the_difference_in_brier_score_is_a_paired_test(one_test_set):
     rng = np.random.default_rng(0)
-    actual = np.arange(2000) < 700
-    shared = rng.normal(size=2000)
-    risks = [(shared + shift * actual + rng.normal(0, 0.5, 2000)) / 20 + 0.5 for shift in (1.0, 0.9)]
-    gain = np.subtract(*(1.0 * (risk[actual, None] > risk[~actual]) for risk in risks))
-    margin = 1.96 * np.sqrt(gain.mean(axis=1).var() / 700 + gain.mean(axis=0).var() / 1300)
-    found = paired_difference(*(auc_estimate(one_test_set(actual, risk)) for risk in risks))
-    assert found.p == approx(2 * norm.sf(1.96 * abs(gain.mean()) / margin), abs=0.01)
-    assert (found.low, found.difference, found.high) == approx(gain.mean() + np.array([-margin, 0, margin]), abs=1e-3)
+    actual, risks = rng.random(500) < 0.3, rng.random((2, 500))
+    found = paired_difference(*(brier(one_test_set(actual, risk)) for risk in risks))
+    reference = ttest_rel(*(risks - actual) ** 2)
+    assert (found.low, found.high) == approx(tuple(reference.confidence_interval()), abs=2e-4)
 
 
 @pytest.mark.parametrize("signal", [0.0, 0.6, 1.2, 20.0])

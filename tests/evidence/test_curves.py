@@ -4,9 +4,12 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
+from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_curve as reference_roc
 
-from gastudy.evidence.curves import calibration_curve, decision_curve, risk_distribution, roc_curve
+from gastudy.evidence.calibration import recalibration, smooth_calibration
+from gastudy.evidence.curves import at_thresholds, calibration_curve, decision_curve, risk_distribution, roc_curve
 from gastudy.evidence.metrics import auc_estimate
 from gastudy.evidence.thresholds import choose_threshold
 
@@ -59,7 +62,7 @@ def test_true_risks_lie_on_the_calibration_diagonal(one_test_set):
 
 
 def test_a_crisp_model_gets_a_calibration_point_for_each_answer(one_test_set):
-    curve = calibration_curve(one_test_set([0] * 6 + [1] * 2 + [0, 1], [0] * 8 + [1] * 2))
+    curve = calibration_curve(one_test_set([0] * 6 + [1] * 2 + [0, 1] * 2, [0] * 8 + [1] * 4))
     assert (curve["predicted"].tolist(), curve["observed"].tolist()) == ([0, 1], [0.25, 0.5])
 
 
@@ -70,5 +73,43 @@ def test_net_benefit_by_its_definition(one_test_set):
     assert benefit[0.95][0] == 0
 
 
-def test_the_risk_distribution_holds_both_ends():
-    assert risk_distribution(np.array([0, 0.3, 1, 1]))["share"].tolist() == [0.25, 0, 0, 0.25, 0, 0, 0, 0, 0, 0.5]
+def test_one_or_two_patients_join_the_nearest_bin(one_test_set):
+    held_out = one_test_set([1] * 10 + [0] * 2, [0, 0, 0, 0.3, 0.3, 0.75, 1, 1, 1, 1, 0.5, 0.5])
+    assert risk_distribution(held_out, held_out.actual == 1)["share"].tolist() == [0.5, *[0] * 8, 0.5]
+    assert len(risk_distribution(held_out, held_out.actual == 0)["share"]) == 0
+    assert calibration_curve(one_test_set([0, 1] * 5, [0] * 8 + [1] * 2))["n"].tolist() == [10]
+
+
+def test_the_thresholds_listed_lie_about_the_risk_and_count_as_defined(one_test_set):
+    rng = np.random.default_rng(0)
+    risk = np.append(rng.beta(1, 15, 600).clip(max=0.29), [0.4, 0.5])
+    actual = rng.random(602) < risk
+    found = {(threshold, name): one.value for threshold, name, one in at_thresholds(one_test_set(actual, risk))}
+    assert sorted({threshold for threshold, _ in found}) == [0.01, 0.02, 0.05, 0.1, 0.2]
+    hits, false_alarms = np.sum(actual & (risk >= 0.1)), np.sum(~actual & (risk >= 0.1))
+    assert found[0.1, "sensitivity"] == approx(hits / actual.sum())
+    assert found[0.1, "specificity"] == approx(1 - false_alarms / np.sum(~actual))
+    assert found[0.1, "ppv"] == approx(hits / (hits + false_alarms))
+    assert found[0.1, "npv"] == approx(np.mean(~actual[risk < 0.1]))
+    assert found[0.1, "net_benefit"] == approx((hits - false_alarms / 9) / 602)
+
+
+def test_the_smooth_curve_follows_a_bend_that_no_slope_shows(one_test_set):
+    def truth(risk):
+        return expit(logit(risk) + 0.25 * logit(risk) ** 2)
+
+    rng = np.random.default_rng(0)
+    risk = expit(rng.uniform(-2, 2, 4000))
+    curve = smooth_calibration(one_test_set(rng.random(4000) < truth(risk), risk))
+    assert np.mean((curve["low"] < truth(curve["predicted"])) & (truth(curve["predicted"]) < curve["high"])) > 0.8
+    assert (curve["high"] - curve["low"]).max() < 0.12
+    assert len(smooth_calibration(one_test_set(np.arange(4000) < 9, risk))["observed"]) == 0
+
+
+def test_recalibration_is_a_logistic_regression_on_the_log_odds(one_test_set):
+    rng = np.random.default_rng(0)
+    log_odds = rng.normal(0, 2, 300)
+    actual = rng.random(300) < expit(0.5 * log_odds - 1)
+    reference = LogisticRegression(C=np.inf, tol=1e-10).fit(log_odds[:, None], actual)
+    found = [term.value for term in recalibration(one_test_set(actual, expit(log_odds)))]
+    assert found == approx([*reference.intercept_, *reference.coef_[0]], abs=1e-5)

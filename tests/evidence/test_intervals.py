@@ -8,8 +8,11 @@ from pytest import approx
 from scipy.stats import binomtest
 
 from benchmarks.coverage import Setting, measure
+from gastudy.evidence import curves
+from gastudy.evidence.calibration import smooth_calibration
 from gastudy.evidence.held_out import HeldOut
 from gastudy.evidence.metrics import accuracy, all_metrics, auc_estimate
+from gastudy.follow_up import FollowUp
 
 
 def width(estimate):
@@ -35,7 +38,7 @@ def test_auc_variance_is_delongs(one_test_set):
     actual = np.arange(300) < 100
     risk = (rng.random(300) * 0.7 + 0.3 * actual).round(1)
     wins = (np.sign(risk[actual, None] - risk[~actual]) + 1) / 2
-    delong = wins.mean(axis=1).var() / 100 + wins.mean(axis=0).var() / 200
+    delong = wins.mean(axis=1).var(ddof=1) / 100 + wins.mean(axis=0).var(ddof=1) / 200
     assert auc_estimate(one_test_set(actual, risk)).variance == approx(delong)
 
 
@@ -80,17 +83,25 @@ def test_a_perfect_score_is_still_uncertain(simulated):
 @given(
     st.lists(st.tuples(*[st.integers(0, top) for top in (2, 4, 2, 1, 5)]), min_size=1, max_size=30),
     st.sampled_from([2, 3]),
-    st.sampled_from(["cv", "holdout", "external"]),
+    st.sampled_from(["cv", "holdout", "external", "centres"]),
+    st.booleans(),
 )
 @pytest.mark.filterwarnings("error")
-def test_any_predictions_give_an_ordered_interval_or_none(rows, classes, scheme):
+def test_any_predictions_give_an_ordered_interval_or_none(rows, classes, scheme, followed):
     actual, score, repeat, fold, patient = np.array(rows).T
     probabilities = np.column_stack([score / 4] + [(1 - score / 4) / (classes - 1)] * (classes - 1))
     predicted = probabilities.argmax(axis=1)
     held_out = HeldOut(actual % classes, predicted, probabilities, repeat, 2 * repeat + fold, patient, scheme == "cv")
-    for _, name, estimate in all_metrics(held_out, 1):
+    if scheme == "centres":
+        held_out = replace(held_out, patient=2 * patient + fold, centre=fold, cross_validated=True)
+    if followed:
+        follow_up = FollowUp(patient + 0.0, actual, horizon=3)
+        held_out = replace(held_out, actual=np.maximum(follow_up.codes, 0), follow_up=follow_up)
+    for draw in (curves.roc_curve, curves.calibration_curve, curves.decision_curve, smooth_calibration):
+        assert all(np.isfinite(column).all() for column in draw(held_out.against_rest(1)).values())
+    for _, name, estimate in [*all_metrics(held_out, 1), *curves.at_thresholds(held_out.against_rest(1))]:
         low, high = estimate.interval()
-        floor, ceiling = estimate.bounds or (-1e9, 1e9)
+        floor, ceiling = estimate.bounds
         assert np.isnan([low, estimate.value, high]).all() or floor <= low <= estimate.value <= high <= ceiling, name
 
 
