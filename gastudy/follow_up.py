@@ -6,9 +6,8 @@ from typing import Self
 
 import numpy as np
 
-# How a row's follow-up ended, and the names of those endings in predictions.csv.
+# How a row's follow-up ended. predictions.csv holds these codes.
 CENSORED, EVENT, COMPETING = 0, 1, 2
-ENDINGS = ("censored", "event", "competing")
 
 
 @dataclass(frozen=True, eq=False)

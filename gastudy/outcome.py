@@ -79,6 +79,17 @@ class Outcome:
         weights = self.follow_up.weights
         return replace(self, weights=weights / weights[weights > 0].mean(), follow_up=None)
 
+    def class_shares(self, target: int) -> np.ndarray:
+        """Each class's share of the rows, allowing for weights and for censoring."""
+        labels, weights = self.codes[:, target], self.for_training().weights
+        totals = np.bincount(labels + 1, weights, self.n_classes + 1)[1:]
+        return totals / totals.sum()
+
+    @property
+    def is_scored(self) -> np.ndarray:
+        """Which of `codes` an assessment needs: the known labels and, as they set the weights, the censored rows."""
+        return (self.codes >= 0) | (self.follow_up is not None)
+
     @cached_property
     def n_classes(self) -> int:
         """Of each target; where there are several, each has two."""

@@ -1,8 +1,8 @@
 """The keys of a config's `evaluation:` section that every scheme shares."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from gastudy.cohort.settings import Names
 from gastudy.schemes.registry import SCHEME_KEYS
@@ -25,6 +25,17 @@ class EvaluationSettings(BaseModel):
     threshold: Annotated[float, Field(gt=0, lt=1)] | Literal["prevalence", "youden"] | RequiredSensitivity | None = None
     permutations: Annotated[int, Field(ge=0, le=10_000)] = 0
     subgroups: Names = []
+    compare: list[tuple[str, str]] = []
+
+    @field_validator("compare", mode="before")
+    @classmethod
+    def _pairs(cls, value: Any) -> Any:
+        if not isinstance(value, list | tuple):
+            value = [value]
+        pairs = [value] if value and all(isinstance(name, str) for name in value) else value
+        if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs):
+            raise ValueError("must list pairs of models, as in `compare: [[with_marker, clinical]]`.")
+        return pairs
 
     @property
     def threshold_rule(self) -> Literal["youden"] | float | None:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -118,7 +119,7 @@ def load_config(config: str | Path | Mapping[str, Any], overrides: Overrides = N
     scheme, models = _read_scheme(document, evaluation), read_models(document, top.models)
     if shared["threshold"] is None and not any(recipe.is_published for recipe in models.values()):
         shared["threshold"] = "prevalence"
-    return StudyConfig(
+    checked = StudyConfig(
         source=document.source,
         name=top.name or file.stem,
         seed=top.seed,
@@ -129,6 +130,11 @@ def load_config(config: str | Path | Mapping[str, Any], overrides: Overrides = N
         baselines={name: baseline(name) for name in top.baselines},
         remarks=document.remarks,
     )
+    for name in chain(*checked.evaluation.compare):
+        if name not in checked.recipes:
+            problem = f"'{name}' is none of the models or baselines. {suggestion(name, list(checked.recipes))}"
+            raise document.error(("evaluation", "compare"), problem)
+    return checked
 
 
 def _read_scheme(document: Document, section: dict[str, Any]) -> Scheme:

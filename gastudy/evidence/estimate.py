@@ -101,6 +101,10 @@ class Estimate:
         span = ceiling - floor
         return float(min(floor + low * span, self.value)), float(max(floor + high * span, self.value))
 
+    def to_row(self) -> dict[str, float]:
+        """The value and its limits, as the result tables name them."""
+        return dict(zip(("value", "low", "high"), (self.value, *self.interval()), strict=True))
+
     def p_above(self, share: float) -> float:
         """Return the one-sided p-value for the hypothesis that a metric between 0 and 1 is at most `share`."""
         if self.is_exact:

@@ -152,10 +152,10 @@ def brier(held_out: HeldOut) -> Estimate:
     return replace(half, value=2 * half.value, influence=2 * half.influence, bounds=(0.0, 2.0))
 
 
-def net_benefit(held_out: HeldOut, threshold: float) -> Estimate:
-    """Estimate the true positives a patient, less the false positives at the threshold's odds, for code 1."""
-    worth = np.where(held_out.actual == 1, 1, -threshold / (1 - threshold))
-    return held_out.mean(worth * (held_out.probabilities[:, 1] >= threshold), bounds=UNBOUNDED)
+def net_benefit(held_out: HeldOut, threshold: float, code: int = 1) -> Estimate:
+    """Estimate the true positives a patient, less the false positives at the threshold's odds, for one class."""
+    worth = np.where(held_out.actual == code, 1, -threshold / (1 - threshold))
+    return held_out.mean(worth * (held_out.probabilities[:, code] >= threshold), bounds=UNBOUNDED)
 
 
 def observed_risk(held_out: HeldOut) -> Estimate:

@@ -15,7 +15,7 @@ from gastudy.report.sections import opening, verdict
 from gastudy.report.wording import METRICS, RESEARCH_ONLY, PValue, difference, setting
 from gastudy.runfolder import tables
 from gastudy.study.scoring import held_out_of
-from gastudy.study.summaries.significance import COMPARED
+from gastudy.study.summaries.comparisons import COMPARED
 
 SIDE_BY_SIDE = ("auc", "accuracy", "balanced_accuracy", "brier")
 # A table is known by its contents, wherever it lay.
@@ -118,7 +118,8 @@ def _obstacle(first: Run, second: Run) -> str:
     if [(t.name, t.classes) for t in first.targets] != [(t.name, t.classes) for t in second.targets]:
         return "their outcomes differ"
     tests = [
-        run.frame(tables.PREDICTIONS, model=run.models[0])[["repeat", "fold", "row", "group", "actual"]]
+        run.frame(tables.PREDICTIONS, model=run.models[0])
+        .filter(regex="^(repeat|fold|row|group|actual|follow_up_.*)$")
         .to_numpy()
         .tolist()
         for run in (first, second)
@@ -144,4 +145,4 @@ def _paired_rows(first: Run, second: Run, target: Target) -> Iterator[list[Cell]
 
 def _held_out(run: Run, model: str, target: Target) -> HeldOut:
     lines = run.frame(tables.PREDICTIONS, model=model, target=target.name)
-    return held_out_of(lines, target, run.scheme["cross_validated"])
+    return held_out_of(lines, target, run.scheme["cross_validated"], run.scheme["by_centre"])

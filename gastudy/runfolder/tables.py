@@ -16,7 +16,9 @@ FITS = ResultTable(
     f"{_FIT} status n_train:int n_test:int n_features:int layer1_nodes:int layer2_nodes:int select_seconds:float "
     "train_seconds:float accuracy:float",
 )
-PREDICTIONS = ResultTable("predictions", "model repeat:int fold:int row:int id group:int target actual predicted p_*")
+PREDICTIONS = ResultTable(
+    "predictions", "model repeat:int fold:int row:int id group:int target actual predicted p_* follow_up_*"
+)
 CONFUSION = ResultTable("confusion", "model repeat:int fold:int target actual predicted count:int")
 SELECTED = ResultTable("selected", f"{_FIT} feature")
 CURVES = ResultTable("curves", f"{_FIT} stage node:int step:int best:float mean:float")
@@ -32,7 +34,9 @@ SUBGROUPS = ResultTable("tables/subgroups", "target subgroup column level rows:i
 
 SIGNAL = ResultTable("tables/signal", f"{_OF} auc:float {_LIMITS} p:float beats_chance:bool")
 COMPARISONS = ResultTable(
-    "tables/comparisons", f"model baseline target metric difference:float {_LIMITS} p:float p_adjusted:float"
+    "tables/comparisons",
+    f"model baseline target metric difference:float {_LIMITS} p:float p_adjusted:float",
+    since_2="named:bool threshold:float",
 )
 BEST = ResultTable("tables/best", f"target model auc:float corrected:float {_LIMITS}")
 PERMUTATIONS = ResultTable(
@@ -43,6 +47,21 @@ ROC = ResultTable("tables/roc", f"{_OF} class fpr:float tpr:float")
 CALIBRATION = ResultTable("tables/calibration", f"{_OF} class predicted:float observed:float {_LIMITS} n:float")
 DECISION = ResultTable("tables/decision", f"{_OF} class threshold:float net_benefit:float treat_all:float")
 RISK = ResultTable("tables/risk", f"{_OF} class actual bin_low:float bin_high:float share:float")
+SMOOTH_CALIBRATION = ResultTable("tables/smooth_calibration", f"{_OF} class predicted:float observed:float {_LIMITS}")
+RECALIBRATION = ResultTable("tables/recalibration", f"{_OF} class term value:float {_LIMITS}")
+THRESHOLDS = ResultTable("tables/thresholds", f"{_OF} class threshold:float metric value:float {_LIMITS}")
+
+CENTRES = ResultTable("tables/centres", f"{_OF} centre n_patients:int n_events:int metric value:float {_LIMITS}")
+RISK_GROUPS = ResultTable(
+    "tables/risk_groups",
+    f"{_OF} group:int n_patients:int risk_low:float risk_high:float expected:float observed:float {_LIMITS}",
+)
+INCIDENCE = ResultTable("tables/incidence", f"{_OF} group:int time:float at_risk:int incidence:float")
+SAMPLE_SIZE = ResultTable(
+    "tables/sample_size",
+    f"{_OF} parameters:int patients:int cases:int auc:float r2:float shrinkage:int optimism:int overall_risk:int "
+    "needed:int",
+)
 
 FREQUENCY = ResultTable("tables/frequency", f"{_OF} feature frequency:float")
 STABILITY = ResultTable("tables/stability", f"{_OF} phi:float mean_features:float n_features:int")

@@ -8,7 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from gastudy.cohort.cohort import Cohort
 from gastudy.errors import InputError
-from gastudy.splits import groups_per_class
+from gastudy.follow_up import FollowUp
+from gastudy.outcome import Outcome
+from gastudy.splits import groups_per_class, permute_labels
 
 Repeats = Annotated[int, Field(ge=1, le=1000)]
 # Stratifying by several labels, or by patients of mixed class, can strand a rare class on one side; so draw again.
@@ -32,6 +34,8 @@ class Scheme(BaseModel):
     implied_by: ClassVar[tuple[str, ...]] = ()
     # Whether, within a repeat, every tested patient also trains the models that test the others. It widens intervals.
     cross_validated: ClassVar[bool] = False
+    # Whether each fold is a centre. The centres are then a sample too, which widens intervals further.
+    by_centre: ClassVar[bool] = False
 
     repeats: Repeats = 5
 
@@ -66,6 +70,17 @@ class Scheme(BaseModel):
         """Refuse tables that this scheme cannot test, when training takes `needed` patients of every class."""
         raise NotImplementedError
 
+    def shuffled(self, cohort: Cohort, rng: np.random.Generator) -> Cohort:
+        """The cohort with its outcomes dealt to other patients, for a permutation test. A time goes with its ending."""
+        follow_up = cohort.outcome.follow_up
+        if follow_up is None:
+            return cohort.with_outcome(Outcome(self._permuted(cohort.y, cohort, rng)))
+        times, endings = self._permuted(np.column_stack([follow_up.times, follow_up.endings]), cohort, rng).T
+        return cohort.with_outcome(Outcome.by_horizon(FollowUp(times, endings.astype(int), follow_up.horizon)))
+
+    def _permuted(self, labels: np.ndarray, cohort: Cohort, rng: np.random.Generator) -> np.ndarray:
+        return permute_labels(labels, cohort.groups, rng, keep_row_counts=self.fixes_class_counts)
+
     def in_words(self) -> str:
         """What follows "Tested with"."""
         raise NotImplementedError
@@ -76,7 +91,8 @@ class Scheme(BaseModel):
 
     def to_manifest(self) -> dict[str, Any]:
         """What run.json keeps, so that a report needs no scheme."""
-        return {"cross_validated": self.cross_validated, "words": self.in_words(), "method": self.describe()}
+        design = {"cross_validated": self.cross_validated, "by_centre": self.by_centre}
+        return design | {"words": self.in_words(), "method": self.describe()}
 
     @property
     def _repeated(self) -> str:

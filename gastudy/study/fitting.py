@@ -14,7 +14,7 @@ from gastudy.runfolder.store import packed
 from gastudy.study.explanation import explain_fit
 from gastudy.study.pipeline import Trained, train
 from gastudy.study.plan import Fit, Study
-from gastudy.study.scoring import score
+from gastudy.study.scoring import fold_aucs, score
 
 Record = dict[str, Any]
 
@@ -31,7 +31,7 @@ def run_fit(study: Study, fit: Fit) -> Record:
     parts = train(study, recipe, study.cohort.take(split.train), seed, with_thresholds=not fit.permutation)
     scores = score([trained.part for trained in parts], study.scored, split.test)
     if fit.permutation:
-        return {"auc": list(map(auc, study.scored.y[split.test].T, scores.probabilities))}
+        return {"auc": fold_aucs(scores, study.scored, study.config.scheme.by_centre)}
     return _describe(recipe, parts, fit, split.label) | {"scores": scores}
 
 
@@ -78,7 +78,7 @@ def _facts(trained: Trained, split: str) -> dict[str, Record]:
             "layer2_nodes": classifier.layer_nodes_[1],
             "select_seconds": round(trained.select_seconds, 4),
             "train_seconds": round(trained.train_seconds, 4),
-            "search_auc": auc(labels, shares) if search_auc is None else search_auc,
+            "search_auc": auc(labels, shares, rows.outcome.weights) if search_auc is None else search_auc,
             "threshold": decision.threshold,
             "stop_reason": classifier.stop_reason_,
             "calibrated": classifier.calibrated_,

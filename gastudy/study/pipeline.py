@@ -11,7 +11,7 @@ from gastudy.config.recipes import Recipe
 from gastudy.evidence.thresholds import EVEN_ODDS, choose_threshold
 from gastudy.model.encoder import Encoder
 from gastudy.model.model import Decision, Part, thresholded_code
-from gastudy.outcome import Outcome, Target
+from gastudy.outcome import Target
 from gastudy.splits import derive_seed, inner_splits
 from gastudy.study.plan import Study, costs_within, label_sets
 
@@ -52,19 +52,15 @@ def train(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, with_thresho
 
 
 def _only_labels(rows: Cohort, labels: list[int]) -> Cohort:
-    """The rows that have any of these labels, with these targets alone."""
-    rows = rows.with_outcome(Outcome(rows.y[:, labels]), tuple(rows.targets[label] for label in labels))
+    """The rows that have any of these labels, with these targets alone. Censored rows leave their weight to them."""
+    outcome = replace(rows.outcome.for_training(), codes=rows.y[:, labels])
+    rows = rows.with_outcome(outcome, tuple(rows.targets[label] for label in labels))
     labelled = np.flatnonzero(rows.y.max(axis=1) >= 0)
     return rows if len(labelled) == len(rows.y) else rows.take(labelled)
 
 
-def _labels_for_fit(rows: Cohort) -> np.ndarray:
-    """Class codes as estimators take them: a vector for one target, a matrix for several."""
-    return rows.y[:, 0] if len(rows.targets) == 1 else rows.y
-
-
 def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> Trained:
-    encoder, y = Encoder.fit(rows.features), _labels_for_fit(rows)
+    encoder, y = Encoder.fit(rows.features), rows.outcome
     selector, select_seconds = None, 0.0
     if recipe.selector:
         started = perf_counter()
@@ -93,8 +89,8 @@ def _decisions(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> tuple[D
     if recipe.name == "majority":
         # Balanced training rows, such as 7 + 7, must not make this baseline an easy one to beat.
         (target,) = rows.targets
-        labels = study.cohort.y[:, study.cohort.targets.index(target)]
-        return (replace(_likeliest(target), ties_to=target.classes[np.bincount(labels[labels >= 0]).argmax()]),)
+        shares = study.cohort.outcome.class_shares(study.cohort.targets.index(target))
+        return (replace(_likeliest(target), ties_to=target.classes[shares.argmax()]),)
     asked = evaluation.threshold or (EVEN_ODDS if recipe.is_published else "prevalence")
     if asked == EVEN_ODDS or len(rows.targets[0].classes) > 2:
         return tuple(map(_likeliest, rows.targets))
@@ -102,8 +98,8 @@ def _decisions(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> tuple[D
         thresholds = _inner_thresholds(study, recipe, rows, seed, rule)
     elif asked == "prevalence":
         thresholds = [
-            float(np.average(labels == thresholded_code(target), weights=weights))
-            for target, labels, weights in zip(rows.targets, rows.y.T, rows.outcome.counted, strict=True)
+            float(rows.outcome.class_shares(label)[thresholded_code(target)])
+            for label, target in enumerate(rows.targets)
         ]
     else:
         thresholds = [cast(float, asked)] * len(rows.targets)
@@ -123,7 +119,7 @@ def _inner_thresholds(study: Study, recipe: Recipe, rows: Cohort, seed: int, rul
         for label, probabilities in enumerate(part.probabilities(rows.features.iloc[outside])):
             risks[outside, label] = probabilities[:, positives[label]]
     thresholds = []
-    for labels, risk, positive in zip(rows.y.T, risks.T, positives, strict=True):
+    for labels, weights, risk, positive in zip(rows.y.T, rows.outcome.counted, risks.T, positives, strict=True):
         known = (labels >= 0) & ~np.isnan(risk)
-        thresholds.append(choose_threshold(labels[known] == positive, risk[known], rule))
+        thresholds.append(choose_threshold(labels[known] == positive, risk[known], rule, weights[known]))
     return thresholds

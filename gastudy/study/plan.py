@@ -18,9 +18,9 @@ from gastudy.errors import InputError
 from gastudy.evidence.thresholds import EVEN_ODDS
 from gastudy.intake import load_cohort, load_external
 from gastudy.model.encoder import Encoder
-from gastudy.outcome import Outcome
 from gastudy.schemes.scheme import LabelledSplit
-from gastudy.splits import derive_seed, permute_labels
+from gastudy.splits import derive_seed
+from gastudy.study.horizon import check_follow_up
 from gastudy.tables.labels import suggestion
 
 
@@ -90,12 +90,19 @@ class Study:
     def permuted(self, permutation: int) -> "Study":
         """The same study with shuffled labels, which are the same for every model."""
         rng = np.random.default_rng(derive_seed(self.config.seed, "permutation", permutation))
+        shuffled = self.config.scheme.shuffled
+        return Study(self.config, shuffled(self.cohort, rng), self.external and shuffled(self.external, rng))
 
-        def shuffled(cohort: Cohort) -> Cohort:
-            by_quota = self.config.scheme.fixes_class_counts
-            return cohort.with_outcome(Outcome(permute_labels(cohort.y, cohort.groups, rng, keep_row_counts=by_quota)))
-
-        return Study(self.config, shuffled(self.cohort), self.external and shuffled(self.external))
+    def benefit_thresholds(self) -> dict[str, float]:
+        """For each target with a positive class: the threshold if a number was given, else about its prevalence."""
+        given, outcome = self.config.evaluation.threshold, self.cohort.outcome
+        return {
+            target.name: given
+            if isinstance(given, float)
+            else min(float(f"{outcome.class_shares(label)[code]:.2g}"), 0.99)
+            for label, target in enumerate(self.cohort.targets)
+            if (code := target.positive_code) is not None
+        }
 
     def for_fitting(self) -> "Study":
         """The study without the IDs and subgroups, which no fit needs, so that they never leave this process."""
@@ -125,6 +132,7 @@ def prepare(config: StudyConfig) -> Study:
     external = load_external(scheme.other_table, cohort, config.data) if scheme.other_table else None
     study = Study(config, cohort, external)
     with _blaming(config.source):
+        check_follow_up(config, cohort, study.scored)
         scheme.check(cohort, study.scored, evaluation.patients_to_train)
         _check_threshold(study)
         for repeat in range(1, scheme.repeats + 1):

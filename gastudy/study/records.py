@@ -53,7 +53,16 @@ class Records:
         )
         roles: dict[str, str] = {name: config.recipes[name].role for name in self.whole}
         frame = tables.PREDICTIONS.frame(stacked(lines, "row"))
-        return Predictions(frame, scored, roles, config.scheme.cross_validated, config.seed)
+        return Predictions(
+            frame,
+            scored,
+            roles,
+            config.scheme.cross_validated,
+            config.seed,
+            by_centre=config.scheme.by_centre,
+            pairs=config.evaluation.compare,
+            benefit_thresholds=self.study.benefit_thresholds(),
+        )
 
 
 def stacked(blocks: Iterable[dict[str, Any]], sized_by: str) -> pd.DataFrame:

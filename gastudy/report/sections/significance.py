@@ -40,7 +40,7 @@ def against_baselines(run: Run) -> Iterator[Block]:
                 ],
             )
             for row in run.rows(tables.COMPARISONS)
-            if (row["baseline"], row["metric"]) != ("majority", "auc")
+            if (row["baseline"], row["metric"]) != ("majority", "auc") and row["named"] is not True
         ],
         "A positive difference favours the model; differences in accuracy are in percentage points. Adjusted p-values "
         "allow for all the comparisons with the same baseline and metric (Holm).",

@@ -1,8 +1,7 @@
-"""The points of the held-out figures."""
-
-import numpy as np
+"""The points of the held-out figures, and what else is told of each class whose probability is spoken of."""
 
 from gastudy.evidence import curves
+from gastudy.evidence.calibration import recalibration, smooth_calibration
 from gastudy.runfolder import tables
 from gastudy.study.records import stacked
 from gastudy.study.scoring import Predictions
@@ -10,22 +9,34 @@ from gastudy.study.summaries import Filled
 
 
 def from_predictions(predictions: Predictions) -> Filled:
-    shown = [
+    ranked = [
         (one.key | {"class": one.target.classes[code]}, one, one.held_out.against_rest(code))
         for one in predictions.tested.values()
         for code in one.target.shown_codes
     ]
-    for table, draw, x in (
-        (tables.ROC, curves.roc_curve, "fpr"),
-        (tables.CALIBRATION, curves.calibration_curve, "predicted"),
-        (tables.DECISION, curves.decision_curve, "threshold"),
+    risks = [(key, one, two_classes) for key, one, two_classes in ranked if one.model not in predictions.rankers]
+    for table, draw, x, shown in (
+        (tables.ROC, curves.roc_curve, "fpr", ranked),
+        (tables.CALIBRATION, curves.calibration_curve, "predicted", risks),
+        (tables.SMOOTH_CALIBRATION, smooth_calibration, "predicted", risks),
+        (tables.DECISION, curves.decision_curve, "threshold", risks),
     ):
         yield table, stacked((key | draw(two_classes) for key, _, two_classes in shown), x)
-    risks = (
-        key
-        | {"actual": one.target.classes[actual]}
-        | curves.risk_distribution(two_classes.probabilities[one.held_out.actual == actual, 1])
-        for key, one, two_classes in shown
-        for actual in np.unique(one.held_out.actual)
+    distributions = (
+        key | {"actual": name} | curves.risk_distribution(two_classes, one.held_out.actual == actual)
+        for key, one, two_classes in risks
+        for actual, name in enumerate(one.target.classes)
     )
-    yield tables.RISK, stacked(risks, "share")
+    yield tables.RISK, stacked(distributions, "share")
+    at_thresholds = (
+        key | {"threshold": threshold, "metric": metric} | estimate.to_row()
+        for key, _, two_classes in risks
+        for threshold, metric, estimate in curves.at_thresholds(two_classes)
+    )
+    yield tables.THRESHOLDS, at_thresholds
+    terms = (
+        key | {"term": term} | estimate.to_row()
+        for key, _, two_classes in risks
+        for term, estimate in zip(("intercept", "slope"), recalibration(two_classes), strict=True)
+    )
+    yield tables.RECALIBRATION, terms

@@ -24,9 +24,9 @@ def from_predictions(predictions: Predictions) -> Filled:
         for names, mask, _ in subgroups:
             sizes.append(names | {"target": target.name, "rows": mask.sum(), "patients": len(set(cohort.groups[mask]))})
     for tested in predictions.tested.values():
-        metrics += _metric_rows(tested, tested.held_out, "")
+        metrics += _metric_rows(predictions, tested, tested.held_out, "")
         for subgroup, mask in shown[tested.target]:
-            metrics += _metric_rows(tested, tested.held_out.take(mask[tested.rows]), subgroup)
+            metrics += _metric_rows(predictions, tested, tested.held_out.take(mask[tested.rows]), subgroup)
     yield tables.METRICS, metrics
     yield tables.SUBGROUPS, sizes
 
@@ -42,10 +42,11 @@ def _subgroups(cohort: Cohort, labels: np.ndarray, tested: np.ndarray) -> Iterat
             yield {"subgroup": f"{column}={level}", "column": column, "level": level}, mask, number not in hidden
 
 
-def _metric_rows(tested: Tested, held_out: HeldOut, subgroup: str) -> list[Row]:
+def _metric_rows(predictions: Predictions, tested: Tested, held_out: HeldOut, subgroup: str) -> list[Row]:
     return [
         tested.key
         | {"class": "" if code is None else tested.target.classes[code], "subgroup": subgroup, "metric": metric}
-        | dict(zip(("value", "low", "high"), (estimate.value, *estimate.interval()), strict=True))
+        | estimate.to_row()
         for code, metric, estimate in all_metrics(held_out, tested.target.positive_code)
+        if predictions.supports(tested.model, metric)
     ]

@@ -23,10 +23,11 @@ def class_counts(cohort: Cohort, scored: Cohort, tested: np.ndarray) -> pd.DataF
 
     The no-information rate is the commonest class's share of all tests: the accuracy of always naming that class.
     """
-    rows = []
+    rows, weights = [], scored.outcome.for_training().weights
+    weighted = tested if weights is None else tested * weights[:, None]
     for column, target in enumerate(cohort.targets):
         codes = range(len(target.classes))
-        tests = [tested[scored.y[:, column] == code, column].sum() for code in codes]
+        tests = [weighted[scored.y[:, column] == code, column].sum() for code in codes]
         for code in codes:
             patients = cohort.groups[cohort.y[:, column] == code]
             test_patients = scored.groups[(scored.y[:, column] == code) & (tested[:, column] > 0)]

@@ -151,7 +151,7 @@ def test_hold_out_counts_a_patient_once_and_the_no_information_rate_by_test(coho
 
 
 def test_permutations(cohort):
-    aucs = {1: [0.3, 0.5], 2: [0.6, np.nan], 3: [1.0, 1.0], 4: [np.nan, np.nan]}
+    aucs = {1: [(0.1, 1), (0.5, 3)], 2: [(0.6, 1), (np.nan, 0)], 3: [(1.0, 1)] * 2, 4: [(np.nan, 0)] * 2}
     fits = [Fit("good", permutation, 1, fold) for permutation in aucs for fold in (1, 2)]
     records = SimpleNamespace(
         whole=["good"],

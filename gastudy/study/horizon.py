@@ -1,0 +1,43 @@
+"""What a study of risk by a horizon cannot do, refused before the run."""
+
+import numpy as np
+
+from gastudy.cohort.cohort import Cohort
+from gastudy.config.study import StudyConfig
+from gastudy.errors import InputError
+from gastudy.follow_up import FollowUp
+
+# Those who reach the horizon stand in for all who were lost, so they must not be a handful, nor each stand for many.
+FEWEST_AT_HORIZON, GREATEST_WEIGHT = 10, 10
+
+
+def check_follow_up(config: StudyConfig, cohort: Cohort, scored: Cohort) -> None:
+    """Refuse a horizon that too few patients reach, and the settings that cannot allow for censoring."""
+    for table in (cohort, scored):
+        if table.outcome.follow_up is None:
+            return
+        _check_horizon(table.outcome.follow_up, table.groups, table.description["file"])
+    if config.scheme.fixes_class_counts:
+        raise InputError("evaluation.train_per_class: a censored patient has no class to count. Use test_size instead.")
+    for name, recipe in config.models.items():
+        if recipe.is_published:
+            raise InputError(
+                f"models.{name}: a `paper` preset trains as its paper did, and cannot allow for censored patients "
+                "(data.time). Remove the preset."
+            )
+
+
+def _check_horizon(follow_up: FollowUp, groups: np.ndarray, file: str) -> None:
+    last_seen = np.zeros(groups.max() + 1)
+    np.maximum.at(last_seen, groups, follow_up.times)
+    reached = int((last_seen >= follow_up.horizon).sum())
+    if reached >= FEWEST_AT_HORIZON and follow_up.weights.max() <= GREATEST_WEIGHT:
+        return
+    too_heavy = np.minimum(follow_up.times, follow_up.horizon)[follow_up.weights > GREATEST_WEIGHT].min(initial=np.inf)
+    light = follow_up.times[~follow_up.lost & (follow_up.times < too_heavy)]
+    longest = min(np.sort(last_seen)[-FEWEST_AT_HORIZON:][0], light.max(initial=0))
+    raise InputError(
+        f"data.horizon: {reached:,} of the {len(set(groups)):,} patients in {file} were followed to "
+        f"{follow_up.horizon:g}, too few to tell the risk by then. Give a shorter horizon, in the unit of data.time"
+        + (f": the follow-up supports one of up to {longest:g}." if 0 < longest < follow_up.horizon else ".")
+    )
