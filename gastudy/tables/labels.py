@@ -51,15 +51,25 @@ def means_absence(label: str) -> bool:
 
 
 def default_positive(classes: Sequence[str]) -> str | None:
-    """The one of two classes that says yes, or whose opposite says normal; None rather than a guess."""
+    """The one of two classes that says yes, or whose opposite says normal, alive or no; None rather than a guess."""
     if len(classes) != 2:
         return None
     # In a column coded 1 and 2, either may be the disease.
     if "1" in classes and not {"0", "-1"} & set(classes):
         return None
-    yes = [label for label in classes if caseless(label) in YES]
-    not_healthy = [label for label in classes if caseless(label) not in _HEALTHY]
-    return next((found[0] for found in (yes, not_healthy) if len(found) == 1), None)
+    # The words of `1_yes` and `0 = no` say more than their codes.
+    words = [re.sub(r"^\d+[\W_]+(?=[^\W\d_])", "", caseless(label)) for label in classes]
+    for word, other, label in zip(words, words[::-1], classes, strict=True):
+        if (word in YES and other not in YES) or (_is_well(other) and not _is_well(word)):
+            return label
+    for word, other, label in zip(words, words[::-1], classes, strict=True):
+        if re.fullmatch(rf"no[ _].+|(?:no|non|not|without)[\W_]?{re.escape(word)}", other) and word[:3] != "no ":
+            return label
+    return None
+
+
+def _is_well(word: str) -> bool:
+    return word in _HEALTHY or word in {"alive", "living", "survived", "survivor"}
 
 
 def listing(names: Sequence[str], most: int = 12) -> str:
