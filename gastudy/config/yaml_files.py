@@ -21,6 +21,7 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 _TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map", "int", "float", "bool")}
 # Text pasted from a web page or from Word has no-break spaces, which YAML does not take for indentation.
 _LAYOUT_SPACES = re.compile(r"(?:^|[:,-])[ \xa0]+|\xa0(?=#)", re.MULTILINE)
+_DICTIONARIES = (("data", "columns"), ("evaluation", "test_data", "columns"))
 
 Keys = tuple[str, ...]
 
@@ -96,13 +97,22 @@ def parse_overrides(overrides: Iterable[str] | Mapping[str, Any] | None) -> list
             raise InputError(f"--set {override}: write KEY=VALUE, as in --set evaluation.repeats=2.")
         is_yaml = text in _NULLS or text[0] in "[{'\""
         value = _Reader(f"--set {key}").read(text) if is_yaml else text
-        for earlier in (entry for entry in parsed if entry[0][: len(keys)] == keys and entry != (keys, value)):
-            raise InputError(
-                f"--set {override} would undo the earlier --set of {'.'.join(earlier[0])}. Give the key once; "
-                f"several values go in one list, as in --set '{key}=[first, second]'."
-            )
-        parsed.append((keys, value))
+        for setting in _one_by_one(keys, value):
+            depth = len(setting[0])
+            for earlier in (entry for entry in parsed if entry[0][:depth] == setting[0] and entry != setting):
+                raise InputError(
+                    f"--set {override} would undo the earlier --set of {'.'.join(earlier[0])}. Give the key once; "
+                    f"several values go in one list, as in --set '{key}=[first, second]'."
+                )
+            parsed.append(setting)
     return parsed
+
+
+def _one_by_one(keys: Keys, value: Any) -> list[tuple[Keys, Any]]:
+    """Entries of a data dictionary add to those that are there, also when a dot in a name needs `{a.b: {...}}`."""
+    if isinstance(value, dict) and value and (keys in _DICTIONARIES or keys[:-1] in _DICTIONARIES):
+        return [setting for key, item in value.items() for setting in _one_by_one((*keys, key), item)]
+    return [(keys, value)]
 
 
 def as_written(value: Any) -> Any:
@@ -160,16 +170,27 @@ class _Reader:
             if not isinstance(key, yaml.ScalarNode):
                 raise self._error(key, "a key must be plain text. Put it in quotes.")
             here = (*keys, key.value)
-            if key.value in values:
+            if key.value in values and here not in (*_DICTIONARIES, ("data", "drop")):
                 raise self._error(key, f"{'.'.join(here)} is given twice, first on {self.places[here]}. Keep one.")
             self.places[here] = f"line {key.start_mark.line + 1}"
-            values[key.value] = self._value(item, here)
+            values[key.value] = self._joined(values.get(key.value), self._value(item, here), key, here)
         inherited = values.pop("<<", [])
         for parent in inherited if isinstance(inherited, list) else [inherited]:
             if not isinstance(parent, dict):
                 raise self._error(node, "`<<` takes an alias of a section, as in `<<: *common`.")
             values = parent | values
         return values
+
+    def _joined(self, first: Any, second: Any, node: yaml.Node, keys: Keys) -> Any:
+        """Both values of a key that may be given again, as it is when the answers to several questions are pasted."""
+        if first is None or second is None or first == second:
+            return second if first is None else first
+        if isinstance(first, dict) and isinstance(second, dict):
+            return first | {key: self._joined(first.get(key), second[key], node, (*keys, key)) for key in second}
+        if not isinstance(second, list) or isinstance(first, dict) or keys[-1] not in ("drop", "missing"):
+            raise self._error(node, f"{'.'.join(keys)} is given twice. Keep one.")
+        first = first if isinstance(first, list) else [first]
+        return [*first, *(item for item in second if item not in first)]
 
     def _error(self, node: yaml.Node, problem: str) -> InputError:
         return InputError(f"{self.source}, line {node.start_mark.line + 1}: {problem}")
