@@ -12,6 +12,8 @@ def planted(shape: str, rows: int, noise_columns: int, seed: int) -> tuple[np.nd
     if shape == "rotated xor":
         angle = rng.uniform(np.pi / 8, 3 * np.pi / 8)
         a, b = np.cos(angle) * a + np.sin(angle) * b, np.cos(angle) * b - np.sin(angle) * a
+    if shape == "three-way":
+        return X, (a * b * X[:, 2] > 0).astype(int)
     if shape == "ring":
         return X, (a * a + b * b > 2 * np.log(2)).astype(int)
     if shape == "interaction":

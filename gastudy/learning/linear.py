@@ -82,7 +82,7 @@ def ridge(
     widths = np.sqrt(np.ones((1, scaled.shape[1])) if variances is None else variances).astype(dtype)[:, :, None]
     centre = scaled.mean(axis=0)
     columns = widths * (scaled - centre).T
-    axes = _principal_axes(columns)
+    axes = principal_axes(columns)
     inputs = np.concatenate([axes @ columns, np.ones((len(axes), 1, len(scaled)), dtype)], axis=1)
     decay = np.outer(penalties, np.append(np.ones(axes.shape[1]), 0)).astype(dtype)[:, None, :]
     found = _minimise(loss_for(sample.n_classes), inputs, sample.desired.astype(dtype), counted, decay, tolerance)
@@ -90,7 +90,7 @@ def ridge(
     return np.concatenate([slopes, found[..., -1:] - slopes @ centre[:, None]], axis=-1)
 
 
-def _principal_axes(columns: np.ndarray) -> np.ndarray:
+def principal_axes(columns: np.ndarray) -> np.ndarray:
     """Orthonormal axes, (sets, axes, columns), for (sets, columns, rows). A wide table needs only one for each row."""
     rows = columns.transpose(0, 2, 1)
     if columns.shape[1] <= columns.shape[2]:

@@ -47,14 +47,21 @@ class PanelRules:
         # The margin keeps 0.1 + 0.2 within a budget of 0.3.
         limit = np.inf if budget is None else budget * (1 + 1e-12)
         rules = cls(always, max_features or len(names), buys, np.array(prices), limit)
-        cheapest = rules.cost(always[None])[0] if always.any() else (buys @ rules.prices).min()
-        if cheapest > limit:
+        if (cheapest := rules.least_cost) > limit:
             what = "The features in `always` cost" if always.any() else "The cheapest feature costs"
             raise InputError(f"{what} {cheapest:g}, which is over the `budget` of {budget:g}. Raise the budget.")
         return rules
 
+    @property
+    def least_cost(self) -> float:
+        return float(self.cost(self.always[None])[0] if self.always.any() else (self.buys @ self.prices).min())
+
     def cost(self, masks: np.ndarray) -> np.ndarray:
         return (masks @ self.buys > 0) @ self.prices
+
+    def further_cost(self, masks: np.ndarray) -> np.ndarray:
+        """What each feature would add to the cost of each mask."""
+        return ((masks @ self.buys == 0) * self.prices) @ self.buys.T
 
     def dearness(self, masks: np.ndarray) -> np.ndarray:
         """The cost in tests of average price; 0 where nothing has one."""

@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Self
 
 import numpy as np
+from scipy.linalg import orth
 from scipy.special import entr
 
 from gastudy.outcome import Outcome
@@ -36,6 +37,23 @@ class Sample:
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, X=self.X[rows], outcome=self.outcome.take(rows), groups=self.groups[rows])
+
+    def of_label(self, label: int) -> Self:
+        """With one of several labels as the only target."""
+        soft = self.outcome.soft
+        alone = replace(self.outcome, codes=self.y[:, [label]], soft=None if soft is None else soft[[label]])
+        return replace(self, outcome=alone)
+
+    def centred(self, values: np.ndarray) -> np.ndarray:
+        """(rows, n) values, centred and scaled by row so that their sums of products are weighted covariances."""
+        weights = np.ones(len(self)) if self.outcome.weights is None else self.outcome.weights
+        shares = weights / weights.sum()
+        return (values - shares @ values) * np.sqrt(shares)[:, None]
+
+    @cached_property
+    def contrasts(self) -> np.ndarray:
+        """Orthonormal columns, scaled by row as `centred` does, that span the differences between the classes."""
+        return orth(((self.desired - self.shares) * np.sqrt(self.known)).T, rcond=1e-8)
 
     def search_rows(self, rng: np.random.Generator) -> np.ndarray:
         if len(self) <= SEARCH_ROWS:
