@@ -20,6 +20,9 @@ from gastudy.model.scaling import TAMED_IN_WORDS, Rescale, network_inputs
 
 MAX_WEIGHTS = 1_000_000
 MAX_LM_STEP = 5e9
+# Soft labels have lost most of their noise, so one decay suits them all, and a rough fit is as good as an exact one.
+# A panel curve trains a network for every size, so the search for starting weights is also cut to a tenth.
+SOFT_DECAY, SOFT_TOLERANCE, SOFT_SEARCH = 0.5, 0.2, 0.1
 TRAINED_BY = {
     "auto": "Levenberg–Marquardt (or resilient backpropagation where rows and weights were both many)",
     "lm": "Levenberg–Marquardt",
@@ -146,7 +149,12 @@ class BackpropClassifier(Classifier):
         squared, decay = settings["preset"] == "paper", settings["decay"]
         scaled, rescale, unskew = network_inputs(sample.X, settings["preset"])
         searched = sample.search_rows(rng)
-        if decay == "auto":
+        is_soft = sample.outcome.soft is not None and settings["trainer"] != "none"
+        if is_soft:
+            settings = settings | {"generations": int(np.ceil(SOFT_SEARCH * settings["generations"]))}
+        if decay == "auto" and is_soft:
+            decay = SOFT_DECAY / sample.patient_share**0.5
+        elif decay == "auto":
             decay = choose_decay(scaled[searched], sample.take(searched), hidden, rng)
         if not squared:
             # With each input scaled by its prior's width, one decay serves for all the weights.
@@ -156,6 +164,7 @@ class BackpropClassifier(Classifier):
         trainer, dtype = _solver(
             settings, sample.desired.size, count_weights(scaled.shape[1], hidden, sample.n_outputs)
         )
+        dtype = np.float32 if is_soft else dtype
         batch = Batch.of(scaled, sample, hidden, squared=squared, dtype=dtype)
         if settings["init"] == "genetic" and settings["generations"]:
             search = Batch.of(scaled[searched], sample.take(searched), hidden, squared=squared)
@@ -168,7 +177,7 @@ class BackpropClassifier(Classifier):
         self.layer_nodes_, self.stop_reason_ = (hidden, sample.n_outputs), "evolution ended"
         if trainer != "none":
             limits = {name: settings[name] for name in ("goal", "epochs", "learning_rate", "momentum")}
-            training = train(batch, genes, trainer, decay=decay, **limits)
+            training = train(batch, genes, trainer, decay=decay, tolerance=SOFT_TOLERANCE * is_soft, **limits)
             genes, self.stop_reason_ = training.genes, training.stop_reason
             self.curves_.append(Curve("error", 1, training.errors))
         return batch.to_network(genes, rescale, unskew)

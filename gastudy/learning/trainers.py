@@ -15,6 +15,8 @@ Trainer = Literal["auto", "lm", "bayes", "gd", "rprop", "none"]
 FIRST_DAMPING, MAX_DAMPING, MIN_GRADIENT = 1e-3, 1e10, 1e-7
 # A penalised fit has converged when this many epochs lower its objective by less than this share.
 PATIENCE, MIN_PROGRESS = 10, 1e-4
+# A rough fit has few steps, and cannot spend the first of them on overshooting.
+ROUGH_DAMPING, ROUGH_PATIENCE = 1.0, 2
 # `auto` takes LM while one of its steps needs fewer multiplications than this: some tens of first-order steps.
 CHEAP_STEP = 2e6
 
@@ -67,17 +69,24 @@ def train(
     epochs: int,
     learning_rate: float,
     momentum: float,
+    tolerance: float = 0,
 ) -> Training:
-    """Train from `genes`. The error is the mean squared error, or the mean cross-entropy."""
+    """Train from `genes`. The error is the mean squared error, or the mean cross-entropy.
+
+    With a `tolerance`, the fit is rough: it also ends once a few epochs lower the summed objective by less than that.
+    """
     point = Point(batch, genes[None])
     if trainer == "gd":
         steps = gradient_descent(point, decay, learning_rate, momentum)
     elif trainer == "rprop":
         steps = resilient_descent(point, decay)
     else:
-        steps = levenberg_marquardt(point, decay, bayesian=trainer == "bayes")
+        steps = levenberg_marquardt(
+            point, decay, bayesian=trainer == "bayes", damping=ROUGH_DAMPING if tolerance else FIRST_DAMPING
+        )
     to_error = batch.loss.error_factor / batch.loss.n_terms(batch.known)
     errors, objectives = [point.loss * to_error], [point.objective(decay)]
+    window = PATIENCE if trainer in ("gd", "rprop") else ROUGH_PATIENCE
     while not (reason := _reason_to_stop(errors, objectives if decay else [], goal, epochs)):
         try:
             point = next(steps)
@@ -86,6 +95,9 @@ def train(
             break
         errors.append(point.loss * to_error)
         objectives.append(point.objective(decay))
+        if len(objectives) > window and np.ptp(objectives[-window - 1 :]) < tolerance:
+            reason = "converged"
+            break
     return Training(point.genes[0], np.array(errors), reason)
 
 
@@ -97,9 +109,9 @@ def _reason_to_stop(errors: list[float], objectives: list[float], goal: float, e
     return "reached the epoch limit" if len(errors) > epochs else None
 
 
-def levenberg_marquardt(point: Point, decay: float, *, bayesian: bool = False) -> Steps:
+def levenberg_marquardt(point: Point, decay: float, *, bayesian: bool = False, damping: float = FIRST_DAMPING) -> Steps:
     """With `bayesian`, the decay is re-estimated at every step by MacKay's evidence rule."""
-    batch, damping = point.batch, FIRST_DAMPING
+    batch = point.batch
     space = smaller_space(batch)
     while True:
         local = space(batch, point.genes, point.hidden[0], point.outputs[0])
