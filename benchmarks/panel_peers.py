@@ -33,7 +33,10 @@ def best_subset(X: np.ndarray, y: np.ndarray, feature: np.ndarray) -> Panels:
     """abess."""
     import abess
 
-    fits = (abess.LogisticRegression(support_size=[size], group=feature).fit(X, y) for size in SIZES)
+    varies = np.ptp(X, axis=0) > 0
+    X, feature = X[:, varies], feature[varies]
+    group = np.unique(feature, return_inverse=True)[1]
+    fits = (abess.LogisticRegression(support_size=[size], group=group).fit(X, y) for size in SIZES)
     return [np.argsort(-_strengths(fit.coef_, feature))[:size] for fit, size in zip(fits, SIZES, strict=True)]
 
 
