@@ -131,7 +131,7 @@ def _obstacle(first: Run, second: Run) -> str:
 def _paired_rows(first: Run, second: Run, target: Target) -> Iterator[list[Cell]]:
     """Pair the models that share a name, and the two runs' best."""
     pairs = [(model, model) for model in second.models if model in first.models]
-    if (later := second.best(target)) and (earlier := first.best(target)):
+    if (later := second.subject(target)) and (earlier := first.subject(target)):
         pairs.append((later, earlier))
     for later, earlier in dict.fromkeys(pairs):
         held_out = _held_out(second, later, target), _held_out(first, earlier, target)

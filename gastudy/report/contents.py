@@ -7,14 +7,18 @@ from gastudy.report.document import Block, Figure, Heading, Table
 from gastudy.report.numbering import finished
 from gastudy.report.run import Run
 from gastudy.report.sections import (
+    cohort,
     conclusions,
     confusion,
+    flow,
     methods,
     opening,
     patients,
     performance,
     probabilities,
+    risks,
     rules,
+    sample_size,
     selection,
     sensitivity,
     significance,
@@ -25,71 +29,111 @@ from gastudy.report.sections import (
 )
 
 Section = Callable[[Run], Iterable[Block]]
+# Headings are written as in Markdown, with a # for each level.
 Chapters = Mapping[str, Sequence[Section]]
 
-OPENING: Sequence[Section] = (opening.title, opening.warnings, opening.scope, verdict.verdict, opening.research_only)
 
-SUMMARY: Chapters = {"": (performance.summary, performance.caveats, conclusions.unmeasured, opening.where_the_rest_is)}
+def if_trained(*sections: Section) -> Section:
+    """Join sections that tell of training, of which a saved model's validation has none."""
+    return lambda run: () if run.is_frozen else (block for section in sections for block in section(run))
+
+
+OPENING = (
+    opening.title,
+    opening.warnings,
+    opening.scope,
+    verdict.verdict,
+    opening.without_outcome,
+    opening.research_only,
+)
+SUMMARY: Chapters = {"": (performance.summary, risks.caveats, conclusions.unmeasured, opening.where_the_rest_is)}
 TERMINAL: Chapters = {
     "": (
         performance.summary,
-        performance.caveats,
+        risks.caveats,
         partial(performance.subgroups, metrics=["AUC"]),
-        trials.trials,
+        if_trained(trials.trials),
         confusion.confusion_tables,
-        conclusions.associations,
-        conclusions.unmeasured,
+        if_trained(conclusions.associations, conclusions.unmeasured),
         opening.where_the_rest_is,
     )
 }
-DOCUMENT: Chapters = {
-    "Performance": (
+MAIN_TEXT: Chapters = {
+    "## Methods": (methods.methods,),
+    "## Results": (),
+    "### Participants": (flow.results, cohort.main),
+    "### Performance": (performance.results, risks.caveats),
+    "### The final model": (if_trained(conclusions.final_model),),
+    "### Calibration and clinical usefulness": (
+        risks.results,
+        probabilities.roc,
+        probabilities.calibration,
+        probabilities.decision,
+    ),
+}
+SUPPLEMENT: Chapters = {
+    "## Patients": (cohort.by_class, if_trained(patients.classes), patients.reading, sample_size.criteria),
+    "## Performance in detail": (
         performance.summary,
-        performance.caveats,
-        performance.score_figure,
         performance.all_metrics,
         performance.class_metrics,
-        probabilities.probability_curves,
-        probabilities.risk_by_outcome,
+        risks.thresholds,
         performance.subgroups,
+        probabilities.risk_by_outcome,
+        confusion.confusion_tables,
+        confusion.confusion_figure,
+        if_trained(confusion.true_against_predicted),
     ),
-    "Could it be luck?": (
+    "## Could it be luck?": (
         significance.against_guessing,
         significance.against_baselines,
         significance.best_model,
         significance.permutations,
     ),
-    "What matters": (
-        conclusions.associations,
-        conclusions.unmeasured,
-        conclusions.class_means,
-        sensitivity.sensitivity_figures,
-        sensitivity.sensitivity_tables,
+    "## What matters": (
+        if_trained(conclusions.associations, conclusions.unmeasured, conclusions.class_means),
+        if_trained(sensitivity.sensitivity_figures, sensitivity.sensitivity_tables),
     ),
-    "Selection": (selection.stability, selection.divergence, selection.reduction, selection.front),
-    "Rules": (rules.rules, rules.region_map),
-    "Trials and errors": (
-        trials.trials,
-        trials.trial_figure,
-        trials.side_by_side,
-        confusion.confusion_tables,
-        confusion.confusion_figure,
-        confusion.true_against_predicted,
+    "## Selection": (selection.stability, selection.divergence, selection.reduction, selection.front),
+    "## Rules": (rules.rules, rules.region_map),
+    "## Training": (
+        if_trained(trials.trials, trials.trial_figure, trials.side_by_side),
+        if_trained(training.fitness_curves, training.error_curves, training.stopping, methods.settings),
     ),
-    "Training": (training.fitness_curves, training.error_curves, training.stopping),
-    "Patients": (patients.flow, patients.classes, patients.reading, patients.cohort),
-    "Methods": (methods.methods, methods.settings),
-    "TRIPOD+AI": (tripod.checklist,),
+    "## TRIPOD+AI": (tripod.checklist,),
 }
+DOCUMENT: Chapters = {**MAIN_TEXT, "# Supplement": (), **SUPPLEMENT}
+# What a journal allows, and what is the first to give way.
+MOST_IN_MAIN_TEXT = {Table: 4, Figure: 5}
+IF_THERE_IS_ROOM: tuple[str, ...] = ()
 
 
 def compose(run: Run, chapters: Chapters) -> list[Block]:
     """Return the opening, then each chapter that has anything to show."""
     blocks = _blocks(run, OPENING)
     for heading, sections in chapters.items() if run.scored else ():
-        if content := _blocks(run, sections):
-            blocks += [Heading(heading), *content] if heading else content
+        marks, _, text = heading.partition(" ")
+        if text == "Supplement":
+            blocks, moved = _within_limits(blocks)
+            blocks += [Heading(text, 1), *[Heading("Further results")] * bool(moved), *moved]
+        elif (content := _blocks(run, sections)) or not sections:
+            blocks += [Heading(text, len(marks)), *content] if text else content
     return finished(blocks)
+
+
+def _within_limits(blocks: list[Block]) -> tuple[list[Block], list[Block]]:
+    """Split the main text into what stays, and the tables and figures for which it has no room."""
+    moved: set[int] = set()
+    for kind, most in MOST_IN_MAIN_TEXT.items():
+        names = {
+            place: block.name
+            for place, block in enumerate(blocks)
+            if isinstance(block, Table | Figure) and type(block) is kind
+        }
+        first = {name: place for place, name in reversed(names.items())}
+        ranked = sorted(names, key=lambda place: (first[names[place]] != place, names[place] in IF_THERE_IS_ROOM))
+        moved.update(ranked[most:])
+    return [block for place, block in enumerate(blocks) if place not in moved], [blocks[n] for n in sorted(moved)]
 
 
 def _blocks(run: Run, sections: Sequence[Section]) -> list[Block]:

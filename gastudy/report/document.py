@@ -32,6 +32,15 @@ class Number:
     stacked: bool = False
 
     @property
+    def is_known(self) -> bool:
+        return not math.isnan(self.value)
+
+    @property
+    def alone(self) -> Number:
+        """The figure without its interval."""
+        return Number(self.value, self.spec)
+
+    @property
     def has_interval(self) -> bool:
         return not (math.isnan(self.low) or math.isnan(self.high))
 

@@ -86,7 +86,7 @@ def draw(figure: Figure) -> Canvas:
     gutters = np.zeros(columns)
     for number, panel in enumerate(panels):
         axes, column = canvas.add_axes((0, 0, 1, 1)), number % columns
-        axes.locator_params(nbins=5)
+        axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
         panel.draw(axes)
         own: dict[str, Artist] = {} if panel.legend else keys
         for artist in axes.get_children():

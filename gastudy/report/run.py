@@ -2,15 +2,17 @@
 
 import math
 import re
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gastudy.model.track_record import Measured, TrackRecord
 from gastudy.outcome import Target
 from gastudy.report.document import Number
-from gastudy.report.wording import METRICS
+from gastudy.report.wording import METRICS, percentage
 from gastudy.runfolder import tables
 from gastudy.runfolder.folder import RunFolder
 from gastudy.runfolder.result_table import ResultTable, Row
@@ -24,6 +26,10 @@ class Run:
         self.manifest = folder.manifest
         self.config = folder.config
         self.data: Row = folder.manifest["data"]
+        self.external: Row | None = folder.manifest["external"]
+        # Whether a saved model was validated, so that nothing was trained.
+        self.is_frozen = bool(folder.manifest.get("frozen"))
+        self.horizon: float | None = folder.config["data"].get("horizon")
         self.evaluation: Row = folder.config["evaluation"]
         self.scheme: Row = folder.manifest["scheme"]
         self.targets = [Target(t["name"], tuple(t["classes"]), t["positive"]) for t in folder.manifest["targets"]]
@@ -88,9 +94,45 @@ class Run:
 
     def subject(self, target: Target) -> str | None:
         """Return the model that the verdict is about: the best or, as validation patients pick none, the first."""
-        if not self.manifest["external"]:
+        if not self.external:
             return self.best(target)
         return next((name for name in self.models if not math.isnan(self.metric(name, target, "auc").value)), None)
+
+    @cached_property
+    def subjects(self) -> list[tuple[str, Target]]:
+        """Each target that has a `subject`, after it."""
+        return [(model, target) for target in self.targets if (model := self.subject(target))]
+
+    def is_fixed(self, model: str) -> bool:
+        """Whether the model's measurements were given to it, so that they are no finding."""
+        settings = self.config["models"].get(model, {})
+        return self.is_frozen or bool(settings.get("column") or (settings.get("features") and not self.chooses(model)))
+
+    def chooses(self, model: str) -> bool:
+        """Whether its tested fits left out any of the measurements that they were offered."""
+        offered = self.config["models"].get(model, {}).get("features") or self.features
+        return bool((self.frame(tables.FITS, model=model)["n_features"] < len(offered)).any())
+
+    def gives_risks(self, model: str) -> bool:
+        """Whether its output is meant as a probability, and not just to rank patients."""
+        return bool(self.entries[model].get("probabilities", True))
+
+    def calibration(self, model: str, target: Target) -> dict[str, tuple[Measured, Measured]]:
+        """Return the held-out slope and intercept by class, as the model's own file has them."""
+        metrics = self.rows(tables.METRICS, model=model, subgroup="")
+        return TrackRecord("", {}, {}, metrics, [], []).calibration(target)
+
+    def threshold(self, model: str, target: Target) -> Number:
+        """Return the mean threshold of the tested fits; NaN if there was none, or it is no probability."""
+        if self.is_frozen:
+            value = self.entries[model]["threshold"][target.name]
+        else:
+            value = self.mean(tables.FIT_DETAILS, "threshold", model=model, target=target.name)
+        return percentage(value if value is not None and self.gives_risks(model) else math.nan)
+
+    def labels(self, columns: Iterable[str]) -> list[str]:
+        """Name several columns."""
+        return [self.label(column) for column in columns]
 
     def label(self, column: str, *, unit: bool = False) -> str:
         """Name a column as the dictionary does."""
@@ -131,14 +173,14 @@ class Run:
 
     def about(self, target: Target) -> str:
         """Return the words that name the label in a caption of a multi-label study."""
-        return f" for {target.name}" if self.is_multi_label else ""
+        return f" for {self.label(target.name)}" if self.is_multi_label else ""
 
     def outcome(self, target: Target, class_: str) -> str:
         """Name a class, by its column where it would say nothing alone, as `yes` or `3` would."""
         if class_ == target.positive and class_.casefold() in ("yes", "true"):
-            return target.name
+            return self.label(target.name)
         speaks = len(class_) > 1 and class_.casefold() not in ("yes", "no", "true", "false") and not class_.isdigit()
-        return class_ if speaks and not self.is_multi_label else f"{target.name} = {class_}"
+        return class_ if speaks and not self.is_multi_label else f"{self.label(target.name)} = {class_}"
 
     def slug(self, model: str) -> str:
         """Name a model in a file name that LaTeX and links take as it is."""
@@ -146,7 +188,7 @@ class Run:
 
     def title(self, model: str, target: Target) -> str:
         """Name a model, and in a multi-label study its label."""
-        return f"{model}: {target.name}" if self.is_multi_label else model
+        return f"{model}: {self.label(target.name)}" if self.is_multi_label else model
 
     @cached_property
     def _metrics(self) -> dict[tuple[str, ...], Number]:

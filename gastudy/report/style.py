@@ -37,7 +37,12 @@ def points(number: int) -> dict[str, Any]:
 def unit_square(axes: Axes) -> None:
     """Run both axes from 0 to 1, with the diagonal."""
     axes.plot([0, 1], [0, 1], **REFERENCE)
-    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+
+
+def as_percent(value: float, _: object = None) -> str:
+    """Label a tick on an axis of risks."""
+    return f"{100 * value:.3g}%"
 
 
 def log_if_wide(axes: Axes, axis: str, values: pd.Series) -> None:

@@ -1,6 +1,7 @@
 """The names and number formats that every section shares."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -20,6 +21,15 @@ class Metric(NamedTuple):
     spec: str
 
 
+class Answer(NamedTuple):
+    """A verdict in a word or two, its reasons and, for a list of labels, a key figure or short reason."""
+
+    word: str
+    reasons: str
+    figure: str = ""
+    because: str = ""
+
+
 METRICS = {
     "auc": Metric("AUC", ".3f"),
     "accuracy": Metric("Accuracy", ".1%"),
@@ -34,6 +44,9 @@ METRICS = {
     "brier": Metric("Brier score", ".3f"),
     "calibration_slope": Metric("Calibration slope", ".2f"),
     "calibration_intercept": Metric("Calibration intercept", ".2f"),
+    "observed_risk": Metric("Observed risk", ".1%"),
+    "expected_risk": Metric("Mean predicted risk", ".1%"),
+    "observed_expected": Metric("Observed / expected", ".2f"),
 }
 
 
@@ -63,6 +76,16 @@ def measured(value: float) -> Number:
         return Number(value, ".0f")
     magnitude = math.floor(math.log10(abs(value)))
     return Number(value, f".{max(0, 2 - magnitude)}f" if -5 < magnitude < 9 else ".2e")
+
+
+def percentage(share: float) -> Number:
+    """Show a share in whole percent, or to a tenth where that would hide much."""
+    return Number(share, ".0%" if 0.0995 <= share <= 0.99 or share in (0, 1) else ".1%")
+
+
+def capital(text: str) -> str:
+    """Start a sentence with these words."""
+    return text[:1].upper() + text[1:]
 
 
 class PValue(Number):
@@ -106,3 +129,8 @@ def setting(value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(str, value[:LONGEST_LIST]))}{', …' * (len(value) > LONGEST_LIST)}]"
     return ABSENT if value is None else str(value)
+
+
+def without_keys(text: str | None) -> str:
+    """Drop the advice on config keys, for which a manuscript has no use."""
+    return re.sub(r" \([^()]*data\.\w+[^()]*\)", "", text or "")

@@ -42,15 +42,23 @@ def test_every_format_leads_with_the_verdict_and_holds_no_id(binary, report, tmp
     assert places == sorted(places)
     assert "MRN7" not in text
     if format != "terminal":
-        assert len(re.findall("The cohort by outcome|Flow of rows|We analysed|items left for the author", text)) == 4
+        assert (
+            len(
+                re.findall(
+                    "Characteristics of the patients|as planned|We analysed|items left for the author",
+                    text,
+                )
+            )
+            == 4
+        )
 
 
 def test_the_saved_page_loads_nothing_and_neither_it_nor_a_figure_holds_an_id(binary):
     page = (binary.folder.path / "report.html").read_text(encoding="utf-8")
-    assert {link[:5] for link in re.findall(r'(?:src|href)="([^"]*)"', page)} == {"data:", "#part"}
+    assert {link[:5] for link in re.findall(r'(?:src|href)="([^"]*)"', page)} == {"data:", "#part", "#tabl", "#figu"}
     assert "<script" not in page
     pictures = [base64.b64decode(text) for text in re.findall(r'base64,([^"]*)"', page)]
-    assert sorted(pictures) == sorted(file.read_bytes() for file in (binary.folder.path / "figures").iterdir())
+    assert set(pictures) == {file.read_bytes() for file in (binary.folder.path / "figures").iterdir()}
     assert "MRN7" in (binary.folder.path / "predictions.csv").read_text()
     assert not any(b"MRN7" in content for content in [page.encode(), *pictures])
 
@@ -120,7 +128,7 @@ def test_word_goes_into_the_run_folder_but_never_over_an_edited_file(plain, repo
 
 def test_png_files_are_300_dpi(failed, report, tmp_path):
     report(failed, "--png", tmp_path)
-    assert imread(tmp_path / "scores.png").shape[1] == 6.7 * 300
+    assert imread(tmp_path / "roc.png").shape[1] == 6.7 * 300
 
 
 def tables(blocks):

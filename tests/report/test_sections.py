@@ -11,7 +11,7 @@ from sklearn.metrics import confusion_matrix
 from gastudy.report import drawing
 from gastudy.report.contents import DOCUMENT, compose
 from gastudy.report.document import Bullets, Figure, Panel, Table
-from gastudy.report.sections import conclusions, confusion, methods, patients, performance, rules, selection, trials
+from gastudy.report.sections import cohort, conclusions, confusion, methods, performance, rules, selection, trials
 from gastudy.runfolder import tables
 
 
@@ -22,7 +22,7 @@ def only(blocks, kind=Table):
 
 def test_a_finished_run_has_every_figure_as_a_file(binary):
     assert {file.stem for file in (binary.folder.path / "figures").glob("*.svg")} == {
-        *("scores", "roc_calibration_decision", "risk", "frequency", "reduction", "front", "regions", "trials"),
+        *("flow", "roc", "calibration", "decision", "risk", "frequency", "reduction", "front", "regions", "trials"),
         *("confusion", "true_against_predicted", "fitness", "error"),
         *("sensitivity_planes", "sensitivity_gabp", "sensitivity_reduced"),
     }
@@ -78,11 +78,11 @@ def test_class_means_and_the_cohort_table_agree_with_the_table(plain, planted_ta
     assert means["up"][-2].value == pytest.approx(ill["up"].mean())
     assert means["up"][-1].value == pytest.approx(ill["up"].mean() / planted_table["up"].mean())
 
-    cohort = only(patients.cohort(plain))
-    rows = {row[0]: dict(zip(cohort.columns, row, strict=True)) for row in cohort.rows}
+    table = only(cohort.main(plain))
+    rows = {row[0].strip(): dict(zip(table.columns, row, strict=True)) for row in table.rows}
     cell = rows["down"]["ill (n=40)"]
     assert [cell.low, cell.value, cell.high] == pytest.approx(list(ill["down"].quantile([0.25, 0.5, 0.75])))
-    assert rows["grade = high"]["ill (n=40)"].startswith(f"{(ill['grade'] == 'high').sum()} (")
+    assert str(rows["high"]["ill (n=40)"]).startswith(f"{(ill['grade'] == 'high').sum()} (")
 
 
 def test_subgroups_count_their_patients(binary, planted_table):
@@ -163,15 +163,15 @@ def test_look_alike_rows_are_not_counted_as_patients_and_ticks_are_counted(make_
     text = repr(compose(run, DOCUMENT))
     assert "We analysed 120 rows with" in text
     assert "119 patients" not in text
-    assert ["smoker = 1", "30 (25%)", "20 (25%)", "10 (25%)", 0] in only(patients.cohort(run)).rows
+    assert list(map(str, only(cohort.main(run)).rows[-1])) == ["smoker = 1", "30 (25%)", "20 (25%)", "10 (25%)"]
 
 
-def test_an_external_table_has_its_own_cohort_table(make_run, planted_table, tmp_path):
+def test_an_external_table_stands_beside_the_development_cohort(make_run, planted_table, tmp_path):
     planted_table[90:].to_csv(tmp_path / "other.csv", index=False)
     run = make_run(planted_table[:90], evaluation={"folds": None, "test_path": str(tmp_path / "other.csv")})
-    ours, theirs = patients.cohort(run)
-    assert (ours.columns[1], theirs.columns[1]) == ("All (n=90)", "All (n=30)")
-    assert theirs.rows[0][1].value == pytest.approx(planted_table["up"][90:].median())
+    table = only(cohort.main(run))
+    assert table.columns[1:] == ["Development (n=90)", "Validation (n=30)"]
+    assert table.rows[0][2].value == pytest.approx(planted_table["up"][90:].median())
 
 
 def test_the_methods_name_the_patient_column_but_no_config_key(make_run, planted_table):

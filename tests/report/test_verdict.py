@@ -11,15 +11,16 @@ from gastudy.report.sections.verdict import verdict
 from gastudy.runfolder import tables
 
 
-def altered(run, auc=None, accuracy=None, signal=None, gain=None, permutations=None, **manifest):
+def altered(run, auc=None, balanced=None, signal=None, gain=None, permutations=None, needed=100, **manifest):
     """A copy of a run with one model, with some of its evidence replaced."""
     run = Run(dataclasses.replace(run.folder, manifest=copy.deepcopy(run.manifest) | manifest))
     metrics = run.frame(tables.METRICS)
-    for metric, values in {"auc": auc, "accuracy": accuracy}.items():
+    for metric, values in {"auc": auc, "balanced_accuracy": balanced}.items():
         if values:
             metrics.loc[(metrics["model"] == "planes") & (metrics["metric"] == metric), ["value", "low", "high"]] = (
                 values
             )
+    run.frame(tables.SAMPLE_SIZE)["needed"] = needed
     if signal is not None:
         run.frame(tables.SIGNAL)["beats_chance"] = signal
     if gain:
@@ -38,7 +39,8 @@ def test_a_planted_signal_is_found_and_quoted_from_the_metrics(plain):
     auc = plain.row(tables.METRICS, model="planes", metric="auc")
     assert first.lead == "Does it beat guessing? Yes."
     assert f"{auc['value']:.3f} (95% CI {auc['low']:.3f}–{auc['high']:.3f})" in first.text
-    assert "66.7% of always answering “healthy”" in first.text
+    sensitivity = plain.row(tables.METRICS, model="planes", metric="sensitivity")["value"]
+    assert f"At a threshold of 33%, sensitivity is {sensitivity:.0%} (" in first.text
     assert "2 runs on shuffled labels, p is 0.333, the smallest" in first.text
 
 
@@ -54,8 +56,8 @@ def test_noise_gets_no_claim_and_no_conclusions(make_run, planted_table):
 @pytest.mark.parametrize(
     ("change", "answer"),
     [
-        ({"accuracy": (0.66, 0.5, 0.8)}, "Yes by AUC but not by accuracy."),
-        ({"accuracy": (0.75, 0.6, 0.9)}, "Yes by AUC but not clearly by accuracy."),
+        ({"balanced": (0.5, 0.4, 0.6)}, "Yes by AUC, but not by balanced accuracy."),
+        ({"balanced": (0.6, 0.45, 0.7)}, "Yes by AUC, but not clearly by balanced accuracy."),
         ({"signal": False}, "Not shown."),
         ({"permutations": (99, 0.2)}, "Not confirmed by the permutation test."),
         ({"permutations": (99, 0.03)}, "Yes."),
@@ -90,23 +92,20 @@ def test_against_logistic_regression(plain, gain, answer):
     ],
 )
 def test_whether_the_sample_is_too_small(plain, auc, signal, gain, answer):
-    assert answers(altered(plain, auc=auc, signal=signal, gain=gain))[3] == answer
+    assert answers(altered(plain, auc=auc, signal=signal, gain=gain))[-1] == answer
 
 
-def test_the_best_of_several_is_corrected_and_the_search_score_is_labelled(binary):
-    guessing, _, measurements, _ = verdict(binary)
-    best = binary.row(tables.BEST)
-    details = binary.frame(tables.FIT_DETAILS, model=best["model"]).query("repeat > 0")
+def test_the_best_of_several_is_corrected(binary):
+    guessing, best = next(verdict(binary)), binary.row(tables.BEST)
     assert f"{best['model']}, the best of 3 models" in guessing.text
-    assert f"Corrected for picking the best, its AUC is {best['corrected']:.3f}" in guessing.text
-    assert f"from training rows, is {details['search_auc'].mean():.3f}; only the held-out" in measurements.text
+    assert f"or {best['corrected']:.3f} corrected for picking it" in guessing.text
 
 
 def test_labels_are_listed_by_answer(multi_label):
-    guessing, logistic, *_ = verdict(multi_label)
+    guessing, *others = verdict(multi_label)
     assert guessing.text.startswith("Yes for outcome (AUC")
     assert "Not shown for side" in guessing.text
-    assert logistic.text == "Not tested (all labels)."
+    assert not any("logistic" in paragraph.lead for paragraph in others)
 
 
 def test_failures_come_first_then_giveaways_then_the_verdict(plain):

@@ -6,22 +6,39 @@ from collections.abc import Iterator
 import pandas as pd
 
 from gastudy.outcome import Target
-from gastudy.report.document import Block, Bullets, Cell, Number, Paragraph, Table
+from gastudy.report.document import Block, Bullets, Cell, Number, Paragraph, Table, see
 from gastudy.report.run import Row, Run
 from gastudy.report.sections.sensitivity import effects
 from gastudy.report.wording import counted, listed, measured, sentences
 from gastudy.runfolder import tables
+from gastudy.small_groups import FEWEST_PATIENTS
 
 KEY_INPUTS = 8
 # An input weaker than this share of the strongest is not worth a sentence.
 NOTABLE = 0.25
 
 
+def final_model(run: Run) -> Iterator[Block]:
+    """What the saved model uses, and where it is."""
+    for model, target in run.subjects:
+        if kept := run.final_features(model, target):
+            count = f"all {len(kept):,} measurements" if kept == run.features else counted(len(kept), "measurement")
+            yield Paragraph(
+                sentences(
+                    f"Fitted on all {'development ' * bool(run.external)}rows, {model}{run.about(target)} used {count}"
+                    + (", which had been fixed in advance" if run.is_fixed(model) else "")
+                    + ("." if kept == run.features else f": {listed(run.labels(kept), 25)}."),
+                    f"The supplement shows how each moves the prediction{see(figure=f'sensitivity_{run.slug(model)}')}."
+                    * bool(len(effects(run, model))),
+                )
+            )
+
+
 def associations(run: Run) -> Iterator[Block]:
     """One sentence a key input. A model that was not shown to beat guessing gets none."""
     drawn = False
     for target in run.targets:
-        if not (model := run.best(target)):
+        if not (model := run.subject(target)):
             continue
         if not run.beats_guessing(model, target):
             yield Paragraph(
@@ -92,6 +109,8 @@ def _evidence(run: Run, target: Target, effect: Row) -> str:
 def _described(run: Run, target: Target, effect: Row) -> pd.DataFrame:
     """Return an input's rows of the cohort table by class; a missing value's level has none, and is all NaN."""
     rows = run.frame(tables.COHORT, feature=effect["feature"], level=effect["level"], target=target.name)
+    if rows["count"].between(1, FEWEST_PATIENTS - 1).any():  # Format 1 withheld none.
+        rows = rows[:0]
     return rows.set_index("class").reindex(["", *target.classes])
 
 
@@ -101,13 +120,15 @@ def unmeasured(run: Run) -> Iterator[Block]:
     for model in run.models:
         used = dict.fromkeys(name for target in run.targets for name in run.final_features(model, target))
         spared = [name for name in run.features if name not in used]
-        if used and spared:
+        has_signal = any(run.beats_guessing(model, target) for target in run.targets)
+        if used and spared and has_signal and not run.is_fixed(model):
             cost = run.row(tables.FRONT, model=model, target=run.all_labels, chosen=True).get("cost", math.nan)
             price = "" if math.isnan(cost) else f", at a cost of {cost:.10g}"
+            others = listed(run.labels(spared)) if len(spared) <= 12 else f"the other {len(spared):,}"
             lines.append(
                 sentences(
-                    f"{model} needs {counted(len(used), 'measurement')}{price}: {listed(list(used), 25)}.",
-                    f"It does without {listed(spared) if len(spared) <= 12 else f'the other {len(spared):,}'}.",
+                    f"{model} needs {counted(len(used), 'measurement')}{price}: {listed(run.labels(used), 25)}.",
+                    f"It does without {others}.",
                 )
             )
     if lines:
@@ -121,7 +142,7 @@ def unmeasured(run: Run) -> Iterator[Block]:
 def class_means(run: Run) -> Iterator[Block]:
     """The key inputs by class, with each class's ratio to the whole sample."""
     for target in run.targets:
-        model = run.best(target)
+        model = run.subject(target)
         rows = []
         for effect, *_ in _key_inputs(run, model, target) if model else []:
             described = _described(run, target, effect)

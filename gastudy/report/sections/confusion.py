@@ -105,7 +105,7 @@ def true_against_predicted(run: Run) -> Iterator[Block]:
         return
     panels, thinned = [], False
     for target in run.targets:
-        for model in filter(None, [run.best(target)]) if run.is_multi_label else run.models:
+        for model in filter(None, [run.subject(target)]) if run.is_multi_label else run.models:
             cases = run.frame(tables.PREDICTIONS, repeat=1, fold=1, model=model, target=target.name)
             codes = cases[["actual", "predicted"]].apply(pd.Index(target.classes).get_indexer).to_numpy()
             codes = codes[np.lexsort(codes.T[::-1])]

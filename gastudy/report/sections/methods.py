@@ -1,70 +1,118 @@
 """A methods section, written from the settings that really ran."""
 
-import re
 from collections.abc import Iterator
 
-from gastudy.report.document import Block, Paragraph, Table
+from gastudy.report.document import Block, Paragraph, Table, see
 from gastudy.report.run import Row, Run
-from gastudy.report.wording import counted, listed, sample_in_words, sentences, setting
+from gastudy.report.sections import sample_size
+from gastudy.report.sections.flow import cohorts
+from gastudy.report.wording import (
+    capital,
+    counted,
+    listed,
+    percentage,
+    sample_in_words,
+    sentences,
+    setting,
+    without_keys,
+)
 from gastudy.runfolder import tables
 
 
 def methods(run: Run) -> Iterator[Block]:
-    """Four paragraphs for the manuscript."""
-    yield Paragraph(_data(run), lead="Data.")
-    yield Paragraph(_models(run), lead="Models.")
-    yield Paragraph(_validation(run), lead="Validation.")
+    """The paragraphs of the manuscript's Methods."""
+    yield Paragraph(sentences(_data(run), _missing(run)), lead="Data.")
+    yield Paragraph(_frozen(run) if run.is_frozen else _models(run), lead="Model." if run.is_frozen else "Models.")
+    if not run.is_frozen:
+        yield Paragraph(_validation(run), lead="Validation.")
+    if size := sample_size.method(run):
+        yield Paragraph(size, lead="Sample size.")
     yield Paragraph(_statistics(run), lead="Statistics and software.")
 
 
 def _data(run: Run) -> str:
-    columns = run.data["columns"]
+    data = run.external if run.is_frozen and run.external else run.data
+    columns = data["columns"]
     numeric = sum(column["kind"] == "number" for column in columns)
-    missing = sum(column["missing"] for column in columns)
-    unlabelled = run.data["rows_without_target"]
+    kinds = f" ({numeric:,} numeric, {len(columns) - numeric:,} categorical)" * (0 < numeric < len(columns))
+    predictors = counted(len(columns), "predictor" if run.is_frozen else "candidate predictor") + kinds
+    outcomes = listed(run.labels(target.name for target in run.targets))
+    conditions = [step["condition"] for step in data.get("exclusions", [])]
     return sentences(
-        f"We analysed {sample_in_words(run.data)} with {counted(len(columns), 'candidate predictor')}",
-        f"({numeric:,} numeric, {len(columns) - numeric:,} categorical) to predict",
-        f"{listed([target.name for target in run.targets])}.",
-        # A manuscript has no use for the advice on config keys.
-        re.sub(r" \([^()]*data\.group[^()]*\)", "", run.data["group_source"] or ""),
-        unlabelled and f"We left out {counted(unlabelled, 'row')} without an outcome.",
-        f"Of the predictors' values, {missing:,} ({missing / len(columns) / run.data['rows_used']:.1%}) were missing; "
-        "a missing number took the training median, and a missing category was a level of its own."
-        if missing
-        else "No predictor had a missing value.",
-        numeric < len(columns) and "Categories were coded as indicators, and selected or left out as a whole.",
+        f"We analysed {sample_in_words(data)} with {predictors} to predict {outcomes}.",
+        data is not run.external
+        and run.external
+        and f"The models were validated on another {sample_in_words(run.external)}.",
+        conditions and f"Rows were eligible if {listed(conditions, None)}.",
+        without_keys(data["group_source"]),
+        data["rows_without_target"]
+        and f"We left out {counted(data['rows_without_target'], 'row')} without an outcome.",
+        not run.is_frozen
+        and numeric < len(columns)
+        and "Categories were coded as indicators, and selected or left out as a whole.",
+    )
+
+
+def _missing(run: Run) -> str:
+    parts, any_missing = [], False
+    for name, data, _ in cohorts(run):
+        # A saved model remembers its cohort's size, but only the columns that it uses matter here.
+        if run.is_frozen and data is not run.external:
+            continue
+        columns, where = data["columns"], f"In the {name}, " * bool(run.external)
+        empty = [run.label(column["name"]) for column in columns if column["missing"] == data["rows_used"]]
+        if missing := sum(column["missing"] for column in columns):
+            share = percentage(missing / len(columns) / data["rows_used"])
+            including = f", including every value of {listed(empty)}" * bool(empty)
+            verb = "was" if missing == 1 else "were"
+            parts.append(f"{where}{missing:,} ({share}) of the predictors' values {verb} missing{including}.")
+            any_missing = True
+        else:
+            parts.append(capital(f"{where}no predictor had a missing value."))
+    return sentences(*parts, any_missing and gaps_in_words(run))
+
+
+def gaps_in_words(run: Run) -> str:
+    """Say what became of a missing value."""
+    return "A missing number took the training median, and a missing category was a level of its own."
+
+
+def _frozen(run: Run) -> str:
+    (entry,) = run.entries.values()
+    return sentences(
+        f"The model, {entry['name']}, was {entry['method']}." if entry.get("method") else "",
+        "It was applied as it had been saved: nothing was refitted or recalibrated, and its threshold was kept.",
     )
 
 
 def _models(run: Run) -> str:
     baselines = [entry["method"] for entry in run.entries.values() if entry["role"] == "baseline"]
     return sentences(
-        *(_model(run.entries[name], model.get("features")) for name, model in run.config["models"].items()),
+        *(
+            _model(run.entries[name], run.labels(model.get("features") or []))
+            for name, model in run.config["models"].items()
+        ),
         baselines and f"The {'baselines were' if len(baselines) > 1 else 'baseline was'}: {'; '.join(baselines)}.",
     )
 
 
-def _model(entry: Row, fixed: list[str] | None) -> str:
-    pool = f"{counted(len(fixed), 'predictor')} fixed in advance" if fixed else ""
+def _model(entry: Row, fixed: list[str]) -> str:
+    pool = f"{counted(len(fixed), 'predictor')} fixed in advance ({listed(fixed)})" if fixed else ""
     inputs = ", from ".join(filter(None, [entry["selection"], pool])) or "all predictors"
     return f"Model {entry['name']} was {entry['method']}. It used {inputs}."
 
 
 def _validation(run: Run) -> str:
     training, test = (round(run.mean(tables.FITS, size, model=run.scored[0])) for size in ("n_train", "n_test"))
-    external = run.manifest["external"]
     return sentences(
         run.scheme["method"],
-        f"That table had {sample_in_words(external)}."
-        if external
-        else f"A split had about {training:,} training and {test:,} test rows.",
+        not run.external and f"A split had about {training:,} training and {test:,} test rows.",
         run.data["rows_used"] != run.data["n_groups"]
         and "Rows that count as one patient stayed on one side of every split.",
         "All models had the same splits. Imputation, coding, scaling, selection and tuning used each split's training "
         "rows only. Classes were not re-weighted.",
         threshold_in_words(run),
-        "Each model was finally refitted on all rows, for description and later use.",
+        "Each model was finally refitted on all rows, for description and later use." * (not run.external),
     )
 
 
@@ -84,21 +132,26 @@ def threshold_in_words(run: Run) -> str:
 
 def _statistics(run: Run) -> str:
     versions = run.manifest["versions"]
-    permutations = run.evaluation["permutations"]
+    permutations, is_repeated = run.evaluation["permutations"], run.evaluation["repeats"] > 1
     libraries = ", ".join(f"{name} {versions[name]}" for name in ("python", "deap", "scikit-learn") if name in versions)
     return sentences(
-        "The AUC was computed within each test set and averaged.",
+        "Discrimination was measured by the area under the ROC curve (AUC)"
+        + ("." if run.external else ", computed within each test set and averaged."),
         any(len(target.classes) > 2 for target in run.targets)
         and "It is the mean over classes, each against the rest.",
-        "Other metrics pooled one repeat's predictions and were averaged over repeats.",
-        "The 95% intervals rest on one repeat's variance, clustered by patient (DeLong's for the AUC), so repeats do "
-        "not count as patients; for proportions and the AUC they are binomial intervals at the effective sample size.",
+        "Calibration was measured by its slope and intercept, and clinical usefulness by net benefit.",
+        is_repeated and "These pooled one repeat's predictions, and were averaged over repeats.",
+        "The 95% intervals rest on a variance clustered by patient (DeLong's for the AUC)"
+        + (", taken within one repeat so that repeats do not count as patients" if is_repeated else "")
+        + "; for proportions and the AUC they are binomial intervals at the effective sample size.",
         run.scheme["cross_validated"]
         and "The variance was inflated, because every patient also trains the models that test the others.",
-        "Comparisons were paired, and p-values adjusted by Holm's method.",
-        len(run.models) > 1 and "The best model's AUC was corrected for its selection by bootstrap (BBC-CV).",
+        len(run.scored) > 1 and "Comparisons were paired, and p-values adjusted by Holm's method.",
+        len(run.models) > 1
+        and not run.external
+        and "The best model's AUC was corrected for its selection by bootstrap (BBC-CV).",
         permutations and f"The whole pipeline was rerun on {counted(permutations, 'permutation')} of the labels.",
-        f"We used gastudy {versions['gastudy']} ({libraries}) with seed {run.config['seed']}.",
+        f"We used gastudy {versions['gastudy']} ({libraries}) with seed {run.config['seed']}{see(table='settings')}.",
     )
 
 

@@ -10,6 +10,7 @@ from gastudy.report.run import Run
 from gastudy.report.wording import RESEARCH_ONLY, counted, listed, sample_in_words, sentences
 
 FAILURES_SHOWN = 5
+MANY_WITHOUT_OUTCOME = 0.1
 
 
 def title(run: Run) -> Iterator[Block]:
@@ -50,22 +51,39 @@ def _failure(failure: dict) -> str:
 
 
 def scope(run: Run) -> Iterator[Paragraph]:
-    """The data note, the patients, the outcome and the way of testing."""
+    """The data note, the patients who were tested, the outcome and the way of testing."""
     by_classes = defaultdict(list)
     for target in run.targets:
         classes = f"positive: {target.positive}" if len(target.shown_classes) == 1 else listed(target.classes)
-        by_classes[classes].append(target.name)
+        by_classes[classes].append(run.label(target.name))
     outcomes = "; ".join(f"{listed(names, None)} ({classes})" for classes, names in by_classes.items())
     note = (run.manifest["note"] or "").strip()
+    if run.external:
+        trained = f", after training on {sample_in_words(run.data)}" if run.data.get("rows_used") else ""
+        design = f"Validated on {sample_in_words(run.external)}{trained}."
+    else:
+        design = f"{sample_in_words(run.data)}, tested by {run.scheme['words']}."
     yield Paragraph(
         sentences(
             note and note.removesuffix(".") + ".",
-            f"{sample_in_words(run.data)} and {counted(len(run.features), 'measurement')}.",
-            run.data["group_source"],
+            design,
+            (run.external or run.data)["group_source"],
             f"{'Outcomes' if run.is_multi_label else 'Outcome'}: {outcomes}.",
-            f"Tested with {run.scheme['words']}.",
         )
     )
+
+
+def without_outcome(run: Run) -> Iterator[Paragraph]:
+    """Those whose outcome is known may not stand for the rest."""
+    for data in filter(None, [not run.is_frozen and run.data, run.external]):
+        lacking, eligible = data["rows_without_target"], data["rows_without_target"] + data["rows_used"]
+        if lacking >= MANY_WITHOUT_OUTCOME * eligible:
+            yield Paragraph(
+                "They were left out, so the risks may be wrong. If their follow-up ended early, keep them with "
+                "data.time and data.horizon.",
+                "warning",
+                f"{lacking:,} of {eligible:,} rows of {data['file']} lack the outcome.",
+            )
 
 
 def research_only(run: Run) -> Iterator[Block]:

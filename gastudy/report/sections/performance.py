@@ -1,100 +1,118 @@
 """Held-out scores beside the baselines, overall, by class and by subgroup."""
 
-from __future__ import annotations
-
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 from gastudy.outcome import Target
-from gastudy.report import style
-from gastudy.report.document import Block, Cell, Figure, Number, Panel, Paragraph, Table
+from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
 from gastudy.report.run import Run
-from gastudy.report.wording import METRICS, listed, sentences
+from gastudy.report.wording import METRICS, PValue, difference, listed, percentage, sentences, with_interval
 from gastudy.runfolder import tables
+from gastudy.small_groups import FEWEST_PATIENTS
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
+Columns = dict[str, Callable[[str, Target], Cell]]
 BY_SUBGROUP = ("AUC", "Accuracy", "Sensitivity", "Specificity", "Calibration intercept")
+OF_CASES = ("auc", "sensitivity", "specificity", "calibration_slope", "calibration_intercept")
+OF_CLASSES = ("auc", "balanced_accuracy", "accuracy", "kappa", "brier")
+
+
+def never_found(run: Run, model: str, target: Target) -> str:
+    """List the classes of which the model found no patient."""
+    return listed([f"“{name}”" for name in target.classes if run.metric(model, target, "recall", name).value == 0])
+
+
+def results(run: Run) -> Iterator[Block]:
+    """The paper's paragraph and table on performance."""
+    for model, target in run.subjects:
+        yield Paragraph(_in_words(run, model, target), lead=f"{run.label(target.name)}." * run.is_multi_label)
+    metrics = OF_CASES if _has_cases(run) else OF_CLASSES
+    columns: Columns = {"Inputs": run.inputs}
+    columns |= {METRICS[name].label: partial(run.metric, metric=name) for name in metrics}
+    thresholds = [run.threshold(model, target) for model, target in run.subjects if _has_cases(run)]
+    yield _by_model(
+        run,
+        "performance",
+        f"Performance in the {'validation cohort' if run.external else 'held-out rows'}, with 95% intervals",
+        run.informed,
+        columns,
+        "AUC, area under the ROC curve.",
+        not run.is_frozen and "Inputs is the mean number of measurements that a fit used.",
+        len(thresholds) == 1
+        and thresholds[0].is_known
+        and f"The threshold of {run.subjects[0][0]} was {thresholds[0]}.",
+        "Perfect calibration has a slope of 1 and an intercept of 0."
+        if _has_cases(run)
+        else "A low Brier score is good.",
+    )
+
+
+def _in_words(run: Run, model: str, target: Target) -> str:
+    auc = with_interval(run.metric(model, target, "auc"))
+    best = run.row(tables.BEST, target=target.name)
+    if run.external:
+        opening = f"In the validation cohort, {model} had an AUC of {auc}"
+    elif len(run.models) > 1 and not math.isnan(best["corrected"]):
+        corrected = Number(best["corrected"], ".3f", best["low"], best["high"])
+        opening = (
+            f"Of the models, {model} had the highest held-out AUC, {auc}, or {corrected} corrected for that choice"
+        )
+    else:
+        opening = f"The held-out AUC of {model} was {auc}"
+    names = {"sensitivity": "sensitivity", "specificity": "specificity", "ppv": "positive predictive value"}
+    names |= {"npv": "negative predictive value"} if _has_cases(run) else {"balanced_accuracy": "balanced accuracy"}
+    calls = [
+        f"{words} was {value}" for name, words in names.items() if (value := run.metric(model, target, name)).is_known
+    ]
+    gain = run.row(tables.COMPARISONS, model=model, baseline="logistic", target=target.name, metric="auc")
+    return sentences(
+        f"{opening}{see(table='performance')}.".replace(") (", "; "),
+        not run.beats_guessing(model, target) and "It was not shown to do better than chance.",
+        calls and f"Its {listed(calls[:1] + [call.replace(' was', '') for call in calls[1:]], None)}.",
+        (missed := never_found(run, model, target)) and f"It found no patient of {missed}.",
+        gain
+        and not math.isnan(gain["p_adjusted"])
+        and f"Logistic regression on all predictors had an AUC of {run.metric('logistic', target, 'auc')}; the paired "
+        f"difference was {difference(gain, 'auc')}, with an adjusted p of {PValue(gain['p_adjusted'])}"
+        f"{see(table='comparisons')}.",
+    )
 
 
 def summary(run: Run) -> Iterator[Block]:
-    """The few figures that most readers want, for every model and baseline."""
+    """The few figures that fit in a terminal, for every model and baseline."""
+    columns: Columns = {"Inputs": run.inputs, "Held-out AUC": partial(run.metric, metric="auc")}
+    if not run.is_frozen:
+        columns["Search AUC*"] = run.search_auc
+    shares = {"Sens.": "sensitivity", "Spec.": "specificity"} if _has_cases(run) else {"Balanced": "balanced_accuracy"}
+    for header, name in (shares | {"Accuracy": "accuracy"}).items():
+        columns[header] = partial(lambda name, *of: run.metric(*of, name).alone, name)
+    rates = [f"{run.no_information_rate(target)}{run.about(target)}" for target in run.targets]
+    yield _by_model(
+        run,
+        "summary",
+        "Held-out scores, with the AUC's 95% interval",
+        run.scored,
+        columns,
+        not run.is_frozen and "* The search's own score, from training rows, is not performance.",
+        any(map(run.serves_all_labels, run.models)) and "One search for several labels has one mean score.",
+        f"Always naming the test rows' commonest class has an accuracy of {listed(rates)}.",
+    )
+
+
+def _has_cases(run: Run) -> bool:
+    return all(len(target.shown_classes) == 1 for target in run.targets)
+
+
+def _by_model(run: Run, name: str, caption: str, models: list[str], columns: Columns, *notes: object) -> Table:
     label = ["Label"] if run.is_multi_label else []
     rows: list[list[Cell]] = [
-        [
-            *[target.name] * len(label),
-            model,
-            run.inputs(model, target),
-            run.metric(model, target, "auc"),
-            run.search_auc(model, target),
-            run.metric(model, target, "accuracy"),
-        ]
+        [*[run.label(target.name)] * len(label), model, *(cell(model, target) for cell in columns.values())]
         for target in run.targets
-        for model in run.scored
+        for model in models
     ]
-    baselines = [name for name in run.scored if name not in run.models]
-    rates = [f"{run.no_information_rate(target)}{run.about(target)}" for target in run.targets]
-    yield Table(
-        "summary",
-        "Held-out scores, with 95% intervals",
-        [*label, "Model", "Inputs", "Held-out AUC", "Search AUC*", "Accuracy"],
-        rows,
-        sentences(
-            "* The search's own score, from training rows. It can flatter, and is not performance.",
-            any(map(run.serves_all_labels, run.models)) and "One search for several labels has one mean score.",
-            baselines and f"Baselines: {listed(baselines)}.",
-            f"No-information rate (always naming the commonest class): {listed(rates)}.",
-        ),
-        keys=1 + len(label),
-    )
-
-
-def caveats(run: Run) -> Iterator[Block]:
-    """What the scores and probabilities do not show."""
-    uncalibrated = [name for name in run.models if not run.entries[name]["calibrated"]]
-    text = sentences(
-        run.evaluation.get("train_per_class")
-        and "Each class had a fixed number of training rows, so the probabilities assume that mix, not the "
-        "cohort's. The saved model was refitted on all rows and is not the one that was tested.",
-        uncalibrated and f"The probabilities of {listed(uncalibrated)} are uncalibrated: do not read them as risks.",
-    )
-    if text:
-        yield Paragraph(text, "note")
-
-
-def score_figure(run: Run) -> Iterator[Block]:
-    """AUC and accuracy with their intervals, against what guessing scores."""
-    panels = [
-        Panel(
-            partial(_draw_scores, run, target, metric),
-            target.name if run.is_multi_label and metric == "auc" else "",
-            f"Held-out {label}",
-            rows=run.scored,
-        )
-        for target in run.targets
-        for metric, label in (("auc", "AUC"), ("accuracy", "accuracy"))
-    ]
-    caption = (
-        "Held-out AUC and accuracy, with 95% intervals. The dotted line is guessing: an AUC of 0.5, and the accuracy "
-        "of always naming the commonest class."
-    )
-    yield Figure("scores", caption, panels, columns=2, row_height=0.21)
-
-
-def _draw_scores(run: Run, target: Target, metric: str, axes: Axes) -> None:
-    for y, model in enumerate(run.scored):
-        score, colour = run.metric(model, target, metric), style.BLUE if model in run.models else style.GREY
-        axes.plot([score.low, score.high], [y, y], color=colour)
-        axes.plot(score.value, y, "o", color=colour, label="Model" if model in run.models else "Baseline")
-        if metric == "auc" and not math.isnan(search := run.search_auc(model, target).value):
-            axes.plot(search, y - 0.3, "v", markersize=3, color=style.RED, label="Search's own score (not performance)")
-    axes.axvline(0.5 if metric == "auc" else run.no_information_rate(target).value, **style.REFERENCE)
-    axes.set_xlim(right=1.01)
-    if metric == "accuracy":
-        axes.xaxis.set_major_formatter("{x:.0%}")
+    baselines = [model for model in models if model not in run.models]
+    note = sentences(*notes, baselines and f"Baseline{'s' * (len(baselines) > 1)}: {listed(baselines)}.")
+    return Table(name, caption, [*label, "Model", *columns], rows, note, keys=1 + len(label))
 
 
 def all_metrics(run: Run) -> Iterator[Block]:
@@ -117,10 +135,9 @@ def all_metrics(run: Run) -> Iterator[Block]:
 
 def _threshold_rows(run: Run, target: Target) -> Iterator[list[Cell]]:
     if run.evaluation["threshold"] != 0.5 and len(target.classes) == 2:
-        tested = [run.mean(tables.FIT_DETAILS, "threshold", model=model, target=target.name) for model in run.informed]
-        saved = [run.entries[model]["threshold"][target.name] for model in run.informed]
-        yield ["Threshold, mean of the tested fits", *(Number(value, ".3f") for value in tested)]
-        yield ["Threshold of the saved model", *(Number(value, ".3f") for value in saved)]
+        yield ["Threshold, mean of the tested fits", *(run.threshold(model, target) for model in run.informed)]
+        saved = [run.entries[m]["threshold"][target.name] if run.gives_risks(m) else math.nan for m in run.informed]
+        yield ["Threshold of the saved model", *map(percentage, saved)]
 
 
 def class_metrics(run: Run) -> Iterator[Block]:
@@ -142,20 +159,27 @@ def subgroups(run: Run, metrics: Collection[str] = BY_SUBGROUP) -> Iterator[Bloc
     """The main metrics within each level of `evaluation.subgroups`."""
     for target in run.targets:
         rows = [
-            [f"{group['column']} = {group['level']}", group["patients"], *row]
+            [f"{run.label(group['column'])} = {group['level']}", group["patients"], *row]
             for group in run.rows(tables.SUBGROUPS, target=target.name)
             for row in _metric_rows(run, target, subgroup=group["subgroup"])
-            if row[0] in metrics
+            if row[0] in metrics and group["patients"] >= FEWEST_PATIENTS
         ]
+        groups = [g for g in run.rows(tables.SUBGROUPS, target=target.name) if g["patients"] >= FEWEST_PATIENTS]
+        silent = [
+            name for g in groups if (name := f"{run.label(g['column'])} = {g['level']}") not in {r[0] for r in rows}
+        ]
+        withheld = silent and f"No scores are given for {listed(silent)}: they would tell of one or two patients."
         if rows:
             yield Table(
                 "subgroups",
                 f"Held-out metrics by subgroup{run.about(target)}, with 95% intervals",
                 ["Subgroup", "Patients", "Metric", *run.informed],
                 rows,
-                "The models were trained on all subgroups together. Differences between subgroups were not tested.",
+                sentences("The models were trained on all subgroups. Their differences were not tested.", withheld),
                 keys=3,
             )
+        elif withheld:
+            yield Paragraph(withheld, "note")
 
 
 def _metric_rows(run: Run, target: Target, class_: str = "", subgroup: str = "") -> Iterator[list[Cell]]:

@@ -12,39 +12,89 @@ from gastudy.outcome import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Figure, Panel
 from gastudy.report.run import Run
-from gastudy.report.wording import sentences
+from gastudy.report.wording import listed, sentences
 from gastudy.runfolder import tables
+from gastudy.runfolder.result_table import ResultTable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-LONGEST_IN_TITLE = 20
 Curves = dict[str, pd.DataFrame]
+# In inches: a panel that has a figure to itself.
+FULL_SIZE = 3.2
 
 
-def probability_curves(run: Run) -> Iterator[Block]:
-    """A row of three panels for each class whose probability is meant."""
+def roc(run: Run) -> Iterator[Block]:
+    """Every model's ROC curve, with its AUC in the legend."""
     panels = []
     for target, class_ in _outcomes(run):
-        for table, title, draw, x_label, y_label in (
-            (tables.ROC, "ROC", _draw_roc, "1 − specificity", "Sensitivity"),
-            (tables.CALIBRATION, "Calibration", _draw_calibration, "Predicted probability", "Observed share"),
-            (tables.DECISION, "Decision curve", _draw_decision, "Threshold probability", "Net benefit"),
-        ):
-            curves = {m: run.frame(table, model=m, target=target.name, class_=class_) for m in run.informed}
-            outcome = run.outcome(target, class_)
-            heading = f"{title}: {outcome}" if len(outcome) <= LONGEST_IN_TITLE else outcome
-            panels.append(Panel(partial(draw, curves), heading, x_label, y_label))
+        curves = {}
+        for model, curve in _curves(run, tables.ROC, target, class_).items():
+            auc = run.metric(model, target, "auc", class_ if len(target.classes) > 2 else "")
+            curves[f"{model}: AUC {auc if len(_outcomes(run)) == 1 else auc.alone}"] = curve
+        draw = partial(_draw_roc, curves)
+        panels.append(Panel(draw, _title(run, target, class_), "1 − specificity", "Sensitivity", legend="lower right"))
+    averaged = "" if run.external else ", averaged over the test sets"
+    caption = f"Held-out ROC curves{_of(run)}{averaged}, with the area under each (AUC). The diagonal is guessing."
+    yield _figure("roc", caption, panels)
+
+
+def calibration(run: Run) -> Iterator[Block]:
+    """Observed against predicted risk, for the model that the verdict is about."""
+    panels = []
+    for target, class_ in _outcomes(run):
+        where = {"model": run.subject(target), "target": target.name, "class_": class_}
+        if len(bins := run.frame(tables.CALIBRATION, **where)):
+            draw = partial(_draw_calibration, bins, run.frame(tables.SMOOTH_CALIBRATION, **where))
+            panels.append(Panel(draw, _title(run, target, class_), "Predicted risk", "Observed risk"))
+    models = listed(list(dict.fromkeys(model for model, _ in run.subjects)))
     caption = sentences(
-        "Held-out ROC curves (averaged over test folds), calibration and decision curves.",
-        "Well-calibrated probabilities follow the diagonal; bars are 95% intervals.",
-        "A model helps at thresholds where its net benefit is above both treating everyone and treating no one (zero).",
+        f"Held-out calibration of {models}{_of(run)}. Well-calibrated risks follow the diagonal.",
+        "Groups of patients are of about equal size; their bars are 95% intervals.",
     )
-    yield Figure("roc_calibration_decision", caption, panels, height=1.6)
+    yield _figure("calibration", caption, panels)
+
+
+def decision(run: Run) -> Iterator[Block]:
+    """Net benefit by threshold."""
+    panels = [
+        Panel(partial(_draw_decision, curves), _title(run, target, class_), "Threshold risk", "Net benefit")
+        for target, class_ in _outcomes(run)
+        for curves in [_curves(run, tables.DECISION, target, class_)]
+        if any(map(len, curves.values()))
+    ]
+    caption = (
+        f"Held-out decision curves{_of(run)}. Net benefit is the true positives per patient, less the false positives "
+        "weighted by the threshold's odds. A model helps where it lies above both treating everyone and no one."
+    )
+    yield _figure("decision", caption, panels)
+
+
+def _figure(name: str, caption: str, panels: list[Panel]) -> Figure:
+    if len(panels) == 1:
+        return Figure(
+            name, caption, panels, columns=1, height=FULL_SIZE, width=FULL_SIZE * (1.3 if name == "decision" else 1)
+        )
+    return Figure(name, caption, panels, columns=2 if len(panels) <= 6 else 3, height=2.1 if len(panels) <= 6 else 1.4)
+
+
+def _curves(run: Run, table: ResultTable, target: Target, class_: str) -> Curves:
+    return {model: run.frame(table, model=model, target=target.name, class_=class_) for model in run.informed}
+
+
+def _title(run: Run, target: Target, class_: str) -> str:
+    return run.outcome(target, class_) if len(_outcomes(run)) > 1 else ""
+
+
+def _of(run: Run) -> str:
+    (target, class_), *others = _outcomes(run)
+    return (
+        ", each class against the rest" * (len(target.classes) > 2) if others else f" for {run.outcome(target, class_)}"
+    )
 
 
 def risk_by_outcome(run: Run) -> Iterator[Block]:
-    """How the best model's probabilities are spread within each true class."""
+    """How a model's probabilities are spread within each true class."""
     panels = [
         Panel(
             partial(_draw_risk, run.frame(tables.RISK, model=model, target=target.name, class_=class_), target, class_),
@@ -53,10 +103,10 @@ def risk_by_outcome(run: Run) -> Iterator[Block]:
             "Share of the true class",
         )
         for target, class_ in _outcomes(run)
-        if (model := run.best(target))
+        if (model := run.subject(target)) and run.gives_risks(model)
     ]
     caption = (
-        "Held-out probabilities of the best model, by true class. Shaded are the rows of the panel's own class; "
+        "Held-out probabilities by true class. Shaded are the rows of the panel's own class; "
         "the further right of the others they lie, the better."
     )
     yield Figure("risk", caption, panels, columns=2 if len(panels) in (1, 2, 4) else 3, height=1.4)
@@ -77,23 +127,32 @@ def _draw_roc(curves: Curves, axes: Axes) -> None:
         axes.plot(curve["fpr"], curve["tpr"], label=model, **style.line(number))
 
 
-def _draw_calibration(curves: Curves, axes: Axes) -> None:
-    style.unit_square(axes)
-    for number, _, curve in _each(curves):
-        axes.vlines(curve["predicted"], curve["low"], curve["high"], style.colour(number), linewidth=0.6, alpha=0.35)
-        look = style.points(number) | style.line(number)
-        axes.plot(curve["predicted"], curve["observed"], markersize=2.5, linewidth=0.9, **look)
+def _draw_calibration(bins: pd.DataFrame, smooth: pd.DataFrame, axes: Axes) -> None:
+    top = min(1, 1.3 * pd.concat([bins, smooth])[["predicted", "observed"]].max(axis=None)) or 1
+    axes.plot([0, top], [0, top], **style.REFERENCE)
+    if len(smooth):
+        axes.fill_between(
+            *smooth[["predicted", "low", "high"]].to_numpy().T, color=style.tint(0), linewidth=0, label="95% band"
+        )
+        axes.plot(smooth["predicted"], smooth["observed"], color=style.BLUE, label="Smooth curve")
+    axes.plot(*style.broken_line([bins["predicted"]] * 2, [bins["low"], bins["high"]]), color=style.GREY, linewidth=0.5)
+    axes.plot(bins["predicted"], bins["observed"], "o", color="black", markersize=3, label="Group of patients")
+    axes.set(xlim=(-0.02 * top, 1.02 * top), ylim=(-0.02 * top, 1.02 * top))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(style.as_percent)
 
 
 def _draw_decision(curves: Curves, axes: Axes) -> None:
-    for number, _, curve in _each(curves):
-        axes.plot(curve["threshold"], curve["net_benefit"], **style.line(number))
-    for _, _, curve in list(_each(curves))[:1]:
-        axes.plot(curve["threshold"], curve["treat_all"], color=style.LIGHT_GREY, label="Treat everyone", zorder=1)
-        prevalence = max(curve["treat_all"].max(), 0.01)
-        axes.set_ylim(-0.25 * prevalence, 1.1 * prevalence)
-    axes.axhline(0, **style.REFERENCE)
-    axes.set(xlim=(0, 1), xticks=[0, 0.5, 1])
+    for number, model, curve in _each(curves):
+        axes.plot(curve["threshold"], curve["net_benefit"], label=model, **style.line(number))
+    axes.plot(curve["threshold"], curve["treat_all"], color=style.LIGHT_GREY, label="Treat everyone", zorder=1)
+    axes.axhline(0, label="Treat no one", **style.REFERENCE)
+    prevalence = max(curve["treat_all"].max(), 0.01)
+    # A rare outcome's curves are all at zero long before the axis would end.
+    every = pd.concat(curve for *_, curve in _each(curves))
+    last = max(2 * prevalence, 1.25 * every["threshold"].where(every["net_benefit"] > 0.1 * prevalence, 0).max())
+    axes.set(xlim=(0, min(1, last)), ylim=(-0.25 * prevalence, 1.15 * prevalence))
+    axes.xaxis.set_major_formatter(style.as_percent)
 
 
 def _draw_risk(risk: pd.DataFrame, target: Target, class_: str, axes: Axes) -> None:

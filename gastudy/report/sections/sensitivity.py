@@ -34,8 +34,9 @@ def effects(run: Run, model: str) -> pd.DataFrame:
     if table.empty:
         return pd.DataFrame(columns=["target", "class", "feature", "input", "strength", "direction"])
     table = table[table["overall"] > 0]
+    labels = table["feature"].map(run.label).astype(str)
     table = table.assign(
-        input=table["feature"].where(table["level"] == "", table["feature"] + " = " + table["level"]),
+        input=labels.where(table["level"] == "", labels + " = " + table["level"]),
         strength=table["mean_abs"] * table["per_sd"] / table["overall"],
     )
     return table.iloc[np.argsort(-table.groupby("input")["per_sd"].transform("max").to_numpy(), kind="stable")]
@@ -58,8 +59,9 @@ def sensitivity_figures(run: Run) -> Iterator[Block]:
                 draw = partial(_draw_signed, signed.reindex(shown), reach)
                 panels.append(Panel(draw, run.outcome(target, name), "Mean change", rows=shown))
         caption = sentences(
-            f"Sensitivity of {model}, refitted on all rows: the change in a class's predicted probability when one",
-            f"input moves. {SHIFT} Inputs are ranked by their effect per standard deviation (SD) of that move.",
+            f"The influence of each input on {model}, refitted on all rows: the change in a class's predicted",
+            f"probability when one input moves. {SHIFT}",
+            "Inputs are ranked by their effect per standard deviation (SD) of that move.",
             "A small effect can be noise even where the fits agree, since they share rows."
             if any(run.beats_guessing(model, target) for target in run.targets)
             else "This model was not shown to beat guessing, so all of this may be noise.",
@@ -69,7 +71,7 @@ def sensitivity_figures(run: Run) -> Iterator[Block]:
 
 
 def _draw_overall(overall: pd.DataFrame, axes: Axes) -> None:
-    style.bars(axes, overall["overall"], color=style.LIGHT_GREY, label="Overall sensitivity")
+    style.bars(axes, overall["overall"], color=style.LIGHT_GREY, label="Overall influence")
     axes.plot(overall["per_sd"], range(len(overall)), ".", color="black", label="The same, per SD")
     axes.set_xlim(0, 1.1 * overall.to_numpy().max() or 1)
     axes.locator_params(nbins=3)
@@ -92,7 +94,7 @@ def _draw_signed(signed: pd.DataFrame, reach: float, axes: Axes) -> None:
 def sensitivity_tables(run: Run) -> Iterator[Block]:
     """All five measures, for the leading inputs of each label's best model."""
     for target in run.targets:
-        if not (model := run.best(target)):
+        if not (model := run.subject(target)):
             continue
         table = effects(run, model)
         table = table[table["target"] == target.name]
@@ -110,7 +112,7 @@ def sensitivity_tables(run: Run) -> Iterator[Block]:
         ]
         yield Table(
             "sensitivity",
-            f"The five sensitivity measures of {model}{run.about(target)}, refitted on all rows",
+            f"Five measures of each input's influence on {model}{run.about(target)}, refitted on all rows",
             ["Input", "Class", *MEASURES.values(), "Direction (fits agreeing)"],
             rows,
             sentences(

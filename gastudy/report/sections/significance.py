@@ -25,7 +25,7 @@ def against_guessing(run: Run) -> Iterator[Block]:
 
 
 def against_baselines(run: Run) -> Iterator[Block]:
-    """Paired differences. The majority's AUC is left out, being the test against guessing."""
+    """The majority's AUC is the test against guessing, and another table may have another majority."""
     yield from _by_label(
         run,
         "comparisons",
@@ -40,7 +40,8 @@ def against_baselines(run: Run) -> Iterator[Block]:
                 ],
             )
             for row in run.rows(tables.COMPARISONS)
-            if (row["baseline"], row["metric"]) != ("majority", "auc") and row["named"] is not True
+            if row["named"] is not True
+            and (row["baseline"] != "majority" or (row["metric"] != "auc" and not run.external))
         ],
         "A positive difference favours the model; differences in accuracy are in percentage points. Adjusted p-values "
         "allow for all the comparisons with the same baseline and metric (Holm).",
@@ -49,7 +50,7 @@ def against_baselines(run: Run) -> Iterator[Block]:
 
 def best_model(run: Run) -> Iterator[Block]:
     """The bootstrap bias-corrected estimate of the winner."""
-    if len(run.models) > 1:
+    if len(run.models) > 1 and not run.external:
         yield from _by_label(
             run,
             "best",
@@ -91,6 +92,13 @@ def _by_label(
 ) -> Iterator[Table]:
     """Yield the table if it has rows; a multi-label study's gets the label in front."""
     if rows and run.is_multi_label:
-        yield Table(name, caption, ["Label", *columns], [[row["target"], *cells] for row, cells in rows], note, keys=2)
+        yield Table(
+            name,
+            caption,
+            ["Label", *columns],
+            [[run.label(row["target"]), *cells] for row, cells in rows],
+            note,
+            keys=2,
+        )
     elif rows:
         yield Table(name, caption, columns, [cells for _, cells in rows], note)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from gastudy.report.document import Block, Paragraph, Table
+from gastudy.report.document import Block, Paragraph, Table, see
 from gastudy.report.run import Run
-from gastudy.report.sections.methods import threshold_in_words
+from gastudy.report.sections.methods import gaps_in_words, threshold_in_words
 from gastudy.report.wording import counted, listed, sample_in_words, sentences
 
+OF_DEVELOPMENT = ("7", "9a", "12a", "12b", "12c", "13")
 FOR_THE_AUTHOR = (
     ("1, 2", "Title and abstract"),
     ("3a–c, 4", "Clinical context, intended users, known inequalities, objectives"),
@@ -30,7 +31,8 @@ def checklist(run: Run) -> Iterator[Block]:
         "Item numbers are those of the TRIPOD+AI statement (Collins et al., BMJ 2024;385:e078378). The answers cover "
         "only what gastudy did: add any cleaning or choice of columns made beforehand, and any other runs tried."
     )
-    yield Table("tripod", "TRIPOD+AI items that the run answers", ["Item", "Topic", "Answer"], _answers(run))
+    answers = [row for row in _answers(run) if not (run.is_frozen and row[0] in OF_DEVELOPMENT)]
+    yield Table("tripod", "TRIPOD+AI items that the run answers", ["Item", "Topic", "Answer"], answers)
     yield Table("tripod_author", "TRIPOD+AI items left for the author", ["Item", "Topic"], FOR_THE_AUTHOR)
 
 
@@ -49,7 +51,7 @@ def _answers(run: Run) -> list[tuple[str, str, str]]:
             "Choice of predictors",
             f"{counted(len(run.features), 'candidate')}; any selection ran inside each split.",
         ),
-        ("11", "Missing data", "Training median for numbers; a level of its own for categories. See Methods, Data."),
+        ("11", "Missing data", gaps_in_words(run)),
         ("12a", "Use of the data", f"Evaluation: {run.scheme['words']}. See Methods, Validation."),
         (
             "12b",
@@ -57,17 +59,17 @@ def _answers(run: Run) -> list[tuple[str, str, str]]:
             "Numbers stayed continuous and were rescaled on training rows; categories became indicators. The model "
             "files hold each transformation.",
         ),
-        ("12c", "Model building", "See Methods, Models, and the table of settings."),
+        ("12c", "Model building", f"See Methods and the settings{see(table='settings')}."),
         (
             "12e",
             "Performance measures",
-            "Discrimination, classification, calibration and net benefit. See Performance.",
+            "Discrimination, classification, calibration and net benefit.",
         ),
         ("12f, 24", "Model updating", "None: no model was recalibrated on its test rows."),
         (
             "12g",
             "Calculation of predictions",
-            "By the models fitted on each split's training rows; see predictions.csv.",
+            f"By the {'saved model' if run.is_frozen else 'models fitted on the training rows'}; see predictions.csv.",
         ),
         (
             "13",
@@ -79,7 +81,7 @@ def _answers(run: Run) -> list[tuple[str, str, str]]:
         (
             "14",
             "Fairness",
-            f"Performance is given by {listed(subgroups)}; the models were not adjusted."
+            f"Performance is given by {listed(run.labels(subgroups))}; the models were not adjusted."
             if subgroups
             else "Not examined. Set evaluation.subgroups to get performance by subgroup.",
         ),
@@ -88,14 +90,14 @@ def _answers(run: Run) -> list[tuple[str, str, str]]:
         (
             "20a–b, 21",
             "Participants",
-            f"{sample_in_words(run.data)}. See Patients for flow, classes and characteristics.",
+            f"{sample_in_words(run.external or run.data)}{see(table='cohort', figure='flow')}.",
         ),
         (
             "22",
             "Model specification",
             "The run's models folder has each whole model as JSON; gastudy predict applies it.",
         ),
-        ("23a", "Performance", "With 95% intervals, under Performance."),
+        ("23a", "Performance", f"With 95% intervals{see(table='performance')}."),
         (
             "27a",
             "Poor or missing input",

@@ -1,179 +1,135 @@
-"""The verdict: four questions about the best model, answered in plain words. docs/reports.md states the rules."""
+"""The verdict: a few questions about one model, answered in plain words. docs/reports.md states the rules."""
 
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from dataclasses import replace
 
 from gastudy.evidence.level import ALPHA
 from gastudy.outcome import Target
 from gastudy.report.document import Number, Paragraph
 from gastudy.report.run import Run
-from gastudy.report.wording import PValue, counted, difference, listed, sentences, with_interval
+from gastudy.report.sections import risks, sample_size
+from gastudy.report.sections.performance import never_found
+from gastudy.report.wording import Answer, PValue, counted, difference, listed, sentences, with_interval
 from gastudy.runfolder import tables
 
-# As in evidence.estimate, whose import of scipy would slow the terminal report.
-USEFUL_AUC = 0.7
-WIDEST_PRECISE_INTERVAL = 0.2
-WORTHWHILE_GAIN = 0.05
-# Nogueira's Φ from which a selection is called steady, and fairly steady.
-STEADY, FAIRLY_STEADY = 0.75, 0.4
-
-
-class Answer(NamedTuple):
-    """An answer in a word or two, with its reasons in full and, for a list of labels, a key figure or short reason."""
-
-    word: str
-    reasons: str
-    figure: str = ""
-    because: str = ""
+# Nogueira's Φ below which a selection is called unsteady.
+STEADY = 0.4
 
 
 def verdict(run: Run) -> Iterator[Paragraph]:
-    """One paragraph a question; in a multi-label study, each lists the labels by answer."""
-    best = [(model, target) for target in run.targets if (model := run.best(target))]
-    if not best:
-        if run.is_finished:
-            yield Paragraph("No model has a held-out AUC.", "verdict", "There is no verdict.")
-        return
+    """One paragraph for each question that applies; in a multi-label study, each lists the labels by answer."""
+    if run.is_finished and not run.subjects:
+        yield Paragraph("No model has a held-out AUC.", "verdict", "There is no verdict.")
     for question, ask in QUESTIONS.items():
-        answers = {target.name: ask(run, model, target) for model, target in best}
-        if not run.is_multi_label:
+        answers = {target: answer for model, target in run.subjects if (answer := ask(run, model, target))}
+        if answers and run.is_multi_label:
+            yield Paragraph(_by_answer(run, answers), "verdict", question)
+        elif answers:
             (answer,) = answers.values()
             yield Paragraph(answer.reasons, "verdict", f"{question} {answer.word}.")
-            continue
-        labels = defaultdict(list)
-        for name, answer in answers.items():
-            labels[answer.word, answer.because].append(f"{name} ({answer.figure})" if answer.figure else name)
-        everyone = [target.name for target in run.targets]
-        parts = [
-            f"{word} {'(all labels)' if names == everyone else 'for ' + listed(names, None)}"
-            + (f": {because}." if because else ".")
-            for (word, because), names in labels.items()
-        ]
-        yield Paragraph(sentences(*parts), "verdict", question)
+
+
+def _by_answer(run: Run, answers: dict[Target, Answer]) -> str:
+    labels = defaultdict(list)
+    for target, answer in answers.items():
+        labels[answer.word, answer.because].append(run.label(target.name) + f" ({answer.figure})" * bool(answer.figure))
+    everyone = run.labels(target.name for target in run.targets)
+    return " ".join(
+        f"{word} {'(all labels)' if names == everyone else 'for ' + listed(names, None)}{': ' * bool(why)}{why}."
+        for (word, why), names in labels.items()
+    )
 
 
 def _against_guessing(run: Run, model: str, target: Target) -> Answer:
     auc, beats = run.metric(model, target, "auc"), run.beats_guessing(model, target)
-    corrected = Number(run.row(tables.BEST, target=target.name)["corrected"], ".3f")
     rivals = len(run.models) > 1
-    others = [name for name in run.informed if run.beats_guessing(name, target) != beats]
+    corrected = Number(run.row(tables.BEST, target=target.name).get("corrected", math.nan), ".3f")
     shuffled = run.row(tables.PERMUTATIONS, model=model, target=target.name)
     is_matched = bool(shuffled) and round(shuffled["p"] * (shuffled["permutations"] + 1)) > 1
-    word, accuracy = _accuracy_in_words(run, model, target)
     is_floor = bool(shuffled) and shuffled["p"] > ALPHA and not is_matched
+    word, calls, brief = _classes_in_words(run, model, target)
     if is_matched and shuffled["p"] > ALPHA:
         word = "Not confirmed by the permutation test"
+    with_signal = [name for name in run.informed if run.beats_guessing(name, target)]
+    place = f", the {'first' if run.external else 'best'} of {len(run.models)} models," * rivals
+    correction = f", or {corrected} corrected for picking it" * (rivals and not run.external and corrected.is_known)
     reasons = sentences(
-        f"{model}{f', the best of {len(run.models)} models,' if rivals else ''} has a held-out AUC of "
-        f"{with_interval(auc)}; guessing scores 0.5.",
-        not beats and auc.low > 0.5 and "That could be luck, given how many models were tried.",
-        rivals and f"Corrected for picking the best, its AUC is {corrected}.",
+        f"{model}{place} has a held-out AUC of {with_interval(auc)}{correction}.",
+        not beats and (f"That could be luck{', given how much was tested' * (auc.low > 0.5)}; guessing scores 0.5."),
+        calls,
         shuffled
         and f"Against {counted(shuffled['permutations'], 'run')} on shuffled labels, p is {PValue(shuffled['p'])}"
         f"{', the smallest that so few can give' * is_floor}.",
-        accuracy,
-        others and f"{'No' if beats else 'A'} signal was shown for {listed(others)}.",
+        not beats and with_signal and f"A signal was shown for {listed(with_signal)}.",
     )
-    figure = f"{f'{model}, ' if rivals else ''}AUC {Number(auc.value, auc.spec)}"
-    if shuffled:
-        figure += f", permutation p {PValue(shuffled['p'])}{' at best with so few shuffles' * is_floor}"
-    return Answer(word if beats else "Not shown", reasons, figure)
+    figures = [
+        model * rivals,
+        f"AUC {auc.alone}",
+        brief,
+        shuffled and f"permutation p {PValue(shuffled['p'])}{' at best with so few shuffles' * is_floor}",
+    ]
+    return Answer(word if beats else "Not shown", reasons, ", ".join(map(str, filter(None, figures))))
 
 
-def _accuracy_in_words(run: Run, model: str, target: Target) -> tuple[str, str]:
-    """Return the answer for a model whose AUC beats guessing, which its accuracy may still fail to do, and why."""
-    accuracy, rate = run.metric(model, target, "accuracy"), run.no_information_rate(target)
-    commonest = max(run.rows(tables.CLASS_COUNTS, target=target.name), key=lambda row: row["test_rows"])["class"]
-    if accuracy.low > rate.value:
-        word, relation = "Yes", "is above"
-    elif accuracy.value > rate.value:
-        word, relation = "Yes by AUC but not clearly by accuracy", "is not clearly above"
+def _classes_in_words(run: Run, model: str, target: Target) -> tuple[str, str, str]:
+    """Judge the predicted classes, which may be no better than guessing though the AUC is; in full and in brief."""
+    balanced, sensitivity, specificity = (
+        replace(run.metric(model, target, name), spec=".0%")
+        for name in ("balanced_accuracy", "sensitivity", "specificity")
+    )
+    chance = Number(1 / sum(run.metric(model, target, "recall", name).is_known for name in target.classes), ".0%")
+    if sensitivity.is_known and specificity.is_known:
+        threshold = run.threshold(model, target)
+        start = f"At a threshold of {threshold}," if threshold.is_known else "Its"
+        calls = f"{start} sensitivity is {sensitivity} and specificity {specificity}."
+        brief = f"sensitivity {sensitivity.alone}, specificity {specificity.alone}"
     else:
-        word, relation = "Yes by AUC but not by accuracy", "is no better than"
-    return word, f"Its accuracy, {accuracy}, {relation} the {rate} of always answering “{commonest}”."
+        calls = f"Its balanced accuracy is {balanced}, against {chance} by guessing."
+        brief = f"balanced accuracy {balanced.alone}"
+    if missed := never_found(run, model, target):
+        return "Yes by AUC, but a class is never found", f"{calls} It never finds {missed}.", f"{brief}, never {missed}"
+    if balanced.low > chance.value:
+        return "Yes", calls, brief
+    return f"Yes by AUC, but not {'clearly ' * (balanced.value > chance.value)}by balanced accuracy", calls, brief
 
 
-def _against_logistic(run: Run, model: str, target: Target) -> Answer:
+def _against_logistic(run: Run, model: str, target: Target) -> Answer | None:
     row = run.row(tables.COMPARISONS, model=model, baseline="logistic", target=target.name, metric="auc")
-    if not row:
-        return Answer("Not tested", "This run has no scores for the logistic baseline.")
-    gain = difference(row, "auc")
+    if not row or not (gain := difference(row, "auc")).is_known:
+        return None
     if row["p_adjusted"] < ALPHA:
         word, remark = "Yes" if gain.value > 0 else "No, it is worse", ""
     elif gain.low > 0 or gain.high < 0:
         word, remark = "Not shown", "That could be luck, given how many comparisons were made."
     else:
-        word, remark = "No" if gain.high < WORTHWHILE_GAIN else "Not shown", "The two cannot be told apart."
-    reasons = sentences(
-        f"Logistic regression on all measurements scores {Number(run.metric('logistic', target, 'auc').value, '.3f')};",
-        f"{model} differs from it by {gain}.",
-        remark,
-    )
-    return Answer(word, reasons, f"AUC {Number(gain.value, gain.spec)}")
+        word, remark = "No" if gain.high < sample_size.WORTHWHILE_GAIN else "Not shown", ""
+    reasons = f"That scores {run.metric('logistic', target, 'auc').alone}; the difference is {gain}."
+    return Answer(word, sentences(reasons, remark), f"AUC {gain.alone}")
 
 
-def _measurements(run: Run, model: str, target: Target) -> Answer:
+def _measurements(run: Run, model: str, target: Target) -> Answer | None:
+    if run.is_frozen or not run.beats_guessing(model, target):
+        return None
     inputs, total = run.inputs(model, target), len(run.features)
-    kept = run.final_features(model, target)
-    leanest = min(run.models, key=lambda name: run.inputs(name, target).value)
-    lean_inputs, lean_auc = run.inputs(leanest, target), run.metric(leanest, target, "auc")
-    search, held_out = run.search_auc(model, target), Number(run.metric(model, target, "auc").value, ".3f")
-    searched = not math.isnan(search.value)
-    in_planes = {row["feature"] for row in run.rows(tables.PLANE_TERMS, model=model, target=target.name)}
+    kept = listed(run.labels(run.final_features(model, target)), 5)
+    if run.is_fixed(model):
+        return Answer(f"{inputs}, fixed in advance", f"The study did not choose {kept or 'them'}.")
+    varies = run.frame(tables.FITS, model=model, target=target.name)["n_features"].nunique() > 1
+    phi = run.row(tables.STABILITY, model=model, target=target.name).get("phi", math.nan)
     reasons = sentences(
-        0 < len(kept) < total and f"Refitted on all rows, {model} uses {listed(kept, 9)}.",
-        0 < len(in_planes) < len(kept) and f"Its final planes give weight to only {len(in_planes):,} of them.",
-        run.entries[model]["select"] and inputs.value < total and _steadiness(run, model, target),
-        lean_inputs.value < inputs.value
-        and run.beats_guessing(leanest, target)
-        and f"With {lean_inputs}{_on_average(run, leanest, target)}, {leanest} reaches {lean_auc}.",
-        searched
-        and f"The search's own AUC for {model}, from training rows, is {search}; only the held-out {held_out} counts.",
+        0 < len(run.final_features(model, target)) <= min(6, total - 1) and f"The final model uses {kept}.",
+        inputs.value < total and phi < STEADY and f"The choice is unsteady from fit to fit (Φ = {Number(phi)}).",
     )
-    word = f"All {total:,}" if inputs.value == total else f"{inputs} of {total:,}{_on_average(run, model, target)}"
+    word = f"All {total:,}" if inputs.value == total else f"{inputs} of {total:,}{' on average' * varies}"
     return Answer(word, reasons)
 
 
-def _on_average(run: Run, model: str, target: Target) -> str:
-    return " on average" if run.frame(tables.FITS, model=model, target=target.name)["n_features"].nunique() > 1 else ""
-
-
-def _steadiness(run: Run, model: str, target: Target) -> str:
-    phi = run.row(tables.STABILITY, model=model, target=target.name).get("phi", math.nan)
-    if math.isnan(phi):
-        return ""
-    word = "steady" if phi >= STEADY else "fairly steady" if phi >= FAIRLY_STEADY else "unsteady"
-    return f"The choice is {word} from fit to fit (Φ = {Number(phi)})."
-
-
-def _sample_size(run: Run, model: str, target: Target) -> Answer:
-    auc = run.metric(model, target, "auc")
-    gain = run.row(tables.COMPARISONS, model=model, baseline="logistic", target=target.name, metric="auc")
-    if not run.beats_guessing(model, target):
-        if auc.high >= USEFUL_AUC:
-            word, because = "Yes", "a useful model is neither shown nor ruled out"
-        else:
-            word, because = "No", f"it is large enough to make an AUC of {USEFUL_AUC} unlikely for this model"
-    elif auc.high - auc.low > WIDEST_PRECISE_INTERVAL:
-        word, because = "Partly", "it shows a signal, but not how strong"
-    elif gain and gain["p_adjusted"] >= ALPHA and max(gain["high"], -gain["low"]) >= WORTHWHILE_GAIN:
-        word, because = "Partly", f"it could hide a difference of {WORTHWHILE_GAIN} in AUC from logistic regression"
-    else:
-        word, because = "No", "it is large enough to show a signal and its strength"
-    rarest = min(run.rows(tables.CLASS_COUNTS, target=target.name), key=lambda row: row["test_patients"])
-    reasons = sentences(
-        f"{because[0].upper()}{because[1:]}.",
-        f"With {counted(rarest['test_patients'], 'patient')} tested in the smallest class (“{rarest['class']}”),",
-        f"the AUC could be anywhere from {Number(auc.low)} to {Number(auc.high)}.",
-    )
-    return Answer(word, reasons, because=because)
-
-
-QUESTIONS: dict[str, Callable[[Run, str, Target], Answer]] = {
+QUESTIONS: dict[str, Callable[[Run, str, Target], Answer | None]] = {
     "Does it beat guessing?": _against_guessing,
     "Does it beat logistic regression?": _against_logistic,
     "With how many measurements?": _measurements,
-    "Is the sample too small to tell?": _sample_size,
+    "Are its risks right?": risks.answer,
+    "Is the sample too small to tell?": sample_size.answer,
 }

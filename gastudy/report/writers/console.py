@@ -29,8 +29,11 @@ def print_blocks(blocks: Sequence[Block], console: Console) -> None:
         styled.stylize("bold", 0, bold)
         console.print(styled, soft_wrap=True)
 
-    for number, block in enumerate(block for block in blocks if not isinstance(block, Figure)):
-        if number:
+    shown = [block for block in blocks if not isinstance(block, Figure)]
+    for before, block in zip([None, *shown], shown, strict=False):
+        # The title and the verdict's answers follow closely, so that all fit on the first screen.
+        is_close = all(isinstance(one, Paragraph) and one.tone == "verdict" for one in (before, block))
+        if before and not is_close and not (isinstance(before, Heading) and before.level == 1):
             console.print()
         match block:
             case Heading():

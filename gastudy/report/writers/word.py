@@ -62,22 +62,24 @@ def _blank_document() -> Document:
 
     styles = document.styles
     styles.element.append(parse_xml(TABLE_STYLE))
-    styles["Normal"].font.name = "Calibri"
     for name in ("Note", "Table Text"):
         styles.add_style(name, styles["Normal"].type).base_style = styles["Normal"]
     for name, size, before, after in [
-        ("Normal", 10.5, 0, 6),
-        ("Caption", 9.5, 8, 4),
-        ("Note", 8.5, 3, 8),
-        ("Table Text", 8, 1.5, 1.5),
+        ("Normal", 10, 0, 6),
+        ("Heading 1", 14, 16, 6),
+        ("Heading 2", 11.5, 12, 4),
+        ("Caption", 9, 8, 4),
+        ("Note", 8, 3, 8),
+        ("Table Text", 8.5, 1.5, 1.5),
     ]:
         style = styles[name]
         style.font.size, style.paragraph_format.line_spacing = Pt(size), 1.05
         style.paragraph_format.space_before, style.paragraph_format.space_after = Pt(before), Pt(after)
     styles["Caption"].paragraph_format.keep_together = True
     styles["Caption"].font.bold = False
-    for name in ("Title", "Heading 1", "Heading 2", "Caption"):
-        styles[name].font.color.rgb = RGBColor(0, 0, 0)
+    for name in ("Normal", "Title", "Heading 1", "Heading 2", "Caption"):
+        styles[name].element.get_or_add_rPr()._remove_rFonts()  # The theme's fonts would prevail.
+        styles[name].font.name, styles[name].font.color.rgb = "Arial", RGBColor(0, 0, 0)
     footer = page.footer.paragraphs[0]
     footer.alignment = WD_ALIGN_PARAGRAPH.CENTER
     footer._p.append(parse_xml(f'<w:fldSimple {nsdecls("w")} w:instr="PAGE"><w:r><w:t>1</w:t></w:r></w:fldSimple>'))
