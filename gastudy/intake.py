@@ -9,10 +9,16 @@ import numpy as np
 import pandas as pd
 
 from gastudy.cohort.cohort import Cohort
+from gastudy.cohort.declaration import declared, for_inference, prepare_own
+from gastudy.cohort.expressions import Expression
+from gastudy.cohort.later_tables import prepare_labelled
 from gastudy.cohort.patients import connect, links_between
-from gastudy.cohort.reading import read_features, read_labels, record_ids
-from gastudy.cohort.schema import Schema
-from gastudy.cohort.settings import DataSettings, GroupPattern
+from gastudy.cohort.preparation import Preparation
+from gastudy.cohort.questions import OpenQuestions, Question
+from gastudy.cohort.reading import read_centres, read_features, read_labels, read_outcome, record_ids
+from gastudy.cohort.schema import ColumnSchema, Schema, lineage
+from gastudy.cohort.settings import ColumnSettings, DataSettings, GroupPattern, TableSettings
+from gastudy.cohort.stored import measured
 from gastudy.errors import InputError
 from gastudy.inference.duplicates import duplicate_links
 from gastudy.inference.features import as_matrix
@@ -21,13 +27,12 @@ from gastudy.inference.grouping import patient_sources
 from gastudy.inference.identifiers import identifies_patients
 from gastudy.inference.proposal import propose
 from gastudy.inference.targets import propose_targets
-from gastudy.outcome import Outcome
-from gastudy.tables.labels import MISSING_LEVEL
+from gastudy.tables.labels import MISSING_LEVEL, listing
 from gastudy.tables.limits import MAX_SUBGROUP_LEVELS
 from gastudy.tables.table import Table, read_table
 
 
-def load_cohort(settings: DataSettings, subgroups: Sequence[str] = ()) -> Cohort:
+def load_cohort(settings: DataSettings, subgroups: Sequence[str] = (), extras: Sequence[str] = ()) -> Cohort:
     """Read a study's table.
 
     Parameters
@@ -35,80 +40,147 @@ def load_cohort(settings: DataSettings, subgroups: Sequence[str] = ()) -> Cohort
     settings : DataSettings
     subgroups : sequence of str
         Columns by which results will be broken down.
+    extras : sequence of str
+        Numeric columns to keep in `Cohort.extras`, whether or not they are features.
 
     Raises
     ------
     InputError
-        If the file cannot be read without guessing, or does not fit the settings.
+        If the file does not fit the settings; `OpenQuestions` if it cannot be read without guessing.
     """
-    whole = read_table(settings.path, settings, _named_columns(settings))
-    targets = propose_targets(whole, settings)
-    y = read_labels(whole, targets)
-    labelled = y.max(axis=1) >= 0
-    table, y = whole.take(labelled), y[labelled]
-    schema, notes = propose(table, settings, targets, y)
-    features = read_features(table, schema.features, "a feature of the study")
-    cohort = _assemble(table, labelled, features, schema, y, settings, subgroups, first_group=0)
-    cohort.description["left_out"] = [{"column": name, "reason": reason} for name, reason in schema.left_out.items()]
-    cohort.description["giveaways"] = _giveaways(cohort)
-    cohort.description["notes"] += notes
+    cohort, questions = draft_cohort(settings, subgroups, extras)
+    if questions:
+        raise OpenQuestions(cohort.description["file"], questions)
     return cohort
 
 
-def load_external(path: Path, cohort: Cohort, settings: DataSettings) -> Cohort:
-    """Read a test table with the columns, targets and classes of `cohort`, refusing patients who are in both."""
-    whole = read_table(path, cohort.schema.reading, _named_columns(settings))
-    y = read_labels(whole, cohort.targets)
-    labelled = y.max(axis=1) >= 0
-    if not labelled.any():
-        raise InputError(f"{whole.grid.source}: no row has a label, so there is nothing to test on. Fill them in.")
-    table, y = whole.take(labelled), y[labelled]
-    features = read_features(table, cohort.schema.features, "a feature of the study")
-    # Whose rows are whose is a fact of each table.
-    schema = replace(cohort.schema, patients=tuple(patient_sources(table, settings, y)))
-    if settings.group is not False:
-        _refuse_shared_patients(table, features, cohort, settings)
-    return _assemble(table, labelled, features, schema, y, settings, list(cohort.subgroups), cohort.groups.max() + 1)
+def draft_cohort(
+    settings: DataSettings, subgroups: Sequence[str] = (), extras: Sequence[str] = ()
+) -> tuple[Cohort, list[Question]]:
+    """Read a study's table as far as it can be read, and return the questions that it leaves open."""
+    preparation = prepare_own(read_table(settings.path, settings, _named_columns(settings)), settings)
+    implied, eligible = for_inference(settings, preparation), preparation.table
+    targets = propose_targets(eligible, implied)
+    y = read_labels(eligible, targets)
+    preparation.keep_labelled(labelled := y.max(axis=1) >= 0)
+    proposed, notes = propose(preparation.table, implied, targets, y[labelled])
+    questions: list[Question] = []
+    if codes := _codes_in_formulas(proposed, settings, preparation):
+        cohort, questions = draft_cohort(settings.model_copy(update={"columns": codes}), subgroups, extras)
+        cohort.description["notes"] += [note for note in notes if note not in cohort.description["notes"]]
+        return cohort, questions
+    schema = declared(proposed, settings, preparation)
+    cohort = _assemble(preparation, schema, settings, subgroups, extras)
+    cohort = replace(cohort, schema=measured(schema, preparation.table, cohort.groups, cohort.features))
+    cohort.description["left_out"] = [{"column": name, "reason": reason} for name, reason in schema.left_out.items()]
+    cohort.description["giveaways"] = _giveaways(cohort)
+    cohort.description["notes"] += notes
+    return cohort, questions
+
+
+def load_labelled(source: Path | pd.DataFrame, schema: Schema, said: TableSettings) -> Cohort:
+    """Read a table on which to validate a saved model, by the model's schema and what the user says of this table."""
+    return _later_cohort(source, schema, said, None, (), ())[0]
+
+
+def load_external(path: Path, cohort: Cohort, settings: DataSettings, said: TableSettings | None = None) -> Cohort:
+    """Read a study's test table, of which `said` tells how it differs. Patients who are in both tables are refused."""
+    said = said or TableSettings()
+    if "group" not in said.model_fields_set:
+        said = said.model_copy(update={"group": settings.group})
+    names = list(cohort.subgroups), list(cohort.extras)
+    external, table = _later_cohort(path, cohort.schema, said, "evaluation.test_data", *names)
+    if said.group is not False:
+        _refuse_shared_patients(table, external.features, cohort, settings)
+    return replace(external, groups=external.groups + cohort.groups.max() + 1)
+
+
+def _later_cohort(
+    source: Path | pd.DataFrame,
+    schema: Schema,
+    said: TableSettings,
+    section: str | None,
+    subgroups: Sequence[str],
+    extras: Sequence[str],
+) -> tuple[Cohort, Table]:
+    preparation, schema = prepare_labelled(source, schema, said, section)
+    table, group = preparation.table, said.group
+    for known in schema.patients if group is None else ():
+        if known.declared and table.find(known.column):
+            group = GroupPattern(column=known.column, pattern=known.pattern) if known.pattern else known.column
+    centre = said.centre or next(filter(preparation.has, filter(None, [schema.named("centre")])), None)
+    columns = {name: column for name, column in schema.columns.items() if column.role != "centre"}
+    columns |= {centre: ColumnSchema("centre")} if centre else {}
+    # Whose rows are whose is a fact of each table, but what the study took for a feature names no patient.
+    settings = DataSettings(
+        path=table.file,
+        target=[target.name for target in schema.targets],
+        id=table.settings.id,
+        group=group,
+        centre=centre,
+        include=[*schema.features, *filter(None, [schema.named("time")])],
+    )
+    patients = patient_sources(table, settings, read_labels(table, schema.written_targets))
+    schema = replace(schema, columns=columns, patients=tuple(patients))
+    return _assemble(preparation, schema, settings, subgroups, extras), table
+
+
+def _codes_in_formulas(
+    proposed: Schema, settings: DataSettings, preparation: Preparation
+) -> dict[str, ColumnSettings] | None:
+    """The dictionary with any missing-value codes that were found only after a formula had taken them for numbers."""
+    found = {}
+    for text in (*settings.derive.values(), *settings.where):
+        for name in Expression(text).columns:
+            entry = preparation.dictionary.get(name, ColumnSettings())
+            if codes := [code for code in proposed.columns[name].missing if code not in entry.missing]:
+                found[name] = entry.model_copy(update={"missing": [*entry.missing, *codes]})
+    return preparation.dictionary | found if found else None
 
 
 def _named_columns(settings: DataSettings) -> list[str]:
     group = settings.group.column if isinstance(settings.group, GroupPattern) else settings.group
-    return [name for name in (*settings.target, settings.id, group, *settings.categorical) if name]
+    named = (*settings.target, settings.id, group, settings.time, settings.centre, *settings.categorical)
+    return [source for name in named if name for source in lineage(name, settings.derive)]
 
 
 def _assemble(
-    table: Table,
-    labelled: np.ndarray,
-    features: pd.DataFrame,
-    schema: Schema,
-    y: np.ndarray,
-    settings: DataSettings,
-    subgroups: Sequence[str],
-    first_group: int,
+    preparation: Preparation, schema: Schema, settings: DataSettings, subgroups: Sequence[str], extras: Sequence[str]
 ) -> Cohort:
+    centre = schema.named("centre")
+    for names, key in (
+        (subgroups, "evaluation.subgroups"),
+        (extras, "column"),
+        ([centre] * bool(centre), "data.centre"),
+    ):
+        preparation.prepare(names, key)
+    table = preparation.table
+    features, outcome = read_features(table, schema.features), read_outcome(table, schema)
     links = {source: links_between(source.keys(table)) for source in schema.patients}
     sentences = [source.sentence() for source, pairs in links.items() if len(pairs) or source.declared]
-    groups = connect(len(y), links.values())
+    groups = connect(len(outcome), links.values())
     n_patients: int | None = int(groups.max()) + 1
     if settings.group is not False:
         copies = duplicate_links(as_matrix(features))
         if len(copies := copies[groups[copies[:, 0]] != groups[copies[:, 1]]]):
-            groups = connect(len(y), [*links.values(), copies])
+            groups = connect(len(outcome), [*links.values(), copies])
             # Without IDs, nothing says whether rows that look alike are one patient or two.
             n_patients = n_patients if links else None
             sentences.append(
                 f"{len(np.unique(copies)):,} rows have the same, or nearly the same, measurements as another row. "
                 "Such rows are kept together, and the statistics count them as one patient."
             )
+    eligible = len(preparation.whole.rows) - sum(step["rows"] for step in preparation.exclusions)
     description = {
         "file": table.file,
         "sha256": table.sha256,
         "encoding": table.grid.encoding,
         "sheet": table.grid.sheet,
         "header": table.has_header,
-        "rows_read": len(labelled),
-        "rows_without_target": len(labelled) - len(y),
-        "rows_used": len(y),
+        "rows_read": len(preparation.whole.rows),
+        "exclusions": preparation.exclusions,
+        "rows_without_target": eligible - len(outcome),
+        "rows_used": len(outcome),
         "n_patients": n_patients,
         "n_groups": int(groups.max()) + 1,
         "group_source": " ".join(sentences) or None,
@@ -118,11 +190,29 @@ def _assemble(
             for name, dtype, missing in zip(features, features.dtypes, features.isna().sum().tolist(), strict=True)
         ],
         "giveaways": [],
-        "notes": list(table.notes),
+        "notes": preparation.notes + _censoring_notes(schema),
     }
-    rows, ids = np.flatnonzero(labelled) + 1, record_ids(table, settings)
-    groups += first_group
-    return Cohort(features, schema, Outcome(y), rows, ids, groups, _subgroups(table, subgroups), description)
+    return Cohort(
+        features,
+        schema,
+        outcome,
+        preparation.rows,
+        record_ids(table),
+        groups,
+        _subgroups(table, subgroups),
+        description,
+        read_centres(table, centre) if centre else None,
+        {name: preparation.column(name, "column").numbers for name in extras},
+    )
+
+
+def _censoring_notes(schema: Schema) -> list[str]:
+    if schema.horizon is None or len(schema.horizon.censored) < 2:
+        return []
+    return [
+        f"{listing(schema.horizon.censored)} all count as censored: the event could still come. "
+        "List in data.competing any that rules it out."
+    ]
 
 
 def _subgroups(table: Table, names: Sequence[str]) -> pd.DataFrame:
@@ -152,10 +242,11 @@ def _giveaways(cohort: Cohort) -> list[dict[str, Any]]:
 def _refuse_shared_patients(table: Table, features: pd.DataFrame, cohort: Cohort, settings: DataSettings) -> None:
     fix = (
         "An external test needs other patients: remove them from one table. "
-        "If they are different people after all, give them other IDs or set data.group to false."
+        "If they are different people after all, give them other IDs or set evaluation.test_data.group to false."
     )
     # A cohort keeps no patient keys, so they are read again.
-    training = read_table(settings.path, settings, _named_columns(settings)).take(cohort.rows - 1)
+    preparation = prepare_own(read_table(settings.path, settings, _named_columns(settings)), settings)
+    training = preparation.table.take(np.isin(preparation.rows, cohort.rows))
     for source in cohort.schema.patients:
         if source.column not in cohort.features and (name := table.find(source.column)):
             theirs, ours = source.keys(table), set(source.keys(training)) - {None}

@@ -26,6 +26,10 @@ Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a config key, as in evaluation.repeats=2. Repeatable."),
 ]
+TableOverrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="data.KEY=VALUE", help="How to read this table, as in data.columns.crp.scale=10."),
+]
 RunsDir = Annotated[Path, typer.Option("--runs-dir", metavar="DIR", help="The folder that holds run folders.")]
 Jobs = Annotated[
     int | None,

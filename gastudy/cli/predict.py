@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gastudy.cli.options import TableOverrides
 from gastudy.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,16 +26,18 @@ def predict(
     ] = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet to read from a workbook.")] = None,
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help="The table's encoding, as in cp1254.")] = None,
+    overrides: TableOverrides = None,
 ) -> None:
     """Predict new patients with a run's model."""
     from gastudy.cli.console import err, out
+    from gastudy.config.tables import table_settings
     from gastudy.runfolder.csv_files import csv_text, xlsx_bytes
     from gastudy.runfolder.models import load_model
 
     if output and output.suffix.lower() not in (".csv", ".xlsx"):
         raise InputError(f"{output}: predictions are written as .csv or .xlsx. End the name in one of these.")
     fitted = load_model(run, model)
-    predictions = fitted.predict(table, sheet=sheet, encoding=encoding)
+    predictions = fitted.predict(table, sheet=sheet, encoding=encoding, data=table_settings(overrides))
     if output is None and sys.stdout.isatty():
         from gastudy.report.writers.console import print_blocks
 

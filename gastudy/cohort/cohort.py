@@ -1,6 +1,6 @@
 """The patients of a study, ready for splitting."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,10 @@ class Cohort:
         The ``evaluation.subgroups`` columns, as text.
     description : dict
         How the whole file was read. It can be saved as JSON and holds no ID or raw row.
+    centres : str array or None
+        The ``data.centre`` column.
+    extras : dict of float arrays
+        Further numeric columns that were asked for by name, features or not.
     """
 
     features: pd.DataFrame
@@ -40,6 +44,8 @@ class Cohort:
     groups: np.ndarray
     subgroups: pd.DataFrame
     description: dict[str, Any]
+    centres: np.ndarray | None = None
+    extras: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def targets(self) -> tuple[Target, ...]:
@@ -64,5 +70,7 @@ class Cohort:
             rows=self.rows[index],
             ids=self.ids[index],
             groups=self.groups[index],
+            centres=None if self.centres is None else self.centres[index],
+            extras={name: values[index] for name, values in self.extras.items()},
             subgroups=self.subgroups.iloc[index].reset_index(drop=True),
         )

@@ -1,75 +1,100 @@
-"""Reading any table by a schema. Nothing here guesses."""
+"""Reading a prepared table by a schema. Nothing here guesses."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from gastudy.cohort.schema import ColumnSchema
-from gastudy.cohort.settings import ReadingSettings
+from gastudy.cohort.schema import ColumnSchema, Schema
 from gastudy.errors import InputError
-from gastudy.outcome import Target
-from gastudy.tables.cells import MAYBE_LABELS
-from gastudy.tables.columns import level_key
-from gastudy.tables.labels import listing
-from gastudy.tables.table import Table, read_table
+from gastudy.follow_up import CENSORED, COMPETING, EVENT, FollowUp
+from gastudy.outcome import Outcome, Target
+from gastudy.tables.cells import MAYBE_LABELS, meaning
+from gastudy.tables.columns import Column, refuse_stray_words
+from gastudy.tables.labels import suggestion
+from gastudy.tables.levels import level_key
+from gastudy.tables.table import Table
 
 
-@dataclass(frozen=True, eq=False)
-class NewRows:
-    """Patients to predict for: typed features, data rows counted from 1, IDs, and the lines that were skipped."""
-
-    features: pd.DataFrame
-    rows: np.ndarray
-    ids: np.ndarray
-    notes: list[str]
-
-
-def load_new_rows(source: Path | pd.DataFrame, features: Mapping[str, Any], settings: ReadingSettings) -> NewRows:
-    """Read the columns that a model needs, by name and in any order. `features` is its encoder's attribute."""
-    table = read_table(source, settings, [*features, *([settings.id] if settings.id else [])])
-    columns = {
-        name: ColumnSchema("feature", "category" if hasattr(one, "levels") else "number", getattr(one, "levels", ()))
-        for name, one in features.items()
-    }
-    typed = read_features(table, columns, "the model needs it")
-    return NewRows(typed, np.arange(len(typed)) + 1, record_ids(table, settings), table.notes)
-
-
-def record_ids(table: Table, settings: ReadingSettings) -> np.ndarray:
-    """The ``data.id`` column, or empty strings."""
-    name = table.find(settings.id) if settings.id else None
-    return table.column(name).texts if name else np.full(len(table.rows), "", dtype=object)
-
-
-def read_labels(table: Table, targets: tuple[Target, ...]) -> np.ndarray:
-    """Each row's class codes, with -1 for a missing label."""
-    codes = []
-    for target in targets:
-        column = table.column(table.resolve(target.name, "data.target"))
-        labels = column.category(target.classes, frozenset(MAYBE_LABELS - set(map(level_key, target.classes))))
-        codes.append(labels.set_categories(target.classes).codes)
-        if (unknown := (codes[-1] < 0) & (labels.codes >= 0)).any():
-            raise column.error(
-                int(np.argmax(unknown)),
-                f"is not one of the study's classes, {listing(target.classes)}. Use the same labels in both tables.",
-            )
-    return np.column_stack(codes).astype(np.intp)
-
-
-def read_features(table: Table, features: Mapping[str, ColumnSchema], why: str) -> pd.DataFrame:
-    """These columns, each as its kind. `why` tells the user what an absent one is needed for."""
-    if len(absent := [name for name in features if not table.find(name)]) > 1:
-        raise InputError(
-            f"{table.grid.source} lacks the columns {listing(absent)}. Add them under these names; "
-            "cells may be empty where a value is unknown."
-        )
-    columns = {name: table.column(table.resolve(name, why)) for name in features}
+def read_features(table: Table, features: Mapping[str, ColumnSchema]) -> pd.DataFrame:
+    """These columns, each as its kind. A label that is none of a category's levels stays as it is written."""
+    columns = {name: _column(table, name) for name in features}
+    refuse_stray_words(columns[name] for name, feature in features.items() if feature.kind == "number")
     typed = {
-        name: columns[name].feature_category(feature.levels) if feature.kind == "category" else columns[name].numbers
+        name: (_numbers if feature.kind == "number" else _labels)(columns[name], feature)
         for name, feature in features.items()
     }
     return pd.DataFrame(typed, index=pd.RangeIndex(len(table.rows)))
+
+
+def read_classes(table: Table, target: Target) -> pd.Categorical:
+    """A target's column as labels, which may include others than its classes."""
+    missing = MAYBE_LABELS - set(map(level_key, target.classes))
+    return _column(table, target.name).category(target.classes, frozenset(missing))
+
+
+def find_class(column: Column, classes: Sequence[str], label: str, key: str) -> str:
+    """The class that a config names under `key`, in the table's spelling."""
+    for name in classes:
+        if level_key(name) == level_key(label):
+            return name
+    raise InputError(
+        f"{column.grid.source}: the target '{column.name}' has no class '{label}' ({key}). {suggestion(label, classes)}"
+    )
+
+
+def read_labels(table: Table, targets: Iterable[Target]) -> np.ndarray:
+    """Each row's class codes, of shape (rows, targets), with -1 for a missing label."""
+    codes = [read_classes(table, target).set_categories(target.classes).codes for target in targets]
+    return np.column_stack(codes).astype(np.intp)
+
+
+def read_outcome(table: Table, schema: Schema) -> Outcome:
+    """The labels or, with a horizon, the follow-up of rows that all have a target."""
+    codes = read_labels(table, schema.written_targets)
+    if schema.horizon is None:
+        return Outcome(codes)
+    column = _column(table, str(schema.named("time")))
+    if (unusable := ~(column.numbers >= 0)).any():
+        raise column.error(
+            int(np.argmax(unusable)),
+            f"is no follow-up time ({unusable.sum():,} such rows). Fill in each, or leave them out by adding "
+            f"'`{column.name}` >= 0' to data.where.",
+        )
+    endings = np.array(
+        [*(CENSORED for _ in schema.horizon.censored), EVENT, *(COMPETING for _ in schema.horizon.competing)]
+    )
+    return Outcome.by_horizon(FollowUp(column.numbers, endings[codes[:, 0]], schema.horizon.time))
+
+
+def read_centres(table: Table, name: str) -> np.ndarray:
+    """Each row's centre."""
+    column = _column(table, name)
+    labels = column.feature_category()
+    if labels.isna().any():
+        raise column.error(int(np.argmax(labels.isna())), "does not say which centre (data.centre). Fill it in.")
+    return labels.to_numpy(dtype=object)
+
+
+def record_ids(table: Table) -> np.ndarray:
+    """The ``data.id`` column, or empty strings."""
+    name = table.find(table.settings.id) if table.settings.id else None
+    return table.column(name).texts if name else np.full(len(table.rows), "", dtype=object)
+
+
+def _column(table: Table, name: str) -> Column:
+    return table.column(table.resolve(name, "a column of the study"))
+
+
+def _numbers(column: Column, feature: ColumnSchema) -> np.ndarray:
+    if not feature.missing:
+        return column.numbers
+    return np.where(np.isin(column.numbers, [meaning(code)[1] for code in feature.missing]), np.nan, column.numbers)
+
+
+def _labels(column: Column, feature: ColumnSchema) -> pd.Categorical:
+    labels = column.feature_category(feature.levels)
+    known = {*feature.levels, *feature.missing}
+    levels = [*feature.levels, *(label for label in labels.categories if label not in known)]
+    labels = labels.set_categories(levels, ordered=feature.ordered)
+    return labels.fillna(feature.levels[0]) if feature.is_tick else labels

@@ -1,12 +1,24 @@
 """The ``data:`` section of a config."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from typing_extensions import TypedDict  # pydantic cannot read `typing`'s before Python 3.12
+
+from gastudy.cohort.expressions import Expression
+from gastudy.errors import InputError
 
 
 def _listed(value: Any) -> Any:
@@ -16,8 +28,20 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str | int | float) else value
 
 
+def _formula(text: str) -> str:
+    Expression(text)
+    return text
+
+
+def _condition(text: str) -> str:
+    if not Expression(text).is_condition:
+        raise ValueError(f"'{text}' is neither true nor false of a row. Compare it, as in age >= 18.")
+    return text
+
+
 Names = Annotated[list[str], BeforeValidator(_listed)]
 Cost = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Name = TypeVar("Name")
 
 
@@ -48,6 +72,31 @@ class Bundle(TypedDict, Generic[Name]):
     columns: Annotated[Sequence[Name], BeforeValidator(_listed), Field(min_length=1)]
 
 
+class ColumnSettings(_Section):
+    """One entry of the data dictionary. `as_is` is the user's word that the values are right as they stand."""
+
+    label: str | None = None
+    unit: str | None = None
+    levels: Names = []
+    missing: Names = []
+    recode: dict[str, str | None] = {}
+    scale: Positive = 1
+    informative_missing: bool = False
+    as_is: bool = False
+
+    @field_validator("levels")
+    @classmethod
+    def _distinct(cls, levels: list[str]) -> list[str]:
+        if len(set(levels)) < len(levels):
+            raise ValueError("names a level twice. Keep one.")
+        return levels
+
+    def with_classes(self, classes: dict[str, list[str]]) -> Self:
+        """A target's entry, with ``data.classes`` as part of its `recode`."""
+        merged = {label: name for name, labels in classes.items() for label in labels}
+        return self.model_copy(update={"recode": merged | self.recode})
+
+
 class ReadingSettings(_Section):
     """How to read a file, whatever it is read for."""
 
@@ -63,24 +112,59 @@ class ReadingSettings(_Section):
         return ReadingSettings(id=self.id, header=self.header, decimal=self.decimal, missing=self.missing)
 
 
-class DataSettings(ReadingSettings):
-    """Which table to study, and the role of its columns."""
+class TableSettings(ReadingSettings):
+    """What can be said of any table. For a later table, each key that is given replaces the study's."""
 
-    path: Path
-    target: Annotated[Names, Field(min_length=1)]
+    target: Names = []
     positive: dict[str, str] | Names = []
+    classes: dict[str, Names] = {}
+    time: str | None = None
+    competing: Names = []
+    centre: str | None = None
     group: Literal[False] | GroupPattern | str | None = None
-    features: Names = []
-    drop: Names = []
-    include: Names = []
-    categorical: Names = []
-    costs: dict[str, Cost | Bundle[str]] = {}
+    where: Annotated[list[Annotated[str, AfterValidator(_condition)]], BeforeValidator(_listed)] = []
+    derive: dict[str, Annotated[str, AfterValidator(_formula)]] = {}
+    columns: dict[str, ColumnSettings] = {}
     note: str | None = None
+
+    @classmethod
+    def of(cls, data: "Mapping[str, Any] | TableSettings", **more: Any) -> "TableSettings":
+        """From a program's own values, and those of `more` that are given."""
+        try:
+            said = TableSettings.model_validate(data)
+        except ValidationError as error:
+            problem = error.errors()[-1]
+            raise InputError(f"data.{'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from None
+        return said.model_copy(update={key: value for key, value in more.items() if value is not None})
 
     @field_validator("group", mode="before")
     @classmethod
     def _switched_off(cls, value: Any) -> Any:
         return False if isinstance(value, str) and value.lower() in {"false", "no", "off"} else value
+
+    @field_validator("classes")
+    @classmethod
+    def _apart(cls, classes: dict[str, list[str]]) -> dict[str, list[str]]:
+        merged = [label for labels in classes.values() for label in labels]
+        if twice := [label for label in merged if merged.count(label) > 1]:
+            raise ValueError(f"lists '{twice[0]}' twice. Put it in one class.")
+        return classes
+
+
+class _Located(_Section):
+    path: Path
+
+
+class DataSettings(TableSettings, _Located):
+    """Which table to study, and the role of its columns."""
+
+    target: Annotated[Names, Field(min_length=1)]
+    horizon: Positive | None = None
+    features: Names = []
+    drop: Names = []
+    include: Names = []
+    categorical: Names = []
+    costs: dict[str, Cost | Bundle[str]] = {}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -88,4 +172,13 @@ class DataSettings(ReadingSettings):
             raise ValueError("data.target names a column twice")
         if isinstance(self.positive, list) and len(self.positive) not in {0, 1, len(self.target)}:
             raise ValueError(f"data.positive needs one label, or one for each of the {len(self.target)} target(s)")
+        if (self.time is None) != (self.horizon is None):
+            raise ValueError(
+                "`time` and `horizon` go together: the column of follow-up times, and the time by which an event "
+                "counts, in the same unit. Give both."
+            )
+        if self.competing and self.time is None:
+            raise ValueError("`competing` needs a follow-up time. Add `time` and `horizon`.")
+        if self.time and len(self.target) > 1:
+            raise ValueError("`time` is the follow-up of one target. Study the targets one at a time.")
         return self

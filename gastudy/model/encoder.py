@@ -1,23 +1,33 @@
 """Typed columns to a matrix, by what the training rows alone show."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gastudy.quantiles import column_quantiles
+from gastudy.cohort.cohort import Cohort
+from gastudy.cohort.stored import is_common, round_figures
+from gastudy.model.gaps import drawn_in
 from gastudy.tables.labels import MISSING_LEVEL, in_order, means_absence
+
+OTHER_LEVEL = "(other)"
 
 
 class Number(NamedTuple):
-    """A numeric feature in the training rows."""
+    """A numeric feature in the training rows, in round figures. With `marks_missing`, a gap has a 0/1 column too."""
 
     median: float
     low: float
     high: float
+    marks_missing: bool = False
+
+    @property
+    def switches(self) -> tuple[str | None, ...]:
+        """What each of its columns holds: None is the number itself."""
+        return (None, MISSING_LEVEL) if self.marks_missing else (None,)
 
 
 class Category(NamedTuple):
@@ -36,18 +46,50 @@ class Category(NamedTuple):
 class Encoder:
     """Fills in missing numbers with the training median and turns categories into 0/1 columns.
 
-    A missing category is a level of its own. A level that training never saw counts as the commonest one.
+    A level that is missing, or that fewer than three training patients had, counts as the commonest one. Only where
+    the dictionary says `informative_missing` does a gap get a column.
     """
 
     features: dict[str, Number | Category]
 
     @classmethod
-    def fit(cls, features: pd.DataFrame) -> "Encoder":
+    def of(cls, rows: Cohort) -> "Encoder":
         """Learn from these rows and no others."""
-        names = features.columns.tolist()
+        informative = {name for name, entry in rows.schema.dictionary.items() if entry.informative_missing}
+        return cls.fit(rows.features, rows.groups, informative)
+
+    @classmethod
+    def fit(
+        cls, features: pd.DataFrame, groups: np.ndarray | None = None, informative: Collection[str] = ()
+    ) -> "Encoder":
+        """The same from typed columns, each row's patient, and the names of the columns whose gaps may be learnt."""
+        names, groups = features.columns.tolist(), np.arange(len(features)) if groups is None else groups
         numeric = [name for name, dtype in zip(names, features.dtypes, strict=True) if dtype.kind != "O"]
-        numbers = dict(zip(numeric, _fit_numbers(_matrix(features, numeric)), strict=True))
-        return cls({name: numbers.get(name) or _fit_category(features[name]) for name in names})
+        figures = round_figures(_matrix(features, numeric), groups)
+        numbers = dict(zip(numeric, map(Number, *figures[[2, 0, 4]].tolist()), strict=True))
+        for name in numbers.keys() & informative:
+            gaps = features[name].isna().to_numpy(dtype=int)
+            numbers[name] = numbers[name]._replace(marks_missing=bool(is_common(gaps, groups, 2).all()))
+        return cls(
+            {name: numbers.get(name) or _fit_category(features[name], groups, name in informative) for name in names}
+        )
+
+    def for_training(self, rows: Cohort, seed: int) -> Cohort:
+        """Training rows with their gaps drawn in, but for the gaps that have a column."""
+        features = rows.features
+        gappy = features.columns[features.isna().to_numpy().any(axis=0)]
+        if not (names := [name for name in gappy if MISSING_LEVEL not in self.features[name].switches]):
+            return rows
+        rng, columns = np.random.default_rng(seed), {}
+        numeric = [name for name in names if name in self._numbers]
+        for name in (name for name in names if name in self._categories):
+            labels = features[name].array
+            if (known := labels.codes >= 0).any():
+                codes = drawn_in(np.where(known, labels.codes, np.nan)[:, None], rng)[:, 0]
+                columns[name] = pd.Categorical.from_codes(codes.astype(int), dtype=labels.dtype)
+        numbers = pd.DataFrame(drawn_in(_matrix(features, numeric), rng), features.index, numeric)
+        parts = [features.drop(columns=[*numeric, *columns]), numbers, pd.DataFrame(columns, features.index)]
+        return replace(rows, features=pd.concat(parts, axis=1)[features.columns])
 
     def transform(self, features: pd.DataFrame) -> np.ndarray:
         """A float matrix in the user's units, laid out as `columns`. Other columns of `features` are ignored."""
@@ -55,6 +97,9 @@ class Encoder:
         values = _matrix(features, list(self._numbers))
         medians = [number.median for number in self._numbers.values()]
         matrix[:, [self.blocks[name][0] for name in self._numbers]] = np.where(np.isnan(values), medians, values)
+        for place, (name, number) in enumerate(self._numbers.items()):
+            if number.marks_missing:
+                matrix[:, self.blocks[name][1]] = np.isnan(values[:, place])
         for name, category in self._categories.items():
             labels, codes = _labels_and_codes(features[name])
             known = set(category.levels)
@@ -65,11 +110,7 @@ class Encoder:
     @cached_property
     def columns(self) -> list[tuple[str, str | None]]:
         """The feature and, for a category, the level behind each matrix column."""
-        return [
-            (name, level)
-            for name, feature in self.features.items()
-            for level in (feature.switches if isinstance(feature, Category) else (None,))
-        ]
+        return [(name, level) for name, feature in self.features.items() for level in feature.switches]
 
     @cached_property
     def blocks(self) -> dict[str, list[int]]:
@@ -81,8 +122,9 @@ class Encoder:
 
     @property
     def references(self) -> dict[str, str]:
-        """For each category, the level that all zeros stand for."""
-        return {name: category.levels[0] for name, category in self._categories.items()}
+        """For each feature with 0/1 columns, what all zeros stand for."""
+        marked = {name: "measured" for name, number in self._numbers.items() if number.marks_missing}
+        return marked | {name: category.levels[0] for name, category in self._categories.items()}
 
     def subset(self, names: Iterable[str]) -> "Encoder":
         """The encoder of these features alone, in the order given."""
@@ -130,28 +172,27 @@ def _matrix(features: pd.DataFrame, names: list[str]) -> np.ndarray:
     return chosen.to_numpy(dtype=float)
 
 
-def _fit_numbers(values: np.ndarray) -> list[Number]:
-    # A column with no value at all gets zeros.
-    return list(map(Number, *np.nan_to_num(column_quantiles(values, (0.5, 0, 1))).tolist()))
-
-
 def _labels_and_codes(column: pd.Series) -> tuple[list[str], np.ndarray]:
     values = column.array if isinstance(column.dtype, pd.CategoricalDtype) else pd.Categorical(column)
     return [MISSING_LEVEL, *map(str, values.categories.tolist())], values.codes.astype(np.intp) + 1
 
 
-def _fit_category(column: pd.Series) -> Category:
+def _fit_category(column: pd.Series, groups: np.ndarray, marks_missing: bool) -> Category:
     labels, codes = _labels_and_codes(column)
-    counts = {label: count for label, count in zip(labels, np.bincount(codes).tolist(), strict=False) if count}
-    # A reference chosen by name is the same in every fold, so directions can be compared across fits.
-    levels = sorted(in_order(counts), key=lambda level: (level == MISSING_LEVEL, not means_absence(level)))
-    return Category(tuple(levels), max(levels, key=counts.__getitem__))
+    named = is_common(codes, groups, len(labels))
+    named[0] &= marks_missing
+    counts = {labels[code]: count for code, count in enumerate(np.bincount(codes).tolist()) if named[code]}
+    # A reference chosen by order or name is the same in every fold, so directions can be compared across fits.
+    is_ordered = getattr(column.dtype, "ordered", False)
+    levels = list(counts) if is_ordered else sorted(in_order(counts), key=lambda level: not means_absence(level))
+    levels = sorted(levels, key=MISSING_LEVEL.__eq__) or [OTHER_LEVEL]
+    return Category(tuple(levels), max(levels, key=lambda level: counts.get(level, 0)))
 
 
 def _number_flags(column: pd.Series, number: Number) -> Iterable[tuple[int, str]]:
     values = column.to_numpy(dtype=float)
     for row in np.flatnonzero(np.isnan(values)):
-        yield int(row), f"missing, taken as {number.median:g}"
+        yield int(row), "missing" if number.marks_missing else f"missing, taken as {number.median:g}"
     for row in np.flatnonzero((values < number.low) | (values > number.high)):
         yield int(row), f"{values[row]:g} is outside the training range {number.low:g} to {number.high:g}"
 
@@ -167,7 +208,9 @@ def _category_flags(column: pd.Series, category: Category) -> Iterable[tuple[int
 
 def _restore(entry: dict[str, Any]) -> Number | Category:
     if entry["kind"] == "number":
-        number = Number(*(float(entry[field]) for field in Number._fields))
+        number = Number(
+            float(entry["median"]), float(entry["low"]), float(entry["high"]), entry.get("marks_missing") is True
+        )
         if np.isfinite(number).all():
             return number
     elif entry["kind"] == "category":

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -10,15 +10,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gastudy.cohort.reading import load_new_rows
-from gastudy.cohort.settings import ReadingSettings
+from gastudy.cohort.later_tables import load_new_rows
+from gastudy.cohort.schema import Schema
+from gastudy.cohort.settings import TableSettings
 from gastudy.errors import InputError
 from gastudy.files import read_versioned
+from gastudy.model import format_1
 from gastudy.model.encoder import Encoder
 from gastudy.model.predictors import Predictor, predictor_from_dict
 from gastudy.outcome import Target
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -67,13 +69,13 @@ class Model:
     type: str
     calibrated: bool
     notes: tuple[str, ...]
-    reading: ReadingSettings
+    schema: Schema
     parts: tuple[Part, ...]
 
     @property
     def features(self) -> list[str]:
         """The columns that a table must have."""
-        return list(self._encoder.features)
+        return list(dict.fromkeys(source for name in self.schema.features for source in self.schema.sources(name)))
 
     @property
     def targets(self) -> list[Target]:
@@ -81,7 +83,12 @@ class Model:
         return [decision.target for part in self.parts for decision in part.decisions]
 
     def predict(
-        self, table: str | Path | pd.DataFrame, *, sheet: str | None = None, encoding: str | None = None
+        self,
+        table: str | Path | pd.DataFrame,
+        *,
+        sheet: str | None = None,
+        encoding: str | None = None,
+        data: Mapping[str, Any] | TableSettings | None = None,
     ) -> pd.DataFrame:
         """Predict new patients.
 
@@ -91,15 +98,23 @@ class Model:
             Needs the columns in `features`, in any order.
         sheet, encoding : str, optional
             As `data.sheet` and `data.encoding` in a config.
+        data : mapping, optional
+            How this table differs from the study's, in the keys of a config's `data` section:
+            ``{"columns": {"glucose": {"scale": 18}}}``.
 
         Returns
         -------
         DataFrame
             `row, id, target, predicted, p_<class>..., flags`, with a line for each row and target. Its
-            `attrs["notes"]` says which lines of the file were skipped.
+            `attrs["notes"]` says which lines of the file were skipped, and which labels were mapped.
+
+        Raises
+        ------
+        InputError
+            If a column is absent, or does not fit the model. It then says what to set.
         """
-        reading = self.reading.model_copy(update={"sheet": sheet, "encoding": encoding})
-        new = load_new_rows(table if isinstance(table, pd.DataFrame) else Path(table), self._encoder.features, reading)
+        said = TableSettings.of(data or {}, sheet=sheet, encoding=encoding)
+        new = load_new_rows(table if isinstance(table, pd.DataFrame) else Path(table), self.schema, said)
         frames = []
         for part in self.parts:
             flags = part.encoder.flags(new.features)
@@ -130,7 +145,7 @@ class Model:
             "type": self.type,
             "calibrated": self.calibrated,
             "notes": self.notes,
-            "reading": self.reading.model_dump(exclude={"sheet", "encoding"}),
+            "schema": self.schema.to_dict(),
             "parts": [
                 {
                     "targets": [
@@ -144,10 +159,6 @@ class Model:
             ],
         }
         return content | {"sha256": _checksum(content)}
-
-    @property
-    def _encoder(self) -> Encoder:
-        return Encoder({name: feature for part in self.parts for name, feature in part.encoder.features.items()})
 
 
 def thresholded_code(target: Target) -> int:
@@ -170,12 +181,13 @@ def read_model(file: Path) -> Model:
     try:
         if content.pop("sha256", None) != _checksum(content):
             raise ValueError("its checksum does not match")
+        content = format_1.upgraded(content) if content["format"] == 1 else content
         return Model(
             name=content["name"],
             type=content["type"],
             calibrated=content["calibrated"],
             notes=tuple(content["notes"]),
-            reading=ReadingSettings(**content["reading"]),
+            schema=Schema.from_dict(content["schema"]),
             parts=tuple(map(_read_part, content["parts"])),
         )
     except (ValueError, KeyError, TypeError) as error:

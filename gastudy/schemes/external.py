@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import field_serializer, model_validator
 
 from gastudy.cohort.cohort import Cohort
+from gastudy.cohort.settings import TableSettings
 from gastudy.errors import InputError
 from gastudy.schemes.scheme import LabelledSplit, Repeats, Scheme, require_patients
 
@@ -15,10 +16,16 @@ class External(Scheme):
     """Train on the whole table and test on another. Further repeats change only the fits' seeds."""
 
     name = "external"
-    implied_by = ("test_path",)
+    implied_by = ("test_path", "test_data")
 
     repeats: Repeats = 1
     test_path: Path
+    test_data: TableSettings | None = None
+
+    @field_serializer("test_data")
+    def _as_given(self, said: TableSettings | None) -> dict[str, Any] | None:
+        """A key that is written replaces the study's, so no default is."""
+        return said and said.model_dump(mode="json", exclude_unset=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -30,6 +37,10 @@ class External(Scheme):
     @property
     def other_table(self) -> Path:
         return self.test_path
+
+    @property
+    def other_data(self) -> TableSettings | None:
+        return self.test_data
 
     def draw(self, cohort: Cohort, scored: Cohort, rng: np.random.Generator) -> list[LabelledSplit]:
         return [LabelledSplit(np.arange(len(cohort.y)), np.arange(len(scored.y)), "external")]

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from gastudy.cohort.cohort import Cohort
+from gastudy.cohort.settings import TableSettings
 from gastudy.errors import InputError
 from gastudy.follow_up import FollowUp
 from gastudy.outcome import Outcome
@@ -42,6 +43,11 @@ class Scheme(BaseModel):
     @property
     def other_table(self) -> Path | None:
         """The table to test on, unless that is the study's own."""
+        return None
+
+    @property
+    def other_data(self) -> TableSettings | None:
+        """How that table differs from the study's own."""
         return None
 
     @property

@@ -99,6 +99,6 @@ def _model_file(study: Study, recipe: Recipe, parts: list[Trained]) -> Record | 
         type=recipe.classifier.name,
         calibrated=parts[0].classifier.calibrated_,
         notes=tuple(notes),
-        reading=study.config.data.for_other_files(),
+        schema=study.cohort.schema.subset([name for trained in parts for name in trained.part.encoder.features]),
         parts=tuple(trained.part for trained in parts),
     ).to_dict()

@@ -60,7 +60,8 @@ def _only_labels(rows: Cohort, labels: list[int]) -> Cohort:
 
 
 def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> Trained:
-    encoder, y = Encoder.fit(rows.features), rows.outcome
+    encoder, y = Encoder.of(rows), rows.outcome
+    rows = encoder.for_training(rows, derive_seed(seed, "gaps"))
     selector, select_seconds = None, 0.0
     if recipe.selector:
         started = perf_counter()

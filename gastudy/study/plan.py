@@ -129,7 +129,7 @@ def prepare(config: StudyConfig) -> Study:
     """Read the tables and check them against the settings. Nothing is written."""
     evaluation, scheme = config.evaluation, config.scheme
     cohort = load_cohort(config.data, evaluation.subgroups)
-    external = load_external(scheme.other_table, cohort, config.data) if scheme.other_table else None
+    external = scheme.other_table and load_external(scheme.other_table, cohort, config.data, scheme.other_data)
     study = Study(config, cohort, external)
     with _blaming(config.source):
         check_follow_up(config, cohort, study.scored)
@@ -137,7 +137,7 @@ def prepare(config: StudyConfig) -> Study:
         _check_threshold(study)
         for repeat in range(1, scheme.repeats + 1):
             study.splits(repeat)
-    encoder = Encoder.fit(cohort.features)
+    encoder = Encoder.of(cohort)
     for name, recipe in config.models.items():
         with _blaming(f"{config.source}: models.{name}"):
             _check_model(study, recipe, encoder)

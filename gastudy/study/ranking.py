@@ -59,8 +59,8 @@ def _run_selectors(
     cohort: Cohort, labels: np.ndarray, fits: list[Fit], seed: int, advance: Callable[[str, float], None]
 ) -> dict[str, list[pd.DataFrame]]:
     """Return each method's results, the all-rows one first. Every method sees the same resamples."""
-    encoder = Encoder.fit(cohort.features)
-    X = encoder.transform(cohort.features)
+    encoder = Encoder.of(cohort)
+    X = encoder.transform(encoder.for_training(cohort, seed).features)
     # With more steps, the within-class scatter nears singularity and the divergence grows without meaning.
     steps = max(min(MAX_DIVERGENCE_STEPS, len(np.unique(cohort.groups)) // 2), 1)
     classes = {fit.model: resolve_name(SELECTORS[fit.model]) for fit in fits}
@@ -108,10 +108,10 @@ def _summarise(method: str, runs: list[pd.DataFrame]) -> pd.DataFrame:
 
 def directions(cohort: Cohort, labels: np.ndarray, target: Target) -> pd.Series:
     """Say in which class each feature, taken alone, is higher or lower, if the difference is beyond chance."""
-    encoder = Encoder.fit(cohort.features)
-    X = encoder.transform(cohort.features)
+    encoder = Encoder.of(cohort)
+    X = encoder.transform(encoder.for_training(cohort, 0).features)
     numbers = [column for column, (_, level) in enumerate(encoder.columns) if level is None]
-    # Filled-in medians could make a difference of their own.
+    # Filled-in values could make a difference of their own.
     X[:, numbers] = cohort.features[[encoder.columns[column][0] for column in numbers]].to_numpy(float)
     codes = target.shown_codes
     difference, p = np.array([mean_differences(X, labels == code, cohort.groups) for code in codes]).transpose(1, 2, 0)

@@ -95,6 +95,7 @@ def new_manifest(study: Study) -> dict[str, Any]:
             }
             for name, recipe in config.recipes.items()
         ],
+        "schema": study.cohort.schema.to_dict(),
         "data": study.cohort.description,
         "external": study.external and study.external.description,
     }

@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gastudy.cohort.reading import load_new_rows
-from gastudy.cohort.settings import DataSettings, ReadingSettings
+from gastudy.cohort.later_tables import load_new_rows
+from gastudy.cohort.settings import DataSettings, TableSettings
 from gastudy.errors import InputError
 from gastudy.intake import load_cohort, load_external
-from gastudy.model.encoder import Encoder
 
 
 @pytest.fixture
@@ -58,8 +57,8 @@ def test_an_external_table_must_match(clinic, external):
 )
 def test_new_rows(content, expected, clinic, load, save):
     names = [name for name in ("glucose", "sex") if name in str(content).lower()]
-    encoder = Encoder.fit(load(clinic()).features).subset(names)
+    schema = load(clinic()).schema.subset(names)
     source = save(content, "new.csv") if isinstance(content, str) else content
-    new = load_new_rows(source, encoder.features, ReadingSettings(id="no"))
+    new = load_new_rows(source, schema, TableSettings(id="no"))
     np.testing.assert_equal(new.features.to_numpy().tolist(), expected)
     assert new.ids[0] == ("007" if "007" in str(content) else "")

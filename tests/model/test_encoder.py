@@ -25,21 +25,38 @@ def test_only_the_given_rows_count_and_numbers_match_scikit_learn(training, othe
     encoder = Encoder.fit(whole.iloc[: len(training)])
     assert encoder == Encoder.fit(frame(training)) == Encoder.from_dict(json.loads(json.dumps(encoder.to_dict())))
     imputer = SimpleImputer(strategy="median", keep_empty_features=True).fit(frame(training)[["x"]])
-    np.testing.assert_allclose(encoder.transform(whole)[:, :1], imputer.transform(whole[["x"]]))
+    values, number = frame(training).x.dropna(), encoder.features["x"]
+    assert values.between(number.low - 1e-99, number.high + 1e-99).all()
+    if len(values) > 2:
+        slack = max(number.high - number.low, abs(number.high), 1e-99) / 100
+        np.testing.assert_allclose(encoder.transform(whole)[:, :1], imputer.transform(whole[["x"]]), atol=slack)
+
+
+TRAINING = frame([(1.5, "mild"), (2, "no"), (8.7, None), (None, "mild")] * 3 + [(1.2, "rare"), (8.8, "rare")])
+NEW = frame([(3, "no"), (None, None), (10, "rare")])
 
 
 def test_levels_flags_and_subsets():
-    encoder = Encoder.fit(frame([(1, "mild"), (2, "no"), (9, None), (None, "mild")]))
-    assert encoder.columns == [("x", None), ("c", "mild"), ("c", "(missing)")]
-    assert (encoder.blocks, encoder.references) == ({"x": [0], "c": [1, 2]}, {"c": "no"})
-    new = frame([(3, "no"), (None, None), (10, "severe")])
-    assert encoder.transform(new).tolist() == [[3, 0, 0], [2, 0, 1], [10, 1, 0]]
-    assert encoder.subset(["c"]).transform(new).tolist() == [[0, 0], [0, 1], [1, 0]]
-    assert encoder.flags(new) == [
+    encoder = Encoder.fit(TRAINING)
+    assert (encoder.columns, encoder.references) == ([("x", None), ("c", "mild")], {"c": "no"})
+    assert encoder.transform(NEW).tolist() == [[3, 0], [2, 1], [10, 1]]
+    assert encoder.subset(["c"]).transform(NEW).tolist() == [[0], [1], [1]]
+    assert encoder.flags(NEW) == [
         "",
-        "x: missing, taken as 2; c: missing",
-        "x: 10 is outside the training range 1 to 9; c: 'severe' is unseen, taken as mild",
+        "x: missing, taken as 2; c: missing, taken as mild",
+        "x: 10 is outside the training range 1 to 9; c: 'rare' is unseen, taken as mild",
     ]
+
+
+def test_gaps_get_a_column_only_where_the_dictionary_allows():
+    encoder = Encoder.fit(TRAINING, informative={"x", "c"})
+    assert encoder.blocks == {"x": [0, 1], "c": [2, 3]}
+    assert encoder.transform(NEW).tolist() == [[3, 0, 0, 0], [2, 1, 0, 1], [10, 0, 1, 0]]
+    assert encoder == Encoder.from_dict(json.loads(json.dumps(encoder.to_dict())))
+
+
+def test_a_level_needs_three_patients_not_three_rows():
+    assert Encoder.fit(TRAINING, np.arange(14) % 4).features["c"].levels == ("(other)",)
 
 
 @pytest.mark.parametrize(

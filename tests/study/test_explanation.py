@@ -31,20 +31,22 @@ def read_terms(plane_terms, table):
         if number := re.fullmatch(r"the value of (.*); (\S+) if it is missing", meaning):
             terms[term] = table[number[1]].fillna(float(number[2]))
         else:
-            column, level = re.match(r"1 if (.*) is (.*), else 0", meaning).groups()
-            terms[term] = table[column].fillna("(missing)") == level
+            column, level, usual = re.fullmatch(r"1 if (.*) is (.*), else 0; .* counts as (.*)", meaning).groups()
+            terms[term] = table[column].fillna(usual) == level
     return terms
 
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_the_printed_rules_reproduce_the_paper_networks_predictions(run, config, patients, classes):
     table, rng = patients(rows=120, shift=1).rename(columns={"a": "Glucose [mg/dL]"}), np.random.default_rng(0)
-    table["b"] = (table["b"] * 1e4 + 1e6).mask(rng.random(120) < 0.1)
+    table["b"] = table["b"] * 1e4 + 1e6
     table["noise_0"] *= 1e-4
-    table["pain"] = pd.Series(rng.choice(["mild", "none", "severe"], 120)).mask(rng.random(120) < 0.1)
+    table["pain"] = rng.choice(["mild", "none", "severe"], 120)
     table.loc[table["noise_1"] > 0.5, "outcome"] = "ill" if classes == 2 else "other"
     results = run(config(table, models={"paper": {"type": "hyperplane", "preset": "paper", "generations": 8}}))
 
+    # The training rows, then the same with gaps.
+    table = pd.concat([table, table.mask(rng.random(table.shape) < 0.1)], ignore_index=True)
     terms = read_terms(results.tables["plane_terms"], table)
     signs = np.array([holds(inequality, terms) for inequality in results.tables["planes"]["inequality"]]).T
     regions = results.tables["regions"].drop_duplicates("region")
@@ -52,7 +54,7 @@ def test_the_printed_rules_reproduce_the_paper_networks_predictions(run, config,
     nearest = (signs[:, None] != addresses).sum(axis=2).argmin(axis=1)
     assert len(addresses) > 8
     assert regions["predicted"].to_numpy()[nearest].tolist() == results.model().predict(table)["predicted"].tolist()
-    assert np.bincount(nearest).tolist() == results.tables["regions"].groupby("region")["count"].sum().tolist()
+    assert np.bincount(nearest[:120]).tolist() == results.tables["regions"].groupby("region")["count"].sum().tolist()
     assert results.tables["rule_agreement"]["agreement"].item() == 1
 
 
@@ -91,7 +93,7 @@ def test_regions_obey_the_threshold_and_the_map_follows_the_plane():
 
 def test_sensitivities_carry_the_users_names_and_the_positive_class():
     table = pd.DataFrame({"age": [0.0, 4.0, 10.0], "pain": pd.Categorical(["none", "mild", "severe"])})
-    encoder = Encoder.fit(table)
+    encoder = Encoder.fit(pd.concat([table] * 3))
     network = Network([(np.array([[0.0], [1.0], [-2.0]]), np.zeros(1))], "sigmoid")
     rows = explain_fit(Part(encoder, network, (likeliest(ILL),)), encoder.transform(table), final=True)
     assert [(row["class"], row["level"], row["reference"], row["mean"]) for row in rows["sensitivity"]] == [

@@ -1,0 +1,45 @@
+"""The formulas of `derive` and `where`."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gastudy.cohort.expressions import Expression
+from gastudy.cohort.settings import ReadingSettings
+from gastudy.tables.table import read_table
+
+NAN = np.nan
+TABLE = pd.DataFrame(
+    {"a": [1, 2, NAN, 4], "ph.ecog": [0, 1, 1, 3], "CRP (mg/L)": [5, 6, 7, 8], "class": ["M", "F", "M", None]}
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a / ph.ecog", [NAN, 2, NAN, 4 / 3]),
+        ("-a ** 2 + 1e1 * `CRP (mg/L)`", [49, 56, NAN, 64]),
+        ("a / ph.ecog > 1", [NAN, 1, NAN, 1]),
+        ("1 < a <= 2", [0, 1, NAN, 0]),
+        ("a > 1 OR ph.ecog == 1", [0, 1, 1, 1]),
+        ("a > 1 and ph.ecog != 1", [0, 0, 0, 1]),
+        ("not a in [1, 4]", [0, 1, NAN, 0]),
+        ("class == 'm'", [1, 0, 1, NAN]),
+        ("'male' != class", [0, 1, 0, NAN]),
+        ("class not in ('F', 'X')", [1, 0, 1, NAN]),
+        ("(a > 1) + (a > 2)", [0, 1, NAN, 2]),
+        ("a * 9 ** 9 ** 9", [NAN] * 4),
+    ],
+)
+def test_values(text, expected):
+    table = read_table(TABLE, ReadingSettings(), [])
+    np.testing.assert_allclose(Expression(text).values(table.column), expected)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["log(a)", "a[0]", "(a).real", "a = 1", "a; a", "'x' * a", "a < 'x'", "a if a else a", "2 + 2", "", "-" * 600],
+)
+def test_nothing_but_arithmetic_and_comparisons_is_taken(text):
+    with pytest.raises(ValueError, match=r"no arithmetic|names no column|longer than"):
+        Expression(text)

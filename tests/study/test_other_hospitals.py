@@ -1,0 +1,67 @@
+"""Missing values and later tables, through whole studies."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gastudy import load_model
+from gastudy.cohort.questions import OpenQuestions
+from gastudy.config.study import load_config
+
+BACKPROP = {"net": {"type": "backprop"}}
+
+
+def held_out_auc(results):
+    metrics = pd.read_csv(results.path / "metrics.csv", keep_default_na=False)
+    return metrics.query("metric == 'auc' and `class` == ''").set_index("model")["value"].astype(float)
+
+
+@pytest.mark.parametrize("informative", [False, True])
+def test_no_model_gains_from_a_gap_unless_it_is_allowed(informative, patients, config, run):
+    table, rng = patients(400, noise=1, shift=0), np.random.default_rng(0)
+    ordered = rng.random(400) < np.where(table.outcome == "ill", 0.92, 0.09)
+    table["troponin"] = np.where(ordered, rng.lognormal(size=400).round(2), np.nan)
+    table["site"] = np.where(ordered, rng.choice(["local", "distant"], 400), "")
+    data = {"positive": "ill", "columns": {"troponin": {"informative_missing": informative}}}
+    results = run(config(table, data=data, models=BACKPROP, baselines=["logistic"], evaluation={"repeats": 2}))
+    assert (held_out_auc(results) > 0.85).all() if informative else (abs(held_out_auc(results) - 0.5) < 0.1).all()
+
+
+def test_the_config_says_how_the_external_table_differs(patients, config, run, tmp_path):
+    def positive(table):
+        return table.assign(a=100 + 10 * table.a)
+
+    other = positive(patients(seed=1))
+    other.to_csv(tmp_path / "same.csv", index=False)
+    other.assign(a=other.a / 16, outcome=other.outcome.str[0]).to_csv(tmp_path / "other.csv", index=False)
+
+    def study(**evaluation):
+        return config(positive(patients()), evaluation=evaluation)
+
+    with pytest.raises(OpenQuestions, match=r"(?s)under `evaluation.test_data:`.*'outcome'.*columns: {a: {scale:"):
+        run(study(test_path="other.csv"))
+    said = {"columns": {"a": {"scale": 16}}, "classes": {"ill": "i", "well": "w"}}
+    results = run(file := study(test_path="other.csv", test_data=said))
+    assert load_config(results.path / "config.yaml").scheme.test_data.model_fields_set == set(said)
+    assert load_config(results.path / "config.yaml").sha256() == load_config(file).sha256()
+    assert held_out_auc(results).equals(held_out_auc(run(study(test_path="same.csv"))))
+
+
+def test_a_saved_model_derives_its_columns_and_takes_overrides(patients, config, run, cli, tmp_path):
+    table = patients().assign(a=lambda table: 100 + 10 * table.a)
+    models = {"net": {"type": "backprop", "features": ["gap"]}}
+    path = run(config(table, data={"derive": {"gap": "a / 10 - b"}}, models=models)).path
+    model = load_model(path)
+    assert model.features == ["a", "b"]
+    assert "noise_0" not in json.dumps(model.to_dict()["schema"])
+    assert "noise_0" in json.loads((path / "run.json").read_text())["schema"]["columns"]
+    other = table[["a", "b"]].assign(a=table.a / 16)
+    expected = model.predict(table).p_ill
+    np.testing.assert_allclose(model.predict(other, data={"columns": {"a": {"scale": 16}}}).p_ill, expected)
+    other.to_csv(tmp_path / "new.csv", index=False)
+    asked = cli("predict", path, "new.csv")
+    assert asked.code == 2 and "--set data.columns.a.scale=FACTOR" in asked.err
+    assert cli("predict", path, "new.csv", "--set", "data.columns.a.scale=16", "-o", "out.csv").code == 0
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "out.csv").p_ill, expected, atol=1e-5)
