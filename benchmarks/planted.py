@@ -3,6 +3,8 @@
 import numpy as np
 
 SHAPES = ("xor", "rotated xor", "ring", "interaction")
+# Each boundary of these runs through four or five columns, so no pair of columns shows much of it.
+OBLIQUE_SHAPES = ("oblique xor", "oblique band")
 
 
 def planted(shape: str, rows: int, noise_columns: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -20,6 +22,19 @@ def planted(shape: str, rows: int, noise_columns: int, seed: int) -> tuple[np.nd
         # A main effect of the third column, a product of the first two, and noisy labels.
         return X, (rng.logistic(size=rows) < X[:, 2] + 2.5 * a * b).astype(int)
     return X, (a * b > 0).astype(int)
+
+
+def oblique(shape: str, rows: int, columns: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Boundaries that slant through the first eight columns or fewer, with one label in twenty flipped."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, columns))
+
+    def slant(first: int, last: int) -> np.ndarray:
+        weights = rng.uniform(0.7, 1.3, last - first) * rng.choice([-1, 1], last - first)
+        return X[:, first:last] @ weights / np.linalg.norm(weights)
+
+    is_case = slant(0, 4) * slant(4, 8) > 0 if shape == "oblique xor" else np.abs(slant(0, 5)) > 0.67
+    return X, (is_case ^ (rng.random(rows) < 0.05)).astype(int)
 
 
 def shifted(rows: int, columns: int, informative: int, shift: float, seed: int) -> tuple[np.ndarray, np.ndarray]:

@@ -115,7 +115,8 @@ class BackpropClassifier(Classifier):
         units = f"{settings['hidden']} " if isinstance(settings["hidden"], int) else ""
         scaling = "inputs scaled to ±1" if published else f"inputs {TAMED_IN_WORDS}"
         decay = {"auto": " with weight decay chosen on inner folds", 0: ""}.get(settings["decay"], " with weight decay")
-        start = "weights evolved by a genetic algorithm" if settings["init"] == "genetic" else "random weights"
+        evolved = "weights evolved by a genetic algorithm" if settings["generations"] else "the best of random weights"
+        start = evolved if settings["init"] == "genetic" else "random weights"
         return (
             f"a neural network with one hidden layer of {units}tanh units and {scaling}, which minimised "
             f"{'squared error' if published else 'cross-entropy'}{decay}, started from {start} and was "
@@ -166,7 +167,7 @@ class BackpropClassifier(Classifier):
         )
         dtype = np.float32 if is_soft else dtype
         batch = Batch.of(scaled, sample, hidden, squared=squared, dtype=dtype)
-        if settings["init"] == "genetic" and settings["generations"]:
+        if settings["init"] == "genetic":
             search = Batch.of(scaled[searched], sample.take(searched), hidden, squared=squared)
             evolution = _evolve_weights(search, decay * len(searched) / len(sample), settings, rng)
             genes: np.ndarray = evolution.best.astype(dtype)

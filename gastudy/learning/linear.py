@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gastudy.learning.losses import Loss, loss_for
-from gastudy.learning.regularisation import STEP_HANDICAP, prior_variances
+from gastudy.learning.regularisation import INPUT_VARIANCE, STEP_HANDICAP, prior_variances
 from gastudy.learning.sample import Sample
 
 FOLDS = 5
@@ -38,7 +38,7 @@ def tuned_ridge(scaled: np.ndarray, sample: Sample, rng: np.random.Generator, *,
     """
     rows = sample.search_rows(rng)
     penalty = _best_penalty(scaled[rows], sample.take(rows), rng, adaptive)
-    variances = prior_variances(scaled, sample) if adaptive else np.ones((1, scaled.shape[1]))
+    variances = prior_variances(scaled, sample) / INPUT_VARIANCE if adaptive else np.ones((1, scaled.shape[1]))
     weights = ridge(scaled, sample, np.array([penalty]), variances=variances)[0, 0]
     return RidgeFit(weights, np.tile(np.append(penalty / variances, 0), (len(weights), 1)), penalty)
 
@@ -47,7 +47,7 @@ def _best_penalty(scaled: np.ndarray, sample: Sample, rng: np.random.Generator, 
     held_out = sample.inner_folds(FOLDS, rng)
     if not len(held_out):
         return UNTUNED_PENALTY
-    variances = prior_variances(scaled, sample, ~held_out) if adaptive else None
+    variances = prior_variances(scaled, sample, ~held_out) / INPUT_VARIANCE if adaptive else None
     weights = ridge(scaled.astype(np.float32), sample, PENALTIES, ~held_out, variances, tolerance=ROUGH)
     return float(PENALTIES[(held_out_losses(weights, scaled, sample, held_out) + HANDICAPS).argmin()])
 

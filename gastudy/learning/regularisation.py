@@ -13,7 +13,6 @@ INPUT_VARIANCE = 0.2
 # In units of log-likelihood.
 STEP_HANDICAP = 0.5
 NETWORK_DECAYS = np.array([0.05, 0.2, 0.6, 2, 6])
-LINEAR_DECAYS = np.array([0.006, 0.03, 0.12, 0.4, 1.2, 4, 12, 40])
 
 
 def prior_variances(scaled: np.ndarray, sample: Sample, trains_on: np.ndarray | None = None) -> np.ndarray:
@@ -33,10 +32,7 @@ def prior_variances(scaled: np.ndarray, sample: Sample, trains_on: np.ndarray | 
 def choose_decay(scaled: np.ndarray, sample: Sample, hidden: int, rng: np.random.Generator) -> float:
     """The overall decay with the lowest loss on inner folds, each with prior variances from its own training rows."""
     # Many inputs for each row call for more shrinkage, and so do repeated records, which overstate the evidence.
-    candidates = NETWORK_DECAYS if hidden else LINEAR_DECAYS
-    candidates = (
-        candidates * max(1, scaled.shape[1] / len(sample)) ** (0.5 if hidden else 1) / sample.patient_share**0.5
-    )
+    candidates = NETWORK_DECAYS * (max(1, scaled.shape[1] / len(sample)) / sample.patient_share) ** 0.5
     held_out = sample.inner_folds(FOLDS, rng)
     if not len(held_out):
         return float(np.median(candidates))
@@ -44,10 +40,10 @@ def choose_decay(scaled: np.ndarray, sample: Sample, hidden: int, rng: np.random
     batch = Batch.of(scaled * INPUT_VARIANCE**0.5, sample, hidden)
     penalties = batch.by_weight(INPUT_VARIANCE / prior_variances(scaled, sample, ~held_out), output_bias=0)
     decay = (candidates[:, None, None] * penalties).reshape(-1, batch.n_weights).astype(np.float32)
-    start = batch.nguyen_widrow(1, rng) if hidden else np.zeros((1, batch.n_weights), dtype=np.float32)
+    start = batch.nguyen_widrow(1, rng)
     trains_on = np.tile(~held_out, (len(candidates), 1))
     genes = batch.train(start.repeat(len(decay), axis=0), steps=STEPS, trains_on=trains_on, decay=decay)
     losses = batch.row_losses(batch.activations(genes)) * ~trains_on
     # Short inner training hides how a weakly shrunk network goes on to overfit, so each step down must earn its place.
-    handicap = STEP_HANDICAP * np.arange(len(candidates))[::-1] if hidden else 0
+    handicap = STEP_HANDICAP * np.arange(len(candidates))[::-1]
     return float(candidates[(losses.reshape(len(candidates), -1).sum(axis=1) + handicap).argmin()])

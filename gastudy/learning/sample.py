@@ -66,7 +66,7 @@ class Sample:
     @cached_property
     def shares(self) -> np.ndarray:
         """The mean of each desired output, (outputs, 1)."""
-        return (self.desired.sum(axis=1) / self.known.sum(axis=1).clip(1))[:, None]
+        return ((self.desired * self.known).sum(axis=1) / self.known.sum(axis=1).clip(1e-9))[:, None]
 
     @property
     def entropy(self) -> float:

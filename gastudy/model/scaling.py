@@ -11,6 +11,7 @@ from gastudy.quantiles import column_quantiles
 # coefficient of variation is about a quarter.
 LEAST_GAIN = 0.05
 # A logarithm straightens out below half of this quantile of the positive values, so that zero lies near the rest.
+# Where zeros are common it does so sooner, or the column would tell little but whether it is zero.
 LOW_QUANTILE = 0.05
 # Tails are pulled in from this many mean deviations from the median, which one wild value hardly moves.
 TAIL_START = 0.7
@@ -64,7 +65,8 @@ class Unskew(_ByColumn):
         X = X[:, columns]
         deviations, median = X - X.mean(axis=0), column_quantiles(X, [0.5])[0]
         is_skewed = (low[columns] >= 0) & ((deviations * deviations * deviations).sum(axis=0) > 0)
-        knee = np.where(is_skewed, column_quantiles(np.where(X > 0, X, np.nan), [LOW_QUANTILE])[0] / 2, 1)
+        lowest, typical = column_quantiles(np.where(X > 0, X, np.nan), [LOW_QUANTILE, 0.5])
+        knee = np.where(is_skewed, lowest / 2 + (X == 0).mean(axis=0) * typical, 1)
         both_tails, logarithm = (True, median, TAIL_START * np.abs(X - median).mean(axis=0)), (is_skewed, 0, knee)
         best = LEAST_GAIN - np.log(X.std(axis=0))
         for allowed, middle, width in (both_tails, logarithm):

@@ -13,6 +13,8 @@ from gastudy.runfolder.result_table import Row
 
 FEWEST_DIGITS, MOST_DIGITS = 4, 17
 MAP_STEPS = 60
+# On the scale of asinh. No measurement lies this far out, and sinh would overflow not much farther.
+FARTHEST_CUT = 40
 
 
 def rule_tables(
@@ -37,9 +39,8 @@ def rule_tables(
             ]
         )
     )
-    sides = X @ network.weights.T + network.offsets >= 0
     agreement = np.mean(region_classes[regions] == names_of(probabilities))
-    rules = [_rule(*plane, X, encoder) for plane in zip(network.weights, network.offsets, sides.T, strict=True)]
+    rules = [_rule(network, plane, X, encoder) for plane in range(len(network.offsets))]
     return {
         "planes": [{"plane": number, "inequality": str(rule), "rule": rule} for number, rule in enumerate(rules, 1)],
         "plane_terms": [
@@ -66,14 +67,20 @@ def rule_tables(
     }
 
 
-def _rule(weights: np.ndarray, offset: float, side: np.ndarray, X: np.ndarray, encoder: Encoder) -> Rule:
+def _rule(network: PlaneNetwork, plane: int, X: np.ndarray, encoder: Encoder) -> Rule:
     """One plane, strongest term first, with as few digits as leave every row of `X` clearly on its own side."""
-    order = np.argsort(-np.abs(weights) * X.std(axis=0), kind="stable")
+    weights, offset, inputs = network.weights[plane], network.offsets[plane], network.transform(X)
+    side = inputs @ weights + offset >= 0
+    order = np.argsort(-np.abs(weights) * inputs.std(axis=0), kind="stable")
     order = order[weights[order] != 0]
     if not len(order):
         return Rule([], True, float(offset < 0))
-    leading, columns = weights[order[0]], X[:, order]
+    leading, columns, bends = weights[order[0]], inputs[:, order], [_bend(network, column) for column in order]
     exact = np.append(weights[order], -offset) / leading
+    if len(order) == 1 and bends[0]:
+        # A cut across one number needs no asinh: it can be stated in the number's own unit.
+        (centre, width), columns, bends = bends[0], X[:, order], [()]
+        exact[-1] = centre + width * np.sinh(np.clip(exact[-1], -FARTHEST_CUT, FARTHEST_CUT))
     for digits in range(FEWEST_DIGITS, MOST_DIGITS + 1):
         *coefficients, bound = (float(plain(value, digits)) for value in exact)
         margin = np.sign(leading) * (columns @ coefficients - bound)
@@ -81,9 +88,15 @@ def _rule(weights: np.ndarray, offset: float, side: np.ndarray, X: np.ndarray, e
         clearance = 1e-12 * (np.abs(columns) @ np.abs(coefficients))
         if np.where(side, margin > clearance, margin < -clearance).all():
             break
-    named = [encoder.columns[column] for column in order]
-    terms = [(feature, level, size) for (feature, level), size in zip(named, coefficients, strict=True)]
-    return Rule(terms, bool(leading > 0), bound)
+    terms = zip(order, coefficients, bends, strict=True)
+    return Rule([(*encoder.columns[column], size, *bend) for column, size, bend in terms], bool(leading > 0), bound)
+
+
+def _bend(network: PlaneNetwork, column: int) -> tuple[float, ...]:
+    """The centre and width of a column's asinh, if it has one, without the noise in their last digits."""
+    if network.unskew is None or not network.unskew.gain[column]:
+        return ()
+    return tuple(float(plain(value, 14)) for value in (network.unskew.centre[column], 1 / network.unskew.gain[column]))
 
 
 def _meaning(encoder: Encoder, column: int) -> str:
@@ -111,8 +124,9 @@ def _region_map(
 
     x, y = (values.ravel() for values in np.meshgrid(*steps))
     # The other features only shift each plane, so the grid needs no more columns than the picture has axes.
-    offsets = network.offsets + network.weights @ typical
-    sliced = replace(network, weights=network.weights[:, axes], offsets=offsets)
+    others = network.transform(typical[None])[0]
+    others[axes] = 0
+    sliced = replace(network.of_columns(np.array(axes, dtype=int)), offsets=network.offsets + network.weights @ others)
     for point, region in enumerate(sliced.regions_of(np.column_stack([x, y])[:, : len(axes)]).tolist()):
         place = {"x_label": labels[0], "y_label": labels[1], "x": float(x[point]), "y": float(y[point])}
         yield place | {"region": region + 1, "predicted": region_classes[region]}

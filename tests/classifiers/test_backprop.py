@@ -60,6 +60,17 @@ def test_evolution_alone_improves_on_its_first_generation_and_makes_the_model():
     assert curve.best[-1] > 1.5 * curve.best[0]
 
 
+@pytest.mark.parametrize("preset", ["tuned", "paper"])
+def test_no_generations_keeps_the_first_one_and_breeding_betters_it(preset):
+    X, y = shifted(200, 4, 2, 1.5, seed=0)
+    unbred, bred = (
+        BackpropClassifier(preset=preset, init="genetic", generations=g, epochs=1, random_state=0).fit(X, y).curves_[0]
+        for g in (0, 20)
+    )
+    assert (unbred.stage, unbred.best.tolist()) == ("weights", [bred.best[0]])
+    assert bred.best[-1] > 1.2 * bred.best[0]
+
+
 def test_the_trainer_starts_from_the_best_evolved_network():
     X, y = shifted(100, 4, 2, 1.5, seed=0)
     weights, errors = BackpropClassifier(preset="paper", init="genetic", epochs=2, random_state=0).fit(X, y).curves_

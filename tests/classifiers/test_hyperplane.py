@@ -3,11 +3,12 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_iris, load_wine
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV, RepeatedStratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.planted import planted, shifted
+from benchmarks.planted import OBLIQUE_SHAPES, oblique, planted, shifted
 from gastudy import HyperplaneClassifier, InputError
 from gastudy.model.predictors import PlaneNetwork
 
@@ -24,11 +25,44 @@ def test_tuned_solves_xor_with_few_planes(shape, accuracy):
     assert mean_planes <= 3
 
 
-def test_without_evolution_xor_stays_unsolved_and_no_curve_is_claimed():
+@pytest.mark.parametrize("shape", OBLIQUE_SHAPES)
+def test_breeding_builds_oblique_planes_that_no_seed_holds(shape):
+    gains = []
+    for seed in range(4):
+        X, y = oblique(shape, 1400, 20, seed)
+        bred, unbred = (HyperplaneClassifier(generations=g, random_state=seed).fit(X[:400], y[:400]) for g in (50, 0))
+        fitness = bred.curves_[-1].best
+        assert fitness[-1] > 2 * max(fitness[0], 10)
+        assert np.count_nonzero(bred.predictor_.weights, axis=1).max() >= 4
+        gains.append([roc_auc_score(y[400:], model.predict_proba(X[400:])[:, 1]) for model in (bred, unbred)])
+    with_breeding, without = np.mean(gains, axis=0)
+    assert with_breeding > max(0.88, without + 0.2)
+
+
+def test_breeding_thins_the_linear_plane_better_than_cutting_its_smallest_weights():
+    gains = []
+    for seed in range(3):
+        X, y = shifted(200, 150, 10, 0.8, seed)
+        X[:, 10:] += np.random.default_rng(seed).normal(size=(200, 1))
+        fitness = HyperplaneClassifier(random_state=seed).fit(X, y).curves_[0].best
+        gains.append(fitness[-1] - fitness[0])
+    assert np.mean(gains) > 0.1
+
+
+def test_no_generations_keeps_the_first_one_whose_seeds_solve_a_plain_xor():
     X, y = planted("xor", 1400, 2, seed=0)
     model = HyperplaneClassifier(generations=0, random_state=0).fit(X[:400], y[:400])
-    assert model.score(X[400:], y[400:]) < 0.7
-    assert model.curves_ == []
+    assert model.score(X[400:], y[400:]) > 0.95
+    assert {len(curve.best) for curve in model.curves_} == {1}
+
+
+def test_a_network_needs_only_the_features_that_it_weights():
+    X, y = planted("xor", 300, 8, seed=0)
+    X = np.exp(X)
+    blocks = {"pair": [9, 1], **{f"x{column}": [column] for column in (0, *range(2, 9))}}
+    model = HyperplaneClassifier(feature_blocks=blocks, random_state=0).fit(X, y)
+    assert model.used_ == ["pair", "x0"]
+    np.testing.assert_allclose(model.restricted_predictor().predict_proba(X[:, [9, 1, 0]]), model.predict_proba(X))
 
 
 @pytest.mark.parametrize("table", ["heart_disease", "breast_cancer"])
@@ -36,8 +70,9 @@ def test_tuned_keeps_up_with_logistic_regression_on_real_patients(table, pytestc
     patients = pd.read_csv(pytestconfig.rootpath / "datasets" / f"{table}.csv")
     X, y = pd.get_dummies(patients.iloc[:, :-1], drop_first=True, dtype=float), patients.iloc[:, -1]
     ridge = GridSearchCV(LogisticRegression(), {"C": [0.03, 0.3, 3]}, scoring="neg_log_loss")
+    folds = RepeatedStratifiedKFold(n_repeats=2, random_state=0)
     ours, logistic = (
-        cross_val_score(model, X, y, scoring="roc_auc", cv=StratifiedKFold(shuffle=True, random_state=0)).mean()
+        cross_val_score(model, X, y, scoring="roc_auc", cv=folds).mean()
         for model in (HyperplaneClassifier(random_state=0), make_pipeline(StandardScaler(), ridge))
     )
     assert ours > logistic - 0.01
@@ -76,11 +111,13 @@ def test_an_empty_address_goes_to_the_nearest_region_and_a_tie_to_the_fuller():
     assert network.regions_of(np.array([[-1, -1], [1, -1], [0, 0]])).tolist() == [1, 0, 0]
 
 
-def test_the_crisp_rules_of_a_tuned_three_class_network_give_its_classes():
-    X, y = load_iris(return_X_y=True)
-    model = HyperplaneClassifier(random_state=0).fit(X, y)
+@pytest.mark.parametrize("load", [load_iris, load_wine])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_crisp_rules_of_a_tuned_three_class_network_give_its_classes(load, seed):
+    X, y = load(return_X_y=True)
+    model = HyperplaneClassifier(random_state=seed).fit(X, y)
     crisp = model.predictor_.region_shares.argmax(axis=1)[model.predictor_.regions_of(X)]
-    assert (crisp == model.predict(X)).mean() > 0.9
+    assert (crisp == model.predict(X)).mean() > 0.97
 
 
 def test_a_rare_class_is_ranked_even_where_it_is_nowhere_the_majority():

@@ -38,15 +38,15 @@ def test_network_gradients_match_finite_differences(kind, squared, hidden):
 
 def test_the_soft_regions_gradient_matches_finite_differences():
     rng = np.random.default_rng(0)
-    inputs, labels = with_bias(rng.normal(size=(50, 3))), rng.integers(3, size=50)
+    inputs, weights = with_bias(rng.normal(size=(50, 3))), rng.random((3, 50))
     network = SoftRegions(
         rng.normal(size=(3, 4)), rng.random((3, 4)), rng.random((5, 3)) < 0.5, rng.dirichlet([1] * 3, 5)
     )
     numeric = approx_fprime(
         network.planes.ravel(),
-        lambda planes: -replace(network, planes=planes.reshape(3, 4)).log_likelihood(inputs, labels),
+        lambda planes: -replace(network, planes=planes.reshape(3, 4)).log_likelihood(inputs, weights),
     )
-    np.testing.assert_allclose(network.gradient(inputs, np.eye(3)[labels].T)[0].ravel(), numeric, atol=1e-4)
+    np.testing.assert_allclose(network.gradient(inputs, weights)[0].ravel(), numeric, atol=1e-4)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -3,12 +3,12 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from gastudy import BackpropClassifier
+from gastudy import BackpropClassifier, HyperplaneClassifier
 from gastudy.classifiers.baselines import Lasso, Logistic
 from gastudy.model.scaling import Unskew, tamed
 
 
-@pytest.mark.parametrize("model", [Logistic, Lasso, BackpropClassifier])
+@pytest.mark.parametrize("model", [Logistic, Lasso, BackpropClassifier, HyperplaneClassifier])
 def test_log_normal_values_do_as_well_as_their_logarithms(model):
     rng = np.random.default_rng(0)
     logs = rng.normal(size=(4400, 6))

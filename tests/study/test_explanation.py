@@ -9,6 +9,7 @@ from scipy.special import expit
 from gastudy.model.encoder import Encoder
 from gastudy.model.model import Decision, Part
 from gastudy.model.predictors import Network, PlaneNetwork
+from gastudy.model.scaling import Unskew
 from gastudy.outcome import Target
 from gastudy.study.explanation import explain_fit
 from gastudy.study.summaries.sensitivity import with_directions
@@ -56,6 +57,27 @@ def test_the_printed_rules_reproduce_the_paper_networks_predictions(run, config,
     assert regions["predicted"].to_numpy()[nearest].tolist() == results.model().predict(table)["predicted"].tolist()
     assert np.bincount(nearest[:120]).tolist() == results.tables["regions"].groupby("region")["count"].sum().tolist()
     assert results.tables["rule_agreement"]["agreement"].item() == 1
+
+
+def test_rules_on_skewed_values_give_the_regions_and_the_map_of_the_network():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"crp": rng.lognormal(2, 1.5, 300), "change": rng.standard_t(2, 300) - 5})
+    table["alt"] = rng.lognormal(3, 1, 300)
+    encoder, X = Encoder.fit(table), table.to_numpy()
+    weights, offsets = np.array([[1.0, -0.7, 0.3], [-2.0, 0, 0]]), np.array([-4.5, 6.0])
+    addresses, counts = np.array([[1, 1], [1, 0], [0, 1], [0, 0]], dtype=bool), np.ones((4, 2), dtype=int)
+    network = PlaneNetwork(weights, offsets, addresses, counts, np.eye(2)[[0, 1, 1, 0]], False, Unskew.fit(X))
+    tables = explain_fit(Part(encoder, network, (likeliest(ILL),)), X, final=True)
+    oblique, cut = (plane["inequality"] for plane in tables["planes"])
+    assert re.match(r"asinh\(\[crp\] / [\d.]{1,4}\) - 0.7 × asinh\(\(\[change\] \+ [\d.]{1,4}\) / ", oblique)
+    assert re.fullmatch(r"\[crp\] ≤ [\d.]+", cut)
+    as_python = str.maketrans({"[": "", "]": "", "×": "*", "≥": ">=", "≤": "<="})
+    signs = [table.eval(text.translate(as_python).replace("asinh", "arcsinh")) for text in (oblique, cut)]
+    assert (np.transpose(signs) == addresses[network.regions_of(X)]).all()
+    grid = pd.DataFrame(tables["region_map"])
+    points = pd.DataFrame({**table.median(), grid["x_label"][0]: grid["x"], grid["y_label"][0]: grid["y"]})
+    assert (grid["region"] == network.regions_of(points.to_numpy()) + 1).all()
+    assert grid["region"].nunique() > 2
 
 
 def likeliest(target):

@@ -12,7 +12,7 @@ from gastudy.errors import InputError
 from gastudy.learning.estimator import Classifier, Curve, FeatureBlocks, Population, Preset
 from gastudy.learning.sample import Sample
 from gastudy.model.predictors import PlaneNetwork
-from gastudy.model.scaling import Rescale, with_bias
+from gastudy.model.scaling import TAMED_IN_WORDS, Rescale, tamed, with_bias
 
 # The published rule keeps a node for every region that holds a row, so its cost grows with the square of the rows.
 MAX_PAPER_ROWS = 5000
@@ -34,7 +34,7 @@ class HyperplaneClassifier(Classifier):
     goal : float
         For `paper` only: stop when more than this share of the training rows is in its region's majority.
     population, generations : int
-        Of each search. With `generations=0`, `tuned` is its linear seed alone.
+        Of each search. With `generations=0`, a search keeps the best of its first generation and breeds nothing.
     feature_blocks : dict or list of lists of int
         Which columns of X make up each of the user's columns.
     random_state : int
@@ -53,17 +53,14 @@ class HyperplaneClassifier(Classifier):
     def describe(self) -> str:
         if self.preset == "paper":
             return "the genetic hyperplane network of Yıldız et al. (2012), grown one evolved plane at a time"
-        growth = "gained evolved planes only while they improved a penalised likelihood"
+        origin = "evolved" if self.generations else "seeded, unbred"
         return (
-            "a hyperplane network with soft regions, which started from a regularised linear fit and "
-            f"{growth if self.generations else 'was not evolved'}"
+            f"a hyperplane network with soft regions and inputs {TAMED_IN_WORDS}, which started from a regularised "
+            f"linear fit and gained {origin} planes only while they improved a penalised likelihood"
         )
 
     def idle_settings(self) -> dict[str, str]:
-        if self.preset == "paper":
-            return {}
-        unevolved = dict.fromkeys(() if self.generations else ("population", "max_planes"), "`generations` is 0")
-        return {"goal": "only `preset: paper` stops at a goal"} | unevolved
+        return {} if self.preset == "paper" else {"goal": "only `preset: paper` stops at a goal"}
 
     def _check_size(self, settings: dict[str, Any], n_rows: int, n_columns: int, n_outputs: int) -> None:
         if settings["preset"] == "paper" and n_rows > MAX_PAPER_ROWS:
@@ -73,26 +70,26 @@ class HyperplaneClassifier(Classifier):
             )
 
     def _train(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> PlaneNetwork:
-        rescale, labels = Rescale.standard(sample.X), sample.y[:, 0]
-        scaled = rescale.transform(sample.X)
+        labels = sample.y[:, 0]
         limits = {name: settings[name] for name in ("max_planes", "population", "generations")}
         if settings["preset"] == "paper":
+            rescale = Rescale.standard(sample.X)
             searches, self.stop_reason_ = grow_until_pure(
-                with_bias(scaled), labels, goal=settings["goal"], rng=rng, **limits
+                with_bias(rescale.transform(sample.X)), labels, goal=settings["goal"], rng=rng, **limits
             )
             network = _crisp_network(*rescale.absorb(np.array([search.best for search in searches])), sample.X, labels)
             self.curves_ = [Curve.of(search, "planes", node) for node, search in enumerate(searches, 1)]
         else:
+            scaled, rescale, unskew = tamed(sample.X)
             soft, origins, self.stop_reason_ = grow_while_it_pays(scaled, sample, rng=rng, **limits)
             weights, offsets = rescale.absorb(soft.planes)
-            order = np.argsort(-soft.membership(with_bias(scaled)).sum(axis=1), kind="stable")
-            network = PlaneNetwork(weights, offsets, soft.addresses[order], np.empty(0), soft.shares[order], soft=True)
-            network = replace(network, counts=class_counts(network.regions_of(sample.X), labels, len(order)))
+            network = PlaneNetwork(weights, offsets, soft.addresses, np.empty(0), soft.shares, soft=True, unskew=unskew)
+            network = replace(network, counts=class_counts(network.regions_of(sample.X), labels, len(soft.shares)))
             # Planes that were evolved together share one curve, under the first one's number.
             self.curves_ = [
                 Curve.of(search, "planes", node)
                 for node, search in enumerate(origins, 1)
-                if search is not None and not any(search is earlier for earlier in origins[: node - 1])
+                if not any(search is earlier for earlier in origins[: node - 1])
             ]
         self.layer_nodes_ = len(network.offsets), len(network.addresses)
         return network

@@ -24,6 +24,7 @@ FAITHFUL = 0.9
 PLANES_SHOWN = 8
 REGIONS_SHOWN = 20
 TERMS_SHOWN = 24
+ASINH = "asinh(z), ASINH in a spreadsheet, is ln(z + √(z² + 1)): a logarithm that also takes zero and negative values."
 # A region that covers less of the picture than this has no room for its number.
 SMALLEST_NUMBERED = 0.02
 
@@ -41,12 +42,16 @@ def rules(run: Run) -> Iterator[Block]:
     for model, target in networks:
         where = {"model": model, "target": target.name}
         planes = run.rows(tables.PLANES, **where)
+        shown = [Rule(*plane["rule"]) for plane in planes[:PLANES_SHOWN]]
         yield Table(
             "planes",
             f"The planes of {model}{run.about(target)}, refitted on all rows",
             ["Plane", "Inequality"],
-            [[plane["plane"], _within_reason(Rule(*plane["rule"]))] for plane in planes[:PLANES_SHOWN]],
-            rest_in(tables.PLANES, PLANES_SHOWN, len(planes), "planes"),
+            [[plane["plane"], _within_reason(rule)] for plane, rule in zip(planes, shown, strict=False)],
+            sentences(
+                any(rule.is_bent for rule in shown) and ASINH,
+                rest_in(tables.PLANES, PLANES_SHOWN, len(planes), "planes"),
+            ),
         )
         regions = run.frame(tables.REGIONS, **where).groupby(["region", "address", "predicted"])
         rows: list[list[Cell]] = [
