@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any, Self
+from typing import Any, NotRequired, Self
 
 import numpy as np
 from pydantic import NonNegativeFloat
@@ -12,7 +12,15 @@ from gastudy.cohort.settings import Bundle
 from gastudy.errors import InputError
 
 Always = Sequence[str | int] | str | int | None
-Costs = Mapping[str | int, NonNegativeFloat | Bundle[str | int]]
+
+
+class Test(Bundle[str | int]):
+    """A bundle. If it is `shared`, its columns may need other tests as well, as a ratio of two results does."""
+
+    shared: NotRequired[bool]
+
+
+Costs = Mapping[str | int, NonNegativeFloat | Test]
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,8 @@ class PanelRules:
             columns, price = (entry["columns"], entry["cost"]) if isinstance(entry, Mapping) else ([name], entry)
             buys[[place_of(column, names, "costs") for column in columns], test] = 1
             prices.append(price)
-        if twice := [names[feature] for feature in np.flatnonzero(buys.sum(axis=1) > 1).tolist()]:
+        own = [not (isinstance(entry, Mapping) and entry.get("shared")) for entry in (costs or {}).values()]
+        if twice := [names[feature] for feature in np.flatnonzero(buys @ own > 1).tolist()]:
             raise InputError(f"`costs` prices {twice[0]!r} twice. Give it one price, or put it in one bundle.")
         # The margin keeps 0.1 + 0.2 within a budget of 0.3.
         limit = np.inf if budget is None else budget * (1 + 1e-12)

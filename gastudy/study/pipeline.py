@@ -68,7 +68,7 @@ def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> Traine
         selector = recipe.selector.build(
             random_state=derive_seed(seed, "select"),
             feature_blocks=encoder.blocks,
-            costs=costs_within(study.config.data.model_dump()["costs"], encoder.features),
+            costs=costs_within(study.costs, encoder.features),
         ).fit(encoder.transform(rows.features), y, rows.groups)
         encoder = encoder.subset(selector.selected_)
         select_seconds = perf_counter() - started

@@ -12,6 +12,7 @@ import numpy as np
 
 from gastudy.cohort.cohort import Cohort
 from gastudy.cohort.overview import introduction
+from gastudy.cohort.prices import with_derived
 from gastudy.config.recipes import Recipe
 from gastudy.config.study import StudyConfig
 from gastudy.errors import InputError
@@ -58,6 +59,11 @@ class Study:
     def scored(self) -> Cohort:
         """The table that test rows come from."""
         return self.external or self.cohort
+
+    @cached_property
+    def costs(self) -> dict[str, Any]:
+        """The price of each test, with the features that need it."""
+        return with_derived(self.config.data.costs, self.config.data.derive)
 
     @cached_property
     def split_numbers(self) -> list[tuple[int, int]]:
@@ -202,7 +208,7 @@ def _check_model(study: Study, recipe: Recipe, encoder: Encoder) -> None:
     n_classes = len(targets[0].classes)
     n_outputs = n_classes if n_classes > 2 else len(label_sets(recipe, len(targets))[0])
     if recipe.selector:
-        selector = recipe.selector.build(costs=costs_within(study.config.data.model_dump()["costs"], names))
+        selector = recipe.selector.build(costs=costs_within(study.costs, names))
         selector.check_features(names)
         selector.check_size(n_rows, sum(widths), n_outputs)
         widths = widths[: recipe.selector.settings.get("max_features")]

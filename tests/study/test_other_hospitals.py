@@ -1,6 +1,7 @@
 """Missing values and later tables, through whole studies."""
 
 import json
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,8 @@ import pytest
 from gastudy import load_model
 from gastudy.cohort.questions import OpenQuestions
 from gastudy.config.study import load_config
+from gastudy.errors import InputError
+from gastudy.study.plan import prepare
 
 BACKPROP = {"net": {"type": "backprop"}}
 
@@ -65,3 +68,16 @@ def test_a_saved_model_derives_its_columns_and_takes_overrides(patients, config,
     assert asked.code == 2 and "--set data.columns.a.scale=FACTOR" in asked.err
     assert cli("predict", path, "new.csv", "--set", "data.columns.a.scale=16", "-o", "out.csv").code == 0
     np.testing.assert_allclose(pd.read_csv(tmp_path / "out.csv").p_ill, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(("budget", "affordable"), [(7, True), (6, False)])
+def test_a_derived_column_costs_what_it_is_made_from(budget, affordable, config):
+    data = {
+        "derive": {"gap": "a - b"},
+        "drop": "b",
+        "costs": {"a": 3, "panel": {"cost": 4, "columns": ["b", "noise_0"]}},
+    }
+    select = {"method": "genetic", "always": ["gap", "a"], "budget": budget}
+    file = config(data=data, models={"net": {"type": "backprop", "select": select}})
+    with nullcontext() if affordable else pytest.raises(InputError, match="cost 7, which is over"):
+        prepare(load_config(file))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gastudy.report.document import Block, Paragraph, Table, see
 from gastudy.report.run import Row, Run
-from gastudy.report.sections import sample_size
+from gastudy.report.sections import gaps, sample_size
 from gastudy.report.sections.flow import cohorts
 from gastudy.report.wording import (
     capital,
@@ -69,12 +69,7 @@ def _missing(run: Run) -> str:
             any_missing = True
         else:
             parts.append(capital(f"{where}no predictor had a missing value."))
-    return sentences(*parts, any_missing and gaps_in_words(run))
-
-
-def gaps_in_words(run: Run) -> str:
-    """Say what became of a missing value."""
-    return "A missing number took the training median, and a missing category was a level of its own."
+    return sentences(*parts, any_missing and gaps.method(run))
 
 
 def _frozen(run: Run) -> str:

@@ -1,0 +1,27 @@
+"""What the features cost when some are derived from others."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from gastudy.cohort.schema import lineage
+from gastudy.errors import InputError
+
+
+def with_derived(costs: Mapping[str, Any], derive: Mapping[str, str]) -> dict[str, Any]:
+    """``data.costs``, with each derived column in the bundle of every test that it is made from."""
+    if not derive:
+        return dict(costs)
+    bundles = {
+        name: price if isinstance(price, dict) else {"cost": price, "columns": [name]} for name, price in costs.items()
+    }
+    for name, count in Counter(column for bundle in bundles.values() for column in bundle["columns"]).items():
+        if count > 1:
+            raise InputError(f"data.costs prices '{name}' twice. Give it one price, or put it in one bundle.")
+    sources = {name: set(lineage(name, derive)[1:]) for name in derive}
+    return {
+        test: bundle
+        | {"columns": [*bundle["columns"], *(name for name in derive if sources[name] & set(bundle["columns"]))]}
+        | {"shared": True}
+        for test, bundle in bundles.items()
+    }
