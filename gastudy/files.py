@@ -24,6 +24,17 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+def write_new_file(path: Path, content: bytes) -> None:
+    """Write a file that the user named, and never over another."""
+    if path.exists():
+        raise InputError(f"{path}: exists already, and is not overwritten. Choose another name, or delete it.")
+    try:
+        with replacing(path) as stream:
+            stream.write(content)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror}). Choose another place.") from None
+
+
 def write_text(path: Path, text: str) -> None:
     """Write UTF-8 text atomically."""
     with replacing(path) as stream:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gastudy.cli.options import TableOverrides
+from gastudy.cli.options import ModelName, SavedRun, TableOverrides
 from gastudy.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,11 +16,9 @@ if TYPE_CHECKING:
 
 
 def predict(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or one of its model files.")],
+    run: SavedRun,
     table: Annotated[Path, typer.Argument(metavar="TABLE", help="New patients, with the columns that the model uses.")],
-    model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Default: the model with the highest held-out AUC.")
-    ] = None,
+    model: ModelName = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="A new .csv or .xlsx file. Default: print.")
     ] = None,
@@ -31,6 +29,7 @@ def predict(
     """Predict new patients with a run's model."""
     from gastudy.cli.console import err, out
     from gastudy.config.tables import table_settings
+    from gastudy.files import write_new_file
     from gastudy.runfolder.csv_files import csv_text, xlsx_bytes
     from gastudy.runfolder.models import load_model
 
@@ -46,7 +45,7 @@ def predict(
         sys.stdout.write(csv_text(predictions))
     else:
         is_workbook = output.suffix.lower() == ".xlsx"
-        _write_new_file(output, xlsx_bytes(predictions) if is_workbook else csv_text(predictions).encode())
+        write_new_file(output, xlsx_bytes(predictions) if is_workbook else csv_text(predictions).encode())
     for sentence in [*predictions.attrs["notes"], *fitted.describe()]:
         err.print(sentence)
     if flagged := predictions.loc[predictions["flags"] != "", "row"].nunique():
@@ -65,15 +64,3 @@ def _for_reading(predictions: "pd.DataFrame") -> "Table":
         for row in shown.to_dict("records")
     ]
     return Table("predictions", "Predictions", list(shown), rows)
-
-
-def _write_new_file(path: Path, content: bytes) -> None:
-    from gastudy.files import replacing
-
-    if path.exists():
-        raise InputError(f"{path}: exists already, and is not overwritten. Choose another name, or delete it.")
-    try:
-        with replacing(path) as stream:
-            stream.write(content)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror}). Choose another place.") from None
