@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gastudy.cohort.schema import Schema
 from gastudy.model.track_record import Measured, TrackRecord
 from gastudy.outcome import Target
 from gastudy.report.document import Number
@@ -29,7 +30,9 @@ class Run:
         self.external: Row | None = folder.manifest["external"]
         # Whether a saved model was validated, so that nothing was trained.
         self.is_frozen = bool(folder.manifest.get("frozen"))
-        self.horizon: float | None = folder.config["data"].get("horizon")
+        # Format 1 has no schema.
+        self.schema = Schema.from_dict(folder.manifest["schema"]) if "schema" in folder.manifest else None
+        self.horizon = self.schema.horizon if self.schema else None
         self.evaluation: Row = folder.config["evaluation"]
         self.scheme: Row = folder.manifest["scheme"]
         self.targets = [Target(t["name"], tuple(t["classes"]), t["positive"]) for t in folder.manifest["targets"]]
@@ -136,8 +139,11 @@ class Run:
 
     def label(self, column: str, *, unit: bool = False) -> str:
         """Name a column as the dictionary does."""
-        entry = self.manifest.get("schema", {}).get("dictionary", {}).get(column, {})
-        return (entry.get("label") or column) + (f" ({entry['unit']})" if unit and entry.get("unit") else "")
+        if self.schema is None:
+            return column
+        return self.schema.label(column) + (
+            f" ({self.schema.unit(column)})" if unit and self.schema.unit(column) else ""
+        )
 
     def beats_guessing(self, model: str, target: Target) -> bool:
         """Whether the AUC is above 0.5, allowing for everything that the study tested."""

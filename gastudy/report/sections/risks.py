@@ -77,7 +77,7 @@ def _in_the_large(run: Run, model: str, target: Target) -> str:
     observed, expected, ratio = (run.metric(model, target, name) for name in IN_THE_LARGE)
     intercept, slope = _recalibration(run, model, target)
     return sentences(
-        ratio.is_known
+        all(number.is_known for number in (observed, expected, ratio))
         and f"The observed risk was {observed.alone} and the mean predicted risk {expected.alone}, a ratio of {ratio}.",
         run.external
         and slope.is_known

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 INPUTS_SHOWN = 20
 TABLE_ROWS = 32
+READABLE = ("score", "logistic")
 SHIFT = "A number is raised by a tenth of its range; a category is switched from its reference level."
 MEASURES = {"min_abs": "Min |d|", "max_abs": "Max |d|", "mean": "Mean d", "mean_abs": "Mean |d|", "overall": "Overall"}
 
@@ -46,7 +47,8 @@ def sensitivity_figures(run: Run) -> Iterator[Block]:
     """For each model, overall sensitivity beside the signed sensitivity of each class."""
     for model in run.models:
         table = effects(run, model)
-        if table.empty:
+        # A card or an equation shows the same more plainly.
+        if table.empty or (run.entries[model]["type"] in READABLE and model not in dict(run.subjects)):
             continue
         inputs = list(table["input"].unique())
         shown = inputs[:INPUTS_SHOWN]
@@ -97,7 +99,8 @@ def sensitivity_tables(run: Run) -> Iterator[Block]:
         if not (model := run.subject(target)):
             continue
         table = effects(run, model)
-        table = table[table["target"] == target.name]
+        if (table := table[table["target"] == target.name]).empty:
+            continue
         ranked = table.groupby("input")["strength"].mean().sort_values(ascending=False, kind="stable").index
         shown = list(ranked[: max(1, TABLE_ROWS // len(target.shown_classes) // len(run.targets))][:INPUTS_SHOWN])
         spec = ".3f" if table["overall"].max() >= 0.01 else ".5f"

@@ -86,13 +86,21 @@ def _classes_in_words(run: Run, model: str, target: Target) -> tuple[str, str, s
         calls = f"{start} sensitivity is {sensitivity} and specificity {specificity}."
         brief = f"sensitivity {sensitivity.alone}, specificity {specificity.alone}"
     else:
-        calls = f"Its balanced accuracy is {balanced}, against {chance} by guessing."
-        brief = f"balanced accuracy {balanced.alone}"
+        calls = f"Its balanced accuracy is {balanced}, against {chance} by guessing." * balanced.is_known
+        brief = f"balanced accuracy {balanced.alone}" * balanced.is_known
     if missed := never_found(run, model, target):
-        return "Yes by AUC, but a class is never found", f"{calls} It never finds {missed}.", f"{brief}, never {missed}"
+        return (
+            "Yes by AUC, but a class is never found",
+            sentences(calls, f"It never finds {missed}."),
+            f"{brief}, never {missed}",
+        )
     if balanced.low > chance.value:
         return "Yes", calls, brief
-    return f"Yes by AUC, but not {'clearly ' * (balanced.value > chance.value)}by balanced accuracy", calls, brief
+    return (
+        f"Yes by AUC, but not {'' if balanced.value <= chance.value else 'clearly '}by balanced accuracy",
+        calls,
+        brief,
+    )
 
 
 def _against_logistic(run: Run, model: str, target: Target) -> Answer | None:

@@ -23,7 +23,9 @@ def from_records(records: Records) -> Filled:
         for fit, lines in records.each("sensitivity")
         if lines and fit.model in records.whole and fit.repeat <= last_repeat
     ]
-    yield tables.SENSITIVITY, with_directions(pd.concat(frames, ignore_index=True)) if frames else []
+    # A fit on all rows that uses no feature has no lines, whatever the tested fits used.
+    has_final = any(frame["repeat"].iloc[0] == 0 for frame in frames)
+    yield tables.SENSITIVITY, with_directions(pd.concat(frames, ignore_index=True)) if has_final else []
 
 
 def with_directions(lines: pd.DataFrame) -> pd.DataFrame:
