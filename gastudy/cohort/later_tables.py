@@ -13,13 +13,15 @@ import pandas as pd
 from gastudy.cohort.expressions import Expression
 from gastudy.cohort.misfits import misfit, unknown_classes
 from gastudy.cohort.preparation import Preparation
-from gastudy.cohort.questions import OpenQuestions, Question
+from gastudy.cohort.questions import Answer, OpenQuestions, Question
 from gastudy.cohort.reading import find_class, read_classes, read_features, record_ids
 from gastudy.cohort.schema import Schema
 from gastudy.cohort.settings import ColumnSettings, ReadingSettings, TableSettings
 from gastudy.errors import InputError
-from gastudy.tables.labels import listing
+from gastudy.tables.labels import listing, suggestion
 from gastudy.tables.table import Table, read_table
+
+_OF_THE_OUTCOME = {"target", "positive", "classes", "time", "competing", "centre", "group"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,8 @@ class NewRows:
 def load_new_rows(source: Path | pd.DataFrame, schema: Schema, said: TableSettings) -> NewRows:
     """Read the features of a schema, by name and in any order. Neither targets nor follow-up are needed."""
     preparation = _open(source, schema, said, list(schema.features))
+    if idle := sorted(said.model_fields_set & _OF_THE_OUTCOME):
+        preparation.notes.append(f"Predictions need no outcome, so data.{', data.'.join(idle)} had no effect.")
     preparation.keep(said.where)
     table = _checked(preparation, schema, said, list(schema.features), [], section=None)
     return NewRows(read_features(table, schema.features), preparation.rows, record_ids(table), preparation.notes)
@@ -48,6 +52,7 @@ def prepare_labelled(
     targets = [target.name for target in schema.targets]
     said = _under_the_study_s_names(said, schema)
     preparation = _open(source, schema, said, [*needed, *targets])
+    _ask_for_the_outcome(preparation, schema, section)
     preparation.keep(said.where if "where" in said.model_fields_set else _conditions(preparation, schema))
     preparation.prepare(targets, "data.target")
     if said.positive or said.competing:
@@ -116,6 +121,21 @@ def _given_as(name: str, preparation: Preparation, said: TableSettings) -> list[
     """The study's columns that this table has to give for one of them: itself, or what it is derived from."""
     formula = None if name in said.derive else preparation.derive.get(preparation.spelt(name))
     return [one for source in formula.columns for one in _given_as(source, preparation, said)] if formula else [name]
+
+
+def _ask_for_the_outcome(preparation: Preparation, schema: Schema, section: str | None) -> None:
+    """Another hospital seldom calls its outcome and its follow-up time what the study did."""
+    targets, questions = [target.name for target in schema.targets], []
+    for key, names in (("target", targets), ("time", [name] if (name := schema.named("time")) else [])):
+        if absent := [name for name in names if not preparation.has(name)]:
+            hint = suggestion(absent[0], list(preparation.whole.positions))
+            value = ["COLUMN" if name in absent else name for name in names] if len(names) > 1 else "COLUMN"
+            answer = Answer("Write this table's name for it in place of COLUMN", (key,), value)
+            questions.append(
+                Question(absent[0], f"the table has no column of this name (data.{key}). {hint}", [answer])
+            )
+    if questions:
+        raise OpenQuestions(preparation.whole.grid.source, questions, section)
 
 
 def _conditions(preparation: Preparation, schema: Schema) -> Iterator[str]:

@@ -72,7 +72,7 @@ def _unknown_labels(name: str, column: Column, known: ColumnSchema) -> Question 
     counts = column.feature_category(known.levels).value_counts()
     unknown = counts[~counts.index.isin(known.levels)]
     share = unknown.sum() / counts.sum()
-    if share > 0.5 and any(map(is_band, known.levels)) and column.kinds.max() <= QUANTITY:
+    if share and any(map(is_band, known.levels)) and column.kinds.max() <= QUANTITY:
         bands, numbers = list(known.levels), column.numbers
         evidence = f"holds numbers around {np.nanmedian(numbers):.3g}, where the study had the bands {listing(bands)}."
         meaning = "If the numbers are in another unit, write the factor in place of FACTOR"

@@ -1,5 +1,6 @@
 """What only the user can tell about a table, and the error that asks it all at once."""
 
+import json
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -34,7 +35,9 @@ class Answer(NamedTuple):
         # A name with a dot or an equals sign cannot be part of a dotted key.
         while any(re.search("[.=]", key) for key in keys):
             value = {keys.pop(): value}
-        return "--set " + shlex.quote(f"{'.'.join(keys)}={_flow([value])[1:-1]}")
+        # JSON is YAML too, and its double quotes sit well inside the shell's single ones.
+        text = value if isinstance(value, str) and value.isidentifier() else json.dumps(value, ensure_ascii=False)
+        return "--set " + shlex.quote(f"{'.'.join(keys)}={text}")
 
 
 class Question(NamedTuple):

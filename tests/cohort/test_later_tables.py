@@ -134,6 +134,8 @@ def test_a_validation_table_may_name_and_code_its_follow_up_otherwise(ward, save
     table = ward(seed=1)
     other = table.drop(columns="dx").assign(status=(table.dx == "sick") + 1, years=days / 360)
     assert len(read(table.drop(columns="dx"), schema).features) == 60
+    with pytest.raises(OpenQuestions, match=r"(?s)--set data.target=COLUMN.*--set data.time=COLUMN"):
+        load_labelled(other, schema, table_settings([]))
     names = ["data.target=status", "data.time=years"]
     with pytest.raises(OpenQuestions) as raised:
         load_labelled(other, schema, table_settings(names))
