@@ -25,6 +25,13 @@ def concealed(rows: Sequence[Sequence[Set[object]]]) -> set[int]:
     return hidden
 
 
+def concealed_counts(counts: Sequence[Sequence[float]]) -> set[int]:
+    """`concealed`, where only the numbers of rows are known, so that each row is taken for a patient."""
+    return concealed(
+        [[{(row, n) for n in range(int(np.nan_to_num(count)))} for count in cells] for row, cells in enumerate(counts)]
+    )
+
+
 def pooled(levels: Mapping[str, np.ndarray], groups: np.ndarray) -> dict[str, np.ndarray]:
     """These masks of rows, but with the rare levels, whose very names would point to someone, as one at the end."""
     rare = concealed([[set(groups[mask])] for mask in levels.values()])

@@ -10,6 +10,7 @@ from gastudy.model.model import Decision
 from gastudy.model.predictors import PlaneNetwork
 from gastudy.model.rule import Rule, plain, term_name
 from gastudy.runfolder.result_table import Row
+from gastudy.small_groups import concealed_counts
 
 FEWEST_DIGITS, MOST_DIGITS = 4, 17
 MAP_STEPS = 60
@@ -41,6 +42,7 @@ def rule_tables(
     )
     agreement = np.mean(region_classes[regions] == names_of(probabilities))
     rules = [_rule(network, plane, X, encoder) for plane in range(len(network.offsets))]
+    withheld = concealed_counts(network.counts.tolist())
     return {
         "planes": [{"plane": number, "inequality": str(rule), "rule": rule} for number, rule in enumerate(rules, 1)],
         "plane_terms": [
@@ -57,7 +59,7 @@ def rule_tables(
                 "address": "".join(np.where(address, "+", "-")),
                 "predicted": region_classes[region],
                 "class": name,
-                "count": int(count),
+                "count": None if region in withheld else int(count),
             }
             for region, address in enumerate(network.addresses)
             for name, count in zip(decision.target.classes, network.counts[region], strict=True)

@@ -101,7 +101,7 @@ def test_the_front_is_by_cost_and_marks_the_chosen_panel(binary):
 def test_the_regions_hold_every_row(binary):
     planes, regions = (block for block in rules.rules(binary) if isinstance(block, Table))
     assert [row[1] for row in planes.rows] == list(binary.frame(tables.PLANES)["inequality"])
-    assert np.sum([row[3:] for row in regions.rows], axis=0).tolist() == [80, 40]
+    assert np.sum([[cell.value for cell in row[3:]] for row in regions.rows], axis=0).tolist() == [80, 40]
 
 
 def test_the_methods_describe_only_what_ran(binary, plain):

@@ -55,7 +55,10 @@ def test_the_printed_rules_reproduce_the_paper_networks_predictions(run, config,
     nearest = (signs[:, None] != addresses).sum(axis=2).argmin(axis=1)
     assert len(addresses) > 8
     assert regions["predicted"].to_numpy()[nearest].tolist() == results.model().predict(table)["predicted"].tolist()
-    assert np.bincount(nearest[:120]).tolist() == results.tables["regions"].groupby("region")["count"].sum().tolist()
+    counts = results.tables["regions"].dropna(subset="count")
+    assert not counts["count"].isin([1, 2]).any()
+    shown = counts.groupby("region")["count"].sum()
+    assert np.bincount(nearest[:120])[shown.index - 1].tolist() == shown.tolist()
     assert results.tables["rule_agreement"]["agreement"].item() == 1
 
 

@@ -15,7 +15,7 @@ from gastudy.report.sections.flow import cohorts
 from gastudy.report.wording import capital, measured, rest_in, sentences
 from gastudy.runfolder import tables
 from gastudy.runfolder.result_table import ResultTable
-from gastudy.small_groups import POOLED, concealed
+from gastudy.small_groups import POOLED, concealed_counts
 
 IN_MAIN_TEXT, IN_SUPPLEMENT = 20, 60
 MOST_CLASSES_IN_MAIN_TEXT = 3
@@ -165,16 +165,9 @@ def _protected(levels: Levels) -> Levels:
         for row in (row for rows in levels.values() for row in rows.values()):
             row["count"] = round(row["share"] * row["n"], 0)
 
-    def hidden(wanted: bool) -> list[str]:
-        cells = [
-            [
-                {(level, n) for n in range(int(row["count"]) if row["count"] > 0 else 0)}
-                for c, row in rows.items()
-                if bool(c) == wanted
-            ]
-            for level, rows in levels.items()
-        ]
-        return [list(levels)[number] for number in sorted(concealed(cells))]
+    def hidden(by_class: bool) -> list[str]:
+        counts = [[row["count"] for name, row in rows.items() if bool(name) == by_class] for rows in levels.values()]
+        return [list(levels)[number] for number in sorted(concealed_counts(counts))]
 
     if rare := [levels.pop(level) for level in hidden(False)]:
         sums = {c: {key: sum(rows[c][key] for rows in rare) for key in ("count", "share")} for c in rare[0]}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
@@ -12,10 +13,11 @@ import pandas as pd
 from gastudy.model.rule import Rule
 from gastudy.outcome import Target
 from gastudy.report import style
-from gastudy.report.document import Block, Cell, Figure, Panel, Paragraph, Table
+from gastudy.report.document import Block, Cell, Figure, Number, Panel, Paragraph, Table
 from gastudy.report.run import Run
 from gastudy.report.wording import rest_in, sentences
 from gastudy.runfolder import tables
+from gastudy.small_groups import concealed_counts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -54,10 +56,15 @@ def rules(run: Run) -> Iterator[Block]:
             ),
         )
         regions = run.frame(tables.REGIONS, **where).groupby(["region", "address", "predicted"])
+        counts = {key: _counts(region, target) for key, region in regions}
+        withheld = concealed_counts(list(counts.values()))  # Format 1 withheld none.
         rows: list[list[Cell]] = [
-            [int(region), "\N{NO-BREAK SPACE}".join(address.replace("-", "−")), predicted, *_counts(counts, target)]
-            for _, ((region, address, predicted), counts) in zip(range(REGIONS_SHOWN), regions, strict=False)
-        ]
+            [
+                *(int(region), "\N{NO-BREAK SPACE}".join(address.replace("-", "−")), predicted),
+                *(Number(math.nan if number in withheld else count, ".0f") for count in by_class),
+            ]
+            for number, ((region, address, predicted), by_class) in enumerate(counts.items())
+        ][:REGIONS_SHOWN]
         agreement = run.row(tables.RULE_AGREEMENT, **where)["agreement"]
         yield Table(
             "regions",
@@ -68,6 +75,8 @@ def rules(run: Run) -> Iterator[Block]:
                 f"These crisp rules give the model's own class for {agreement:.1%} of the rows.",
                 agreement < FAITHFUL and "They are a poor summary of it: predict with the saved model instead.",
                 "The counts are of training rows and are not performance.",
+                any(not cell.is_known for *_, cell in rows if isinstance(cell, Number))
+                and "Some are withheld, since they would tell of one or two patients.",
                 rest_in(tables.REGIONS, len(rows), len(regions), "regions"),
             ),
         )
