@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,11 +19,10 @@ from gastudy.cohort.schema import ColumnSchema, Schema, lineage
 from gastudy.cohort.settings import ColumnSettings, DataSettings, GroupPattern, TableSettings
 from gastudy.cohort.stored import measured
 from gastudy.errors import InputError
+from gastudy.inference.dominant import warning_signs
 from gastudy.inference.duplicates import duplicate_links
 from gastudy.inference.features import as_matrix
-from gastudy.inference.giveaways import find_giveaway
 from gastudy.inference.grouping import patient_sources
-from gastudy.inference.identifiers import identifies_patients
 from gastudy.inference.proposal import propose
 from gastudy.inference.targets import propose_targets
 from gastudy.tables.labels import MISSING_LEVEL, listing
@@ -63,8 +61,7 @@ def draft_cohort(
     targets = propose_targets(eligible, implied)
     y = read_labels(eligible, targets)
     preparation.keep_labelled(labelled := y.max(axis=1) >= 0)
-    proposed, notes = propose(preparation.table, implied, targets, y[labelled])
-    questions: list[Question] = []
+    proposed, notes, questions = propose(preparation.table, implied, targets, y[labelled], eligible)
     if codes := _codes_in_formulas(proposed, settings, preparation):
         cohort, questions = draft_cohort(settings.model_copy(update={"columns": codes}), subgroups, extras)
         cohort.description["notes"] += [note for note in notes if note not in cohort.description["notes"]]
@@ -73,7 +70,7 @@ def draft_cohort(
     cohort = _assemble(preparation, schema, settings, subgroups, extras)
     cohort = replace(cohort, schema=measured(schema, preparation.table, cohort.groups, cohort.features))
     cohort.description["left_out"] = [{"column": name, "reason": reason} for name, reason in schema.left_out.items()]
-    cohort.description["giveaways"] = _giveaways(cohort)
+    cohort.description.update(warning_signs(cohort))
     cohort.description["notes"] += notes
     return cohort, questions
 
@@ -159,7 +156,7 @@ def _assemble(
     links = {source: links_between(source.keys(table)) for source in schema.patients}
     sentences = [source.sentence() for source, pairs in links.items() if len(pairs) or source.declared]
     groups = connect(len(outcome), links.values())
-    n_patients: int | None = int(groups.max()) + 1
+    n_patients = None if any(source.are_centres for source in links) else int(groups.max()) + 1
     if settings.group is not False:
         copies = duplicate_links(as_matrix(features))
         if len(copies := copies[groups[copies[:, 0]] != groups[copies[:, 1]]]):
@@ -199,7 +196,7 @@ def _assemble(
         preparation.rows,
         record_ids(table),
         groups,
-        _subgroups(table, subgroups),
+        _subgroups(table, subgroups, schema),
         description,
         read_centres(table, centre) if centre else None,
         {name: preparation.column(name, "column").numbers for name in extras},
@@ -215,28 +212,19 @@ def _censoring_notes(schema: Schema) -> list[str]:
     ]
 
 
-def _subgroups(table: Table, names: Sequence[str]) -> pd.DataFrame:
+def _subgroups(table: Table, names: Sequence[str], schema: Schema) -> pd.DataFrame:
     columns = {}
     for name in names:
         column = table.column(table.resolve(name, "evaluation.subgroups"))
         labels = column.feature_category()
-        if len(labels.categories) > MAX_SUBGROUP_LEVELS or identifies_patients(column):
+        names_patients = any(one.column == column.name and not one.are_centres for one in schema.patients)
+        if len(labels.categories) > MAX_SUBGROUP_LEVELS or names_patients:
             raise InputError(
                 f"{table.grid.source}: '{column.name}' (evaluation.subgroups) has {len(labels.categories):,} different "
                 f"values. Subgroups need a column of at most {MAX_SUBGROUP_LEVELS} broad classes, such as age bands."
             )
         columns[name] = np.array([*labels.categories, MISSING_LEVEL], dtype=object)[labels.codes]
     return pd.DataFrame(columns, index=pd.RangeIndex(len(table.rows)))
-
-
-def _giveaways(cohort: Cohort) -> list[dict[str, Any]]:
-    values, names = as_matrix(cohort.features), cohort.features.columns
-    is_category = np.array([dtype.kind != "f" for dtype in cohort.features.dtypes])
-    return [
-        {"target": target.name, "columns": names[list(found.columns)].tolist(), "accuracy": found.accuracy}
-        for target, labels in zip(cohort.targets, cohort.y.T, strict=True)
-        if (found := find_giveaway(values, is_category, labels, cohort.groups))
-    ]
 
 
 def _refuse_shared_patients(table: Table, features: pd.DataFrame, cohort: Cohort, settings: DataSettings) -> None:
@@ -255,7 +243,7 @@ def _refuse_shared_patients(table: Table, features: pd.DataFrame, cohort: Cohort
             counted_from_one = "1" in ours and "1" in theirs and not source.declared
             if shared.any() and not counted_from_one:
                 problem = f"is also a patient in {training.grid.source} ({shared.sum()} such rows). {fix}"
-                raise table.column(name).error(int(np.argmax(shared)), problem)
+                raise table.column(name).error(int(np.argmax(shared)), problem, private=True)
     both = pd.concat([cohort.features, features], ignore_index=True)
     both = both.astype(dict.fromkeys(features.select_dtypes("category"), "category"))
     pairs = np.sort(duplicate_links(as_matrix(both)), axis=1) - [0, len(cohort.y)]

@@ -26,15 +26,19 @@ def init(
     """Write a commented config into the current folder."""
     from gastudy.cli.console import err, out
     from gastudy.cohort.overview import giveaway_warnings, introduction
+    from gastudy.cohort.questions import Question
     from gastudy.config import scaffold
 
+    questions: list[Question] = []
     if example and not (words or target):
         written = scaffold.init_example(example, overrides or [], Path())
     elif words and target and not example:
         # In `TABLE --target LAD LCX RCA`, the option takes one word and the rest arrive as arguments.
-        file, cohort = scaffold.init_table(Path(words[0]), [*target, *words[1:]], overrides or [], Path())
+        file, cohort, questions = scaffold.init_table(Path(words[0]), [*target, *words[1:]], overrides or [], Path())
         for sentence in [*introduction(cohort), *map(" ".join, giveaway_warnings(cohort.description))]:
             err.print(sentence, soft_wrap=True)
+        for question in questions:
+            err.print("\n".join(["", *question.lines()]), soft_wrap=True)
         written = [file]
     elif words and not example:
         table = shlex.quote(words[0])
@@ -46,4 +50,5 @@ def init(
         )
     config = shlex.quote(str(written[0]))
     out.print(f"Wrote {' and '.join(map(str, written))}", soft_wrap=True)
-    out.print(f"Next: gastudy check {config}, then gastudy run {config}", soft_wrap=True)
+    first = f"answer the questions at the top of {config}, then " if questions else ""
+    out.print(f"Next: {first}gastudy check {config}, then gastudy run {config}", soft_wrap=True)

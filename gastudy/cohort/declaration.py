@@ -37,11 +37,7 @@ def for_inference(settings: DataSettings, preparation: Preparation) -> DataSetti
     implied = {
         "columns": preparation.dictionary,
         "categorical": [*settings.categorical, *ordered],
-        "drop": [
-            *settings.drop,
-            *_tied_to_outcome(settings, preparation),
-            *filter(None, (settings.time, settings.centre)),
-        ],
+        "drop": [*settings.drop, *_tied_to_outcome(settings, preparation)],
     }
     return settings.model_copy(update=implied)
 
@@ -51,9 +47,6 @@ def declared(proposed: Schema, settings: DataSettings, preparation: Preparation)
     table, columns = preparation.table, dict(proposed.columns)
     for name, reason in _tied_to_outcome(settings, preparation).items():
         columns[name] = replace(columns[name], reason=reason)
-    for role, given in (("time", settings.time), ("centre", settings.centre)):
-        if given:
-            columns[table.resolve(given, f"data.{role}")] = ColumnSchema(role, reason=f"named in data.{role}")  # type: ignore[arg-type]
     for name, is_number in _also_read(replace(proposed, columns=columns), preparation):
         if columns[name].kind is None and columns[name].role != "target":
             levels = () if is_number else tuple(table.column(name).feature_category().categories)

@@ -1,10 +1,10 @@
 """A cohort in a few words, so that the user can see whether it was read as meant."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from gastudy.cohort.cohort import Cohort
 from gastudy.tables.labels import listing, shorten
@@ -22,17 +22,22 @@ class ColumnOverview(NamedTuple):
     values: str
 
 
-def overview(features: pd.DataFrame) -> list[ColumnOverview]:
-    """Describe each feature."""
+def overview(cohort: Cohort, most: int) -> list[ColumnOverview]:
+    """Describe the first features, as the schema has them."""
     described = []
-    for name, column in features.items():
-        if column.dtype.kind == "f":
-            kind, values = "number", f"{column.min():.6g} to {column.max():.6g}"
+    for name, meaning in islice(cohort.schema.features.items(), most):
+        column, kind = cohort.features[name], "ordered" if meaning.ordered else str(meaning.kind)
+        if meaning.kind == "number":
+            values = f"{column.min():.6g} to {column.max():.6g} {cohort.schema.unit(name)}".rstrip()
         else:
             levels = column.cat.categories
-            kind, values = "category", ", ".join(map(shorten, levels[:_MOST_LEVELS_SHOWN]))
+            values = ", ".join(map(shorten, levels[:_MOST_LEVELS_SHOWN]))
             values += f" and {len(levels) - _MOST_LEVELS_SHOWN} more" if len(levels) > _MOST_LEVELS_SHOWN else ""
-        described.append(ColumnOverview(str(name), kind, int(column.isna().sum()), values))
+        if codes := [*cohort.schema.entry(name).missing, *meaning.missing]:
+            values += f" ({', '.join(codes)} read as missing)"
+        if formula := cohort.schema.derive.get(name):
+            values += f", from {' '.join(formula.split())}"
+        described.append(ColumnOverview(name, kind, int(column.isna().sum()), values))
     return described
 
 
@@ -70,7 +75,7 @@ def left_out_by_reason(description: dict[str, Any]) -> dict[str, list[str]]:
 
 
 def giveaway_warnings(description: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """A lead and a text for each target that a few columns give away."""
+    """A lead and a text for the columns that give a target away, or that a result would rest on."""
     for found in description["giveaways"]:
         subject, them = ("it classes", "it is") if len(found["columns"]) == 1 else ("together they class", "they are")
         yield (
@@ -78,6 +83,18 @@ def giveaway_warnings(description: dict[str, Any]) -> Iterator[tuple[str, str]]:
             f"With no other measurement, {subject} {found['accuracy']:.0%} of the rows rightly for {found['target']}. "
             f"If {them} part of the diagnosis, or known only after it, the results mean nothing: use data.drop.",
         )
+    for found in description.get("dominant", []):
+        column = listing([found["column"]])
+        evidence = f"It tells far more about {found['target']} than all the other columns together."
+        if "level" in found:
+            evidence = "All {rows:,} patients with '{level}' have {target} '{class}'.".format_map(found)
+        yield f"The result may rest on {column}.", f"{evidence} If it is only known after the diagnosis, use data.drop."
+
+
+def suspects(description: dict[str, Any]) -> list[str]:
+    """The columns that `giveaway_warnings` names."""
+    given_away = [name for found in description["giveaways"] for name in found["columns"]]
+    return list(dict.fromkeys([*given_away, *(found["column"] for found in description.get("dominant", []))]))
 
 
 def how_it_was_opened(description: dict[str, Any]) -> str:

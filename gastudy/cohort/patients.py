@@ -22,8 +22,9 @@ class PatientSource:
     column: str
     pattern: str | None = None
     declared: bool = False
-    # Plain numbers that would otherwise pass for a measurement.
-    is_only_an_id: bool = False
+    # The column of centres, if each of them numbers its patients afresh.
+    within: str | None = None
+    are_centres: bool = False
 
     def keys(self, table: Table) -> np.ndarray:
         """Each row's patient; None where it is unknown."""
@@ -33,6 +34,8 @@ class PatientSource:
             raise column.error(int(np.argmax(unknown)), "does not say whose row this is (data.group). Fill it in.")
         which, texts = column.factorized
         keys = np.array([self._key(column, text) for text in texts], dtype=object)[which]
+        if self.within and (centres := table.find(self.within)):
+            keys += "\t" + table.column(centres).texts
         keys[unknown] = None
         # People often type an ID beside a patient's first row only.
         if unknown.mean() > _SHARE_LEFT_BLANK and not unknown[0]:
@@ -43,8 +46,14 @@ class PatientSource:
 
     def sentence(self) -> str:
         """How the report says it."""
+        if self.are_centres:
+            return (
+                f"Rows that share a value of '{self.column}' stay together (data.group), and the statistics count each "
+                "such group once. They look like centres, not patients: name a column of centres in data.centre."
+            )
         part = "value" if self.pattern is None else "stem"
-        start = f"Rows that share a {part} of '{self.column}' are one patient"
+        centre = f" and of '{self.within}'" if self.within else ""
+        start = f"Rows that share a {part} of '{self.column}'{centre} are one patient"
         return start + (" (data.group)." if self.declared else " (found automatically; data.group overrides).")
 
     def _key(self, column: Column, text: str) -> str:
@@ -53,7 +62,8 @@ class PatientSource:
                 text = match[min(1, match.re.groups)] or text
             elif self.declared:
                 index = int(np.argmax(column.texts == text))
-                raise column.error(index, f"does not match data.group's pattern {self.pattern}. Correct one of them.")
+                problem = f"does not match data.group's pattern {self.pattern}. Correct one of them."
+                raise column.error(index, problem, private=True)
         # A spreadsheet may have turned 007 into 7 in some rows.
         return text.casefold().removesuffix(".0").lstrip("0") or "0"
 

@@ -1,86 +1,102 @@
 """Which columns become features, as what, and why the others do not."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from gastudy.cohort.schema import ColumnSchema, Role
-from gastudy.cohort.settings import DataSettings
+from gastudy.cohort.questions import Question
+from gastudy.cohort.schema import ColumnSchema
+from gastudy.cohort.settings import ColumnSettings, DataSettings
 from gastudy.errors import InputError
 from gastudy.inference.giveaways import copies_of_target
-from gastudy.inference.identifiers import why_no_measurement
+from gastudy.inference.grouping import Patients, first_rows
+from gastudy.inference.identifiers import PATIENT_IDS, is_code_list, why_no_measurement
+from gastudy.inference.leaks import FOLLOW_UP, follow_up_advice, follow_up_question, is_follow_up, is_redcap_field
+from gastudy.inference.odd_values import odd_values
+from gastudy.outcome import Target
 from gastudy.tables.cells import MISSING
 from gastudy.tables.columns import Column
-from gastudy.tables.labels import listing, suggestion
+from gastudy.tables.labels import listing
 from gastudy.tables.layout import NUMBERED_COLUMN
 from gastudy.tables.limits import MAX_LEVELS
 from gastudy.tables.table import Table
 
-_ROLES: dict[str, Role] = {"data.target": "target", "data.id": "id", "data.group": "patient"}
-_USUAL_MISSING_CODES = (99, 999, 9999, 99999, -9, -99, -999, -9999)
+_IN_DOUBT = "until the question about it is answered"
+_NOTHING_SAID = ColumnSettings()
 
 Typed: TypeAlias = np.ndarray | pd.Categorical
 
 
-def propose_columns(
-    table: Table, settings: DataSettings, y: np.ndarray, roles: Mapping[str, str], ids: Collection[str]
-) -> tuple[dict[str, ColumnSchema], list[str]]:
-    """What each column is, and remarks on how some are read.
+@dataclass
+class Features:
+    """The features, the reason for each other column, remarks on how some are read, and what is left open."""
 
-    `roles` gives the config key of each column that has another job, and `ids` are those found to number the patients.
+    columns: dict[str, ColumnSchema] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
+
+
+def propose_features(
+    table: Table,
+    whole: Table,
+    settings: DataSettings,
+    targets: tuple[Target, ...],
+    y: np.ndarray,
+    roles: Mapping[str, str],
+    patients: Patients,
+) -> Features:
+    """Go through the columns of `table`, the rows of `whole` that have a target.
+
+    `roles` gives the config key of each column that has another job.
     """
     only, drop, include, categorical = (
         {table.resolve(name, f"data.{key}") for name in getattr(settings, key)}
         for key in ("features", "drop", "include", "categorical")
     )
-    insisted = only | include
-    _check_names(table, settings, insisted, {**dict.fromkeys(drop, "data.drop"), **roles})
-    typed: dict[str, Typed] = {}
-    left_out: dict[str, str] = {}
-    for name in table.positions:
-        if name in roles or name in drop:
-            left_out[name] = f"named in {roles.get(name, 'data.drop')}"
-        elif only and name not in insisted:
-            left_out[name] = "not in data.features"
-        elif name in ids and name not in insisted:
-            left_out[name] = "patient IDs or names"
-        elif name not in insisted and name not in categorical and (reason := _why_unfit(table, name)):
-            left_out[name] = reason
-        else:
-            values = _typed(table.column(name), name in categorical)
-            if name not in insisted and (reason := _why_uninformative(values)):
-                left_out[name] = reason
-            else:
-                typed[name] = values
-    frame = pd.DataFrame(typed)
-    for position in copies_of_target(as_matrix(frame), y) if typed else ():
-        if (name := frame.columns[position]) not in insisted:
-            left_out[name] = "a relabelled copy of the target" if y.shape[1] == 1 else "follows from the targets"
-    frame = frame.drop(columns=[name for name in typed if name in left_out])
-    left_out = {
-        name: left_out[name] for name in table.positions if name in left_out and roles.get(name) != "data.target"
-    }
-    if frame.columns.empty:
-        reasons = "".join(f" '{name}': {reason}." for name, reason in list(left_out.items())[:8])
+    insisted, taken = only | include, {**dict.fromkeys(drop, "data.drop"), **roles}
+    for name in sorted(insisted & set(taken)):
         raise InputError(
-            f"{table.grid.source} has no column left to predict from.{reasons} "
-            "Add measurements to the table, or bring a column back with data.include."
+            f"The column '{name}' is named in {taken[name]}, so it cannot be a feature. "
+            "Take it out of data.features and data.include."
         )
-    columns = {
-        name: _feature(typed[name])
-        if name in frame
-        else ColumnSchema(_ROLES.get(roles.get(name, ""), "unused"), reason=left_out.get(name))
-        for name in table.positions
-    }
-    return columns, _remarks([table.column(name) for name in frame], frame)
-
-
-def _feature(values: Typed) -> ColumnSchema:
-    if isinstance(values, pd.Categorical):
-        return ColumnSchema("feature", "category", tuple(values.categories))
-    return ColumnSchema("feature", "number")
+    found = Features(questions=list(patients.questions))
+    in_doubt = {question.column for question in patients.questions}
+    firsts = first_rows(table, patients.sources)
+    each_patient = table.take(firsts) if len(firsts) < len(y) else None
+    typed: dict[str, Typed] = {}
+    for name in table.positions:
+        if name in taken:
+            reason: str | None = f"named in {taken[name]}"
+        elif only and name not in insisted:
+            reason = "not in data.features"
+        elif name in in_doubt:
+            reason = _IN_DOUBT
+        elif name in insisted or name in categorical:
+            reason = None
+        else:
+            reason = PATIENT_IDS if name in patients.ids else _why_unfit(table, whole, each_patient, name)
+        if not reason:
+            typed[name] = _typed(table.column(name), name in categorical)
+            reason = None if name in insisted else _why_uninformative(typed[name])
+        if reason:
+            found.left_out[name] = reason
+            typed.pop(name, None)
+    names = list(typed)
+    for position in copies_of_target(as_matrix(pd.DataFrame(typed)), y) if typed else ():
+        if (name := names[position]) not in insisted:
+            found.left_out[name] = "a relabelled copy of the target" if y.shape[1] == 1 else "follows from the targets"
+            del typed[name]
+    for name, values in typed.items():
+        if isinstance(values, pd.Categorical):
+            found.columns[name] = ColumnSchema("feature", "category", tuple(values.categories), ordered=values.ordered)
+        else:
+            _add_number(found, table.column(name), settings, targets, y, insisted=name in insisted)
+    found.notes += _remarks(found.columns, table)
+    return found
 
 
 def as_matrix(frame: pd.DataFrame) -> np.ndarray:
@@ -93,32 +109,47 @@ def as_matrix(frame: pd.DataFrame) -> np.ndarray:
     return frame.to_numpy(dtype=float)
 
 
-def _check_names(table: Table, settings: DataSettings, insisted: set[str], taken: Mapping[str, str]) -> None:
-    for name in sorted(insisted & set(taken)):
-        raise InputError(
-            f"The column '{name}' is named in {taken[name]}, so it cannot be a feature. "
-            "Take it out of data.features and data.include."
-        )
-    for name in settings.missing if isinstance(settings.missing, dict) else ():
-        table.resolve(name, "data.missing")
-    for key, cost in settings.costs.items():
-        for name in cost["columns"] if isinstance(cost, dict) else [key]:
-            if name not in table.positions:
-                hint = suggestion(name, list(table.positions))
-                raise InputError(f"{table.grid.source} has no column '{name}' (data.costs). {hint}")
+def _add_number(
+    found: Features,
+    column: Column,
+    settings: DataSettings,
+    targets: tuple[Target, ...],
+    y: np.ndarray,
+    *,
+    insisted: bool,
+) -> None:
+    """Add a numeric column, unless it is a follow-up time."""
+    name, entry = column.name, settings.columns.get(column.name, _NOTHING_SAID)
+    follow_up = "no" if insisted or entry.as_is else is_follow_up(column, targets, y)
+    if follow_up == "yes":
+        found.left_out[name] = FOLLOW_UP
+        if not settings.time:
+            found.notes.append(follow_up_advice(name))
+    elif follow_up == "maybe":
+        found.left_out[name] = _IN_DOUBT
+        found.questions.append(follow_up_question(name, settings.drop))
+    else:
+        missing, question = odd_values(column, entry.missing, settings.drop) if not entry.as_is else ((), None)
+        found.columns[name] = ColumnSchema("feature", "number", missing=missing)
+        found.questions += [question] if question else []
 
 
-def _why_unfit(table: Table, name: str) -> str | None:
+def _why_unfit(table: Table, whole: Table, each_patient: Table | None, name: str) -> str | None:
     column = table.column(name)
+    if is_redcap_field(column):
+        return "REDCap's own fields"
     if column.kind == "empty":
-        return "empty"
+        return "empty" if whole.column(name).kind == "empty" else "filled in only on rows that have no target"
     if table.has_header and NUMBERED_COLUMN.fullmatch(name) and np.mean(column.kinds > MISSING) < 0.5:
         return "no name and mostly empty"
+    if each_patient and column.kind == "number":
+        # A second patient number is unique only among the patients.
+        return why_no_measurement(column) or why_no_measurement(each_patient.column(name))
     return why_no_measurement(column)
 
 
 def _typed(column: Column, categorical: bool) -> Typed:
-    if column.kind in {"number", "empty"} and not categorical:
+    if column.kind in {"number", "empty"} and not categorical and not is_code_list(column):
         values = column.numbers
         # A tick column, 1 or blank: filling in the median would erase it.
         if not (np.isnan(values).any() and (values == 1).any() and (np.isnan(values) | (values == 1)).all()):
@@ -141,20 +172,16 @@ def _why_uninformative(values: Typed) -> str | None:
     return "empty" if empty else "the same value in every row" if constant else None
 
 
-def _remarks(columns: list[Column], frame: pd.DataFrame) -> list[str]:
-    numeric = [column for column, dtype in zip(columns, frame.dtypes, strict=True) if dtype.kind == "f"]
-    notes = []
-    if limited := [column.name for column in numeric if column.has_limits]:
-        notes.append(f"Values written with < or > count as the limit itself, in {listing(limited)}.")
-    suspects: dict[float, list[str]] = {}
-    for column in numeric:
-        values = column.numbers
-        for extreme in {np.fmin.reduce(values), np.fmax.reduce(values)}.intersection(_USUAL_MISSING_CODES):
-            others = values[(values != extreme) & ~np.isnan(values)]
-            if len(others) and np.abs(others - extreme).min() > np.ptp(others):
-                suspects.setdefault(extreme, []).append(column.name)
-    return notes + [
-        f"{code:g} lies far from the other values of {listing(names)} and was read as a measurement. "
-        "If it means missing, list it in data.missing."
-        for code, names in sorted(suspects.items())
-    ]
+def _remarks(features: Mapping[str, ColumnSchema], table: Table) -> Iterator[str]:
+    numeric = [name for name, column in features.items() if column.kind == "number"]
+    if limited := [name for name in numeric if table.column(name).has_limits]:
+        yield f"Values written with < or > count as the limit itself, in {listing(limited)}."
+    by_codes: dict[tuple[str, ...], list[str]] = {}
+    for name in numeric:
+        if codes := features[name].missing:
+            by_codes.setdefault(codes, []).append(name)
+    for codes, names in by_codes.items():
+        yield (
+            f"In {listing(names)}, {' and '.join(sorted(codes))} stands apart from all other values and is read as "
+            "missing. If it is a real value, give the column `as_is: true` in data.columns."
+        )

@@ -1,88 +1,135 @@
-"""Finding the columns that name patients."""
+"""Finding the columns that name patients, by how their rows behave, and asking where that cannot be told."""
 
-import re
-from itertools import islice
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from gastudy.cohort.patients import MOST_ROWS_UNDER_ONE_ID, PatientSource, links_between
+from gastudy.cohort.patients import PatientSource, connect, links_between
+from gastudy.cohort.questions import Answer, Question
 from gastudy.cohort.settings import DataSettings, GroupPattern
-from gastudy.inference.identifiers import identifies_patients, names_a_quantity, why_no_measurement
-from gastudy.tables.cells import NUMBER
-from gastudy.tables.columns import Column
+from gastudy.inference.candidates import Candidate, are_centres, candidates_of, judge
+from gastudy.inference.identifiers import (
+    is_handed_out,
+    is_named_as_patients,
+    plain_numbers,
+)
+from gastudy.inference.names import hints_at
+from gastudy.inference.resemblance import Resemblance, Witnesses
+from gastudy.tables.cells import MISSING
 from gastudy.tables.table import Table
 
-# S01_left_2, S01_2 and S01b, the shortest stem first.
-_STEMS = (r"(.*\d.*)(?:[-_./][^-_./]+){2}$", r"(.*\d.*)[-_./][^-_./]+$", r"(.*\d)(?:[a-zA-Z]{1,2}|[vV]\d\d?)$")
-_FEWEST_STEMS = 5
-_FEWEST_NUMBERED = 15
-_NO_COINCIDENCE = 1e-6
+_HIGHEST_RESTART = 5
+
+
+class Patients(NamedTuple):
+    """The columns that name patients, those of them that measure nothing, and the columns that are in doubt."""
+
+    sources: list[PatientSource]
+    ids: set[str]
+    questions: list[Question]
+
+
+def find_patients(table: Table, settings: DataSettings, y: np.ndarray) -> Patients:
+    """The column in ``data.group``, or else those whose rows behave like patients'."""
+    if (group := settings.group) is not None:
+        if group is False:
+            return Patients([], set(), [])
+        name, pattern = (group.column, group.pattern) if isinstance(group, GroupPattern) else (group, None)
+        source = PatientSource(table.resolve(name, "data.group"), pattern, declared=True)
+        return Patients([replace(source, are_centres=are_centres(source, table, settings, y))], set(), [])
+    as_is = [name for name, entry in settings.columns.items() if entry.as_is]
+    spoken_for = [*settings.target, *settings.categorical, *as_is, settings.time, settings.centre]
+    taken = {table.find(name) for name in spoken_for if name}
+    included = {table.find(name) for name in settings.include}
+    record_id = table.find(settings.id) if settings.id else None
+    columns = [table.column(name) for name in table.positions if name not in taken | included or name == record_id]
+    evident = [
+        column.name
+        for column in columns
+        if column.name == record_id or is_named_as_patients(column) or is_handed_out(column)
+    ]
+    found = Patients(
+        [PatientSource(name, within=_numbered_afresh(table, name, settings)) for name in evident], set(evident), []
+    )
+    candidates = [
+        candidate
+        for column in columns
+        for candidate in candidates_of(column, table, whole=column.name not in evident)
+        if candidate.is_worth_testing and (candidate.are_many or candidate.looks_like_an_id)
+    ]
+    if candidates:
+        _add_by_resemblance(found, candidates, table, settings, y)
+    return found
 
 
 def patient_sources(table: Table, settings: DataSettings, y: np.ndarray) -> list[PatientSource]:
-    """The columns that name patients: the one in ``data.group``, or else those that look the part."""
-    group = settings.group
-    if group is False:
-        return []
-    if group is not None:
-        name, pattern = (group.column, group.pattern) if isinstance(group, GroupPattern) else (group, None)
-        return [PatientSource(table.resolve(name, "data.group"), pattern, declared=True)]
-    spoken_for = {table.find(name) for name in (*settings.target, *settings.categorical, *settings.include)}
-    record_id = table.find(settings.id) if settings.id else None
-    sources, numeric = [], []
-    for name, positions in table.positions.items():
-        if name in spoken_for or len(positions) > 1:
-            continue
-        column = table.column(name)
-        is_patient = name == record_id or identifies_patients(column)
-        if is_patient or (column.kind == "category" and why_no_measurement(column)):
-            stems = (PatientSource(name, pattern) for pattern in _STEMS)
-            if stem := next((stem for stem in stems if _is_patient_stem(stem, table, y)), None):
-                sources.append(stem)
-            elif is_patient:
-                sources.append(PatientSource(name))
-        elif column.kind == "number" and not (column.kinds > NUMBER).any():
-            numeric.append(column)
-    if any(len(links_between(source.keys(table))) for source in sources):
-        return sources
-    return sources + list(islice(filter(None, (_plain_numbers(column, y) for column in numeric)), 1))
+    """The columns that are known to name patients."""
+    return find_patients(table, settings, y).sources
 
 
-def _plain_numbers(column: Column, y: np.ndarray) -> PatientSource | None:
-    """Recognise repeating patient numbers under any name: they count up in short runs, or each has its own class."""
-    values = column.numbers
-    if (values[:100] % 1 > 0).any() or not (values == np.round(values)).all() or names_a_quantity(column):
+def first_rows(table: Table, sources: list[PatientSource]) -> np.ndarray:
+    """The position of each patient's first row."""
+    groups = connect(len(table.rows), (links_between(source.keys(table)) for source in sources))
+    return np.unique(groups, return_index=True)[1]
+
+
+def _numbered_afresh(table: Table, name: str, settings: DataSettings) -> str | None:
+    """The column of centres, if the table gives one centre after another and each counts its patients from 1."""
+    if (numbers := plain_numbers(table.column(name))) is None:
         return None
-    # A crowd under one value, as in any score or code, shows in the first rows and spares sorting them all.
-    if np.unique(values[: 40 * MOST_ROWS_UNDER_ONE_ID], return_counts=True)[1].max() > MOST_ROWS_UNDER_ONE_ID:
+    restarts = np.flatnonzero(np.diff(numbers) < 0) + 1
+    if not len(restarts) or (numbers[restarts] > _HIGHEST_RESTART).any():
         return None
-    distinct, first, which, counts = np.unique(values, return_index=True, return_inverse=True, return_counts=True)
-    repeats = len(values) - len(distinct)
-    if min(len(distinct), repeats) < _FEWEST_NUMBERED or counts.max() > MOST_ROWS_UNDER_ONE_ID:
-        return None
-    is_serial = len(distinct) >= 0.8 * (np.ptp(distinct) + 1)
-    if is_serial and distinct[0] % 100 == 1 and (np.diff(values) >= 0).all():
-        return PatientSource(column.name, is_only_an_id=True)
-    # Were this a measurement, rows with equal values would differ in class about as often as neighbouring values do.
-    classes = y[first]
-    differing = (classes[1:] != classes[:-1]).any(axis=1).mean()
-    if (y == classes[which]).all() and differing >= 0.2 and (1 - differing) ** repeats < _NO_COINCIDENCE:
-        # Scattered values may be a measurement taken once, such as a birth weight, which then stays a feature.
-        return PatientSource(column.name, is_only_an_id=is_serial)
+    # Visits and body sites restart the numbers too, so the column must be known to hold centres.
+    names = [settings.centre] if settings.centre else [other for other in table.positions if hints_at(other, "centre")]
+    for other in filter(None, map(table.find, names)):
+        codes = table.column(other).factorized[0]
+        if codes.max() == len(restarts) and np.array_equal(np.flatnonzero(np.diff(codes)) + 1, restarts):
+            return other
     return None
 
 
-def _is_patient_stem(stem: PatientSource, table: Table, y: np.ndarray) -> bool:
-    """Whether a stem marks many patients with a few records each, not a few sites or years with many patients."""
-    column = table.column(stem.column)
-    if not any(re.search(str(stem.pattern), text) for text in column.factorized[1][:1000]):
-        return False
-    if sum(" " in text for text in column.texts) > len(column.texts) / 2 and not identifies_patients(column):
-        return False
-    codes, stems = pd.factorize(stem.keys(table))
-    known = codes >= 0
-    if not _FEWEST_STEMS <= len(stems) < len({text.casefold() for text in column.distinct(known)}):
-        return False
-    one_label_each = len(np.unique(np.column_stack([codes, y])[known], axis=0)) == len(stems)
-    return one_label_each or len(stems) >= np.bincount(codes[known]).max()
+def _add_by_resemblance(
+    found: Patients, candidates: list[Candidate], table: Table, settings: DataSettings, y: np.ndarray
+) -> None:
+    """Accept the best candidate, then judge the rest on one row a patient, until none is left that passes."""
+    witnesses = Witnesses.of(table, settings.target, y)
+    n_tried = len(candidates)
+    while True:
+        is_first = np.zeros(len(y), dtype=bool)
+        is_first[first_rows(table, found.sources)] = True
+        candidates = [replace(one, codes=np.where(is_first, one.codes, -1)) for one in candidates]
+        # Once patients are known, a measurement that some of them share is nothing more.
+        candidates = [one for one in candidates if one.is_worth_testing and (is_first.all() or one.looks_like_an_id)]
+        judged = [(*judge(one, witnesses, n_tried), one) for one in candidates]
+        judged.sort(key=lambda entry: (entry[2].looks_like_an_id, entry[1].measurements), reverse=True)
+        if not (best := next((one for verdict, _, one in judged if verdict == "patients"), None)):
+            break
+        candidates.remove(best)
+        found.sources[:] = [*(source for source in found.sources if source.column != best.column.name), best.source]
+        if best.looks_like_an_id:
+            found.ids.add(best.column.name)
+    unclear = {one.column.name: (one, alike) for verdict, alike, one in reversed(judged) if verdict == "unclear"}
+    found.questions.extend(_question(*unclear[name], settings) for name in table.positions if name in unclear)
+
+
+def _question(one: Candidate, alike: Resemblance, settings: DataSettings) -> Question:
+    """Values are never quoted, as they may be patients' names."""
+    name, pattern, sizes = one.column.name, one.source.pattern, one.sizes
+    ways = " and ".join(way for way, share in zip(("outcome", "measurements"), alike, strict=False) if share)
+    span = f"{sizes.min():,} to {sizes.max():,}" if np.ptp(sizes) else f"{sizes[0]:,}"
+    evidence = (
+        f"its {'stems' if pattern else 'values'} make {len(sizes):,} groups of {span} rows, and the rows of a group "
+        f"resemble each other in {ways or 'measurements'} beyond chance. If a group is one patient, testing on some of "
+        "its rows after training on others would flatter every model."
+    )
+    is_complete = (one.column.kinds > MISSING).all()
+    key = "group" if is_complete or settings.id or pattern else "id"
+    answers = [
+        Answer("if each group is one patient", (key,), {"column": name, "pattern": pattern} if pattern else name)
+    ]
+    if is_complete and not pattern and not settings.centre:
+        answers.append(Answer("if each is a hospital or another centre", ("centre",), name))
+    answers.append(Answer("if it is something else, such as a diagnosis", ("columns", name, "as_is"), True))
+    return Question(name, evidence, answers)

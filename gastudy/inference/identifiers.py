@@ -1,40 +1,19 @@
-"""Columns that name a row or a patient, or tell a story, rather than measure something.
-
-A name alone never condemns a column, since `NO` may be nitric oxide and `ID` iron deficiency: the values must agree.
-"""
+"""Columns that name a row or a patient, or tell a story, rather than measure something."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 
+from gastudy.errors import InputError
+from gastudy.inference.names import hints_at
 from gastudy.tables.cells import MISSING, NUMBER
 from gastudy.tables.columns import Column
-from gastudy.tables.labels import caseless
 
-# These words name a patient by themselves. The others need a tag: PT alone is a clotting time.
-_PATIENT = r"patient|subject|participant|person|hasta|пациента?|患者|病人"
-_PERSON = rf"{_PATIENT}|pat|pt|subj|case|mother|woman|donor|sample|specimen|animal"
-_RECORD = (
-    r"record|rec|study|visit|encounter|admission|accession|chart|file|row|serial|seq|image|scan"
-    r"|hospital|medical record|nhs|protocol|protokol|dosya|kayit|sira|tc|kimlik|истории(?: болезни)?|карты"
-)
-_TAG = r"id|identifier|no|nr|num|number|code|key|#|№|numarasi|номер|код|编号"
-_PATIENT_NAME = re.compile(
-    rf"{_PATIENT}|(?:{_PERSON}) ?(?:{_TAG}|name|adi|\w+ id)|(?:{_TAG}) ?(?:of )?(?:{_PERSON})"
-    rf"|\w+ (?:{_PATIENT}) id|id|pid|mrn|ssn|usubjid|(?:full )?name"
-    r"|(?:hospital|medical record|nhs|chart|record|study|protokol|dosya|(?:tc )?kimlik) ?(?:no|nr|number)"
-    r"|(?:study|record) ?id|ad[ i]*soyadi?|фио|ф и о|姓名|住院号|病历号|病案号"
-)
-_RECORD_NAME = re.compile(
-    rf"(?:{_RECORD}) ?(?:{_TAG})|(?:{_TAG}) ?(?:{_RECORD})|(?:.* )?(?:id|uid|uuid|guid)|id .*|row ?names?"
-    r"|unnamed \d+|(?:tele)?phone(?: number)?|编号|序号"
-)
-_COUNTER_NAME = re.compile(rf"{_TAG}|n|s ?no|sn|index|idx|row|case|obs|order|sira|№ п п|column \d+")
-_PLACE_NAME = re.compile(r"(?:site|cent(?:er|re)|hospital|clinic|doctor|surgeon|device|batch) ?id")
-_TEXT_NAME = re.compile(r"(?:.* )?(?:notes?|comments?|remarks?|address|e ?mail)|(?:first|last|sur|fore|family) ?name")
-_DATE_NAME = re.compile(r"\b(?:date|dob|datum|tarihi?|дата)\b|日期")
-_QUANTITY_NAME = re.compile(r"\b(?:age|yas|alter|edad|возраст|(?:year|month|week|day|hour)s?|time|stay|score)\b|年龄")
+PATIENT_IDS = "patient IDs or names"
 _FEWEST_PATIENTS = 5
+_MANY_LEVELS = 10
+_NEARLY_ALL = 0.9
 _SAMPLE = 1000
 
 
@@ -42,66 +21,89 @@ def why_no_measurement(column: Column) -> str | None:
     """The reason to leave a column out for what it is, or None."""
     if column.kind == "date":
         return "dates or times"
-    if identifies_patients(column):
-        return "patient IDs or names"
-    name = _words(column.name)
-    if column.kind == "number" and not (column.kinds > NUMBER).any():
-        return _why_not_numbers(column, name)
-    texts, filled = column.distinct(column.kinds > MISSING), np.count_nonzero(column.kinds > MISSING)
-    distinct = len(set(map(caseless, texts)))
-    if (_RECORD_NAME.fullmatch(name) and 2 * distinct > filled) or _PLACE_NAME.fullmatch(name):
-        return "IDs"
-    if column.kind == "number":
-        return None
-    wordy = sum(text.count(" ") for text in texts) >= 2 * len(texts)
-    if _TEXT_NAME.fullmatch(name) or (2 * distinct > filled and (distinct > 10 or (wordy and distinct > 2))):
+    if is_named_as_patients(column):
+        return PATIENT_IDS
+    if column.kind == "number" and ((reason := _why_not_numbers(column)) or not is_code_list(column)):
+        return reason
+    sizes = level_sizes(column)
+    wordy = _spaces(column) >= 2 and 2 * len(sizes) > sizes.sum() and len(sizes) > 2
+    if hints_at(column.name, "text") or wordy or len(sizes) == sizes.sum() >= 8:
         return "free text, names or IDs"
-    return "free text, names or IDs" if distinct == filled >= 8 else None
+    # No model can learn from such levels, but it can recognise a patient by one, and the report would print them.
+    rare = sizes < np.clip(sizes.sum() / 30, 5, 30)
+    if rare.sum() > 5 * _MANY_LEVELS or (len(sizes) > _MANY_LEVELS and 2 * sizes[rare].sum() > sizes.sum()):
+        return "text with many rare values, such as free text, names or IDs"
+    return None
 
 
-def identifies_patients(column: Column) -> bool:
-    """Whether a column tells patients apart, by its name or by codes such as P001 and P002."""
-    name = _words(column.name)
-    named = bool(_PATIENT_NAME.fullmatch(name))
-    if not named and column.kind != "category":
+def is_named_as_patients(column: Column) -> bool:
+    """Whether the name is that of a patient ID, and the values could be one."""
+    if not hints_at(column.name, "patient"):
         return False
     distinct = column.distinct(column.kinds > MISSING)
-    sample = distinct[:_SAMPLE]
-    if named and " " in name:
+    if hints_at(column.name, "tag") and len(column.name) > 3:
         return len(distinct) > 2
-    if named:
-        return len(distinct) >= _FEWEST_PATIENTS and not any(re.fullmatch(r"\d+[.,]\d*[1-9]", text) for text in sample)
-    skeletons = {re.sub(r"\d+", "0", text) for text in sample}
-    padded = all(re.search(r"[^\W\d_].*\d\d", text) for text in sample)
-    return len(distinct) >= 2 * _FEWEST_PATIENTS and len(skeletons) == 1 and padded and _is_serial(sample)
+    return len(distinct) >= _FEWEST_PATIENTS and (column.kind != "number" or whole_numbers(column) is not None)
 
 
-def names_a_quantity(column: Column) -> bool:
-    """Whether the name is that of an age, a time or a score, which in a sorted table count up as patient numbers do."""
-    return bool(_QUANTITY_NAME.search(_words(column.name)))
+def is_handed_out(column: Column) -> bool:
+    """Whether nearly every row has a code of its own, so that the few that share one are the same patient."""
+    if column.kind == "category":
+        sizes = level_sizes(column)
+        lettered = all(re.search(r"[^\W\d_]", text) for text in column.distinct(column.kinds > MISSING)[:_SAMPLE])
+        return lettered and _spaces(column) < 2 and len(sizes) >= max(20, _NEARLY_ALL * len(column.rows))
+    values = whole_numbers(column)
+    if values is None or len(values) < _NEARLY_ALL * len(column.rows):
+        return False
+    distinct, counts = np.unique(values, return_counts=True)
+    if not _NEARLY_ALL * len(values) <= len(distinct) < len(values):
+        return False
+    return _is_packed(distinct, len(values)) or _ties_beyond_chance(distinct, counts)
 
 
-def _is_serial(codes: list[str]) -> bool:
-    """Whether codes are more than the two-digit chapters of a code list, such as C18 and C50 for cancers."""
-    return any(re.search(r"\d{3}|(?<![\d.])0\d", code) for code in codes)
+def is_code_list(column: Column) -> bool:
+    """Whether numbers stand for centres, wards or other things that have no order. Only the name can tell."""
+    return hints_at(column.name, "code") and whole_numbers(column) is not None and len(level_sizes(column)) > 2
 
 
-def _words(name: str) -> str:
-    """`patient id` for `PatientID`, `patient_id` and `Patient-ID.`"""
-    return " ".join(re.findall(r"[^\W_]+|[#№]", caseless(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name))))
+def plain_numbers(column: Column) -> np.ndarray | None:
+    """A column of nothing but numbers and gaps. One that cannot be read is refused later, if the study needs it."""
+    if column.kind == "number" and not (column.kinds > NUMBER).any():
+        with suppress(InputError):
+            return column.numbers
+    return None
 
 
-def _why_not_numbers(column: Column, name: str) -> str | None:
-    values = column.numbers
-    if (values[:100] % 1 > 0).any():
+def whole_numbers(column: Column) -> np.ndarray | None:
+    """The values that are there, if all are plain whole numbers from zero up."""
+    # The first rows settle it for most measurements.
+    if (values := plain_numbers(column)) is None or (values[:50] % 1 > 0).any():
         return None
     values = values[~np.isnan(values)]
-    if len(values) < 3 or (values != np.round(values)).any() or values.min() < 0:
+    return None if len(values) < 3 or (values % 1).any() or values.min() < 0 else values
+
+
+def is_long(distinct: np.ndarray) -> bool:
+    """Whether whole numbers have more digits than anyone measures, and about as many each."""
+    low, high = np.quantile(distinct, [0.25, 0.75])
+    return bool(low >= 10_000 and high < 4 * low and np.mean(distinct % 10 > 0) > 0.5)
+
+
+def level_sizes(column: Column) -> np.ndarray:
+    """The number of rows that hold each text."""
+    sizes = np.bincount(column.factorized[0][column.kinds > MISSING])
+    return sizes[sizes > 0]
+
+
+def _spaces(column: Column) -> float:
+    return float(np.mean([text.count(" ") for text in column.distinct(column.kinds > MISSING)[:_SAMPLE]] or [0]))
+
+
+def _why_not_numbers(column: Column) -> str | None:
+    if (values := whole_numbers(column)) is None:
         return None
     low, high = values.min(), values.max()
-    if _PLACE_NAME.fullmatch(name) or (name.endswith(" id") and (high >= 1000 or (low <= 1 and high > 10))):
-        return "IDs"
-    if _DATE_NAME.search(name) and low > 3000:
+    if low > 3000 and hints_at(column.name, "date"):
         return "dates or times"
     # Every kind of ID below is nearly unique, which needs room.
     if len(values) > 2 * (high - low + 1) and high < 1e7:
@@ -109,24 +111,36 @@ def _why_not_numbers(column: Column, name: str) -> str | None:
     distinct = np.unique(values)
     if _are_dates(distinct):
         return "dates or times"
-    unique = len(distinct) == len(values)
-    if _RECORD_NAME.fullmatch(name) and len(distinct) > 0.9 * len(values):
-        return "IDs"
-    span = high - low + 1
-    if unique and _COUNTER_NAME.fullmatch(name) and (span <= 2 * len(values) or _counts_up(values, name)):
-        return "row numbers"
-    # Measurements packed this densely would tie many times over. Ages are spared: a small table can have one of each.
-    packed = len(values) ** 2 / (2 * span) >= 15 and high > 120
-    if unique and (packed or (low <= 1 and span == len(values) >= 20)):
-        return "row numbers or IDs"
+    if len(distinct) == len(values):
+        tagged, rising = hints_at(column.name, "tag"), (np.diff(values) > 0).all()
+        # A nameless column that rises might be ages in order.
+        counts_up = rising and low <= 5 and (tagged or len(values) >= 20)
+        if counts_up or (tagged and high - low < 2 * len(values)) or (low <= 1 and high - low < len(values) >= 20):
+            return "row numbers"
+        if _is_packed(distinct, len(values)) or (
+            tagged and low >= 100 and high < 4 * np.median(values) and (rising or low >= 1000)
+        ):
+            return "row numbers or IDs"
+    if len(distinct) <= max(_MANY_LEVELS, len(values) / 2):
+        return None
     padded = any(re.fullmatch(r"0\d\d+", text) for text in set(column.grid.vocabulary.texts[column.codes[:_SAMPLE]]))
-    long = low >= 1e7 and high < 10 * low and (distinct % 10).any()
-    return "IDs" if len(distinct) > max(10, len(values) / 2) and (padded or long) else None
+    # A count of millions, such as a viral load, varies widely; numbers that were handed out begin alike.
+    long = is_long(distinct) and (hints_at(column.name, "tag") or low >= 1e9 or (low >= 1e6 and high < 1.2 * low))
+    return "IDs" if padded or long else None
 
 
-def _counts_up(values: np.ndarray, name: str) -> bool:
-    """Whether a counter with gaps rises down the table. A column without a name might be ages in order."""
-    return bool((np.diff(values) > 0).all()) and (values[0] <= 5 or not name.startswith("column"))
+def _is_packed(distinct: np.ndarray, n_values: int) -> bool:
+    """Whether measurements this dense would tie far more often. Ages are spared: a small table can have one of each."""
+    span = np.ptp(distinct) + 1
+    expected = n_values + span * np.expm1(-n_values / span)
+    return bool(distinct[-1] > 120 and expected >= 12 and n_values - len(distinct) <= expected / 4)
+
+
+def _ties_beyond_chance(distinct: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether long numbers recur exactly, though hardly any two are even close."""
+    recurring = np.count_nonzero((counts > 1) & (distinct % 100 > 0))
+    expected = np.sum(1 / np.maximum(np.diff(distinct), 100))
+    return is_long(distinct) and recurring >= max(2, 20 * expected)
 
 
 def _are_dates(distinct: np.ndarray) -> bool:

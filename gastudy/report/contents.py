@@ -7,6 +7,7 @@ from gastudy.report.document import Block, Figure, Heading, Table
 from gastudy.report.numbering import finished
 from gastudy.report.run import Run
 from gastudy.report.sections import (
+    ablation,
     cohort,
     conclusions,
     confusion,
@@ -41,6 +42,7 @@ def if_trained(*sections: Section) -> Section:
 OPENING = (
     opening.title,
     opening.warnings,
+    ablation.without_suspects,
     opening.scope,
     verdict.verdict,
     opening.without_outcome,

@@ -72,7 +72,7 @@ def _reading(cohort: Cohort) -> list[str]:
 
 def _columns(cohort: Cohort) -> list[Block]:
     features, left_out = cohort.features, cohort.description["left_out"]
-    rows = overview(features.iloc[:, :_MOST_COLUMNS_SHOWN])
+    rows = overview(cohort, _MOST_COLUMNS_SHOWN)
     notes = []
     if len(rows) < features.shape[1]:
         gaps = sum(column["missing"] > 0 for column in cohort.description["columns"])

@@ -38,6 +38,7 @@ COMPARISONS = ResultTable(
     f"model baseline target metric difference:float {_LIMITS} p:float p_adjusted:float",
     since_2="named:bool threshold:float",
 )
+WITHOUT = ResultTable("tables/without", f"{_OF} without:names auc:float {_LIMITS}")
 BEST = ResultTable("tables/best", f"target model auc:float corrected:float {_LIMITS}")
 PERMUTATIONS = ResultTable(
     "tables/permutations", f"{_OF} observed:float permutations:int null_mean:float null_high:float p:float"

@@ -11,6 +11,7 @@ from gastudy.config.recipes import Recipe
 from gastudy.evidence.auc import auc
 from gastudy.model.model import Model
 from gastudy.runfolder.store import packed
+from gastudy.study.ablation import scores_without_suspects
 from gastudy.study.explanation import explain_fit
 from gastudy.study.pipeline import Trained, train
 from gastudy.study.plan import Fit, Study
@@ -32,7 +33,8 @@ def run_fit(study: Study, fit: Fit) -> Record:
     scores = score([trained.part for trained in parts], study.scored, split.test)
     if fit.permutation:
         return {"auc": fold_aucs(scores, study.scored, study.config.scheme.by_centre)}
-    return _describe(recipe, parts, fit, split.label) | {"scores": scores}
+    without = scores_without_suspects(study, recipe, split, seed)
+    return _describe(recipe, parts, fit, split.label) | {"scores": scores, "without": without}
 
 
 def attempt_fit(study: Study, fit: Fit) -> Record:

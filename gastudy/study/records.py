@@ -43,18 +43,21 @@ class Records:
         """That part of each whole model's fit on all rows."""
         return ((fit, self.store.load(fit, part)) for fit in (Fit(name, 0, 0, 0) for name in self.whole))
 
+    def lines(self, part: str) -> pd.DataFrame:
+        """The scores in that part of the records, as predictions.csv has them."""
+        blocks = (
+            fit.key | block
+            for fit, scores in self.each(part)
+            for block in prediction_lines(Scores(*scores), self.study.scored)
+        )
+        return tables.PREDICTIONS.frame(stacked(blocks, "row"))
+
     @cached_property
     def predictions(self) -> Predictions:
         config, scored = self.study.config, self.study.scored
-        lines = (
-            fit.key | block
-            for fit, scores in self.each("scores")
-            for block in prediction_lines(Scores(*scores), scored)
-        )
         roles: dict[str, str] = {name: config.recipes[name].role for name in self.whole}
-        frame = tables.PREDICTIONS.frame(stacked(lines, "row"))
         return Predictions(
-            frame,
+            self.lines("scores"),
             scored,
             roles,
             config.scheme.cross_validated,

@@ -172,10 +172,11 @@ class Column:
         """Whether some cell is written like `<0.5`."""
         return bool(self.grid.vocabulary.is_limit[self.codes[self.codes != 0]].any())
 
-    def error(self, index: int, problem: str) -> InputError:
-        """An error that names the cell at this index, and shows it."""
+    def error(self, index: int, problem: str, *, private: bool = False) -> InputError:
+        """An error that names the cell at this index, and shows it unless it may name a patient."""
         place = self.grid.place(self.rows[index], self.position)
         shown = "the empty cell" if self.kinds[index] == BLANK else f"'{shorten(self.texts[index])}'"
+        shown = "the value" if private else shown
         return InputError(f"{self.grid.source}, {place}, column '{self.name}': {shown} {problem}")
 
     @cached_property

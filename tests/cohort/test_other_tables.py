@@ -30,7 +30,7 @@ def test_an_external_table_takes_the_study_s_names_and_classes(clinic, external,
 
 def test_patients_in_both_tables_are_refused(clinic, external):
     training, test = clinic().assign(mrn=np.arange(500, 530)), clinic(seed=1).assign(mrn=np.arange(528, 558))
-    with pytest.raises(InputError, match=r"other.csv, line 2.*'528' is also a patient in table.csv \(2 such"):
+    with pytest.raises(InputError, match=r"other.csv, line 2.*the value is also a patient in table.csv \(2 such"):
         external(training, test)
     assert len(external(training, test, group=False).y) == 30
     assert len(external(training.assign(mrn=np.arange(1, 31)), test.assign(mrn=np.arange(1, 31))).y) == 30

@@ -67,10 +67,10 @@ def test_doubtful_cells_are_refused(cells, options, message, read):
         read(cells, **options)
 
 
-def test_a_likely_missing_code_is_pointed_out(clinic, load):
+def test_a_likely_missing_code_is_read_as_missing(clinic, load):
     table = clinic()
     table.loc[[2, 9], "age"] = 999
-    assert "999 lies far from the other values of 'age'" in load(table).description["notes"][0]
+    assert "In 'age', 999 stands apart" in load(table).description["notes"][0]
 
 
 @pytest.mark.parametrize(

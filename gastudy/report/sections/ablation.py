@@ -1,0 +1,21 @@
+"""How a model does without the columns that its result may rest on."""
+
+from collections.abc import Iterator
+
+from gastudy.report.document import Number, Paragraph
+from gastudy.report.run import Run
+from gastudy.report.wording import listed
+from gastudy.runfolder import tables
+
+
+def without_suspects(run: Run) -> Iterator[Paragraph]:
+    """One paragraph, to follow the warnings that name the columns."""
+    parts, columns = [], ()
+    for target in run.targets:
+        if (model := run.subject(target)) and (row := run.row(tables.WITHOUT, model=model, target=target.name)):
+            without, columns = Number(row["auc"], ".3f", row["low"], row["high"]), row["without"]
+            whole = run.metric(model, target, "auc").value
+            parts.append(f"{model} has a held-out AUC of {without}{run.about(target)}, in place of {whole:.3f}")
+    if parts:
+        lead = f"Without {listed([run.label(name) for name in columns])}:"
+        yield Paragraph("; ".join(parts) + ".", "warning", lead)

@@ -1,0 +1,30 @@
+"""A model trained again without the columns that its result may rest on. Such fits compete for nothing."""
+
+from dataclasses import replace
+
+from gastudy.cohort.overview import suspects
+from gastudy.config.recipes import Recipe
+from gastudy.errors import InputError
+from gastudy.schemes.scheme import LabelledSplit
+from gastudy.study.pipeline import train
+from gastudy.study.plan import Study
+from gastudy.study.scoring import Scores, score
+
+
+def scores_without_suspects(study: Study, recipe: Recipe, split: LabelledSplit, seed: int) -> Scores | None:
+    """Predict a split's test rows; None if the model has no such column, or cannot do without."""
+    if recipe.role != "model" or not (left_out := suspects(study.cohort.description)):
+        return None
+    given = recipe.features or tuple(study.cohort.features)
+    kept = tuple(name for name in given if name not in left_out)
+    if len(kept) in (0, len(given)):
+        return None
+    if (selector := recipe.selector) and (always := selector.settings.get("always")):
+        selector = replace(selector, settings=selector.settings | {"always": [name for name in always if name in kept]})
+    recipe = replace(recipe, features=kept, selector=selector)
+    try:
+        parts = train(study, recipe, study.cohort.take(split.train), seed, with_thresholds=False)
+    except InputError:
+        # What is left may be too few columns for the panel, or too dear for the budget.
+        return None
+    return score([trained.part for trained in parts], study.scored, split.test)

@@ -1,0 +1,21 @@
+"""The held-out AUC of each model without the columns that its result may rest on."""
+
+from collections import Counter
+from dataclasses import replace
+
+from gastudy.cohort.overview import suspects
+from gastudy.runfolder import tables
+from gastudy.study.records import Records
+from gastudy.study.summaries import Filled
+
+
+def from_records(records: Records) -> Filled:
+    if not (columns := suspects(records.study.cohort.description)):
+        return
+    done = Counter(fit.model for fit, _ in records.each("without"))
+    roles = {name: "model" for name in records.whole if done[name] == len(records.study.split_numbers)}
+    without = replace(records.predictions, lines=records.lines("without"), roles=roles)
+    yield (
+        tables.WITHOUT,
+        [one.key | {"without": columns, "auc": one.auc.value} | one.auc.to_row() for one in without.tested.values()],
+    )

@@ -1,0 +1,69 @@
+"""Codes for missing and second units are caught; true zeros, limits and long tails stay."""
+
+import numpy as np
+import pytest
+
+RNG = np.random.default_rng(0)
+GLUCOSE = RNG.normal(110, 20, 200).round()
+EVERY_TENTH = np.arange(200) % 10 == 0
+
+
+def with_heap(values, *codes):
+    return np.where(EVERY_TENTH, np.repeat(np.resize(codes, 20), 10), values)
+
+
+@pytest.mark.parametrize(
+    ("values", "codes"),
+    [
+        (np.arange(200) % 3 % 2, [9]),
+        (GLUCOSE, [998, 999]),
+        (GLUCOSE / 100, [-1]),
+        (RNG.integers(1, 6, 200), [99]),
+        (RNG.normal(0, 1, 200).round(2), [-99]),
+    ],
+)
+def test_codes_that_can_be_nothing_else_are_missing(values, codes, clinic, load):
+    table = clinic(200).assign(w=with_heap(values, *codes))
+    cohort = load(table)
+    assert cohort.features.w.isna().tolist() == EVERY_TENTH.tolist()
+    assert f"In 'w', {' and '.join(map(str, codes))} " in " ".join(cohort.description["notes"])
+    assert load(table, columns={"w": {"as_is": True}}).features.w.notna().all()
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        with_heap(RNG.gamma(2, 12, 200).round() + 1, 0),  # pack-years
+        with_heap(RNG.uniform(10, 60, 200).round(), 0),
+        RNG.poisson(1, 200),
+        RNG.geometric(0.45, 200) - 1,
+        RNG.choice([0, 50, 100], 200),  # doses
+        RNG.integers(-1, 2, 200),
+        RNG.integers(-1, 15, 200),
+        np.maximum(RNG.lognormal(1, 1.2, 200).round(1), 0.5),  # a detection limit
+        with_heap(RNG.lognormal(10, 1, 200).round(), 20),
+        np.minimum(RNG.normal(96, 3, 200).round(), 99),  # oxygen saturation
+        np.r_[GLUCOSE[:197], 600, 720, 850],
+        RNG.integers(1, 10, 200),
+    ],
+)
+def test_real_values_stay(values, clinic, load):
+    assert load(clinic(200).assign(w=values)).features.w.tolist() == values.tolist()
+
+
+def test_every_doubt_is_in_one_message_and_the_answers_add_up(clinic, asked, answered):
+    platelets = RNG.normal(250, 50, 200).round() * np.where(EVERY_TENTH, 1, 1000)
+    error = asked(
+        clinic(200).assign(**{"glu.0h": with_heap(GLUCOSE, 0), "bp": with_heap(GLUCOSE, 0), "plt": platelets})
+    )
+    glucose, pressure, units = error.questions
+    assert "0 stands apart" in glucose.evidence
+    assert "two units" in units.evidence
+    assert all("line 2, line 12, line 22" in question.evidence for question in error.questions)
+    features = answered(glucose.answers[0], pressure.answers[1], units.answers[0]).features
+    assert (features["glu.0h"].isna().sum(), features.bp.min(), features.plt.tolist()) == (20, 0, platelets.tolist())
+    assert "plt" not in answered(glucose.answers[1], pressure.answers[0], units.answers[1]).features
+
+
+def test_a_column_that_is_not_used_is_not_asked_about(clinic, load):
+    assert "w" not in load(clinic(200).assign(w=with_heap(GLUCOSE, 0)), drop="w").features
