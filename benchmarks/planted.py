@@ -37,6 +37,19 @@ def oblique(shape: str, rows: int, columns: int, seed: int) -> tuple[np.ndarray,
     return X, (is_case ^ (rng.random(rows) < 0.05)).astype(int)
 
 
+def bundled(rows: int, seed: int) -> tuple[np.ndarray, np.ndarray, dict]:
+    """Measurements, labels and prices, for a budget of 20.
+
+    Two bundles, at 10 each, hold five weak effects each. Ten single tests, at 7 each, hold effects that are stronger
+    than any one of those, and much weaker than a whole bundle. A third bundle and ten more tests are noise.
+    """
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, 35))
+    y = rng.logistic(size=rows) < X[:, :20] @ np.repeat([0.6, 0.75], 10)
+    costs: dict = {f"bundle {first}": {"cost": 10, "columns": [*range(first, first + 5)]} for first in (0, 5, 20)}
+    return X, y.astype(int), costs | dict.fromkeys([*range(10, 20), *range(25, 35)], 7)
+
+
 def shifted(rows: int, columns: int, informative: int, shift: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Two even classes that lie `shift` standard deviations apart in each of the first columns."""
     rng = np.random.default_rng(seed)

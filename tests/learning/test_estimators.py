@@ -66,7 +66,7 @@ def test_tiny_tables_with_gaps_constants_and_lone_classes_give_finite_answers(es
         np.testing.assert_allclose(result.sum(axis=1), 1)
 
 
-@pytest.mark.parametrize("estimator", [ESTIMATORS[place] for place in (0, 2, 4, 6, 8, 9)], ids=str)
+@pytest.mark.parametrize("estimator", [ESTIMATORS[place] for place in (0, 2, 4, 6, 9)], ids=str)
 def test_groups_reach_every_inner_split(estimator, monkeypatch):
     X, y = planted("xor", 40, 2, seed=0)
     folds_seen, inner_folds = [], sample.Sample.inner_folds

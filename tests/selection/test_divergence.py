@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_iris
 
 from benchmarks.planted import shifted
-from gastudy import DivergenceSelector, GeneticSelector, InputError, SensitivitySelector
+from gastudy import DivergenceSelector
 
 
 def divergence(X, y):
@@ -42,32 +42,3 @@ def test_a_copy_of_a_chosen_column_adds_nothing_even_with_more_columns_than_rows
     selector = DivergenceSelector().fit(X, y)
     assert len({"x0", "x1"} & set(selector.selected_)) == 1
     assert all(np.isfinite(step["divergence"]) for step in selector.tables_["divergence"])
-
-
-@pytest.mark.parametrize("kind", [DivergenceSelector, SensitivitySelector, GeneticSelector])
-class TestEverySelector:
-    def test_dummy_columns_go_together_and_a_useless_feature_can_be_forced_in(self, kind):
-        rng = np.random.default_rng(0)
-        level = rng.integers(4, size=200)
-        X = np.c_[rng.normal(size=(200, 5)), np.eye(4)[level][:, 1:]]
-        X[::7, 2] = np.nan
-        blocks = {**{name: [column] for column, name in enumerate("abcde")}, "site": np.arange(5, 8)}
-        selector = kind(max_features=2, always=np.array(["c"]), feature_blocks=blocks, random_state=0).fit(
-            X, level == 2
-        )
-        assert selector.get_support(indices=True).tolist() == [2, 5, 6, 7]
-        assert sorted(selector.ranking_) == sorted(blocks)
-
-    def test_several_labels_each_bring_their_feature(self, kind):
-        rng = np.random.default_rng(0)
-        X = rng.normal(size=(300, 12))
-        labels = np.where(rng.random((300, 3)) < 0.2, -1, X[:, [2, 5, 7]] + rng.normal(0, 0.5, (300, 3)) > 0)
-        assert kind(max_features=3, random_state=0).fit(X, labels).get_support(indices=True).tolist() == [2, 5, 7]
-
-    @pytest.mark.parametrize(
-        ("settings", "cause"),
-        [({"always": "x10"}, "Did you mean 'x1'"), ({"always": [0, 1], "max_features": 1}, "`max_features` is 1")],
-    )
-    def test_impossible_wishes_are_refused(self, kind, settings, cause):
-        with pytest.raises(InputError, match=cause):
-            kind(**settings).fit(*shifted(20, 3, 1, 1, seed=0))

@@ -2,18 +2,25 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.linear_model import Ridge
 
-from benchmarks.planted import planted, shifted
+from benchmarks.planted import bundled, planted, shifted
 from gastudy import GeneticSelector, InputError
 from gastudy.learning.panels import PanelRules
+from gastudy.learning.reference import Reference
+from gastudy.learning.sample import Sample
+from gastudy.outcome import Outcome
+from gastudy.selection.agreement import RIDGE, Agreement
 from gastudy.selection.genetic.mask_scores import InnerNetworks
 
 
 @pytest.fixture
 def scored_masks(monkeypatch):
-    """Every mask that networks were trained for by the search."""
-    masks, losses = [], InnerNetworks.losses
-    monkeypatch.setattr(InnerNetworks, "losses", lambda self, batch: masks.extend(batch) or losses(self, batch))
+    """Every mask that either preset scored."""
+    masks = []
+    for scorer, name in (InnerNetworks, "losses"), (Agreement, "__call__"):
+        score = getattr(scorer, name)
+        monkeypatch.setattr(scorer, name, lambda self, batch, score=score: masks.extend(batch) or score(self, batch))
     return masks
 
 
@@ -24,14 +31,45 @@ def test_weak_planted_effects_are_found_among_noise():
     assert sum(mask[:5].sum() >= 4 and mask.sum() <= 10 for mask in masks) >= 9
 
 
-def test_an_xor_pair_is_found_by_evolution_and_not_by_the_screen_alone():
-    def finds(seed, **settings):
-        return (
-            GeneticSelector(random_state=seed, **settings).fit(*planted("xor", 400, 18, seed)).get_support()[:2].all()
-        )
+def test_an_xor_pair_is_the_whole_panel():
+    panels = [GeneticSelector(random_state=seed).fit(*planted("xor", 400, 18, seed)).selected_ for seed in range(10)]
+    assert sum(sorted(panel) == ["x0", "x1"] for panel in panels) >= 9
 
-    assert sum(finds(seed) for seed in range(10)) >= 9
-    assert sum(finds(seed, generations=0) for seed in range(10)) <= 2
+
+def test_breeding_finds_a_three_way_interaction_that_the_first_generation_misses():
+    def finds(seed, **settings):
+        selector = GeneticSelector(random_state=seed, **settings).fit(*planted("three-way", 400, 28, seed))
+        return selector.get_support()[:3].all()
+
+    assert sum(finds(seed) for seed in range(10)) >= 8
+    assert sum(finds(seed, generations=0) for seed in range(10)) <= 3
+
+
+def test_breeding_spends_a_budget_on_bundles_that_greedy_seeds_pass_over():
+    gains = []
+    for seed in range(5):
+        X, y, costs = bundled(600, seed)
+        bred, first = (
+            GeneticSelector(costs=costs, budget=20, generations=generations, random_state=seed).fit(X, y).curves_[0]
+            for generations in (None, 0)
+        )
+        assert first.best.tolist() == [bred.best[0]]
+        gains.append(bred.best[-1] - first.best[-1])
+    assert np.mean(gains) > 0.03
+
+
+def test_agreement_is_the_r_squared_of_a_ridge_regression_on_the_references_log_odds():
+    X, y = planted("interaction", 300, 4, seed=0)
+    weights = np.random.default_rng(0).uniform(0.5, 1.5, 300)
+    sample = Sample(X, Outcome(y[:, None], weights), np.arange(300), {"a": [0], "b": [1], "c": [2, 3], "d": [4, 5]})
+    reference = Reference.fit(sample, 0, np.random.default_rng(0))
+    assert reference.products == ([0, 1],)
+    masks = np.array([[1, 0, 1, 0], [1, 1, 0, 0]], dtype=bool)
+    for value, columns in zip(Agreement(reference, sample)(masks), ([0, 2, 3], [0, 1, 6]), strict=True):
+        inputs, log_odds = reference.columns[:, columns], reference.log_odds[0]
+        fitted = Ridge(alpha=RIDGE * weights.sum()).fit(inputs, log_odds, weights).predict(inputs)
+        covariance = np.cov(fitted, log_odds, aweights=weights)
+        assert value == pytest.approx(covariance[0, 1] / covariance[1, 1])
 
 
 @pytest.mark.parametrize("preset", ["tuned", "paper"])
@@ -60,6 +98,24 @@ def test_a_bundle_is_paid_once_and_bought_in_place_of_a_dear_test(scored_masks):
     assert [panel["cost"] for panel in front if panel["chosen"]] == [8]
     assert [panel["cost"] for panel in front] == sorted(panel["cost"] for panel in front)
     assert not np.any(scored_masks, axis=0)[0]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_every_point_of_a_path_by_cost_keeps_to_its_cost_and_the_limits(seed):
+    rng = np.random.default_rng(seed)
+    prices = rng.integers(0, 300, 7) / 10
+    costs = {**dict(enumerate(prices[:6].tolist())), "bundle": {"cost": prices[6], "columns": [6, 7, 8]}}
+    always, budget = ["x0"] * (seed % 2), [None, prices[0] + 25][seed // 2 % 2]
+    limits = {"costs": costs, "budget": budget, "always": always, "max_features": 4}
+    paths = [GeneticSelector(**limits).fit(*shifted(60, 9 + seed // 4, 6, 0.7, rows)).path_ for rows in (0, 1)]
+    assert list(paths[0]) == list(paths[1]) == sorted(paths[0])
+    *within, (whole, everything) = paths[0].items()
+    assert (whole, len(everything)) == (pytest.approx(prices.sum()), 9 + seed // 4)
+    for cost, panel in within:
+        bought = {min(int(name[1:]), 6) for name in panel if name != "x9"}
+        assert prices[list(bought)].sum() - 1e-9 <= cost <= (budget or whole) + 1e-9
+        assert set(always) <= set(panel)
+        assert 1 <= len(panel) <= 4
 
 
 def test_of_two_tests_that_tell_the_same_the_cheaper_is_chosen():
@@ -95,6 +151,7 @@ def test_repair_meets_every_limit_and_leaves_good_masks_alone(seed, cap, slack, 
         ({"costs": {"x0": 9, "x1": 7}, "budget": 5}, "cheapest feature costs 7"),
         ({"costs": {"x0": 9}, "budget": 5, "always": ["x0"]}, "`always` cost 9"),
         ({"costs": {"x0": 1, "both": {"cost": 2, "columns": ["x0", "x1"]}}}, "twice"),
+        ({"costs": {"x0": 1}, "budget": 5, "n_features": 1}, "cannot both be promised"),
         ({"costs": {"troponin": 1}}, "'troponin', which is not one of the features"),
     ],
 )

@@ -45,6 +45,8 @@ class SensitivitySelector(Selector):
         Of the networks that are trained on the way.
     max_features : int
         Reduction goes on at least until this few are left.
+    n_features : int
+        Keep exactly this many, the most significant: that point of the panel curve.
     always : list of str or int
         Features that are never cut.
     feature_blocks : dict or list of lists of int
@@ -67,6 +69,7 @@ class SensitivitySelector(Selector):
     hidden: PositiveInt | None = None
     epochs: PositiveInt | None = None
     max_features: PositiveInt | None = None
+    n_features: PositiveInt | None = None
     always: Always = ()
     feature_blocks: FeatureBlocks | None = None
     random_state: NonNegativeInt | None = None
@@ -111,7 +114,8 @@ class SensitivitySelector(Selector):
             path = top_down(trainer, fewest, most, settings["cut"])
         chosen = trainer.best([step.stage for step in path if step.stage.size <= most and step.candidate])
 
-        self.search_auc_ = chosen.inner_auc()
+        is_kept = settings["n_features"] in (None, chosen.size)
+        self.search_auc_ = chosen.inner_auc() if is_kept else None
         self.tables_["reduction"] = [
             {
                 "step": number,
@@ -121,7 +125,7 @@ class SensitivitySelector(Selector):
                 "inner_loss": step.stage.inner_loss,
                 "action": step.action,
                 "features": panel_of(step.changed, sample),
-                "chosen": step.stage is chosen,
+                "chosen": is_kept and step.stage is chosen,
             }
             for number, step in enumerate(path)
         ]

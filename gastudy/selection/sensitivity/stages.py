@@ -11,7 +11,7 @@ from gastudy.learning.regularisation import choose_decay, prior_variances
 from gastudy.learning.sample import Sample
 from gastudy.model.scaling import network_inputs
 from gastudy.model.sensitivity import sensitivities
-from gastudy.selection.genetic.mask_scores import inner_auc, paired_z
+from gastudy.selection.genetic.mask_scores import inner_auc
 
 FOLDS = 5
 # Under inner validation, a cut went too far if the loss is above the best so far by this share of the outcome's
@@ -43,7 +43,7 @@ class Stage:
     def error(self) -> float:
         """The farthest that any training output lies from its 0/1 target."""
         outputs = self.batch.outputs(self.activations[-1]).clip(0, 1)
-        return float(np.abs((outputs - self.batch.desired) * self.batch.known).max())
+        return float(np.abs((outputs - self.batch.desired) * (self.batch.known > 0)).max())
 
     @cached_property
     def row_losses(self) -> np.ndarray:
@@ -125,3 +125,9 @@ class StageTrainer:
         if len(self.held_out):
             return min(stages, key=lambda stage: (stage.inner_loss, stage.size))
         return min(stages, key=lambda stage: stage.size)
+
+
+def paired_z(gains: np.ndarray, groups: np.ndarray) -> float:
+    """How many standard errors the sum of the rows' gains lies above zero, counting each group once."""
+    by_group = np.bincount(np.unique(groups, return_inverse=True)[1], gains)
+    return float(by_group.sum() / (by_group.std() * np.sqrt(len(by_group)) + 1e-12))
