@@ -24,6 +24,7 @@ class EvaluationSettings(BaseModel):
     # None is `prevalence`, but for the models with a `paper` preset, which keep their papers' 0.5.
     threshold: Annotated[float, Field(gt=0, lt=1)] | Literal["prevalence", "youden"] | RequiredSensitivity | None = None
     permutations: Annotated[int, Field(ge=0, le=10_000)] = 0
+    panel_curve: bool = True
     subgroups: Names = []
     compare: list[tuple[str, str]] = []
 

@@ -55,10 +55,12 @@ class Part:
 
     def probabilities(self, features: pd.DataFrame) -> list[np.ndarray]:
         """For each target, an array of shape (rows, classes)."""
-        outputs = self.predictor.predict_proba(self.encoder.transform(features))
-        if len(self.decisions) == 1:
-            return [outputs]
-        return [np.column_stack([1 - output, output]) for output in outputs.T]
+        return by_target(self.predictor.predict_proba(self.encoder.transform(features)), len(self.decisions))
+
+
+def by_target(outputs: np.ndarray, n_targets: int) -> list[np.ndarray]:
+    """A predictor's outputs as an array of shape (rows, classes) for each of its targets."""
+    return [outputs] if n_targets == 1 else [np.column_stack([1 - output, output]) for output in outputs.T]
 
 
 @dataclass(frozen=True)

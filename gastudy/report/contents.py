@@ -14,6 +14,7 @@ from gastudy.report.sections import (
     flow,
     methods,
     opening,
+    panel_curve,
     patients,
     performance,
     probabilities,
@@ -65,6 +66,7 @@ MAIN_TEXT: Chapters = {
     "## Results": (),
     "### Participants": (flow.results, cohort.main),
     "### Performance": (performance.results, risks.caveats),
+    "### How many measurements are needed": (panel_curve.results,),
     "### The final model": (if_trained(conclusions.final_model),),
     "### Calibration and clinical usefulness": (
         risks.results,
@@ -96,7 +98,13 @@ SUPPLEMENT: Chapters = {
         if_trained(conclusions.associations, conclusions.unmeasured, conclusions.class_means),
         if_trained(sensitivity.sensitivity_figures, sensitivity.sensitivity_tables),
     ),
-    "## Selection": (selection.stability, selection.divergence, selection.reduction, selection.front),
+    "## Selection": (
+        panel_curve.details,
+        selection.stability,
+        selection.divergence,
+        selection.reduction,
+        selection.front,
+    ),
     "## Rules": (rules.rules, rules.region_map),
     "## Training": (
         if_trained(trials.trials, trials.trial_figure, trials.side_by_side),

@@ -71,7 +71,17 @@ REDUCTION = ResultTable(
     "tables/reduction",
     f"{_FIT} step:int inputs:int error:float epochs:int inner_loss:float action features:names chosen:bool",
 )
-FRONT = ResultTable("tables/front", f"{_FIT} cost:float n_features:int inner_loss:float features:names chosen:bool")
+FRONT = ResultTable(
+    "tables/front",
+    f"{_FIT} cost:float n_features:int inner_loss:float features:names chosen:bool",
+    since_2="agreement:float",
+)
+PANEL_CURVE = ResultTable(
+    "tables/panel_curve",
+    f"{_OF} n_features:int cost:float auc:float {_LIMITS} difference:float difference_low:float difference_high:float",
+)
+PANELS = ResultTable("tables/panels", f"{_OF} point:float n_features:int cost:float features:names")
+STAND_INS = ResultTable("tables/stand_ins", f"{_OF} feature stand_in kept:float")
 SENSITIVITY = ResultTable(
     "tables/sensitivity",
     f"{_OF} class feature level reference min_abs:float max_abs:float mean:float mean_abs:float overall:float "

@@ -13,6 +13,7 @@ from gastudy.model.model import Model
 from gastudy.runfolder.store import packed
 from gastudy.study.ablation import scores_without_suspects
 from gastudy.study.explanation import explain_fit
+from gastudy.study.panel_curve import panel_tables, tested_points
 from gastudy.study.pipeline import Trained, train
 from gastudy.study.plan import Fit, Study
 from gastudy.study.scoring import fold_aucs, score
@@ -34,7 +35,10 @@ def run_fit(study: Study, fit: Fit) -> Record:
     if fit.permutation:
         return {"auc": fold_aucs(scores, study.scored, study.config.scheme.by_centre)}
     without = scores_without_suspects(study, recipe, split, seed)
-    return _describe(recipe, parts, fit, split.label) | {"scores": scores, "without": without}
+    record = _describe(recipe, parts, fit, split.label) | {"scores": scores, "without": without}
+    if recipe.selector and study.config.evaluation.panel_curve:
+        record["panel_curve"] = [point for one in parts for point in tested_points(one, study.scored, split.test)]
+    return record
 
 
 def attempt_fit(study: Study, fit: Fit) -> Record:
@@ -62,6 +66,8 @@ def _describe(recipe: Recipe, parts: list[Trained], fit: Fit, split: str = "") -
         if recipe.role == "model":
             tables |= explain_fit(part, part.encoder.transform(rows.features), final=fit.is_final)
             record["sensitivity"] += tables.pop("sensitivity")
+        if recipe.selector and fit.is_final:
+            tables |= panel_tables(trained)
         for name, lines in tables.items() if fit.is_final else ():
             record["tables"][name] += [served | line for line in lines]
     return record

@@ -13,6 +13,7 @@ from gastudy.model.encoder import Encoder
 from gastudy.model.model import Decision, Part, thresholded_code
 from gastudy.outcome import Target
 from gastudy.splits import derive_seed, inner_splits
+from gastudy.study.learner import Learner
 from gastudy.study.plan import Study, costs_within, label_sets
 
 THRESHOLD_FOLDS = 3
@@ -24,6 +25,7 @@ class Trained:
 
     part: Part
     rows: Cohort
+    learner: Learner
     classifier: Any
     selector: Any | None
     select_seconds: float
@@ -60,25 +62,25 @@ def _only_labels(rows: Cohort, labels: list[int]) -> Cohort:
 
 
 def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> Trained:
-    encoder, y = Encoder.of(rows), rows.outcome
+    encoder = Encoder.of(rows)
     rows = encoder.for_training(rows, derive_seed(seed, "gaps"))
+    X, outcome, panel = encoder.transform(rows.features), rows.outcome, list(encoder.features)
+    costs = costs_within(study.costs, panel)
     selector, select_seconds = None, 0.0
     if recipe.selector:
         started = perf_counter()
         selector = recipe.selector.build(
-            random_state=derive_seed(seed, "select"),
-            feature_blocks=encoder.blocks,
-            costs=costs_within(study.costs, encoder.features),
-        ).fit(encoder.transform(rows.features), y, rows.groups)
-        encoder = encoder.subset(selector.selected_)
+            random_state=derive_seed(seed, "select"), feature_blocks=encoder.blocks, costs=costs
+        ).fit(X, outcome, rows.groups)
+        panel, outcome = selector.selected_, replace(outcome, soft=selector.outcome_.soft)
         select_seconds = perf_counter() - started
     started = perf_counter()
-    classifier = recipe.classifier.build(random_state=derive_seed(seed, "train"), feature_blocks=encoder.blocks)
-    classifier.fit(encoder.transform(rows.features), y, rows.groups)
+    learner = Learner(recipe.classifier, encoder, X, outcome, rows.groups, costs, derive_seed(seed, "train"))
+    classifier = learner.fit(panel)
     part = Part(
         encoder.subset(classifier.used_), classifier.restricted_predictor(), tuple(map(_likeliest, rows.targets))
     )
-    return Trained(part, rows, classifier, selector, select_seconds, perf_counter() - started)
+    return Trained(part, rows, learner, classifier, selector, select_seconds, perf_counter() - started)
 
 
 def _likeliest(target: Target) -> Decision:

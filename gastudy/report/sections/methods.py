@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gastudy.report.document import Block, Paragraph, Table, see
 from gastudy.report.run import Row, Run
-from gastudy.report.sections import gaps, sample_size
+from gastudy.report.sections import gaps, panel_curve, sample_size
 from gastudy.report.sections.flow import cohorts
 from gastudy.report.wording import (
     capital,
@@ -106,6 +106,7 @@ def _validation(run: Run) -> str:
         and "Rows that count as one patient stayed on one side of every split.",
         "All models had the same splits. Imputation, coding, scaling, selection and tuning used each split's training "
         "rows only. Classes were not re-weighted.",
+        panel_curve.method(run),
         threshold_in_words(run),
         "Each model was finally refitted on all rows, for description and later use." * (not run.external),
     )

@@ -137,9 +137,11 @@ def _draw_reduction(path: pd.DataFrame, column: str, axes: Axes) -> None:
 
 
 def front(run: Run) -> Iterator[Block]:
-    """The best panel at each cost or size, with the chosen one marked."""
+    """The best panel at each cost or size, with the chosen one marked, for a search that networks scored."""
     panels = []
     for name, path in _paths(run, tables.FRONT):
+        if path["inner_loss"].isna().all():
+            continue
         priced = bool(path["cost"].notna().any())
         x, label = ("cost", "Cost") if priced else ("n_features", "Measurements")
         panels.append(Panel(partial(_draw_front, path, x), name, label, "Inner loss (search score)"))
@@ -161,7 +163,6 @@ def front(run: Run) -> Iterator[Block]:
     caption = sentences(
         "The best panel of measurements at each cost or size, on all rows; lower is better.",
         SEARCH_SCORE,
-        "A panel with a lower loss may be passed over when its gain does not hold on fresh folds.",
     )
     yield Figure("front", caption, panels, columns=2, height=1.5)
 

@@ -9,7 +9,7 @@ from gastudy.evidence.level import ALPHA
 from gastudy.outcome import Target
 from gastudy.report.document import Number, Paragraph
 from gastudy.report.run import Run
-from gastudy.report.sections import risks, sample_size
+from gastudy.report.sections import panel_curve, risks, sample_size
 from gastudy.report.sections.performance import never_found
 from gastudy.report.wording import Answer, PValue, counted, difference, listed, sentences, with_interval
 from gastudy.runfolder import tables
@@ -127,6 +127,7 @@ def _measurements(run: Run, model: str, target: Target) -> Answer | None:
     varies = run.frame(tables.FITS, model=model, target=target.name)["n_features"].nunique() > 1
     phi = run.row(tables.STABILITY, model=model, target=target.name).get("phi", math.nan)
     reasons = sentences(
+        panel_curve.sentence(run, target),
         0 < len(run.final_features(model, target)) <= min(6, total - 1) and f"The final model uses {kept}.",
         inputs.value < total and phi < STEADY and f"The choice is unsteady from fit to fit (Φ = {Number(phi)}).",
     )

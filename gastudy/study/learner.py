@@ -1,0 +1,34 @@
+"""A recipe's classifier on one set of training rows, ready to learn any panel of their features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gastudy.config.recipes import Step
+from gastudy.model.encoder import Encoder
+from gastudy.outcome import Outcome
+from gastudy.study.plan import costs_within
+
+
+@dataclass(frozen=True)
+class Learner:
+    """The model and every point of its panel curve are fitted here, so equal panels give equal classifiers."""
+
+    step: Step
+    encoder: Encoder
+    X: np.ndarray
+    outcome: Outcome
+    groups: np.ndarray
+    costs: dict[str, Any]
+    seed: int
+
+    def columns(self, panel: Sequence[str]) -> list[int]:
+        """The places of these features in a matrix from `encoder`."""
+        return [column for name in panel for column in self.encoder.blocks[name]]
+
+    def fit(self, panel: Sequence[str]) -> Any:
+        blocks, costs = self.encoder.subset(panel).blocks, costs_within(self.costs, panel)
+        classifier = self.step.build(random_state=self.seed, feature_blocks=blocks, costs=costs)
+        return classifier.fit(self.X.take(self.columns(panel), axis=1), self.outcome, self.groups)
