@@ -11,8 +11,10 @@ from sklearn.metrics import confusion_matrix
 from gastudy.report import drawing
 from gastudy.report.contents import DOCUMENT, compose
 from gastudy.report.document import Bullets, Figure, Panel, Table
+from gastudy.report.run import Run
 from gastudy.report.sections import cohort, conclusions, confusion, methods, performance, rules, selection, trials
 from gastudy.runfolder import tables
+from gastudy.runfolder.folder import RunFolder
 
 
 def only(blocks, kind=Table):
@@ -22,7 +24,8 @@ def only(blocks, kind=Table):
 
 def test_a_finished_run_has_every_figure_as_a_file(binary):
     assert {file.stem for file in (binary.folder.path / "figures").glob("*.svg")} == {
-        *("flow", "roc", "calibration", "decision", "risk", "frequency", "reduction", "front", "regions", "trials"),
+        *("flow", "roc", "calibration", "decision", "risk", "frequency", "reduction", "regions", "trials"),
+        *("panel_curve", "other_panel_curves"),
         *("confusion", "true_against_predicted", "fitness", "error"),
         *("sensitivity_planes", "sensitivity_gabp", "sensitivity_reduced"),
     }
@@ -90,11 +93,14 @@ def test_subgroups_count_their_patients(binary, planted_table):
     assert sizes == {f"sex = {sex}": count for sex, count in planted_table["sex"].value_counts().items()}
 
 
-def test_the_front_is_by_cost_and_marks_the_chosen_panel(binary):
-    table = only(selection.front(binary))
+def test_the_front_is_by_cost_and_marks_the_chosen_panel(run, config):
+    models = {"gabp": {"type": "backprop", "select": {"method": "genetic", "preset": "paper", "generations": 2}}}
+    results = run(config(data={"costs": {"a": 5, "b": 2}}, evaluation={"panel_curve": False}, models=models))
+    opened = Run(RunFolder.open(results.path))
+    table = only(selection.front(opened))
     (chosen,) = (row for row in table.rows if row[table.columns.index("Chosen")])
-    kept = binary.final_features("gabp", binary.targets[0])
-    assert (chosen[0], chosen[1].value) == (len(kept), 5 * ("up" in kept) + 2 * ("down" in kept))
+    kept = opened.final_features("gabp", opened.targets[0])
+    assert (chosen[0], chosen[1].value) == (len(kept), 5 * ("a" in kept) + 2 * ("b" in kept))
     assert "not performance" in table.note
 
 

@@ -196,7 +196,7 @@ def test_fixed_features_prices_and_forced_features_reach_the_selector(run, confi
     table = patients().assign(ward=list("xyz") * 20)
     costs = {"a": 10, "noise_0": 1, "panel": {"cost": 2, "columns": ["b", "noise_1"]}}
     select = {"method": "genetic", "budget": 3, "always": ["ward"]}
-    models = {"m": {"type": "hyperplane", "features": ["a", "b", "ward"], "select": select}}
+    models = {"m": {"type": "backprop", "features": ["a", "b", "ward"], "select": select}}
     results = run(config(table, data={"costs": costs}, models=models))
     assert results.selected["feature"].value_counts().to_dict() == {"b": 3, "ward": 3}
 
