@@ -25,6 +25,14 @@ def count_weights(n_inputs: int, hidden: int, n_outputs: int) -> int:
     return hidden * (n_inputs + 1) + n_outputs * ((hidden or n_inputs) + 1)
 
 
+def pairs_of(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The two members of every unordered pair, and a (count, count) table of each pair's place in that list."""
+    one, other = np.triu_indices(count)
+    places = np.empty((count, count), dtype=int)
+    places[one, other] = places[other, one] = np.arange(len(one))
+    return one, other, places
+
+
 @dataclass(frozen=True)
 class Batch:
     """A network's shape and the rows that it learns, with the rows along the last axis of every array."""
@@ -59,6 +67,12 @@ class Batch:
     @cached_property
     def input_gram(self) -> np.ndarray:
         return self.inputs.T @ self.inputs
+
+    @cached_property
+    def input_products(self) -> np.ndarray:
+        """Of every pair of inputs, in single precision."""
+        one, other, _ = pairs_of(len(self.inputs))
+        return np.multiply(self.inputs[one], self.inputs[other], dtype=np.float32)
 
     def layers(self, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Views of the first and second layers' weights."""

@@ -7,7 +7,12 @@ each row of J is scaled by the root of the loss's curvature and e by its inverse
 import numpy as np
 from scipy.linalg.lapack import get_lapack_funcs
 
-from gastudy.learning.batch import Batch
+from gastudy.learning.batch import Batch, pairs_of
+
+# Single precision pays for a large network, and serves while the damping, for each residual, hides its rounding.
+FEWEST_ROUGH_WEIGHTS, LEAST_ROUGH_DAMPING = 200, 1e-6
+# With more inputs than this for each hidden unit, the products of all pairs of inputs would outgrow J itself.
+WIDEST_FOR_PAIRS = 2.5
 
 
 class Linearisation:
@@ -31,6 +36,10 @@ class Linearisation:
         """The change of the weights; NaN if the damping is too small to give one."""
         raise NotImplementedError
 
+    def _transpose_times(self, residuals: np.ndarray) -> np.ndarray:
+        errors = residuals.reshape(self.scale.shape) * self.scale
+        return self.batch.backward(self.genes, self.hidden[None].copy(), errors[None])
+
     def _solve(self, damping: float, right_side: np.ndarray) -> np.ndarray:
         damped = self.gram.copy()
         damped.flat[:: len(damped) + 1] += damping
@@ -40,14 +49,32 @@ class Linearisation:
 
 
 class WeightSpace(Linearisation):
-    def __init__(self, batch: Batch, genes: np.ndarray, hidden: np.ndarray, outputs: np.ndarray) -> None:
+    """With `rough`, JᵀJ is built and solved in single precision, at half the cost. The gradient stays exact."""
+
+    def __init__(
+        self, batch: Batch, genes: np.ndarray, hidden: np.ndarray, outputs: np.ndarray, *, rough: bool = False
+    ) -> None:
         super().__init__(batch, genes, hidden, outputs)
-        n_outputs, n_residuals = len(outputs), outputs.size
-        by_first = self.deltas[:, None] * batch.inputs[None, :, None, :]
-        hidden_and_bias = np.vstack([hidden, np.ones(hidden.shape[1])])
-        by_second = np.eye(n_outputs)[:, None, :, None] * hidden_and_bias[None, :, None, :] * self.scale
-        transposed = np.vstack([by_first.reshape(-1, n_residuals), by_second.reshape(-1, n_residuals)])
-        self.gram, self.gradient = transposed @ transposed.T, transposed @ self.errors.ravel()
+        dtype, split = np.float32 if rough else hidden.dtype, len(hidden) * len(batch.inputs)
+        transposed = np.zeros((batch.n_weights, *outputs.shape), dtype)
+        by_first = transposed[:split].reshape(*batch.first_shape, *outputs.shape)
+        np.multiply(self.deltas.astype(dtype)[:, None], batch.inputs.astype(dtype)[:, None], out=by_first)
+        for output, by_second in enumerate(np.split(transposed[split:], len(outputs))):
+            by_second[:-1, output], by_second[-1, output] = hidden * self.scale[output], self.scale[output]
+        transposed = transposed.reshape(batch.n_weights, -1)
+        self.gradient = self._transpose_times(self.errors)[0]
+        if rough and len(batch.inputs) <= WIDEST_FOR_PAIRS * len(hidden):
+            last_rows = transposed[split:] @ transposed.T
+            self.gram = np.block([[self._first_layer_block(), last_rows[:, :split].T], [last_rows]])
+        else:
+            self.gram = transposed @ transposed.T
+
+    def _first_layer_block(self) -> np.ndarray:
+        """An entry is the same if its two units change places, or its two inputs, so a quarter of them is enough."""
+        (units, width), deltas = self.batch.first_shape, self.deltas.astype(np.float32)
+        one, other, unit_pair = pairs_of(units)
+        distinct = (deltas[one] * deltas[other]).sum(axis=1) @ self.batch.input_products.T
+        return distinct[:, pairs_of(width)[2]][unit_pair].transpose(0, 2, 1, 3).reshape(units * width, -1)
 
     def error_gradient_norm(self) -> float:
         return float(np.linalg.norm(self.gradient))
@@ -86,10 +113,12 @@ class SampleSpace(Linearisation):
         through_hidden = (self.deltas * (first @ self.batch.inputs)[:, None, :]).sum(axis=0)
         return through_hidden + (second[:, :-1] @ self.hidden + second[:, -1:]) * self.scale
 
-    def _transpose_times(self, residuals: np.ndarray) -> np.ndarray:
-        errors = residuals.reshape(self.scale.shape) * self.scale
-        return self.batch.backward(self.genes, self.hidden[None].copy(), errors[None])
 
-
-def smaller_space(batch: Batch) -> type[SampleSpace] | type[WeightSpace]:
-    return SampleSpace if batch.desired.size < batch.n_weights else WeightSpace
+def linearised(
+    batch: Batch, genes: np.ndarray, hidden: np.ndarray, outputs: np.ndarray, damping: float
+) -> Linearisation:
+    """In the smaller space."""
+    if batch.desired.size < batch.n_weights:
+        return SampleSpace(batch, genes, hidden, outputs)
+    rough = batch.n_weights >= FEWEST_ROUGH_WEIGHTS and damping >= LEAST_ROUGH_DAMPING * batch.desired.size
+    return WeightSpace(batch, genes, hidden, outputs, rough=rough)

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from gastudy.learning.batch import Batch, rprop
-from gastudy.learning.levenberg import Linearisation, smaller_space
+from gastudy.learning.levenberg import Linearisation, linearised
 
 Trainer = Literal["auto", "lm", "bayes", "gd", "rprop", "none"]
 
@@ -112,9 +112,8 @@ def _reason_to_stop(errors: list[float], objectives: list[float], goal: float, e
 def levenberg_marquardt(point: Point, decay: float, *, bayesian: bool = False, damping: float = FIRST_DAMPING) -> Steps:
     """With `bayesian`, the decay is re-estimated at every step by MacKay's evidence rule."""
     batch = point.batch
-    space = smaller_space(batch)
     while True:
-        local = space(batch, point.genes, point.hidden[0], point.outputs[0])
+        local = linearised(batch, point.genes, point.hidden[0], point.outputs[0], 0 if bayesian else damping + decay)
         if bayesian:
             decay = _evidence_decay(local, point, decay or FIRST_DAMPING)
         if not decay and local.error_gradient_norm() < MIN_GRADIENT:

@@ -52,14 +52,26 @@ def test_the_soft_regions_gradient_matches_finite_differences():
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("squared", [False, True])
 @pytest.mark.parametrize("decay", [0, 0.5])
-def test_both_forms_of_lm_take_the_same_step(kind, squared, decay):
-    batch, genes = problem(kind, squared=squared)
+@pytest.mark.parametrize("hidden", [1, 3])
+def test_both_forms_of_lm_take_the_same_step(kind, squared, decay, hidden):
+    batch, genes = problem(kind, hidden=hidden, squared=squared)
+    batch = replace(batch, known=batch.known * np.linspace(0.2, 3, 30))
     point = Point(batch, genes)
     forms = [space(batch, genes, point.hidden[0], point.outputs[0]) for space in (SampleSpace, WeightSpace)]
     steps = [form.step(0.01 + decay, point.shrinkage(decay) if decay else None) for form in forms]
     np.testing.assert_allclose(*steps, atol=1e-9)
     for form in forms:
         assert form.error_gradient_norm() == pytest.approx(np.linalg.norm(point.gradient(0)))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("hidden", [1, 3])
+def test_the_rough_step_of_large_networks_is_the_exact_one_to_four_digits(kind, hidden):
+    batch, genes = problem(kind, hidden=hidden, squared=True)
+    point = Point(batch, genes)
+    exact, rough = (WeightSpace(batch, genes, point.hidden[0], point.outputs[0], rough=r) for r in (False, True))
+    assert rough.gram.dtype == np.float32
+    np.testing.assert_allclose(rough.step(0.1, None), exact.step(0.1, None), atol=1e-4)
 
 
 def test_the_lm_step_is_the_textbook_one_with_a_numeric_jacobian():

@@ -53,11 +53,8 @@ def grow_while_it_pays(
         best = grown
     if len(rows) == len(sample):
         return best.network, best.origins, reason
-    return (
-        best.network.refined(with_bias(scaled, np.float32), sample.class_weights, REFINING_STEPS),
-        best.origins,
-        reason,
-    )
+    inputs = with_bias(scaled, np.float32)
+    return best.network.refined(inputs, sample.class_weights, REFINING_STEPS).occupied(inputs), best.origins, reason
 
 
 def _first_planes(
