@@ -18,6 +18,7 @@ MEASUREMENTS = {
     "gallstone_type": (299, 86),
     "heart_disease": (297, 13),
     "liver_pbc": (412, 15),
+    "liver_pbc_survival": (418, 16),
 }
 
 
