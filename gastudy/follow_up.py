@@ -55,6 +55,13 @@ class FollowUp:
         """Whether every lost row has a row followed for longer to stand in for it. If not, the risk is unknown."""
         return not self._steps[1][-1:].any()
 
+    @property
+    def median(self) -> float:
+        """The median follow-up by reverse Kaplan-Meier; NaN if fewer than half would have been censored in the end."""
+        times = np.unique(self.times)
+        reverse = FollowUp(self.times, np.where(self.endings == CENSORED, EVENT, CENSORED), np.inf)
+        return float(next(iter(times[reverse.incidence(times) >= 0.5]), np.nan))
+
     def at_risk(self, times: np.ndarray) -> np.ndarray:
         """How many rows were still followed at each of these times."""
         return len(self.times) - np.searchsorted(np.sort(self.times), times)

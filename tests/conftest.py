@@ -160,3 +160,22 @@ def assert_reads_as():
         assert cohort.rows.tolist() == list(range(1, len(table) + 1))
 
     return check
+
+
+@pytest.fixture(scope="session")
+def followed_patients():
+    """Simulated patients of four centres. `a` and `b` raise the hazard of death; `risk` is the true one by time 2."""
+
+    def simulate(rows=240, seed=0):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame(rng.normal(size=(rows, 3)).round(4), columns=["a", "b", "noise"])
+        hazard = 0.3 * np.exp(table["a"] + table["b"])
+        death, censoring = rng.exponential(1 / hazard), rng.uniform(0, 3.5, rows)
+        return table.assign(
+            site=rng.choice(["north", "south", "east", "west"], rows),
+            years=np.minimum(death, censoring).round(3),
+            outcome=np.where(death <= censoring, "dead", "alive"),
+            risk=-np.expm1(-2 * hazard),
+        )
+
+    return simulate

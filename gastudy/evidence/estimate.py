@@ -79,7 +79,8 @@ class Estimate:
             return Spread(0.0)
         moved, patients = np.bincount(centre, self.influence.sum(axis=0))[counts], np.bincount(centre)[counts]
         left_out = moved / self.repeats / (1 - patients / patients.sum())
-        return Spread((k - 1) / k * float(np.square(left_out).sum()), k - 1)
+        # A few centres may look alike by chance, but cannot vary less than their patients make them.
+        return Spread(max((k - 1) / k * float(np.square(left_out).sum()), self.variance / self.inflation), k - 1)
 
     def interval(self) -> Bounds:
         """Return the 95% limits: binomial at the effective size if bounded, Poisson's for a ratio, else Student's."""

@@ -52,7 +52,8 @@ class HeldOut:
     def is_constant(self) -> bool:
         """Whether each fit gives all its test rows the same probabilities, as the majority baseline does."""
         _, first, fit = np.unique(self.fit, return_index=True, return_inverse=True)
-        return bool((self.probabilities == self.probabilities[first[fit]]).all())
+        # A matrix product can round equal rows differently.
+        return np.allclose(self.probabilities, self.probabilities[first[fit]], rtol=1e-11, atol=0)
 
     @cached_property
     def weights(self) -> np.ndarray:

@@ -11,15 +11,16 @@ from gastudy.cohort.overview import (
     possibly_categorical,
 )
 from gastudy.cohort.settings import Bundle
+from gastudy.outcome import Target
 from gastudy.report.document import Block, Bullets, Cell, Heading, Number, Paragraph, Table
-from gastudy.report.wording import sample_in_words
+from gastudy.report.wording import counted, sample_in_words
 from gastudy.splits import groups_per_class
 from gastudy.study.plan import Study
 from gastudy.study.preflight import Timing
+from gastudy.study.sample_size import sample_size
 from gastudy.tables.labels import listing
 
 _MOST_COLUMNS_SHOWN = 200
-_FEW_EVENTS_PER_FEATURE = 10
 
 
 def table_blocks(study: Study) -> list[Block]:
@@ -30,7 +31,7 @@ def table_blocks(study: Study) -> list[Block]:
     if study.config.data.note:
         blocks.append(Paragraph(study.config.data.note, "note"))
     blocks += [Bullets(_reading(cohort)), *_columns(cohort), *_prices(study), *_classes(cohort, "Classes")]
-    blocks += [_events(cohort, index) for index in range(len(cohort.targets))]
+    blocks += [_sample_size(cohort, target) for target in cohort.targets]
     blocks += [Paragraph(text, "warning", lead) for lead, text in giveaway_warnings(cohort.description)]
     if study.external:
         blocks += [Bullets(_reading(study.external)), *_classes(study.external, "Classes of the external table")]
@@ -108,22 +109,29 @@ def _classes(cohort: Cohort, caption: str) -> list[Block]:
     for index, target in enumerate(cohort.targets):
         labels = cohort.y[cohort.y[:, index] >= 0, index]
         counts = np.bincount(labels, minlength=len(target.classes))
-        for label, count, patients in zip(target.classes, counts, _patients(cohort, index), strict=True):
+        shares = cohort.outcome.class_shares(index)
+        for label, count, patients, share in zip(
+            target.classes, counts, _patients(cohort, index), shares, strict=False
+        ):
             shown = f"{label} (positive)" if label == target.positive else label
-            rows.append([target.name, shown, int(count), int(patients), Number(count / max(len(labels), 1), ".0%")])
+            rows.append([target.name, shown, int(count), int(patients), Number(share, ".0%")])
     undecided = any(len(target.classes) == 2 and target.positive is None for target in cohort.targets)
     note = "Name the positive class in data.positive to get sensitivity and specificity." if undecided else ""
+    if cohort.outcome.follow_up is not None:
+        lost = counted(int(cohort.outcome.follow_up.lost.sum()), "row")
+        note = f"The shares are by the horizon, and allow for {lost} censored before it."
     return [Table("classes", caption, ["Target", "Class", "Rows", "Patients", "Share"], rows, note, keys=2)]
 
 
-def _events(cohort: Cohort, index: int) -> Paragraph:
-    events, n_features = int(_patients(cohort, index).min()), cohort.features.shape[1]
-    few = events < _FEW_EVENTS_PER_FEATURE * n_features
+def _sample_size(cohort: Cohort, target: Target) -> Paragraph:
+    size = sample_size(cohort, target)
     return Paragraph(
-        f"{round(events / n_features, 2):g} for {cohort.targets[index].name}: {events:,} patients in its "
-        f"smallest class and {n_features:,} features."
-        + (f" Below {_FEW_EVENTS_PER_FEATURE}, the selected features tend to change between splits." if few else ""),
-        lead="Events per feature:",
+        f"For {target.name}, Riley's criteria ask for {size['needed']:,} patients with "
+        f"{counted(size['parameters'], 'candidate parameter')}, if a model explains 15% of what can be explained. "
+        f"There are {size['patients']:,}, with {size['cases']:,} in the smallest class."
+        + " Fewer candidates, or a stronger signal, would need fewer."
+        * (size["patients"] < size["needed"]),
+        lead="Sample size:",
     )
 
 

@@ -44,6 +44,7 @@ METRICS = {
     "brier": Metric("Brier score", ".3f"),
     "calibration_slope": Metric("Calibration slope", ".2f"),
     "calibration_intercept": Metric("Calibration intercept", ".2f"),
+    "net_benefit": Metric("Net benefit", ".3f"),
     "observed_risk": Metric("Observed risk", ".1%"),
     "expected_risk": Metric("Mean predicted risk", ".1%"),
     "observed_expected": Metric("Observed / expected", ".2f"),

@@ -53,6 +53,9 @@ RECALIBRATION = ResultTable("tables/recalibration", f"{_OF} class term value:flo
 THRESHOLDS = ResultTable("tables/thresholds", f"{_OF} class threshold:float metric value:float {_LIMITS}")
 
 CENTRES = ResultTable("tables/centres", f"{_OF} centre n_patients:int n_events:int metric value:float {_LIMITS}")
+FOLLOW_UP = ResultTable(
+    "tables/follow_up", "target column unit horizon:float median:float patients:int events:int competing:int lost:int"
+)
 RISK_GROUPS = ResultTable(
     "tables/risk_groups",
     f"{_OF} group:int n_patients:int risk_low:float risk_high:float expected:float observed:float {_LIMITS}",

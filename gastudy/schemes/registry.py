@@ -8,6 +8,7 @@ _PLACES = (
     "gastudy.schemes.cross_validation:CrossValidation",
     "gastudy.schemes.holdout:Holdout",
     "gastudy.schemes.external:External",
+    "gastudy.schemes.centres:Centres",
 )
 SCHEMES: dict[str, type[Scheme]] = {scheme.name: scheme for scheme in map(resolve_name, _PLACES)}
 # Each key of any scheme, with the scheme that it implies, if it does.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gastudy.report.document import Block, Paragraph, Table, see
 from gastudy.report.run import Row, Run
-from gastudy.report.sections import gaps, panel_curve, sample_size
+from gastudy.report.sections import added_value, centres, follow_up, gaps, panel_curve, sample_size
 from gastudy.report.sections.flow import cohorts
 from gastudy.report.wording import (
     capital,
@@ -21,7 +21,7 @@ from gastudy.runfolder import tables
 
 def methods(run: Run) -> Iterator[Block]:
     """The paragraphs of the manuscript's Methods."""
-    yield Paragraph(sentences(_data(run), _missing(run)), lead="Data.")
+    yield Paragraph(sentences(_data(run), follow_up.method(run), _missing(run)), lead="Data.")
     yield Paragraph(_frozen(run) if run.is_frozen else _models(run), lead="Model." if run.is_frozen else "Models.")
     if not run.is_frozen:
         yield Paragraph(_validation(run), lead="Validation.")
@@ -142,6 +142,8 @@ def _statistics(run: Run) -> str:
         + "; for proportions and the AUC they are binomial intervals at the effective sample size.",
         run.scheme["cross_validated"]
         and "The variance was inflated, because every patient also trains the models that test the others.",
+        centres.method(run),
+        added_value.method(run),
         len(run.scored) > 1 and "Comparisons were paired, and p-values adjusted by Holm's method.",
         len(run.models) > 1
         and not run.external

@@ -9,7 +9,7 @@ from gastudy.evidence.level import ALPHA
 from gastudy.outcome import Target
 from gastudy.report.document import Number, Paragraph
 from gastudy.report.run import Run
-from gastudy.report.sections import panel_curve, risks, sample_size
+from gastudy.report.sections import centres, follow_up, panel_curve, risks, sample_size
 from gastudy.report.sections.performance import never_found
 from gastudy.report.wording import Answer, PValue, counted, difference, listed, sentences, with_interval
 from gastudy.runfolder import tables
@@ -140,5 +140,7 @@ QUESTIONS: dict[str, Callable[[Run, str, Target], Answer | None]] = {
     "Does it beat logistic regression?": _against_logistic,
     "With how many measurements?": _measurements,
     "Are its risks right?": risks.answer,
+    "Do its risk groups differ?": follow_up.answer,
+    "Does it hold across centres?": centres.answer,
     "Is the sample too small to tell?": sample_size.answer,
 }

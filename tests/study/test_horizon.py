@@ -1,0 +1,83 @@
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy.stats import CensoredData, ecdf
+
+from gastudy.config.study import load_config
+from gastudy.errors import InputError
+from gastudy.study.pipeline import train
+from gastudy.study.plan import prepare
+
+DATA = {"time": "years", "horizon": 2, "positive": "dead", "drop": ["risk", "site"]}
+NETWORK = {"type": "backprop", "population": 8, "generations": 3}
+
+
+def kaplan_meier(table):
+    return 1 - ecdf(CensoredData.right_censored(table["years"], table["outcome"] == "alive")).sf.evaluate(2)
+
+
+def test_a_study_predicts_the_observed_risk_and_can_be_recomputed_from_its_predictions(run, config, followed_patients):
+    table = followed_patients(1500)
+    results = run(config(table, data=DATA, models={"net": NETWORK}, evaluation={"permutations": 5}))
+    metrics = results.metrics.query("`class` == ''").pivot(index="metric", columns="model", values="value")
+    assert metrics.loc["observed_risk"].tolist() == approx([kaplan_meier(table)] * 2)
+    assert metrics.loc["expected_risk"].tolist() == approx([kaplan_meier(table)] * 2, abs=0.015)
+    assert metrics.loc["auc", "majority"] == 0.5
+    assert results.tables["permutations"]["null_mean"][0] == approx(0.5, abs=0.035)
+    assert results.tables["class_counts"]["no_information_rate"][0] == approx(
+        metrics.loc["accuracy", "majority"], abs=0.04
+    )
+
+    lines = results.predictions.query("model == 'net'").sort_values("row")
+    is_lost = (table["outcome"] == "alive") & (table["years"] < 2)
+    assert (lines["actual"] == "").tolist() == is_lost.tolist()
+    assert lines["follow_up_time"].tolist() == table["years"].tolist()
+    assert lines["follow_up_status"].tolist() == (table["outcome"] == "dead").tolist()
+    # Leaving the censored patients out would overstate the risk by far more than the tolerance above.
+    assert (lines["actual"] == "dead").sum() / (~is_lost).sum() > kaplan_meier(table) + 0.1
+
+    groups = table.groupby(pd.qcut(lines["p_dead"].to_numpy(), 3, labels=False))
+    assert results.tables["risk_groups"]["observed"].tolist() == approx([kaplan_meier(part) for _, part in groups])
+    at_horizon = results.tables["incidence"].query("time == 2")
+    assert at_horizon["at_risk"].tolist() == [(part["years"] >= 2).sum() for _, part in groups]
+    assert at_horizon["incidence"].tolist() == approx(results.tables["risk_groups"]["observed"].tolist())
+
+
+@pytest.mark.parametrize("threshold", ["prevalence", "youden"])
+def test_a_test_patients_follow_up_never_reaches_training(config, followed_patients, threshold):
+    def fitted(table):
+        study = prepare(
+            load_config(config(table, data=DATA, models={"net": NETWORK}, evaluation={"threshold": threshold}))
+        )
+        (trained,) = train(study, study.config.models["net"], study.cohort.take(np.arange(160)), seed=0)
+        return trained.part.decisions[0].threshold, trained.part.probabilities(study.cohort.features)[0].tolist()
+
+    table = followed_patients()
+    changed = table.assign(years=np.where(table.index < 160, table["years"], table["years"] / 9))
+    assert fitted(table) == fitted(changed)
+    if threshold == "prevalence":
+        assert fitted(table)[0] == approx(kaplan_meier(table[:160]))
+
+
+@pytest.mark.parametrize(
+    ("sections", "message"),
+    [
+        ({"data": DATA | {"horizon": 30}}, "data.horizon: 0 of the 240 patients .* followed to 30"),
+        ({"models": {"old": {"type": "backprop", "preset": "paper"}}}, "models.old: a `paper` preset"),
+        ({"evaluation": {"folds": None, "train_per_class": 7}}, "train_per_class: a censored patient"),
+    ],
+)
+def test_what_cannot_allow_for_censoring_is_refused(config, followed_patients, sections, message):
+    with pytest.raises(InputError, match=message):
+        prepare(load_config(config(followed_patients(), **{"data": DATA} | sections)))
+
+
+@pytest.mark.parametrize("rows", [240, 3000])
+def test_the_horizon_that_a_refusal_offers_is_accepted(config, followed_patients, rows):
+    table = followed_patients(rows)
+    with pytest.raises(InputError, match="supports one of up to") as refusal:
+        prepare(load_config(config(table, data=DATA | {"horizon": 3.45})))
+    offered = float(str(refusal.value).split()[-1].rstrip("."))
+    assert offered > 2.3
+    prepare(load_config(config(table, data=DATA | {"horizon": offered})))
