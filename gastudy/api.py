@@ -9,7 +9,9 @@ from typing import Any
 
 import pandas as pd
 
+from gastudy.cohort.overview import introduction
 from gastudy.config.study import Overrides, load_config
+from gastudy.config.tables import table_settings
 from gastudy.errors import InputError
 from gastudy.execution.progress import Narrator, resume_command
 from gastudy.model.model import Model
@@ -18,8 +20,10 @@ from gastudy.runfolder.folder import RunFolder
 from gastudy.runfolder.models import load_model
 from gastudy.runfolder.result_table import ResultTable
 from gastudy.runfolder.store import FitStore, create_run_folder, owning
+from gastudy.study.manifest import new_manifest
 from gastudy.study.plan import prepare
-from gastudy.study.runner import complete_run, new_manifest, open_backend, reopen_study
+from gastudy.study.runner import complete_run, open_backend, reopen_study
+from gastudy.study.validation import Validation
 
 
 def _table(which: ResultTable, meaning: str) -> cached_property[pd.DataFrame]:
@@ -138,6 +142,37 @@ def resume_study(
             (path / "report.html").unlink(missing_ok=True)
             complete_run(study, path, folder.manifest, backend, narrator)
             return _report(path)
+
+
+def validate_model(
+    run: str | Path,
+    table: str | Path,
+    overrides: Overrides = None,
+    *,
+    model: str | None = None,
+    runs_dir: str | Path = "runs",
+    quiet: bool = False,
+) -> StudyResults:
+    """Test a saved model on a new labelled table and write a run folder, as `gastudy validate` does.
+
+    Parameters
+    ----------
+    run : path
+        A run folder, or one of its model files.
+    table : path
+        Other patients, with the model's columns and their outcomes.
+    overrides : list of str, or mapping, optional
+        How this table differs from the study's: `{"data.columns.glucose.scale": 18}`.
+    model : str, optional
+        Which of a run's models; see `load_model`.
+    runs_dir : path
+        The parent of the run folder.
+    quiet : bool
+        Do not say on standard error how the table was read.
+    """
+    validation = Validation.of(load_model(run, model), Path(table), table_settings(overrides))
+    Narrator(quiet=quiet).say(*introduction(validation.cohort))
+    return _report(validation.write(Path(runs_dir)))
 
 
 def _report(path: Path) -> StudyResults:

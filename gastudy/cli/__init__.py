@@ -6,10 +6,19 @@ from typing import Annotated
 
 import typer
 
-from gastudy.cli import check, init, predict, rank_features, report, resume, run
+from gastudy.cli import check, init, predict, rank_features, report, resume, run, validate
 from gastudy.errors import InputError
 
-COMMANDS = (init.init, check.check, run.run, resume.resume, report.report, rank_features.rank_features, predict.predict)
+COMMANDS = (
+    init.init,
+    check.check,
+    run.run,
+    resume.resume,
+    report.report,
+    rank_features.rank_features,
+    predict.predict,
+    validate.validate,
+)
 
 app = typer.Typer(
     help="Find the few clinical measurements that matter, evolve small neural classifiers, and test them honestly.",

@@ -24,7 +24,7 @@ def _not_a_table(path: Path) -> Path:
 Config = Annotated[Path, typer.Argument(metavar="CONFIG", callback=_not_a_table, help="The study's YAML file.")]
 SavedRun = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or one of its model files.")]
 ModelName = Annotated[
-    str | None, typer.Option("--model", metavar="NAME", help="Default: the model with the highest held-out AUC.")
+    str | None, typer.Option("--model", metavar="NAME", help="Default: the one that the verdict is about.")
 ]
 Overrides = Annotated[
     list[str] | None,
@@ -41,5 +41,5 @@ Jobs = Annotated[
 ]
 Scheduler = Annotated[
     str | None,
-    typer.Option(metavar="ADDRESS", help="SavedRun the fits on this Dask cluster. The table is sent there."),
+    typer.Option(metavar="ADDRESS", help="Run the fits on this Dask cluster. The table is sent there."),
 ]

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +18,12 @@ from gastudy.files import read_versioned
 from gastudy.model import format_1
 from gastudy.model.encoder import Encoder
 from gastudy.model.predictors import Predictor, predictor_from_dict
+from gastudy.model.track_record import TrackRecord
 from gastudy.outcome import Target
 
 FORMAT = 2
+NOTICE = "For research only; this is not a medical device."
+NO_RECORD = "This file does not say how well it was calibrated; risks assume the training prevalence."
 
 
 @dataclass(frozen=True)
@@ -69,10 +72,12 @@ class Model:
 
     name: str
     type: str
-    calibrated: bool
     notes: tuple[str, ...]
     schema: Schema
     parts: tuple[Part, ...]
+    calibrated: bool = False
+    # A format 1 file has none.
+    record: TrackRecord | None = None
 
     @property
     def features(self) -> list[str]:
@@ -135,9 +140,14 @@ class Model:
             if decision.threshold is not None:
                 label = decision.target.classes[thresholded_code(decision.target)]
                 sentences.append(f"{decision.target.name}: '{label}' above a probability of {decision.threshold:.3g}.")
-        if not self.calibrated:
-            sentences.append("Its probabilities are uncalibrated: they rank patients but are not risks.")
-        return [*sentences, *self.notes, "For research only; this is not a medical device."]
+        for target in self.targets:
+            lead = f"{target.name}: " * (len(self.targets) > 1)
+            sentences.append(lead + " ".join(self.record.in_words(target) if self.record else [NO_RECORD]))
+        return [*sentences, *self.notes, NOTICE]
+
+    def with_record(self, record: TrackRecord) -> "Model":
+        """The same model, knowing how it did. It counts as calibrated only if that was measured."""
+        return replace(self, record=record, calibrated=all(map(record.is_calibrated, self.targets)))
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of the model file."""
@@ -159,8 +169,22 @@ class Model:
                 }
                 for part in self.parts
             ],
+            "record": self.record and vars(self.record),
         }
         return content | {"sha256": _checksum(content)}
+
+    @classmethod
+    def from_dict(cls, content: dict[str, Any]) -> "Model":
+        """The inverse of `to_dict`."""
+        return cls(
+            name=content["name"],
+            type=content["type"],
+            calibrated=content["calibrated"],
+            notes=tuple(content["notes"]),
+            schema=Schema.from_dict(content["schema"]),
+            parts=tuple(map(_read_part, content["parts"])),
+            record=TrackRecord(**content["record"]) if content.get("record") else None,
+        )
 
 
 def thresholded_code(target: Target) -> int:
@@ -183,15 +207,7 @@ def read_model(file: Path) -> Model:
     try:
         if content.pop("sha256", None) != _checksum(content):
             raise ValueError("its checksum does not match")
-        content = format_1.upgraded(content) if content["format"] == 1 else content
-        return Model(
-            name=content["name"],
-            type=content["type"],
-            calibrated=content["calibrated"],
-            notes=tuple(content["notes"]),
-            schema=Schema.from_dict(content["schema"]),
-            parts=tuple(map(_read_part, content["parts"])),
-        )
+        return Model.from_dict(format_1.upgraded(content) if content["format"] == 1 else content)
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(
             f"{file}: damaged, edited or not a model file ({error}). Restore a copy, or run the study again."

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from gastudy.outcome import Target
@@ -32,6 +32,8 @@ class TrackRecord:
         The model and the development table, as run.json describes them.
     metrics, class_counts, cohort : list of dict
         Rows of those tables, for the model and its features, with None for an empty cell.
+    prevalence : dict
+        By target and class, the share of the development rows.
     """
 
     tested_with: str
@@ -40,6 +42,7 @@ class TrackRecord:
     metrics: list[Row]
     class_counts: list[Row]
     cohort: list[Row]
+    prevalence: dict[str, dict[str, float]] = field(default_factory=dict)
 
     def metric(self, target: Target, name: str, class_: str = "") -> Measured:
         """A held-out metric, overall or of one class against the rest."""
@@ -55,6 +58,17 @@ class TrackRecord:
             return {c: (self.metric(target, names[0], c), self.metric(target, names[1], c)) for c in target.classes}
         intercept = self.metric(target, "calibration_intercept", "" if target.positive else target.classes[1])
         return {target.positive or target.classes[1]: (self.metric(target, "calibration_slope"), intercept)}
+
+    def in_words(self, target: Target) -> list[str]:
+        """How well the model told the classes apart, how far its risks can be trusted, and what they assume."""
+        auc, by_class = self.metric(target, "auc"), self.calibration(target)
+        limits = f" (95% CI {auc.low:.2f}–{auc.high:.2f})" * (auc.low < auc.high)
+        shares = self.prevalence[target.name]
+        return [
+            *[f"Held-out AUC {auc.value:.2f}{limits}, tested with {self.tested_with}."] * (not math.isnan(auc.value)),
+            *(calibration_in_words(*pair, name * (len(by_class) > 1)) for name, pair in by_class.items()),
+            prevalence_in_words({name: shares[name] for name in by_class}),
+        ]
 
     def is_calibrated(self, target: Target) -> bool:
         """Whether calibration was measured, and showed no fault."""
@@ -86,5 +100,5 @@ def calibration_in_words(slope: Measured, intercept: Measured, of: str = "") -> 
 
 def prevalence_in_words(shares: Mapping[str, float]) -> str:
     """The caveat that goes with any risk."""
-    mix = ", ".join(f"{share:.{0 if share >= 0.1 else 1}%} {name}" for name, share in shares.items())
+    mix = ", ".join(f"{share:.{0 if share >= 0.1 else 1}%} “{name}”" for name, share in shares.items())
     return f"Risks assume the training prevalence ({mix})."

@@ -1,11 +1,17 @@
-"""Finding a model in a run folder."""
+"""A run folder's models: finding one, and what it should remember of the run."""
 
+import json
+from collections.abc import Callable
 from pathlib import Path
+
+import pandas as pd
 
 from gastudy.errors import InputError
 from gastudy.model.model import Model, read_model
+from gastudy.model.track_record import TrackRecord
 from gastudy.runfolder import tables
 from gastudy.runfolder.folder import RunFolder, model_file
+from gastudy.runfolder.result_table import ResultTable, Row
 from gastudy.tables.labels import suggestion
 
 
@@ -17,17 +23,48 @@ def load_model(path: str | Path, name: str | None = None) -> Model:
     path : path
         A model's JSON file, or a run folder.
     name : str, optional
-        Which of a run's models. By default, the one with the highest held-out AUC, baselines aside.
+        Which of a run's models. By default, the one with the highest held-out AUC, baselines aside; after an
+        external test, which picks no model, the first.
     """
     file = Path(path)
     if file.suffix.lower() in (".yaml", ".yml"):
         raise InputError(f"{file}: is a config, and holds no model. Give the folder that `gastudy run` printed.")
-    if not file.is_file() and file.suffix != ".json":
-        file = _file_in_run(RunFolder.open(file), name)
-    model = read_model(file)
+    folder = RunFolder.open(file) if not file.is_file() and file.suffix != ".json" else None
+    model = read_model(_file_in_run(folder, name) if folder else file)
     if name not in (None, model.name):
         raise InputError(f"{file}: holds the model '{model.name}', not '{name}'. Give the run folder instead.")
+    if folder and model.record is None and not folder.manifest.get("frozen"):
+        return model.with_record(track_record(model, folder.manifest, folder.table))
     return model
+
+
+def track_record(
+    model: Model, manifest: Row, table: Callable[[ResultTable], pd.DataFrame], shares: Row | None = None
+) -> TrackRecord:
+    """A model's lines of a run. `shares` gives the classes' prevalence, where that is not their share of the rows."""
+    metrics, counts, cohort = map(table, (tables.METRICS, tables.CLASS_COUNTS, tables.COHORT))
+    metrics = metrics[(metrics["model"] == model.name) & (metrics["subgroup"] == "")].drop(
+        columns=["model", "subgroup"]
+    )
+    entry = next(entry for entry in manifest["models"] if entry["name"] == model.name)
+    columns = [column for column in manifest["data"]["columns"] if column["name"] in model.schema.features]
+    by_rows = {
+        target: dict(zip(rows["class"], (rows["rows"] / rows["rows"].sum()).tolist(), strict=True))
+        for target, rows in counts.groupby("target", sort=False)
+    }
+    return TrackRecord(
+        tested_with=manifest["scheme"]["words"],
+        entry={key: entry[key] for key in ("preset", "select", "method", "selection")},
+        data=manifest["data"] | {"columns": columns, "left_out": [], "notes": []},
+        metrics=_plain(metrics),
+        class_counts=_plain(counts[["target", "class", "rows", "patients"]]),
+        cohort=_plain(cohort[cohort["feature"].isin(model.schema.features)]),
+        prevalence=shares or by_rows,
+    )
+
+
+def _plain(frame: pd.DataFrame) -> list[Row]:
+    return json.loads(frame.to_json(orient="records", double_precision=15))
 
 
 def _file_in_run(folder: RunFolder, name: str | None) -> Path:
@@ -44,6 +81,8 @@ def _file_in_run(folder: RunFolder, name: str | None) -> Path:
 
 
 def _best_model(folder: RunFolder, names: list[str]) -> str:
-    """By its mean AUC over the targets."""
+    """By its mean AUC over the targets, if the run picked at all."""
+    if folder.table(tables.BEST).empty:
+        return names[0]
     auc = folder.table(tables.SIGNAL).groupby("model")["auc"].mean().dropna()
     return max(names, key=lambda name: auc.get(name, -1))

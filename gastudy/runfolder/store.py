@@ -15,8 +15,9 @@ from filelock import FileLock, Timeout
 
 from gastudy.errors import InputError
 from gastudy.files import replacing, write_json, write_text
+from gastudy.model.model import Model
 from gastudy.runfolder.csv_files import csv_text
-from gastudy.runfolder.folder import CONFIG, FITS, MANIFEST
+from gastudy.runfolder.folder import CONFIG, FITS, MANIFEST, model_file
 from gastudy.runfolder.result_table import ResultTable, Rows
 
 _LOCK = ".lock"
@@ -82,6 +83,12 @@ def write_table(run: Path, table: ResultTable, pieces: Iterable[Rows]) -> int:
         if not stream.tell():
             stream.write(csv_text(table.frame()).encode())
     return length
+
+
+def write_model(run: Path, model: Model) -> None:
+    """Write a model's file."""
+    model_file(run, model.name).parent.mkdir(exist_ok=True)
+    write_json(model_file(run, model.name), model.to_dict())
 
 
 def packed(record: dict[str, Any]) -> str:

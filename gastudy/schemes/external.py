@@ -47,12 +47,7 @@ class External(Scheme):
 
     def check(self, cohort: Cohort, scored: Cohort, needed: int) -> None:
         require_patients(cohort, needed, "training")
-        for labels, target in zip(scored.y.T, scored.targets, strict=True):
-            if len(np.unique(labels[labels >= 0])) < 2:
-                raise InputError(
-                    f"evaluation.test_path: '{target.name}' has a single class in {scored.description['file']}, "
-                    "so no model can be scored there. Give a table with at least two classes."
-                )
+        require_two_classes(scored)
 
     def in_words(self) -> str:
         return f"an external table{self._repeated}"
@@ -60,3 +55,13 @@ class External(Scheme):
     def describe(self) -> str:
         again = f", {self.repeats} times with different seeds" if self.repeats > 1 else ""
         return f"Models were trained on the whole table and tested on an external one{again}."
+
+
+def require_two_classes(tested: Cohort) -> None:
+    """Refuse a test table on which no model can be scored."""
+    for labels, target in zip(tested.y.T, tested.targets, strict=True):
+        if len(np.unique(labels[labels >= 0])) < 2:
+            raise InputError(
+                f"'{target.name}' has a single class in {tested.description['file']}, so no model can be scored "
+                "there. Give a table with at least two classes."
+            )

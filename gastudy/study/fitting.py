@@ -89,7 +89,6 @@ def _facts(trained: Trained, split: str) -> dict[str, Record]:
             "search_auc": auc(labels, shares, rows.outcome.weights) if search_auc is None else search_auc,
             "threshold": decision.threshold,
             "stop_reason": classifier.stop_reason_,
-            "calibrated": classifier.calibrated_,
         }
         for decision, labels, shares in zip(part.decisions, rows.y.T, score([part], rows).probabilities, strict=True)
     }
@@ -105,7 +104,6 @@ def _model_file(study: Study, recipe: Recipe, parts: list[Trained]) -> Record | 
     return Model(
         name=recipe.name,
         type=recipe.classifier.name,
-        calibrated=parts[0].classifier.calibrated_,
         notes=tuple(notes),
         schema=study.cohort.schema.subset([name for trained in parts for name in trained.part.encoder.features]),
         parts=tuple(trained.part for trained in parts),

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gastudy.files import write_json
+from gastudy.model.model import Model
 from gastudy.runfolder import tables
-from gastudy.runfolder.folder import model_file
-from gastudy.runfolder.store import write_table
+from gastudy.runfolder.models import track_record
+from gastudy.runfolder.store import write_model, write_table
 from gastudy.study.records import Records, stacked
 from gastudy.study.summaries import assess, summarise
 
@@ -24,13 +24,19 @@ def write_results(records: Records, path: Path, manifest: dict[str, Any]) -> Non
     manifest["tables"] = {table.name: write_table(path, table, [frame]) for table, frame in frames.items()}
     manifest["tables"][tables.CURVES.name] = write_table(path, tables.CURVES, _curves(records))
     entries = {entry["name"]: entry for entry in manifest["models"]}
+    cohort = records.study.cohort
+    prevalence = {
+        target.name: dict(zip(target.classes, cohort.outcome.class_shares(column).tolist(), strict=True))
+        for column, target in enumerate(cohort.targets)
+    }
     for fit, by_target in records.final("facts"):
         for fact in ("threshold", "features"):
             entries[fit.model][fact] = {target: facts[fact] for target, facts in by_target.items()}
-        entries[fit.model]["calibrated"] = all(facts["calibrated"] for facts in by_target.values())
-        if model := records.store.load(fit, "model"):
-            model_file(path, fit.model).parent.mkdir(exist_ok=True)
-            write_json(model_file(path, fit.model), model)
+        if saved := records.store.load(fit, "model"):
+            model = Model.from_dict(saved)
+            model = model.with_record(track_record(model, manifest, frames.__getitem__, prevalence))
+            entries[fit.model]["calibrated"] = model.calibrated
+            write_model(path, model)
 
 
 def _curves(records: Records) -> Iterator[pd.DataFrame]:

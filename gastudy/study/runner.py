@@ -5,7 +5,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,9 +18,10 @@ from gastudy.execution import cluster, workers
 from gastudy.execution.progress import Narrator, resume_command
 from gastudy.execution.versions import NUMERICAL_PACKAGES, package_versions
 from gastudy.files import write_json, write_text
-from gastudy.runfolder.folder import CONFIG, FORMAT, MANIFEST, RunFolder
+from gastudy.runfolder.folder import CONFIG, MANIFEST, RunFolder
 from gastudy.runfolder.store import FitStore
 from gastudy.study.fitting import attempt_fit
+from gastudy.study.manifest import stamp
 from gastudy.study.plan import Fit, Study, prepare
 from gastudy.study.records import Records
 from gastudy.study.results import write_results
@@ -60,47 +60,6 @@ def _run_locally(jobs: int | None, narrator: Narrator, study: Study, fits: list[
     return workers.run_in_workers(work, fits, processes, narrator.warn, joining_in=joining_in)
 
 
-def new_manifest(study: Study) -> dict[str, Any]:
-    """run.json as it stands before the first fit."""
-    config = study.config
-    return {
-        "format": FORMAT,
-        "status": "running",
-        "name": config.name,
-        "note": config.data.note,
-        "started": datetime.now().astimezone().isoformat(timespec="microseconds"),
-        "finished": None,
-        "seconds": 0.0,
-        "versions": package_versions(),
-        "settings_sha256": config.sha256(),
-        "splits_sha256": study.splits_sha256(),
-        "fits_planned": len(study.fits()),
-        "fits_done": 0,
-        "failures": [],
-        "scheme": config.scheme.to_manifest(),
-        "tables": {},
-        "targets": [vars(target) for target in study.cohort.targets],
-        "models": [
-            {
-                "name": name,
-                "role": recipe.role,
-                "type": recipe.classifier.name,
-                "preset": recipe.classifier.settings.get("preset"),
-                "select": recipe.selector and recipe.selector.name,
-                "method": recipe.classifier.build().describe(),
-                "selection": recipe.selector and recipe.selector.build().describe(),
-                "calibrated": None,
-                "threshold": None,
-                "features": None,
-            }
-            for name, recipe in config.recipes.items()
-        ],
-        "schema": study.cohort.schema.to_dict(),
-        "data": study.cohort.description,
-        "external": study.external and study.external.description,
-    }
-
-
 def complete_run(study: Study, path: Path, manifest: dict[str, Any], backend: Backend, narrator: Narrator) -> None:
     """Do the fits that are missing and write the results. However this ends, run.json says how."""
     started, earlier_seconds = time.monotonic(), manifest["seconds"]
@@ -111,13 +70,11 @@ def complete_run(study: Study, path: Path, manifest: dict[str, Any], backend: Ba
 
     def record_status(status: str) -> None:
         manifest.update(
-            status=status,
             fits_done=len(finished),
             failures=[fit._asdict() | {"cause": failures[fit]["cause"]} for fit in sorted(failures)],
             seconds=round(earlier_seconds + time.monotonic() - started, 2),
-            finished=datetime.now().astimezone().isoformat() if status in ("complete", "failed") else None,
         )
-        write_json(path / MANIFEST, manifest)
+        write_json(path / MANIFEST, stamp(manifest, status))
 
     missing = [fit for fit in fits if fit not in finished]
     try:

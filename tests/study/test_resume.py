@@ -14,7 +14,8 @@ from gastudy.config.study import load_config
 from gastudy.execution import progress
 from gastudy.runfolder import store
 from gastudy.runfolder.folder import RunFolder, newest_run
-from gastudy.study import fitting, runner
+from gastudy.study import fitting
+from gastudy.study.manifest import new_manifest
 from gastudy.study.plan import Fit, prepare
 
 pytestmark = pytest.mark.usefixtures("without_report")
@@ -148,7 +149,7 @@ def test_a_full_disk_keeps_every_finished_fit(run, config, monkeypatch, tmp_path
 
 def test_ten_runs_in_one_instant_get_ten_whole_folders(config, tmp_path):
     study = prepare(load_config(config()))
-    manifest = runner.new_manifest(study)
+    manifest = new_manifest(study)
     with ThreadPoolExecutor(10) as pool:
         paths = set(
             pool.map(lambda _: store.create_run_folder(tmp_path / "runs", manifest, study.config.to_yaml), range(10))

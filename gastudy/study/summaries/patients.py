@@ -19,27 +19,24 @@ def from_records(records: Records) -> Filled:
 
 
 def class_counts(cohort: Cohort, scored: Cohort, tested: np.ndarray) -> pd.DataFrame:
-    """Count each class in the cohort, and among the rows of `scored` that were `tested`, a (rows, targets) count.
+    """Count each class in the cohort, and among the rows of `scored` that were `tested`, a (rows, targets) count."""
+    return _counts(cohort, np.ones(cohort.y.shape, dtype=bool)).assign(**tested_counts(scored, tested))
 
-    The no-information rate is the commonest class's share of all tests: the accuracy of always naming that class.
-    """
-    rows, weights = [], scored.outcome.for_training().weights
-    weighted = tested if weights is None else tested * weights[:, None]
-    for column, target in enumerate(cohort.targets):
-        codes = range(len(target.classes))
-        tests = [weighted[scored.y[:, column] == code, column].sum() for code in codes]
-        for code in codes:
-            patients = cohort.groups[cohort.y[:, column] == code]
-            test_patients = scored.groups[(scored.y[:, column] == code) & (tested[:, column] > 0)]
-            rows.append(
-                {
-                    "target": target.name,
-                    "class": target.classes[code],
-                    "rows": len(patients),
-                    "patients": len(np.unique(patients)),
-                    "test_rows": len(test_patients),
-                    "test_patients": len(np.unique(test_patients)),
-                    "no_information_rate": max(tests) / sum(tests) if any(tests) else np.nan,
-                }
-            )
+
+def tested_counts(scored: Cohort, tested: np.ndarray) -> pd.DataFrame:
+    """The no-information rate is the commonest class's share of all tests: the accuracy of always naming it."""
+    weights, rates = scored.outcome.for_training().weights, {}
+    for target, labels, times in zip(scored.targets, scored.y.T, tested.T, strict=True):
+        tests = np.bincount(labels + 1, times if weights is None else times * weights, minlength=2)[1:]
+        rates[target.name] = tests.max() / tests.sum() if tests.any() else np.nan
+    counts = _counts(scored, tested > 0).rename(columns={"rows": "test_rows", "patients": "test_patients"})
+    return counts.assign(no_information_rate=counts["target"].map(rates))
+
+
+def _counts(cohort: Cohort, among: np.ndarray) -> pd.DataFrame:
+    rows = []
+    for target, labels, counted in zip(cohort.targets, cohort.y.T, among.T, strict=True):
+        for code, name in enumerate(target.classes):
+            patients = cohort.groups[(labels == code) & counted]
+            rows.append({"target": target.name, "class": name, "rows": len(patients), "patients": len(set(patients))})
     return pd.DataFrame(rows)

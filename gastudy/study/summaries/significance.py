@@ -22,14 +22,16 @@ def from_predictions(predictions: Predictions) -> Filled:
         for one, p in zip(tested, signal_p_values([one.auc for one in tested]), strict=True)
     ]
     yield tables.SIGNAL, signals
-    yield tables.BEST, _best(predictions)
 
 
 def from_records(records: Records) -> Filled:
+    # External patients are there to test what was settled without them, so they pick nothing.
+    yield tables.BEST, [] if records.study.external else best_models(records.predictions)
     yield tables.PERMUTATIONS, _permutations(records)
 
 
-def _best(predictions: Predictions) -> Iterator[Row]:
+def best_models(predictions: Predictions) -> Iterator[Row]:
+    """For each target, the model with the highest AUC, and that AUC less the luck of having picked it."""
     rivals = defaultdict(list)
     for one in predictions.tested.values():
         if predictions.roles[one.model] == "model" and not np.isnan(one.auc.value):

@@ -2,8 +2,11 @@
 
 import numpy as np
 
+from gastudy.cohort.cohort import Cohort
 from gastudy.runfolder import tables
+from gastudy.runfolder.result_table import Row
 from gastudy.study.records import Records
+from gastudy.study.scoring import Scores
 from gastudy.study.summaries import Filled
 
 
@@ -13,16 +16,25 @@ def from_records(records: Records) -> Filled:
         if fit not in records.finished:
             fits += [fit.key | {"target": target.name, "status": "failed"} for target in scored.targets]
             continue
-        (rows, _, predicted), facts = (records.store.load(fit, part) for part in ("scores", "facts"))
-        for target, actual, called in zip(scored.targets, scored.y[rows].T, np.array(predicted), strict=True):
-            key, counts = fit.key | {"target": target.name}, np.zeros((len(target.classes),) * 2, dtype=int)
-            np.add.at(counts, (actual[actual >= 0], called[actual >= 0]), 1)
-            accuracy = counts.trace() / counts.sum() if counts.any() else np.nan
-            fits.append(key | facts[target.name] | {"status": "ok", "n_test": counts.sum(), "accuracy": accuracy})
-            confusion += [
-                key | {"actual": target.classes[was], "predicted": target.classes[said], "count": count}
-                for (was, said), count in np.ndenumerate(counts)
-            ]
+        scores, facts = (records.store.load(fit, part) for part in ("scores", "facts"))
+        own_fits, own_confusion = trial_rows(fit.key, scored, Scores(*scores), facts)
+        fits += own_fits
+        confusion += own_confusion
     yield tables.FITS, fits
     yield tables.FIT_DETAILS, [fit for fit in fits if fit["status"] == "ok"]
     yield tables.CONFUSION, confusion
+
+
+def trial_rows(fit: Row, scored: Cohort, scores: Scores, facts: dict[str, Row]) -> tuple[list[Row], list[Row]]:
+    """One tested fit's rows of fits.csv and of confusion.csv."""
+    fits, confusion = [], []
+    for target, actual, called in zip(scored.targets, scored.y[scores.rows].T, np.array(scores.predicted), strict=True):
+        key, counts = fit | {"target": target.name}, np.zeros((len(target.classes),) * 2, dtype=int)
+        np.add.at(counts, (actual[actual >= 0], called[actual >= 0]), 1)
+        accuracy = counts.trace() / counts.sum() if counts.any() else np.nan
+        fits.append(key | facts[target.name] | {"status": "ok", "n_test": counts.sum(), "accuracy": accuracy})
+        confusion += [
+            key | {"actual": target.classes[was], "predicted": target.classes[said], "count": count}
+            for (was, said), count in np.ndenumerate(counts)
+        ]
+    return fits, confusion

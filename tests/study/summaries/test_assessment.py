@@ -10,6 +10,7 @@ from gastudy.cohort.cohort import Cohort
 from gastudy.cohort.schema import Schema
 from gastudy.cohort.settings import ReadingSettings
 from gastudy.outcome import Outcome, Target
+from gastudy.runfolder.tables import PERMUTATIONS
 from gastudy.study.cohort_table import cohort_table
 from gastudy.study.plan import Fit
 from gastudy.study.scoring import Predictions
@@ -56,7 +57,8 @@ def assessed(cohort, lines=None, *, scored=None, roles=ROLES, scheme="cv"):
     predictions = Predictions(make_predictions(scored) if lines is None else lines, scored, roles, scheme == "cv", 0)
     tables = {table.name.removeprefix("tables/"): frame for table, frame in assess(predictions).items()}
     counts = class_counts(cohort, scored, predictions.times_tested)
-    return tables | {"class_counts": counts, "external_cohort": cohort_table(scored)}
+    best = pd.DataFrame(significance.best_models(predictions))
+    return tables | {"best": best, "class_counts": counts, "external_cohort": cohort_table(scored)}
 
 
 def overall(tables, metric, subgroup=""):
@@ -157,11 +159,11 @@ def test_permutations(cohort):
         whole=["good"],
         planned=fits,
         finished=set(fits),
-        study=SimpleNamespace(cohort=cohort),
+        study=SimpleNamespace(external=None, cohort=cohort),
         store=SimpleNamespace(load=lambda fit, part: [aucs[fit.permutation][fit.fold - 1]]),
         predictions=Predictions(make_predictions(cohort), cohort, ROLES, True, 0),
     )
-    ((row,),) = (rows for _, rows in significance.from_records(records))
+    (row,) = dict(significance.from_records(records))[PERMUTATIONS]
     assert (row["permutations"], row["null_mean"], row["p"]) == approx((3, 2 / 3, 0.5))
 
 
