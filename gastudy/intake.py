@@ -110,14 +110,16 @@ def _later_cohort(
     columns |= {centre: ColumnSchema("centre")} if centre else {}
     # Whose rows are whose is a fact of each table, but what the study took for a feature names no patient.
     settings = DataSettings(
-        path=table.file,
+        path=Path(table.file),
         target=[target.name for target in schema.targets],
-        id=table.settings.id,
+        id=schema.reading.id,
         group=group,
         centre=centre,
         include=[*schema.features, *filter(None, [schema.named("time")])],
     )
     patients = patient_sources(table, settings, read_labels(table, schema.written_targets))
+    found = {one.column for one in patients}
+    patients += [one for one in schema.patients if group is None and table.find(one.column) not in {None, *found}]
     schema = replace(schema, columns=columns, patients=tuple(patients))
     return _assemble(preparation, schema, settings, subgroups, extras), table
 
@@ -145,12 +147,7 @@ def _assemble(
     preparation: Preparation, schema: Schema, settings: DataSettings, subgroups: Sequence[str], extras: Sequence[str]
 ) -> Cohort:
     centre = schema.named("centre")
-    for names, key in (
-        (subgroups, "evaluation.subgroups"),
-        (extras, "column"),
-        ([centre] * bool(centre), "data.centre"),
-    ):
-        preparation.prepare(names, key)
+    preparation.prepare(subgroups, "evaluation.subgroups")
     table = preparation.table
     features, outcome = read_features(table, schema.features), read_outcome(table, schema)
     links = {source: links_between(source.keys(table)) for source in schema.patients}
@@ -194,11 +191,11 @@ def _assemble(
         schema,
         outcome,
         preparation.rows,
-        record_ids(table),
+        record_ids(table, schema.reading.id),
         groups,
         _subgroups(table, subgroups, schema),
         description,
-        read_centres(table, centre) if centre else None,
+        read_centres(preparation.column(centre, "data.centre")) if centre else None,
         {name: preparation.column(name, "column").numbers for name in extras},
     )
 

@@ -28,6 +28,9 @@ def prepare_own(whole: Table, settings: DataSettings) -> Preparation:
             preparation.dictionary[name] = entry.with_classes(settings.classes)
     preparation.keep(settings.where)
     preparation.prepare([*settings.derive, *preparation.dictionary], "data.target")
+    preparation.notes += [
+        f"No row has '{label}' in '{name}', as a formula expects." for name, label in preparation.unmet
+    ]
     return preparation
 
 
@@ -47,7 +50,7 @@ def declared(proposed: Schema, settings: DataSettings, preparation: Preparation)
     table, columns = preparation.table, dict(proposed.columns)
     for name, reason in _tied_to_outcome(settings, preparation).items():
         columns[name] = replace(columns[name], reason=reason)
-    for name, is_number in _also_read(replace(proposed, columns=columns), preparation):
+    for name, is_number in _also_read(proposed, preparation):
         if columns[name].kind is None and columns[name].role != "target":
             levels = () if is_number else tuple(table.column(name).feature_category().categories)
             columns[name] = replace(columns[name], kind="number" if is_number else "category", levels=levels)

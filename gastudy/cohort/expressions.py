@@ -5,7 +5,7 @@ Every value is a float: a comparison gives 1 or 0, and whatever depends on a mis
 
 import ast
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import reduce
 from typing import Any
 
@@ -100,7 +100,10 @@ class Expression:
 
     def values(self, column_of: Callable[[str], Column]) -> np.ndarray:
         """Its value in each row; NaN where it has none, as after a division by zero."""
-        names = {name: _term(column_of(column), label) for name, (column, label) in self.terms.items()}
+        names = {
+            name: column_of(column).numbers if label is None else has_label(column_of(column), label)
+            for name, (column, label) in self.terms.items()
+        }
         operators = {operator: _finite(operation) for operator, operation in (_ARITHMETIC | _COMPARISONS).items()}
         evaluator = SimpleEval(operators | _SIGNS | _LOGIC, {}, names)
         with np.errstate(all="ignore"):
@@ -154,12 +157,11 @@ class Expression:
         raise ValueError
 
 
-def _joined(operator: ast.operator, parts: Any) -> ast.expr:
+def _joined(operator: ast.operator, parts: Iterable[ast.expr]) -> ast.expr:
     return reduce(lambda left, right: ast.BinOp(left, operator, right), parts)
 
 
-def _term(column: Column, label: str | None) -> np.ndarray:
-    if label is None:
-        return column.numbers
+def has_label(column: Column, label: str) -> np.ndarray:
+    """1 where a column has this label or a plain synonym of it, 0 where it has another, else NaN."""
     labels = column.feature_category((label,))
     return np.where(labels.isna(), np.nan, labels.isin([synonyms([label], labels.categories).get(label, label)]))

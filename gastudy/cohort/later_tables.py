@@ -36,12 +36,14 @@ class NewRows:
 
 def load_new_rows(source: Path | pd.DataFrame, schema: Schema, said: TableSettings) -> NewRows:
     """Read the features of a schema, by name and in any order. Neither targets nor follow-up are needed."""
-    preparation = _open(source, schema, said, list(schema.features))
+    preparation, schema = _open(source, schema, said, list(schema.features))
     if idle := sorted(said.model_fields_set & _OF_THE_OUTCOME):
         preparation.notes.append(f"Predictions need no outcome, so data.{', data.'.join(idle)} had no effect.")
     preparation.keep(said.where)
     table = _checked(preparation, schema, said, list(schema.features), [], section=None)
-    return NewRows(read_features(table, schema.features), preparation.rows, record_ids(table), preparation.notes)
+    return NewRows(
+        read_features(table, schema.features), preparation.rows, record_ids(table, schema.reading.id), preparation.notes
+    )
 
 
 def prepare_labelled(
@@ -51,7 +53,7 @@ def prepare_labelled(
     needed = [*schema.features, *filter(None, [schema.named("time")])]
     targets = [target.name for target in schema.targets]
     said = _under_the_study_s_names(said, schema)
-    preparation = _open(source, schema, said, [*needed, *targets])
+    preparation, schema = _open(source, schema, said, [*needed, *targets])
     _ask_for_the_outcome(preparation, schema, section)
     preparation.keep(said.where if "where" in said.model_fields_set else _conditions(preparation, schema))
     preparation.prepare(targets, "data.target")
@@ -68,7 +70,10 @@ def prepare_labelled(
     return preparation, schema
 
 
-def _open(source: Path | pd.DataFrame, schema: Schema, said: TableSettings, needed: list[str]) -> Preparation:
+def _open(
+    source: Path | pd.DataFrame, schema: Schema, said: TableSettings, needed: list[str]
+) -> tuple[Preparation, Schema]:
+    """The table, and the schema with the way in which it was opened."""
     given = said.model_dump(include=set(ReadingSettings.model_fields), exclude_unset=True)
     reading = schema.reading.model_copy(update={"encoding": None} | given)
     names = [*needed, *(name for one in needed for name in schema.sources(one)), reading.id]
@@ -84,7 +89,7 @@ def _open(source: Path | pd.DataFrame, schema: Schema, said: TableSettings, need
     levels |= {target.name: target.classes for target in schema.written_targets if not said.positive}
     preparation = Preparation(whole, schema.dictionary, derive | said.derive, levels)
     preparation.add_entries(said.columns)
-    return preparation
+    return preparation, replace(schema, reading=reading)
 
 
 def _checked(

@@ -58,6 +58,8 @@ def _empty(name: str) -> Question:
 
 
 def _words_for_numbers(name: str, column: Column) -> Question | None:
+    if column.kinds.max() <= QUANTITY and not column.has_limits:
+        return None
     labels = column.distinct(column.kinds > MISSING)
     are_limits = all(label[0] in "<>≤≥" for label in labels) and band_order(labels)
     mostly_words = 2 * (column.kinds > QUANTITY).sum() > max((column.kinds > MISSING).sum(), _FEWEST_ODD)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gastudy.cohort.bands import in_bands, is_band
-from gastudy.cohort.expressions import Expression
+from gastudy.cohort.expressions import Expression, has_label
 from gastudy.cohort.settings import ColumnSettings
 from gastudy.cohort.synonyms import synonyms
 from gastudy.errors import InputError
@@ -29,6 +29,8 @@ class Preparation:
         For each condition, the rows that it left out, and how many of these for lack of a value.
     banded : set of str
         The columns whose numbers were put into bands.
+    unmet : list of tuple
+        Each column and label that a formula compared, and no row had.
     """
 
     def __init__(
@@ -42,6 +44,7 @@ class Preparation:
         self.notes = list(table.notes)
         self.exclusions: list[dict[str, Any]] = []
         self.banded: set[str] = set()
+        self.unmet: list[tuple[str, str]] = []
         self.dictionary = {self.spelt(name): entry for name, entry in dictionary.items()}
         self.derive = {self.spelt(name): Expression(text) for name, text in derive.items()}
         self._levels = {self.spelt(name): known for name, known in levels.items()}
@@ -89,7 +92,7 @@ class Preparation:
     def keep(self, conditions: Iterable[str]) -> None:
         """Keep the rows that meet each condition in turn, and count the others: the steps of the flow of patients."""
         for condition in conditions:
-            met = Expression(condition).values(lambda name: self.column(name, "data.where"))
+            met = self._values(Expression(condition), "data.where")
             if not (met == 1).any():
                 raise InputError(f"{self.table.grid.source}: no row is left that meets `{condition}` (data.where).")
             self.exclusions.append(
@@ -118,8 +121,14 @@ class Preparation:
             cells = np.where(column.feature_category().isna(), "", _cells(column))
             self.table = self.table.with_column(name, cells, column.unit)
         else:
-            values = expression.values(lambda source: self.column(source, "data.derive"))
+            values = self._values(expression, "data.derive")
             self.table = self.table.with_column(name, values)
+
+    def _values(self, expression: Expression, key: str) -> np.ndarray:
+        for name, label in expression.terms.values():
+            if label is not None and not (has_label(self.column(name, key), label) == 1).any():
+                self.unmet.append((name, label))
+        return expression.values(lambda name: self.column(name, key))
 
     def _look_up(self, name: str, entry: ColumnSettings) -> None:
         self._recode(name, dict.fromkeys(entry.missing))

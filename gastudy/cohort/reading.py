@@ -67,18 +67,17 @@ def read_outcome(table: Table, schema: Schema) -> Outcome:
     return Outcome.by_horizon(FollowUp(column.numbers, endings[codes[:, 0]], schema.horizon.time))
 
 
-def read_centres(table: Table, name: str) -> np.ndarray:
+def read_centres(column: Column) -> np.ndarray:
     """Each row's centre."""
-    column = _column(table, name)
     labels = column.feature_category()
     if labels.isna().any():
         raise column.error(int(np.argmax(labels.isna())), "does not say which centre (data.centre). Fill it in.")
     return labels.to_numpy(dtype=object)
 
 
-def record_ids(table: Table) -> np.ndarray:
+def record_ids(table: Table, column: str | None) -> np.ndarray:
     """The ``data.id`` column, or empty strings."""
-    name = table.find(table.settings.id) if table.settings.id else None
+    name = table.find(column) if column else None
     return table.column(name).texts if name else np.full(len(table.rows), "", dtype=object)
 
 

@@ -147,14 +147,13 @@ class Schema:
         where = {text: names for text, names in where.items() if patients.isdisjoint(names)}
         read = dict.fromkeys(one for name in (*features, *outcome) for one in lineage(name, self.derive))
         named = {*read, *(one for names in where.values() for name in names for one in lineage(name, self.derive))}
-        columns = {name: self.columns[name] for name in (*features, *read)}
+        columns, used = {name: self.columns[name] for name in (*features, *read)}, set(features)
         return replace(
             self,
             columns={
-                name: replace(column, role="unused") if column.role == "feature" and name not in features else column
+                name: replace(column, role="unused") if column.role == "feature" and name not in used else column
                 for name, column in columns.items()
             },
-            patients=tuple(source for source in self.patients if source.declared),
             dictionary={name: entry for name, entry in self.dictionary.items() if name in named},
             derive={name: text for name, text in self.derive.items() if name in named},
             where=tuple(where),

@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from gastudy.cohort.reading import find_class
 from gastudy.cohort.settings import DataSettings
 from gastudy.errors import InputError
 from gastudy.outcome import Target
 from gastudy.tables.cells import MAYBE_LABELS
-from gastudy.tables.columns import Column, level_key
-from gastudy.tables.labels import caseless, default_positive, listing, suggestion
+from gastudy.tables.columns import Column
+from gastudy.tables.labels import caseless, default_positive, listing
 from gastudy.tables.limits import MAX_CLASSES
 from gastudy.tables.table import Table
 
@@ -25,7 +26,7 @@ def propose_targets(table: Table, settings: DataSettings) -> tuple[Target, ...]:
         labels = column.category(missing=frozenset() if name in declared else _missing_labels(column))
         _check_classes(column, labels, declared=name in declared, multi_label=len(names) > 1)
         classes = tuple(labels.categories)
-        positive = _find_positive(column, classes, positive) if positive else default_positive(classes)
+        positive = find_class(column, classes, positive, "data.positive") if positive else default_positive(classes)
         if len(names) > 1 and positive == classes[0]:
             classes = classes[::-1]
         targets.append(Target(name, classes, positive))
@@ -40,16 +41,6 @@ def _positives(table: Table, settings: DataSettings, names: list[str]) -> list[s
     if others := [name for name in by_target if name not in names]:
         raise InputError(f"data.positive names {listing(others)}, but the targets are {listing(names)}.")
     return [by_target.get(name) for name in names]
-
-
-def _find_positive(column: Column, classes: tuple[str, ...], label: str) -> str:
-    alike = [name for name in classes if level_key(name) == level_key(label)]
-    if not alike:
-        raise InputError(
-            f"{column.grid.source}: the target '{column.name}' has no class '{label}' (data.positive). "
-            + suggestion(label, classes)
-        )
-    return alike[0]
 
 
 def _missing_labels(column: Column) -> frozenset[str]:

@@ -25,7 +25,7 @@ class External(Scheme):
     @field_serializer("test_data")
     def _as_given(self, said: TableSettings | None) -> dict[str, Any] | None:
         """A key that is written replaces the study's, so no default is."""
-        return said and said.model_dump(mode="json", exclude_unset=True)
+        return None if said is None else said.model_dump(mode="json", exclude_unset=True)
 
     @model_validator(mode="before")
     @classmethod

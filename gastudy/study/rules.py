@@ -105,6 +105,8 @@ def _meaning(encoder: Encoder, column: int) -> str:
     name, level = encoder.columns[column]
     feature = encoder.features[name]
     if not isinstance(feature, Category):
+        if level:
+            return f"1 if {name} is missing, else 0"
         return f"the value of {name}; {plain(feature.median, 15)} if it is missing"
     return f"1 if {name} is {level}, else 0; anything but {', '.join(feature.levels)} counts as {feature.commonest}"
 
@@ -137,7 +139,9 @@ def _region_map(
 def _typical(encoder: Encoder, column: int) -> float:
     name, level = encoder.columns[column]
     feature = encoder.features[name]
-    return float(level == feature.commonest) if isinstance(feature, Category) else feature.median
+    if isinstance(feature, Category):
+        return float(level == feature.commonest)
+    return 0.0 if level else feature.median
 
 
 def _grid_steps(values: np.ndarray) -> np.ndarray:

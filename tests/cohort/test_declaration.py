@@ -68,6 +68,14 @@ def test_derived_columns_are_features_unless_they_hold_the_outcome(clinic, load)
     assert cohort.schema.sources("twice") == ["insulin"]
 
 
+def test_a_formula_sees_the_codes_that_were_found_and_a_mistyped_label_is_named(clinic, load):
+    table = clinic(100)
+    table.loc[:9, "glucose"] = 999
+    cohort = load(table, derive={"ratio": "glucose / age"}, where="sex != 'mael'")
+    assert cohort.features.ratio.isna().tolist() == (table.glucose == 999).tolist()
+    assert "No row has 'mael' in 'sex', as a formula expects." in cohort.description["notes"]
+
+
 def test_follow_up_and_centres_are_read_and_are_no_features(clinic, load):
     status = np.tile(["alive", "dead", "transplant"], 10)
     table = clinic().assign(dx=status, days=np.arange(30) * 10.5, site=np.repeat([7, 8, 9], 10))
