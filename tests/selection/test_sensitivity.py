@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.planted import shifted
 from datasets.simulate import GALLSTONE_TYPE_EFFECTS, gallstones
 from gastudy import BackpropClassifier, SensitivitySelector
 from gastudy.model.sensitivity import sensitivities
@@ -79,3 +80,11 @@ def test_validation_keeps_the_size_with_the_lowest_inner_loss_within_the_cap(dir
         )
         allowed = [step for step in path if step["inputs"] <= (cap or 16)]
         assert min(allowed, key=lambda step: step["inner_loss"])["chosen"]
+
+
+def test_a_table_far_wider_than_long_is_screened_inside_each_fold():
+    selector = SensitivitySelector(always=["x999"], random_state=0).fit(*shifted(60, 1000, 2, 2.0, seed=0))
+    assert selector.tables_["reduction"][0]["inputs"] == 201
+    assert set(selector.selected_) >= {"x0", "x1", "x999"}
+    # A screen on all the rows would let the inner folds score noise at over 0.95.
+    assert SensitivitySelector(random_state=0).fit(*shifted(60, 1000, 0, 0, seed=0)).search_auc_ < 0.75

@@ -22,7 +22,7 @@ class Move:
 
 def bottom_up(trainer: StageTrainer, fewest: int, most: int, cut: float, recovery: str) -> list[Move]:
     """Cut the least significant inputs while the accuracy holds, and in any case until at most `most` are left."""
-    current = trainer.train_on_all()
+    current = trainer.first_stage()
     path, accepted = [Move("start", ~current.masks[-1], current, True)], [current]
     largest_cut, action = current.size, "cut"
 
@@ -53,7 +53,7 @@ def bottom_up(trainer: StageTrainer, fewest: int, most: int, cut: float, recover
 
 def top_down(trainer: StageTrainer, fewest: int, most: int, cut: float) -> list[Move]:
     """Start from the most significant inputs of a network with all of them, and add more until they are enough."""
-    whole = trainer.train_on_all()
+    whole = trainer.first_stage()
     path = [Move("start", ~whole.masks[-1], whole, True)]
     size, before, most = fewest, ~whole.masks[-1], min(most, whole.size)
     while True:

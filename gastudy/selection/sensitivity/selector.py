@@ -136,5 +136,5 @@ class SensitivitySelector(Selector):
             chosen,
         ]:
             smallest[stage.masks[-1]], importances[stage.masks[-1]] = stage.size, stage.importances[-1, stage.masks[-1]]
-        ranking = np.lexsort((-importances, smallest)).tolist()
+        ranking = np.lexsort((-trainer.alone[-1], -importances, smallest)).tolist()
         return Selection(ranking[: chosen.size], ranking, importances)

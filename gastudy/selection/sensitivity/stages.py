@@ -18,6 +18,8 @@ FOLDS = 5
 # entropy and this many standard errors. Small rises are common among noise inputs, and must not end the path early.
 LOSING_SHARE, LOSING_Z = 0.05, 2.0
 EPOCHS_BETWEEN_CHECKS = 25
+# With far more inputs than rows a network sees only what each tells alone, so `tuned` starts from the best by that.
+MOST_FOR_EACH_ROW, NEVER_SCREENED = 2, 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +73,7 @@ class Stage:
 
     def strongest(self, count: int) -> np.ndarray:
         """Masks of each network's `count` most significant inputs, after those that are forced in."""
-        priority = np.where(self.masks, np.where(self.trainer.always, np.inf, self.importances), -1)
-        return np.argsort(np.argsort(-priority, axis=1, kind="stable"), axis=1) < count
+        return self.trainer.highest(np.where(self.masks, self.importances, -1), count)
 
 
 class StageTrainer:
@@ -91,8 +92,19 @@ class StageTrainer:
         self.whole = Batch.of(self.scaled, sample, self.hidden)
         self.start = self.whole.nguyen_widrow(1, rng)
 
-    def train_on_all(self) -> Stage:
-        return self.train(np.ones((len(self.trains_on), len(self.always)), dtype=bool))
+    @cached_property
+    def alone(self) -> np.ndarray:
+        """What each feature tells by itself, (networks, features), on each network's own training rows."""
+        relevance = np.zeros((len(self.trains_on), len(self.always)))
+        np.maximum.at(relevance.T, self.sample.feature_of_column, self.variances.T)
+        return relevance
+
+    def highest(self, scores: np.ndarray, count: int) -> np.ndarray:
+        return np.argsort(np.argsort(-np.where(self.always, np.inf, scores), axis=1, kind="stable"), axis=1) < count
+
+    def first_stage(self) -> Stage:
+        most = max(MOST_FOR_EACH_ROW * len(self.sample), NEVER_SCREENED) + int(self.always.sum())
+        return self.train(self.highest(self.alone, len(self.always) if self.squared or self.by_tolerance else most))
 
     def train(self, masks: np.ndarray) -> Stage:
         columns = masks[:, self.sample.feature_of_column]
