@@ -10,6 +10,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from gastudy.errors import InputError
 from gastudy.evolution.loop import Evolution, evolve
 from gastudy.evolution.operators import arithmetic_crossover, non_uniform_mutation
+from gastudy.learning.axes import is_wide, on_axes
 from gastudy.learning.batch import Batch, count_weights
 from gastudy.learning.estimator import Classifier, Curve, FeatureBlocks, Population, Preset
 from gastudy.learning.regularisation import choose_decay, prior_variances
@@ -161,6 +162,9 @@ class BackpropClassifier(Classifier):
             # With each input scaled by its prior's width, one decay serves for all the weights.
             gains = np.sqrt(prior_variances(scaled, sample)[0])
             scaled, rescale = scaled * gains, Rescale(rescale.centre, rescale.gain * gains)
+        axes = None
+        if not squared and is_wide(scaled):
+            scaled, axes = on_axes(scaled)
 
         trainer, dtype = _solver(
             settings, sample.desired.size, count_weights(scaled.shape[1], hidden, sample.n_outputs)
@@ -181,7 +185,7 @@ class BackpropClassifier(Classifier):
             training = train(batch, genes, trainer, decay=decay, tolerance=SOFT_TOLERANCE * is_soft, **limits)
             genes, self.stop_reason_ = training.genes, training.stop_reason
             self.curves_.append(Curve("error", 1, training.errors))
-        return batch.to_network(genes, rescale, unskew)
+        return batch.to_network(genes, rescale, unskew, axes)
 
 
 def _hidden_units(rule: int | str, n_inputs: int, n_outputs: int) -> int:

@@ -168,9 +168,13 @@ class Batch:
                 chunk += step(gradient)
         return trained
 
-    def to_network(self, genes: np.ndarray, rescale: Rescale, unskew: Unskew | None) -> Network:
-        """One row of genes as a predictor of unscaled inputs."""
+    def to_network(
+        self, genes: np.ndarray, rescale: Rescale, unskew: Unskew | None, axes: np.ndarray | None = None
+    ) -> Network:
+        """One row of genes as a predictor of unscaled inputs; `axes` are those to which the scaled ones were turned."""
         first, second = (layer[0] for layer in self.layers(genes[None].astype(float)))
+        if axes is not None:
+            first = np.column_stack([first[:, :-1] @ axes, first[:, -1]])
         weights, offsets = rescale.absorb(first)
         output_layer = [(second[:, :-1].T, second[:, -1])] if self.hidden else []
         return Network([(weights.T, offsets), *output_layer], self.loss.link, unskew)

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import compress
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -208,8 +209,8 @@ class Classifier(ClassifierMixin, Estimator):
         self.n_labels_ = sample.y.shape[1]
         self.calibrated_ = settings.get("preset") != "paper"
         self.predictor_ = self._train(sample, settings, rng)
-        is_used = self._is_used()
-        self.used_ = [name for name, block in sample.blocks.items() if is_used[block].any()]
+        is_used = np.bincount(sample.feature_of_column, self._is_used()) > 0
+        self.used_ = list(compress(sample.blocks, is_used))
         self.used_columns_ = np.array([column for name in self.used_ for column in sample.blocks[name]], dtype=int)
 
     def _is_used(self) -> np.ndarray:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gastudy.learning.axes import principal_axes
 from gastudy.learning.losses import Loss, loss_for
 from gastudy.learning.regularisation import INPUT_VARIANCE, STEP_HANDICAP, prior_variances
 from gastudy.learning.sample import Sample
@@ -88,16 +89,6 @@ def ridge(
     found = _minimise(loss_for(sample.n_classes), inputs, sample.desired.astype(dtype), counted, decay, tolerance)
     slopes = _times(found[..., :-1], axes * widths.transpose(0, 2, 1))
     return np.concatenate([slopes, found[..., -1:] - slopes @ centre[:, None]], axis=-1)
-
-
-def principal_axes(columns: np.ndarray) -> np.ndarray:
-    """Orthonormal axes, (sets, axes, columns), for (sets, columns, rows). A wide table needs only one for each row."""
-    rows = columns.transpose(0, 2, 1)
-    if columns.shape[1] <= columns.shape[2]:
-        return np.linalg.eigh(columns @ rows)[1].transpose(0, 2, 1)
-    sizes, mixtures = np.linalg.eigh(rows @ columns)
-    is_real = sizes > 100 * np.finfo(sizes.dtype).eps * sizes[:, -1:]
-    return (mixtures * (is_real / np.sqrt(np.where(is_real, sizes, 1)))[:, None, :]).transpose(0, 2, 1) @ rows
 
 
 def _minimise(

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gastudy.learning.axes import is_wide, on_axes
 from gastudy.learning.batch import Batch
 from gastudy.learning.sample import Sample
 
@@ -36,14 +37,30 @@ def choose_decay(scaled: np.ndarray, sample: Sample, hidden: int, rng: np.random
     held_out = sample.inner_folds(FOLDS, rng)
     if not len(held_out):
         return float(np.median(candidates))
-    # Rprop's first steps are of one size, which suits weights on inputs that carry their prior's scale.
-    batch = Batch.of(scaled * INPUT_VARIANCE**0.5, sample, hidden)
-    penalties = batch.by_weight(INPUT_VARIANCE / prior_variances(scaled, sample, ~held_out), output_bias=0)
-    decay = (candidates[:, None, None] * penalties).reshape(-1, batch.n_weights).astype(np.float32)
-    start = batch.nguyen_widrow(1, rng)
-    trains_on = np.tile(~held_out, (len(candidates), 1))
-    genes = batch.train(start.repeat(len(decay), axis=0), steps=STEPS, trains_on=trains_on, decay=decay)
-    losses = batch.row_losses(batch.activations(genes)) * ~trains_on
+    variances = prior_variances(scaled, sample, ~held_out)
+    if is_wide(scaled):
+        # Each fold's prior has its own axes, on which one decay serves for all the weights.
+        losses = np.zeros(len(candidates))
+        for widths, rows in zip(np.sqrt(variances), held_out, strict=True):
+            turned = on_axes((scaled * widths).astype(np.float32))[0]
+            losses += _inner_losses(
+                Batch.of(turned, sample, hidden), candidates, np.ones_like(turned[:1]), rows[None], rng
+            )
+    else:
+        # Rprop's first steps are of one size, which suits weights on inputs that carry their prior's scale.
+        batch = Batch.of(scaled * INPUT_VARIANCE**0.5, sample, hidden)
+        losses = _inner_losses(batch, candidates, INPUT_VARIANCE / variances, held_out, rng)
     # Short inner training hides how a weakly shrunk network goes on to overfit, so each step down must earn its place.
     handicap = STEP_HANDICAP * np.arange(len(candidates))[::-1]
-    return float(candidates[(losses.reshape(len(candidates), -1).sum(axis=1) + handicap).argmin()])
+    return float(candidates[(losses + handicap).argmin()])
+
+
+def _inner_losses(
+    batch: Batch, candidates: np.ndarray, by_input: np.ndarray, held_out: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Each candidate's loss on the held-out rows, where `by_input`, (folds, inputs), multiplies it for each input."""
+    penalties = batch.by_weight(by_input, output_bias=0)
+    decay = (candidates[:, None, None] * penalties).reshape(-1, batch.n_weights).astype(np.float32)
+    start, trains_on = batch.nguyen_widrow(1, rng), np.tile(~held_out, (len(candidates), 1))
+    genes = batch.train(start.repeat(len(decay), axis=0), steps=STEPS, trains_on=trains_on, decay=decay)
+    return (batch.row_losses(batch.activations(genes)) * ~trains_on).reshape(len(candidates), -1).sum(axis=1)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from operator import attrgetter
 from typing import Self
 
@@ -92,8 +93,8 @@ class Sample:
     def feature_of_column(self) -> np.ndarray:
         """For each matrix column, the place in `blocks` of the user's column that it encodes."""
         feature = np.empty(self.X.shape[1], dtype=int)
-        for place, block in enumerate(self.blocks.values()):
-            feature[block] = place
+        blocks = self.blocks.values()
+        feature[list(chain.from_iterable(blocks))] = np.repeat(np.arange(len(blocks)), list(map(len, blocks)))
         return feature
 
     def inner_folds(self, folds: int, rng: np.random.Generator) -> np.ndarray:

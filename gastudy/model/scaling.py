@@ -10,11 +10,7 @@ from gastudy.quantiles import column_quantiles
 # A column is bent only if that raises its normal log-likelihood by this much a row. A log-normal column passes once its
 # coefficient of variation is about a quarter.
 LEAST_GAIN = 0.05
-# A logarithm straightens out below half of this quantile of the positive values, so that zero lies near the rest.
-# Where zeros are common it does so sooner, or the column would tell little but whether it is zero.
-LOW_QUANTILE = 0.05
-# Tails are pulled in from this many mean deviations from the median, which one wild value hardly moves.
-TAIL_START = 0.7
+LOW_QUANTILE, TAIL_START, NORMAL_KURTOSIS = 0.05, 0.7, 3
 TAMED_IN_WORDS = "log-transformed (asinh) where skewed or long-tailed, and standardised"
 
 
@@ -59,30 +55,49 @@ class Unskew(_ByColumn):
 
         The constants have two digits, so that they can be printed and are no patient's own values.
         """
+        low, standard = X.min(axis=0), Rescale.standard(X)
+        has_three_values = ((low < X) & (X.max(axis=0) > X)).any(axis=0)
+        z = standard.transform(X)
+        squares = z * z
+        is_long_tailed = np.einsum("ij,ij->j", squares, squares) > NORMAL_KURTOSIS * len(X)
+        is_skewed = (low >= 0) & (np.einsum("ij,ij->j", squares, z) > 0)
         centre, gain = np.zeros((2, X.shape[1]))
-        low, high = X.min(axis=0), X.max(axis=0)
-        columns = np.flatnonzero(((low < X) & (high > X)).any(axis=0))
-        X = X[:, columns]
-        deviations, median = X - X.mean(axis=0), column_quantiles(X, [0.5])[0]
-        is_skewed = (low[columns] >= 0) & ((deviations * deviations * deviations).sum(axis=0) > 0)
-        lowest, typical = column_quantiles(np.where(X > 0, X, np.nan), [LOW_QUANTILE, 0.5])
-        knee = np.where(is_skewed, lowest / 2 + (X == 0).mean(axis=0) * typical, 1)
-        both_tails, logarithm = (True, median, TAIL_START * np.abs(X - median).mean(axis=0)), (is_skewed, 0, knee)
-        best = LEAST_GAIN - np.log(X.std(axis=0))
-        for allowed, middle, width in (both_tails, logarithm):
+        to_beat = LEAST_GAIN + np.log(np.where(has_three_values, standard.gain, 1))
+        for shape, may_suit in ((_both_tails, is_long_tailed), (_logarithm, is_skewed)):
+            columns = np.flatnonzero(may_suit & has_three_values)
+            middle, width = shape(X[:, columns])
             digit = 10 ** np.floor(np.log10(width) - 1)
-            middle, steepness = np.round(middle / digit) * digit, 1 / (np.round(width / digit) * digit)
-            z = (X - middle) * steepness
-            # The likelihood of Box and Cox: the mean log of the curve's slope, less the log of the result's spread.
-            likelihood = np.log(steepness / np.arcsinh(z).std(axis=0)) - 0.5 * np.log1p(z * z).mean(axis=0)
-            wins = allowed & (likelihood > best)
-            centre[columns[wins]], gain[columns[wins]], best[wins] = middle[wins], steepness[wins], likelihood[wins]
+            curve = cls(np.round(middle / digit) * digit, 1 / (np.round(width / digit) * digit))
+            likelihood = curve._likelihood(X[:, columns])
+            wins = likelihood > to_beat[columns]
+            won = columns[wins]
+            centre[won], gain[won], to_beat[won] = curve.centre[wins], curve.gain[wins], likelihood[wins]
         return cls(centre, gain)
+
+    def _likelihood(self, X: np.ndarray) -> np.ndarray:
+        """Box and Cox's: the mean log of the curve's slope, less the log of the result's spread."""
+        z = (X - self.centre) * self.gain
+        return np.log(self.gain / np.arcsinh(z).std(axis=0)) - 0.5 * np.log1p(z * z).mean(axis=0)
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         bent, unskewed = np.flatnonzero(self.gain), X.astype(float, order="C")
         unskewed[:, bent] = np.arcsinh((X[:, bent] - self.centre[bent]) * self.gain[bent])
         return unskewed
+
+
+def _both_tails(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A centre and width from the median and the mean deviation, which one wild value hardly moves."""
+    median = column_quantiles(X, [0.5])[0]
+    return median, TAIL_START * np.abs(X - median).mean(axis=0)
+
+
+def _logarithm(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Centre 0, and a width just below the lowest values, so that a new zero lies near them.
+
+    Where zeros are common it is wider, or the column would tell little but whether it is zero.
+    """
+    lowest, typical = column_quantiles(np.where(X > 0, X, np.nan), [LOW_QUANTILE, 0.5])
+    return np.zeros(X.shape[1]), lowest / 2 + (X == 0).mean(axis=0) * typical
 
 
 def tamed(X: np.ndarray) -> tuple[np.ndarray, Rescale, Unskew]:

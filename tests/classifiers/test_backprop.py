@@ -8,6 +8,7 @@ from sklearn.model_selection import cross_val_score
 
 from benchmarks.planted import planted, shifted
 from gastudy import BackpropClassifier, CommitteeClassifier, InputError
+from gastudy.classifiers import backprop
 
 
 def held_out_auc(model, X, y, train_rows):
@@ -84,6 +85,15 @@ def test_tuned_probabilities_are_calibrated():
         risk = BackpropClassifier(random_state=seed).fit(X[:300], y[:300]).predict_proba(X[300:])[:, 1:]
         slopes.append(LogisticRegression(C=1e6).fit(logit(risk), y[300:]).coef_[0, 0])
     assert 0.8 < np.mean(slopes) < 1.25
+
+
+def test_a_wide_table_gives_the_same_network_on_its_principal_axes(monkeypatch):
+    X, y = shifted(250, 150, 8, 1.0, seed=0)
+    on_axes = BackpropClassifier(decay=2.0, random_state=0).fit(X[:50], y[:50]).predict_proba(X[50:])
+    monkeypatch.setattr(backprop, "is_wide", lambda _: False)
+    on_columns = BackpropClassifier(decay=2.0, random_state=0).fit(X[:50], y[:50]).predict_proba(X[50:])
+    np.testing.assert_allclose(on_axes, on_columns, atol=0.02)
+    assert held_out_auc(BackpropClassifier(random_state=0), X, y, 50) > 0.9
 
 
 def test_one_network_learns_several_labels_from_rows_that_lack_some():
