@@ -44,7 +44,7 @@ class Table:
 
     grid: Grid
     rows: np.ndarray
-    positions: dict[str, list[int]]
+    positions: dict[str, int]
     units: dict[int, str]
     has_header: bool
     notes: list[str]
@@ -74,7 +74,7 @@ class Table:
     def column(self, name: str) -> Column:
         """The column that the table spells so."""
         if name not in self._columns:
-            (at,) = self.positions[name]
+            at = self.positions[name]
             self._columns[name] = Column(name, self.grid, self.rows, at, self.settings, self.units.get(at, ""))
         return self._columns[name]
 
@@ -84,10 +84,10 @@ class Table:
 
     def with_column(self, name: str, values: np.ndarray, unit: str = "") -> "Table":
         """A table in which this column, old or new, holds these numbers or texts: one a row, NaN or "" if missing."""
-        (at,) = self.positions.get(name, [self.grid.codes.shape[1]])
+        at = self.positions.get(name, self.grid.codes.shape[1])
         grid = self.grid.with_column(at, self.rows, np.asarray(values))
         return replace(
-            self, grid=grid, positions=self.positions | {name: [at]}, units=self.units | {at: unit}, _columns={}
+            self, grid=grid, positions=self.positions | {name: at}, units=self.units | {at: unit}, _columns={}
         )
 
 
@@ -115,7 +115,7 @@ def read_table(
     positions, renamed = _positions(grid, names, rows)
     notes = [*notes, *renamed, *grid.notes, *remarks(grid, rows, positions)]
     return Table(
-        grid, rows, {name: [at] for name, at in positions.items()}, units, has_header, notes, settings, file, sha256
+        grid, rows, positions, units, has_header, notes, settings, file, sha256
     )
 
 
