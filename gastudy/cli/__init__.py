@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gastudy.cli import check, init, predict, rank_features, report, resume, run, validate
+from gastudy.cli import check, export, init, predict, rank_features, report, resume, run, validate
 from gastudy.errors import InputError
 
 COMMANDS = (
@@ -18,6 +18,7 @@ COMMANDS = (
     rank_features.rank_features,
     predict.predict,
     validate.validate,
+    export.export,
 )
 
 app = typer.Typer(

@@ -114,9 +114,7 @@ def read_table(
         raise InputError(f"{grid.source} has no rows of data.")
     positions, renamed = _positions(grid, names, rows)
     notes = [*notes, *renamed, *grid.notes, *remarks(grid, rows, positions)]
-    return Table(
-        grid, rows, positions, units, has_header, notes, settings, file, sha256
-    )
+    return Table(grid, rows, positions, units, has_header, notes, settings, file, sha256)
 
 
 def _positions(grid: Grid, names: list[str], rows: np.ndarray) -> tuple[dict[str, int], list[str]]:
