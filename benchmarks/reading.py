@@ -12,6 +12,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from gastudy.cohort.cohort import Cohort
+from gastudy.cohort.overview import suspects
 from gastudy.cohort.questions import Question
 from gastudy.cohort.settings import DataSettings
 from gastudy.intake import draft_cohort
@@ -138,7 +139,8 @@ def wrong_columns(cohort: Cohort, frame: pd.DataFrame, truth: Truth, asked: set[
         if name in {truth.target, *truth.either.split(), *asked}:
             continue
         if name in out and column.role == "feature":
-            wrong.append(f"{name} is a feature")
+            warned = ", named in a warning" if name in suspects(cohort.description) else ""
+            wrong.append(f"{name} is a feature{warned}")
         elif name not in out and column.reason and frame[name].iloc[cohort.rows - 1].nunique() > 1:
             wrong.append(f"{name} is left out ({column.reason})")
         elif bool(column.missing) != (name in truth.coded.split()):

@@ -69,6 +69,11 @@ class Candidate:
         return repeats >= 4 and len(self.sizes) >= _FEWEST and self.n_effective >= _FEWEST - 1
 
     @property
+    def could_stand_for_an_id(self) -> bool:
+        """Whether a measurement recurs as it would if it were taken once for each patient."""
+        return self.are_many and self.usual_size >= 1.5
+
+    @property
     def are_many(self) -> bool:
         """Whether the groups are many, and not a few common codes with a tail of rare ones."""
         return self.n_effective >= max(_MANY, min(len(self.sizes) / 2, 2 * _MANY))
@@ -144,33 +149,34 @@ def candidates_of(column: Column, table: Table, *, whole: bool) -> Iterator[Cand
 
 def judge(one: Candidate, witnesses: Witnesses, n_tried: int) -> tuple[Verdict, Resemblance]:
     """What a candidate's groups are, and the resemblance that says so."""
-    name, is_number = one.column.name, one.numbers is not None
+    name, is_number, is_stem = one.column.name, one.numbers is not None, bool(one.source.pattern)
     alike = witnesses.resemblance(name, one.codes, ordered=is_number or one.is_filled_down, n_tried=n_tried)
-    is_mild = alike.measurements >= _MILD or alike.outcome >= 2 * _MILD or alike.fixed > 0
     if not one.looks_like_an_id:
         # A patient's own measurement can stand for a missing ID. But a BMI also fixes a height and a weight.
         is_plain = alike.outcome == 1 or alike.fixed > 2 or alike.measurements >= 1.5 * _STRONG
-        return "patients" if is_plain and one.are_many and one.usual_size >= 1.5 else "other", alike
-    if hints_at(name, "code") and not one.source.pattern:
-        return "unclear" if one.are_many and _is_strong(alike) else "other", alike
-    is_small = one.usual_size <= _SMALL
-    is_hinted = one.is_counter or hints_at(name, "patient") or (is_number and hints_at(name, "tag"))
+        return "patients" if is_plain else "other", alike
+    if hints_at(name, "code") and not is_stem:
+        return "unclear" if one.are_many and _is_strong(one, alike) else "other", alike
     if one.is_regular and not one.is_filled_down and (one.is_counter or not is_number):
         return "patients", alike
-    if one.are_many and (_is_strong(alike) or (is_mild and is_small and is_hinted and not one.source.pattern)):
+    is_mild = alike.measurements >= _MILD or alike.outcome >= 2 * _MILD or alike.fixed > 0
+    is_likely = is_mild and one.are_many and one.usual_size <= _SMALL
+    is_hinted = not is_stem and (one.is_counter or (is_number and hints_at(name, "tag")))
+    if (one.are_many and _is_strong(one, alike)) or (is_likely and is_hinted):
         return "patients", alike
-    if one.is_counter and not _is_strong(alike):
+    if one.is_counter and not _is_strong(one, alike):
         # In a table sorted by class, neighbouring patients are alike too.
         alike = witnesses.resemblance(name, one.codes, ordered=False, n_tried=n_tried)
-    if not alike.measurements and (one.source.pattern or len(one.sizes) < _FEWEST + 2):
-        # The arm in front of a serial number, or a subtype of the disease.
+    is_subtype = len(one.sizes) < _FEWEST + 2 or one.usual_size > 2 * _MANY
+    if not (alike.measurements or alike.fixed) and (is_stem or is_subtype):
+        # Only the class is shared: an arm in front of a serial number, or a kind of the disease.
         return "other", alike
-    is_open = _is_strong(alike) or (is_mild and one.are_many and is_small)
-    return "unclear" if is_open else "other", alike
+    return "unclear" if is_likely or _is_strong(one, alike) else "other", alike
 
 
-def _is_strong(alike: Resemblance) -> bool:
-    return alike.outcome == 1 or alike.measurements >= _STRONG or alike.fixed >= 2
+def _is_strong(one: Candidate, alike: Resemblance) -> bool:
+    """A few centres or diagnoses fix other columns too, such as a region or a chapter."""
+    return alike.outcome == 1 or alike.measurements >= _STRONG or (alike.fixed >= 2 and one.are_many)
 
 
 def are_centres(source: PatientSource, table: Table, settings: DataSettings, y: np.ndarray) -> bool:
@@ -180,4 +186,4 @@ def are_centres(source: PatientSource, table: Table, settings: DataSettings, y: 
     if not is_crowded or len(one.sizes) > 2 * _MANY or hints_at(source.column, "patient"):
         return False
     witnesses = Witnesses.of(table, settings.target, y)
-    return not _is_strong(witnesses.resemblance(source.column, one.codes, ordered=False, n_tried=1))
+    return not _is_strong(one, witnesses.resemblance(source.column, one.codes, ordered=False, n_tried=1))

@@ -9,13 +9,13 @@ import pandas as pd
 
 from gastudy.cohort.questions import Question
 from gastudy.cohort.schema import ColumnSchema
-from gastudy.cohort.settings import ColumnSettings, DataSettings
+from gastudy.cohort.settings import DataSettings
 from gastudy.errors import InputError
 from gastudy.inference.giveaways import copies_of_target
 from gastudy.inference.grouping import Patients, first_rows
 from gastudy.inference.identifiers import PATIENT_IDS, is_code_list, why_no_measurement
 from gastudy.inference.leaks import FOLLOW_UP, follow_up_advice, follow_up_question, is_follow_up, is_redcap_field
-from gastudy.inference.odd_values import odd_values
+from gastudy.inference.odd_values import odd_value_questions, odd_values
 from gastudy.outcome import Target
 from gastudy.tables.cells import MISSING
 from gastudy.tables.columns import Column
@@ -25,7 +25,6 @@ from gastudy.tables.limits import MAX_LEVELS
 from gastudy.tables.table import Table
 
 _IN_DOUBT = "until the question about it is answered"
-_NOTHING_SAID = ColumnSettings()
 
 Typed: TypeAlias = np.ndarray | pd.Categorical
 
@@ -64,6 +63,7 @@ def propose_features(
             "Take it out of data.features and data.include."
         )
     found = Features(questions=list(patients.questions))
+    as_is = {name for name, entry in settings.columns.items() if entry.as_is}
     in_doubt = {question.column for question in patients.questions}
     firsts = first_rows(table, patients.sources)
     each_patient = table.take(firsts) if len(firsts) < len(y) else None
@@ -90,11 +90,22 @@ def propose_features(
         if (name := names[position]) not in insisted:
             found.left_out[name] = "a relabelled copy of the target" if y.shape[1] == 1 else "follows from the targets"
             del typed[name]
+    odd = []
     for name, values in typed.items():
         if isinstance(values, pd.Categorical):
             found.columns[name] = ColumnSchema("feature", "category", tuple(values.categories), ordered=values.ordered)
+        elif name in as_is:
+            found.columns[name] = ColumnSchema("feature", "number")
+        elif name in insisted or (follow_up := is_follow_up(table.column(name), targets, y)) == "no":
+            odd.append(odd_values(table.column(name)))
+            found.columns[name] = ColumnSchema("feature", "number", missing=odd[-1].missing)
+        elif follow_up == "yes":
+            found.left_out[name] = FOLLOW_UP
+            found.notes += [] if settings.time else [follow_up_advice(name)]
         else:
-            _add_number(found, table.column(name), settings, targets, y, insisted=name in insisted)
+            found.left_out[name] = _IN_DOUBT
+            found.questions.append(follow_up_question(name, settings.drop))
+    found.questions += odd_value_questions(odd, settings)
     found.notes += _remarks(found.columns, table)
     return found
 
@@ -107,31 +118,6 @@ def as_matrix(frame: pd.DataFrame) -> np.ndarray:
         for name, column in codes.items():
             frame[name] = column
     return frame.to_numpy(dtype=float)
-
-
-def _add_number(
-    found: Features,
-    column: Column,
-    settings: DataSettings,
-    targets: tuple[Target, ...],
-    y: np.ndarray,
-    *,
-    insisted: bool,
-) -> None:
-    """Add a numeric column, unless it is a follow-up time."""
-    name, entry = column.name, settings.columns.get(column.name, _NOTHING_SAID)
-    follow_up = "no" if insisted or entry.as_is else is_follow_up(column, targets, y)
-    if follow_up == "yes":
-        found.left_out[name] = FOLLOW_UP
-        if not settings.time:
-            found.notes.append(follow_up_advice(name))
-    elif follow_up == "maybe":
-        found.left_out[name] = _IN_DOUBT
-        found.questions.append(follow_up_question(name, settings.drop))
-    else:
-        missing, question = odd_values(column, entry.missing, settings.drop) if not entry.as_is else ((), None)
-        found.columns[name] = ColumnSchema("feature", "number", missing=missing)
-        found.questions += [question] if question else []
 
 
 def _why_unfit(table: Table, whole: Table, each_patient: Table | None, name: str) -> str | None:

@@ -20,6 +20,7 @@ from gastudy.tables.cells import MISSING
 from gastudy.tables.table import Table
 
 _HIGHEST_RESTART = 5
+_MOST_STAND_INS = 20
 
 
 class Patients(NamedTuple):
@@ -52,12 +53,14 @@ def find_patients(table: Table, settings: DataSettings, y: np.ndarray) -> Patien
     found = Patients(
         [PatientSource(name, within=_numbered_afresh(table, name, settings)) for name in evident], set(evident), []
     )
-    candidates = [
-        candidate
-        for column in columns
-        for candidate in candidates_of(column, table, whole=column.name not in evident)
-        if candidate.is_worth_testing and (candidate.are_many or candidate.looks_like_an_id)
-    ]
+    candidates, stand_ins = [], []
+    for column in columns:
+        for one in candidates_of(column, table, whole=column.name not in evident) if column.name not in taken else ():
+            if one.is_worth_testing and one.looks_like_an_id:
+                candidates.append(one)
+            elif len(stand_ins) < _MOST_STAND_INS and one.is_worth_testing and one.could_stand_for_an_id:
+                stand_ins.append(one)
+    candidates += stand_ins
     if candidates:
         _add_by_resemblance(found, candidates, table, settings, y)
     return found

@@ -85,7 +85,7 @@ def whole_numbers(column: Column) -> np.ndarray | None:
 
 def is_long(distinct: np.ndarray) -> bool:
     """Whether whole numbers have more digits than anyone measures, and about as many each."""
-    low, high = np.quantile(distinct, [0.25, 0.75])
+    low, high = distinct[len(distinct) // 4], distinct[3 * len(distinct) // 4]
     return bool(low >= 10_000 and high < 4 * low and np.mean(distinct % 10 > 0) > 0.5)
 
 

@@ -1,67 +1,115 @@
 """Numbers that are not measurements like the rest of their column: codes for missing, and values in another unit."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gastudy.cohort.questions import Answer, Question
+from gastudy.cohort.settings import ColumnSettings, DataSettings
 from gastudy.tables.cells import number_text
 from gastudy.tables.columns import Column
+from gastudy.tables.labels import listing
 
 # 9, 99, 998, 888, 99.9, -9 and the like.
 _CODE = re.compile(r"-?(?:9+[78]?|9+\.9+|88+|77+)|-[1-8]")
 _FEWEST_IN_HEAP = 3
 _MANY_VALUES = 10
+_MOST_ASKED_SINGLY = 8
 # Glucose in mmol/L and mg/dL differ 18 times; the smallest usual factor, haemoglobin's, is 10.
 _SMALLEST_FACTOR = 8
 
 
 class OddValues(NamedTuple):
-    """The codes that can only mean missing, and what cannot be told from the values."""
+    """Of one column: codes that can only mean missing, values that may, and a cut between what look like two units."""
 
-    missing: tuple[str, ...] = ()
-    question: Question | None = None
+    column: Column
+    sure: list[float]
+    doubtful: list[float]
+    cut: float | None
+
+    @property
+    def missing(self) -> tuple[str, ...]:
+        return tuple(map(number_text, self.sure))
+
+    @property
+    def rest(self) -> np.ndarray:
+        """The values, with NaN for the codes."""
+        return np.where(np.isin(self.column.numbers, self.sure + self.doubtful), np.nan, self.column.numbers)
 
 
-def odd_values(column: Column, declared: list[str], dropped: list[str]) -> OddValues:
-    """Look at a numeric feature. `declared` are its missing codes so far, and `dropped` is ``data.drop``."""
-    values = column.numbers
-    ordered = np.sort(values)
+def odd_values(column: Column) -> OddValues:
+    """Look at a numeric feature."""
+    ordered = np.sort(column.numbers)
     ordered = ordered[: np.count_nonzero(~np.isnan(ordered))]
     sure: list[float] = []
     doubtful: list[float] = []
     while len(ordered) and (heap := _heap(ordered)):
         codes, is_sure = heap
-        (sure if is_sure else doubtful).extend(codes)
+        (sure if is_sure else doubtful).extend(map(float, codes))
         ordered = ordered[~np.isin(ordered, codes)]
-    as_is = ("columns", column.name, "as_is")
-    question = None
-    if cut := _between_units(ordered):
-        low, high = ordered[ordered < cut], ordered[ordered > cut]
-        fewer = (values >= low[0]) & (values < cut) if len(low) < len(high) else (values > cut) & (values <= high[-1])
-        question = Question(
-            column.name,
-            f"{len(low):,} values lie around {_around(low)} and {len(high):,} around {_around(high)}, with none "
-            f"between, as if in two units. The fewer are on {column.grid.places(column.rows[fewer])}. If so, convert "
-            "them in the table.",
-            [
-                Answer("if all are in one unit", as_is, True),
-                Answer("to do without the column", ("drop",), [*dropped, column.name]),
-            ],
-        )
-    elif doubtful:
-        shown = " and ".join(map(number_text, doubtful))
-        question = Question(
-            column.name,
-            f"{shown} stands apart from the other values, which lie around {_around(ordered)}. It is on "
-            f"{column.grid.places(column.rows[np.isin(values, doubtful)])}.",
-            [
-                Answer(f"if {shown} means missing", (*as_is[:2], "missing"), [*declared, *map(_plain, doubtful)]),
-                Answer(f"if {shown} is a real value", as_is, True),
-            ],
-        )
-    return OddValues(tuple(map(number_text, sure)), question)
+    return OddValues(column, sure, doubtful, _between_units(ordered))
+
+
+def odd_value_questions(found: list[OddValues], settings: DataSettings) -> Iterator[Question]:
+    """A question for each column in doubt, or one for all where many have the same heap."""
+    by_codes: dict[tuple[float, ...], list[OddValues]] = {}
+    for odd in found:
+        if odd.doubtful:
+            by_codes.setdefault(tuple(odd.doubtful), []).append(odd)
+    for alike in by_codes.values():
+        for some in [alike] if len(alike) > _MOST_ASKED_SINGLY else [[odd] for odd in alike]:
+            yield _about_heap(some, settings)
+    yield from (_about_units(odd, odd.cut, settings) for odd in found if odd.cut)
+
+
+def _about_heap(alike: list[OddValues], settings: DataSettings) -> Question:
+    first, *others = alike
+    shown, places = " and ".join(map(number_text, first.doubtful)), _places(first, first.doubtful)
+    evidence = f"{shown} stands apart from the other values, which lie around {_around(first.rest)}. It is on {places}."
+    if others:
+        evidence += f" So it does in {listing([odd.column.name for odd in others])}."
+    missing = {odd.column.name: {"missing": _codes(odd, odd.doubtful, settings)} for odd in alike}
+    answers = [
+        Answer(f"if {shown} means missing", ("columns",), missing),
+        Answer(f"if {shown} is a real value", ("columns",), _as_is(alike, settings)),
+    ]
+    return Question(first.column.name, evidence, answers)
+
+
+def _about_units(odd: OddValues, cut: float, settings: DataSettings) -> Question:
+    values = odd.rest
+    low, high = values[(values > 0) & (values < cut)], values[values > cut]
+    side, fewer = ("below", low) if len(low) < len(high) else ("above", high)
+    evidence = (
+        f"{len(low):,} values lie around {_around(low)} and {len(high):,} around {_around(high)}, with none between, "
+        f"as if in two units. If so, convert those {side} {_around(np.array([cut]))} in the table: "
+        f"{_places(odd, fewer)}."
+    )
+    answers = [
+        Answer("if all are in one unit", ("columns",), _as_is([odd], settings)),
+        Answer("to do without the column", ("drop",), [*settings.drop, odd.column.name]),
+    ]
+    return Question(odd.column.name, evidence, answers)
+
+
+def _as_is(alike: list[OddValues], settings: DataSettings) -> dict[str, Any]:
+    """The user's word ends the search for codes, so the sure ones must be spelt out."""
+    return {
+        odd.column.name: {"as_is": True} | ({"missing": _codes(odd, odd.sure, settings)} if odd.sure else {})
+        for odd in alike
+    }
+
+
+def _codes(odd: OddValues, codes: list[float], settings: DataSettings) -> list[Any]:
+    declared = settings.columns.get(odd.column.name, ColumnSettings()).missing
+    return [*declared, *(int(code) if code.is_integer() else code for code in codes)]
+
+
+def _places(odd: OddValues, values: ArrayLike) -> str:
+    return odd.column.grid.places(odd.column.rows[np.isin(odd.column.numbers, values)])
 
 
 def _heap(ordered: np.ndarray) -> tuple[list[float], bool] | None:
@@ -126,9 +174,5 @@ def _is_code(value: float) -> bool:
     return _CODE.fullmatch(number_text(float(value))) is not None
 
 
-def _plain(value: float) -> float | int:
-    return int(value) if value % 1 == 0 else float(value)
-
-
 def _around(values: np.ndarray) -> str:
-    return f"{float(f'{np.median(values):.2g}'):,.10g}"
+    return f"{float(f'{np.nanmedian(values):.2g}'):,.10g}"

@@ -23,7 +23,7 @@ _ODDS = 200
 class Resemblance(NamedTuple):
     """Shares of the variation between rows that vanish between rows with one value: 0 by chance, 1 if they agree.
 
-    `measurements` is the mean over the other columns, and `fixed` counts those that hardly ever differ, as a
+    `measurements` is the mean over the columns that vary, and `fixed` counts those that hardly ever differ, as a
     patient's sex and age do not. A share that chance could explain is given as 0.
     """
 
@@ -86,9 +86,12 @@ class Witnesses:
             usable[self.names.index(name)] = False
         measured, targets = usable & ~is_target, usable & is_target
 
+        # A column that merely spells the groups out, as a region does a centre, says nothing of the measurements.
+        varying = measured & (_mean(within) > 0)
+
         def pooled(distances: np.ndarray) -> np.ndarray:
             scaled = (distances / np.where(usable, scale, np.nan)).T
-            return np.column_stack([_mean(scaled[targets]), _mean(scaled[measured]), scaled[measured].T])
+            return np.column_stack([_mean(scaled[targets]), _mean(scaled[varying]), scaled[measured].T])
 
         within, others = pooled(within), pooled(others)
         shares = _mean(others) - _mean(within)
@@ -99,9 +102,9 @@ class Witnesses:
         tried = np.r_[1, 1, np.full(len(shares) - 2, max(measured.sum(), 1))] * n_tried
         real = shares > errors * np.sqrt(2 * np.log(_ODDS * tried))
         fixed = real[2:] & (_mean(within)[2:] < 0.03) & (shares[2:] > 0.5)
-        if real[2:].any():
+        if real[2:][varying[measured]].any():
             real[1] = True
-        outcome, measurements = np.where(real[:2], shares[:2], 0).tolist()
+        outcome, measurements = np.where(real[:2], shares[:2].clip(0), 0).tolist()
         if outcome and _mean(within)[0] < 0.03 and outcome > 0.4:
             outcome = 1.0
         return Resemblance(outcome, measurements, int(fixed.sum()))

@@ -90,7 +90,7 @@ def _columns(cohort: Cohort) -> list[Block]:
 
 
 def _prices(study: Study) -> list[Block]:
-    if not (costs := study.config.data.costs):
+    if not (costs := study.costs):
         return []
     bundles = [cost if isinstance(cost, dict) else Bundle(cost=cost, columns=[name]) for name, cost in costs.items()]
     priced = {name for bundle in bundles for name in bundle["columns"]}

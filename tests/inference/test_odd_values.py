@@ -65,5 +65,16 @@ def test_every_doubt_is_in_one_message_and_the_answers_add_up(clinic, asked, ans
     assert "plt" not in answered(glucose.answers[1], pressure.answers[0], units.answers[1]).features
 
 
+def test_taking_a_heap_as_real_keeps_the_sure_codes_missing(clinic, asked, answered):
+    (question,) = asked(clinic(200).assign(w=with_heap(GLUCOSE, 0, 999))).questions
+    assert [answered(answer).features.w.isna().sum() for answer in question.answers] == [20, 10]
+
+
+def test_many_columns_with_one_heap_make_one_question(clinic, asked, answered):
+    table = clinic(200).assign(**{f"w{number}": RNG.permutation(with_heap(GLUCOSE, 0)) for number in range(12)})
+    (question,) = asked(table).questions
+    assert answered(question.answers[0]).features.filter(like="w").isna().sum().tolist() == [20] * 12
+
+
 def test_a_column_that_is_not_used_is_not_asked_about(clinic, load):
     assert "w" not in load(clinic(200).assign(w=with_heap(GLUCOSE, 0)), drop="w").features

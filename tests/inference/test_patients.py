@@ -65,6 +65,12 @@ def test_groups_in_between_are_asked_about_and_every_answer_settles_it(n_groups,
     assert codes.description["n_patients"] == len(table)
 
 
+def test_a_code_with_its_own_attributes_is_no_patient(clinic, load):
+    code = np.random.default_rng(9).integers(0, 10, 150)
+    table = clinic(150).assign(w=[f"K{number}" for number in code], chapter=code // 3, beds=code * 37 % 11 * 50)
+    assert "w" in load(table.assign(**{f"is_{number}": code == number for number in range(5)})).features
+
+
 def test_a_dropped_column_still_shows_the_patients(load):
     table = grouped(np.random.default_rng(0), np.arange(120) % 40, "name", measurements=0.8, outcome=0)
     assert load(table, drop="w").description["n_patients"] == 40
