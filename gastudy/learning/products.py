@@ -10,16 +10,17 @@ from gastudy.learning.sample import Sample
 from gastudy.model.scaling import with_bias
 
 POPULATION = 64
-# The chance that noise alone yields a product of two columns, and likewise of three.
-FALSE_ALARM = 0.02
 # The place of a column of ones, which stands in for a product's third column.
 NONE = -1
 
 
 class Products:
-    """Judges products, each a row of three column numbers, by a score test on the errors of a model's `outputs`."""
+    """Judges products, each a row of three column numbers, by a score test on the errors of a model's `outputs`.
 
-    def __init__(self, scaled: np.ndarray, sample: Sample, outputs: np.ndarray) -> None:
+    `false_alarm` is the chance that noise alone lifts some product of two columns over the bar, and likewise of three.
+    """
+
+    def __init__(self, scaled: np.ndarray, sample: Sample, outputs: np.ndarray, false_alarm: float) -> None:
         self.inputs = with_bias(scaled, np.float32)
         self.squares = np.square(self.inputs)
         errors = (sample.desired - outputs) * sample.known
@@ -30,7 +31,7 @@ class Products:
         width = scaled.shape[1]
         pairs = width * (width + 1) / 2
         # Bonferroni's bar, by how many of the three places are empty. One column alone is no product.
-        bars = chdtri(len(errors), FALSE_ALARM / np.array([pairs * (width + 2) / 3, pairs]))
+        bars = chdtri(len(errors), false_alarm / np.array([pairs * (width + 2) / 3, pairs]))
         self.bars = np.r_[bars, 1e6, 1e6]
 
     def margins(self, products: np.ndarray) -> np.ndarray:

@@ -17,7 +17,9 @@ from gastudy.learning.sample import Sample
 from gastudy.learning.sparsity import weight_variances
 from gastudy.model.scaling import Rescale, tamed, with_bias
 
-MOST_PRODUCTS, SHORTLIST = 10, 60
+MOST_PRODUCTS, SHORTLIST = 16, 60
+# The first product must be beyond doubt. Once the boundary is known to bend, a weak product is likelier to be real.
+FIRST_ALARM, LATER_ALARM = 0.02, 0.5
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Reference:
         """With the products that a search finds. Each must be significant given those before it."""
         reference, rows = cls.linear(sample), sample.search_rows(rng)
         scaled, searched = reference.columns, sample.take(rows)
-        judge = Products(scaled[rows], searched, reference.probabilities[:, rows])
+        judge = Products(scaled[rows], searched, reference.probabilities[:, rows], FIRST_ALARM)
         search, met = judge.evolved(generations, rng)
         if search.fitness <= 0:
             return replace(reference, search=search)
@@ -57,7 +59,7 @@ class Reference:
             products.append(product)
             column = scaled[:, product].prod(axis=1, keepdims=True)
             reference = cls._on(np.c_[reference.columns, Rescale.standard(column).transform(column)], sample)
-            judge = Products(scaled[rows], searched, reference.probabilities[:, rows])
+            judge = Products(scaled[rows], searched, reference.probabilities[:, rows], LATER_ALARM)
             candidates = np.vstack([shortlist, judge.best_pairs(SHORTLIST)])
         return replace(reference, products=tuple(products), search=search)
 

@@ -71,7 +71,7 @@ class GeneticSelector(Selector):
         return (
             "a genetic search (NSGA-II) for the leanest panel that reproduced a reference model, a shrunken logistic "
             "regression of the training rows on all predictors and on any products of two or three that were "
-            "significant; the classifier was offered that model's probabilities to learn"
+            "significant; if none was, a classifier that can learnt that model's probabilities in place of the labels"
         )
 
     def idle_settings(self) -> dict[str, str]:

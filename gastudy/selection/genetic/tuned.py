@@ -18,8 +18,6 @@ SHORTFALL, NEGLIGIBLE = 0.02, 0.2
 CRUMBS = 0.01
 # Greedy seeds leave little to find among plain sizes, and much among prices.
 PRICED_BREEDING = 5
-# The reference counts as much as this many patients. A large sample can teach what the reference cannot express.
-REFERENCE_PATIENTS = 2000
 
 
 def select_against_reference(
@@ -43,8 +41,8 @@ def select_against_reference(
     chosen = front[(scores >= enough).argmax()]
     path = _by_cost(front, scores, rules) if by_cost else _by_size(search, points.sizes(always, settings))
     selection = ranked(chosen, front, agreement.added(chosen))
-    trust = REFERENCE_PATIENTS / (REFERENCE_PATIENTS + len(sample) * sample.patient_share)
-    soft = trust * reference.probabilities + (1 - trust) * sample.desired
+    # Products show which columns bend the boundary, but only roughly how. A classifier learns that from the labels.
+    soft = None if reference.products else reference.probabilities
     return Found(
         replace(selection, path=path, by_cost=by_cost, soft=soft),
         [evolution, *filter(None, [reference.search])],
