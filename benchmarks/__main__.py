@@ -7,17 +7,22 @@ from importlib.metadata import version
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import accuracy, commands, evolution, scale, speed
+from benchmarks import accuracy, commands, curve, evolution, masks, panels, scale, speed
 
 SECTIONS = {
     "confirmation": accuracy.confirmation,
     "development": accuracy.development,
+    "panels-confirmation": panels.confirmation,
+    "panels": panels.main,
+    "curve-coverage": curve.coverage,
+    "masks": masks.main,
+    "curve-speed": curve.speed,
     "speed": speed.main,
     "evolution": evolution.main,
     "commands": commands.main,
     "scale": scale.main,
 }
-PACKAGES = "numpy", "scipy", "pandas", "scikit-learn", "deap", "sklearn-genetic-opt", "pygad", "pyrenn"
+PACKAGES = "numpy", "scipy", "pandas", "scikit-learn", "deap", "sklearn-genetic-opt", "pygad", "pyrenn", "abess"
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

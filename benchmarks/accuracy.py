@@ -13,9 +13,10 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from benchmarks.gabp import GaBp
 from benchmarks.tables import CONFIRMATION, DEVELOPMENT, FOLDS, Table, splits_of
 from benchmarks.timing import print_table
-from gastudy import BackpropClassifier, CommitteeClassifier, GeneticSelector, HyperplaneClassifier
+from gastudy import BackpropClassifier, CommitteeClassifier, HyperplaneClassifier
 from gastudy.classifiers.baselines import Lasso, Logistic
 from gastudy.evidence.comparisons import paired_difference
 from gastudy.evidence.estimate import Estimate
@@ -28,11 +29,6 @@ Blocks = dict[str, list[int]]
 
 def tuned(model: Any, **grid: list) -> GridSearchCV:
     return GridSearchCV(model, grid, cv=3, scoring="neg_log_loss")
-
-
-def gabp(seed: int, blocks: Blocks, **settings: int) -> Any:
-    selector = GeneticSelector(random_state=seed, feature_blocks=blocks, **settings)
-    return make_pipeline(selector, BackpropClassifier(random_state=seed, **settings))
 
 
 PEERS: dict[str, Callable[[int, Blocks], Any]] = {
@@ -51,11 +47,11 @@ OURS: dict[str, Callable[[int, Blocks], Any]] = {
     "committee": lambda seed, _: CommitteeClassifier(random_state=seed),
     "tuned backprop": lambda seed, _: BackpropClassifier(random_state=seed),
     "tuned hyperplane": lambda seed, _: HyperplaneClassifier(random_state=seed),
-    "GA-BP": gabp,
+    "GA-BP": GaBp,
     "committee, no evolution": lambda seed, _: CommitteeClassifier(generations=0, random_state=seed),
     "backprop, no evolution": lambda seed, _: BackpropClassifier(generations=0, random_state=seed),
     "hyperplane, no evolution": lambda seed, _: HyperplaneClassifier(generations=0, random_state=seed),
-    "GA-BP, no evolution": lambda seed, blocks: gabp(seed, blocks, generations=0),
+    "GA-BP, no evolution": lambda seed, blocks: GaBp(seed, blocks, generations=0),
     "paper backprop": lambda seed, _: BackpropClassifier(preset="paper", random_state=seed),
     "paper hyperplane": lambda seed, _: HyperplaneClassifier(preset="paper", random_state=seed),
 }
@@ -73,7 +69,7 @@ def fit_all(features: pd.DataFrame, y: np.ndarray, train: np.ndarray, test: np.n
         if name == "lasso":
             kept = len(model.used_)
         elif name.startswith("GA-BP"):
-            kept = len(model[0].selected_)
+            kept = len(model.selector.selected_)
         elif isinstance(model, HyperplaneClassifier):
             kept = sum(model.predictor_.weights[:, block].any() for block in encoder.blocks.values())
             planes = model.layer_nodes_[0]

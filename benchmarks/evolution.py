@@ -6,7 +6,7 @@ from itertools import count
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.accuracy import gabp
+from benchmarks.gabp import GaBp
 from benchmarks.planted import SHAPES, planted, shifted
 from benchmarks.timing import duration, print_table, seconds
 from gastudy import BackpropClassifier, CommitteeClassifier, HyperplaneClassifier
@@ -15,7 +15,7 @@ TRAINING_ROWS, NEW_ROWS, NOISE_COLUMNS = 400, 2000, 8
 
 MODELS = {
     "hyperplane (planes)": lambda seed, **off: HyperplaneClassifier(random_state=seed, **off),
-    "GA-BP (masks and weights)": lambda seed, **off: gabp(seed, None, **off),
+    "GA-BP (masks)": GaBp,
     "backprop (weights)": lambda seed, **off: BackpropClassifier(random_state=seed, **off),
     "committee": lambda seed, **off: CommitteeClassifier(random_state=seed, **off),
 }

@@ -12,10 +12,10 @@ from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.gabp import GaBp
 from benchmarks.panel_peers import PEERS, SIZES
 from benchmarks.tables import CONFIRMATION, FOLDS, PANEL, Table, splits_of
 from benchmarks.timing import print_table
-from gastudy import BackpropClassifier, GeneticSelector
 from gastudy.classifiers.baselines import Lasso, Logistic
 from gastudy.learning.linear import tuned_ridge
 from gastudy.learning.sample import Sample
@@ -40,23 +40,15 @@ def peer_scores(name: str, X: np.ndarray, y: np.ndarray, new: np.ndarray, blocks
     return scores
 
 
-def curve_risks(X: np.ndarray, y: np.ndarray, new: np.ndarray, blocks: Blocks, seed: int) -> tuple[dict, int]:
-    """GA-BP's risks for the new rows at each size and with its default panel, and that panel's size."""
-    selector, risks = GeneticSelector(feature_blocks=blocks, random_state=seed).fit(X, y), {}
-    for size, panel in (selector.path_ | {"default": selector.selected_}).items():
-        columns = np.concatenate([blocks[name] for name in panel])
-        network = BackpropClassifier(random_state=seed).fit(X[:, columns], selector.outcome_)
-        risks[size] = network.predict_proba(new[:, columns])[:, 1]
-    return risks, len(selector.selected_)
-
-
 def one_table(table: Table) -> pd.Series:
     """Mean AUCs, by method and size; some mean counts of features; and the default panel's calibration slope."""
     (features, y), rows, default = table, [], []
     for seed, (train, test) in enumerate(splits_of(y)):
         encoder = Encoder.fit(features.iloc[train])
         X, blocks = encoder.transform(features), encoder.blocks
-        risks, size = curve_risks(X[train], y[train], X[test], blocks, seed)
+        model = GaBp(seed, blocks).fit(X[train], y[train])
+        panels, size = model.selector.path_ | {"default": ()}, len(model.selector.selected_)
+        risks = {point: model.predict_proba(X[test], panel)[:, 1] for point, panel in panels.items()}
         scores = {("GA-BP", point): risk for point, risk in risks.items()}
         default.append((y[test], logit(risks["default"].clip(1e-6, 1 - 1e-6))))
         _, rescale, unskew = tamed(X[train])
@@ -88,7 +80,10 @@ def _with_margin(differences: pd.Series) -> str:
 
 def report(title: str, suite: dict) -> None:
     results = pd.DataFrame({name: one_table(load()) for name, load in suite.items()}).T
-    # A narrow table's peers and curve both end at all its features.
+    show(title, results)
+
+
+def show(title: str, results: pd.DataFrame) -> None:
     curves = {name: results[name].reindex(columns=SIZES) for name in results.columns.levels[0]}
     curves = {name: curve for name, curve in curves.items() if curve.notna().any(axis=None)}
     ours = curves["GA-BP"].mean(axis=1)
