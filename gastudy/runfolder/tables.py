@@ -30,6 +30,9 @@ CLASS_COUNTS = ResultTable(
     "tables/class_counts",
     "target class rows:int patients:int test_rows:int test_patients:int no_information_rate:float",
 )
+MISSING = ResultTable(
+    "tables/missing", "target feature class rows:int missing:int share:float p:float tells_class:bool"
+)
 SUBGROUPS = ResultTable("tables/subgroups", "target subgroup column level rows:int patients:int")
 
 SIGNAL = ResultTable("tables/signal", f"{_OF} auc:float {_LIMITS} p:float beats_chance:bool")

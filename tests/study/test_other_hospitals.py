@@ -6,12 +6,17 @@ from contextlib import nullcontext
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import fisher_exact
 
 from gastudy import load_model
 from gastudy.cohort.questions import OpenQuestions
 from gastudy.config.study import load_config
 from gastudy.errors import InputError
+from gastudy.report.run import Run
+from gastudy.report.sections import gaps as gaps_section
+from gastudy.runfolder.folder import RunFolder
 from gastudy.study.plan import prepare
+from gastudy.study.summaries.gaps import gaps_by_class
 
 BACKPROP = {"net": {"type": "backprop"}}
 
@@ -30,6 +35,20 @@ def test_no_model_gains_from_a_gap_unless_it_is_allowed(informative, patients, c
     data = {"positive": "ill", "columns": {"troponin": {"informative_missing": informative}}}
     results = run(config(table, data=data, models=BACKPROP, baselines=["logistic"], evaluation={"repeats": 2}))
     assert (held_out_auc(results) > 0.85).all() if informative else (abs(held_out_auc(results) - 0.5) < 0.1).all()
+    gaps = results.tables["missing"].set_index(["feature", "class"])
+    assert gaps.loc[("troponin", "ill"), "share"] == pytest.approx(1 - ordered[table.outcome == "ill"].mean(), abs=1e-5)
+    said = " ".join(f"{block.lead} {block.text}" for block in gaps_section.remark(Run(RunFolder.open(results.path))))
+    assert "tells the class for " in said and ("were allowed" in said) == informative
+
+
+def test_whether_gaps_tell_the_class_is_fisher_s_test(clinic, load):
+    table = clinic(120).assign(age=lambda table: table.age.mask(table.index == 0))
+    table.loc[table.index[table.dx == "sick"][:7], "crp"] = np.nan
+    rows = pd.DataFrame(gaps_by_class(load(table))).set_index("feature")
+    counts = pd.crosstab(table.dx, table.crp.isna())
+    tails = [fisher_exact(counts, alternative=side).pvalue for side in ("less", "greater")]
+    assert rows.p["crp"].tolist() == pytest.approx([min(1, 2 * 2 * min(tails))] * 2)
+    assert rows.tells_class.tolist() == [False, False, True, True] and rows.missing["age"].isna().all()
 
 
 def test_the_config_says_how_the_external_table_differs(patients, config, run, tmp_path):

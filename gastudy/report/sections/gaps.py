@@ -1,7 +1,13 @@
 """Missing values: what became of them, where they lie, and whether being measured tells the class."""
 
+from collections.abc import Iterator
+
+from gastudy.report.document import Block, Cell, Number, Paragraph, Table
 from gastudy.report.run import Run
-from gastudy.report.wording import listed, sentences
+from gastudy.report.wording import PValue, listed, sentences
+from gastudy.runfolder import tables
+
+_MOST_SHOWN = 20
 
 
 def method(run: Run) -> str:
@@ -17,6 +23,41 @@ def method(run: Run) -> str:
         "median or commonest level.",
         allowed and f"As an exception, models could learn from a missing {listed(run.labels(allowed))}.",
     )
+
+
+def remark(run: Run) -> Iterator[Paragraph]:
+    """Say, beside the verdict, where being measured tells the class."""
+    telling = run.frame(tables.MISSING, tells_class=True)["feature"].unique().tolist()
+    allowed = [name for name in telling if _is_informative(run, name)]
+    if barred := [name for name in telling if name not in allowed]:
+        lead = f"Being measured tells the class for {listed(run.labels(barred))}."
+        yield Paragraph("No model could learn from which values are missing.", lead=lead)
+    if allowed:
+        lead = f"Being measured tells the class for {listed(run.labels(allowed))}."
+        text = "Models were allowed to use that, so the results hold only where tests are ordered in the same way."
+        yield Paragraph(text, "warning", lead)
+
+
+def by_class(run: Run) -> Iterator[Block]:
+    """The measurements with gaps, those whose gaps differ most between classes first."""
+    for target in run.targets:
+        if (frame := run.frame(tables.MISSING, target=target.name)).empty:
+            continue
+        names = frame.sort_values("p", kind="stable")["feature"].unique()
+        rows: list[list[Cell]] = []
+        for name in names[:_MOST_SHOWN]:
+            lines = run.rows(tables.MISSING, target=target.name, feature=name)
+            shares = [Number(line["share"], ".0%") for line in lines]
+            rows.append(
+                [run.label(name), *(share if share.is_known else "†" for share in shares), PValue(lines[0]["p"])]
+            )
+        note = sentences(
+            "The share of rows without a value. p is Fisher's exact test, multiplied by the number of tests.",
+            any("†" in row for row in rows) and "† Withheld, since it would describe one or two patients.",
+            len(names) > _MOST_SHOWN and f"{tables.MISSING.file} has all {len(names):,} measurements with gaps.",
+        )
+        headers = ["Measurement", *(run.outcome(target, name) for name in target.classes), "p"]
+        yield Table("missing_by_class", f"Missing values by class{run.about(target)}", headers, rows, note)
 
 
 def _is_informative(run: Run, name: str) -> bool:
