@@ -8,6 +8,7 @@ _HOMES = {
     "BackpropClassifier": "classifiers.backprop",
     "CommitteeClassifier": "classifiers.committee",
     "HyperplaneClassifier": "classifiers.hyperplane.classifier",
+    "ScoreClassifier": "classifiers.score.classifier",
     "DivergenceSelector": "selection.divergence",
     "GeneticSelector": "selection.genetic.selector",
     "SensitivitySelector": "selection.sensitivity.selector",

@@ -90,6 +90,9 @@ class Estimator(BaseEstimator):
         """Whether row weights and soft labels are honoured. The published methods know neither."""
         return getattr(self, "preset", None) != "paper"
 
+    def check_features(self, names: Sequence[str]) -> None:
+        """Refuse settings that these features cannot meet, before any work is done."""
+
     def check_size(self, n_rows: int, n_columns: int, n_outputs: int) -> None:
         """Refuse a table too large for these settings, before any work is done."""
         self._check_size(self.settings(), n_rows, n_columns, n_outputs)
@@ -186,6 +189,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     # Whether choosing features is part of the method, so that `used_` is worth reporting as a selection.
     selects: ClassVar[bool] = False
+    multi_class: ClassVar[bool] = True
 
     predictor_: Predictor
     layer_nodes_: tuple[int, int] = (0, 0)
@@ -227,5 +231,5 @@ class Classifier(ClassifierMixin, Estimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = self.multi_label
+        tags.classifier_tags.multi_label, tags.classifier_tags.multi_class = self.multi_label, self.multi_class
         return tags

@@ -1,0 +1,64 @@
+"""A published score, tested as it stands. Nothing is fitted to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import NonNegativeInt
+
+from gastudy.errors import InputError
+from gastudy.learning.estimator import Classifier, FeatureBlocks
+from gastudy.learning.sample import Sample
+from gastudy.model.as_it_stands import AsItStands
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ColumnClassifier(Classifier):
+    """A published score, tested as it stands. Higher must mean the positive class; `data.derive` can turn one round.
+
+    Parameters
+    ----------
+    column : str
+        Its name in the table; required. It need not be a feature, so `data.drop` can keep it from the other models.
+    probability : bool
+        Whether its values are risks; by default, if they lie between 0 and 1. If not, it gets no calibration, Brier
+        score or net benefit.
+    cut : float
+        The published value from which a patient is called positive. By default a probability takes the study's
+        threshold, and any other score Youden's from the training rows.
+    missing : {"refuse", "median"}
+        Where rows lack it, stop and say so, or give them the training median.
+    positive : {0, 1}
+        The code of the class whose risk it tells.
+    """
+
+    multi_class: ClassVar = False
+
+    column: str | None = None
+    probability: bool | None = None
+    cut: float | None = None
+    missing: Literal["refuse", "median"] = "refuse"
+    positive: int = 1
+    feature_blocks: FeatureBlocks | None = None
+    random_state: NonNegativeInt | None = None
+
+    def describe(self) -> str:
+        if self.cut is not None:
+            cut = f", and called positive from {self.cut:g}"
+        else:
+            cut = "" if self.probability else ", with only its cut-off chosen in the training rows"
+        kind = "a probability" if self.probability else "a ranking that gives no risks"
+        gaps = "; where it was missing, it took the training median" * (self.missing == "median")
+        return f"the column {self.column} as it stands, taken as {kind}{cut}{gaps}"
+
+    def check_features(self, names: Sequence[str]) -> None:
+        if not self.column:
+            raise InputError("column: is required. Name the column that holds the published score.")
+
+    def _train(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> Any:
+        self.calibrated_ = bool(self.probability)
+        return AsItStands(bool(self.probability), self.positive)
+
+    def _is_used(self) -> np.ndarray:
+        return np.ones(self.n_features_in_, dtype=bool)
