@@ -2,7 +2,8 @@
 
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import PureWindowsPath
 from pkgutil import resolve_name
 from typing import Any, Literal
@@ -14,28 +15,31 @@ from gastudy.config.registry import BASELINES, MODEL_TYPES, SELECTORS
 from gastudy.config.validation import as_section, validate
 from gastudy.config.yaml_files import Document, Keys
 from gastudy.errors import InputError
+from gastudy.outcome import Target
 from gastudy.tables.labels import suggestion
 
 DEFAULT_MODELS = {
     "hyperplane": {"type": "hyperplane"},
     "gabp": {"type": "backprop", "init": "genetic", "select": {"method": "genetic"}},
+    "score": {"type": "score"},
 }
-FILLED_IN_BY_STUDY = ("random_state", "feature_blocks", "costs")
+FILLED_IN_BY_STUDY = ("random_state", "feature_blocks", "costs", "positive", "inputs")
 _FILE_NAME = re.compile(r"\w[\w +.()-]{0,49}")
 
 
 @dataclass(frozen=True)
 class Step:
-    """A selector or classifier: its name in the config, its class and its settings."""
+    """A selector or classifier: its name in the config, its class, its settings, and how its columns were chosen."""
 
     name: str
     estimator: Any
     settings: dict[str, Any]
+    inputs: Literal["prespecified", "all", "selected"] = "all"
 
     def build(self, **from_study: Any) -> Any:
         """A new estimator, given those of `from_study` that it takes."""
         estimator = self.estimator(**self.settings)
-        accepted = estimator.get_params(deep=False)
+        accepted, from_study = estimator.get_params(deep=False), from_study | {"inputs": self.inputs}
         return estimator.set_params(**{key: value for key, value in from_study.items() if key in accepted})
 
 
@@ -53,6 +57,16 @@ class Recipe:
     def selects(self) -> bool:
         """Whether its fits choose among the features."""
         return self.selector is not None or self.classifier.estimator.selects
+
+    @property
+    def column(self) -> str | None:
+        """The column of the table that it takes for its prediction, if it is no fitted model."""
+        return self.classifier.settings.get("column")
+
+    @property
+    def gives_risks(self) -> bool:
+        """Whether its outputs are probabilities, and not just an order of the patients."""
+        return self.classifier.settings.get("probability") is not False
 
     @property
     def is_published(self) -> bool:
@@ -77,7 +91,7 @@ def read_models(document: Document, values: Any) -> dict[str, Recipe]:
     """Check the `models:` section."""
     sections = as_section(document, ("models",), DEFAULT_MODELS if values is None else values)
     if not sections:
-        raise document.error(("models",), "names no model. Add one, or remove `models` to get the default two.")
+        raise document.error(("models",), "names no model. Add one, or remove `models` to get the default ones.")
     taken = set(BASELINES)
     for name in sections:
         if not _FILE_NAME.fullmatch(name):
@@ -90,6 +104,17 @@ def read_models(document: Document, values: Any) -> dict[str, Recipe]:
             raise document.error(("models", name), "a baseline or another model has this name. Choose another.")
         taken.add(name.casefold())
     return {name: _read_model(document, name, section) for name, section in sections.items()}
+
+
+def leaves_default_score(values: dict[str, Any]) -> bool:
+    """Whether the overrides of a config without `models` have left the default score alone, and not on its own."""
+    models = values.get("models") or DEFAULT_MODELS
+    return isinstance(models, dict) and len(models) > 1 and models.get("score") == DEFAULT_MODELS["score"]
+
+
+def suited(models: dict[str, Any], targets: Sequence[Target]) -> dict[str, Any]:
+    """These default models, but for the score where the outcome has more than two classes."""
+    return {name: model for name, model in models.items() if name != "score" or len(targets[0].classes) == 2}
 
 
 def baseline(name: str) -> Recipe:
@@ -107,11 +132,11 @@ def _read_model(document: Document, name: str, values: Any) -> Recipe:
     features = tuple(dict.fromkeys(named))
     select = section.get("select")
     if str(select).lower() in ("none", "false", "no"):
-        return Recipe(name, "model", classifier, None, features)
+        return Recipe(name, "model", replace(classifier, inputs="prespecified" if features else "all"), None, features)
     keys = (*keys, "select")
     select = as_section(document, keys, {"method": select} if isinstance(select, str) else select)
     selector = _read_step(document, keys, select, "method", SELECTORS, preset=classifier.settings.get("preset"))
-    return Recipe(name, "model", classifier, selector, features)
+    return Recipe(name, "model", replace(classifier, inputs="selected"), selector, features)
 
 
 def _read_step(

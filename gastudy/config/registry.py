@@ -7,6 +7,9 @@ MODEL_TYPES = {
     "hyperplane": "gastudy.classifiers.hyperplane.classifier:HyperplaneClassifier",
     "backprop": "gastudy.classifiers.backprop:BackpropClassifier",
     "committee": "gastudy.classifiers.committee:CommitteeClassifier",
+    "score": "gastudy.classifiers.score.classifier:ScoreClassifier",
+    "logistic": "gastudy.classifiers.logistic:LogisticClassifier",
+    "column": "gastudy.classifiers.column:ColumnClassifier",
 }
 SELECTORS = {
     "divergence": "gastudy.selection.divergence:DivergenceSelector",

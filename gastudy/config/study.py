@@ -15,7 +15,7 @@ from pydantic import BaseModel, NonNegativeInt
 
 from gastudy.cohort.settings import DataSettings, Names
 from gastudy.config.evaluation import EVALUATION_KEYS, EvaluationSettings
-from gastudy.config.recipes import DEFAULT_MODELS, Recipe, baseline, read_models
+from gastudy.config.recipes import DEFAULT_MODELS, Recipe, baseline, leaves_default_score, read_models
 from gastudy.config.registry import BASELINES
 from gastudy.config.validation import as_section, validate
 from gastudy.config.yaml_files import Document, as_written, parse_overrides, read_document
@@ -51,6 +51,8 @@ class StudyConfig:
     baselines: dict[str, Recipe]
     models: dict[str, Recipe]
     remarks: list[str] = field(compare=False)
+    # Whether the score is among the models only by default, so that an outcome may do without it.
+    has_default_score: bool = field(default=False, compare=False)
 
     @property
     def recipes(self) -> dict[str, Recipe]:
@@ -103,6 +105,7 @@ def load_config(config: str | Path | Mapping[str, Any], overrides: Overrides = N
     else:
         file = Path(config)
         document = read_document(file)
+    names_models = document.values.get("models") is not None
     apply_overrides(document, overrides)
     top = validate(document, (), document.values, TopLevel)
     sections = {section: as_section(document, (section,), getattr(top, section)) for section, _ in _PATH_KEYS}
@@ -129,6 +132,7 @@ def load_config(config: str | Path | Mapping[str, Any], overrides: Overrides = N
         models=models,
         baselines={name: baseline(name) for name in top.baselines},
         remarks=document.remarks,
+        has_default_score=not names_models and leaves_default_score(document.values),
     )
     for name in chain(*checked.evaluation.compare):
         if name not in checked.recipes:

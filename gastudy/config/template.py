@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Collection, Iterator, Sequence
+from textwrap import indent
 from typing import Any
 
 import yaml
@@ -10,7 +11,7 @@ import yaml
 from gastudy.cohort.cohort import Cohort
 from gastudy.cohort.overview import overview, possibly_categorical
 from gastudy.cohort.questions import Question
-from gastudy.config.recipes import DEFAULT_MODELS
+from gastudy.config.recipes import DEFAULT_MODELS, leaves_default_score, suited
 from gastudy.inference.leaks import FOLLOW_UP
 from gastudy.inference.names import hints_at
 from gastudy.tables.labels import shorten
@@ -32,6 +33,7 @@ _EVALUATION_HINTS = {
     "compare": ("[[gabp, logistic]]", "test the first of each pair against the second"),
     "test_path": ("other.xlsx", "test on another table instead of by cross-validation"),
 }
+_SCORE_HINTS = {"max_items": ("3", "lines on the card; by default, 5")}
 _SELECT_HINTS = {
     "max_features": ("5", "use at most so many measurements"),
     "n_features": ("5", "or exactly so many"),
@@ -133,11 +135,17 @@ def commented(values: dict[str, Any], cohort: Cohort, questions: Sequence[Questi
     evaluation = values.get("evaluation") or {}
     lines += ["", as_yaml({"evaluation": evaluation}).rstrip() if evaluation else "evaluation:"]
     lines += _hints(_EVALUATION_HINTS, evaluation)
+    if "models" in values and leaves_default_score(values):
+        values = values | {"models": suited(values["models"], cohort.targets)}
     if others := {key: value for key, value in values.items() if key not in ("data", "evaluation")}:
         lines += ["", as_yaml(others).rstrip()]
     if "models" not in values:
-        # The last default model ends in its `select` section, which the hints continue.
-        lines += ["", as_yaml({"models": DEFAULT_MODELS}).rstrip(), *_hints(_SELECT_HINTS, (), depth=3)]
+        lines += ["", "models:"]
+        for name, model in suited(DEFAULT_MODELS, cohort.targets).items():
+            lines.append(indent(as_yaml({name: model}).rstrip(), "  "))
+            # The hints continue the section in which the model ends.
+            lines += _hints(_SELECT_HINTS, (), depth=3) if "select" in model else []
+            lines += _hints(_SCORE_HINTS, (), depth=2) if name == "score" else []
     return "\n".join([*lines, "", *(f"# {line}".rstrip() for line in _how_it_was_read(cohort)), ""])
 
 

@@ -9,10 +9,12 @@ from gastudy.report.run import Run
 from gastudy.report.sections import (
     ablation,
     added_value,
+    cards,
     centres,
     cohort,
     conclusions,
     confusion,
+    equations,
     flow,
     follow_up,
     methods,
@@ -62,6 +64,8 @@ TERMINAL: Chapters = {
         if_trained(trials.trials),
         confusion.confusion_tables,
         if_trained(conclusions.associations, conclusions.unmeasured),
+        cards.cards,
+        equations.odds_ratios,
         opening.where_the_rest_is,
     )
 }
@@ -74,7 +78,7 @@ MAIN_TEXT: Chapters = {
     "### Comparison of the models": (added_value.added_value,),
     "### Centres": (centres.centres,),
     "### Follow-up and risk groups": (follow_up.follow_up,),
-    "### The final model": (if_trained(conclusions.final_model),),
+    "### The final model": (if_trained(conclusions.final_model), cards.results, equations.results),
     "### Calibration and clinical usefulness": (
         risks.results,
         probabilities.roc,
@@ -114,6 +118,7 @@ SUPPLEMENT: Chapters = {
         selection.reduction,
         selection.front,
     ),
+    "## The points score": (cards.details,),
     "## Rules": (rules.rules, rules.region_map),
     "## Training": (
         if_trained(trials.trials, trials.trial_figure, trials.side_by_side),

@@ -71,7 +71,11 @@ def _file_in_run(folder: RunFolder, name: str | None) -> Path:
     roles = {model["name"]: model["role"] for model in folder.manifest["models"]}
     if name is not None and name not in roles:
         raise InputError(f"{folder.path}: has no model '{name}'. {suggestion(name, list(roles))}")
-    name = name or _best_model(folder, [model for model, role in roles.items() if role == "model"])
+    columns = [model["name"] for model in folder.manifest["models"] if model["type"] == "column"]
+    fitted = [model for model, role in roles.items() if role == "model" and model not in columns]
+    name = name or _best_model(folder, fitted or columns)
+    if name in columns:
+        raise InputError(f"{folder.path}: '{name}' is a column that was tested as it stands, so it has no model file.")
     file = model_file(folder.path, name)
     if not file.exists() and folder.manifest["status"] != "complete":
         raise InputError(f"{folder.path}: the run did not finish, so '{name}' was not saved. Use `gastudy resume`.")

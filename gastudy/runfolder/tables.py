@@ -100,4 +100,18 @@ REGIONS = ResultTable("tables/regions", f"{_OF} region:int address predicted cla
 RULE_AGREEMENT = ResultTable("tables/rule_agreement", f"{_OF} agreement:float")
 REGION_MAP = ResultTable("tables/region_map", f"{_OF} x_label y_label x:float y:float region:int predicted")
 
+SCORE_ITEMS = ResultTable("tables/score_items", f"{_OF} item feature points:int")
+SCORE_BANDS = ResultTable("tables/score_bands", f"{_OF} feature {_LIMITS} levels:names missing:bool points:int")
+SCORE_RISKS = ResultTable("tables/score_risks", f"{_OF} class total:int risk:float cost:float")
+SCORE_TOTALS = ResultTable(
+    "tables/score_totals",
+    f"{_OF} class first_total:int last_total:int n:float predicted:float observed:float {_LIMITS}",
+)
+SCORE_DIFFERENCES = ResultTable("tables/score_differences", f"{_OF} against difference:float {_LIMITS} p:float")
+EQUATION = ResultTable(
+    "tables/equation",
+    f"{_OF} class against feature level reference floor:float if_missing:float coefficient:float standard_error:float "
+    f"step:float odds_ratio:float {_LIMITS} p:float intervals undetermined:bool digits:int",
+)
+
 BY_NAME = {table.name: table for table in list(globals().values()) if isinstance(table, ResultTable)}

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from gastudy.cohort.overview import suspects
-from gastudy.config.recipes import Recipe
+from gastudy.config.recipes import Recipe, Step
 from gastudy.errors import InputError
+from gastudy.learning.panels import always_named
 from gastudy.schemes.scheme import LabelledSplit
 from gastudy.study.pipeline import train
 from gastudy.study.plan import Study
@@ -19,12 +20,19 @@ def scores_without_suspects(study: Study, recipe: Recipe, split: LabelledSplit, 
     kept = tuple(name for name in given if name not in left_out)
     if len(kept) in (0, len(given)):
         return None
-    if (selector := recipe.selector) and (always := selector.settings.get("always")):
-        selector = replace(selector, settings=selector.settings | {"always": [name for name in always if name in kept]})
-    recipe = replace(recipe, features=kept, selector=selector)
+    selector = recipe.selector and _within(recipe.selector, kept)
+    recipe = replace(recipe, features=kept, selector=selector, classifier=_within(recipe.classifier, kept))
     try:
         parts = train(study, recipe, study.cohort.take(split.train), seed, with_thresholds=False)
     except InputError:
         # What is left may be too few columns for the panel, or too dear for the budget.
         return None
     return score([trained.part for trained in parts], study.scored, split.test)
+
+
+def _within(step: Step, kept: tuple[str, ...]) -> Step:
+    if not step.settings.get("always"):
+        return step
+    return replace(
+        step, settings=step.settings | {"always": [one for one in always_named(step.settings) if one in kept]}
+    )

@@ -6,10 +6,13 @@ import numpy as np
 
 from gastudy.model.encoder import Encoder
 from gastudy.model.model import Part
-from gastudy.model.predictors import PlaneNetwork
+from gastudy.model.predictors import Equation, PlaneNetwork, Score
 from gastudy.model.sensitivity import Sensitivities, sensitivities
 from gastudy.outcome import Target
 from gastudy.runfolder.result_table import Row
+from gastudy.study.cards import card_tables
+from gastudy.study.equations import equation_terms
+from gastudy.study.pipeline import Trained
 from gastudy.study.rules import rule_tables
 
 
@@ -21,6 +24,17 @@ def explain_fit(part: Part, X_train: np.ndarray, *, final: bool) -> dict[str, li
     if final and isinstance(part.predictor, PlaneNetwork):
         tables |= rule_tables(part.predictor, X_train, part.encoder, part.decisions[0], measured.per_sd)
     return tables
+
+
+def tables_to_work_by_hand(trained: Trained) -> dict[str, list[Row]]:
+    """The card of a score, or the terms of a logistic model; nothing for a network."""
+    part, classifier = trained.part, trained.classifier
+    X = part.encoder.transform(trained.rows.features)
+    if isinstance(part.predictor, Score):
+        return card_tables(part.predictor, X, part.encoder, part.decisions[0].target, classifier.cost_)
+    if isinstance(part.predictor, Equation):
+        return {"equation": equation_terms(part, classifier, X, trained.rows_with_gaps.features)}
+    return {}
 
 
 def _sensitivity_rows(

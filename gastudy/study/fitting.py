@@ -9,10 +9,11 @@ import numpy as np
 
 from gastudy.config.recipes import Recipe
 from gastudy.evidence.auc import auc
+from gastudy.model.as_it_stands import as_value
 from gastudy.model.model import Model
 from gastudy.runfolder.store import packed
 from gastudy.study.ablation import scores_without_suspects
-from gastudy.study.explanation import explain_fit
+from gastudy.study.explanation import explain_fit, tables_to_work_by_hand
 from gastudy.study.panel_curve import panel_tables, tested_points
 from gastudy.study.pipeline import Trained, train
 from gastudy.study.plan import Fit, Study
@@ -24,6 +25,7 @@ Record = dict[str, Any]
 def run_fit(study: Study, fit: Fit) -> Record:
     """Train on a split's training rows and predict its test rows; for the final fit, train on all rows."""
     recipe, seed = study.config.recipes[fit.model], study.seed(fit)
+    study = study.seen_by(recipe)
     if fit.is_final:
         parts = train(study, recipe, study.cohort, seed)
         return _describe(recipe, parts, fit) | {"model": _model_file(study, recipe, parts)}
@@ -58,13 +60,14 @@ def _describe(recipe: Recipe, parts: list[Trained], fit: Fit, split: str = "") -
     for trained in parts:
         rows, part = trained.rows, trained.part
         served = {"target": " + ".join(target.name for target in rows.targets)}
-        record["facts"] |= _facts(trained, split)
+        record["facts"] |= _facts(recipe, trained, split)
         record["curves"] += [served | vars(curve) for estimator in trained.estimators for curve in estimator.curves_]
         tables = {
             name: lines for estimator in trained.estimators for name, lines in getattr(estimator, "tables_", {}).items()
         }
-        if recipe.role == "model":
+        if recipe.role == "model" and not recipe.column:
             tables |= explain_fit(part, part.encoder.transform(rows.features), final=fit.is_final)
+            tables |= tables_to_work_by_hand(trained) if fit.is_final else {}
             record["sensitivity"] += tables.pop("sensitivity")
         if recipe.selector and fit.is_final:
             tables |= panel_tables(trained)
@@ -73,7 +76,7 @@ def _describe(recipe: Recipe, parts: list[Trained], fit: Fit, split: str = "") -
     return record
 
 
-def _facts(trained: Trained, split: str) -> dict[str, Record]:
+def _facts(recipe: Recipe, trained: Trained, split: str) -> dict[str, Record]:
     part, classifier, rows = trained.part, trained.classifier, trained.rows
     search_auc = next((one.search_auc_ for one in trained.estimators if one.search_auc_ is not None), None)
     return {
@@ -87,7 +90,7 @@ def _facts(trained: Trained, split: str) -> dict[str, Record]:
             "select_seconds": round(trained.select_seconds, 4),
             "train_seconds": round(trained.train_seconds, 4),
             "search_auc": auc(labels, shares, rows.outcome.weights) if search_auc is None else search_auc,
-            "threshold": decision.threshold,
+            "threshold": decision.threshold if recipe.gives_risks else as_value(decision.threshold),
             "stop_reason": classifier.stop_reason_,
         }
         for decision, labels, shares in zip(part.decisions, rows.y.T, score([part], rows).probabilities, strict=True)
@@ -95,7 +98,7 @@ def _facts(trained: Trained, split: str) -> dict[str, Record]:
 
 
 def _model_file(study: Study, recipe: Recipe, parts: list[Trained]) -> Record | None:
-    """The contents of the model file; None for the forest, which has no JSON form."""
+    """The contents of the model file; None for the forest and for a column, which have no JSON form."""
     if not all(hasattr(trained.part.predictor, "to_dict") for trained in parts):
         return None
     notes = [study.config.data.note] if study.config.data.note else []

@@ -23,6 +23,7 @@ class Learner:
     groups: np.ndarray
     costs: dict[str, Any]
     seed: int
+    positive: int = 1
 
     def columns(self, panel: Sequence[str]) -> list[int]:
         """The places of these features in a matrix from `encoder`."""
@@ -30,5 +31,5 @@ class Learner:
 
     def fit(self, panel: Sequence[str]) -> Any:
         blocks, costs = self.encoder.subset(panel).blocks, costs_within(self.costs, panel)
-        classifier = self.step.build(random_state=self.seed, feature_blocks=blocks, costs=costs)
+        classifier = self.step.build(random_state=self.seed, feature_blocks=blocks, costs=costs, positive=self.positive)
         return classifier.fit(self.X.take(self.columns(panel), axis=1), self.outcome, self.groups)

@@ -48,6 +48,7 @@ def new_manifest(study: Study) -> dict[str, Any]:
                 "select": recipe.selector and recipe.selector.name,
                 "method": recipe.classifier.build().describe(),
                 "selection": recipe.selector and recipe.selector.build().describe(),
+                "probabilities": recipe.gives_risks,
                 "calibrated": None,
                 "threshold": None,
                 "features": None,

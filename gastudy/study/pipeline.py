@@ -9,6 +9,7 @@ import numpy as np
 from gastudy.cohort.cohort import Cohort
 from gastudy.config.recipes import Recipe
 from gastudy.evidence.thresholds import EVEN_ODDS, choose_threshold
+from gastudy.model.as_it_stands import as_output
 from gastudy.model.encoder import Encoder
 from gastudy.model.model import Decision, Part, thresholded_code
 from gastudy.outcome import Target
@@ -25,6 +26,7 @@ class Trained:
 
     part: Part
     rows: Cohort
+    rows_with_gaps: Cohort
     learner: Learner
     classifier: Any
     selector: Any | None
@@ -63,7 +65,7 @@ def _only_labels(rows: Cohort, labels: list[int]) -> Cohort:
 
 def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> Trained:
     encoder = Encoder.of(rows)
-    rows = encoder.for_training(rows, derive_seed(seed, "gaps"))
+    given, rows = rows, encoder.for_training(rows, derive_seed(seed, "gaps"))
     X, outcome, panel = encoder.transform(rows.features), rows.outcome, list(encoder.features)
     costs = costs_within(study.costs, panel)
     selector, select_seconds = None, 0.0
@@ -75,12 +77,13 @@ def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> Traine
         panel, outcome = selector.selected_, replace(outcome, soft=selector.outcome_.soft)
         select_seconds = perf_counter() - started
     started = perf_counter()
-    learner = Learner(recipe.classifier, encoder, X, outcome, rows.groups, costs, derive_seed(seed, "train"))
+    positive = thresholded_code(rows.targets[0])
+    learner = Learner(recipe.classifier, encoder, X, outcome, rows.groups, costs, derive_seed(seed, "train"), positive)
     classifier = learner.fit(panel)
     part = Part(
         encoder.subset(classifier.used_), classifier.restricted_predictor(), tuple(map(_likeliest, rows.targets))
     )
-    return Trained(part, rows, learner, classifier, selector, select_seconds, perf_counter() - started)
+    return Trained(part, rows, given, learner, classifier, selector, select_seconds, perf_counter() - started)
 
 
 def _likeliest(target: Target) -> Decision:
@@ -95,9 +98,13 @@ def _decisions(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> tuple[D
         shares = study.cohort.outcome.class_shares(study.cohort.targets.index(target))
         return (replace(_likeliest(target), ties_to=target.classes[shares.argmax()]),)
     asked = evaluation.threshold or (EVEN_ODDS if recipe.is_published else "prevalence")
-    if asked == EVEN_ODDS or len(rows.targets[0].classes) > 2:
+    # An output that is no probability has no use for a threshold that is one.
+    rule = evaluation.threshold_rule or (None if recipe.gives_risks else "youden")
+    if (cut := recipe.classifier.settings.get("cut")) is not None:
+        thresholds = [float(as_output(cut, recipe.gives_risks))]
+    elif (asked == EVEN_ODDS and not rule) or len(rows.targets[0].classes) > 2:
         return tuple(map(_likeliest, rows.targets))
-    if rule := evaluation.threshold_rule:
+    elif rule:
         thresholds = _inner_thresholds(study, recipe, rows, seed, rule)
     elif asked == "prevalence":
         thresholds = [

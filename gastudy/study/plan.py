@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,14 +13,16 @@ import numpy as np
 from gastudy.cohort.cohort import Cohort
 from gastudy.cohort.overview import introduction
 from gastudy.cohort.prices import with_derived
-from gastudy.config.recipes import Recipe
+from gastudy.config.recipes import Recipe, suited
 from gastudy.config.study import StudyConfig
 from gastudy.errors import InputError
 from gastudy.evidence.thresholds import EVEN_ODDS
 from gastudy.intake import load_cohort, load_external
+from gastudy.learning.panels import always_named
 from gastudy.model.encoder import Encoder
 from gastudy.schemes.scheme import LabelledSplit
 from gastudy.splits import derive_seed
+from gastudy.study.columns import settled, with_only
 from gastudy.study.horizon import check_follow_up
 from gastudy.tables.labels import suggestion
 
@@ -118,6 +120,13 @@ class Study:
 
         return Study(self.config, stripped(self.cohort), self.external and stripped(self.external))
 
+    def seen_by(self, recipe: Recipe) -> "Study":
+        """The study itself or, for a column that is tested as it stands, with that column as its only feature."""
+        if not recipe.column:
+            return self
+        external = self.external and with_only(self.external, recipe.column)
+        return Study(self.config, with_only(self.cohort, recipe.column), external)
+
     def introduction(self) -> list[str]:
         """How the config and the tables were read, to be said while there is still time to stop."""
         external = self.external.description["notes"] if self.external else []
@@ -134,7 +143,10 @@ class Study:
 def prepare(config: StudyConfig) -> Study:
     """Read the tables and check them against the settings. Nothing is written."""
     evaluation, scheme = config.evaluation, config.scheme
-    cohort = load_cohort(config.data, evaluation.subgroups)
+    columns = [recipe.column for recipe in config.models.values() if recipe.column]
+    cohort = load_cohort(config.data, evaluation.subgroups, columns)
+    if config.has_default_score and "score" not in chain(*evaluation.compare):
+        config = replace(config, models=suited(config.models, cohort.targets))
     external = scheme.other_table and load_external(scheme.other_table, cohort, config.data, scheme.other_data)
     study = Study(config, cohort, external)
     with _blaming(config.source):
@@ -143,11 +155,13 @@ def prepare(config: StudyConfig) -> Study:
         _check_threshold(study)
         for repeat in range(1, scheme.repeats + 1):
             study.splits(repeat)
-    encoder = Encoder.of(cohort)
+    encoder, models = Encoder.of(cohort), {}
     for name, recipe in config.models.items():
         with _blaming(f"{config.source}: models.{name}"):
+            _check_classes(recipe, cohort)
+            models[name] = settled(recipe, [cohort, study.scored]) if recipe.column else recipe
             _check_model(study, recipe, encoder)
-    return study
+    return replace(study, config=replace(config, models=models))
 
 
 def costs_within(costs: dict[str, Any], features: Collection[str]) -> dict[str, Any]:
@@ -195,6 +209,16 @@ def _check_threshold(study: Study) -> None:
             )
 
 
+def _check_classes(recipe: Recipe, cohort: Cohort) -> None:
+    target = cohort.targets[0]
+    if len(target.classes) > 2 and not recipe.classifier.estimator.multi_class:
+        first, *rest = map(repr, target.classes)
+        raise InputError(
+            f"`type: {recipe.classifier.name}` tells two classes apart, and '{target.name}' has {len(target.classes)}. "
+            f"Remove this model, or merge them with data.classes, such as {{no: [{first}], yes: [{', '.join(rest)}]}}."
+        )
+
+
 def _check_model(study: Study, recipe: Recipe, encoder: Encoder) -> None:
     left_out = {entry["column"]: entry["reason"] for entry in study.cohort.description["left_out"]}
     for name in recipe.features:
@@ -212,4 +236,15 @@ def _check_model(study: Study, recipe: Recipe, encoder: Encoder) -> None:
         selector.check_features(names)
         selector.check_size(n_rows, sum(widths), n_outputs)
         widths = widths[: recipe.selector.settings.get("max_features")]
-    recipe.classifier.build().check_size(n_rows, sum(widths), n_outputs)
+        _check_limits_agree(recipe.classifier.settings, recipe.selector.settings)
+    classifier = recipe.classifier.build(costs=costs_within(study.costs, names))
+    classifier.check_features(names)
+    classifier.check_size(n_rows, sum(widths), n_outputs)
+
+
+def _check_limits_agree(of_classifier: dict[str, Any], of_selector: dict[str, Any]) -> None:
+    """A classifier cannot keep to limits of its own on a panel that was chosen without them."""
+    if of_classifier.get("budget") is not None:
+        raise InputError("budget: the selector chooses what is measured. Move `budget` under `select`.")
+    if of_classifier.get("always") and not set(always_named(of_classifier)) <= set(always_named(of_selector)):
+        raise InputError("always: the selector may leave these out. Give the same `always` under `select` too.")

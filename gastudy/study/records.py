@@ -63,6 +63,8 @@ class Records:
             config.scheme.cross_validated,
             config.seed,
             by_centre=config.scheme.by_centre,
+            rankers=frozenset(name for name, recipe in config.models.items() if not recipe.gives_risks),
+            columns=frozenset(name for name, recipe in config.models.items() if recipe.column),
             pairs=config.evaluation.compare,
             benefit_thresholds=self.study.benefit_thresholds(),
         )

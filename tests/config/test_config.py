@@ -22,7 +22,7 @@ def test_a_path_and_a_target_are_enough(load, tmp_path):
     config = load(DATA)
     assert (config.name, config.seed, config.data.path) == ("my study", 0, tmp_path.resolve() / "table.csv")
     assert (config.scheme.name, config.scheme.folds, config.scheme.repeats) == ("cv", 5, 5)
-    assert list(config.recipes) == ["hyperplane", "gabp", "majority", "logistic"]
+    assert list(config.recipes) == ["hyperplane", "gabp", "score", "majority", "logistic"]
     assert config.models["hyperplane"].selector is None
     assert config.models["gabp"].selector.name == "genetic"
     assert config.models["gabp"].classifier.settings["init"] == "genetic"
@@ -137,7 +137,7 @@ def test_set_overrides_any_key(load):
     )
     assert (config.scheme.repeats, config.evaluation.threshold_rule) == (2, 0.9)
     assert (config.data.target, config.data.note) == (["Glucose [mg/dL]"], "a: b = c # d")
-    assert list(config.recipes) == ["gabp", "lasso", "forest"]
+    assert list(config.recipes) == ["gabp", "score", "lasso", "forest"]
     assert config.models["gabp"].selector.settings["max_features"] == 4
     assert load(DATA).models["gabp"].selector.settings["max_features"] != 4
 

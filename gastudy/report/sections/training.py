@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 TESTED_FITS_SHOWN = 10
+OTHER_STAGES = ("weights", "planes", "items")
 MASK_SEARCHES = ("masks (linear)", "masks (network)")
 
 
@@ -75,7 +76,7 @@ def _searches(run: Run, model: str) -> Iterator[tuple[str, pd.DataFrame]]:
         yield from zip(MASK_SEARCHES, (search for _, search in masks.groupby("node")), strict=True)
     elif len(masks):
         yield "input masks", masks
-    yield from ((stage, curves) for stage in ("weights", "planes") if len(curves := _curves(run, model, stage)))
+    yield from ((stage, curves) for stage in OTHER_STAGES if len(curves := _curves(run, model, stage)))
 
 
 def _curves(run: Run, model: str, stage: str) -> pd.DataFrame:

@@ -25,7 +25,8 @@ def from_records(records: Records) -> Filled:
         for feature, share in shares[shares > 0].sort_values(ascending=False, kind="stable").items():
             frequency.append(key | {"feature": feature, "frequency": share})
         # Fits agree trivially on a forced feature, and on anything when they all train on the same rows.
-        free = shares[~forced_in(recipe.selector.settings, shares.index.tolist())] if recipe.selector else shares
+        limits = {"always": None} | (recipe.selector or recipe.classifier).settings
+        free = shares[~forced_in(limits, shares.index.tolist())]
         phi = nogueira_stability(free.to_numpy(), n_fits) if len(free) and study.external is None else np.nan
         stability.append(key | {"phi": phi, "mean_features": len(chosen) / n_fits, "n_features": len(shares)})
     yield tables.SELECTED, selected
