@@ -16,6 +16,7 @@ _HOMES = {
     "load_model": "runfolder.models",
     "resume_study": "api",
     "run_study": "api",
+    "validate_model": "api",
 }
 __all__ = list(_HOMES)
 

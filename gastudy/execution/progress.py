@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
+from statistics import median_low
 
 from rich.progress import BarColumn, Progress, TextColumn
 
 from gastudy.terminal import PlainConsole
 
-_SECONDS_BETWEEN_LINES = 10
+_SECONDS_BETWEEN_LINES, _SECONDS_BETWEEN_BARS = 10, 0.2
+_FITS_TO_JUDGE = 50
 
 
 class TimeLeft:
@@ -20,20 +22,24 @@ class TimeLeft:
 
     def __init__(self, models: list[str]) -> None:
         self.left = Counter(models)
-        self.done: Counter[str] = Counter()
-        self.seconds = dict.fromkeys(self.left, 0.0)
+        self.seconds: dict[str, list[float]] = {model: [] for model in self.left}
+        self.worked = 0.0
+        self.paces: dict[str, float] = {}
 
     def add(self, model: str, seconds: float) -> None:
         self.left[model] -= 1
-        self.done[model] += 1
-        self.seconds[model] += seconds
+        self.worked += seconds
+        timed = self.seconds[model]
+        if len(timed) < _FITS_TO_JUDGE:
+            timed.append(seconds)
+            # A median, since a process's first fits also pay for imports, and the very first has all the rows.
+            self.paces[model] = median_low(timed)
 
-    def seconds_left(self, elapsed: float) -> float:
-        """Dividing by the work done in `elapsed` allows for any number of workers."""
-        worked = sum(self.seconds.values()) or 1e-9
-        usual = worked / self.done.total()
-        pace = {model: self.seconds[model] / done for model, done in self.done.items()}
-        return sum(left * pace.get(model, usual) for model, left in self.left.items()) * elapsed / worked
+    def seconds_left(self, elapsed: float) -> float | None:
+        """None until every model has a pace. The work done in `elapsed` tells how many workers there are."""
+        if any(left and len(self.seconds[model]) < 2 for model, left in self.left.items()):
+            return None
+        return sum(left * self.paces[model] for model, left in self.left.items()) / max(self.worked / elapsed, 1)
 
 
 class Narrator:
@@ -57,17 +63,22 @@ class Narrator:
         """
         estimate, started = TimeLeft(models), time.monotonic()
         done, next_line = total - len(models), float(_SECONDS_BETWEEN_LINES)
+        next_bar = 0.0
         has_bar = not self.quiet and self.console.is_interactive and not self.console.is_jupyter
         columns = BarColumn(), TextColumn("{task.description}", markup=False)
-        bar = Progress(*columns, console=self.console, transient=True, redirect_stdout=False, refresh_per_second=4)
+        # Refreshed by hand, since a thread of its own would keep workers from being forked.
+        bar = Progress(*columns, console=self.console, transient=True, redirect_stdout=False, auto_refresh=False)
         task = bar.add_task(f"{done:,} of {total:,} fits", total=total, completed=done)
 
         def advance(model: str, seconds: float) -> None:
-            nonlocal done, next_line
+            nonlocal done, next_line, next_bar
             done, elapsed = done + 1, time.monotonic() - started
             estimate.add(model, seconds)
-            text = f"{done:,} of {total:,} fits, about {timedelta(seconds=round(estimate.seconds_left(elapsed)))} left"
-            bar.update(task, completed=done, description=text)
+            left = estimate.seconds_left(max(elapsed, 1e-9))
+            text = f"{done:,} of {total:,} fits" + (f", about {timedelta(seconds=round(left))} left" if left else "")
+            if has_bar and elapsed >= next_bar:
+                bar.update(task, completed=done, description=text, refresh=True)
+                next_bar = elapsed + _SECONDS_BETWEEN_BARS
             if not has_bar and elapsed >= next_line and done < total:
                 self.say(text)
                 next_line = elapsed + max(_SECONDS_BETWEEN_LINES, elapsed / 5)

@@ -6,13 +6,14 @@ A worker imports this module before it is sent anything, so the module stays lig
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager, suppress
-from multiprocessing import resource_tracker
+from multiprocessing import get_context, resource_tracker
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -102,6 +103,7 @@ def _run_in_pool(work: Work, left: deque[Any], jobs: int, joining_in: bool) -> R
         initializer=_start_worker,
         initargs=(pickle.dumps(work), os.getpid()),
         env=dict.fromkeys(_THREAD_LIMITS, "1"),
+        context=get_context("fork") if _can_fork() else None,
     )
 
     def submit(task: Any) -> Future:
@@ -109,15 +111,20 @@ def _run_in_pool(work: Work, left: deque[Any], jobs: int, joining_in: bool) -> R
             return pool.submit(_do, task)
 
     try:
-        started = submit(None)
         # A lone worker has no queue, so that its death has one suspect. While this process works, none is refilled.
         slots = 4 * jobs if joining_in else 1 if jobs == 1 else 2 * jobs
         with threadpool_limits(1):
+            started = submit(None)
             yield from keep_busy(
                 left, submit, lambda: slots * (started.done() or not joining_in), meanwhile=work if joining_in else None
             )
     finally:
         pool.shutdown(kill_workers=True)
+
+
+def _can_fork() -> bool:
+    """A forked worker needs no imports, which saves seconds. It is safe only on Linux, with no other thread running."""
+    return sys.platform == "linux" and threading.active_count() == 1
 
 
 @contextmanager
@@ -138,6 +145,7 @@ def _holding_back_ctrl_c() -> Iterator[None]:
 def _start_worker(pickled_work: bytes, parent: int) -> None:
     global _work
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     _work = pickle.loads(pickled_work)
 

@@ -3,6 +3,7 @@
 import importlib
 import os
 import pickle
+import sys
 import time
 from types import SimpleNamespace
 
@@ -16,7 +17,7 @@ from gastudy.study import runner
 from gastudy.study.plan import prepare
 
 TASKS = """
-import os, pathlib
+import os, pathlib, numpy, threadpoolctl
 
 def work(task):
     if task == "fatal":
@@ -24,7 +25,7 @@ def work(task):
     if isinstance(task, pathlib.Path) and not task.exists():
         task.touch()
         os._exit(9)
-    return {"pid": os.getpid(), "threads": os.environ.get("OPENBLAS_NUM_THREADS")}
+    return {"pid": os.getpid(), "threads": max(pool["num_threads"] for pool in threadpoolctl.threadpool_info())}
 """
 
 
@@ -35,12 +36,14 @@ def work(tmp_path, monkeypatch):
     return importlib.import_module(tmp_path.name).work
 
 
-def test_a_killed_worker_costs_no_task(work, tmp_path, monkeypatch):
+@pytest.mark.parametrize("forking", sorted({False, sys.platform == "linux"}))
+def test_a_killed_worker_costs_no_task(work, tmp_path, monkeypatch, forking):
+    monkeypatch.setattr(workers, "_can_fork", lambda: forking)
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "8")
     tasks, notices = [1, 2, tmp_path / "dies once", 3, 4, 5], []
     outcomes = list(workers.run_in_workers(work, tasks, 2, notices.append))
     assert len(outcomes) == 6 and {task for task, _ in outcomes} == set(tasks)
-    assert {outcome["threads"] for _, outcome in outcomes} == {"1"}
+    assert {outcome["threads"] for _, outcome in outcomes} == {1}
     assert notices == ["A worker process died, perhaps for lack of memory. Going on with 1."]
 
 
@@ -77,6 +80,9 @@ def test_workers_are_not_sent_the_patients_ids(run, config, patients, monkeypatc
 def test_the_estimate_allows_for_each_models_pace_and_for_the_workers():
     slow, quick = "slow", "quick"
     estimate = TimeLeft([slow] * 12 + [quick] * 10)
-    for fit, seconds in [(slow, 10), (slow, 10), *[(quick, 0.1)] * 10]:
+    # The first fit also paid for imports.
+    estimate.add(slow, 30)
+    assert estimate.seconds_left(elapsed=30) is None
+    for fit, seconds in [(slow, 10), *[(quick, 0.1)] * 10]:
         estimate.add(fit, seconds)
-    assert estimate.seconds_left(elapsed=10.5) == pytest.approx(50)
+    assert estimate.seconds_left(elapsed=20.5) == pytest.approx(50)

@@ -9,8 +9,7 @@ from pytest import approx
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
-from gastudy import InputError, api, load_model
-from gastudy.api import validate_model
+from gastudy import InputError, api, load_model, validate_model
 from gastudy.runfolder.folder import RunFolder
 
 NETWORK = {"type": "backprop", "init": "random"}
