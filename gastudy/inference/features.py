@@ -18,7 +18,7 @@ from gastudy.inference.leaks import FOLLOW_UP, follow_up_advice, follow_up_quest
 from gastudy.inference.odd_values import odd_value_questions, odd_values
 from gastudy.outcome import Target
 from gastudy.tables.cells import MISSING
-from gastudy.tables.columns import Column
+from gastudy.tables.columns import Column, refuse_stray_words
 from gastudy.tables.labels import listing
 from gastudy.tables.layout import NUMBERED_COLUMN
 from gastudy.tables.limits import MAX_LEVELS
@@ -67,7 +67,6 @@ def propose_features(
     in_doubt = {question.column for question in patients.questions}
     firsts = first_rows(table, patients.sources)
     each_patient = table.take(firsts) if len(firsts) < len(y) else None
-    typed: dict[str, Typed] = {}
     for name in table.positions:
         if name in taken:
             reason: str | None = f"named in {taken[name]}"
@@ -79,12 +78,17 @@ def propose_features(
             reason = None
         else:
             reason = PATIENT_IDS if name in patients.ids else _why_unfit(table, whole, each_patient, name)
-        if not reason:
-            typed[name] = _typed(table.column(name), name in categorical)
-            reason = None if name in insisted else _why_uninformative(typed[name])
         if reason:
             found.left_out[name] = reason
-            typed.pop(name, None)
+    kept = [table.column(name) for name in table.positions if name not in found.left_out]
+    refuse_stray_words(column for column in kept if _is_numeric(column, column.name in categorical))
+    typed: dict[str, Typed] = {}
+    for column in kept:
+        values = _typed(column, column.name in categorical)
+        if column.name not in insisted and (reason := _why_uninformative(values)):
+            found.left_out[column.name] = reason
+        else:
+            typed[column.name] = values
     names = list(typed)
     for position in copies_of_target(as_matrix(pd.DataFrame(typed)), y) if typed else ():
         if (name := names[position]) not in insisted:
@@ -134,8 +138,12 @@ def _why_unfit(table: Table, whole: Table, each_patient: Table | None, name: str
     return why_no_measurement(column)
 
 
+def _is_numeric(column: Column, categorical: bool) -> bool:
+    return column.kind in {"number", "empty"} and not categorical and not is_code_list(column)
+
+
 def _typed(column: Column, categorical: bool) -> Typed:
-    if column.kind in {"number", "empty"} and not categorical and not is_code_list(column):
+    if _is_numeric(column, categorical):
         values = column.numbers
         # A tick column, 1 or blank: filling in the median would erase it.
         if not (np.isnan(values).any() and (values == 1).any() and (np.isnan(values) | (values == 1)).all()):

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from gastudy.errors import InputError
-from gastudy.tables.columns import refuse_stray_words
 
 
 @pytest.mark.parametrize(
@@ -39,12 +38,12 @@ def test_a_column_tells_its_unit(table_of):
     assert [table.column(name).unit for name in table.positions] == ["mg/L", "%", "mmol/L", "years", ""]
 
 
-def test_every_bad_cell_is_named_and_no_measurement_is_offered_as_missing(clinic, table_of):
+def test_every_bad_cell_is_named_and_no_measurement_is_offered_as_missing(clinic, load):
     frame = clinic().astype(object)
     frame.loc[4, "glucose"], frame.loc[[9, 11], "cost"] = "3.2.", "not done"
-    table = table_of(frame)
+    frame.loc[3, "crp"] = "in a dropped column"
     with pytest.raises(InputError) as refusal:
-        refuse_stray_words(map(table.column, ["age", "glucose", "cost"]))
+        load(frame, drop="crp")
     typo, word, _ = str(refusal.value).splitlines()
     assert "line 6, column 'glucose': '3.2.'" in typo and "data.missing" not in typo
     assert "line 11, column 'cost': 'not done'" in word and "also line 13" in word and "data.missing" in word
