@@ -2,22 +2,27 @@
 
 Run as `python -m benchmarks.coverage`. The splits, intervals and tests are the product's own. The models are linear
 discriminants, so their performance on fresh patients has a closed form; features are selected inside each fold.
+With `--defaults` they are the product's default models instead, judged on fresh patients that are drawn.
 """
 
 import argparse
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, ndtr, ndtri
 from threadpoolctl import threadpool_limits
 
+from benchmarks.studies import final_risks, study_of, tested
 from gastudy import splits
+from gastudy.evidence.auc import auc
 from gastudy.evidence.comparisons import paired_difference, signal_p_values
 from gastudy.evidence.held_out import HeldOut
 from gastudy.evidence.level import ALPHA
 from gastudy.evidence.metrics import accuracy, auc_estimate
+from gastudy.outcome import Outcome
 
 FEATURES, INFORMATIVE, FOLDS = 30, 5, 5
 SHARED_VARIANCE = 0.8  # Of a measurement, among one patient's records.
@@ -55,6 +60,10 @@ SETTINGS = (
     *(Setting("30% held out, once", 400, auc, "holdout", repeats=1) for auc in (0.5, 0.82)),
     *(Setting("7 + 7 train × 5", 43, auc, "holdout", train_per_class=7) for auc in (0.5, 0.95)),
     *(Setting("external, as many again", 150, auc, "external", repeats=1) for auc in (0.5, 0.82)),
+)
+OF_DEFAULTS = (
+    Setting("5 × 5 folds", 150, 0.82),
+    *(Setting("5 folds, once", patients, auc, repeats=1) for patients, auc in ((150, 0.5), (150, 0.82), (400, 0.82))),
 )
 
 
@@ -121,7 +130,7 @@ def run_study(setting: Setting, rng: np.random.Generator) -> list[Tested]:
     judged = slice(None, -1) if setting.train_per_class or setting.scheme == "external" else slice(-1, None)
     prevalence = y[row].mean() if setting.train_per_class else setting.prevalence
 
-    tested = []
+    models = []
     for (_, crisp), (weights, offsets) in zip(MODELS, fit_models(X, y, train), strict=True):
         score = (X[row] * weights[fit]).sum(axis=1) + offsets[fit]
         predicted = (score > 0).astype(int)
@@ -135,8 +144,21 @@ def run_study(setting: Setting, rng: np.random.Generator) -> list[Tested]:
         sensitivity, specificity = ndtr(separation - cut), ndtr(cut)
         true_auc = (sensitivity + specificity) / 2 if crisp else ndtr(separation / np.sqrt(2))
         true_accuracy = prevalence * sensitivity + (1 - prevalence) * specificity
-        tested.append(Tested(held_out, true_auc[judged].mean(), true_accuracy[judged].mean()))
-    return tested
+        models.append(Tested(held_out, true_auc[judged].mean(), true_accuracy[judged].mean()))
+    return models
+
+
+def run_defaults(setting: Setting, rng: np.random.Generator) -> list[Tested]:
+    """Simulate one cross-validated study of the default models, with the logistic baseline last."""
+    (X, y, _), (fresh, truth, _) = (draw_patients(one, rng) for one in (setting, replace(setting, patients=20_000)))
+    features, fresh = (pd.DataFrame(values).add_prefix("x") for values in (X, fresh))
+    seed = int(rng.integers(2**31))
+    study = study_of(features, Outcome(y[:, None]), seed=seed, evaluation={"repeats": setting.repeats})
+    models = []
+    for name in (*study.config.models, "logistic"):
+        risks = final_risks(study, name, fresh)
+        models.append(Tested(tested(study, name), auc(truth, risks), np.mean((risks > 0.5) == truth)))
+    return models
 
 
 def judge(study: list[Tested]) -> dict[str, Any]:
@@ -146,22 +168,27 @@ def judge(study: list[Tested]) -> dict[str, Any]:
         return limits[0] - 1e-12 <= truth <= limits[1] + 1e-12
 
     aucs = [auc_estimate(model.held_out) for model in study]
-    limits = [auc.interval() for auc in aucs]
-    gain = paired_difference(aucs[0], aucs[-1])
+    limits = [one.interval() for one in aucs]
+    gains = [paired_difference(one, aucs[-1]) for one in aucs[:-1]]
     return {
         "true AUC": study[0].true_auc,
         "width": limits[0][1] - limits[0][0],
         "AUC, %": [holds(pair, model.true_auc) for pair, model in zip(limits, study, strict=True)],
         "accuracy, %": [holds(accuracy(model.held_out).interval(), model.true_accuracy) for model in study],
-        "difference, %": holds((gain.low, gain.high), study[0].true_auc - study[-1].true_auc),
+        "difference, %": [
+            holds((gain.low, gain.high), model.true_auc - study[-1].true_auc)
+            for gain, model in zip(gains, study, strict=False)
+        ],
         "signal, %": (signal_p_values(aucs) < ALPHA).any(),
     }
 
 
-def measure(setting: Setting, studies: int, seed: int = 0) -> dict[str, np.ndarray]:
+def measure(
+    setting: Setting, studies: int, seed: int = 0, run: Callable[..., list[Tested]] = run_study
+) -> dict[str, np.ndarray]:
     """Return the means of `judge` over many studies of one setting."""
     rng = np.random.default_rng(splits.derive_seed(seed, repr(setting)))
-    results = [judge(run_study(setting, rng)) for _ in range(studies)]
+    results = [judge(run(setting, rng)) for _ in range(studies)]
     return {name: np.mean([result[name] for result in results], axis=0) for name in results[0]}
 
 
@@ -177,11 +204,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=500, help="studies a setting")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--defaults", action="store_true", help="test the default models; a study takes seconds")
     arguments = parser.parse_args()
+    settings, run = (OF_DEFAULTS, run_defaults) if arguments.defaults else (SETTINGS, run_study)
     results: list[dict[str, np.ndarray]] = []
-    for setting in SETTINGS:
+    for setting in settings:
         with threadpool_limits(1):
-            result = measure(setting, arguments.studies, arguments.seed)
+            result = measure(setting, arguments.studies, arguments.seed, run)
         if not results:
             print(f"| design | patients | {' | '.join(result)} |\n|---|{'--:|' * (len(result) + 1)}")
         print(
