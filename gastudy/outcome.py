@@ -79,10 +79,15 @@ class Outcome:
         weights = self.follow_up.weights
         return replace(self, weights=weights / weights[weights > 0].mean(), follow_up=None)
 
+    @property
+    def row_weights(self) -> np.ndarray:
+        """How much each row counts in a figure about all of them, allowing for weights and for censoring."""
+        weights = self.for_training().weights
+        return np.ones(len(self)) if weights is None else weights
+
     def class_shares(self, target: int) -> np.ndarray:
-        """Each class's share of the rows, allowing for weights and for censoring."""
-        labels, weights = self.codes[:, target], self.for_training().weights
-        totals = np.bincount(labels + 1, weights, self.n_classes + 1)[1:]
+        """Each class's share of the rows, by `row_weights`."""
+        totals = np.bincount(self.codes[:, target] + 1, self.row_weights, self.n_classes + 1)[1:]
         return totals / totals.sum()
 
     @property

@@ -44,7 +44,7 @@ def train(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, with_thresho
         rows = replace(rows, features=rows.features[list(recipe.features)])
     parts = []
     for labels in label_sets(recipe, len(rows.targets)):
-        labelled = _only_labels(rows, labels)
+        labelled = only_labels(rows, labels)
         part_seed = derive_seed(seed, *(target.name for target in labelled.targets))
         trained = _train_part(study, recipe, labelled, part_seed)
         if with_thresholds:
@@ -55,7 +55,7 @@ def train(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, with_thresho
     return parts
 
 
-def _only_labels(rows: Cohort, labels: list[int]) -> Cohort:
+def only_labels(rows: Cohort, labels: list[int]) -> Cohort:
     """The rows that have any of these labels, with these targets alone. Censored rows leave their weight to them."""
     outcome = replace(rows.outcome.for_training(), codes=rows.y[:, labels])
     rows = rows.with_outcome(outcome, tuple(rows.targets[label] for label in labels))

@@ -20,6 +20,7 @@ from gastudy.execution.progress import Narrator
 from gastudy.model.encoder import Encoder
 from gastudy.outcome import Target
 from gastudy.splits import bootstrap, derive_seed
+from gastudy.study.pipeline import only_labels
 from gastudy.study.plan import Fit
 from gastudy.tables.labels import caseless
 
@@ -45,9 +46,9 @@ def rank_features(
         [fit.model for fit in fits] * len(cohort.targets), len(fits) * len(cohort.targets)
     ) as advance:
         for column, target in enumerate(cohort.targets):
-            labelled = cohort.take(cohort.y[:, column] >= 0)
-            labels = labelled.y[:, column]
-            runs = _run_selectors(labelled, labels, fits, derive_seed(seed, "rank", target.name), advance)
+            labelled = only_labels(cohort, [column])
+            labels = labelled.y[:, 0]
+            runs = _run_selectors(labelled, fits, derive_seed(seed, "rank", target.name), advance)
             direction = directions(labelled, labels, target)
             for method in methods:
                 table = _summarise(method, runs[method]).assign(target=target.name, method=method, direction=direction)
@@ -56,7 +57,7 @@ def rank_features(
 
 
 def _run_selectors(
-    cohort: Cohort, labels: np.ndarray, fits: list[Fit], seed: int, advance: Callable[[str, float], None]
+    cohort: Cohort, fits: list[Fit], seed: int, advance: Callable[[str, float], None]
 ) -> dict[str, list[pd.DataFrame]]:
     """Return each method's results, the all-rows one first. Every method sees the same resamples."""
     encoder = Encoder.of(cohort)
@@ -68,11 +69,11 @@ def _run_selectors(
     with threadpool_limits(1):
         for fit in fits:
             started, rng = perf_counter(), np.random.default_rng(derive_seed(seed, fit.repeat))
-            rows = bootstrap(labels[:, None], cohort.groups, rng) if fit.repeat else np.arange(len(X))
+            rows = bootstrap(cohort.y, cohort.groups, rng) if fit.repeat else np.arange(len(X))
             selector = classes[fit.model](feature_blocks=encoder.blocks, random_state=derive_seed(seed, *fit))
             if fit.model == "divergence":
                 selector.set_params(max_features=steps)
-            runs[fit.model].append(_outcome(selector.fit(X[rows], labels[rows], cohort.groups[rows])))
+            runs[fit.model].append(_outcome(selector.fit(X[rows], cohort.outcome.take(rows), cohort.groups[rows])))
             advance(fit.model, perf_counter() - started)
     return runs
 

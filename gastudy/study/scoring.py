@@ -62,11 +62,10 @@ def _follow_up_columns(follow_up: FollowUp) -> dict[str, Any]:
 
 def fold_aucs(scores: Scores, cohort: Cohort, by_centre: bool) -> list[tuple[float, float]]:
     """For each target, the AUC of one fold and its say in the average over folds, as `auc_estimate` has them."""
-    outcome, fold = cohort.outcome.for_training().take(scores.rows), np.zeros(len(scores.rows), dtype=int)
-    weights = 1.0 if outcome.weights is None else outcome.weights
+    weights, fold = cohort.outcome.row_weights[scores.rows], np.zeros(len(scores.rows), dtype=int)
     aucs = (
         foldwise_auc(labels, shares, fold, (labels >= 0) * weights, by_size=by_centre)
-        for labels, shares in zip(outcome.codes.T, scores.probabilities, strict=True)
+        for labels, shares in zip(cohort.y[scores.rows].T, scores.probabilities, strict=True)
     )
     return [(auc.value, auc.say[0]) for auc in aucs]
 

@@ -63,9 +63,7 @@ def test_the_figures_show_the_numbers_at_risk_and_the_centre_with_too_few_cases(
     )
     assert {str(n) for n in study.frame(tables.INCIDENCE, model="both", time=2)["at_risk"]} < set(incidence)
     assert forest.count("too few cases") == 1
-    assert any(
-        "too few cases to judge the model in tiny" in str(block) for block in blocks if isinstance(block, Paragraph)
-    )
+    assert any("Centre tiny had too few cases" in str(block) for block in blocks if isinstance(block, Paragraph))
     (table,) = (block for block in blocks if isinstance(block, Table) and block.name == "centres")
     assert min(cell for row in table.rows for cell in row if isinstance(cell, int)) >= 3
 

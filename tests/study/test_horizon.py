@@ -44,6 +44,15 @@ def test_a_study_predicts_the_observed_risk_and_can_be_recomputed_from_its_predi
     assert at_horizon["incidence"].tolist() == approx(results.tables["risk_groups"]["observed"].tolist())
 
 
+def test_a_risk_group_that_is_gone_before_the_horizon_keeps_its_last_risk(run, config, followed_patients):
+    table = followed_patients().drop(columns=["b", "noise"])
+    table.loc[(table["a"] > 0) & (table["years"] > 1), ["years", "outcome"]] = [1, "alive"]
+    results = run(config(table, data=DATA, models={"net": NETWORK}))
+    curve = results.tables["incidence"].query("group == 3")
+    assert curve["time"].max() == approx(1)
+    assert results.tables["risk_groups"]["observed"].iloc[-1] == approx(curve["incidence"].iloc[-1])
+
+
 @pytest.mark.parametrize("threshold", ["prevalence", "youden"])
 def test_a_test_patients_follow_up_never_reaches_training(config, followed_patients, threshold):
     def fitted(table):

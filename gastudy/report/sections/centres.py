@@ -62,7 +62,7 @@ def answer(run: Run, model: str, target: Target) -> Answer | None:
         return None
     aucs, new = [line.metrics["auc"].value for line in forest.centres if line.is_scored], forest.new.metrics["auc"]
     scarce = len(forest.centres) - len(aucs)
-    too_few = f"{counted(scarce, 'centre')} of {len(forest.centres):,} had too few cases."
+    too_few = f"{counted(scarce, 'centre')} of {len(forest.centres):,} had {_too_few(run)}."
     if not new.has_interval:
         return Answer("Not shown", too_few if scarce else "There are too few centres to say how they differ.")
     ratios = [ratio for line in forest.centres if (ratio := line.metrics.get("observed_expected")) and ratio.is_known]
@@ -96,10 +96,11 @@ def centres(run: Run) -> Iterator[Block]:
         yield Paragraph(
             sentences(
                 bool(pooled)
-                and f"Pooled over {len(forest.centres) - len(scarce):,} centres, {forest.model} had{run.about(target)} "
+                and f"Pooled over {len(forest.centres) - len(scarce):,} centres{run.about(target)}, {forest.model} had "
                 f"{listed(pooled, None)}{see(table='centres', figure='centres')}.",
                 new.has_interval and f"The 95% prediction interval for the AUC in a new centre was {new.interval}.",
-                bool(scarce) and f"There were too few cases to judge the model in {listed(scarce)}.",
+                bool(scarce)
+                and f"{'Centres' if scarce[1:] else 'Centre'} {listed(scarce)} had {_too_few(run)} to judge by.",
             )
         )
         if len(scarce) < len(forest.centres):
@@ -127,8 +128,7 @@ def details(run: Run) -> Iterator[Block]:
             ]
             note = sentences(
                 "In brackets are 95% intervals; those of the last row are prediction intervals.",
-                not all(line.is_scored for line in forest.centres)
-                and f"A centre without figures had too few cases (under {FEWEST_CASES_IN_CENTRE} in a class).",
+                not all(line.is_scored for line in forest.centres) and f"A centre without figures had {_too_few(run)}.",
                 target.positive_code is not None
                 and any(line.events is None for line in forest.centres)
                 and "Some counts are withheld, since they would describe one or two patients.",
@@ -150,6 +150,10 @@ def method(run: Run) -> str:
         and "The overall AUC is the mean within centres, weighted by their size, and every "
         "overall interval allows for the variation between centres.",
     )
+
+
+def _too_few(run: Run) -> str:
+    return "too few cases" + " or too short a follow-up" * bool(run.horizon)
 
 
 def _how_tested(run: Run) -> str:
@@ -216,5 +220,11 @@ def _draw(lines: list[Line], metric: str, axes: Axes) -> None:
         if not line.is_scored:
             look = {"color": style.GREY, "style": "italic", "backgroundcolor": "white", "fontsize": 7}
             axes.text(
-                0.5, place, "too few cases", transform=axes.get_yaxis_transform(), ha="center", va="center", **look
+                0.5,
+                place,
+                "too few cases" if (line.events or 0) < FEWEST_CASES_IN_CENTRE else "too few non-cases",
+                transform=axes.get_yaxis_transform(),
+                ha="center",
+                va="center",
+                **look,
             )

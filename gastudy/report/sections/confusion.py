@@ -106,7 +106,9 @@ def true_against_predicted(run: Run) -> Iterator[Block]:
     panels, thinned = [], False
     for target in run.targets:
         for model in filter(None, [run.subject(target)]) if run.is_multi_label else run.models:
-            cases = run.frame(tables.PREDICTIONS, repeat=1, fold=1, model=model, target=target.name)
+            # A censored patient has no true class, and the first centre may have no patient with this label.
+            known = run.frame(tables.PREDICTIONS, repeat=1, model=model, target=target.name).query("actual != ''")
+            cases = known[known["fold"] == known["fold"].min()]
             codes = cases[["actual", "predicted"]].apply(pd.Index(target.classes).get_indexer).to_numpy()
             codes = codes[np.lexsort(codes.T[::-1])]
             if len(codes) > CASES_SHOWN:

@@ -85,7 +85,8 @@ def details(run: Run) -> Iterator[Block]:
         ]
         columns = ["Group", "Patients", "Predicted: mean (range)", "Observed (95% CI)"]
         note = (
-            f"A patient's held-out predictions are averaged over the repeats. Observed risk is {_estimator(followed)}."
+            f"A patient's held-out predictions are averaged over the repeats. Observed risk is {_estimator(followed)}, "
+            "at the group's longest follow-up if that is short of the horizon."
         )
         yield Table(
             "risk_groups", f"Risk by {_time(run, followed['horizon'])} in the groups of {model}", columns, rows, note
@@ -128,7 +129,7 @@ def _estimator(followed: Row) -> str:
 def _time(run: Run, time: float) -> str:
     """A time with its unit or, where the dictionary gives none, with its column's name."""
     followed = run.row(tables.FOLLOW_UP)
-    return f"{time:,g} {followed['unit']}" if followed["unit"] else f"{run.label(followed['column'])} = {time:,g}"
+    return f"{time:,g} " + (followed["unit"] or f"({run.label(followed['column'])})")
 
 
 def _draw(groups: list[Row], curves: list[pd.DataFrame], horizon: float, x_label: str, axes: Axes) -> None:

@@ -62,7 +62,9 @@ def _groups(tested: Tested, of_cohort: FollowUp, is_risk: bool) -> Iterator[tupl
     times = np.linspace(0, of_cohort.horizon, STEPS + 1)
     for number, in_group in enumerate(large_enough(once, equal_bins(risk, GROUPS)).values(), 1):
         key, group, follow_up = tested.key | {"group": number}, once.take(in_group), of_cohort.take(rows[in_group])
-        observed = observed_risk(group)
+        # The highest risks may leave nobody at the horizon; the curve's last value then stands, as it does in print.
+        last = replace(follow_up, horizon=min(follow_up.horizon, follow_up.times.max()))
+        observed = observed_risk(replace(group, follow_up=last))
         row = key | {"n_patients": len(np.unique(group.patient)), "observed": observed.value} | observed.to_row()
         if is_risk:
             percents = 100 * risk[in_group]

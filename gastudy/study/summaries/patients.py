@@ -25,9 +25,9 @@ def class_counts(cohort: Cohort, scored: Cohort, tested: np.ndarray) -> pd.DataF
 
 def tested_counts(scored: Cohort, tested: np.ndarray) -> pd.DataFrame:
     """The no-information rate is the commonest class's share of all tests: the accuracy of always naming it."""
-    weights, rates = scored.outcome.for_training().weights, {}
+    weights, rates = scored.outcome.row_weights, {}
     for target, labels, times in zip(scored.targets, scored.y.T, tested.T, strict=True):
-        tests = np.bincount(labels + 1, times if weights is None else times * weights, minlength=2)[1:]
+        tests = np.bincount(labels + 1, times * weights, minlength=2)[1:]
         rates[target.name] = tests.max() / tests.sum() if tests.any() else np.nan
     counts = _counts(scored, tested > 0).rename(columns={"rows": "test_rows", "patients": "test_patients"})
     return counts.assign(no_information_rate=counts["target"].map(rates))

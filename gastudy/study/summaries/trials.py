@@ -28,10 +28,11 @@ def from_records(records: Records) -> Filled:
 def trial_rows(fit: Row, scored: Cohort, scores: Scores, facts: dict[str, Row]) -> tuple[list[Row], list[Row]]:
     """One tested fit's rows of fits.csv and of confusion.csv."""
     fits, confusion = [], []
+    weights = scored.outcome.row_weights[scores.rows]
     for target, actual, called in zip(scored.targets, scored.y[scores.rows].T, np.array(scores.predicted), strict=True):
         key, counts = fit | {"target": target.name}, np.zeros((len(target.classes),) * 2, dtype=int)
         np.add.at(counts, (actual[actual >= 0], called[actual >= 0]), 1)
-        accuracy = counts.trace() / counts.sum() if counts.any() else np.nan
+        accuracy = np.average(actual == called, weights=weights * (actual >= 0)) if counts.any() else np.nan
         fits.append(key | facts[target.name] | {"status": "ok", "n_test": counts.sum(), "accuracy": accuracy})
         confusion += [
             key | {"actual": target.classes[was], "predicted": target.classes[said], "count": count}
