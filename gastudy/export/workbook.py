@@ -5,6 +5,7 @@ stand in cells as text, and formulas only refer to them.
 """
 
 import io
+import textwrap
 from collections.abc import Sequence
 
 from xlsxwriter import Workbook
@@ -21,6 +22,7 @@ MOST_STEPS = 5_000
 # Rows are made ready up to this many formulas, which keeps the file quick to open.
 _FORMULAS, _MOST_ROWS = 50_000, 200
 _FIRST_ROW = 3
+_WIDTH, _PROSE_WIDTH = 18, 90
 _FLAGS_A_CELL = 25
 _INFIX = {"less": "<", "at_most": "<=", "equal": "=", "times": "*", "over": "/"}
 _FUNCTIONS = {"fill": "IFERROR({})", "log2": "LOG({},2)"}
@@ -132,6 +134,11 @@ def _cell(column: int) -> str:
     return xl_col_to_name(column) + "{row}"
 
 
+def _fit_row(sheet: Worksheet, row: int, texts: Sequence[str], width: int) -> None:
+    """Not every program makes a row high enough for its wrapped text."""
+    sheet.set_row(row, 15 * max([1, *(len(textwrap.wrap(text, width)) for text in texts)]) + 3)
+
+
 def _write_patients(book: Workbook, sheet: Worksheet, row: _Row, about: About, n_rows: int) -> None:
     fields, answers = row.calculator.fields, row.calculator.answers
     head = book.add_format({"bold": True, "text_wrap": True, "valign": "bottom", "align": "center", "bottom": 1})
@@ -158,7 +165,9 @@ def _write_patients(book: Workbook, sheet: Worksheet, row: _Row, about: About, n
     for column, (levels, _) in enumerate(row.lists, start=1):
         if levels:
             sheet.data_validation(_FIRST_ROW, column, last, column, {"validate": "list", "source": f"={levels}"})
-    sheet.set_column(0, row.first_hidden - 2, 16)
+    sheet.set_column(0, row.first_hidden - 2, _WIDTH)
+    _fit_row(sheet, 1, [field.hint for field in fields], _WIDTH)
+    _fit_row(sheet, 2, [*names, *(answer.label for answer in answers)], _WIDTH)
     sheet.set_column(row.first_hidden - 1, row.first_hidden - 1, 70)
     sheet.set_column(row.first_hidden, row.first_hidden + len(row.working) - 1, options={"hidden": True})
     sheet.freeze_panes(_FIRST_ROW, 1)
@@ -167,13 +176,15 @@ def _write_patients(book: Workbook, sheet: Worksheet, row: _Row, about: About, n
 def _write_about(book: Workbook, sheet: Worksheet, about: About) -> None:
     bold, prose = book.add_format({"bold": True}), book.add_format({"text_wrap": True, "valign": "top"})
     how = (
-        "On the sheet Patients, fill in the shaded cells, and leave a cell empty if its value is unknown. "
+        "On the sheet Patients, fill in the shaded cells. Leave one empty if its value is unknown or not listed. "
         "For more patients, copy a whole row downwards: its hidden columns hold the calculation."
     )
-    sheet.set_column(0, 0, 80, prose)
+    sheet.set_column(0, 0, _PROSE_WIDTH, prose)
     sheet.set_column(1, 3, 24, book.add_format({"align": "left"}))
     sheet.write(0, 0, about.title, bold)
     sheet.write_column(1, 0, paragraphs := [about.notice, how, *about.sentences])
+    for at, paragraph in enumerate(paragraphs, start=1):
+        _fit_row(sheet, at, [paragraph], _PROSE_WIDTH)
     at = len(paragraphs) + 2
     for title, (header, *rows) in about.tables.items():
         sheet.write(at, 0, title, bold)

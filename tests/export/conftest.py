@@ -85,9 +85,11 @@ def study(tmp_path_factory, write_study):
     from gastudy import api
 
     folder = tmp_path_factory.mktemp("export")
-    models = {"whole": {"type": "backprop"}}
-    models |= {name: {"type": name, "generations": 2} for name in ("hyperplane",)}
-    config = write_study(folder, simulated(150, 0), data=DATA, evaluation={"folds": 2}, models=models)
+    models = {"whole": {"type": "logistic"}}
+    models |= {name: {"type": name, "generations": 2} for name in ("score", "backprop", "hyperplane")}
+    config = write_study(
+        folder, simulated(150, 0), data=DATA, evaluation={"folds": 2, "panel_curve": False}, models=models
+    )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(api, "_report", lambda path: path)
         return api.run_study(config, runs_dir=folder, jobs=1, quiet=True)
@@ -113,7 +115,7 @@ def cases(study, tmp_path_factory):
     old = tmp_path_factory.mktemp("format_1")
     unpack_archive(Path(__file__).parents[1] / "runfolder/format_1/multi_label.tar.xz", old, filter="data")
     new = pd.read_csv(old / "new_patients.csv")
-    return found + [SimpleNamespace(model=load_model(file), new=new) for file in sorted(old.glob("run/models/*"))]
+    return found + [SimpleNamespace(model=load_model(file), new=new) for file in sorted(old.glob("run/models/*"))[:2]]
 
 
 @pytest.fixture

@@ -91,5 +91,6 @@ def test_names_stay_text_and_the_page_fits_a_phone(study, browser, show):
     show(load_model(study, "whole"))
     text = browser.find_element(By.TAG_NAME, "body").text
     assert '</script><img src=x onerror="document.title=1"> (mg/L)' in text and "<b>b</b>" in text
+    assert all(words in text for words in ("Held-out AUC", "calibration", "training prevalence", "research only"))
     assert browser.find_elements(By.CSS_SELECTOR, "img, b") == []
     assert browser.execute_script("return document.documentElement.scrollWidth") == 320
