@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -102,3 +104,11 @@ def test_prices_make_a_curve_by_cost_and_stand_ins_come_from_other_tests(run, co
     *_, stand_ins = (block for block in panel_curve.details(opened) if isinstance(block, Table))
     assert "training rows" in stand_ins.caption
     assert stand_ins.rows[0][2].startswith("a_elsewhere (9")
+
+
+def test_panels_that_are_not_nested_are_told_by_their_changes_in_the_figure_and_whole_in_the_table():
+    panels = [("a",), ("a", "b"), ("a", "c", "d"), ("a", "c", "d"), ("d", "e")]
+    curve = panel_curve.Curve("m", None, [*({"panel": {"features": panel}} for panel in panels), {"panel": None}])
+    brief, whole = (list(panel_curve._panels(SimpleNamespace(labels=list), curve, brief=way)) for way in (True, False))
+    assert brief == ["a", "+ b", "+ c and d; − b", "the same", "+ e; − 2 others", "all measurements"]
+    assert whole == ["a", "+ b", "a, c and d", "the same", "d and e", "all measurements"]

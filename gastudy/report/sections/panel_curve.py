@@ -136,23 +136,21 @@ def details(run: Run) -> Iterator[Block]:
     yield from _stand_ins(run)
 
 
-def _changes(run: Run, curve: Curve, most: int | None) -> list[str]:
-    """Each point's panel, as what it adds to the one before and what it drops."""
+def _panels(run: Run, curve: Curve, *, brief: bool) -> Iterator[str]:
+    """Each point's panel, by what it adds to the one before. One that also drops some is whole, unless `brief`."""
     before: tuple[str, ...] = ()
-    changes = []
     for point in curve.points:
-        if point["panel"] is None:
-            changes.append("all measurements")
-            continue
-        panel = point["panel"]["features"]
-        added, dropped = (
-            listed(run.labels(name for name in these if name not in those), most)
-            for these, those in ((panel, before), (before, panel))
-        )
-        parts = [added and "+ " * bool(before) + added, dropped and f"− {dropped}"]
-        changes.append("; ".join(filter(None, parts)) or "the same")
+        panel = point["panel"]["features"] if point["panel"] else ()
+        added = listed(run.labels(name for name in panel if name not in before), 1 if brief else 12)
+        dropped = run.labels(name for name in before if name not in panel)
+        if not panel:
+            yield "all measurements"
+        elif not before or (dropped and not brief):
+            yield listed(run.labels(panel), 2 if brief else 20)
+        else:
+            fewer = dropped and f"− {dropped[0] if len(dropped) == 1 else f'{len(dropped)} others'}"
+            yield "; ".join(filter(None, [added and f"+ {added}", fewer])) or "the same"
         before = panel
-    return changes
 
 
 def _point_name(curve: Curve, point: Row) -> Number:
@@ -167,7 +165,7 @@ def _figure(run: Run, curves: list[Curve], name: str) -> Figure:
             "Held-out AUC",
             rows=[
                 f"{change}  ({_point_name(curve, point)})"
-                for point, change in zip(curve.points, _changes(run, curve, 2), strict=True)
+                for point, change in zip(curve.points, _panels(run, curve, brief=True), strict=True)
             ],
         )
         for curve in curves
@@ -203,13 +201,13 @@ def _table(run: Run, curve: Curve) -> Table:
             *[Number(point["panel"]["cost"] if point["panel"] else math.nan, ",.10g")] * priced,
             change,
         ]
-        for point, change in zip(curve.points, _changes(run, curve, 12), strict=True)
+        for point, change in zip(curve.points, _panels(run, curve, brief=False), strict=True)
     ]
     sizes = ["Cost at most", "Mean size"] if curve.by_cost else ["Size"]
     return Table(
         "panel_curve",
         f"The panel curve of {curve.model}{run.about(curve.target)}",
-        [*sizes, "AUC (95% CI)", "Minus all measurements", *["Cost"] * priced, "Change of the panel"],
+        [*sizes, "AUC (95% CI)", "Minus all measurements", *["Cost"] * priced, "Panel (+ adds to the one above)"],
         rows,
         sentences(FROM_ALL_ROWS, "Picking the best of these points flatters it a little."),
     )
