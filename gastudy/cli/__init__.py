@@ -1,5 +1,6 @@
 """The `gastudy` command. Each command imports what is slow inside its function, so that `--help` is quick."""
 
+import atexit
 import gc
 import io
 import sys
@@ -52,8 +53,9 @@ def _options(
 
 def main() -> None:
     """Run the command line; bad input ends in one message and exit code 2."""
-    # By default, collecting garbage would be a tenth of a command's time, most of it while libraries load.
+    # By default, collecting garbage would be a tenth of a command's time, most of it as libraries load and unload.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Windows would otherwise write a pipe in a code page that lacks most users' letters.
         sys.stdout.reconfigure(encoding="utf-8")

@@ -40,6 +40,28 @@ def test_init_takes_several_targets_and_never_overwrites(gastudy, clinic, save):
     assert load_config("table.yaml").data.target == ["dx", "sex"]
 
 
+def test_init_puts_open_questions_first_and_their_lines_settle_them(cli, clinic, save):
+    table = clinic(100).assign(**{"bp.sys": np.where(np.arange(100) % 10, 100 + np.arange(100) * 7 % 41, 0)})
+    save(table.assign(who=[f"Ms {name}" for name in np.repeat(list("ABCDEFGHIJ"), 10)], dx=np.arange(100) // 10 % 2))
+    shown = cli("init", "table.csv", "--target", "dx")
+    text = Path("table.yaml").read_text(encoding="utf-8")
+    assert text.index("QUESTION 1. 'who'") < text.index("QUESTION 2. 'bp.sys'") < text.index("path:")
+    stopped = cli("run", "table.yaml")
+    assert (shown.code, stopped.code, Path("runs").exists()) == (0, 2, False)
+    assert "leaves 2 questions" in stopped.err
+    assert "Ms " not in text + shown.err + stopped.err
+    save(re.sub(r"# (?=group: who|columns: {bp.sys: {missing)", "", text), "table.yaml")
+    cohort = prepare(load_config("table.yaml")).cohort
+    assert (cohort.description["n_patients"], cohort.features["bp.sys"].isna().sum()) == (10, 10)
+
+
+def test_init_imports_neither_scikit_learn_nor_scipy(clinic, save, spawn, monkeypatch):
+    save(clinic())
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    _, imports = spawn("gastudy", "init", "table.csv", "--target", "dx").communicate()
+    assert ("pandas" in imports, "sklearn" in imports, "scipy" in imports) == (True, False, False)
+
+
 def test_init_says_how_to_pass_a_fix(gastudy, clinic, save):
     save(clinic().to_csv(index=False, header=False))
     with pytest.raises(InputError, match=r"data\.header to false.*--set data\.KEY=VALUE"):
