@@ -87,7 +87,7 @@ def giveaway_warnings(description: dict[str, Any]) -> Iterator[tuple[str, str]]:
         column = listing([found["column"]])
         evidence = f"It tells far more about {found['target']} than all the other columns together."
         if "level" in found:
-            evidence = "All {rows:,} patients with '{level}' have {target} '{class}'.".format_map(found)
+            evidence = "All {patients:,} patients with '{level}' have {target} '{class}'.".format_map(found)
         yield f"The result may rest on {column}.", f"{evidence} If it is only known after the diagnosis, use data.drop."
 
 

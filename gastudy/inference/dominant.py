@@ -14,6 +14,7 @@ import pandas as pd
 from gastudy.cohort.cohort import Cohort
 from gastudy.inference.features import as_matrix
 from gastudy.inference.giveaways import find_giveaway
+from gastudy.outcome import Target
 
 _LOG_ODDS = math.log(1000)
 _MOST_ROWS = 2000
@@ -35,19 +36,31 @@ def warning_signs(cohort: Cohort) -> dict[str, list[dict[str, Any]]]:
             columns = names[list(found.columns)].tolist()
             signs["giveaways"].append({"target": target.name, "columns": columns, "accuracy": found.accuracy})
             continue
-        rows = _one_row_each(labels, cohort.groups)
-        x, y = values[rows], labels[rows]
-        if len(np.unique(y)) < 2:
-            continue
-        entries = []
-        for position, value, code, count in sorted(_pure_levels(x, y), key=lambda pure: -pure[3])[:_MOST_NAMED]:
+        signs["dominant"] += [
+            {"target": target.name, **entry} for entry in _dominant(cohort, values, is_category, target, labels)
+        ]
+    return signs
+
+
+def _dominant(
+    cohort: Cohort, values: np.ndarray, is_category: np.ndarray, target: Target, labels: np.ndarray
+) -> list[dict[str, Any]]:
+    rows = _one_row_each(labels, cohort.groups)
+    x, y, names = values[rows], labels[rows], cohort.features.columns
+    if len(np.unique(y)) < 2:
+        return []
+    found = []
+    for position, value, code in _pure_levels(x, y):
+        # The search saw a sample of the rows; what is said must hold for all.
+        having = (values[:, position] == value) & (labels >= 0)
+        if (labels[having] == code).all():
             column = cohort.features.iloc[:, position]
             level = column.cat.categories[int(value)] if is_category[position] else f"{value:g}"
-            entries.append({"column": names[position], "level": level, "class": target.classes[code], "rows": count})
-        if not entries and (position := _lone_column(x, is_category, y)) is not None:
-            entries.append({"column": names[position]})
-        signs["dominant"] += [{"target": target.name, **entry} for entry in entries]
-    return signs
+            count = len(np.unique(cohort.groups[having]))
+            found.append({"column": names[position], "level": level, "class": target.classes[code], "patients": count})
+    if not found and (lone := _lone_column(x, is_category, y)) is not None:
+        return [{"column": names[lone]}]
+    return sorted(found, key=lambda entry: -entry["patients"])[:_MOST_NAMED]
 
 
 def _one_row_each(labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -56,8 +69,8 @@ def _one_row_each(labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return rows[np.sort(np.unique(groups[rows], return_index=True)[1])][:_MOST_ROWS]
 
 
-def _pure_levels(x: np.ndarray, y: np.ndarray) -> Iterator[tuple[int, float, int, int]]:
-    """Columns with a common value in one class only, beyond chance: the position, the value, the class, the count."""
+def _pure_levels(x: np.ndarray, y: np.ndarray) -> Iterator[tuple[int, float, int]]:
+    """Columns with a common value in one class only, beyond chance: the position, the value and the class."""
     n_values = 1 + np.count_nonzero(np.diff(np.sort(x, axis=0), axis=0) > 0, axis=0)
     few = np.flatnonzero((n_values > 1) & (n_values <= _MOST_LEVELS))
     sizes = np.bincount(y)
@@ -69,7 +82,7 @@ def _pure_levels(x: np.ndarray, y: np.ndarray) -> Iterator[tuple[int, float, int
         level, code = np.unravel_index(np.argmax(pure), pure.shape)
         count, share = int(pure[level, code]), counts[:, code].sum() / counts.sum()
         if count >= _SHARE_OF_CLASS * sizes[code] > 0 and -count * math.log(share) > _LOG_ODDS + math.log(len(few)):
-            yield int(position), float(levels[level]), int(code), count
+            yield int(position), float(levels[level]), int(code)
 
 
 def _lone_column(x: np.ndarray, is_category: np.ndarray, y: np.ndarray) -> int | None:

@@ -108,6 +108,11 @@ class Scheme(BaseModel):
 def require_patients(cohort: Cohort, needed: int, purpose: str, fix: str = "add patients") -> None:
     """Refuse a table in which some class has too few patients."""
     if problem := scarce_class(cohort, slice(None), needed, cohort.description["file"]):
+        if any(source.are_centres for source in cohort.schema.patients):
+            raise InputError(
+                f"data.group makes {len(np.unique(cohort.groups))} large groups: too few for {purpose}. It is meant "
+                "for patients. Name a column of centres in data.centre; `scheme: centres` then tests on each in turn."
+            )
         raise InputError(f"{problem}: too few for {purpose}. Merge the class with another, remove its rows, or {fix}.")
 
 

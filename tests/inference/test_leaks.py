@@ -61,6 +61,13 @@ def test_a_column_is_named_if_the_others_tell_little(shift, named, patients, loa
     assert [entry["column"] for entry in load(table, target="outcome").description["dominant"]] == named
 
 
+def test_a_level_with_one_exception_in_a_long_table_is_not_called_pure(patients, load):
+    table = patients(6000).assign(w=lambda t: (t.outcome == "ill") & (np.arange(6000) % 2 == 0))
+    assert load(table, target="outcome").description["dominant"][0]["patients"] == table.w.sum()
+    table.loc[(table.outcome == "well").idxmax(), "w"] = True
+    assert load(table, target="outcome").description["dominant"] == []
+
+
 def test_a_level_of_one_class_is_named_everywhere_with_the_auc_without_it(patients, config, cli, tmp_path):
     table = patients(120, shift=0)
     table["treatment"] = np.where((table.outcome == "ill") & (np.arange(120) % 4 > 0), "surgery", "pills")

@@ -65,6 +65,11 @@ def test_groups_in_between_are_asked_about_and_every_answer_settles_it(n_groups,
     assert codes.description["n_patients"] == len(table)
 
 
+def test_too_few_centres_for_the_folds_are_pointed_there_too(patients, config, cli):
+    checked = cli("check", config(patients(100).assign(site=np.arange(100) % 2), data={"group": "site"}))
+    assert (checked.code, "Name a column of centres in data.centre" in checked.err) == (2, True)
+
+
 def test_a_code_with_its_own_attributes_is_no_patient(clinic, load):
     code = np.random.default_rng(9).integers(0, 10, 150)
     table = clinic(150).assign(w=[f"K{number}" for number in code], chapter=code // 3, beds=code * 37 % 11 * 50)
