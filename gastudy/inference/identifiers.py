@@ -103,8 +103,12 @@ def _why_not_numbers(column: Column) -> str | None:
     if (values := whole_numbers(column)) is None:
         return None
     low, high = values.min(), values.max()
+    # Spreadsheets count days from 1900. No measurement keeps to the days from 1995 to 2040, though IDs may.
+    are_day_counts = low >= 34_700 and high <= 51_500 and len(np.unique(values[values % 10 > 0])) > _MANY_LEVELS
     if low > 3000 and hints_at(column.name, "date"):
         return "dates or times"
+    if are_day_counts:
+        return "dates as day counts, or IDs"
     # Every kind of ID below is nearly unique, which needs room.
     if len(values) > 2 * (high - low + 1) and high < 1e7:
         return None

@@ -28,6 +28,7 @@ SHUFFLED = np.random.default_rng(1).permutation(40)
         ("Notes", np.resize(["", "", "moved away", "call again"], 40), "free text"),
         ("x", pd.date_range("2020-01-01", periods=40).strftime("%d.%m.%Y"), "dates"),
         ("x", pd.date_range("2020-01-01", periods=40, freq="9D").strftime("%Y%m%d"), "dates"),
+        ("seen", 45000 + 9 * ROWS, "dates"),
         ("Visit date", 45000 + ROWS % 9, "dates"),
         ("x", 7, "same value"),
         ("x", "", "empty"),
