@@ -24,7 +24,8 @@ class About(NamedTuple):
 
 def about(model: Model) -> About:
     """From the model alone."""
-    schema, tables = model.schema, {}
+    schema = model.schema
+    tables: dict[str, Rows] = {}
     title = "Calculator for " + ", ".join(schema.label(target.name) for target in model.targets)
     if schema.horizon:
         time = str(schema.named("time"))

@@ -2,13 +2,14 @@
 
 import ast
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from gastudy.cohort.expressions import Expression
-from gastudy.cohort.schema import Schema
+from gastudy.cohort.schema import Schema, Spread
 from gastudy.cohort.synonyms import synonyms
 from gastudy.export.arithmetic import decided_code, first_layer, probabilities
 from gastudy.export.steps import Step, Steps, Value
@@ -112,7 +113,7 @@ class _Form:
         if_missing = encoder.transform(self._frame(name, [None]))[0]
         if not isinstance(encoder.features[name], Number):
             by_level = encoder.transform(self._frame(name, self._levels(name)))
-            columns = [steps("pick", self._value(name), *choices) for choices in by_level.T]
+            columns: list[Value] = [steps("pick", self._value(name), *choices) for choices in by_level.T]
         else:
             value = self._number(name)
             columns = [value if level is None else steps("times", value, 0) for _, level in encoder.columns]
@@ -208,12 +209,12 @@ class _Form:
         if self._levels(name):
             return None
         feature = self.encoders[name].features[name] if name in self.encoders else self.schema.columns[name].spread
-        return (feature.low, feature.high) if feature and hasattr(feature, "low") else None
+        return (feature.low, feature.high) if isinstance(feature, Number | Spread) else None
 
     def _if_missing(self, name: str) -> str:
         if name not in self.encoders:
             return "missing"
         return self.encoders[name].subset([name]).flags(self._frame(name, [None]))[0].removeprefix(f"{name}: ")
 
-    def _frame(self, name: str, values: "list[None] | tuple[str, ...]") -> pd.DataFrame:
+    def _frame(self, name: str, values: Sequence[str | None]) -> pd.DataFrame:
         return pd.DataFrame({name: pd.Categorical(values) if self._is_category(name) else [np.nan]})

@@ -49,7 +49,8 @@ class Steps:
         """`constant` plus the weighted sum."""
         terms = [(weight, value) for weight, value in zip(weights, values, strict=True) if weight]
         while len(terms) > _MOST_TERMS:
-            terms[:_MOST_TERMS] = [(1, self.sum(*zip(*terms[:_MOST_TERMS], strict=True)))]
+            weights, values = zip(*terms[:_MOST_TERMS], strict=True)
+            terms[:_MOST_TERMS] = [(1, self.sum(weights, values))]
         if not terms:
             return float(constant)
         if len(terms) == 1 and terms[0][0] == 1 and not constant:

@@ -214,7 +214,7 @@ class Column:
         if not (are_diagnosis_codes(texts) and any("." in text and f"{text}0" in texts for text in texts)):
             return False
         lengths = [len(text) for text in self.texts if "." in text]
-        return 2 * len(texts) < len(lengths) and np.count_nonzero(np.diff(lengths)) > 2
+        return 2 * len(texts) < len(lengths) and int(np.count_nonzero(np.diff(lengths))) > 2
 
     def _stray(self) -> np.ndarray:
         """Mark the cells that are no number, or have another unit than the rest."""

@@ -15,7 +15,7 @@ def remarks(grid: Grid, rows: np.ndarray, positions: Mapping[str, int]) -> Itera
     words, marks = grid.vocabulary, grid.marks
     errors = [code for code in np.flatnonzero(words.kinds == MISSING) if words.texts[code].lower() in ERROR_VALUES]
     if errors:
-        counts = {name: np.count_nonzero(np.isin(grid.codes[rows, at], errors)) for name, at in positions.items()}
+        counts = {name: int(np.isin(grid.codes[rows, at], errors).sum()) for name, at in positions.items()}
         yield from _as_missing(counts, f"an error such as {words.texts[errors[0]]}", "")
     if marks.unsaved:
         patients = set(rows.tolist())

@@ -84,7 +84,7 @@ class Table:
 
     def with_column(self, name: str, values: np.ndarray, unit: str = "") -> "Table":
         """A table in which this column, old or new, holds these numbers or texts: one a row, NaN or "" if missing."""
-        at = self.positions.get(name, self.grid.codes.shape[1])
+        at = self.positions.get(name, len(self.grid.codes.T))
         grid = self.grid.with_column(at, self.rows, np.asarray(values))
         return replace(
             self, grid=grid, positions=self.positions | {name: at}, units=self.units | {at: unit}, _columns={}
@@ -123,7 +123,8 @@ def _positions(grid: Grid, names: list[str], rows: np.ndarray) -> tuple[dict[str
     for position, name in enumerate(names):
         if name and not any((grid.texts(rows, at) == grid.texts(rows, position)).all() for at in named.get(name, [])):
             named.setdefault(name, []).append(position)
-    positions, notes = {}, []
+    positions: dict[str, int] = {}
+    notes = []
     for name, places in named.items():
         free = (numbered for number in count(1) if (numbered := f"{name}_{number}") not in named)
         new = list(islice(free, len(places))) if len(places) > 1 else [name]
