@@ -129,7 +129,7 @@ SUPPLEMENT: Chapters = {
 DOCUMENT: Chapters = {**MAIN_TEXT, "# Supplement": (), **SUPPLEMENT}
 # What a journal allows, and what is the first to give way.
 MOST_IN_MAIN_TEXT = {Table: 4, Figure: 5}
-IF_THERE_IS_ROOM: tuple[str, ...] = ()
+IF_THERE_IS_ROOM = ("centres", "incidence")
 
 
 def compose(run: Run, chapters: Chapters) -> list[Block]:
