@@ -9,7 +9,7 @@ from typing import Any
 from gastudy.report.document import Block, Figure, Heading, Table
 from gastudy.terminal import printable
 
-POINTER = re.compile("\x02(\\w*)\x1f(\\w*)\x03")
+POINTER = re.compile("(\\)?)\x02(\\w*)\x1f(\\w*)\x03")
 MENTION = re.compile(r"\b(?:Table|Figure) S?\d+\b")
 
 
@@ -28,8 +28,10 @@ def finished(blocks: Sequence[Block]) -> list[Block]:
         labelled.append(block)
 
     def pointed_to(pointer: re.Match[str]) -> str:
-        found = [labels[key] for key in zip((Table, Figure), pointer.groups(), strict=True) if key in labels]
-        return f" ({', '.join(found)})" if found else ""
+        bracket, *names = pointer.groups()
+        found = [labels[key] for key in zip((Table, Figure), names, strict=True) if key in labels]
+        text = ", ".join(sorted(found, key=lambda label: " S" in label))
+        return bracket if not found else f"; {text})" if bracket else f" ({text})"
 
     return [replace(b, **_reworded(vars(b), lambda text: printable(POINTER.sub(pointed_to, text)))) for b in labelled]
 

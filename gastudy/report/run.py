@@ -1,28 +1,27 @@
 """A run folder as the report's sections see it: each table is read once, and its rows are found by name."""
 
 import math
-import re
-from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gastudy.cohort.schema import Schema
 from gastudy.model.track_record import Measured, TrackRecord
 from gastudy.outcome import Target
 from gastudy.report.document import Number
+from gastudy.report.names import Names
 from gastudy.report.wording import METRICS, percentage
 from gastudy.runfolder import tables
 from gastudy.runfolder.folder import RunFolder
 from gastudy.runfolder.result_table import ResultTable, Row
 
 
-class Run:
+class Run(Names):
     """Look-ups in one run folder. Filters are keywords, with `class_` for the column `class`."""
 
     def __init__(self, folder: RunFolder) -> None:
+        super().__init__(folder.manifest)
         self.folder = folder
         self.manifest = folder.manifest
         self.config = folder.config
@@ -30,14 +29,9 @@ class Run:
         self.external: Row | None = folder.manifest["external"]
         # Whether a saved model was validated, so that nothing was trained.
         self.is_frozen = bool(folder.manifest.get("frozen"))
-        # Format 1 has no schema.
-        self.schema = Schema.from_dict(folder.manifest["schema"]) if "schema" in folder.manifest else None
-        self.horizon = self.schema.horizon if self.schema else None
         self.evaluation: Row = folder.config["evaluation"]
         self.scheme: Row = folder.manifest["scheme"]
-        self.targets = [Target(t["name"], tuple(t["classes"]), t["positive"]) for t in folder.manifest["targets"]]
         self.entries: dict[str, Row] = {entry["name"]: entry for entry in folder.manifest["models"]}
-        self.is_multi_label = len(self.targets) > 1
         # What curves and selectors' tables call the target of a network that serves every label.
         self.all_labels = " + ".join(target.name for target in self.targets)
         self.is_finished = folder.manifest["status"] in ("complete", "failed")
@@ -133,18 +127,6 @@ class Run:
             value = self.mean(tables.FIT_DETAILS, "threshold", model=model, target=target.name)
         return percentage(value if value is not None and self.gives_risks(model) else math.nan)
 
-    def labels(self, columns: Iterable[str]) -> list[str]:
-        """Name several columns."""
-        return [self.label(column) for column in columns]
-
-    def label(self, column: str, *, unit: bool = False) -> str:
-        """Name a column as the dictionary does."""
-        if self.schema is None:
-            return column
-        return self.schema.label(column) + (
-            f" ({self.schema.unit(column)})" if unit and self.schema.unit(column) else ""
-        )
-
     def beats_guessing(self, model: str, target: Target) -> bool:
         """Whether the AUC is above 0.5, allowing for everything that the study tested."""
         return bool(self.row(tables.SIGNAL, model=model, target=target.name).get("beats_chance"))
@@ -176,25 +158,6 @@ class Run:
     def serves_all_labels(self, model: str) -> bool:
         """Whether one network, with one selection, serves every label of a multi-label study."""
         return self.is_multi_label and len(self.frame(tables.CURVES, model=model, target=self.all_labels)) > 0
-
-    def about(self, target: Target) -> str:
-        """Return the words that name the label in a caption of a multi-label study."""
-        return f" for {self.label(target.name)}" if self.is_multi_label else ""
-
-    def outcome(self, target: Target, class_: str) -> str:
-        """Name a class, by its column where it would say nothing alone, as `yes` or `3` would."""
-        if class_ == target.positive and class_.casefold() in ("yes", "true"):
-            return self.label(target.name)
-        speaks = len(class_) > 1 and class_.casefold() not in ("yes", "no", "true", "false") and not class_.isdigit()
-        return class_ if speaks and not self.is_multi_label else f"{self.label(target.name)} = {class_}"
-
-    def slug(self, model: str) -> str:
-        """Name a model in a file name that LaTeX and links take as it is."""
-        return re.sub(r"[^a-z0-9]+", "_", model.lower()).strip("_") or "model"
-
-    def title(self, model: str, target: Target) -> str:
-        """Name a model, and in a multi-label study its label."""
-        return f"{model}: {self.label(target.name)}" if self.is_multi_label else model
 
     @cached_property
     def _metrics(self) -> dict[tuple[str, ...], Number]:

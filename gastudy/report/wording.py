@@ -95,6 +95,11 @@ class PValue(Number):
     def __str__(self) -> str:
         return "<0.001" if self.value < 0.001 else str(Number(self.value, ".3f"))
 
+    @property
+    def stated(self) -> str:
+        """As running text has it: "p = 0.027" or "p < 0.001"."""
+        return f"p = {self}".replace("= <", "< ")
+
 
 def difference(row: Mapping[str, Any], metric: str) -> Number:
     """Show a paired difference in the format of its metric."""

@@ -39,7 +39,6 @@ def test_the_named_pairs_lead_the_verdict(study):
         "Is one better than one? No, they are the same.",
         "Is one better than logistic? No, it is worse.",
     ]
-    assert "Do its risk groups differ? Yes." in leads
 
 
 def test_the_differences_are_those_of_the_metrics_and_the_decision_curves(study):

@@ -92,7 +92,7 @@ def test_an_external_study_speaks_of_the_validation_patients(study):
     text = " ".join(prose(blocks))
     assert blocks[1].text.startswith("Validated on 60 patients, after training on 150 patients.")
     assert "first, the first of 2 models," in text and "best" not in text and "corrected" not in text
-    assert "In the validation cohort, 10 (5.6%) of the predictors' values were missing" in text
+    assert "In the validation cohort, of the predictors' values, 10 (5.6%) were missing" in text
     # Here the training majority is the minority, and beating it would show nothing.
     assert all(
         "majority" not in row for block in blocks if getattr(block, "name", "") == "comparisons" for row in block.rows

@@ -74,8 +74,7 @@ def _sources(run: Run) -> list[tuple[str, ResultTable]]:
 
 
 def _by_class(run: Run, source: ResultTable, target: Target) -> list[Column]:
-    speaks = all(run.outcome(target, name) == name for name in target.classes)
-    classes = [Column(name if speaks else f"{run.label(target.name)}: {name}", source, name) for name in target.classes]
+    classes = [Column(capital(run.outcome(target, name)), source, name) for name in target.classes]
     return [Column("All", source), *classes]
 
 
@@ -96,6 +95,7 @@ def _table(run: Run, name: str, caption: str, target: Target, columns: list[Colu
     texts = {str(cell).strip() for row in rows for cell in row}
     note = sentences(
         "Median (quartiles), or number (share of those with a value).",
+        run.horizon and columns[-1].class_ and "“All” includes those who were censored earlier.",
         not missing and "No value was missing.",
         "†" in texts and "† Withheld, so that no cell, and no difference of cells, describes one or two patients.",
         POOLED in texts and f"Levels with one or two patients are pooled with others as {POOLED}.",

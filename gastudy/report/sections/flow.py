@@ -56,10 +56,8 @@ def _classes(run: Run, target: Target, data: Row, count: str, names: list[str]) 
     rows = run.frame(tables.CLASS_COUNTS, target=target.name).set_index("class")[count]
     if run.horizon:
         # Shares of those whose class is known would overstate the risk.
-        events, lost = rows[target.positive], data["rows_used"] - rows.sum()
-        yield f"{events:,} with {run.outcome(target, target.classes[1])} by the horizon"
-        yield f"{rows.sum() - events:,} without"
-        yield f"{lost:,} censored before it"
+        yield from (f"{rows[name]:,} with {run.outcome(target, name)}" for name in reversed(target.classes))
+        yield f"{data['rows_used'] - rows.sum():,} censored earlier"
         return
     for name in names:
         yield f"{rows[name]:,} ({percentage(rows[name] / rows.sum())}) with {run.outcome(target, name)}"
@@ -68,7 +66,7 @@ def _classes(run: Run, target: Target, data: Row, count: str, names: list[str]) 
 def _boxes(run: Run, data: Row, count: str) -> Iterator[Box]:
     yield [f"{counted(data['rows_read'], 'row')} in the table"], False
     for step in data.get("exclusions", []):
-        yield [f"{step['rows']:,} left out: not {step['condition']}"], True
+        yield [f"{step['rows']:,} left out: not {run.condition(step['condition'])}"], True
     if data["rows_without_target"]:
         yield [f"{data['rows_without_target']:,} left out: no outcome"], True
     classes = [
@@ -83,12 +81,17 @@ def _boxes(run: Run, data: Row, count: str) -> Iterator[Box]:
         False,
     )
     if not run.external:
-        training, test = (round(run.mean(tables.FITS, size, model=run.scored[0])) for size in ("n_train", "n_test"))
-        yield [capital(run.scheme["words"]), f"In a split, about {training:,} rows trained and {test:,} tested"], False
+        yield [capital(run.scheme["words"]), split_in_words(run)], False
     elif data is run.external:
         yield ["Tested, with no refitting"], False
     else:
         yield ["Trained the model" + "s" * (len(run.models) > 1)], False
+
+
+def split_in_words(run: Run) -> str:
+    """The mean size of a split."""
+    training, test = (round(run.mean(tables.FITS, size, model=run.scored[0])) for size in ("n_train", "n_test"))
+    return f"A split had about {training:,} training and {test:,} test rows{' of known outcome' * bool(run.horizon)}"
 
 
 def _wrapped(lines: list[str], width: int) -> list[str]:

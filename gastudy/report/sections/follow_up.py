@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from gastudy.outcome import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Paragraph, Table, see
 from gastudy.report.run import Run
-from gastudy.report.wording import Answer, listed, percentage, sentences, with_interval
+from gastudy.report.wording import listed, sentences
 from gastudy.runfolder import tables
 from gastudy.runfolder.result_table import Row
 from gastudy.small_groups import FEWEST_PATIENTS
@@ -26,39 +25,25 @@ GROUP_NAMES = {1: ["All"], 2: ["Lower risk", "Higher risk"], 3: ["Low risk", "Mi
 GROUP_COLOURS = (0, 4, 1)
 
 
-def answer(run: Run, model: str, target: Target) -> Answer | None:
-    """For the verdict: whether the intervals of the lowest and the highest group lie apart."""
-    groups = [_observed(group) for group in _groups(run, model)]
-    if len(groups) < 2 or not (groups[0].has_interval and groups[-1].has_interval):
-        return None
-    followed, (lowest, *_, highest) = run.row(tables.FOLLOW_UP), groups
-    reasons = (
-        f"Allowing for censoring, observed risk by {_time(run, followed['horizon'])} is {percentage(lowest.value)} in "
-        f"the lowest group and {percentage(highest.value)} in the highest."
-    )
-    return Answer("Yes" if highest.low > lowest.high else "Not shown", reasons)
-
-
 def follow_up(run: Run) -> Iterator[Block]:
     """The follow-up as a paper's Results, and the curves by risk group."""
     target, followed = run.targets[0], run.row(tables.FOLLOW_UP)
     if not followed or not (model := run.subject(target)):
         return
-    groups, horizon = _groups(run, model), _time(run, followed["horizon"])
-    observed, expected = (run.metric(model, target, metric) for metric in ("observed_risk", "expected_risk"))
+    groups, horizon = _groups(run, model), run.time(followed["horizon"])
     endings = {"events": "had the event", "competing": "had a competing event", "lost": "were censored"}
     ended = [f"{_some(followed[key])} {words}" for key, words in endings.items() if followed[key]]
     by_group = [
         f"{_observed(group)} at {name.lower()}" for name, group in _named(groups) if not math.isnan(group["observed"])
     ]
-    predicted = f", and {model} predicted {Number(expected.value, '.1%')} on average" * expected.is_known
     where = see(table="risk_groups", figure="incidence")
     yield Paragraph(
         sentences(
-            not math.isnan(followed["median"]) and f"Median follow-up was {_time(run, followed['median'])}.",
+            not math.isnan(followed["median"]) and f"Median follow-up was {run.time(followed['median'])}.",
             f"By {horizon}, of the {followed['patients']:,} patients tested, {listed(ended, None)}.",
-            observed.has_interval and f"The observed risk was {with_interval(observed)}{predicted}.",
-            len(by_group) > 1 and f"By held-out risk group it was {listed(by_group, None)}{where}.",
+            len(by_group) > 1
+            and f"In the groups of {model}'s held-out predictions, the observed risk was "
+            f"{listed(by_group, None)}{where}.",
         )
     )
     if groups:
@@ -89,7 +74,7 @@ def details(run: Run) -> Iterator[Block]:
             "at the group's longest follow-up if that is short of the horizon."
         )
         yield Table(
-            "risk_groups", f"Risk by {_time(run, followed['horizon'])} in the groups of {model}", columns, rows, note
+            "risk_groups", f"Risk by {run.time(followed['horizon'])} in the groups of {model}", columns, rows, note
         )
 
 
@@ -98,7 +83,6 @@ def method(run: Run) -> str:
     if not (followed := run.row(tables.FOLLOW_UP)):
         return ""
     return sentences(
-        f"The outcome was an event by {_time(run, followed['horizon'])}.",
         bool(followed["competing"]) and "Patients with a competing event counted as not having had the event.",
         "Censoring was taken to be unrelated to risk, and allowed for by inverse-probability weights from the "
         "Kaplan–Meier estimate of censoring, fitted within the training rows for training and within the tested "
@@ -124,12 +108,6 @@ def _some(patients: int) -> str:
 
 def _estimator(followed: Row) -> str:
     return "Aalen–Johansen" if followed["competing"] else "one minus Kaplan–Meier"
-
-
-def _time(run: Run, time: float) -> str:
-    """A time with its unit or, where the dictionary gives none, with its column's name."""
-    followed = run.row(tables.FOLLOW_UP)
-    return f"{time:,g} " + (followed["unit"] or f"({run.label(followed['column'])})")
 
 
 def _draw(groups: list[Row], curves: list[pd.DataFrame], horizon: float, x_label: str, axes: Axes) -> None:

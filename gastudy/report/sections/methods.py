@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from gastudy.model.scaling import TAMED_IN_WORDS
 from gastudy.report.document import Block, Paragraph, Table, see
-from gastudy.report.run import Row, Run
+from gastudy.report.run import Run
 from gastudy.report.sections import added_value, centres, follow_up, gaps, panel_curve, sample_size
-from gastudy.report.sections.flow import cohorts
+from gastudy.report.sections.flow import cohorts, split_in_words
 from gastudy.report.wording import (
     capital,
     counted,
@@ -16,7 +17,6 @@ from gastudy.report.wording import (
     setting,
     without_keys,
 )
-from gastudy.runfolder import tables
 
 
 def methods(run: Run) -> Iterator[Block]:
@@ -37,7 +37,9 @@ def _data(run: Run) -> str:
     kinds = f" ({numeric:,} numeric, {len(columns) - numeric:,} categorical)" * (0 < numeric < len(columns))
     predictors = counted(len(columns), "predictor" if run.is_frozen else "candidate predictor") + kinds
     outcomes = listed(run.labels(target.name for target in run.targets))
-    conditions = [step["condition"] for step in data.get("exclusions", [])]
+    if run.horizon:
+        outcomes = run.outcome(run.targets[0], run.targets[0].classes[1])
+    conditions = [run.condition(step["condition"]) for step in data.get("exclusions", [])]
     return sentences(
         f"We analysed {sample_in_words(data)} with {predictors} to predict {outcomes}.",
         data is not run.external
@@ -65,7 +67,7 @@ def _missing(run: Run) -> str:
             share = percentage(missing / len(columns) / data["rows_used"])
             including = f", including every value of {listed(empty)}" * bool(empty)
             verb = "was" if missing == 1 else "were"
-            parts.append(f"{where}{missing:,} ({share}) of the predictors' values {verb} missing{including}.")
+            parts.append(capital(f"{where}of the predictors' values, {missing:,} ({share}) {verb} missing{including}."))
             any_missing = True
         else:
             parts.append(capital(f"{where}no predictor had a missing value."))
@@ -81,27 +83,27 @@ def _frozen(run: Run) -> str:
 
 
 def _models(run: Run) -> str:
-    baselines = [entry["method"] for entry in run.entries.values() if entry["role"] == "baseline"]
-    return sentences(
-        *(
-            _model(run.entries[name], run.labels(model.get("features") or []))
-            for name, model in run.config["models"].items()
-        ),
-        baselines and f"The {'baselines were' if len(baselines) > 1 else 'baseline was'}: {'; '.join(baselines)}.",
-    )
-
-
-def _model(entry: Row, fixed: list[str]) -> str:
-    pool = f"{counted(len(fixed), 'predictor')} fixed in advance ({listed(fixed)})" if fixed else ""
-    inputs = ", from ".join(filter(None, [entry["selection"], pool])) or "all predictors"
-    return f"Model {entry['name']} was {entry['method']}. It used {inputs}."
+    parts: list[str] = []
+    first_with: dict[str, str] = {}
+    for name, model in run.config["models"].items():
+        entry, fixed = run.entries[name], run.labels(model.get("features") or [])
+        twin = first_with.setdefault(entry["method"], name)
+        pool = f"{counted(len(fixed), 'predictor')} fixed in advance ({listed(fixed)})" if fixed else ""
+        inputs = ", from ".join(filter(None, [entry["selection"], pool])) or "all the candidates"
+        parts.append(f"Model {name} was {entry['method'] if twin == name else f'built like {twin}'}.")
+        parts += [f"It was given {inputs}."] * ("column" not in model)
+    if baselines := [entry["method"] for entry in run.entries.values() if entry["role"] == "baseline"]:
+        parts.append(f"The {'baselines were' if len(baselines) > 1 else 'baseline was'}: {'; '.join(baselines)}.")
+    text = " ".join(parts)
+    if text.count(TAMED_IN_WORDS) > 1:
+        text = f"{text.replace(TAMED_IN_WORDS, 'transformed')} Inputs that were transformed were {TAMED_IN_WORDS}."
+    return text
 
 
 def _validation(run: Run) -> str:
-    training, test = (round(run.mean(tables.FITS, size, model=run.scored[0])) for size in ("n_train", "n_test"))
     return sentences(
         run.scheme["method"],
-        not run.external and f"A split had about {training:,} training and {test:,} test rows.",
+        not run.external and f"{split_in_words(run)}.",
         run.data["rows_used"] != run.data["n_groups"]
         and "Rows that count as one patient stayed on one side of every split.",
         "All models had the same splits. Imputation, coding, scaling, selection and tuning used each split's training "
@@ -115,6 +117,8 @@ def _validation(run: Run) -> str:
 def threshold_in_words(run: Run) -> str:
     """Say how a probability became a class."""
     rule = run.evaluation["threshold"]
+    if run.is_frozen:
+        return "The saved model's own rule gave the class."
     if rule == 0.5 or len(run.targets[0].classes) > 2:
         return "The predicted class was the most probable one."
     if rule in ("prevalence", None):
@@ -144,7 +148,7 @@ def _statistics(run: Run) -> str:
         and "The variance was inflated, because every patient also trains the models that test the others.",
         centres.method(run),
         added_value.method(run),
-        len(run.scored) > 1 and "Comparisons were paired, and p-values adjusted by Holm's method.",
+        len(run.scored) > 1 and "All comparisons were paired, and p-values adjusted by Holm's method.",
         len(run.models) > 1
         and not run.external
         and "The best model's AUC was corrected for its selection by bootstrap (BBC-CV).",

@@ -57,12 +57,14 @@ def scope(run: Run) -> Iterator[Paragraph]:
         classes = f"positive: {target.positive}" if len(target.shown_classes) == 1 else listed(target.classes)
         by_classes[classes].append(run.label(target.name))
     outcomes = "; ".join(f"{listed(names, None)} ({classes})" for classes, names in by_classes.items())
+    if run.horizon:
+        outcomes = run.outcome(run.targets[0], run.targets[0].classes[1])
     note = (run.manifest["note"] or "").strip()
     if run.external:
         trained = f", after training on {sample_in_words(run.data)}" if run.data.get("rows_used") else ""
         design = f"Validated on {sample_in_words(run.external)}{trained}."
     else:
-        design = f"{sample_in_words(run.data)}, tested by {run.scheme['words']}."
+        design = f"{sample_in_words(run.data)}, tested with {run.scheme['words']}."
     yield Paragraph(
         sentences(
             note and note.removesuffix(".") + ".",

@@ -84,11 +84,16 @@ def _difference(point: Row) -> Number:
 def sentence(run: Run, target: Target) -> str:
     """Say where the curve levels off."""
     return next(
-        (_in_words(run, curve) for curve in _curves(run, target) if run.beats_guessing(curve.model, target)), ""
+        (
+            _in_words(run, curve, brief=True)
+            for curve in _curves(run, target)
+            if run.beats_guessing(curve.model, target)
+        ),
+        "",
     )
 
 
-def _in_words(run: Run, curve: Curve) -> str:
+def _in_words(run: Run, curve: Curve, *, brief: bool = False) -> str:
     point, whose = curve.level, "The AUC" if curve.model == run.subject(curve.target) else f"The AUC of {curve.model}"
     if point is curve.points[-1]:
         before = curve.points[-2]
@@ -97,9 +102,11 @@ def _in_words(run: Run, curve: Curve) -> str:
             f"to {_auc(point).alone} at {curve.place(point)}."
         )
     words = f"{whose} levelled off at {curve.place(point)}, with {_auc(point).alone}"
-    if not _difference(point).is_known:
+    if brief or not _difference(point).is_known:
         return f"{words}."
-    return f"{words}: {with_interval(_difference(point))} against all {curve.points[-1]['n_features']:,}."
+    return (
+        f"{words}, which differed from all {curve.points[-1]['n_features']:,} by {with_interval(_difference(point))}."
+    )
 
 
 def method(run: Run) -> str:

@@ -11,6 +11,8 @@ from gastudy.runfolder import tables
 
 def classes(run: Run) -> Iterator[Block]:
     """How many patients each class has, and how many were tested."""
+    if (run.frame(tables.CLASS_COUNTS).filter(regex="rows|patients").nunique(axis=1) == 1).all():
+        return  # The flow diagram says it all.
     label = ["Label"] if run.is_multi_label else []
     yield Table(
         "classes",

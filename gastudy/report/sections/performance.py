@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from functools import partial
 
 from gastudy.outcome import Target
@@ -28,15 +29,16 @@ def results(run: Run) -> Iterator[Block]:
         yield Paragraph(_in_words(run, model, target), lead=f"{run.label(target.name)}." * run.is_multi_label)
     metrics = OF_CASES if _has_cases(run) else OF_CLASSES
     columns: Columns = {"Inputs": run.inputs}
-    columns |= {METRICS[name].label: partial(run.metric, metric=name) for name in metrics}
+    columns |= {METRICS[name].label: partial(_rounded, run, name) for name in metrics}
     thresholds = [run.threshold(model, target) for model, target in run.subjects if _has_cases(run)]
     yield _by_model(
         run,
         "performance",
-        f"Performance in the {'validation cohort' if run.external else 'held-out rows'}, with 95% intervals",
+        f"Performance in the {'validation cohort' if run.external else 'held-out patients'}, with 95% intervals",
         run.informed,
         columns,
         "AUC, area under the ROC curve.",
+        run.horizon and "All figures allow for censoring.",
         not run.is_frozen and "Inputs is the mean number of measurements that a fit used.",
         len(thresholds) == 1
         and thresholds[0].is_known
@@ -45,6 +47,12 @@ def results(run: Run) -> Iterator[Block]:
         if _has_cases(run)
         else "A low Brier score is good.",
     )
+
+
+def _rounded(run: Run, metric: str, model: str, target: Target) -> Number:
+    """Whole percentages, so that the table fits the page."""
+    number = run.metric(model, target, metric)
+    return replace(number, spec=".0%") if number.spec.endswith("%") else number
 
 
 def _in_words(run: Run, model: str, target: Target) -> str:
@@ -62,18 +70,20 @@ def _in_words(run: Run, model: str, target: Target) -> str:
     names = {"sensitivity": "sensitivity", "specificity": "specificity", "ppv": "positive predictive value"}
     names |= {"npv": "negative predictive value"} if _has_cases(run) else {"balanced_accuracy": "balanced accuracy"}
     calls = [
-        f"{words} was {value}" for name, words in names.items() if (value := run.metric(model, target, name)).is_known
+        f"{words} was {value}"
+        for name, words in names.items()
+        if (value := _rounded(run, name, model, target)).is_known
     ]
     gain = run.row(tables.COMPARISONS, model=model, baseline="logistic", target=target.name, metric="auc")
     return sentences(
-        f"{opening}{see(table='performance')}.".replace(") (", "; "),
+        f"{opening}{see(table='performance')}.",
         not run.beats_guessing(model, target) and "It was not shown to do better than chance.",
         calls and f"Its {listed(calls[:1] + [call.replace(' was', '') for call in calls[1:]], None)}.",
         (missed := never_found(run, model, target)) and f"It found no patient of {missed}.",
         gain
         and not math.isnan(gain["p_adjusted"])
         and f"Logistic regression on all predictors had an AUC of {run.metric('logistic', target, 'auc')}; the paired "
-        f"difference was {difference(gain, 'auc')}, with an adjusted p of {PValue(gain['p_adjusted'])}"
+        f"difference was {difference(gain, 'auc')}, with an adjusted {PValue(gain['p_adjusted']).stated}"
         f"{see(table='comparisons')}.",
     )
 

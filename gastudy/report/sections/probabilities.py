@@ -129,10 +129,14 @@ def _draw_roc(curves: Curves, axes: Axes) -> None:
 
 def _draw_calibration(bins: pd.DataFrame, smooth: pd.DataFrame, axes: Axes) -> None:
     top = min(1, 1.3 * pd.concat([bins, smooth])[["predicted", "observed"]].max(axis=None)) or 1
-    axes.plot([0, top], [0, top], **style.REFERENCE)
+    axes.plot([0, top], [0, top], **style.REFERENCE | {"color": "black"})
     if len(smooth):
         axes.fill_between(
-            *smooth[["predicted", "low", "high"]].to_numpy().T, color=style.tint(0), linewidth=0, label="95% band"
+            *smooth[["predicted", "low", "high"]].to_numpy().T,
+            color=style.tint(0),
+            linewidth=0,
+            zorder=0,
+            label="95% band",
         )
         axes.plot(smooth["predicted"], smooth["observed"], color=style.BLUE, label="Smooth curve")
     axes.plot(*style.broken_line([bins["predicted"]] * 2, [bins["low"], bins["high"]]), color=style.GREY, linewidth=0.5)

@@ -38,7 +38,7 @@ def answer(run: Run, model: str, target: Target) -> Answer | None:
         word = "No"
     else:
         word = "Yes" if all(slope.high - slope.low <= WIDEST_TELLING_INTERVAL for slope, _ in measured) else "Perhaps"
-    doubt = word == "Perhaps" and "The sample could hide some."
+    doubt = word == "Perhaps" and "The slope is imprecise."
     return Answer(word, sentences(_calibration(run, model, target), doubt, _prevalence(run, model, target)))
 
 
@@ -65,12 +65,20 @@ def _prevalence(run: Run, model: str, target: Target) -> str:
 def results(run: Run) -> Iterator[Block]:
     """The sentences that go with the ROC, calibration and decision curves."""
     for model, target in run.subjects:
-        text = f"The ROC curve shows the sensitivity and specificity at every threshold{see(figure='roc')}."
+        text = f"The ROC curves show the sensitivity and specificity at every threshold{see(figure='roc')}."
+        text *= target is run.subjects[0][1]
         if run.gives_risks(model):
-            calibration = f"{_calibration(run, model, target).removesuffix('.')}{see(figure='calibration')}."
-            calibration = sentences(calibration, _in_the_large(run, model, target))
-            text = sentences(not run.is_multi_label and text, calibration, _benefit(run, model, target))
-        yield Paragraph(text.replace(") (", "; "), lead=f"{run.title(model, target)}." * (len(run.informed) > 1))
+            calibration = _calibration(run, model, target).removesuffix(".")
+            calibration = (
+                f"For {model}{run.about(target).replace(' for', ' and')}, {calibration[0].lower()}{calibration[1:]}"
+            )
+            text = sentences(
+                text,
+                f"{calibration}{see(figure='calibration')}.",
+                _in_the_large(run, model, target),
+                _benefit(run, model, target),
+            )
+        yield Paragraph(text)
 
 
 def _in_the_large(run: Run, model: str, target: Target) -> str:

@@ -44,7 +44,7 @@ def rules(run: Run) -> Iterator[Block]:
     for model, target in networks:
         where = {"model": model, "target": target.name}
         planes = run.rows(tables.PLANES, **where)
-        shown = [Rule(*plane["rule"]) for plane in planes[:PLANES_SHOWN]]
+        shown = [_labelled(run, Rule(*plane["rule"])) for plane in planes[:PLANES_SHOWN]]
         yield Table(
             "planes",
             f"The planes of {model}{run.about(target)}, refitted on all rows",
@@ -82,6 +82,16 @@ def rules(run: Run) -> Iterator[Block]:
         )
 
 
+def _labelled(run: Run, rule: Rule) -> Rule:
+    return rule._replace(terms=[(run.label(feature, unit=True), *rest) for feature, *rest in rule.terms])
+
+
+def _axis(run: Run, text: str) -> str:
+    """A number's name, or "sex = male (1) or female (0)"."""
+    name, equals, levels = (text, "", "") if text in run.features else text.partition(" = ")
+    return run.label(name, unit=True) + equals + levels
+
+
 def _networks(run: Run) -> list[tuple[str, Target]]:
     return [(m, t) for m in run.models for t in run.targets if len(run.frame(tables.REGIONS, model=m, target=t.name))]
 
@@ -102,7 +112,7 @@ def region_map(run: Run) -> Iterator[Block]:
     panels = []
     for model, target in _networks(run):
         grid = run.frame(tables.REGION_MAP, model=model, target=target.name)
-        x_label, y_label = grid.iloc[0][["x_label", "y_label"]]
+        x_label, y_label = (_axis(run, text) for text in grid.iloc[0][["x_label", "y_label"]])
         panels.append(Panel(partial(_draw_regions, grid, target), run.title(model, target), x_label, y_label))
     caption = (
         "The numbered regions over each network's two leading measurements. This is one slice: every other measurement "

@@ -90,12 +90,12 @@ def criteria(run: Run) -> Iterator[Block]:
     yield Table(
         "sample_size",
         "Patients needed to develop a model, by Riley's criteria",
-        [*label, "Model", "Parameters", "AUC", "R²", "Shrinkage", "Optimism", "Overall risk", "Needed", "Available"],
+        [*label, "Model", "Parameters", "AUC", "R²", "Shrinkage", "Optimism", "Overall risk", "Needed"],
         [
             [
                 *[run.label(row["target"])] * len(label),
                 *(row["model"] or "as planned", row["parameters"], Number(row["auc"], ".3f"), Number(row["r2"], ".3f")),
-                *(row[key] for key in ("shrinkage", "optimism", "overall_risk", "needed", "patients")),
+                *(row[key] for key in ("shrinkage", "optimism", "overall_risk", "needed")),
             ]
             for row in run.rows(tables.SAMPLE_SIZE)
         ],

@@ -44,7 +44,7 @@ def stability(run: Run) -> Iterator[Block]:
         [
             [
                 *(name, Number(row["mean_features"], ".1f"), row["n_features"], Number(row["phi"])),
-                listed(list(chosen.loc[chosen["frequency"] >= 0.8, "feature"]), FEATURES_SHOWN) or "none",
+                listed(run.labels(chosen.loc[chosen["frequency"] >= 0.8, "feature"]), FEATURES_SHOWN) or "none",
             ]
             for name, row, chosen in selections
         ],
@@ -59,7 +59,7 @@ def stability(run: Run) -> Iterator[Block]:
             partial(_draw_frequency, chosen.set_index("feature")["frequency"].reindex(shown)),
             name,
             "Share of fits",
-            rows=shown,
+            rows=run.labels(shown),
         )
         for name, _, chosen in selections
     ]
@@ -81,7 +81,7 @@ def divergence(run: Run) -> Iterator[Block]:
     steps = max((len(path) for _, path in paths), default=0)
     rows: list[list[Cell]] = [[step + 1] for step in range(min(steps, STEPS_SHOWN))]
     for _, path in paths:
-        cells = [[row["feature"], measured(row["divergence"])] for row in path.to_dict("records")]
+        cells = [[run.label(row["feature"]), measured(row["divergence"])] for row in path.to_dict("records")]
         for step, row in enumerate(rows):
             row += cells[step] if step < len(cells) else [ABSENT, ABSENT]
     yield Table(
@@ -113,7 +113,7 @@ def reduction(run: Run) -> Iterator[Block]:
                 [
                     *(row["step"], row["action"] + " (chosen)" * row["chosen"], row["inputs"]),
                     *(Number(row["error"], ".3f"), row["epochs"], Number(row["inner_loss"], ".3f")),
-                    listed(row["features"], 4),
+                    listed(run.labels(row["features"]), 4),
                 ]
                 for row in shown
             ],
@@ -154,7 +154,7 @@ def front(run: Run) -> Iterator[Block]:
                 [
                     row["n_features"],
                     *[Number(row["cost"], ".10g")] * priced,
-                    *(Number(row["inner_loss"], ".3f"), "yes" * row["chosen"], listed(row["features"], 12)),
+                    *(Number(row["inner_loss"], ".3f"), "yes" * row["chosen"], listed(run.labels(row["features"]), 12)),
                 ]
                 for row in shown
             ],
@@ -185,7 +185,7 @@ def _paths(run: Run, table: ResultTable) -> Iterator[tuple[str, pd.DataFrame]]:
     for model in run.models:
         rows = run.frame(table, model=model)
         for target, path in rows.groupby("target", sort=False):
-            yield model if target == run.all_labels else f"{model}: {target}", path
+            yield model if target == run.all_labels else f"{model}: {run.label(str(target))}", path
 
 
 def _around_chosen(path: pd.DataFrame) -> list[Row]:

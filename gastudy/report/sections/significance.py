@@ -25,7 +25,9 @@ def against_guessing(run: Run) -> Iterator[Block]:
 
 
 def against_baselines(run: Run) -> Iterator[Block]:
-    """The majority's AUC is the test against guessing, and another table may have another majority."""
+    """Paired differences. The majority's AUC is left out, being the test against guessing."""
+    # Its accuracy is no fair mark in a table with another majority, or for a threshold that does not aim at accuracy.
+    by_accuracy = not run.external and (run.evaluation["threshold"] == 0.5 or len(run.targets[0].classes) > 2)
     yield from _by_label(
         run,
         "comparisons",
@@ -40,8 +42,7 @@ def against_baselines(run: Run) -> Iterator[Block]:
                 ],
             )
             for row in run.rows(tables.COMPARISONS)
-            if row["named"] is not True
-            and (row["baseline"] != "majority" or (row["metric"] != "auc" and not run.external))
+            if row["named"] is not True and (row["baseline"] != "majority" or (row["metric"] != "auc" and by_accuracy))
         ],
         "A positive difference favours the model; differences in accuracy are in percentage points. Adjusted p-values "
         "allow for all the comparisons with the same baseline and metric (Holm).",

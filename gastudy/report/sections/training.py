@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 TESTED_FITS_SHOWN = 10
 OTHER_STAGES = ("weights", "planes", "items")
-MASK_SEARCHES = ("masks (linear)", "masks (network)")
+# What a genetic selection's two searches evolved, by the run folder's format.
+MASK_SEARCHES = {1: ("masks (linear)", "masks (network)"), 2: ("panels", "products")}
 
 
 def fitness_curves(run: Run) -> Iterator[Block]:
@@ -71,9 +72,9 @@ def _which_label(run: Run) -> str:
 
 def _searches(run: Run, model: str) -> Iterator[tuple[str, pd.DataFrame]]:
     masks = _curves(run, model, "masks")
-    if len(masks) and masks["node"].nunique() == len(MASK_SEARCHES):
+    if len(masks) and masks["node"].nunique() == len(names := MASK_SEARCHES[run.manifest["format"]]):
         # Their fitnesses are on different scales.
-        yield from zip(MASK_SEARCHES, (search for _, search in masks.groupby("node")), strict=True)
+        yield from zip(names, (search for _, search in masks.groupby("node")), strict=True)
     elif len(masks):
         yield "input masks", masks
     yield from ((stage, curves) for stage in OTHER_STAGES if len(curves := _curves(run, model, stage)))

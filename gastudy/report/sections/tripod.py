@@ -1,12 +1,15 @@
 """The TRIPOD+AI checklist (Collins et al., BMJ 2024;385:e078378): the items that a run can answer, and the rest."""
 
+import re
 from collections.abc import Iterator
 
 from gastudy.report.document import Block, Paragraph, Table, see
 from gastudy.report.run import Run
 from gastudy.report.sections import gaps
+from gastudy.report.sections.flow import cohorts
 from gastudy.report.sections.methods import threshold_in_words
 from gastudy.report.wording import counted, listed, sample_in_words, sentences
+from gastudy.runfolder import tables
 
 OF_DEVELOPMENT = ("7", "9a", "12a", "12b", "12c", "13")
 FOR_THE_AUTHOR = (
@@ -15,9 +18,9 @@ FOR_THE_AUTHOR = (
     ("5a–b, 6a–c", "Data sources and dates, setting, eligibility, treatments"),
     ("8a–c", "How and when the outcome was assessed, by whom, and whether blind"),
     ("9b–c", "How and when the predictors were measured, and by whom"),
-    ("10", "Why the sample has this size (the verdict says what it could show)"),
-    ("12d, 23b", "Differences between centres, if there are several"),
-    ("16, 20c", "How the development and evaluation data differ"),
+    ("10", "Sample size"),
+    ("12d, 23b", "Differences between centres"),
+    ("16, 20c", "Development against evaluation data"),
     ("17", "Ethical approval and consent"),
     ("18a–e", "Funding, conflicts of interest, protocol, registration, data sharing"),
     ("19", "Patient and public involvement"),
@@ -33,8 +36,17 @@ def checklist(run: Run) -> Iterator[Block]:
         "only what gastudy did: add any cleaning or choice of columns made beforehand, and any other runs tried."
     )
     answers = [row for row in _answers(run) if not (run.is_frozen and row[0] in OF_DEVELOPMENT)]
+    shown = {
+        "10": len(run.frame(tables.SAMPLE_SIZE)) and f"Compared with Riley's criteria{see(table='sample_size')}.",
+        "12d, 23b": len(run.frame(tables.CENTRES))
+        and f"Pooled by random effects{see(table='centres', figure='centres')}.",
+        "16, 20c": len(cohorts(run)) > 1 and f"The cohorts are side by side{see(table='cohort')}.",
+    }
+    answers += [(item, topic, str(shown[item])) for item, topic in FOR_THE_AUTHOR if shown.get(item)]
+    answers.sort(key=lambda row: int(re.split(r"\D", row[0])[0]))
+    left = [row for row in FOR_THE_AUTHOR if not shown.get(row[0])]
     yield Table("tripod", "TRIPOD+AI items that the run answers", ["Item", "Topic", "Answer"], answers)
-    yield Table("tripod_author", "TRIPOD+AI items left for the author", ["Item", "Topic"], FOR_THE_AUTHOR)
+    yield Table("tripod_author", "TRIPOD+AI items left for the author", ["Item", "Topic"], left)
 
 
 def _answers(run: Run) -> list[tuple[str, str, str]]:
@@ -57,7 +69,7 @@ def _answers(run: Run) -> list[tuple[str, str, str]]:
         (
             "12b",
             "Handling of predictors",
-            "Numbers stayed continuous and were rescaled on training rows; categories became indicators. The model "
+            "Any rescaling or cutting of numbers was learnt on training rows; categories became indicators. The model "
             "files hold each transformation.",
         ),
         ("12c", "Model building", f"See Methods and the settings{see(table='settings')}."),

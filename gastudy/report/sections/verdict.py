@@ -9,7 +9,7 @@ from gastudy.evidence.level import ALPHA
 from gastudy.outcome import Target
 from gastudy.report.document import Number, Paragraph
 from gastudy.report.run import Run
-from gastudy.report.sections import centres, follow_up, panel_curve, risks, sample_size
+from gastudy.report.sections import centres, panel_curve, risks, sample_size
 from gastudy.report.sections.performance import never_found
 from gastudy.report.wording import Answer, PValue, counted, difference, listed, sentences, with_interval
 from gastudy.runfolder import tables
@@ -127,8 +127,8 @@ def _measurements(run: Run, model: str, target: Target) -> Answer | None:
     varies = run.frame(tables.FITS, model=model, target=target.name)["n_features"].nunique() > 1
     phi = run.row(tables.STABILITY, model=model, target=target.name).get("phi", math.nan)
     reasons = sentences(
-        panel_curve.sentence(run, target),
         0 < len(run.final_features(model, target)) <= min(6, total - 1) and f"The final model uses {kept}.",
+        panel_curve.sentence(run, target),
         inputs.value < total and phi < STEADY and f"The choice is unsteady from fit to fit (Φ = {Number(phi)}).",
     )
     word = f"All {total:,}" if inputs.value == total else f"{inputs} of {total:,}{' on average' * varies}"
@@ -140,7 +140,6 @@ QUESTIONS: dict[str, Callable[[Run, str, Target], Answer | None]] = {
     "Does it beat logistic regression?": _against_logistic,
     "With how many measurements?": _measurements,
     "Are its risks right?": risks.answer,
-    "Do its risk groups differ?": follow_up.answer,
     "Does it hold across centres?": centres.answer,
     "Is the sample too small to tell?": sample_size.answer,
 }

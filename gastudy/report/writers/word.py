@@ -16,7 +16,7 @@ from gastudy.report.writers.columns import fit_page
 
 TEXT_WIDTH_MM = 170
 # A table this short is kept on one page.
-SHORT_TABLE = 15
+SHORT_TABLE = 20
 RULE = 'w:val="single" w:sz="6" w:color="444444"'
 TABLE_STYLE = f"""<w:style {nsdecls("w")} w:type="table" w:customStyle="1" w:styleId="Ruled"><w:name w:val="Ruled"/>
 <w:tblPr><w:tblBorders><w:top {RULE}/><w:bottom {RULE}/></w:tblBorders>
@@ -45,7 +45,8 @@ def to_docx(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> bytes:
                     _add_table(document, part, widths)
                     document.add_paragraph(part.note, "Note")
             case Figure():
-                document.add_picture(io.BytesIO(pictures[block.name]), width=Mm(TEXT_WIDTH_MM))
+                picture = document.add_picture(io.BytesIO(pictures[block.name]), width=Mm(TEXT_WIDTH_MM))
+                picture._inline.attrib.update({"distL": "0", "distR": "0"})
                 document.paragraphs[-1].paragraph_format.keep_with_next = True
                 _add_text(document, f"{block.label}.", block.caption, "Caption")
     file = io.BytesIO()
@@ -106,11 +107,13 @@ def _add_table(document: Document, table: Table, widths: list[float]) -> None:
         # python-docx has no names for "never split this row" and "repeat it on every page".
         for setting in ("cantSplit", "tblHeader") if number == 0 else ("cantSplit",):
             row._tr.get_or_add_trPr().append(parse_xml(f"<w:{setting} {nsdecls('w')}/>"))
-        for cell, value, is_numeric in zip(row.cells, values, numeric, strict=True):
+        for cell, value, is_numeric, follows_number in zip(row.cells, values, numeric, [False, *numeric], strict=False):
             paragraph = cell.paragraphs[0]
             paragraph._p.style = style  # By name, each cell would search all the styles.
             paragraph.add_run(str(value))
             if is_numeric:
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+            elif follows_number:
+                paragraph.paragraph_format.left_indent = Mm(2)
             if number < 2 or (len(table.rows) <= SHORT_TABLE and (number < len(table.rows) or table.note)):
                 paragraph.paragraph_format.keep_with_next = True
