@@ -83,9 +83,9 @@ def test_class_means_and_the_cohort_table_agree_with_the_table(plain, planted_ta
 
     table = only(cohort.main(plain))
     rows = {row[0].strip(): dict(zip(table.columns, row, strict=True)) for row in table.rows}
-    cell = rows["down"]["ill (n=40)"]
+    cell = rows["down"]["Ill (n=40)"]
     assert [cell.low, cell.value, cell.high] == pytest.approx(list(ill["down"].quantile([0.25, 0.5, 0.75])))
-    assert str(rows["high"]["ill (n=40)"]).startswith(f"{(ill['grade'] == 'high').sum()} (")
+    assert str(rows["high"]["Ill (n=40)"]).startswith(f"{(ill['grade'] == 'high').sum()} (")
 
 
 def test_subgroups_count_their_patients(binary, planted_table):

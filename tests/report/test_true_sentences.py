@@ -9,13 +9,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gastudy.api import validate_model
 from gastudy.report.contents import DOCUMENT, MAIN_TEXT, SUMMARY, compose
 from gastudy.report.document import ABSENT, Bullets, Figure, Heading, Paragraph, Table
 from gastudy.report.run import Run
 from gastudy.report.sections.verdict import verdict
 from gastudy.report.writers.console import to_text
 from gastudy.runfolder import tables
+from gastudy.runfolder.folder import RunFolder
 
+DESIGNS = ["cv", "external", "holdout", "three classes", "two labels", "follow-up", "centres", "validation"]
 QUICK = {"type": "hyperplane", "generations": 0}
 NO_NUMBER = re.compile(rf"(?:^|[ (]){ABSENT}(?:$|[ .,;)%])|\b(?:nan|None|inf|False|NaN)\b|\ufffd|  | [.,]( |$)|\(\)")
 
@@ -154,7 +157,7 @@ def faults(run, chapters):
     return found + [name for name, holds in checks.items() if not holds]
 
 
-def design(name, rng, study):
+def design(name, rng, study, folder):
     shares = (0.5, 0.3, 0.2) if name == "three classes" else [(0.5, 0.5), (0.9, 0.1)][rng.integers(2)]
     table = simulated(rng, rng.choice([40, 120]), shares, effect=rng.choice([0, 1.5, 30]))
     models = {"m": QUICK, "few": QUICK | {"features": ["x1"]}}
@@ -164,6 +167,18 @@ def design(name, rng, study):
             return study(table, simulated(rng, 30, shares), **options)
         case "holdout":
             return study(table, evaluation={"folds": None, "test_size": 0.25}, **options)
+        case "follow-up":
+            table["years"] = rng.uniform(0.1, np.where(table["outcome"] == "yes", 2.2, 9))
+            return study(table, data={"time": "years", "horizon": 2}, evaluation={"folds": 2}, **options)
+        case "centres":
+            table["site"] = (table.groupby("outcome").cumcount() % 3).map("site {}".format)
+            return study(table, data={"centre": "site"}, evaluation={"folds": None, "scheme": "centres"}, **options)
+        case "validation":
+            simulated(rng, 30, shares).to_csv(folder / "new.csv", index=False)
+            with pytest.MonkeyPatch.context() as patch:
+                patch.setattr("gastudy.report.drawing.render", lambda figure, kind: b"")
+                results = validate_model(study(table).folder.path, folder / "new.csv", runs_dir=folder)
+            return Run(RunFolder.open(results.path))
         case "two labels":
             return study(
                 table.assign(side=rng.choice(["l", "r"], len(table))), data={"target": ["outcome", "side"]}, **options
@@ -171,16 +186,16 @@ def design(name, rng, study):
     return study(table, **options)
 
 
-@pytest.mark.parametrize("name", ["cv", "external", "holdout", "three classes", "two labels"])
+@pytest.mark.parametrize("name", DESIGNS)
 @pytest.mark.parametrize("seed", [0, 2])
-def test_no_sentence_has_a_gap_or_contradicts_its_table(study, name, seed):
+def test_no_sentence_has_a_gap_or_contradicts_its_table(study, name, seed, tmp_path):
     rng = np.random.default_rng([seed, len(name)])
-    run = design(name, rng, study)
+    run = design(name, rng, study, tmp_path)
     assert faults(run, DOCUMENT) == []
     for _ in range(3):
         # Any figure but the AUC itself may be undefined, and any interval.
         broken = Run(dataclasses.replace(run.folder, manifest=copy.deepcopy(run.manifest)))
-        for table in (tables.METRICS, tables.COMPARISONS, tables.RECALIBRATION, tables.BEST):
+        for table in (tables.METRICS, tables.COMPARISONS, tables.RECALIBRATION, tables.BEST, tables.CENTRES):
             frame = broken.frame(table)
             lost = rng.random(len(frame)) < 0.4
             frame.loc[lost, frame.columns.intersection(["low", "high", "p", "p_adjusted"])] = math.nan
