@@ -17,6 +17,7 @@ from gastudy.report.sections import (
     equations,
     flow,
     follow_up,
+    gaps,
     methods,
     opening,
     panel_curve,
@@ -53,6 +54,7 @@ OPENING = (
     added_value.verdict,
     verdict.verdict,
     opening.without_outcome,
+    gaps.remark,
     opening.research_only,
 )
 SUMMARY: Chapters = {"": (performance.summary, risks.caveats, conclusions.unmeasured, opening.where_the_rest_is)}
@@ -87,7 +89,13 @@ MAIN_TEXT: Chapters = {
     ),
 }
 SUPPLEMENT: Chapters = {
-    "## Patients": (cohort.by_class, if_trained(patients.classes), patients.reading, sample_size.criteria),
+    "## Patients": (
+        cohort.by_class,
+        gaps.by_class,
+        if_trained(patients.classes),
+        patients.reading,
+        sample_size.criteria,
+    ),
     "## Performance in detail": (
         performance.summary,
         performance.all_metrics,

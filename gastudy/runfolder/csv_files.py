@@ -42,7 +42,8 @@ def read_csv(path: Path, text_columns: Collection[str]) -> pd.DataFrame:
         na_values=[""],
         low_memory=False,
     )
-    return _map_text(frame.fillna({name: "" for name in text_columns if name in frame}), unescape)
+    frame = frame.fillna({name: "" for name in text_columns if name in frame and frame[name].hasnans})
+    return _map_text(frame, unescape) if b"'" in content else frame
 
 
 def xlsx_bytes(frame: pd.DataFrame) -> bytes:

@@ -69,10 +69,10 @@ def test_conclusions_state_the_planted_directions(plain):
     }
 
 
-def test_a_direction_that_the_class_means_contradict_says_so(plain, monkeypatch):
-    table = plain.frame(tables.SENSITIVITY)
-    monkeypatch.setitem(plain._tables, tables.SENSITIVITY, table.assign(direction=-table["direction"]))
-    assert all("do not bear this out" in item for item in only(conclusions.associations(plain), Bullets).items[:3])
+def test_a_direction_that_the_class_means_contradict_says_so(plain):
+    run = Run(plain.folder)
+    run.frame(tables.SENSITIVITY)["direction"] *= -1
+    assert all("do not bear this out" in item for item in only(conclusions.associations(run), Bullets).items[:3])
 
 
 def test_class_means_and_the_cohort_table_agree_with_the_table(plain, planted_table):

@@ -93,7 +93,7 @@ def test_an_external_study_speaks_of_the_validation_patients(study):
     run = study(table, other, models={"first": QUICK | {"features": ["x1"]}, "second": QUICK})
     blocks = compose(run, DOCUMENT)
     text = " ".join(prose(blocks))
-    assert blocks[1].text.startswith("Validated on 60 patients, after training on 150 patients.")
+    assert "Validated on 60 patients, after training on 150 patients." in text
     assert "first, the first of 2 models," in text and "best" not in text and "corrected" not in text
     assert "In the validation cohort, of the predictors' values, 10 (5.6%) were missing" in text
     # Here the training majority is the minority, and beating it would show nothing.

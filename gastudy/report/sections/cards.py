@@ -125,13 +125,12 @@ def _card(run: Run, model: str, target: Target) -> Table:
         ]
     risks = run.rows(tables.SCORE_RISKS, **where)
     by_total = "; ".join(f"{row['total']:.0f}: {percentage(row['risk'])}" for row in risks)
-    by_then = f" by {run.horizon:g} ({run.label(run.config['data']['time'])})" if run.horizon else ""
     return Table(
         _name(run, model, target),
         f"The score card of {model}{run.about(target)}, made from all {'development ' * bool(run.external)}rows",
         ["Measurement", "Value", "Points"],
         rows,
-        f"Add the points. The risk of {run.outcome(target, risks[0]['class'])}{by_then} for each total is {by_total}."
+        f"Add the points. The risk of {run.outcome(target, risks[0]['class'])} for each total is {by_total}."
         + " A category that is not listed counts as missing."
         * any(row["levels"] for row in run.rows(tables.SCORE_BANDS, **where)),
     )

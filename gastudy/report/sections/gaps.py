@@ -14,7 +14,7 @@ def method(run: Run) -> str:
     """Say what became of a missing value."""
     if run.is_frozen:
         return "A missing value was filled in as the saved model prescribes."
-    if "schema" not in run.manifest:
+    if run.schema is None:
         return "A missing number took the training median, and a missing category was a level of its own."
     allowed = [name for name in run.features if _is_informative(run, name)]
     return sentences(
@@ -31,7 +31,7 @@ def remark(run: Run) -> Iterator[Paragraph]:
     allowed = [name for name in telling if _is_informative(run, name)]
     if barred := [name for name in telling if name not in allowed]:
         lead = f"Being measured tells the class for {listed(run.labels(barred))}."
-        yield Paragraph("No model could learn from which values are missing.", lead=lead)
+        yield Paragraph("No model could learn from which values are missing.", "verdict", lead)
     if allowed:
         lead = f"Being measured tells the class for {listed(run.labels(allowed))}."
         text = "Models were allowed to use that, so the results hold only where tests are ordered in the same way."
@@ -61,4 +61,4 @@ def by_class(run: Run) -> Iterator[Block]:
 
 
 def _is_informative(run: Run, name: str) -> bool:
-    return bool(run.manifest["schema"].get("dictionary", {}).get(name, {}).get("informative_missing"))
+    return bool(run.schema and run.schema.entry(name).informative_missing)

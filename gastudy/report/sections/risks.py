@@ -59,7 +59,7 @@ def _prevalence(run: Run, model: str, target: Target) -> str:
         return "Risks assume the training prevalence."
     # Counts would leave out those who were lost to follow-up.
     share = run.metric(model, target, "observed_risk").value if run.horizon else rows[target.positive] / rows.sum()
-    return f"Risks assume the training prevalence{f', {percentage(share)}' * (share > 0)}."
+    return f"Risks assume the training prevalence{f', {percentage(share)}' if share > 0 else ''}."
 
 
 def results(run: Run) -> Iterator[Block]:
