@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from gastudy.model.encoder import Category, Encoder
-from gastudy.model.model import Decision
+from gastudy.model.model import Decision, thresholded_code
 from gastudy.model.predictors import PlaneNetwork
 from gastudy.model.rule import Rule, plain, term_name
 from gastudy.runfolder.result_table import Row
@@ -16,6 +16,19 @@ FEWEST_DIGITS, MOST_DIGITS = 4, 17
 MAP_STEPS = 60
 # On the scale of asinh. No measurement lies this far out, and sinh would overflow not much farther.
 FARTHEST_CUT = 40
+
+
+def at_threshold(network: PlaneNetwork, X: np.ndarray, labels: np.ndarray, decision: Decision) -> PlaneNetwork:
+    """A lone soft plane, made crisp and moved to where the risk crosses the threshold, so that its rule is exact."""
+    if not network.soft or network.addresses.shape != (2, 1) or decision.threshold is None:
+        return network
+    below, above = network.region_shares[np.argsort(network.addresses[:, 0]), thresholded_code(decision.target)]
+    if not min(below, above) < decision.threshold < max(below, above):
+        return network
+    shift = np.log((decision.threshold - below) / (above - decision.threshold))
+    moved = replace(network, offsets=network.offsets - shift, soft=False)
+    known = labels >= 0
+    return replace(moved, counts=np.bincount(2 * moved.regions_of(X[known]) + labels[known], minlength=4).reshape(2, 2))
 
 
 def rule_tables(
