@@ -81,7 +81,7 @@ class Narrator:
                 next_bar = elapsed + _SECONDS_BETWEEN_BARS
             if not has_bar and elapsed >= next_line and done < total:
                 self.say(text)
-                next_line = elapsed + max(_SECONDS_BETWEEN_LINES, elapsed / 5)
+                next_line = elapsed + _SECONDS_BETWEEN_LINES * max(1, elapsed / 50)
 
         if not has_bar:
             yield advance

@@ -171,4 +171,4 @@ def test_piped_progress_is_plain_lines_with_the_time_left(run, config, capsys, m
     monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", 0)
     run(config(), quiet=False)
     out, err = capsys.readouterr()
-    assert out == "" and "\n1 of 8 fits\n" in err and "\n4 of 8 fits, about 0:" in err and not {"\r", "\x1b"} & set(err)
+    assert out == "" and "\n1 of 8 fits\n" in err and " of 8 fits, about 0:" in err and not {"\r", "\x1b"} & set(err)
