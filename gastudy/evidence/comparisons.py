@@ -47,7 +47,7 @@ def paired_difference(first: Estimate, second: Estimate) -> Difference:
     # Two models that made no error may yet differ: allow for one, as far as they rank the patients differently.
     imagined = inflation * _unlikeness(first.ranks, second.ranks) / first.patients**2
     # A variance from a few patients with many rows each is itself uncertain.
-    freedom = first.patients - 1 if first.rows > first.patients else np.inf
+    freedom = min(first.freedom, first.patients - 1 if first.rows > first.patients else np.inf)
     spreads = Spread(max(paired.variance, imagined), freedom), paired.between_centres
     margin, p = max(spread.margin for spread in spreads), max(_two_sided_p(difference, spread) for spread in spreads)
     widest = first.bounds[1] - first.bounds[0]

@@ -47,6 +47,8 @@ class Estimate:
         The order in which the model put the rows of each fold, which tells how alike two models are.
     bounds : (float, float)
         The metric's range. Equal bounds mean that the value is known exactly.
+    freedom : float
+        The degrees of freedom of a paired difference, where its variance rests on so few patients that they matter.
     """
 
     value: float
@@ -58,6 +60,7 @@ class Estimate:
     design: Design
     ranks: np.ndarray
     bounds: Bounds = SHARE
+    freedom: float = np.inf
 
     @property
     def is_exact(self) -> bool:

@@ -10,6 +10,8 @@ from gastudy.evidence.calibration import calibration_intercept, calibration_slop
 from gastudy.evidence.estimate import RATIO, SHARE, UNBOUNDED, Estimate
 from gastudy.evidence.held_out import HeldOut
 
+# With fewer patients in a class, DeLong's test finds differences in noise up to twice as often as it should.
+FEWEST_FOR_DELONG = 10
 # The metrics that mean nothing for a score which only ranks the patients.
 NEED_PROBABILITIES = frozenset(
     {"brier", "net_benefit", "calibration_slope", "calibration_intercept", "expected_risk", "observed_expected"}
@@ -82,16 +84,16 @@ def auc_estimate(held_out: HeldOut) -> Estimate:
         deviations = deviations * np.sqrt(patients / np.maximum(patients - 1, 1))[held_out.actual]
     value, bounds = (0.5, (0.5, 0.5)) if held_out.is_constant else (result.value, SHARE)
     estimate = held_out.estimate(value, deviations, say_of_repeat > 0, _harmonic_mean(sizes), bounds)
-    if not held_out.cross_validated:
-        # The other schemes' intervals are Clopper and Pearson's or near them, and wide enough as they are.
-        return estimate
-    return replace(estimate, inflation=estimate.inflation * _small_class_factor(patients[patients > 0]))
+    freedom = _welch_freedom(patients[patients > 0])
+    if held_out.cross_validated:
+        # A variance from a few cases is itself uncertain: this is the variance of Student's t.
+        return replace(estimate, inflation=estimate.inflation * max(freedom, 3) / (max(freedom, 3) - 2))
+    # The other schemes' intervals are Clopper and Pearson's or near them, and wide enough. A difference's is not.
+    return replace(estimate, freedom=freedom) if patients[patients > 0].min() < FEWEST_FOR_DELONG else estimate
 
 
-def _small_class_factor(patients: np.ndarray) -> float:
-    """The variance of Student's t at Welch's degrees of freedom: a variance from a few cases is itself uncertain."""
-    freedom = max((1 / patients).sum() ** 2 / (patients**-2 / np.maximum(patients - 1, 1)).sum(), 3)
-    return float(freedom / (freedom - 2))
+def _welch_freedom(patients: np.ndarray) -> float:
+    return float((1 / patients).sum() ** 2 / (patients**-2 / np.maximum(patients - 1, 1)).sum())
 
 
 def accuracy(held_out: HeldOut) -> Estimate:

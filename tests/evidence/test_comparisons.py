@@ -133,3 +133,9 @@ def test_mean_differences_are_welchs_test_over_patients():
 
     constant_empty_and_separating = np.column_stack([np.full(30, 0.1), np.full(30, np.nan), in_class])
     assert mean_differences(constant_empty_and_separating, in_class, np.arange(30))[1] == approx([1, 1, 0])
+
+
+def test_four_cases_do_not_make_a_difference_of_noise(one_test_set):
+    rng, actual = np.random.default_rng(0), np.arange(60) < 4
+    studies = ([auc_estimate(one_test_set(actual, risk)) for risk in rng.random((2, 60))] for _ in range(500))
+    assert np.mean([paired_difference(*aucs).p < 0.05 for aucs in studies]) <= 0.06
