@@ -52,7 +52,8 @@ def smooth_calibration(held_out: HeldOut) -> dict[str, np.ndarray]:
     terms = _coefficients(held_out, _spline(log_odds, knots), np.zeros_like(log_odds))
     values, influences = np.array([term.value for term in terms]), np.stack([term.influence for term in terms], axis=2)
     tail = max(0.01, FEWEST_PATIENTS / held_out.size()[0])
-    grid = np.linspace(*np.quantile(log_odds, [tail, 1 - tail]), _CURVE_POINTS)
+    lowest, highest = np.quantile(log_odds, [tail, 1 - tail])
+    grid = np.linspace(lowest, highest, _CURVE_POINTS)
     points = [replace(terms[0], value=values @ at, influence=influences @ at) for at in _spline(grid, knots)]
     observed, low, high = expit([(point.value, *point.interval()) for point in points]).T
     return {"predicted": expit(grid), "observed": observed, "low": low, "high": high}

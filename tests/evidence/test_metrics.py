@@ -121,5 +121,5 @@ def test_separated_classes_have_no_slope(one_test_set):
 
 
 def test_assessing_does_not_import_the_slow_libraries():
-    code = "import sys, gastudy.study.assessment; sys.exit(bool({'scipy.stats', 'sklearn'} & set(sys.modules)))"
+    code = "import sys, gastudy.study.summaries.centres; sys.exit(bool({'scipy.stats', 'sklearn'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -216,15 +216,8 @@ def _draw(lines: list[Line], metric: str, axes: Axes) -> None:
         axes.minorticks_off()
     else:
         axes.set_xlim(left - 0.02, right + 0.02)
+    look: dict[str, Any] = {"color": style.GREY, "style": "italic", "backgroundcolor": "white", "fontsize": 7}
     for place, line in enumerate(lines[:pooled]):
         if not line.is_scored:
-            look = {"color": style.GREY, "style": "italic", "backgroundcolor": "white", "fontsize": 7}
-            axes.text(
-                0.5,
-                place,
-                "too few cases" if (line.events or 0) < FEWEST_CASES_IN_CENTRE else "too few non-cases",
-                transform=axes.get_yaxis_transform(),
-                ha="center",
-                va="center",
-                **look,
-            )
+            lacking = "too few cases" if (line.events or 0) < FEWEST_CASES_IN_CENTRE else "too few non-cases"
+            axes.text(0.5, place, lacking, transform=axes.get_yaxis_transform(), ha="center", va="center", **look)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -118,7 +118,7 @@ def _draw(groups: list[Row], curves: list[pd.DataFrame], horizon: float, x_label
     ticks = np.linspace(0, horizon, 1 + next((parts for parts in (5, 4, 6, 3) if horizon % parts == 0), 5))
     line, edge = -0.062 * top, axes.get_yaxis_transform()
     for place, ((name, group), curve, colour) in enumerate(zip(_named(groups), curves, GROUP_COLOURS, strict=False)):
-        look = style.line(place) | {"color": style.colour(colour)}
+        look: dict[str, Any] = style.line(place) | {"color": style.colour(colour)}
         axes.step(curve["time"], curve["incidence"], where="post", label=name, **look)
         axes.plot(
             [horizon * (1.012 + 0.008 * place)] * 2, [group["low"], group["high"]], color=look["color"], linewidth=0.9
