@@ -59,10 +59,11 @@ class Selector(SelectorMixin, Estimator):
     def describe(self) -> str:
         settings = self.settings()
         exactly, most = settings["n_features"], settings["max_features"]
+        forced = ", ".join(map(str, always_named(settings)))
         limits = [
             f"exactly {exactly}" if exactly else most and f"at most {most}",
             settings.get("budget") and f"costing at most {settings['budget']:g}",
-            always_named(settings) and f"always including {', '.join(map(str, always_named(settings)))}",
+            forced and f"always including {forced}",
         ]
         within = f" ({'; '.join(filter(None, limits))})" if any(limits) else ""
         return f"predictors{within} chosen by {self._method(settings)}"

@@ -29,7 +29,8 @@ class Trained:
     rows_with_gaps: Cohort
     learner: Learner
     classifier: Any
-    selector: Any | None
+    # None if the recipe has none.
+    selector: Any
     select_seconds: float
     train_seconds: float
 

@@ -155,7 +155,7 @@ def _panels(run: Run, curve: Curve, *, brief: bool) -> Iterator[str]:
         elif not before or (dropped and not brief):
             yield listed(run.labels(panel), 2 if brief else 20)
         else:
-            fewer = dropped and f"− {dropped[0] if len(dropped) == 1 else f'{len(dropped)} others'}"
+            fewer = f"− {len(dropped)} others" if len(dropped) > 1 else "".join(f"− {name}" for name in dropped)
             yield "; ".join(filter(None, [added and f"+ {added}", fewer])) or "the same"
         before = panel
 

@@ -104,15 +104,13 @@ class GeneticSelector(Selector):
         self.curves_ += [Curve.of(search, "masks", node) for node, search in enumerate(found.searches, 1)]
         self.search_auc_ = None if settings["n_features"] else found.inner_auc
         self.n_masks_scored_, selection = found.n_masks_scored, found.selection
-        kept = set(selection.chosen)
-        if settings["n_features"]:
-            kept = set(np.flatnonzero(selection.path[settings["n_features"]]).tolist())
+        kept = (selection.path or {}).get(settings["n_features"], np.isin(range(len(always)), selection.chosen))
         self.tables_["front"] = [
             {
                 "cost": cost if len(priced.prices) else None,
                 "n_features": int(panel.sum()),
                 "features": panel_of(panel, sample),
-                "chosen": set(np.flatnonzero(panel).tolist()) == kept,
+                "chosen": bool((panel == kept).all()),
                 **scores,
             }
             for panel, cost, scores in zip(found.front, priced.cost(found.front).tolist(), found.scores, strict=True)
