@@ -41,6 +41,11 @@ class Category(NamedTuple):
         """The levels that get a 0/1 column."""
         return self.levels[1:] or self.levels
 
+    @property
+    def if_missing(self) -> str:
+        """The level that a gap counts as."""
+        return MISSING_LEVEL if MISSING_LEVEL in self.levels else self.commonest
+
 
 @dataclass(frozen=True)
 class Encoder:

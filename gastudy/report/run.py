@@ -87,6 +87,11 @@ class Run(Names):
         return [name for name in self.scored if self.entries[name]["role"] == "model"]
 
     @cached_property
+    def rivals(self) -> list[str]:
+        """The models among which one is picked. A column of the table is one only where nothing was fitted."""
+        return [name for name in self.models if self.entries[name]["type"] != "column"] or self.models
+
+    @cached_property
     def informed(self) -> list[str]:
         """Everything scored that looks at the measurements."""
         return [name for name in self.scored if name != "majority"]
@@ -104,7 +109,7 @@ class Run(Names):
         """Return the model that the verdict is about: the best or, as validation patients pick none, the first."""
         if not self.external:
             return self.best(target)
-        return next((name for name in self.models if not math.isnan(self.metric(name, target, "auc").value)), None)
+        return next((name for name in self.rivals if not math.isnan(self.metric(name, target, "auc").value)), None)
 
     @cached_property
     def subjects(self) -> list[tuple[str, Target]]:

@@ -17,7 +17,10 @@ from gastudy.tables.labels import MISSING_LEVEL
 def card_tables(
     score: Score, X: np.ndarray, encoder: Encoder, target: Target, cost: float | None
 ) -> dict[str, list[Row]]:
-    """The bands of a score that was fitted on `X`, those of them that give points, and each total's risk."""
+    """The bands of a score, those of them that give points, and each total's risk.
+
+    A number that takes only two values in `X` is named by them.
+    """
     bands, totals = [], {0}
     for name, block in encoder.blocks.items():
         own, feature = score.of_columns(np.array(block)), encoder.features[name]
@@ -28,7 +31,7 @@ def card_tables(
     risks = score.respond(np.array(ordered)[:, None])[:, code].tolist()
     return {
         "score_bands": bands,
-        "score_items": [band | {"item": _in_words(band)} for band in bands if band["points"] and _is_item(band, bands)],
+        "score_items": [band | {"item": _in_words(band)} for band in bands if band["points"]],
         "score_risks": [
             {"class": target.classes[code], "total": total, "risk": risk, "cost": cost}
             for total, risk in zip(ordered, risks, strict=True)
@@ -37,36 +40,29 @@ def card_tables(
 
 
 def _bands(own: Score, number: Number, values: np.ndarray) -> Iterator[Row]:
-    """A band holds the values from `low` to just under `high`. Two values are named as levels."""
+    """A band holds the values from `low` to just under `high`, and a `missing` one if it holds the median."""
 
     def points(value: float, *, missing: bool = False) -> int:
         return int(own.totals(np.array([[value, missing][: len(own.cuts)]]))[0])
 
-    distinct = np.unique(values).tolist()
-    for low, high in pairwise([-np.inf, *own.cuts[0].tolist(), np.inf]):
-        if len(distinct) == 2 and len(own.cuts[0]):
-            yield {"levels": [plain(distinct[high == np.inf])], "missing": False, "points": points(low)}
-        else:
-            limits = {name: limit for name, limit in (("low", low), ("high", high)) if np.isfinite(limit)}
-            yield limits | {"levels": [], "missing": False, "points": points(low)}
-    yield {"levels": [], "missing": True, "points": points(number.median, missing=True)}
+    distinct, when_missing = np.unique(values), points(number.median, missing=True)
+    is_apart = when_missing != points(number.median)
+    is_two_valued = len(distinct) == 2 and own.cuts[0].tolist() == [distinct[1]]
+    for place, (low, high) in enumerate(pairwise([-np.inf, *own.cuts[0].tolist(), np.inf])):
+        limits = {name: limit for name, limit in (("low", low), ("high", high)) if np.isfinite(limit)}
+        named = {"levels": [plain(distinct[place])]} if is_two_valued else limits | {"levels": []}
+        yield named | {"missing": not is_apart and low <= number.median < high, "points": points(low)}
+    if is_apart:
+        yield {"levels": [], "missing": True, "points": when_missing}
 
 
 def _levels(own: Score, category: Category) -> Iterator[Row]:
     """Levels with equal points share a line."""
     is_level = np.array(category.levels)[:, None] == np.array(category.switches)
     points = dict(zip(category.levels, own.totals(is_level).tolist(), strict=True))
-    when_missing = points.pop(MISSING_LEVEL) if MISSING_LEVEL in points else points[category.commonest]
     for worth in dict.fromkeys(points.values()):
-        yield {"levels": [level for level in points if points[level] == worth], "missing": False, "points": worth}
-    yield {"levels": [], "missing": True, "points": when_missing}
-
-
-def _is_item(band: Row, bands: list[Row]) -> bool:
-    """A gap is an item only where it has points of its own, and not just those of the usual value."""
-    return (
-        not band["missing"] or sum((b["feature"], b["points"]) == (band["feature"], band["points"]) for b in bands) == 1
-    )
+        levels = [level for level in points if points[level] == worth and level != MISSING_LEVEL]
+        yield {"levels": levels, "missing": worth == points[category.if_missing], "points": worth}
 
 
 def _in_words(band: Row) -> str:

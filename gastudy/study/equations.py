@@ -50,7 +50,7 @@ def _if_missing(feature: Number | Category, level: str | None) -> float:
     """What a term's column holds where the feature is missing."""
     if isinstance(feature, Number):
         return 1.0 if level else feature.median
-    return float(level == (MISSING_LEVEL if MISSING_LEVEL in feature.levels else feature.commonest))
+    return float(level == feature.if_missing)
 
 
 def _estimate(coefficient: float, error: float, step: float | None) -> Row:

@@ -1,5 +1,6 @@
 """Testing a saved model on a new labelled table. Nothing is fitted, and the development table is not needed."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,15 +14,19 @@ from gastudy.errors import InputError
 from gastudy.files import write_json
 from gastudy.intake import load_labelled
 from gastudy.model.model import Model
+from gastudy.model.predictors import Score
 from gastudy.runfolder import tables
 from gastudy.runfolder.folder import MANIFEST
+from gastudy.runfolder.result_table import Row
 from gastudy.runfolder.store import FitStore, create_run_folder, write_model, write_table
 from gastudy.schemes.external import require_two_classes
+from gastudy.study.cards import card_tables
 from gastudy.study.cohort_table import cohort_table
 from gastudy.study.manifest import blank_manifest, stamp
 from gastudy.study.records import stacked
 from gastudy.study.scoring import Predictions, prediction_lines, score
 from gastudy.study.summaries import Frames, assess
+from gastudy.study.summaries.cards import observed_by_total
 from gastudy.study.summaries.patients import tested_counts
 from gastudy.study.summaries.trials import trial_rows
 
@@ -76,14 +81,31 @@ class Validation:
         fits, confusion = trial_rows(key, cohort, scores, facts)
         tested = tested_counts(cohort, predictions.times_tested)
         developed = pd.DataFrame(record.class_counts if record else [], index=tested.index)
-        return assess(predictions) | {
-            tables.PREDICTIONS: lines,
-            tables.FITS: tables.FITS.frame(fits),
-            tables.CONFUSION: tables.CONFUSION.frame(confusion),
-            tables.CLASS_COUNTS: tables.CLASS_COUNTS.frame(developed.assign(**tested)),
-            tables.COHORT: tables.COHORT.frame(record.cohort if record else []),
-            tables.EXTERNAL_COHORT: cohort_table(cohort),
-        }
+        return (
+            assess(predictions)
+            | self._cards(predictions)
+            | {
+                tables.PREDICTIONS: lines,
+                tables.FITS: tables.FITS.frame(fits),
+                tables.CONFUSION: tables.CONFUSION.frame(confusion),
+                tables.CLASS_COUNTS: tables.CLASS_COUNTS.frame(developed.assign(**tested)),
+                tables.COHORT: tables.COHORT.frame(record.cohort if record else []),
+                tables.EXTERNAL_COHORT: cohort_table(cohort),
+            }
+        )
+
+    def _cards(self, predictions: Predictions) -> Frames:
+        """A points score's card, and the risk that these patients had at each total."""
+        rows: defaultdict[str, list[Row]] = defaultdict(list)
+        for part in self.model.parts:
+            if isinstance(part.predictor, Score):
+                tested = predictions.tested[self.model.name, part.decisions[0].target.name]
+                X = part.encoder.transform(self.cohort.features)
+                card = card_tables(part.predictor, X, part.encoder, tested.target, None)
+                card["score_totals"] = list(observed_by_total(tested, card["score_risks"]))
+                for name, lines in card.items():
+                    rows[f"tables/{name}"] += [tested.key | line for line in lines]
+        return {tables.BY_NAME[name]: tables.BY_NAME[name].frame(lines) for name, lines in rows.items()}
 
     def _by_target(self) -> dict[str, dict[str, Any]]:
         decisions = [(part, decision) for part in self.model.parts for decision in part.decisions]

@@ -110,6 +110,15 @@ def test_the_regions_hold_every_row(binary):
     assert np.sum([[cell.value for cell in row[3:]] for row in regions.rows], axis=0).tolist() == [80, 40]
 
 
+def test_rules_that_give_every_patient_one_class_are_left_out(binary, monkeypatch):
+    run, regions = Run(binary.folder), binary.frame(tables.REGIONS)
+    one_sided = regions.assign(count=regions["count"] * (regions["predicted"] == "ill"))
+    monkeypatch.setattr(
+        run, "frame", lambda table, **where: one_sided if table is tables.REGIONS else binary.frame(table)
+    )
+    assert not list(rules.rules(run))
+
+
 def test_the_methods_describe_only_what_ran(binary, plain):
     searched, simple = (" ".join(map(str, methods.methods(run))) for run in (binary, plain))
     for words in ("genetic search", "sensitivity analysis", "(at most 3)", "BBC-CV"):

@@ -11,7 +11,7 @@ import yaml
 from scipy.special import expit
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
-from gastudy import InputError
+from gastudy import InputError, validate_model
 from gastudy.config.study import load_config
 from gastudy.report.document import Table
 from gastudy.report.run import Run
@@ -49,10 +49,10 @@ def blocks_of(section, results):
 
 def points_by_hand(card, patient):
     total, name = 0, ""
-    for label, band, points in card.rows:
-        value = patient[name := label or name]
+    for label, words, points, _ in (row for row in card.rows if row[1]):
+        value, band = patient[name := label or name], words.removesuffix(", or missing")
         if pd.isna(value) or band == "missing":
-            total += points * (pd.isna(value) and band == "missing")
+            total += points * (pd.isna(value) and words.endswith("missing"))
         elif "under" in band or "more" in band:
             low, high = re.fullmatch(r"(?:([\d.]+) (?:to |or more))?(?:under ([\d.]+))?", band).groups()
             total += points * (float(low or "-inf") <= value < float(high or "inf"))
@@ -67,7 +67,7 @@ def test_working_the_printed_card_gives_the_predicted_risk(study, informative):
     table.loc[table.index[table["outcome"] == "dead"][: 60 * informative], "crp"] = np.nan
     results = study(table, {"columns": {"crp": {"informative_missing": informative}}}, card={"type": "score"})
     _, card = blocks_of(cards.results, results)
-    risks = {int(total): float(risk) / 100 for total, risk in re.findall(r"(\d+): ([\d.]+)%", card.note)}
+    risks = {total: float(str(risk)[:-1]) / 100 for _, band, total, risk in card.rows if not band}
     by_hand = [risks[points_by_hand(card, patient)] for patient in new.to_dict("records")]
     np.testing.assert_allclose(by_hand, results.model().predict(new)["p_dead"], atol=0.005)
     assert list(risks.values()) == sorted(risks.values()) and min(risks) == 0
@@ -87,6 +87,9 @@ def test_risk_by_total_is_of_held_out_rows_and_exact_in_an_external_test(study, 
     for group in groups.itertuples():
         within = totals.between(group.first_total, group.last_total)
         assert group.observed == pytest.approx((other["outcome"][within] == "dead").mean())
+    validated = validate_model(results.path, tmp_path / "other.csv", runs_dir=tmp_path)
+    pd.testing.assert_frame_equal(validated.tables["score_totals"], groups)
+    assert blocks_of(cards.results, validated)[1].rows == card.rows
     aucs = results.tables["signal"].set_index("model")["auc"]
     assert results.tables["score_differences"]["difference"].item() == pytest.approx(aucs["card"] - aucs["all"])
 

@@ -116,33 +116,35 @@ def _name(run: Run, model: str, target: Target) -> str:
 
 def _card(run: Run, model: str, target: Target) -> Table:
     where = {"model": model, "target": target.name}
-    rows: list[list[Cell]] = []
-    for feature, bands in groupby(run.rows(tables.SCORE_BANDS, **where), lambda band: band["feature"]):
-        *measured, missing = bands
-        rows += [
-            [run.label(feature, unit=True) * (not place), _band(band), int(band["points"])]
-            for place, band in enumerate([*measured, missing])
-        ]
-    risks = run.rows(tables.SCORE_RISKS, **where)
-    by_total = "; ".join(f"{row['total']:.0f}: {percentage(row['risk'])}" for row in risks)
+    bands, risks = run.rows(tables.SCORE_BANDS, **where), run.rows(tables.SCORE_RISKS, **where)
+    rows: list[list[Cell]] = [
+        [run.label(feature, unit=True) * (not place), _band(band), int(band["points"]), ""]
+        for feature, own in groupby(bands, lambda band: band["feature"])
+        for place, band in enumerate(own)
+    ]
+    rows += [["Total" * (not row["total"]), "", int(row["total"]), percentage(row["risk"])] for row in risks]
+    origin = "as it was saved" if run.is_frozen else f"made from all {'development ' * bool(run.external)}rows"
     return Table(
         _name(run, model, target),
-        f"The score card of {model}{run.about(target)}, made from all {'development ' * bool(run.external)}rows",
-        ["Measurement", "Value", "Points"],
+        f"The score card of {model}{run.about(target)}, {origin}",
+        ["Measurement", "Value", "Points", "Risk"],
         rows,
-        f"Add the points. The risk of {run.outcome(target, risks[0]['class'])} for each total is {by_total}."
-        + " A category that is not listed counts as missing."
-        * any(row["levels"] for row in run.rows(tables.SCORE_BANDS, **where)),
+        sentences(
+            f"Add the points, and read the risk of {run.outcome(target, risks[0]['class'])} beside the total.",
+            any(band["levels"] for band in bands) and "A level that is not listed counts as missing.",
+        ),
     )
 
 
 def _band(band: Row) -> str:
     low, high = (None if math.isnan(band[end]) else plain(band[end]).replace("-", "−") for end in ("low", "high"))
     if band["levels"]:
-        return " or ".join(band["levels"])
-    if low and high:
-        return f"{low} to under {high}"
-    return f"{low} or more" if low else f"under {high}" if high else "missing" if band["missing"] else "any value"
+        values = " or ".join(band["levels"])
+    elif low and high:
+        values = f"{low} to under {high}"
+    else:
+        values = f"{low} or more" if low else f"under {high}" if high else "" if band["missing"] else "any value"
+    return ", or ".join(filter(None, [values, "missing" * band["missing"]]))
 
 
 def _draw(risks: pd.DataFrame, groups: pd.DataFrame, axes: Axes) -> None:

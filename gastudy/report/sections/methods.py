@@ -149,7 +149,7 @@ def _statistics(run: Run) -> str:
         centres.method(run),
         added_value.method(run),
         len(run.scored) > 1 and "All comparisons were paired, and p-values adjusted by Holm's method.",
-        len(run.models) > 1
+        len(run.rivals) > 1
         and not run.external
         and "The best model's AUC was corrected for its selection by bootstrap (BBC-CV).",
         permutations and f"The whole pipeline was rerun on {counted(permutations, 'permutation')} of the labels.",

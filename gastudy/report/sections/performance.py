@@ -60,7 +60,7 @@ def _in_words(run: Run, model: str, target: Target) -> str:
     best = run.row(tables.BEST, target=target.name)
     if run.external:
         opening = f"In the validation cohort, {model} had an AUC of {auc}"
-    elif len(run.models) > 1 and not math.isnan(best["corrected"]):
+    elif len(run.rivals) > 1 and not math.isnan(best["corrected"]):
         corrected = Number(best["corrected"], ".3f", best["low"], best["high"])
         opening = (
             f"Of the models, {model} had the highest held-out AUC, {auc}, or {corrected} corrected for that choice"

@@ -93,7 +93,12 @@ def _axis(run: Run, text: str) -> str:
 
 
 def _networks(run: Run) -> list[tuple[str, Target]]:
-    return [(m, t) for m in run.models for t in run.targets if len(run.frame(tables.REGIONS, model=m, target=t.name))]
+    """Those whose rules say something: the regions that hold patients, withheld or not, differ in their class."""
+
+    def tells(regions: pd.DataFrame) -> bool:
+        return regions.loc[regions["count"].fillna(1) > 0, "predicted"].nunique() > 1
+
+    return [(m, t) for m in run.models for t in run.targets if tells(run.frame(tables.REGIONS, model=m, target=t.name))]
 
 
 def _counts(region: pd.DataFrame, target: Target) -> list[int]:

@@ -51,11 +51,11 @@ def against_baselines(run: Run) -> Iterator[Block]:
 
 def best_model(run: Run) -> Iterator[Block]:
     """The bootstrap bias-corrected estimate of the winner."""
-    if len(run.models) > 1 and not run.external:
+    if len(run.rivals) > 1 and not run.external:
         yield from _by_label(
             run,
             "best",
-            f"The best of the {len(run.models)} models, corrected for having been picked",
+            f"The best of the {len(run.rivals)} models, corrected for having been picked",
             ["Model", "Held-out AUC", "Corrected AUC (95% CI)"],
             [(row, [row["model"], Number(row["auc"], ".3f"), _auc(row, "corrected")]) for row in run.rows(tables.BEST)],
             "Bootstrap bias correction (BBC-CV). Quote the corrected figure if you report only the winner.",

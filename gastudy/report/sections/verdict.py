@@ -44,7 +44,7 @@ def _by_answer(run: Run, answers: dict[Target, Answer]) -> str:
 
 def _against_guessing(run: Run, model: str, target: Target) -> Answer:
     auc, beats = run.metric(model, target, "auc"), run.beats_guessing(model, target)
-    rivals = len(run.models) > 1
+    rivals = len(run.rivals) > 1
     corrected = Number(run.row(tables.BEST, target=target.name).get("corrected", math.nan), ".3f")
     shuffled = run.row(tables.PERMUTATIONS, model=model, target=target.name)
     is_matched = bool(shuffled) and round(shuffled["p"] * (shuffled["permutations"] + 1)) > 1
@@ -53,7 +53,7 @@ def _against_guessing(run: Run, model: str, target: Target) -> Answer:
     if is_matched and shuffled["p"] > ALPHA:
         word = "Not confirmed by the permutation test"
     with_signal = [name for name in run.informed if run.beats_guessing(name, target)]
-    place = f", the {'first' if run.external else 'best'} of {len(run.models)} models," * rivals
+    place = f", the {'first' if run.external else 'best'} of {len(run.rivals)} models," * rivals
     correction = f", or {corrected} corrected for picking it" * (rivals and not run.external and corrected.is_known)
     reasons = sentences(
         f"{model}{place} has a held-out AUC of {with_interval(auc)}{correction}.",

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 from scipy.special import logit
 
 from gastudy.evidence.comparisons import paired_difference
-from gastudy.evidence.held_out import HeldOut
 from gastudy.runfolder import tables
 from gastudy.runfolder.result_table import Row
 from gastudy.study.records import Records
+from gastudy.study.scoring import Tested
 from gastudy.study.summaries import Filled
 
 # Neighbouring totals are joined until they hold this many patients in an average repeat.
@@ -18,29 +20,26 @@ PATIENTS_PER_GROUP = 15
 
 
 def from_records(records: Records) -> Filled:
-    tested, by_total, losses = records.predictions.tested, [], []
+    tested, by_total, differences = records.predictions.tested, [], []
     for fit, own in records.final("tables"):
-        for target in records.study.cohort.targets:
-            risks = [line for line in own.get("score_risks", ()) if line["target"] == target.name]
-            if risks and (score := tested.get((fit.model, target.name))):
-                held_out = score.held_out.against_rest(target.classes.index(risks[0]["class"]))
-                by_total += [
-                    score.key | {"class": risks[0]["class"]} | row for row in observed_by_total(held_out, risks)
-                ]
-                losses += [
+        for target, risks in groupby(own.get("score_risks", ()), itemgetter("target")):
+            if score := tested.get((fit.model, target)):
+                by_total += observed_by_total(score, list(risks))
+                differences += [
                     score.key | {"against": other.model} | asdict(paired_difference(score.auc, other.auc))
                     for other in tested.values()
-                    if other.target == target and other.model not in (fit.model, "majority")
+                    if other.target == score.target and other.model not in (fit.model, "majority")
                 ]
     yield tables.SCORE_TOTALS, by_total
-    yield tables.SCORE_DIFFERENCES, losses
+    yield tables.SCORE_DIFFERENCES, differences
 
 
-def observed_by_total(held_out: HeldOut, risks: list[Row]) -> Iterator[Row]:
+def observed_by_total(score: Tested, risks: list[Row]) -> Iterator[Row]:
     """Each split has a card of its own, so a prediction counts under the final card's total of the nearest risk.
 
     The final card, which has seen these patients, thus gives only the groups' edges and scores no one.
     """
+    held_out = score.held_out.against_rest(score.target.classes.index(risks[0]["class"]))
     predicted, totals = held_out.probabilities[:, 1], [line["total"] for line in risks]
     log_odds = logit(np.clip([line["risk"] for line in risks], 1e-12, 1 - 1e-12))
     place = np.searchsorted((log_odds[1:] + log_odds[:-1]) / 2, logit(predicted))
@@ -54,7 +53,9 @@ def observed_by_total(held_out: HeldOut, risks: list[Row]) -> Iterator[Row]:
         if is_enough(group) and (last == len(totals) - 1 or is_enough(place > last)):
             observed = held_out.mean(held_out.actual, group)
             yield (
-                {"first_total": totals[first], "last_total": totals[last], "n": group.sum() / held_out.n_repeats}
+                score.key
+                | {"class": risks[0]["class"]}
+                | {"first_total": totals[first], "last_total": totals[last], "n": group.sum() / held_out.n_repeats}
                 | {"predicted": held_out.mean(predicted, group).value, "observed": observed.value}
                 | observed.to_row()
             )
