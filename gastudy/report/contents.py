@@ -50,10 +50,11 @@ def if_trained(*sections: Section) -> Section:
 OPENING = (
     opening.title,
     opening.warnings,
-    ablation.without_suspects,
     opening.scope,
     added_value.verdict,
     verdict.verdict,
+    if_trained(opening.dominant_columns),
+    ablation.without_suspects,
     opening.without_outcome,
     gaps.remark,
     opening.research_only,

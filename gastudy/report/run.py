@@ -14,7 +14,8 @@ from gastudy.report.document import Number
 from gastudy.report.names import Names
 from gastudy.report.wording import METRICS, percentage
 from gastudy.runfolder import tables
-from gastudy.runfolder.folder import RunFolder
+from gastudy.runfolder.folder import RunFolder, model_file
+from gastudy.runfolder.models import load_model
 from gastudy.runfolder.result_table import ResultTable, Row
 
 
@@ -115,6 +116,12 @@ class Run(Names):
     def subjects(self) -> list[tuple[str, Target]]:
         """Each target that has a `subject`, after it."""
         return [(model, target) for target in self.targets if (model := self.subject(target))]
+
+    @cached_property
+    def development(self) -> TrackRecord | None:
+        """What a validated model remembers of its own study."""
+        file = model_file(self.folder.path, next(iter(self.entries)))
+        return load_model(file).record if self.is_frozen and file.exists() else None
 
     def is_fixed(self, model: str) -> bool:
         """Whether the model's measurements were given to it, so that they are no finding."""

@@ -186,7 +186,7 @@ def test_an_external_table_stands_beside_the_development_cohort(make_run, plante
     run = make_run(planted_table[:90], evaluation={"folds": None, "test_path": str(tmp_path / "other.csv")})
     table = only(cohort.main(run))
     assert table.columns[1:] == ["Development (n=90)", "Validation (n=30)"]
-    assert table.rows[0][2].value == pytest.approx(planted_table["up"][90:].median())
+    assert table.rows[1][2].value == pytest.approx(planted_table["up"][90:].median())
 
 
 def test_the_methods_name_the_patient_column_but_no_config_key(make_run, planted_table):

@@ -66,6 +66,7 @@ def test_a_rare_outcome_s_cases_are_found_and_a_class_that_is_not_is_named(study
     run = study(table)
     assert run.metric("m", run.targets[0], "sensitivity").value > 0.55
     assert re.match(r"Yes\. .* threshold of 5\.0%, sensitivity is \d+% .* specificity \d+%", answer(run, "guessing"))
+    assert run.row(tables.RULE_AGREEMENT)["agreement"] == 1
     blind = answer(study(table, evaluation={"threshold": 0.9}), "guessing")
     assert blind.startswith("Yes by AUC, but a class is never found.")
     assert "sensitivity is 0%" in blind and "never finds “yes”" in blind

@@ -87,6 +87,8 @@ def _table(run: Run, name: str, caption: str, target: Target, columns: list[Colu
         by_source = {source: features.get(feature, {}) for source, features in described.items()}
         if any(by_source.values()):
             rows += _rows(run.label(feature, unit=True), by_source, columns)
+    if not columns[-1].class_:
+        rows[:0] = [[*row, *[""] * len(described)] for row in _outcome_rows(run, columns)]
     sizes = [run.row(column.source, target=target.name, class_=column.class_) for column in columns]
     headings = [f"{c.heading} (n={size['n'] + size['missing']:,})" for c, size in zip(columns, sizes, strict=True)]
     missing = ["Missing"] if len(described) == 1 else [f"Missing, {column.heading.lower()}" for column in columns]
@@ -105,6 +107,18 @@ def _table(run: Run, name: str, caption: str, target: Target, columns: list[Colu
         and f"The supplement has them by class{see(table='cohort_by_class')}.",
     )
     return Table(name, caption, ["Characteristic", *headings, *missing], rows, note)
+
+
+def _outcome_rows(run: Run, columns: list[Column]) -> Iterator[list[Cell]]:
+    """The classes' sizes, for a table that has no column for each. With censoring, their shares would mislead."""
+    for target in [] if run.horizon else run.targets:
+        sizes = run.frame(tables.CLASS_COUNTS, target=target.name).set_index("class")
+        counts = [sizes["rows" if column.source is tables.COHORT else "test_rows"] for column in columns]
+        for name in target.shown_classes:
+            yield [
+                capital(run.outcome(target, name)),
+                *(Count(n[name], ".0f", share=n[name] / n.sum()) for n in counts),
+            ]
 
 
 def _rows(label: str, by_source: dict[ResultTable, Levels], columns: list[Column]) -> Iterator[list[Cell]]:

@@ -124,7 +124,7 @@ def unmeasured(run: Run) -> Iterator[Block]:
         if used and spared and has_signal and not run.is_fixed(model):
             cost = run.row(tables.FRONT, model=model, target=run.all_labels, chosen=True).get("cost", math.nan)
             price = "" if math.isnan(cost) else f", at a cost of {cost:.10g}"
-            others = listed(run.labels(spared)) if len(spared) <= 12 else f"the other {len(spared):,}"
+            others = listed(run.labels(spared)) if len(spared) <= 6 else f"the other {len(spared):,}"
             lines.append(
                 sentences(
                     f"{model} needs {counted(len(used), 'measurement')}{price}: {listed(run.labels(used), 25)}.",

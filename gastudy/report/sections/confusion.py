@@ -105,7 +105,7 @@ def true_against_predicted(run: Run) -> Iterator[Block]:
         return
     panels, thinned = [], False
     for target in run.targets:
-        for model in filter(None, [run.subject(target)]) if run.is_multi_label else run.models:
+        for model in filter(None, [run.subject(target)]) if run.is_multi_label or len(run.models) > 2 else run.models:
             # A censored patient has no true class, and the first centre may have no patient with this label.
             known = run.frame(tables.PREDICTIONS, repeat=1, model=model, target=target.name).query("actual != ''")
             cases = known[known["fold"] == known["fold"].min()]

@@ -42,8 +42,8 @@ def results(run: Run) -> Iterator[Block]:
     yield Paragraph(sentences(*parts, f"They are described below{see(table='cohort', figure='flow')}."))
 
     columns = [list(_boxes(run, data, count)) for _, data, count in cohorts(run)]
-    width = 62 // len(columns)
-    columns = [[(_wrapped(lines, width - 8 * aside), aside) for lines, aside in boxes] for boxes in columns]
+    width = 88 // len(columns) if run.external else 70
+    columns = [[(_wrapped(lines, width * 3 // (3 + aside)), aside) for lines, aside in boxes] for boxes in columns]
     height = max(sum(len(lines) + BETWEEN_BOXES for lines, _ in boxes) for boxes in columns) - BETWEEN_BOXES / 2
     panels = [
         Panel(partial(_draw, boxes, height), capital(name) * bool(run.external))
@@ -56,11 +56,16 @@ def _classes(run: Run, target: Target, data: Row, count: str, names: list[str]) 
     rows = run.frame(tables.CLASS_COUNTS, target=target.name).set_index("class")[count]
     if run.horizon:
         # Shares of those whose class is known would overstate the risk.
-        yield from (f"{rows[name]:,} with {run.outcome(target, name)}" for name in reversed(target.classes))
+        yield from (f"{rows[name]:,} {_with(run, target, name)}" for name in reversed(target.classes))
         yield f"{data['rows_used'] - rows.sum():,} censored earlier"
         return
     for name in names:
-        yield f"{rows[name]:,} ({percentage(rows[name] / rows.sum())}) with {run.outcome(target, name)}"
+        yield f"{rows[name]:,} ({percentage(rows[name] / rows.sum())}) {_with(run, target, name)}"
+
+
+def _with(run: Run, target: Target, class_: str) -> str:
+    outcome = run.outcome(target, class_)
+    return f"without {outcome[3:]}" if outcome.startswith("no ") else f"with {outcome}"
 
 
 def _boxes(run: Run, data: Row, count: str) -> Iterator[Box]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table
 from gastudy.report.run import Run
-from gastudy.report.wording import PValue, listed, sentences
+from gastudy.report.wording import PValue, capital, listed, sentences
 from gastudy.runfolder import tables
 
 _MOST_SHOWN = 20
@@ -56,7 +56,7 @@ def by_class(run: Run) -> Iterator[Block]:
             any("†" in row for row in rows) and "† Withheld, since it would describe one or two patients.",
             len(names) > _MOST_SHOWN and f"{tables.MISSING.file} has all {len(names):,} measurements with gaps.",
         )
-        headers = ["Measurement", *(run.outcome(target, name) for name in target.classes), "p"]
+        headers = ["Measurement", *(capital(run.outcome(target, name)) for name in target.classes), "p"]
         yield Table("missing_by_class", f"Missing values by class{run.about(target)}", headers, rows, note)
 
 

@@ -96,7 +96,8 @@ def _models(run: Run) -> str:
         parts.append(f"The {'baselines were' if len(baselines) > 1 else 'baseline was'}: {'; '.join(baselines)}.")
     text = " ".join(parts)
     if text.count(TAMED_IN_WORDS) > 1:
-        text = f"{text.replace(TAMED_IN_WORDS, 'transformed')} Inputs that were transformed were {TAMED_IN_WORDS}."
+        text = text.replace(f"inputs {TAMED_IN_WORDS}", "transformed inputs").replace(TAMED_IN_WORDS, "transformed")
+        text += f" Transformed inputs were {TAMED_IN_WORDS}."
     return text
 
 

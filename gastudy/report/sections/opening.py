@@ -40,7 +40,13 @@ def warnings(run: Run) -> Iterator[Paragraph]:
             "warning",
             f"{counted(len(failures), 'fit')} failed.",
         )
-    for lead, text in giveaway_warnings(run.data):
+    for lead, text in giveaway_warnings(run.data | {"dominant": []}):
+        yield Paragraph(text, "warning", lead)
+
+
+def dominant_columns(run: Run) -> Iterator[Paragraph]:
+    """A strong marker may be a true one, so this follows the verdict and does not stand in its way."""
+    for lead, text in giveaway_warnings(run.data | {"giveaways": []}):
         yield Paragraph(text, "warning", lead)
 
 

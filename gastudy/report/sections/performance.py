@@ -60,6 +60,8 @@ def _in_words(run: Run, model: str, target: Target) -> str:
     best = run.row(tables.BEST, target=target.name)
     if run.external:
         opening = f"In the validation cohort, {model} had an AUC of {auc}"
+        if run.development and (before := run.development.metric(target, "auc")).low > 0:
+            opening += f", against {Number(before.value, '.3f', before.low, before.high)} in development"
     elif len(run.rivals) > 1 and not math.isnan(best["corrected"]):
         corrected = Number(best["corrected"], ".3f", best["low"], best["high"])
         opening = (
@@ -83,7 +85,7 @@ def _in_words(run: Run, model: str, target: Target) -> str:
         gain
         and not math.isnan(gain["p_adjusted"])
         and f"Logistic regression on all predictors had an AUC of {run.metric('logistic', target, 'auc')}; the paired "
-        f"difference was {difference(gain, 'auc')}, with an adjusted {PValue(gain['p_adjusted']).stated}"
+        f"difference was {difference(gain, 'auc')}, adjusted {PValue(gain['p_adjusted']).stated}"
         f"{see(table='comparisons')}.",
     )
 
@@ -145,7 +147,8 @@ def all_metrics(run: Run) -> Iterator[Block]:
 
 def _threshold_rows(run: Run, target: Target) -> Iterator[list[Cell]]:
     if run.evaluation["threshold"] != 0.5 and len(target.classes) == 2:
-        yield ["Threshold, mean of the tested fits", *(run.threshold(model, target) for model in run.informed)]
+        if not run.is_frozen:
+            yield ["Threshold, mean of the tested fits", *(run.threshold(model, target) for model in run.informed)]
         saved = [run.entries[m]["threshold"][target.name] if run.gives_risks(m) else math.nan for m in run.informed]
         yield ["Threshold of the saved model", *map(percentage, saved)]
 

@@ -154,7 +154,7 @@ def _draw_decision(curves: Curves, axes: Axes) -> None:
     prevalence = max(curve["treat_all"].max(), 0.01)
     # A rare outcome's curves are all at zero long before the axis would end.
     every = pd.concat(curve for *_, curve in _each(curves))
-    last = max(2 * prevalence, 1.25 * every["threshold"].where(every["net_benefit"] > 0.1 * prevalence, 0).max())
+    last = max(2 * prevalence, 1.25 * every["threshold"].where(every["net_benefit"] > 0.04 * prevalence, 0).max())
     axes.set(xlim=(0, min(1, last)), ylim=(-0.25 * prevalence, 1.15 * prevalence))
     axes.xaxis.set_major_formatter(style.as_percent)
 
@@ -166,5 +166,6 @@ def _draw_risk(risk: pd.DataFrame, target: Target, class_: str, axes: Axes) -> N
         if actual == class_:
             axes.stairs(bins["share"], edges, fill=True, color=style.tint(number), zorder=0)
         axes.stairs(bins["share"], edges, linewidth=1, label=f"True class: {actual}", **style.line(number))
-    axes.set(xlim=(-0.01, 1.01), xticks=[0, 0.5, 1])
-    axes.yaxis.set_major_formatter("{x:.0%}")
+    axes.set_xlim(-0.01, 0.01 + max(risk.loc[risk["share"] > 0, "bin_high"], default=1))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(style.as_percent)

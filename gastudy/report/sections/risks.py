@@ -90,7 +90,7 @@ def _in_the_large(run: Run, model: str, target: Target) -> str:
         run.external
         and slope.is_known
         and intercept.is_known
-        and f"Recalibrating to this cohort would multiply the log-odds by {slope} and add {intercept}.",
+        and f"Recalibrating to this cohort would multiply the log-odds by {slope} and then add {intercept}.",
     )
 
 

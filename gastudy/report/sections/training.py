@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ MASK_SEARCHES = {1: ("masks (linear)", "masks (network)"), 2: ("panels", "produc
 def fitness_curves(run: Run) -> Iterator[Block]:
     """One panel for each thing that each model evolved."""
     panels = [
-        Panel(partial(_draw_fits, curves, _draw_fitness), f"{model}: {evolved}", "Generation", "Search fitness")
+        Panel(partial(_draw_fitness, curves), f"{model}: {evolved}", "Generation", "Search fitness")
         for model in run.models
         for evolved, curves in _searches(run, model)
     ]
@@ -43,7 +43,7 @@ def fitness_curves(run: Run) -> Iterator[Block]:
 def error_curves(run: Run) -> Iterator[Block]:
     """One panel for each model that was trained by backpropagation."""
     panels = [
-        Panel(partial(_draw_error_fits, curves), model, "Epoch", "Training error")
+        Panel(partial(_draw_error, curves), model, "Epoch", "Training error")
         for model in run.models
         if len(curves := _curves(run, model, "error"))
     ]
@@ -85,35 +85,30 @@ def _curves(run: Run, model: str, stage: str) -> pd.DataFrame:
     return run.frame(tables.CURVES, stage=stage, model=model, target=target)
 
 
-def _draw_fits(curves: pd.DataFrame, draw: Callable[..., None], axes: Axes) -> None:
-    """Draw the all-rows fit, which is repeat 0, over the first of the tested fits."""
-    for number, ((repeat, _), fit) in enumerate(curves.groupby(["repeat", "fold"])):
-        if repeat == 0:
-            draw(axes, fit, "best", color=style.BLUE, zorder=3, label="Model refitted on all rows")
-            if fit["mean"].notna().any():
-                draw(axes, fit, "mean", linewidth=0.9, label="Its population's mean", **style.line(1))
-        elif number <= TESTED_FITS_SHOWN:
-            draw(axes, fit, "best", color=style.LIGHT_GREY, linewidth=0.7, zorder=1, label="Tested fits")
-    axes.locator_params(axis="x", integer=True, nbins=4)
+def _draw_fitness(curves: pd.DataFrame, axes: Axes) -> None:
+    _draw_fits(curves.assign(x=curves.groupby(["repeat", "fold"]).cumcount()), axes)
 
 
-def _draw_error_fits(curves: pd.DataFrame, axes: Axes) -> None:
+def _draw_error(curves: pd.DataFrame, axes: Axes) -> None:
     curves = curves[curves["best"] > 0]
-    _draw_fits(curves, _draw_error, axes)
+    _draw_fits(curves.assign(x=curves["step"]), axes)
     style.log_if_wide(axes, "y", curves["best"])
 
 
-def _draw_fitness(axes: Axes, fit: pd.DataFrame, column: str, **look: object) -> None:
-    _draw_searches(axes, np.arange(len(fit)), fit, column, look)
+def _draw_fits(curves: pd.DataFrame, axes: Axes) -> None:
+    """Draw the all-rows fit, which is repeat 0, over the first of the tested fits."""
+    is_final = curves["repeat"] == 0
+    final, tested = curves[is_final], curves[~is_final]
+    _draw_searches(axes, final, "best", color=style.BLUE, zorder=3, label="Model refitted on all rows")
+    _draw_searches(axes, final, "mean", linewidth=0.9, label="Its population's mean", **style.line(1))
+    first = tested[tested.groupby(["repeat", "fold"]).ngroup() < TESTED_FITS_SHOWN]
+    _draw_searches(axes, first, "best", color=style.LIGHT_GREY, linewidth=0.7, zorder=1, label="Tested fits")
+    axes.locator_params(axis="x", integer=True, nbins=4)
 
 
-def _draw_error(axes: Axes, fit: pd.DataFrame, column: str, **look: object) -> None:
-    _draw_searches(axes, fit["step"].to_numpy(), fit, column, look)
-
-
-def _draw_searches(axes: Axes, x: np.ndarray, fit: pd.DataFrame, column: str, look: dict) -> None:
+def _draw_searches(axes: Axes, fits: pd.DataFrame, column: str, **look: Any) -> None:
     """Draw one line with a gap wherever a new search starts, and a dot where one ends."""
-    starts = np.flatnonzero(np.diff(fit["step"].to_numpy()) <= 0) + 1
-    x, y = (np.insert(np.asarray(values, dtype=float), starts, np.nan) for values in (x, fit[column]))
-    ends = np.isnan(np.append(x[1:], np.nan))
-    axes.plot(x, y, marker=".", markersize=3, markevery=ends.tolist(), **look)
+    if fits[column].notna().any():
+        starts = np.flatnonzero(np.diff(fits["step"].to_numpy()) <= 0) + 1
+        x, y = (np.insert(fits[name].to_numpy(float), starts, np.nan) for name in ("x", column))
+        axes.plot(x, y, marker=".", markersize=3, markevery=np.isnan(np.append(x[1:], np.nan)).tolist(), **look)

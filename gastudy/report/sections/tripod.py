@@ -96,7 +96,7 @@ def _answers(run: Run) -> list[tuple[str, str, str]]:
             "Fairness",
             f"Performance is given by {listed(run.labels(subgroups))}; the models were not adjusted."
             if subgroups
-            else "Not examined. Set evaluation.subgroups to get performance by subgroup.",
+            else "Not examined." + " Set evaluation.subgroups to get performance by subgroup." * (not run.is_frozen),
         ),
         ("15", "Model output", sentences("A probability for each class.", threshold_in_words(run))),
         ("18f", "Code", f"gastudy {run.manifest['versions']['gastudy']} (MIT licence) with the run's config.yaml."),

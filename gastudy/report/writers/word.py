@@ -69,7 +69,7 @@ def _blank_document() -> Document:
         ("Normal", 10, 0, 6),
         ("Heading 1", 14, 16, 6),
         ("Heading 2", 11.5, 12, 4),
-        ("Caption", 9, 8, 4),
+        ("Caption", 9, 8, 6),
         ("Note", 8, 3, 8),
         ("Table Text", 8.5, 1.5, 1.5),
     ]:
