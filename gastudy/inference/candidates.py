@@ -132,7 +132,8 @@ def candidates_of(column: Column, table: Table, *, whole: bool) -> Iterator[Cand
             numbers = numbers[~np.isnan(numbers)]
             yield Candidate(PatientSource(column.name), column, np.where(np.isnan(values), -1, codes), numbers)
             return
-        if (numbers := whole_numbers(column)) is None or not (np.diff(numbers) > 0).all():
+        # Numbers with many blanks may be IDs beside each patient's first row.
+        if (sparse := whole_numbers(column)) is None or not (np.diff(sparse) > 0).all():
             return
     if len(sizes := level_sizes(column)) < _FEWEST or (filled.mean() < 0.8 and sizes.max() > 1):
         return

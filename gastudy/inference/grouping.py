@@ -1,5 +1,6 @@
 """Finding the columns that name patients, by how their rows behave, and asking where that cannot be told."""
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,14 +10,11 @@ from gastudy.cohort.patients import PatientSource, connect, links_between
 from gastudy.cohort.questions import Answer, Question
 from gastudy.cohort.settings import DataSettings, GroupPattern
 from gastudy.inference.candidates import Candidate, are_centres, candidates_of, judge
-from gastudy.inference.identifiers import (
-    is_handed_out,
-    is_named_as_patients,
-    plain_numbers,
-)
+from gastudy.inference.identifiers import is_handed_out, is_named_as_patients, plain_numbers
 from gastudy.inference.names import hints_at
 from gastudy.inference.resemblance import Resemblance, Witnesses
 from gastudy.tables.cells import MISSING
+from gastudy.tables.columns import Column
 from gastudy.tables.table import Table
 
 _HIGHEST_RESTART = 5
@@ -50,18 +48,9 @@ def find_patients(table: Table, settings: DataSettings, y: np.ndarray) -> Patien
         for column in columns
         if column.name == record_id or is_named_as_patients(column) or is_handed_out(column)
     ]
-    found = Patients(
-        [PatientSource(name, within=_numbered_afresh(table, name, settings)) for name in evident], set(evident), []
-    )
-    candidates, stand_ins = [], []
-    for column in columns:
-        for one in candidates_of(column, table, whole=column.name not in evident) if column.name not in taken else ():
-            if one.is_worth_testing and one.looks_like_an_id:
-                candidates.append(one)
-            elif len(stand_ins) < _MOST_STAND_INS and one.is_worth_testing and one.could_stand_for_an_id:
-                stand_ins.append(one)
-    candidates += stand_ins
-    if candidates:
+    sources = [PatientSource(name, within=_numbered_afresh(table, name, settings)) for name in evident]
+    found = Patients(sources, set(evident), [])
+    if candidates := _shortlist([column for column in columns if column.name not in taken], table, evident):
         _add_by_resemblance(found, candidates, table, settings, y)
     return found
 
@@ -91,6 +80,19 @@ def _numbered_afresh(table: Table, name: str, settings: DataSettings) -> str | N
         if codes.max() == len(restarts) and np.array_equal(np.flatnonzero(np.diff(codes)) + 1, restarts):
             return other
     return None
+
+
+def _shortlist(columns: list[Column], table: Table, evident: list[str]) -> list[Candidate]:
+    """The groupings to test: all that look like IDs, and the first few measurements that could stand for one."""
+    ids: list[Candidate] = []
+    stand_ins: list[Candidate] = []
+    for column in columns:
+        for one in candidates_of(column, table, whole=column.name not in evident):
+            if one.is_worth_testing and one.looks_like_an_id:
+                ids.append(one)
+            elif len(stand_ins) < _MOST_STAND_INS and one.is_worth_testing and one.could_stand_for_an_id:
+                stand_ins.append(one)
+    return ids + stand_ins
 
 
 def _add_by_resemblance(
@@ -128,6 +130,10 @@ def _question(one: Candidate, alike: Resemblance, settings: DataSettings) -> Que
         "its rows after training on others would flatter every model."
     )
     is_complete = (one.column.kinds > MISSING).all()
+    if pattern and not all(re.search(pattern, text) for text in one.column.factorized[1]):
+        # In data.group, a pattern must match every row.
+        pattern += "|."
+    # Unlike data.group, data.id allows blanks.
     key = "group" if is_complete or settings.id or pattern else "id"
     answers = [
         Answer("if each group is one patient", (key,), {"column": name, "pattern": pattern} if pattern else name)

@@ -115,22 +115,24 @@ def _why_not_numbers(column: Column) -> str | None:
     distinct = np.unique(values)
     if _are_dates(distinct):
         return "dates or times"
-    if len(distinct) == len(values):
-        tagged, rising = hints_at(column.name, "tag"), (np.diff(values) > 0).all()
-        # A nameless column that rises might be ages in order.
-        counts_up = rising and low <= 5 and (tagged or len(values) >= 20)
-        if counts_up or (tagged and high - low < 2 * len(values)) or (low <= 1 and high - low < len(values) >= 20):
-            return "row numbers"
-        if _is_packed(distinct, len(values)) or (
-            tagged and low >= 100 and high < 4 * np.median(values) and (rising or low >= 1000)
-        ):
-            return "row numbers or IDs"
+    if len(distinct) == len(values) and (_counts_rows(values, column.name) or _is_packed(distinct, len(values))):
+        return "row numbers or IDs"
     if len(distinct) <= max(_MANY_LEVELS, len(values) / 2):
         return None
     padded = any(re.fullmatch(r"0\d\d+", text) for text in set(column.grid.vocabulary.texts[column.codes[:_SAMPLE]]))
     # A count of millions, such as a viral load, varies widely; numbers that were handed out begin alike.
     long = is_long(distinct) and (hints_at(column.name, "tag") or low >= 1e9 or (low >= 1e6 and high < 1.2 * low))
     return "IDs" if padded or long else None
+
+
+def _counts_rows(values: np.ndarray, name: str) -> bool:
+    """Whether whole numbers that all differ run from 1, or lie close or high under a name such as `No`."""
+    low, span, rising = values.min(), np.ptp(values), bool((np.diff(values) > 0).all())
+    if len(values) >= 20 and ((rising and low <= 5) or (low <= 1 and span < len(values))):
+        return True
+    # A column without a name counts as tagged, and might be ages in order.
+    is_high = low >= (100 if rising else 1000) and values.max() < 4 * np.median(values)
+    return hints_at(name, "tag") and bool(span < 2 * len(values) or (rising and low <= 5) or is_high)
 
 
 def _is_packed(distinct: np.ndarray, n_values: int) -> bool:

@@ -76,6 +76,16 @@ def test_a_code_with_its_own_attributes_is_no_patient(clinic, load):
     assert "w" in load(table.assign(**{f"is_{number}": code == number for number in range(5)})).features
 
 
+@pytest.mark.parametrize("odd", ["blank", "stem"])
+def test_the_line_offered_allows_for_an_odd_row(odd, asked, answered):
+    table = grouped(np.random.default_rng(0), np.arange(126) // 14, "code", measurements=0.8, outcome=0)
+    if odd == "stem":
+        table["w"] += [f"_{row}" for row in range(126)]
+    table.loc[125, "w"] = "" if odd == "blank" else "other"
+    (question,) = asked(table).questions
+    assert answered(question.answers[0]).description["n_groups"] == 10
+
+
 def test_a_dropped_column_still_shows_the_patients(load):
     table = grouped(np.random.default_rng(0), np.arange(120) % 40, "name", measurements=0.8, outcome=0)
     assert load(table, drop="w").description["n_patients"] == 40

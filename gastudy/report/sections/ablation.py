@@ -10,7 +10,8 @@ from gastudy.runfolder import tables
 
 def without_suspects(run: Run) -> Iterator[Paragraph]:
     """One paragraph, to follow the warnings that name the columns."""
-    parts, columns = [], ()
+    parts = []
+    columns: tuple[str, ...] = ()
     for target in run.targets:
         if (model := run.subject(target)) and (row := run.row(tables.WITHOUT, model=model, target=target.name)):
             without, columns = Number(row["auc"], ".3f", row["low"], row["high"]), row["without"]
