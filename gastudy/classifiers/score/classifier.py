@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, cast
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
@@ -124,7 +124,7 @@ class ScoreClassifier(Classifier):
         return chosen, points // np.gcd.reduce(points), risk
 
     def _is_used(self) -> np.ndarray:
-        return np.array([len(cuts) > 0 for cuts in self.predictor_.cuts])
+        return np.array([len(cuts) > 0 for cuts in cast(Score, self.predictor_).cuts])
 
 
 def _rules(settings: dict[str, Any], names: Sequence[str]) -> PanelRules:

@@ -150,9 +150,9 @@ def _band(band: Row) -> str:
 def _draw(risks: pd.DataFrame, groups: pd.DataFrame, axes: Axes) -> None:
     axes.plot(risks["total"], risks["risk"], ".-", color=style.BLUE, label="The card's risk")
     # A group of totals stands where the card gives its mean predicted risk.
-    x = np.interp(groups["predicted"], risks["risk"], risks["total"])
+    x = np.interp(groups["predicted"], *risks.sort_values("risk")[["risk", "total"]].to_numpy().T)
     axes.plot(*style.broken_line([x, x], [groups["low"], groups["high"]]), color=style.GREY, linewidth=0.7)
     axes.plot(x, groups["observed"], "o", color="black", markersize=3, label="Observed (95% CI)")
     axes.set_ylim(bottom=0)
-    axes.xaxis.get_major_locator().set_params(integer=True)
+    axes.locator_params("x", integer=True)
     axes.yaxis.set_major_formatter(style.as_percent)

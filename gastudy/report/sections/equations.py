@@ -16,7 +16,7 @@ INTERVALS = {
     "wald": "The intervals are Wald's.",
     "clustered": "The intervals are Wald's, from a sandwich variance clustered by patient.",
     "weighted": "Censored patients count through weights. The intervals are from a sandwich variance by patient that "
-    "takes those weights as known, which errs on the wide side; they assume that censoring is unrelated to the risk.",
+    "takes those weights as known, and they assume that censoring is unrelated to the risk.",
     "penalised": "No intervals are given: a penalty has drawn the odds ratios toward 1.",
     "selected": "No intervals are given: the predictors were chosen on the same patients, which inflates the ratios.",
     "filled": "No intervals are given: over 5% of the rows had a missing value filled in, which draws an odds ratio "

@@ -20,7 +20,8 @@ PATIENTS_PER_GROUP = 15
 
 
 def from_records(records: Records) -> Filled:
-    tested, by_total, differences = records.predictions.tested, [], []
+    tested, differences = records.predictions.tested, []
+    by_total: list[Row] = []
     for fit, own in records.final("tables"):
         for target, risks in groupby(own.get("score_risks", ()), itemgetter("target")):
             if score := tested.get((fit.model, target)):
@@ -41,8 +42,8 @@ def observed_by_total(score: Tested, risks: list[Row]) -> Iterator[Row]:
     """
     held_out = score.held_out.against_rest(score.target.classes.index(risks[0]["class"]))
     predicted, totals = held_out.probabilities[:, 1], [line["total"] for line in risks]
-    log_odds = logit(np.clip([line["risk"] for line in risks], 1e-12, 1 - 1e-12))
-    place = np.searchsorted((log_odds[1:] + log_odds[:-1]) / 2, logit(predicted))
+    own, on_card = (logit(np.clip(risk, 1e-12, 1 - 1e-12)) for risk in (predicted, [line["risk"] for line in risks]))
+    place = np.abs(own[:, None] - on_card).argmin(axis=1)
 
     def is_enough(among: np.ndarray) -> bool:
         return bool(held_out.size(among)[0] >= PATIENTS_PER_GROUP)
