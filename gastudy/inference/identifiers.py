@@ -146,7 +146,7 @@ def _ties_beyond_chance(distinct: np.ndarray, counts: np.ndarray) -> bool:
     """Whether long numbers recur exactly, though hardly any two are even close."""
     recurring = np.count_nonzero((counts > 1) & (distinct % 100 > 0))
     expected = np.sum(1 / np.maximum(np.diff(distinct), 100))
-    return is_long(distinct) and recurring >= max(2, 20 * expected)
+    return is_long(distinct) and bool(recurring >= max(2, 20 * expected))
 
 
 def _are_dates(distinct: np.ndarray) -> bool:

@@ -25,14 +25,16 @@ def scores_without_suspects(study: Study, recipe: Recipe, split: LabelledSplit, 
     try:
         parts = train(study, recipe, study.cohort.take(split.train), seed, with_thresholds=False)
     except InputError:
-        # What is left may be too few columns for the panel, or too dear for the budget.
+        # What is left may be too dear for the budget.
         return None
     return score([trained.part for trained in parts], study.scored, split.test)
 
 
 def _within(step: Step, kept: tuple[str, ...]) -> Step:
-    if not step.settings.get("always"):
-        return step
-    return replace(
-        step, settings=step.settings | {"always": [one for one in always_named(step.settings) if one in kept]}
-    )
+    """The step, asked for no more than these features can give."""
+    settings = dict(step.settings)
+    if settings.get("always"):
+        settings["always"] = [name for name in always_named(settings) if name in kept]
+    if settings.get("n_features"):
+        settings["n_features"] = min(settings["n_features"], len(kept))
+    return replace(step, settings=settings)

@@ -71,7 +71,9 @@ def test_a_level_with_one_exception_in_a_long_table_is_not_called_pure(patients,
 def test_a_level_of_one_class_is_named_everywhere_with_the_auc_without_it(patients, config, cli, tmp_path):
     table = patients(120, shift=0)
     table["treatment"] = np.where((table.outcome == "ill") & (np.arange(120) % 4 > 0), "surgery", "pills")
-    file = config(table)
+    select = {"method": "divergence", "always": ["treatment"], "n_features": 6}
+    models = {"planes": {"type": "hyperplane", "generations": 2, "select": select}}
+    file = config(table, models=models, evaluation={"panel_curve": False})
     shown = [cli("init", "table.csv", "--target", "outcome").err, cli("check", file).out]
     ran = cli("run", file, "--jobs", 1)
     for text in (*shown, ran.out + ran.err):

@@ -13,7 +13,10 @@ def without_suspects(run: Run) -> Iterator[Paragraph]:
     parts = []
     columns: tuple[str, ...] = ()
     for target in run.targets:
-        if (model := run.subject(target)) and (row := run.row(tables.WITHOUT, model=model, target=target.name)):
+        # The verdict's model may be one that cannot do without, such as that column alone.
+        rows = run.rows(tables.WITHOUT, target=target.name)
+        if row := min(rows, key=lambda row: row["model"] != run.subject(target), default=None):
+            model = row["model"]
             without, columns = Number(row["auc"], ".3f", row["low"], row["high"]), row["without"]
             whole = run.metric(model, target, "auc").value
             parts.append(f"{model} has a held-out AUC of {without}{run.about(target)}, in place of {whole:.3f}")
