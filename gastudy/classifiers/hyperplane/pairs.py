@@ -18,7 +18,7 @@ SEEDED_SHARE = 0.25
 # The chances that a plane comes from the father, is drawn afresh, or is laid parallel to its partner.
 SWAP_CHANCE, FRESH_CHANCE, COPY_CHANCE = 0.2, 0.1, 0.1
 # A mutation gives a column a weight if the rows pull on it by more than a z-score drawn from this range.
-ENTRY_Z = (1.5, 3.5)
+ENTRY_Z = (2, 4)
 # For a plane of length 1: the range of a mutation's step, and the most that a weight which it drops can have.
 LOG_STEP, SMALL_WEIGHT = (-3, 0.7), 0.25
 OFFSET_SPREAD, BAND_EDGE = 0.6, 0.8
