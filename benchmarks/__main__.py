@@ -18,7 +18,8 @@ SECTIONS = {
     "masks": masks.main,
     "curve-speed": curve.speed,
     "speed": speed.main,
-    "evolution": evolution.main,
+    "breeding": evolution.breeding,
+    "starts": evolution.starts,
     "commands": commands.main,
     "scale": scale.main,
 }

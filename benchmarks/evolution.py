@@ -1,4 +1,4 @@
-"""What evolution buys, on simulated tables: each search switched off, and evolved starts against random ones."""
+"""What evolution buys, on simulated tables: each search with and without breeding, and evolved starts against random ones."""
 
 import time
 from itertools import count
@@ -6,16 +6,15 @@ from itertools import count
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.gabp import GaBp
-from benchmarks.planted import SHAPES, planted, shifted
+from benchmarks.planted import OBLIQUE_SHAPES, SHAPES, oblique, planted, shifted
 from benchmarks.timing import duration, print_table, seconds
 from gastudy import BackpropClassifier, CommitteeClassifier, HyperplaneClassifier
 
 TRAINING_ROWS, NEW_ROWS, NOISE_COLUMNS = 400, 2000, 8
+OBLIQUE_COLUMNS = 20
 
 MODELS = {
     "hyperplane (planes)": lambda seed, **off: HyperplaneClassifier(random_state=seed, **off),
-    "GA-BP (masks)": GaBp,
     "backprop (weights)": lambda seed, **off: BackpropClassifier(random_state=seed, **off),
     "committee": lambda seed, **off: CommitteeClassifier(random_state=seed, **off),
 }
@@ -25,10 +24,16 @@ def new_rows_auc(model: object, X: np.ndarray, y: np.ndarray) -> float:
     return roc_auc_score(y[-NEW_ROWS:], model.predict_proba(X[-NEW_ROWS:])[:, 1])
 
 
+def simulated(shape: str, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    if shape in OBLIQUE_SHAPES:
+        return oblique(shape, TRAINING_ROWS + NEW_ROWS, OBLIQUE_COLUMNS, seed)
+    return planted(shape, TRAINING_ROWS + NEW_ROWS, NOISE_COLUMNS, seed)
+
+
 def on_and_off(name: str, shape: str) -> str:
     aucs = []
     for seed in range(10):
-        X, y = planted(shape, TRAINING_ROWS + NEW_ROWS, NOISE_COLUMNS, seed)
+        X, y = simulated(shape, seed)
         models = MODELS[name](seed), MODELS[name](seed, generations=0)
         aucs.append([new_rows_auc(model.fit(X[:-NEW_ROWS], y[:-NEW_ROWS]), X, y) for model in models])
     on, off = np.mean(aucs, axis=0)
@@ -42,7 +47,7 @@ def starts_at_equal_time(preset: str, table: str) -> list[str]:
         if table == "shifted, 100 × 65":
             X, y = shifted(100 + NEW_ROWS, 65, 8, 0.6, seed)
         else:
-            X, y = planted(table, TRAINING_ROWS + NEW_ROWS, NOISE_COLUMNS, seed)
+            X, y = simulated(table, seed)
         training = X[:-NEW_ROWS], y[:-NEW_ROWS]
         evolved = BackpropClassifier(preset=preset, init="genetic", epochs=200, random_state=seed)
         allowed = seconds(lambda: evolved.fit(*training))  # noqa: B023
@@ -68,12 +73,15 @@ def starts_at_equal_time(preset: str, table: str) -> list[str]:
     ]
 
 
-def main() -> None:
+def breeding() -> None:
     print_table(
-        "AUC with evolution / without it, on simulated tables",
-        ["model", *SHAPES],
-        ([name, *(on_and_off(name, shape) for shape in SHAPES)] for name in MODELS),
+        "AUC with breeding / with the first generation alone, on simulated tables",
+        ["table", *MODELS],
+        ([shape, *(on_and_off(name, shape) for name in MODELS)] for shape in (*OBLIQUE_SHAPES, *SHAPES)),
     )
+
+
+def starts() -> None:
     tables = "shifted, 100 × 65", "xor", "interaction"
     print_table(
         "Evolved against random starting weights at equal time, on simulated tables",
