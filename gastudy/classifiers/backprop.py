@@ -58,7 +58,8 @@ class BackpropClassifier(Classifier):
     learning_rate, momentum : float
         For `gd` only.
     population, generations : int
-        Of the search for starting weights. With `trainer="none"`, generations default to 300.
+        Of the search for starting weights. With `generations=0`, it takes the best of the first generation. With
+        `trainer="none"`, generations default to 300.
     feature_blocks : dict or list of lists of int
         Which columns of X make up each of the user's columns.
     random_state : int

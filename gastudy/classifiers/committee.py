@@ -23,7 +23,7 @@ class CommitteeClassifier(Classifier):
     hyperplanes, backprops : int
         How many networks of each kind.
     generations : int
-        Of every member's searches, in place of the members' own defaults; 0 switches evolution off.
+        Of every member's searches, in place of the members' own defaults; 0 breeds nothing.
     feature_blocks : dict or list of lists of int
         Which columns of X make up each of the user's columns.
     random_state : int
