@@ -1,4 +1,4 @@
-"""What evolution buys, on simulated tables: each search with and without breeding, and evolved starts against random ones."""
+"""What evolution buys, on simulated tables: breeding switched off, and evolved starts against random ones."""
 
 import time
 from itertools import count

@@ -126,7 +126,8 @@ class BackpropClassifier(Classifier):
         )
 
     def idle_settings(self) -> dict[str, str]:
-        settings, idle = self.settings(), {}
+        settings = self.settings()
+        idle: dict[str, str] = {}
         if settings["trainer"] != "gd":
             idle |= dict.fromkeys(("learning_rate", "momentum"), "only `trainer: gd` uses it")
         if settings["trainer"] == "none":

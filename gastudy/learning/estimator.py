@@ -128,8 +128,8 @@ class Estimator(BaseEstimator):
         groups = np.arange(len(y)) if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1]
         if given is None:
             return X, Outcome(self._encode(y)), groups
-        rows = given.counted.any(axis=0)
-        if not rows.all():
+        rows = np.flatnonzero(given.counted.any(axis=0))
+        if len(rows) < len(given):
             X, y, groups, given = X[rows], y[rows], groups[rows], given.take(rows)
         weights = None if given.weights is None or not np.ptp(given.weights) else given.weights / given.weights.mean()
         if weights is not None and not self.weighs_rows():

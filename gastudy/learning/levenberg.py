@@ -58,11 +58,12 @@ class WeightSpace(Linearisation):
         dtype, split = np.float32 if rough else hidden.dtype, len(hidden) * len(batch.inputs)
         transposed = np.zeros((batch.n_weights, *outputs.shape), dtype)
         by_first = transposed[:split].reshape(*batch.first_shape, *outputs.shape)
-        np.multiply(self.deltas.astype(dtype)[:, None], batch.inputs.astype(dtype)[:, None], out=by_first)
-        for output, by_second in enumerate(np.split(transposed[split:], len(outputs))):
+        deltas, inputs = self.deltas.astype(dtype, copy=False), batch.inputs.astype(dtype, copy=False)
+        np.multiply(deltas[:, None], inputs[:, None], out=by_first)
+        for output, by_second in enumerate(transposed[split:].reshape(len(outputs), -1, *outputs.shape)):
             by_second[:-1, output], by_second[-1, output] = hidden * self.scale[output], self.scale[output]
         transposed = transposed.reshape(batch.n_weights, -1)
-        self.gradient = self._transpose_times(self.errors)[0]
+        self.gradient = self._transpose_times(self.errors)[0] if rough else transposed @ self.errors.ravel()
         if rough and len(batch.inputs) <= WIDEST_FOR_PAIRS * len(hidden):
             last_rows = transposed[split:] @ transposed.T
             self.gram = np.block([[self._first_layer_block(), last_rows[:, :split].T], [last_rows]])

@@ -75,7 +75,8 @@ class SquaredLoss(Loss):
     def outputs(self, activations: np.ndarray) -> np.ndarray:
         return activations
 
-    activations = outputs
+    def activations(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs
 
     def __call__(self, activations: np.ndarray, desired: np.ndarray) -> np.ndarray:
         return 0.5 * (activations - desired) ** 2
