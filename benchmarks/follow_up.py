@@ -28,7 +28,7 @@ PATIENTS, FRESH_PATIENTS = 400, 20_000
 LOG_HAZARDS = np.array([0.7, 0.5, 0.4, 0.3, 0, 0, 0, 0, 0, 0])
 # These rates give a risk of about 36% by time 1, and lose about 40% of the patients before it.
 BASE_HAZARD, CENSORING_RATE = 0.36, 0.68
-OURS = DEFAULT_MODELS | {"backprop": None, "committee": None}
+OURS = (*DEFAULT_MODELS, "logistic")
 COX_PENALTIES = (1, 4, 16, 64, 256, 1024, 4096)
 SUITES = {"development": FOLLOW_UP_DEVELOPMENT, "confirmation": FOLLOW_UP_CONFIRMATION}
 
@@ -48,7 +48,7 @@ def simulation(studies: int) -> None:
         (features, time), censoring = draw(PATIENTS, rng), rng.exponential(1 / CENSORING_RATE, PATIENTS)
         follow_up = FollowUp(np.minimum(time, censoring), 1 * (time <= censoring), horizon=1)
         study = study_of(features, Outcome.by_horizon(follow_up), seed=seed, evaluation={"repeats": 2})
-        for model in (*DEFAULT_MODELS, "logistic"):
+        for model in OURS:
             test, risks = tested(study, model), final_risks(study, model, fresh)
             truths = {
                 "AUC": (auc_estimate(test), auc(1 * (event <= 1), risks)),
@@ -110,15 +110,19 @@ def tables(suite: str, cache: Memory) -> None:
     for name, load in SUITES[suite].items():
         features, time, event, horizon = load()
         outcome = Outcome.by_horizon(FollowUp(time, event, horizon))
-        study = study_of(features, outcome, models=OURS, evaluation={"folds": FOLDS, "repeats": REPEATS})
-        ours = {model: auc_estimate(tested(study, model)).value for model in (*OURS, "logistic")}
+        study = study_of(features, outcome, evaluation={"folds": FOLDS, "repeats": REPEATS})
+        ours = {model: auc_estimate(tested(study, model)).value for model in OURS}
         rows[name] = peer_aucs(study, cache) | ours
     aucs = pd.DataFrame(rows).T
-    aucs.loc["**mean**"] = aucs.mean()
+    gaps = aucs.sub(aucs["ridge Cox"], axis=0)
+    summary = [
+        ["**mean**", *aucs.mean().map("{:.4f}".format)],
+        ["standard error of the gap from Cox", *gaps.sem().map("{:.4f}".format)],
+    ]
     print_table(
         f"AUC at the horizon, {suite} tables",
         ["table", *aucs],
-        [[name, *row.map("{:.3f}".format)] for name, row in aucs.iterrows()],
+        [[name, *row.map("{:.3f}".format)] for name, row in aucs.iterrows()] + summary,
     )
 
 
