@@ -123,15 +123,15 @@ class Run(Names):
         file = model_file(self.folder.path, next(iter(self.entries)))
         return load_model(file).record if self.is_frozen and file.exists() else None
 
+    def offered(self, model: str) -> list[str]:
+        """Return the measurements that the config lets a model use."""
+        return self.config["models"].get(model, {}).get("features") or self.features
+
     def is_fixed(self, model: str) -> bool:
         """Whether the model's measurements were given to it, so that they are no finding."""
-        settings = self.config["models"].get(model, {})
-        return self.is_frozen or bool(settings.get("column") or (settings.get("features") and not self.chooses(model)))
-
-    def chooses(self, model: str) -> bool:
-        """Whether its tested fits left out any of the measurements that they were offered."""
-        offered = self.config["models"].get(model, {}).get("features") or self.features
-        return bool((self.frame(tables.FITS, model=model)["n_features"] < len(offered)).any())
+        settings, entry = self.config["models"].get(model, {}), self.entries[model]
+        chooses = entry["select"] or entry["type"] == "score"
+        return self.is_frozen or bool(settings.get("column") or (settings.get("features") and not chooses))
 
     def gives_risks(self, model: str) -> bool:
         """Whether its output is meant as a probability, and not just to rank patients."""
@@ -172,7 +172,8 @@ class Run(Names):
         """Count the patients with a label who were tested at least once."""
         if not self.folder.has(tables.PREDICTIONS):
             return int(self.frame(tables.CLASS_COUNTS, target=target.name)["test_patients"].sum())
-        return self.frame(tables.PREDICTIONS, model=self.scored[0], target=target.name)["group"].nunique()
+        tests = self.frame(tables.PREDICTIONS, model=self.scored[0], target=target.name)
+        return tests.loc[tests["actual"] != "", "group"].nunique()
 
     def final_features(self, model: str, target: Target) -> list[str]:
         """Return the measurements of the model refitted on all rows."""

@@ -45,7 +45,7 @@ def make_run(tmp_path_factory):
         }
         with pytest.MonkeyPatch.context() as patch:
             if not draw:
-                patch.setattr("gastudy.report.drawing.render", lambda figure, kind: b"")
+                patch.setattr("gastudy.report.build.compose", lambda run, chapters: [])
             results = run_study(settings | config, jobs=1, runs_dir=home / "runs")
         moved = shutil.move(results.path, tmp_path_factory.mktemp("moved"))
         shutil.rmtree(home)

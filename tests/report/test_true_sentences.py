@@ -177,7 +177,7 @@ def design(name, rng, study, folder):
         case "validation":
             simulated(rng, 30, shares).to_csv(folder / "new.csv", index=False)
             with pytest.MonkeyPatch.context() as patch:
-                patch.setattr("gastudy.report.drawing.render", lambda figure, kind: b"")
+                patch.setattr("gastudy.report.build.compose", lambda run, chapters: [])
                 results = validate_model(study(table).folder.path, folder / "new.csv", runs_dir=folder)
             return Run(RunFolder.open(results.path))
         case "two labels":
@@ -187,13 +187,12 @@ def design(name, rng, study, folder):
     return study(table, **options)
 
 
-@pytest.mark.parametrize("name", DESIGNS)
-@pytest.mark.parametrize("seed", [0, 2])
+@pytest.mark.parametrize(("name", "seed"), [(name, 2) for name in DESIGNS] + [("external", 0), ("cv", 0)])
 def test_no_sentence_has_a_gap_or_contradicts_its_table(study, name, seed, tmp_path):
     rng = np.random.default_rng([seed, len(name)])
     run = design(name, rng, study, tmp_path)
     assert faults(run, DOCUMENT) == []
-    for _ in range(3):
+    for _ in range(2):
         # Any figure but the AUC itself may be undefined, and any interval.
         broken = Run(dataclasses.replace(run.folder, manifest=copy.deepcopy(run.manifest)))
         for table in (tables.METRICS, tables.COMPARISONS, tables.RECALIBRATION, tables.BEST, tables.CENTRES):

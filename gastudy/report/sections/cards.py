@@ -93,8 +93,8 @@ def _how_it_did(run: Run, model: str, target: Target) -> str:
         run.row(tables.SCORE_DIFFERENCES, against="logistic", **where),
     )
     return sentences(
-        f"The points score ({model}){run.about(target)} gives 0 to {last['total']:.0f} points for "
-        f"{measurements}{price}{see(table=_name(run, model, target))}.",
+        f"The points score{f' ({model})' * (model != 'score')}{run.about(target)} gives 0 to {last['total']:.0f} "
+        f"points for {measurements}{price}{see(table=_name(run, model, target))}.",
         auc.is_known
         and f"{'It' if run.external else 'Cards made in the same way'} had a held-out AUC of {with_interval(auc)}"
         + (
@@ -126,7 +126,7 @@ def _card(run: Run, model: str, target: Target) -> Table:
     origin = "as it was saved" if run.is_frozen else f"made from all {'development ' * bool(run.external)}rows"
     return Table(
         _name(run, model, target),
-        f"The score card of {model}{run.about(target)}, {origin}",
+        f"The score card{f' of {model}' * (model != 'score')}{run.about(target)}, {origin}",
         ["Measurement", "Value", "Points", "Risk"],
         rows,
         sentences(

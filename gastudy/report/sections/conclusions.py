@@ -20,18 +20,20 @@ NOTABLE = 0.25
 
 def final_model(run: Run) -> Iterator[Block]:
     """What the saved model uses, and where it is."""
+    panels: dict[tuple[str, ...], list[Target]] = {}
     for model, target in run.subjects:
-        if kept := run.final_features(model, target):
-            count = f"all {len(kept):,} measurements" if kept == run.features else counted(len(kept), "measurement")
-            yield Paragraph(
-                sentences(
-                    f"Fitted on all {'development ' * bool(run.external)}rows, {model}{run.about(target)} used {count}"
-                    + (", which had been fixed in advance" if run.is_fixed(model) else "")
-                    + ("." if kept == run.features else f": {listed(run.labels(kept), 25)}."),
-                    f"The supplement shows how each moves the prediction{see(figure=f'sensitivity_{run.slug(model)}')}."
-                    * bool(len(effects(run, model))),
-                )
-            )
+        panels.setdefault((model, *run.final_features(model, target)), []).append(target)
+    for (model, *kept), targets in panels.items():
+        if kept:
+            about = f", for {listed(run.labels(target.name for target in targets))}," * run.is_multi_label
+            used = f"all {len(kept):,} measurements"
+            if set(kept) != set(run.features):
+                fixed = ", which had been fixed in advance" * run.is_fixed(model)
+                used = f"{counted(len(kept), 'measurement')}{fixed}: {listed(run.labels(kept), 25)}"
+            pointer = see(figure=f"sensitivity_{run.slug(model)}")
+            influence = len(effects(run, model)) and f"The supplement shows how each moves the prediction{pointer}."
+            rows = "development rows" if run.external else "rows"
+            yield Paragraph(sentences(f"Fitted on all {rows}, {model}{about} used {used}.", influence))
 
 
 def associations(run: Run) -> Iterator[Block]:
@@ -119,7 +121,7 @@ def unmeasured(run: Run) -> Iterator[Block]:
     lines = []
     for model in run.models:
         used = dict.fromkeys(name for target in run.targets for name in run.final_features(model, target))
-        spared = [name for name in run.features if name not in used]
+        spared = [name for name in run.offered(model) if name not in used]
         has_signal = any(run.beats_guessing(model, target) for target in run.targets)
         if used and spared and has_signal and not run.is_fixed(model):
             cost = run.row(tables.FRONT, model=model, target=run.all_labels, chosen=True).get("cost", math.nan)

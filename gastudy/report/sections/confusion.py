@@ -62,6 +62,7 @@ def _pooled_in_words(run: Run, target: Target) -> str:
     repeats = run.evaluation["repeats"]
     return sentences(
         f"Behind each matrix are {sample} and {counted(repeats, 'repeat')}.",
+        run.horizon and "Those who were censored earlier are left out, so its shares differ from the weighted metrics.",
         repeats > 1 and "A patient is counted each time they are tested; repeats add no patients.",
     )
 

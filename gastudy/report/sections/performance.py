@@ -8,7 +8,7 @@ from functools import partial
 from gastudy.outcome import Target
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
 from gastudy.report.run import Run
-from gastudy.report.wording import METRICS, PValue, difference, listed, percentage, sentences, with_interval
+from gastudy.report.wording import METRICS, PValue, capital, difference, listed, percentage, sentences, with_interval
 from gastudy.runfolder import tables
 from gastudy.small_groups import FEWEST_PATIENTS
 
@@ -29,7 +29,7 @@ def results(run: Run) -> Iterator[Block]:
         yield Paragraph(_in_words(run, model, target), lead=f"{run.label(target.name)}." * run.is_multi_label)
     metrics = OF_CASES if _has_cases(run) else OF_CLASSES
     columns: Columns = {"Inputs": run.inputs}
-    columns |= {METRICS[name].label: partial(_rounded, run, name) for name in metrics}
+    columns |= {_heading(name): partial(_rounded, run, name) for name in metrics}
     thresholds = [run.threshold(model, target) for model, target in run.subjects if _has_cases(run)]
     yield _by_model(
         run,
@@ -43,10 +43,14 @@ def results(run: Run) -> Iterator[Block]:
         len(thresholds) == 1
         and thresholds[0].is_known
         and f"The threshold of {run.subjects[0][0]} was {thresholds[0]}.",
-        "Perfect calibration has a slope of 1 and an intercept of 0."
+        "Slope and intercept are those of calibration, ideally 1 and 0."
         if _has_cases(run)
         else "A low Brier score is good.",
     )
+
+
+def _heading(metric: str) -> str:
+    return capital(METRICS[metric].label.removeprefix("Calibration "))
 
 
 def _rounded(run: Run, metric: str, model: str, target: Target) -> Number:

@@ -69,16 +69,15 @@ def results(run: Run) -> Iterator[Block]:
         text *= target is run.subjects[0][1]
         if run.gives_risks(model):
             calibration = _calibration(run, model, target).removesuffix(".")
-            calibration = (
-                f"For {model}{run.about(target).replace(' for', ' and')}, {calibration[0].lower()}{calibration[1:]}"
-            )
+            calibration = f"For {model}, {calibration[0].lower()}{calibration[1:]}"
             text = sentences(
                 text,
                 f"{calibration}{see(figure='calibration')}.",
                 _in_the_large(run, model, target),
                 _benefit(run, model, target),
             )
-        yield Paragraph(text)
+        if text:
+            yield Paragraph(text, lead=f"{run.label(target.name)}." * run.is_multi_label)
 
 
 def _in_the_large(run: Run, model: str, target: Target) -> str:

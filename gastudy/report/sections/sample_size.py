@@ -48,7 +48,8 @@ def answer(run: Run, model: str, target: Target) -> Answer:
     ]
     word, because = next((word, because) for applies, word, because in grounds if applies)
     reasons = sentences(f"{capital(because)}.", share < 1 and because != requirement and f"{capital(requirement)}.")
-    return Answer(word, reasons, because=because)
+    brief = "there are too few patients for so many candidates" if because == requirement else because
+    return Answer(word, reasons, because=brief)
 
 
 def _share_of_needed(run: Run, model: str, target: Target) -> tuple[float, str]:
@@ -61,7 +62,7 @@ def _share_of_needed(run: Run, model: str, target: Target) -> tuple[float, str]:
             f"Riley's criteria ask for {needed:,} patients for {parameters}; there are {patients:,}",
         )
     cases = min(row["patients"] for row in run.rows(tables.CLASS_COUNTS, target=target.name))
-    offered = len(run.config["models"][model].get("features") or run.features)
+    offered = len(run.offered(model))
     needed = CASES_PER_MEASUREMENT * offered
     return cases / needed, f"{counted(offered, 'candidate')} call for about {needed:,} cases, and there are {cases:,}"
 

@@ -120,10 +120,12 @@ def _against_logistic(run: Run, model: str, target: Target) -> Answer | None:
 def _measurements(run: Run, model: str, target: Target) -> Answer | None:
     if run.is_frozen or not run.beats_guessing(model, target):
         return None
-    inputs, total = run.inputs(model, target), len(run.features)
+    inputs, total = run.inputs(model, target), len(run.offered(model))
     kept = listed(run.labels(run.final_features(model, target)), 5)
     if run.is_fixed(model):
-        return Answer(f"{inputs}, fixed in advance", f"The study did not choose {kept or 'them'}.")
+        column = run.config["models"][model].get("column")
+        given = [column] if column else run.offered(model)
+        return Answer(f"{len(given):,}, fixed in advance", f"The study did not choose {listed(run.labels(given), 5)}.")
     varies = run.frame(tables.FITS, model=model, target=target.name)["n_features"].nunique() > 1
     phi = run.row(tables.STABILITY, model=model, target=target.name).get("phi", math.nan)
     reasons = sentences(
