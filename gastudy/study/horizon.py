@@ -20,7 +20,7 @@ def check_follow_up(config: StudyConfig, cohort: Cohort, scored: Cohort) -> None
     if config.scheme.fixes_class_counts:
         raise InputError("evaluation.train_per_class: a censored patient has no class to count. Use test_size instead.")
     for name, recipe in config.models.items():
-        if recipe.is_published:
+        if not all(step.build().weighs_rows() for step in (recipe.selector, recipe.classifier) if step):
             raise InputError(
                 f"models.{name}: a `paper` preset trains as its paper did, and cannot allow for censored patients "
                 "(data.time). Remove the preset."

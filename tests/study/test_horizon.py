@@ -74,6 +74,10 @@ def test_a_test_patients_follow_up_never_reaches_training(config, followed_patie
     [
         ({"data": DATA | {"horizon": 30}}, "data.horizon: 0 of the 240 patients .* followed to 30"),
         ({"models": {"old": {"type": "backprop", "preset": "paper"}}}, "models.old: a `paper` preset"),
+        (
+            {"models": {"old": {"type": "backprop", "select": {"method": "genetic", "preset": "paper"}}}},
+            "a `paper` preset",
+        ),
         ({"evaluation": {"folds": None, "train_per_class": 7}}, "train_per_class: a censored patient"),
     ],
 )
