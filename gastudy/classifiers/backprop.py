@@ -13,7 +13,7 @@ from gastudy.evolution.operators import arithmetic_crossover, non_uniform_mutati
 from gastudy.learning.axes import is_wide, on_axes
 from gastudy.learning.batch import Batch, count_weights
 from gastudy.learning.estimator import Classifier, Curve, FeatureBlocks, Population, Preset
-from gastudy.learning.regularisation import choose_decay, prior_variances
+from gastudy.learning.regularisation import PREDICTING_DECAYS, choose_decay, prior_variances
 from gastudy.learning.sample import Sample
 from gastudy.learning.trainers import CHEAP_STEP, Trainer, lm_step_cost, train
 from gastudy.model.predictors import Network
@@ -159,7 +159,7 @@ class BackpropClassifier(Classifier):
         if decay == "auto" and is_soft:
             decay = SOFT_DECAY / sample.patient_share**0.5
         elif decay == "auto":
-            decay = choose_decay(scaled[searched], sample.take(searched), hidden, rng)
+            decay = choose_decay(scaled[searched], sample.take(searched), hidden, rng, PREDICTING_DECAYS)
         if not squared:
             # With each input scaled by its prior's width, one decay serves for all the weights.
             gains = np.sqrt(prior_variances(scaled, sample)[0])

@@ -14,6 +14,9 @@ INPUT_VARIANCE = 0.2
 # In units of log-likelihood.
 STEP_HANDICAP = 0.5
 NETWORK_DECAYS = np.array([0.05, 0.2, 0.6, 2, 6])
+# These can shrink a network to almost nothing: right for predicting from a table that tells little, but no use for
+# ranking its inputs.
+PREDICTING_DECAYS = np.array([0.05, 0.2, 0.6, 2, 5, 10, 20])
 
 
 def prior_variances(scaled: np.ndarray, sample: Sample, trains_on: np.ndarray | None = None) -> np.ndarray:
@@ -30,10 +33,12 @@ def prior_variances(scaled: np.ndarray, sample: Sample, trains_on: np.ndarray | 
     return INPUT_VARIANCE * np.maximum(relevance / relevance.mean(axis=1, keepdims=True), LEAST_RELEVANCE)
 
 
-def choose_decay(scaled: np.ndarray, sample: Sample, hidden: int, rng: np.random.Generator) -> float:
+def choose_decay(
+    scaled: np.ndarray, sample: Sample, hidden: int, rng: np.random.Generator, decays: np.ndarray = NETWORK_DECAYS
+) -> float:
     """The overall decay with the lowest loss on inner folds, each with prior variances from its own training rows."""
     # Many inputs for each row call for more shrinkage, and so do repeated records, which overstate the evidence.
-    candidates = NETWORK_DECAYS * (max(1, scaled.shape[1] / len(sample)) / sample.patient_share) ** 0.5
+    candidates = decays * (max(1, scaled.shape[1] / len(sample)) / sample.patient_share) ** 0.5
     held_out = sample.inner_folds(FOLDS, rng)
     if not len(held_out):
         return float(np.median(candidates))
