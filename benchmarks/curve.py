@@ -17,8 +17,8 @@ from gastudy.evidence.comparisons import paired_difference
 from gastudy.evidence.held_out import HeldOut
 from gastudy.evidence.metrics import auc_estimate
 
-SIZES = (1, 2, 3, 5, 12, FEATURES)
-STUDIES, FRESH_PATIENTS = 100, 3000
+SIZES = (1, 3, 5, 12, FEATURES)
+STUDIES, FRESH_PATIENTS = 80, 3000
 SETTINGS = (
     Setting("5 × 5 folds", 100, 0.5),
     Setting("5 × 5 folds", 100, 0.85),

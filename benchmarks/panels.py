@@ -49,14 +49,14 @@ def one_table(table: Table) -> pd.Series:
         model = GaBp(seed, blocks).fit(X[train], y[train])
         panels, size = model.selector.path_ | {"default": ()}, len(model.selector.selected_)
         risks = {point: model.predict_proba(X[test], panel)[:, 1] for point, panel in panels.items()}
-        scores = {("GA-BP", point): risk for point, risk in risks.items()}
+        scores = {("GA-BP", str(point)): risk for point, risk in risks.items()}
         default.append((y[test], logit(risks["default"].clip(1e-6, 1 - 1e-6))))
         _, rescale, unskew = tamed(X[train])
         ways = {"": Rescale.standard(X[train]).transform(X), ", tamed": rescale.transform(unskew.transform(X))}
         for name in PEERS:
             for way, scaled in ways.items():
                 by_size = peer_scores(name, scaled[train], y[train], scaled[test], blocks)
-                scores |= {(name + way, size): score for size, score in zip(SIZES, by_size, strict=True)}
+                scores |= {(name + way, str(size)): score for size, score in zip(SIZES, by_size, strict=True)}
         lasso, logistic = (kind(random_state=seed, feature_blocks=blocks) for kind in (Lasso, Logistic))
         for name, model in ("lasso", lasso), ("ridge", logistic):
             scores[name, "all"] = model.fit(X[train], y[train]).predict_proba(X[test])[:, 1]
@@ -84,7 +84,7 @@ def report(title: str, suite: dict) -> None:
 
 
 def show(title: str, results: pd.DataFrame) -> None:
-    curves = {name: results[name].reindex(columns=SIZES) for name in results.columns.levels[0]}
+    curves = {name: results[name].reindex(columns=list(map(str, SIZES))) for name in results.columns.levels[0]}
     curves = {name: curve for name, curve in curves.items() if curve.notna().any(axis=None)}
     ours = curves["GA-BP"].mean(axis=1)
     print_table(
@@ -99,7 +99,8 @@ def show(title: str, results: pd.DataFrame) -> None:
         ),
     )
     features, default, lasso = results["features"], results["GA-BP", "default"], results["lasso", "all"].mean()
-    mean_curve = results["GA-BP"].drop(columns="default").dropna(axis=1).mean()
+    overconfident = results.index[results["slope", "default"] < 0.7]
+    mean_curve = results["GA-BP"].drop(columns="default").dropna(axis=1).mean().rename(int)
     print_table(
         f"{title}: the default panel",
         ["measure", "value"],
@@ -107,7 +108,7 @@ def show(title: str, results: pd.DataFrame) -> None:
             "its AUC": f"{default.mean():.4f}",
             "minus ridge regression on all columns": _with_margin(default - results["ridge", "all"]),
             "its measurements": f"{features['default'].mean():.1f}",
-            "tables with a calibration slope under 0.7": ", ".join(results.index[results["slope", "default"] < 0.7]),
+            "tables with a calibration slope under 0.7": ", ".join(overconfident) or "none",
             "the tuned lasso's AUC and features": f"{lasso:.4f} with {features['lasso'].mean():.1f}",
             "the size at which the mean curve reaches that": min(mean_curve.index[mean_curve >= lasso], default="none"),
         }.items(),
