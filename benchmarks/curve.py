@@ -4,7 +4,6 @@ import numpy as np
 from joblib import Parallel, delayed
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.coverage import FEATURES, FOLDS, Setting, draw_patients, draw_splits
@@ -93,19 +92,22 @@ def _genetic_curve(X: np.ndarray, y: np.ndarray, new: np.ndarray, most: int) -> 
 
 
 def speed(most: int = 12) -> None:
+    """A fold's 60 test rows cannot tell two AUCs apart, so each fold's models are also scored on fresh patients."""
     X, y = shifted(300, 40, 6, 0.6, seed=0)
+    fresh, fresh_y = shifted(FRESH_PATIENTS, 40, 6, 0.6, seed=1)
     results = {"GA-BP": (_genetic_curve, [], []), "scikit-learn's forward selection": (_forward_curve, [], [])}
     for train, test in splits_of(y)[:FOLDS]:
+        new = np.vstack([fresh, X[test]])
         for curve, times, aucs in results.values():
             risks: list[np.ndarray] = []
-            times.append(seconds(lambda: risks.extend(curve(X[train], y[train], X[test], most))))  # noqa: B023
-            aucs.extend(roc_auc_score(y[test], shares[:, 1]) for shares in risks)
+            times.append(seconds(lambda: risks.extend(curve(X[train], y[train], new, most))))  # noqa: B023
+            aucs.extend([auc(y[test], one[FRESH_PATIENTS:]), auc(fresh_y, one[:FRESH_PATIENTS])] for one in risks)
     fastest = min(sum(times) for _, times, _ in results.values())
     print_table(
         f"A held-out curve of 1–{most} measurements on a simulated 300 × 40 table, in the same five folds",
-        ["method", "time", "multiple", "mean AUC"],
+        ["method", "time", "multiple", "mean held-out AUC", "on fresh patients"],
         (
-            [name, duration(sum(times)), f"{sum(times) / fastest:.0f}×", f"{np.mean(aucs):.3f}"]
+            [name, duration(sum(times)), f"{sum(times) / fastest:.0f}×", *np.mean(aucs, axis=0).round(3)]
             for name, (_, times, aucs) in results.items()
         ),
     )
