@@ -23,9 +23,12 @@ def decimal_mark(column: "Column", written: np.ndarray, unclear: np.ndarray) -> 
     in_file = column.grid.decimal_marks or ({"point"} if column.grid.delimiter == "," and shown == {"point"} else set())
     if not proved and len(shown) == 1:
         other = "comma" if shown == {"point"} else "point"
-        if in_file == shown:
+        as_decimals = np.fmin(np.abs(point), np.abs(comma))
+        are_thousands = _are_thousands(as_decimals, unclear)
+        # Among hundreds, 1.250 is in doubt even if the other columns have decimal points.
+        if in_file == shown and not (are_thousands and np.median(as_decimals[~unclear]) >= 100):
             return shown.pop()
-        if _are_thousands(np.fmin(np.abs(point), np.abs(comma)), unclear):
+        if are_thousands and in_file != shown:
             return other
         if other == "point" and in_file == {"point"} and column.grid.delimiter == ",":
             return "point"

@@ -2,12 +2,12 @@
 
 import csv
 import io
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
-import chardet
 import numpy as np
 
 from gastudy.errors import InputError
@@ -24,7 +24,7 @@ _ENCODINGS = [
     *(f"cp{page}" for page in (1250, 1251, 1252, 1253, 1254, 1255, 1256, 932, 949)),
     *("gb18030", "big5"),
 ]
-_BLOCK_CELLS = 250_000
+_BLOCK_CELLS = 100_000
 
 
 def read_delimited(data: bytes, source: str, settings: Reading, names: Collection[str], usual: str | None) -> Grid:
@@ -35,20 +35,32 @@ def read_delimited(data: bytes, source: str, settings: Reading, names: Collectio
     lines = text.split("\n")
     wanted = {caseless(name) for name in names}
     delimiter = max(_DELIMITERS, key=lambda candidate: _fit_of(candidate, lines, wanted))
-    # The rows are measured first and then read in blocks, as all their texts at once would fill the memory.
-    starts, widths = np.array([(start, len(row)) for start, row in _split(lines, delimiter, source)]).T
-    builder = GridBuilder(source, len(widths), widths.max())
-    rows, block = _split(lines, delimiter, source), _BLOCK_CELLS // (widths.max() + 1)
-    for first in range(0, len(widths), block):
-        builder.put_rows(first, [row for _, row in islice(rows, block)])
-    return builder.finish(lines=starts, widths=widths, encoding=encoding, delimiter=delimiter)
+    builder, starts, widths = GridBuilder(source, len(lines), 1), [], []
+    # All the texts at once would fill the memory.
+    block: list[list[str]] = []
+    for start, row in _split(lines, delimiter, source):
+        starts.append(start)
+        widths.append(len(row))
+        block.append(row)
+        if len(block) * len(row) > _BLOCK_CELLS:
+            builder.put_rows(len(starts) - len(block), block)
+            block = []
+    builder.put_rows(len(starts) - len(block), block)
+    builder.keep_rows(len(starts))
+    return builder.finish(lines=np.array(starts), widths=np.array(widths), encoding=encoding, delimiter=delimiter)
 
 
 def _likely_encoding(data: bytes, usual: str | None) -> str:
     """Unicode shows itself. Among the other encodings, the `usual` one beats a guess from a few letters."""
+    # UTF-16 has zero bytes, and without its mark would pass for UTF-8.
+    if b"\0" not in data:
+        with suppress(UnicodeError):
+            data.decode()
+            return "ascii" if data.isascii() else "utf-8-sig" if data.startswith(BOM_UTF8) else "utf-8"
+    import chardet  # Loading it takes longer than reading most tables.
+
     # Thousands of lines of digits would drown the few that tell encodings apart.
-    lines = () if data.isascii() else io.BytesIO(data)
-    telling = b"".join(islice((line for line in lines if not line.isascii()), 500))
+    telling = b"".join(islice((line for line in io.BytesIO(data) if not line.isascii()), 500))
     guess = (chardet.detect(telling or data[:4096], include_encodings=_ENCODINGS)["encoding"] or "utf-8").lower()
     if usual and not any(name.lower().startswith(("utf", "ascii")) for name in (guess, usual)):
         with suppress(UnicodeError, LookupError):

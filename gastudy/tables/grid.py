@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -143,12 +144,21 @@ class GridBuilder:
         self.numbers = np.full((rows, columns), np.nan, order="F")
         self.code_of = {text: code for code, text in enumerate(texts)}
 
-    def put_rows(self, first: int, rows: Sequence[Sequence[str]]) -> None:
-        """Write rows of text, which may differ in length."""
-        cells = np.full((len(rows), self.codes.shape[1]), "", dtype=object)
-        for position, row in enumerate(rows):
-            cells[position, : len(row)] = row
-        self._put_texts(np.s_[first : first + len(rows), :], cells)
+    def put_rows(self, first: int, rows: Sequence[list[str]]) -> None:
+        """Write rows of text, which may differ in length, and widen the grid for them."""
+        height, width = self.codes.shape
+        if (needed := max(map(len, rows), default=0)) > width:
+            check_shape(self._source, height, needed)
+            more, width = ((0, 0), (0, needed - width)), needed
+            self.codes = np.asfortranarray(np.pad(self.codes, more))
+            self.numbers = np.asfortranarray(np.pad(self.numbers, more, constant_values=np.nan))
+        padded = (row if len(row) == width else row + [""] * (width - len(row)) for row in rows)
+        cells = np.fromiter(chain.from_iterable(padded), dtype=object, count=len(rows) * width)
+        self._put_texts(np.s_[first : first + len(rows), :], cells.reshape(len(rows), width))
+
+    def keep_rows(self, count: int) -> None:
+        """Give up the rows that were not needed."""
+        self.codes, self.numbers = self.codes[:count], self.numbers[:count]
 
     def put_column(self, first: int, column: int, values: np.ndarray) -> None:
         """Write a column of numbers, texts, dates, durations or a mixture of them. Durations become hours."""
@@ -177,7 +187,9 @@ class GridBuilder:
         which, distinct = pd.factorize(texts.ravel())
         codes, numbers = np.zeros(len(distinct), dtype=np.int32), np.full(len(distinct), np.nan)
         for position, text in enumerate(distinct):
-            if len(self.code_of) > _MANY_TEXTS and _UNROUNDED.fullmatch(text):
+            if text in self.code_of:
+                codes[position] = self.code_of[text]
+            elif len(self.code_of) > _MANY_TEXTS and _UNROUNDED.fullmatch(text):
                 numbers[position] = float(text.replace(",", "."))
             else:
                 codes[position] = self.code_of.setdefault(_unwrap(tidy(text)), len(self.code_of))

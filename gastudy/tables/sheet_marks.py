@@ -1,15 +1,18 @@
-"""What an xlsx sheet shows besides its values, which calamine does not tell: formats, formulas and hidden rows."""
+"""What a sheet shows besides its values, which calamine does not tell: formats, formulas and hidden rows."""
 
 import posixpath
 import re
+import struct
 from collections import defaultdict
 from dataclasses import dataclass, field
+from io import StringIO
+from itertools import product
 from xml.etree.ElementTree import Element, fromstring, iterparse
 from zipfile import ZipFile
 
 _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*]')
-_RANGE = re.compile(r"(?<![!\w$])\$?([A-Z]+)\$?(\d+):\$?\1\$?(\d+)")
+_RANGE = re.compile(r"(?<![!.\w$])\$?([A-Z]+)\$?(\d+):\$?\1\$?(\d+)")
 _TRUE = {"1", "true"}
 
 Cell = tuple[int, int]
@@ -36,7 +39,26 @@ class SheetMarks:
     hidden_columns: list[range] = field(default_factory=list)
 
 
-def read_marks(archive: ZipFile, sheet: str) -> SheetMarks:
+def xls_marks(data: bytes, sheet: str) -> SheetMarks:
+    """The marks of the named sheet, but for its formulas, which xlrd does not tell."""
+    import xlrd  # Few files need it.
+
+    try:
+        options = {"formatting_info": True, "on_demand": True, "ignore_workbook_corruption": True}
+        book = xlrd.open_workbook(file_contents=data, logfile=StringIO(), **options)
+        page, marks = book.sheet_by_name(sheet), SheetMarks()
+    except (xlrd.XLRDError, xlrd.compdoc.CompDocError, struct.error, AssertionError) as error:
+        raise ValueError(error) from None
+    formats = [_telling(book.format_map[style.format_key].format_str or "") for style in book.xf_list]
+    for row, column in product(range(page.nrows), range(page.ncols)) if any(formats) else ():
+        if shown := formats[page.cell_xf_index(row, column)]:
+            marks.formats[shown].append((row, column))
+    marks.hidden_rows = [row for row, about in page.rowinfo_map.items() if about.hidden]
+    marks.hidden_columns = [range(at, at + 1) for at, about in page.colinfo_map.items() if about.hidden]
+    return marks
+
+
+def xlsx_marks(archive: ZipFile, sheet: str) -> SheetMarks:
     """Go once through the named sheet."""
     marks, formats = SheetMarks(), _telling_formats(archive)
     shared: dict[str | None, bool] = {}
@@ -71,7 +93,7 @@ def _read_row(
             marks.formats[shown].append((row, column - 1))
         if formula is not None:
             if formula.text:
-                shared[formula.get("si")] = _sums_up(formula.text, letters, row + 1)
+                shared[formula.get("si")] = sums_up(formula.text, letters, row + 1)
             summing += shared.get(formula.get("si"), False)
             if not cell.findtext(f"{namespace}v") and cell.get("t") != "str":
                 marks.unsaved.append((row, column - 1))
@@ -79,7 +101,7 @@ def _read_row(
         marks.summing_rows.append(row)
 
 
-def _sums_up(formula: str, letters: str, row: int) -> bool:
+def sums_up(formula: str, letters: str, row: int) -> bool:
     """Whether a formula takes a range of its own column, as a total does and a patient's BMI does not."""
     return formula.startswith("SUBTOTAL(") or any(
         column == letters and not int(top) <= row <= int(bottom) for column, top, bottom in _RANGE.findall(formula)
@@ -100,5 +122,9 @@ def _telling_formats(archive: ZipFile) -> dict[str, str]:
     styles = fromstring(archive.read("xl/styles.xml"))
     custom = {entry.get("numFmtId"): entry.get("formatCode", "") for entry in styles.iterfind("{*}numFmts/*")}
     codes = [(_BUILT_IN_FORMATS | custom).get(style.get("numFmtId"), "") for style in styles.iterfind("{*}cellXfs/*")]
-    bare = (_LITERAL.sub("", code).partition(";")[0] for code in codes)
-    return {str(style): found[0] for style, code in enumerate(bare) if (found := re.search("%|^00+$", code))}
+    return {str(style): shown for style, code in enumerate(codes) if (shown := _telling(code))}
+
+
+def _telling(number_format: str) -> str:
+    found = re.search("%|^00+$", _LITERAL.sub("", number_format).partition(";")[0])
+    return found[0] if found else ""

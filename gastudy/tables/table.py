@@ -40,11 +40,16 @@ _OTHER_STARTS = {
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """The data rows of a grid. `positions` gives each name's column there, and `units` those of a units row."""
+    """The data rows of a grid.
+
+    `positions` gives each name's column there, `numbered` the new names of columns that share one in the file, and
+    `units` the texts of a units row.
+    """
 
     grid: Grid
     rows: np.ndarray
     positions: dict[str, int]
+    numbered: dict[str, list[str]]
     units: dict[int, str]
     has_header: bool
     notes: list[str]
@@ -58,8 +63,8 @@ class Table:
         if found := self.find(name):
             return found
         hint = suggestion(name, list(self.positions))
-        if self.find(f"{name}_1") and self.find(f"{name}_2"):
-            hint = f"Say which of '{name}_1' and '{name}_2' is meant, or list both."
+        if several := self.namesakes(name):
+            hint = f"Several have that name: say which of {listing(several)} is meant."
         if self.grid.encoding and not name.isascii():
             hint += f" The file was read as {self.grid.encoding}; if that garbles its names, set data.encoding."
         raise InputError(f"{self.grid.source} has no column '{name}' ({key}). {hint}")
@@ -70,6 +75,10 @@ class Table:
             return tidy(name)
         alike = [candidate for candidate in self.positions if _loosely(candidate) == _loosely(name)]
         return alike[0] if len(alike) == 1 else None
+
+    def namesakes(self, name: str) -> list[str]:
+        """The numbered columns that the file gives this one name."""
+        return [one for shared, names in self.numbered.items() if _loosely(shared) == _loosely(name) for one in names]
 
     def column(self, name: str) -> Column:
         """The column that the table spells so."""
@@ -112,26 +121,30 @@ def read_table(
     names, rows, has_header, notes, units = layout
     if not len(rows):
         raise InputError(f"{grid.source} has no rows of data.")
-    positions, renamed = _positions(grid, names, rows)
+    positions, numbered = _positions(grid, names, rows)
+    renamed = [
+        f"Different columns are named '{name}'. From left to right they are {listing(new)}."
+        for name, new in numbered.items()
+    ]
     notes = [*notes, *renamed, *grid.notes, *remarks(grid, rows, positions)]
-    return Table(grid, rows, positions, units, has_header, notes, settings, file, sha256)
+    return Table(grid, rows, positions, numbered, units, has_header, notes, settings, file, sha256)
 
 
-def _positions(grid: Grid, names: list[str], rows: np.ndarray) -> tuple[dict[str, int], list[str]]:
-    """Each name's column, and notes. Different columns of one name are numbered, and a mere copy is passed over."""
+def _positions(grid: Grid, names: list[str], rows: np.ndarray) -> tuple[dict[str, int], dict[str, list[str]]]:
+    """Each name's column, and the new names of different columns that share one. A mere copy is passed over."""
     named: dict[str, list[int]] = {}
     for position, name in enumerate(names):
         if name and not any((grid.texts(rows, at) == grid.texts(rows, position)).all() for at in named.get(name, [])):
             named.setdefault(name, []).append(position)
     positions: dict[str, int] = {}
-    notes = []
+    numbered = {}
     for name, places in named.items():
-        free = (numbered for number in count(1) if (numbered := f"{name}_{number}") not in named)
+        free = (one for number in count(1) if (one := f"{name}_{number}") not in named)
         new = list(islice(free, len(places))) if len(places) > 1 else [name]
         positions |= dict(zip(new, places, strict=True))
         if len(new) > 1:
-            notes.append(f"Different columns are named '{name}'. From left to right they are {listing(new)}.")
-    return dict(sorted(positions.items(), key=lambda entry: entry[1])), notes
+            numbered[name] = new
+    return dict(sorted(positions.items(), key=lambda entry: entry[1])), numbered
 
 
 def _loosely(name: str) -> str:

@@ -16,9 +16,11 @@ from gastudy.tables.cells import ERROR_VALUES, number_text
 from gastudy.tables.grid import TOP_ROWS, Grid, GridBuilder
 from gastudy.tables.labels import caseless, listing, suggestion
 from gastudy.tables.limits import check_bytes
-from gastudy.tables.sheet_marks import Cell, SheetMarks, read_marks
+from gastudy.tables.ods_marks import ods_marks
+from gastudy.tables.sheet_marks import Cell, SheetMarks, xls_marks, xlsx_marks
 
 _SHARED_TEXT = re.compile(rb't="s"[^<>]*><v>(\d{1,9})<')
+_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, EOFError, RuntimeError, LookupError, ValueError)
 
 
 def read_workbook(data: bytes, source: str, sheet: str | None, names: Collection[str]) -> Grid:
@@ -28,16 +30,24 @@ def read_workbook(data: bytes, source: str, sheet: str | None, names: Collection
         parts = archive.namelist() if archive else []
         if archive:
             _check_expansion(archive, source)
+        of_ods = ods_marks(archive, source) if archive and "content.xml" in parts else {}
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         # calamine cannot tell an ods file's merged cells.
-        tells_merged = "content.xml" not in parts
+        tells_merged = not of_ods
         open_sheet = partial(book.get_sheet_by_name, load_merged_cells=tells_merged)
         if sheet is not None:
             chosen = open_sheet(_named_sheet(book, source, sheet))
         else:
             chosen = _best_sheet(map(open_sheet, _visible_sheets(book)), source, names)
-        marks = read_marks(archive, chosen.name) if archive and "xl/workbook.xml" in parts else SheetMarks()
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, KeyError, ParseError) as error:
+        if not archive:
+            marks = xls_marks(data, chosen.name)
+        elif "xl/workbook.xml" in parts:
+            marks = xlsx_marks(archive, chosen.name)
+        else:
+            marks = of_ods.get(chosen.name, SheetMarks())
+    except InputError:
+        raise
+    except _DAMAGE as error:
         raise InputError(
             f"{source} cannot be opened as a workbook ({error}). It may be damaged, have a password, or have a stray "
             "cell far from the table. Copy the table into a new workbook, and save that as xlsx without a password."

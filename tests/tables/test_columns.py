@@ -54,7 +54,7 @@ def test_two_columns_of_one_name_can_both_be_named(table_of):
     firsts = {name: table.column(name).numbers[0] for name in table.positions}
     assert list(firsts.items()) == [("crp_2", 1), ("age", 50), ("crp_3", 10), ("crp_1", 7)]
     assert table.notes == ["Different columns are named 'crp'. From left to right they are 'crp_2', 'crp_3'."]
-    with pytest.raises(InputError, match="which of 'a_1' and 'a_2'"):
+    with pytest.raises(InputError, match="which of 'a_1', 'a_2'"):
         table_of("a,a\n1,2\n3,4\n").resolve("a", "data.drop")
 
 
@@ -87,3 +87,16 @@ def test_a_computed_number_is_no_missing_code(table_of):
     table = table_of("a,b\n999,1\n55.5,2\n", missing=["999"])
     scaled = table.with_column("a", 18 * table.column("a").numbers)
     np.testing.assert_equal(scaled.column("a").numbers, [np.nan, 999])
+
+
+def test_dropping_a_doubled_name_drops_both_columns(clinic, load):
+    table = clinic().rename(columns={"cost": "crp"})
+    assert list(load(table, drop="crp").features) == ["age", "sex", "glucose"]
+
+
+def test_thousands_among_hundreds_are_asked_about_beside_decimal_points(table_of):
+    text = "weight,crp\n950,1.5\n1.250,2.25\n870,3.0\n"
+    with pytest.raises(InputError, match=r"1.25 with a decimal point and 1250 with a decimal comma"):
+        _ = table_of(text).column("weight").numbers
+    table = table_of(text, decimal="comma")
+    assert [table.column(name).numbers[1] for name in table.positions] == [1250, 2.25]

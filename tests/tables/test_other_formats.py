@@ -7,6 +7,8 @@ import pandas as pd
 import pyreadstat
 import pytest
 import xlwt
+from odf.opendocument import OpenDocumentSpreadsheet
+from odf.table import Table, TableCell, TableRow
 
 from gastudy.errors import InputError
 
@@ -69,15 +71,51 @@ def test_a_far_flung_cell_is_refused_before_it_fills_the_memory(tmp_path, load):
         load(tmp_path / "book.xlsx")
 
 
-def test_so_is_an_ods_cell_repeated_billions_of_times(tmp_path, load):
-    pd.DataFrame({"dx": [1.5]}).to_excel(tmp_path / "small.ods", index=False, engine="odf")
-    repeats = b'<table:table-row table:number-rows-repeated="900000">'
-    repeats += b'<table:table-cell table:number-columns-repeated="9000"'
+@pytest.mark.parametrize(("rows", "columns", "cell"), [(900_000, 9000, 1.5), (10_000, 10, "a" * 20_000)], ids="ab")
+def test_so_is_an_ods_cell_that_is_repeated_too_often(rows, columns, cell, tmp_path, load):
+    pd.DataFrame({"dx": [cell]}).to_excel(tmp_path / "small.ods", index=False, header=False, engine="odf")
+    repeats = b'<table:table-row table:number-rows-repeated="%d">' % rows
+    repeats += b'<table:table-cell table:number-columns-repeated="%d"' % columns
     with zipfile.ZipFile(tmp_path / "small.ods") as small, zipfile.ZipFile(tmp_path / "book.ods", "w") as book:
         for name in small.namelist():
             book.writestr(name, small.read(name).replace(b"<table:table-row><table:table-cell", repeats))
-    with pytest.raises(InputError, match="a stray cell far from the table"):
+    with pytest.raises(InputError, match="past the limit"):
         load(tmp_path / "book.ods")
+
+
+def write_xls(path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Data")
+    sheet.write(0, 0, "age")
+    sheet.write(0, 1, "stenosis")
+    for row, share in enumerate([0.6, 0.6, 0.05], 1):
+        sheet.write(row, 0, 0.5)
+        sheet.write(row, 1, share, xlwt.easyxf(num_format_str="0%"))
+    sheet.row(3).hidden = True
+    book.save(path)
+
+
+def write_ods(path):
+    def row(*cells, **about):
+        made = TableRow(**about)
+        for kind, value in cells:
+            made.addElement(TableCell(valuetype=kind, **{"stringvalue" if kind == "string" else "value": value}))
+        sheet.addElement(made)
+
+    book, sheet = OpenDocumentSpreadsheet(), Table(name="Data")
+    row(("string", "age"), ("string", "stenosis"))
+    row(("float", 0.5), ("percentage", 0.6), numberrowsrepeated=2)
+    row(("float", 0.5), ("percentage", 0.05), visibility="collapse")
+    book.spreadsheet.addElement(sheet)
+    book.save(path)
+
+
+@pytest.mark.parametrize(("suffix", "write"), [("xls", write_xls), ("ods", write_ods)])
+def test_percentages_and_hidden_rows_are_seen_in_any_workbook(suffix, write, tmp_path, table_of):
+    write(path := tmp_path / f"book.{suffix}")
+    table = table_of(path)
+    assert [table.column(name).numbers.tolist() for name in table.positions] == [[0.5] * 3, [60, 60, 5]]
+    assert "were read like the others: 1 (row 4)" in table.notes[0]
 
 
 def test_a_workbook_that_expands_hugely(tmp_path, load):
