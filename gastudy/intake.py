@@ -22,7 +22,7 @@ from gastudy.errors import InputError
 from gastudy.inference.dominant import warning_signs
 from gastudy.inference.duplicates import duplicate_links
 from gastudy.inference.features import as_matrix
-from gastudy.inference.grouping import patient_sources
+from gastudy.inference.grouping import find_patients
 from gastudy.inference.proposal import propose
 from gastudy.inference.targets import propose_targets
 from gastudy.tables.labels import MISSING_LEVEL, listing
@@ -115,9 +115,14 @@ def _later_cohort(
         id=schema.reading.id,
         group=group,
         centre=centre,
+        columns={preparation.spelt(name): entry for name, entry in said.columns.items()},
         include=[*schema.features, *filter(None, [schema.named("time")])],
     )
-    patients = patient_sources(table, settings, read_labels(table, schema.written_targets))
+    patients, _, questions = find_patients(table, settings, read_labels(table, schema.written_targets))
+    # What the study settled is not asked again.
+    settled = {preparation.spelt(name) for name in (*schema.dictionary, *(one.column for one in schema.patients))}
+    if questions := [question for question in questions if question.column not in settled]:
+        raise OpenQuestions(table.grid.source, questions, section)
     found = {one.column for one in patients}
     patients += [one for one in schema.patients if group is None and table.find(one.column) not in {None, *found}]
     schema = replace(schema, columns=columns, patients=tuple(patients))
@@ -153,7 +158,7 @@ def _assemble(
     links = {source: links_between(source.keys(table)) for source in schema.patients}
     sentences = [source.sentence() for source, pairs in links.items() if len(pairs) or source.declared]
     groups = connect(len(outcome), links.values())
-    n_patients = None if any(source.are_centres for source in links) else int(groups.max()) + 1
+    n_patients = None if any(source.are_centres or source.are_sets for source in links) else int(groups.max()) + 1
     if settings.group is not False:
         copies = duplicate_links(as_matrix(features))
         if len(copies := copies[groups[copies[:, 0]] != groups[copies[:, 1]]]):

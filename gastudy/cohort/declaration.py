@@ -157,6 +157,6 @@ def _with_horizon(schema: Schema, settings: DataSettings, column: Column) -> Sch
             f"{listing(rest)}, and list in data.competing only the others that rule the event out."
         )
     censored = [name for name in rest if name != event]
-    spared = censored[0] if len(censored) == 1 and not competing else f"no {event}"
+    spared = censored[0] if len(censored) == 1 and not competing else "no event"
     horizon = Horizon(settings.horizon or 0, tuple(censored), tuple(dict.fromkeys(competing)))
     return replace(schema, targets=(Target(target.name, (spared, event), event),), horizon=horizon)

@@ -41,6 +41,10 @@ def misfit(name: str, column: Column, schema: Schema, said: ColumnSettings) -> Q
     if unit and column.unit and _unit_key(column.unit) != _unit_key(unit) and "scale" not in said.model_fields_set:
         evidence = f"is written in {column.unit} here, and was in {unit} in the study."
         return Question(name, evidence, [_scale(name), _as_is(name, "If the two are one unit")])
+    if unit == "%" and not column.unit and "scale" not in said.model_fields_set and _are_fractions(column, known):
+        evidence = "has no value above 1, and was a percentage in the study."
+        hundredfold = Answer("If 0.6 means 60%", ("columns", name, "scale"), 100)
+        return Question(name, evidence, [hundredfold, _as_is(name, "If 0.6 means 0.6%")])
     return _far_values(name, column, known.spread, schema.entry(name).scale, said) if known.spread else None
 
 
@@ -118,8 +122,14 @@ def _lie_far(values: np.ndarray, spread: Spread) -> bool:
     if len(values) < _FEWEST_FOR_MEDIAN:
         # A few very sick patients are far from the usual too.
         return (far & ((values < spread.low) | (values > spread.high))).mean() > 0.5
-    factor = max(middle / spread.middle, spread.middle / middle) if low > 0 and middle > 0 else 1
+    factor = max(middle / spread.middle, spread.middle / middle) if min(spread.middle, middle) > 0 <= low else 1
     return far.mean() > 0.5 or factor >= (_FACTOR_ANYWAY if low <= middle <= high else _FACTOR_IF_UNUSUAL)
+
+
+def _are_fractions(column: Column, known: ColumnSchema) -> bool:
+    """A program that saves a sheet as text may write 0.6 for 60%, which lies well within a range from 0 to 100."""
+    values = np.abs(column.numbers[~np.isnan(column.numbers)])
+    return bool(known.spread and known.spread.middle > _FACTOR_ANYWAY and values.max() <= 1 and (values % 1).any())
 
 
 def _unit_key(unit: str) -> str:

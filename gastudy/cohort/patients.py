@@ -25,6 +25,8 @@ class PatientSource:
     # The column of centres, if each of them numbers its patients afresh.
     within: str | None = None
     are_centres: bool = False
+    # Whether the groups look like matched sets or families, which are kept together but are not called patients.
+    are_sets: bool = False
 
     def keys(self, table: Table) -> np.ndarray:
         """Each row's patient; None where it is unknown."""
@@ -50,6 +52,11 @@ class PatientSource:
             return (
                 f"Rows that share a value of '{self.column}' stay together (data.group), and the statistics count each "
                 "such group once. They look like centres, not patients: name a column of centres in data.centre."
+            )
+        if self.are_sets:
+            return (
+                f"Rows that share a value of '{self.column}' may be a matched set rather than one patient. They stay "
+                "together, and the statistics count each such group once."
             )
         part = "value" if self.pattern is None else "stem"
         centre = f" and of '{self.within}'" if self.within else ""

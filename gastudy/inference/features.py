@@ -14,7 +14,7 @@ from gastudy.errors import InputError
 from gastudy.inference.giveaways import copies_of_target
 from gastudy.inference.grouping import Patients, first_rows
 from gastudy.inference.identifiers import PATIENT_IDS, is_code_list, why_no_measurement
-from gastudy.inference.leaks import FOLLOW_UP, follow_up_advice, follow_up_question, is_follow_up, is_redcap_field
+from gastudy.inference.leaks import FOLLOW_UP, follow_up_advice, follow_up_question, follow_ups, is_redcap_field
 from gastudy.inference.odd_values import odd_value_questions, odd_values
 from gastudy.outcome import Target
 from gastudy.tables.cells import MISSING
@@ -52,10 +52,11 @@ def propose_features(
 
     `roles` gives the config key of each column that has another job.
     """
-    only, drop, include, categorical = (
+    only, include, categorical = (
         {table.resolve(name, f"data.{key}") for name in getattr(settings, key)}
-        for key in ("features", "drop", "include", "categorical")
+        for key in ("features", "include", "categorical")
     )
+    drop = {one for name in settings.drop for one in table.namesakes(name) or [table.resolve(name, "data.drop")]}
     insisted, taken = only | include, {**dict.fromkeys(drop, "data.drop"), **roles}
     for name in sorted(insisted & set(taken)):
         raise InputError(
@@ -95,15 +96,18 @@ def propose_features(
             found.left_out[name] = "a relabelled copy of the target" if y.shape[1] == 1 else "follows from the targets"
             del typed[name]
     odd = []
+    numeric = [name for name, values in typed.items() if isinstance(values, np.ndarray)]
+    time = next((table.column(name) for name, key in roles.items() if key == "data.time"), None)
+    times = follow_ups([table.column(name) for name in numeric if name not in insisted], time, targets, y)
     for name, values in typed.items():
         if isinstance(values, pd.Categorical):
             found.columns[name] = ColumnSchema("feature", "category", tuple(values.categories), ordered=values.ordered)
         elif name in as_is:
             found.columns[name] = ColumnSchema("feature", "number")
-        elif name in insisted or (follow_up := is_follow_up(table.column(name), targets, y)) == "no":
+        elif name not in times:
             odd.append(odd_values(table.column(name)))
             found.columns[name] = ColumnSchema("feature", "number", missing=odd[-1].missing)
-        elif follow_up == "yes":
+        elif times[name] == "yes":
             found.left_out[name] = FOLLOW_UP
             found.notes += [] if settings.time else [follow_up_advice(name)]
         else:

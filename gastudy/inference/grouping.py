@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from gastudy.cohort.patients import PatientSource, connect, links_between
 from gastudy.cohort.questions import Answer, Question
@@ -19,6 +20,8 @@ from gastudy.tables.table import Table
 
 _HIGHEST_RESTART = 5
 _MOST_STAND_INS = 20
+_FEWEST_SETS = 10
+_NEARLY_ALL = 0.95
 
 
 class Patients(NamedTuple):
@@ -36,7 +39,8 @@ def find_patients(table: Table, settings: DataSettings, y: np.ndarray) -> Patien
             return Patients([], set(), [])
         name, pattern = (group.column, group.pattern) if isinstance(group, GroupPattern) else (group, None)
         source = PatientSource(table.resolve(name, "data.group"), pattern, declared=True)
-        return Patients([replace(source, are_centres=are_centres(source, table, settings, y))], set(), [])
+        source = replace(source, are_centres=are_centres(source, table, settings, y))
+        return Patients([replace(source, are_sets=_are_sets(source, table, y))], set(), [])
     as_is = [name for name, entry in settings.columns.items() if entry.as_is]
     spoken_for = [*settings.target, *settings.categorical, *as_is, settings.time, settings.centre]
     taken = {table.find(name) for name in spoken_for if name}
@@ -52,18 +56,27 @@ def find_patients(table: Table, settings: DataSettings, y: np.ndarray) -> Patien
     found = Patients(sources, set(evident), [])
     if candidates := _shortlist([column for column in columns if column.name not in taken], table, evident):
         _add_by_resemblance(found, candidates, table, settings, y)
-    return found
-
-
-def patient_sources(table: Table, settings: DataSettings, y: np.ndarray) -> list[PatientSource]:
-    """The columns that are known to name patients."""
-    return find_patients(table, settings, y).sources
+    return found._replace(sources=[replace(one, are_sets=_are_sets(one, table, y)) for one in found.sources])
 
 
 def first_rows(table: Table, sources: list[PatientSource]) -> np.ndarray:
     """The position of each patient's first row."""
     groups = connect(len(table.rows), (links_between(source.keys(table)) for source in sources))
     return np.unique(groups, return_index=True)[1]
+
+
+def _are_sets(source: PatientSource, table: Table, y: np.ndarray) -> bool:
+    """Whether each group has just one row of some class, or goes by the ID of one of its rows in another column."""
+    keys = source.keys(table)
+    codes, names = pd.factorize(keys)
+    known = codes >= 0
+    shared = np.bincount(codes[known]) > 1
+    if shared.sum() < max(_FEWEST_SETS, len(names) / 2):
+        return False
+    marks = [] if hints_at(source.column, "patient") else [y[:, 0] == code for code in np.unique(y[:, 0])]
+    ids = (name for name in table.positions if name != source.column and is_named_as_patients(table.column(name)))
+    marks += [PatientSource(name).keys(table) == keys for name in ids]
+    return any(np.mean(np.bincount(codes[known], mark[known])[shared] == 1) > _NEARLY_ALL for mark in marks)
 
 
 def _numbered_afresh(table: Table, name: str, settings: DataSettings) -> str | None:
@@ -126,8 +139,8 @@ def _question(one: Candidate, alike: Resemblance, settings: DataSettings) -> Que
     span = f"{sizes.min():,} to {sizes.max():,}" if np.ptp(sizes) else f"{sizes[0]:,}"
     evidence = (
         f"its {'stems' if pattern else 'values'} make {len(sizes):,} groups of {span} rows, and the rows of a group "
-        f"resemble each other in {ways or 'measurements'} beyond chance. If a group is one patient, testing on some of "
-        "its rows after training on others would flatter every model."
+        f"resemble each other in {ways or 'measurements'} beyond chance. If a group is one patient, treating its "
+        "rows as different patients would flatter every result."
     )
     is_complete = (one.column.kinds > MISSING).all()
     if pattern and not all(re.search(pattern, text) for text in one.column.factorized[1]):

@@ -5,10 +5,10 @@ import re
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from gastudy.cohort.questions import Answer, Question
 from gastudy.inference.names import hints_at
+from gastudy.inference.resemblance import ranks
 from gastudy.outcome import Target
 from gastudy.tables.cells import MISSING
 from gastudy.tables.columns import Column
@@ -19,6 +19,13 @@ _REDCAP = re.compile(r"redcap_\w+|repeat (?:instrument|instance)|data access gro
 _FORM_STATES = {"0", "1", "2", "incomplete", "unverified", "complete"}
 _FEWEST_TIMES = 8
 _FEWEST_DAYS = 100
+# A grade from 0 to 10 has so many values.
+_LONGEST_SCALE = 11
+_SAME_ORDER = 0.98
+_MOST_TIMES = 5
+_SAMPLE = 1000
+
+Verdict = Literal["yes", "maybe"]
 
 
 def is_redcap_field(column: Column) -> bool:
@@ -30,30 +37,72 @@ def is_redcap_field(column: Column) -> bool:
     return states <= _FORM_STATES and bool(states & {"2", "complete"})
 
 
-def is_follow_up(column: Column, targets: tuple[Target, ...], y: np.ndarray) -> Literal["yes", "maybe", "no"]:
-    """Whether a numeric column is the time until the outcome or the last contact.
+def follow_ups(
+    columns: list[Column], declared: Column | None, targets: tuple[Target, ...], y: np.ndarray
+) -> dict[str, Verdict]:
+    """Which of these numeric columns are, or may be, the time until the outcome or the last contact."""
+    found = {column.name: verdict for column in columns if (verdict := _is_follow_up(column, targets, y))}
+    times = [column for column in columns if found.get(column.name) == "yes"][:_MOST_TIMES]
+    for time in [*times, *filter(None, [declared])]:
+        found |= {column.name: "yes" for column in columns if _is_same_time(column, time)}
+    # A copy of a time that is in doubt is in doubt too.
+    for time in [column for column in columns if found.get(column.name) == "maybe"][:_MOST_TIMES]:
+        found = {column.name: "maybe" for column in columns if _is_same_time(column, time)} | found
+    return found
 
-    Such times spread from near zero, as a clotting time does not, and an event cuts them short.
+
+def _is_same_time(column: Column, time: Column) -> bool:
+    """Whether a column puts the patients in the order of a follow-up time, as its logarithm or another unit does."""
+    pairs = np.array([column.numbers, time.numbers])[:, :: math.ceil(len(time.numbers) / _SAMPLE)]
+    both = pairs[:, ~np.isnan(pairs).any(axis=0)]
+    if both.shape[1] < max(2 * _FEWEST_TIMES, pairs.shape[1] / 2) or not np.ptp(both, axis=1).all():
+        return False
+    return bool(np.corrcoef([ranks(values) for values in both])[0, 1] > _SAME_ORDER)
+
+
+def _is_follow_up(column: Column, targets: tuple[Target, ...], y: np.ndarray) -> Verdict | None:
+    """Such times spread from near zero, as a clotting time does not, and an event cuts them short.
+
     The name must agree, or it is only a maybe.
     """
     name, values = column.name, column.numbers
-    is_named, is_bare, is_duration = (hints_at(name, what) for what in ("follow-up", "time", "duration"))
-    could_be_days = np.fmax.reduce(values) > _FEWEST_DAYS and not (values % 1 > 0).any()
-    if not (is_named or is_bare or is_duration or could_be_days) or hints_at(name, "age"):
-        return "no"
     known = np.sort(values[~np.isnan(values)])
     if np.count_nonzero(np.diff(known)) < _FEWEST_TIMES or known[0] < 0:
-        return "no"
+        return None
+    outcomes = list(zip(y.T, targets, strict=True))
+    unless_closed: Verdict | None = "maybe" if any(_ends_together(values, labels) for labels in y.T) else None
+    is_named, is_bare, is_duration = (hints_at(name, what) for what in ("follow-up", "time", "duration"))
     from_zero = known[len(known) // 50] < 0.35 * known[len(known) // 2]
-    if not (is_named or is_bare or is_duration):
-        cut_short = (_is_cut_short(values, labels, target) for target, labels in zip(targets, y.T, strict=True))
-        return "maybe" if from_zero and any(cut_short) else "no"
-    shorter, z = max(_shorter(values, labels, target) for target, labels in zip(targets, y.T, strict=True))
+    if hints_at(name, "age"):
+        return unless_closed
     if is_named and (from_zero or is_duration):
         return "yes"
-    if from_zero and is_bare and (z > 2.5 or any(hints_at(target.name, "event") for target in targets)):
+    if not from_zero:
+        return unless_closed
+    if not (is_bare or is_duration):
+        could_be_days = known[-1] > _FEWEST_DAYS and not (known % 1).any()
+        return "maybe" if could_be_days and any(_is_cut_short(values, *one) for one in outcomes) else unless_closed
+    shorter, z = max(_shorter(values, *one) for one in outcomes)
+    if is_bare and (z > 2.5 or any(hints_at(target.name, "event") for target in targets)):
         return "yes"
-    return "maybe" if from_zero and shorter >= 0.65 and z > 3.5 else "no"
+    # A name that says how long, but not of what, leaves it open.
+    return "maybe" if hints_at(name, "length") or (shorter >= 0.65 and z > 3.5) else unless_closed
+
+
+def _ends_together(values: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether most of one class, and hardly anybody else, has the highest value: the day on which a study closed.
+
+    The well also heap at the top of a scale such as the Glasgow coma scale, but there many of the ill join them.
+    """
+    known = ~np.isnan(values) & (labels >= 0)
+    is_last = values == np.fmax.reduce(values)
+    if np.count_nonzero(is_last & known) < 2 * _FEWEST_TIMES or len(np.unique(values[known])) <= _LONGEST_SCALE:
+        return False
+    spared = labels == np.bincount(labels[is_last & known]).argmax()
+    share, rest = is_last[known & spared].mean(), values[known & ~spared]
+    if len(rest) < 2 * _FEWEST_TIMES or is_last[known & ~spared].mean() > 0.03:
+        return False
+    return bool(share > 0.9 or (share > 0.5 and np.quantile(rest, 0.1) < 0.2 * np.fmax.reduce(values)))
 
 
 def _is_cut_short(values: np.ndarray, labels: np.ndarray, target: Target) -> bool:
@@ -82,9 +131,8 @@ def follow_up_question(name: str, dropped: list[str]) -> Question:
     """For a column that behaves like a follow-up, under a name that does not say so."""
     return Question(
         name,
-        "its values start near zero and are much lower in one class, as a follow-up time is when an "
-        "event ends it. Such a time predicts the outcome only in hindsight. Its proper place is data.time, with "
-        "data.horizon.",
+        "its values spread as those of a follow-up time do, which ends with the event or the last contact. Such a "
+        "time predicts the outcome only in hindsight. Its proper place is data.time, with data.horizon.",
         [
             Answer("if it is only known afterwards", ("drop",), [*dropped, name]),
             Answer("if it is known at the start", ("columns", name, "as_is"), True),
@@ -95,10 +143,10 @@ def follow_up_question(name: str, dropped: list[str]) -> Question:
 def _shorter(values: np.ndarray, labels: np.ndarray, target: Target) -> tuple[float, float]:
     """How often a case's time is shorter than another patient's, and the z of that. Any class may be the cases."""
     known = ~np.isnan(values) & (labels >= 0)
-    ranks, labels, n = pd.Series(values[known]).rank().to_numpy(), labels[known], int(known.sum())
+    places, labels, n = ranks(values[known]), labels[known], int(known.sum())
     best = 0.5, 0.0
     for code in target.shown_codes:
         if 0 < (cases := np.count_nonzero(labels == code)) < n:
-            lead = ((n + 1) / 2 - ranks[labels == code].mean()) / (n - cases)
+            lead = (n / 2 - places[labels == code].mean()) / (n - cases)
             best = max(best, (0.5 + lead, lead / math.sqrt((n + 1) / (12 * cases * (n - cases)))))
     return best

@@ -21,6 +21,7 @@ _HINTS = {
     "date": r"(?:.* )?(?:date|dob)(?: .*)?",
     "age": r"(?:.* )?age(?: .*)?",
     "duration": rf".*(?:time|{_UNIT}|duration).*",
+    "length": rf"(?:{_LENGTH})(?: in)?(?: {_UNIT})?",
     "time": rf"t|t? ?stop|time|{_UNIT}|time(?: in)? {_UNIT}",
     "event": rf"(?:.* )?(?:{_EVENT})(?: .*)?",
     "follow-up": rf"(?:(?:{_LENGTH}|overall|total|last|of|\w+ free) )*"

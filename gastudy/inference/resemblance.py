@@ -114,12 +114,17 @@ class Witnesses:
         return np.where(self.is_category, np.sign(squares), squares)
 
 
+def ranks(values: np.ndarray, among: np.ndarray | None = None) -> np.ndarray:
+    """How many of the values, or of those in `among`, lie below each one. An equal one counts as a half."""
+    ordered = np.sort(values if among is None else among)
+    return (ordered.searchsorted(values) + ordered.searchsorted(values, side="right")) / 2
+
+
 def _comparable(column: Column) -> np.ndarray:
     if column.kind == "category":
         return np.where(column.kinds > MISSING, column.factorized[0], np.nan)
     values = column.numbers
-    sample = np.sort(values[:: math.ceil(len(values) / _SAMPLE)])
-    return np.where(np.isnan(values), np.nan, sample.searchsorted(values) + sample.searchsorted(values, side="right"))
+    return np.where(np.isnan(values), np.nan, ranks(values, values[:: math.ceil(len(values) / _SAMPLE)]))
 
 
 def _mean(values: np.ndarray) -> np.ndarray:

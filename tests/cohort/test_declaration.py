@@ -82,7 +82,7 @@ def test_follow_up_and_centres_are_read_and_are_no_features(clinic, load):
     cohort = load(table, time="days", horizon=100, positive="dead", competing="transplant", centre="site")
     assert cohort.outcome.follow_up.endings[:3].tolist() == [CENSORED, EVENT, COMPETING]
     assert cohort.y[:12, 0].tolist() == [-1, 1, 0] * 3 + [-1, 0, 0]
-    assert cohort.targets[0].classes == ("no dead", "dead")
+    assert cohort.targets[0].classes == ("no event", "dead")
     assert cohort.take(np.array([0, 29])).centres.tolist() == ["7", "9"]
     assert not {"days", "site"} & set(cohort.features) and cohort.description["n_patients"] == 30
 

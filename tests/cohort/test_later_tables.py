@@ -151,3 +151,12 @@ def test_a_validation_table_may_name_and_code_its_follow_up_otherwise(ward, save
 def test_only_the_reading_of_the_table_can_be_set(override, ward, saved):
     with pytest.raises(InputError, match=r"has settled|no column 'nope'|unknown key"):
         read(ward(), saved(), override)
+
+
+@pytest.mark.parametrize(("rows", "unit"), [(1, "%"), (30, "")])
+def test_fractions_are_not_scored_as_percentages(rows, unit, ward, saved):
+    shares = np.resize([60, 0, 0, 45, 80, 100], 60)
+    schema = saved(ward().assign(stenosis=[f"{share}{unit}" for share in shares]), columns={"stenosis": {"as_is": 1}})
+    table = ward().assign(stenosis=shares / 100).head(rows)
+    assert list(questions_of(table, schema)) == ["stenosis"]
+    assert read(table, schema, "data.columns.stenosis.scale=100").features.stenosis[0] == 60

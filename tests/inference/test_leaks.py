@@ -31,6 +31,22 @@ def test_one_that_only_behaves_so_is_asked_about(name, trial, asked, answered):
     assert [name in answered(answer).features for answer in question.answers] == [False, True]
 
 
+def test_so_is_one_that_ends_on_the_day_the_study_closed(trial, asked):
+    last_seen = np.where(trial.dx, 11_000 - trial.w % 900, 11_000)
+    assert [question.column for question in asked(trial.assign(w=last_seen)).questions] == ["w"]
+
+
+def test_so_is_a_duration_of_nobody_knows_what(trial, asked):
+    table = trial.rename(columns={"w": "duration"}).assign(dx=trial.dx.to_numpy()[::-1])
+    assert [question.column for question in asked(table).questions] == ["duration"]
+
+
+@pytest.mark.parametrize("settings", [{}, {"time": "futime", "horizon": 700}])
+def test_a_follow_up_time_in_another_form_goes_with_it(settings, trial, load):
+    table = trial.rename(columns={"w": "futime"}).assign(y=np.log(trial.w), m=(trial.w / 30).round())
+    assert list(load(table, **settings).schema.left_out) == ["futime", "y", "m"]
+
+
 def test_other_times_stay(trial, load):
     rng = np.random.default_rng(1)
     times = {
@@ -38,6 +54,8 @@ def test_other_times_stay(trial, load):
         "EF-TTE": rng.normal(55 - 10 * trial.dx, 8).round(),
         "diabetes_years": rng.gamma(2, 3 + 2 * trial.dx).round(),
         "time_to_needle": rng.gamma(2, 30, 300).round(),
+        "gcs": np.where(rng.random(300) < 0.8 - 0.6 * trial.dx, 15, rng.integers(3, 15, 300)),
+        "grade": np.where(trial.dx & (rng.random(300) < 0.6), 10, rng.integers(0, 10, 300)),
         "cd4": rng.gamma(2, 250 - 150 * trial.dx).round(),
     }
     assert set(times) <= set(load(trial.drop(columns="w").assign(**times)).features)

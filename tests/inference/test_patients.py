@@ -1,10 +1,15 @@
 """Patients are told from codes by how their rows resemble each other, whatever the columns are called."""
 
 import json
+import shlex
 
 import numpy as np
 import pandas as pd
 import pytest
+
+from gastudy.cohort.questions import OpenQuestions
+from gastudy.config.tables import table_settings
+from gastudy.intake import load_labelled
 
 SPELLINGS = {
     "serial": lambda rng, n: np.arange(n),
@@ -149,3 +154,27 @@ def test_correlated_counts_raise_no_question(seed, load):
     table = pd.DataFrame(rng.poisson(np.exp(severity / 2 + rng.uniform(0, 5, 30)))).add_prefix("v")
     cohort = load(table.assign(total=table.sum(axis=1), dx=severity[:, 0] + rng.normal(size=200) > 0))
     assert (cohort.description["n_patients"], cohort.features.shape[1]) == (200, 31)
+
+
+@pytest.mark.parametrize("shown_by", ["one case in each", "the ID of its case"])
+def test_matched_sets_stay_together_but_are_not_called_patients(shown_by, load):
+    rng, sets = np.random.default_rng(0), np.repeat(np.arange(50), 3)
+    table = grouped(rng, sets, "serial", measurements=0.8, outcome=0)
+    if shown_by == "one case in each":
+        table["dx"] = [1, 0, 0] * 50
+    else:
+        table = table.drop(columns="w").assign(id=np.arange(150) + 1, case_id=3 * sets + 1)
+    cohort = load(table)
+    assert (cohort.groups.tolist(), cohort.description["n_patients"]) == (sets.tolist(), None)
+    assert "may be a matched set" in cohort.description["group_source"]
+
+
+def test_a_validation_table_is_asked_about_doubtful_groups_too(load):
+    rng, groups = np.random.default_rng(0), np.repeat(np.arange(10), 12)
+    table = grouped(rng, rng.permutation(groups), "code", measurements=0.8, outcome=0)
+    schema = load(grouped(rng, np.arange(120), "code", measurements=0, outcome=0).drop(columns="w")).schema
+    with pytest.raises(OpenQuestions) as raised:
+        load_labelled(table, schema, table_settings([]))
+    (question,) = raised.value.questions
+    said = [table_settings(shlex.split(answer.option)[1:]) for answer in question.answers]
+    assert [len(set(load_labelled(table, schema, one).groups)) for one in said] == [10, 120, 120]
