@@ -83,7 +83,7 @@ def scope(run: Run) -> Iterator[Paragraph]:
 
 def without_outcome(run: Run) -> Iterator[Paragraph]:
     """Those whose outcome is known may not stand for the rest."""
-    for data in filter(None, [not run.is_frozen and run.data, run.external]):
+    for data in filter(None, [None if run.is_frozen else run.data, run.external]):
         lacking, eligible = data["rows_without_target"], data["rows_without_target"] + data["rows_used"]
         if lacking >= MANY_WITHOUT_OUTCOME * eligible:
             yield Paragraph(

@@ -101,7 +101,7 @@ def summary(run: Run) -> Iterator[Block]:
         columns["Search AUC*"] = run.search_auc
     shares = {"Sens.": "sensitivity", "Spec.": "specificity"} if _has_cases(run) else {"Balanced": "balanced_accuracy"}
     for header, name in (shares | {"Accuracy": "accuracy"}).items():
-        columns[header] = partial(lambda name, *of: run.metric(*of, name).alone, name)
+        columns[header] = partial(_alone, run, name)
     rates = [f"{run.no_information_rate(target)}{run.about(target)}" for target in run.targets]
     yield _by_model(
         run,
@@ -113,6 +113,10 @@ def summary(run: Run) -> Iterator[Block]:
         any(map(run.serves_all_labels, run.models)) and "One search for several labels has one mean score.",
         f"Always naming the test rows' commonest class has an accuracy of {listed(rates)}.",
     )
+
+
+def _alone(run: Run, metric: str, model: str, target: Target) -> Number:
+    return run.metric(model, target, metric).alone
 
 
 def _has_cases(run: Run) -> bool:

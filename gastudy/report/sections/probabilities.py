@@ -129,7 +129,7 @@ def _draw_roc(curves: Curves, axes: Axes) -> None:
 
 def _draw_calibration(bins: pd.DataFrame, smooth: pd.DataFrame, axes: Axes) -> None:
     top = min(1, 1.3 * pd.concat([bins, smooth])[["predicted", "observed"]].max(axis=None)) or 1
-    axes.plot([0, top], [0, top], **style.REFERENCE | {"color": "black"})
+    axes.plot([0, top], [0, top], color="black", linewidth=0.7, linestyle=":")
     if len(smooth):
         axes.fill_between(
             *smooth[["predicted", "low", "high"]].to_numpy().T,

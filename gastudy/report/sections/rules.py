@@ -64,7 +64,8 @@ def rules(run: Run) -> Iterator[Block]:
                 *(Number(math.nan if number in withheld else count, ".0f") for count in by_class),
             ]
             for number, ((region, address, predicted), by_class) in enumerate(counts.items())
-        ][:REGIONS_SHOWN]
+        ]
+        del rows[REGIONS_SHOWN:]
         agreement = run.row(tables.RULE_AGREEMENT, **where)["agreement"]
         yield Table(
             "regions",

@@ -81,7 +81,9 @@ def divergence(run: Run) -> Iterator[Block]:
     steps = max((len(path) for _, path in paths), default=0)
     rows: list[list[Cell]] = [[step + 1] for step in range(min(steps, STEPS_SHOWN))]
     for _, path in paths:
-        cells = [[run.label(row["feature"]), measured(row["divergence"])] for row in path.to_dict("records")]
+        cells: list[list[Cell]] = [
+            [run.label(row["feature"]), measured(row["divergence"])] for row in path.to_dict("records")
+        ]
         for step, row in enumerate(rows):
             row += cells[step] if step < len(cells) else [ABSENT, ABSENT]
     yield Table(
