@@ -3,6 +3,7 @@ import html
 import io
 import math
 import re
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import docx
@@ -15,7 +16,7 @@ from rich.console import Console
 
 from gastudy.errors import InputError
 from gastudy.report import drawing
-from gastudy.report.document import Bullets, Figure, Heading, Number, Panel, Paragraph, Table
+from gastudy.report.document import Bullets, Figure, Heading, Number, Panel, Paragraph, Table, see
 from gastudy.report.formats import choose_format
 from gastudy.report.output import emit
 from gastudy.report.wording import PValue, listed, measured
@@ -175,3 +176,13 @@ def test_letters_that_no_font_has_get_one_plain_notice(monkeypatch, recwarn):
     drawing.render(figure, "png")
     assert len(said) == 1
     assert not recwarn
+
+
+def test_pointers_follow_the_numbering_into_the_supplement():
+    text = Paragraph(f"A{see(table='scores')}, B (1){see(table='more', figure='none')} and C{see(figure='none')}.")
+    blocks = [Heading("Title", 1), text, TABLE, Heading("Supplement", 1), replace(TABLE, name="more")]
+    assert "A (Table 1), B (1; Table S1) and C." in printed(blocks, "markdown")
+    assert r"Table~\ref{table:more}" in printed(blocks, "latex")
+    page = printed(blocks, "html")
+    assert '<a href="#table-s1">Table S1</a>' in page and 'id="table-s1"' in page
+    assert re.search(r'<nav.*href="#part-4">Supplement<.*</nav>.*id="part-4"', page, re.DOTALL)

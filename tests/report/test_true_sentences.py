@@ -90,13 +90,17 @@ def test_few_cases_are_too_few(study, n, cases, columns, effect):
 def test_an_external_study_speaks_of_the_validation_patients(study):
     rng = np.random.default_rng(2)
     table, other = simulated(rng, 150), simulated(rng, 60, (0.3, 0.7))
-    other.loc[:9, "x1"] = np.nan
-    run = study(table, other, models={"first": QUICK | {"features": ["x1"]}, "second": QUICK})
+    other["x2"] = np.nan
+    as_is = {"test_data": {"columns": {"x2": {"as_is": True}}}}
+    run = study(table, other, evaluation=as_is, models={"first": QUICK | {"features": ["x1"]}, "second": QUICK})
     blocks = compose(run, DOCUMENT)
     text = " ".join(prose(blocks))
     assert "Validated on 60 patients, after training on 150 patients." in text
     assert "first, the first of 2 models," in text and "best" not in text and "corrected" not in text
-    assert "In the validation cohort, of the predictors' values, 10 (5.6%) were missing" in text
+    assert (
+        "In the validation cohort, of the predictors' values, 60 (33%) were missing, including every value of x2"
+        in text
+    )
     # Here the training majority is the minority, and beating it would show nothing.
     assert all(
         "majority" not in row for block in blocks if getattr(block, "name", "") == "comparisons" for row in block.rows
@@ -125,8 +129,24 @@ def test_one_patient_s_diagnosis_is_nowhere_in_the_report(study):
 
 def test_the_answer_is_in_the_first_ten_lines_of_a_short_verdict(binary):
     assert "specificity" in " ".join(to_text(compose(binary, SUMMARY)).splitlines()[:10])
-    # Release 0.1.0 took 165 words for its heart disease example.
-    assert len(" ".join(map(str, verdict(binary))).split()) < 165
+    # Release 0.1.0 took 149 words for its heart disease example.
+    assert len(" ".join(map(str, verdict(binary))).split()) < 149
+
+
+def test_the_dictionary_s_labels_units_and_order_are_used_everywhere(study):
+    rng = np.random.default_rng(6)
+    table = simulated(rng, 200).assign(size=rng.choice(["small", "large"], 200), ecog=rng.choice(3, 200))
+    columns = {"x0": {"label": "Ferritin", "unit": "µg/L"}, "size": {"levels": ["small", "large"]}}
+    run = study(table, data={"columns": columns}, models={"m": QUICK | {"select": "divergence"}})
+    blocks = compose(run, DOCUMENT)
+    cells = [str(cell) for block in blocks if isinstance(block, Table) for row in block.rows for cell in row]
+    panels = [panel for block in blocks if isinstance(block, Figure) for panel in block.panels]
+    axes = [text for panel in panels for text in (panel.x_label, panel.y_label, *panel.rows)]
+    # The advice to drop a column must name it as the config does.
+    assert not [text for text in [*prose(blocks), *cells, *axes] if "x0" in text and "data.drop" not in text]
+    (cohort,) = (block for block in blocks if getattr(block, "name", "") == "cohort")
+    names = [row[0].strip() for row in cohort.rows]
+    assert names == ["Ferritin (µg/L)", "x1", "x2", "size", "small", "large", "ecog", "0", "1", "2"]
 
 
 def faults(run, chapters):

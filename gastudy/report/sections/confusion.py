@@ -15,7 +15,7 @@ from gastudy.outcome import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Figure, Number, Panel, Table
 from gastudy.report.run import Run
-from gastudy.report.wording import counted, rows_and_patients, sentences
+from gastudy.report.wording import rows_and_patients, sentences
 from gastudy.runfolder import tables
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def _pooled_in_words(run: Run, target: Target) -> str:
     sample = rows_and_patients(int(classes["test_rows"].sum()), patients)
     repeats = run.evaluation["repeats"]
     return sentences(
-        f"Behind each matrix are {sample} and {counted(repeats, 'repeat')}.",
+        f"Behind each matrix are {sample}{f' and {repeats:,} repeats' * (repeats > 1)}.",
         run.horizon and "Those who were censored earlier are left out, so its shares differ from the weighted metrics.",
         repeats > 1 and "A patient is counted each time they are tested; repeats add no patients.",
     )

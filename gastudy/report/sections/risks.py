@@ -124,6 +124,8 @@ def _benefit(run: Run, model: str, target: Target) -> str:
     """Name the longest stretch of thresholds at which the model beats both treating everyone and treating no one."""
     if len(target.shown_classes) > 1:
         return f"Each class has its own decision curve{see(figure='decision')}."
+    if not run.beats_guessing(model, target):
+        return f"With no signal shown, any net benefit may be chance{see(table='thresholds', figure='decision')}."
     curve = run.frame(tables.DECISION, model=model, target=target.name)
     helps = (curve["net_benefit"] > curve["treat_all"].clip(lower=0) + 0.001).to_numpy(int)
     starts, ends = np.flatnonzero(np.diff(helps, prepend=0, append=0)).reshape(-1, 2).T
