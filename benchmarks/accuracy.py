@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,119 +10,160 @@ from joblib import Parallel, delayed
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from benchmarks.gabp import GaBp
+from benchmarks.panels import Blocks, remembered
 from benchmarks.tables import CONFIRMATION, DEVELOPMENT, FOLDS, Table, splits_of
 from benchmarks.timing import print_table
-from gastudy import BackpropClassifier, CommitteeClassifier, HyperplaneClassifier
+from gastudy import BackpropClassifier, CommitteeClassifier, HyperplaneClassifier, ScoreClassifier
 from gastudy.classifiers.baselines import Lasso, Logistic
 from gastudy.evidence.comparisons import paired_difference
 from gastudy.evidence.estimate import Estimate
 from gastudy.evidence.held_out import HeldOut
 from gastudy.evidence.metrics import auc_estimate
+from gastudy.learning.sample import Sample
 from gastudy.model.encoder import Encoder
+from gastudy.model.predictors import sigmoid
+from gastudy.model.scaling import Rescale, tamed
+from gastudy.outcome import Outcome
 
-Blocks = dict[str, list[int]]
+
+class Rows(NamedTuple):
+    """One split: the training rows with their labels, and the rows to predict."""
+
+    X: np.ndarray
+    y: np.ndarray
+    new: np.ndarray
+    blocks: Blocks
+    seed: int
+
+
+# The risks of the new rows, and how many features they took.
+Result = tuple[np.ndarray, int]
 
 
 def tuned(model: Any, **grid: list) -> GridSearchCV:
     return GridSearchCV(model, grid, cv=3, scoring="neg_log_loss")
 
 
-PEERS: dict[str, Callable[[int, Blocks], Any]] = {
-    "logistic regression": lambda seed, _: Logistic(random_state=seed),
-    "lasso": lambda seed, _: Lasso(random_state=seed),
-    "random forest": lambda seed, _: RandomForestClassifier(300, min_samples_leaf=3, random_state=seed),
-    "gradient boosting": lambda seed, _: tuned(
-        GradientBoostingClassifier(learning_rate=0.05, subsample=0.7, max_features="sqrt", random_state=seed),
-        max_depth=[1, 3],
-    ),
-    "scikit-learn's MLP": lambda seed, _: make_pipeline(
-        StandardScaler(), tuned(MLPClassifier((16,), solver="lbfgs", max_iter=100, random_state=seed), alpha=[1, 4, 15])
-    ),
+def fitted(model: Any, rows: Rows) -> Result:
+    risks = model.fit(rows.X, rows.y).predict_proba(rows.new)[:, 1]
+    return risks, len(model.selector.selected_ if isinstance(model, GaBp) else getattr(model, "used_", rows.blocks))
+
+
+def linear(baseline: Logistic, rows: Rows) -> Result:
+    """A baseline's tuned fit to the columns as they are given, which its own `fit` would tame."""
+    sample = Sample(rows.X, Outcome(rows.y[:, None]), np.arange(len(rows.y)), rows.blocks)
+    *weights, bias = baseline._weights(rows.X, sample, np.random.default_rng(rows.seed))[0]
+    return sigmoid(rows.new @ weights + bias), len(set(sample.feature_of_column[np.flatnonzero(weights)]))
+
+
+def mlp(rows: Rows) -> Result:
+    network = MLPClassifier((16,), solver="lbfgs", max_iter=100, random_state=rows.seed)
+    return fitted(tuned(network, alpha=[1, 4, 15]), rows)
+
+
+def boosting(rows: Rows) -> Result:
+    trees = GradientBoostingClassifier(learning_rate=0.05, subsample=0.7, max_features="sqrt", random_state=rows.seed)
+    return fitted(tuned(trees, max_depth=[1, 3]), rows)
+
+
+def forest(rows: Rows) -> Result:
+    return fitted(RandomForestClassifier(300, min_samples_leaf=3, random_state=rows.seed), rows)
+
+
+SCALED_PEERS: dict[str, Callable[[Rows], Result]] = {
+    "ridge regression": lambda rows: linear(Logistic(), rows),
+    "lasso": lambda rows: linear(Lasso(), rows),
+    "scikit-learn's MLP": mlp,
 }
-OURS: dict[str, Callable[[int, Blocks], Any]] = {
-    "committee": lambda seed, _: CommitteeClassifier(random_state=seed),
-    "tuned backprop": lambda seed, _: BackpropClassifier(random_state=seed),
-    "tuned hyperplane": lambda seed, _: HyperplaneClassifier(random_state=seed),
-    "GA-BP": GaBp,
-    "committee, no evolution": lambda seed, _: CommitteeClassifier(generations=0, random_state=seed),
-    "backprop, no evolution": lambda seed, _: BackpropClassifier(generations=0, random_state=seed),
-    "hyperplane, no evolution": lambda seed, _: HyperplaneClassifier(generations=0, random_state=seed),
-    "GA-BP, no evolution": lambda seed, blocks: GaBp(seed, blocks, generations=0),
-    "paper backprop": lambda seed, _: BackpropClassifier(preset="paper", random_state=seed),
-    "paper hyperplane": lambda seed, _: HyperplaneClassifier(preset="paper", random_state=seed),
+# A tree sees only the order of a column's values, which no scaling changes.
+TREE_PEERS: dict[str, Callable[[Rows], Result]] = {"random forest": forest, "gradient boosting": boosting}
+OURS: dict[str, Callable[..., Any]] = {
+    "committee": CommitteeClassifier,
+    "backprop": BackpropClassifier,
+    "hyperplane": HyperplaneClassifier,
+    "GA-BP": lambda random_state, feature_blocks, **settings: GaBp(random_state, feature_blocks, **settings),
+    "points score": ScoreClassifier,
 }
-MODELS = PEERS | OURS
+UNBRED = ("backprop", "hyperplane", "GA-BP")
 
 
-def fit_all(features: pd.DataFrame, y: np.ndarray, train: np.ndarray, test: np.ndarray, seed: int) -> dict[str, tuple]:
-    """Each model's probabilities for the test rows, how many features it needs, and its planes."""
-    encoder = Encoder.fit(features.iloc[train])
-    X, results = encoder.transform(features), {}
-    for name, make in MODELS.items():
-        with warnings.catch_warnings(action="ignore"):
-            model = make(seed, encoder.blocks).fit(X[train], y[train])
-        kept, planes = len(encoder.blocks), np.nan
-        if name == "lasso":
-            kept = len(model.used_)
-        elif name.startswith("GA-BP"):
-            kept = len(model.selector.selected_)
-        elif isinstance(model, HyperplaneClassifier):
-            kept = sum(model.predictor_.weights[:, block].any() for block in encoder.blocks.values())
-            planes = model.layer_nodes_[0]
-        results[name] = model.predict_proba(X[test]), kept, planes
-    return results
+@remembered
+def peer(name: str, rows: Rows) -> Result:
+    with warnings.catch_warnings(action="ignore"):
+        return (SCALED_PEERS | TREE_PEERS)[name](rows)
 
 
-def evaluate(table: Table) -> dict[str, tuple[Estimate, float, float]]:
-    """Each model's AUC, mean features and mean planes."""
-    features, y = table
-    splits = splits_of(y)
-    fits = Parallel(n_jobs=-1)(delayed(fit_all)(features, y, *split, seed) for seed, split in enumerate(splits))
-    patient = np.concatenate([test for _, test in splits])
-    fit = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])
+def fit_peers(rows: Rows) -> dict[str, Result]:
+    standard, (scaled, rescale, unskew) = Rescale.standard(rows.X), tamed(rows.X)
+    ways = {
+        "": rows._replace(X=standard.transform(rows.X), new=standard.transform(rows.new)),
+        ", tamed": rows._replace(X=scaled, new=rescale.transform(unskew.transform(rows.new))),
+    }
+    results = {name + way: peer(name, given) for name in SCALED_PEERS for way, given in ways.items()}
+    return results | {name: peer(name, rows) for name in TREE_PEERS}
+
+
+def fit_ours(rows: Rows) -> dict[str, Result]:
+    shared = {"random_state": rows.seed, "feature_blocks": rows.blocks}
+    results = {name: fitted(make(**shared), rows) for name, make in OURS.items()}
+    return results | {f"{name}, no breeding": fitted(OURS[name](generations=0, **shared), rows) for name in UNBRED}
+
+
+def each_split(table: Table) -> list[Rows]:
+    (features, y), splits = table, []
+    for seed, (train, test) in enumerate(splits_of(y)):
+        encoder = Encoder.fit(features.iloc[train])
+        X = encoder.transform(features)
+        splits.append(Rows(X[train], y[train], X[test], encoder.blocks, seed))
+    return splits
+
+
+def evaluate(table: Table, fit_all: Callable[[Rows], dict[str, Result]]) -> dict[str, tuple[Estimate, float]]:
+    """Each model's AUC and mean number of features."""
+    y, fits = table[1], Parallel(n_jobs=-1)(map(delayed(fit_all), each_split(table)))
+    tests = [test for _, test in splits_of(y)]
+    patient, fit = np.concatenate(tests), np.repeat(np.arange(len(tests)), list(map(len, tests)))
     results = {}
-    for name in MODELS:
-        probabilities, kept, planes = zip(*(one[name] for one in fits), strict=True)
-        stacked = np.vstack(probabilities)
-        held_out = HeldOut(y[patient], stacked.argmax(axis=1), stacked, fit // FOLDS, fit, patient, True)
-        results[name] = auc_estimate(held_out), np.mean(kept), np.mean(planes)
+    for name in fits[0]:
+        risks, kept = zip(*(one[name] for one in fits), strict=True)
+        shares = np.column_stack([1 - np.concatenate(risks), np.concatenate(risks)])
+        held_out = HeldOut(y[patient], shares.argmax(axis=1), shares, fit // FOLDS, fit, patient, True)
+        results[name] = auc_estimate(held_out), float(np.mean(kept))
     return results
 
 
 def report(title: str, suite: dict[str, Callable[[], Table]]) -> None:
-    results = [evaluate(load()) for load in suite.values()]
-    mean_auc = {name: np.mean([table[name][0].value for table in results]) for name in MODELS}
+    peers, ours = ([evaluate(load(), fit_all) for load in suite.values()] for fit_all in (fit_peers, fit_ours))
+    results = [one | other for one, other in zip(ours, peers, strict=True)]
+    aucs = pd.DataFrame([{name: auc.value for name, (auc, _) in table.items()} for table in results], list(suite))
+    best = aucs[list(peers[0])].mean().idxmax()
 
-    def row(name: str) -> list[str]:
-        aucs, kept, planes = zip(*(table[name] for table in results), strict=True)
-        mean_planes = "" if np.isnan(planes[0]) else f"{np.mean(planes):.1f}"
-        return [
-            name,
-            f"**{mean_auc[name]:.4f}**",
-            f"{np.mean(kept):.1f}",
-            mean_planes,
-            *(f"{auc.value:.3f}" for auc in aucs),
-        ]
-
-    def difference(name: str, peer: str) -> str:
+    def difference(name: str, other: str) -> str:
         """The tables are independent, so their margins add in squares."""
-        parts = [paired_difference(table[name][0], table[peer][0]) for table in results]
+        parts = [paired_difference(table[name][0], table[other][0]) for table in results]
         mean = np.mean([part.difference for part in parts])
-        below, above = np.linalg.norm(
-            [(part.difference - part.low, part.high - part.difference) for part in parts], axis=0
-        ) / len(parts)
-        return f"{mean:+.3f} ({mean - below:+.3f} to {mean + above:+.3f})"
+        margins = [(part.difference - part.low, part.high - part.difference) for part in parts]
+        below, above = np.linalg.norm(margins, axis=0) / len(parts)
+        return "" if name == other else f"{mean:+.3f} ({mean - below:+.3f} to {mean + above:+.3f})"
 
-    print_table(f"{title}: AUC", ["model", "mean", "features", "planes", *suite], map(row, MODELS))
-    peers = list(dict.fromkeys([max(PEERS, key=mean_auc.__getitem__), "logistic regression", "lasso"]))
     print_table(
-        f"{title}: paired differences in mean AUC, with 95% intervals",
-        ["model", f"minus {peers[0]} (the best peer)", *(f"minus {peer}" for peer in peers[1:])],
-        ([name, *(difference(name, peer) for peer in peers)] for name in list(OURS)[:4]),
+        f"{title}: mean AUC, and paired differences with 95% intervals",
+        ["model", "AUC", "median features", f"minus the best peer ({best})", "minus lasso, tamed"],
+        (
+            [
+                *(name, f"**{aucs[name].mean():.4f}**", f"{np.median([table[name][1] for table in results]):.1f}"),
+                *(difference(name, other) for other in (best, "lasso, tamed")),
+            ]
+            for name in aucs
+        ),
+    )
+    shown = list(dict.fromkeys([*OURS, best, "lasso, tamed"]))
+    print_table(
+        f"{title}: AUC by table",
+        ["table", *shown],
+        ([name, *(f"{auc:.3f}" for auc in row)] for name, row in aucs[shown].iterrows()),
     )
 
 
