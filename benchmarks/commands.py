@@ -1,7 +1,9 @@
 """Whole commands in new processes, on every core, as multiples of importing scikit-learn."""
 
+import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -11,47 +13,57 @@ import pandas as pd
 from benchmarks.planted import shifted
 from benchmarks.timing import duration, print_table, seconds
 
-CONFIGS = Path(__file__).parents[1] / "configs"
+YARDSTICK, ROUNDS = "import sklearn.linear_model", 5
 
 
-def python_seconds(*arguments: object, cwd: Path, rounds: int = 1) -> float:
+def python_seconds(*arguments: object, cwd: Path) -> float:
     command = [sys.executable, *map(str, arguments)]
-    return median(
-        seconds(lambda: subprocess.run(command, cwd=cwd, check=True, capture_output=True)) for _ in range(rounds)
-    )
+    return seconds(lambda: subprocess.run(command, cwd=cwd, check=True, capture_output=True))
 
 
-def gastudy_seconds(*arguments: object, cwd: Path, rounds: int = 1) -> float:
-    return python_seconds("-m", "gastudy", *arguments, cwd=cwd, rounds=rounds)
+def gastudy_seconds(*arguments: object, cwd: Path) -> float:
+    return python_seconds("-m", "gastudy", *arguments, cwd=cwd)
 
 
 def write_study(folder: Path, rows: int, columns: int) -> Path:
-    """A simulated table, and a config of only its path and target."""
-    X, y = shifted(rows, columns, 6, 0.6, seed=0)
-    pd.DataFrame(X.round(3)).add_prefix("m").assign(outcome=y).to_csv(folder / "table.csv", index=False)
+    """A simulated table, another like it, and a config of only the first one's path and target."""
+    for seed, name in enumerate(("table.csv", "other.csv")):
+        X, y = shifted(rows, columns, 6, 0.6, seed)
+        pd.DataFrame(X.round(3)).add_prefix("m").assign(outcome=y).to_csv(folder / name, index=False)
     config = folder / "default.yaml"
     config.write_text("data: {path: table.csv, target: outcome}\n")
     return config
 
 
 def main() -> None:
+    """The commands take turns, so that a slow spell hits them all alike."""
     with TemporaryDirectory() as name:
         folder = Path(name)
         default = write_study(folder, 300, 40)
-        yardstick = python_seconds("-c", "import sklearn.linear_model", cwd=folder, rounds=7)
-        times = {
-            '`python -c "import sklearn.linear_model"`': yardstick,
-            "`gastudy --help`": gastudy_seconds("--help", cwd=folder, rounds=7),
-            "the default study of 300 × 40": gastudy_seconds("run", default, cwd=folder, rounds=3),
+        gastudy_seconds("run", default, "--runs-dir", "first", cwd=folder)
+        (run,) = (folder / "first").iterdir()
+        commands: dict[str, Callable[[int], list]] = {
+            "the default study of 300 × 40": lambda _: ["run", default],
+            "the same with `--jobs 2`": lambda _: ["run", default, "--jobs", 2],
+            "the same with `--jobs 1`": lambda _: ["run", default, "--jobs", 1],
+            "`init`": lambda turn: [
+                "init",
+                shutil.copy(folder / "table.csv", folder / f"{turn}.csv"),
+                "--target",
+                "outcome",
+            ],
+            "`validate`": lambda _: ["validate", run, "other.csv"],
+            "`export` to a page": lambda turn: ["export", run, "--output", f"{turn}.html"],
+            "`export` to a workbook": lambda turn: ["export", run, "--output", f"{turn}.xlsx"],
+            "`predict`": lambda _: ["predict", run, "other.csv"],
+            "`--help`": lambda _: ["--help"],
         }
-        for config in sorted(CONFIGS.glob("*.yaml")):
-            times[f"`configs/{config.name}`"] = gastudy_seconds("run", config, cwd=folder, rounds=3)
+        turns = [
+            [python_seconds("-c", YARDSTICK, cwd=folder)]
+            + [gastudy_seconds(*arguments(turn), cwd=folder) for arguments in commands.values()]
+            for turn in range(ROUNDS)
+        ]
+        times = dict(zip([f'`python -c "{YARDSTICK}"`', *commands], map(median, zip(*turns, strict=True)), strict=True))
+        yardstick = next(iter(times.values()))
         rows = ((name, duration(time), f"{time / yardstick:.2f}×") for name, time in times.items())
         print_table("Whole commands, reports included", ["command", "time", "multiple of the import"], rows)
-
-        one, two = (
-            gastudy_seconds("run", default, "--set", "evaluation.repeats=55", "--jobs", jobs, cwd=folder)
-            for jobs in (1, 2)
-        )
-        row = "300 × 40, 55 repeats", duration(one), duration(two), f"{one / two:.2f}×"
-        print_table("Two jobs against one", ["study", "one job", "two jobs", "ratio"], [row])

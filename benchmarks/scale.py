@@ -29,8 +29,11 @@ PAPER = [clone(estimator).set_params(preset="paper") for estimator in TUNED if "
 
 
 def fit_seconds(estimator: BaseEstimator, rows: int, columns: int) -> float:
-    """The mean of three tables, since searches stop when they stall; NaN if the size is refused."""
-    tables = [shifted(rows, columns, 6, 0.6, seed) for seed in range(3 if estimator in TUNED else 1)]
+    """The mean of three tables where that is quick, since searches stop when they stall. NaN if refused."""
+    tables = [
+        shifted(rows, columns, 6, 0.6, seed)
+        for seed in range(3 if estimator in TUNED and rows <= 3000 and columns <= 40 else 1)
+    ]
     try:
         return float(np.mean([seconds(lambda: clone(estimator).fit(*table)) for table in tables]))  # noqa: B023
     except gastudy.InputError:
@@ -48,10 +51,14 @@ def command_seconds(rows: int, columns: int) -> dict[str, float]:
                 "run", config, "--set", "evaluation.repeats=1", "--jobs", 1, cwd=folder
             ),
             "`report`": gastudy_seconds("report", cwd=folder),
-            "`predict`": gastudy_seconds(
-                "predict", next((folder / "runs").iterdir()), "table.csv", "--model", "gabp", cwd=folder
-            ),
         }
+        (run,) = (folder / "runs").iterdir()
+        for command, arguments in {
+            "predict": ["other.csv"],
+            "validate": ["other.csv"],
+            "export": ["-o", "a.html"],
+        }.items():
+            times[f"`{command}`"] = gastudy_seconds(command, run, *arguments, "--model", "gabp", cwd=folder)
         for method in ("divergence", "sensitivity", "genetic"):
             times[f"`rank-features --method {method}`"] = gastudy_seconds(
                 "rank-features", *table, "--method", method, cwd=folder

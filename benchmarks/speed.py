@@ -11,11 +11,8 @@ import pygad.gann
 import pygad.nn
 import pyrenn
 from deap import algorithms, base, creator, tools
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import PredefinedSplit, cross_val_score
 from sklearn.neural_network import MLPClassifier, MLPRegressor
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import minmax_scale, scale
 from sklearn_genetic import GAFeatureSelectionCV
 
@@ -53,14 +50,12 @@ def levenberg_marquardt() -> Iterator[Row]:
         lbfgs(seed % 5, needed[seed % 5])
 
     mine, theirs = median_seconds([ours, peer], rounds=300)
-    work = "LM, 65-33-1, 100 rows, to MSE 1e-4"
+    work = "LM at its best, with fewer rows than weights: 65-33-1, 100 rows, to MSE 1e-4"
     yield work, "scikit-learn's L-BFGS MLP", mine, theirs, "the peer stops at the first iteration that reaches it"
-    in_a_row = [median_seconds([contestant], rounds=100)[0] for contestant in (ours, peer)]
-    yield work, "the same", *in_a_row, "each timed many times in a row, not by turns"
     np.random.seed(0)
     with redirect_stdout(None):
         dense = seconds(lambda: pyrenn.train_LM(X.T, y, pyrenn.CreateNN([65, 33, 1]), k_max=1000, E_stop=GOAL * len(y)))
-    yield work, "pyrenn", mine, dense, "the same goal"
+    yield "the same", "pyrenn", mine, dense, "the same goal"
 
 
 def mask_scoring() -> Iterator[Row]:
@@ -92,29 +87,6 @@ def mask_scoring() -> Iterator[Row]:
     mine, theirs = np.median([seconds_each() for _ in range(3)], axis=0)
     equal = f"validation loss {our_loss:.3f} against {loss(mlp):.3f} ({mlp.max_iter} L-BFGS iterations)"
     yield "scoring a mask by a network on 3 folds, 240 × 40", "sklearn-genetic-opt with that MLP", mine, theirs, equal
-
-
-def whole_selection() -> Iterator[Row]:
-    results = []
-    for seed in range(3):
-        X, y = shifted(5240, 40, 6, 0.6, seed)
-        random.seed(seed)
-        np.random.seed(seed)
-        ours = make_pipeline(GeneticSelector(random_state=seed), LogisticRegression())
-        peer = GAFeatureSelectionCV(LogisticRegression(), verbose=False)
-        times = [seconds(lambda: model.fit(X[:240], y[:240])) for model in (ours, peer)]  # noqa: B023
-        results.append(
-            [*times, *(roc_auc_score(y[240:], model.predict_proba(X[240:])[:, 1]) for model in (ours, peer))]
-        )
-    mine, theirs, our_auc, their_auc = np.mean(results, axis=0)
-    peer_name = "sklearn-genetic-opt's defaults with logistic regression"
-    yield (
-        "a whole default selection, 240 × 40",
-        peer_name,
-        mine,
-        theirs,
-        f"held-out AUC {our_auc:.3f} against {their_auc:.3f}",
-    )
 
 
 def weight_evolution() -> Iterator[Row]:
@@ -201,7 +173,7 @@ def hyperplane_evolution() -> Iterator[Row]:
 
 
 def main() -> None:
-    contests = levenberg_marquardt, mask_scoring, whole_selection, weight_evolution, hyperplane_evolution
+    contests = levenberg_marquardt, mask_scoring, weight_evolution, hyperplane_evolution
     rows = (
         (work, peer, duration(mine), duration(theirs), f"**{theirs / mine:,.1f}×**", equal)
         for contest in contests
