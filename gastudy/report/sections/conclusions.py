@@ -24,7 +24,7 @@ def final_model(run: Run) -> Iterator[Block]:
     for model, target in run.subjects:
         panels.setdefault((model, *run.final_features(model, target)), []).append(target)
     for (model, *kept), targets in panels.items():
-        if kept:
+        if kept and run.entries[model]["type"] != "column":
             about = f", for {listed(run.labels(target.name for target in targets))}," * run.is_multi_label
             used = f"all {len(kept):,} measurements"
             if set(kept) != set(run.features):

@@ -78,7 +78,7 @@ def _frozen(run: Run) -> str:
     (entry,) = run.entries.values()
     return sentences(
         f"The model, {entry['name']}, was {entry['method']}." if entry.get("method") else "",
-        "It was applied as it had been saved: nothing was refitted or recalibrated, and its threshold was kept.",
+        "The model was applied as it had been saved: nothing was refitted or recalibrated, and its threshold was kept.",
     )
 
 

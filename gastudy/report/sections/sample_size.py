@@ -25,7 +25,8 @@ def answer(run: Run, model: str, target: Target) -> Answer:
     gain = run.row(tables.COMPARISONS, model=model, baseline="logistic", target=target.name, metric="auc")
     rarest = min(run.rows(tables.CLASS_COUNTS, target=target.name), key=lambda row: row["test_patients"])
     cases = rarest["test_patients"]
-    share, requirement = (1, "") if run.is_frozen else _share_of_needed(run, model, target)
+    is_developed = not run.is_frozen and run.entries[model]["type"] != "column"
+    share, requirement = (1, "") if not is_developed else _share_of_needed(run, model, target)
     could_hide = gain and gain["p_adjusted"] >= ALPHA and max(gain["high"], -gain["low"]) >= WORTHWHILE_GAIN
     grounds = [
         (

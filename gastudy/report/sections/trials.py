@@ -56,7 +56,11 @@ def _accuracy_by_trial(confusion: pd.DataFrame) -> pd.Series:
 
 
 def _cells(values: pd.Series) -> list[Cell]:
-    sizes = [Number(values[name], ".0f" if values[name].is_integer() else ".1f") for name in SIZES]
+    # A score or an equation has no nodes.
+    sizes = [
+        Number(values[name] or (0 if name == "n_features" else np.nan), ".0f" if values[name].is_integer() else ".1f")
+        for name in SIZES
+    ]
     return [*sizes, *(Number(values[name], ".3f") for name in TIMES), Number(values["accuracy"], ".1%")]
 
 
