@@ -115,7 +115,7 @@ def run_study(
         with owning(path), _resumable(path, narrator):
             narrator.say(*study.introduction())
             complete_run(study, path, manifest, backend, narrator)
-            return _report(path)
+            return _report(path, jobs)
 
 
 def resume_study(
@@ -136,12 +136,12 @@ def resume_study(
         if folder.manifest["status"] == "complete":
             with _resumable(path, narrator):
                 FitStore(path).discard()
-                return _report(path)
+                return _report(path, jobs)
         study = reopen_study(folder)
         with open_backend(jobs, scheduler, narrator) as backend, _resumable(path, narrator):
             (path / "report.html").unlink(missing_ok=True)
             complete_run(study, path, folder.manifest, backend, narrator)
-            return _report(path)
+            return _report(path, jobs)
 
 
 def validate_model(
@@ -175,11 +175,11 @@ def validate_model(
     return _report(validation.write(Path(runs_dir)))
 
 
-def _report(path: Path) -> StudyResults:
+def _report(path: Path, jobs: int | None = None) -> StudyResults:
     from gastudy.report.build import write_report_files
 
     folder = RunFolder.open(path)
-    write_report_files(folder)
+    write_report_files(folder, jobs)
     return StudyResults(folder)
 
 

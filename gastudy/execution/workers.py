@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager, suppress
 from multiprocessing import get_context, resource_tracker
@@ -94,16 +94,25 @@ def run_in_workers(work: Work, tasks: Iterable[Any], jobs: int, notify: Notify, 
                 last_suspect = left[0]
 
 
+def run_forked(work: Work, tasks: Sequence[Any], jobs: int | None) -> Replies:
+    """For work too short to repay new processes, and which need not pickle: share it only where they can be forked."""
+    from joblib import cpu_count
+
+    jobs = min(cpu_count() if jobs in (None, -1) else jobs, len(tasks))
+    return run_in_workers(work, tasks, jobs, lambda _: None) if jobs > 1 and _can_fork() else run_here(work, tasks)
+
+
 def _run_in_pool(work: Work, left: deque[Any], jobs: int, joining_in: bool) -> Replies:
     from joblib.externals.loky import ProcessPoolExecutor
     from threadpoolctl import threadpool_limits
 
+    forking = _can_fork()
     pool = ProcessPoolExecutor(
         jobs,
         initializer=_start_worker,
-        initargs=(pickle.dumps(work), os.getpid()),
+        initargs=(work if forking else pickle.dumps(work), os.getpid()),
         env=dict.fromkeys(_THREAD_LIMITS, "1"),
-        context=get_context("fork") if _can_fork() else None,
+        context=get_context("fork") if forking else None,
     )
 
     def submit(task: Any) -> Future:
@@ -120,6 +129,9 @@ def _run_in_pool(work: Work, left: deque[Any], jobs: int, joining_in: bool) -> R
             )
     finally:
         pool.shutdown(kill_workers=True)
+        # The pool's threads are about to end, and until they have, the next pool could not fork.
+        for thread in set(threading.enumerate()) - {threading.current_thread()} if forking else ():
+            thread.join(_POLL_SECONDS)
 
 
 def _can_fork() -> bool:
@@ -142,12 +154,12 @@ def _holding_back_ctrl_c() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _start_worker(pickled_work: bytes, parent: int) -> None:
+def _start_worker(work: Work | bytes, parent: int) -> None:
     global _work
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
-    _work = pickle.loads(pickled_work)
+    _work = pickle.loads(work) if isinstance(work, bytes) else work
 
 
 def _exit_with(parent: int) -> None:

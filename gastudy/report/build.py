@@ -1,8 +1,10 @@
 """The report files of a run folder: figures/ and report.html."""
 
+from gastudy.execution.workers import run_forked
 from gastudy.files import write_text
+from gastudy.report import drawing
 from gastudy.report.contents import DOCUMENT, compose
-from gastudy.report.output import pictures
+from gastudy.report.document import Figure
 from gastudy.report.run import Run
 from gastudy.report.writers.html import to_html
 from gastudy.runfolder.folder import RunFolder
@@ -10,10 +12,12 @@ from gastudy.runfolder.folder import RunFolder
 FIGURES = "figures"
 
 
-def write_report_files(folder: RunFolder) -> None:
+def write_report_files(folder: RunFolder, jobs: int | None) -> None:
     """Write each figure as SVG, and last the page that holds them all."""
     blocks = compose(Run(folder), DOCUMENT)
-    drawn = pictures(blocks, "svg")
+    figures = {block.name: block for block in blocks if isinstance(block, Figure)}
+    replies = run_forked(lambda name: {"svg": drawing.render(figures[name], "svg")}, list(figures), jobs)
+    drawn = {name: reply["svg"] for name, reply in replies}
     (folder.path / FIGURES).mkdir(exist_ok=True)
     for name, svg in drawn.items():
         (folder.path / FIGURES / f"{name}.svg").write_bytes(svg)

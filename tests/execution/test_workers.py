@@ -3,6 +3,7 @@
 import importlib
 import os
 import pickle
+import subprocess
 import sys
 import time
 from types import SimpleNamespace
@@ -50,6 +51,17 @@ def test_a_killed_worker_costs_no_task(work, tmp_path, monkeypatch, forking):
 def test_only_the_task_that_always_kills_its_worker_fails(work):
     outcomes = dict(workers.run_in_workers(work, [1, "fatal", 2, 3], 2, print))
     assert len(outcomes) == 4 and [task for task, outcome in outcomes.items() if "cause" in outcome] == ["fatal"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks only on Linux")
+def test_one_pool_after_another_forks_work_that_cannot_be_pickled():
+    script = """
+import os
+from gastudy.execution.workers import run_forked
+for _ in range(2):
+    print(sum(reply["pid"] != os.getpid() for _, reply in run_forked(lambda _: {"pid": os.getpid()}, range(5), 2)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"5", b"5"]
 
 
 def test_this_process_starts_at_once_and_workers_join_it(work):

@@ -38,7 +38,7 @@ def answer_of_one_job(study_file):
         return api.run_study(study_file, jobs=1, runs_dir=study_file.parent, quiet=True)
 
 
-def answer(path):
+def answer(path, jobs=None):
     files = [path / "predictions.csv", path / "metrics.csv", *path.glob("models/*.json")]
     assert len(files) == 6
     return {file.name: file.read_bytes() for file in files}
