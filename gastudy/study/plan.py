@@ -235,7 +235,7 @@ def _check_model(study: Study, recipe: Recipe, encoder: Encoder) -> None:
         selector = recipe.selector.build(costs=costs_within(study.costs, names))
         selector.check_features(names)
         selector.check_size(n_rows, sum(widths), n_outputs)
-        widths = widths[: recipe.selector.settings.get("max_features")]
+        widths = widths[: recipe.selector.settings["n_features"] or recipe.selector.settings["max_features"]]
         _check_limits_agree(recipe.classifier.settings, recipe.selector.settings)
     classifier = recipe.classifier.build(costs=costs_within(study.costs, names))
     classifier.check_features(names)

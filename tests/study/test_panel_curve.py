@@ -78,7 +78,7 @@ def test_permutations_and_threshold_folds_fit_no_curve(run, config, monkeypatch)
 
 def test_a_panel_too_wide_for_the_classifier_is_left_off_the_curve(run, config, monkeypatch):
     monkeypatch.setattr("gastudy.classifiers.backprop.MAX_WEIGHTS", 40)
-    results = run(config(**gabp(max_features=2)))
+    results = run(config(**gabp(n_features=2)))
     curve = table(results, "panel_curve")
     assert curve["n_features"].tolist() == [1, 2]
     assert curve["difference"].isna().all()
