@@ -22,8 +22,8 @@ from gastudy.model.scaling import TAMED_IN_WORDS, Rescale, network_inputs
 MAX_WEIGHTS = 1_000_000
 MAX_LM_STEP = 5e9
 # Soft labels have lost most of their noise, so one decay suits them all, and a rough fit is as good as an exact one.
-# A panel curve trains a network for every size, so the search for starting weights is also cut to a tenth.
-SOFT_DECAY, SOFT_TOLERANCE, SOFT_SEARCH = 0.5, 0.2, 0.1
+# A panel curve trains a network for every size, so the search for starting weights is also cut to a twentieth.
+SOFT_DECAY, SOFT_TOLERANCE, SOFT_SEARCH = 0.5, 0.6, 0.05
 TRAINED_BY = {
     "auto": "Levenberg–Marquardt (or resilient backpropagation where rows and weights were both many)",
     "lm": "Levenberg–Marquardt",

@@ -72,7 +72,7 @@ class GeneticSelector(Selector):
             "a genetic search (NSGA-II) for the leanest panel that reproduced a reference model, a shrunken logistic "
             "regression of the training rows on all predictors and on any products of two or three that were "
             "significant; where none was, the classifier (unless a published one) learnt that model's probabilities in "
-            "place of the labels, and a network's weight decay was not tuned"
+            "place of the labels, and a network's weight decay was then fixed instead"
         )
 
     def idle_settings(self) -> dict[str, str]:
