@@ -70,8 +70,6 @@ DEVELOPMENT = [
     Truth("mosaicData/Gestation", "smoke", out="id", either="date"),
     Truth("openintro/babies", "smoke", out="case"),
     Truth("asaur/hepatoCellular", "Death", out="Number OS", either="RFS"),
-]
-FURTHER = [
     Truth("survival/jasa", "fustat", out="futime", either="birth.dt accept.dt tx.date fu.date wait.time"),
     Truth("survival/mgus1", "status", "id", "stop", "start event"),
     Truth("survival/myeloid", "death", out="id futime", either="txtime crtime rltime"),
@@ -114,6 +112,35 @@ FURTHER = [
     Truth("rpart/stagec", "pgstat", out="pgtime"),
     Truth("quantreg/uis", "CENSOR", out="ID TIME Y", either="LEN.T FRAC"),
     Truth("asaur/prostateSurvival", "status", out="survTime"),
+]
+# No rule was made or changed for these.
+FURTHER = [
+    Truth("survival/rotterdam", "death", out="pid dtime", either="rtime"),
+    Truth("survival/ovarian", "fustat", out="futime"),
+    Truth("MASS/gehan", "cens", out="time", either="pair"),
+    Truth("KMsurv/hodg", "delta", out="time"),
+    Truth("KMsurv/tongue", "delta", out="time"),
+    Truth("KMsurv/btrial", "death", out="time"),
+    Truth("KMsurv/alloauto", "delta", out="time"),
+    Truth("KMsurv/channing", "death", out="obs time", either="age"),
+    Truth("KMsurv/kidney", "delta", out="time"),
+    Truth("asaur/ashkenazi", "brcancer", out="famID", either="age"),
+    Truth("HSAUR/mastectomy", "event", out="time"),
+    Truth("HSAUR/plasma", "ESR"),
+    Truth("HSAUR/epilepsy", "treatment", "subject"),
+    Truth("HSAUR/schizophrenia", "gender"),
+    Truth("medicaldata/polyps", "treatment", out="participant_id"),
+    Truth("causaldata/nhefs", "qsmk", out="seqn id", either="yrdth modth dadth birthplace"),
+    Truth("causaldata/thornton_hiv", "got", either="villnum"),
+    Truth("openintro/births14", "lowbirthweight"),
+    Truth("mosaicData/Whickham", "outcome"),
+    Truth("carData/Blackmore", "group", "subject"),
+    Truth("robustbase/epilepsy", "Trt", out="ID"),
+    Truth("DAAG/monica", "outcome"),
+    Truth("DAAG/headInjury", "clinically.important.brain.injury"),
+    Truth("COUNT/medpar", "died", either="los provnum"),
+    Truth("COUNT/azcabgptca", "died", either="los"),
+    Truth("texmex/liver", "dose"),
 ]
 SETS = {"development": DEVELOPMENT, "further": FURTHER}
 
