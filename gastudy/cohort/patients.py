@@ -25,7 +25,7 @@ class PatientSource:
     # The column of centres, if each of them numbers its patients afresh.
     within: str | None = None
     are_centres: bool = False
-    # Whether the groups look like matched sets or families, which are kept together but are not called patients.
+    # Whether the groups may be matched sets or families, which are kept together but are not called patients.
     are_sets: bool = False
 
     def keys(self, table: Table) -> np.ndarray:
@@ -53,15 +53,11 @@ class PatientSource:
                 f"Rows that share a value of '{self.column}' stay together (data.group), and the statistics count each "
                 "such group once. They look like centres, not patients: name a column of centres in data.centre."
             )
-        if self.are_sets:
-            return (
-                f"Rows that share a value of '{self.column}' may be a matched set rather than one patient. They stay "
-                "together, and the statistics count each such group once."
-            )
         part = "value" if self.pattern is None else "stem"
         centre = f" and of '{self.within}'" if self.within else ""
-        start = f"Rows that share a {part} of '{self.column}'{centre} are one patient"
-        return start + (" (data.group)." if self.declared else " (found automatically; data.group overrides).")
+        how = "data.group" if self.declared else "found automatically; data.group overrides"
+        what = "may be a matched set, and stay together and count once" if self.are_sets else "are one patient"
+        return f"Rows that share a {part} of '{self.column}'{centre} {what} ({how})."
 
     def _key(self, column: Column, text: str) -> str:
         if self.pattern is not None:

@@ -17,6 +17,7 @@ import pandas as pd
 from gastudy.cohort.patients import PatientSource
 from gastudy.cohort.settings import DataSettings
 from gastudy.inference.identifiers import (
+    is_lettered,
     is_long,
     level_sizes,
     plain_numbers,
@@ -126,7 +127,7 @@ def candidates_of(column: Column, table: Table, *, whole: bool) -> Iterator[Cand
     if column.kind not in {"number", "category"}:
         return
     filled = column.kinds > MISSING
-    if column.kind == "number" and whole:
+    if column.kind == "number" and whole and not is_lettered(column):
         if filled.mean() >= 0.8 and (values := plain_numbers(column)) is not None:
             numbers, codes = np.unique(values, return_inverse=True)
             numbers = numbers[~np.isnan(numbers)]
@@ -152,30 +153,33 @@ def judge(one: Candidate, witnesses: Witnesses, n_tried: int) -> tuple[Verdict, 
     """What a candidate's groups are, and the resemblance that says so."""
     name, is_number, is_stem = one.column.name, one.numbers is not None, bool(one.source.pattern)
     alike = witnesses.resemblance(name, one.codes, ordered=is_number or one.is_filled_down, n_tried=n_tried)
+    # A region fixes its prices and its climate as a patient does an age and a sex, so in large groups that is no proof.
+    could_be_one = one.usual_size <= _SMALL or alike.outcome == 1 or alike.measurements >= _MILD
     if not one.looks_like_an_id:
         # A patient's own measurement can stand for a missing ID. But a BMI also fixes a height and a weight.
-        is_plain = alike.outcome == 1 or alike.fixed > 2 or alike.measurements >= 1.5 * _STRONG
-        return "patients" if is_plain else "other", alike
+        if alike.outcome == 1 or alike.measurements >= 1.5 * _STRONG or (alike.fixed > 2 and one.usual_size <= _SMALL):
+            return "patients", alike
+        return "unclear" if alike.fixed > 2 and could_be_one else "other", alike
     if hints_at(name, "code") and not is_stem:
-        return "unclear" if one.are_many and _is_strong(one, alike) else "other", alike
+        return "unclear" if one.are_many and is_strong(one, alike) else "other", alike
     if one.is_regular and not one.is_filled_down and (one.is_counter or not is_number):
         return "patients", alike
     is_mild = alike.measurements >= _MILD or alike.outcome >= 2 * _MILD or alike.fixed > 0
     is_likely = is_mild and one.are_many and one.usual_size <= _SMALL
     is_hinted = not is_stem and (one.is_counter or (is_number and hints_at(name, "tag")))
-    if (one.are_many and _is_strong(one, alike)) or (is_likely and is_hinted):
+    if (one.are_many and is_strong(one, alike) and could_be_one) or (is_likely and is_hinted):
         return "patients", alike
-    if one.is_counter and not _is_strong(one, alike):
+    if one.is_counter and not is_strong(one, alike):
         # In a table sorted by class, neighbouring patients are alike too.
         alike = witnesses.resemblance(name, one.codes, ordered=False, n_tried=n_tried)
     is_subtype = len(one.sizes) < _FEWEST + 2 or one.usual_size > 2 * _MANY
     if not (alike.measurements or alike.fixed) and (is_stem or is_subtype):
         # Only the class is shared: an arm in front of a serial number, or a kind of the disease.
         return "other", alike
-    return "unclear" if is_likely or _is_strong(one, alike) else "other", alike
+    return "unclear" if is_likely or is_strong(one, alike) else "other", alike
 
 
-def _is_strong(one: Candidate, alike: Resemblance) -> bool:
+def is_strong(one: Candidate, alike: Resemblance) -> bool:
     """A few centres or diagnoses fix other columns too, such as a region or a chapter."""
     return alike.outcome == 1 or alike.measurements >= _STRONG or (alike.fixed >= 2 and one.are_many)
 
@@ -187,4 +191,4 @@ def are_centres(source: PatientSource, table: Table, settings: DataSettings, y: 
     if not is_crowded or len(one.sizes) > 2 * _MANY or hints_at(source.column, "patient"):
         return False
     witnesses = Witnesses.of(table, settings.target, y)
-    return not _is_strong(one, witnesses.resemblance(source.column, one.codes, ordered=False, n_tried=1))
+    return not is_strong(one, witnesses.resemblance(source.column, one.codes, ordered=False, n_tried=1))

@@ -174,12 +174,14 @@ def _remarks(features: Mapping[str, ColumnSchema], table: Table) -> Iterator[str
     numeric = [name for name, column in features.items() if column.kind == "number"]
     if limited := [name for name in numeric if table.column(name).has_limits]:
         yield f"Values written with < or > count as the limit itself, in {listing(limited)}."
+    if not table.settings.decimal and (large := [name for name in numeric if table.column(name).has_thousands]):
+        yield f"1.250 or 1,250 is read as 1250, in {listing(large)}. If it means 1.25, set data.decimal."
     by_codes: dict[tuple[str, ...], list[str]] = {}
     for name in numeric:
         if codes := features[name].missing:
             by_codes.setdefault(codes, []).append(name)
     for codes, names in by_codes.items():
         yield (
-            f"In {listing(names)}, {' and '.join(sorted(codes))} stands apart from all other values and is read as "
-            "missing. If it is a real value, give the column `as_is: true` in data.columns."
+            f"In {listing(names)}, gastudy read {' and '.join(sorted(codes))} as missing, since no other value "
+            "comes near. To keep such values, give the column `as_is: true` in data.columns."
         )

@@ -10,7 +10,7 @@ import pandas as pd
 from gastudy.cohort.patients import PatientSource, connect, links_between
 from gastudy.cohort.questions import Answer, Question
 from gastudy.cohort.settings import DataSettings, GroupPattern
-from gastudy.inference.candidates import Candidate, are_centres, candidates_of, judge
+from gastudy.inference.candidates import Candidate, are_centres, candidates_of, is_strong, judge
 from gastudy.inference.identifiers import is_handed_out, is_named_as_patients, plain_numbers
 from gastudy.inference.names import hints_at
 from gastudy.inference.resemblance import Resemblance, Witnesses
@@ -21,7 +21,7 @@ from gastudy.tables.table import Table
 _HIGHEST_RESTART = 5
 _MOST_STAND_INS = 20
 _FEWEST_SETS = 10
-_NEARLY_ALL = 0.95
+_NEARLY_ALL = 0.85
 
 
 class Patients(NamedTuple):
@@ -56,7 +56,8 @@ def find_patients(table: Table, settings: DataSettings, y: np.ndarray) -> Patien
     found = Patients(sources, set(evident), [])
     if candidates := _shortlist([column for column in columns if column.name not in taken], table, evident):
         _add_by_resemblance(found, candidates, table, settings, y)
-    return found._replace(sources=[replace(one, are_sets=_are_sets(one, table, y)) for one in found.sources])
+    found.sources[:] = [replace(one, are_sets=one.are_sets or _are_sets(one, table, y)) for one in found.sources]
+    return found
 
 
 def first_rows(table: Table, sources: list[PatientSource]) -> np.ndarray:
@@ -122,10 +123,13 @@ def _add_by_resemblance(
         candidates = [one for one in candidates if one.is_worth_testing and (is_first.all() or one.looks_like_an_id)]
         judged = [(*judge(one, witnesses, n_tried), one) for one in candidates]
         judged.sort(key=lambda entry: (entry[2].looks_like_an_id, entry[1].measurements), reverse=True)
-        if not (best := next((one for verdict, _, one in judged if verdict == "patients"), None)):
+        if not (accepted := [(one, alike) for verdict, alike, one in judged if verdict == "patients"]):
             break
+        best, alike = accepted[0]
+        # Pairs and families are laid out as patients are, and are a little alike too.
+        source = replace(best.source, are_sets=best.looks_like_an_id and not is_strong(best, alike))
         candidates.remove(best)
-        found.sources[:] = [*(source for source in found.sources if source.column != best.column.name), best.source]
+        found.sources[:] = [*(other for other in found.sources if other.column != source.column), source]
         if best.looks_like_an_id:
             found.ids.add(best.column.name)
     unclear = {one.column.name: (one, alike) for verdict, alike, one in reversed(judged) if verdict == "unclear"}

@@ -7,7 +7,7 @@ import numpy as np
 
 from gastudy.errors import InputError
 from gastudy.inference.names import hints_at
-from gastudy.tables.cells import MISSING, NUMBER
+from gastudy.tables.cells import MISSING, NUMBER, QUANTITY
 from gastudy.tables.columns import Column
 
 PATIENT_IDS = "patient IDs or names"
@@ -43,7 +43,8 @@ def is_named_as_patients(column: Column) -> bool:
     distinct = column.distinct(column.kinds > MISSING)
     if hints_at(column.name, "tag") and len(column.name) > 3:
         return len(distinct) > 2
-    return len(distinct) >= _FEWEST_PATIENTS and (column.kind != "number" or whole_numbers(column) is not None)
+    could_be_ids = column.kind != "number" or is_lettered(column) or whole_numbers(column) is not None
+    return len(distinct) >= _FEWEST_PATIENTS and could_be_ids
 
 
 def is_handed_out(column: Column) -> bool:
@@ -59,6 +60,13 @@ def is_handed_out(column: Column) -> bool:
     if not _NEARLY_ALL * len(values) <= len(distinct) < len(values):
         return False
     return _is_packed(distinct, len(values)) or _ties_beyond_chance(distinct, counts)
+
+
+def is_lettered(column: Column) -> bool:
+    """Whether some whole numbers have a letter added, as when two patients were given 207 and became 207a and 207b."""
+    if column.kinds.max() != QUANTITY or NUMBER not in column.kinds:
+        return False
+    return all(re.fullmatch(r"\d+[a-dA-D]?", text) for text in column.distinct(column.kinds > MISSING))
 
 
 def is_code_list(column: Column) -> bool:

@@ -172,6 +172,12 @@ class Column:
         """Whether some cell is written like `<0.5`."""
         return bool(self.grid.vocabulary.is_limit[self.codes[self.codes != 0]].any())
 
+    @property
+    def has_thousands(self) -> bool:
+        """Whether a cell such as `1.250`, which could be either, is read as over a thousand."""
+        point, comma = self.grid.vocabulary.with_point[self.codes], self.grid.vocabulary.with_comma[self.codes]
+        return bool((np.abs(self.numbers) > np.fmin(np.abs(point), np.abs(comma)))[np.isnan(self._stored)].any())
+
     def error(self, index: int, problem: str, *, private: bool = False) -> InputError:
         """An error that names the cell at this index, and shows it unless it may name a patient."""
         place = self.grid.place(self.rows[index], self.position)

@@ -24,11 +24,12 @@ def decimal_mark(column: "Column", written: np.ndarray, unclear: np.ndarray) -> 
     if not proved and len(shown) == 1:
         other = "comma" if shown == {"point"} else "point"
         as_decimals = np.fmin(np.abs(point), np.abs(comma))
-        are_thousands = _are_thousands(as_decimals, unclear)
-        # Among hundreds, 1.250 is in doubt even if the other columns have decimal points.
-        if in_file == shown and not (are_thousands and np.median(as_decimals[~unclear]) >= 100):
+        whole, are_thousands = as_decimals[~unclear], _are_thousands(as_decimals, unclear)
+        if in_file == shown and not (are_thousands and np.median(whole) >= 100):
             return shown.pop()
-        if are_thousands and in_file != shown:
+        # Whatever wrote 950 without decimals would not have kept the zero of 1.250. But 999 may be a code.
+        has_zero = any(text.endswith("0") for text in vocabulary.texts[codes[unclear]])
+        if are_thousands and (in_file != shown or (has_zero and whole.min() < 990)):
             return other
         if other == "point" and in_file == {"point"} and column.grid.delimiter == ",":
             return "point"

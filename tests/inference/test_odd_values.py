@@ -26,7 +26,7 @@ def test_codes_that_can_be_nothing_else_are_missing(values, codes, clinic, load)
     table = clinic(200).assign(w=with_heap(values, *codes))
     cohort = load(table)
     assert cohort.features.w.isna().tolist() == EVERY_TENTH.tolist()
-    assert f"In 'w', {' and '.join(map(str, codes))} " in " ".join(cohort.description["notes"])
+    assert f"In 'w', gastudy read {' and '.join(map(str, codes))} " in " ".join(cohort.description["notes"])
     assert load(table, columns={"w": {"as_is": True}}).features.w.notna().all()
 
 

@@ -156,12 +156,14 @@ def test_correlated_counts_raise_no_question(seed, load):
     assert (cohort.description["n_patients"], cohort.features.shape[1]) == (200, 31)
 
 
-@pytest.mark.parametrize("shown_by", ["one case in each", "the ID of its case"])
+@pytest.mark.parametrize("shown_by", ["one case in each", "the ID of its case", "the layout alone"])
 def test_matched_sets_stay_together_but_are_not_called_patients(shown_by, load):
     rng, sets = np.random.default_rng(0), np.repeat(np.arange(50), 3)
     table = grouped(rng, sets, "serial", measurements=0.8, outcome=0)
     if shown_by == "one case in each":
         table["dx"] = [1, 0, 0] * 50
+    elif shown_by == "the layout alone":
+        table = grouped(rng, sets, "serial", measurements=0, outcome=0)
     else:
         table = table.drop(columns="w").assign(id=np.arange(150) + 1, case_id=3 * sets + 1)
     cohort = load(table)
@@ -178,3 +180,18 @@ def test_a_validation_table_is_asked_about_doubtful_groups_too(load):
     (question,) = raised.value.questions
     said = [table_settings(shlex.split(answer.option)[1:]) for answer in question.answers]
     assert [len(set(load_labelled(table, schema, one).groups)) for one in said] == [10, 120, 120]
+
+
+def test_a_region_that_fixes_some_columns_is_not_taken_for_a_patient(asked, answered):
+    rng = np.random.default_rng(0)
+    regions = rng.integers(30, size=900)
+    table = grouped(rng, regions, "serial", measurements=0, outcome=0)
+    table[["price", "tax", "rain", "sun"]] = rng.normal(50, 9, (30, 4)).round(4)[regions]
+    (question,) = asked(table).questions
+    assert answered(question.answers[-1]).description["n_patients"] == 900
+
+
+@pytest.mark.parametrize("name", ["subject", "w"])
+def test_patient_numbers_may_have_a_letter(name, clinic, load):
+    subjects = np.repeat([*map(str, range(100, 128)), "128a", "128b"], 2)
+    assert load(clinic(60).assign(**{name: subjects})).description["n_groups"] == 30

@@ -94,9 +94,10 @@ def test_dropping_a_doubled_name_drops_both_columns(clinic, load):
     assert list(load(table, drop="crp").features) == ["age", "sex", "glucose"]
 
 
-def test_thousands_among_hundreds_are_asked_about_beside_decimal_points(table_of):
-    text = "weight,crp\n950,1.5\n1.250,2.25\n870,3.0\n"
-    with pytest.raises(InputError, match=r"1.25 with a decimal point and 1250 with a decimal comma"):
-        _ = table_of(text).column("weight").numbers
-    table = table_of(text, decimal="comma")
-    assert [table.column(name).numbers[1] for name in table.positions] == [1250, 2.25]
+def test_thousands_among_hundreds_are_no_decimals_though_other_columns_have_them(clinic, load):
+    table = clinic().assign(weight=["950", "1.250", "870"] * 10)
+    cohort = load(table)
+    assert cohort.features.weight[:3].tolist() == [950, 1250, 870]
+    assert "is read as 1250, in 'weight'" in cohort.description["notes"][0]
+    with pytest.raises(InputError, match=r"1.253 with a decimal point and 1253 with a decimal comma"):
+        load(table.replace("1.250", "1.253"))

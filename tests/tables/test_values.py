@@ -70,7 +70,7 @@ def test_doubtful_cells_are_refused(cells, options, message, read):
 def test_a_likely_missing_code_is_read_as_missing(clinic, load):
     table = clinic()
     table.loc[[2, 9], "age"] = 999
-    assert "In 'age', 999 stands apart" in load(table).description["notes"][0]
+    assert "In 'age', gastudy read 999 as missing" in load(table).description["notes"][0]
 
 
 @pytest.mark.parametrize(
