@@ -86,7 +86,8 @@ def train(
         )
     to_error = batch.loss.error_factor / batch.loss.n_terms(batch.known)
     errors, objectives = [point.loss * to_error], [point.objective(decay)]
-    window = PATIENCE if trainer in ("gd", "rprop") else ROUGH_PATIENCE
+    # Plain descent creeps even far from the optimum, so small gains are no sign that it has arrived.
+    window = {"gd": epochs, "rprop": PATIENCE}.get(trainer, ROUGH_PATIENCE)
     while not (reason := _reason_to_stop(errors, objectives if decay else [], goal, epochs)):
         try:
             point = next(steps)
