@@ -147,7 +147,7 @@ def prepare(config: StudyConfig) -> Study:
     cohort = load_cohort(config.data, evaluation.subgroups, columns)
     if config.has_default_score and "score" not in chain(*evaluation.compare):
         config = replace(config, models=suited(config.models, cohort.targets))
-    external = scheme.other_table and load_external(scheme.other_table, cohort, config.data, scheme.other_data)
+    external = load_external(scheme.other_table, cohort, config.data, scheme.other_data) if scheme.other_table else None
     study = Study(config, cohort, external)
     with _blaming(config.source):
         check_follow_up(config, cohort, study.scored)

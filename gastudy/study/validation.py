@@ -22,6 +22,7 @@ from gastudy.runfolder.store import FitStore, create_run_folder, write_model, wr
 from gastudy.schemes.external import require_two_classes
 from gastudy.study.cards import card_tables
 from gastudy.study.cohort_table import cohort_table
+from gastudy.study.horizon import check_horizon
 from gastudy.study.manifest import blank_manifest, stamp
 from gastudy.study.records import stacked
 from gastudy.study.scoring import Predictions, prediction_lines, score
@@ -32,6 +33,7 @@ from gastudy.study.summaries.trials import trial_rows
 
 SCHEME = {
     "cross_validated": False,
+    "by_centre": False,
     "words": "a validation table",
     "method": "The saved model was applied to the validation patients as it stood, with no refitting.",
 }
@@ -49,6 +51,7 @@ class Validation:
     def of(cls, model: Model, table: Path, said: TableSettings) -> "Validation":
         """Read the table, and refuse one that cannot validate the model."""
         cohort = load_labelled(table, model.schema, said)
+        check_horizon(cohort, is_settled=True)
         require_two_classes(cohort)
         developed_on = model.record.data if model.record else {}
         if all(cohort.description[key] == developed_on.get(key) for key in ("sha256", "sheet")):
@@ -128,8 +131,9 @@ class Validation:
 
     def _unknown_development(self) -> dict[str, Any]:
         """A format 1 model file says nothing of its patients."""
-        blank = {key: [] if isinstance(value, list) else None for key, value in self.cohort.description.items()}
-        return blank | {"columns": self.cohort.description["columns"]}
+        data = self.cohort.description
+        blank: Row = {key: [] if isinstance(value, list) else None for key, value in data.items()}
+        return blank | {"columns": data["columns"]}
 
     def _config(self) -> dict[str, Any]:
         """What was said of the table, in the shape of a study's config. It is a record, and cannot be run."""
