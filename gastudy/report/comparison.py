@@ -56,7 +56,7 @@ def _flat_settings(run: Run, shared_models: set[str]) -> dict[str, Any]:
         for name, model in run.config["models"].items()
     }
     read = {"data file": run.data, "external file": run.manifest["external"]}
-    files = {key: f"{table['file']} ({table['sha256'][:8]})" for key, table in read.items() if table}
+    files = {key: f"{table['file']} ({table['sha256'][:8]})" for key, table in read.items() if table and table["file"]}
     everything = files | run.config | {"models": models, "versions": run.manifest["versions"]}
     return {key: value for key, value in _flattened(everything) if key not in PATHS}
 
@@ -109,23 +109,21 @@ def _obstacle(first: Run, second: Run) -> str:
         return "one of them has no scored model"
     if not all(run.folder.has(tables.PREDICTIONS) for run in (first, second)):
         return "one of them lacks its predictions.csv"
-    data = [
-        (run.data["sha256"], run.data["sheet"], (run.manifest["external"] or {}).get("sha256"))
-        for run in (first, second)
-    ]
-    if data[0] != data[1]:
+    if len({(data["sha256"], data["sheet"]) for data in (run.external or run.data for run in (first, second))}) > 1:
         return "their data differ"
     if [(t.name, t.classes) for t in first.targets] != [(t.name, t.classes) for t in second.targets]:
         return "their outcomes differ"
-    tests = [
-        run.frame(tables.PREDICTIONS, model=run.models[0])
-        .filter(regex="^(repeat|fold|row|group|actual|follow_up_.*)$")
-        .to_numpy()
-        .tolist()
-        for run in (first, second)
-    ]
-    same_splits = first.manifest["splits_sha256"] == second.manifest["splits_sha256"] and tests[0] == tests[1]
+    # How a model was trained has no bearing on the variance of its score on another table.
+    same_training = first.manifest["splits_sha256"] == second.manifest["splits_sha256"]
+    same_splits = (same_training or (first.external and second.external)) and _tests(first) == _tests(second)
     return "" if same_splits else "their splits differ (the same seed and evaluation settings give the same splits)"
+
+
+def _tests(run: Run) -> list[list[Any]]:
+    """Which rows were tested when, whose they are, and what became of them."""
+    lines = run.frame(tables.PREDICTIONS, model=run.models[0])
+    lines = lines.assign(group=lines["group"].factorize()[0])
+    return lines.filter(regex="^(repeat|fold|row|group|actual|follow_up_.*)$").to_numpy().tolist()
 
 
 def _paired_rows(first: Run, second: Run, target: Target) -> Iterator[list[Cell]]:
