@@ -1,5 +1,6 @@
 """`gastudy rank-features`."""
 
+import json
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 Method = StrEnum("Method", list(SELECTORS))  # type: ignore[misc]
 TERMINAL_ROWS = 30
+# What a config says of its own target holds for no other.
+_OF_TARGET = ("positive", "classes", "time", "horizon", "competing")
 
 
 def rank_features(
@@ -81,25 +84,26 @@ def _default_source(runs_dir: Path) -> tuple[Path, str]:
     from gastudy.config.scaffold import examples
     from gastudy.runfolder.folder import newest_run
 
-    if newest := newest_run(runs_dir):
+    if newest := newest_run(runs_dir, validations=False):
         return newest.path, f"The table of the newest run, {newest.path.name}."
     return examples()["asd_vsd"], "There is no run yet, so this is the bundled septal-defect example."
 
 
 def _config(source: Path, targets: list[str], overrides: list[str]) -> "StudyConfig":
-    import json
-
     from gastudy.config.study import load_config
     from gastudy.runfolder.folder import CONFIG, RunFolder
 
     if not source.exists():
         raise InputError(f"{source}: no such file. Check the path.")
     if source.is_dir():
-        source = RunFolder.open(source).path / CONFIG
+        if RunFolder.open(source).is_validation:
+            raise InputError(f"{source}: a validation keeps no study to rank. Give its table, with --target COLUMN.")
+        source /= CONFIG
     if source.suffix.lower() in (".yaml", ".yml"):
-        # The config's positive class belongs to its own target.
-        retarget = [f"data.target={json.dumps(targets, ensure_ascii=False)}", "data.positive=[]"] if targets else []
-        return load_config(source, [*retarget, *overrides])
+        if targets:
+            unset = (f"data.{key}=" for key in _OF_TARGET if not any(o.startswith(f"data.{key}") for o in overrides))
+            overrides = [f"data.target={json.dumps(targets, ensure_ascii=False)}", *unset, *overrides]
+        return load_config(source, overrides)
     if not targets:
         raise InputError(f"{source}: a table needs the column to predict. Add --target COLUMN.")
     return load_config({"data": {"path": source, "target": targets}}, overrides)

@@ -29,8 +29,7 @@ class Run(Names):
         self.config = folder.config
         self.data: Row = folder.manifest["data"]
         self.external: Row | None = folder.manifest["external"]
-        # Whether a saved model was validated, so that nothing was trained.
-        self.is_frozen = bool(folder.manifest.get("frozen"))
+        self.is_frozen = folder.is_validation
         self.evaluation: Row = folder.config["evaluation"]
         self.scheme: Row = folder.manifest["scheme"]
         self.entries: dict[str, Row] = {entry["name"]: entry for entry in folder.manifest["models"]}

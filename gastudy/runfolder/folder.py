@@ -56,6 +56,11 @@ class RunFolder:
             manifest["tables"] = {}
         return cls(path, manifest, config)
 
+    @property
+    def is_validation(self) -> bool:
+        """Whether a saved model was tested, so that nothing was trained and the config is only a record."""
+        return bool(self.manifest.get("frozen"))
+
     def has(self, table: ResultTable) -> bool:
         """Whether the table's file is there. A folder may well be passed on without its patients' predictions."""
         return (self.path / table.file).exists()
@@ -83,12 +88,14 @@ def model_file(run: Path, name: str) -> Path:
     return run / "models" / f"{name}.json"
 
 
-def newest_run(runs_dir: str | Path) -> RunFolder | None:
+def newest_run(runs_dir: str | Path, *, validations: bool = True) -> RunFolder | None:
     """The run that was started last, or None if there is none."""
     started = {}
     for file in Path(runs_dir).glob(f"[!.]*/{MANIFEST}"):
         with suppress(InputError):
-            started[file.parent] = _read_manifest(file.parent)["started"]
+            manifest = _read_manifest(file.parent)
+            if validations or not manifest.get("frozen"):
+                started[file.parent] = manifest["started"]
     return RunFolder.open(max(started, key=started.__getitem__)) if started else None
 
 

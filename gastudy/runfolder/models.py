@@ -33,7 +33,7 @@ def load_model(path: str | Path, name: str | None = None) -> Model:
     model = read_model(_file_in_run(folder, name) if folder else file)
     if name not in (None, model.name):
         raise InputError(f"{file}: holds the model '{model.name}', not '{name}'. Give the run folder instead.")
-    if folder and model.record is None and not folder.manifest.get("frozen"):
+    if folder and model.record is None and not folder.is_validation:
         return model.with_record(track_record(model, folder.manifest, folder.table))
     return model
 

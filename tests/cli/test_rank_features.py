@@ -79,7 +79,8 @@ def test_the_bare_command_says_which_table_it_ranks(cli, run, config):
 
 def test_a_configs_target_can_be_replaced(cli, config, patients):
     table = patients().assign(other=lambda rows: np.where(rows["noise_1"] > 0, "high", "low"))
-    result = cli("rank-features", config(table, data={"positive": "ill"}), "--target", "other", "--resamples", 0)
+    file = config(table, data={"positive": "case", "classes": {"case": ["ill"], "control": ["well"]}})
+    result = cli("rank-features", file, "--target", "other", "--resamples", 0)
     assert (result.code, "Features for other" in result.out) == (0, True)
 
 

@@ -71,6 +71,7 @@ def test_a_format_1_model_can_be_validated(source, cli, tmp_path):
     done = cli("validate", tmp_path / "sample" / source, "others.csv")
     assert done.code == 0 and "147 patients" in done.out
     assert "None" not in cli("report", "--format", "markdown").out.replace("None:", "")
+    assert "identical predictions" in cli("report", *[*(tmp_path / "runs").iterdir()] * 2).out
 
 
 def test_tables_that_cannot_validate_are_refused(developed, patients, save, tmp_path):
@@ -98,3 +99,23 @@ def test_an_external_test_picks_no_model(run, config, patients, tmp_path):
     results = run(config(evaluation={"test_path": "other.csv"}, models=models))
     assert overall(results, "auc").idxmax() == "seeing"
     assert results.tables["best"].empty and results.model().name == "blind"
+
+
+def test_models_of_different_studies_are_paired_on_one_validation_table(developed, run, config, patients, save, cli):
+    other, table = run(config(patients(seed=3), data={"positive": "ill"})), save(patients(130, seed=5), "new.csv")
+    validations = [validate_model(study.path, table, quiet=True).path for study in (developed, other)]
+    assert "Run 2 minus Run 1" in cli("report", *validations).out
+    assert other.path.name in cli("rank-features", "--resamples", 0).out
+    assert "Give its table" in cli("rank-features", validations[0]).err
+
+
+def test_a_validation_with_centres_and_follow_up(run, config, followed_patients, save, cli):
+    data = {"positive": "dead", "time": "years", "horizon": 2, "centre": "site", "drop": ["risk"]}
+    study, other = run(config(followed_patients(), data=data)), followed_patients(400, seed=1)
+    validate_model(study.path, save(other, "new.csv"), quiet=True)
+    assert "Does it hold across centres?" in cli("report", "--format", "markdown").out
+
+    cut_short = (other["years"] > 1.9) & (other.index > 20)
+    other.loc[cut_short, "outcome"], other.loc[cut_short, "years"] = "alive", other["years"] / 3.5 * 1.9
+    with pytest.raises(InputError, match=r"were followed to 2, too few .* the model's unit"):
+        validate_model(study.path, save(other, "short.csv"), quiet=True)
