@@ -14,7 +14,7 @@ from gastudy.cohort.later_tables import prepare_labelled
 from gastudy.cohort.patients import connect, links_between
 from gastudy.cohort.preparation import Preparation
 from gastudy.cohort.questions import OpenQuestions, Question
-from gastudy.cohort.reading import read_centres, read_features, read_labels, read_outcome, record_ids
+from gastudy.cohort.reading import read_centres, read_features, read_labels, read_outcome, read_subgroups, record_ids
 from gastudy.cohort.schema import ColumnSchema, Schema, lineage
 from gastudy.cohort.settings import ColumnSettings, DataSettings, GroupPattern, TableSettings
 from gastudy.cohort.stored import measured
@@ -25,8 +25,7 @@ from gastudy.inference.features import as_matrix
 from gastudy.inference.grouping import find_patients
 from gastudy.inference.proposal import propose
 from gastudy.inference.targets import propose_targets
-from gastudy.tables.labels import MISSING_LEVEL, listing
-from gastudy.tables.limits import MAX_SUBGROUP_LEVELS
+from gastudy.tables.labels import listing
 from gastudy.tables.table import Table, read_table
 
 
@@ -198,7 +197,7 @@ def _assemble(
         preparation.rows,
         record_ids(table, schema.reading.id),
         groups,
-        _subgroups(table, subgroups, schema),
+        read_subgroups(table, subgroups, schema),
         description,
         read_centres(preparation.column(centre, "data.centre")) if centre else None,
         {name: preparation.column(name, "column").numbers for name in extras},
@@ -212,21 +211,6 @@ def _censoring_notes(schema: Schema) -> list[str]:
         f"{listing(schema.horizon.censored)} all count as censored: the event could still come. "
         "List in data.competing any that rules it out."
     ]
-
-
-def _subgroups(table: Table, names: Sequence[str], schema: Schema) -> pd.DataFrame:
-    columns = {}
-    for name in names:
-        column = table.column(table.resolve(name, "evaluation.subgroups"))
-        labels = column.feature_category()
-        names_patients = any(one.column == column.name and not one.are_centres for one in schema.patients)
-        if len(labels.categories) > MAX_SUBGROUP_LEVELS or names_patients:
-            raise InputError(
-                f"{table.grid.source}: '{column.name}' (evaluation.subgroups) has {len(labels.categories):,} different "
-                f"values. Subgroups need a column of at most {MAX_SUBGROUP_LEVELS} broad classes, such as age bands."
-            )
-        columns[name] = np.array([*labels.categories, MISSING_LEVEL], dtype=object)[labels.codes]
-    return pd.DataFrame(columns, index=pd.RangeIndex(len(table.rows)))
 
 
 def _refuse_shared_patients(table: Table, features: pd.DataFrame, cohort: Cohort, settings: DataSettings) -> None:

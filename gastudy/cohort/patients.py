@@ -11,7 +11,7 @@ from gastudy.tables.cells import MISSING
 from gastudy.tables.columns import Column
 from gastudy.tables.table import Table
 
-MOST_ROWS_UNDER_ONE_ID = 30
+_MOST_ROWS_UNDER_ONE_ID = 30
 _SHARE_LEFT_BLANK = 0.2
 
 
@@ -42,7 +42,7 @@ class PatientSource:
         # People often type an ID beside a patient's first row only.
         if unknown.mean() > _SHARE_LEFT_BLANK and not unknown[0]:
             above = np.maximum.accumulate(np.where(unknown, 0, np.arange(len(keys))))
-            if np.bincount(above).max() <= MOST_ROWS_UNDER_ONE_ID:
+            if np.bincount(above).max() <= _MOST_ROWS_UNDER_ONE_ID:
                 return keys[above]
         return keys
 

@@ -11,8 +11,9 @@ from gastudy.follow_up import CENSORED, COMPETING, EVENT, FollowUp
 from gastudy.outcome import Outcome, Target
 from gastudy.tables.cells import MAYBE_LABELS, meaning
 from gastudy.tables.columns import Column, refuse_stray_words
-from gastudy.tables.labels import suggestion
+from gastudy.tables.labels import MISSING_LEVEL, suggestion
 from gastudy.tables.levels import level_key
+from gastudy.tables.limits import MAX_SUBGROUP_LEVELS
 from gastudy.tables.table import Table
 
 
@@ -73,6 +74,22 @@ def read_centres(column: Column) -> np.ndarray:
     if labels.isna().any():
         raise column.error(int(np.argmax(labels.isna())), "does not say which centre (data.centre). Fill it in.")
     return labels.to_numpy(dtype=object)
+
+
+def read_subgroups(table: Table, names: Sequence[str], schema: Schema) -> pd.DataFrame:
+    """The columns by which results are broken down, as text."""
+    columns = {}
+    for name in names:
+        column = table.column(table.resolve(name, "evaluation.subgroups"))
+        labels = column.feature_category()
+        names_patients = any(one.column == column.name and not one.are_centres for one in schema.patients)
+        if len(labels.categories) > MAX_SUBGROUP_LEVELS or names_patients:
+            raise InputError(
+                f"{table.grid.source}: '{column.name}' (evaluation.subgroups) has {len(labels.categories):,} different "
+                f"values. Subgroups need a column of at most {MAX_SUBGROUP_LEVELS} broad classes, such as age bands."
+            )
+        columns[name] = np.array([*labels.categories, MISSING_LEVEL], dtype=object)[labels.codes]
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(table.rows)))
 
 
 def record_ids(table: Table, column: str | None) -> np.ndarray:

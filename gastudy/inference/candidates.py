@@ -16,13 +16,7 @@ import pandas as pd
 
 from gastudy.cohort.patients import PatientSource
 from gastudy.cohort.settings import DataSettings
-from gastudy.inference.identifiers import (
-    is_lettered,
-    is_long,
-    level_sizes,
-    plain_numbers,
-    whole_numbers,
-)
+from gastudy.inference.identifiers import is_lettered, is_long, level_sizes, plain_numbers, whole_numbers
 from gastudy.inference.names import hints_at
 from gastudy.inference.resemblance import Resemblance, Witnesses
 from gastudy.tables.cells import MISSING

@@ -13,13 +13,10 @@ import pandas as pd
 
 from gastudy.cohort.cohort import Cohort
 from gastudy.inference.features import as_matrix
-from gastudy.inference.giveaways import find_giveaway
+from gastudy.inference.giveaways import LOG_ODDS, MOST_LEVELS, MOST_ROWS, find_giveaway
 from gastudy.outcome import Target
 
-_LOG_ODDS = math.log(1000)
-_MOST_ROWS = 2000
 _MOST_ROWS_FOR_THE_REST = 500
-_MOST_LEVELS = 30
 _MOST_NAMED = 3
 # Heuristics: a level matters if it holds this share of its class, and a column alone if it has this AUC.
 _SHARE_OF_CLASS = 0.2
@@ -66,13 +63,13 @@ def _dominant(
 def _one_row_each(labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """A patient's repeated records are not further evidence."""
     rows = np.random.default_rng(0).permutation(np.flatnonzero(labels >= 0))
-    return rows[np.sort(np.unique(groups[rows], return_index=True)[1])][:_MOST_ROWS]
+    return rows[np.sort(np.unique(groups[rows], return_index=True)[1])][:MOST_ROWS]
 
 
 def _pure_levels(x: np.ndarray, y: np.ndarray) -> Iterator[tuple[int, float, int]]:
     """Columns with a common value in one class only, beyond chance: the position, the value and the class."""
     n_values = 1 + np.count_nonzero(np.diff(np.sort(x, axis=0), axis=0) > 0, axis=0)
-    few = np.flatnonzero((n_values > 1) & (n_values <= _MOST_LEVELS))
+    few = np.flatnonzero((n_values > 1) & (n_values <= MOST_LEVELS))
     sizes = np.bincount(y)
     for position in few:
         known = ~np.isnan(x[:, position])
@@ -81,7 +78,7 @@ def _pure_levels(x: np.ndarray, y: np.ndarray) -> Iterator[tuple[int, float, int
         pure = counts * (counts == counts.sum(axis=1, keepdims=True))
         level, code = np.unravel_index(np.argmax(pure), pure.shape)
         count, share = int(pure[level, code]), counts[:, code].sum() / counts.sum()
-        if count >= _SHARE_OF_CLASS * sizes[code] > 0 and -count * math.log(share) > _LOG_ODDS + math.log(len(few)):
+        if count >= _SHARE_OF_CLASS * sizes[code] > 0 and -count * math.log(share) > LOG_ODDS + math.log(len(few)):
             yield int(position), float(levels[level]), int(code)
 
 
@@ -105,7 +102,7 @@ def _lone_column(x: np.ndarray, is_category: np.ndarray, y: np.ndarray) -> int |
     error = math.sqrt(len(y) / (12 * cases * (len(y) - cases)))
     # The order of a category's levels was fitted too.
     n_levels = len(np.unique(x[:, best])) if is_category[best] else 0
-    if gain < max(_STRONG_AUC - 0.5, error * math.sqrt(2 * (_LOG_ODDS + math.log(x.shape[1]) + n_levels))):
+    if gain < max(_STRONG_AUC - 0.5, error * math.sqrt(2 * (LOG_ODDS + math.log(x.shape[1]) + n_levels))):
         return None
     rows = slice(_MOST_ROWS_FOR_THE_REST)
     others = np.delete(np.arange(x.shape[1]), best)

@@ -13,12 +13,13 @@ from gastudy.cohort.settings import DataSettings
 from gastudy.errors import InputError
 from gastudy.inference.giveaways import copies_of_target
 from gastudy.inference.grouping import Patients, first_rows
-from gastudy.inference.identifiers import PATIENT_IDS, is_code_list, why_no_measurement
+from gastudy.inference.identifiers import PATIENT_IDS, is_code_list, plain_numbers, why_no_measurement
 from gastudy.inference.leaks import FOLLOW_UP, follow_up_advice, follow_up_question, follow_ups, is_redcap_field
 from gastudy.inference.odd_values import odd_value_questions, odd_values
 from gastudy.outcome import Target
 from gastudy.tables.cells import MISSING
 from gastudy.tables.columns import Column, refuse_stray_words
+from gastudy.tables.decimals import has_thousands
 from gastudy.tables.labels import listing
 from gastudy.tables.layout import NUMBERED_COLUMN
 from gastudy.tables.limits import MAX_LEVELS
@@ -96,9 +97,11 @@ def propose_features(
             found.left_out[name] = "a relabelled copy of the target" if y.shape[1] == 1 else "follows from the targets"
             del typed[name]
     odd = []
-    numeric = [name for name, values in typed.items() if isinstance(values, np.ndarray)]
+    numeric = [name for name, values in typed.items() if isinstance(values, np.ndarray) and name not in insisted]
+    # A time that the user dropped still shows up its copies.
+    numeric += [name for name in sorted(drop) if plain_numbers(table.column(name)) is not None]
     time = next((table.column(name) for name, key in roles.items() if key == "data.time"), None)
-    times = follow_ups([table.column(name) for name in numeric if name not in insisted], time, targets, y)
+    times = follow_ups([table.column(name) for name in numeric], time, targets, y)
     for name, values in typed.items():
         if isinstance(values, pd.Categorical):
             found.columns[name] = ColumnSchema("feature", "category", tuple(values.categories), ordered=values.ordered)
@@ -174,7 +177,7 @@ def _remarks(features: Mapping[str, ColumnSchema], table: Table) -> Iterator[str
     numeric = [name for name, column in features.items() if column.kind == "number"]
     if limited := [name for name in numeric if table.column(name).has_limits]:
         yield f"Values written with < or > count as the limit itself, in {listing(limited)}."
-    if not table.settings.decimal and (large := [name for name in numeric if table.column(name).has_thousands]):
+    if not table.settings.decimal and (large := [name for name in numeric if has_thousands(table.column(name))]):
         yield f"1.250 or 1,250 is read as 1250, in {listing(large)}. If it means 1.25, set data.decimal."
     by_codes: dict[tuple[str, ...], list[str]] = {}
     for name in numeric:

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-_LOG_ODDS = math.log(1000)
+LOG_ODDS = math.log(1000)
 _MOST_ERRORS = 0.02
 _MOST_ERRORS_OF_GUESSING = 0.1
-_MOST_LEVELS = 30
+MOST_LEVELS = 30
 _SHORTLIST = 16
-_MOST_ROWS = 2000
+MOST_ROWS = 2000
 _MOST_CELLS = 2_000_000
 
 
@@ -36,7 +36,7 @@ def copies_of_target(values: np.ndarray, y: np.ndarray) -> list[int]:
         patterns = np.unique(patterns * (labels.max() + 1) + labels, return_inverse=True)[1]
     n_patterns = patterns.max() + 1
     top = np.sort(values[np.flatnonzero(labelled)[:200]], axis=0)
-    few_valued = np.count_nonzero(np.diff(top, axis=0) > 0, axis=0) < min(n_patterns, _MOST_LEVELS)
+    few_valued = np.count_nonzero(np.diff(top, axis=0) > 0, axis=0) < min(n_patterns, MOST_LEVELS)
     copies = []
     for position in np.flatnonzero(few_valued):
         column = values[labelled, position]
@@ -60,7 +60,7 @@ def find_giveaway(values: np.ndarray, is_category: np.ndarray, y: np.ndarray, gr
     # A patient's repeated records are not further evidence.
     rows = np.flatnonzero(y >= 0)
     rows = rows[np.unique(groups[rows] * (y.max() + 1) + y[rows], return_index=True)[1]]
-    most = max(100, min(_MOST_ROWS, _MOST_CELLS // values.shape[1]))
+    most = max(100, min(MOST_ROWS, _MOST_CELLS // values.shape[1]))
     if len(rows) > most:
         rows = np.random.default_rng(0).choice(rows, most, replace=False)
     classes, y = np.unique(y[rows], return_inverse=True)
@@ -102,7 +102,7 @@ def _beats_chance(counts: np.ndarray, log_searched: float) -> bool:
     rows, errors = counts.sum(), counts.sum() - counts.max(axis=1).sum()
     shuffles = math.lgamma(rows + 1) - sum(math.lgamma(count + 1) for count in counts.sum(axis=0))
     fitting = n_cells * math.log(n_outcomes) + math.log(math.comb(rows, errors)) + errors * math.log(n_outcomes - 1)
-    return shuffles - fitting - log_searched > _LOG_ODDS
+    return shuffles - fitting - log_searched > LOG_ODDS
 
 
 def _coarsen(values: np.ndarray, is_category: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -113,7 +113,7 @@ def _coarsen(values: np.ndarray, is_category: np.ndarray, y: np.ndarray) -> tupl
     rises = np.diff(ordered, axis=0) > 0
     ranks = np.zeros(values.shape, dtype=np.intp)
     np.put_along_axis(ranks, order[1:], np.cumsum(rises, axis=0), axis=0)
-    as_it_is = ranks.max(axis=0) < np.where(is_category, _MOST_LEVELS, 6)
+    as_it_is = ranks.max(axis=0) < np.where(is_category, MOST_LEVELS, 6)
     # A measurement is cut where it best parts the classes, taken in the order of their mean ranks.
     means = np.array([ranks[y == code].mean(axis=0) for code in range(y.max() + 1)])
     places = np.take_along_axis(means.argsort(axis=0).argsort(axis=0)[y], order, axis=0)

@@ -70,23 +70,20 @@ def _is_follow_up(column: Column, targets: tuple[Target, ...], y: np.ndarray) ->
     if np.count_nonzero(np.diff(known)) < _FEWEST_TIMES or known[0] < 0:
         return None
     outcomes = list(zip(y.T, targets, strict=True))
-    unless_closed: Verdict | None = "maybe" if any(_ends_together(values, labels) for labels in y.T) else None
     is_named, is_bare, is_duration = (hints_at(name, what) for what in ("follow-up", "time", "duration"))
-    from_zero = known[len(known) // 50] < 0.35 * known[len(known) // 2]
-    if hints_at(name, "age"):
-        return unless_closed
+    from_zero = known[len(known) // 50] < 0.35 * known[len(known) // 2] and not hints_at(name, "age")
     if is_named and (from_zero or is_duration):
         return "yes"
-    if not from_zero:
-        return unless_closed
-    if not (is_bare or is_duration):
-        could_be_days = known[-1] > _FEWEST_DAYS and not (known % 1).any()
-        return "maybe" if could_be_days and any(_is_cut_short(values, *one) for one in outcomes) else unless_closed
-    shorter, z = max(_shorter(values, *one) for one in outcomes)
-    if is_bare and (z > 2.5 or any(hints_at(target.name, "event") for target in targets)):
-        return "yes"
-    # A name that says how long, but not of what, leaves it open.
-    return "maybe" if hints_at(name, "length") or (shorter >= 0.65 and z > 3.5) else unless_closed
+    if from_zero and (is_bare or is_duration):
+        shorter, z = max(_shorter(values, *one) for one in outcomes)
+        if is_bare and (z > 2.5 or any(hints_at(target.name, "event") for target in targets)):
+            return "yes"
+        # A name that says how long, but not of what, leaves it open.
+        is_like = hints_at(name, "length") or (shorter >= 0.65 and z > 3.5)
+    else:
+        could_be_days = from_zero and known[-1] > _FEWEST_DAYS and not (known % 1).any()
+        is_like = could_be_days and any(_is_cut_short(values, *one) for one in outcomes)
+    return "maybe" if is_like or any(_ends_together(values, labels) for labels in y.T) else None
 
 
 def _ends_together(values: np.ndarray, labels: np.ndarray) -> bool:

@@ -8,7 +8,7 @@ from gastudy.cohort.settings import DataSettings
 from gastudy.errors import InputError
 from gastudy.outcome import Target
 from gastudy.tables.cells import MAYBE_LABELS
-from gastudy.tables.columns import Column
+from gastudy.tables.columns import Column, refuse_stray_words
 from gastudy.tables.labels import caseless, default_positive, listing
 from gastudy.tables.limits import MAX_CLASSES
 from gastudy.tables.table import Table
@@ -46,7 +46,7 @@ def _positives(table: Table, settings: DataSettings, names: list[str]) -> list[s
 def _missing_labels(column: Column) -> frozenset[str]:
     """Which of `NA`, `-` and the like mean that the label is missing, as a class may also go by such a name."""
     if column.kind == "number":
-        column.refuse_stray_words()
+        refuse_stray_words([column])
         return frozenset(MAYBE_LABELS)
     labels = {caseless(label) for label in column.category().categories}
     doubtful = labels & _NA_OR_DASH

@@ -115,7 +115,7 @@ class Column:
     @cached_property
     def numbers(self) -> np.ndarray:
         """The column as floats. `<0.5` counts as 0.5 and a value label as its code. Any other word is an error."""
-        self.refuse_stray_words()
+        refuse_stray_words([self])
         vocabulary = self.grid.vocabulary
         values = self._stored.copy()
         written = np.flatnonzero((self.kinds > MISSING) & np.isnan(values))
@@ -127,10 +127,6 @@ class Column:
         if self._missing_codes:
             values[np.isin(values, self._missing_numbers) | (self.kinds == MISSING)] = np.nan
         return values
-
-    def refuse_stray_words(self) -> None:
-        """Raise an error that names the cells that are no number, or have another unit than the rest."""
-        refuse_stray_words([self])
 
     def category(self, known: tuple[str, ...] = (), missing: frozenset[str] = frozenset()) -> pd.Categorical:
         """The column as labels, `ordered` if they are bands or declared so.
@@ -171,12 +167,6 @@ class Column:
     def has_limits(self) -> bool:
         """Whether some cell is written like `<0.5`."""
         return bool(self.grid.vocabulary.is_limit[self.codes[self.codes != 0]].any())
-
-    @property
-    def has_thousands(self) -> bool:
-        """Whether a cell such as `1.250`, which could be either, is read as over a thousand."""
-        point, comma = self.grid.vocabulary.with_point[self.codes], self.grid.vocabulary.with_comma[self.codes]
-        return bool((np.abs(self.numbers) > np.fmin(np.abs(point), np.abs(comma)))[np.isnan(self._stored)].any())
 
     def error(self, index: int, problem: str, *, private: bool = False) -> InputError:
         """An error that names the cell at this index, and shows it unless it may name a patient."""

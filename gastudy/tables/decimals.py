@@ -44,6 +44,13 @@ def decimal_mark(column: "Column", written: np.ndarray, unclear: np.ndarray) -> 
     )
 
 
+def has_thousands(column: "Column") -> bool:
+    """Whether a cell such as `1.250`, which could be either, was read as over a thousand."""
+    point, comma = column.grid.vocabulary.with_point[column.codes], column.grid.vocabulary.with_comma[column.codes]
+    unclear = np.abs(point - comma) > 0
+    return bool(unclear.any() and (np.abs(column.numbers) > np.fmin(np.abs(point), np.abs(comma)))[unclear].any())
+
+
 def _are_thousands(as_decimals: np.ndarray, unclear: np.ndarray) -> bool:
     """Whether values such as `1.200` continue a run of whole numbers such as `950`."""
     whole = as_decimals[~unclear]

@@ -14,7 +14,7 @@ from gastudy.tables.totals import shares_a_word, totals_and_notes
 
 NUMBERED_COLUMN = re.compile(r"column_\d+")
 
-_UNIT = re.compile(r"[(\[].*[)\]]|.*[/%°].*|[mkcdµμn]?[glms]|mm ?hg|years?|yrs?|months?|weeks?|days?|bpm|units?")
+_UNIT = re.compile(r"[(\[].*[)\]]|.*[/%°$€£].*|[mkcdµμn]?[glms]|mm ?hg|years?|yrs?|months?|weeks?|days?|bpm|units?")
 
 
 class Layout(NamedTuple):

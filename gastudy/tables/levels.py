@@ -9,7 +9,7 @@ from itertools import pairwise
 from gastudy.tables.cells import number_text
 from gastudy.tables.labels import caseless
 
-MOST_BANDS = 12
+_MOST_BANDS = 12
 
 # Case is all that tells AA, A/a, AaBb and the Rh type CcDee from their neighbours.
 _GENOTYPE = re.compile(r"(?:([a-z])[/|]?\1\W?)+|ccdee")
@@ -43,7 +43,7 @@ def are_diagnosis_codes(labels: Collection[str]) -> bool:
 
 def band_order(labels: Collection[str]) -> list[str] | None:
     """Bands such as `<8`, `8-15` and `>15` from low to high. None for other labels, and for limits among numbers."""
-    if not 2 <= len(labels) <= MOST_BANDS:
+    if not 2 <= len(labels) <= _MOST_BANDS:
         return None
     spans = {label: found for label in labels if (found := span(caseless(label)))}
     if len(spans) < len(labels):

@@ -41,7 +41,7 @@ def test_so_is_a_duration_of_nobody_knows_what(trial, asked):
     assert [question.column for question in asked(table).questions] == ["duration"]
 
 
-@pytest.mark.parametrize("settings", [{}, {"time": "futime", "horizon": 700}])
+@pytest.mark.parametrize("settings", [{}, {"drop": "futime"}, {"time": "futime", "horizon": 700}])
 def test_a_follow_up_time_in_another_form_goes_with_it(settings, trial, load):
     table = trial.rename(columns={"w": "futime"}).assign(y=np.log(trial.w), m=(trial.w / 30).round())
     assert list(load(table, **settings).schema.left_out) == ["futime", "y", "m"]
