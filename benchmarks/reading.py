@@ -1,6 +1,6 @@
 """How real tables are read under a config of `path` and `target` alone: `python -m benchmarks.reading [SET]`.
 
-What each table holds was taken from its R documentation. Each is read twice: as it is, and with every column renamed
+The expected readings are model-labelled. Each is read twice: as it is, and with every column renamed
 to a meaningless word, where only the patients are checked.
 """
 

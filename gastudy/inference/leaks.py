@@ -47,7 +47,7 @@ def follow_ups(
         found |= {column.name: "yes" for column in columns if _is_same_time(column, time)}
     # A copy of a time that is in doubt is in doubt too.
     for time in [column for column in columns if found.get(column.name) == "maybe"][:_MOST_TIMES]:
-        found = {column.name: "maybe" for column in columns if _is_same_time(column, time)} | found
+        found |= {column.name: found.get(column.name, "maybe") for column in columns if _is_same_time(column, time)}
     return found
 
 
