@@ -114,7 +114,6 @@ class PlaneNetwork(Member):
     weights: np.ndarray
     offsets: np.ndarray
     addresses: np.ndarray
-    counts: np.ndarray
     region_shares: np.ndarray
     soft: bool
     unskew: Unskew | None = None
@@ -246,7 +245,6 @@ def _member_from_dict(saved: dict[str, Any]) -> Member:
             weights=_numbers(saved["weights"]),
             offsets=_numbers(saved["offsets"]),
             addresses=_numbers(saved["addresses"]).astype(bool),
-            counts=_numbers(saved["counts"]).astype(int),
             region_shares=_numbers(saved["region_shares"]),
             soft=bool(saved["soft"]),
             unskew=unskew,

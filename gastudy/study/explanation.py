@@ -13,20 +13,18 @@ from gastudy.runfolder.result_table import Row
 from gastudy.study.cards import card_tables
 from gastudy.study.equations import equation_terms
 from gastudy.study.pipeline import Trained
-from gastudy.study.rules import at_threshold, rule_tables
+from gastudy.study.rules import rule_tables
 
 
 def explain_fit(
-    part: Part, X_train: np.ndarray, *, final: bool, labels: np.ndarray | None = None
+    part: Part, X_train: np.ndarray, labels: np.ndarray, groups: np.ndarray, *, final: bool
 ) -> dict[str, list[Row]]:
     """The rows that a fit adds to each table of explanations, given its training rows in its encoder's columns."""
     targets = [decision.target for decision in part.decisions]
     measured = sensitivities(part.predictor, X_train, part.encoder.blocks)
     tables = {"sensitivity": list(_sensitivity_rows(measured, part.encoder, targets, all_measures=final))}
     if final and isinstance(part.predictor, PlaneNetwork):
-        (decision,) = part.decisions
-        network = part.predictor if labels is None else at_threshold(part.predictor, X_train, labels, decision)
-        tables |= rule_tables(network, X_train, part.encoder, decision, measured.per_sd)
+        tables |= rule_tables(part, X_train, labels, groups, measured.per_sd)
     return tables
 
 

@@ -66,7 +66,9 @@ def _describe(recipe: Recipe, parts: list[Trained], fit: Fit, split: str = "") -
             name: lines for estimator in trained.estimators for name, lines in getattr(estimator, "tables_", {}).items()
         }
         if recipe.role == "model" and not recipe.column:
-            tables |= explain_fit(part, part.encoder.transform(rows.features), final=fit.is_final, labels=rows.y[:, 0])
+            tables |= explain_fit(
+                part, part.encoder.transform(rows.features), rows.y[:, 0], rows.groups, final=fit.is_final
+            )
             tables |= tables_to_work_by_hand(trained) if fit.is_final else {}
             record["sensitivity"] += tables.pop("sensitivity")
         if recipe.selector and fit.is_final:

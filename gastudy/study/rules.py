@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
-from gastudy.model.encoder import Category, Encoder
-from gastudy.model.model import Decision, thresholded_code
+from gastudy.model.encoder import Category, Encoder, Number
+from gastudy.model.model import Decision, Part, thresholded_code
 from gastudy.model.predictors import PlaneNetwork
 from gastudy.model.rule import Rule, plain, term_name
 from gastudy.runfolder.result_table import Row
-from gastudy.small_groups import concealed_counts
+from gastudy.small_groups import concealed
 
 FEWEST_DIGITS, MOST_DIGITS = 4, 17
 MAP_STEPS = 60
@@ -18,7 +19,7 @@ MAP_STEPS = 60
 FARTHEST_CUT = 40
 
 
-def at_threshold(network: PlaneNetwork, X: np.ndarray, labels: np.ndarray, decision: Decision) -> PlaneNetwork:
+def _at_threshold(network: PlaneNetwork, decision: Decision) -> PlaneNetwork:
     """A lone soft plane, made crisp and moved to where the risk crosses the threshold, so that its rule is exact."""
     if not network.soft or network.addresses.shape != (2, 1) or decision.threshold is None:
         return network
@@ -26,19 +27,19 @@ def at_threshold(network: PlaneNetwork, X: np.ndarray, labels: np.ndarray, decis
     if not min(below, above) < decision.threshold < max(below, above):
         return network
     shift = np.log((decision.threshold - below) / (above - decision.threshold))
-    moved = replace(network, offsets=network.offsets - shift, soft=False)
-    known = labels >= 0
-    return replace(moved, counts=np.bincount(2 * moved.regions_of(X[known]) + labels[known], minlength=4).reshape(2, 2))
+    return replace(network, offsets=network.offsets - shift, soft=False)
 
 
 def rule_tables(
-    network: PlaneNetwork, X: np.ndarray, encoder: Encoder, decision: Decision, importance: np.ndarray
+    part: Part, X: np.ndarray, labels: np.ndarray, groups: np.ndarray, importance: np.ndarray
 ) -> dict[str, list[Row]]:
-    """Return the rules of a network that was fitted on `X`.
+    """Return the rules of a hyperplane network that was fitted on these rows.
 
     A patient is on the + side of a plane whose inequality holds. The signs are the patient's address, and the region
     with the fewest differing signs gives the class; of several such, the first.
     """
+    encoder, (decision,) = part.encoder, part.decisions
+    network = _at_threshold(cast(PlaneNetwork, part.predictor), decision)
 
     def names_of(shares: np.ndarray) -> np.ndarray:
         return np.array(decision.target.classes, dtype=object)[decision.codes(shares)]
@@ -55,7 +56,11 @@ def rule_tables(
     )
     agreement = np.mean(region_classes[regions] == names_of(probabilities))
     rules = [_rule(network, plane, X, encoder) for plane in range(len(network.offsets))]
-    withheld = concealed_counts(network.counts.tolist())
+    cells = [
+        [groups[(regions == region) & (labels == code)] for code in range(len(decision.target.classes))]
+        for region in range(len(network.addresses))
+    ]
+    withheld = concealed([list(map(set, by_class)) for by_class in cells])
     return {
         "planes": [{"plane": number, "inequality": str(rule), "rule": rule} for number, rule in enumerate(rules, 1)],
         "plane_terms": [
@@ -72,10 +77,10 @@ def rule_tables(
                 "address": "".join(np.where(address, "+", "-")),
                 "predicted": region_classes[region],
                 "class": name,
-                "count": None if region in withheld else int(count),
+                "count": None if region in withheld else len(rows),
             }
             for region, address in enumerate(network.addresses)
-            for name, count in zip(decision.target.classes, network.counts[region], strict=True)
+            for name, rows in zip(decision.target.classes, cells[region], strict=True)
         ],
         "rule_agreement": [{"agreement": float(agreement)}],
         "region_map": list(_region_map(network, X, encoder, importance, region_classes)),
@@ -137,7 +142,7 @@ def _region_map(
         feature, level = encoder.columns[column]
         typical[encoder.blocks[feature]] = 0
         labels[axis] = feature if level is None else f"{feature} = {level} (1) or {encoder.references[feature]} (0)"
-        steps[axis] = _grid_steps(X[:, column])
+        steps[axis] = _grid_steps(X[:, column], encoder.features[feature], level)
 
     x, y = (values.ravel() for values in np.meshgrid(*steps))
     # The other features only shift each plane, so the grid needs no more columns than the picture has axes.
@@ -157,10 +162,11 @@ def _typical(encoder: Encoder, column: int) -> float:
     return 0.0 if level else feature.median
 
 
-def _grid_steps(values: np.ndarray) -> np.ndarray:
-    distinct = np.unique(values)
-    if len(distinct) <= 2:
-        return distinct
-    # The extremes would squeeze the picture, and each is one patient's value.
+def _grid_steps(values: np.ndarray, feature: Number | Category, level: str | None) -> np.ndarray:
+    if level or not isinstance(feature, Number):
+        return np.unique(values)
+    # The extremes would squeeze the picture, and each is one patient's value. The encoder's range is rounded.
+    if len(np.unique(values)) <= 2:
+        return np.unique([feature.low, feature.high])
     low, high = np.quantile(values, [0.01, 0.99])
-    return np.linspace(low, high, MAP_STEPS) if low < high else np.linspace(distinct[0], distinct[-1], MAP_STEPS)
+    return np.linspace(*((low, high) if low < high else (feature.low, feature.high)), MAP_STEPS)

@@ -97,7 +97,7 @@ def test_the_papers_fitness_is_the_training_purity_of_the_finished_network():
     assert fitness[-1] == pytest.approx(model.score(X, y))
     assert fitness[-1] > 0.98 >= max(fitness[:-1])
     assert [len(curve.best) for curve in model.curves_] == [51] * model.layer_nodes_[0]
-    assert model.predictor_.counts.sum(axis=0).tolist() == np.bincount(y).tolist()
+    assert model.predict_proba(X).sum(axis=0) == pytest.approx(np.bincount(y))
 
 
 def test_the_paper_rule_stops_when_equal_rows_disagree():
@@ -106,8 +106,8 @@ def test_the_paper_rule_stops_when_equal_rows_disagree():
 
 
 def test_an_empty_address_goes_to_the_nearest_region_and_a_tie_to_the_fuller():
-    addresses, counts = np.array([[True, True], [False, False]]), np.array([[0, 9], [3, 0]])
-    network = PlaneNetwork(np.eye(2), np.zeros(2), addresses, counts, np.eye(2)[[1, 0]], soft=False)
+    addresses = np.array([[True, True], [False, False]])
+    network = PlaneNetwork(np.eye(2), np.zeros(2), addresses, np.eye(2)[[1, 0]], soft=False)
     assert network.regions_of(np.array([[-1, -1], [1, -1], [0, 0]])).tolist() == [1, 0, 0]
 
 

@@ -53,9 +53,7 @@ def predictors(columns, rng):
 
     unskew = Unskew(weights(columns), rng.choice([0.02, 0.1], columns) * (np.arange(columns) < 3))
     addresses = np.array([[1, 1], [0, 1], [0, 0]], dtype=bool)
-    planes = PlaneNetwork(
-        weights(2, columns), weights(2), addresses, np.ones(3), rng.dirichlet([1] * 3, 3), False, unskew
-    )
+    planes = PlaneNetwork(weights(2, columns), weights(2), addresses, rng.dirichlet([1] * 3, 3), False, unskew)
     networks = {
         link: Network([(weights(columns, 2), weights(2)), (weights(2, outputs), weights(outputs) + 0.4)], link, unskew)
         for link, outputs in {"sigmoid": 1, "clip": 1, "softmax": 3, "clip_shares": 3}.items()

@@ -17,6 +17,10 @@ from gastudy.study.summaries.sensitivity import with_directions
 ILL = Target("outcome", ("ill", "well"), "ill")
 
 
+def explained(part, X, final, groups=None):
+    return explain_fit(part, X, np.arange(len(X)) % 2, np.arange(len(X)) if groups is None else groups, final=final)
+
+
 def holds(inequality, terms):
     """Work a printed inequality out as a reader would, given each term's values."""
     left, relation, bound = re.fullmatch(r"(.*) ([≥≤]) (\S+)", inequality).groups()
@@ -68,9 +72,9 @@ def test_rules_on_skewed_values_give_the_regions_and_the_map_of_the_network():
     table["alt"] = rng.lognormal(3, 1, 300)
     encoder, X = Encoder.fit(table), table.to_numpy()
     weights, offsets = np.array([[1.0, -0.7, 0.3], [-2.0, 0, 0]]), np.array([-4.5, 6.0])
-    addresses, counts = np.array([[1, 1], [1, 0], [0, 1], [0, 0]], dtype=bool), np.ones((4, 2), dtype=int)
-    network = PlaneNetwork(weights, offsets, addresses, counts, np.eye(2)[[0, 1, 1, 0]], False, Unskew.fit(X))
-    tables = explain_fit(Part(encoder, network, (likeliest(ILL),)), X, final=True)
+    addresses = np.array([[1, 1], [1, 0], [0, 1], [0, 0]], dtype=bool)
+    network = PlaneNetwork(weights, offsets, addresses, np.eye(2)[[0, 1, 1, 0]], False, Unskew.fit(X))
+    tables = explained(Part(encoder, network, (likeliest(ILL),)), X, final=True)
     oblique, cut = (plane["inequality"] for plane in tables["planes"])
     assert re.match(r"asinh\(\[crp\] / [\d.]{1,4}\) - 0.7 × asinh\(\(\[change\] \+ [\d.]{1,4}\) / ", oblique)
     assert re.fullmatch(r"\[crp\] ≤ [\d.]+", cut)
@@ -89,9 +93,9 @@ def likeliest(target):
 
 def explained_plane(table, weights, offset, threshold=0.5):
     encoder, shares = Encoder.fit(table), np.array([[0.4, 0.6], [0.1, 0.9]])
-    addresses, counts = np.array([[True], [False]]), np.ones((2, 2), dtype=int)
-    network = PlaneNetwork(np.array([weights]), np.array([offset]), addresses, counts, shares, soft=False)
-    return explain_fit(Part(encoder, network, (Decision(ILL, threshold, "ill"),)), encoder.transform(table), final=True)
+    addresses = np.array([[True], [False]])
+    network = PlaneNetwork(np.array([weights]), np.array([offset]), addresses, shares, soft=False)
+    return explained(Part(encoder, network, (Decision(ILL, threshold, "ill"),)), encoder.transform(table), final=True)
 
 
 @pytest.mark.parametrize(
@@ -116,11 +120,19 @@ def test_regions_obey_the_threshold_and_the_map_follows_the_plane():
     assert grid["predicted"].tolist() == np.where(is_plus, "ill", "well").tolist()
 
 
+def test_one_patients_many_visits_are_no_region_to_count():
+    table, groups = pd.DataFrame({"age": [*range(40, 60), *[97.3] * 8]}, dtype=float), np.r_[:20, [20] * 8]
+    network = PlaneNetwork(np.ones((1, 1)), np.array([-90.0]), np.array([[False], [True]]), np.eye(2), soft=False)
+    tables = explained(Part(Encoder.fit(table, groups), network, (likeliest(ILL),)), table.to_numpy(), True, groups)
+    assert {row["count"] for row in tables["regions"]} == {None}
+    assert "counts" not in network.to_dict()
+
+
 def test_sensitivities_carry_the_users_names_and_the_positive_class():
     table = pd.DataFrame({"age": [0.0, 4.0, 10.0], "pain": pd.Categorical(["none", "mild", "severe"])})
     encoder = Encoder.fit(pd.concat([table] * 3))
     network = Network([(np.array([[0.0], [1.0], [-2.0]]), np.zeros(1))], "sigmoid")
-    rows = explain_fit(Part(encoder, network, (likeliest(ILL),)), encoder.transform(table), final=True)
+    rows = explained(Part(encoder, network, (likeliest(ILL),)), encoder.transform(table), final=True)
     assert [(row["class"], row["level"], row["reference"], row["mean"]) for row in rows["sensitivity"]] == [
         ("ill", "", "", 0),
         ("ill", "mild", "none", approx(0.5 - expit(1))),
@@ -132,9 +144,9 @@ def test_each_label_of_a_multi_label_network_has_its_own_output():
     table = pd.DataFrame({"age": [0.0, 0.4, 1.0]})
     targets = [Target("LAD", ("no", "yes"), "yes"), Target("RCA", ("A", "B"), None)]
     network = Network([(np.array([[1.0, -1.0]]), np.zeros(2))], "sigmoid")
-    rows = explain_fit(
-        Part(Encoder.fit(table), network, tuple(map(likeliest, targets))), table.to_numpy(), final=False
-    )["sensitivity"]
+    rows = explained(Part(Encoder.fit(table), network, tuple(map(likeliest, targets))), table.to_numpy(), final=False)[
+        "sensitivity"
+    ]
     signs = {(row["target"], row["class"]): np.sign(row["mean"]) for row in rows}
     assert signs == {("LAD", "yes"): 1, ("RCA", "A"): 1, ("RCA", "B"): -1}
 

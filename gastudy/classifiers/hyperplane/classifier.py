@@ -1,6 +1,6 @@
 """The genetic hyperplane network (Yıldız et al. 2012)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -70,10 +70,9 @@ class HyperplaneClassifier(Classifier):
             )
 
     def _train(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> PlaneNetwork:
-        labels = sample.y[:, 0]
         limits = {name: settings[name] for name in ("max_planes", "population", "generations")}
         if settings["preset"] == "paper":
-            rescale = Rescale.standard(sample.X)
+            labels, rescale = sample.y[:, 0], Rescale.standard(sample.X)
             searches, self.stop_reason_ = grow_until_pure(
                 with_bias(rescale.transform(sample.X)), labels, goal=settings["goal"], rng=rng, **limits
             )
@@ -83,8 +82,7 @@ class HyperplaneClassifier(Classifier):
             scaled, rescale, unskew = tamed(sample.X)
             soft, origins, self.stop_reason_ = grow_while_it_pays(scaled, sample, rng=rng, **limits)
             weights, offsets = rescale.absorb(soft.planes)
-            network = PlaneNetwork(weights, offsets, soft.addresses, np.empty(0), soft.shares, soft=True, unskew=unskew)
-            network = replace(network, counts=class_counts(network.regions_of(sample.X), labels, len(soft.shares)))
+            network = PlaneNetwork(weights, offsets, soft.addresses, soft.shares, soft=True, unskew=unskew)
             # Planes that were evolved together share one curve, under the first one's number.
             self.curves_ = [
                 Curve.of(search, "planes", node)
@@ -100,4 +98,4 @@ def _crisp_network(weights: np.ndarray, offsets: np.ndarray, X: np.ndarray, labe
     counts = class_counts(regions, labels)
     order = np.argsort(-counts.sum(axis=1), kind="stable")
     shares = counts / counts.sum(axis=1, keepdims=True)
-    return PlaneNetwork(weights, offsets, addresses[order], counts[order], shares[order], soft=False)
+    return PlaneNetwork(weights, offsets, addresses[order], shares[order], soft=False)

@@ -37,9 +37,9 @@ def grow_until_pure(
         regions = np.unique(2 * regions + (search.best @ inputs >= 0), return_inverse=True)[1]
 
 
-def class_counts(regions: np.ndarray, labels: np.ndarray, n_regions: int = 0) -> np.ndarray:
+def class_counts(regions: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Rows of each class in each region: (regions, classes)."""
-    shape = max(regions.max() + 1, n_regions), labels.max() + 1
+    shape = regions.max() + 1, labels.max() + 1
     return np.bincount(regions * shape[1] + labels, minlength=shape[0] * shape[1]).reshape(shape)
 
 
