@@ -35,10 +35,13 @@ def test_a_column_that_tells_only_the_centre_scores_a_half(run, config, table):
     centres = left_out.tables["centres"].query("model == 'real'").set_index(["centre", "metric"])
     for site, here in list(lines.groupby("site"))[:4]:
         is_ill = here["actual"] == "ill"
-        assert centres.loc[(site, "auc"), ["n_patients", "n_events"]].tolist() == [len(here), is_ill.sum()]
+        # The total would give away the tiny centre's cases, unless the next smallest's were withheld too.
+        events = np.nan if site == lines["site"].value_counts().index[-2] else is_ill.sum()
+        np.testing.assert_equal(centres.loc[(site, "auc"), ["n_patients", "n_events"]].tolist(), [len(here), events])
         assert centres.loc[(site, "auc"), "value"] == approx(roc_auc_score(is_ill, here["p_ill"]))
         assert centres.loc[(site, "observed_expected"), "value"] == approx(is_ill.sum() / here["p_ill"].sum())
     assert centres.loc["E", "value"].isna().all() and (centres.loc["E", "n_patients"] == 6).all()
+    assert not centres["n_events"].isin([1, 2]).any() and centres.loc["E", "n_events"].isna().all()
     pooled = centres.loc[""]
     assert pooled.loc["observed_expected_prediction", "high"] > pooled.loc["observed_expected", "high"]
 

@@ -17,7 +17,6 @@ from gastudy.report.run import Run
 from gastudy.report.sections.sample_size import WIDEST_PRECISE_INTERVAL
 from gastudy.report.wording import METRICS, Answer, counted, listed, rest_in, sentences, with_interval
 from gastudy.runfolder import tables
-from gastudy.small_groups import concealed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -168,9 +167,6 @@ def _forest(run: Run, target: Target) -> Forest | None:
         return None
     numbers = {(row["centre"], row["metric"]): row for row in rows}
     named = [row for row in rows if row["centre"] and row["metric"] == "auc"]
-    patients = _shown({row["centre"]: [row["n_patients"]] for row in named})
-    cases = {row["centre"]: [row["n_events"], row["n_patients"] - row["n_events"]] for row in named}
-    events = {} if target.positive_code is None else _shown(cases)
 
     def line(name: str, centre: str, suffix: str = "") -> Line:
         found = {metric: numbers[centre, metric + suffix] for metric in AXES if (centre, metric) in numbers}
@@ -179,16 +175,12 @@ def _forest(run: Run, target: Target) -> Forest | None:
         }
         if suffix and not metrics["auc"].has_interval:
             metrics = dict.fromkeys(metrics, Number(math.nan))
-        return Line(name, patients.get(centre), events.get(centre) if centre in patients else None, metrics)
+        counts = (numbers[centre, "auc"][count] if centre else math.nan for count in ("n_patients", "n_events"))
+        patients, events = (None if math.isnan(count) else int(count) for count in counts)
+        return Line(name, patients, events, metrics)
 
     lines = [line(row["centre"], row["centre"]) for row in named]
     return Forest(model, lines, line(POOLED, ""), line(NEW, "", "_prediction"))
-
-
-def _shown(counts: dict[str, list[float]]) -> dict[str, int]:
-    """The first count of each centre whose counts give no patient away."""
-    hidden = concealed([[{(name, n) for n in range(int(size))} for size in sizes] for name, sizes in counts.items()])
-    return {name: int(sizes[0]) for place, (name, sizes) in enumerate(counts.items()) if place not in hidden}
 
 
 def _counts(line: Line) -> str:

@@ -15,6 +15,7 @@ from gastudy.evidence.pooling import pool
 from gastudy.runfolder import tables
 from gastudy.runfolder.result_table import Row
 from gastudy.schemes.centres import rows_by_centre
+from gastudy.small_groups import concealed
 from gastudy.study.scoring import Predictions, Tested
 from gastudy.study.summaries import Filled
 
@@ -34,15 +35,14 @@ def _rows(predictions: Predictions, tested: Tested, centres: dict[str, np.ndarra
         held_out, measures["observed_expected"] = held_out.against_rest(positive), observed_expected
     measures = {metric: measure for metric, measure in measures.items() if predictions.supports(tested.model, metric)}
 
-    def counts(among: HeldOut) -> Row:
-        events = None if positive is None else len(np.unique(among.patient[among.actual == 1]))
-        return {"n_patients": len(np.unique(among.patient)), "n_events": events}
-
+    tests = {
+        centre: held_out.take(is_here)
+        for centre, rows in centres.items()
+        if (is_here := np.isin(tested.rows, rows)).any()
+    }
+    counts = _counts(list(tests.values()), positive is not None)
     estimates: defaultdict[str, list[Estimate]] = defaultdict(list)
-    for centre, rows in centres.items():
-        if not (is_here := np.isin(tested.rows, rows)).any():
-            continue
-        here = held_out.take(is_here)
+    for (centre, here), size in zip(tests.items(), counts, strict=True):
         if predictions.by_centre:
             # None of this centre's patients trained the model that tested them.
             here = replace(here, cross_validated=False, centre=None)
@@ -51,9 +51,24 @@ def _rows(predictions: Predictions, tested: Tested, centres: dict[str, np.ndarra
         )
         for metric, measure in measures.items():
             estimates[metric].append(measure(here) if large_classes >= 2 else here.undefined())
-            yield {"centre": centre, "metric": metric} | counts(here) | estimates[metric][-1].to_row()
+            yield {"centre": centre, "metric": metric} | size | estimates[metric][-1].to_row()
 
+    (overall,) = _counts([held_out], positive is not None)
     for metric, of_centres in estimates.items():
         value, interval, prediction = pool(of_centres)
         for name, (low, high) in ((metric, interval), (f"{metric}_prediction", prediction)):
-            yield {"centre": "", "metric": name, "value": value, "low": low, "high": high} | counts(held_out)
+            yield {"centre": "", "metric": name, "value": value, "low": low, "high": high} | overall
+
+
+def _counts(centres: list[HeldOut], has_events: bool) -> list[Row]:
+    """Each centre's patients and those with the event, but for the counts that would tell of one or two."""
+    patients, events = [set(one.patient) for one in centres], [set(one.patient[one.actual == 1]) for one in centres]
+    no_size = concealed([[everyone] for everyone in patients])
+    no_events = no_size | concealed([[some, everyone - some] for some, everyone in zip(events, patients, strict=True)])
+    return [
+        {
+            "n_patients": None if place in no_size else len(patients[place]),
+            "n_events": len(events[place]) if has_events and place not in no_events else None,
+        }
+        for place in range(len(centres))
+    ]
