@@ -8,7 +8,7 @@ FEWEST_PATIENTS = 3
 POOLED = "(other)"
 
 
-def too_few(patients: Collection[object]) -> bool:
+def _too_few(patients: Collection[object]) -> bool:
     """Whether there are some patients, but so few that a figure about them is about individuals."""
     return 0 < len(patients) < FEWEST_PATIENTS
 
@@ -18,18 +18,11 @@ def concealed(rows: Sequence[Sequence[Set[object]]]) -> set[int]:
 
     They are the rows with a small cell and then, since the totals give away their sum, the smallest of the others.
     """
-    hidden = {number for number, row in enumerate(rows) if any(map(too_few, row))}
+    hidden = {number for number, row in enumerate(rows) if any(map(_too_few, row))}
     spare = sorted(set(range(len(rows))) - hidden, key=lambda number: sum(map(len, rows[number])))
-    while spare and any(too_few(set().union(*cells)) for cells in zip(*(rows[n] for n in hidden), strict=True)):
+    while spare and any(_too_few(set().union(*cells)) for cells in zip(*(rows[n] for n in hidden), strict=True)):
         hidden.add(spare.pop(0))
     return hidden
-
-
-def concealed_counts(counts: Sequence[Sequence[float]]) -> set[int]:
-    """`concealed`, where only the numbers of rows are known, so that each row is taken for a patient."""
-    return concealed(
-        [[{(row, n) for n in range(int(np.nan_to_num(count)))} for count in cells] for row, cells in enumerate(counts)]
-    )
 
 
 def pooled(levels: Mapping[str, np.ndarray], groups: np.ndarray) -> dict[str, np.ndarray]:

@@ -42,7 +42,7 @@ class Run(Names):
     def frame(self, name: ResultTable, **where: Any) -> pd.DataFrame:
         """Return a table's matching rows."""
         if name not in self._tables:
-            self._tables[name] = name.unpacked(self.folder.table(name))
+            self._tables[name] = name.unpacked(self.folder.shareable(name))
         return self._tables[name].take(self._places(name, where)) if where else self._tables[name]
 
     def rows(self, name: ResultTable, **where: Any) -> list[Row]:

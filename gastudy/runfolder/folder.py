@@ -11,6 +11,7 @@ import yaml
 from gastudy.errors import InputError
 from gastudy.files import damaged, read_versioned
 from gastudy.runfolder import format_1
+from gastudy.runfolder.format_1_counts import without_small_groups
 from gastudy.runfolder.result_table import ResultTable
 
 FORMAT = 2
@@ -81,6 +82,10 @@ class RunFolder:
                 f"{self.path / table.file}: {fault}. Restore it from a copy of the run folder, or run the study again."
             ) from None
         return frame
+
+    def shareable(self, table: ResultTable) -> pd.DataFrame:
+        """A table as a report or a model file may pass it on. Only format 1 holds more than that."""
+        return without_small_groups(table, self.table(table)) if self.manifest["format"] == 1 else self.table(table)
 
 
 def model_file(run: Path, name: str) -> Path:

@@ -34,7 +34,7 @@ def load_model(path: str | Path, name: str | None = None) -> Model:
     if name not in (None, model.name):
         raise InputError(f"{file}: holds the model '{model.name}', not '{name}'. Give the run folder instead.")
     if folder and model.record is None and not folder.is_validation:
-        return model.with_record(track_record(model, folder.manifest, folder.table))
+        return model.with_record(track_record(model, folder.manifest, folder.shareable))
     return model
 
 
@@ -48,6 +48,7 @@ def track_record(
     )
     entry = next(entry for entry in manifest["models"] if entry["name"] == model.name)
     columns = [column for column in manifest["data"]["columns"] if column["name"] in model.schema.features]
+    giveaways = [found for found in manifest["data"]["giveaways"] if model.schema.features.keys() & found["columns"]]
     by_rows = {
         target: dict(zip(rows["class"], (rows["rows"] / rows["rows"].sum()).tolist(), strict=True))
         for target, rows in counts.groupby("target", sort=False)
@@ -55,7 +56,8 @@ def track_record(
     return TrackRecord(
         tested_with=manifest["scheme"]["words"],
         entry={key: entry[key] for key in ("preset", "select", "method", "selection")},
-        data=manifest["data"] | {"columns": columns, "left_out": [], "notes": []},
+        data=manifest["data"]
+        | {"columns": columns, "giveaways": giveaways, "dominant": [], "left_out": [], "notes": []},
         metrics=_plain(metrics),
         class_counts=_plain(counts[["target", "class", "rows", "patients"]]),
         cohort=_plain(cohort[cohort["feature"].isin(model.schema.features)]),

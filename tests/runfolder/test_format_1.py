@@ -9,7 +9,9 @@ import pytest
 
 from gastudy import load_model, resume_study
 from gastudy.model.rule import Rule
+from gastudy.report.run import Run
 from gastudy.runfolder import tables
+from gastudy.runfolder.folder import RunFolder
 
 pytestmark = pytest.mark.filterwarnings("ignore:Python 3.14 will")
 
@@ -56,3 +58,14 @@ def test_a_table_cut_between_lines_is_named(sample, cli, name):
     file.write_bytes(b"".join(lines[: len(lines) * 2 // 3]))
     done = cli("report", sample / "run", "-f", "markdown")
     assert done.code == 2 and f"{name}: is cut short" in done.err
+
+
+@pytest.mark.parametrize("sample", ["two_class"], indirect=True)
+def test_its_small_counts_reach_neither_a_report_nor_a_models_record(sample):
+    def small(rows):
+        return pd.DataFrame(rows, columns=["count"])["count"].isin([1, 2]).any()
+
+    folder = RunFolder.open(sample / "run")
+    assert small(folder.table(tables.COHORT))
+    assert not small(Run(folder).frame(tables.COHORT))
+    assert not any(small(load_model(folder.path, file.stem).record.cohort) for file in sample.glob("run/models/*"))

@@ -15,7 +15,7 @@ from gastudy.report.sections.flow import cohorts
 from gastudy.report.wording import capital, measured, rest_in, sentences
 from gastudy.runfolder import tables
 from gastudy.runfolder.result_table import ResultTable
-from gastudy.small_groups import POOLED, concealed_counts
+from gastudy.small_groups import POOLED
 
 IN_MAIN_TEXT, IN_SUPPLEMENT = 20, 60
 MOST_CLASSES_IN_MAIN_TEXT = 3
@@ -162,33 +162,7 @@ def _described(run: Run, source: ResultTable, target: Target, shown: list[str]) 
     features: defaultdict[str, Levels] = defaultdict(dict)
     for row in table[table["feature"].isin(shown)].to_dict("records"):
         features[row["feature"]].setdefault(row["level"], {})[row["class"]] = row
-    # Format 1, and the model files made from it, hold every count as it is.
-    return {name: _protected(levels) if run.manifest["format"] == 1 else levels for name, levels in features.items()}
-
-
-def _protected(levels: Levels) -> Levels:
-    """Count a number that is 0 or 1, and withhold what `study.cohort_table` now does, taking rows for patients."""
-    if "" in levels:
-        mean, n, sd = (levels[""][""][key] for key in ("mean", "n", "sd"))
-        if not (0 < mean < 1 and math.isclose(sd**2 * (n - 1) / n, mean * (1 - mean), rel_tol=1e-7)):
-            return levels
-        levels = {
-            level: {c: row | {"share": abs(flip - row["mean"])} for c, row in levels[""].items()}
-            for level, flip in (("0", 1), ("1", 0))
-        }
-        for row in (row for rows in levels.values() for row in rows.values()):
-            row["count"] = round(row["share"] * row["n"], 0)
-
-    def hidden(by_class: bool) -> list[str]:
-        counts = [[row["count"] for name, row in rows.items() if bool(name) == by_class] for rows in levels.values()]
-        return [list(levels)[number] for number in sorted(concealed_counts(counts))]
-
-    if rare := [levels.pop(level) for level in hidden(False)]:
-        sums = {c: {key: sum(rows[c][key] for rows in rare) for key in ("count", "share")} for c in rare[0]}
-        levels[POOLED] = {c: rare[0][c] | sums[c] for c in sums}
-    for level in hidden(True):
-        levels[level] = {c: row | {"count": math.nan} if c else row for c, row in levels[level].items()}
-    return levels
+    return features
 
 
 def _most_used(run: Run, target: Target) -> list[str]:

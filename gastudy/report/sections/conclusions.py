@@ -11,7 +11,6 @@ from gastudy.report.run import Row, Run
 from gastudy.report.sections.sensitivity import effects
 from gastudy.report.wording import counted, listed, measured, sentences
 from gastudy.runfolder import tables
-from gastudy.small_groups import FEWEST_PATIENTS
 
 KEY_INPUTS = 8
 # An input weaker than this share of the strongest is not worth a sentence.
@@ -96,7 +95,10 @@ def _evidence(run: Run, target: Target, effect: Row) -> str:
     spread = math.sqrt(overall["share"] * (1 - overall["share"])) if effect["level"] else overall["sd"]
     if not (spread > 0 and pd.notna(within[typical])):
         return ""
-    if effect["level"]:
+    if effect["level"] and run.horizon:
+        # A class's share of the rows with a level would count the censored as free of the event.
+        figures = f"{within['share']:.0%} of “{outcome}” have it, {overall['share']:.0%} overall"
+    elif effect["level"]:
         share, usual = within["count"] / overall["count"], within["n"] / overall["n"]
         figures = f"{share:.0%} of such rows are “{outcome}”, {usual:.0%} overall"
     else:
@@ -111,8 +113,6 @@ def _evidence(run: Run, target: Target, effect: Row) -> str:
 def _described(run: Run, target: Target, effect: Row) -> pd.DataFrame:
     """Return an input's rows of the cohort table by class; a missing value's level has none, and is all NaN."""
     rows = run.frame(tables.COHORT, feature=effect["feature"], level=effect["level"], target=target.name)
-    if rows["count"].between(1, FEWEST_PATIENTS - 1).any():  # Format 1 withheld none.
-        rows = rows[:0]
     return rows.set_index("class").reindex(["", *target.classes])
 
 

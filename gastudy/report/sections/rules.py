@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
@@ -17,7 +16,6 @@ from gastudy.report.document import Block, Cell, Figure, Number, Panel, Paragrap
 from gastudy.report.run import Run
 from gastudy.report.wording import rest_in, sentences
 from gastudy.runfolder import tables
-from gastudy.small_groups import concealed_counts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -57,13 +55,12 @@ def rules(run: Run) -> Iterator[Block]:
         )
         regions = run.frame(tables.REGIONS, **where).groupby(["region", "address", "predicted"])
         counts = {key: _counts(region, target) for key, region in regions}
-        withheld = concealed_counts(list(counts.values()))  # Format 1 withheld none.
         rows: list[list[Cell]] = [
             [
                 *(int(region), "\N{NO-BREAK SPACE}".join(address.replace("-", "−")), predicted),
-                *(Number(math.nan if number in withheld else count, ".0f") for count in by_class),
+                *(Number(count, ".0f") for count in by_class),
             ]
-            for number, ((region, address, predicted), by_class) in enumerate(counts.items())
+            for (region, address, predicted), by_class in counts.items()
         ]
         del rows[REGIONS_SHOWN:]
         agreement = run.row(tables.RULE_AGREEMENT, **where)["agreement"]
