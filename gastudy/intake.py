@@ -176,7 +176,7 @@ def _assemble(
         "sheet": table.grid.sheet,
         "header": table.has_header,
         "rows_read": len(preparation.whole.rows),
-        "exclusions": preparation.exclusions,
+        "exclusions": [step | {"condition": _shown(step["condition"], schema)} for step in preparation.exclusions],
         "rows_without_target": eligible - len(outcome),
         "rows_used": len(outcome),
         "n_patients": n_patients,
@@ -202,6 +202,11 @@ def _assemble(
         read_centres(preparation.column(centre, "data.centre")) if centre else None,
         {name: preparation.column(name, "column").numbers for name in extras},
     )
+
+
+def _shown(condition: str, schema: Schema) -> str:
+    """Reports and model files repeat a condition, so it must name no patient."""
+    return "".join(f"chosen by `{name}`" for name in schema.identifiers_in(condition)[:1]) or condition
 
 
 def _censoring_notes(schema: Schema) -> list[str]:

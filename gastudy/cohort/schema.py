@@ -137,14 +137,18 @@ class Schema:
         """The columns that a table must have for this one: itself, or those that it is derived from."""
         return [one for one in lineage(name, self.derive) if one not in self.derive]
 
+    def identifiers_in(self, condition: str) -> list[str]:
+        """The columns of IDs that a condition reads. It is then about single patients of one table, and private."""
+        identifiers = {self.named("id"), *(source.column for source in self.patients if not source.are_centres)}
+        read = (one for name in Expression(condition).columns for one in lineage(name, self.derive))
+        return [name for name in dict.fromkeys(read) if name in identifiers]
+
     def subset(self, features: Collection[str]) -> Self:
         """What a model of these features needs to read a table, and to be tested on one."""
         outcome = [name for name, column in self.columns.items() if column.role in ("target", "time", "centre")]
-        patients = {name for name, column in self.columns.items() if column.role == "id"}
-        patients |= {source.column for source in self.patients}
-        # A condition on an ID is about single patients of this table.
-        where = {text: Expression(text).columns for text in self.where}
-        where = {text: names for text, names in where.items() if patients.isdisjoint(names)}
+        where = {text: Expression(text).columns for text in self.where if not self.identifiers_in(text)}
+        # Nor has another table these centres.
+        where = {text: names for text, names in where.items() if not any(one.column in names for one in self.patients)}
         read = dict.fromkeys(one for name in (*features, *outcome) for one in lineage(name, self.derive))
         named = {*read, *(one for names in where.values() for name in names for one in lineage(name, self.derive))}
         columns, used = {name: self.columns[name] for name in (*features, *read)}, set(features)

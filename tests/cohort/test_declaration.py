@@ -113,3 +113,10 @@ def test_a_schema_holds_nothing_of_one_patient(clinic, load):
     saved = json.dumps(load(table, group="mrn").schema.to_dict())
     assert not any(text in saved for text in ("Fabry", "4321", "11.3"))
     assert '"high": 5000' in saved
+
+
+def test_a_patient_who_is_left_out_by_name_is_not_named_in_the_description(clinic, load):
+    table = clinic().assign(name=[f"Ann Lee-{chr(65 + row % 26) * (1 + row // 26)}" for row in range(30)])
+    cohort = load(table, where=["name != 'Ann Lee-C'", "age >= 18"])
+    assert [step["condition"] for step in cohort.description["exclusions"]] == ["chosen by `name`", "age >= 18"]
+    assert "Lee" not in json.dumps([cohort.description, cohort.schema.subset(["age"]).to_dict()])
