@@ -79,8 +79,9 @@ def _with_margin(differences: pd.Series) -> str:
 
 
 def report(title: str, suite: dict) -> None:
-    results = pd.DataFrame({name: one_table(load()) for name, load in suite.items()}).T
-    show(title, results)
+    """Of the suite's tables that are wider than the largest panel."""
+    tables = {name: table for name, load in suite.items() if (table := load())[0].shape[1] > max(SIZES)}
+    show(f"{title} ({len(tables)})", pd.DataFrame({name: one_table(table) for name, table in tables.items()}).T)
 
 
 def show(title: str, results: pd.DataFrame) -> None:
