@@ -19,16 +19,17 @@ _LONGEST = 500
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*"|`([^`]+)`|[^\W\d][\w.]*""")
 _WORDS = {"and", "or", "not", "in"}
 _HOW = (
-    "Use columns, numbers, 'labels', + - * / **, < <= > >= == !=, in [...], and, or, not and brackets, "
-    "with `backticks` around a name that has spaces or signs."
+    "Use columns, numbers, 'labels', + - * / **, < <= > >= == !=, in [...], and, or, not, brackets, ln(x), log10(x), "
+    "exp(x), sqrt(x), abs(x), min(x, y) and max(x, y), with `backticks` around a name that has spaces or signs."
 )
 
 
-def _finite(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], np.ndarray]:
-    def apply(left: Any, right: Any) -> np.ndarray:
-        values = operation(left, right)
+def _finite(operation: Callable[..., Any]) -> Callable[..., np.ndarray]:
+    def apply(*arguments: Any) -> np.ndarray:
+        values = operation(*arguments)
         # Even 1 ** NaN is missing, as it is in a spreadsheet.
-        return np.where(np.isfinite(values) & ~np.isnan(left) & ~np.isnan(right), values, np.nan)
+        is_known = reduce(np.logical_and, (~np.isnan(argument) for argument in arguments), np.isfinite(values))
+        return np.where(is_known, values, np.nan)
 
     return apply
 
@@ -42,6 +43,16 @@ def _not(value: Any) -> np.ndarray:
 
 
 _ARITHMETIC = {ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power}
+# There is no `log`: papers mean the natural logarithm by it, and spreadsheets the decimal one.
+_FUNCTIONS: dict[str, np.ufunc] = {
+    "ln": np.log,
+    "log10": np.log10,
+    "exp": np.exp,
+    "sqrt": np.sqrt,
+    "abs": np.absolute,
+    "min": np.minimum,
+    "max": np.maximum,
+}
 _SIGNS = {ast.USub: np.negative, ast.UAdd: np.positive, ast.Not: _not}
 _LOGIC = {ast.BitAnd: _both, ast.BitOr: lambda left, right: _not(_both(_not(left), _not(right)))}
 _COMPARISONS = {
@@ -60,8 +71,8 @@ class Expression:
     Attributes
     ----------
     tree : ast.expr
-        Holds only names, float constants, ``+ - * / **``, signs, ``not``, single comparisons, and ``&`` and ``|``
-        for "and" and "or".
+        Holds only names, float constants, ``+ - * / **``, signs, ``not``, single comparisons, ``&`` and ``|``
+        for "and" and "or", and calls of a few functions.
     terms : dict
         For each name in the tree, a column and None for its number; or a column and a label, for 1 where the column
         has that label and 0 where it has another.
@@ -105,7 +116,8 @@ class Expression:
             for name, (column, label) in self.terms.items()
         }
         operators = {operator: _finite(operation) for operator, operation in (_ARITHMETIC | _COMPARISONS).items()}
-        evaluator = SimpleEval(operators | _SIGNS | _LOGIC, {}, names)
+        functions = {name: _finite(function) for name, function in _FUNCTIONS.items()}
+        evaluator = SimpleEval(operators | _SIGNS | _LOGIC, functions, names)
         with np.errstate(all="ignore"):
             return evaluator.eval("", self.tree)
 
@@ -135,6 +147,10 @@ class Expression:
                 return ast.UnaryOp(operator, self._plain(operand))
             case ast.BinOp(left, operator, right) if type(operator) in _ARITHMETIC:
                 return ast.BinOp(self._plain(left), operator, self._plain(right))
+            case ast.Call(ast.Name(placeholder), arguments, []):
+                name = self._names[int(placeholder[1:])].lower()
+                if name in _FUNCTIONS and len(arguments) == _FUNCTIONS[name].nin:
+                    return ast.Call(ast.Name(name), list(map(self._plain, arguments)), [])
             case ast.BoolOp(operator, parts):
                 return _joined(ast.BitAnd() if isinstance(operator, ast.And) else ast.BitOr(), map(self._plain, parts))
             case ast.Compare(first, operators, others):

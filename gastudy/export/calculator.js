@@ -16,7 +16,8 @@ const operations = {
   equal: (a, b) => +(a === b),
   times: (a, b) => a * b,
   over: (a, b) => a / b,
-  power: Math.pow, max: Math.max, min: Math.min, exp: Math.exp, log2: Math.log2, tanh: Math.tanh, asinh: Math.asinh,
+  power: Math.pow, max: Math.max, min: Math.min, abs: Math.abs, sqrt: Math.sqrt,
+  exp: Math.exp, ln: Math.log, log2: Math.log2, log10: Math.log10, tanh: Math.tanh, asinh: Math.asinh,
 };
 
 // Returns a function from a constant, or a reference to a step, to its value.

@@ -157,6 +157,8 @@ class _Form:
 
     def _computed(self, node: ast.expr, formula: Expression) -> Value:
         steps = self.steps
+        if isinstance(node, ast.Call):
+            return steps(ast.unparse(node.func), *(self._computed(argument, formula) for argument in node.args))
         parts = [self._computed(child, formula) for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
         match node:
             case ast.Constant(float(number)):

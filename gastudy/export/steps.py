@@ -28,7 +28,7 @@ class Step(NamedTuple):
     value, ...). ``pick`` (place from 0, choices...). ``if`` (condition, then, else). ``fill`` (value, if missing).
 
     ``less``, ``at_most`` and ``equal`` give 1 or 0. ``times``, ``over``, ``power``, ``max``, ``min``,
-    ``exp``, ``log2``, ``tanh`` and ``asinh`` are what they say.
+    ``abs``, ``sqrt``, ``exp``, ``ln``, ``log2``, ``log10``, ``tanh`` and ``asinh`` are what they say.
     """
 
     operation: str

@@ -28,6 +28,8 @@ TABLE = pd.DataFrame(
         ("'male' != class", [0, 1, 0, NAN]),
         ("class not in ('F', 'X')", [1, 0, 1, NAN]),
         ("(a > 1) + (a > 2)", [0, 1, NAN, 2]),
+        ("LN(ph.ecog) + log10(100) * sqrt(a)", [NAN, 2 * 2**0.5, NAN, np.log(3) + 4]),
+        ("max(a, 2) - min(exp(0), abs(-ph.ecog))", [2, 1, NAN, 3]),
         ("a * 9 ** 9 ** 9", [NAN] * 4),
     ],
 )
@@ -38,7 +40,10 @@ def test_values(text, expected):
 
 @pytest.mark.parametrize(
     "text",
-    ["log(a)", "a[0]", "(a).real", "a = 1", "a; a", "'x' * a", "a < 'x'", "a if a else a", "2 + 2", "", "-" * 600],
+    [
+        *("log(a)", "ln(a, 2)", "max(a)", "ln(x=a)", "a[0]", "(a).real", "a = 1", "a; a", "'x' * a", "a < 'x'"),
+        *("a if a else a", "2 + 2", "", "-" * 600),
+    ],
 )
 def test_nothing_but_arithmetic_and_comparisons_is_taken(text):
     with pytest.raises(ValueError, match=r"no arithmetic|names no column|longer than"):

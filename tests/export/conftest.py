@@ -18,7 +18,7 @@ FORMULA = '=HYPERLINK("x","{row}")&1'
 DATA = {
     "missing": {"age": [999]},
     "derive": {
-        "ratio": "-(crp + 1) ** 0.5 / (cells - 3) * 2",
+        "ratio": "-(crp + 1) ** 0.5 / (cells - 3) * 2 + ln(max(crp, 1)) - log10(age) * exp(-sqrt(abs(min(cells, 4))))",
         "frail": "(age >= 70 and not smoker == 'yes') or cells in [2, 5] or ratio < -4",
     },
     "features": ["age", "crp", "gene", "smoker", "tick", "size", "ratio", "frail", FORMULA],
