@@ -21,13 +21,13 @@ def export(
     from gastudy.export.page import to_page
     from gastudy.export.workbook import to_workbook
     from gastudy.files import write_new_file
-    from gastudy.runfolder.models import load_model
+    from gastudy.runfolder.models import load_model, other_choices
 
     writer = {".html": to_page, ".xlsx": to_workbook}.get(output.suffix.lower())
     if writer is None:
         raise InputError(f"{output}: a model is exported as .html or .xlsx. End the name in one of these.")
     fitted = load_model(run, model)
     write_new_file(output, writer(calculator_of(fitted), about(fitted)))
-    for sentence in fitted.describe():
+    for sentence in [*([] if model else other_choices(run, fitted.name)), *fitted.describe()]:
         err.print(sentence)
     err.print(f"Wrote {output}", soft_wrap=True)

@@ -31,7 +31,7 @@ def predict(
     from gastudy.config.tables import table_settings
     from gastudy.files import write_new_file
     from gastudy.runfolder.csv_files import csv_text, xlsx_bytes
-    from gastudy.runfolder.models import load_model
+    from gastudy.runfolder.models import load_model, other_choices
 
     if output and output.suffix.lower() not in (".csv", ".xlsx"):
         raise InputError(f"{output}: predictions are written as .csv or .xlsx. End the name in one of these.")
@@ -46,7 +46,8 @@ def predict(
     else:
         is_workbook = output.suffix.lower() == ".xlsx"
         write_new_file(output, xlsx_bytes(predictions) if is_workbook else csv_text(predictions).encode())
-    for sentence in [*predictions.attrs["notes"], *fitted.describe()]:
+    choices = [] if model else other_choices(run, fitted.name)
+    for sentence in [*predictions.attrs["notes"], *choices, *fitted.describe()]:
         err.print(sentence)
     if flagged := predictions.loc[predictions["flags"] != "", "row"].nunique():
         err.print(f"Flagged: {flagged} of {predictions['row'].nunique()} rows. The `flags` column says why.")

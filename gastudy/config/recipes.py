@@ -64,6 +64,11 @@ class Recipe:
         return self.classifier.settings.get("column")
 
     @property
+    def has_budget(self) -> bool:
+        """Whether the cost of its measurements is limited."""
+        return any(step and step.settings.get("budget") is not None for step in (self.classifier, self.selector))
+
+    @property
     def gives_risks(self) -> bool:
         """Whether its outputs are probabilities, and not just an order of the patients."""
         return self.classifier.settings.get("probability") is not False
@@ -115,6 +120,12 @@ def leaves_default_score(values: dict[str, Any]) -> bool:
 def suited(models: dict[str, Any], targets: Sequence[Target]) -> dict[str, Any]:
     """These default models, but for the score where the outcome has more than two classes."""
     return {name: model for name, model in models.items() if name != "score" or len(targets[0].classes) == 2}
+
+
+def references(models: dict[str, Recipe]) -> frozenset[str]:
+    """The models that are there for comparison, and never picked: columns, and any without the budget of others."""
+    on_budget = any(recipe.has_budget for recipe in models.values())
+    return frozenset(name for name, recipe in models.items() if recipe.column or (on_budget and not recipe.has_budget))
 
 
 def baseline(name: str) -> Recipe:

@@ -15,7 +15,7 @@ from gastudy.report.names import Names
 from gastudy.report.wording import METRICS, percentage
 from gastudy.runfolder import tables
 from gastudy.runfolder.folder import RunFolder, model_file
-from gastudy.runfolder.models import load_model
+from gastudy.runfolder.models import load_model, rivals
 from gastudy.runfolder.result_table import ResultTable, Row
 
 
@@ -88,8 +88,8 @@ class Run(Names):
 
     @cached_property
     def rivals(self) -> list[str]:
-        """The models among which one is picked. A column of the table is one only where nothing was fitted."""
-        return [name for name in self.models if self.entries[name]["type"] != "column"] or self.models
+        """The models among which one is picked."""
+        return rivals([self.entries[name] for name in self.models])
 
     @cached_property
     def informed(self) -> list[str]:

@@ -12,7 +12,7 @@ from gastudy.model.track_record import TrackRecord
 from gastudy.runfolder import tables
 from gastudy.runfolder.folder import RunFolder, model_file
 from gastudy.runfolder.result_table import ResultTable, Row
-from gastudy.tables.labels import suggestion
+from gastudy.tables.labels import listing, suggestion
 
 
 def load_model(path: str | Path, name: str | None = None) -> Model:
@@ -23,8 +23,8 @@ def load_model(path: str | Path, name: str | None = None) -> Model:
     path : path
         A model's JSON file, or a run folder.
     name : str, optional
-        Which of a run's models. By default, the one with the highest held-out AUC, baselines aside; after an
-        external test, which picks no model, the first.
+        Which of a run's models. By default, the one that the verdict is about: the highest held-out AUC, of those
+        with a budget if any has one; after an external test, which picks no model, the first.
     """
     file = Path(path)
     if file.suffix.lower() in (".yaml", ".yml"):
@@ -69,13 +69,26 @@ def _plain(frame: pd.DataFrame) -> list[Row]:
     return json.loads(frame.to_json(orient="records", double_precision=15))
 
 
+def rivals(models: list[Row]) -> list[str]:
+    """Those of a manifest's models among which one is picked. A reference is one only where there is no other."""
+    return [model["name"] for model in [model for model in models if not model.get("reference")] or models]
+
+
+def other_choices(path: Path, taken: str) -> list[str]:
+    """A sentence for whoever named no model, where the run has more than the one that was taken."""
+    entries = RunFolder.open(path).manifest["models"] if path.is_dir() else []
+    saved = [entry["name"] for entry in entries if entry["role"] == "model" and entry["type"] != "column"]
+    others = [name for name in saved if name != taken]
+    return [f"'{taken}' is the model of the run's verdict. --model chooses another: {listing(others)}."] * bool(others)
+
+
 def _file_in_run(folder: RunFolder, name: str | None) -> Path:
     roles = {model["name"]: model["role"] for model in folder.manifest["models"]}
     if name is not None and name not in roles:
         raise InputError(f"{folder.path}: has no model '{name}'. {suggestion(name, list(roles))}")
     columns = [model["name"] for model in folder.manifest["models"] if model["type"] == "column"]
-    fitted = [model for model, role in roles.items() if role == "model" and model not in columns]
-    name = name or _best_model(folder, fitted or columns)
+    own = [model for model in folder.manifest["models"] if model["role"] == "model"]
+    name = name or _best_model(folder, rivals(own))
     if name in columns:
         raise InputError(f"{folder.path}: '{name}' is a column that was tested as it stands, so it has no model file.")
     file = model_file(folder.path, name)

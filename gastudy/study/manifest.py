@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from gastudy.cohort.cohort import Cohort
+from gastudy.config.recipes import references
 from gastudy.execution.versions import package_versions
 from gastudy.runfolder.folder import FORMAT
 from gastudy.study.plan import Study
@@ -43,6 +44,7 @@ def new_manifest(study: Study) -> dict[str, Any]:
             {
                 "name": name,
                 "role": recipe.role,
+                "reference": name in references(config.models),
                 "type": recipe.classifier.name,
                 "preset": recipe.classifier.settings.get("preset"),
                 "select": recipe.selector and recipe.selector.name,

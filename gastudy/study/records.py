@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gastudy.config.recipes import references
 from gastudy.runfolder import tables
 from gastudy.runfolder.store import FitStore
 from gastudy.study.plan import Fit, Study
@@ -64,7 +65,7 @@ class Records:
             config.seed,
             by_centre=config.scheme.by_centre,
             rankers=frozenset(name for name, recipe in config.models.items() if not recipe.gives_risks),
-            columns=frozenset(name for name, recipe in config.models.items() if recipe.column),
+            references=references(config.models),
             pairs=config.evaluation.compare,
             benefit_thresholds=self.study.benefit_thresholds(),
         )

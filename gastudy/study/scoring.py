@@ -107,8 +107,8 @@ class Predictions:
         Whether each fold is a centre that was left out.
     rankers : frozenset of str
         The models whose outputs put patients in order but are no probabilities.
-    columns : frozenset of str
-        The models that are columns of the table. One is the best only where nothing was fitted.
+    references : frozenset of str
+        The models that are there for comparison. One is the best only where there is no other.
     pairs : sequence of (str, str)
         The comparisons that the user named.
     benefit_thresholds : dict
@@ -122,7 +122,7 @@ class Predictions:
     seed: int
     by_centre: bool = False
     rankers: frozenset[str] = frozenset()
-    columns: frozenset[str] = frozenset()
+    references: frozenset[str] = frozenset()
     pairs: Sequence[tuple[str, str]] = ()
     benefit_thresholds: dict[str, float] = field(default_factory=dict)
 

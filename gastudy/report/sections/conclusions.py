@@ -124,7 +124,9 @@ def unmeasured(run: Run) -> Iterator[Block]:
         spared = [name for name in run.offered(model) if name not in used]
         has_signal = any(run.beats_guessing(model, target) for target in run.targets)
         if used and spared and has_signal and not run.is_fixed(model):
-            cost = run.row(tables.FRONT, model=model, target=run.all_labels, chosen=True).get("cost", math.nan)
+            where = {"model": model, "target": run.all_labels}
+            priced = run.row(tables.SCORE_RISKS, **where) or run.row(tables.FRONT, **where, chosen=True)
+            cost = priced.get("cost", math.nan)
             price = "" if math.isnan(cost) else f", at a cost of {cost:.10g}"
             others = listed(run.labels(spared)) if len(spared) <= 6 else f"the other {len(spared):,}"
             lines.append(

@@ -53,7 +53,9 @@ def _against_guessing(run: Run, model: str, target: Target) -> Answer:
     if is_matched and shuffled["p"] > ALPHA:
         word = "Not confirmed by the permutation test"
     with_signal = [name for name in run.informed if run.beats_guessing(name, target)]
-    place = f", the {'first' if run.external else 'best'} of {len(run.rivals)} models," * rivals
+    on_budget = any(name not in run.rivals and run.entries[name]["type"] != "column" for name in run.models)
+    among = f"{'first' if run.external else 'best'} of {len(run.rivals)} models" if rivals else "only model"
+    place = f", the {among}{' with a budget' * on_budget}," * (rivals or on_budget)
     correction = f", or {corrected} corrected for picking it" * (rivals and not run.external and corrected.is_known)
     reasons = sentences(
         f"{model}{place} has a held-out AUC of {with_interval(auc)}{correction}.",
@@ -125,7 +127,7 @@ def _measurements(run: Run, model: str, target: Target) -> Answer | None:
     if run.is_fixed(model):
         column = run.config["models"][model].get("column")
         given = [column] if column else run.offered(model)
-        return Answer(f"{len(given):,}, fixed in advance", f"The study did not choose {listed(run.labels(given), 5)}.")
+        return Answer(f"{len(given):,}, fixed in advance", f"The config names {listed(run.labels(given), 5)}.")
     varies = run.frame(tables.FITS, model=model, target=target.name)["n_features"].nunique() > 1
     phi = run.row(tables.STABILITY, model=model, target=target.name).get("phi", math.nan)
     reasons = sentences(

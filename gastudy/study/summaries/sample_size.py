@@ -12,6 +12,6 @@ def from_records(records: Records) -> Filled:
     rows += [
         one.key | sample_size(cohort, one.target, recipes[one.model].features, one.auc.value)
         for one in records.predictions.tested.values()
-        if len(one.target.classes) == 2 and one.auc.interval()[0] > 0.5 and one.model not in records.predictions.columns
+        if len(one.target.classes) == 2 and one.auc.interval()[0] > 0.5 and not recipes[one.model].column
     ]
     yield tables.SAMPLE_SIZE, rows

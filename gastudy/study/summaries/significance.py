@@ -37,7 +37,7 @@ def best_models(predictions: Predictions) -> Iterator[Row]:
         if predictions.roles[one.model] == "model" and not np.isnan(one.auc.value):
             rivals[one.target.name].append(one)
     for target, candidates in rivals.items():
-        candidates = [one for one in candidates if one.model not in predictions.columns] or candidates
+        candidates = [one for one in candidates if one.model not in predictions.references] or candidates
         rng = np.random.default_rng(derive_seed(predictions.seed, "best", target))
         place, corrected = best_corrected([one.auc for one in candidates], rng)
         winner = candidates[place]
