@@ -166,7 +166,7 @@ def _assemble(
             n_patients = n_patients if links else None
             sentences.append(
                 f"{len(np.unique(copies)):,} rows have the same, or nearly the same, measurements as another row. "
-                "Such rows are kept together, and the statistics count them as one patient."
+                "Each is kept with its like, and the statistics count the two as one patient."
             )
     eligible = len(preparation.whole.rows) - sum(step["rows"] for step in preparation.exclusions)
     description = {

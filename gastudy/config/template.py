@@ -12,7 +12,7 @@ from gastudy.cohort.cohort import Cohort
 from gastudy.cohort.overview import overview, possibly_categorical
 from gastudy.cohort.questions import Question
 from gastudy.config.recipes import DEFAULT_MODELS, leaves_default_score, suited
-from gastudy.inference.leaks import FOLLOW_UP
+from gastudy.inference.leaks import FOLLOW_UP, MAYBE_FOLLOW_UP
 from gastudy.inference.names import hints_at
 from gastudy.tables.labels import shorten
 
@@ -24,6 +24,7 @@ _DATA_HINTS = {
     "include": ("[column]", "bring back a column that was left out"),
     "missing": ("[999]", "codes that mean missing"),
     "where": ("[age >= 18]", "the rows to keep"),
+    "derive": ("{nlr: neutrophils / lymphocytes}", "new columns, such as a published score"),
 }
 _EVALUATION_HINTS = {
     "repeats": ("2", "fewer repeats of the cross-validation, for a quick first look"),
@@ -31,9 +32,17 @@ _EVALUATION_HINTS = {
     "threshold": ("youden", "or a probability, or {sensitivity: 0.9}; by default, the prevalence"),
     "subgroups": ("[column]", "also score each level of these columns"),
     "compare": ("[[gabp, logistic]]", "test the first of each pair against the second"),
+    "scheme": ("centres", "test on each `centre` in turn instead of by cross-validation"),
     "test_path": ("other.xlsx", "test on another table instead of by cross-validation"),
 }
-_SCORE_HINTS = {"max_items": ("3", "lines on the card; by default, 5")}
+_SCORE_HINTS = {
+    "max_items": ("3", "lines on the card; by default, 5"),
+    "budget": ("30", "each model has its own; one without is then only for comparison"),
+}
+_MODEL_HINTS = {
+    "published": ("{type: column, column: its_name}", "an existing score, tested as it stands"),
+    "with_marker": ("{type: logistic, features: [its_name, marker]}", "odds ratios; see `compare`"),
+}
 _SELECT_HINTS = {
     "max_features": ("5", "use at most so many measurements"),
     "n_features": ("5", "or exactly so many"),
@@ -71,12 +80,14 @@ def _hints(hints: dict[str, tuple[str, str]], taken: Collection[str], depth: int
 def _hints_with_names(cohort: Cohort) -> dict[str, tuple[str, str]]:
     """Hints that name the table's own columns where it seems to have them."""
     schema = cohort.schema
-    time = next((name for name, reason in schema.left_out.items() if reason == FOLLOW_UP), "followup_days")
+    times = (name for name, reason in schema.left_out.items() if reason in (FOLLOW_UP, MAYBE_FOLLOW_UP))
+    time = next(times, "followup_days")
     centre = next((name for name in schema.columns if hints_at(name, "centre")), "hospital")
     return {
         "time": (_scalar(time), "with `horizon`, predict an event by then, allowing for shorter follow-up"),
         "horizon": ("365", "in the unit of `time`"),
-        "centre": (_scalar(centre), "never a feature; `scheme: centres` tests on each in turn"),
+        "competing": ("transplant", "a class of the target that ends follow-up and rules the event out"),
+        "centre": (_scalar(centre), "hospitals or sites: never a feature, and each gets its own figures"),
         "columns": (f"{{{_scalar(next(iter(schema.features)))}: {{label: Its name}}}}", "also unit, levels, recode"),
     }
 
@@ -146,6 +157,7 @@ def commented(values: dict[str, Any], cohort: Cohort, questions: Sequence[Questi
             # The hints continue the section in which the model ends.
             lines += _hints(_SELECT_HINTS, (), depth=3) if "select" in model else []
             lines += _hints(_SCORE_HINTS, (), depth=2) if name == "score" else []
+        lines += _hints(_MODEL_HINTS, ())
     return "\n".join([*lines, "", *(f"# {line}".rstrip() for line in _how_it_was_read(cohort)), ""])
 
 

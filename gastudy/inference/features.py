@@ -14,7 +14,14 @@ from gastudy.errors import InputError
 from gastudy.inference.giveaways import copies_of_target
 from gastudy.inference.grouping import Patients, first_rows
 from gastudy.inference.identifiers import PATIENT_IDS, is_code_list, plain_numbers, why_no_measurement
-from gastudy.inference.leaks import FOLLOW_UP, follow_up_advice, follow_up_question, follow_ups, is_redcap_field
+from gastudy.inference.leaks import (
+    FOLLOW_UP,
+    MAYBE_FOLLOW_UP,
+    follow_up_advice,
+    follow_up_question,
+    follow_ups,
+    is_redcap_field,
+)
 from gastudy.inference.odd_values import odd_value_questions, odd_values
 from gastudy.outcome import Target
 from gastudy.tables.cells import MISSING
@@ -114,7 +121,7 @@ def propose_features(
             found.left_out[name] = FOLLOW_UP
             found.notes += [] if settings.time else [follow_up_advice(name)]
         else:
-            found.left_out[name] = _IN_DOUBT
+            found.left_out[name] = MAYBE_FOLLOW_UP
             found.questions.append(follow_up_question(name, settings.drop))
     found.questions += odd_value_questions(odd, settings)
     found.notes += _remarks(found.columns, table)

@@ -14,6 +14,7 @@ from gastudy.tables.cells import MISSING
 from gastudy.tables.columns import Column
 from gastudy.tables.labels import caseless
 
+MAYBE_FOLLOW_UP = "perhaps a follow-up time, until the question about it is answered"
 FOLLOW_UP = "a follow-up time, which is only known afterwards"
 _REDCAP = re.compile(r"redcap_\w+|repeat (?:instrument|instance)|data access group|survey identifier")
 _FORM_STATES = {"0", "1", "2", "incomplete", "unverified", "complete"}
@@ -129,7 +130,8 @@ def follow_up_question(name: str, dropped: list[str]) -> Question:
     return Question(
         name,
         "its values spread as those of a follow-up time do, which ends with the event or the last contact. Such a "
-        "time predicts the outcome only in hindsight. Its proper place is data.time, with data.horizon.",
+        "time predicts the outcome only in hindsight. To predict this outcome by a given time, name it under `time` "
+        "and add a `horizon`; that answers this question too.",
         [
             Answer("if it is only known afterwards", ("drop",), [*dropped, name]),
             Answer("if it is known at the start", ("columns", name, "as_is"), True),

@@ -63,9 +63,10 @@ def timing_blocks(timings: list[Timing], cores: int) -> list[Block]:
 def _reading(cohort: Cohort) -> list[str]:
     data = cohort.description
     details = how_it_was_opened(data)
+    unmet = "".join(f", {step['rows']:,} left out by `{step['condition']}`" for step in data["exclusions"])
     lacking = f", {data['rows_without_target']:,} left out for lack of a target" if data["rows_without_target"] else ""
     return [
-        f"{data['file']}{details}: {data['rows_read']:,} rows read{lacking}; {sample_in_words(data)} to study.",
+        f"{data['file']}{details}: {data['rows_read']:,} rows read{unmet}{lacking}; {sample_in_words(data)} to study.",
         data["group_source"] or "Each row counts as one patient.",
         *data["notes"],
     ]

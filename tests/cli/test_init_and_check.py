@@ -125,3 +125,9 @@ def test_a_first_user_s_slips_are_told_the_way(words, message, gastudy, clinic, 
     save(clinic())
     with pytest.raises(InputError, match=message):
         gastudy(*words.split())
+
+
+def test_check_says_how_many_rows_a_condition_leaves_out(gastudy, config, patients):
+    table = patients()
+    shown = gastudy("check", str(config(table, data={"where": ["a > 0"]}))).stdout
+    assert f"{(table['a'] <= 0).sum()} left out by `a > 0`" in " ".join(shown.split())

@@ -63,7 +63,9 @@ def answer(run: Run, model: str, target: Target) -> Answer | None:
     scarce = len(forest.centres) - len(aucs)
     too_few = f"{counted(scarce, 'centre')} of {len(forest.centres):,} had {_too_few(run)}."
     if not new.has_interval:
-        return Answer("Not shown", too_few if scarce else "There are too few centres to say how they differ.")
+        each = [f"{line.metrics['auc'].alone} in {line.name}" for line in forest.centres if line.is_scored]
+        why = too_few if scarce else "There are too few centres to say how they differ."
+        return Answer("Not shown", sentences(bool(each) and f"The AUC is {listed(each)}.", why))
     ratios = [ratio for line in forest.centres if (ratio := line.metrics.get("observed_expected")) and ratio.is_known]
     # The risks are off if some centre's whole interval lies far from 1.
     are_off = any(ratio.low > TOLERABLE_RATIO or ratio.high < 1 / TOLERABLE_RATIO for ratio in ratios)

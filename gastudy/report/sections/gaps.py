@@ -30,12 +30,15 @@ def remark(run: Run) -> Iterator[Paragraph]:
     telling = run.frame(tables.MISSING, tells_class=True)["feature"].unique().tolist()
     allowed = [name for name in telling if _is_informative(run, name)]
     if barred := [name for name in telling if name not in allowed]:
-        lead = f"Being measured tells the class for {listed(run.labels(barred))}."
-        yield Paragraph("No model could learn from which values are missing.", "verdict", lead)
+        text = "Models were kept from learning which values are missing. Drop whatever was known only afterwards."
+        yield Paragraph(text, "verdict", _uneven(run, barred))
     if allowed:
-        lead = f"Being measured tells the class for {listed(run.labels(allowed))}."
         text = "Models were allowed to use that, so the results hold only where tests are ordered in the same way."
-        yield Paragraph(text, "warning", lead)
+        yield Paragraph(text, "warning", _uneven(run, allowed))
+
+
+def _uneven(run: Run, names: list[str]) -> str:
+    return f"One class lacks {listed(run.labels(names))} more often than another."
 
 
 def by_class(run: Run) -> Iterator[Block]:

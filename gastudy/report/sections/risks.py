@@ -55,6 +55,9 @@ def _prevalence(run: Run, model: str, target: Target) -> str:
     if run.evaluation.get("train_per_class"):
         return "Risks assume the fixed class mix of the training rows."
     rows = run.frame(tables.CLASS_COUNTS, target=target.name).set_index("class")["rows"]
+    if len(target.shown_classes) == 1 and run.development:
+        share = run.development.prevalence[target.name][target.shown_classes[0]]
+        return f"Risks assume the training prevalence, {percentage(share)}."
     if len(target.shown_classes) > 1 or not rows.sum() or (run.horizon and run.external):
         return "Risks assume the training prevalence."
     # Counts would leave out those who were lost to follow-up.
