@@ -111,6 +111,11 @@ class Schema:
         entry, column = self.entry(name), self.columns.get(name)
         return entry.unit or (column.written_unit if column and entry.scale == 1 else "")
 
+    def time_in_words(self, time: float) -> str:
+        """A follow-up time with its unit or, where the dictionary has none, with its column's name."""
+        column = self.named("time") or "time"
+        return f"{time:,g} {self.unit(column) or f'({self.label(column)})'}"
+
     def named(self, role: Role) -> str | None:
         """The column with a role that only one can have, such as the time or the centre."""
         return next((name for name, column in self.columns.items() if column.role == role), None)
@@ -139,7 +144,7 @@ class Schema:
 
     def identifiers_in(self, condition: str) -> list[str]:
         """The columns of IDs that a condition reads. It is then about single patients of one table, and private."""
-        identifiers = {self.named("id"), *(source.column for source in self.patients if not source.are_centres)}
+        identifiers = {self.named("id"), *(source.column for source in self.patients)}
         read = (one for name in Expression(condition).columns for one in lineage(name, self.derive))
         return [name for name in dict.fromkeys(read) if name in identifiers]
 
@@ -147,8 +152,6 @@ class Schema:
         """What a model of these features needs to read a table, and to be tested on one."""
         outcome = [name for name, column in self.columns.items() if column.role in ("target", "time", "centre")]
         where = {text: Expression(text).columns for text in self.where if not self.identifiers_in(text)}
-        # Nor has another table these centres.
-        where = {text: names for text, names in where.items() if not any(one.column in names for one in self.patients)}
         read = dict.fromkeys(one for name in (*features, *outcome) for one in lineage(name, self.derive))
         named = {*read, *(one for names in where.values() for name in names for one in lineage(name, self.derive))}
         columns, used = {name: self.columns[name] for name in (*features, *read)}, set(features)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gastudy.model.model import NOTICE, Model
-from gastudy.model.rule import plain
 from gastudy.model.track_record import Measured, TrackRecord
 from gastudy.outcome import Target
 
@@ -28,8 +27,7 @@ def about(model: Model) -> About:
     tables: dict[str, Rows] = {}
     title = "Calculator for " + ", ".join(schema.label(target.name) for target in model.targets)
     if schema.horizon:
-        time = str(schema.named("time"))
-        title += f" by {plain(schema.horizon.time)} {schema.unit(time) or f'({schema.label(time)})'}"
+        title += f" by {schema.time_in_words(schema.horizon.time)}"
     sentences = [sentence for sentence in model.describe() if sentence != NOTICE]
     if schema.where:
         sentences.append(f"It applies only to patients who meet: {'; '.join(schema.where)}.")

@@ -136,6 +136,8 @@ class Model:
     def describe(self) -> list[str]:
         """Sentences that belong beside this model's predictions."""
         sentences = [f"Model '{self.name}' ({self.type}) uses {len(self.features)} of the table's columns."]
+        if horizon := self.schema.horizon:
+            sentences.append(f"Its risks are of the event by {self.schema.time_in_words(horizon.time)}.")
         for decision in (decision for part in self.parts for decision in part.decisions):
             if decision.threshold is not None:
                 label = decision.target.classes[thresholded_code(decision.target)]

@@ -47,10 +47,8 @@ class Names:
         return (class_ if speaks and not self.is_multi_label else f"{label} = {class_}") + by
 
     def time(self, time: float) -> str:
-        """Give a follow-up time with its unit or, where the dictionary has none, with its column's name."""
-        column = (self.schema and self.schema.named("time")) or "time"
-        unit = self.schema and self.schema.unit(column)
-        return f"{time:,g} {unit}" if unit else f"{time:,g} ({self.label(column)})"
+        """Give a follow-up time with its unit."""
+        return self.schema.time_in_words(time) if self.schema else f"{time:,g}"
 
     def condition(self, text: str) -> str:
         """Word a condition of `data.where` with the dictionary's labels."""
