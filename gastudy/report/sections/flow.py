@@ -71,7 +71,8 @@ def _with(run: Run, target: Target, class_: str) -> str:
 def _boxes(run: Run, data: Row, count: str) -> Iterator[Box]:
     yield [f"{counted(data['rows_read'], 'row')} in the table"], False
     for step in data.get("exclusions", []):
-        yield [f"{step['rows']:,} left out: not {run.condition(step['condition'])}"], True
+        unknown = f" (unknown for {step['rows_unknown']:,})" * bool(step["rows_unknown"])
+        yield [f"{step['rows']:,} left out: not {run.condition(step['condition'])}{unknown}"], True
     if data["rows_without_target"]:
         yield [f"{data['rows_without_target']:,} left out: no outcome"], True
     classes = [

@@ -65,7 +65,8 @@ def _in_words(run: Run, model: str, target: Target) -> str:
     if run.external:
         opening = f"In the validation cohort, {model} had an AUC of {auc}"
         if run.development and (before := run.development.metric(target, "auc")).low > 0:
-            opening += f", against {Number(before.value, '.3f', before.low, before.high)} in development"
+            earlier = Number(before.value, ".3f", before.low, before.high)
+            opening += f", against {earlier} in its own study, tested with {run.development.tested_with}"
     elif len(run.rivals) > 1 and not math.isnan(best["corrected"]):
         corrected = Number(best["corrected"], ".3f", best["low"], best["high"])
         opening = (

@@ -28,8 +28,8 @@ def trials(run: Run) -> Iterator[Block]:
     repeats = run.evaluation["repeats"]
     rows: list[list[Cell]] = []
     for model in run.models:
-        by_trial = run.frame(tables.FITS, model=model).groupby("repeat")[[*SIZES, *TIMES]].mean()
-        by_trial["accuracy"] = _accuracy_by_trial(run.frame(tables.CONFUSION, model=model))
+        fits = run.frame(tables.FITS, model=model)
+        by_trial = fits.groupby("repeat")[[*SIZES, *TIMES]].mean().assign(accuracy=_accuracy_by_trial(fits))
         rows += [[model, str(trial), *_cells(values)] for trial, values in by_trial.head(TRIALS_SHOWN).iterrows()]
         if repeats > 1:
             rows.append([model, "mean", *_cells(by_trial.mean())])
@@ -49,10 +49,10 @@ def _layers_in_words(run: Run) -> str:
     return "In a hyperplane network, layer 1 holds the planes and layer 2 the regions." if has_planes else ""
 
 
-def _accuracy_by_trial(confusion: pd.DataFrame) -> pd.Series:
-    right = confusion["count"].where(confusion["actual"] == confusion["predicted"], 0)
-    sums = confusion.assign(right=right).groupby(["repeat", "target"])[["right", "count"]].sum()
-    return (sums["right"] / sums["count"]).groupby("repeat").mean()
+def _accuracy_by_trial(fits: pd.DataFrame) -> pd.Series:
+    """From each fit's own accuracy, which allows for censoring as a confusion matrix does not."""
+    sums = fits.assign(right=fits["accuracy"] * fits["n_test"]).groupby(["repeat", "target"])[["right", "n_test"]].sum()
+    return (sums["right"] / sums["n_test"]).groupby("repeat").mean()
 
 
 def _cells(values: pd.Series) -> list[Cell]:
