@@ -1,4 +1,4 @@
-"""One look for all figures: Okabe and Ito's colour-blind-safe palette, with a dash or marker as a second cue."""
+"""One look for all figures: Okabe and Ito's colour-blind-safe palette, with a dash as a second cue."""
 
 from __future__ import annotations
 
@@ -15,7 +15,6 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#0
 BLUE, RED = COLOURS[:2]
 GREY, LIGHT_GREY = "#666666", "#c4c4c4"
 DASHES = ("-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (1.2, 1.2)), (0, (8, 2)))
-MARKERS = "os^Dv<>"
 REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.7, "linestyle": ":", "zorder": 1}
 
 
@@ -27,11 +26,6 @@ def colour(number: int) -> str:
 def line(number: int) -> dict[str, Any]:
     """Return the line style of the model or class at this position."""
     return {"color": colour(number), "linestyle": DASHES[number % len(DASHES)]}
-
-
-def points(number: int) -> dict[str, Any]:
-    """Return the marker style of the model or class at this position."""
-    return {"color": colour(number), "marker": MARKERS[number % len(MARKERS)], "linestyle": "none"}
 
 
 def unit_square(axes: Axes) -> None:

@@ -43,7 +43,6 @@ class Selector(SelectorMixin, Estimator):
     multi_label = True
 
     def check_features(self, names: Sequence[str]) -> None:
-        """Refuse settings that these features cannot meet, before any work is done."""
         settings = self.settings()
         forced, exactly = forced_in(settings, names).sum(), settings["n_features"]
         for limit in ("n_features", "max_features"):

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from gastudy.cohort.cohort import Cohort
 from gastudy.config.registry import SELECTORS
 from gastudy.evidence.association import mean_differences
-from gastudy.evidence.estimate import ALPHA
+from gastudy.evidence.level import ALPHA
 from gastudy.execution.progress import Narrator
 from gastudy.model.encoder import Encoder
 from gastudy.outcome import Target
