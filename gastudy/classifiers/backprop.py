@@ -125,6 +125,11 @@ class BackpropClassifier(Classifier):
             f"{'not trained further' if trainer == 'none' else f'trained by {TRAINED_BY[trainer]}'}"
         )
 
+    def describe_on_soft_labels(self) -> str:
+        learnt, settings = super().describe_on_soft_labels(), self.settings()
+        is_fixed = learnt and settings["decay"] == "auto" and settings["trainer"] != "none"
+        return f"{learnt}, with a fixed weight decay instead" if is_fixed else learnt
+
     def idle_settings(self) -> dict[str, str]:
         settings = self.settings()
         idle: dict[str, str] = {}

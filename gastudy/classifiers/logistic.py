@@ -62,6 +62,9 @@ class LogisticClassifier(Classifier):
             return f"logistic regression {fitted}" + ("" if self._is_plain else ", on logarithms of skewed predictors")
         return f"logistic regression {fitted}" + (f", on the logarithm of {', '.join(self.log)}" if self.log else "")
 
+    def describe_on_soft_labels(self) -> str:
+        return "" if self._is_plain else super().describe_on_soft_labels()
+
     def check_features(self, names: Sequence[str]) -> None:
         for setting, named in (("log", () if self.log == "auto" else self.log), ("steps", self.steps or ())):
             for name in named:

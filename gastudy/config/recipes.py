@@ -78,6 +78,13 @@ class Recipe:
         """Whether it follows a paper's protocol."""
         return self.classifier.settings.get("preset") == "paper"
 
+    def describe(self) -> str:
+        """The classifier in the words of a Methods section, with what its selector changes about it."""
+        classifier = self.classifier.build()
+        taught = self.selector and self.selector.build().gives_soft_labels() and classifier.describe_on_soft_labels()
+        where = "; wherever the selection's reference model had no products, it "
+        return classifier.describe() + (where + taught if taught else "")
+
     def to_dict(self) -> dict[str, Any]:
         """The model's section of a config."""
         section = {"type": self.classifier.name, **self.classifier.settings}

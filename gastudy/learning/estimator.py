@@ -196,6 +196,10 @@ class Classifier(ClassifierMixin, Estimator):
     calibrated_: bool
     stop_reason_: str = ""
 
+    def describe_on_soft_labels(self) -> str:
+        """What it does with a reference model's probabilities, in the words of a Methods section; "" if nothing."""
+        return "learnt that model's probabilities in place of the labels" * self.weighs_rows()
+
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """A column for each of `classes_` or, after a multi-label fit, each label's probability of being 1."""
         check_is_fitted(self)

@@ -67,6 +67,10 @@ class Selector(SelectorMixin, Estimator):
         within = f" ({'; '.join(filter(None, limits))})" if any(limits) else ""
         return f"predictors{within} chosen by {self._method(settings)}"
 
+    def gives_soft_labels(self) -> bool:
+        """Whether `outcome_` may hold a reference model's probabilities."""
+        return False
+
     def _method(self, settings: dict[str, Any]) -> str:
         raise NotImplementedError
 

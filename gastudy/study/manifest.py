@@ -48,7 +48,7 @@ def new_manifest(study: Study) -> dict[str, Any]:
                 "type": recipe.classifier.name,
                 "preset": recipe.classifier.settings.get("preset"),
                 "select": recipe.selector and recipe.selector.name,
-                "method": recipe.classifier.build().describe(),
+                "method": recipe.describe(),
                 "selection": recipe.selector and recipe.selector.build().describe(),
                 "probabilities": recipe.gives_risks,
                 "calibrated": None,

@@ -204,3 +204,19 @@ def test_a_key_without_effect_is_said_to_have_none(load, tmp_path):
     said = [remark.split(": ")[1] for remark in config.remarks if "has no effect, since" in remark]
     assert said == ["evaluation.folds", "models.hyperplane.goal", "models.backprop.momentum"]
     assert load(config.to_yaml(tmp_path)).remarks == load(DATA).remarks == []
+
+
+@pytest.mark.parametrize(
+    ("model", "words"),
+    [
+        ({"type": "backprop", "select": "genetic"}, "in place of the labels, with a fixed weight decay instead"),
+        ({"type": "backprop", "decay": 1, "select": "genetic"}, "in place of the labels"),
+        ({"type": "logistic", "select": "genetic"}, "in place of the labels"),
+        ({"type": "logistic", "penalty": "none", "select": "genetic"}, "fitted by maximum likelihood"),
+        ({"type": "hyperplane", "preset": "paper", "select": {"method": "genetic", "preset": "tuned"}}, "at a time"),
+        ({"type": "hyperplane", "select": "divergence"}, "a penalised likelihood"),
+    ],
+)
+def test_a_method_tells_of_soft_labels_only_where_they_are_learnt(model, words):
+    config = load_config({"data": {"path": "table.csv", "target": "dx"}, "models": {"one": model}})
+    assert config.models["one"].describe().endswith(words)

@@ -69,7 +69,8 @@ class ScoreClassifier(Classifier):
         always = ", ".join(map(str, always_named(self.settings())))
         return (
             f"a score of at most {self.max_items} items, each a round cut or a category worth up to {self.max_points} "
-            "points, evolved to follow a ridge regression on all the candidate items"
+            "points, evolved to follow a ridge regression on all the candidate items (or the outcome itself, where a "
+            "few steps explained it far better)"
             + ("" if self.budget is None else f" at a cost of at most {self.budget:g}")
             + (always and f", always including {always}")
         )

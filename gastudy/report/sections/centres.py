@@ -148,7 +148,7 @@ def method(run: Run) -> str:
         f"Figures of centres with at least {FEWEST_CASES_IN_CENTRE} patients in two classes were pooled by random "
         "effects (Paule–Mandel, with Student's t), the AUC on the logit scale and observed/expected on the log scale.",
         run.scheme["by_centre"]
-        and "The overall AUC is the mean within centres, weighted by their size, and every "
+        and "The overall AUC is the mean within centres, weighted by their precision, and every "
         "overall interval allows for the variation between centres.",
     )
 

@@ -71,9 +71,11 @@ class GeneticSelector(Selector):
         return (
             "a genetic search (NSGA-II) for the leanest panel that reproduced a reference model, a shrunken logistic "
             "regression of the training rows on all predictors and on any products of two or three that were "
-            "significant; where none was, the classifier (unless a published one) learnt that model's probabilities in "
-            "place of the labels, and a network's weight decay was then fixed instead"
+            "significant"
         )
+
+    def gives_soft_labels(self) -> bool:
+        return self.preset != "paper"
 
     def idle_settings(self) -> dict[str, str]:
         if self.preset == "paper":
