@@ -84,12 +84,15 @@ def auc_estimate(held_out: HeldOut) -> Estimate:
         deviations = deviations * np.sqrt(patients / np.maximum(patients - 1, 1))[held_out.actual]
     value, bounds = (0.5, (0.5, 0.5)) if held_out.is_constant else (result.value, SHARE)
     estimate = held_out.estimate(value, deviations, say_of_repeat > 0, _harmonic_mean(sizes), bounds)
+    # A variance from a few cases is itself uncertain.
     freedom = _welch_freedom(patients[patients > 0])
-    if held_out.cross_validated:
-        # A variance from a few cases is itself uncertain: this is the variance of Student's t.
-        return replace(estimate, inflation=estimate.inflation * max(freedom, 3) / (max(freedom, 3) - 2))
-    # The other schemes' intervals are Clopper and Pearson's or near them, and wide enough. A difference's is not.
-    return replace(estimate, freedom=freedom) if patients[patients > 0].min() < FEWEST_FOR_DELONG else estimate
+    if patients[patients > 0].min() < FEWEST_FOR_DELONG:
+        estimate = replace(estimate, freedom=freedom)
+    if not held_out.cross_validated:
+        # The other schemes' intervals are Clopper and Pearson's or near them, and wide enough as they are.
+        return estimate
+    variance_of_t = max(freedom, 3) / (max(freedom, 3) - 2)
+    return replace(estimate, inflation=estimate.inflation * variance_of_t)
 
 
 def _welch_freedom(patients: np.ndarray) -> float:
