@@ -1,7 +1,7 @@
-"""What the features cost when some are derived from others."""
+"""What the features cost: those derived from others, and those of one panel."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from gastudy.cohort.schema import lineage
@@ -25,3 +25,15 @@ def with_derived(costs: Mapping[str, Any], derive: Mapping[str, str]) -> dict[st
         | {"shared": True}
         for test, bundle in bundles.items()
     }
+
+
+def costs_within(costs: dict[str, Any], features: Collection[str]) -> dict[str, Any]:
+    """The prices of these features alone; a bundle keeps its price as long as one of its columns remains."""
+    features, kept = set(features), {}
+    for name, price in costs.items():
+        if not isinstance(price, dict):
+            if name in features:
+                kept[name] = price
+        elif columns := [column for column in price["columns"] if column in features]:
+            kept[name] = price | {"columns": columns}
+    return kept

@@ -78,6 +78,12 @@ class Recipe:
         """Whether it follows a paper's protocol."""
         return self.classifier.settings.get("preset") == "paper"
 
+    def label_sets(self, n_targets: int) -> list[list[int]]:
+        """Which targets are learnt together: all by a network with an output for each, otherwise one at a time."""
+        if all(step.estimator.multi_label for step in (self.classifier, self.selector) if step):
+            return [list(range(n_targets))]
+        return [[target] for target in range(n_targets)]
+
     def describe(self) -> str:
         """The classifier in the words of a Methods section, with what its selector changes about it."""
         classifier = self.classifier.build()

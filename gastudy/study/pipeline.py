@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from gastudy.cohort.cohort import Cohort
+from gastudy.cohort.prices import costs_within
 from gastudy.config.recipes import Recipe
 from gastudy.evidence.thresholds import EVEN_ODDS, choose_threshold
 from gastudy.model.as_it_stands import as_output
@@ -15,7 +16,7 @@ from gastudy.model.model import Decision, Part, thresholded_code
 from gastudy.outcome import Target
 from gastudy.splits import derive_seed, inner_splits
 from gastudy.study.learner import Learner
-from gastudy.study.plan import Study, costs_within, label_sets
+from gastudy.study.plan import Study
 
 THRESHOLD_FOLDS = 3
 
@@ -44,7 +45,7 @@ def train(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, with_thresho
     if recipe.features:
         rows = replace(rows, features=rows.features[list(recipe.features)])
     parts = []
-    for labels in label_sets(recipe, len(rows.targets)):
+    for labels in recipe.label_sets(len(rows.targets)):
         labelled = only_labels(rows, labels)
         part_seed = derive_seed(seed, *(target.name for target in labelled.targets))
         trained = _train_part(study, recipe, labelled, part_seed)

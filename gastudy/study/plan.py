@@ -1,7 +1,7 @@
 """A study ready to run: its tables read, its fits listed, and everything that can be refused refused."""
 
 import hashlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,15 +16,13 @@ from gastudy.cohort.prices import with_derived
 from gastudy.config.recipes import Recipe, suited
 from gastudy.config.study import StudyConfig
 from gastudy.errors import InputError
-from gastudy.evidence.thresholds import EVEN_ODDS
 from gastudy.intake import load_cohort, load_external
-from gastudy.learning.panels import always_named
 from gastudy.model.encoder import Encoder
 from gastudy.schemes.scheme import LabelledSplit
 from gastudy.splits import derive_seed
 from gastudy.study.columns import settled, with_only
 from gastudy.study.horizon import check_follow_up
-from gastudy.tables.labels import suggestion
+from gastudy.study.refusals import check_classes, check_model, check_threshold
 
 
 class Fit(NamedTuple):
@@ -152,36 +150,16 @@ def prepare(config: StudyConfig) -> Study:
     with _blaming(config.source):
         check_follow_up(config, cohort, study.scored)
         scheme.check(cohort, study.scored, evaluation.patients_to_train)
-        _check_threshold(study)
+        check_threshold(config, cohort)
         for repeat in range(1, scheme.repeats + 1):
             study.splits(repeat)
     encoder, models = Encoder.of(cohort), {}
     for name, recipe in config.models.items():
         with _blaming(f"{config.source}: models.{name}"):
-            _check_classes(recipe, cohort)
+            check_classes(recipe, cohort)
             models[name] = settled(recipe, [cohort, study.scored]) if recipe.column else recipe
-            _check_model(study, recipe, encoder)
+            check_model(recipe, cohort, encoder, study.costs)
     return replace(study, config=replace(config, models=models))
-
-
-def costs_within(costs: dict[str, Any], features: Collection[str]) -> dict[str, Any]:
-    """The prices of these features alone; a bundle keeps its price as long as one of its columns remains."""
-    features, kept = set(features), {}
-    for name, price in costs.items():
-        if not isinstance(price, dict):
-            if name in features:
-                kept[name] = price
-        elif columns := [column for column in price["columns"] if column in features]:
-            kept[name] = price | {"columns": columns}
-    return kept
-
-
-def label_sets(recipe: Recipe, n_targets: int) -> list[list[int]]:
-    """Which targets are learnt together: all by a network with an output for each, otherwise one at a time."""
-    steps = [step for step in (recipe.classifier, recipe.selector) if step]
-    if all(step.estimator.multi_label for step in steps):
-        return [list(range(n_targets))]
-    return [[target] for target in range(n_targets)]
 
 
 @contextmanager
@@ -190,61 +168,3 @@ def _blaming(place: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
-
-
-def _check_threshold(study: Study) -> None:
-    threshold = study.config.evaluation.threshold
-    if threshold in (None, "prevalence", EVEN_ODDS):
-        return
-    for target in study.cohort.targets:
-        if len(target.classes) > 2:
-            raise InputError(
-                f"evaluation.threshold: a threshold divides two classes, and '{target.name}' has "
-                f"{len(target.classes)}. Remove it, and the likeliest class is predicted."
-            )
-        if target.positive is None and threshold != "youden":
-            raise InputError(
-                f"evaluation.threshold: needs to know which class of '{target.name}' is the positive one. "
-                f"Set data.positive to {' or '.join(target.classes)}."
-            )
-
-
-def _check_classes(recipe: Recipe, cohort: Cohort) -> None:
-    target = cohort.targets[0]
-    if len(target.classes) > 2 and not recipe.classifier.estimator.multi_class:
-        first, *rest = map(repr, target.classes)
-        raise InputError(
-            f"`type: {recipe.classifier.name}` tells two classes apart, and '{target.name}' has {len(target.classes)}. "
-            f"Remove this model, or merge them with data.classes, such as {{no: [{first}], yes: [{', '.join(rest)}]}}."
-        )
-
-
-def _check_model(study: Study, recipe: Recipe, encoder: Encoder) -> None:
-    left_out = {entry["column"]: entry["reason"] for entry in study.cohort.description["left_out"]}
-    for name in recipe.features:
-        if name in left_out:
-            raise InputError(f"features: '{name}' was left out ({left_out[name]}). Remove it, or see data.include.")
-        if name not in encoder.features:
-            raise InputError(f"features: '{name}' is none of the features. {suggestion(name, list(encoder.features))}")
-    names = list(recipe.features or encoder.features)
-    widths = sorted((len(encoder.blocks[name]) for name in names), reverse=True)
-    n_rows, targets = len(study.cohort.y), study.cohort.targets
-    n_classes = len(targets[0].classes)
-    n_outputs = n_classes if n_classes > 2 else len(label_sets(recipe, len(targets))[0])
-    if recipe.selector:
-        selector = recipe.selector.build(costs=costs_within(study.costs, names))
-        selector.check_features(names)
-        selector.check_size(n_rows, sum(widths), n_outputs)
-        widths = widths[: recipe.selector.settings["n_features"] or recipe.selector.settings["max_features"]]
-        _check_limits_agree(recipe.classifier.settings, recipe.selector.settings)
-    classifier = recipe.classifier.build(costs=costs_within(study.costs, names))
-    classifier.check_features(names)
-    classifier.check_size(n_rows, sum(widths), n_outputs)
-
-
-def _check_limits_agree(of_classifier: dict[str, Any], of_selector: dict[str, Any]) -> None:
-    """A classifier cannot keep to limits of its own on a panel that was chosen without them."""
-    if of_classifier.get("budget") is not None:
-        raise InputError("budget: the selector chooses what is measured. Move `budget` under `select`.")
-    if of_classifier.get("always") and not set(always_named(of_classifier)) <= set(always_named(of_selector)):
-        raise InputError("always: the selector may leave these out. Give the same `always` under `select` too.")
