@@ -17,7 +17,8 @@ from gastudy.errors import InputError
 from gastudy.files import read_versioned
 from gastudy.model import format_1
 from gastudy.model.encoder import Encoder
-from gastudy.model.predictors import Predictor, predictor_from_dict
+from gastudy.model.predictors import Predictor
+from gastudy.model.saved_predictors import predictor_from_dict
 from gastudy.model.track_record import TrackRecord
 from gastudy.outcome import Target
 

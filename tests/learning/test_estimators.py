@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import gastudy
 from benchmarks.planted import planted
 from gastudy.learning import sample
-from gastudy.model.predictors import predictor_from_dict
+from gastudy.model.saved_predictors import predictor_from_dict
 
 ESTIMATORS = [
     gastudy.HyperplaneClassifier(),
