@@ -113,7 +113,7 @@ class LogisticClassifier(Classifier):
     def _maximum_likelihood(self, scaled: np.ndarray, rescale: Rescale, sample: Sample) -> np.ndarray:
         """On the labels themselves, whatever a selector offers in their place."""
         varies = np.append(rescale.gain > 0, True)
-        rows = scaled[:, varies[:-1]], (sample.y == np.arange(1, sample.n_classes)).astype(float), sample.known[0]
+        rows = scaled[:, varies[:-1]], (sample.y == np.arange(1, sample.n_classes)).astype(float), sample.counted[0]
         fit = Likelihood.maximise(*rows)
         is_undetermined = np.abs(fit.covariance.diagonal()).reshape(fit.coefficients.shape) > UNDETERMINED**2
         if is_undetermined.any():

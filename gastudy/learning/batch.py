@@ -39,7 +39,7 @@ class Batch:
 
     inputs: np.ndarray
     desired: np.ndarray
-    known: np.ndarray
+    counted: np.ndarray
     hidden: int
     loss: Loss
 
@@ -49,7 +49,7 @@ class Batch:
     ) -> Self:
         """With `squared`, linear outputs and squared error as in the papers; otherwise cross-entropy."""
         loss = loss_for(sample.n_classes, squared=squared)
-        return cls(with_bias(scaled, dtype), sample.desired.astype(dtype), sample.known.astype(dtype), hidden, loss)
+        return cls(with_bias(scaled, dtype), sample.desired.astype(dtype), sample.counted.astype(dtype), hidden, loss)
 
     @cached_property
     def first_shape(self) -> tuple[int, int]:
@@ -128,7 +128,7 @@ class Batch:
 
     def row_losses(self, activations: np.ndarray) -> np.ndarray:
         """Each network's loss on each row, times how much the row counts."""
-        return (self.loss(activations, self.desired) * self.known).sum(axis=-2)
+        return (self.loss(activations, self.desired) * self.counted).sum(axis=-2)
 
     def backward(self, genes: np.ndarray, hidden: np.ndarray, errors: np.ndarray) -> np.ndarray:
         """The loss's gradient, given `errors`, its derivative by the activations. Overwrites `hidden`."""
@@ -160,7 +160,7 @@ class Batch:
         free = np.ones_like(genes) if free is None else free
         trained = genes * free
         for part in self._chunks(len(genes)):
-            counted = self.known * trains_on[part, None, :]
+            counted = self.counted * trains_on[part, None, :]
             chunk, step = trained[part], rprop(free[part])
             for _ in range(steps):
                 gradient = self.gradient(chunk, counted)

@@ -22,7 +22,7 @@ class Linearisation:
 
     def __init__(self, batch: Batch, genes: np.ndarray, hidden: np.ndarray, outputs: np.ndarray) -> None:
         self.batch, self.genes, self.hidden = batch, genes, hidden
-        root_count, root_curvature = np.sqrt(batch.known), np.sqrt(batch.loss.curvature(outputs))
+        root_count, root_curvature = np.sqrt(batch.counted), np.sqrt(batch.loss.curvature(outputs))
         self.errors, self.scale = (outputs - batch.desired) * root_count / root_curvature, root_count * root_curvature
         to_outputs = batch.layers(genes)[1][0, :, :-1]
         # Each output's derivative by each hidden unit's activation: (hidden, outputs, rows).

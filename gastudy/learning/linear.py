@@ -58,7 +58,7 @@ def held_out_losses(weights: np.ndarray, scaled: np.ndarray, sample: Sample, hel
     loss, losses = loss_for(sample.n_classes), np.zeros(weights.shape[1])
     for fits, rows in zip(weights, held_out, strict=True):
         activations = fits[..., :-1] @ scaled[rows].T + fits[..., -1:]
-        losses += (loss(activations, sample.desired[:, rows]) * sample.known[:, rows]).sum(axis=(1, 2))
+        losses += (loss(activations, sample.desired[:, rows]) * sample.counted[:, rows]).sum(axis=(1, 2))
     return losses
 
 
@@ -78,7 +78,7 @@ def ridge(
     """
     dtype = scaled.dtype
     trains_on = np.ones((1, len(sample)), dtype=bool) if trains_on is None else trains_on
-    counted = (sample.known * trains_on[:, None, :]).astype(dtype)
+    counted = (sample.counted * trains_on[:, None, :]).astype(dtype)
     # Sets with the same variances share their axes, which only speed the fit and do not change it.
     widths = np.sqrt(np.ones((1, scaled.shape[1])) if variances is None else variances).astype(dtype)[:, :, None]
     centre = scaled.mean(axis=0)

@@ -25,7 +25,7 @@ def prior_variances(scaled: np.ndarray, sample: Sample, trains_on: np.ndarray | 
     The variance grows with the squared z-score of the input's own association with the outcome, so that weak inputs
     shrink most. A weight's decay is the overall decay divided by it.
     """
-    counted = sample.known[None] if trains_on is None else sample.known * trains_on[:, None, :]
+    counted = sample.counted[None] if trains_on is None else sample.counted * trains_on[:, None, :]
     shares = (sample.desired * counted).sum(axis=2, keepdims=True) / counted.sum(axis=2, keepdims=True).clip(1)
     centred = (sample.desired - shares) * counted
     z_squared = (centred @ scaled) ** 2 / (centred**2).sum(axis=2, keepdims=True).clip(1e-9)

@@ -31,7 +31,7 @@ class Sample:
     n_classes = property(attrgetter("outcome.n_classes"))
     n_outputs = property(attrgetter("outcome.n_outputs"))
     desired = property(attrgetter("outcome.desired"))
-    known = property(attrgetter("outcome.counted"))
+    counted = property(attrgetter("outcome.counted"))
 
     def __len__(self) -> int:
         return len(self.X)
@@ -54,7 +54,7 @@ class Sample:
     @cached_property
     def contrasts(self) -> np.ndarray:
         """Orthonormal columns, scaled by row as `centred` does, that span the differences between the classes."""
-        return orth(((self.desired - self.shares) * np.sqrt(self.known)).T, rcond=1e-8)
+        return orth(((self.desired - self.shares) * np.sqrt(self.counted)).T, rcond=1e-8)
 
     def search_rows(self, rng: np.random.Generator) -> np.ndarray:
         if len(self) <= SEARCH_ROWS:
@@ -67,7 +67,7 @@ class Sample:
     @cached_property
     def shares(self) -> np.ndarray:
         """The mean of each desired output, (outputs, 1)."""
-        return ((self.desired * self.known).sum(axis=1) / self.known.sum(axis=1).clip(1e-9))[:, None]
+        return ((self.desired * self.counted).sum(axis=1) / self.counted.sum(axis=1).clip(1e-9))[:, None]
 
     @property
     def entropy(self) -> float:
@@ -87,7 +87,7 @@ class Sample:
     @cached_property
     def class_weights(self) -> np.ndarray:
         """Of a single target: how much each row counts toward each class, (classes, rows)."""
-        return (np.vstack([1 - self.desired, self.desired]) if self.n_classes == 2 else self.desired) * self.known[0]
+        return (np.vstack([1 - self.desired, self.desired]) if self.n_classes == 2 else self.desired) * self.counted[0]
 
     @cached_property
     def feature_of_column(self) -> np.ndarray:

@@ -27,7 +27,7 @@ class Agreement:
             factors[self.feature_of_column[product]] = True
         risks, shares = reference.probabilities, sample.shares.clip(1e-9, 1 - 1e-9)
         gains = rel_entr(risks, shares) + (rel_entr(1 - risks, 1 - shares) if sample.n_classes == 2 else shares - risks)
-        gains = (gains * sample.known).sum(axis=1).clip(1e-12) * sample.patient_share
+        gains = (gains * sample.counted).sum(axis=1).clip(1e-12) * sample.patient_share
         self.information = float(gains.sum())
         responses = sample.centred(reference.log_odds.T)
         responses *= np.sqrt(gains / self.information / np.square(responses).sum(axis=0).clip(1e-20))

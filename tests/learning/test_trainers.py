@@ -32,7 +32,7 @@ def test_network_gradients_match_finite_differences(kind, squared, hidden):
     batch, genes = problem(kind, hidden=hidden, squared=squared)
     numeric = approx_fprime(genes[0], lambda weights: Point(batch, weights[None]).objective(0.3), 1e-7)
     np.testing.assert_allclose(Point(batch, genes).gradient(0.3)[0], numeric, atol=1e-4)
-    in_batch = batch.gradient(np.vstack([genes * 2, genes]), batch.known)[1]
+    in_batch = batch.gradient(np.vstack([genes * 2, genes]), batch.counted)[1]
     np.testing.assert_allclose(in_batch, Point(batch, genes).gradient(0)[0], atol=1e-12)
 
 
@@ -55,7 +55,7 @@ def test_the_soft_regions_gradient_matches_finite_differences():
 @pytest.mark.parametrize("hidden", [1, 3])
 def test_both_forms_of_lm_take_the_same_step(kind, squared, decay, hidden):
     batch, genes = problem(kind, hidden=hidden, squared=squared)
-    batch = replace(batch, known=batch.known * np.linspace(0.2, 3, 30))
+    batch = replace(batch, counted=batch.counted * np.linspace(0.2, 3, 30))
     point = Point(batch, genes)
     forms = [space(batch, genes, point.hidden[0], point.outputs[0]) for space in (SampleSpace, WeightSpace)]
     steps = [form.step(0.01 + decay, point.shrinkage(decay) if decay else None) for form in forms]

@@ -97,7 +97,7 @@ class ScoreClassifier(Classifier):
         card = items.card(chosen, points, sample.X)
         totals = card.totals(sample.X)[:, None].astype(float)
         rescale = Rescale.standard(totals)
-        fit = Likelihood.maximise(rescale.transform(totals), risk[:, None], sample.known[0], SLOPE_PENALTY)
+        fit = Likelihood.maximise(rescale.transform(totals), risk[:, None], sample.counted[0], SLOPE_PENALTY)
         slope, intercept = rescale.absorb(fit.coefficients)
         return replace(card, intercept=intercept.item(), slope=slope.item())
 
@@ -105,7 +105,7 @@ class ScoreClassifier(Classifier):
         self, items: Items, sample: Sample, rules: PanelRules, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The best card's items, their points in lowest terms, and the risks that it was made to follow."""
-        moments = Moments.of(items.hold_for(sample.X), sample.known[0])
+        moments = Moments.of(items.hold_for(sample.X), sample.counted[0])
         sign, patients = -1 if self.positive == self.classes_[0] else 1, len(sample) * sample.patient_share
         risk, evidence = moments.smoothed(sample.desired[0], patients)
         search = CardSearch.of(moments, items.feature, sign * risk, rules, self.max_points)

@@ -77,7 +77,7 @@ def _shortlist(sample: Sample, rules: PanelRules) -> np.ndarray:
     affordable = np.flatnonzero(rules.cost(rules.always[None]) + further <= rules.budget)
     if len(affordable) <= MOST_FEATURES:
         return affordable
-    residuals = (sample.desired - sample.shares) * sample.known
+    residuals = (sample.desired - sample.shares) * sample.counted
     telling = np.zeros(len(further))
     np.maximum.at(telling, sample.feature_of_column, np.square(residuals @ tamed(sample.X)[0])[0])
     merits = [telling, telling / (further + further.mean() / 10)] if further.any() else [telling]

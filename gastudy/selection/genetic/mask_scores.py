@@ -1,8 +1,8 @@
 """Scoring masks over the features by networks on inner folds."""
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
+from gastudy.evidence.auc import auc
 from gastudy.learning.batch import Batch
 from gastudy.learning.sample import Sample
 
@@ -52,10 +52,10 @@ class InnerNetworks:
 def inner_auc(outputs: np.ndarray, held_out: np.ndarray, sample: Sample) -> float | None:
     """The AUC of (folds, outputs, rows) on the held-out rows. It guided the search, so it flatters the model."""
     pooled = (outputs * held_out[:, None, :]).sum(axis=0) / held_out.sum(axis=0).clip(1)
-    scored = (sample.known > 0) & held_out.any(axis=0)
+    scored = (sample.counted > 0) & held_out.any(axis=0)
     areas = [
-        roc_auc_score(desired[rows], output[rows], sample_weight=known[rows])
-        for desired, known, output, rows in zip(sample.desired, sample.known, pooled, scored, strict=True)
+        auc(desired[rows], output[rows], counted[rows])
+        for desired, counted, output, rows in zip(sample.desired, sample.counted, pooled, scored, strict=True)
         if 0 < desired[rows].sum() < rows.sum()
     ]
     return float(np.mean(areas)) if areas else None

@@ -45,7 +45,7 @@ class Stage:
     def error(self) -> float:
         """The farthest that any training output lies from its 0/1 target."""
         outputs = self.batch.outputs(self.activations[-1]).clip(0, 1)
-        return float(np.abs((outputs - self.batch.desired) * (self.batch.known > 0)).max())
+        return float(np.abs((outputs - self.batch.desired) * (self.batch.counted > 0)).max())
 
     @cached_property
     def row_losses(self) -> np.ndarray:
