@@ -169,4 +169,4 @@ def _grid_steps(values: np.ndarray, feature: Number | Category, level: str | Non
     if len(np.unique(values)) <= 2:
         return np.unique([feature.low, feature.high])
     low, high = np.quantile(values, [0.01, 0.99])
-    return np.linspace(*((low, high) if low < high else (feature.low, feature.high)), MAP_STEPS)
+    return np.linspace(low, high, MAP_STEPS) if low < high else np.linspace(feature.low, feature.high, MAP_STEPS)

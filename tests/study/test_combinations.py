@@ -33,6 +33,8 @@ def test_a_forced_category_and_a_cap_hold_on_a_table_with_gaps(config, patients,
     study = prepare(load_config(config(table, data=data, models=models)))
     for name in models:
         record = run_fit(study, Fit(name, 0, 1, 1))
-        for one, facts, shares in zip(study.cohort.targets, record["targets"], record["probabilities"], strict=True):
+        for one, facts, shares in zip(
+            study.cohort.targets, record["facts"].values(), record["scores"].probabilities, strict=True
+        ):
             assert "ward" in facts["features"] and len(facts["features"]) <= 2
             assert shares.shape == (12, len(one.classes)) and shares.sum(axis=1) == pytest.approx(1)
