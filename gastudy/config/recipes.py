@@ -160,6 +160,9 @@ def _read_model(document: Document, name: str, values: Any) -> Recipe:
     keys = (*keys, "select")
     select = as_section(document, keys, {"method": select} if isinstance(select, str) else select)
     selector = _read_step(document, keys, select, "method", SELECTORS, preset=classifier.settings.get("preset"))
+    if "always" in classifier.settings and not classifier.settings["always"]:
+        # A classifier that drops features itself must keep those that the selector was made to keep.
+        classifier = replace(classifier, settings=classifier.settings | {"always": selector.settings["always"]})
     return Recipe(name, "model", replace(classifier, inputs="selected"), selector, features)
 
 

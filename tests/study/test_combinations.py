@@ -12,6 +12,7 @@ from gastudy.study.plan import Fit, prepare
 QUICK_TYPES = [
     *({"type": "hyperplane", "preset": preset, "generations": 1, "max_planes": 2} for preset in ("tuned", "paper")),
     *({"type": "backprop", "preset": preset, "generations": 1, "epochs": 3} for preset in ("tuned", "paper")),
+    {"type": "logistic"},
     {"type": "committee", "hyperplanes": 1, "backprops": 1, "generations": 0},
 ]
 QUICK_SELECTORS = [
@@ -25,9 +26,10 @@ QUICK_SELECTORS = [
 def test_a_forced_category_and_a_cap_hold_on_a_table_with_gaps(config, patients, target):
     table = patients(rows=36, noise=1).assign(ward=list("xyzz") * 9, grade=list("pqr") * 12, side=["0", "1", None] * 12)
     table.loc[::5, "a"] = np.nan
+    types = QUICK_TYPES + [{"type": "score", "generations": 1}] * (target != "grade")
     models = {
         f"m{number}": model | {"select": select | {"always": "ward", "max_features": 2}}
-        for number, (model, select) in enumerate(product(QUICK_TYPES, QUICK_SELECTORS))
+        for number, (model, select) in enumerate(product(types, QUICK_SELECTORS))
     }
     data = {"target": target, "features": ["a", "b", "noise_0", "ward"]}
     study = prepare(load_config(config(table, data=data, models=models)))

@@ -1,5 +1,6 @@
 """The genetic hyperplane network (Yıldız et al. 2012)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
@@ -10,6 +11,7 @@ from gastudy.classifiers.hyperplane.paper import class_counts, grow_until_pure
 from gastudy.classifiers.hyperplane.tuned import grow_while_it_pays
 from gastudy.errors import InputError
 from gastudy.learning.estimator import Classifier, Curve, FeatureBlocks, Population, Preset
+from gastudy.learning.panels import Always, forced_in
 from gastudy.learning.sample import Sample
 from gastudy.model.predictors import PlaneNetwork
 from gastudy.model.scaling import TAMED_IN_WORDS, Rescale, tamed, with_bias
@@ -33,6 +35,8 @@ class HyperplaneClassifier(Classifier):
         four, and one a class for more.
     goal : float
         For `paper` only: stop when more than this share of the training rows is in its region's majority.
+    always : list of str or int
+        For `tuned` only: features whose weights are never thinned away. By default, those of `select.always`.
     population, generations : int
         Of each search. With `generations=0`, a search keeps the best of its first generation and breeds nothing.
     feature_blocks : dict or list of lists of int
@@ -45,6 +49,7 @@ class HyperplaneClassifier(Classifier):
     preset: Preset = "tuned"
     max_planes: PositiveInt | None = None
     goal: Annotated[float, Field(gt=0, le=1)] = 0.98
+    always: Always = ()
     population: Population = 50
     generations: NonNegativeInt = 50
     feature_blocks: FeatureBlocks | None = None
@@ -60,7 +65,12 @@ class HyperplaneClassifier(Classifier):
         )
 
     def idle_settings(self) -> dict[str, str]:
-        return {} if self.preset == "paper" else {"goal": "only `preset: paper` stops at a goal"}
+        if self.preset == "paper":
+            return {"always": "`preset: paper` weighs every feature"}
+        return {"goal": "only `preset: paper` stops at a goal"}
+
+    def check_features(self, names: Sequence[str]) -> None:
+        forced_in(self.settings(), names)
 
     def _check_size(self, settings: dict[str, Any], n_rows: int, n_columns: int, n_outputs: int) -> None:
         if settings["preset"] == "paper" and n_rows > MAX_PAPER_ROWS:
@@ -80,7 +90,8 @@ class HyperplaneClassifier(Classifier):
             self.curves_ = [Curve.of(search, "planes", node) for node, search in enumerate(searches, 1)]
         else:
             scaled, rescale, unskew = tamed(sample.X)
-            soft, origins, self.stop_reason_ = grow_while_it_pays(scaled, sample, rng=rng, **limits)
+            forced = forced_in(settings, list(sample.blocks))[sample.feature_of_column]
+            soft, origins, self.stop_reason_ = grow_while_it_pays(scaled, sample, forced, rng=rng, **limits)
             weights, offsets = rescale.absorb(soft.planes)
             network = PlaneNetwork(weights, offsets, soft.addresses, soft.shares, soft=True, unskew=unskew)
             # Planes that were evolved together share one curve, under the first one's number.

@@ -35,12 +35,19 @@ class _Candidate:
 
 
 def grow_while_it_pays(
-    scaled: np.ndarray, sample: Sample, *, max_planes: int, population: int, generations: int, rng: np.random.Generator
+    scaled: np.ndarray,
+    sample: Sample,
+    forced: np.ndarray,
+    *,
+    max_planes: int,
+    population: int,
+    generations: int,
+    rng: np.random.Generator,
 ) -> tuple[SoftRegions, list[Evolution], str]:
-    """The network, the search behind each of its planes, and why growth stopped."""
+    """The network, the search behind each of its planes, and why growth stopped. `forced` columns keep a weight."""
     rows = sample.search_rows(rng)
-    network, first_search = _first_planes(scaled, sample, population, generations, rng)
-    judge = _Judge(with_bias(scaled[rows], np.float32), sample.take(rows), first_search)
+    network, first_search = _first_planes(scaled, sample, forced, population, generations, rng)
+    judge = _Judge(with_bias(scaled[rows], np.float32), sample.take(rows), first_search, keeps_first=bool(forced.any()))
     best = judge.candidate(network, [first_search] * len(network.planes))
     while True:
         room = max(max_planes, len(network.planes)) - len(best.origins)
@@ -58,14 +65,15 @@ def grow_while_it_pays(
 
 
 def _first_planes(
-    scaled: np.ndarray, sample: Sample, population: int, generations: int, rng: np.random.Generator
+    scaled: np.ndarray, sample: Sample, forced: np.ndarray, population: int, generations: int, rng: np.random.Generator
 ) -> tuple[SoftRegions, Evolution]:
     batch, fit = Batch.of(scaled, sample, hidden=0), tuned_ridge(scaled, sample, rng, adaptive=True)
     # Heuristic: noise gains less by a weight that is shrunk.
     shrinkage = 1 + fit.penalty / (ROW_INFORMATION * len(sample))
     cost = FIRST_WEIGHT_COST / sample.patient_share / shrinkage / max(1, scaled.shape[1] / len(sample))
     seed, decay = fit.weights.ravel().astype(np.float32), fit.decays.ravel().astype(np.float32)
-    search = evolve_first_planes(batch, seed, decay, cost, population, generations, rng)
+    is_forced = np.tile(np.append(forced, False), len(fit.weights))
+    search = evolve_first_planes(batch, seed, decay, is_forced, cost, population, generations, rng)
     logits = search.best.reshape(fit.weights.shape).astype(float)
     return SoftRegions.from_linear(logits, fit.decays, batch.inputs), search
 
@@ -73,9 +81,9 @@ def _first_planes(
 class _Judge:
     """Weighs networks by log-likelihood less a description length, as if each patient gave one record."""
 
-    def __init__(self, inputs: np.ndarray, sample: Sample, first_search: Evolution) -> None:
+    def __init__(self, inputs: np.ndarray, sample: Sample, first_search: Evolution, *, keeps_first: bool) -> None:
         self.inputs, self.class_weights = inputs, sample.class_weights
-        self.share, self.first_search = sample.patient_share, first_search
+        self.share, self.first_search, self.keeps_first = sample.patient_share, first_search, keeps_first
         # An evolved weight was picked from among all the columns, and its plane's position from among the rows.
         self.weight_cost = 1 + np.log(len(inputs))
         self.plane_cost = 0.5 * np.log(len(sample) * self.share)
@@ -116,7 +124,8 @@ class _Judge:
                 parent.origins[:plane] + parent.origins[plane + 1 :],
                 steps=3,
             )
-            for plane in range(len(parent.origins))
+            for plane, origin in enumerate(parent.origins)
+            if not (self.keeps_first and origin is self.first_search)
         )
         least_loss = max(trials, key=lambda trial: trial.evidence)
         smaller = self.candidate(least_loss.network, least_loss.origins)

@@ -37,7 +37,7 @@ class ScoreClassifier(Classifier):
     max_points : int
         The most points that one measurement can give.
     always : list of str or int
-        Features that are on the card, if they set three or more patients apart.
+        Features that are on the card, if they set three or more patients apart. By default, those of `select.always`.
     costs : dict
         A price for each feature, or `{"cost": 8, "columns": [...]}` for a bundle that is paid once. Others are free.
     budget : float
