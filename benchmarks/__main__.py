@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import accuracy, commands, curve, evolution, masks, panels, scale, speed
+from benchmarks import accuracy, commands, curve, evolution, masks, panels, scale, scores, speed
 
 SECTIONS = {
     "confirmation": accuracy.confirmation,
@@ -16,6 +16,8 @@ SECTIONS = {
     "panels": panels.main,
     "curve-coverage": curve.coverage,
     "masks": masks.main,
+    "scores": scores.accuracy,
+    "score-speed": scores.speed,
     "curve-speed": curve.speed,
     "speed": speed.main,
     "breeding": evolution.breeding,
