@@ -68,6 +68,21 @@ def under_way(spawn, study_file, tmp_path):
     return process, children
 
 
+def test_a_combined_design_is_the_same_in_every_table(run, config, followed_patients):
+    data = {"time": "years", "horizon": 2, "centre": "site", "drop": "risk", "where": "a > -2", "costs": {"a": 5}}
+    models = {
+        "card": {"type": "score", "generations": 2, "select": {"method": "genetic", "generations": 1, "budget": 5}},
+        "published": {"type": "column", "column": "both"},
+    }
+    evaluation = {"scheme": "centres", "folds": None, "compare": [["card", "published"]]}
+    file = config(followed_patients(), data=data | {"derive": {"both": "a + b"}}, evaluation=evaluation, models=models)
+    alone, spread = (
+        {part.name: part.read_bytes() for part in run(file, jobs=jobs).path.glob("*/*.*")} for jobs in (1, 2)
+    )
+    assert {"card.json", "centres.csv", "incidence.csv", "panel_curve.csv", "score_bands.csv"} < set(alone)
+    assert alone == spread
+
+
 def test_two_jobs(run, study_file, answer_of_one_job):
     assert answer(run(study_file, jobs=2).path) == answer_of_one_job
 
