@@ -82,7 +82,8 @@ def _hints_with_names(cohort: Cohort) -> dict[str, tuple[str, str]]:
     schema = cohort.schema
     times = (name for name, reason in schema.left_out.items() if reason in (FOLLOW_UP, MAYBE_FOLLOW_UP))
     time = next(times, "followup_days")
-    centre = next((name for name in schema.columns if hints_at(name, "centre")), "hospital")
+    # A `site` may be a tumour's, so it is never taken for the centre, but it is worth offering.
+    centre = next((name for name in schema.columns if hints_at(name, "centre") or name.lower() == "site"), "hospital")
     return {
         "time": (_scalar(time), "with `horizon`, predict an event by then, allowing for shorter follow-up"),
         "horizon": ("365", "in the unit of `time`"),

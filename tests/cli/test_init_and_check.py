@@ -131,3 +131,14 @@ def test_check_says_how_many_rows_a_condition_leaves_out(gastudy, config, patien
     table = patients()
     shown = gastudy("check", str(config(table, data={"where": ["a > 0"]}))).stdout
     assert f"{(table['a'] <= 0).sum()} left out by `a > 0`" in " ".join(shown.split())
+
+
+def test_the_hints_for_a_published_score_and_for_centres_work_as_written(gastudy, clinic, save):
+    table = clinic(90).assign(site=np.resize(["a", "a", "b", "b", "c", "c"], 90))
+    save(table.rename(columns={"glucose": "its_name", "crp": "marker"}))
+    gastudy("init", "table.csv", "--target", "dx")
+    wanted = r"(?m)^( +)# (?=centre:|scheme:|published:|with_marker:)"
+    save(re.sub(wanted, r"\1", Path("table.yaml").read_text(encoding="utf-8")), "table.yaml")
+    config = prepare(load_config("table.yaml")).config
+    assert config.scheme.by_centre and config.models["published"].column == "its_name"
+    assert config.models["with_marker"].features == ("its_name", "marker")

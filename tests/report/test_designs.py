@@ -8,6 +8,7 @@ from gastudy.errors import InputError
 from gastudy.report import drawing
 from gastudy.report.contents import DOCUMENT, compose
 from gastudy.report.document import Figure, Paragraph, Table
+from gastudy.report.sections import centres
 from gastudy.runfolder import tables
 
 NETWORK = {"type": "backprop", "population": 8, "generations": 3}
@@ -83,3 +84,10 @@ def test_centres_of_three_classes_get_an_auc(make_run, followed_patients):
 def test_a_pair_must_name_two_models(make_run, compare, message):
     with pytest.raises(InputError, match=message):
         make_run(evaluation={"compare": compare})
+
+
+def test_two_centres_are_too_few_to_pool_but_each_gets_its_auc(make_run, followed_patients):
+    table = followed_patients().drop(columns=["years", "risk"]).assign(site=["north", "south"] * 120)
+    run = make_run(table, data={"target": "outcome", "centre": "site"})
+    north = run.row(tables.CENTRES, model="planes", centre="north", metric="auc")["value"]
+    assert f"{north:.3f} in north" in centres.answer(run, "planes", run.targets[0]).reasons
