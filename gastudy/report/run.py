@@ -91,6 +91,12 @@ class Run(Names):
         """The models among which one is picked."""
         return rivals([self.entries[name] for name in self.models])
 
+    def rivals_in_words(self) -> str:
+        """Name the `rivals`, so that what is said of them is not taken to hold for the references too."""
+        others = {self.entries[name]["type"] for name in self.models if name not in self.rivals}
+        models = "models" if len(self.rivals) > 1 else "model"
+        return f"{models} with a budget" if others - {"column"} else f"fitted {models}" if others else models
+
     @cached_property
     def informed(self) -> list[str]:
         """Everything scored that looks at the measurements."""

@@ -107,6 +107,20 @@ def test_an_external_study_speaks_of_the_validation_patients(study):
     )
 
 
+def test_a_grade_that_only_the_validation_patients_have_is_in_its_place(study):
+    rng = np.random.default_rng(2)
+    table = simulated(rng, 90).assign(grade=[2, 3, 4] * 30)
+    run = study(table, simulated(rng, 60).assign(grade=[1, 2, 3, 3, 4] * 12))
+    shown = next(block for block in compose(run, MAIN_TEXT) if isinstance(block, Table))
+    assert [name for row in shown.rows if (name := str(row[0]).strip()).isdecimal()] == ["1", "2", "3", "4"]
+
+
+def test_a_column_that_scores_higher_is_not_counted_among_the_beaten(study):
+    models = {"m": QUICK | {"features": ["x1"]}, "n": QUICK | {"features": ["x2"]}}
+    run = study(simulated(np.random.default_rng(3), 90), models=models | {"old": {"type": "column", "column": "x0"}})
+    assert "the best of 2 fitted models" in answer(run, "guessing") and "Of the fitted models, " in said(run, MAIN_TEXT)
+
+
 def test_a_fixed_list_is_no_finding_and_influence_is_not_called_sensitivity(study):
     run = study(simulated(np.random.default_rng(3), 150), models={"m": {"type": "backprop", "features": ["x0", "x1"]}})
     assert answer(run, "how many").startswith("2, fixed in advance.")

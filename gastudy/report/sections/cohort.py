@@ -126,6 +126,9 @@ def _rows(label: str, by_source: dict[ResultTable, Levels], columns: list[Column
     overall = [next(iter(levels.values()))[""] if levels else {} for levels in by_source.values()]
     missing: list[Cell] = [row.get("missing", ABSENT) for row in overall]
     names = sorted(dict.fromkeys(n for levels in by_source.values() for n in levels if n), key=lambda n: n == POOLED)
+    # A grade that only the second cohort has belongs among the others.
+    if set(names) - next(iter(by_source.values())).keys() and all(name.isdecimal() for name in names):
+        names.sort(key=int)
 
     def cells(level: str) -> list[Cell]:
         found = [by_source[column.source].get(level, {}).get(column.class_) for column in columns]

@@ -70,7 +70,8 @@ def _in_words(run: Run, model: str, target: Target) -> str:
     elif len(run.rivals) > 1 and not math.isnan(best["corrected"]):
         corrected = Number(best["corrected"], ".3f", best["low"], best["high"])
         opening = (
-            f"Of the models, {model} had the highest held-out AUC, {auc}, or {corrected} corrected for that choice"
+            f"Of the {run.rivals_in_words()}, {model} had the highest held-out AUC, {auc}, "
+            f"or {corrected} corrected for that choice"
         )
     else:
         opening = f"The held-out AUC of {model} was {auc}"

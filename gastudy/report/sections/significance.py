@@ -55,7 +55,7 @@ def best_model(run: Run) -> Iterator[Block]:
         yield from _by_label(
             run,
             "best",
-            f"The best of the {len(run.rivals)} models, corrected for having been picked",
+            f"The best of the {len(run.rivals)} {run.rivals_in_words()}, corrected for having been picked",
             ["Model", "Held-out AUC", "Corrected AUC (95% CI)"],
             [(row, [row["model"], Number(row["auc"], ".3f"), _auc(row, "corrected")]) for row in run.rows(tables.BEST)],
             "Bootstrap bias correction (BBC-CV). Quote the corrected figure if you report only the winner.",

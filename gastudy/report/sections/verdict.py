@@ -53,9 +53,8 @@ def _against_guessing(run: Run, model: str, target: Target) -> Answer:
     if is_matched and shuffled["p"] > ALPHA:
         word = "Not confirmed by the permutation test"
     with_signal = [name for name in run.informed if run.beats_guessing(name, target)]
-    on_budget = any(name not in run.rivals and run.entries[name]["type"] != "column" for name in run.models)
-    among = f"{'first' if run.external else 'best'} of {len(run.rivals)} models" if rivals else "only model"
-    place = f", the {among}{' with a budget' * on_budget}," * (rivals or on_budget)
+    rank = f"{'first' if run.external else 'best'} of {len(run.rivals)}" if rivals else "only"
+    place = f", the {rank} {run.rivals_in_words()}," * (len(run.models) > 1)
     correction = f", or {corrected} corrected for picking it" * (rivals and not run.external and corrected.is_known)
     reasons = sentences(
         f"{model}{place} has a held-out AUC of {with_interval(auc)}{correction}.",
