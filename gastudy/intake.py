@@ -70,7 +70,7 @@ def draft_cohort(
     cohort = replace(cohort, schema=measured(schema, preparation.table, cohort.groups, cohort.features))
     cohort.description["left_out"] = [{"column": name, "reason": reason} for name, reason in schema.left_out.items()]
     cohort.description.update(warning_signs(cohort))
-    cohort.description["notes"] += notes
+    cohort.description["notes"] += [_unmet(name, label, schema) for name, label in preparation.unmet] + notes
     return cohort, questions
 
 
@@ -207,6 +207,12 @@ def _assemble(
 def _shown(condition: str, schema: Schema) -> str:
     """Reports and model files repeat a condition, so it must name no patient."""
     return "".join(f"chosen by `{name}`" for name in schema.identifiers_in(condition)[:1]) or condition
+
+
+def _unmet(column: str, label: str, schema: Schema) -> str:
+    if column in schema.identifiers:
+        return f"A formula names a patient whom no row of '{column}' has."
+    return f"No row has '{label}' in '{column}', as a formula expects."
 
 
 def _censoring_notes(schema: Schema) -> list[str]:

@@ -28,9 +28,6 @@ def prepare_own(whole: Table, settings: DataSettings) -> Preparation:
             preparation.dictionary[name] = entry.with_classes(settings.classes)
     preparation.keep(settings.where)
     preparation.prepare([*settings.derive, *preparation.dictionary], "data.target")
-    preparation.notes += [
-        f"No row has '{label}' in '{name}', as a formula expects." for name, label in preparation.unmet
-    ]
     return preparation
 
 

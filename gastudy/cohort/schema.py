@@ -142,11 +142,15 @@ class Schema:
         """The columns that a table must have for this one: itself, or those that it is derived from."""
         return [one for one in lineage(name, self.derive) if one not in self.derive]
 
+    @property
+    def identifiers(self) -> set[str | None]:
+        """The columns that name rows or patients."""
+        return {self.named("id"), *(source.column for source in self.patients)}
+
     def identifiers_in(self, condition: str) -> list[str]:
         """The columns of IDs that a condition reads. It is then about single patients of one table, and private."""
-        identifiers = {self.named("id"), *(source.column for source in self.patients)}
         read = (one for name in Expression(condition).columns for one in lineage(name, self.derive))
-        return [name for name in dict.fromkeys(read) if name in identifiers]
+        return [name for name in dict.fromkeys(read) if name in self.identifiers]
 
     def subset(self, features: Collection[str]) -> Self:
         """What a model of these features needs to read a table, and to be tested on one."""

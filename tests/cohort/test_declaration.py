@@ -117,6 +117,6 @@ def test_a_schema_holds_nothing_of_one_patient(clinic, load):
 
 def test_a_patient_who_is_left_out_by_name_is_not_named_in_the_description(clinic, load):
     table = clinic().assign(name=[f"Ann Lee-{chr(65 + row % 26) * (1 + row // 26)}" for row in range(30)])
-    cohort = load(table, where=["name != 'Ann Lee-C'", "age >= 18"])
-    assert [step["condition"] for step in cohort.description["exclusions"]] == ["chosen by `name`", "age >= 18"]
+    cohort = load(table, where=["name != 'Ann Lee-C'", "age >= 18", "name != 'Bo Lee'"])
+    assert [step["condition"] for step in cohort.description["exclusions"]][:2] == ["chosen by `name`", "age >= 18"]
     assert "Lee" not in json.dumps([cohort.description, cohort.schema.subset(["age"]).to_dict()])
