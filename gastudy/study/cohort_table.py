@@ -14,6 +14,8 @@ from gastudy.small_groups import FEWEST_PATIENTS, POOLED, concealed, pooled
 
 # A number with no more distinct values than this is a grade, and its values are counted as levels are.
 MOST_GRADES = 6
+# With fewer patients, the quartiles, mean and SD between them would give back every single value.
+FEWEST_FOR_QUARTILES = 2 * FEWEST_PATIENTS + 1
 
 
 def cohort_table(cohort: Cohort) -> pd.DataFrame:
@@ -59,6 +61,8 @@ def _described(features: pd.DataFrame, labels: np.ndarray, groups: np.ndarray, t
             if feature in statistics[name]:
                 own, overall = statistics[name][feature], statistics[""][feature]
                 ratio = own["mean"] / overall["mean"] if overall["mean"] > 0 and not (column < 0).any() else np.nan
+                if len(np.unique(groups[known & within])) < FEWEST_FOR_QUARTILES:
+                    own = {"mean": own["mean"]}
                 rows[name].append(key if place in withheld else key | own | {"ratio": ratio})
             for number, (level, mask) in enumerate(levels.items()):
                 row = key | {"level": level}

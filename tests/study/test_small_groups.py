@@ -33,6 +33,12 @@ def test_a_grade_is_counted_and_its_mean_gives_no_withheld_count_away():
     assert rare.loc[:, "mean":].isna().all(axis=None)
 
 
+def test_the_quartiles_of_a_handful_are_withheld():
+    table = described({"age": np.arange(40.0)}, [0] * 35 + [1] * 5).set_index("class")
+    assert table.loc["b", ["sd", "median", "q1", "q3"]].isna().all()
+    assert (table.loc["b", "mean"], table.loc["a", "median"]) == (37, 17)
+
+
 @pytest.mark.parametrize("seed", range(25))
 def test_no_cell_and_no_remainder_is_of_one_or_two_patients(seed):
     rng = np.random.default_rng(seed)
