@@ -99,7 +99,7 @@ def _table(run: Run, name: str, caption: str, target: Target, columns: list[Colu
         "Median (quartiles), or number (share of those with a value).",
         run.horizon and columns[-1].class_ and "“All” includes those who were censored earlier.",
         not missing and "No value was missing.",
-        "†" in texts and "† Withheld, so that no cell, and no difference of cells, describes one or two patients.",
+        "†" in texts and "† Withheld, so that no cell, and no difference of cells, reveals one or two patients.",
         POOLED in texts and f"Levels with one or two patients are pooled with others as {POOLED}.",
         rest_in(columns[-1].source, len(shown), len(run.features), "measurements, those that the models use most"),
         name == "cohort"
