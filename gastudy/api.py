@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from gastudy.config.study import Overrides, load_config
 from gastudy.config.tables import table_settings
 from gastudy.errors import InputError
 from gastudy.execution.progress import Narrator, resume_command
+from gastudy.execution.workers import run_beside
 from gastudy.model.model import Model
 from gastudy.runfolder import tables as declared
 from gastudy.runfolder.folder import RunFolder
@@ -22,7 +24,7 @@ from gastudy.runfolder.result_table import ResultTable
 from gastudy.runfolder.store import FitStore, create_run_folder, owning
 from gastudy.study.manifest import new_manifest
 from gastudy.study.plan import prepare
-from gastudy.study.runner import complete_run, open_backend, reopen_study
+from gastudy.study.runner import Gather, complete_run, open_backend, reopen_study
 from gastudy.study.validation import Validation
 
 
@@ -114,7 +116,7 @@ def run_study(
         path = create_run_folder(Path(runs_dir), manifest, study.config.to_yaml)
         with owning(path), _resumable(path, narrator):
             narrator.say(*study.introduction())
-            complete_run(study, path, manifest, backend, narrator)
+            complete_run(study, path, manifest, backend, narrator, _while_the_report_loads(jobs))
             return _report(path, jobs)
 
 
@@ -140,7 +142,7 @@ def resume_study(
         study = reopen_study(folder)
         with open_backend(jobs, scheduler, narrator) as backend, _resumable(path, narrator):
             (path / "report.html").unlink(missing_ok=True)
-            complete_run(study, path, folder.manifest, backend, narrator)
+            complete_run(study, path, folder.manifest, backend, narrator, _while_the_report_loads(jobs))
             return _report(path, jobs)
 
 
@@ -173,6 +175,11 @@ def validate_model(
     validation = Validation.of(load_model(run, model), Path(table), table_settings(overrides))
     Narrator(quiet=quiet).say(*introduction(validation.cohort))
     return _report(validation.write(Path(runs_dir)))
+
+
+def _while_the_report_loads(jobs: int | None) -> Gather:
+    """Loading the report's libraries takes as long as writing a small study's tables, and a core is free for it."""
+    return partial(run_beside, meanwhile=lambda: import_module("gastudy.report.build"), jobs=jobs)
 
 
 def _report(path: Path, jobs: int | None = None) -> StudyResults:

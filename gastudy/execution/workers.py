@@ -3,6 +3,7 @@
 A worker imports this module before it is sent anything, so the module stays light and workers start side by side.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -96,13 +97,33 @@ def run_in_workers(work: Work, tasks: Iterable[Any], jobs: int, notify: Notify, 
 
 def run_forked(work: Work, tasks: Sequence[Any], jobs: int | None) -> Replies:
     """For work too short to repay new processes, and which need not pickle: share it only where they can be forked."""
-    from joblib import cpu_count
+    jobs = min(_forks(jobs), len(tasks))
+    return run_in_workers(work, tasks, jobs, lambda _: None) if jobs > 1 else run_here(work, tasks)
 
-    jobs = min(cpu_count() if jobs in (None, -1) else jobs, len(tasks))
-    return run_in_workers(work, tasks, jobs, lambda _: None) if jobs > 1 and _can_fork() else run_here(work, tasks)
+
+def run_beside(work: Callable[[], Reply], meanwhile: Callable[[], object], jobs: int | None) -> Reply:
+    """Do one task in a forked process while this one does something else; without a fork, just do the task."""
+    if _forks(jobs) < 2:
+        return dict(run_here(lambda _: work(), [0]))[0]
+    with _pool(lambda _: work(), 1) as submit:
+        future = submit(0)
+        meanwhile()
+        return future.result()
 
 
 def _run_in_pool(work: Work, left: deque[Any], jobs: int, joining_in: bool) -> Replies:
+    # A lone worker has no queue, so that its death has one suspect. While this process works, none is refilled.
+    slots = 4 * jobs if joining_in else 1 if jobs == 1 else 2 * jobs
+    with _pool(work, jobs) as submit:
+        started = submit(None)
+        yield from keep_busy(
+            left, submit, lambda: slots * (started.done() or not joining_in), meanwhile=work if joining_in else None
+        )
+
+
+@contextmanager
+def _pool(work: Work, jobs: int) -> Iterator[Callable[[Any], Future]]:
+    """A function that hands a task to one of so many workers."""
     from joblib.externals.loky import ProcessPoolExecutor
     from threadpoolctl import threadpool_limits
 
@@ -120,18 +141,19 @@ def _run_in_pool(work: Work, left: deque[Any], jobs: int, joining_in: bool) -> R
             return pool.submit(_do, task)
 
     try:
-        # A lone worker has no queue, so that its death has one suspect. While this process works, none is refilled.
-        slots = 4 * jobs if joining_in else 1 if jobs == 1 else 2 * jobs
         with threadpool_limits(1):
-            started = submit(None)
-            yield from keep_busy(
-                left, submit, lambda: slots * (started.done() or not joining_in), meanwhile=work if joining_in else None
-            )
+            yield submit
     finally:
         pool.shutdown(kill_workers=True)
         # The pool's threads are about to end, and until they have, the next pool could not fork.
         for thread in set(threading.enumerate()) - {threading.current_thread()} if forking else ():
             thread.join(_POLL_SECONDS)
+
+
+def _forks(jobs: int | None) -> int:
+    from joblib import cpu_count
+
+    return (jobs if jobs and jobs > 0 else cpu_count()) if _can_fork() else 1
 
 
 def _can_fork() -> bool:
@@ -156,6 +178,8 @@ def _holding_back_ctrl_c() -> Iterator[None]:
 
 def _start_worker(work: Work | bytes, parent: int) -> None:
     global _work
+    # Or the first collection would copy every page that a forked worker shares with its parent.
+    gc.freeze()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()

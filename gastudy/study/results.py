@@ -18,8 +18,8 @@ from gastudy.study.summaries import assess, summarise
 _CURVE_FITS_AT_ONCE = 25
 
 
-def write_results(records: Records, path: Path, manifest: dict[str, Any]) -> None:
-    """Write every table and model file, and note in the manifest what was written."""
+def write_results(records: Records, path: Path, manifest: dict[str, Any]) -> dict[str, Any]:
+    """Write every table and model file, and return the manifest with what was written noted in it."""
     frames = {tables.PREDICTIONS: records.predictions.lines} | assess(records.predictions) | summarise(records)
     manifest["tables"] = {table.name: write_table(path, table, [frame]) for table, frame in frames.items()}
     manifest["tables"][tables.CURVES.name] = write_table(path, tables.CURVES, _curves(records))
@@ -37,6 +37,7 @@ def write_results(records: Records, path: Path, manifest: dict[str, Any]) -> Non
             model = model.with_record(track_record(model, manifest, frames.__getitem__, prevalence))
             entries[fit.model]["calibrated"] = model.calibrated
             write_model(path, model)
+    return manifest
 
 
 def _curves(records: Records) -> Iterator[pd.DataFrame]:

@@ -26,6 +26,7 @@ from gastudy.study.plan import Fit, Study, prepare
 from gastudy.study.records import Records
 from gastudy.study.results import write_results
 
+Gather = Callable[[Callable[[], workers.Reply]], workers.Reply]
 Backend = Callable[[Study, list[Fit]], workers.Replies]
 
 # On a table with more cells, a fit might exhaust the memory, and must not take this process with it.
@@ -60,8 +61,10 @@ def _run_locally(jobs: int | None, narrator: Narrator, study: Study, fits: list[
     return workers.run_in_workers(work, fits, processes, narrator.warn, joining_in=joining_in)
 
 
-def complete_run(study: Study, path: Path, manifest: dict[str, Any], backend: Backend, narrator: Narrator) -> None:
-    """Do the fits that are missing and write the results. However this ends, run.json says how."""
+def complete_run(
+    study: Study, path: Path, manifest: dict[str, Any], backend: Backend, narrator: Narrator, gather: Gather
+) -> None:
+    """Do the fits that are missing, and have `gather` write the results. However this ends, run.json says how."""
     started, earlier_seconds = time.monotonic(), manifest["seconds"]
     store, fits = FitStore(path), study.fits()
     store.folder.mkdir(exist_ok=True)
@@ -92,7 +95,7 @@ def complete_run(study: Study, path: Path, manifest: dict[str, Any], backend: Ba
                     failures[fit] = reply
                 advance(fit.model, reply["seconds"])
         _log_failures(path, failures, narrator)
-        write_results(Records(study, store, finished), path, manifest)
+        manifest |= gather(partial(write_results, Records(study, store, finished), path, manifest))
         record_status("failed" if failures else "complete")
     except BaseException:
         with suppress(OSError):
