@@ -127,7 +127,7 @@ def _pool(work: Work, jobs: int) -> Iterator[Callable[[Any], Future]]:
     from joblib.externals.loky import ProcessPoolExecutor
     from threadpoolctl import threadpool_limits
 
-    forking = _can_fork()
+    forking = can_fork()
     pool = ProcessPoolExecutor(
         jobs,
         initializer=_start_worker,
@@ -153,10 +153,10 @@ def _pool(work: Work, jobs: int) -> Iterator[Callable[[Any], Future]]:
 def _forks(jobs: int | None) -> int:
     from joblib import cpu_count
 
-    return (jobs if jobs and jobs > 0 else cpu_count()) if _can_fork() else 1
+    return (jobs if jobs and jobs > 0 else cpu_count()) if can_fork() else 1
 
 
-def _can_fork() -> bool:
+def can_fork() -> bool:
     """A forked worker needs no imports, which saves seconds. It is safe only on Linux, with no other thread running."""
     return sys.platform == "linux" and threading.active_count() == 1
 

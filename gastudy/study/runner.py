@@ -57,7 +57,8 @@ def _run_locally(jobs: int | None, narrator: Narrator, study: Study, fits: list[
     work, processes = partial(attempt_fit, study), jobs or default_jobs(study)
     if processes == 1:
         return workers.run_here(work, fits)
-    joining_in = jobs is None and study.cohort.features.size <= CELLS_TO_JOIN_IN
+    # Workers that are not forked take seconds to start, which may be longer than the whole study.
+    joining_in = jobs is None and not workers.can_fork() and study.cohort.features.size <= CELLS_TO_JOIN_IN
     return workers.run_in_workers(work, fits, processes, narrator.warn, joining_in=joining_in)
 
 

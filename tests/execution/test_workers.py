@@ -39,7 +39,7 @@ def work(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("forking", sorted({False, sys.platform == "linux"}))
 def test_a_killed_worker_costs_no_task(work, tmp_path, monkeypatch, forking):
-    monkeypatch.setattr(workers, "_can_fork", lambda: forking)
+    monkeypatch.setattr(workers, "can_fork", lambda: forking)
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "8")
     tasks, notices = [1, 2, tmp_path / "dies once", 3, 4, 5], []
     outcomes = list(workers.run_in_workers(work, tasks, 2, notices.append))
