@@ -59,7 +59,7 @@ class Number:
 
     def _show(self, value: float) -> str:
         text = format(value, self.spec)
-        rounds_to_zero = float(text.removesuffix("%")) == 0
+        rounds_to_zero = set(text).isdisjoint("123456789")
         return text.lstrip("+-") if rounds_to_zero else text.replace("-", "−")
 
 

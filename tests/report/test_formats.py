@@ -187,3 +187,7 @@ def test_pointers_follow_the_numbering_into_the_supplement():
     page = printed(blocks, "html")
     assert '<a href="#table-s1">Table S1</a>' in page and 'id="table-s1"' in page
     assert re.search(r'<nav.*href="#part-4">Supplement<.*</nav>.*id="part-4"', page, re.DOTALL)
+
+
+def test_a_number_may_have_a_thousands_separator():
+    assert [str(Number(value, "+,.0f")) for value in (5000, -0.2, -1200)] == ["+5,000", "0", "−1,200"]

@@ -1,4 +1,4 @@
-"""Run folders that release 0.1.0 wrote must go on working. docs/formats.md says how they were made."""
+"""Run folders that a release wrote must go on working. docs/formats.md says how they were made."""
 
 import re
 import shutil
@@ -16,9 +16,12 @@ from gastudy.runfolder.folder import RunFolder
 pytestmark = pytest.mark.filterwarnings("ignore:Python 3.14 will")
 
 
-@pytest.fixture(params=["two_class", "multi_label", "external"])
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(params=sorted(f"{file.parent.name}/{file.name}" for file in HERE.glob("format_*/*.tar.xz")))
 def sample(request, tmp_path):
-    shutil.unpack_archive(Path(__file__).parent / "format_1" / f"{request.param}.tar.xz", tmp_path / "sample")
+    shutil.unpack_archive(HERE / request.param, tmp_path / "sample")
     return tmp_path / "sample"
 
 
@@ -38,19 +41,20 @@ def test_every_table_opens_whole(sample):
         now = results.tables[file.stem] if file.parent.name == "tables" else getattr(results, file.stem)
         assert len(now) == len(then) and list(now)[: then.shape[1]] == list(then)
     planes = tables.PLANES.unpacked(results.tables["planes"])
-    assert [str(Rule(*rule)) for rule in planes["rule"]] == planes["inequality"].tolist() != []
+    assert [str(Rule(*rule)) for rule in planes["rule"]] == planes["inequality"].tolist()
+    assert len(planes) or results.folder.manifest["frozen"]
 
 
 def test_its_report_has_the_scores_and_the_methods_that_it_had(sample, cli):
     then, done = (sample / "report.md").read_text(encoding="utf-8"), cli("report", sample / "run", "-f", "markdown")
     assert done.code == 0
     scores = re.findall(r"-?\d\.\d+ \(.*?\)|[\d.]+% \(.*?\)", then.split("All held-out metrics")[1].split("**")[0])
-    methods = re.findall(r"Model \w+ was (.*?)\. It used", then)
+    methods = re.findall(r"(?:Model \w+|The model, \w+,) was (.*?)\. It ", then)
     assert len(scores) > 10 and methods
     assert [piece for piece in scores + methods if piece not in done.out] == []
 
 
-@pytest.mark.parametrize("sample", ["two_class"], indirect=True)
+@pytest.mark.parametrize("sample", ["format_1/two_class.tar.xz"], indirect=True)
 @pytest.mark.parametrize("name", ["tables/cohort.csv", "metrics.csv", "tables/class_counts.csv"])
 def test_a_table_cut_between_lines_is_named(sample, cli, name):
     file = sample / "run" / name
@@ -60,7 +64,7 @@ def test_a_table_cut_between_lines_is_named(sample, cli, name):
     assert done.code == 2 and f"{name}: is cut short" in done.err
 
 
-@pytest.mark.parametrize("sample", ["two_class"], indirect=True)
+@pytest.mark.parametrize("sample", ["format_1/two_class.tar.xz"], indirect=True)
 def test_its_small_counts_reach_neither_a_report_nor_a_models_record(sample):
     def small(rows):
         return pd.DataFrame(rows, columns=["count"])["count"].isin([1, 2]).any()
