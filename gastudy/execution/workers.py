@@ -103,8 +103,11 @@ def run_forked(work: Work, tasks: Sequence[Any], jobs: int | None) -> Replies:
 
 def run_beside(work: Callable[[], Reply], meanwhile: Callable[[], object], jobs: int | None) -> Reply:
     """Do one task in a forked process while this one does something else; without a fork, just do the task."""
+    from threadpoolctl import threadpool_limits
+
     if _forks(jobs) < 2:
-        return dict(run_here(lambda _: work(), [0]))[0]
+        with threadpool_limits(1):
+            return work()
     with _pool(lambda _: work(), 1) as submit:
         future = submit(0)
         meanwhile()

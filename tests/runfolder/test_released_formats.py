@@ -49,7 +49,7 @@ def test_its_report_has_the_scores_and_the_methods_that_it_had(sample, cli):
     then, done = (sample / "report.md").read_text(encoding="utf-8"), cli("report", sample / "run", "-f", "markdown")
     assert done.code == 0
     scores = re.findall(r"-?\d\.\d+ \(.*?\)|[\d.]+% \(.*?\)", then.split("All held-out metrics")[1].split("**")[0])
-    methods = re.findall(r"(?:Model \w+|The model, \w+,) was (.*?)\. It ", then)
+    methods = re.findall(r"(?:Model \w+|The model, \w+,) was (.*?)\. (?:It|The model) ", then)
     assert len(scores) > 10 and methods
     assert [piece for piece in scores + methods if piece not in done.out] == []
 
