@@ -14,7 +14,7 @@ from gastudy.report.document import Number
 from gastudy.report.names import Names
 from gastudy.report.wording import METRICS, percentage
 from gastudy.runfolder import tables
-from gastudy.runfolder.folder import RunFolder, model_file
+from gastudy.runfolder.folder import ENDED, RunFolder, model_file
 from gastudy.runfolder.models import load_model, rivals
 from gastudy.runfolder.result_table import ResultTable, Row
 
@@ -35,7 +35,7 @@ class Run(Names):
         self.entries: dict[str, Row] = {entry["name"]: entry for entry in folder.manifest["models"]}
         # What curves and selectors' tables call the target of a network that serves every label.
         self.all_labels = " + ".join(target.name for target in self.targets)
-        self.is_finished = folder.manifest["status"] in ("complete", "failed")
+        self.is_finished = folder.manifest["status"] in ENDED
         self._tables: dict[ResultTable, pd.DataFrame] = {}
         self._columns: dict[tuple[ResultTable, str], np.ndarray] = {}
 

@@ -18,6 +18,8 @@ FORMAT = 2
 MANIFEST = "run.json"
 CONFIG = "config.yaml"
 FITS = "fits"
+# The statuses of a run that has ended.
+ENDED = ("complete", "failed")
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class RunFolder:
             raise damaged(path / CONFIG)
         if manifest["format"] == 1:
             manifest = format_1.upgraded_manifest(manifest, config)
-        if manifest["status"] not in ("complete", "failed"):
+        if manifest["status"] not in ENDED:
             manifest["tables"] = {}
         return cls(path, manifest, config)
 

@@ -6,7 +6,7 @@ from typing import Any
 from gastudy.cohort.cohort import Cohort
 from gastudy.config.recipes import references
 from gastudy.execution.versions import package_versions
-from gastudy.runfolder.folder import FORMAT
+from gastudy.runfolder.folder import ENDED, FORMAT
 from gastudy.study.plan import Study
 
 
@@ -64,6 +64,6 @@ def new_manifest(study: Study) -> dict[str, Any]:
 
 def stamp(manifest: dict[str, Any], status: str) -> dict[str, Any]:
     """Set the status and, if the run has ended, the time."""
-    has_ended = status in ("complete", "failed")
+    has_ended = status in ENDED
     manifest.update(status=status, finished=datetime.now().astimezone().isoformat() if has_ended else None)
     return manifest
