@@ -16,16 +16,16 @@ from benchmarks.panels import Blocks, remembered
 from benchmarks.tables import CONFIRMATION, DEVELOPMENT, FOLDS, Table, splits_of
 from benchmarks.timing import print_table
 from gastudy import BackpropClassifier, CommitteeClassifier, HyperplaneClassifier, ScoreClassifier
-from gastudy.classifiers.baselines import Lasso, Logistic
-from gastudy.evidence.comparisons import paired_difference
-from gastudy.evidence.estimate import Estimate
-from gastudy.evidence.held_out import HeldOut
-from gastudy.evidence.metrics import auc_estimate
+from gastudy.evaluation.comparisons import paired_difference
+from gastudy.evaluation.estimate import Estimate
+from gastudy.evaluation.held_out import HeldOut
+from gastudy.evaluation.metrics import auc_estimate
+from gastudy.learning.classifiers.baselines import Lasso, Logistic
 from gastudy.learning.sample import Sample
 from gastudy.model.encoder import Encoder
 from gastudy.model.predictors import sigmoid
-from gastudy.model.scaling import Rescale, tamed
-from gastudy.outcome import Outcome
+from gastudy.model.scaling import Rescale, asinh_standardised
+from gastudy.outcome.outcome import Outcome
 
 
 class Rows(NamedTuple):
@@ -96,10 +96,10 @@ def peer(name: str, rows: Rows) -> Result:
 
 
 def fit_peers(rows: Rows) -> dict[str, Result]:
-    standard, (scaled, rescale, unskew) = Rescale.standard(rows.X), tamed(rows.X)
+    standard, (scaled, rescale, asinh) = Rescale.standard(rows.X), asinh_standardised(rows.X)
     ways = {
         "": rows._replace(X=standard.transform(rows.X), new=standard.transform(rows.new)),
-        ", tamed": rows._replace(X=scaled, new=rescale.transform(unskew.transform(rows.new))),
+        ", tamed": rows._replace(X=scaled, new=rescale.transform(asinh.transform(rows.new))),
     }
     results = {name + way: peer(name, given) for name in SCALED_PEERS for way, given in ways.items()}
     return results | {name: peer(name, rows) for name in TREE_PEERS}

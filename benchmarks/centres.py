@@ -12,12 +12,12 @@ from scipy.special import expit, ndtr
 from threadpoolctl import threadpool_limits
 
 from benchmarks.coverage import FEATURES, Setting, fit_models
-from gastudy.evidence.comparisons import paired_difference
-from gastudy.evidence.held_out import HeldOut
-from gastudy.evidence.level import FEWEST_CASES_IN_CENTRE
-from gastudy.evidence.metrics import auc_estimate
-from gastudy.evidence.pooling import pool
-from gastudy.splits import derive_seed
+from gastudy.evaluation.comparisons import paired_difference
+from gastudy.evaluation.held_out import HeldOut
+from gastudy.evaluation.level import FEWEST_CASES_IN_CENTRE
+from gastudy.evaluation.metrics import auc_estimate
+from gastudy.evaluation.pooling import pool
+from gastudy.evaluation.splits import derive_seed
 
 SHIFT = Setting("", 0, best_auc=0.8).shift
 # Centres, their median size, and the standard deviation of the factor on the separation.

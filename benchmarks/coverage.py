@@ -16,13 +16,13 @@ from scipy.special import expit, ndtr, ndtri
 from threadpoolctl import threadpool_limits
 
 from benchmarks.studies import final_risks, study_of, tested
-from gastudy import splits
-from gastudy.evidence.auc import auc
-from gastudy.evidence.comparisons import paired_difference, signal_p_values
-from gastudy.evidence.held_out import HeldOut
-from gastudy.evidence.level import ALPHA
-from gastudy.evidence.metrics import accuracy, auc_estimate
-from gastudy.outcome import Outcome
+from gastudy.evaluation import splits
+from gastudy.evaluation.auc import auc
+from gastudy.evaluation.comparisons import paired_difference, signal_p_values
+from gastudy.evaluation.held_out import HeldOut
+from gastudy.evaluation.level import ALPHA
+from gastudy.evaluation.metrics import accuracy, auc_estimate
+from gastudy.outcome.outcome import Outcome
 
 FEATURES, INFORMATIVE, FOLDS = 30, 5, 5
 SHARED_VARIANCE = 0.8  # Of a measurement, among one patient's records.

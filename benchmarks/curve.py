@@ -11,10 +11,10 @@ from benchmarks.gabp import GaBp
 from benchmarks.planted import shifted
 from benchmarks.tables import splits_of
 from benchmarks.timing import duration, print_table, seconds
-from gastudy.evidence.auc import auc
-from gastudy.evidence.comparisons import paired_difference
-from gastudy.evidence.held_out import HeldOut
-from gastudy.evidence.metrics import auc_estimate
+from gastudy.evaluation.auc import auc
+from gastudy.evaluation.comparisons import paired_difference
+from gastudy.evaluation.held_out import HeldOut
+from gastudy.evaluation.metrics import auc_estimate
 
 SIZES = (1, 3, 5, 12, FEATURES)
 STUDIES, FRESH_PATIENTS = 80, 3000

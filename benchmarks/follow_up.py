@@ -14,14 +14,14 @@ from threadpoolctl import threadpool_limits
 from benchmarks.studies import final_risks, held_out, study_of, tested
 from benchmarks.tables import FOLDS, FOLLOW_UP_CONFIRMATION, FOLLOW_UP_DEVELOPMENT, REPEATS
 from benchmarks.timing import print_table
-from gastudy.config.recipes import DEFAULT_MODELS
-from gastudy.evidence.auc import auc
-from gastudy.evidence.metrics import auc_estimate, expected_risk, observed_risk
-from gastudy.follow_up import FollowUp
+from gastudy.evaluation.auc import auc
+from gastudy.evaluation.metrics import auc_estimate, expected_risk, observed_risk
+from gastudy.evaluation.splits import inner_splits
 from gastudy.model.encoder import Encoder
-from gastudy.model.scaling import tamed
-from gastudy.outcome import Outcome
-from gastudy.splits import inner_splits
+from gastudy.model.scaling import asinh_standardised
+from gastudy.outcome.follow_up import FollowUp
+from gastudy.outcome.outcome import Outcome
+from gastudy.study.config.recipes import DEFAULT_MODELS
 from gastudy.study.plan import Study
 
 PATIENTS, FRESH_PATIENTS = 400, 20_000
@@ -55,8 +55,8 @@ def simulation(studies: int) -> None:
                 "observed risk": (observed_risk(test), true_risk),
             }
             rows.append(
-                {"model": model, "censored": follow_up.lost.mean(), "true risk": true_risk}
-                | {"without weights": np.mean(follow_up.codes[~follow_up.lost])}
+                {"model": model, "censored": follow_up.censored.mean(), "true risk": true_risk}
+                | {"without weights": np.mean(follow_up.codes[~follow_up.censored])}
                 | {"mean predicted": expected_risk(test).value, "on fresh patients": risks.mean()}
                 | {
                     f"{name} covered": one.interval()[0] <= truth <= one.interval()[1]
@@ -77,8 +77,8 @@ def peers(X: np.ndarray, follow_up: FollowUp, new: np.ndarray) -> dict[str, np.n
     from sksurv.linear_model import CoxPHSurvivalAnalysis
     from sksurv.util import Surv
 
-    (X, rescale, unskew), y = tamed(X), Surv.from_arrays(follow_up.endings == 1, follow_up.times)
-    folds = inner_splits(follow_up.endings[:, None], np.arange(len(X)), 3, np.random.default_rng(0))
+    (X, rescale, asinh), y = asinh_standardised(X), Surv.from_arrays(follow_up.status == 1, follow_up.times)
+    folds = inner_splits(follow_up.status[:, None], np.arange(len(X)), 3, np.random.default_rng(0))
 
     def concordance(penalty: float) -> float:
         return sum(CoxPHSurvivalAnalysis(penalty).fit(X[a], y[a]).score(X[b], y[b]) for a, b in folds)
@@ -88,7 +88,7 @@ def peers(X: np.ndarray, follow_up: FollowUp, new: np.ndarray) -> dict[str, np.n
         "survival forest": RandomSurvivalForest(200, min_samples_leaf=10, random_state=0),
     }
     curves = {
-        name: model.fit(X, y).predict_survival_function(rescale.transform(unskew.transform(new)))
+        name: model.fit(X, y).predict_survival_function(rescale.transform(asinh.transform(new)))
         for name, model in models.items()
     }
     return {name: 1 - np.array([curve(follow_up.horizon) for curve in each]) for name, each in curves.items()}

@@ -10,11 +10,11 @@ import numpy as np
 from scipy.special import expit, ndtr
 from threadpoolctl import threadpool_limits
 
-from gastudy.evidence.comparisons import paired_difference
-from gastudy.evidence.held_out import HeldOut
-from gastudy.evidence.level import ALPHA
-from gastudy.evidence.metrics import auc_estimate, brier, net_benefit
-from gastudy.splits import cross_validation, derive_seed
+from gastudy.evaluation.comparisons import paired_difference
+from gastudy.evaluation.held_out import HeldOut
+from gastudy.evaluation.level import ALPHA
+from gastudy.evaluation.metrics import auc_estimate, brier, net_benefit
+from gastudy.evaluation.splits import cross_validation, derive_seed
 
 PREVALENCE, SHARED_SHIFT, FOLDS = 0.3, 0.55, 5
 BASE, WITH_FIRST, WITH_SECOND = [0, 1, 2], [0, 1, 2, 3], [0, 1, 2, 4]

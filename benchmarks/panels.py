@@ -16,12 +16,12 @@ from benchmarks.gabp import GaBp
 from benchmarks.panel_peers import PEERS, SIZES
 from benchmarks.tables import CONFIRMATION, FOLDS, PANEL, Table, splits_of
 from benchmarks.timing import print_table
-from gastudy.classifiers.baselines import Lasso, Logistic
+from gastudy.learning.classifiers.baselines import Lasso, Logistic
 from gastudy.learning.linear import tuned_ridge
 from gastudy.learning.sample import Sample
 from gastudy.model.encoder import Encoder
-from gastudy.model.scaling import Rescale, tamed
-from gastudy.outcome import Outcome
+from gastudy.model.scaling import Rescale, asinh_standardised
+from gastudy.outcome.outcome import Outcome
 
 Blocks = dict[str, list[int]]
 # The peers take most of the time, and their results depend on nothing but their inputs.
@@ -51,8 +51,8 @@ def one_table(table: Table) -> pd.Series:
         risks = {point: model.predict_proba(X[test], panel)[:, 1] for point, panel in panels.items()}
         scores = {("GA-BP", str(point)): risk for point, risk in risks.items()}
         default.append((y[test], logit(risks["default"].clip(1e-6, 1 - 1e-6))))
-        _, rescale, unskew = tamed(X[train])
-        ways = {"": Rescale.standard(X[train]).transform(X), ", tamed": rescale.transform(unskew.transform(X))}
+        _, rescale, asinh = asinh_standardised(X[train])
+        ways = {"": Rescale.standard(X[train]).transform(X), ", tamed": rescale.transform(asinh.transform(X))}
         for name in PEERS:
             for way, scaled in ways.items():
                 by_size = peer_scores(name, scaled[train], y[train], scaled[test], blocks)

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from gastudy.cohort.cohort import Cohort
-from gastudy.cohort.overview import suspects
-from gastudy.cohort.questions import Question
-from gastudy.cohort.settings import DataSettings
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.cohort.overview import suspects
+from gastudy.data.cohort.questions import Question
+from gastudy.data.cohort.settings import DataSettings
+from gastudy.data.intake import draft_cohort
 from gastudy.errors import InputError
-from gastudy.intake import draft_cohort
 
 
 class Truth(NamedTuple):

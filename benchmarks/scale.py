@@ -16,8 +16,8 @@ import gastudy
 from benchmarks.commands import gastudy_seconds, write_study
 from benchmarks.planted import shifted
 from benchmarks.timing import duration, median_seconds, print_table, seconds
-from gastudy.cohort.settings import DataSettings
-from gastudy.intake import load_cohort
+from gastudy.data.cohort.settings import DataSettings
+from gastudy.data.intake import load_cohort
 
 SIZES = (300, 40), (3000, 40), (30_000, 40), (100, 5000)
 TUNED = [

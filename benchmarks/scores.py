@@ -18,14 +18,14 @@ from joblib import Memory
 
 from benchmarks.tables import FOLDS, PANEL, REPEATS, Table, splits_of
 from benchmarks.timing import duration, print_table
-from gastudy.classifiers.score.classifier import ScoreClassifier
-from gastudy.classifiers.score.items import Items
-from gastudy.classifiers.score.moments import Moments
-from gastudy.evidence.auc import auc
+from gastudy.evaluation.auc import auc
+from gastudy.learning.classifiers.score.classifier import ScoreClassifier
+from gastudy.learning.classifiers.score.items import Items
+from gastudy.learning.classifiers.score.moments import Moments
 from gastudy.learning.panels import PanelRules
 from gastudy.learning.sample import Sample
 from gastudy.model.encoder import Encoder
-from gastudy.outcome import Outcome
+from gastudy.outcome.outcome import Outcome
 
 # For each number of items, the repeats of the folds. FasterRisk takes seconds a fit at eight.
 SIZES, MAX_POINTS = {3: REPEATS, 5: REPEATS, 8: 1}, ScoreClassifier().max_points

@@ -20,8 +20,8 @@ from benchmarks.planted import shifted
 from benchmarks.timing import duration, median_seconds, print_table, seconds
 from gastudy import BackpropClassifier, GeneticSelector, HyperplaneClassifier
 from gastudy.learning.sample import Sample
-from gastudy.outcome import Outcome
-from gastudy.selection.genetic.mask_scores import HIDDEN, InnerNetworks
+from gastudy.learning.selection.genetic.mask_scores import HIDDEN, InnerNetworks
+from gastudy.outcome.outcome import Outcome
 
 # The work, the peer, our seconds, the peer's seconds, and what makes the work the same.
 Row = tuple[str, str, float, float, str]

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gastudy.cohort.cohort import Cohort
-from gastudy.cohort.schema import Schema
-from gastudy.cohort.settings import ReadingSettings
-from gastudy.config.study import load_config
-from gastudy.evidence.held_out import HeldOut
-from gastudy.outcome import Outcome, Target
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.cohort.schema import Schema
+from gastudy.data.cohort.settings import ReadingSettings
+from gastudy.evaluation.held_out import HeldOut
+from gastudy.outcome.outcome import Outcome
+from gastudy.outcome.target import Target
+from gastudy.study.config.study import load_config
 from gastudy.study.pipeline import train
 from gastudy.study.plan import Fit, Study
 from gastudy.study.records import stacked

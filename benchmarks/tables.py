@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gastudy.splits import cross_validation
+from gastudy.evaluation.splits import cross_validation
 
 Table = tuple[pd.DataFrame, np.ndarray]
 FOLDS, REPEATS = 5, 3

@@ -5,15 +5,15 @@ from typing import Any
 
 # Imported on first use, so that `gastudy --help` does not wait for scikit-learn.
 _HOMES = {
-    "BackpropClassifier": "classifiers.backprop",
-    "CommitteeClassifier": "classifiers.committee",
-    "HyperplaneClassifier": "classifiers.hyperplane.classifier",
-    "ScoreClassifier": "classifiers.score.classifier",
-    "DivergenceSelector": "selection.divergence",
-    "GeneticSelector": "selection.genetic.selector",
-    "SensitivitySelector": "selection.sensitivity.selector",
+    "BackpropClassifier": "learning.classifiers.backprop",
+    "CommitteeClassifier": "learning.classifiers.committee",
+    "HyperplaneClassifier": "learning.classifiers.hyperplane.classifier",
+    "ScoreClassifier": "learning.classifiers.score.classifier",
+    "DivergenceSelector": "learning.selection.divergence",
+    "GeneticSelector": "learning.selection.genetic.selector",
+    "SensitivitySelector": "learning.selection.sensitivity.selector",
     "InputError": "errors",
-    "load_model": "runfolder.models",
+    "load_model": "study.runfolder.models",
     "resume_study": "api",
     "run_study": "api",
     "validate_model": "api",

@@ -10,20 +10,20 @@ from typing import Any
 
 import pandas as pd
 
-from gastudy.cohort.overview import introduction
-from gastudy.config.study import Overrides, load_config
-from gastudy.config.tables import table_settings
+from gastudy.data.cohort.overview import introduction
 from gastudy.errors import InputError
-from gastudy.execution.progress import Narrator, resume_command
-from gastudy.execution.workers import run_beside
 from gastudy.model.model import Model
-from gastudy.runfolder import tables as declared
-from gastudy.runfolder.folder import RunFolder
-from gastudy.runfolder.models import load_model
-from gastudy.runfolder.result_table import ResultTable
-from gastudy.runfolder.store import FitStore, create_run_folder, owning
+from gastudy.study.config.study import Overrides, load_config
+from gastudy.study.config.tables import table_settings
+from gastudy.study.execution.progress import Narrator, resume_command
+from gastudy.study.execution.workers import run_beside
 from gastudy.study.manifest import new_manifest
 from gastudy.study.plan import prepare
+from gastudy.study.runfolder import tables as declared
+from gastudy.study.runfolder.folder import RunFolder
+from gastudy.study.runfolder.models import load_model
+from gastudy.study.runfolder.result_table import ResultTable
+from gastudy.study.runfolder.store import FitStore, create_run_folder, owning
 from gastudy.study.runner import Gather, complete_run, open_backend, reopen_study
 from gastudy.study.validation import Validation
 

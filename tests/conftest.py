@@ -10,9 +10,9 @@ import yaml
 
 from gastudy import api
 from gastudy.cli import main
-from gastudy.cohort.settings import DataSettings
-from gastudy.intake import load_cohort
-from gastudy.runfolder.folder import RunFolder
+from gastudy.data.cohort.settings import DataSettings
+from gastudy.data.intake import load_cohort
+from gastudy.study.runfolder.folder import RunFolder
 
 QUICK_MODEL = {"type": "hyperplane", "generations": 2, "select": {"method": "divergence", "max_features": 2}}
 

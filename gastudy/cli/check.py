@@ -10,9 +10,9 @@ def check(config: Config, overrides: Overrides = None) -> None:
     from joblib import cpu_count
 
     from gastudy.cli.console import err, out
-    from gastudy.config.study import load_config
     from gastudy.report.preflight import table_blocks, timing_blocks
     from gastudy.report.writers.console import print_blocks
+    from gastudy.study.config.study import load_config
     from gastudy.study.plan import prepare
     from gastudy.study.preflight import time_models
 

@@ -16,12 +16,12 @@ def export(
 ) -> None:
     """Write a model as an offline page, or a workbook of formulas."""
     from gastudy.cli.console import err
-    from gastudy.export.about import about
-    from gastudy.export.calculator import calculator_of
-    from gastudy.export.page import to_page
-    from gastudy.export.workbook import to_workbook
-    from gastudy.files import write_new_file
-    from gastudy.runfolder.models import load_model, other_choices
+    from gastudy.model.export.about import about
+    from gastudy.model.export.calculator import calculator_of
+    from gastudy.model.export.page import to_page
+    from gastudy.model.export.workbook import to_workbook
+    from gastudy.storage import write_new_file
+    from gastudy.study.runfolder.models import load_model, other_choices
 
     writer = {".html": to_page, ".xlsx": to_workbook}.get(output.suffix.lower())
     if writer is None:

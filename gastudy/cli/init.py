@@ -25,9 +25,9 @@ def init(
 ) -> None:
     """Write a commented config into the current folder."""
     from gastudy.cli.console import err, out
-    from gastudy.cohort.overview import giveaway_warnings, introduction
-    from gastudy.cohort.questions import Question
-    from gastudy.config import scaffold
+    from gastudy.data.cohort.overview import giveaway_warnings, introduction
+    from gastudy.data.cohort.questions import Question
+    from gastudy.study.config import scaffold
 
     questions: list[Question] = []
     if example and not (words or target):

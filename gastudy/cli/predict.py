@@ -28,10 +28,10 @@ def predict(
 ) -> None:
     """Predict new patients with a run's model."""
     from gastudy.cli.console import err, out
-    from gastudy.config.tables import table_settings
-    from gastudy.files import write_new_file
-    from gastudy.runfolder.csv_files import csv_text, xlsx_bytes
-    from gastudy.runfolder.models import load_model, other_choices
+    from gastudy.storage import write_new_file
+    from gastudy.study.config.tables import table_settings
+    from gastudy.study.runfolder.csv_files import csv_text, xlsx_bytes
+    from gastudy.study.runfolder.models import load_model, other_choices
 
     if output and output.suffix.lower() not in (".csv", ".xlsx"):
         raise InputError(f"{output}: predictions are written as .csv or .xlsx. End the name in one of these.")

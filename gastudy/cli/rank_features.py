@@ -9,12 +9,12 @@ import typer
 
 from gastudy.cli.options import DEFAULT_RUNS_DIR, Overrides, RunsDir
 from gastudy.cli.report import FormatOption, OutputOption, OverwriteOption
-from gastudy.config.registry import SELECTORS
 from gastudy.errors import InputError
 from gastudy.report.formats import Format, choose_format
+from gastudy.study.config.registry import SELECTORS
 
 if TYPE_CHECKING:
-    from gastudy.config.study import StudyConfig
+    from gastudy.study.config.study import StudyConfig
 
 Method = StrEnum("Method", list(SELECTORS))  # type: ignore[misc]
 TERMINAL_ROWS = 30
@@ -51,12 +51,12 @@ def rank_features(
 ) -> None:
     """Rank a table's features. This describes the data; `run` tests a model."""
     from gastudy.cli.console import err, out
-    from gastudy.cohort.overview import introduction
-    from gastudy.execution.progress import Narrator
-    from gastudy.intake import load_cohort
+    from gastudy.data.cohort.overview import introduction
+    from gastudy.data.intake import load_cohort
     from gastudy.report.output import emit
     from gastudy.report.ranking import ranking_document
     from gastudy.study import ranking
+    from gastudy.study.execution.progress import Narrator
 
     format = choose_format(format, output)
     origin = ""
@@ -81,8 +81,8 @@ def rank_features(
 
 def _default_source(runs_dir: Path) -> tuple[Path, str]:
     """The newest run, or else the bundled example, and a sentence that says which."""
-    from gastudy.config.scaffold import examples
-    from gastudy.runfolder.folder import newest_run
+    from gastudy.study.config.scaffold import examples
+    from gastudy.study.runfolder.folder import newest_run
 
     if newest := newest_run(runs_dir, validations=False):
         return newest.path, f"The table of the newest run, {newest.path.name}."
@@ -90,8 +90,8 @@ def _default_source(runs_dir: Path) -> tuple[Path, str]:
 
 
 def _config(source: Path, targets: list[str], overrides: list[str]) -> "StudyConfig":
-    from gastudy.config.study import load_config
-    from gastudy.runfolder.folder import CONFIG, RunFolder
+    from gastudy.study.config.study import load_config
+    from gastudy.study.runfolder.folder import CONFIG, RunFolder
 
     if not source.exists():
         raise InputError(f"{source}: no such file. Check the path.")

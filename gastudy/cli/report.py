@@ -38,7 +38,7 @@ def report(
     from gastudy.report.contents import DOCUMENT, TERMINAL, compose
     from gastudy.report.output import emit, pictures, write_files
     from gastudy.report.run import Run
-    from gastudy.runfolder.folder import RunFolder, newest_run
+    from gastudy.study.runfolder.folder import RunFolder, newest_run
 
     format = choose_format(format, output)
     if runs:

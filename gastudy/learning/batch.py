@@ -14,7 +14,7 @@ import numpy as np
 from gastudy.learning.losses import Loss, loss_for
 from gastudy.learning.sample import Sample
 from gastudy.model.predictors import Network
-from gastudy.model.scaling import Rescale, Unskew, with_bias
+from gastudy.model.scaling import AsinhTransform, Rescale, with_bias
 
 # Networks are trained in chunks of about this many activations, which stay in the processor's cache.
 CHUNK_ACTIVATIONS = 120_000
@@ -38,8 +38,8 @@ class Batch:
     """A network's shape and the rows that it learns, with the rows along the last axis of every array."""
 
     inputs: np.ndarray
-    desired: np.ndarray
-    counted: np.ndarray
+    y_true: np.ndarray
+    sample_weight: np.ndarray
     hidden: int
     loss: Loss
 
@@ -49,15 +49,17 @@ class Batch:
     ) -> Self:
         """With `squared`, linear outputs and squared error as in the papers; otherwise cross-entropy."""
         loss = loss_for(sample.n_classes, squared=squared)
-        return cls(with_bias(scaled, dtype), sample.desired.astype(dtype), sample.counted.astype(dtype), hidden, loss)
+        return cls(
+            with_bias(scaled, dtype), sample.y_true.astype(dtype), sample.sample_weight.astype(dtype), hidden, loss
+        )
 
     @cached_property
     def first_shape(self) -> tuple[int, int]:
-        return self.hidden or len(self.desired), len(self.inputs)
+        return self.hidden or len(self.y_true), len(self.inputs)
 
     @cached_property
     def n_weights(self) -> int:
-        return count_weights(len(self.inputs) - 1, self.hidden, len(self.desired))
+        return count_weights(len(self.inputs) - 1, self.hidden, len(self.y_true))
 
     @cached_property
     def decays(self) -> np.ndarray:
@@ -79,7 +81,7 @@ class Batch:
         nodes, width = self.first_shape
         return (
             genes[:, : nodes * width].reshape(len(genes), nodes, width),
-            genes[:, nodes * width :].reshape(len(genes), len(self.desired), -1),
+            genes[:, nodes * width :].reshape(len(genes), len(self.y_true), -1),
         )
 
     def of_inputs(self, genes: np.ndarray, used: np.ndarray) -> np.ndarray:
@@ -128,7 +130,7 @@ class Batch:
 
     def row_losses(self, activations: np.ndarray) -> np.ndarray:
         """Each network's loss on each row, times how much the row counts."""
-        return (self.loss(activations, self.desired) * self.counted).sum(axis=-2)
+        return (self.loss(activations, self.y_true) * self.sample_weight).sum(axis=-2)
 
     def backward(self, genes: np.ndarray, hidden: np.ndarray, errors: np.ndarray) -> np.ndarray:
         """The loss's gradient, given `errors`, its derivative by the activations. Overwrites `hidden`."""
@@ -140,15 +142,15 @@ class Batch:
             by_second[..., -1] = errors.sum(axis=2)
             np.square(hidden, out=hidden)
             np.subtract(1, hidden, out=hidden)
-            hidden *= to_outputs * errors if len(self.desired) == 1 else to_outputs @ errors
+            hidden *= to_outputs * errors if len(self.y_true) == 1 else to_outputs @ errors
             errors = hidden
         by_first[:] = (errors.reshape(-1, errors.shape[2]) @ self.inputs.T).reshape(by_first.shape)
         return gradient
 
-    def gradient(self, genes: np.ndarray, counted: np.ndarray) -> np.ndarray:
-        """Of the loss summed over the outputs and rows that `counted` marks."""
+    def gradient(self, genes: np.ndarray, sample_weight: np.ndarray) -> np.ndarray:
+        """Of the loss summed over the outputs and rows that `sample_weight` marks."""
         hidden, activations = self.forward(genes)
-        return self.backward(genes, hidden, (self.outputs(activations) - self.desired) * counted)
+        return self.backward(genes, hidden, (self.outputs(activations) - self.y_true) * sample_weight)
 
     def train(
         self, genes: np.ndarray, *, steps: int, trains_on: np.ndarray, decay: np.ndarray, free: np.ndarray | None = None
@@ -160,16 +162,16 @@ class Batch:
         free = np.ones_like(genes) if free is None else free
         trained = genes * free
         for part in self._chunks(len(genes)):
-            counted = self.counted * trains_on[part, None, :]
+            sample_weight = self.sample_weight * trains_on[part, None, :]
             chunk, step = trained[part], rprop(free[part])
             for _ in range(steps):
-                gradient = self.gradient(chunk, counted)
+                gradient = self.gradient(chunk, sample_weight)
                 gradient += decay[part] * chunk
                 chunk += step(gradient)
         return trained
 
     def to_network(
-        self, genes: np.ndarray, rescale: Rescale, unskew: Unskew | None, axes: np.ndarray | None = None
+        self, genes: np.ndarray, rescale: Rescale, asinh: AsinhTransform | None, axes: np.ndarray | None = None
     ) -> Network:
         """One row of genes as a predictor of unscaled inputs; `axes` are those to which the scaled ones were turned."""
         first, second = (layer[0] for layer in self.layers(genes[None].astype(float)))
@@ -177,7 +179,7 @@ class Batch:
             first = np.column_stack([first[:, :-1] @ axes, first[:, -1]])
         weights, offsets = rescale.absorb(first)
         output_layer = [(second[:, :-1].T, second[:, -1])] if self.hidden else []
-        return Network([(weights.T, offsets), *output_layer], self.loss.link, unskew)
+        return Network([(weights.T, offsets), *output_layer], self.loss.link, asinh)
 
 
 def rprop(free: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:

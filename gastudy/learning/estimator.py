@@ -15,13 +15,13 @@ from sklearn.utils import Tags, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from gastudy.data.quantiles import column_quantiles
 from gastudy.errors import InputError
-from gastudy.evolution.loop import Evolution
+from gastudy.learning.evolution.loop import Evolution
 from gastudy.learning.sample import Sample
 from gastudy.model.gaps import drawn_in
 from gastudy.model.predictors import Predictor
-from gastudy.outcome import Outcome
-from gastudy.quantiles import column_quantiles
+from gastudy.outcome.outcome import Outcome
 
 Preset = Literal["tuned", "paper"]
 Population = Annotated[int, Field(ge=4, le=10_000)]
@@ -128,7 +128,7 @@ class Estimator(BaseEstimator):
         groups = np.arange(len(y)) if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1]
         if given is None:
             return X, Outcome(self._encode(y)), groups
-        rows = np.flatnonzero(given.counted.any(axis=0))
+        rows = np.flatnonzero(given.sample_weight.any(axis=0))
         if len(rows) < len(given):
             X, y, groups, given = X[rows], y[rows], groups[rows], given.take(rows)
         weights = None if given.weights is None or not np.ptp(given.weights) else given.weights / given.weights.mean()

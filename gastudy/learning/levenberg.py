@@ -22,8 +22,8 @@ class Linearisation:
 
     def __init__(self, batch: Batch, genes: np.ndarray, hidden: np.ndarray, outputs: np.ndarray) -> None:
         self.batch, self.genes, self.hidden = batch, genes, hidden
-        root_count, root_curvature = np.sqrt(batch.counted), np.sqrt(batch.loss.curvature(outputs))
-        self.errors, self.scale = (outputs - batch.desired) * root_count / root_curvature, root_count * root_curvature
+        root_count, root_curvature = np.sqrt(batch.sample_weight), np.sqrt(batch.loss.curvature(outputs))
+        self.errors, self.scale = (outputs - batch.y_true) * root_count / root_curvature, root_count * root_curvature
         to_outputs = batch.layers(genes)[1][0, :, :-1]
         # Each output's derivative by each hidden unit's activation: (hidden, outputs, rows).
         self.deltas = to_outputs.T[:, :, None] * (1 - hidden * hidden)[:, None, :] * self.scale
@@ -119,7 +119,7 @@ def linearised(
     batch: Batch, genes: np.ndarray, hidden: np.ndarray, outputs: np.ndarray, damping: float
 ) -> Linearisation:
     """In the smaller space."""
-    if batch.desired.size < batch.n_weights:
+    if batch.y_true.size < batch.n_weights:
         return SampleSpace(batch, genes, hidden, outputs)
-    rough = batch.n_weights >= FEWEST_ROUGH_WEIGHTS and damping >= LEAST_ROUGH_DAMPING * batch.desired.size
+    rough = batch.n_weights >= FEWEST_ROUGH_WEIGHTS and damping >= LEAST_ROUGH_DAMPING * batch.y_true.size
     return WeightSpace(batch, genes, hidden, outputs, rough=rough)

@@ -28,24 +28,22 @@ class Likelihood:
     residuals: np.ndarray
 
     @classmethod
-    def maximise(
-        cls, scaled: np.ndarray, desired: np.ndarray, weights: np.ndarray, penalty: float = NO_PENALTY
-    ) -> Self:
-        """`desired`, (rows, further classes), may hold probabilities. `penalty` is the slopes' prior precision."""
+    def maximise(cls, scaled: np.ndarray, y_true: np.ndarray, weights: np.ndarray, penalty: float = NO_PENALTY) -> Self:
+        """`y_true`, (rows, further classes), may hold probabilities. `penalty` is the slopes' prior precision."""
         design = np.column_stack([scaled, np.ones(len(scaled))])
-        n_outputs = desired.shape[1]
+        n_outputs = y_true.shape[1]
         precision = np.tile(np.append(np.full(scaled.shape[1], penalty), NO_PENALTY), n_outputs)
 
         def at(flat: np.ndarray) -> tuple[float, np.ndarray]:
             log_odds = design @ flat.reshape(n_outputs, -1).T
             log_total = np.logaddexp.reduce(log_odds, axis=1, initial=0)
-            loss = weights @ (log_total - (desired * log_odds).sum(axis=1)) + 0.5 * precision @ flat**2
+            loss = weights @ (log_total - (y_true * log_odds).sum(axis=1)) + 0.5 * precision @ flat**2
             return loss, np.exp(log_odds - log_total[:, None])
 
         flat = np.zeros(len(precision))
         loss, fitted = at(flat)
         for _ in range(MOST_STEPS):
-            residuals = (desired - fitted) * weights[:, None]
+            residuals = (y_true - fitted) * weights[:, None]
             curvature = weights[:, None, None] * fitted[:, :, None] * (np.eye(n_outputs) - fitted[:, None])
             information = np.block([[(design.T * one) @ design for one in line] for line in curvature.T])
             covariance = np.linalg.inv(information + np.diag(precision))

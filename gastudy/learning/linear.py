@@ -58,7 +58,7 @@ def held_out_losses(weights: np.ndarray, scaled: np.ndarray, sample: Sample, hel
     loss, losses = loss_for(sample.n_classes), np.zeros(weights.shape[1])
     for fits, rows in zip(weights, held_out, strict=True):
         activations = fits[..., :-1] @ scaled[rows].T + fits[..., -1:]
-        losses += (loss(activations, sample.desired[:, rows]) * sample.counted[:, rows]).sum(axis=(1, 2))
+        losses += (loss(activations, sample.y_true[:, rows]) * sample.sample_weight[:, rows]).sum(axis=(1, 2))
     return losses
 
 
@@ -78,7 +78,7 @@ def ridge(
     """
     dtype = scaled.dtype
     trains_on = np.ones((1, len(sample)), dtype=bool) if trains_on is None else trains_on
-    counted = (sample.counted * trains_on[:, None, :]).astype(dtype)
+    sample_weight = (sample.sample_weight * trains_on[:, None, :]).astype(dtype)
     # Sets with the same variances share their axes, which only speed the fit and do not change it.
     widths = np.sqrt(np.ones((1, scaled.shape[1])) if variances is None else variances).astype(dtype)[:, :, None]
     centre = scaled.mean(axis=0)
@@ -86,33 +86,35 @@ def ridge(
     axes = principal_axes(columns)
     inputs = np.concatenate([axes @ columns, np.ones((len(axes), 1, len(scaled)), dtype)], axis=1)
     decay = np.outer(penalties, np.append(np.ones(axes.shape[1]), 0)).astype(dtype)[:, None, :]
-    found = _minimise(loss_for(sample.n_classes), inputs, sample.desired.astype(dtype), counted, decay, tolerance)
+    found = _minimise(loss_for(sample.n_classes), inputs, sample.y_true.astype(dtype), sample_weight, decay, tolerance)
     slopes = _times(found[..., :-1], axes * widths.transpose(0, 2, 1))
     return np.concatenate([slopes, found[..., -1:] - slopes @ centre[:, None]], axis=-1)
 
 
 def _minimise(
-    loss: Loss, inputs: np.ndarray, desired: np.ndarray, counted: np.ndarray, decay: np.ndarray, tolerance: float
+    loss: Loss, inputs: np.ndarray, y_true: np.ndarray, sample_weight: np.ndarray, decay: np.ndarray, tolerance: float
 ) -> np.ndarray:
     """Polak-Ribière conjugate gradients. Arrays are (sets, penalties, outputs, inputs or rows)."""
-    by_row, counted = np.ascontiguousarray(inputs.transpose(0, 2, 1)), counted[:, None]
+    by_row, sample_weight = np.ascontiguousarray(inputs.transpose(0, 2, 1)), sample_weight[:, None]
     mean_squares = np.square(inputs).mean(axis=2)[:, None, None, :]
-    weights = np.zeros((len(counted), len(decay), len(desired), inputs.shape[1]), inputs.dtype)
-    shares = ((desired * counted).sum(axis=-1, keepdims=True) + 0.5) / (counted.sum(axis=-1, keepdims=True) + 1)
+    weights = np.zeros((len(sample_weight), len(decay), len(y_true), inputs.shape[1]), inputs.dtype)
+    shares = ((y_true * sample_weight).sum(axis=-1, keepdims=True) + 0.5) / (
+        sample_weight.sum(axis=-1, keepdims=True) + 1
+    )
     weights[..., -1:] = loss.activations(shares)
     activations, direction = _times(weights, inputs), np.zeros_like(weights)
     last_gradient, last_promise = np.zeros_like(weights), np.inf
     for _ in range(MOST_STEPS):
         outputs = loss.outputs(activations)
-        gradient = _times((outputs - desired) * counted, by_row) + decay * weights
-        curvature = loss.curvature(outputs) * counted
+        gradient = _times((outputs - y_true) * sample_weight, by_row) + decay * weights
+        curvature = loss.curvature(outputs) * sample_weight
         newton = gradient / (curvature.sum(axis=-1, keepdims=True) * mean_squares + decay + 1e-9)
         promise = _dot(gradient, newton)
         if promise.max() < 2 * tolerance:
             break
         direction = newton + np.maximum(_dot(gradient - last_gradient, newton) / last_promise, 0) * direction
         change = _times(direction, inputs)
-        bend = _dot(loss.bend(outputs, change), counted) + _dot(decay * direction, direction)
+        bend = _dot(loss.bend(outputs, change), sample_weight) + _dot(decay * direction, direction)
         step = _dot(gradient, direction) / (bend + 1e-30)
         # The curvature can grow e-fold as an activation moves by 1, so a long step is cut short (Bach 2010).
         reach = np.abs(step) * np.abs(change).max(axis=(-2, -1), keepdims=True) + 1e-9

@@ -1,4 +1,4 @@
-"""One class a loss. Every array is (..., outputs, rows), and every gradient is `outputs - desired`."""
+"""One class a loss. Every array is (..., outputs, rows), and every gradient is `outputs - y_true`."""
 
 from dataclasses import dataclass
 
@@ -24,8 +24,8 @@ class Loss:
         """The inverse of `outputs`."""
         return np.log(outputs / (1 - outputs))
 
-    def __call__(self, activations: np.ndarray, desired: np.ndarray) -> np.ndarray:
-        return np.log1p(np.exp(-np.abs(activations))) + np.maximum(activations, 0) - desired * activations
+    def __call__(self, activations: np.ndarray, y_true: np.ndarray) -> np.ndarray:
+        return np.log1p(np.exp(-np.abs(activations))) + np.maximum(activations, 0) - y_true * activations
 
     def curvature(self, outputs: np.ndarray) -> np.ndarray:
         """The second derivative by each activation."""
@@ -35,9 +35,9 @@ class Loss:
         """Each term of the second derivative along a `change` of all the activations."""
         return self.curvature(outputs) * change * change
 
-    def n_terms(self, counted: np.ndarray) -> float:
+    def n_terms(self, sample_weight: np.ndarray) -> float:
         """What the summed loss is divided by, to give its mean."""
-        return float(counted.sum())
+        return float(sample_weight.sum())
 
     def noise(self, total: float, degrees_of_freedom: float) -> float:
         """The variance by which the summed loss is divided, to give minus the log-likelihood."""
@@ -60,11 +60,11 @@ class SoftmaxLoss(Loss):
     def bend(self, outputs: np.ndarray, change: np.ndarray) -> np.ndarray:
         return outputs * np.square(change - (outputs * change).sum(axis=-2, keepdims=True))
 
-    def __call__(self, activations: np.ndarray, desired: np.ndarray) -> np.ndarray:
-        return -desired * np.log(self.outputs(activations) + 1e-30)
+    def __call__(self, activations: np.ndarray, y_true: np.ndarray) -> np.ndarray:
+        return -y_true * np.log(self.outputs(activations) + 1e-30)
 
-    def n_terms(self, counted: np.ndarray) -> float:
-        return float(counted.sum() / len(counted))
+    def n_terms(self, sample_weight: np.ndarray) -> float:
+        return float(sample_weight.sum() / len(sample_weight))
 
 
 class SquaredLoss(Loss):
@@ -78,8 +78,8 @@ class SquaredLoss(Loss):
     def activations(self, outputs: np.ndarray) -> np.ndarray:
         return outputs
 
-    def __call__(self, activations: np.ndarray, desired: np.ndarray) -> np.ndarray:
-        return 0.5 * (activations - desired) ** 2
+    def __call__(self, activations: np.ndarray, y_true: np.ndarray) -> np.ndarray:
+        return 0.5 * (activations - y_true) ** 2
 
     def curvature(self, outputs: np.ndarray) -> np.ndarray:
         return np.ones_like(outputs)

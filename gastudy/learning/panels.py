@@ -8,7 +8,7 @@ from typing import Any, NotRequired, Self
 import numpy as np
 from pydantic import NonNegativeFloat
 
-from gastudy.cohort.settings import Bundle
+from gastudy.data.cohort.settings import Bundle
 from gastudy.errors import InputError
 
 Always = Sequence[str | int] | str | int | None

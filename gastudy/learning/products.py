@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import chdtri
 
-from gastudy.evolution.loop import Evolution, evolve
-from gastudy.evolution.operators import uniform_crossover
+from gastudy.learning.evolution.loop import Evolution, evolve
+from gastudy.learning.evolution.operators import uniform_crossover
 from gastudy.learning.interactions import promising_pairs
 from gastudy.learning.sample import Sample
 from gastudy.model.scaling import with_bias
@@ -23,10 +23,10 @@ class Products:
     def __init__(self, scaled: np.ndarray, sample: Sample, outputs: np.ndarray, false_alarm: float) -> None:
         self.inputs = with_bias(scaled, np.float32)
         self.squares = np.square(self.inputs)
-        errors = (sample.desired - outputs) * sample.counted
+        errors = (sample.y_true - outputs) * sample.sample_weight
         self.errors = errors.astype(np.float32)
         # Half seen and half expected, so that neither a few wild rows nor a run of quiet ones can make a product.
-        variances = (np.square(errors) + outputs * (1 - outputs) * np.square(sample.counted)) / 2
+        variances = (np.square(errors) + outputs * (1 - outputs) * np.square(sample.sample_weight)) / 2
         self.variances = (variances * len(sample) / len(np.unique(sample.groups))).astype(np.float32) + 1e-9
         width = scaled.shape[1]
         pairs = width * (width + 1) / 2

@@ -9,13 +9,13 @@ from typing import Self
 
 import numpy as np
 
-from gastudy.evolution.loop import Evolution
+from gastudy.learning.evolution.loop import Evolution
 from gastudy.learning.linear import ridge
 from gastudy.learning.losses import loss_for
 from gastudy.learning.products import NONE, Products
 from gastudy.learning.sample import Sample
 from gastudy.learning.sparsity import weight_variances
-from gastudy.model.scaling import Rescale, tamed, with_bias
+from gastudy.model.scaling import Rescale, asinh_standardised, with_bias
 
 MOST_PRODUCTS, SHORTLIST = 16, 60
 # The first product must be beyond doubt. Once the boundary is known to bend, a weak product is likelier to be real.
@@ -38,7 +38,7 @@ class Reference:
     @classmethod
     def linear(cls, sample: Sample) -> Self:
         """Without products."""
-        return cls._on(tamed(sample.X)[0], sample)
+        return cls._on(asinh_standardised(sample.X)[0], sample)
 
     @classmethod
     def fit(cls, sample: Sample, generations: int, rng: np.random.Generator) -> Self:
@@ -72,7 +72,7 @@ class Reference:
             alone = sample if sample.y.shape[1] == 1 else sample.of_label(label).take(rows)
             variances = weight_variances(columns[rows], alone)[None]
             # The variances are for patients, and the likelihood sums over rows.
-            penalty = np.array([1 / alone.patient_share])
+            penalty = np.array([1 / alone.inverse_design_effect])
             weights.append(ridge(columns[rows], alone, penalty, variances=variances, tolerance=1e-4)[0, 0])
         log_odds = np.vstack(weights) @ with_bias(columns)
         return cls(columns, log_odds, loss_for(sample.n_classes).outputs(log_odds))

@@ -25,11 +25,13 @@ def prior_variances(scaled: np.ndarray, sample: Sample, trains_on: np.ndarray | 
     The variance grows with the squared z-score of the input's own association with the outcome, so that weak inputs
     shrink most. A weight's decay is the overall decay divided by it.
     """
-    counted = sample.counted[None] if trains_on is None else sample.counted * trains_on[:, None, :]
-    shares = (sample.desired * counted).sum(axis=2, keepdims=True) / counted.sum(axis=2, keepdims=True).clip(1)
-    centred = (sample.desired - shares) * counted
+    sample_weight = sample.sample_weight[None] if trains_on is None else sample.sample_weight * trains_on[:, None, :]
+    shares = (sample.y_true * sample_weight).sum(axis=2, keepdims=True) / sample_weight.sum(axis=2, keepdims=True).clip(
+        1
+    )
+    centred = (sample.y_true - shares) * sample_weight
     z_squared = (centred @ scaled) ** 2 / (centred**2).sum(axis=2, keepdims=True).clip(1e-9)
-    relevance = z_squared.mean(axis=1) * sample.patient_share + 2
+    relevance = z_squared.mean(axis=1) * sample.inverse_design_effect + 2
     return INPUT_VARIANCE * np.maximum(relevance / relevance.mean(axis=1, keepdims=True), LEAST_RELEVANCE)
 
 
@@ -38,7 +40,7 @@ def choose_decay(
 ) -> float:
     """The overall decay with the lowest loss on inner folds, each with prior variances from its own training rows."""
     # Many inputs for each row call for more shrinkage, and so do repeated records, which overstate the evidence.
-    candidates = decays * (max(1, scaled.shape[1] / len(sample)) / sample.patient_share) ** 0.5
+    candidates = decays * (max(1, scaled.shape[1] / len(sample)) / sample.inverse_design_effect) ** 0.5
     held_out = sample.inner_folds(FOLDS, rng)
     if not len(held_out):
         return float(np.median(candidates))

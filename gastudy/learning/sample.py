@@ -10,8 +10,8 @@ import numpy as np
 from scipy.linalg import orth
 from scipy.special import entr
 
-from gastudy.outcome import Outcome
-from gastudy.splits import inner_splits, subsample
+from gastudy.evaluation.splits import inner_splits, subsample
+from gastudy.outcome.outcome import Outcome
 
 # Searches score thousands of candidates. More rows than this barely change which one wins, so they see a subsample.
 # It grows, up to tenfold, until it holds enough rows of the rarest class.
@@ -30,8 +30,8 @@ class Sample:
     y = property(attrgetter("outcome.codes"))
     n_classes = property(attrgetter("outcome.n_classes"))
     n_outputs = property(attrgetter("outcome.n_outputs"))
-    desired = property(attrgetter("outcome.desired"))
-    counted = property(attrgetter("outcome.counted"))
+    y_true = property(attrgetter("outcome.y_true"))
+    sample_weight = property(attrgetter("outcome.sample_weight"))
 
     def __len__(self) -> int:
         return len(self.X)
@@ -54,7 +54,7 @@ class Sample:
     @cached_property
     def contrasts(self) -> np.ndarray:
         """Orthonormal columns, scaled by row as `centred` does, that span the differences between the classes."""
-        return orth(((self.desired - self.shares) * np.sqrt(self.counted)).T, rcond=1e-8)
+        return orth(((self.y_true - self.shares) * np.sqrt(self.sample_weight)).T, rcond=1e-8)
 
     def search_rows(self, rng: np.random.Generator) -> np.ndarray:
         if len(self) <= SEARCH_ROWS:
@@ -66,8 +66,8 @@ class Sample:
 
     @cached_property
     def shares(self) -> np.ndarray:
-        """The mean of each desired output, (outputs, 1)."""
-        return ((self.desired * self.counted).sum(axis=1) / self.counted.sum(axis=1).clip(1e-9))[:, None]
+        """The mean of each y_true output, (outputs, 1)."""
+        return ((self.y_true * self.sample_weight).sum(axis=1) / self.sample_weight.sum(axis=1).clip(1e-9))[:, None]
 
     @property
     def entropy(self) -> float:
@@ -75,7 +75,7 @@ class Sample:
         return float(entr(self.shares).sum() + (entr(1 - self.shares).sum() if self.n_classes == 2 else 0))
 
     @cached_property
-    def patient_share(self) -> float:
+    def inverse_design_effect(self) -> float:
         """Groups per row. Evidence is scaled by it, as if a patient's records told no more than one of them.
 
         Uneven row weights lower it further, to Kish's effective sample size.
@@ -87,7 +87,9 @@ class Sample:
     @cached_property
     def class_weights(self) -> np.ndarray:
         """Of a single target: how much each row counts toward each class, (classes, rows)."""
-        return (np.vstack([1 - self.desired, self.desired]) if self.n_classes == 2 else self.desired) * self.counted[0]
+        return (np.vstack([1 - self.y_true, self.y_true]) if self.n_classes == 2 else self.y_true) * self.sample_weight[
+            0
+        ]
 
     @cached_property
     def feature_of_column(self) -> np.ndarray:

@@ -28,7 +28,7 @@ def weight_variances(scaled: np.ndarray, sample: Sample) -> np.ndarray:
     columns, contrasts = sample.centred(scaled), sample.contrasts
     if not contrasts.size:
         return np.zeros(scaled.shape[1])
-    patients = len(sample) * sample.patient_share
+    patients = len(sample) * sample.inverse_design_effect
     columns, contrasts = columns * np.sqrt(patients), contrasts * np.sqrt(patients)
     background, is_large, unexplained = _posterior(columns, contrasts, patients)
     relevance = EVEN_SHARE + np.square(contrasts.T @ columns).mean(axis=0) / patients

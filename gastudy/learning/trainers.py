@@ -47,7 +47,7 @@ class Point:
         return decay * self.genes * self.batch.decays
 
     def gradient(self, decay: float) -> np.ndarray:
-        errors = (self.outputs - self.batch.desired) * self.batch.counted
+        errors = (self.outputs - self.batch.y_true) * self.batch.sample_weight
         return self.batch.backward(self.genes, self.hidden.copy(), errors) + self.shrinkage(decay)
 
 
@@ -84,7 +84,7 @@ def train(
         steps = levenberg_marquardt(
             point, decay, bayesian=trainer == "bayes", damping=ROUGH_DAMPING if tolerance else FIRST_DAMPING
         )
-    to_error = batch.loss.error_factor / batch.loss.n_terms(batch.counted)
+    to_error = batch.loss.error_factor / batch.loss.n_terms(batch.sample_weight)
     errors, objectives = [point.loss * to_error], [point.objective(decay)]
     # Plain descent creeps even far from the optimum, so small gains are no sign that it has arrived.
     window = {"gd": epochs, "rprop": PATIENCE}.get(trainer, ROUGH_PATIENCE)
@@ -134,13 +134,13 @@ def _evidence_decay(local: Linearisation, point: Point, decay: float) -> float:
     """The ratio α/β, with α = γ / 2E_W and β = (n - γ) / 2E_D; for cross-entropy, β is 1."""
     eigenvalues = np.linalg.eigvalsh(local.gram).clip(0)
     well_determined = float((eigenvalues / (eigenvalues + decay)).sum())
-    noise = point.batch.loss.noise(point.loss, point.batch.counted.sum() - well_determined)
+    noise = point.batch.loss.noise(point.loss, point.batch.sample_weight.sum() - well_determined)
     return float(np.clip(noise * well_determined / (np.vdot(point.genes, point.shrinkage(1)) + 1e-12), 1e-10, 1e10))
 
 
 def gradient_descent(point: Point, decay: float, learning_rate: float, momentum: float) -> Steps:
     """Full-batch descent on the mean error, with momentum as MATLAB's `traingdm` has it."""
-    rate = learning_rate * (1 - momentum) * point.batch.loss.error_factor / float(point.batch.counted.sum())
+    rate = learning_rate * (1 - momentum) * point.batch.loss.error_factor / float(point.batch.sample_weight.sum())
     velocity, first_loss = np.zeros_like(point.genes), point.loss
     while True:
         velocity = momentum * velocity - rate * point.gradient(decay)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gastudy.cohort.cohort import Cohort
-from gastudy.cohort.stored import is_common, round_figures
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.cohort.stored import is_common, round_figures
+from gastudy.data.files.labels import MISSING_LEVEL, in_order, means_absence
 from gastudy.model.gaps import drawn_in
-from gastudy.tables.labels import MISSING_LEVEL, in_order, means_absence
 
 OTHER_LEVEL = "(other)"
 

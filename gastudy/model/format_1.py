@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from gastudy.cohort.schema import ColumnSchema, Schema, Spread
-from gastudy.cohort.settings import ColumnSettings, ReadingSettings
-from gastudy.cohort.synonyms import tick_levels
-from gastudy.outcome import Target
-from gastudy.tables.labels import MISSING_LEVEL
+from gastudy.data.cohort.schema import ColumnSchema, Schema, Spread
+from gastudy.data.cohort.settings import ColumnSettings, ReadingSettings
+from gastudy.data.cohort.synonyms import tick_levels
+from gastudy.data.files.labels import MISSING_LEVEL
+from gastudy.outcome.target import Target
 
 
 def upgraded(content: dict[str, Any]) -> dict[str, Any]:

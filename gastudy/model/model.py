@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gastudy.cohort.later_tables import load_new_rows
-from gastudy.cohort.schema import Schema
-from gastudy.cohort.settings import TableSettings
+from gastudy.data.cohort.later_tables import load_new_rows
+from gastudy.data.cohort.schema import Schema
+from gastudy.data.cohort.settings import TableSettings
 from gastudy.errors import InputError
-from gastudy.files import read_versioned
 from gastudy.model import format_1
 from gastudy.model.encoder import Encoder
+from gastudy.model.model_card import ModelCard
 from gastudy.model.predictors import Predictor
 from gastudy.model.saved_predictors import predictor_from_dict
-from gastudy.model.track_record import TrackRecord
-from gastudy.outcome import Target
+from gastudy.outcome.target import Target
+from gastudy.storage import read_versioned
 
 FORMAT = 2
 NOTICE = "For research only; this is not a medical device."
@@ -44,7 +44,7 @@ class Decision:
         if self.threshold is None:
             is_tied = probabilities[:, favoured] == probabilities.max(axis=1)
             return np.where(is_tied, favoured, probabilities.argmax(axis=1))
-        positive = thresholded_code(self.target)
+        positive = self.target.thresholded_code
         margin = probabilities[:, positive] - self.threshold
         return np.select([margin > 0, margin < 0], [positive, 1 - positive], favoured)
 
@@ -78,7 +78,7 @@ class Model:
     parts: tuple[Part, ...]
     calibrated: bool = False
     # A format 1 file has none.
-    record: TrackRecord | None = None
+    record: ModelCard | None = None
 
     @property
     def features(self) -> list[str]:
@@ -141,14 +141,14 @@ class Model:
             sentences.append(f"Its risks are of the event by {self.schema.time_in_words(horizon.time)}.")
         for decision in (decision for part in self.parts for decision in part.decisions):
             if decision.threshold is not None:
-                label = decision.target.classes[thresholded_code(decision.target)]
+                label = decision.target.classes[decision.target.thresholded_code]
                 sentences.append(f"{decision.target.name}: '{label}' above a probability of {decision.threshold:.3g}.")
         for target in self.targets:
             lead = f"{target.name}: " * (len(self.targets) > 1)
             sentences.append(lead + " ".join(self.record.in_words(target) if self.record else [NO_RECORD]))
         return [*sentences, *self.notes, NOTICE]
 
-    def with_record(self, record: TrackRecord) -> "Model":
+    def with_record(self, record: ModelCard) -> "Model":
         """The same model, knowing how it did. It counts as calibrated only if that was measured."""
         return replace(self, record=record, calibrated=all(map(record.is_calibrated, self.targets)))
 
@@ -186,13 +186,8 @@ class Model:
             notes=tuple(content["notes"]),
             schema=Schema.from_dict(content["schema"]),
             parts=tuple(map(_read_part, content["parts"])),
-            record=TrackRecord(**content["record"]) if content.get("record") else None,
+            record=ModelCard(**content["record"]) if content.get("record") else None,
         )
-
-
-def thresholded_code(target: Target) -> int:
-    """The class of two whose probability a threshold applies to."""
-    return 1 if target.positive is None else target.classes.index(target.positive)
 
 
 def outcome_columns(

@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from gastudy.model.scaling import Unskew
+from gastudy.model.scaling import AsinhTransform
 
 Link = Literal["sigmoid", "softmax", "clip", "clip_shares"]
 # Rows are predicted in chunks, so that memory does not grow with rows times nodes.
@@ -30,10 +30,10 @@ def softmax(values: np.ndarray, axis: int) -> np.ndarray:
 class Member:
     """One network: `respond(transform(X) @ weights + offsets)`."""
 
-    unskew: Unskew | None = None
+    asinh: AsinhTransform | None = None
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        return X if self.unskew is None else self.unskew.transform(X)
+        return X if self.asinh is None else self.asinh.transform(X)
 
     def first_layer(self) -> tuple[np.ndarray, np.ndarray]:
         """Weights (columns, nodes) and offsets (nodes,)."""
@@ -70,7 +70,7 @@ class Network(Member):
 
     layers: Sequence[tuple[np.ndarray, np.ndarray]]
     link: Link
-    unskew: Unskew | None = None
+    asinh: AsinhTransform | None = None
 
     def first_layer(self) -> tuple[np.ndarray, np.ndarray]:
         weights, bias = self.layers[0]
@@ -90,15 +90,15 @@ class Network(Member):
 
     def of_columns(self, columns: np.ndarray) -> Self:
         (weights, bias), *later = self.layers
-        unskew = self.unskew and self.unskew.of_columns(columns)
-        return replace(self, layers=[(weights[columns], bias), *later], unskew=unskew)
+        asinh = self.asinh and self.asinh.of_columns(columns)
+        return replace(self, layers=[(weights[columns], bias), *later], asinh=asinh)
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "kind": "network",
             "layers": [{"weights": weights.tolist(), "bias": bias.tolist()} for weights, bias in self.layers],
             "link": self.link,
-            "unskew": self.unskew and _lists(self.unskew),
+            "unskew": self.asinh and _lists(self.asinh),
         }
 
 
@@ -116,7 +116,7 @@ class PlaneNetwork(Member):
     addresses: np.ndarray
     region_shares: np.ndarray
     soft: bool
-    unskew: Unskew | None = None
+    asinh: AsinhTransform | None = None
 
     def first_layer(self) -> tuple[np.ndarray, np.ndarray]:
         return np.ascontiguousarray(self.weights.T), self.offsets
@@ -135,10 +135,18 @@ class PlaneNetwork(Member):
         return softmax(activations @ self.addresses.T, axis=1) @ np.ascontiguousarray(self.region_shares)
 
     def of_columns(self, columns: np.ndarray) -> Self:
-        return replace(self, weights=self.weights[:, columns], unskew=self.unskew and self.unskew.of_columns(columns))
+        return replace(self, weights=self.weights[:, columns], asinh=self.asinh and self.asinh.of_columns(columns))
 
     def to_dict(self) -> dict[str, Any]:
-        return {"kind": "planes", **_lists(self), "unskew": self.unskew and _lists(self.unskew)}
+        return {
+            "kind": "planes",
+            "weights": self.weights.tolist(),
+            "offsets": self.offsets.tolist(),
+            "addresses": self.addresses.tolist(),
+            "region_shares": self.region_shares.tolist(),
+            "soft": self.soft,
+            "unskew": self.asinh and _lists(self.asinh),
+        }
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any, get_args
 import numpy as np
 
 from gastudy.model.predictors import Committee, Equation, Link, Member, Network, PlaneNetwork, Predictor, Score
-from gastudy.model.scaling import Unskew
+from gastudy.model.scaling import AsinhTransform
 
 
 def predictor_from_dict(saved: dict[str, Any]) -> Predictor:
@@ -21,7 +21,7 @@ def predictor_from_dict(saved: dict[str, Any]) -> Predictor:
 
 
 def _member_from_dict(saved: dict[str, Any]) -> Member:
-    unskew = _unskew_from_dict(saved.get("unskew"))
+    asinh = _asinh_from_dict(saved.get("unskew"))
     if saved["kind"] == "planes":
         return PlaneNetwork(
             weights=_numbers(saved["weights"]),
@@ -29,7 +29,7 @@ def _member_from_dict(saved: dict[str, Any]) -> Member:
             addresses=_numbers(saved["addresses"]).astype(bool),
             region_shares=_numbers(saved["region_shares"]),
             soft=bool(saved["soft"]),
-            unskew=unskew,
+            asinh=asinh,
         )
     if saved["kind"] == "score":
         cuts, points = (list(map(_numbers, saved[name])) for name in ("cuts", "points"))
@@ -47,11 +47,11 @@ def _member_from_dict(saved: dict[str, Any]) -> Member:
         (_numbers(layer["weights"]).reshape(-1, len(layer["bias"])), _numbers(layer["bias"]))
         for layer in saved["layers"]
     ]
-    return Network(layers, saved["link"], unskew)
+    return Network(layers, saved["link"], asinh)
 
 
-def _unskew_from_dict(saved: dict[str, Any] | None) -> Unskew | None:
-    return None if saved is None else Unskew(_numbers(saved["centre"]), _numbers(saved["gain"]))
+def _asinh_from_dict(saved: dict[str, Any] | None) -> AsinhTransform | None:
+    return None if saved is None else AsinhTransform(_numbers(saved["centre"]), _numbers(saved["gain"]))
 
 
 def _numbers(values: Any) -> np.ndarray:

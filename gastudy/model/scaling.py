@@ -5,13 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from gastudy.quantiles import column_quantiles
+from gastudy.data.quantiles import column_quantiles
 
 # A column is bent only if that raises its normal log-likelihood by this much a row. A log-normal column passes once its
 # coefficient of variation is about a quarter.
 LEAST_GAIN = 0.05
 LOW_QUANTILE, TAIL_START, NORMAL_KURTOSIS = 0.05, 0.7, 3
-TAMED_IN_WORDS = "log-transformed (asinh) where skewed or long-tailed, and standardised"
+PREPROCESSING_IN_WORDS = "log-transformed (asinh) where skewed or long-tailed, and standardised"
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Rescale(_ByColumn):
         return slopes, weights[:, -1] - slopes @ self.centre
 
 
-class Unskew(_ByColumn):
+class AsinhTransform(_ByColumn):
     """`asinh((X - centre) * gain)`, straight near the centre and logarithmic far from it. Gain 0 leaves X as it is."""
 
     @classmethod
@@ -100,18 +100,18 @@ def _logarithm(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.zeros(X.shape[1]), lowest / 2 + (X == 0).mean(axis=0) * typical
 
 
-def tamed(X: np.ndarray) -> tuple[np.ndarray, Rescale, Unskew]:
+def asinh_standardised(X: np.ndarray) -> tuple[np.ndarray, Rescale, AsinhTransform]:
     """X made less skewed and then standardised, and the two scalings that did it."""
-    unskew = Unskew.fit(X)
-    unskewed = unskew.transform(X)
+    asinh = AsinhTransform.fit(X)
+    unskewed = asinh.transform(X)
     rescale = Rescale.standard(unskewed)
-    return rescale.transform(unskewed), rescale, unskew
+    return rescale.transform(unskewed), rescale, asinh
 
 
-def network_inputs(X: np.ndarray, preset: str) -> tuple[np.ndarray, Rescale, Unskew | None]:
+def network_inputs(X: np.ndarray, preset: str) -> tuple[np.ndarray, Rescale, AsinhTransform | None]:
     """X as a backprop network of this preset sees it, and the scalings that did it."""
     if preset != "paper":
-        return tamed(X)
+        return asinh_standardised(X)
     rescale = Rescale.to_unit_range(X)
     return rescale.transform(X), rescale, None
 

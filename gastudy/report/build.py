@@ -1,13 +1,13 @@
 """The report files of a run folder: figures/ and report.html."""
 
-from gastudy.execution.workers import run_forked
-from gastudy.files import write_text
 from gastudy.report import drawing
 from gastudy.report.contents import DOCUMENT, compose
 from gastudy.report.document import Figure
 from gastudy.report.run import Run
 from gastudy.report.writers.html import to_html
-from gastudy.runfolder.folder import RunFolder
+from gastudy.storage import write_text
+from gastudy.study.execution.workers import run_forked
+from gastudy.study.runfolder.folder import RunFolder
 
 FIGURES = "figures"
 

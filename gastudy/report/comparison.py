@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from gastudy.evidence.comparisons import paired_difference
-from gastudy.evidence.held_out import HeldOut
-from gastudy.outcome import Target
+from gastudy.evaluation.comparisons import paired_difference
+from gastudy.evaluation.held_out import HeldOut
+from gastudy.outcome.target import Target
 from gastudy.report.document import ABSENT, Block, Bullets, Cell, Heading, Paragraph, Table
 from gastudy.report.run import Run
 from gastudy.report.sections import opening, verdict
 from gastudy.report.wording import METRICS, RESEARCH_ONLY, PValue, difference, setting
-from gastudy.runfolder import tables
+from gastudy.study.runfolder import tables
 from gastudy.study.scoring import held_out_of
 from gastudy.study.summaries.comparisons import COMPARED
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from gastudy.cohort.schema import Schema
-from gastudy.outcome import Target
-from gastudy.runfolder.result_table import Row
+from gastudy.data.cohort.schema import Schema
+from gastudy.outcome.target import Event, Target
+from gastudy.study.runfolder.result_table import Row
 
 # In a condition: a name in backticks, a quoted text, or a bare name.
 _TOKEN = re.compile(r"""`([^`]*)`|'[^']*'|"[^"]*"|[^\W\d][\w.]*""")
@@ -21,6 +21,15 @@ class Names:
         self.horizon = self.schema.horizon if self.schema else None
         self.targets = [Target(t["name"], tuple(t["classes"]), t["positive"]) for t in manifest["targets"]]
         self.is_multi_label = len(self.targets) > 1
+
+    @property
+    def events(self) -> list[Event]:
+        """Every yes/no event whose risk is reported."""
+        return [event for target in self.targets for event in self.events_of(target)]
+
+    def events_of(self, target: Target) -> list[Event]:
+        """The events of one target."""
+        return target.events(self.horizon.time if self.horizon else None)
 
     def label(self, column: str, *, unit: bool = False) -> str:
         """Name a column as the dictionary does."""

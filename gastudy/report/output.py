@@ -8,13 +8,13 @@ from typing import Literal
 from rich.console import Console
 
 from gastudy.errors import InputError
-from gastudy.files import replacing
 from gastudy.report.document import Block, Figure, Table
 from gastudy.report.formats import Format, choose_format
 from gastudy.report.numbering import finished
 from gastudy.report.writers.console import print_blocks, to_text
 from gastudy.report.writers.latex import to_latex
 from gastudy.report.writers.markdown import to_markdown
+from gastudy.storage import replacing
 from gastudy.terminal import PlainConsole
 
 

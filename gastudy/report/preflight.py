@@ -2,23 +2,23 @@
 
 import numpy as np
 
-from gastudy.cohort.cohort import Cohort
-from gastudy.cohort.overview import (
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.cohort.overview import (
     giveaway_warnings,
     how_it_was_opened,
     left_out_by_reason,
     overview,
     possibly_categorical,
 )
-from gastudy.cohort.settings import Bundle
-from gastudy.outcome import Target
+from gastudy.data.cohort.settings import Bundle
+from gastudy.data.files.labels import listing
+from gastudy.evaluation.splits import groups_per_class
+from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Bullets, Cell, Heading, Number, Paragraph, Table
 from gastudy.report.wording import counted, sample_in_words
-from gastudy.splits import groups_per_class
 from gastudy.study.plan import Study
 from gastudy.study.preflight import Timing
 from gastudy.study.sample_size import sample_size
-from gastudy.tables.labels import listing
 
 _MOST_COLUMNS_SHOWN = 200
 
@@ -119,7 +119,7 @@ def _classes(cohort: Cohort, caption: str) -> list[Block]:
     undecided = any(len(target.classes) == 2 and target.positive is None for target in cohort.targets)
     note = "Name the positive class in data.positive to get sensitivity and specificity." if undecided else ""
     if cohort.outcome.follow_up is not None:
-        lost = counted(int(cohort.outcome.follow_up.lost.sum()), "row")
+        lost = counted(int(cohort.outcome.follow_up.censored.sum()), "row")
         note = f"The shares are by the horizon, and allow for {lost} censored before it."
     return [Table("classes", caption, ["Target", "Class", "Rows", "Patients", "Share"], rows, note, keys=2)]
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from gastudy.cohort.cohort import Cohort
-from gastudy.cohort.overview import giveaway_warnings
-from gastudy.outcome import Target
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.cohort.overview import giveaway_warnings
+from gastudy.outcome.target import Target
 from gastudy.report.document import ABSENT, Block, Bullets, Cell, Heading, Number, Paragraph, Table
 from gastudy.report.wording import sample_in_words
 

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gastudy.model.track_record import Measured, TrackRecord
-from gastudy.outcome import Target
+from gastudy.model.model_card import Measured, ModelCard
+from gastudy.outcome.target import Target
 from gastudy.report.document import Number
 from gastudy.report.names import Names
 from gastudy.report.wording import METRICS, percentage
-from gastudy.runfolder import tables
-from gastudy.runfolder.folder import ENDED, RunFolder, model_file
-from gastudy.runfolder.models import load_model, rivals
-from gastudy.runfolder.result_table import ResultTable, Row
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.folder import ENDED, RunFolder, model_file
+from gastudy.study.runfolder.models import load_model, rivals
+from gastudy.study.runfolder.result_table import ResultTable, Row
 
 
 class Run(Names):
@@ -123,7 +123,7 @@ class Run(Names):
         return [(model, target) for target in self.targets if (model := self.subject(target))]
 
     @cached_property
-    def development(self) -> TrackRecord | None:
+    def development(self) -> ModelCard | None:
         """What a validated model remembers of its own study."""
         file = model_file(self.folder.path, next(iter(self.entries)))
         return load_model(file).record if self.is_frozen and file.exists() else None
@@ -145,7 +145,7 @@ class Run(Names):
     def calibration(self, model: str, target: Target) -> dict[str, tuple[Measured, Measured]]:
         """Return the held-out slope and intercept by class, as the model's own file has them."""
         metrics = self.rows(tables.METRICS, model=model, subgroup="")
-        return TrackRecord("", {}, {}, metrics, [], []).calibration(target)
+        return ModelCard("", {}, {}, metrics, [], []).calibration(target)
 
     def threshold(self, model: str, target: Target) -> Number:
         """Return the mean threshold of the tested fits; NaN if there was none, or it is no probability."""

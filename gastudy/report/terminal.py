@@ -5,7 +5,7 @@ from rich.console import Console
 from gastudy.report.contents import SUMMARY, compose
 from gastudy.report.run import Run
 from gastudy.report.writers.console import print_blocks
-from gastudy.runfolder.folder import RunFolder
+from gastudy.study.runfolder.folder import RunFolder
 
 
 def print_summary(folder: RunFolder, console: Console) -> None:

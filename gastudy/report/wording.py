@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from gastudy.report.document import ABSENT, Number
-from gastudy.runfolder.result_table import ResultTable
+from gastudy.study.runfolder.result_table import ResultTable
 
 NAME_LENGTH = 24
 LONGEST_LIST = 30

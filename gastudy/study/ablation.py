@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from gastudy.cohort.overview import suspects
-from gastudy.config.recipes import Recipe, Step
+from gastudy.data.cohort.overview import suspects
 from gastudy.errors import InputError
+from gastudy.evaluation.schemes.scheme import LabelledSplit
 from gastudy.learning.panels import always_named
-from gastudy.schemes.scheme import LabelledSplit
+from gastudy.study.config.recipes import Recipe, Step
 from gastudy.study.pipeline import train
 from gastudy.study.plan import Study
 from gastudy.study.scoring import Scores, score

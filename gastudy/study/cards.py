@@ -5,13 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from gastudy.data.files.labels import MISSING_LEVEL
 from gastudy.model.encoder import Category, Encoder, Number
-from gastudy.model.model import thresholded_code
 from gastudy.model.predictors import Score
 from gastudy.model.rule import plain
-from gastudy.outcome import Target
-from gastudy.runfolder.result_table import Row
-from gastudy.tables.labels import MISSING_LEVEL
+from gastudy.outcome.target import Target
+from gastudy.study.runfolder.result_table import Row
 
 
 def card_tables(
@@ -27,7 +26,7 @@ def card_tables(
         lines = list(_levels(own, feature) if isinstance(feature, Category) else _bands(own, feature, X[:, block[0]]))
         bands += [{"feature": name} | line for line in lines]
         totals = {total + line["points"] for total in totals for line in lines}
-    code, ordered = thresholded_code(target), sorted(totals)
+    code, ordered = target.thresholded_code, sorted(totals)
     risks = score.respond(np.array(ordered)[:, None])[:, code].tolist()
     return {
         "score_bands": bands,

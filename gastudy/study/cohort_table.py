@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from gastudy.cohort.cohort import Cohort
-from gastudy.outcome import Target
-from gastudy.quantiles import column_quantiles
-from gastudy.runfolder import tables
-from gastudy.runfolder.result_table import Row
-from gastudy.small_groups import FEWEST_PATIENTS, POOLED, concealed, pooled
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.quantiles import column_quantiles
+from gastudy.data.small_groups import FEWEST_PATIENTS, POOLED, concealed, pooled
+from gastudy.outcome.target import Target
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
 
 # A number with no more distinct values than this is a grade, and its values are counted as levels are.
 MOST_GRADES = 6

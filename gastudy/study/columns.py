@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gastudy.cohort.cohort import Cohort
-from gastudy.config.recipes import Recipe
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.files.labels import caseless
 from gastudy.errors import InputError
-from gastudy.tables.labels import caseless
+from gastudy.study.config.recipes import Recipe
 
 
 def with_only(cohort: Cohort, column: str) -> Cohort:

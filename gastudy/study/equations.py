@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from gastudy.evidence.level import ALPHA
+from gastudy.data.files.labels import MISSING_LEVEL
+from gastudy.evaluation.level import ALPHA
 from gastudy.model.encoder import Category, Number
 from gastudy.model.model import Part
 from gastudy.model.predictors import Equation
-from gastudy.runfolder.result_table import Row
-from gastudy.tables.labels import MISSING_LEVEL
+from gastudy.study.runfolder.result_table import Row
 
 # Filled-in values weaken an association while passing for evidence. A rule of thumb allows this share of the rows.
 MOST_FILLED_IN = 0.05

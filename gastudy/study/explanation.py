@@ -8,12 +8,12 @@ from gastudy.model.encoder import Encoder
 from gastudy.model.model import Part
 from gastudy.model.predictors import Equation, PlaneNetwork, Score
 from gastudy.model.sensitivity import Sensitivities, sensitivities
-from gastudy.outcome import Target
-from gastudy.runfolder.result_table import Row
+from gastudy.outcome.target import Target
 from gastudy.study.cards import card_tables
 from gastudy.study.equations import equation_terms
 from gastudy.study.pipeline import Trained
 from gastudy.study.rules import rule_tables
+from gastudy.study.runfolder.result_table import Row
 
 
 def explain_fit(

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from gastudy.config.recipes import Recipe
-from gastudy.evidence.auc import auc
+from gastudy.evaluation.auc import auc
 from gastudy.model.as_it_stands import as_value
 from gastudy.model.model import Model
-from gastudy.runfolder.store import packed
 from gastudy.study.ablation import scores_without_suspects
+from gastudy.study.config.recipes import Recipe
 from gastudy.study.explanation import explain_fit, tables_to_work_by_hand
 from gastudy.study.panel_curve import panel_tables, tested_points
 from gastudy.study.pipeline import Trained, train
 from gastudy.study.plan import Fit, Study
+from gastudy.study.runfolder.store import packed
 from gastudy.study.scoring import fold_aucs, score
 
 Record = dict[str, Any]

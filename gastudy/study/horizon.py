@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gastudy.cohort.cohort import Cohort
-from gastudy.config.study import StudyConfig
+from gastudy.data.cohort.cohort import Cohort
 from gastudy.errors import InputError
+from gastudy.study.config.study import StudyConfig
 
 # Those who reach the horizon stand in for all who were lost, so they must not be a handful, nor each stand for many.
 FEWEST_AT_HORIZON, GREATEST_WEIGHT = 10, 10
@@ -43,7 +43,7 @@ def check_horizon(cohort: Cohort, *, is_settled: bool = False) -> None:
     if is_settled:
         raise InputError(f"{problem} Check that the times are in the model's unit, or give a longer follow-up.")
     too_heavy = np.minimum(follow_up.times, follow_up.horizon)[follow_up.weights > GREATEST_WEIGHT].min(initial=np.inf)
-    light = follow_up.times[~follow_up.lost & (follow_up.times < too_heavy)]
+    light = follow_up.times[~follow_up.censored & (follow_up.times < too_heavy)]
     longest = min(np.sort(last_seen)[-FEWEST_AT_HORIZON:][0], light.max(initial=0))
     raise InputError(
         f"data.horizon: {problem} Give a shorter horizon, in the unit of data.time"

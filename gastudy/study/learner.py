@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gastudy.cohort.prices import costs_within
-from gastudy.config.recipes import Step
+from gastudy.data.cohort.prices import costs_within
 from gastudy.model.encoder import Encoder
-from gastudy.outcome import Outcome
+from gastudy.outcome.outcome import Outcome
+from gastudy.study.config.recipes import Step
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 from datetime import datetime
 from typing import Any
 
-from gastudy.cohort.cohort import Cohort
-from gastudy.config.recipes import references
-from gastudy.execution.versions import package_versions
-from gastudy.runfolder.folder import ENDED, FORMAT
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.study.config.recipes import references
+from gastudy.study.execution.versions import package_versions
 from gastudy.study.plan import Study
+from gastudy.study.runfolder.folder import ENDED, FORMAT
 
 
 def blank_manifest(name: str, note: str | None, cohort: Cohort) -> dict[str, Any]:

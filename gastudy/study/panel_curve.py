@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from gastudy.cohort.cohort import Cohort
+from gastudy.data.cohort.cohort import Cohort
 from gastudy.errors import InputError
-from gastudy.evidence.auc import ranked_classes
+from gastudy.evaluation.auc import ranked_classes
 from gastudy.learning.panels import PanelRules
 from gastudy.learning.sample import Sample
+from gastudy.learning.selection.stand_ins import stand_ins
 from gastudy.model.model import by_target
-from gastudy.runfolder.result_table import Row
-from gastudy.selection.stand_ins import stand_ins
 from gastudy.study.pipeline import Trained
+from gastudy.study.runfolder.result_table import Row
 
 # Each member of a panel takes a regression of its own, and a longer panel is no list of tests to order.
 LONGEST_WITH_STAND_INS = 30

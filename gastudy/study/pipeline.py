@@ -6,15 +6,15 @@ from typing import Any, cast
 
 import numpy as np
 
-from gastudy.cohort.cohort import Cohort
-from gastudy.cohort.prices import costs_within
-from gastudy.config.recipes import Recipe
-from gastudy.evidence.thresholds import EVEN_ODDS, choose_threshold
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.cohort.prices import costs_within
+from gastudy.evaluation.splits import derive_seed, inner_splits
+from gastudy.evaluation.thresholds import EVEN_ODDS, choose_threshold
 from gastudy.model.as_it_stands import as_output
 from gastudy.model.encoder import Encoder
-from gastudy.model.model import Decision, Part, thresholded_code
-from gastudy.outcome import Target
-from gastudy.splits import derive_seed, inner_splits
+from gastudy.model.model import Decision, Part
+from gastudy.outcome.target import Target
+from gastudy.study.config.recipes import Recipe
 from gastudy.study.learner import Learner
 from gastudy.study.plan import Study
 
@@ -79,7 +79,7 @@ def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> Traine
         panel, outcome = selector.selected_, replace(outcome, soft=selector.outcome_.soft)
         select_seconds = perf_counter() - started
     started = perf_counter()
-    positive = thresholded_code(rows.targets[0])
+    positive = rows.targets[0].thresholded_code
     learner = Learner(recipe.classifier, encoder, X, outcome, rows.groups, costs, derive_seed(seed, "train"), positive)
     classifier = learner.fit(panel)
     part = Part(
@@ -110,20 +110,20 @@ def _decisions(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> tuple[D
         thresholds = _inner_thresholds(study, recipe, rows, seed, rule)
     elif asked == "prevalence":
         thresholds = [
-            float(rows.outcome.class_shares(label)[thresholded_code(target)])
+            float(rows.outcome.class_shares(label)[target.thresholded_code])
             for label, target in enumerate(rows.targets)
         ]
     else:
         thresholds = [cast(float, asked)] * len(rows.targets)
     return tuple(
-        Decision(target, threshold, ties_to=target.classes[thresholded_code(target)])
+        Decision(target, threshold, ties_to=target.classes[target.thresholded_code])
         for target, threshold in zip(rows.targets, thresholds, strict=True)
     )
 
 
 def _inner_thresholds(study: Study, recipe: Recipe, rows: Cohort, seed: int, rule: str | float) -> list[float]:
     """Thresholds from out-of-fold probabilities. Selection is rerun in each fold, or they would be too confident."""
-    positives = [thresholded_code(target) for target in rows.targets]
+    positives = [target.thresholded_code for target in rows.targets]
     risks = np.full(rows.y.shape, np.nan)
     rng = np.random.default_rng(derive_seed(seed, "threshold"))
     for fold, (inside, outside) in enumerate(inner_splits(rows.y, rows.groups, THRESHOLD_FOLDS, rng)):
@@ -131,7 +131,7 @@ def _inner_thresholds(study: Study, recipe: Recipe, rows: Cohort, seed: int, rul
         for label, probabilities in enumerate(part.probabilities(rows.features.iloc[outside])):
             risks[outside, label] = probabilities[:, positives[label]]
     thresholds = []
-    for labels, weights, risk, positive in zip(rows.y.T, rows.outcome.counted, risks.T, positives, strict=True):
+    for labels, weights, risk, positive in zip(rows.y.T, rows.outcome.sample_weight, risks.T, positives, strict=True):
         known = (labels >= 0) & ~np.isnan(risk)
         thresholds.append(choose_threshold(labels[known] == positive, risk[known], rule, weights[known]))
     return thresholds

@@ -10,17 +10,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gastudy.cohort.cohort import Cohort
-from gastudy.cohort.overview import introduction
-from gastudy.cohort.prices import with_derived
-from gastudy.config.recipes import Recipe, suited
-from gastudy.config.study import StudyConfig
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.cohort.overview import introduction
+from gastudy.data.cohort.prices import with_derived
+from gastudy.data.intake import load_cohort, load_external
 from gastudy.errors import InputError
-from gastudy.intake import load_cohort, load_external
+from gastudy.evaluation.schemes.scheme import LabelledSplit
+from gastudy.evaluation.splits import derive_seed
 from gastudy.model.encoder import Encoder
-from gastudy.schemes.scheme import LabelledSplit
-from gastudy.splits import derive_seed
 from gastudy.study.columns import settled, with_only
+from gastudy.study.config.recipes import Recipe, suited
+from gastudy.study.config.study import StudyConfig
 from gastudy.study.horizon import check_follow_up
 from gastudy.study.refusals import check_classes, check_model, check_threshold
 

@@ -5,7 +5,7 @@ from collections import Counter
 from functools import partial
 from typing import NamedTuple
 
-from gastudy.execution.workers import run_here
+from gastudy.study.execution.workers import run_here
 from gastudy.study.fitting import attempt_fit
 from gastudy.study.plan import Fit, Study
 

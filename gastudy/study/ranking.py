@@ -12,17 +12,17 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from gastudy.cohort.cohort import Cohort
-from gastudy.config.registry import SELECTORS
-from gastudy.evidence.association import mean_differences
-from gastudy.evidence.level import ALPHA
-from gastudy.execution.progress import Narrator
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.files.labels import caseless
+from gastudy.evaluation.association import mean_differences
+from gastudy.evaluation.level import ALPHA
+from gastudy.evaluation.splits import bootstrap, derive_seed
 from gastudy.model.encoder import Encoder
-from gastudy.outcome import Target
-from gastudy.splits import bootstrap, derive_seed
+from gastudy.outcome.target import Target
+from gastudy.study.config.registry import SELECTORS
+from gastudy.study.execution.progress import Narrator
 from gastudy.study.pipeline import only_labels
 from gastudy.study.plan import Fit
-from gastudy.tables.labels import caseless
 
 MAX_DIVERGENCE_STEPS = 50
 RANK_RANGE = (0.1, 0.9)

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gastudy.config.recipes import references
-from gastudy.runfolder import tables
-from gastudy.runfolder.store import FitStore
+from gastudy.study.config.recipes import references
 from gastudy.study.plan import Fit, Study
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.store import FitStore
 from gastudy.study.scoring import Predictions, Scores, prediction_lines
 
 

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from gastudy.cohort.cohort import Cohort
-from gastudy.cohort.prices import costs_within
-from gastudy.config.recipes import Recipe
-from gastudy.config.study import StudyConfig
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.cohort.prices import costs_within
+from gastudy.data.files.labels import suggestion
 from gastudy.errors import InputError
-from gastudy.evidence.thresholds import EVEN_ODDS
+from gastudy.evaluation.thresholds import EVEN_ODDS
 from gastudy.learning.panels import always_named
 from gastudy.model.encoder import Encoder
-from gastudy.tables.labels import suggestion
+from gastudy.study.config.recipes import Recipe
+from gastudy.study.config.study import StudyConfig
 
 
 def check_threshold(config: StudyConfig, cohort: Cohort) -> None:

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from gastudy.model.model import Model
-from gastudy.runfolder import tables
-from gastudy.runfolder.models import track_record
-from gastudy.runfolder.store import write_model, write_table
 from gastudy.study.records import Records, stacked
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.models import track_record
+from gastudy.study.runfolder.store import write_model, write_table
 from gastudy.study.summaries import assess, summarise
 
 _CURVE_FITS_AT_ONCE = 25

@@ -6,12 +6,12 @@ from typing import cast
 
 import numpy as np
 
+from gastudy.data.small_groups import concealed
 from gastudy.model.encoder import Category, Encoder, Number
-from gastudy.model.model import Decision, Part, thresholded_code
+from gastudy.model.model import Decision, Part
 from gastudy.model.predictors import PlaneNetwork
 from gastudy.model.rule import Rule, plain, term_name
-from gastudy.runfolder.result_table import Row
-from gastudy.small_groups import concealed
+from gastudy.study.runfolder.result_table import Row
 
 FEWEST_DIGITS, MOST_DIGITS = 4, 17
 MAP_STEPS = 60
@@ -23,7 +23,7 @@ def _at_threshold(network: PlaneNetwork, decision: Decision) -> PlaneNetwork:
     """A lone soft plane, made crisp and moved to where the risk crosses the threshold, so that its rule is exact."""
     if not network.soft or network.addresses.shape != (2, 1) or decision.threshold is None:
         return network
-    below, above = network.region_shares[np.argsort(network.addresses[:, 0]), thresholded_code(decision.target)]
+    below, above = network.region_shares[np.argsort(network.addresses[:, 0]), decision.target.thresholded_code]
     if not min(below, above) < decision.threshold < max(below, above):
         return network
     shift = np.log((decision.threshold - below) / (above - decision.threshold))
@@ -114,9 +114,9 @@ def _rule(network: PlaneNetwork, plane: int, X: np.ndarray, encoder: Encoder) ->
 
 def _bend(network: PlaneNetwork, column: int) -> tuple[float, ...]:
     """The centre and width of a column's asinh, if it has one, without the noise in their last digits."""
-    if network.unskew is None or not network.unskew.gain[column]:
+    if network.asinh is None or not network.asinh.gain[column]:
         return ()
-    return tuple(float(plain(value, 14)) for value in (network.unskew.centre[column], 1 / network.unskew.gain[column]))
+    return tuple(float(plain(value, 14)) for value in (network.asinh.centre[column], 1 / network.asinh.gain[column]))
 
 
 def _meaning(encoder: Encoder, column: int) -> str:

@@ -12,19 +12,19 @@ from typing import Any
 import psutil
 from joblib import cpu_count
 
-from gastudy.config.study import load_config
 from gastudy.errors import InputError
-from gastudy.execution import cluster, workers
-from gastudy.execution.progress import Narrator, resume_command
-from gastudy.execution.versions import NUMERICAL_PACKAGES, package_versions
-from gastudy.files import write_json, write_text
-from gastudy.runfolder.folder import CONFIG, MANIFEST, RunFolder
-from gastudy.runfolder.store import FitStore
+from gastudy.storage import write_json, write_text
+from gastudy.study.config.study import load_config
+from gastudy.study.execution import cluster, workers
+from gastudy.study.execution.progress import Narrator, resume_command
+from gastudy.study.execution.versions import NUMERICAL_PACKAGES, package_versions
 from gastudy.study.fitting import attempt_fit
 from gastudy.study.manifest import stamp
 from gastudy.study.plan import Fit, Study, prepare
 from gastudy.study.records import Records
 from gastudy.study.results import write_results
+from gastudy.study.runfolder.folder import CONFIG, MANIFEST, RunFolder
+from gastudy.study.runfolder.store import FitStore
 
 Gather = Callable[[Callable[[], workers.Reply]], workers.Reply]
 Backend = Callable[[Study, list[Fit]], workers.Replies]

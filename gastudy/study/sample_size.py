@@ -6,11 +6,11 @@ from itertools import combinations
 
 import numpy as np
 
-from gastudy.cohort.cohort import Cohort
-from gastudy.evidence.sample_size import ASSUMED_SHARE_OF_R2, Needed, greatest_r2, patients_needed, r2_at_auc
-from gastudy.outcome import Target
-from gastudy.runfolder.result_table import Row
-from gastudy.splits import groups_per_class
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.evaluation.sample_size import ASSUMED_SHARE_OF_R2, Needed, greatest_r2, patients_needed, r2_at_auc
+from gastudy.evaluation.splits import groups_per_class
+from gastudy.outcome.target import Target
+from gastudy.study.runfolder.result_table import Row
 
 
 def sample_size(cohort: Cohort, target: Target, features: Sequence[str] = (), auc: float = math.nan) -> Row:

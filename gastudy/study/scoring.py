@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gastudy.cohort.cohort import Cohort
-from gastudy.evidence.auc import foldwise_auc
-from gastudy.evidence.estimate import Estimate
-from gastudy.evidence.held_out import HeldOut
-from gastudy.evidence.metrics import NEED_PROBABILITIES, auc_estimate
-from gastudy.follow_up import FollowUp
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.evaluation.auc import foldwise_auc
+from gastudy.evaluation.estimate import Estimate
+from gastudy.evaluation.held_out import HeldOut
+from gastudy.evaluation.metrics import NEED_PROBABILITIES, auc_estimate
 from gastudy.model.model import Part, outcome_columns
-from gastudy.outcome import Target
+from gastudy.outcome.follow_up import FollowUp
+from gastudy.outcome.target import Target
 
 _FOLLOW_UP_COLUMNS = ("follow_up_time", "follow_up_status", "follow_up_horizon")
 
@@ -57,7 +57,7 @@ def prediction_lines(scores: Scores, cohort: Cohort) -> Iterator[dict[str, Any]]
 
 
 def _follow_up_columns(follow_up: FollowUp) -> dict[str, Any]:
-    return dict(zip(_FOLLOW_UP_COLUMNS, (follow_up.times, follow_up.endings, follow_up.horizon), strict=True))
+    return dict(zip(_FOLLOW_UP_COLUMNS, (follow_up.times, follow_up.status, follow_up.horizon), strict=True))
 
 
 def fold_aucs(scores: Scores, cohort: Cohort, by_centre: bool) -> list[tuple[float, float]]:

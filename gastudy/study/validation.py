@@ -8,23 +8,23 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from gastudy.cohort.cohort import Cohort
-from gastudy.cohort.settings import TableSettings
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.cohort.settings import TableSettings
+from gastudy.data.intake import load_labelled
 from gastudy.errors import InputError
-from gastudy.files import write_json
-from gastudy.intake import load_labelled
+from gastudy.evaluation.schemes.external import require_two_classes
 from gastudy.model.model import Model
 from gastudy.model.predictors import Score
-from gastudy.runfolder import tables
-from gastudy.runfolder.folder import MANIFEST
-from gastudy.runfolder.result_table import Row
-from gastudy.runfolder.store import FitStore, create_run_folder, write_model, write_table
-from gastudy.schemes.external import require_two_classes
+from gastudy.storage import write_json
 from gastudy.study.cards import card_tables
 from gastudy.study.cohort_table import cohort_table
 from gastudy.study.horizon import check_horizon
 from gastudy.study.manifest import blank_manifest, stamp
 from gastudy.study.records import stacked
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.folder import MANIFEST
+from gastudy.study.runfolder.result_table import Row
+from gastudy.study.runfolder.store import FitStore, create_run_folder, write_model, write_table
 from gastudy.study.scoring import Predictions, prediction_lines, score
 from gastudy.study.summaries import Frames, assess
 from gastudy.study.summaries.cards import observed_by_total

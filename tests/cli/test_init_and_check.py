@@ -8,9 +8,9 @@ import pytest
 from typer.testing import CliRunner
 
 from gastudy.cli import app
-from gastudy.config.scaffold import examples
-from gastudy.config.study import load_config
 from gastudy.errors import InputError
+from gastudy.study.config.scaffold import examples
+from gastudy.study.config.study import load_config
 from gastudy.study.plan import prepare
 
 

@@ -6,7 +6,7 @@ import pytest
 from sklearn.datasets import load_breast_cancer
 
 from datasets import simulate
-from gastudy.config.study import load_config
+from gastudy.study.config.study import load_config
 from gastudy.study.plan import prepare
 
 ROOT = Path(__file__).parents[2]

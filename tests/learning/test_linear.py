@@ -4,7 +4,7 @@ from sklearn.linear_model import LogisticRegression
 
 from gastudy.learning.linear import ridge
 from gastudy.learning.sample import Sample
-from gastudy.outcome import Outcome
+from gastudy.outcome.outcome import Outcome
 
 
 @pytest.mark.parametrize(("columns", "n_classes"), [(5, 2), (5, 3), (150, 2), (150, 4)])

@@ -7,9 +7,9 @@ from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 
 from gastudy import BackpropClassifier, CommitteeClassifier, HyperplaneClassifier, InputError
-from gastudy.classifiers import baselines
-from gastudy.classifiers.baselines import Forest, Lasso, Logistic, Majority
-from gastudy.outcome import Outcome
+from gastudy.learning.classifiers import baselines
+from gastudy.learning.classifiers.baselines import Forest, Lasso, Logistic, Majority
+from gastudy.outcome.outcome import Outcome
 
 SMOOTH = [
     *(BackpropClassifier(trainer=trainer, hidden=3) for trainer in ("lm", "bayes", "gd", "rprop", "none")),

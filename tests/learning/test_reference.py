@@ -8,7 +8,7 @@ from gastudy import BackpropClassifier
 from gastudy.learning import sparsity
 from gastudy.learning.reference import Reference
 from gastudy.learning.sample import Sample
-from gastudy.outcome import Outcome
+from gastudy.outcome.outcome import Outcome
 
 
 def sample_of(X, y, groups=None, weights=None):

@@ -5,13 +5,13 @@ import pytest
 from scipy.optimize import approx_fprime, least_squares, minimize
 from sklearn.linear_model import LogisticRegression
 
-from gastudy.classifiers.hyperplane.soft_regions import SoftRegions
 from gastudy.learning.batch import Batch
+from gastudy.learning.classifiers.hyperplane.soft_regions import SoftRegions
 from gastudy.learning.levenberg import SampleSpace, WeightSpace
 from gastudy.learning.sample import Sample
 from gastudy.learning.trainers import Point, train
 from gastudy.model.scaling import with_bias
-from gastudy.outcome import Outcome
+from gastudy.outcome.outcome import Outcome
 
 KINDS = {"binary": (0, 2, 1), "classes": (0, 4, 1), "labels with gaps": (-1, 2, 3)}
 LIMITS = {"goal": 0, "learning_rate": 0.1, "momentum": 0.9}
@@ -32,7 +32,7 @@ def test_network_gradients_match_finite_differences(kind, squared, hidden):
     batch, genes = problem(kind, hidden=hidden, squared=squared)
     numeric = approx_fprime(genes[0], lambda weights: Point(batch, weights[None]).objective(0.3), 1e-7)
     np.testing.assert_allclose(Point(batch, genes).gradient(0.3)[0], numeric, atol=1e-4)
-    in_batch = batch.gradient(np.vstack([genes * 2, genes]), batch.counted)[1]
+    in_batch = batch.gradient(np.vstack([genes * 2, genes]), batch.sample_weight)[1]
     np.testing.assert_allclose(in_batch, Point(batch, genes).gradient(0)[0], atol=1e-12)
 
 
@@ -55,7 +55,7 @@ def test_the_soft_regions_gradient_matches_finite_differences():
 @pytest.mark.parametrize("hidden", [1, 3])
 def test_both_forms_of_lm_take_the_same_step(kind, squared, decay, hidden):
     batch, genes = problem(kind, hidden=hidden, squared=squared)
-    batch = replace(batch, counted=batch.counted * np.linspace(0.2, 3, 30))
+    batch = replace(batch, sample_weight=batch.sample_weight * np.linspace(0.2, 3, 30))
     point = Point(batch, genes)
     forms = [space(batch, genes, point.hidden[0], point.outputs[0]) for space in (SampleSpace, WeightSpace)]
     steps = [form.step(0.01 + decay, point.shrinkage(decay) if decay else None) for form in forms]
@@ -79,7 +79,7 @@ def test_the_lm_step_is_the_textbook_one_with_a_numeric_jacobian():
     point = Point(batch, genes)
     jacobian = approx_fprime(genes[0], lambda weights: batch.activations(weights[None]).ravel())
     expected = np.linalg.solve(
-        jacobian.T @ jacobian + np.eye(genes.size), jacobian.T @ (batch.desired - point.outputs).ravel()
+        jacobian.T @ jacobian + np.eye(genes.size), jacobian.T @ (batch.y_true - point.outputs).ravel()
     )
     np.testing.assert_allclose(
         SampleSpace(batch, genes, point.hidden[0], point.outputs[0]).step(1, None)[0], expected, atol=1e-5
@@ -89,10 +89,10 @@ def test_the_lm_step_is_the_textbook_one_with_a_numeric_jacobian():
 def test_lm_ends_at_the_residual_that_minpack_finds():
     batch, teacher = problem("binary", hidden=2, squared=True, rows=200)
     rng = np.random.default_rng(1)
-    batch = replace(batch, desired=batch.activations(2 * teacher)[0] + rng.normal(0, 0.05, (1, 200)))
+    batch = replace(batch, y_true=batch.activations(2 * teacher)[0] + rng.normal(0, 0.05, (1, 200)))
     start = 2 * teacher[0] + rng.normal(0, 0.2, teacher.size)
     reference = least_squares(
-        lambda weights: (batch.activations(weights[None]) - batch.desired).ravel(), start, method="lm"
+        lambda weights: (batch.activations(weights[None]) - batch.y_true).ravel(), start, method="lm"
     )
     training = train(batch, start, "lm", decay=0, epochs=200, **LIMITS)
     assert training.errors[-1] * 200 == pytest.approx(2 * reference.cost, rel=1e-7)
@@ -102,7 +102,7 @@ def test_lm_ends_at_the_residual_that_minpack_finds():
 @pytest.mark.parametrize("trainer", ["lm", "rprop", "gd"])
 def test_every_trainer_reaches_the_penalised_optimum_that_scipy_finds(trainer):
     batch, genes = problem("binary", rows=80)
-    batch = replace(batch, desired=(batch.inputs[:1] + batch.inputs[1] > 0).astype(float))
+    batch = replace(batch, y_true=(batch.inputs[:1] + batch.inputs[1] > 0).astype(float))
     reference = minimize(lambda weights: Point(batch, weights[None]).objective(2), genes[0])
     training = train(batch, genes[0], trainer, decay=2, epochs=3000, **LIMITS)
     assert Point(batch, training.genes[None]).objective(2) == pytest.approx(reference.fun, rel=0.01)
@@ -115,7 +115,7 @@ def test_batched_training_without_hidden_units_is_ridge_logistic_regression():
     genes = batch.train(0 * free, steps=200, trains_on=trains_on, decay=2 * batch.decays.repeat(2, axis=0), free=free)
     for weights, rows, columns in zip(genes, trains_on, free[:, :-1], strict=True):
         reference = LogisticRegression(C=0.5, tol=1e-10).fit(
-            (batch.inputs[:-1].T * columns)[rows], batch.desired[0, rows]
+            (batch.inputs[:-1].T * columns)[rows], batch.y_true[0, rows]
         )
         np.testing.assert_allclose(weights, np.r_[reference.coef_[0], reference.intercept_], atol=1e-4)
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from gastudy import InputError, api, load_model
-from gastudy.config.study import load_config
+from gastudy.study.config.study import load_config
 from gastudy.study.pipeline import train
 from gastudy.study.plan import Fit, prepare
 from gastudy.terminal import PlainConsole

@@ -6,10 +6,10 @@ import pytest
 from typer.testing import CliRunner
 
 from gastudy.api import run_study
-from gastudy.classifiers.committee import CommitteeClassifier
 from gastudy.cli import app
+from gastudy.learning.classifiers.committee import CommitteeClassifier
 from gastudy.report.run import Run
-from gastudy.runfolder.folder import RunFolder
+from gastudy.study.runfolder.folder import RunFolder
 
 AWKWARD = ["Glucose [mg/dL]", "[/]", "=1+1", "<b>", "50%_a&b$", "Yaş", "Возраст", "孕周"]
 QUICK = {"population": 8, "generations": 3}

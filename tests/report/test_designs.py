@@ -9,7 +9,7 @@ from gastudy.report import drawing
 from gastudy.report.contents import DOCUMENT, compose
 from gastudy.report.document import Figure, Paragraph, Table
 from gastudy.report.sections import centres
-from gastudy.runfolder import tables
+from gastudy.study.runfolder import tables
 
 NETWORK = {"type": "backprop", "population": 8, "generations": 3}
 

@@ -13,8 +13,8 @@ from gastudy.report.contents import DOCUMENT, compose
 from gastudy.report.document import Bullets, Figure, Panel, Table
 from gastudy.report.run import Run
 from gastudy.report.sections import cohort, conclusions, confusion, methods, performance, rules, selection, trials
-from gastudy.runfolder import tables
-from gastudy.runfolder.folder import RunFolder
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.folder import RunFolder
 
 
 def only(blocks, kind=Table):

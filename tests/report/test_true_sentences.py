@@ -15,8 +15,8 @@ from gastudy.report.document import ABSENT, Bullets, Figure, Heading, Paragraph,
 from gastudy.report.run import Run
 from gastudy.report.sections.verdict import verdict
 from gastudy.report.writers.console import to_text
-from gastudy.runfolder import tables
-from gastudy.runfolder.folder import RunFolder
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.folder import RunFolder
 
 DESIGNS = ["cv", "external", "holdout", "three classes", "two labels", "follow-up", "centres", "validation"]
 QUICK = {"type": "hyperplane", "generations": 0}

@@ -8,7 +8,7 @@ from gastudy.report.contents import DOCUMENT, compose
 from gastudy.report.document import Heading, Paragraph
 from gastudy.report.run import Run
 from gastudy.report.sections.verdict import verdict
-from gastudy.runfolder import tables
+from gastudy.study.runfolder import tables
 
 
 def altered(run, auc=None, balanced=None, signal=None, gain=None, permutations=None, needed=100, **manifest):

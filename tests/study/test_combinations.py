@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from gastudy.config.study import load_config
+from gastudy.study.config.study import load_config
 from gastudy.study.fitting import run_fit
 from gastudy.study.plan import Fit, prepare
 

@@ -4,7 +4,7 @@ from gastudy import load_model
 from gastudy.report.run import Run
 from gastudy.report.sections.conclusions import unmeasured
 from gastudy.report.sections.verdict import verdict
-from gastudy.runfolder.folder import RunFolder
+from gastudy.study.runfolder.folder import RunFolder
 
 
 def test_a_model_that_ignores_the_budget_is_not_picked(run, config, patients, cli):

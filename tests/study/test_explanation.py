@@ -9,8 +9,8 @@ from scipy.special import expit
 from gastudy.model.encoder import Encoder
 from gastudy.model.model import Decision, Part
 from gastudy.model.predictors import Network, PlaneNetwork
-from gastudy.model.scaling import Unskew
-from gastudy.outcome import Target
+from gastudy.model.scaling import AsinhTransform
+from gastudy.outcome.target import Target
 from gastudy.study.explanation import explain_fit
 from gastudy.study.summaries.sensitivity import with_directions
 
@@ -73,7 +73,7 @@ def test_rules_on_skewed_values_give_the_regions_and_the_map_of_the_network():
     encoder, X = Encoder.fit(table), table.to_numpy()
     weights, offsets = np.array([[1.0, -0.7, 0.3], [-2.0, 0, 0]]), np.array([-4.5, 6.0])
     addresses = np.array([[1, 1], [1, 0], [0, 1], [0, 0]], dtype=bool)
-    network = PlaneNetwork(weights, offsets, addresses, np.eye(2)[[0, 1, 1, 0]], False, Unskew.fit(X))
+    network = PlaneNetwork(weights, offsets, addresses, np.eye(2)[[0, 1, 1, 0]], False, AsinhTransform.fit(X))
     tables = explained(Part(encoder, network, (likeliest(ILL),)), X, final=True)
     oblique, cut = (plane["inequality"] for plane in tables["planes"])
     assert re.match(r"asinh\(\[crp\] / [\d.]{1,4}\) - 0.7 × asinh\(\(\[change\] \+ [\d.]{1,4}\) / ", oblique)

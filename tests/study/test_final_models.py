@@ -12,10 +12,10 @@ from scipy.special import expit
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from gastudy import InputError, validate_model
-from gastudy.config.study import load_config
 from gastudy.report.document import Table
 from gastudy.report.run import Run
 from gastudy.report.sections import cards, equations
+from gastudy.study.config.study import load_config
 from gastudy.study.plan import prepare
 
 CLINICAL = {"type": "logistic", "features": ["age", "stage", "crp"]}

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gastudy.config.registry import SELECTORS
-from gastudy.config.study import load_config
-from gastudy.evidence.auc import auc
+from gastudy.evaluation.auc import auc
 from gastudy.learning.estimator import Estimator
-from gastudy.outcome import Outcome
+from gastudy.outcome.outcome import Outcome
 from gastudy.study import fitting
+from gastudy.study.config.registry import SELECTORS
+from gastudy.study.config.study import load_config
 from gastudy.study.plan import Fit, Study, prepare
 
 

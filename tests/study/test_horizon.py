@@ -4,8 +4,8 @@ import pytest
 from pytest import approx
 from scipy.stats import CensoredData, ecdf
 
-from gastudy.config.study import load_config
 from gastudy.errors import InputError
+from gastudy.study.config.study import load_config
 from gastudy.study.pipeline import train
 from gastudy.study.plan import prepare
 

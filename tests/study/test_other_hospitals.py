@@ -9,13 +9,13 @@ import pytest
 from scipy.stats import fisher_exact
 
 from gastudy import load_model
-from gastudy.cohort.questions import OpenQuestions
-from gastudy.config.study import load_config
+from gastudy.data.cohort.questions import OpenQuestions
 from gastudy.errors import InputError
 from gastudy.report.run import Run
 from gastudy.report.sections import gaps as gaps_section
-from gastudy.runfolder.folder import RunFolder
+from gastudy.study.config.study import load_config
 from gastudy.study.plan import prepare
+from gastudy.study.runfolder.folder import RunFolder
 from gastudy.study.summaries.gaps import gaps_by_class
 
 BACKPROP = {"net": {"type": "backprop"}}

@@ -7,8 +7,8 @@ import pytest
 from gastudy.report.document import Figure, Table
 from gastudy.report.run import Run
 from gastudy.report.sections import panel_curve
-from gastudy.runfolder.folder import RunFolder
 from gastudy.study import fitting
+from gastudy.study.runfolder.folder import RunFolder
 
 SCORES = ["auc", "low", "high"]
 
@@ -77,7 +77,7 @@ def test_permutations_and_threshold_folds_fit_no_curve(run, config, monkeypatch)
 
 
 def test_a_panel_too_wide_for_the_classifier_is_left_off_the_curve(run, config, monkeypatch):
-    monkeypatch.setattr("gastudy.classifiers.backprop.MAX_WEIGHTS", 40)
+    monkeypatch.setattr("gastudy.learning.classifiers.backprop.MAX_WEIGHTS", 40)
     results = run(config(**gabp(n_features=2)))
     curve = table(results, "panel_curve")
     assert curve["n_features"].tolist() == [1, 2]

@@ -10,13 +10,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from gastudy import InputError, api
-from gastudy.config.study import load_config
-from gastudy.execution import progress
-from gastudy.runfolder import store
-from gastudy.runfolder.folder import RunFolder, newest_run
 from gastudy.study import fitting
+from gastudy.study.config.study import load_config
+from gastudy.study.execution import progress
 from gastudy.study.manifest import new_manifest
 from gastudy.study.plan import Fit, prepare
+from gastudy.study.runfolder import store
+from gastudy.study.runfolder.folder import RunFolder, newest_run
 
 pytestmark = pytest.mark.usefixtures("without_report")
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
-from gastudy.config.registry import MODEL_TYPES, SELECTORS
+from gastudy.study.config.registry import MODEL_TYPES, SELECTORS
 
 HEADERS = {
     "metrics": "model,target,class,subgroup,metric,value,low,high",
@@ -202,7 +202,7 @@ def test_fixed_features_prices_and_forced_features_reach_the_selector(run, confi
 
 
 def test_a_new_model_type_takes_one_line_in_the_registry(run, config, monkeypatch):
-    monkeypatch.setitem(MODEL_TYPES, "ridge", "gastudy.classifiers.baselines:Logistic")
+    monkeypatch.setitem(MODEL_TYPES, "ridge", "gastudy.learning.classifiers.baselines:Logistic")
     results = run(config(models={"mine": {"type": "ridge", "select": "divergence"}}))
     assert metric(results, "mine", "auc") > 0.8 and results.model().type == "ridge"
 

@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from gastudy import InputError, api
-from gastudy.execution import cluster
-from gastudy.runfolder.folder import RunFolder, newest_run
+from gastudy.study.execution import cluster
+from gastudy.study.runfolder.folder import RunFolder, newest_run
 
 pytestmark = [
     pytest.mark.usefixtures("without_report"),

@@ -1,7 +1,7 @@
 import numpy as np
 from pytest import approx
 
-from gastudy.config.study import load_config
+from gastudy.study.config.study import load_config
 from gastudy.study.plan import prepare
 from gastudy.study.sample_size import sample_size
 

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gastudy.outcome import Target
+from gastudy.outcome.target import Target
 from gastudy.study.cohort_table import cohort_table
 
 

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from gastudy import InputError, api, load_model, validate_model
-from gastudy.runfolder.folder import RunFolder
+from gastudy.study.runfolder.folder import RunFolder
 
 NETWORK = {"type": "backprop", "init": "random"}
 OVERFITTED = {"type": "backprop", "preset": "paper", "epochs": 60}
@@ -65,7 +65,7 @@ def test_the_command_reports_the_two_cohorts_side_by_side(developed, patients, s
 @pytest.mark.parametrize("source", ["run", "run/models/gabp.json"])
 def test_a_format_1_model_can_be_validated(source, cli, tmp_path):
     tests = Path(__file__).parents[1]
-    shutil.unpack_archive(tests / "runfolder/format_1/two_class.tar.xz", tmp_path / "sample")
+    shutil.unpack_archive(tests / "study/runfolder/format_1/two_class.tar.xz", tmp_path / "sample")
     header, *rows = (tests.parent / "datasets/heart_disease.csv").read_text().splitlines(keepends=True)
     (tmp_path / "others.csv").write_text("".join([header, *rows[150:]]))
     done = cli("validate", tmp_path / "sample" / source, "others.csv")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gastudy.report.document import Number, Paragraph
 from gastudy.report.run import Run
 from gastudy.report.wording import listed
-from gastudy.runfolder import tables
+from gastudy.study.runfolder import tables
 
 
 def without_suspects(run: Run) -> Iterator[Paragraph]:

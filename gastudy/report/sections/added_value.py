@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 
-from gastudy.evidence.level import ALPHA
+from gastudy.evaluation.level import ALPHA
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
 from gastudy.report.run import Run
 from gastudy.report.wording import METRICS, PValue, difference, listed, sentences, with_interval
-from gastudy.runfolder import tables
-from gastudy.runfolder.result_table import Row
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
 
 # A pair's rows by metric.
 Pair = dict[str, Row]

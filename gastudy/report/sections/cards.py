@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 
 from gastudy.model.rule import plain
-from gastudy.outcome import Target
+from gastudy.outcome.target import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Paragraph, Table, see
 from gastudy.report.run import Row, Run
 from gastudy.report.wording import counted, difference, percentage, sentences, with_interval
-from gastudy.runfolder import tables
+from gastudy.study.runfolder import tables
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from gastudy.evidence.level import FEWEST_CASES_IN_CENTRE
-from gastudy.outcome import Target
+from gastudy.evaluation.level import FEWEST_CASES_IN_CENTRE
+from gastudy.outcome.target import Target
 from gastudy.report import style
 from gastudy.report.document import ABSENT, Block, Cell, Figure, Number, Panel, Paragraph, Table, see
 from gastudy.report.run import Run
 from gastudy.report.sections.sample_size import WIDEST_PRECISE_INTERVAL
 from gastudy.report.wording import METRICS, Answer, counted, listed, rest_in, sentences, with_interval
-from gastudy.runfolder import tables
+from gastudy.study.runfolder import tables
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from gastudy.outcome import Target
+from gastudy.data.small_groups import POOLED
+from gastudy.outcome.target import Target
 from gastudy.report.document import ABSENT, INDENT, Block, Cell, Number, Table, see
 from gastudy.report.run import Row, Run
 from gastudy.report.sections.flow import cohorts
 from gastudy.report.wording import capital, measured, rest_in, sentences
-from gastudy.runfolder import tables
-from gastudy.runfolder.result_table import ResultTable
-from gastudy.small_groups import POOLED
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import ResultTable
 
 IN_MAIN_TEXT, IN_SUPPLEMENT = 20, 60
 MOST_CLASSES_IN_MAIN_TEXT = 3

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from gastudy.outcome import Target
+from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Bullets, Cell, Number, Paragraph, Table, see
 from gastudy.report.run import Row, Run
 from gastudy.report.sections.sensitivity import effects
 from gastudy.report.wording import counted, listed, measured, sentences
-from gastudy.runfolder import tables
+from gastudy.study.runfolder import tables
 
 KEY_INPUTS = 8
 # An input weaker than this share of the strongest is not worth a sentence.

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 from rich.cells import cell_len
 
-from gastudy.outcome import Target
+from gastudy.outcome.target import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Figure, Number, Panel, Table
 from gastudy.report.run import Run
 from gastudy.report.wording import rows_and_patients, sentences
-from gastudy.runfolder import tables
+from gastudy.study.runfolder import tables
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from gastudy.model.rule import plain, term_name
-from gastudy.outcome import Target
+from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
 from gastudy.report.run import Row, Run
 from gastudy.report.wording import PValue, listed, measured, rest_in, sentences
-from gastudy.runfolder import tables
+from gastudy.study.runfolder import tables
 
 TERMS_SHOWN = 40
 INTERVALS = {

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from gastudy.outcome import Target
+from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Figure, Panel, Paragraph, see
 from gastudy.report.run import Row, Run
 from gastudy.report.wording import capital, counted, listed, percentage, sample_in_words, sentences
-from gastudy.runfolder import tables
+from gastudy.study.runfolder import tables
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from gastudy.data.small_groups import FEWEST_PATIENTS
 from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Paragraph, Table, see
 from gastudy.report.run import Run
 from gastudy.report.wording import listed, sentences
-from gastudy.runfolder import tables
-from gastudy.runfolder.result_table import Row
-from gastudy.small_groups import FEWEST_PATIENTS
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table
 from gastudy.report.run import Run
 from gastudy.report.wording import PValue, capital, listed, sentences
-from gastudy.runfolder import tables
+from gastudy.study.runfolder import tables
 
 _MOST_SHOWN = 20
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gastudy.model.scaling import TAMED_IN_WORDS
+from gastudy.model.scaling import PREPROCESSING_IN_WORDS
 from gastudy.report.document import Block, Paragraph, Table, see
 from gastudy.report.run import Run
 from gastudy.report.sections import added_value, centres, follow_up, gaps, panel_curve, sample_size
@@ -95,9 +95,11 @@ def _models(run: Run) -> str:
     if baselines := [entry["method"] for entry in run.entries.values() if entry["role"] == "baseline"]:
         parts.append(f"The {'baselines were' if len(baselines) > 1 else 'baseline was'}: {'; '.join(baselines)}.")
     text = " ".join(parts)
-    if text.count(TAMED_IN_WORDS) > 1:
-        text = text.replace(f"inputs {TAMED_IN_WORDS}", "transformed inputs").replace(TAMED_IN_WORDS, "transformed")
-        text += f" Transformed inputs were {TAMED_IN_WORDS}."
+    if text.count(PREPROCESSING_IN_WORDS) > 1:
+        text = text.replace(f"inputs {PREPROCESSING_IN_WORDS}", "transformed inputs").replace(
+            PREPROCESSING_IN_WORDS, "transformed"
+        )
+        text += f" Transformed inputs were {PREPROCESSING_IN_WORDS}."
     return text
 
 

@@ -4,7 +4,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gastudy.cohort.overview import giveaway_warnings
+from gastudy.data.cohort.overview import giveaway_warnings
 from gastudy.report.document import Block, Heading, Paragraph
 from gastudy.report.run import Run
 from gastudy.report.wording import RESEARCH_ONLY, counted, listed, sample_in_words, sentences

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gastudy.outcome import Target
+from gastudy.outcome.target import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Paragraph, Table, see
 from gastudy.report.run import Row, Run
 from gastudy.report.wording import counted, listed, sentences, with_interval
-from gastudy.runfolder import tables
-from gastudy.runfolder.result_table import ResultTable
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import ResultTable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from gastudy.cohort.overview import left_out_by_reason
+from gastudy.data.cohort.overview import left_out_by_reason
 from gastudy.report.document import Block, Bullets, Number, Paragraph, Table
 from gastudy.report.run import Run
 from gastudy.report.wording import listed
-from gastudy.runfolder import tables
+from gastudy.study.runfolder import tables
 
 
 def classes(run: Run) -> Iterator[Block]:

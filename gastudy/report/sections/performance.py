@@ -5,12 +5,12 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import partial
 
-from gastudy.outcome import Target
+from gastudy.data.small_groups import FEWEST_PATIENTS
+from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
 from gastudy.report.run import Run
 from gastudy.report.wording import METRICS, PValue, capital, difference, listed, percentage, sentences, with_interval
-from gastudy.runfolder import tables
-from gastudy.small_groups import FEWEST_PATIENTS
+from gastudy.study.runfolder import tables
 
 Columns = dict[str, Callable[[str, Target], Cell]]
 BY_SUBGROUP = ("AUC", "Accuracy", "Sensitivity", "Specificity", "Calibration intercept")

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from gastudy.outcome import Target
+from gastudy.outcome.target import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Figure, Panel
 from gastudy.report.run import Run
 from gastudy.report.wording import listed, sentences
-from gastudy.runfolder import tables
-from gastudy.runfolder.result_table import ResultTable
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import ResultTable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gastudy.model.track_record import calibration_faults, calibration_in_words
-from gastudy.outcome import Target
+from gastudy.model.model_card import calibration_faults, calibration_in_words
+from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Number, Paragraph, Table, see
 from gastudy.report.run import Run
 from gastudy.report.wording import METRICS, Answer, Metric, listed, percentage, sentences
-from gastudy.runfolder import tables
+from gastudy.study.runfolder import tables
 
 # A slope's interval that is wider than this can show no fault, and so no virtue.
 WIDEST_TELLING_INTERVAL = 0.7

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from gastudy.model.rule import Rule
-from gastudy.outcome import Target
+from gastudy.outcome.target import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Paragraph, Table
 from gastudy.report.run import Run
 from gastudy.report.wording import rest_in, sentences
-from gastudy.runfolder import tables
+from gastudy.study.runfolder import tables
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

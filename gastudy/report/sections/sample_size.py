@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 
-from gastudy.evidence.level import ALPHA
-from gastudy.outcome import Target
+from gastudy.evaluation.level import ALPHA
+from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Number, Table, see
 from gastudy.report.run import Row, Run
 from gastudy.report.wording import Answer, capital, counted, sentences
-from gastudy.runfolder import tables
+from gastudy.study.runfolder import tables
 
 USEFUL_AUC = 0.7
 WIDEST_PRECISE_INTERVAL = 0.2

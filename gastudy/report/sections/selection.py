@@ -12,8 +12,8 @@ from gastudy.report import style
 from gastudy.report.document import ABSENT, Block, Cell, Figure, Number, Panel, Table
 from gastudy.report.run import Row, Run
 from gastudy.report.wording import listed, measured, rest_in, sentences
-from gastudy.runfolder import tables
-from gastudy.runfolder.result_table import ResultTable
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import ResultTable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from gastudy.report.document import Block, Cell, Number, Table
 from gastudy.report.run import Row, Run
 from gastudy.report.wording import METRICS, PValue, difference
-from gastudy.runfolder import tables
+from gastudy.study.runfolder import tables
 
 
 def against_guessing(run: Run) -> Iterator[Block]:

@@ -13,7 +13,7 @@ from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Table
 from gastudy.report.run import Run
 from gastudy.report.wording import rest_in, sentences
-from gastudy.runfolder import tables
+from gastudy.study.runfolder import tables
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,7 +9,7 @@ from gastudy.report.sections import gaps
 from gastudy.report.sections.flow import cohorts
 from gastudy.report.sections.methods import threshold_in_words
 from gastudy.report.wording import counted, listed, sample_in_words, sentences
-from gastudy.runfolder import tables
+from gastudy.study.runfolder import tables
 
 OF_DEVELOPMENT = ("7", "9a", "12a", "12b", "12c", "13")
 FOR_THE_AUTHOR = (

@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from gastudy.evidence.level import ALPHA
-from gastudy.outcome import Target
+from gastudy.evaluation.level import ALPHA
+from gastudy.outcome.target import Target
 from gastudy.report.document import Number, Paragraph
 from gastudy.report.run import Run
 from gastudy.report.sections import centres, panel_curve, risks, sample_size
 from gastudy.report.sections.performance import never_found
 from gastudy.report.wording import Answer, PValue, counted, difference, listed, sentences, with_interval
-from gastudy.runfolder import tables
+from gastudy.study.runfolder import tables
 
 # Nogueira's Φ below which a selection is called unsteady.
 STEADY = 0.4

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from gastudy.report.document import ABSENT, Block, Bullets, Heading, Number, Paragraph, Table
-from gastudy.runfolder.csv_files import csv_text
+from gastudy.study.runfolder.csv_files import csv_text
 
 
 def to_csv(blocks: Sequence[Block]) -> str:

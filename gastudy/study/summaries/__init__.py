@@ -11,8 +11,8 @@ from typing import Any
 
 import pandas as pd
 
-from gastudy.runfolder.result_table import ResultTable, Rows
 from gastudy.study.records import Records
+from gastudy.study.runfolder.result_table import ResultTable, Rows
 from gastudy.study.scoring import Predictions
 
 Filled = Iterator[tuple[ResultTable, Rows]]

@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import replace
 
-from gastudy.cohort.overview import suspects
-from gastudy.runfolder import tables
+from gastudy.data.cohort.overview import suspects
 from gastudy.study.records import Records
+from gastudy.study.runfolder import tables
 from gastudy.study.summaries import Filled
 
 

@@ -8,10 +8,10 @@ from operator import itemgetter
 import numpy as np
 from scipy.special import logit
 
-from gastudy.evidence.comparisons import paired_difference
-from gastudy.runfolder import tables
-from gastudy.runfolder.result_table import Row
+from gastudy.evaluation.comparisons import paired_difference
 from gastudy.study.records import Records
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
 from gastudy.study.scoring import Tested
 from gastudy.study.summaries import Filled
 

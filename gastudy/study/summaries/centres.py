@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from gastudy.evidence.calibration import calibration_slope
-from gastudy.evidence.estimate import Estimate
-from gastudy.evidence.held_out import HeldOut
-from gastudy.evidence.level import FEWEST_CASES_IN_CENTRE
-from gastudy.evidence.metrics import auc_estimate, observed_expected
-from gastudy.evidence.pooling import pool
-from gastudy.runfolder import tables
-from gastudy.runfolder.result_table import Row
-from gastudy.schemes.centres import rows_by_centre
-from gastudy.small_groups import concealed
+from gastudy.data.small_groups import concealed
+from gastudy.evaluation.calibration import calibration_slope
+from gastudy.evaluation.estimate import Estimate
+from gastudy.evaluation.held_out import HeldOut
+from gastudy.evaluation.level import FEWEST_CASES_IN_CENTRE
+from gastudy.evaluation.metrics import auc_estimate, observed_expected
+from gastudy.evaluation.pooling import pool
+from gastudy.evaluation.schemes.centres import rows_by_centre
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
 from gastudy.study.scoring import Predictions, Tested
 from gastudy.study.summaries import Filled
 

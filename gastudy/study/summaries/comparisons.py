@@ -5,13 +5,13 @@ from dataclasses import asdict
 from functools import cache, partial
 from itertools import product
 
-from gastudy.evidence.comparisons import holm, paired_difference
-from gastudy.evidence.estimate import Estimate
-from gastudy.evidence.held_out import HeldOut
-from gastudy.evidence.metrics import accuracy, auc_estimate, brier, net_benefit
-from gastudy.outcome import Target
-from gastudy.runfolder import tables
-from gastudy.runfolder.result_table import Row
+from gastudy.evaluation.comparisons import holm, paired_difference
+from gastudy.evaluation.estimate import Estimate
+from gastudy.evaluation.held_out import HeldOut
+from gastudy.evaluation.metrics import accuracy, auc_estimate, brier, net_benefit
+from gastudy.outcome.target import Target
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
 from gastudy.study.scoring import Predictions
 from gastudy.study.summaries import Filled
 

@@ -1,9 +1,9 @@
 """The points of the held-out figures, and what else is told of each class whose probability is spoken of."""
 
-from gastudy.evidence import curves
-from gastudy.evidence.calibration import recalibration, smooth_calibration
-from gastudy.runfolder import tables
+from gastudy.evaluation import curves
+from gastudy.evaluation.calibration import recalibration, smooth_calibration
 from gastudy.study.records import stacked
+from gastudy.study.runfolder import tables
 from gastudy.study.scoring import Predictions
 from gastudy.study.summaries import Filled
 

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
-from gastudy.runfolder import tables
-from gastudy.runfolder.result_table import ResultTable, Row
 from gastudy.study.records import Records
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import ResultTable, Row
 from gastudy.study.summaries import Filled
 
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from gastudy.cohort.cohort import Cohort
-from gastudy.evidence.curves import equal_bins, large_enough
-from gastudy.evidence.metrics import observed_risk
-from gastudy.follow_up import COMPETING, FollowUp
-from gastudy.runfolder import tables
-from gastudy.runfolder.result_table import Row
-from gastudy.small_groups import FEWEST_PATIENTS
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.small_groups import FEWEST_PATIENTS
+from gastudy.evaluation.curves import equal_bins, large_enough
+from gastudy.evaluation.metrics import observed_risk
+from gastudy.outcome.follow_up import COMPETING, FollowUp
 from gastudy.study.records import stacked
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
 from gastudy.study.scoring import Predictions, Tested
 from gastudy.study.summaries import Filled
 
@@ -38,8 +38,8 @@ def _endings(cohort: Cohort, follow_up: FollowUp) -> Row:
     rows = {
         "patients": slice(None),
         "events": follow_up.codes == 1,
-        "competing": (follow_up.endings == COMPETING) & (follow_up.times <= follow_up.horizon),
-        "lost": follow_up.lost,
+        "competing": (follow_up.status == COMPETING) & (follow_up.times <= follow_up.horizon),
+        "lost": follow_up.censored,
     }
     time = {
         "column": column,

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.stats import hypergeom
 
-from gastudy.cohort.cohort import Cohort
-from gastudy.evidence.level import ALPHA
-from gastudy.runfolder import tables
-from gastudy.runfolder.result_table import Row
-from gastudy.small_groups import concealed
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.small_groups import concealed
+from gastudy.evaluation.level import ALPHA
 from gastudy.study.records import Records
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
 from gastudy.study.summaries import Filled
 
 

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gastudy.cohort.cohort import Cohort
-from gastudy.evidence.held_out import HeldOut
-from gastudy.evidence.metrics import all_metrics
-from gastudy.runfolder import tables
-from gastudy.runfolder.result_table import Row
-from gastudy.small_groups import concealed, pooled
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.files.labels import MISSING_LEVEL, in_order
+from gastudy.data.small_groups import concealed, pooled
+from gastudy.evaluation.held_out import HeldOut
+from gastudy.evaluation.metrics import all_metrics
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
 from gastudy.study.scoring import Predictions, Tested
 from gastudy.study.summaries import Filled
-from gastudy.tables.labels import MISSING_LEVEL, in_order
 
 
 def from_predictions(predictions: Predictions) -> Filled:

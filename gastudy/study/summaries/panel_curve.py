@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from gastudy.evidence.comparisons import paired_difference
-from gastudy.evidence.estimate import Estimate
-from gastudy.evidence.held_out import HeldOut
-from gastudy.evidence.metrics import auc_estimate
-from gastudy.runfolder import tables
-from gastudy.runfolder.result_table import Row
+from gastudy.evaluation.comparisons import paired_difference
+from gastudy.evaluation.estimate import Estimate
+from gastudy.evaluation.held_out import HeldOut
+from gastudy.evaluation.metrics import auc_estimate
 from gastudy.study.records import Records
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
 from gastudy.study.summaries import Filled
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from gastudy.cohort.cohort import Cohort
-from gastudy.runfolder import tables
+from gastudy.data.cohort.cohort import Cohort
 from gastudy.study.cohort_table import cohort_table
 from gastudy.study.records import Records
+from gastudy.study.runfolder import tables
 from gastudy.study.summaries import Filled
 
 

@@ -1,7 +1,7 @@
 """The patients that Riley's criteria ask for: as planned, and at the AUC that each model reached."""
 
-from gastudy.runfolder import tables
 from gastudy.study.records import Records
+from gastudy.study.runfolder import tables
 from gastudy.study.sample_size import sample_size
 from gastudy.study.summaries import Filled
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from gastudy.evidence.stability import nogueira_stability
+from gastudy.evaluation.stability import nogueira_stability
 from gastudy.learning.panels import forced_in
-from gastudy.runfolder import tables
 from gastudy.study.records import Records
+from gastudy.study.runfolder import tables
 from gastudy.study.summaries import Filled
 
 

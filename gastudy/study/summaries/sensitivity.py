@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from gastudy.runfolder import tables
 from gastudy.study.records import Records
+from gastudy.study.runfolder import tables
 from gastudy.study.summaries import Filled
 
 # A direction is claimed only if enough fits use the feature, and nearly all of those agree with the all-rows fit.

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gastudy.evidence.comparisons import best_corrected, permutation_p_value, signal_p_values
-from gastudy.evidence.level import ALPHA
-from gastudy.runfolder import tables
-from gastudy.runfolder.result_table import Row
-from gastudy.splits import derive_seed
+from gastudy.evaluation.comparisons import best_corrected, permutation_p_value, signal_p_values
+from gastudy.evaluation.level import ALPHA
+from gastudy.evaluation.splits import derive_seed
 from gastudy.study.records import Records
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
 from gastudy.study.scoring import Predictions
 from gastudy.study.summaries import Filled
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from gastudy.cohort.cohort import Cohort
-from gastudy.runfolder import tables
-from gastudy.runfolder.result_table import Row
+from gastudy.data.cohort.cohort import Cohort
 from gastudy.study.records import Records
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
 from gastudy.study.scoring import Scores
 from gastudy.study.summaries import Filled
 

@@ -6,13 +6,14 @@ import pytest
 from pytest import approx
 from sklearn.metrics import roc_auc_score
 
-from gastudy.cohort.cohort import Cohort
-from gastudy.cohort.schema import Schema
-from gastudy.cohort.settings import ReadingSettings
-from gastudy.outcome import Outcome, Target
-from gastudy.runfolder.tables import PERMUTATIONS
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.cohort.schema import Schema
+from gastudy.data.cohort.settings import ReadingSettings
+from gastudy.outcome.outcome import Outcome
+from gastudy.outcome.target import Target
 from gastudy.study.cohort_table import cohort_table
 from gastudy.study.plan import Fit
+from gastudy.study.runfolder.tables import PERMUTATIONS
 from gastudy.study.scoring import Predictions
 from gastudy.study.summaries import assess, significance
 from gastudy.study.summaries.patients import class_counts

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 from pytest import approx
 
-from gastudy.config.study import load_config
+from gastudy.study.config.study import load_config
 from gastudy.study.plan import Fit, prepare
 from gastudy.study.summaries import selection
 

@@ -1,0 +1,77 @@
+"""The patients of a study, ready for splitting."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gastudy.data.cohort.schema import Schema
+from gastudy.outcome.outcome import Outcome
+from gastudy.outcome.target import Target
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """The rows that have a target, with the columns that may predict it.
+
+    Attributes
+    ----------
+    features : DataFrame
+        Each column is float64 with NaN for missing, or of category dtype.
+    schema : Schema
+    outcome : Outcome
+    rows : int array
+        Each row's place among the file's data rows, from 1.
+    ids : str array
+        The ``data.id`` column, or empty strings.
+    groups : int array
+        Anonymous numbers; rows that share one stay on one side of every split.
+    subgroups : DataFrame
+        The ``evaluation.subgroups`` columns, as text.
+    description : dict
+        How the whole file was read. It can be saved as JSON and holds no ID or raw row.
+    centres : str array or None
+        The ``data.centre`` column.
+    extras : dict of float arrays
+        Further numeric columns that were asked for by name, features or not.
+    """
+
+    features: pd.DataFrame
+    schema: Schema
+    outcome: Outcome
+    rows: np.ndarray
+    ids: np.ndarray
+    groups: np.ndarray
+    subgroups: pd.DataFrame
+    description: dict[str, Any]
+    centres: np.ndarray | None = None
+    extras: dict[str, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def targets(self) -> tuple[Target, ...]:
+        """What is predicted."""
+        return self.schema.targets
+
+    @property
+    def y(self) -> np.ndarray:
+        """Class codes of shape (rows, targets), -1 where the label is unknown."""
+        return self.outcome.codes
+
+    def with_outcome(self, outcome: Outcome, targets: tuple[Target, ...] | None = None) -> "Cohort":
+        """The same rows with other labels, perhaps of other targets."""
+        return replace(self, outcome=outcome, schema=replace(self.schema, targets=targets or self.targets))
+
+    def take(self, index: np.ndarray) -> "Cohort":
+        """The rows at these positions, or under this mask."""
+        return replace(
+            self,
+            features=self.features.iloc[index].reset_index(drop=True),
+            outcome=self.outcome.take(index),
+            rows=self.rows[index],
+            ids=self.ids[index],
+            groups=self.groups[index],
+            centres=None if self.centres is None else self.centres[index],
+            extras={name: values[index] for name, values in self.extras.items()},
+            subgroups=self.subgroups.iloc[index].reset_index(drop=True),
+        )

@@ -1,0 +1,184 @@
+"""The ``data:`` section of a config."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+from typing_extensions import TypedDict  # pydantic cannot read `typing`'s before Python 3.12
+
+from gastudy.data.cohort.expressions import Expression
+from gastudy.errors import InputError
+
+
+def _listed(value: Any) -> Any:
+    """Let one name stand for a list of one."""
+    if value is None or value == "":
+        return []
+    return [value] if isinstance(value, str | int | float) else value
+
+
+def _formula(text: str) -> str:
+    Expression(text)
+    return text
+
+
+def _condition(text: str) -> str:
+    if not Expression(text).is_condition:
+        raise ValueError(f"'{text}' is neither true nor false of a row. Compare it, as in age >= 18.")
+    return text
+
+
+Names = Annotated[list[str], BeforeValidator(_listed)]
+Cost = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Name = TypeVar("Name")
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class GroupPattern(_Section):
+    """A patient named by part of a column: the pattern's first bracket, or else all that it matches."""
+
+    column: str
+    pattern: str
+
+    @field_validator("pattern")
+    @classmethod
+    def _compiles(cls, pattern: str) -> str:
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise ValueError(f"not a regular expression ({error})") from None
+        return pattern
+
+
+class Bundle(TypedDict, Generic[Name]):
+    """Columns that one test yields, paid for once."""
+
+    cost: Cost
+    columns: Annotated[Sequence[Name], BeforeValidator(_listed), Field(min_length=1)]
+
+
+class ColumnSettings(_Section):
+    """One entry of the data dictionary. `as_is` is the user's word that the values are right as they stand."""
+
+    label: str | None = None
+    unit: str | None = None
+    levels: Names = []
+    missing: Names = []
+    recode: dict[str, str | None] = {}
+    scale: Positive = 1
+    informative_missing: bool = False
+    as_is: bool = False
+
+    @field_validator("levels")
+    @classmethod
+    def _distinct(cls, levels: list[str]) -> list[str]:
+        if len(set(levels)) < len(levels):
+            raise ValueError("names a level twice. Keep one.")
+        return levels
+
+    def with_classes(self, classes: dict[str, list[str]]) -> Self:
+        """A target's entry, with ``data.classes`` as part of its `recode`."""
+        merged = {label: name for name, labels in classes.items() for label in labels}
+        return self.model_copy(update={"recode": merged | self.recode})
+
+
+class ReadingSettings(_Section):
+    """How to read a file, whatever it is read for."""
+
+    id: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    header: bool = True
+    decimal: Literal["point", "comma"] | None = None
+    missing: dict[str, Names] | Names = []
+
+    def for_other_files(self) -> "ReadingSettings":
+        """The settings that carry over to an external or a new table: not the sheet and the encoding."""
+        return ReadingSettings(id=self.id, header=self.header, decimal=self.decimal, missing=self.missing)
+
+
+class TableSettings(ReadingSettings):
+    """What can be said of any table. For a later table, each key that is given replaces the study's."""
+
+    target: Names = []
+    positive: dict[str, str] | Names = []
+    classes: dict[str, Names] = {}
+    time: str | None = None
+    competing: Names = []
+    centre: str | None = None
+    group: Literal[False] | GroupPattern | str | None = None
+    where: Annotated[list[Annotated[str, AfterValidator(_condition)]], BeforeValidator(_listed)] = []
+    derive: dict[str, Annotated[str, AfterValidator(_formula)]] = {}
+    columns: dict[str, ColumnSettings] = {}
+    note: str | None = None
+
+    @classmethod
+    def of(cls, data: "Mapping[str, Any] | TableSettings", **more: Any) -> "TableSettings":
+        """From a program's own values, and those of `more` that are given."""
+        try:
+            said = TableSettings.model_validate(data)
+        except ValidationError as error:
+            problem = error.errors()[-1]
+            raise InputError(f"data.{'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from None
+        return said.model_copy(update={key: value for key, value in more.items() if value is not None})
+
+    @field_validator("group", mode="before")
+    @classmethod
+    def _switched_off(cls, value: Any) -> Any:
+        return False if isinstance(value, str) and value.lower() in {"false", "no", "off"} else value
+
+    @field_validator("classes")
+    @classmethod
+    def _apart(cls, classes: dict[str, list[str]]) -> dict[str, list[str]]:
+        merged = [label for labels in classes.values() for label in labels]
+        if twice := [label for label in merged if merged.count(label) > 1]:
+            raise ValueError(f"lists '{twice[0]}' twice. Put it in one class.")
+        return classes
+
+
+class _Located(_Section):
+    path: Path
+
+
+class DataSettings(TableSettings, _Located):
+    """Which table to study, and the role of its columns."""
+
+    target: Annotated[Names, Field(min_length=1)]
+    horizon: Positive | None = None
+    features: Names = []
+    drop: Names = []
+    include: Names = []
+    categorical: Names = []
+    costs: dict[str, Cost | Bundle[str]] = {}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if len(set(self.target)) < len(self.target):
+            raise ValueError("data.target names a column twice")
+        if isinstance(self.positive, list) and len(self.positive) not in {0, 1, len(self.target)}:
+            raise ValueError(f"data.positive needs one label, or one for each of the {len(self.target)} target(s)")
+        if (self.time is None) != (self.horizon is None):
+            raise ValueError(
+                "`time` and `horizon` go together: the column of follow-up times, and the time by which an event "
+                "counts, in the same unit. Give both."
+            )
+        if self.competing and self.time is None:
+            raise ValueError("`competing` needs a follow-up time. Add `time` and `horizon`.")
+        if self.time and len(self.target) > 1:
+            raise ValueError("`time` is the follow-up of one target. Study the targets one at a time.")
+        return self

@@ -1,0 +1,72 @@
+"""`scheme: centres`."""
+
+import numpy as np
+
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.files.labels import in_order
+from gastudy.errors import InputError
+from gastudy.evaluation.schemes.scheme import LabelledSplit, Repeats, Scheme
+from gastudy.evaluation.splits import permute_labels
+
+# Two centres say next to nothing about how centres differ.
+FEWEST_CENTRES = 3
+
+
+class Centres(Scheme):
+    """Each centre is tested by a model of all the others. Further repeats change only the fits' seeds."""
+
+    name = "centres"
+    cross_validated = True
+    by_centre = True
+
+    repeats: Repeats = 1
+
+    def draw(self, cohort: Cohort, scored: Cohort, rng: np.random.Generator) -> list[LabelledSplit]:
+        # A patient who was seen in two centres must not train the model that tests either.
+        return [
+            LabelledSplit(np.flatnonzero(~np.isin(cohort.groups, cohort.groups[rows])), rows, centre)
+            for centre, rows in rows_by_centre(cohort).items()
+        ]
+
+    def fault(self, cohort: Cohort, split: LabelledSplit, needed: int) -> str | None:
+        problem = super().fault(cohort, split, needed)
+        return problem and f"with centre '{split.label}' left out, {problem}"
+
+    def check(self, cohort: Cohort, scored: Cohort, needed: int) -> None:
+        centres = rows_by_centre(cohort)
+        if not centres:
+            raise InputError("evaluation.scheme: `centres` needs to know each row's centre. Add data.centre.")
+        if len(centres) < FEWEST_CENTRES:
+            raise InputError(
+                f"evaluation.scheme: leaving centres out takes at least {FEWEST_CENTRES}, and data.centre has "
+                f"{len(centres)}. Use `scheme: cv`, which also gives each centre's figures, or `scheme: external`."
+            )
+        for labels, target in zip(cohort.y.T, cohort.targets, strict=True):
+            if all(len(set(labels[rows]) - {-1}) < 2 for rows in centres.values()):
+                raise InputError(
+                    f"evaluation.scheme: no centre has two classes of '{target.name}', so no model can be scored "
+                    "within one, and a difference between the classes cannot be told from one between the centres."
+                )
+
+    def _permuted(self, labels: np.ndarray, cohort: Cohort, rng: np.random.Generator) -> np.ndarray:
+        """Within each centre, as the AUC is."""
+        shuffled = labels.copy()
+        for rows in rows_by_centre(cohort).values():
+            shuffled[rows] = permute_labels(labels[rows], cohort.groups[rows], rng)
+        return shuffled
+
+    def in_words(self) -> str:
+        return f"each centre left out in turn{self._repeated}"
+
+    def describe(self) -> str:
+        return (
+            "Performance was estimated by internal–external cross-validation: each centre was tested by models "
+            f"developed on all the others{self._repeated}."
+        )
+
+
+def rows_by_centre(cohort: Cohort) -> dict[str, np.ndarray]:
+    """The positions of each centre's rows; nothing without `data.centre`."""
+    if cohort.centres is None:
+        return {}
+    return {centre: np.flatnonzero(cohort.centres == centre) for centre in in_order(set(cohort.centres.tolist()))}

@@ -1,0 +1,67 @@
+"""`scheme: external`."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import field_serializer, model_validator
+
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.cohort.settings import TableSettings
+from gastudy.errors import InputError
+from gastudy.evaluation.schemes.scheme import LabelledSplit, Repeats, Scheme, require_patients
+
+
+class External(Scheme):
+    """Train on the whole table and test on another. Further repeats change only the fits' seeds."""
+
+    name = "external"
+    implied_by = ("test_path", "test_data")
+
+    repeats: Repeats = 1
+    test_path: Path
+    test_data: TableSettings | None = None
+
+    @field_serializer("test_data")
+    def _as_given(self, said: TableSettings | None) -> dict[str, Any] | None:
+        """A key that is written replaces the study's, so no default is."""
+        return None if said is None else said.model_dump(mode="json", exclude_unset=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_table(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if "test_path" not in values:
+            raise ValueError("`scheme: external` needs the table to test on. Add `test_path`.")
+        return values
+
+    @property
+    def other_table(self) -> Path:
+        return self.test_path
+
+    @property
+    def other_data(self) -> TableSettings | None:
+        return self.test_data
+
+    def draw(self, cohort: Cohort, scored: Cohort, rng: np.random.Generator) -> list[LabelledSplit]:
+        return [LabelledSplit(np.arange(len(cohort.y)), np.arange(len(scored.y)), "external")]
+
+    def check(self, cohort: Cohort, scored: Cohort, needed: int) -> None:
+        require_patients(cohort, needed, "training")
+        require_two_classes(scored)
+
+    def in_words(self) -> str:
+        return f"an external table{self._repeated}"
+
+    def describe(self) -> str:
+        again = f", {self.repeats} times with different seeds" if self.repeats > 1 else ""
+        return f"Models were trained on the whole table and tested on an external one{again}."
+
+
+def require_two_classes(tested: Cohort) -> None:
+    """Refuse a test table on which no model can be scored."""
+    for labels, target in zip(tested.y.T, tested.targets, strict=True):
+        if len(np.unique(labels[labels >= 0])) < 2:
+            raise InputError(
+                f"'{target.name}' has a single class in {tested.description['file']}, so no model can be scored "
+                "there. Give a table with at least two classes."
+            )

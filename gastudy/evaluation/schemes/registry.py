@@ -1,0 +1,13 @@
+"""The schemes that a config can name. A new one takes its own file and a mention here."""
+
+from gastudy.evaluation.schemes.centres import Centres
+from gastudy.evaluation.schemes.cross_validation import CrossValidation
+from gastudy.evaluation.schemes.external import External
+from gastudy.evaluation.schemes.holdout import Holdout
+from gastudy.evaluation.schemes.scheme import Scheme
+
+SCHEMES: dict[str, type[Scheme]] = {scheme.name: scheme for scheme in (CrossValidation, Holdout, External, Centres)}
+# Each key of any scheme, with the scheme that it implies, if it does.
+SCHEME_KEYS = {
+    key: name if key in scheme.implied_by else None for name, scheme in SCHEMES.items() for key in scheme.model_fields
+}

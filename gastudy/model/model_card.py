@@ -1,0 +1,104 @@
+"""What a saved model remembers of the study that made it: who it learnt from, and how it did on held-out patients."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from gastudy.outcome.target import Target
+
+Row = dict[str, Any]
+# Beyond these, an estimate counts as off even where its interval is too wide to show it. They are heuristic.
+LEAST_SLOPE, LARGEST_INTERCEPT = 0.7, 0.5
+
+
+class Measured(NamedTuple):
+    """A held-out figure with its 95% limits; NaN where there is none."""
+
+    value: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """The run folder's lines about one model. None describes a single patient.
+
+    Attributes
+    ----------
+    tested_with : str
+        The scheme in words.
+    entry, data : dict
+        The model and the development table, as run.json describes them.
+    metrics, class_counts, cohort : list of dict
+        Rows of those tables, for the model and its features, with None for an empty cell.
+    prevalence : dict
+        By target and class, the share of the development rows.
+    """
+
+    tested_with: str
+    entry: Row
+    data: Row
+    metrics: list[Row]
+    class_counts: list[Row]
+    cohort: list[Row]
+    prevalence: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    def metric(self, target: Target, name: str, class_: str = "") -> Measured:
+        """A held-out metric, overall or of one class against the rest."""
+        for row in self.metrics:
+            if (row["target"], row["class"], row["metric"]) == (target.name, class_, name):
+                return Measured(*(math.nan if row[key] is None else row[key] for key in Measured._fields))
+        return Measured()
+
+    def calibration(self, target: Target) -> dict[str, tuple[Measured, Measured]]:
+        """The slope and the intercept for each class whose risk is spoken of; one of two says it all."""
+        if len(target.classes) > 2:
+            names = ("calibration_slope", "calibration_intercept")
+            return {c: (self.metric(target, names[0], c), self.metric(target, names[1], c)) for c in target.classes}
+        intercept = self.metric(target, "calibration_intercept", "" if target.positive else target.classes[1])
+        return {target.positive or target.classes[1]: (self.metric(target, "calibration_slope"), intercept)}
+
+    def in_words(self, target: Target) -> list[str]:
+        """How well the model told the classes apart, how far its risks can be trusted, and what they assume."""
+        auc, by_class = self.metric(target, "auc"), self.calibration(target)
+        limits = f" (95% CI {auc.low:.2f}–{auc.high:.2f})" * (auc.low < auc.high)
+        shares = self.prevalence[target.name]
+        return [
+            *[f"Held-out AUC {auc.value:.2f}{limits}, tested with {self.tested_with}."] * (not math.isnan(auc.value)),
+            *(calibration_in_words(*pair, name * (len(by_class) > 1)) for name, pair in by_class.items()),
+            prevalence_in_words({name: shares[name] for name in by_class}),
+        ]
+
+    def is_calibrated(self, target: Target) -> bool:
+        """Whether calibration was measured, and showed no fault."""
+        return not any(calibration_faults(*pair) for pair in self.calibration(target).values())
+
+
+def calibration_faults(slope: Measured, intercept: Measured) -> list[str]:
+    """What is wrong with the risks, each in words that follow "risks were"."""
+    if math.isnan(slope.value) or math.isnan(intercept.value):
+        return ["of unknown calibration"]
+    shown = {
+        "too extreme": slope.high < 1 or slope.value < LEAST_SLOPE,
+        "too cautious": slope.low > 1 or slope.value > 1 / LEAST_SLOPE,
+        "too high": intercept.high < 0 or intercept.value < -LARGEST_INTERCEPT,
+        "too low": intercept.low > 0 or intercept.value > LARGEST_INTERCEPT,
+    }
+    return [fault for fault, applies in shown.items() if applies]
+
+
+def calibration_in_words(slope: Measured, intercept: Measured, of: str = "") -> str:
+    """One sentence on what the held-out slope and intercept show. `of` names the outcome where there are several."""
+    risks = f"risks of {of}" if of else "risks"
+    if math.isnan(slope.value) or math.isnan(intercept.value):
+        return f"The calibration of its {risks} could not be measured, so use them only to rank patients."
+    figures = f"calibration slope {slope.value:.2f}, intercept {round(intercept.value, 2) + 0:.2f}".replace("-", "−")
+    faults = " and ".join(calibration_faults(slope, intercept))
+    return f"Held-out {risks} {f'were {faults}' if faults else 'showed no miscalibration'} ({figures}; ideal 1 and 0)."
+
+
+def prevalence_in_words(shares: Mapping[str, float]) -> str:
+    """The caveat that goes with any risk."""
+    mix = ", ".join(f"{share:.{0 if share >= 0.1 else 1}%} “{name}”" for name, share in shares.items())
+    return f"Risks assume the training prevalence ({mix})."

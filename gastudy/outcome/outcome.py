@@ -1,0 +1,95 @@
+"""Each row's labels, and how much each row counts."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from gastudy.outcome.follow_up import FollowUp
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """The labels of some rows.
+
+    Attributes
+    ----------
+    codes : int array of shape (rows, targets)
+        Class codes, -1 where the label is unknown. Splits are stratified by them.
+    weights : array of shape (rows,), optional
+        How much each row counts; by default, once.
+    soft : array of shape (outputs, rows), optional
+        Probabilities for a model to learn in place of the labels.
+    follow_up : FollowUp, optional
+        The times behind the codes, where the outcome is an event by a horizon. Code 1 is then the event.
+    """
+
+    codes: np.ndarray
+    weights: np.ndarray | None = None
+    soft: np.ndarray | None = None
+    follow_up: FollowUp | None = None
+
+    @classmethod
+    def by_horizon(cls, follow_up: FollowUp) -> Self:
+        """The outcome "an event by the horizon". It has no weights until `for_training` fits them."""
+        return cls(follow_up.codes[:, None], follow_up=follow_up)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The rows at these positions, or under this mask."""
+        weights = None if self.weights is None else self.weights[rows]
+        soft = None if self.soft is None else self.soft[:, rows]
+        follow_up = None if self.follow_up is None else self.follow_up.take(rows)
+        return replace(self, codes=self.codes[rows], weights=weights, soft=soft, follow_up=follow_up)
+
+    def for_training(self) -> Self:
+        """Replace any follow-up by censoring weights fitted on these rows alone.
+
+        They average 1 over the rows whose class is known, so that a model is not told of more evidence than it has.
+        """
+        if self.follow_up is None:
+            return self
+        weights = self.follow_up.weights
+        return replace(self, weights=weights / weights[weights > 0].mean(), follow_up=None)
+
+    @property
+    def row_weights(self) -> np.ndarray:
+        """How much each row counts in a figure about all of them, allowing for weights and for censoring."""
+        weights = self.for_training().weights
+        return np.ones(len(self)) if weights is None else weights
+
+    def class_shares(self, target: int) -> np.ndarray:
+        """Each class's share of the rows, by `row_weights`."""
+        totals = np.bincount(self.codes[:, target] + 1, self.row_weights, self.n_classes + 1)[1:]
+        return totals / totals.sum()
+
+    @property
+    def is_scored(self) -> np.ndarray:
+        """Which of `codes` an assessment needs: the known labels and, as they set the weights, the censored rows."""
+        return (self.codes >= 0) | (self.follow_up is not None)
+
+    @cached_property
+    def n_classes(self) -> int:
+        """Of each target; where there are several, each has two."""
+        return max(int(self.codes.max()) + 1, 2)
+
+    @property
+    def n_outputs(self) -> int:
+        """One for each two-class target, else one for each class."""
+        return self.codes.shape[1] if self.n_classes == 2 else self.n_classes
+
+    @cached_property
+    def y_true(self) -> np.ndarray:
+        """The right outputs, (outputs, rows): the soft labels, or else 0 and 1."""
+        if self.soft is not None:
+            return self.soft
+        return np.equal(self.codes.T, 1 if self.n_classes == 2 else np.arange(self.n_classes)[:, None]).astype(float)
+
+    @cached_property
+    def sample_weight(self) -> np.ndarray:
+        """How much each entry of `y_true` counts: its row's weight, or 0 where the label is unknown."""
+        known = np.broadcast_to(self.codes.T >= 0, self.y_true.shape)
+        return known * (1.0 if self.weights is None else self.weights)

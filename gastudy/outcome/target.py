@@ -1,0 +1,92 @@
+"""A column to predict, and the yes/no events that it yields.
+
+This is the one place that knows how two classes, more classes, a label and a horizon differ. Metrics, curves and report
+sections take events, and need not ask.
+"""
+
+from dataclasses import dataclass
+
+# With two classes these are the same for either class, so the tables give them once, for the whole target.
+_SYMMETRIC_METRICS = frozenset({"auc", "brier", "calibration_slope"})
+
+
+@dataclass(frozen=True)
+class Target:
+    """A column to predict. A class's code is its position in `classes`; `positive` is None unless it is known."""
+
+    name: str
+    classes: tuple[str, ...]
+    positive: str | None
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether there are two classes, so that one risk and one threshold say everything."""
+        return len(self.classes) == 2
+
+    @property
+    def positive_code(self) -> int | None:
+        """The code of the positive class of two, if it is known."""
+        if self.positive is None or not self.is_binary:
+            return None
+        return self.classes.index(self.positive)
+
+    @property
+    def thresholded_code(self) -> int:
+        """The class of two whose risk a threshold applies to: the positive one or, if that is unknown, the second."""
+        return 1 if self.positive is None else self.classes.index(self.positive)
+
+    @property
+    def shown_codes(self) -> list[int]:
+        """The codes of `events`."""
+        return [event.code for event in self.events()]
+
+    @property
+    def shown_classes(self) -> list[str]:
+        """The labels of `events`."""
+        return [event.label for event in self.events()]
+
+    def events(self, horizon: float | None = None) -> list["Event"]:
+        """The events whose risk is reported: the positive class of two, or else each class against the rest."""
+        if self.positive_code is not None:
+            return [Event(self, self.positive_code, horizon)]
+        return [Event(self, code, horizon) for code in range(len(self.classes))]
+
+    def distinct_events(self, horizon: float | None = None) -> list["Event"]:
+        """The same, less an event that only mirrors another: one of two classes says it all."""
+        if self.is_binary:
+            return [Event(self, self.thresholded_code, horizon)]
+        return self.events(horizon)
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that happens to a patient or does not, such as "malignant", "stage 3" or "death by five years".
+
+    Attributes
+    ----------
+    target : Target
+    code : int
+        The class in which the event has happened.
+    horizon : float, optional
+        With follow-up, the time by which it has.
+    """
+
+    target: Target
+    code: int
+    horizon: float | None = None
+
+    @property
+    def label(self) -> str:
+        """The name of the event's class."""
+        return self.target.classes[self.code]
+
+    @property
+    def is_positive(self) -> bool:
+        """Whether this is the known positive class of two, and so its target's only event."""
+        return self.code == self.target.positive_code
+
+    def filed_under(self, metric: str) -> str:
+        """The `class` cell of this event's metric in the result tables; empty where it is the whole target's."""
+        if self.is_positive or (self.target.is_binary and metric in _SYMMETRIC_METRICS):
+            return ""
+        return self.label

@@ -1,0 +1,134 @@
+from dataclasses import replace
+from pathlib import Path
+from shutil import unpack_archive
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gastudy import load_model
+from gastudy.model.model import Decision
+from gastudy.model.predictors import Committee, Equation, Network, PlaneNetwork, Score
+from gastudy.model.scaling import AsinhTransform
+from gastudy.outcome.target import Target
+
+SCRIPT = '</script><img src=x onerror="document.title=1">'
+FORMULA = '=HYPERLINK("x","{row}")&1'
+DATA = {
+    "missing": {"age": [999]},
+    "derive": {
+        "ratio": "-(crp + 1) ** 0.5 / (cells - 3) * 2 + ln(max(crp, 1)) - log10(age) * exp(-sqrt(abs(min(cells, 4))))",
+        "frail": "(age >= 70 and not smoker == 'yes') or cells in [2, 5] or ratio < -4",
+    },
+    "features": ["age", "crp", "gene", "smoker", "tick", "size", "ratio", "frail", FORMULA],
+    "columns": {"crp": {"label": SCRIPT, "unit": "mg/L", "informative_missing": True}},
+}
+
+
+def simulated(rows, seed):
+    """Patients with every kind of column, and gaps in all of them."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "age": rng.integers(4, 9, rows) * 10.0,
+            "crp": rng.lognormal(2, 1, rows).round(1),
+            "cells": rng.integers(1, 12, rows),
+            "gene": rng.choice(["AA", "Aa", "aa"], rows),
+            "smoker": rng.choice(["yes", "no"], rows),
+            "tick": rng.choice(["x", ""], rows),
+            "size": rng.choice(["<8", "8-15", ">15"], rows),
+            FORMULA: rng.choice(["=1+1", "a*", "a", "<b>b</b>"], rows),
+        }
+    )
+    is_ill = rng.normal(table.age / 20 + np.log(table.crp) + (table.gene == "aa")) > 5.5
+    return table.astype(object).mask(rng.random(table.shape) < 0.1).assign(outcome=np.where(is_ill, "ill", "well"))
+
+
+def predictors(columns, rng):
+    """A predictor of each kind and link, by its number of classes, with a weight on every column."""
+
+    def weights(*shape):
+        return rng.normal(0, 0.4, shape)
+
+    asinh = AsinhTransform(weights(columns), rng.choice([0.02, 0.1], columns) * (np.arange(columns) < 3))
+    addresses = np.array([[1, 1], [0, 1], [0, 0]], dtype=bool)
+    planes = PlaneNetwork(weights(2, columns), weights(2), addresses, rng.dirichlet([1] * 3, 3), False, asinh)
+    networks = {
+        link: Network([(weights(columns, 2), weights(2)), (weights(2, outputs), weights(outputs) + 0.4)], link, asinh)
+        for link, outputs in {"sigmoid": 1, "clip": 1, "softmax": 3, "clip_shares": 3}.items()
+    }
+    cuts = [np.array([50.0, 70.0]), *[np.array([1.0])] * (columns - 1)]
+    floors = np.where(np.arange(columns) < 2, 5.0, 0)
+    return {
+        2: [
+            networks["clip"],
+            Committee([networks["sigmoid"], networks["clip"]]),
+            Score(cuts, [rng.integers(0, 3, len(one) + 1) for one in cuts], -4, 0.3),
+            Equation(weights(columns, 1), weights(1), floors),
+        ],
+        3: [
+            networks["softmax"],
+            networks["clip_shares"],
+            planes,
+            replace(planes, soft=True),
+            Equation(weights(columns, 2), weights(2), floors),
+        ],
+    }
+
+
+@pytest.fixture(scope="package")
+def study(tmp_path_factory, write_study):
+    """A run of every type of model that is saved."""
+    from gastudy import api
+
+    folder = tmp_path_factory.mktemp("export")
+    models = {"whole": {"type": "logistic"}}
+    models |= {name: {"type": name, "generations": 2} for name in ("score", "backprop", "hyperplane")}
+    config = write_study(
+        folder, simulated(150, 0), data=DATA, evaluation={"folds": 2, "panel_curve": False}, models=models
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(api, "_report", lambda path, *_: path)
+        return api.run_study(config, runs_dir=folder, jobs=1, quiet=True)
+
+
+@pytest.fixture(scope="package")
+def cases(study, tmp_path_factory):
+    """Models with new patients: fitted ones, every kind of predictor as the parts of one model, and those of 0.1.0."""
+    new = simulated(16, 1)
+    new.loc[0, ["age", "cells"]], new.loc[1, "crp"] = (999, 3), 900
+    fitted = [load_model(file) for file in sorted(study.glob("models/*.json"))]
+    whole = load_model(study, "whole")
+    (part,) = whole.parts
+    parts = [
+        replace(part, predictor=predictor, decisions=(Decision(target, 0.4 if n == 2 else None, "b"),))
+        for n, kinds in predictors(len(part.encoder.columns), np.random.default_rng(0)).items()
+        for at, predictor in enumerate(kinds)
+        for target in [Target(f"kind {n}.{at}", tuple("abc"[:n]), "ab"[at % 2] if n == 2 else None)]
+    ]
+    found = [
+        SimpleNamespace(model=model, new=new) for model in (*fitted, replace(whole, parts=tuple(parts), record=None))
+    ]
+    old = tmp_path_factory.mktemp("format_1")
+    unpack_archive(Path(__file__).parents[2] / "study/runfolder/format_1/multi_label.tar.xz", old, filter="data")
+    new = pd.read_csv(old / "new_patients.csv")
+    return found + [SimpleNamespace(model=load_model(file), new=new) for file in sorted(old.glob("run/models/*"))[:2]]
+
+
+@pytest.fixture
+def assert_as_predicted():
+    """Compare each patient's answers, by their labels, and flags with those of `predict`."""
+
+    def check(case, answers, flags):
+        for row in case.model.predict(case.new).to_dict("records"):
+            given, name = answers[row["row"] - 1], row["target"]
+            risks = {label: value for label, value in given.items() if label.startswith(f"Risk of {name}: ")}
+            assert risks and given[f"Predicted {name}"] == row["predicted"]
+            for label, risk in risks.items():
+                assert float(risk) == pytest.approx(row["p_" + label.rpartition(": ")[2]], abs=1e-9)
+            for flag in filter(None, row["flags"].split("; ")):
+                column, problem = flag.split(": ", 1)
+                assert f"{case.model.schema.label(column)}: {problem.split(' is ')[-1]}" in flags[row["row"] - 1]
+
+    return check
