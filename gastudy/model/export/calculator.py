@@ -15,7 +15,7 @@ from gastudy.data.files.cells import meaning
 from gastudy.data.files.levels import level_key
 from gastudy.model.encoder import Encoder, Number
 from gastudy.model.export.arithmetic import decided_code, first_layer, probabilities
-from gastudy.model.export.steps import Step, Steps, Value
+from gastudy.model.export.steps import Operation, Steps, Value
 from gastudy.model.model import Decision, Model
 from gastudy.model.predictors import Score
 from gastudy.model.rule import plain
@@ -49,7 +49,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Answer:
+class CalculatorOutput:
     """A risk, a number of points, or the place of one of `levels`."""
 
     label: str
@@ -63,9 +63,9 @@ class Calculator:
     """All that a page or a workbook needs to give `predict`'s answers."""
 
     fields: list[Field]
-    steps: list[Step]
+    steps: list[Operation]
     checks: list[Check]
-    answers: list[Answer]
+    answers: list[CalculatorOutput]
 
 
 def calculator_of(model: Model) -> Calculator:
@@ -83,20 +83,22 @@ def calculator_of(model: Model) -> Calculator:
     return Calculator(list(form.fields.values()), list(steps.results), list(form.checks.values()), answers)
 
 
-def _points(steps: Steps, schema: Schema, score: Score, encoder: Encoder, columns: list[Value]) -> list[Answer]:
+def _points(
+    steps: Steps, schema: Schema, score: Score, encoder: Encoder, columns: list[Value]
+) -> list[CalculatorOutput]:
     """Each measurement's points as the card gives them, and their total."""
     answers = []
     for name, block in encoder.blocks.items():
         (points,) = first_layer(steps, score.of_columns(np.array(block)), [columns[at] for at in block])
-        answers.append(Answer(f"Points for {schema.label(name)}", points))
-    return [*answers, Answer("Total points", first_layer(steps, score, columns)[0])]
+        answers.append(CalculatorOutput(f"Points for {schema.label(name)}", points))
+    return [*answers, CalculatorOutput("Total points", first_layer(steps, score, columns)[0])]
 
 
-def _answers(steps: Steps, schema: Schema, decision: Decision, shares: list[Value]) -> list[Answer]:
+def _answers(steps: Steps, schema: Schema, decision: Decision, shares: list[Value]) -> list[CalculatorOutput]:
     target, name = decision.target, schema.label(decision.target.name)
     shown = [target.thresholded_code] if len(shares) == 2 else range(len(shares))
-    risks = [Answer(f"Risk of {name}: {target.classes[code]}", shares[code], is_risk=True) for code in shown]
-    return [*risks, Answer(f"Predicted {name}", decided_code(steps, decision, shares), levels=target.classes)]
+    risks = [CalculatorOutput(f"Risk of {name}: {target.classes[code]}", shares[code], is_risk=True) for code in shown]
+    return [*risks, CalculatorOutput(f"Predicted {name}", decided_code(steps, decision, shares), levels=target.classes)]
 
 
 class _Form:

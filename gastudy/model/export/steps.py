@@ -21,7 +21,7 @@ class Result:
 Value = Result | float
 
 
-class Step(NamedTuple):
+class Operation(NamedTuple):
     """An operation that `calculator.js` and `workbook.py` both know, and its arguments.
 
     ``input`` (field): a field's number, or the place of its level from 0. ``sum`` (constant, weight, value, weight,
@@ -39,10 +39,10 @@ class Steps:
     """Collects steps in order, each only once."""
 
     def __init__(self) -> None:
-        self.results: dict[Step, Result] = {}
+        self.results: dict[Operation, Result] = {}
 
     def __call__(self, operation: str, *arguments: Value) -> Result:
-        step = Step(operation, tuple(value if isinstance(value, Result) else float(value) for value in arguments))
+        step = Operation(operation, tuple(value if isinstance(value, Result) else float(value) for value in arguments))
         return self.results.setdefault(step, Result(len(self.results)))
 
     def sum(self, weights: Iterable[float], values: Iterable[Value], constant: float = 0) -> Value:

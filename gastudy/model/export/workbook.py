@@ -15,7 +15,7 @@ from xlsxwriter.worksheet import Worksheet
 from gastudy.errors import InputError
 from gastudy.model.export.about import About
 from gastudy.model.export.calculator import Calculator, Check
-from gastudy.model.export.steps import Result, Step, Value
+from gastudy.model.export.steps import Operation, Result, Value
 from gastudy.terminal import printable
 
 MOST_STEPS = 5_000
@@ -76,7 +76,7 @@ class _Row:
     def _value(self, value: Value) -> str:
         return _cell(self.first_hidden + value.position) if isinstance(value, Result) else f"{value:.17G}"
 
-    def _step(self, step: Step) -> str:
+    def _step(self, step: Operation) -> str:
         operation, values = step.operation, list(map(self._value, step.arguments))
         if operation == "input":
             at = int(values[0])
