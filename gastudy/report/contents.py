@@ -17,8 +17,8 @@ from gastudy.report.sections import (
     equations,
     flow,
     follow_up,
-    gaps,
     methods,
+    missing_values,
     opening,
     panel_curve,
     patients,
@@ -56,7 +56,7 @@ OPENING = (
     if_trained(opening.dominant_columns),
     ablation.without_suspects,
     opening.without_outcome,
-    gaps.remark,
+    missing_values.remark,
     opening.research_only,
 )
 SUMMARY: Chapters = {"": (performance.summary, risks.caveats, conclusions.unmeasured, opening.where_the_rest_is)}
@@ -93,7 +93,7 @@ MAIN_TEXT: Chapters = {
 SUPPLEMENT: Chapters = {
     "## Patients": (
         cohort.by_class,
-        gaps.by_class,
+        missing_values.by_class,
         if_trained(patients.classes),
         patients.reading,
         sample_size.criteria,

@@ -12,7 +12,7 @@ from gastudy import load_model
 from gastudy.data.cohort.questions import OpenQuestions
 from gastudy.errors import InputError
 from gastudy.report.run import Run
-from gastudy.report.sections import gaps as gaps_section
+from gastudy.report.sections import missing_values
 from gastudy.study.config.study import load_config
 from gastudy.study.plan import prepare
 from gastudy.study.runfolder.folder import RunFolder
@@ -37,7 +37,7 @@ def test_no_model_gains_from_a_gap_unless_it_is_allowed(informative, patients, c
     assert (held_out_auc(results) > 0.85).all() if informative else (abs(held_out_auc(results) - 0.5) < 0.1).all()
     gaps = results.tables["missing"].set_index(["feature", "class"])
     assert gaps.loc[("troponin", "ill"), "share"] == pytest.approx(1 - ordered[table.outcome == "ill"].mean(), abs=1e-5)
-    said = " ".join(f"{block.lead} {block.text}" for block in gaps_section.remark(Run(RunFolder.open(results.path))))
+    said = " ".join(f"{block.lead} {block.text}" for block in missing_values.remark(Run(RunFolder.open(results.path))))
     assert "One class lacks troponin" in said and ("were allowed" in said) == informative
 
 

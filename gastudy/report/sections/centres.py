@@ -41,7 +41,7 @@ class Line(NamedTuple):
         return not math.isnan(self.metrics["auc"].value)
 
 
-class Forest(NamedTuple):
+class ForestPlot(NamedTuple):
     """One model's figures for one target."""
 
     model: str
@@ -163,7 +163,7 @@ def _how_tested(run: Run) -> str:
     return "" if run.external else "A centre's own patients were among those who trained its models."
 
 
-def _forest(run: Run, target: Target) -> Forest | None:
+def _forest(run: Run, target: Target) -> ForestPlot | None:
     model = run.subject(target)
     if not model or not (rows := run.rows(tables.CENTRES, model=model, target=target.name)):
         return None
@@ -182,7 +182,7 @@ def _forest(run: Run, target: Target) -> Forest | None:
         return Line(name, patients, events, metrics)
 
     lines = [line(row["centre"], row["centre"]) for row in named]
-    return Forest(model, lines, line(POOLED, ""), line(NEW, "", "_prediction"))
+    return ForestPlot(model, lines, line(POOLED, ""), line(NEW, "", "_prediction"))
 
 
 def _counts(line: Line) -> str:

@@ -33,7 +33,7 @@ class Count(Number):
         return f"{self.value:,.0f} ({self.share:.0%})" if self.is_known else "†"
 
 
-class Column(NamedTuple):
+class CohortColumn(NamedTuple):
     """Whom a column describes: a class, or all, of the cohort in a table."""
 
     heading: str
@@ -48,7 +48,7 @@ def main(run: Run) -> Iterator[Block]:
         columns = _by_class(run, tables.COHORT, target)
     else:
         columns = [
-            Column(capital(name.split()[0]) if run.external else "All", source) for name, source in _sources(run)
+            CohortColumn(capital(name.split()[0]) if run.external else "All", source) for name, source in _sources(run)
         ]
     yield _table(run, "cohort", "Characteristics of the patients", target, columns, IN_MAIN_TEXT)
 
@@ -73,12 +73,12 @@ def _sources(run: Run) -> list[tuple[str, ResultTable]]:
     return [(name, source) for name, source in named if len(run.frame(source))]
 
 
-def _by_class(run: Run, source: ResultTable, target: Target) -> list[Column]:
-    classes = [Column(capital(run.outcome(target, name)), source, name) for name in target.classes]
-    return [Column("All", source), *classes]
+def _by_class(run: Run, source: ResultTable, target: Target) -> list[CohortColumn]:
+    classes = [CohortColumn(capital(run.outcome(target, name)), source, name) for name in target.classes]
+    return [CohortColumn("All", source), *classes]
 
 
-def _table(run: Run, name: str, caption: str, target: Target, columns: list[Column], room: int) -> Table:
+def _table(run: Run, name: str, caption: str, target: Target, columns: list[CohortColumn], room: int) -> Table:
     """Of a wide table, the measurements that the models use most are shown."""
     shown = run.features if len(run.features) <= room else _most_used(run, target)[:room]
     described = {source: _described(run, source, target, shown) for source in dict.fromkeys(c.source for c in columns)}
@@ -109,7 +109,7 @@ def _table(run: Run, name: str, caption: str, target: Target, columns: list[Colu
     return Table(name, caption, ["Characteristic", *headings, *missing], rows, note)
 
 
-def _outcome_rows(run: Run, columns: list[Column]) -> Iterator[list[Cell]]:
+def _outcome_rows(run: Run, columns: list[CohortColumn]) -> Iterator[list[Cell]]:
     """The classes' sizes, for a table that has no column for each. With censoring, their shares would mislead."""
     for target in [] if run.horizon else run.targets:
         sizes = run.frame(tables.CLASS_COUNTS, target=target.name).set_index("class")
@@ -121,7 +121,7 @@ def _outcome_rows(run: Run, columns: list[Column]) -> Iterator[list[Cell]]:
             ]
 
 
-def _rows(label: str, by_source: dict[ResultTable, Levels], columns: list[Column]) -> Iterator[list[Cell]]:
+def _rows(label: str, by_source: dict[ResultTable, Levels], columns: list[CohortColumn]) -> Iterator[list[Cell]]:
     """One row for a number or a yes/no column; otherwise a heading, and a row for each level."""
     overall = [next(iter(levels.values()))[""] if levels else {} for levels in by_source.values()]
     missing: list[Cell] = [row.get("missing", ABSENT) for row in overall]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gastudy.model.scaling import PREPROCESSING_IN_WORDS
 from gastudy.report.document import Block, Paragraph, Table, see
 from gastudy.report.run import Run
-from gastudy.report.sections import added_value, centres, follow_up, gaps, panel_curve, sample_size
+from gastudy.report.sections import added_value, centres, follow_up, missing_values, panel_curve, sample_size
 from gastudy.report.sections.flow import cohorts, split_in_words
 from gastudy.report.wording import (
     capital,
@@ -71,7 +71,7 @@ def _missing(run: Run) -> str:
             any_missing = True
         else:
             parts.append(capital(f"{where}no predictor had a missing value."))
-    return sentences(*parts, any_missing and gaps.method(run))
+    return sentences(*parts, any_missing and missing_values.method(run))
 
 
 def _frozen(run: Run) -> str:

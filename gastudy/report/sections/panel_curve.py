@@ -30,7 +30,7 @@ FROM_ALL_ROWS = (
 
 
 @dataclass(frozen=True)
-class Curve:
+class PanelCurve:
     """One model's points for one target, each with the `panel` chosen on all rows, or None for all measurements."""
 
     model: str
@@ -54,7 +54,7 @@ def _of_selection(run: Run, table: ResultTable, model: str, target: Target) -> l
     return run.rows(table, model=model, target=target.name) or run.rows(table, model=model, target=run.all_labels)
 
 
-def _curves(run: Run, target: Target) -> list[Curve]:
+def _curves(run: Run, target: Target) -> list[PanelCurve]:
     """The verdict's model comes first, and then the most accurate."""
     curves = []
     for model in run.models:
@@ -63,13 +63,13 @@ def _curves(run: Run, target: Target) -> list[Curve]:
             panels = {row["point"]: row for row in _of_selection(run, tables.PANELS, model, target)}
             for point in points:
                 point["panel"] = panels.get(point["n_features"] if math.isnan(point["cost"]) else point["cost"])
-            curves.append(Curve(model, target, points))
+            curves.append(PanelCurve(model, target, points))
     return sorted(
         curves, key=lambda one: (one.model != run.subject(target), -run.metric(one.model, target, "auc").value)
     )
 
 
-def _leading(run: Run) -> list[Curve]:
+def _leading(run: Run) -> list[PanelCurve]:
     return [curve for target in run.targets for curve in _curves(run, target)[:1]]
 
 
@@ -93,7 +93,7 @@ def sentence(run: Run, target: Target) -> str:
     )
 
 
-def _in_words(run: Run, curve: Curve, *, brief: bool = False) -> str:
+def _in_words(run: Run, curve: PanelCurve, *, brief: bool = False) -> str:
     point, whose = curve.level, "The AUC" if curve.model == run.subject(curve.target) else f"The AUC of {curve.model}"
     if point is curve.points[-1]:
         before = curve.points[-2]
@@ -143,7 +143,7 @@ def details(run: Run) -> Iterator[Block]:
     yield from _stand_ins(run)
 
 
-def _panels(run: Run, curve: Curve, *, brief: bool) -> Iterator[str]:
+def _panels(run: Run, curve: PanelCurve, *, brief: bool) -> Iterator[str]:
     """Each point's panel, by what it adds to the one before. One that also drops some is whole, unless `brief`."""
     before: tuple[str, ...] = ()
     for point in curve.points:
@@ -160,11 +160,11 @@ def _panels(run: Run, curve: Curve, *, brief: bool) -> Iterator[str]:
         before = panel
 
 
-def _point_name(curve: Curve, point: Row) -> Number:
+def _point_name(curve: PanelCurve, point: Row) -> Number:
     return Number(point["cost"], ",.10g") if curve.by_cost else Number(point["n_features"], ",.0f")
 
 
-def _figure(run: Run, curves: list[Curve], name: str) -> Figure:
+def _figure(run: Run, curves: list[PanelCurve], name: str) -> Figure:
     panels = [
         Panel(
             partial(_draw, curve, run.beats_guessing(curve.model, curve.target)),
@@ -185,7 +185,7 @@ def _figure(run: Run, curves: list[Curve], name: str) -> Figure:
     return Figure(name, caption, panels, columns=1, row_height=0.2, width=4.2)
 
 
-def _draw(curve: Curve, has_signal: bool, axes: Axes) -> None:
+def _draw(curve: PanelCurve, has_signal: bool, axes: Axes) -> None:
     auc, low, high = (np.array([point[name] for point in curve.points]) for name in ("auc", "low", "high"))
     y, has_all = np.arange(len(auc)), curve.points[-1]["panel"] is None
     axes.plot(*style.broken_line([low, high], [y, y]), color=style.tint(0), linewidth=2)
@@ -197,7 +197,7 @@ def _draw(curve: Curve, has_signal: bool, axes: Axes) -> None:
         axes.plot(auc[level], level, "o", color=style.RED, markersize=9, fillstyle="none", label="Levels off")
 
 
-def _table(run: Run, curve: Curve) -> Table:
+def _table(run: Run, curve: PanelCurve) -> Table:
     priced = not curve.by_cost and any(one["panel"] and not math.isnan(one["panel"]["cost"]) for one in curve.points)
     rows: list[list[Cell]] = [
         [

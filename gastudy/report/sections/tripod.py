@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gastudy.report.document import Block, Paragraph, Table, see
 from gastudy.report.run import Run
-from gastudy.report.sections import gaps
+from gastudy.report.sections import missing_values
 from gastudy.report.sections.flow import cohorts
 from gastudy.report.sections.methods import threshold_in_words
 from gastudy.report.wording import counted, listed, sample_in_words, sentences
@@ -64,7 +64,7 @@ def _answers(run: Run) -> list[tuple[str, str, str]]:
             "Choice of predictors",
             f"{counted(len(run.features), 'candidate')}; any selection ran inside each split.",
         ),
-        ("11", "Missing data", gaps.method(run)),
+        ("11", "Missing data", missing_values.method(run)),
         ("12a", "Use of the data", f"Evaluation: {run.scheme['words']}. See Methods, Validation."),
         (
             "12b",
