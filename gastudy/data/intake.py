@@ -32,7 +32,7 @@ from gastudy.data.detection.grouping import find_patients
 from gastudy.data.detection.proposal import propose
 from gastudy.data.detection.targets import propose_targets
 from gastudy.data.files.labels import listing
-from gastudy.data.files.table import Table, read_table
+from gastudy.data.files.table import SourceTable, read_table
 from gastudy.errors import InputError
 
 
@@ -105,7 +105,7 @@ def _later_cohort(
     section: str | None,
     subgroups: Sequence[str],
     extras: Sequence[str],
-) -> tuple[Cohort, Table]:
+) -> tuple[Cohort, SourceTable]:
     preparation, schema = prepare_labelled(source, schema, said, section)
     table, group = preparation.table, said.group
     for known in schema.patients if group is None else ():
@@ -231,7 +231,7 @@ def _censoring_notes(schema: Schema) -> list[str]:
     ]
 
 
-def _refuse_shared_patients(table: Table, features: pd.DataFrame, cohort: Cohort, settings: DataSettings) -> None:
+def _refuse_shared_patients(table: SourceTable, features: pd.DataFrame, cohort: Cohort, settings: DataSettings) -> None:
     fix = (
         "An external test needs other patients: remove them from one table. "
         "If they are different people after all, give them other IDs or set evaluation.test_data.group to false."

@@ -11,12 +11,12 @@ from gastudy.data.cohort.settings import ColumnSettings, DataSettings
 from gastudy.data.cohort.synonyms import tick_levels
 from gastudy.data.files.columns import Column
 from gastudy.data.files.labels import default_positive, listing, suggestion
-from gastudy.data.files.table import Table
+from gastudy.data.files.table import SourceTable
 from gastudy.errors import InputError
 from gastudy.outcome.target import Target
 
 
-def prepare_own(whole: Table, settings: DataSettings) -> Preparation:
+def prepare_own(whole: SourceTable, settings: DataSettings) -> Preparation:
     """Apply `columns`, `derive`, `classes` and `where`."""
     _check_formulas(whole, settings)
     preparation = Preparation(whole, {}, settings.derive, {})
@@ -78,7 +78,7 @@ def declared(proposed: Schema, settings: DataSettings, preparation: Preparation)
     return replace(schema, targets=(replace(target, classes=tuple(dict.fromkeys([*named, *target.classes]))),))
 
 
-def _check_formulas(table: Table, settings: DataSettings) -> None:
+def _check_formulas(table: SourceTable, settings: DataSettings) -> None:
     known = [*table.positions, *settings.derive]
     for name in filter(table.find, settings.derive):
         raise InputError(f"{table.grid.source} has a column '{name}' already (data.derive). Choose another name.")
@@ -93,7 +93,7 @@ def _check_formulas(table: Table, settings: DataSettings) -> None:
             raise InputError(f"data.derive: '{name}' is made from itself. Make it from the table's columns.")
 
 
-def _check_classes(table: Table, settings: DataSettings) -> None:
+def _check_classes(table: SourceTable, settings: DataSettings) -> None:
     """Refuse a mistyped label, which would leave its class unmerged."""
     names = [table.find(name) for name in settings.target]
     if all(names) and not any(name in settings.columns for name in settings.target):

@@ -18,7 +18,7 @@ from gastudy.data.cohort.reading import find_class, read_classes, read_features,
 from gastudy.data.cohort.schema import Schema
 from gastudy.data.cohort.settings import ColumnSettings, ReadingSettings, TableSettings
 from gastudy.data.files.labels import listing, suggestion
-from gastudy.data.files.table import Table, read_table
+from gastudy.data.files.table import SourceTable, read_table
 from gastudy.errors import InputError
 
 _OF_THE_OUTCOME = {"target", "positive", "classes", "time", "competing", "centre", "group"}
@@ -99,7 +99,7 @@ def _checked(
     needed: list[str],
     questions: list[Question],
     section: str | None,
-) -> Table:
+) -> SourceTable:
     """Prepare these columns, and ask about each that does not fit."""
     source = preparation.table.grid.source
     given = list(dict.fromkeys(name for one in needed for name in _given_as(one, preparation, said)))

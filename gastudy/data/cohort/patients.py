@@ -9,7 +9,7 @@ import pandas as pd
 
 from gastudy.data.files.cells import MISSING
 from gastudy.data.files.columns import Column
-from gastudy.data.files.table import Table
+from gastudy.data.files.table import SourceTable
 
 _MOST_ROWS_UNDER_ONE_ID = 30
 _SHARE_LEFT_BLANK = 0.2
@@ -28,7 +28,7 @@ class PatientSource:
     # Whether the groups may be matched sets or families, which are kept together but are not called patients.
     are_sets: bool = False
 
-    def keys(self, table: Table) -> np.ndarray:
+    def keys(self, table: SourceTable) -> np.ndarray:
         """Each row's patient; None where it is unknown."""
         column = table.column(table.resolve(self.column, "data.group"))
         unknown = column.kinds <= MISSING

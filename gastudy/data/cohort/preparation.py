@@ -12,7 +12,7 @@ from gastudy.data.cohort.synonyms import synonyms
 from gastudy.data.files.cells import MISSING, NUMBER, QUANTITY, number_text
 from gastudy.data.files.columns import Column
 from gastudy.data.files.levels import level_key
-from gastudy.data.files.table import Table
+from gastudy.data.files.table import SourceTable
 from gastudy.errors import InputError
 
 
@@ -23,7 +23,7 @@ class Preparation:
 
     Attributes
     ----------
-    whole, table : Table
+    whole, table : SourceTable
         As the file has it, and as it is by now.
     exclusions : list of dict
         For each condition, the rows that it left out, and how many of these for lack of a value.
@@ -35,7 +35,7 @@ class Preparation:
 
     def __init__(
         self,
-        table: Table,
+        table: SourceTable,
         dictionary: Mapping[str, ColumnSettings],
         derive: Mapping[str, str],
         levels: Mapping[str, tuple[str, ...]],

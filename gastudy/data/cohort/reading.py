@@ -11,14 +11,14 @@ from gastudy.data.files.columns import Column, refuse_stray_words
 from gastudy.data.files.labels import MISSING_LEVEL, suggestion
 from gastudy.data.files.levels import level_key
 from gastudy.data.files.limits import MAX_SUBGROUP_LEVELS
-from gastudy.data.files.table import Table
+from gastudy.data.files.table import SourceTable
 from gastudy.errors import InputError
 from gastudy.outcome.follow_up import CENSORED, COMPETING, EVENT, FollowUp
 from gastudy.outcome.outcome import Outcome
 from gastudy.outcome.target import Target
 
 
-def read_features(table: Table, features: Mapping[str, ColumnSchema]) -> pd.DataFrame:
+def read_features(table: SourceTable, features: Mapping[str, ColumnSchema]) -> pd.DataFrame:
     """These columns, each as its kind. A label that is none of a category's levels stays as it is written."""
     columns = {name: _column(table, name) for name in features}
     refuse_stray_words(columns[name] for name, feature in features.items() if feature.kind == "number")
@@ -29,7 +29,7 @@ def read_features(table: Table, features: Mapping[str, ColumnSchema]) -> pd.Data
     return pd.DataFrame(typed, index=pd.RangeIndex(len(table.rows)))
 
 
-def read_classes(table: Table, target: Target) -> pd.Categorical:
+def read_classes(table: SourceTable, target: Target) -> pd.Categorical:
     """A target's column as labels, which may include others than its classes."""
     missing = MAYBE_LABELS - set(map(level_key, target.classes))
     return _column(table, target.name).category(target.classes, frozenset(missing))
@@ -45,13 +45,13 @@ def find_class(column: Column, classes: Sequence[str], label: str, key: str) -> 
     )
 
 
-def read_labels(table: Table, targets: Iterable[Target]) -> np.ndarray:
+def read_labels(table: SourceTable, targets: Iterable[Target]) -> np.ndarray:
     """Each row's class codes, of shape (rows, targets), with -1 for a missing label."""
     codes = [read_classes(table, target).set_categories(target.classes).codes for target in targets]
     return np.column_stack(codes).astype(np.intp)
 
 
-def read_outcome(table: Table, schema: Schema) -> Outcome:
+def read_outcome(table: SourceTable, schema: Schema) -> Outcome:
     """The labels or, with a horizon, the follow-up of rows that all have a target."""
     codes = read_labels(table, schema.written_targets)
     if schema.horizon is None:
@@ -77,7 +77,7 @@ def read_centres(column: Column) -> np.ndarray:
     return labels.to_numpy(dtype=object)
 
 
-def read_subgroups(table: Table, names: Sequence[str], schema: Schema) -> pd.DataFrame:
+def read_subgroups(table: SourceTable, names: Sequence[str], schema: Schema) -> pd.DataFrame:
     """The columns by which results are broken down, as text."""
     columns = {}
     for name in names:
@@ -93,13 +93,13 @@ def read_subgroups(table: Table, names: Sequence[str], schema: Schema) -> pd.Dat
     return pd.DataFrame(columns, index=pd.RangeIndex(len(table.rows)))
 
 
-def record_ids(table: Table, column: str | None) -> np.ndarray:
+def record_ids(table: SourceTable, column: str | None) -> np.ndarray:
     """The ``data.id`` column, or empty strings."""
     name = table.find(column) if column else None
     return table.column(name).texts if name else np.full(len(table.rows), "", dtype=object)
 
 
-def _column(table: Table, name: str) -> Column:
+def _column(table: SourceTable, name: str) -> Column:
     return table.column(table.resolve(name, "a column of the study"))
 
 

@@ -9,12 +9,12 @@ import pandas as pd
 from gastudy.data.cohort.reading import read_features
 from gastudy.data.cohort.schema import Schema, Spread
 from gastudy.data.files.cells import number_text
-from gastudy.data.files.table import Table
+from gastudy.data.files.table import SourceTable
 from gastudy.data.quantiles import column_quantiles
 from gastudy.data.small_groups import FEWEST_PATIENTS
 
 
-def measured(schema: Schema, table: Table, groups: np.ndarray, features: pd.DataFrame) -> Schema:
+def measured(schema: Schema, table: SourceTable, groups: np.ndarray, features: pd.DataFrame) -> Schema:
     """The schema with what later tables are compared with: each column's unit, spread, common levels and gaps."""
     read = {name: column for name, column in schema.columns.items() if column.kind}
     others = read_features(table, {name: column for name, column in read.items() if name not in features})

@@ -21,7 +21,7 @@ from gastudy.data.detection.names import hints_at
 from gastudy.data.detection.resemblance import Resemblance, Witnesses
 from gastudy.data.files.cells import MISSING
 from gastudy.data.files.columns import Column
-from gastudy.data.files.table import Table
+from gastudy.data.files.table import SourceTable
 
 # S01_left_2, S01_2 and S01b, the shortest stem first.
 _STEMS = (r"(.*\d.*)(?:[-_./][^-_./]+){2}$", r"(.*\d.*)[-_./][^-_./]+$", r"(.*\d)(?:[a-zA-Z]{1,2}|[vV]\d\d?)$")
@@ -116,7 +116,7 @@ def _is_scattered(numbers: np.ndarray) -> bool:
     return (is_flat and math.gcd(*map(int, np.diff(numbers))) == 1) or is_long(numbers)
 
 
-def candidates_of(column: Column, table: Table, *, whole: bool) -> Iterator[Candidate]:
+def candidates_of(column: Column, table: SourceTable, *, whole: bool) -> Iterator[Candidate]:
     """The column as a `whole`, and each kind of stem that its codes have."""
     if column.kind not in {"number", "category"}:
         return
@@ -178,7 +178,7 @@ def is_strong(one: Candidate, alike: Resemblance) -> bool:
     return alike.outcome == 1 or alike.measurements >= _STRONG or (alike.fixed >= 2 and one.are_many)
 
 
-def are_centres(source: PatientSource, table: Table, settings: DataSettings, y: np.ndarray) -> bool:
+def are_centres(source: PatientSource, table: SourceTable, settings: DataSettings, y: np.ndarray) -> bool:
     """Whether the groups that the user named are a few crowds whose rows are not much alike."""
     one = Candidate(source, table.column(source.column), pd.factorize(source.keys(table))[0])
     is_crowded = one.usual_size > (_FEWEST if hints_at(source.column, "code") else _SMALL)

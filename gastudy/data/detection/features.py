@@ -28,7 +28,7 @@ from gastudy.data.files.decimals import has_thousands
 from gastudy.data.files.labels import listing
 from gastudy.data.files.layout import NUMBERED_COLUMN
 from gastudy.data.files.limits import MAX_LEVELS
-from gastudy.data.files.table import Table
+from gastudy.data.files.table import SourceTable
 from gastudy.errors import InputError
 from gastudy.outcome.target import Target
 
@@ -48,8 +48,8 @@ class Features:
 
 
 def propose_features(
-    table: Table,
-    whole: Table,
+    table: SourceTable,
+    whole: SourceTable,
     settings: DataSettings,
     targets: tuple[Target, ...],
     y: np.ndarray,
@@ -138,7 +138,7 @@ def as_matrix(frame: pd.DataFrame) -> np.ndarray:
     return frame.to_numpy(dtype=float)
 
 
-def _why_unfit(table: Table, whole: Table, each_patient: Table | None, name: str) -> str | None:
+def _why_unfit(table: SourceTable, whole: SourceTable, each_patient: SourceTable | None, name: str) -> str | None:
     column = table.column(name)
     if is_redcap_field(column):
         return "REDCap's own fields"
@@ -180,7 +180,7 @@ def _why_uninformative(values: Typed) -> str | None:
     return "empty" if empty else "the same value in every row" if constant else None
 
 
-def _remarks(features: Mapping[str, ColumnSchema], table: Table) -> Iterator[str]:
+def _remarks(features: Mapping[str, ColumnSchema], table: SourceTable) -> Iterator[str]:
     numeric = [name for name, column in features.items() if column.kind == "number"]
     if limited := [name for name in numeric if table.column(name).has_limits]:
         yield f"Values written with < or > count as the limit itself, in {listing(limited)}."

@@ -16,7 +16,7 @@ from gastudy.data.detection.names import hints_at
 from gastudy.data.detection.resemblance import Resemblance, Witnesses
 from gastudy.data.files.cells import MISSING
 from gastudy.data.files.columns import Column
-from gastudy.data.files.table import Table
+from gastudy.data.files.table import SourceTable
 
 _HIGHEST_RESTART = 5
 _MOST_STAND_INS = 20
@@ -32,7 +32,7 @@ class Patients(NamedTuple):
     questions: list[Question]
 
 
-def find_patients(table: Table, settings: DataSettings, y: np.ndarray) -> Patients:
+def find_patients(table: SourceTable, settings: DataSettings, y: np.ndarray) -> Patients:
     """The column in ``data.group``, or else those whose rows behave like patients'."""
     if (group := settings.group) is not None:
         if group is False:
@@ -60,13 +60,13 @@ def find_patients(table: Table, settings: DataSettings, y: np.ndarray) -> Patien
     return found
 
 
-def first_rows(table: Table, sources: list[PatientSource]) -> np.ndarray:
+def first_rows(table: SourceTable, sources: list[PatientSource]) -> np.ndarray:
     """The position of each patient's first row."""
     groups = connect(len(table.rows), (links_between(source.keys(table)) for source in sources))
     return np.unique(groups, return_index=True)[1]
 
 
-def _are_sets(source: PatientSource, table: Table, y: np.ndarray) -> bool:
+def _are_sets(source: PatientSource, table: SourceTable, y: np.ndarray) -> bool:
     """Whether each group has just one row of some class, or goes by the ID of one of its rows in another column."""
     keys = source.keys(table)
     codes, names = pd.factorize(keys)
@@ -80,7 +80,7 @@ def _are_sets(source: PatientSource, table: Table, y: np.ndarray) -> bool:
     return any(np.mean(np.bincount(codes[known], mark[known])[shared] == 1) > _NEARLY_ALL for mark in marks)
 
 
-def _numbered_afresh(table: Table, name: str, settings: DataSettings) -> str | None:
+def _numbered_afresh(table: SourceTable, name: str, settings: DataSettings) -> str | None:
     """The column of centres, if the table gives one centre after another and each counts its patients from 1."""
     if (numbers := plain_numbers(table.column(name))) is None:
         return None
@@ -96,7 +96,7 @@ def _numbered_afresh(table: Table, name: str, settings: DataSettings) -> str | N
     return None
 
 
-def _shortlist(columns: list[Column], table: Table, evident: list[str]) -> list[Candidate]:
+def _shortlist(columns: list[Column], table: SourceTable, evident: list[str]) -> list[Candidate]:
     """The groupings to test: all that look like IDs, and the first few measurements that could stand for one."""
     ids: list[Candidate] = []
     stand_ins: list[Candidate] = []
@@ -110,7 +110,7 @@ def _shortlist(columns: list[Column], table: Table, evident: list[str]) -> list[
 
 
 def _add_by_resemblance(
-    found: Patients, candidates: list[Candidate], table: Table, settings: DataSettings, y: np.ndarray
+    found: Patients, candidates: list[Candidate], table: SourceTable, settings: DataSettings, y: np.ndarray
 ) -> None:
     """Accept the best candidate, then judge the rest on one row a patient, until none is left that passes."""
     witnesses = Witnesses.of(table, settings.target, y)

@@ -11,7 +11,7 @@ from gastudy.data.cohort.settings import DataSettings
 from gastudy.data.detection.features import propose_features
 from gastudy.data.detection.grouping import find_patients
 from gastudy.data.files.labels import suggestion
-from gastudy.data.files.table import Table
+from gastudy.data.files.table import SourceTable
 from gastudy.errors import InputError
 from gastudy.outcome.target import Target
 
@@ -26,7 +26,9 @@ class Proposal(NamedTuple):
     questions: list[Question]
 
 
-def propose(table: Table, settings: DataSettings, targets: tuple[Target, ...], y: np.ndarray, whole: Table) -> Proposal:
+def propose(
+    table: SourceTable, settings: DataSettings, targets: tuple[Target, ...], y: np.ndarray, whole: SourceTable
+) -> Proposal:
     """Say what each column is, from the rows of `whole` that are studied and their class codes."""
     _check_names(table, settings)
     patients = find_patients(table, settings, y)
@@ -61,7 +63,7 @@ def _other_roles(settings: DataSettings) -> Iterator[tuple[str, str]]:
             yield f"data.{key}", name
 
 
-def _check_names(table: Table, settings: DataSettings) -> None:
+def _check_names(table: SourceTable, settings: DataSettings) -> None:
     for name in settings.missing if isinstance(settings.missing, dict) else ():
         table.resolve(name, "data.missing")
     for key, cost in settings.costs.items():

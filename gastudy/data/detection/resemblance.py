@@ -10,7 +10,7 @@ import numpy as np
 from gastudy.data.detection.identifiers import why_no_measurement
 from gastudy.data.files.cells import MISSING
 from gastudy.data.files.columns import Column
-from gastudy.data.files.table import Table
+from gastudy.data.files.table import SourceTable
 from gastudy.errors import InputError
 
 _MOST_WITNESSES = 40
@@ -41,7 +41,7 @@ class Witnesses:
     is_category: np.ndarray
 
     @classmethod
-    def of(cls, table: Table, targets: list[str], y: np.ndarray) -> Self:
+    def of(cls, table: SourceTable, targets: list[str], y: np.ndarray) -> Self:
         """Take the first columns, where sex and age tend to be, and an even spread of the rest."""
         aims = set(map(table.find, targets))
         names = [name for name in table.positions if name not in aims]

@@ -9,14 +9,14 @@ from gastudy.data.files.cells import MAYBE_LABELS
 from gastudy.data.files.columns import Column, refuse_stray_words
 from gastudy.data.files.labels import caseless, default_positive, listing
 from gastudy.data.files.limits import MAX_CLASSES
-from gastudy.data.files.table import Table
+from gastudy.data.files.table import SourceTable
 from gastudy.errors import InputError
 from gastudy.outcome.target import Target
 
 _NA_OR_DASH = {"na", "-", "--", "–", "—"}
 
 
-def propose_targets(table: Table, settings: DataSettings) -> tuple[Target, ...]:
+def propose_targets(table: SourceTable, settings: DataSettings) -> tuple[Target, ...]:
     """The study's targets."""
     names = [table.resolve(name, "data.target") for name in settings.target]
     declared = {table.resolve(name, "data.categorical") for name in settings.categorical}
@@ -33,7 +33,7 @@ def propose_targets(table: Table, settings: DataSettings) -> tuple[Target, ...]:
     return tuple(targets)
 
 
-def _positives(table: Table, settings: DataSettings, names: list[str]) -> list[str | None]:
+def _positives(table: SourceTable, settings: DataSettings, names: list[str]) -> list[str | None]:
     if isinstance(settings.positive, list):
         given: list[str | None] = [*settings.positive] or [None]
         return given * len(names) if len(given) == 1 else given

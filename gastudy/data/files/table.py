@@ -39,7 +39,7 @@ _OTHER_STARTS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class SourceTable:
     """The data rows of a grid.
 
     `positions` gives each name's column there, `numbered` the new names of columns that share one in the file, and
@@ -87,11 +87,11 @@ class Table:
             self._columns[name] = Column(name, self.grid, self.rows, at, self.settings, self.units.get(at, ""))
         return self._columns[name]
 
-    def take(self, keep: np.ndarray) -> "Table":
+    def take(self, keep: np.ndarray) -> "SourceTable":
         """The rows at these positions, or under this mask."""
         return replace(self, rows=self.rows[keep], _columns={})
 
-    def with_column(self, name: str, values: np.ndarray, unit: str = "") -> "Table":
+    def with_column(self, name: str, values: np.ndarray, unit: str = "") -> "SourceTable":
         """A table in which this column, old or new, holds these numbers or texts: one a row, NaN or "" if missing."""
         at = self.positions.get(name, len(self.grid.codes.T))
         grid = self.grid.with_column(at, self.rows, np.asarray(values))
@@ -102,7 +102,7 @@ class Table:
 
 def read_table(
     source: Path | pd.DataFrame, settings: Reading, known: Collection[str], usual_encoding: str | None = None
-) -> Table:
+) -> SourceTable:
     """Read a file or a DataFrame.
 
     `known` names columns that should be there, which helps to find the header. `usual_encoding` is that of an earlier
@@ -127,7 +127,7 @@ def read_table(
         for name, new in numbered.items()
     ]
     notes = [*notes, *renamed, *grid.notes, *remarks(grid, rows, positions)]
-    return Table(grid, rows, positions, numbered, units, has_header, notes, settings, file, sha256)
+    return SourceTable(grid, rows, positions, numbered, units, has_header, notes, settings, file, sha256)
 
 
 def _positions(grid: Grid, names: list[str], rows: np.ndarray) -> tuple[dict[str, int], dict[str, list[str]]]:
