@@ -29,7 +29,7 @@ FeatureBlocks = Mapping[str, Sequence[int]] | Sequence[Sequence[int]]
 
 
 @dataclass(frozen=True)
-class Curve:
+class SearchCurve:
     """A search's fitness by generation (stages `planes`, `weights`, `masks`) or a training error by epoch (`error`)."""
 
     stage: str
@@ -38,7 +38,7 @@ class Curve:
     mean: np.ndarray | None = None
 
     @classmethod
-    def of(cls, evolution: Evolution, stage: str, node: int = 1) -> "Curve":
+    def of(cls, evolution: Evolution, stage: str, node: int = 1) -> "SearchCurve":
         return cls(stage, node, evolution.best_by_generation, evolution.mean_by_generation)
 
 
@@ -48,7 +48,7 @@ class Estimator(BaseEstimator):
     multi_label: ClassVar[bool] = False
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
 
-    curves_: list[Curve]
+    curves_: list[SearchCurve]
     search_auc_: float | None
 
     @classmethod

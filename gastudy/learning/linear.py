@@ -8,9 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gastudy.learning.axes import principal_axes
 from gastudy.learning.losses import Loss, loss_for
-from gastudy.learning.regularisation import INPUT_VARIANCE, STEP_HANDICAP, prior_variances
+from gastudy.learning.regularisation import INPUT_VARIANCE, STEP_HANDICAP, principal_axes, prior_variances
 from gastudy.learning.sample import Sample
 
 FOLDS = 5

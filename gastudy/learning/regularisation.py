@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from gastudy.learning.axes import is_wide, on_axes
 from gastudy.learning.batch import Batch
 from gastudy.learning.sample import Sample
 
@@ -71,3 +70,24 @@ def _inner_losses(
     start, trains_on = batch.nguyen_widrow(1, rng), np.tile(~held_out, (len(candidates), 1))
     genes = batch.train(start.repeat(len(decay), axis=0), steps=STEPS, trains_on=trains_on, decay=decay)
     return (batch.row_losses(batch.activations(genes)) * ~trains_on).reshape(len(candidates), -1).sum(axis=1)
+
+
+def principal_axes(columns: np.ndarray) -> np.ndarray:
+    """Orthonormal axes, (sets, axes, columns), for (sets, columns, rows). A wide table needs only one for each row."""
+    rows = columns.transpose(0, 2, 1)
+    if columns.shape[1] <= columns.shape[2]:
+        return np.linalg.eigh(columns @ rows)[1].transpose(0, 2, 1)
+    sizes, mixtures = np.linalg.eigh(rows @ columns)
+    is_real = sizes > 100 * np.finfo(sizes.dtype).eps * sizes[:, -1:]
+    return (mixtures * (is_real / np.sqrt(np.where(is_real, sizes, 1)))[:, None, :]).transpose(0, 2, 1) @ rows
+
+
+def is_wide(scaled: np.ndarray) -> bool:
+    """Whether training on the axes repays finding them."""
+    return scaled.shape[1] > 2 * len(scaled)
+
+
+def on_axes(scaled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows' places on the principal axes, and those axes, (axes, columns)."""
+    axes = principal_axes(scaled.T[None])[0]
+    return scaled @ axes.T, axes

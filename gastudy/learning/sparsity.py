@@ -7,7 +7,7 @@ effects that a forward search meets.
 
 import numpy as np
 
-from gastudy.learning.axes import principal_axes
+from gastudy.learning.regularisation import principal_axes
 from gastudy.learning.sample import Sample
 
 # Variances are multiples of the noise's. The backgrounds are totals over all the columns.

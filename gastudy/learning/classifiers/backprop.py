@@ -8,12 +8,11 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from gastudy.errors import InputError
-from gastudy.learning.axes import is_wide, on_axes
 from gastudy.learning.batch import Batch, count_weights
-from gastudy.learning.estimator import Classifier, Curve, FeatureBlocks, Population, Preset
+from gastudy.learning.estimator import Classifier, FeatureBlocks, Population, Preset, SearchCurve
 from gastudy.learning.evolution.loop import Evolution, evolve
 from gastudy.learning.evolution.operators import arithmetic_crossover, non_uniform_mutation
-from gastudy.learning.regularisation import PREDICTING_DECAYS, choose_decay, prior_variances
+from gastudy.learning.regularisation import PREDICTING_DECAYS, choose_decay, is_wide, on_axes, prior_variances
 from gastudy.learning.sample import Sample
 from gastudy.learning.trainers import CHEAP_STEP, Trainer, lm_step_cost, train
 from gastudy.model.predictors import Network
@@ -180,7 +179,7 @@ class BackpropClassifier(Classifier):
             search = Batch.of(scaled[searched], sample.take(searched), hidden, squared=squared)
             evolution = _evolve_weights(search, decay * len(searched) / len(sample), settings, rng)
             genes: np.ndarray = evolution.best.astype(dtype)
-            self.curves_.append(Curve.of(evolution, "weights"))
+            self.curves_.append(SearchCurve.of(evolution, "weights"))
         else:
             genes = batch.nguyen_widrow(1, rng)[0]
 
@@ -189,7 +188,7 @@ class BackpropClassifier(Classifier):
             limits = {name: settings[name] for name in ("goal", "epochs", "learning_rate", "momentum")}
             training = train(batch, genes, trainer, decay=decay, tolerance=SOFT_TOLERANCE * is_soft, **limits)
             genes, self.stop_reason_ = training.genes, training.stop_reason
-            self.curves_.append(Curve("error", 1, training.errors))
+            self.curves_.append(SearchCurve("error", 1, training.errors))
         return batch.to_network(genes, rescale, asinh, axes)
 
 

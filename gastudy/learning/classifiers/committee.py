@@ -9,7 +9,7 @@ from pydantic import NonNegativeInt, PositiveInt
 from gastudy.evaluation.splits import bootstrap
 from gastudy.learning.classifiers.backprop import BackpropClassifier
 from gastudy.learning.classifiers.hyperplane.classifier import HyperplaneClassifier
-from gastudy.learning.estimator import Classifier, Curve, FeatureBlocks
+from gastudy.learning.estimator import Classifier, FeatureBlocks, SearchCurve
 from gastudy.learning.sample import Sample
 from gastudy.model.predictors import Committee
 
@@ -52,7 +52,7 @@ class CommitteeClassifier(Classifier):
             bag = sample.take(bootstrap(sample.y, sample.groups, rng))
             members.append(kind(random_state=int(rng.integers(2**32)), **shared).fit(bag.X, bag.outcome, bag.groups))
         self.curves_ = [
-            Curve(curve.stage, number, curve.best, curve.mean)
+            SearchCurve(curve.stage, number, curve.best, curve.mean)
             for number, member in enumerate(members, 1)
             for curve in {curve.stage: curve for curve in member.curves_}.values()
         ]

@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from gastudy.errors import InputError
 from gastudy.learning.classifiers.hyperplane.paper import class_counts, grow_until_pure
 from gastudy.learning.classifiers.hyperplane.tuned import grow_while_it_pays
-from gastudy.learning.estimator import Classifier, Curve, FeatureBlocks, Population, Preset
+from gastudy.learning.estimator import Classifier, FeatureBlocks, Population, Preset, SearchCurve
 from gastudy.learning.panels import Always, forced_in
 from gastudy.learning.sample import Sample
 from gastudy.model.predictors import PlaneNetwork
@@ -87,7 +87,7 @@ class HyperplaneClassifier(Classifier):
                 with_bias(rescale.transform(sample.X)), labels, goal=settings["goal"], rng=rng, **limits
             )
             network = _crisp_network(*rescale.absorb(np.array([search.best for search in searches])), sample.X, labels)
-            self.curves_ = [Curve.of(search, "planes", node) for node, search in enumerate(searches, 1)]
+            self.curves_ = [SearchCurve.of(search, "planes", node) for node, search in enumerate(searches, 1)]
         else:
             scaled, rescale, asinh = asinh_standardised(sample.X)
             forced = forced_in(settings, list(sample.blocks))[sample.feature_of_column]
@@ -96,7 +96,7 @@ class HyperplaneClassifier(Classifier):
             network = PlaneNetwork(weights, offsets, soft.addresses, soft.shares, soft=True, asinh=asinh)
             # Planes that were evolved together share one curve, under the first one's number.
             self.curves_ = [
-                Curve.of(search, "planes", node)
+                SearchCurve.of(search, "planes", node)
                 for node, search in enumerate(origins, 1)
                 if not any(search is earlier for earlier in origins[: node - 1])
             ]

@@ -9,7 +9,7 @@ from itertools import cycle
 import numpy as np
 
 from gastudy.learning.evolution.loop import Evolution, evolve
-from gastudy.learning.interactions import promising_pairs
+from gastudy.learning.products import promising_pairs
 
 # The search looks at no more columns than this, those of the most promising pairs.
 MAX_COLUMNS = 48

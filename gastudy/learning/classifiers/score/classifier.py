@@ -11,7 +11,7 @@ from gastudy.errors import InputError
 from gastudy.learning.classifiers.score.items import Items
 from gastudy.learning.classifiers.score.moments import Moments
 from gastudy.learning.classifiers.score.search import CardSearch
-from gastudy.learning.estimator import Classifier, Curve, FeatureBlocks, Population
+from gastudy.learning.estimator import Classifier, FeatureBlocks, Population, SearchCurve
 from gastudy.learning.likelihood import Likelihood
 from gastudy.learning.panels import Always, Costs, PanelRules, always_named, forced_in
 from gastudy.learning.sample import Sample
@@ -118,7 +118,7 @@ class ScoreClassifier(Classifier):
         if gain - price * np.count_nonzero(evolution.best[1]) > max(evidence, 0) + STRONG:
             risk, search = sample.y_true[0], replace(on_labels, item_cost=min(price / gain, 0.5))
             evolution = search.run(self.max_items, self.population, self.generations, rng)
-        self.curves_ = [Curve.of(evolution, "items")]
+        self.curves_ = [SearchCurve.of(evolution, "items")]
         is_early = len(evolution.best_by_generation) <= self.generations
         self.stop_reason_ = "the score stopped improving" if is_early else "the last generation was reached"
         chosen, points = evolution.best[:, evolution.best[1] != 0]

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from gastudy.errors import InputError
-from gastudy.learning.estimator import Curve, FeatureBlocks, Population, Preset
+from gastudy.learning.estimator import FeatureBlocks, Population, Preset, SearchCurve
 from gastudy.learning.panels import Always, Costs, PanelRules, forced_in
 from gastudy.learning.sample import Sample
 from gastudy.learning.selection.genetic.paper import select_as_published
@@ -103,7 +103,7 @@ class GeneticSelector(Selector):
         rules = _rules(settings | {"costs": None}, list(sample.blocks)) if settings["n_features"] else priced
         select = select_as_published if settings["preset"] == "paper" else select_against_reference
         found = select(sample, rules, settings, rng)
-        self.curves_ += [Curve.of(search, "masks", node) for node, search in enumerate(found.searches, 1)]
+        self.curves_ += [SearchCurve.of(search, "masks", node) for node, search in enumerate(found.searches, 1)]
         self.search_auc_ = None if settings["n_features"] else found.inner_auc
         self.n_masks_scored_, selection = found.n_masks_scored, found.selection
         kept = (selection.path or {}).get(settings["n_features"], np.isin(range(len(always)), selection.chosen))
