@@ -24,6 +24,11 @@ class Target:
         return len(self.classes) == 2
 
     @property
+    def is_yes_or_no(self) -> bool:
+        """Whether the positive class of two is a bare "yes" or "true", so that the column's name is the event's."""
+        return self.is_binary and (self.positive or "").casefold() in ("yes", "true")
+
+    @property
     def positive_code(self) -> int | None:
         """The code of the positive class of two, if it is known."""
         if self.positive is None or not self.is_binary:

@@ -1,4 +1,4 @@
-"""What a report calls a study's columns, classes and times: the dictionary's labels and units, where it has them."""
+"""What a report calls a study's columns, events and times: the dictionary's labels and units, where it has them."""
 
 import re
 from collections.abc import Iterable
@@ -10,17 +10,21 @@ from gastudy.study.runfolder.result_table import Row
 # In a condition: a name in backticks, a quoted text, or a bare name.
 _TOKEN = re.compile(r"""`([^`]*)`|'[^']*'|"[^"]*"|[^\W\d][\w.]*""")
 _SIGNS = {"<=": "≤", ">=": "≥", "==": "=", "!=": "≠"}
+_YES_OR_NO = ("yes", "no", "true", "false")
 
 
 class Names:
-    """The part of a `Run` that needs only run.json."""
+    """The part of a `Run` that needs only run.json: its targets and events, and the words for them."""
 
     def __init__(self, manifest: Row) -> None:
         # Format 1 has no schema.
         self.schema = Schema.from_dict(manifest["schema"]) if "schema" in manifest else None
         self.horizon = self.schema.horizon if self.schema else None
-        self.targets = [Target(t["name"], tuple(t["classes"]), t["positive"]) for t in manifest["targets"]]
+        self.targets = [
+            Target(entry["name"], tuple(entry["classes"]), entry["positive"]) for entry in manifest["targets"]
+        ]
         self.is_multi_label = len(self.targets) > 1
+        self._horizon_time = self.horizon.time if self.horizon else None
 
     @property
     def events(self) -> list[Event]:
@@ -28,32 +32,74 @@ class Names:
         return [event for target in self.targets for event in self.events_of(target)]
 
     def events_of(self, target: Target) -> list[Event]:
-        """The events of one target."""
-        return target.events(self.horizon.time if self.horizon else None)
+        """The reported events of one target: its positive class, or else every class."""
+        return target.events(self._horizon_time)
+
+    def distinct_events_of(self, target: Target) -> list[Event]:
+        """The same, less an event that only mirrors another."""
+        return target.distinct_events(self._horizon_time)
 
     def label(self, column: str, *, unit: bool = False) -> str:
         """Name a column as the dictionary does."""
         if self.schema is None:
             return column
-        return self.schema.label(column) + (
-            f" ({self.schema.unit(column)})" if unit and self.schema.unit(column) else ""
-        )
+        if unit and self.schema.unit(column):
+            return f"{self.schema.label(column)} ({self.schema.unit(column)})"
+        return self.schema.label(column)
 
     def labels(self, columns: Iterable[str]) -> list[str]:
         """Name several columns."""
         return [self.label(column) for column in columns]
 
-    def about(self, target: Target) -> str:
-        """Return the words that name the label in a caption of a multi-label study."""
-        return f" for {self.label(target.name)}" if self.is_multi_label else ""
+    def event_name(self, event: Event) -> str:
+        """Name an event, as in "malignant", "stage = 3" or "death by 5 years"."""
+        return self._class_name(event.target, event.label) + self._by(event.horizon)
 
     def outcome(self, target: Target, class_: str) -> str:
+        """Name the event of being in a class, for a caller that has the class from a result table."""
+        return self._class_name(target, class_) + self._by(self._horizon_time)
+
+    def _class_name(self, target: Target, class_: str) -> str:
         """Name a class, by its column where it would say nothing alone, as `yes` or `3` would."""
-        label, by = self.label(target.name), f" by {self.time(self.horizon.time)}" if self.horizon else ""
-        if (target.positive or "").casefold() in ("yes", "true") and len(target.classes) == 2:
-            return (label if class_ == target.positive else f"no {label}") + by
-        speaks = len(class_) > 1 and class_.casefold() not in ("yes", "no", "true", "false") and not class_.isdigit()
-        return (class_ if speaks and not self.is_multi_label else f"{label} = {class_}") + by
+        column = self.label(target.name)
+        if target.is_yes_or_no:
+            return column if class_ == target.positive else f"no {column}"
+        is_bare_code = len(class_) <= 1 or class_.isdigit() or class_.casefold() in _YES_OR_NO
+        if is_bare_code or self.qualifier(target):
+            return f"{column} = {class_}"
+        return class_
+
+    def _by(self, horizon: float | None) -> str:
+        return "" if horizon is None else f" by {self.time(horizon)}"
+
+    def qualifier(self, target: Target) -> str:
+        """The name that tells a target from the study's others. It is empty where there are no others."""
+        return self.label(target.name) if self.is_multi_label else ""
+
+    def about(self, target: Target) -> str:
+        """The qualifier as a caption has it: " for LAD", or nothing."""
+        qualifier = self.qualifier(target)
+        return f" for {qualifier}" if qualifier else ""
+
+    def lead(self, target: Target) -> str:
+        """The qualifier as the bold opening of a paragraph: "LAD.", or nothing."""
+        qualifier = self.qualifier(target)
+        return f"{qualifier}." if qualifier else ""
+
+    def title(self, model: str, target: Target) -> str:
+        """A model's name with the qualifier: "gabp: LAD", or just "gabp"."""
+        qualifier = self.qualifier(target)
+        return f"{model}: {qualifier}" if qualifier else model
+
+    def label_cells(self, target: Target) -> list[str]:
+        """The qualifier as the first cell of a table's row: ["LAD"], or no cell."""
+        qualifier = self.qualifier(target)
+        return [qualifier] if qualifier else []
+
+    @property
+    def label_headers(self) -> list[str]:
+        """The header over `label_cells`: ["Label"], or none."""
+        return ["Label" for _ in self.label_cells(self.targets[0])]
 
     def time(self, time: float) -> str:
         """Give a follow-up time with its unit."""
@@ -63,10 +109,6 @@ class Names:
         """Word a condition of `data.where` with the dictionary's labels."""
         labelled = _TOKEN.sub(lambda token: self.label(token[1] or token[0]), text)
         return re.sub("|".join(_SIGNS), lambda sign: _SIGNS[sign[0]], labelled)
-
-    def title(self, model: str, target: Target) -> str:
-        """Name a model, and in a multi-label study its label."""
-        return f"{model}: {self.label(target.name)}" if self.is_multi_label else model
 
     def slug(self, model: str) -> str:
         """Name a model in a file name that LaTeX and links take as it is."""

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gastudy.model.model_card import Measured, ModelCard
-from gastudy.outcome.target import Target
+from gastudy.outcome.target import Event, Target
 from gastudy.report.document import Number
 from gastudy.report.names import Names
 from gastudy.report.wording import METRICS, percentage
@@ -74,6 +74,18 @@ class Run(Names):
     def metric(self, model: str, target: Target, metric: str, class_: str = "", subgroup: str = "") -> Number:
         """Return a held-out metric with its interval; NaN where the run has none."""
         return self._metrics.get((model, target.name, class_, subgroup, metric), Number(math.nan))
+
+    def event_metric(self, model: str, event: Event, metric: str, subgroup: str = "") -> Number:
+        """Return a held-out metric of one event against the rest, wherever metrics.csv files it."""
+        return self.metric(model, event.target, metric, event.filed_under(metric), subgroup)
+
+    def event_frame(self, table: ResultTable, model: str, event: Event) -> pd.DataFrame:
+        """Return a model's rows for one event, from a table with a `class` column, such as the ROC curves."""
+        return self.frame(table, model=model, target=event.target.name, class_=event.label)
+
+    def event_rows(self, table: ResultTable, model: str, event: Event) -> list[Row]:
+        """Return the same rows as dictionaries."""
+        return self.rows(table, model=model, target=event.target.name, class_=event.label)
 
     @cached_property
     def scored(self) -> list[str]:

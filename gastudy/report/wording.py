@@ -21,7 +21,7 @@ class Metric(NamedTuple):
     spec: str
 
 
-class Answer(NamedTuple):
+class Judgement(NamedTuple):
     """A verdict in a word or two, its reasons and, for a list of labels, a key figure or short reason."""
 
     word: str

@@ -15,7 +15,7 @@ from gastudy.report import style
 from gastudy.report.document import ABSENT, Block, Cell, Figure, Number, Panel, Paragraph, Table, see
 from gastudy.report.run import Run
 from gastudy.report.sections.sample_size import WIDEST_PRECISE_INTERVAL
-from gastudy.report.wording import METRICS, Answer, counted, listed, rest_in, sentences, with_interval
+from gastudy.report.wording import METRICS, Judgement, counted, listed, rest_in, sentences, with_interval
 from gastudy.study.runfolder import tables
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class ForestPlot(NamedTuple):
         return [*(line for line in self.centres if line.name in largest), self.pooled, self.new]
 
 
-def answer(run: Run, model: str, target: Target) -> Answer | None:
+def answer(run: Run, model: str, target: Target) -> Judgement | None:
     """For the verdict: judged by the AUC that a new centre may expect, and by each centre's overall risk."""
     if not (forest := _forest(run, target)):
         return None
@@ -65,7 +65,7 @@ def answer(run: Run, model: str, target: Target) -> Answer | None:
     if not new.has_interval:
         each = [f"{line.metrics['auc'].alone} in {line.name}" for line in forest.centres if line.is_scored]
         why = too_few if scarce else "There are too few centres to say how they differ."
-        return Answer("Not shown", sentences(bool(each) and f"The AUC is {listed(each)}.", why))
+        return Judgement("Not shown", sentences(bool(each) and f"The AUC is {listed(each)}.", why))
     ratios = [ratio for line in forest.centres if (ratio := line.metrics.get("observed_expected")) and ratio.is_known]
     # The risks are off if some centre's whole interval lies far from 1.
     are_off = any(ratio.low > TOLERABLE_RATIO or ratio.high < 1 / TOLERABLE_RATIO for ratio in ratios)
@@ -79,7 +79,7 @@ def answer(run: Run, model: str, target: Target) -> Answer | None:
     )
     is_loose = are_off or new.high - new.low > WIDEST_PRECISE_INTERVAL
     word = "Not shown" if new.low <= 0.5 else "Partly" if is_loose else "Yes"
-    return Answer(word, reasons, f"AUC {Number(new.low)} to {Number(new.high)} in a new centre")
+    return Judgement(word, reasons, f"AUC {Number(new.low)} to {Number(new.high)} in a new centre")
 
 
 def centres(run: Run) -> Iterator[Block]:

@@ -8,7 +8,7 @@ from gastudy.model.model_card import calibration_faults, calibration_in_words
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Number, Paragraph, Table, see
 from gastudy.report.run import Run
-from gastudy.report.wording import METRICS, Answer, Metric, listed, percentage, sentences
+from gastudy.report.wording import METRICS, Judgement, Metric, listed, percentage, sentences
 from gastudy.study.runfolder import tables
 
 # A slope's interval that is wider than this can show no fault, and so no virtue.
@@ -27,7 +27,7 @@ def faults(run: Run, model: str, target: Target) -> dict[str, list[str]]:
     return {name: wrong for name, wrong in found.items() if wrong}
 
 
-def answer(run: Run, model: str, target: Target) -> Answer | None:
+def answer(run: Run, model: str, target: Target) -> Judgement | None:
     """For the verdict. The risks of a model without a signal are not worth a question."""
     if not (run.beats_guessing(model, target) and run.gives_risks(model)):
         return None
@@ -39,7 +39,7 @@ def answer(run: Run, model: str, target: Target) -> Answer | None:
     else:
         word = "Yes" if all(slope.high - slope.low <= WIDEST_TELLING_INTERVAL for slope, _ in measured) else "Perhaps"
     doubt = word == "Perhaps" and "The slope is imprecise."
-    return Answer(word, sentences(_calibration(run, model, target), doubt, _prevalence(run, model, target)))
+    return Judgement(word, sentences(_calibration(run, model, target), doubt, _prevalence(run, model, target)))
 
 
 def _calibration(run: Run, model: str, target: Target) -> str:

@@ -7,7 +7,7 @@ from gastudy.evaluation.level import ALPHA
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Number, Table, see
 from gastudy.report.run import Row, Run
-from gastudy.report.wording import Answer, capital, counted, sentences
+from gastudy.report.wording import Judgement, capital, counted, sentences
 from gastudy.study.runfolder import tables
 
 USEFUL_AUC = 0.7
@@ -19,7 +19,7 @@ FEWEST_CASES, CASES_TO_VALIDATE = 10, 100
 CASES_PER_MEASUREMENT = 10
 
 
-def answer(run: Run, model: str, target: Target) -> Answer:
+def answer(run: Run, model: str, target: Target) -> Judgement:
     """The gravest reason to think so, then the figures."""
     auc, beats = run.metric(model, target, "auc"), run.beats_guessing(model, target)
     gain = run.row(tables.COMPARISONS, model=model, baseline="logistic", target=target.name, metric="auc")
@@ -50,7 +50,7 @@ def answer(run: Run, model: str, target: Target) -> Answer:
     word, because = next((word, because) for applies, word, because in grounds if applies)
     reasons = sentences(f"{capital(because)}.", share < 1 and because != requirement and f"{capital(requirement)}.")
     brief = "there are too few patients for so many candidates" if because == requirement else because
-    return Answer(word, reasons, because=brief)
+    return Judgement(word, reasons, because=brief)
 
 
 def _share_of_needed(run: Run, model: str, target: Target) -> tuple[float, str]:

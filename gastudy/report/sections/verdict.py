@@ -11,7 +11,7 @@ from gastudy.report.document import Number, Paragraph
 from gastudy.report.run import Run
 from gastudy.report.sections import centres, panel_curve, risks, sample_size
 from gastudy.report.sections.performance import never_found
-from gastudy.report.wording import Answer, PValue, counted, difference, listed, sentences, with_interval
+from gastudy.report.wording import Judgement, PValue, counted, difference, listed, sentences, with_interval
 from gastudy.study.runfolder import tables
 
 # Nogueira's Φ below which a selection is called unsteady.
@@ -31,7 +31,7 @@ def verdict(run: Run) -> Iterator[Paragraph]:
             yield Paragraph(answer.reasons, "verdict", f"{question} {answer.word}.")
 
 
-def _by_answer(run: Run, answers: dict[Target, Answer]) -> str:
+def _by_answer(run: Run, answers: dict[Target, Judgement]) -> str:
     labels = defaultdict(list)
     for target, answer in answers.items():
         labels[answer.word, answer.because].append(run.label(target.name) + f" ({answer.figure})" * bool(answer.figure))
@@ -42,7 +42,7 @@ def _by_answer(run: Run, answers: dict[Target, Answer]) -> str:
     )
 
 
-def _against_guessing(run: Run, model: str, target: Target) -> Answer:
+def _against_guessing(run: Run, model: str, target: Target) -> Judgement:
     auc, beats = run.metric(model, target, "auc"), run.beats_guessing(model, target)
     rivals = len(run.rivals) > 1
     corrected = Number(run.row(tables.BEST, target=target.name).get("corrected", math.nan), ".3f")
@@ -71,7 +71,7 @@ def _against_guessing(run: Run, model: str, target: Target) -> Answer:
         brief,
         shuffled and f"permutation p {PValue(shuffled['p'])}{' at best with so few shuffles' * is_floor}",
     ]
-    return Answer(word if beats else "Not shown", reasons, ", ".join(map(str, filter(None, figures))))
+    return Judgement(word if beats else "Not shown", reasons, ", ".join(map(str, filter(None, figures))))
 
 
 def _classes_in_words(run: Run, model: str, target: Target) -> tuple[str, str, str]:
@@ -104,7 +104,7 @@ def _classes_in_words(run: Run, model: str, target: Target) -> tuple[str, str, s
     )
 
 
-def _against_logistic(run: Run, model: str, target: Target) -> Answer | None:
+def _against_logistic(run: Run, model: str, target: Target) -> Judgement | None:
     row = run.row(tables.COMPARISONS, model=model, baseline="logistic", target=target.name, metric="auc")
     if not row or not (gain := difference(row, "auc")).is_known:
         return None
@@ -115,10 +115,10 @@ def _against_logistic(run: Run, model: str, target: Target) -> Answer | None:
     else:
         word, remark = "No" if gain.high < sample_size.WORTHWHILE_GAIN else "Not shown", ""
     reasons = f"That scores {run.metric('logistic', target, 'auc').alone}; the difference is {gain}."
-    return Answer(word, sentences(reasons, remark), f"AUC {gain.alone}")
+    return Judgement(word, sentences(reasons, remark), f"AUC {gain.alone}")
 
 
-def _measurements(run: Run, model: str, target: Target) -> Answer | None:
+def _measurements(run: Run, model: str, target: Target) -> Judgement | None:
     if run.is_frozen or not run.beats_guessing(model, target):
         return None
     inputs, total = run.inputs(model, target), len(run.offered(model))
@@ -126,7 +126,7 @@ def _measurements(run: Run, model: str, target: Target) -> Answer | None:
     if run.is_fixed(model):
         column = run.config["models"][model].get("column")
         given = [column] if column else run.offered(model)
-        return Answer(f"{len(given):,}, fixed in advance", f"The config names {listed(run.labels(given), 5)}.")
+        return Judgement(f"{len(given):,}, fixed in advance", f"The config names {listed(run.labels(given), 5)}.")
     varies = run.frame(tables.FITS, model=model, target=target.name)["n_features"].nunique() > 1
     phi = run.row(tables.STABILITY, model=model, target=target.name).get("phi", math.nan)
     reasons = sentences(
@@ -135,10 +135,10 @@ def _measurements(run: Run, model: str, target: Target) -> Answer | None:
         inputs.value < total and phi < STEADY and f"The choice is unsteady from fit to fit (Φ = {Number(phi)}).",
     )
     word = f"All {total:,}" if inputs.value == total else f"{inputs} of {total:,}{' on average' * varies}"
-    return Answer(word, reasons)
+    return Judgement(word, reasons)
 
 
-QUESTIONS: dict[str, Callable[[Run, str, Target], Answer | None]] = {
+QUESTIONS: dict[str, Callable[[Run, str, Target], Judgement | None]] = {
     "Does it beat guessing?": _against_guessing,
     "Does it beat logistic regression?": _against_logistic,
     "With how many measurements?": _measurements,
