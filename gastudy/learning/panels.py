@@ -72,7 +72,7 @@ class PanelRules:
         """What each feature would add to the cost of each mask."""
         return ((masks @ self.buys == 0) * self.prices) @ self.buys.T
 
-    def dearness(self, masks: np.ndarray) -> np.ndarray:
+    def relative_cost(self, masks: np.ndarray) -> np.ndarray:
         """The cost in tests of average price; 0 where nothing has one."""
         return self.cost(masks) / (self.prices.mean() if self.prices.any() else 1)
 

@@ -25,7 +25,7 @@ CHEAP_STEP = 2e6
 class Training:
     """The trained weights, the error at each epoch from 0, and why training stopped."""
 
-    genes: np.ndarray
+    weights: np.ndarray
     errors: np.ndarray
     stop_reason: str
 

@@ -105,7 +105,7 @@ def test_every_trainer_reaches_the_penalised_optimum_that_scipy_finds(trainer):
     batch = replace(batch, y_true=(batch.inputs[:1] + batch.inputs[1] > 0).astype(float))
     reference = minimize(lambda weights: Point(batch, weights[None]).objective(2), genes[0])
     training = train(batch, genes[0], trainer, decay=2, epochs=3000, **LIMITS)
-    assert Point(batch, training.genes[None]).objective(2) == pytest.approx(reference.fun, rel=0.01)
+    assert Point(batch, training.weights[None]).objective(2) == pytest.approx(reference.fun, rel=0.01)
 
 
 def test_batched_training_without_hidden_units_is_ridge_logistic_regression():
@@ -124,7 +124,7 @@ def test_divergent_descent_stops_with_finite_weights_and_says_so():
     batch, genes = problem("binary", squared=True)
     training = train(batch, genes[0], "gd", decay=0, goal=0, epochs=500, learning_rate=500, momentum=0)
     assert training.stop_reason.startswith("diverged")
-    assert np.isfinite(training.genes).all()
+    assert np.isfinite(training.weights).all()
 
 
 def test_nguyen_widrow_rows_have_the_published_length():

@@ -187,7 +187,7 @@ class BackpropClassifier(Classifier):
         if trainer != "none":
             limits = {name: settings[name] for name in ("goal", "epochs", "learning_rate", "momentum")}
             training = train(batch, genes, trainer, decay=decay, tolerance=SOFT_TOLERANCE * is_soft, **limits)
-            genes, self.stop_reason_ = training.genes, training.stop_reason
+            genes, self.stop_reason_ = training.weights, training.stop_reason
             self.curves_.append(SearchCurve("error", 1, training.errors))
         return batch.to_network(genes, rescale, asinh, axes)
 

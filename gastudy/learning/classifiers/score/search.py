@@ -67,7 +67,7 @@ class CardSearch:
         spans, panels = self._spans(cards), self._panels(cards)
         allowed = (spans <= self.max_points).all(axis=1) & (spans * cards[:, 1])[:, : len(self.forced)].all(axis=1)
         kept = (1 - self.item_cost) ** np.count_nonzero(cards[:, 1], axis=1)
-        kept *= (1 - ITEM_COST) ** self.rules.dearness(panels)
+        kept *= (1 - ITEM_COST) ** self.rules.relative_cost(panels)
         return np.where(allowed & self.rules.allows(panels), self.explained(cards) * kept, -1)
 
     def explained(self, cards: np.ndarray) -> np.ndarray:
