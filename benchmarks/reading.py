@@ -12,7 +12,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from gastudy.data.cohort.cohort import Cohort
-from gastudy.data.cohort.overview import suspects
+from gastudy.data.cohort.overview import leakage_columns
 from gastudy.data.cohort.questions import Question
 from gastudy.data.cohort.settings import DataSettings
 from gastudy.data.intake import draft_cohort
@@ -166,7 +166,7 @@ def wrong_columns(cohort: Cohort, frame: pd.DataFrame, truth: Truth, asked: set[
         if name in {truth.target, *truth.either.split(), *asked}:
             continue
         if name in out and column.role == "feature":
-            warned = ", named in a warning" if name in suspects(cohort.description) else ""
+            warned = ", named in a warning" if name in leakage_columns(cohort.description) else ""
             wrong.append(f"{name} is a feature{warned}")
         elif name not in out and column.reason and frame[name].iloc[cohort.rows - 1].nunique() > 1:
             wrong.append(f"{name} is left out ({column.reason})")

@@ -25,7 +25,7 @@ def init(
 ) -> None:
     """Write a commented config into the current folder."""
     from gastudy.cli.console import err, out
-    from gastudy.data.cohort.overview import giveaway_warnings, introduction
+    from gastudy.data.cohort.overview import introduction, leakage_warnings
     from gastudy.data.cohort.questions import Question
     from gastudy.study.config import scaffold
 
@@ -35,7 +35,7 @@ def init(
     elif words and target and not example:
         # In `TABLE --target LAD LCX RCA`, the option takes one word and the rest arrive as arguments.
         file, cohort, questions = scaffold.init_table(Path(words[0]), [*target, *words[1:]], overrides or [], Path())
-        for sentence in [*introduction(cohort), *map(" ".join, giveaway_warnings(cohort.description))]:
+        for sentence in [*introduction(cohort), *map(" ".join, leakage_warnings(cohort.description))]:
             err.print(sentence, soft_wrap=True)
         for question in questions:
             err.print("\n".join(["", *question.lines()]), soft_wrap=True)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.declaration import declared, for_inference, prepare_own
+from gastudy.data.cohort.description import CohortDescription
 from gastudy.data.cohort.expressions import Expression
 from gastudy.data.cohort.later_tables import prepare_labelled
 from gastudy.data.cohort.patients import connect, links_between
@@ -76,7 +77,9 @@ def draft_cohort(
     cohort = _assemble(preparation, schema, settings, subgroups, extras)
     cohort = replace(cohort, schema=measured(schema, preparation.table, cohort.groups, cohort.features))
     cohort.description["left_out"] = [{"column": name, "reason": reason} for name, reason in schema.left_out.items()]
-    cohort.description.update(warning_signs(cohort))
+    signs = warning_signs(cohort)
+    cohort.description["giveaways"] = signs["giveaways"]
+    cohort.description["dominant"] = signs["dominant"]
     cohort.description["notes"] += [_unmet(name, label, schema) for name, label in preparation.unmet] + notes
     return cohort, questions
 
@@ -176,7 +179,7 @@ def _assemble(
                 "Each is kept with its like, and the statistics count the two as one patient."
             )
     eligible = len(preparation.whole.rows) - sum(step["rows"] for step in preparation.exclusions)
-    description = {
+    description: CohortDescription = {
         "file": table.file,
         "sha256": table.sha256,
         "encoding": table.grid.encoding,

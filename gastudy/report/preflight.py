@@ -4,8 +4,8 @@ import numpy as np
 
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.overview import (
-    giveaway_warnings,
     how_it_was_opened,
+    leakage_warnings,
     left_out_by_reason,
     overview,
     possibly_categorical,
@@ -32,7 +32,7 @@ def table_blocks(study: Study) -> list[Block]:
         blocks.append(Paragraph(study.config.data.note, "note"))
     blocks += [Bullets(_reading(cohort)), *_columns(cohort), *_prices(study), *_classes(cohort, "Classes")]
     blocks += [_sample_size(cohort, target) for target in cohort.targets]
-    blocks += [Paragraph(text, "warning", lead) for lead, text in giveaway_warnings(cohort.description)]
+    blocks += [Paragraph(text, "warning", lead) for lead, text in leakage_warnings(cohort.description)]
     if study.external:
         blocks += [Bullets(_reading(study.external)), *_classes(study.external, "Classes of the external table")]
     return blocks
@@ -84,7 +84,7 @@ def _columns(cohort: Cohort) -> list[Block]:
     headers = ["Column", "Type", "Missing", "Values"]
     blocks: list[Block] = [Table("features", f"Features ({features.shape[1]:,})", headers, rows, " ".join(notes))]
     if left_out:
-        by_reason = left_out_by_reason(cohort.description)
+        by_reason = left_out_by_reason(left_out)
         reasons = [[listing(names, _MOST_COLUMNS_SHOWN // 5), reason] for reason, names in by_reason.items()]
         blocks.append(Table("left_out", f"Left out ({len(left_out):,})", ["Columns", "Why"], reasons))
     return blocks

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from gastudy.data.cohort.cohort import Cohort
-from gastudy.data.cohort.overview import giveaway_warnings
+from gastudy.data.cohort.overview import leakage_warnings
 from gastudy.outcome.target import Target
 from gastudy.report.document import ABSENT, Block, Bullets, Cell, Heading, Number, Paragraph, Table
 from gastudy.report.wording import sample_in_words
@@ -41,7 +41,7 @@ def ranking_document(
     ]
     if note:
         blocks.append(Paragraph(note, "note"))
-    blocks += [Paragraph(text, "warning", lead) for lead, text in giveaway_warnings(data)]
+    blocks += [Paragraph(text, "warning", lead) for lead, text in leakage_warnings(data)]
     blocks += [_table(ranks[ranks["target"] == target.name], target, top) for target in cohort.targets]
     blocks.append(Bullets(list(_legend(list(ranks["method"].unique()), resamples))))
     warning = (

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gastudy.data.cohort.overview import suspects
+from gastudy.data.cohort.overview import leakage_columns
 from gastudy.errors import InputError
 from gastudy.evaluation.schemes.scheme import LabelledSplit
 from gastudy.learning.panels import always_named
@@ -14,7 +14,7 @@ from gastudy.study.scoring import Scores, score
 
 def scores_without_suspects(study: Study, recipe: Recipe, split: LabelledSplit, seed: int) -> Scores | None:
     """Predict a split's test rows; None if the model has no such column, or cannot do without."""
-    if recipe.role != "model" or recipe.column or not (left_out := suspects(study.cohort.description)):
+    if recipe.role != "model" or recipe.column or not (left_out := leakage_columns(study.cohort.description)):
         return None
     given = recipe.features or tuple(study.cohort.features)
     kept = tuple(name for name in given if name not in left_out)

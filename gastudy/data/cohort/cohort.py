@@ -1,11 +1,11 @@
 """The patients of a study, ready for splitting."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gastudy.data.cohort.description import CohortDescription
 from gastudy.data.cohort.schema import Schema
 from gastudy.outcome.outcome import Outcome
 from gastudy.outcome.target import Target
@@ -29,7 +29,7 @@ class Cohort:
         Anonymous numbers; rows that share one stay on one side of every split.
     subgroups : DataFrame
         The ``evaluation.subgroups`` columns, as text.
-    description : dict
+    description : CohortDescription
         How the whole file was read. It can be saved as JSON and holds no ID or raw row.
     centres : str array or None
         The ``data.centre`` column.
@@ -44,7 +44,7 @@ class Cohort:
     ids: np.ndarray
     groups: np.ndarray
     subgroups: pd.DataFrame
-    description: dict[str, Any]
+    description: CohortDescription
     centres: np.ndarray | None = None
     extras: dict[str, np.ndarray] = field(default_factory=dict)
 

@@ -1,16 +1,21 @@
 """A cohort in a few words, so that the user can see whether it was read as meant."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.cohort.description import CohortDescription, DominantColumn, LeftOutColumn, SuspectedLeakage
+from gastudy.data.cohort.schema import Schema
 from gastudy.data.files.labels import listing, shorten
 
 _MOST_LEVELS_SHOWN = 6
+# Codes for categories are few, and each is used several times.
 _MOST_CODES = 8
+_FEWEST_ROWS_PER_CODE = 3
 
 
 class ColumnOverview(NamedTuple):
@@ -22,23 +27,47 @@ class ColumnOverview(NamedTuple):
     values: str
 
 
+class LeakageWarning(NamedTuple):
+    """A warning of target leakage: a short lead sentence, then the evidence and the remedy."""
+
+    lead: str
+    text: str
+
+
 def overview(cohort: Cohort, most: int) -> list[ColumnOverview]:
-    """Describe the first features, as the schema has them."""
+    """Describe the first `most` features."""
     described = []
-    for name, meaning in islice(cohort.schema.features.items(), most):
-        column, kind = cohort.features[name], "ordered" if meaning.ordered else str(meaning.kind)
-        if meaning.kind == "number":
-            values = f"{column.min():.6g} to {column.max():.6g} {cohort.schema.unit(name)}".rstrip()
-        else:
-            levels = column.cat.categories
-            values = ", ".join(map(shorten, levels[:_MOST_LEVELS_SHOWN]))
-            values += f" and {len(levels) - _MOST_LEVELS_SHOWN} more" if len(levels) > _MOST_LEVELS_SHOWN else ""
-        if codes := [*cohort.schema.entry(name).missing, *meaning.missing]:
-            values += f" ({', '.join(codes)} read as missing)"
-        if formula := cohort.schema.derive.get(name):
-            values += f", from {' '.join(formula.split())}"
-        described.append(ColumnOverview(name, kind, int(column.isna().sum()), values))
+    for name, feature in islice(cohort.schema.features.items(), most):
+        column = cohort.features[name]
+        kind = "ordered" if feature.ordered else str(feature.kind)
+        n_missing = int(column.isna().sum())
+        described.append(ColumnOverview(name, kind, n_missing, _values_in_words(name, column, cohort.schema)))
     return described
+
+
+def _values_in_words(name: str, column: pd.Series, schema: Schema) -> str:
+    """A feature's range or levels, its missing-value codes and the formula that it comes from."""
+    feature = schema.columns[name]
+    if feature.kind == "number":
+        values = _range_in_words(column, schema.unit(name))
+    else:
+        values = _levels_in_words(column.cat.categories)
+
+    codes = [*schema.entry(name).missing, *feature.missing]
+    read_as_missing = f" ({', '.join(codes)} read as missing)" if codes else ""
+    formula = schema.derive.get(name)
+    origin = f", from {' '.join(formula.split())}" if formula else ""
+    return f"{values}{read_as_missing}{origin}"
+
+
+def _range_in_words(column: pd.Series, unit: str) -> str:
+    return f"{column.min():.6g} to {column.max():.6g} {unit}".rstrip()
+
+
+def _levels_in_words(levels: Sequence[str]) -> str:
+    shown = ", ".join(shorten(level) for level in levels[:_MOST_LEVELS_SHOWN])
+    n_more = len(levels) - _MOST_LEVELS_SHOWN
+    return f"{shown} and {n_more} more" if n_more > 0 else shown
 
 
 def possibly_categorical(cohort: Cohort) -> list[str]:
@@ -47,57 +76,87 @@ def possibly_categorical(cohort: Cohort) -> list[str]:
     for name, column in cohort.features.select_dtypes("float").items():
         values = np.unique(column.to_numpy())
         values = values[~np.isnan(values)]
-        if 2 < len(values) <= min(_MOST_CODES, len(column) / 3) and (values == np.round(values)).all():
+        most_codes = min(_MOST_CODES, len(column) / _FEWEST_ROWS_PER_CODE)
+        if 2 < len(values) <= most_codes and (values == np.round(values)).all():
             names.append(str(name))
     return names
 
 
 def introduction(cohort: Cohort) -> Iterator[str]:
     """How the table was read, in a few sentences."""
-    data = cohort.description
-    yield f"{data['file']}: {data['rows_used']:,} rows, {len(data['columns']):,} features{how_it_was_opened(data)}."
+    description = cohort.description
+    size = f"{description['rows_used']:,} rows, {len(description['columns']):,} features"
+    yield f"{description['file']}: {size}{how_it_was_opened(description)}."
     for target in cohort.targets:
         positive = f"; positive class: '{target.positive}'" if target.positive else ""
         yield f"Target {target.name}: {listing(target.classes)}{positive}."
-    if data["rows_without_target"]:
-        yield f"Rows left out for lack of a target: {data['rows_without_target']:,}."
-    for reason, columns in left_out_by_reason(data).items():
+    if description["rows_without_target"]:
+        yield f"Rows left out for lack of a target: {description['rows_without_target']:,}."
+    for reason, columns in left_out_by_reason(description["left_out"]).items():
         yield f"Left out ({reason}): {listing(columns)}."
-    yield from filter(None, [data["group_source"], *data["notes"]])
+    if description["group_source"]:
+        yield description["group_source"]
+    yield from description["notes"]
 
 
-def left_out_by_reason(description: dict[str, Any]) -> dict[str, list[str]]:
-    """The names of the columns that are no features, under each reason."""
+def how_it_was_opened(description: CohortDescription) -> str:
+    """The sheet or the encoding that was chosen, to follow a file's name. Plain ASCII leaves nothing to choose."""
+    if description["sheet"]:
+        return f", sheet {description['sheet']}"
+    encoding = description["encoding"]
+    if encoding and encoding != "ascii":
+        return f", encoding {encoding}"
+    return ""
+
+
+def left_out_by_reason(left_out: Iterable[LeftOutColumn]) -> dict[str, list[str]]:
+    """The names of the columns that are not features, under each reason."""
     by_reason: dict[str, list[str]] = {}
-    for entry in description["left_out"]:
+    for entry in left_out:
         by_reason.setdefault(entry["reason"], []).append(entry["column"])
     return by_reason
 
 
-def giveaway_warnings(description: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """A lead and a text for the columns that give a target away, or that a result would rest on."""
-    for found in description["giveaways"]:
-        subject, them = ("it classes", "it is") if len(found["columns"]) == 1 else ("together they class", "they are")
-        yield (
-            f"{listing(found['columns'])} may give the answer away.",
-            f"With no other measurement, {subject} {found['accuracy']:.0%} of the rows rightly for {found['target']}. "
-            f"If {them} part of the diagnosis, or known only after it, the results mean nothing: use data.drop.",
+def leakage_warnings(description: CohortDescription) -> Iterator[LeakageWarning]:
+    """Every warning of target leakage, the graver kind first."""
+    yield from suspected_leakage_warnings(description["giveaways"])
+    yield from dominant_column_warnings(description.get("dominant", []))
+
+
+def suspected_leakage_warnings(findings: Iterable[SuspectedLeakage]) -> Iterator[LeakageWarning]:
+    """A warning for each set of columns that predicts a target almost perfectly."""
+    for finding in findings:
+        is_one_column = len(finding["columns"]) == 1
+        they_class = "it classes" if is_one_column else "together they class"
+        they_are = "it is" if is_one_column else "they are"
+        yield LeakageWarning(
+            f"{listing(finding['columns'])} may give the answer away.",
+            f"With no other measurement, {they_class} {finding['accuracy']:.0%} of the rows rightly for "
+            f"{finding['target']}. If {they_are} part of the diagnosis, or known only after it, the results mean "
+            "nothing: use data.drop.",
         )
-    for found in description.get("dominant", []):
-        column = listing([found["column"]])
-        evidence = f"It tells far more about {found['target']} than all the other columns together."
-        if "level" in found:
-            evidence = "All {patients:,} patients with '{level}' have {target} '{class}'.".format_map(found)
-        yield f"The result may rest on {column}.", f"{evidence} If it is only known after the diagnosis, use data.drop."
 
 
-def suspects(description: dict[str, Any]) -> list[str]:
-    """The columns that `giveaway_warnings` names."""
-    given_away = [name for found in description["giveaways"] for name in found["columns"]]
-    return list(dict.fromkeys([*given_away, *(found["column"] for found in description.get("dominant", []))]))
+def dominant_column_warnings(findings: Iterable[DominantColumn]) -> Iterator[LeakageWarning]:
+    """A warning for each column that a result would rest on."""
+    for finding in findings:
+        target = finding["target"]
+        if "level" in finding:
+            patients = f"{finding['patients']:,} patients with '{finding['level']}'"
+            evidence = f"All {patients} have {target} '{finding['class']}'."
+        else:
+            evidence = f"It tells far more about {target} than all the other columns together."
+        yield LeakageWarning(
+            f"The result may rest on {listing([finding['column']])}.",
+            f"{evidence} If it is only known after the diagnosis, use data.drop.",
+        )
 
 
-def how_it_was_opened(description: dict[str, Any]) -> str:
-    """The sheet or the encoding that was chosen, to follow a file's name. Plain ASCII leaves nothing to choose."""
-    sheet, encoding = description["sheet"], description["encoding"]
-    return f", sheet {sheet}" if sheet else f", encoding {encoding}" if encoding and encoding != "ascii" else ""
+def leakage_columns(description: CohortDescription) -> list[str]:
+    """The columns that `leakage_warnings` names, each once."""
+    names = []
+    for leakage in description["giveaways"]:
+        names.extend(leakage["columns"])
+    for dominant in description.get("dominant", []):
+        names.append(dominant["column"])
+    return list(dict.fromkeys(names))

@@ -1,11 +1,11 @@
 """What a config does to a table before anything reads it: `recode`, `scale`, bands, `derive` and `where`."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import numpy as np
 
 from gastudy.data.cohort.bands import in_bands, is_band
+from gastudy.data.cohort.description import ExclusionStep
 from gastudy.data.cohort.expressions import Expression, has_label
 from gastudy.data.cohort.settings import ColumnSettings
 from gastudy.data.cohort.synonyms import synonyms
@@ -42,7 +42,7 @@ class Preparation:
     ) -> None:
         self.whole = self.table = table
         self.notes = list(table.notes)
-        self.exclusions: list[dict[str, Any]] = []
+        self.exclusions: list[ExclusionStep] = []
         self.banded: set[str] = set()
         self.unmet: list[tuple[str, str]] = []
         self.dictionary = {self.spelt(name): entry for name, entry in dictionary.items()}

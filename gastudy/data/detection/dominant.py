@@ -23,7 +23,7 @@ _SHARE_OF_CLASS = 0.2
 _STRONG_AUC = 0.75
 
 
-def warning_signs(cohort: Cohort) -> dict[str, list[dict[str, Any]]]:
+def warning_signs(cohort: Cohort) -> dict[str, list[Any]]:
     """The `giveaways` and the `dominant` columns of each target, as a cohort's description holds them."""
     values, names = as_matrix(cohort.features), cohort.features.columns
     is_category = np.array([dtype.kind != "f" for dtype in cohort.features.dtypes])

@@ -4,7 +4,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gastudy.data.cohort.overview import giveaway_warnings
+from gastudy.data.cohort.overview import dominant_column_warnings, suspected_leakage_warnings
 from gastudy.report.document import Block, Heading, Paragraph
 from gastudy.report.run import Run
 from gastudy.report.wording import RESEARCH_ONLY, counted, listed, sample_in_words, sentences
@@ -40,13 +40,13 @@ def warnings(run: Run) -> Iterator[Paragraph]:
             "warning",
             f"{counted(len(failures), 'fit')} failed.",
         )
-    for lead, text in giveaway_warnings(run.data | {"dominant": []}):
+    for lead, text in suspected_leakage_warnings(run.data["giveaways"]):
         yield Paragraph(text, "warning", lead)
 
 
 def dominant_columns(run: Run) -> Iterator[Paragraph]:
     """A strong marker may be a true one, so this follows the verdict and does not stand in its way."""
-    for lead, text in giveaway_warnings(run.data | {"giveaways": []}):
+    for lead, text in dominant_column_warnings(run.data.get("dominant", [])):
         yield Paragraph(text, "warning", lead)
 
 

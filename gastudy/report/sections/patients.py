@@ -33,7 +33,7 @@ def classes(run: Run) -> Iterator[Block]:
 
 def reading(run: Run) -> Iterator[Block]:
     """The columns that were left out, and whatever else the reader of the table decided."""
-    by_reason = left_out_by_reason(run.data)
+    by_reason = left_out_by_reason(run.data["left_out"])
     lines = [f"Left out ({reason.rstrip('.')}): {listed(columns)}." for reason, columns in by_reason.items()]
     later = [f"{run.external['file']}: {note}" for note in run.external["notes"]] if run.external else []
     if lines := lines + run.data["notes"] + later:

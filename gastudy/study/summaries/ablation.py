@@ -3,14 +3,14 @@
 from collections import Counter
 from dataclasses import replace
 
-from gastudy.data.cohort.overview import suspects
+from gastudy.data.cohort.overview import leakage_columns
 from gastudy.study.records import Records
 from gastudy.study.runfolder import tables
 from gastudy.study.summaries import Filled
 
 
 def from_records(records: Records) -> Filled:
-    if not (columns := suspects(records.study.cohort.description)):
+    if not (columns := leakage_columns(records.study.cohort.description)):
         return
     done = Counter(fit.model for fit, _ in records.each("without"))
     roles = {name: "model" for name in records.whole if done[name] == len(records.study.split_numbers)}
