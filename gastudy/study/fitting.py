@@ -1,7 +1,6 @@
-"""One fit, as a pure function of the data, the settings and the seed. Its record is plain JSON."""
+"""One fit, as a pure function of the data, the settings and the seed."""
 
 import traceback
-from collections import defaultdict
 from time import perf_counter
 from typing import Any
 
@@ -13,37 +12,15 @@ from gastudy.model.model import Model
 from gastudy.study.ablation import scores_without_suspects
 from gastudy.study.config.recipes import Recipe
 from gastudy.study.explanation import explain_fit, tables_to_work_by_hand
+from gastudy.study.fit_record import FitFacts, FitRecord, NamedTables, RecordedCurve
 from gastudy.study.panel_curve import panel_tables, tested_points
 from gastudy.study.pipeline import Trained, train
 from gastudy.study.plan import Fit, Study
 from gastudy.study.runfolder.store import packed
 from gastudy.study.scoring import fold_aucs, score
 
-Record = dict[str, Any]
 
-
-def run_fit(study: Study, fit: Fit) -> Record:
-    """Train on a split's training rows and predict its test rows; for the final fit, train on all rows."""
-    recipe, seed = study.config.recipes[fit.model], study.seed(fit)
-    study = study.seen_by(recipe)
-    if fit.is_final:
-        parts = train(study, recipe, study.cohort, seed)
-        return _describe(recipe, parts, fit) | {"model": _model_file(study, recipe, parts)}
-    if fit.permutation:
-        study = study.permuted(fit.permutation)
-    split = study.splits(fit.repeat)[fit.fold - 1]
-    parts = train(study, recipe, study.cohort.take(split.train), seed, with_thresholds=not fit.permutation)
-    scores = score([trained.part for trained in parts], study.scored, split.test)
-    if fit.permutation:
-        return {"auc": fold_aucs(scores, study.scored, study.config.scheme.by_centre)}
-    without = scores_without_suspects(study, recipe, split, seed)
-    record = _describe(recipe, parts, fit, split.label) | {"scores": scores, "without": without}
-    if recipe.selector and study.config.evaluation.panel_curve:
-        record["panel_curve"] = [point for one in parts for point in tested_points(one, study.scored, split.test)]
-    return record
-
-
-def attempt_fit(study: Study, fit: Fit) -> Record:
+def attempt_fit(study: Study, fit: Fit) -> dict[str, Any]:
     """Run a fit wherever it was sent. The outcome holds `seconds`, and the packed `record` or else a `cause`."""
     started = perf_counter()
     try:
@@ -54,62 +31,146 @@ def attempt_fit(study: Study, fit: Fit) -> Record:
     return outcome | {"seconds": perf_counter() - started}
 
 
-def _describe(recipe: Recipe, parts: list[Trained], fit: Fit, split: str = "") -> Record:
-    """The parts of a record that `summaries/` reads. `tables` holds whole tables, of the fit on all rows alone."""
-    record: Record = {"facts": {}, "curves": [], "sensitivity": [], "tables": defaultdict(list)}
-    for trained in parts:
-        rows, part = trained.rows, trained.part
-        served = {"target": " + ".join(target.name for target in rows.targets)}
-        record["facts"] |= _facts(recipe, trained, split)
-        record["curves"] += [served | vars(curve) for estimator in trained.estimators for curve in estimator.curves_]
-        tables = {
-            name: lines for estimator in trained.estimators for name, lines in getattr(estimator, "tables_", {}).items()
-        }
-        if recipe.role == "model" and not recipe.column:
-            tables |= explain_fit(
-                part, part.encoder.transform(rows.features), rows.y[:, 0], rows.groups, final=fit.is_final
-            )
-            tables |= tables_to_work_by_hand(trained) if fit.is_final else {}
-            record["sensitivity"] += tables.pop("sensitivity")
-        if recipe.selector and fit.is_final:
-            tables |= panel_tables(trained)
-        for name, lines in tables.items() if fit.is_final else ():
-            record["tables"][name] += [served | line for line in lines]
+def run_fit(study: Study, fit: Fit) -> FitRecord:
+    """Train on a split's training rows and predict its test rows; for the final fit, train on all rows."""
+    recipe = study.config.recipes[fit.model]
+    study = study.seen_by(recipe)
+    if fit.is_final:
+        return _fit_on_all_rows(study, recipe, fit)
+    if fit.permutation:
+        return _fit_on_permuted_labels(study.permuted(fit.permutation), recipe, fit)
+    return _fit_and_test(study, recipe, fit)
+
+
+def _fit_on_all_rows(study: Study, recipe: Recipe, fit: Fit) -> FitRecord:
+    trained_parts = train(study, recipe, study.cohort, study.seed(fit))
+    record = _training_record(recipe, trained_parts, is_final=True)
+    record["model"] = _model_file(study, recipe, trained_parts)
     return record
 
 
-def _facts(recipe: Recipe, trained: Trained, split: str) -> dict[str, Record]:
-    part, classifier, rows = trained.part, trained.classifier, trained.rows
-    search_auc = next((one.search_auc_ for one in trained.estimators if one.search_auc_ is not None), None)
-    return {
-        decision.target.name: {
-            "split": split,
-            "features": list(part.encoder.features),
-            "n_features": len(part.encoder.features),
-            "n_train": np.count_nonzero(labels >= 0),
-            "layer1_nodes": classifier.layer_nodes_[0],
-            "layer2_nodes": classifier.layer_nodes_[1],
-            "select_seconds": round(trained.select_seconds, 4),
-            "train_seconds": round(trained.train_seconds, 4),
-            "search_auc": auc(labels, shares, rows.outcome.weights) if search_auc is None else search_auc,
-            "threshold": decision.threshold if recipe.gives_risks else as_value(decision.threshold),
-            "stop_reason": classifier.stop_reason_,
-        }
-        for decision, labels, shares in zip(part.decisions, rows.y.T, score([part], rows).probabilities, strict=True)
-    }
+def _fit_on_permuted_labels(study: Study, recipe: Recipe, fit: Fit) -> FitRecord:
+    split = study.splits(fit.repeat)[fit.fold - 1]
+    trained_parts = train(study, recipe, study.cohort.take(split.train), study.seed(fit), with_thresholds=False)
+    scores = score([trained.part for trained in trained_parts], study.scored, split.test)
+    return {"auc": fold_aucs(scores, study.scored, study.config.scheme.by_centre)}
 
 
-def _model_file(study: Study, recipe: Recipe, parts: list[Trained]) -> Record | None:
+def _fit_and_test(study: Study, recipe: Recipe, fit: Fit) -> FitRecord:
+    split = study.splits(fit.repeat)[fit.fold - 1]
+    seed = study.seed(fit)
+    trained_parts = train(study, recipe, study.cohort.take(split.train), seed)
+    record = _training_record(recipe, trained_parts, is_final=False, split_label=split.label)
+    record["scores"] = score([trained.part for trained in trained_parts], study.scored, split.test)
+    record["without"] = scores_without_suspects(study, recipe, split, seed)
+    if recipe.selector and study.config.evaluation.panel_curve:
+        record["panel_curve"] = []
+        for trained in trained_parts:
+            record["panel_curve"] += tested_points(trained, study.scored, split.test)
+    return record
+
+
+def _training_record(
+    recipe: Recipe, trained_parts: list[Trained], *, is_final: bool, split_label: str = ""
+) -> FitRecord:
+    """The sections of a record that follow from the training rows alone."""
+    record: FitRecord = {"facts": {}, "curves": [], "sensitivity": [], "tables": {}}
+    for trained in trained_parts:
+        # A network that serves several labels goes by all their names.
+        target_name = " + ".join(target.name for target in trained.rows.targets)
+        record["facts"] |= _facts(recipe, trained, split_label)
+        record["curves"] += _curves(trained, target_name)
+        explanations = _explanations(recipe, trained, is_final=is_final)
+        record["sensitivity"] += explanations.pop("sensitivity", [])
+        if is_final:
+            for name, rows in _final_tables(trained, explanations).items():
+                record["tables"].setdefault(name, []).extend({"target": target_name} | row for row in rows)
+    return record
+
+
+def _facts(recipe: Recipe, trained: Trained, split_label: str) -> dict[str, FitFacts]:
+    """A part's facts for each of its targets."""
+    rows = trained.rows
+    features = list(trained.part.encoder.features)
+    layer1_nodes, layer2_nodes = trained.classifier.layer_nodes_
+    training_probabilities = score([trained.part], rows).probabilities
+
+    facts = {}
+    for decision, labels, probabilities in zip(trained.part.decisions, rows.y.T, training_probabilities, strict=True):
+        search_auc = _reported_search_auc(trained)
+        if search_auc is None:
+            search_auc = auc(labels, probabilities, rows.outcome.weights)
+        facts[decision.target.name] = FitFacts(
+            split=split_label,
+            features=features,
+            n_features=len(features),
+            n_train=int(np.count_nonzero(labels >= 0)),
+            layer1_nodes=layer1_nodes,
+            layer2_nodes=layer2_nodes,
+            select_seconds=round(trained.select_seconds, 4),
+            train_seconds=round(trained.train_seconds, 4),
+            search_auc=search_auc,
+            threshold=decision.threshold if recipe.gives_risks else as_value(decision.threshold),
+            stop_reason=trained.classifier.stop_reason_,
+        )
+    return facts
+
+
+def _reported_search_auc(trained: Trained) -> float | None:
+    """The AUC that the selector, or else the classifier, saw in its own search; None if neither reports one."""
+    for estimator in trained.estimators:
+        if estimator.search_auc_ is not None:
+            return estimator.search_auc_
+    return None
+
+
+def _curves(trained: Trained, target_name: str) -> list[RecordedCurve]:
+    return [
+        RecordedCurve(target=target_name, stage=curve.stage, node=curve.node, best=curve.best, mean=curve.mean)
+        for estimator in trained.estimators
+        for curve in estimator.curves_
+    ]
+
+
+def _explanations(recipe: Recipe, trained: Trained, *, is_final: bool) -> NamedTables:
+    """The tables that explain a part. Baselines, and columns that are tested as they stand, are not explained."""
+    if recipe.role != "model" or recipe.column:
+        return {}
+    rows = trained.rows
+    X_train = trained.part.encoder.transform(rows.features)
+    tables = explain_fit(trained.part, X_train, rows.y[:, 0], rows.groups, final=is_final)
+    if is_final:
+        tables |= tables_to_work_by_hand(trained)
+    return tables
+
+
+def _final_tables(trained: Trained, explanations: NamedTables) -> NamedTables:
+    """The tables of a fit on all rows: its estimators' searches, its explanations and its selector's panels."""
+    tables: NamedTables = {}
+    for estimator in trained.estimators:
+        tables |= getattr(estimator, "tables_", {})
+    tables |= explanations
+    if trained.selector is not None:
+        tables |= panel_tables(trained)
+    return tables
+
+
+def _model_file(study: Study, recipe: Recipe, trained_parts: list[Trained]) -> dict[str, Any] | None:
     """The contents of the model file; None for the forest and for a column, which have no JSON form."""
-    if not all(hasattr(trained.part.predictor, "to_dict") for trained in parts):
+    parts = tuple(trained.part for trained in trained_parts)
+    if not all(hasattr(part.predictor, "to_dict") for part in parts):
         return None
-    notes = [study.config.data.note] if study.config.data.note else []
+    notes = []
+    if study.config.data.note:
+        notes.append(study.config.data.note)
     if study.config.scheme.fixes_class_counts:
         notes.append("This model was refitted on all rows; those that were tested had another mix of classes.")
-    return Model(
+    features = [name for part in parts for name in part.encoder.features]
+    model = Model(
         name=recipe.name,
         type=recipe.classifier.name,
         notes=tuple(notes),
-        schema=study.cohort.schema.subset([name for trained in parts for name in trained.part.encoder.features]),
-        parts=tuple(trained.part for trained in parts),
-    ).to_dict()
+        schema=study.cohort.schema.subset(features),
+        parts=parts,
+    )
+    return model.to_dict()

@@ -13,6 +13,7 @@ from gastudy.learning.panels import PanelRules
 from gastudy.learning.sample import Sample
 from gastudy.learning.selection.stand_ins import stand_ins
 from gastudy.model.model import by_target
+from gastudy.study.fit_record import PanelPoint
 from gastudy.study.pipeline import Trained
 from gastudy.study.runfolder.result_table import Row
 
@@ -21,7 +22,7 @@ LONGEST_WITH_STAND_INS = 30
 STAND_INS_EACH = 3
 
 
-def tested_points(trained: Trained, scored: Cohort, test: np.ndarray) -> Iterator[Row]:
+def tested_points(trained: Trained, scored: Cohort, test: np.ndarray) -> Iterator[PanelPoint]:
     """A row for each point and target. An AUC needs only the order within a fold, so `ranks` is all that is kept.
 
     A point is left out if the classifier refuses its panel, as too wide a one.

@@ -1,14 +1,16 @@
-"""The records of a study's finished fits, read from the run folder a part at a time so that memory stays flat."""
+"""The records of a study's finished fits, read from the run folder a section at a time so that memory stays flat."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
+from gastudy.study import fit_record
 from gastudy.study.config.recipes import references
+from gastudy.study.fit_record import Content, RecordSection
 from gastudy.study.plan import Fit, Study
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.store import FitStore
@@ -17,7 +19,10 @@ from gastudy.study.scoring import Predictions, Scores, prediction_lines
 
 @dataclass(frozen=True, eq=False)
 class Records:
-    """Every finished fit is listed in the tables, but a model is summarised only if none of its fits is missing."""
+    """The finished fits of a study, and what they recorded.
+
+    Every finished fit is listed in the tables, but a model is summarised only if none of its fits is missing.
+    """
 
     study: Study
     store: FitStore
@@ -25,44 +30,56 @@ class Records:
 
     @cached_property
     def planned(self) -> list[Fit]:
-        """Model by model, each with its fit on all rows first."""
+        """Every fit of the study, finished or not: model by model, each with its fit on all rows first."""
         order = list(self.study.config.recipes)
         return sorted(self.study.fits(), key=lambda fit: order.index(fit.model))
 
     @cached_property
     def whole(self) -> list[str]:
-        """The models that have all their fits, permutations aside."""
-        broken = {fit.model for fit in self.planned if not fit.permutation and fit not in self.finished}
-        return [name for name in self.study.config.recipes if name not in broken]
+        """The models that have all their fits on the true labels."""
+        incomplete = {fit.model for fit in self.planned if not fit.permutation and fit not in self.finished}
+        return [name for name in self.study.config.recipes if name not in incomplete]
 
-    def each(self, part: str) -> Iterator[tuple[Fit, Any]]:
-        """That part of every finished fit's record, permutations aside."""
-        fits = (fit for fit in self.planned if fit in self.finished and not fit.permutation)
-        return ((fit, value) for fit in fits if (value := self.store.load(fit, part)) is not None)
+    def read(self, fit: Fit, section: RecordSection[Content]) -> Content:
+        """One section of a finished fit's record, which must be of a kind that has it."""
+        content = self.store.load(fit, section.key)
+        if content is not None and section in (fit_record.SCORES, fit_record.SCORES_WITHOUT_SUSPECTS):
+            # JSON holds a named tuple as a plain list.
+            content = Scores(*content)
+        return cast(Content, content)
 
-    def final(self, part: str) -> Iterator[tuple[Fit, Any]]:
-        """That part of each whole model's fit on all rows."""
-        return ((fit, self.store.load(fit, part)) for fit in (Fit(name, 0, 0, 0) for name in self.whole))
+    def each(self, section: RecordSection[Content]) -> Iterator[tuple[Fit, Content]]:
+        """That section of every finished fit on the true labels that has it."""
+        for fit in self.planned:
+            if fit.permutation or fit not in self.finished:
+                continue
+            content = self.read(fit, section)
+            if content is not None:
+                yield fit, content
 
-    def lines(self, part: str) -> pd.DataFrame:
-        """The scores in that part of the records, as predictions.csv has them."""
-        blocks = (
-            fit.key | block
-            for fit, scores in self.each(part)
-            for block in prediction_lines(Scores(*scores), self.study.scored)
-        )
+    def final(self, section: RecordSection[Content]) -> Iterator[tuple[Fit, Content]]:
+        """That section of each whole model's fit on all rows."""
+        for model in self.whole:
+            fit = Fit(model, permutation=0, repeat=0, fold=0)
+            yield fit, self.read(fit, section)
+
+    def lines(self, section: RecordSection[Scores]) -> pd.DataFrame:
+        """The scores in that section of the records, as predictions.csv has them."""
+        blocks = []
+        for fit, scores in self.each(section):
+            blocks += [fit.key | block for block in prediction_lines(scores, self.study.scored)]
         return tables.PREDICTIONS.frame(stacked(blocks, "row"))
 
     @cached_property
     def predictions(self) -> Predictions:
-        config, scored = self.study.config, self.study.scored
-        roles: dict[str, str] = {name: config.recipes[name].role for name in self.whole}
+        """The held-out predictions, with the whole models as those to assess."""
+        config = self.study.config
         return Predictions(
-            self.lines("scores"),
-            scored,
-            roles,
-            config.scheme.cross_validated,
-            config.seed,
+            lines=self.lines(fit_record.SCORES),
+            cohort=self.study.scored,
+            roles={name: config.recipes[name].role for name in self.whole},
+            cross_validated=config.scheme.cross_validated,
+            seed=config.seed,
             by_centre=config.scheme.by_centre,
             rankers=frozenset(name for name, recipe in config.models.items() if not recipe.gives_risks),
             references=references(config.models),
@@ -72,12 +89,16 @@ class Records:
 
 
 def stacked(blocks: Iterable[dict[str, Any]], sized_by: str) -> pd.DataFrame:
-    """One table from blocks of lines, in which a column is an array or one value for the whole block."""
+    """One table from blocks of lines that all have the same columns.
+
+    A block's column is either an array or one value for the whole block. The column `sized_by` is always an array.
+    """
     blocks = list(blocks)
+    if not blocks:
+        return pd.DataFrame({})
 
-    def column(block: dict[str, Any], name: str) -> np.ndarray:
-        values = np.asarray(block[name], dtype=object if isinstance(block[name], str) else None)
-        return np.broadcast_to(values, len(block[sized_by]))
+    def full_column(block: dict[str, Any], name: str) -> np.ndarray:
+        dtype = object if isinstance(block[name], str) else None
+        return np.broadcast_to(np.asarray(block[name], dtype=dtype), len(block[sized_by]))
 
-    names = blocks[0] if blocks else ()
-    return pd.DataFrame({name: np.concatenate([column(block, name) for block in blocks]) for name in names})
+    return pd.DataFrame({name: np.concatenate([full_column(block, name) for block in blocks]) for name in blocks[0]})

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gastudy.model.model import Model
+from gastudy.study import fit_record
 from gastudy.study.records import Records, stacked
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.models import track_record
@@ -29,10 +30,11 @@ def write_results(records: Records, path: Path, manifest: dict[str, Any]) -> dic
         target.name: dict(zip(target.classes, cohort.outcome.class_shares(column).tolist(), strict=True))
         for column, target in enumerate(cohort.targets)
     }
-    for fit, by_target in records.final("facts"):
-        for fact in ("threshold", "features"):
-            entries[fit.model][fact] = {target: facts[fact] for target, facts in by_target.items()}
-        if saved := records.store.load(fit, "model"):
+    for fit, by_target in records.final(fit_record.FACTS):
+        entry = entries[fit.model]
+        entry["threshold"] = {target: facts["threshold"] for target, facts in by_target.items()}
+        entry["features"] = {target: facts["features"] for target, facts in by_target.items()}
+        if saved := records.read(fit, fit_record.MODEL):
             model = Model.from_dict(saved)
             model = model.with_record(track_record(model, manifest, frames.__getitem__, prevalence))
             entries[fit.model]["calibrated"] = model.calibrated
@@ -42,7 +44,7 @@ def write_results(records: Records, path: Path, manifest: dict[str, Any]) -> dic
 
 def _curves(records: Records) -> Iterator[pd.DataFrame]:
     """curves.csv in pieces: it is by far the longest table, and is never held whole."""
-    fits = records.each("curves")
+    fits = records.each(fit_record.CURVES)
     while some := list(islice(fits, _CURVE_FITS_AT_ONCE)):
         blocks = (
             fit.key | curve | {"step": np.arange(len(curve["best"])), "mean": curve["mean"] or np.nan}

@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
@@ -91,7 +91,7 @@ def write_model(run: Path, model: Model) -> None:
     write_json(model_file(run, model.name), model.to_dict())
 
 
-def packed(record: dict[str, Any]) -> str:
+def packed(record: Mapping[str, object]) -> str:
     """A fit's record as JSON with a line for each of its parts, so that one can be read without the others."""
     parts = (f'"{part}": {json.dumps(value, default=lambda array: array.tolist())}' for part, value in record.items())
     return "{\n" + ",\n".join(parts) + "\n}"

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import logit
 
 from gastudy.evaluation.comparisons import paired_difference
+from gastudy.study import fit_record
 from gastudy.study.records import Records
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
@@ -22,7 +23,7 @@ PATIENTS_PER_GROUP = 15
 def from_records(records: Records) -> Filled:
     tested, differences = records.predictions.tested, []
     by_total: list[Row] = []
-    for fit, own in records.final("tables"):
+    for fit, own in records.final(fit_record.TABLES):
         for target, risks in groupby(own.get("score_risks", ()), itemgetter("target")):
             if score := tested.get((fit.model, target)):
                 by_total += observed_by_total(score, list(risks))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from gastudy.study import fit_record
 from gastudy.study.records import Records
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import ResultTable, Row
@@ -10,7 +11,7 @@ from gastudy.study.summaries import Filled
 
 def from_records(records: Records) -> Filled:
     rows: defaultdict[ResultTable, list[Row]] = defaultdict(list)
-    for fit, own in records.final("tables"):
+    for fit, own in records.final(fit_record.TABLES):
         for name, lines in own.items():
             rows[tables.BY_NAME[f"tables/{name}"]] += [fit.key | line for line in lines]
     yield from rows.items()

@@ -10,6 +10,7 @@ from gastudy.evaluation.comparisons import paired_difference
 from gastudy.evaluation.estimate import Estimate
 from gastudy.evaluation.held_out import HeldOut
 from gastudy.evaluation.metrics import auc_estimate
+from gastudy.study import fit_record
 from gastudy.study.records import Records
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
@@ -23,7 +24,7 @@ def from_records(records: Records) -> Filled:
 def _rows(records: Records) -> Iterator[Row]:
     study = records.study
     by_point: defaultdict[tuple[str, str], defaultdict[float, list[Row]]] = defaultdict(lambda: defaultdict(list))
-    for fit, rows in records.each("panel_curve"):
+    for fit, rows in records.each(fit_record.PANEL_CURVE):
         for row in rows:
             by_point[fit.model, row["target"]][row["point"]].append(row | {"ranks": np.array(row["ranks"], np.int32)})
     for key, tested in records.predictions.tested.items():

@@ -4,6 +4,7 @@ import numpy as np
 
 from gastudy.evaluation.stability import nogueira_stability
 from gastudy.learning.panels import forced_in
+from gastudy.study import fit_record
 from gastudy.study.records import Records
 from gastudy.study.runfolder import tables
 from gastudy.study.summaries import Filled
@@ -13,7 +14,7 @@ def from_records(records: Records) -> Filled:
     study, frequency, stability = records.study, [], []
     selected = tables.SELECTED.frame(
         fit.key | {"target": target, "feature": feature}
-        for fit, by_target in records.each("facts")
+        for fit, by_target in records.each(fit_record.FACTS)
         if not fit.is_final and study.config.recipes[fit.model].selects
         for target, facts in by_target.items()
         for feature in facts["features"]

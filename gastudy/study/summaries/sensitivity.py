@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from gastudy.study import fit_record
 from gastudy.study.records import Records
 from gastudy.study.runfolder import tables
 from gastudy.study.summaries import Filled
@@ -20,7 +21,7 @@ def from_records(records: Records) -> Filled:
     last_repeat = 1 if records.study.external else np.inf
     frames = [
         pd.DataFrame(lines).assign(**fit.key)
-        for fit, lines in records.each("sensitivity")
+        for fit, lines in records.each(fit_record.SENSITIVITY)
         if lines and fit.model in records.whole and fit.repeat <= last_repeat
     ]
     # A fit on all rows that uses no feature has no lines, whatever the tested fits used.

@@ -8,6 +8,7 @@ import numpy as np
 from gastudy.evaluation.comparisons import best_corrected, permutation_p_value, signal_p_values
 from gastudy.evaluation.level import ALPHA
 from gastudy.evaluation.splits import derive_seed
+from gastudy.study import fit_record
 from gastudy.study.records import Records
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
@@ -51,7 +52,7 @@ def _permutations(records: Records) -> Iterator[Row]:
         if not fits or not records.finished.issuperset(fits):
             continue
         targets = records.study.cohort.targets
-        folds = np.ma.masked_invalid([records.store.load(fit, "auc") for fit in fits])
+        folds = np.ma.masked_invalid([records.read(fit, fit_record.PERMUTED_AUCS) for fit in fits])
         aucs, say = folds.reshape(fits[-1].permutation, -1, len(targets), 2).transpose(3, 0, 1, 2)
         means = (aucs * say).sum(axis=1) / say.sum(axis=1)
         for target, column in zip(targets, means.T, strict=True):

@@ -1,8 +1,11 @@
 """Each tested fit's size, times and errors."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from gastudy.data.cohort.cohort import Cohort
+from gastudy.study import fit_record
 from gastudy.study.records import Records
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
@@ -16,8 +19,9 @@ def from_records(records: Records) -> Filled:
         if fit not in records.finished:
             fits += [fit.key | {"target": target.name, "status": "failed"} for target in scored.targets]
             continue
-        scores, facts = (records.store.load(fit, part) for part in ("scores", "facts"))
-        own_fits, own_confusion = trial_rows(fit.key, scored, Scores(*scores), facts)
+        scores = records.read(fit, fit_record.SCORES)
+        facts = records.read(fit, fit_record.FACTS)
+        own_fits, own_confusion = trial_rows(fit.key, scored, scores, facts)
         fits += own_fits
         confusion += own_confusion
     yield tables.FITS, fits
@@ -25,7 +29,7 @@ def from_records(records: Records) -> Filled:
     yield tables.CONFUSION, confusion
 
 
-def trial_rows(fit: Row, scored: Cohort, scores: Scores, facts: dict[str, Row]) -> tuple[list[Row], list[Row]]:
+def trial_rows(fit: Row, scored: Cohort, scores: Scores, facts: Mapping[str, Mapping]) -> tuple[list[Row], list[Row]]:
     """One tested fit's rows of fits.csv and of confusion.csv."""
     fits, confusion = [], []
     weights = scored.outcome.row_weights[scores.rows]
@@ -33,7 +37,7 @@ def trial_rows(fit: Row, scored: Cohort, scores: Scores, facts: dict[str, Row]) 
         key, counts = fit | {"target": target.name}, np.zeros((len(target.classes),) * 2, dtype=int)
         np.add.at(counts, (actual[actual >= 0], called[actual >= 0]), 1)
         accuracy = np.average(actual == called, weights=weights * (actual >= 0)) if counts.any() else np.nan
-        fits.append(key | facts[target.name] | {"status": "ok", "n_test": counts.sum(), "accuracy": accuracy})
+        fits.append(key | dict(facts[target.name]) | {"status": "ok", "n_test": counts.sum(), "accuracy": accuracy})
         confusion += [
             key | {"actual": target.classes[was], "predicted": target.classes[said], "count": count}
             for (was, said), count in np.ndenumerate(counts)

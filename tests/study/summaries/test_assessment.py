@@ -161,7 +161,7 @@ def test_permutations(cohort):
         planned=fits,
         finished=set(fits),
         study=SimpleNamespace(external=None, cohort=cohort),
-        store=SimpleNamespace(load=lambda fit, part: [aucs[fit.permutation][fit.fold - 1]]),
+        read=lambda fit, section: [aucs[fit.permutation][fit.fold - 1]],
         predictions=Predictions(make_predictions(cohort), cohort, ROLES, True, 0),
     )
     (row,) = dict(significance.from_records(records))[PERMUTATIONS]
