@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -28,17 +28,41 @@ def write_new_file(path: Path, content: bytes) -> None:
     """Write a file that the user named, and never over another."""
     if path.exists():
         raise InputError(f"{path}: exists already, and is not overwritten. Choose another name, or delete it.")
+    with _explaining_failure(path, advice="Choose another place."):
+        write_bytes(path, content)
+
+
+def write_files(files: Mapping[Path, bytes], *, overwrite: bool) -> None:
+    """Write the files of a command that has `--overwrite`, with their folders; or none, if one is in the way."""
+    for path in files:
+        if path.is_dir():
+            raise InputError(f"{path}: this is a folder. Give --output the name of a file.")
+        if path.exists() and not overwrite:
+            raise InputError(f"{path}: this file exists. Choose another name, or add --overwrite to replace it.")
+    for path, content in files.items():
+        with _explaining_failure(path, advice="Close it, or write elsewhere."):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_bytes(path, content)
+
+
+@contextmanager
+def _explaining_failure(path: Path, advice: str) -> Iterator[None]:
+    """Turn the system's refusal to write a file into a message for the user."""
     try:
-        with replacing(path) as stream:
-            stream.write(content)
+        yield
     except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror}). Choose another place.") from None
+        raise InputError(f"{path}: cannot be written ({error.strerror}). {advice}") from None
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    """Write a file atomically."""
+    with replacing(path) as stream:
+        stream.write(content)
 
 
 def write_text(path: Path, text: str) -> None:
     """Write UTF-8 text atomically."""
-    with replacing(path) as stream:
-        stream.write(text.encode())
+    write_bytes(path, text.encode())
 
 
 def write_json(path: Path, content: Any) -> None:

@@ -36,8 +36,9 @@ def report(
     """Show a run's results, write them as a document, or compare runs."""
     from gastudy.cli.console import err, out
     from gastudy.report.contents import DOCUMENT, TERMINAL, compose
-    from gastudy.report.output import emit, pictures, write_files
+    from gastudy.report.output import emit, pictures
     from gastudy.report.run import Run
+    from gastudy.storage import write_files
     from gastudy.study.runfolder.folder import RunFolder, newest_run
 
     format = choose_format(format, output)

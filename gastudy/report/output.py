@@ -14,7 +14,7 @@ from gastudy.report.numbering import finished
 from gastudy.report.writers.console import print_blocks, to_text
 from gastudy.report.writers.latex import to_latex
 from gastudy.report.writers.markdown import to_markdown
-from gastudy.storage import replacing
+from gastudy.storage import write_files
 from gastudy.terminal import PlainConsole
 
 
@@ -94,19 +94,3 @@ def _text(blocks: Sequence[Block], format: Format, figure_folder: str) -> str:
             return table_to_csv(blocks[0]) if len(blocks) == 1 and isinstance(blocks[0], Table) else to_csv(blocks)
         case _:
             return to_text(blocks)
-
-
-def write_files(files: dict[Path, bytes], *, overwrite: bool) -> None:
-    """Write the files in order, or none of them if one is in the way."""
-    for path in files:
-        if path.is_dir():
-            raise InputError(f"{path}: this is a folder. Give --output the name of a file.")
-        if path.exists() and not overwrite:
-            raise InputError(f"{path}: this file exists. Choose another name, or add --overwrite to replace it.")
-    for path, content in files.items():
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(path) as stream:
-                stream.write(content)
-        except OSError as error:
-            raise InputError(f"{path}: cannot be written ({error.strerror}). Close it, or write elsewhere.") from error
