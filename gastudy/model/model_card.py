@@ -90,12 +90,18 @@ def calibration_faults(slope: Measured, intercept: Measured) -> list[str]:
 
 def calibration_in_words(slope: Measured, intercept: Measured, of: str = "") -> str:
     """One sentence on what the held-out slope and intercept show. `of` names the outcome where there are several."""
+    clause = calibration_clause(slope, intercept, of)
+    return f"{clause[0].upper()}{clause[1:]}."
+
+
+def calibration_clause(slope: Measured, intercept: Measured, of: str = "") -> str:
+    """The same without a capital or a full stop, to be part of a longer sentence."""
     risks = f"risks of {of}" if of else "risks"
     if math.isnan(slope.value) or math.isnan(intercept.value):
-        return f"The calibration of its {risks} could not be measured, so use them only to rank patients."
+        return f"the calibration of its {risks} could not be measured, so use them only to rank patients"
     figures = f"calibration slope {slope.value:.2f}, intercept {round(intercept.value, 2) + 0:.2f}".replace("-", "−")
     faults = " and ".join(calibration_faults(slope, intercept))
-    return f"Held-out {risks} {f'were {faults}' if faults else 'showed no miscalibration'} ({figures}; ideal 1 and 0)."
+    return f"held-out {risks} {f'were {faults}' if faults else 'showed no miscalibration'} ({figures}; ideal 1 and 0)"
 
 
 def prevalence_in_words(shares: Mapping[str, float]) -> str:
