@@ -62,6 +62,18 @@ class Target:
             return [Event(self, self.thresholded_code, horizon)]
         return self.events(horizon)
 
+    def positive_events(self, horizon: float | None = None) -> list["Event"]:
+        """Those of `events` that have a sensitivity and a specificity: the positive class's, if there is one."""
+        return [event for event in self.events(horizon) if event.is_positive]
+
+    def one_vs_rest_events(self, horizon: float | None = None) -> list["Event"]:
+        """The others, whose metrics are given class by class."""
+        return [event for event in self.events(horizon) if not event.is_positive]
+
+    def thresholded_events(self, horizon: float | None = None) -> list["Event"]:
+        """Those of `events` that a threshold on the risk decides. Among more than two classes, the likeliest wins."""
+        return self.events(horizon) if self.is_binary else []
+
 
 @dataclass(frozen=True)
 class Event:

@@ -39,6 +39,18 @@ class Names:
         """The same, less an event that only mirrors another."""
         return target.distinct_events(self._horizon_time)
 
+    def positive_events_of(self, target: Target) -> list[Event]:
+        """The events of a target's positive class; none if it has no such class."""
+        return target.positive_events(self._horizon_time)
+
+    def thresholded_events_of(self, target: Target) -> list[Event]:
+        """The events of a target that a threshold on the risk decides."""
+        return target.thresholded_events(self._horizon_time)
+
+    def if_censored(self, sentence: str) -> str:
+        """A sentence about censoring, or nothing in a study without follow-up."""
+        return sentence if self.horizon else ""
+
     def label(self, column: str, *, unit: bool = False) -> str:
         """Name a column as the dictionary does."""
         if self.schema is None:
