@@ -19,7 +19,7 @@ from gastudy.data.quantiles import column_quantiles
 from gastudy.errors import InputError
 from gastudy.learning.evolution.loop import Evolution
 from gastudy.learning.sample import Sample
-from gastudy.model.gaps import drawn_in
+from gastudy.model.imputer import drawn_in
 from gastudy.model.predictors import Predictor
 from gastudy.outcome.outcome import Outcome
 

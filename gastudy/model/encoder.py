@@ -1,7 +1,7 @@
-"""Typed columns to a matrix, by what the training rows alone show."""
+"""Typed columns to a matrix: a number stays as it is, and a category becomes 0/1 indicator columns."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,13 +11,15 @@ import pandas as pd
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.stored import is_common, round_figures
 from gastudy.data.files.labels import MISSING_LEVEL, in_order, means_absence
-from gastudy.model.gaps import drawn_in
 
 OTHER_LEVEL = "(other)"
 
 
-class Number(NamedTuple):
-    """A numeric feature in the training rows, in round figures. With `marks_missing`, a gap has a 0/1 column too."""
+class NumericFeature(NamedTuple):
+    """A number's median and range in the training rows, rounded so that they are no patient's own values.
+
+    With `marks_missing`, a second column says whether the value is missing.
+    """
 
     median: float
     low: float
@@ -31,31 +33,36 @@ class Number(NamedTuple):
 
 
 class Category(NamedTuple):
-    """A categorical feature in the training rows. The first level is the reference."""
+    """The levels that at least three training patients had. The first is the reference."""
 
     levels: tuple[str, ...]
     commonest: str
 
     @property
     def switches(self) -> tuple[str, ...]:
-        """The levels that get a 0/1 column."""
+        """The levels that get an indicator column: all but the reference, unless that is the only one."""
         return self.levels[1:] or self.levels
 
     @property
+    def marks_missing(self) -> bool:
+        """Whether being missing is a level of its own."""
+        return MISSING_LEVEL in self.levels
+
+    @property
     def if_missing(self) -> str:
-        """The level that a gap counts as."""
-        return MISSING_LEVEL if MISSING_LEVEL in self.levels else self.commonest
+        """The level that a missing value counts as."""
+        return MISSING_LEVEL if self.marks_missing else self.commonest
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """Fills in missing numbers with the training median and turns categories into 0/1 columns.
+    """Lays features out as the columns of a matrix, by what the training rows alone show.
 
-    A level that is missing, or that fewer than three training patients had, counts as the commonest one. Only where
-    the dictionary says `informative_missing` does a gap get a column.
+    It fills nothing in; that is the imputer's job. Only where the dictionary says `informative_missing` is being
+    missing a value like any other, with an indicator column of its own.
     """
 
-    features: dict[str, Number | Category]
+    features: dict[str, NumericFeature | Category]
 
     @classmethod
     def of(cls, rows: Cohort) -> "Encoder":
@@ -67,54 +74,40 @@ class Encoder:
     def fit(
         cls, features: pd.DataFrame, groups: np.ndarray | None = None, informative: Collection[str] = ()
     ) -> "Encoder":
-        """The same from typed columns, each row's patient, and the names of the columns whose gaps may be learnt."""
-        names, groups = features.columns.tolist(), np.arange(len(features)) if groups is None else groups
-        numeric = [name for name, dtype in zip(names, features.dtypes, strict=True) if dtype.kind != "O"]
-        figures = round_figures(_matrix(features, numeric), groups)
-        numbers = dict(zip(numeric, map(Number, *figures[[2, 0, 4]].tolist()), strict=True))
-        for name in numbers.keys() & informative:
-            gaps = features[name].isna().to_numpy(dtype=int)
-            numbers[name] = numbers[name]._replace(marks_missing=bool(is_common(gaps, groups, 2).all()))
-        return cls(
-            {name: numbers.get(name) or _fit_category(features[name], groups, name in informative) for name in names}
-        )
-
-    def for_training(self, rows: Cohort, seed: int) -> Cohort:
-        """Training rows with their gaps drawn in, but for the gaps that have a column."""
-        features = rows.features
-        gappy = features.columns[features.isna().to_numpy().any(axis=0)]
-        if not (names := [name for name in gappy if MISSING_LEVEL not in self.features[name].switches]):
-            return rows
-        rng, columns = np.random.default_rng(seed), {}
-        numeric = [name for name in names if name in self._numbers]
-        for name in (name for name in names if name in self._categories):
-            labels = features[name].array
-            if (known := labels.codes >= 0).any():
-                codes = drawn_in(np.where(known, labels.codes, np.nan)[:, None], rng)[:, 0]
-                columns[name] = pd.Categorical.from_codes(codes.astype(int), dtype=labels.dtype)
-        numbers = pd.DataFrame(drawn_in(_matrix(features, numeric), rng), features.index, numeric)
-        parts = [features.drop(columns=[*numeric, *columns]), numbers, pd.DataFrame(columns, features.index)]
-        return replace(rows, features=pd.concat(parts, axis=1)[features.columns])
+        """The same from typed columns, each row's patient, and the columns whose being missing may be learnt."""
+        if groups is None:
+            groups = np.arange(len(features))
+        numbers = _fit_numbers(features, groups, informative)
+        fitted: dict[str, NumericFeature | Category] = {}
+        for name in features.columns.tolist():
+            if name in numbers:
+                fitted[name] = numbers[name]
+            else:
+                fitted[name] = _fit_category(features[name], groups, marks_missing=name in informative)
+        return cls(fitted)
 
     def transform(self, features: pd.DataFrame) -> np.ndarray:
-        """A float matrix in the user's units, laid out as `columns`. Other columns of `features` are ignored."""
+        """A float matrix in the user's units, laid out as `columns`. Other columns of `features` are ignored.
+
+        A missing value or an unseen level gives NaN, unless the feature marks it.
+        """
         matrix = np.empty((len(features), len(self.columns)))
-        values = _matrix(features, list(self._numbers))
-        medians = [number.median for number in self._numbers.values()]
-        matrix[:, [self.blocks[name][0] for name in self._numbers]] = np.where(np.isnan(values), medians, values)
-        for place, (name, number) in enumerate(self._numbers.items()):
+        value_columns = [self.blocks[name][0] for name in self.numbers]
+        matrix[:, value_columns] = numeric_matrix(features, list(self.numbers))
+        for name, number in self.numbers.items():
             if number.marks_missing:
-                matrix[:, self.blocks[name][1]] = np.isnan(values[:, place])
-        for name, category in self._categories.items():
-            labels, codes = _labels_and_codes(features[name])
-            known = set(category.levels)
-            read_as = np.array([label if label in known else category.commonest for label in labels], dtype=object)
-            matrix[:, self.blocks[name]] = (read_as[:, None] == np.array(category.switches, dtype=object))[codes]
+                value_column, indicator_column = self.blocks[name]
+                is_missing = np.isnan(matrix[:, value_column])
+                matrix[:, indicator_column] = is_missing
+                # The indicator carries the effect, so any constant serves beside it.
+                matrix[is_missing, value_column] = number.median
+        for name, category in self.categories.items():
+            matrix[:, self.blocks[name]] = _indicators(features[name], category)
         return matrix
 
     @cached_property
     def columns(self) -> list[tuple[str, str | None]]:
-        """The feature and, for a category, the level behind each matrix column."""
+        """The feature and, for an indicator, the level behind each matrix column."""
         return [(name, level) for name, feature in self.features.items() for level in feature.switches]
 
     @cached_property
@@ -125,96 +118,107 @@ class Encoder:
             blocks[name].append(position)
         return blocks
 
+    @cached_property
+    def numbers(self) -> dict[str, NumericFeature]:
+        """The numeric features."""
+        return {name: feature for name, feature in self.features.items() if isinstance(feature, NumericFeature)}
+
+    @cached_property
+    def categories(self) -> dict[str, Category]:
+        """The categorical features."""
+        return {name: feature for name, feature in self.features.items() if isinstance(feature, Category)}
+
     @property
     def references(self) -> dict[str, str]:
-        """For each feature with 0/1 columns, what all zeros stand for."""
-        marked = {name: "measured" for name, number in self._numbers.items() if number.marks_missing}
-        return marked | {name: category.levels[0] for name, category in self._categories.items()}
+        """For each feature with indicator columns, what all zeros stand for."""
+        marked = {name: "measured" for name, number in self.numbers.items() if number.marks_missing}
+        return marked | {name: category.levels[0] for name, category in self.categories.items()}
 
     def subset(self, names: Iterable[str]) -> "Encoder":
         """The encoder of these features alone, in the order given."""
         return Encoder({name: self.features[name] for name in names})
 
-    def flags(self, features: pd.DataFrame) -> list[str]:
-        """For each row, what is missing, unseen or outside the training range; empty if nothing is."""
-        found: list[list[str]] = [[] for _ in range(len(features))]
-        for name, feature in self.features.items():
-            describe = _number_flags if isinstance(feature, Number) else _category_flags
-            for row, flag in describe(features[name], feature):  # type: ignore[arg-type]
-                found[row].append(f"{name}: {flag}")
-        return ["; ".join(flags) for flags in found]
-
     def to_dict(self) -> dict[str, Any]:
         """A form that JSON can hold."""
-        return {
-            "features": [
-                {"name": name, "kind": "number", **feature._asdict()}
-                if isinstance(feature, Number)
-                else {"name": name, "kind": "category", "levels": list(feature.levels), "commonest": feature.commonest}
-                for name, feature in self.features.items()
-            ]
-        }
+        return {"features": [_feature_to_dict(name, feature) for name, feature in self.features.items()]}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Encoder":
         """The inverse of `to_dict`. Raises ValueError if `saved` is damaged."""
         try:
-            return cls({str(entry["name"]): _restore(entry) for entry in saved["features"]})
+            return cls({str(entry["name"]): _feature_from_dict(entry) for entry in saved["features"]})
         except (KeyError, TypeError, ValueError) as error:
             raise ValueError(f"its preprocessing is damaged ({error})") from None
 
-    @cached_property
-    def _numbers(self) -> dict[str, Number]:
-        return {name: feature for name, feature in self.features.items() if isinstance(feature, Number)}
 
-    @cached_property
-    def _categories(self) -> dict[str, Category]:
-        return {name: feature for name, feature in self.features.items() if isinstance(feature, Category)}
-
-
-def _matrix(features: pd.DataFrame, names: list[str]) -> np.ndarray:
+def numeric_matrix(features: pd.DataFrame, names: list[str]) -> np.ndarray:
+    """These numeric columns, (rows, names)."""
+    # Selecting columns copies them, which is slow on a wide table.
     chosen = features if features.columns.tolist() == names else features[names]
     return chosen.to_numpy(dtype=float)
 
 
-def _labels_and_codes(column: pd.Series) -> tuple[list[str], np.ndarray]:
+def labels_and_codes(column: pd.Series) -> tuple[list[str], np.ndarray]:
+    """A categorical column's labels, of which the first is `MISSING_LEVEL`, and each row's place among them."""
     values = column.array if isinstance(column.dtype, pd.CategoricalDtype) else pd.Categorical(column)
-    return [MISSING_LEVEL, *map(str, values.categories.tolist())], values.codes.astype(np.intp) + 1
+    labels = [MISSING_LEVEL, *map(str, values.categories.tolist())]
+    return labels, values.codes.astype(np.intp) + 1
 
 
-def _fit_category(column: pd.Series, groups: np.ndarray, marks_missing: bool) -> Category:
-    labels, codes = _labels_and_codes(column)
-    named = is_common(codes, groups, len(labels))
-    named[0] &= marks_missing
-    counts = {labels[code]: count for code, count in enumerate(np.bincount(codes).tolist()) if named[code]}
+def _indicators(column: pd.Series, category: Category) -> np.ndarray:
+    labels, codes = labels_and_codes(column)
+    by_label = np.equal.outer(np.array(labels, dtype=object), np.array(category.switches, dtype=object)).astype(float)
+    known = set(category.levels)
+    by_label[[label not in known for label in labels]] = np.nan
+    return by_label[codes]
+
+
+def _fit_numbers(features: pd.DataFrame, groups: np.ndarray, informative: Collection[str]) -> dict[str, NumericFeature]:
+    names = [name for name, dtype in zip(features.columns.tolist(), features.dtypes, strict=True) if dtype.kind != "O"]
+    lows, _, medians, _, highs = round_figures(numeric_matrix(features, names), groups).tolist()
+    numbers = {}
+    for name, median, low, high in zip(names, medians, lows, highs, strict=True):
+        marks_missing = name in informative and _is_often_missing_and_often_known(features[name], groups)
+        numbers[name] = NumericFeature(median, low, high, marks_missing)
+    return numbers
+
+
+def _is_often_missing_and_often_known(column: pd.Series, groups: np.ndarray) -> bool:
+    is_missing = column.isna().to_numpy(dtype=int)
+    return bool(is_common(is_missing, groups, 2).all())
+
+
+def _fit_category(column: pd.Series, groups: np.ndarray, *, marks_missing: bool) -> Category:
+    labels, codes = labels_and_codes(column)
+    is_kept = is_common(codes, groups, len(labels))
+    if not marks_missing:
+        is_kept[labels.index(MISSING_LEVEL)] = False
+    counts = {labels[code]: count for code, count in enumerate(np.bincount(codes).tolist()) if is_kept[code]}
+    if not counts:
+        return Category((OTHER_LEVEL,), OTHER_LEVEL)
+
     # A reference chosen by order or name is the same in every fold, so directions can be compared across fits.
-    is_ordered = getattr(column.dtype, "ordered", False)
-    levels = list(counts) if is_ordered else sorted(in_order(counts), key=lambda level: not means_absence(level))
-    levels = sorted(levels, key=MISSING_LEVEL.__eq__) or [OTHER_LEVEL]
-    return Category(tuple(levels), max(levels, key=lambda level: counts.get(level, 0)))
+    if getattr(column.dtype, "ordered", False):
+        levels = list(counts)
+    else:
+        levels = sorted(in_order(counts), key=lambda level: not means_absence(level))
+    levels.sort(key=lambda level: level == MISSING_LEVEL)
+    return Category(tuple(levels), commonest=max(levels, key=lambda level: counts[level]))
 
 
-def _number_flags(column: pd.Series, number: Number) -> Iterable[tuple[int, str]]:
-    values = column.to_numpy(dtype=float)
-    for row in np.flatnonzero(np.isnan(values)):
-        yield int(row), "missing" if number.marks_missing else f"missing, taken as {number.median:g}"
-    for row in np.flatnonzero((values < number.low) | (values > number.high)):
-        yield int(row), f"{values[row]:g} is outside the training range {number.low:g} to {number.high:g}"
+def _feature_to_dict(name: str, feature: NumericFeature | Category) -> dict[str, Any]:
+    if isinstance(feature, NumericFeature):
+        return {"name": name, "kind": "number", **feature._asdict()}
+    return {"name": name, "kind": "category", "levels": list(feature.levels), "commonest": feature.commonest}
 
 
-def _category_flags(column: pd.Series, category: Category) -> Iterable[tuple[int, str]]:
-    labels, codes = _labels_and_codes(column)
-    flags = [
-        "" if label in category.levels else f"'{label}' is unseen, taken as {category.commonest}" for label in labels
-    ]
-    flags[0] = "missing" if MISSING_LEVEL in category.levels else f"missing, taken as {category.commonest}"
-    return ((row, flags[code]) for row, code in enumerate(codes.tolist()) if flags[code])
-
-
-def _restore(entry: dict[str, Any]) -> Number | Category:
+def _feature_from_dict(entry: dict[str, Any]) -> NumericFeature | Category:
     if entry["kind"] == "number":
-        number = Number(
-            float(entry["median"]), float(entry["low"]), float(entry["high"]), entry.get("marks_missing") is True
+        number = NumericFeature(
+            median=float(entry["median"]),
+            low=float(entry["low"]),
+            high=float(entry["high"]),
+            marks_missing=entry.get("marks_missing") is True,
         )
         if np.isfinite(number).all():
             return number

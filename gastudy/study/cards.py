@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from gastudy.data.files.labels import MISSING_LEVEL
-from gastudy.model.encoder import Category, Encoder, Number
+from gastudy.model.encoder import Category, Encoder, NumericFeature
 from gastudy.model.predictors import Score
 from gastudy.model.rule import plain
 from gastudy.outcome.target import Target
@@ -38,7 +38,7 @@ def card_tables(
     }
 
 
-def _bands(own: Score, number: Number, values: np.ndarray) -> Iterator[Row]:
+def _bands(own: Score, number: NumericFeature, values: np.ndarray) -> Iterator[Row]:
     """A band holds the values from `low` to just under `high`, and a `missing` one if it holds the median."""
 
     def points(value: float, *, missing: bool = False) -> int:

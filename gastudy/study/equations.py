@@ -9,8 +9,8 @@ from scipy.special import ndtr, ndtri
 
 from gastudy.data.files.labels import MISSING_LEVEL
 from gastudy.evaluation.level import ALPHA
-from gastudy.model.encoder import Category, Number
-from gastudy.model.model import Part
+from gastudy.model.encoder import Category, NumericFeature
+from gastudy.model.part import Part
 from gastudy.model.predictors import Equation
 from gastudy.study.runfolder.result_table import Row
 
@@ -46,9 +46,9 @@ def equation_terms(part: Part, classifier: Any, X: np.ndarray, features: pd.Data
     ]
 
 
-def _if_missing(feature: Number | Category, level: str | None) -> float:
+def _if_missing(feature: NumericFeature | Category, level: str | None) -> float:
     """What a term's column holds where the feature is missing."""
-    if isinstance(feature, Number):
+    if isinstance(feature, NumericFeature):
         return 1.0 if level else feature.median
     return float(level == feature.if_missing)
 

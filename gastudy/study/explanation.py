@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from gastudy.model.encoder import Encoder
-from gastudy.model.model import Part
+from gastudy.model.part import Part
 from gastudy.model.predictors import Equation, PlaneNetwork, Score
 from gastudy.model.sensitivity import Sensitivities, sensitivities
 from gastudy.outcome.target import Target

@@ -12,7 +12,8 @@ from gastudy.evaluation.auc import ranked_classes
 from gastudy.learning.panels import PanelRules
 from gastudy.learning.sample import Sample
 from gastudy.learning.selection.stand_ins import stand_ins
-from gastudy.model.model import by_target
+from gastudy.model.imputer import MedianImputer
+from gastudy.model.part import by_target
 from gastudy.study.fit_record import PanelPoint
 from gastudy.study.pipeline import Trained
 from gastudy.study.runfolder.result_table import Row
@@ -28,7 +29,10 @@ def tested_points(trained: Trained, scored: Cohort, test: np.ndarray) -> Iterato
     A point is left out if the classifier refuses its panel, as too wide a one.
     """
     learner, selector, targets = trained.learner, trained.selector, trained.rows.targets
-    X, fitted = learner.encoder.transform(scored.features.iloc[test]), {tuple(selector.selected_): trained.classifier}
+    X, fitted = (
+        learner.encoder.transform(MedianImputer(learner.encoder).fill(scored.features.iloc[test])),
+        {tuple(selector.selected_): trained.classifier},
+    )
     for point, panel in selector.path_.items():
         with suppress(InputError):
             fitted[panel] = fitted[panel] if panel in fitted else learner.fit(panel)

@@ -12,7 +12,8 @@ from gastudy.evaluation.splits import derive_seed, inner_splits
 from gastudy.evaluation.thresholds import EVEN_ODDS, choose_threshold
 from gastudy.model.as_it_stands import as_output
 from gastudy.model.encoder import Encoder
-from gastudy.model.model import Decision, Part
+from gastudy.model.imputer import MedianImputer, imputed_for_training
+from gastudy.model.part import Decision, Part
 from gastudy.outcome.target import Target
 from gastudy.study.config.recipes import Recipe
 from gastudy.study.learner import Learner
@@ -67,7 +68,7 @@ def only_labels(rows: Cohort, labels: list[int]) -> Cohort:
 
 def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> Trained:
     encoder = Encoder.of(rows)
-    given, rows = rows, encoder.for_training(rows, derive_seed(seed, "gaps"))
+    given, rows = rows, imputed_for_training(rows, encoder, derive_seed(seed, "gaps"))
     X, outcome, panel = encoder.transform(rows.features), rows.outcome, list(encoder.features)
     costs = costs_within(study.costs, panel)
     selector, select_seconds = None, 0.0
@@ -82,9 +83,8 @@ def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> Traine
     positive = rows.targets[0].thresholded_code
     learner = Learner(recipe.classifier, encoder, X, outcome, rows.groups, costs, derive_seed(seed, "train"), positive)
     classifier = learner.fit(panel)
-    part = Part(
-        encoder.subset(classifier.used_), classifier.restricted_predictor(), tuple(map(_likeliest, rows.targets))
-    )
+    used = encoder.subset(classifier.used_)
+    part = Part(MedianImputer(used), used, classifier.restricted_predictor(), tuple(map(_likeliest, rows.targets)))
     return Trained(part, rows, given, learner, classifier, selector, select_seconds, perf_counter() - started)
 
 

@@ -18,6 +18,7 @@ from gastudy.evaluation.association import mean_differences
 from gastudy.evaluation.level import ALPHA
 from gastudy.evaluation.splits import bootstrap, derive_seed
 from gastudy.model.encoder import Encoder
+from gastudy.model.imputer import imputed_for_training
 from gastudy.outcome.target import Target
 from gastudy.study.config.registry import SELECTORS
 from gastudy.study.execution.progress import Narrator
@@ -61,7 +62,7 @@ def _run_selectors(
 ) -> dict[str, list[pd.DataFrame]]:
     """Return each method's results, the all-rows one first. Every method sees the same resamples."""
     encoder = Encoder.of(cohort)
-    X = encoder.transform(encoder.for_training(cohort, seed).features)
+    X = encoder.transform(imputed_for_training(cohort, encoder, seed).features)
     # With more steps, the within-class scatter nears singularity and the divergence grows without meaning.
     steps = max(min(MAX_DIVERGENCE_STEPS, len(np.unique(cohort.groups)) // 2), 1)
     classes = {fit.model: resolve_name(SELECTORS[fit.model]) for fit in fits}
@@ -110,7 +111,7 @@ def _summarise(method: str, runs: list[pd.DataFrame]) -> pd.DataFrame:
 def directions(cohort: Cohort, labels: np.ndarray, target: Target) -> pd.Series:
     """Say in which class each feature, taken alone, is higher or lower, if the difference is beyond chance."""
     encoder = Encoder.of(cohort)
-    X = encoder.transform(encoder.for_training(cohort, 0).features)
+    X = encoder.transform(imputed_for_training(cohort, encoder, 0).features)
     numbers = [column for column, (_, level) in enumerate(encoder.columns) if level is None]
     # Filled-in values could make a difference of their own.
     X[:, numbers] = cohort.features[[encoder.columns[column][0] for column in numbers]].to_numpy(float)

@@ -7,8 +7,8 @@ from typing import cast
 import numpy as np
 
 from gastudy.data.small_groups import concealed
-from gastudy.model.encoder import Category, Encoder, Number
-from gastudy.model.model import Decision, Part
+from gastudy.model.encoder import Category, Encoder, NumericFeature
+from gastudy.model.part import Decision, Part
 from gastudy.model.predictors import PlaneNetwork
 from gastudy.model.rule import Rule, plain, term_name
 from gastudy.study.runfolder.result_table import Row
@@ -162,8 +162,8 @@ def _typical(encoder: Encoder, column: int) -> float:
     return 0.0 if level else feature.median
 
 
-def _grid_steps(values: np.ndarray, feature: Number | Category, level: str | None) -> np.ndarray:
-    if level or not isinstance(feature, Number):
+def _grid_steps(values: np.ndarray, feature: NumericFeature | Category, level: str | None) -> np.ndarray:
+    if level or not isinstance(feature, NumericFeature):
         return np.unique(values)
     # The extremes would squeeze the picture, and each is one patient's value. The encoder's range is rounded.
     if len(np.unique(values)) <= 2:

@@ -13,7 +13,8 @@ from gastudy.evaluation.auc import foldwise_auc
 from gastudy.evaluation.estimate import Estimate
 from gastudy.evaluation.held_out import HeldOut
 from gastudy.evaluation.metrics import NEED_PROBABILITIES, auc_estimate
-from gastudy.model.model import Part, outcome_columns
+from gastudy.model.model import outcome_columns
+from gastudy.model.part import Part
 from gastudy.outcome.follow_up import FollowUp
 from gastudy.outcome.target import Target
 

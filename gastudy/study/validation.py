@@ -103,7 +103,7 @@ class Validation:
         for part in self.model.parts:
             if isinstance(part.predictor, Score):
                 tested = predictions.tested[self.model.name, part.decisions[0].target.name]
-                X = part.encoder.transform(self.cohort.features)
+                X = part.matrix(self.cohort.features)
                 card = card_tables(part.predictor, X, part.encoder, tested.target, None)
                 card["score_totals"] = list(observed_by_total(tested, card["score_risks"]))
                 for name, lines in card.items():

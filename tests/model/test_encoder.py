@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from sklearn.impute import SimpleImputer
 
 from gastudy.model.encoder import Encoder
+from gastudy.model.imputer import MedianImputer
 
 ROWS = st.lists(
     st.tuples(st.none() | st.floats(-1e6, 1e6), st.sampled_from([None, "a", "b", "no"])), min_size=1, max_size=12
@@ -29,7 +30,9 @@ def test_only_the_given_rows_count_and_numbers_match_scikit_learn(training, othe
     assert values.between(number.low - 1e-99, number.high + 1e-99).all()
     if len(values) > 2:
         slack = max(number.high - number.low, abs(number.high), 1e-99) / 100
-        np.testing.assert_allclose(encoder.transform(whole)[:, :1], imputer.transform(whole[["x"]]), atol=slack)
+        np.testing.assert_allclose(
+            encoder.transform(MedianImputer(encoder).fill(whole))[:, :1], imputer.transform(whole[["x"]]), atol=slack
+        )
 
 
 TRAINING = frame([(1.5, "mild"), (2, "no"), (8.7, None), (None, "mild")] * 3 + [(1.2, "rare"), (8.8, "rare")])
@@ -39,9 +42,9 @@ NEW = frame([(3, "no"), (None, None), (10, "rare")])
 def test_levels_flags_and_subsets():
     encoder = Encoder.fit(TRAINING)
     assert (encoder.columns, encoder.references) == ([("x", None), ("c", "mild")], {"c": "no"})
-    assert encoder.transform(NEW).tolist() == [[3, 0], [2, 1], [10, 1]]
-    assert encoder.subset(["c"]).transform(NEW).tolist() == [[0], [1], [1]]
-    assert encoder.flags(NEW) == [
+    assert encoder.transform(MedianImputer(encoder).fill(NEW)).tolist() == [[3, 0], [2, 1], [10, 1]]
+    assert encoder.subset(["c"]).transform(MedianImputer(encoder).fill(NEW)).tolist() == [[0], [1], [1]]
+    assert MedianImputer(encoder).flags(NEW) == [
         "",
         "x: missing, taken as 2; c: missing, taken as mild",
         "x: 10 is outside the training range 1 to 9; c: 'rare' is unseen, taken as mild",
@@ -51,7 +54,7 @@ def test_levels_flags_and_subsets():
 def test_gaps_get_a_column_only_where_the_dictionary_allows():
     encoder = Encoder.fit(TRAINING, informative={"x", "c"})
     assert encoder.blocks == {"x": [0, 1], "c": [2, 3]}
-    assert encoder.transform(NEW).tolist() == [[3, 0, 0, 0], [2, 1, 0, 1], [10, 0, 1, 0]]
+    assert encoder.transform(MedianImputer(encoder).fill(NEW)).tolist() == [[3, 0, 0, 0], [2, 1, 0, 1], [10, 0, 1, 0]]
     assert encoder == Encoder.from_dict(json.loads(json.dumps(encoder.to_dict())))
 
 

@@ -7,7 +7,8 @@ from pytest import approx
 from scipy.special import expit
 
 from gastudy.model.encoder import Encoder
-from gastudy.model.model import Decision, Part
+from gastudy.model.imputer import MedianImputer
+from gastudy.model.part import Decision, Part
 from gastudy.model.predictors import Network, PlaneNetwork
 from gastudy.model.scaling import AsinhTransform
 from gastudy.outcome.target import Target
@@ -74,7 +75,7 @@ def test_rules_on_skewed_values_give_the_regions_and_the_map_of_the_network():
     weights, offsets = np.array([[1.0, -0.7, 0.3], [-2.0, 0, 0]]), np.array([-4.5, 6.0])
     addresses = np.array([[1, 1], [1, 0], [0, 1], [0, 0]], dtype=bool)
     network = PlaneNetwork(weights, offsets, addresses, np.eye(2)[[0, 1, 1, 0]], False, AsinhTransform.fit(X))
-    tables = explained(Part(encoder, network, (likeliest(ILL),)), X, final=True)
+    tables = explained(part_of(encoder, network, (likeliest(ILL),)), X, final=True)
     oblique, cut = (plane["inequality"] for plane in tables["planes"])
     assert re.match(r"asinh\(\[crp\] / [\d.]{1,4}\) - 0.7 × asinh\(\(\[change\] \+ [\d.]{1,4}\) / ", oblique)
     assert re.fullmatch(r"\[crp\] ≤ [\d.]+", cut)
@@ -87,6 +88,10 @@ def test_rules_on_skewed_values_give_the_regions_and_the_map_of_the_network():
     assert grid["region"].nunique() > 2
 
 
+def part_of(encoder, predictor, decisions):
+    return Part(MedianImputer(encoder), encoder, predictor, decisions)
+
+
 def likeliest(target):
     return Decision(target, None, target.classes[0])
 
@@ -95,7 +100,9 @@ def explained_plane(table, weights, offset, threshold=0.5):
     encoder, shares = Encoder.fit(table), np.array([[0.4, 0.6], [0.1, 0.9]])
     addresses = np.array([[True], [False]])
     network = PlaneNetwork(np.array([weights]), np.array([offset]), addresses, shares, soft=False)
-    return explained(Part(encoder, network, (Decision(ILL, threshold, "ill"),)), encoder.transform(table), final=True)
+    return explained(
+        part_of(encoder, network, (Decision(ILL, threshold, "ill"),)), encoder.transform(table), final=True
+    )
 
 
 @pytest.mark.parametrize(
@@ -123,7 +130,7 @@ def test_regions_obey_the_threshold_and_the_map_follows_the_plane():
 def test_one_patients_many_visits_are_no_region_to_count():
     table, groups = pd.DataFrame({"age": [*range(40, 60), *[97.3] * 8]}, dtype=float), np.r_[:20, [20] * 8]
     network = PlaneNetwork(np.ones((1, 1)), np.array([-90.0]), np.array([[False], [True]]), np.eye(2), soft=False)
-    tables = explained(Part(Encoder.fit(table, groups), network, (likeliest(ILL),)), table.to_numpy(), True, groups)
+    tables = explained(part_of(Encoder.fit(table, groups), network, (likeliest(ILL),)), table.to_numpy(), True, groups)
     assert {row["count"] for row in tables["regions"]} == {None}
     assert "counts" not in network.to_dict()
 
@@ -132,7 +139,7 @@ def test_sensitivities_carry_the_users_names_and_the_positive_class():
     table = pd.DataFrame({"age": [0.0, 4.0, 10.0], "pain": pd.Categorical(["none", "mild", "severe"])})
     encoder = Encoder.fit(pd.concat([table] * 3))
     network = Network([(np.array([[0.0], [1.0], [-2.0]]), np.zeros(1))], "sigmoid")
-    rows = explained(Part(encoder, network, (likeliest(ILL),)), encoder.transform(table), final=True)
+    rows = explained(part_of(encoder, network, (likeliest(ILL),)), encoder.transform(table), final=True)
     assert [(row["class"], row["level"], row["reference"], row["mean"]) for row in rows["sensitivity"]] == [
         ("ill", "", "", 0),
         ("ill", "mild", "none", approx(0.5 - expit(1))),
@@ -144,9 +151,9 @@ def test_each_label_of_a_multi_label_network_has_its_own_output():
     table = pd.DataFrame({"age": [0.0, 0.4, 1.0]})
     targets = [Target("LAD", ("no", "yes"), "yes"), Target("RCA", ("A", "B"), None)]
     network = Network([(np.array([[1.0, -1.0]]), np.zeros(2))], "sigmoid")
-    rows = explained(Part(Encoder.fit(table), network, tuple(map(likeliest, targets))), table.to_numpy(), final=False)[
-        "sensitivity"
-    ]
+    rows = explained(
+        part_of(Encoder.fit(table), network, tuple(map(likeliest, targets))), table.to_numpy(), final=False
+    )["sensitivity"]
     signs = {(row["target"], row["class"]): np.sign(row["mean"]) for row in rows}
     assert signs == {("LAD", "yes"): 1, ("RCA", "A"): 1, ("RCA", "B"): -1}
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gastudy.model.export.steps import Steps, Value
-from gastudy.model.model import Decision
+from gastudy.model.part import Decision
 from gastudy.model.predictors import Equation, Member, Network, PlaneNetwork, Predictor, Score
 
 

@@ -13,10 +13,12 @@ from gastudy.data.cohort.schema import Schema, Spread
 from gastudy.data.cohort.synonyms import synonyms
 from gastudy.data.files.cells import meaning
 from gastudy.data.files.levels import level_key
-from gastudy.model.encoder import Encoder, Number
+from gastudy.model.encoder import Encoder, NumericFeature
 from gastudy.model.export.arithmetic import decided_code, first_layer, probabilities
 from gastudy.model.export.steps import Operation, Steps, Value
-from gastudy.model.model import Decision, Model
+from gastudy.model.imputer import MedianImputer
+from gastudy.model.model import Model
+from gastudy.model.part import Decision
 from gastudy.model.predictors import Score
 from gastudy.model.rule import plain
 
@@ -112,9 +114,10 @@ class _Form:
     def encoded(self, name: str, encoder: Encoder) -> list[Value]:
         """A feature's columns of the matrix. The encoder is asked what it makes of each level and of a gap."""
         steps, encoder = self.steps, encoder.subset([name])
-        if_missing = encoder.transform(self._frame(name, [None]))[0]
-        if not isinstance(encoder.features[name], Number):
-            by_level = encoder.transform(self._frame(name, self._levels(name)))
+        imputer = MedianImputer(encoder)
+        if_missing = encoder.transform(imputer.fill(self._frame(name, [None])))[0]
+        if not isinstance(encoder.features[name], NumericFeature):
+            by_level = encoder.transform(imputer.fill(self._frame(name, self._levels(name))))
             columns: list[Value] = [steps("pick", self._value(name), *choices) for choices in by_level.T]
         else:
             value = self._number(name)
@@ -213,12 +216,16 @@ class _Form:
         if self._levels(name):
             return None
         feature = self.encoders[name].features[name] if name in self.encoders else self.schema.columns[name].spread
-        return (feature.low, feature.high) if isinstance(feature, Number | Spread) else None
+        return (feature.low, feature.high) if isinstance(feature, NumericFeature | Spread) else None
 
     def _if_missing(self, name: str) -> str:
         if name not in self.encoders:
             return "missing"
-        return self.encoders[name].subset([name]).flags(self._frame(name, [None]))[0].removeprefix(f"{name}: ")
+        return (
+            MedianImputer(self.encoders[name].subset([name]))
+            .flags(self._frame(name, [None]))[0]
+            .removeprefix(f"{name}: ")
+        )
 
     def _frame(self, name: str, values: Sequence[str | None]) -> pd.DataFrame:
         return pd.DataFrame({name: pd.Categorical(values) if self._is_category(name) else [np.nan]})

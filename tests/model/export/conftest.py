@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from gastudy import load_model
-from gastudy.model.model import Decision
+from gastudy.model.part import Decision
 from gastudy.model.predictors import Committee, Equation, Network, PlaneNetwork, Score
 from gastudy.model.scaling import AsinhTransform
 from gastudy.outcome.target import Target

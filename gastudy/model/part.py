@@ -1,0 +1,93 @@
+"""The steps from a patient's measurements to a class: imputer, encoder, predictor and decision."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from gastudy.model.encoder import Encoder
+from gastudy.model.imputer import MedianImputer
+from gastudy.model.predictors import Predictor
+from gastudy.model.saved_predictors import predictor_from_dict
+from gastudy.outcome.target import Target
+
+
+@dataclass(frozen=True)
+class Decision:
+    """From probabilities to a class: by `threshold` on the positive class of two, or else the likeliest.
+
+    Where neither of two classes is known to be the positive one, the threshold is on the second.
+    """
+
+    target: Target
+    threshold: float | None
+    ties_to: str
+
+    def codes(self, probabilities: np.ndarray) -> np.ndarray:
+        """The predicted class code of each row."""
+        favoured = self.target.classes.index(self.ties_to)
+        if self.threshold is None:
+            is_tied = probabilities[:, favoured] == probabilities.max(axis=1)
+            return np.where(is_tied, favoured, probabilities.argmax(axis=1))
+        positive = self.target.thresholded_code
+        margin = probabilities[:, positive] - self.threshold
+        return np.select([margin > 0, margin < 0], [positive, 1 - positive], default=favoured)
+
+    def to_dict(self) -> dict[str, Any]:
+        """A form that JSON can hold."""
+        return {**asdict(self.target), "threshold": self.threshold, "ties_to": self.ties_to}
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> Self:
+        """The inverse of `to_dict`."""
+        target = Target(saved["name"], tuple(saved["classes"]), saved["positive"])
+        return cls(target, saved["threshold"], saved["ties_to"])
+
+
+@dataclass(frozen=True)
+class Part:
+    """One chain of steps. It serves one target, or all the labels of a multi-label study.
+
+    Each step knows only what the one before hands it, so a step can be replaced or wrapped without the others.
+    """
+
+    imputer: MedianImputer
+    encoder: Encoder
+    predictor: Predictor
+    decisions: tuple[Decision, ...]
+
+    def matrix(self, features: pd.DataFrame) -> np.ndarray:
+        """What the predictor sees of these rows."""
+        return self.encoder.transform(self.imputer.fill(features))
+
+    def probabilities(self, features: pd.DataFrame) -> list[np.ndarray]:
+        """For each target, an array of shape (rows, classes)."""
+        outputs = self.predictor.predict_proba(self.matrix(features))
+        return by_target(outputs, len(self.decisions))
+
+    def to_dict(self) -> dict[str, Any]:
+        """A form that JSON can hold."""
+        return {
+            "targets": [decision.to_dict() for decision in self.decisions],
+            "preprocessing": self.encoder.to_dict(),
+            "predictor": self.predictor.to_dict(),
+        }
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> Self:
+        """The inverse of `to_dict`."""
+        encoder = Encoder.from_dict(saved["preprocessing"])
+        return cls(
+            imputer=MedianImputer(encoder),
+            encoder=encoder,
+            predictor=predictor_from_dict(saved["predictor"]),
+            decisions=tuple(Decision.from_dict(entry) for entry in saved["targets"]),
+        )
+
+
+def by_target(outputs: np.ndarray, n_targets: int) -> list[np.ndarray]:
+    """A predictor's outputs as an array of shape (rows, classes) for each of its targets."""
+    if n_targets == 1:
+        return [outputs]
+    return [np.column_stack([1 - risk, risk]) for risk in outputs.T]
