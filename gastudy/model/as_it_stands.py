@@ -15,7 +15,10 @@ class AsItStands:
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         output = as_output(X[:, 0], self.is_probability)
-        return np.column_stack([1 - output, output] if self.positive else [output, 1 - output])
+        probabilities = np.empty((len(X), 2))
+        probabilities[:, self.positive] = output
+        probabilities[:, 1 - self.positive] = 1 - output
+        return probabilities
 
 
 def as_output(values: Any, is_probability: bool) -> Any:
@@ -24,5 +27,7 @@ def as_output(values: Any, is_probability: bool) -> Any:
 
 
 def as_value(output: Any) -> float:
-    """Undo that map."""
-    return float(f"{np.sinh(np.tan(np.pi * (np.clip(output, 0.01, 0.99) - 0.5))):.10g}")
+    """Undo the map of `as_output`, to ten digits."""
+    # Nearer to 0 or 1, the value would be too large to print.
+    angle = np.pi * (np.clip(output, 0.01, 0.99) - 0.5)
+    return float(f"{np.sinh(np.tan(angle)):.10g}")

@@ -1,6 +1,5 @@
 """Model files of format 1, which have no schema."""
 
-from dataclasses import replace
 from typing import Any
 
 from gastudy.data.cohort.schema import ColumnSchema, Schema, Spread
@@ -12,7 +11,9 @@ from gastudy.outcome.target import Target
 
 def upgraded(content: dict[str, Any]) -> dict[str, Any]:
     """Add the schema that the preprocessing and the reading settings imply."""
-    columns, dictionary, targets = {}, {}, []
+    columns = {}
+    dictionary = {}
+    targets = []
     for part in content["parts"]:
         targets += [Target(entry["name"], tuple(entry["classes"]), entry["positive"]) for entry in part["targets"]]
         for feature in part["preprocessing"]["features"]:
@@ -26,12 +27,24 @@ def upgraded(content: dict[str, Any]) -> dict[str, Any]:
 
 def _column(feature: dict[str, Any]) -> ColumnSchema:
     if feature["kind"] == "number":
-        low, high = feature["low"], feature["high"]
-        return ColumnSchema("feature", "number", spread=Spread(low, low, feature["median"], high, high))
-    column = ColumnSchema("feature", "category", tuple(one for one in feature["levels"] if one != MISSING_LEVEL))
-    if MISSING_LEVEL in feature["levels"] and (levels := tick_levels(column.levels)):
-        # The blanks among ticks were the level "(missing)". They get their new name, in the same place.
-        feature["levels"] = [levels[0] if level == MISSING_LEVEL else level for level in feature["levels"]]
-        feature["commonest"] = levels[0] if feature["commonest"] == MISSING_LEVEL else feature["commonest"]
-        return replace(column, levels=levels, is_tick=True)
-    return column
+        spread = Spread(
+            low=feature["low"],
+            usual_low=feature["low"],
+            middle=feature["median"],
+            usual_high=feature["high"],
+            high=feature["high"],
+        )
+        return ColumnSchema("feature", "number", spread=spread)
+    levels = tuple(level for level in feature["levels"] if level != MISSING_LEVEL)
+    unticked_and_ticked = tick_levels(levels)
+    if MISSING_LEVEL in feature["levels"] and unticked_and_ticked:
+        _rename_missing_level(feature, unticked_and_ticked[0])
+        return ColumnSchema("feature", "category", unticked_and_ticked, is_tick=True)
+    return ColumnSchema("feature", "category", levels)
+
+
+def _rename_missing_level(feature: dict[str, Any], name: str) -> None:
+    """Format 1 called the blanks among ticks "(missing)". They get their new name in the same place."""
+    feature["levels"] = [name if level == MISSING_LEVEL else level for level in feature["levels"]]
+    if feature["commonest"] == MISSING_LEVEL:
+        feature["commonest"] = name

@@ -9,7 +9,8 @@ from gastudy.outcome.target import Target
 
 Row = dict[str, Any]
 # Beyond these, an estimate counts as off even where its interval is too wide to show it. They are heuristic.
-LEAST_SLOPE, LARGEST_INTERCEPT = 0.7, 0.5
+LEAST_SLOPE = 0.7
+LARGEST_INTERCEPT = 0.5
 
 
 class Measured(NamedTuple):
@@ -52,23 +53,27 @@ class ModelCard:
         return Measured()
 
     def calibration(self, target: Target) -> dict[str, tuple[Measured, Measured]]:
-        """The slope and the intercept for each class whose risk is spoken of; one of two says it all."""
-        if len(target.classes) > 2:
-            names = ("calibration_slope", "calibration_intercept")
-            return {c: (self.metric(target, names[0], c), self.metric(target, names[1], c)) for c in target.classes}
-        intercept = self.metric(target, "calibration_intercept", "" if target.positive else target.classes[1])
-        return {target.positive or target.classes[1]: (self.metric(target, "calibration_slope"), intercept)}
+        """The calibration slope and intercept of each distinct event, by its label."""
+        measured = {}
+        for event in target.distinct_events():
+            slope = self.metric(target, "calibration_slope", event.filed_under("calibration_slope"))
+            intercept = self.metric(target, "calibration_intercept", event.filed_under("calibration_intercept"))
+            measured[event.label] = (slope, intercept)
+        return measured
 
     def in_words(self, target: Target) -> list[str]:
         """How well the model told the classes apart, how far its risks can be trusted, and what they assume."""
-        auc, by_class = self.metric(target, "auc"), self.calibration(target)
-        limits = f" (95% CI {auc.low:.2f}–{auc.high:.2f})" * (auc.low < auc.high)
+        sentences = []
+        auc = self.metric(target, "auc")
+        if not math.isnan(auc.value):
+            interval = f" (95% CI {auc.low:.2f}–{auc.high:.2f})" if auc.low < auc.high else ""
+            sentences.append(f"Held-out AUC {auc.value:.2f}{interval}, tested with {self.tested_with}.")
+        calibration = self.calibration(target)
+        for label, (slope, intercept) in calibration.items():
+            sentences.append(calibration_in_words(slope, intercept, of=label if len(calibration) > 1 else ""))
         shares = self.prevalence[target.name]
-        return [
-            *[f"Held-out AUC {auc.value:.2f}{limits}, tested with {self.tested_with}."] * (not math.isnan(auc.value)),
-            *(calibration_in_words(*pair, name * (len(by_class) > 1)) for name, pair in by_class.items()),
-            prevalence_in_words({name: shares[name] for name in by_class}),
-        ]
+        sentences.append(prevalence_in_words({label: shares[label] for label in calibration}))
+        return sentences
 
     def is_calibrated(self, target: Target) -> bool:
         """Whether calibration was measured, and showed no fault."""
@@ -99,12 +104,22 @@ def calibration_clause(slope: Measured, intercept: Measured, of: str = "") -> st
     risks = f"risks of {of}" if of else "risks"
     if math.isnan(slope.value) or math.isnan(intercept.value):
         return f"the calibration of its {risks} could not be measured, so use them only to rank patients"
-    figures = f"calibration slope {slope.value:.2f}, intercept {round(intercept.value, 2) + 0:.2f}".replace("-", "−")
-    faults = " and ".join(calibration_faults(slope, intercept))
-    return f"held-out {risks} {f'were {faults}' if faults else 'showed no miscalibration'} ({figures}; ideal 1 and 0)"
+    figures = f"calibration slope {_two_decimals(slope.value)}, intercept {_two_decimals(intercept.value)}"
+    faults = calibration_faults(slope, intercept)
+    finding = f"were {' and '.join(faults)}" if faults else "showed no miscalibration"
+    return f"held-out {risks} {finding} ({figures}; ideal 1 and 0)"
 
 
 def prevalence_in_words(shares: Mapping[str, float]) -> str:
     """The caveat that goes with any risk."""
-    mix = ", ".join(f"{share:.{0 if share >= 0.1 else 1}%} “{name}”" for name, share in shares.items())
+    mix = ", ".join(f"{_percent(share)} “{name}”" for name, share in shares.items())
     return f"Risks assume the training prevalence ({mix})."
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.1 else f"{share:.1%}"
+
+
+def _two_decimals(value: float) -> str:
+    """With a true minus sign, and none before a zero."""
+    return f"{value:z.2f}".replace("-", "−")

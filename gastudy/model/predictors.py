@@ -15,9 +15,14 @@ from gastudy.model.scaling import AsinhTransform
 Link = Literal["sigmoid", "softmax", "clip", "clip_shares"]
 # Rows are predicted in chunks, so that memory does not grow with rows times nodes.
 CHUNK_ROWS = 8192
+# A clipped output stays this far from 0 and 1, so that its log-odds are finite.
+CLIP_MARGIN = 1e-12
+# Where clipping ties the classes, so small a share of the softmax lets the largest output still win.
+TIE_BREAK = 1e-9
 
 
 def sigmoid(values: np.ndarray) -> np.ndarray:
+    """By tanh, which cannot overflow."""
     return 0.5 + 0.5 * np.tanh(0.5 * values)
 
 
@@ -60,6 +65,14 @@ class Member:
         chunks = np.array_split(np.ascontiguousarray(X), len(X) // CHUNK_ROWS + 1)
         return np.concatenate([self.respond(self.transform(chunk) @ weights + offsets) for chunk in chunks])
 
+    def _asinh_of_columns(self, columns: np.ndarray) -> AsinhTransform | None:
+        return None if self.asinh is None else self.asinh.of_columns(columns)
+
+    def _asinh_to_dict(self) -> dict[str, list[float]] | None:
+        if self.asinh is None:
+            return None
+        return {"centre": self.asinh.centre.tolist(), "gain": self.asinh.gain.tolist()}
+
 
 @dataclass(frozen=True)
 class Network(Member):
@@ -82,15 +95,16 @@ class Network(Member):
         if self.link == "softmax":
             return softmax(activations, axis=1)
         if self.link == "clip_shares":
-            # Where clipping ties the classes, the largest output still wins.
-            shares = activations.clip(0, 1) + 1e-9 * softmax(activations, axis=1)
+            shares = activations.clip(0, 1) + TIE_BREAK * softmax(activations, axis=1)
             return shares / shares.sum(axis=1, keepdims=True)
-        positive = sigmoid(activations) if self.link == "sigmoid" else activations.clip(1e-12, 1 - 1e-12)
-        return positive if positive.shape[1] > 1 else np.hstack([1 - positive, positive])
+        risks = sigmoid(activations) if self.link == "sigmoid" else activations.clip(CLIP_MARGIN, 1 - CLIP_MARGIN)
+        if risks.shape[1] == 1:
+            return np.hstack([1 - risks, risks])
+        return risks
 
     def of_columns(self, columns: np.ndarray) -> Self:
         (weights, bias), *later = self.layers
-        asinh = self.asinh and self.asinh.of_columns(columns)
+        asinh = self._asinh_of_columns(columns)
         return replace(self, layers=[(weights[columns], bias), *later], asinh=asinh)
 
     def to_dict(self) -> dict[str, Any]:
@@ -98,7 +112,7 @@ class Network(Member):
             "kind": "network",
             "layers": [{"weights": weights.tolist(), "bias": bias.tolist()} for weights, bias in self.layers],
             "link": self.link,
-            "unskew": self.asinh and _lists(self.asinh),
+            "unskew": self._asinh_to_dict(),
         }
 
 
@@ -126,7 +140,10 @@ class PlaneNetwork(Member):
         return self._nearest(self.transform(X) @ self.weights.T + self.offsets)
 
     def _nearest(self, distances: np.ndarray) -> np.ndarray:
-        return (np.where(distances >= 0, 1.0, -1.0) @ np.where(self.addresses, 1.0, -1.0).T).argmax(axis=1)
+        sides_of_rows = np.where(distances >= 0, 1.0, -1.0)  # (rows, planes)
+        sides_of_regions = np.where(self.addresses, 1.0, -1.0)  # (regions, planes)
+        agreement = sides_of_rows @ sides_of_regions.T
+        return agreement.argmax(axis=1)
 
     def respond(self, activations: np.ndarray) -> np.ndarray:
         if not self.soft:
@@ -135,7 +152,7 @@ class PlaneNetwork(Member):
         return softmax(activations @ self.addresses.T, axis=1) @ np.ascontiguousarray(self.region_shares)
 
     def of_columns(self, columns: np.ndarray) -> Self:
-        return replace(self, weights=self.weights[:, columns], asinh=self.asinh and self.asinh.of_columns(columns))
+        return replace(self, weights=self.weights[:, columns], asinh=self._asinh_of_columns(columns))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -145,7 +162,7 @@ class PlaneNetwork(Member):
             "addresses": self.addresses.tolist(),
             "region_shares": self.region_shares.tolist(),
             "soft": self.soft,
-            "unskew": self.asinh and _lists(self.asinh),
+            "unskew": self._asinh_to_dict(),
         }
 
 
@@ -177,11 +194,18 @@ class Score(Member):
         return _against_first_class(self.intercept + self.slope * activations)
 
     def of_columns(self, columns: np.ndarray) -> Self:
-        return replace(self, cuts=[self.cuts[c] for c in columns], points=[self.points[c] for c in columns])
+        cuts = [self.cuts[column] for column in columns]
+        points = [self.points[column] for column in columns]
+        return replace(self, cuts=cuts, points=points)
 
     def to_dict(self) -> dict[str, Any]:
-        bands = {"cuts": [cuts.tolist() for cuts in self.cuts], "points": [points.tolist() for points in self.points]}
-        return {"kind": "score", **bands, "intercept": self.intercept, "slope": self.slope}
+        return {
+            "kind": "score",
+            "cuts": [cuts.tolist() for cuts in self.cuts],
+            "points": [points.tolist() for points in self.points],
+            "intercept": self.intercept,
+            "slope": self.slope,
+        }
 
 
 @dataclass(frozen=True)
@@ -208,10 +232,16 @@ class Equation(Member):
         return replace(self, weights=self.weights[columns], floors=self.floors[columns])
 
     def to_dict(self) -> dict[str, Any]:
-        return {"kind": "equation", **{name: values.tolist() for name, values in vars(self).items()}}
+        return {
+            "kind": "equation",
+            "weights": self.weights.tolist(),
+            "intercepts": self.intercepts.tolist(),
+            "floors": self.floors.tolist(),
+        }
 
 
 def _against_first_class(log_odds: np.ndarray) -> np.ndarray:
+    """Probabilities from each further class's log-odds against the first, whose own are 0."""
     return softmax(np.pad(log_odds, ((0, 0), (1, 0))), axis=1)
 
 
@@ -232,7 +262,3 @@ class Committee:
 
 
 Predictor = Member | Committee
-
-
-def _lists(fields: Any) -> dict[str, Any]:
-    return {name: np.asarray(value).tolist() for name, value in vars(fields).items()}

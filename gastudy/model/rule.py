@@ -7,9 +7,9 @@ import numpy as np
 
 
 class Rule(NamedTuple):
-    """Holds where the sum of the terms is at least, or at most, `bound`.
+    """Holds where the sum of the terms is at least, or at most, `bound`. Result tables store it as a JSON list.
 
-    A term is (feature, level or None, coefficient) and, for a number that is unskewed first, its centre and width.
+    A term is (feature, level or None, coefficient), followed by a centre and a width if the number is asinh-transformed.
     """
 
     terms: Sequence[Sequence[Any]]
@@ -18,27 +18,38 @@ class Rule(NamedTuple):
 
     @property
     def is_bent(self) -> bool:
-        return any(bend for _, _, _, *bend in self.terms)
+        """Whether any term is asinh-transformed, so that the boundary is no flat plane in the user's units."""
+        return any(centre_and_width for _feature, _level, _coefficient, *centre_and_width in self.terms)
 
     def left_side(self, most: int | None = None) -> str:
-        """The sum, or its first terms. The leading coefficient is always 1."""
-        return "".join(
-            (f" {'-' if size < 0 else '+'} {plain(abs(size))} × " if place else "") + term_name(feature, level, *bend)
-            for place, (feature, level, size, *bend) in enumerate(self.terms[:most])
-        )
+        """The sum, or its first terms. The leading coefficient is always 1, and is not written."""
+        written: list[str] = []
+        for feature, level, coefficient, *centre_and_width in self.terms[:most]:
+            name = term_name(feature, level, *centre_and_width)
+            if written:
+                sign = "-" if coefficient < 0 else "+"
+                written.append(f"{sign} {plain(abs(coefficient))} × {name}")
+            else:
+                written.append(name)
+        return " ".join(written)
 
     def __str__(self) -> str:
-        return f"{self.left_side() or 0} {'≥' if self.at_least else '≤'} {plain(self.bound)}"
+        relation = "≥" if self.at_least else "≤"
+        return f"{self.left_side() or 0} {relation} {plain(self.bound)}"
 
 
 def term_name(feature: str, level: str | None, centre: float = 0, width: float = 0) -> str:
-    """How an inequality names a number, as it is or unskewed, or the 0/1 switch of a level."""
+    """How an inequality names a number, as it is or asinh-transformed, or the 0/1 indicator of a level."""
     name = f"[{feature}]" if level is None else f"[{feature} = {level}]"
     if centre:
-        name = f"({name} {'+' if centre < 0 else '-'} {plain(abs(centre))})"
-    return f"asinh({name} / {plain(width)})" if width else name
+        sign = "+" if centre < 0 else "-"
+        name = f"({name} {sign} {plain(abs(centre))})"
+    if width:
+        name = f"asinh({name} / {plain(width)})"
+    return name
 
 
 def plain(value: float, digits: int | None = None) -> str:
     """A number without an exponent, to so many significant digits or else exactly."""
-    return np.format_float_positional(value + 0.0, precision=digits, fractional=False, trim="-")
+    without_minus_zero = value + 0.0
+    return np.format_float_positional(without_minus_zero, precision=digits, fractional=False, trim="-")

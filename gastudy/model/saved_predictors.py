@@ -1,61 +1,130 @@
 """Reading a predictor back from a model file, and refusing one that is damaged."""
 
-from typing import Any, get_args
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from gastudy.model.predictors import Committee, Equation, Link, Member, Network, PlaneNetwork, Predictor, Score
+from gastudy.model.predictors import Committee, Equation, Link, Network, PlaneNetwork, Predictor, Score
 from gastudy.model.scaling import AsinhTransform
+
+Vector = list[float]
+Matrix = list[Vector]
+
+
+class _Saved(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
+
+
+class _SavedAsinh(_Saved):
+    centre: Vector
+    gain: Vector
+
+    def restored(self) -> AsinhTransform:
+        return AsinhTransform(np.array(self.centre), np.array(self.gain))
+
+
+class _SavedLayer(_Saved):
+    weights: Matrix
+    bias: Vector
+
+    def restored(self) -> tuple[np.ndarray, np.ndarray]:
+        # A layer without inputs has lost its shape in JSON.
+        return np.reshape(self.weights, (-1, len(self.bias))), np.array(self.bias)
+
+
+class _SavedNetwork(_Saved):
+    kind: Literal["network"]
+    layers: Annotated[list[_SavedLayer], Field(min_length=1)]
+    link: Link
+    asinh: _SavedAsinh | None = Field(None, alias="unskew")
+
+    def restored(self) -> Network:
+        layers = [layer.restored() for layer in self.layers]
+        return Network(layers, self.link, self.asinh.restored() if self.asinh else None)
+
+
+class _SavedPlanes(_Saved):
+    kind: Literal["planes"]
+    weights: Matrix
+    offsets: Vector
+    addresses: list[list[bool]]
+    region_shares: Matrix
+    soft: bool
+    asinh: _SavedAsinh | None = Field(None, alias="unskew")
+
+    def restored(self) -> PlaneNetwork:
+        return PlaneNetwork(
+            weights=np.array(self.weights),
+            offsets=np.array(self.offsets),
+            addresses=np.array(self.addresses, dtype=bool),
+            region_shares=np.array(self.region_shares),
+            soft=self.soft,
+            asinh=self.asinh.restored() if self.asinh else None,
+        )
+
+
+class _SavedScore(_Saved):
+    kind: Literal["score"]
+    cuts: Matrix
+    points: list[list[int]]
+    intercept: float
+    slope: float
+
+    def restored(self) -> Score:
+        n_bands = [len(cuts) + 1 for cuts in self.cuts]
+        if n_bands != [len(points) for points in self.points]:
+            raise ValueError("a band's points are missing")
+        return Score(
+            cuts=[np.array(cuts) for cuts in self.cuts],
+            points=[np.array(points) for points in self.points],
+            intercept=self.intercept,
+            slope=self.slope,
+        )
+
+
+class _SavedEquation(_Saved):
+    kind: Literal["equation"]
+    weights: Matrix
+    intercepts: Vector
+    floors: Vector
+
+    def restored(self) -> Equation:
+        weights = np.reshape(self.weights, (-1, len(self.intercepts)))
+        return Equation(weights, np.array(self.intercepts), np.array(self.floors))
+
+
+_SavedMember = _SavedNetwork | _SavedPlanes | _SavedScore | _SavedEquation
+
+
+class _SavedCommittee(_Saved):
+    kind: Literal["committee"]
+    members: Annotated[list[Annotated[_SavedMember, Field(discriminator="kind")]], Field(min_length=1)]
+
+    def restored(self) -> Committee:
+        return Committee([member.restored() for member in self.members])
+
+
+_SAVED_PREDICTOR: TypeAdapter[_SavedMember | _SavedCommittee] = TypeAdapter(
+    Annotated[_SavedMember | _SavedCommittee, Field(discriminator="kind")], config=ConfigDict(defer_build=True)
+)
 
 
 def predictor_from_dict(saved: dict[str, Any]) -> Predictor:
     """The inverse of `to_dict`. Raises ValueError if the parts are missing or do not fit together."""
     try:
-        is_committee = saved["kind"] == "committee"
-        members = [_member_from_dict(member) for member in (saved["members"] if is_committee else [saved])]
-        predictor = Committee(members) if is_committee else members[0]
-        predictor.predict_proba(np.zeros((2, len(members[0].first_layer()[0]))))
-    except (KeyError, TypeError, IndexError) as error:
-        raise ValueError(f"a part of the network is missing or of the wrong kind ({error})") from None
+        predictor = _SAVED_PREDICTOR.validate_python(saved).restored()
+    except ValidationError as error:
+        place = ".".join(map(str, error.errors()[0]["loc"])) or "kind"
+        raise ValueError(f"a part of the network is missing or of the wrong kind ({place})") from None
+    _check_shapes(predictor)
     return predictor
 
 
-def _member_from_dict(saved: dict[str, Any]) -> Member:
-    asinh = _asinh_from_dict(saved.get("unskew"))
-    if saved["kind"] == "planes":
-        return PlaneNetwork(
-            weights=_numbers(saved["weights"]),
-            offsets=_numbers(saved["offsets"]),
-            addresses=_numbers(saved["addresses"]).astype(bool),
-            region_shares=_numbers(saved["region_shares"]),
-            soft=bool(saved["soft"]),
-            asinh=asinh,
-        )
-    if saved["kind"] == "score":
-        cuts, points = (list(map(_numbers, saved[name])) for name in ("cuts", "points"))
-        if [len(one) + 1 for one in cuts] != list(map(len, points)):
-            raise ValueError("a band's points are missing")
-        return Score(
-            cuts, [one.astype(int) for one in points], *_numbers([saved["intercept"], saved["slope"]]).tolist()
-        )
-    if saved["kind"] == "equation":
-        intercepts = _numbers(saved["intercepts"])
-        return Equation(_numbers(saved["weights"]).reshape(-1, len(intercepts)), intercepts, _numbers(saved["floors"]))
-    if saved["kind"] != "network" or saved["link"] not in get_args(Link):
-        raise ValueError("it is of an unknown kind")
-    layers = [
-        (_numbers(layer["weights"]).reshape(-1, len(layer["bias"])), _numbers(layer["bias"]))
-        for layer in saved["layers"]
-    ]
-    return Network(layers, saved["link"], asinh)
-
-
-def _asinh_from_dict(saved: dict[str, Any] | None) -> AsinhTransform | None:
-    return None if saved is None else AsinhTransform(_numbers(saved["centre"]), _numbers(saved["gain"]))
-
-
-def _numbers(values: Any) -> np.ndarray:
-    numbers = np.array(values, dtype=float)
-    if not np.isfinite(numbers).all():
-        raise ValueError("a weight is not a number")
-    return numbers
+def _check_shapes(predictor: Predictor) -> None:
+    """Arrays that do not fit together fail on any rows."""
+    weights, _ = predictor.members[0].first_layer()
+    try:
+        predictor.predict_proba(np.zeros((2, len(weights))))
+    except IndexError as error:
+        raise ValueError(f"its arrays differ in shape ({error})") from None

@@ -7,10 +7,14 @@ import numpy as np
 
 from gastudy.data.quantiles import column_quantiles
 
-# A column is bent only if that raises its normal log-likelihood by this much a row. A log-normal column passes once its
-# coefficient of variation is about a quarter.
+# A column is transformed only if that raises its normal log-likelihood by this much a row. A log-normal column passes
+# once its coefficient of variation is about a quarter.
 LEAST_GAIN = 0.05
-LOW_QUANTILE, TAIL_START, NORMAL_KURTOSIS = 0.05, 0.7, 3
+# The logarithm turns straight below half of this quantile of the positive values.
+LOW_QUANTILE = 0.05
+# Long tails are pulled in from this many mean absolute deviations outward.
+TAIL_START = 0.7
+NORMAL_KURTOSIS = 3
 PREPROCESSING_IN_WORDS = "log-transformed (asinh) where skewed or long-tailed, and standardised"
 
 
@@ -20,6 +24,7 @@ class _ByColumn:
     gain: np.ndarray
 
     def of_columns(self, columns: np.ndarray) -> Self:
+        """The same scaling for a matrix of these columns alone."""
         return type(self)(self.centre[columns], self.gain[columns])
 
 
@@ -29,13 +34,16 @@ class Rescale(_ByColumn):
     @classmethod
     def standard(cls, X: np.ndarray) -> Self:
         """To mean 0 and standard deviation 1."""
-        return cls(X.mean(axis=0), _inverse(np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 0)))
+        # Rounding can give a constant column a tiny deviation.
+        deviation = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 0)
+        return cls(X.mean(axis=0), _inverse_or_zero(deviation))
 
     @classmethod
     def to_unit_range(cls, X: np.ndarray) -> Self:
         """To the range from -1 to 1."""
-        low, high = X.min(axis=0), X.max(axis=0)
-        return cls((low + high) / 2, _inverse((high - low) / 2))
+        low = X.min(axis=0)
+        high = X.max(axis=0)
+        return cls((low + high) / 2, _inverse_or_zero((high - low) / 2))
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         return (X - self.centre) * self.gain
@@ -43,46 +51,64 @@ class Rescale(_ByColumn):
     def absorb(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Turn rows of (weights on rescaled columns, bias) into weights and offsets in the columns' own units."""
         slopes = weights[:, :-1] * self.gain
-        return slopes, weights[:, -1] - slopes @ self.centre
+        offsets = weights[:, -1] - slopes @ self.centre
+        return slopes, offsets
 
 
 class AsinhTransform(_ByColumn):
-    """`asinh((X - centre) * gain)`, straight near the centre and logarithmic far from it. Gain 0 leaves X as it is."""
+    """`asinh((X - centre) * gain)`, straight near the centre and logarithmic far from it. Gain 0 leaves X as it is.
+
+    References
+    ----------
+    Box GEP, Cox DR (1964). An analysis of transformations. J R Stat Soc B 26:211-252.
+    """
 
     @classmethod
     def fit(cls, X: np.ndarray) -> Self:
-        """Whichever makes each column most nearly normal: no change, its logarithm, or both tails pulled in.
-
-        The constants have two digits, so that they can be printed and are no patient's own values.
-        """
-        low, standard = X.min(axis=0), Rescale.standard(X)
+        """Whichever makes each column most nearly normal: no change, its logarithm, or both tails pulled in."""
+        low = X.min(axis=0)
         has_three_values = ((low < X) & (X.max(axis=0) > X)).any(axis=0)
+        standard = Rescale.standard(X)
         z = standard.transform(X)
         squares = z * z
-        is_long_tailed = np.einsum("ij,ij->j", squares, squares) > NORMAL_KURTOSIS * len(X)
-        is_skewed = (low >= 0) & (np.einsum("ij,ij->j", squares, z) > 0)
-        centre, gain = np.zeros((2, X.shape[1]))
+        sum_of_cubes = np.einsum("ij,ij->j", squares, z)
+        sum_of_fourth_powers = np.einsum("ij,ij->j", squares, squares)
+        is_long_tailed = sum_of_fourth_powers > NORMAL_KURTOSIS * len(X)
+        is_skewed = (low >= 0) & (sum_of_cubes > 0)
+
+        centre = np.zeros(X.shape[1])
+        gain = np.zeros(X.shape[1])
+        # An untransformed column's log-likelihood is minus the logarithm of its standard deviation.
         to_beat = LEAST_GAIN + np.log(np.where(has_three_values, standard.gain, 1))
-        for shape, may_suit in ((_both_tails, is_long_tailed), (_logarithm, is_skewed)):
-            columns = np.flatnonzero(may_suit & has_three_values)
-            middle, width = shape(X[:, columns])
-            digit = 10 ** np.floor(np.log10(width) - 1)
-            curve = cls(np.round(middle / digit) * digit, 1 / (np.round(width / digit) * digit))
-            likelihood = curve._likelihood(X[:, columns])
-            wins = likelihood > to_beat[columns]
-            won = columns[wins]
-            centre[won], gain[won], to_beat[won] = curve.centre[wins], curve.gain[wins], likelihood[wins]
+        for centre_and_width, may_suit in ((_both_tails, is_long_tailed), (_logarithm, is_skewed)):
+            tried = np.flatnonzero(may_suit & has_three_values)
+            candidate = cls._rounded(*centre_and_width(X[:, tried]))
+            likelihood = candidate._log_likelihood(X[:, tried])
+            is_better = likelihood > to_beat[tried]
+            improved = tried[is_better]
+            centre[improved] = candidate.centre[is_better]
+            gain[improved] = candidate.gain[is_better]
+            to_beat[improved] = likelihood[is_better]
         return cls(centre, gain)
 
-    def _likelihood(self, X: np.ndarray) -> np.ndarray:
-        """Box and Cox's: the mean log of the curve's slope, less the log of the result's spread."""
+    @classmethod
+    def _rounded(cls, centre: np.ndarray, width: np.ndarray) -> Self:
+        """With constants of two digits, which can be printed and are no patient's own values."""
+        last_digit = 10 ** np.floor(np.log10(width) - 1)
+        centre = np.round(centre / last_digit) * last_digit
+        width = np.round(width / last_digit) * last_digit
+        return cls(centre, 1 / width)
+
+    def _log_likelihood(self, X: np.ndarray) -> np.ndarray:
+        """Box and Cox's, for each row: the mean log of the curve's slope, less the log of the result's spread."""
         z = (X - self.centre) * self.gain
         return np.log(self.gain / np.arcsinh(z).std(axis=0)) - 0.5 * np.log1p(z * z).mean(axis=0)
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        bent, unskewed = np.flatnonzero(self.gain), X.astype(float, order="C")
-        unskewed[:, bent] = np.arcsinh((X[:, bent] - self.centre[bent]) * self.gain[bent])
-        return unskewed
+        columns = np.flatnonzero(self.gain)
+        transformed = X.astype(float, order="C")
+        transformed[:, columns] = np.arcsinh((X[:, columns] - self.centre[columns]) * self.gain[columns])
+        return transformed
 
 
 def _both_tails(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -97,15 +123,16 @@ def _logarithm(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     Where zeros are common it is wider, or the column would tell little but whether it is zero.
     """
     lowest, typical = column_quantiles(np.where(X > 0, X, np.nan), [LOW_QUANTILE, 0.5])
-    return np.zeros(X.shape[1]), lowest / 2 + (X == 0).mean(axis=0) * typical
+    share_of_zeros = (X == 0).mean(axis=0)
+    return np.zeros(X.shape[1]), lowest / 2 + share_of_zeros * typical
 
 
 def asinh_standardised(X: np.ndarray) -> tuple[np.ndarray, Rescale, AsinhTransform]:
     """X made less skewed and then standardised, and the two scalings that did it."""
     asinh = AsinhTransform.fit(X)
-    unskewed = asinh.transform(X)
-    rescale = Rescale.standard(unskewed)
-    return rescale.transform(unskewed), rescale, asinh
+    transformed = asinh.transform(X)
+    rescale = Rescale.standard(transformed)
+    return rescale.transform(transformed), rescale, asinh
 
 
 def network_inputs(X: np.ndarray, preset: str) -> tuple[np.ndarray, Rescale, AsinhTransform | None]:
@@ -123,5 +150,5 @@ def with_bias(X: np.ndarray, dtype: type = np.float64) -> np.ndarray:
     return inputs
 
 
-def _inverse(spread: np.ndarray) -> np.ndarray:
+def _inverse_or_zero(spread: np.ndarray) -> np.ndarray:
     return np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
