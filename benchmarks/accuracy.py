@@ -23,6 +23,7 @@ from gastudy.evaluation.metrics import auc_estimate
 from gastudy.learning.classifiers.baselines import Lasso, Logistic
 from gastudy.learning.sample import Sample
 from gastudy.model.encoder import Encoder
+from gastudy.model.imputer import MedianImputer
 from gastudy.model.predictors import sigmoid
 from gastudy.model.scaling import Rescale, asinh_standardised
 from gastudy.outcome.outcome import Outcome
@@ -115,7 +116,7 @@ def each_split(table: Table) -> list[Rows]:
     (features, y), splits = table, []
     for seed, (train, test) in enumerate(splits_of(y)):
         encoder = Encoder.fit(features.iloc[train])
-        X = encoder.transform(features)
+        X = encoder.transform(MedianImputer(encoder).fill(features))
         splits.append(Rows(X[train], y[train], X[test], encoder.blocks, seed))
     return splits
 

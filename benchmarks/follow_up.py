@@ -18,6 +18,7 @@ from gastudy.evaluation.auc import auc
 from gastudy.evaluation.metrics import auc_estimate, expected_risk, observed_risk
 from gastudy.evaluation.splits import inner_splits
 from gastudy.model.encoder import Encoder
+from gastudy.model.imputer import MedianImputer
 from gastudy.model.scaling import asinh_standardised
 from gastudy.outcome.follow_up import FollowUp
 from gastudy.outcome.outcome import Outcome
@@ -99,7 +100,8 @@ def peer_aucs(study: Study, cache: Memory) -> dict[str, float]:
     cohort, risks = study.cohort, []
     for repeat, fold in study.split_numbers:
         train, test, _ = study.splits(repeat)[fold - 1]
-        X = Encoder.fit(cohort.features.iloc[train]).transform(cohort.features)
+        encoder = Encoder.fit(cohort.features.iloc[train])
+        X = encoder.transform(MedianImputer(encoder).fill(cohort.features))
         risks.append(cache.cache(peers)(X[train], cohort.outcome.take(train).follow_up, X[test]))
     return {name: auc_estimate(held_out(study, [risk[name] for risk in risks])).value for name in risks[0]}
 

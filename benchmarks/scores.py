@@ -25,6 +25,7 @@ from gastudy.learning.classifiers.score.moments import Moments
 from gastudy.learning.panels import PanelRules
 from gastudy.learning.sample import Sample
 from gastudy.model.encoder import Encoder
+from gastudy.model.imputer import MedianImputer
 from gastudy.outcome.outcome import Outcome
 
 # For each number of items, the repeats of the folds. FasterRisk takes seconds a fit at eight.
@@ -63,7 +64,7 @@ def encoded(table: Table) -> list[Split]:
     (features, y), splits = table, []
     for train, test in splits_of(y):
         encoder = Encoder.fit(features.iloc[train])
-        X = encoder.transform(features)
+        X = encoder.transform(MedianImputer(encoder).fill(features))
         splits.append((X[train], y[train], X[test], y[test], encoder.blocks))
     return splits
 

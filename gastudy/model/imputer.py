@@ -1,4 +1,4 @@
-"""What a missing value or an unseen level is taken to be: in training rows a random draw, in new rows a typical value."""
+"""What a missing value or an unseen level is taken to be: a random draw in training, else a typical value."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -9,7 +9,7 @@ import numpy as np
 class Rule(NamedTuple):
     """Holds where the sum of the terms is at least, or at most, `bound`. Result tables store it as a JSON list.
 
-    A term is (feature, level or None, coefficient), followed by a centre and a width if the number is asinh-transformed.
+    A term is (feature, level or None, coefficient), and then a centre and a width if it is asinh-transformed.
     """
 
     terms: Sequence[Sequence[Any]]
