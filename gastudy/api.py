@@ -21,17 +21,13 @@ from gastudy.study.manifest import new_manifest
 from gastudy.study.plan import prepare
 from gastudy.study.runfolder import tables as declared
 from gastudy.study.runfolder.folder import RunFolder
+from gastudy.study.runfolder.manifest import RunStatus
 from gastudy.study.runfolder.models import load_model
-from gastudy.study.runfolder.result_table import ResultTable
 from gastudy.study.runfolder.store import FitStore, create_run_folder, owning
-from gastudy.study.runner import Gather, complete_run, open_backend, reopen_study
+from gastudy.study.runner import RunWriter, complete_run, open_backend, reopen_study
 from gastudy.study.validation import Validation
 
-
-def _table(which: ResultTable, meaning: str) -> cached_property[pd.DataFrame]:
-    table = cached_property(lambda results: results.folder.table(which))
-    table.__doc__ = meaning
-    return table
+REPORT = "report.html"
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,12 +36,35 @@ class StudyResults:
 
     folder: RunFolder
 
-    metrics = _table(declared.METRICS, "Held-out performance, with 95% intervals.")
-    fits = _table(declared.FITS, "Each tested fit's size, times and accuracy.")
-    predictions = _table(declared.PREDICTIONS, "Every held-out prediction.")
-    confusion = _table(declared.CONFUSION, "Each tested fit's confusion matrix.")
-    selected = _table(declared.SELECTED, "The features that each tested fit selected.")
-    curves = _table(declared.CURVES, "Fitness by generation and error by epoch.")
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        """Held-out performance, with 95% intervals."""
+        return self.folder.table(declared.METRICS)
+
+    @cached_property
+    def fits(self) -> pd.DataFrame:
+        """Each tested fit's size, times and accuracy."""
+        return self.folder.table(declared.FITS)
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """Every held-out prediction."""
+        return self.folder.table(declared.PREDICTIONS)
+
+    @cached_property
+    def confusion(self) -> pd.DataFrame:
+        """Each tested fit's confusion matrix."""
+        return self.folder.table(declared.CONFUSION)
+
+    @cached_property
+    def selected(self) -> pd.DataFrame:
+        """The features that each tested fit selected."""
+        return self.folder.table(declared.SELECTED)
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """Fitness by generation and error by epoch."""
+        return self.folder.table(declared.CURVES)
 
     @property
     def path(self) -> Path:
@@ -53,7 +72,7 @@ class StudyResults:
         return self.folder.path
 
     @property
-    def status(self) -> str:
+    def status(self) -> RunStatus:
         """`complete`, or `failed` if any fit failed."""
         return self.folder.manifest["status"]
 
@@ -66,8 +85,8 @@ class StudyResults:
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
         """Everything that `tables/` can hold, by name; one that this run had no use for has no rows."""
-        inner = [table for name, table in sorted(declared.BY_NAME.items()) if name.startswith("tables/")]
-        return {Path(table.name).name: self.folder.table(table) for table in inner}
+        further = [table for name, table in sorted(declared.BY_NAME.items()) if name.startswith("tables/")]
+        return {Path(table.name).name: self.folder.table(table) for table in further}
 
     def model(self, name: str | None = None) -> Model:
         """A model refitted on all rows; see `load_model`."""
@@ -117,7 +136,7 @@ def run_study(
         with owning(path), _resumable(path, narrator):
             narrator.say(*study.introduction())
             complete_run(study, path, manifest, backend, narrator, _while_the_report_loads(jobs))
-            return _report(path, jobs)
+            return _write_report(path, jobs)
 
 
 def resume_study(
@@ -127,23 +146,25 @@ def resume_study(
 
     The options are those of `run_study`, and need not be the ones that the run was started with.
     """
-    narrator, path = Narrator(quiet=quiet), Path(run)
+    narrator = Narrator(quiet=quiet)
+    path = Path(run)
     folder = RunFolder.open(path)
-    if folder.manifest["status"] == "complete" and (path / "report.html").exists():
+    if folder.manifest["status"] == "complete" and (path / REPORT).exists():
         narrator.say("This run is complete; there is nothing to do.")
         return StudyResults(folder)
     with owning(path):
         # The last owner may have finished in the meantime.
         folder = RunFolder.open(path)
         if folder.manifest["status"] == "complete":
+            # Only the report is left to write.
             with _resumable(path, narrator):
                 FitStore(path).discard()
-                return _report(path, jobs)
+                return _write_report(path, jobs)
         study = reopen_study(folder)
         with open_backend(jobs, scheduler, narrator) as backend, _resumable(path, narrator):
-            (path / "report.html").unlink(missing_ok=True)
+            (path / REPORT).unlink(missing_ok=True)
             complete_run(study, path, folder.manifest, backend, narrator, _while_the_report_loads(jobs))
-            return _report(path, jobs)
+            return _write_report(path, jobs)
 
 
 def validate_model(
@@ -174,15 +195,20 @@ def validate_model(
     """
     validation = Validation.of(load_model(run, model), Path(table), table_settings(overrides))
     Narrator(quiet=quiet).say(*introduction(validation.cohort))
-    return _report(validation.write(Path(runs_dir)))
+    return _write_report(validation.write(Path(runs_dir)))
 
 
-def _while_the_report_loads(jobs: int | None) -> Gather:
-    """Loading the report's libraries takes as long as writing a small study's tables, and a core is free for it."""
+def _while_the_report_loads(jobs: int | None) -> RunWriter:
+    """Write the results in a forked process, while this one imports the report's libraries.
+
+    That takes as long as writing a small study's tables, and a core is free for it.
+    """
     return partial(run_beside, meanwhile=lambda: import_module("gastudy.report.build"), jobs=jobs)
 
 
-def _report(path: Path, jobs: int | None = None) -> StudyResults:
+def _write_report(path: Path, jobs: int | None = None) -> StudyResults:
+    """Write the report of a run that has ended, and open its results."""
+    # Not imported at the top, since matplotlib is slow to load and the fits need not wait for it.
     from gastudy.report.build import write_report_files
 
     folder = RunFolder.open(path)

@@ -65,7 +65,7 @@ def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
 
 
-def write_json(path: Path, content: Any) -> None:
+def write_json(path: Path, content: object) -> None:
     """Write readable JSON atomically."""
     write_text(path, json.dumps(content, ensure_ascii=False, indent=1) + "\n")
 
@@ -88,4 +88,5 @@ def read_versioned(file: Path, newest_format: int) -> dict[str, Any]:
 
 
 def damaged(file: Path) -> InputError:
+    """The error for a file that gastudy should have written, and cannot make sense of."""
     return InputError(f"{file}: missing, damaged or not written by gastudy. Restore a copy, or run the study again.")

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from rich.console import Console, ConsoleOptions, RenderableType
 from rich.segment import Segment
 
+# Control characters other than tab and newline, lone surrogates, and the two non-characters that XML forbids.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def printable(text: str) -> str:
-    """Mark the characters that a terminal would obey, or that XML and UTF-8 cannot hold."""
+    """Put U+FFFD in place of the characters that a terminal would obey, or that XML and UTF-8 cannot hold."""
     return _UNPRINTABLE.sub("\ufffd", text)
 
 

@@ -13,8 +13,8 @@ def check(config: Config, overrides: Overrides = None) -> None:
     from gastudy.report.preflight import table_blocks, timing_blocks
     from gastudy.report.writers.console import print_blocks
     from gastudy.study.config.study import load_config
+    from gastudy.study.fitting import time_models
     from gastudy.study.plan import prepare
-    from gastudy.study.preflight import time_models
 
     study = prepare(load_config(config, overrides))
     print_blocks(table_blocks(study), out)

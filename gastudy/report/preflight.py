@@ -16,8 +16,8 @@ from gastudy.evaluation.splits import groups_per_class
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Bullets, Cell, Heading, Number, Paragraph, Table
 from gastudy.report.wording import counted, sample_in_words
+from gastudy.study.fitting import Timing
 from gastudy.study.plan import Study
-from gastudy.study.preflight import Timing
 from gastudy.study.sample_size import sample_size
 
 _MOST_COLUMNS_SHOWN = 200

@@ -1,8 +1,12 @@
 """One fit, as a pure function of the data, the settings and the seed."""
 
+import math
 import traceback
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,24 +15,60 @@ from gastudy.model.as_it_stands import as_value
 from gastudy.model.model import Model
 from gastudy.study.ablation import scores_without_suspects
 from gastudy.study.config.recipes import Recipe
-from gastudy.study.explanation import explain_fit, tables_to_work_by_hand
+from gastudy.study.execution.workers import TaskFailure, run_here
+from gastudy.study.explanation.fit_tables import explain_fit, tables_to_work_by_hand
 from gastudy.study.fit_record import FitFacts, FitRecord, NamedTables, RecordedCurve
 from gastudy.study.panel_curve import panel_tables, tested_points
 from gastudy.study.pipeline import Trained, train
 from gastudy.study.plan import Fit, Study
-from gastudy.study.runfolder.store import packed
+from gastudy.study.runfolder.store import record_text
 from gastudy.study.scoring import fold_aucs, score
 
+# A first fit also pays for imports and caches. That matters only if it is quicker than this, and it is then run again.
+_SECONDS_WORTH_REPEATING = 1.0
 
-def attempt_fit(study: Study, fit: Fit) -> dict[str, Any]:
-    """Run a fit wherever it was sent. The outcome holds `seconds`, and the packed `record` or else a `cause`."""
+
+@dataclass(frozen=True)
+class FinishedFit:
+    """A fit's record as JSON text, ready to be stored, and the seconds that the fit took."""
+
+    record: str
+    seconds: float
+
+
+class Timing(NamedTuple):
+    """A model's number of fits and the seconds that one took, or why it failed."""
+
+    model: str
+    fits: int
+    seconds: float
+    failure: str | None
+
+
+def attempt_fit(study: Study, fit: Fit) -> FinishedFit | TaskFailure:
+    """Run a fit wherever it was sent. An error is returned rather than raised, so that the other fits go on."""
     started = perf_counter()
     try:
-        outcome = {"record": packed(run_fit(study, fit))}
+        record = record_text(run_fit(study, fit))
     except Exception as error:
         cause = "out of memory" if isinstance(error, MemoryError) else f"{type(error).__name__}: {error}"
-        outcome = {"cause": cause, "traceback": traceback.format_exc()}
-    return outcome | {"seconds": perf_counter() - started}
+        return TaskFailure(cause, traceback.format_exc(), perf_counter() - started)
+    return FinishedFit(record, perf_counter() - started)
+
+
+def time_models(study: Study) -> list[Timing]:
+    """Run the first split of each model and baseline, to judge how long the study will take. Nothing is kept."""
+    timings = []
+    for model, n_fits in Counter(fit.model for fit in study.fits()).items():
+        first_split = Fit(model, permutation=0, repeat=1, fold=1)
+        for _, reply in run_here(partial(attempt_fit, study), [first_split, first_split]):
+            if reply.seconds > _SECONDS_WORTH_REPEATING:
+                break
+        if isinstance(reply, TaskFailure):
+            timings.append(Timing(model, n_fits, math.nan, reply.cause))
+        else:
+            timings.append(Timing(model, n_fits, reply.seconds, None))
+    return timings
 
 
 def run_fit(study: Study, fit: Fit) -> FitRecord:

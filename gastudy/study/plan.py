@@ -1,14 +1,15 @@
-"""A study ready to run: its tables read, its fits listed, and everything that can be refused refused."""
+"""A study ready to run: its tables read, its settings checked against them, and its splits and fits listed."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, product
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.overview import introduction
@@ -18,11 +19,12 @@ from gastudy.errors import InputError
 from gastudy.evaluation.schemes.scheme import LabelledSplit
 from gastudy.evaluation.splits import derive_seed
 from gastudy.model.encoder import Encoder
-from gastudy.study.columns import settled, with_only
 from gastudy.study.config.recipes import Recipe, suited
 from gastudy.study.config.study import StudyConfig
-from gastudy.study.horizon import check_follow_up
-from gastudy.study.refusals import check_classes, check_model, check_threshold
+from gastudy.study.refusals import check_classes, check_follow_up, check_model, check_threshold, checked_column_recipe
+
+# A prevalence near 1 would round up to it, and net benefit is not defined at a threshold of 1.
+HIGHEST_BENEFIT_THRESHOLD = 0.99
 
 
 class Fit(NamedTuple):
@@ -35,6 +37,7 @@ class Fit(NamedTuple):
 
     @property
     def is_final(self) -> bool:
+        """Whether this is the fit on all rows, which gives the saved model and is not tested."""
         return self.repeat == 0
 
     @property
@@ -44,12 +47,23 @@ class Fit(NamedTuple):
 
     def __str__(self) -> str:
         split = "all rows" if self.is_final else f"repeat {self.repeat}, fold {self.fold}"
-        return f"{self.model}, {f'permutation {self.permutation}, ' if self.permutation else ''}{split}"
+        if self.permutation:
+            return f"{self.model}, permutation {self.permutation}, {split}"
+        return f"{self.model}, {split}"
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """The settings and the data: all that any fit depends on."""
+    """The settings and the data: all that any fit depends on.
+
+    Attributes
+    ----------
+    config : StudyConfig
+    cohort : Cohort
+        The study's own table, which training rows come from.
+    external : Cohort or None
+        The table of an external test.
+    """
 
     config: StudyConfig
     cohort: Cohort
@@ -67,18 +81,21 @@ class Study:
 
     @cached_property
     def split_numbers(self) -> list[tuple[int, int]]:
-        """The repeat and the fold of every split."""
-        return list(product(range(1, self.config.scheme.repeats + 1), range(1, len(self.splits(1)) + 1)))
+        """The repeat and the fold of every split, both from 1."""
+        repeats = range(1, self.config.scheme.repeats + 1)
+        folds = range(1, len(self.splits(1)) + 1)
+        return list(product(repeats, folds))
 
     def fits(self) -> list[Fit]:
         """Every fit. Models take turns, so that the first few fits tell how long the rest will take."""
-        evaluation, splits = self.config.evaluation, self.split_numbers
-        return [Fit(name, 0, *split) for split in [(0, 0), *splits] for name in self.config.recipes] + [
-            Fit(name, permutation, *split)
-            for permutation in range(1, evaluation.permutations + 1)
-            for split in splits
-            for name in self.config.models
-        ]
+        fits = [Fit(name, permutation=0, repeat=0, fold=0) for name in self.config.recipes]
+        for repeat, fold in self.split_numbers:
+            fits += [Fit(name, 0, repeat, fold) for name in self.config.recipes]
+        # The baselines get no permutation test.
+        for permutation in range(1, self.config.evaluation.permutations + 1):
+            for repeat, fold in self.split_numbers:
+                fits += [Fit(name, permutation, repeat, fold) for name in self.config.models]
+        return fits
 
     def splits(self, repeat: int) -> list[LabelledSplit]:
         """The folds of one repeat, as indices into `cohort` and `scored`."""
@@ -89,46 +106,11 @@ class Study:
         """A fingerprint by which two runs can tell that they tested on the same rows."""
         digest = hashlib.sha256()
         for repeat in range(1, self.config.scheme.repeats + 1):
-            for train, test, _ in self.splits(repeat):
-                digest.update(repr((self.cohort.rows[train].tolist(), self.scored.rows[test].tolist())).encode())
+            for split in self.splits(repeat):
+                training_rows = self.cohort.rows[split.train].tolist()
+                test_rows = self.scored.rows[split.test].tolist()
+                digest.update(repr((training_rows, test_rows)).encode())
         return digest.hexdigest()
-
-    def permuted(self, permutation: int) -> "Study":
-        """The same study with shuffled labels, which are the same for every model."""
-        rng = np.random.default_rng(derive_seed(self.config.seed, "permutation", permutation))
-        shuffled = self.config.scheme.shuffled
-        return Study(self.config, shuffled(self.cohort, rng), self.external and shuffled(self.external, rng))
-
-    def benefit_thresholds(self) -> dict[str, float]:
-        """For each target with a positive class: the threshold if a number was given, else about its prevalence."""
-        given, outcome = self.config.evaluation.threshold, self.cohort.outcome
-        return {
-            target.name: given
-            if isinstance(given, float)
-            else min(float(f"{outcome.class_shares(label)[code]:.2g}"), 0.99)
-            for label, target in enumerate(self.cohort.targets)
-            if (code := target.positive_code) is not None
-        }
-
-    def for_fitting(self) -> "Study":
-        """The study without the IDs and subgroups, which no fit needs, so that they never leave this process."""
-
-        def stripped(cohort: Cohort) -> Cohort:
-            return replace(cohort, ids=np.full(len(cohort.y), ""), subgroups=cohort.subgroups[[]])
-
-        return Study(self.config, stripped(self.cohort), self.external and stripped(self.external))
-
-    def seen_by(self, recipe: Recipe) -> "Study":
-        """The study itself or, for a column that is tested as it stands, with that column as its only feature."""
-        if not recipe.column:
-            return self
-        external = self.external and with_only(self.external, recipe.column)
-        return Study(self.config, with_only(self.cohort, recipe.column), external)
-
-    def introduction(self) -> list[str]:
-        """How the config and the tables were read, to be said while there is still time to stop."""
-        external = self.external.description["notes"] if self.external else []
-        return [*self.config.remarks, *introduction(self.cohort), *external]
 
     def seed(self, fit: Fit) -> int:
         """A fit's own seed, which no other model and no order of work can change."""
@@ -137,33 +119,103 @@ class Study:
             fit = fit._replace(repeat=0, fold=0)
         return derive_seed(self.config.seed, "fit", *fit)
 
+    def benefit_thresholds(self) -> dict[str, float]:
+        """For each target with a positive class, the risk at which net benefits are compared.
+
+        It is the config's threshold if that is a number, and otherwise the prevalence to two significant digits.
+        """
+        given = self.config.evaluation.threshold
+        thresholds = {}
+        for column, target in enumerate(self.cohort.targets):
+            if target.positive_code is None:
+                continue
+            if isinstance(given, float):
+                thresholds[target.name] = given
+            else:
+                prevalence = self.cohort.outcome.class_shares(column)[target.positive_code]
+                thresholds[target.name] = min(float(f"{prevalence:.2g}"), HIGHEST_BENEFIT_THRESHOLD)
+        return thresholds
+
+    def introduction(self) -> list[str]:
+        """How the config and the tables were read, to be said while there is still time to stop."""
+        external_notes = self.external.description["notes"] if self.external else []
+        return [*self.config.remarks, *introduction(self.cohort), *external_notes]
+
+    def permuted(self, permutation: int) -> "Study":
+        """The same study with shuffled labels, which are the same for every model."""
+        rng = np.random.default_rng(derive_seed(self.config.seed, "permutation", permutation))
+        return self._with_each_table(lambda cohort: self.config.scheme.shuffled(cohort, rng))
+
+    def for_fitting(self) -> "Study":
+        """The study without the IDs and subgroups, which no fit needs, so that they never leave this process."""
+
+        def anonymous(cohort: Cohort) -> Cohort:
+            return replace(cohort, ids=np.full(len(cohort.y), ""), subgroups=cohort.subgroups[[]])
+
+        return self._with_each_table(anonymous)
+
+    def seen_by(self, recipe: Recipe) -> "Study":
+        """The study itself or, for a column that is tested as it stands, with that column as its only feature."""
+        column = recipe.column
+        if not column:
+            return self
+
+        def column_alone(cohort: Cohort) -> Cohort:
+            return replace(cohort, features=pd.DataFrame({column: cohort.extras[column]}))
+
+        return self._with_each_table(column_alone)
+
+    def _with_each_table(self, change: Callable[[Cohort], Cohort]) -> "Study":
+        cohort = change(self.cohort)
+        external = change(self.external) if self.external else None
+        return Study(self.config, cohort, external)
+
 
 def prepare(config: StudyConfig) -> Study:
     """Read the tables and check them against the settings. Nothing is written."""
-    evaluation, scheme = config.evaluation, config.scheme
-    columns = [recipe.column for recipe in config.models.values() if recipe.column]
-    cohort = load_cohort(config.data, evaluation.subgroups, columns)
-    if config.has_default_score and "score" not in chain(*evaluation.compare):
+    study = _read_tables(config)
+    with _prefixing_errors(config.source):
+        _check_design(study)
+
+    encoder = Encoder.of(study.cohort)
+    models = {}
+    for name, recipe in study.config.models.items():
+        with _prefixing_errors(f"{config.source}: models.{name}"):
+            check_classes(recipe, study.cohort)
+            models[name] = checked_column_recipe(recipe, [study.cohort, study.scored]) if recipe.column else recipe
+            check_model(recipe, study.cohort, encoder, study.costs)
+    return replace(study, config=replace(study.config, models=models))
+
+
+def _read_tables(config: StudyConfig) -> Study:
+    columns_to_test = [recipe.column for recipe in config.models.values() if recipe.column]
+    cohort = load_cohort(config.data, config.evaluation.subgroups, columns_to_test)
+
+    # A default model that does not suit the outcome is dropped, unless the user has named it in a comparison.
+    is_score_compared = any("score" in pair for pair in config.evaluation.compare)
+    if config.has_default_score and not is_score_compared:
         config = replace(config, models=suited(config.models, cohort.targets))
-    external = load_external(scheme.other_table, cohort, config.data, scheme.other_data) if scheme.other_table else None
-    study = Study(config, cohort, external)
-    with _blaming(config.source):
-        check_follow_up(config, cohort, study.scored)
-        scheme.check(cohort, study.scored, evaluation.patients_to_train)
-        check_threshold(config, cohort)
-        for repeat in range(1, scheme.repeats + 1):
-            study.splits(repeat)
-    encoder, models = Encoder.of(cohort), {}
-    for name, recipe in config.models.items():
-        with _blaming(f"{config.source}: models.{name}"):
-            check_classes(recipe, cohort)
-            models[name] = settled(recipe, [cohort, study.scored]) if recipe.column else recipe
-            check_model(recipe, cohort, encoder, study.costs)
-    return replace(study, config=replace(config, models=models))
+
+    external = None
+    if config.scheme.other_table:
+        external = load_external(config.scheme.other_table, cohort, config.data, config.scheme.other_data)
+    return Study(config, cohort, external)
+
+
+def _check_design(study: Study) -> None:
+    """Refuse a horizon, a scheme or a threshold that the tables cannot support."""
+    config = study.config
+    check_follow_up(config, study.cohort, study.scored)
+    config.scheme.check(study.cohort, study.scored, config.evaluation.patients_to_train)
+    check_threshold(config, study.cohort)
+    for repeat in range(1, config.scheme.repeats + 1):
+        # Raises InputError if this repeat's rows cannot be split.
+        study.splits(repeat)
 
 
 @contextmanager
-def _blaming(place: str) -> Iterator[None]:
+def _prefixing_errors(place: str) -> Iterator[None]:
+    """Put the place in the config before the message of any InputError."""
     try:
         yield
     except InputError as error:

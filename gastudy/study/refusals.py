@@ -1,16 +1,27 @@
-"""The settings that a table cannot meet, refused before the run."""
+"""The settings that a table cannot meet. Each check raises InputError, before anything is fitted or written."""
 
+import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.prices import costs_within
-from gastudy.data.files.labels import suggestion
+from gastudy.data.files.labels import caseless, suggestion
 from gastudy.errors import InputError
 from gastudy.evaluation.thresholds import EVEN_ODDS
 from gastudy.learning.panels import always_named
 from gastudy.model.encoder import Encoder
+from gastudy.outcome.follow_up import FollowUp
 from gastudy.study.config.recipes import Recipe
 from gastudy.study.config.study import StudyConfig
+
+# The patients who reach the horizon stand in for all who were censored before it, so they must not be a handful.
+FEWEST_AT_HORIZON = 10
+# Nor may any one patient stand for many: this is the greatest inverse probability of censoring weight.
+GREATEST_WEIGHT = 10
 
 
 def check_threshold(config: StudyConfig, cohort: Cohort) -> None:
@@ -19,51 +30,70 @@ def check_threshold(config: StudyConfig, cohort: Cohort) -> None:
     if threshold in (None, "prevalence", EVEN_ODDS):
         return
     for target in cohort.targets:
-        if len(target.classes) > 2:
+        if not target.is_binary:
             raise InputError(
                 f"evaluation.threshold: a threshold divides two classes, and '{target.name}' has "
                 f"{len(target.classes)}. Remove it, and the likeliest class is predicted."
             )
-        if target.positive is None and threshold != "youden":
+    # Youden's index treats the two classes alike.
+    if threshold != "youden":
+        _require_positive_classes(cohort, which="is the positive one", setting="evaluation.threshold")
+
+
+def _require_positive_classes(cohort: Cohort, which: str, setting: str | None = None) -> None:
+    place = f"{setting}: " if setting else ""
+    for target in cohort.targets:
+        if target.positive is None:
             raise InputError(
-                f"evaluation.threshold: needs to know which class of '{target.name}' is the positive one. "
+                f"{place}needs to know which class of '{target.name}' {which}. "
                 f"Set data.positive to {' or '.join(target.classes)}."
             )
 
 
 def check_classes(recipe: Recipe, cohort: Cohort) -> None:
-    """Refuse a two-class model where there are more."""
+    """Refuse a two-class model where there are more classes."""
     target = cohort.targets[0]
-    if len(target.classes) > 2 and not recipe.classifier.estimator.multi_class:
-        first, *rest = map(repr, target.classes)
-        raise InputError(
-            f"`type: {recipe.classifier.name}` tells two classes apart, and '{target.name}' has {len(target.classes)}. "
-            f"Remove this model, or merge them with data.classes, such as {{no: [{first}], yes: [{', '.join(rest)}]}}."
-        )
+    if target.is_binary or recipe.classifier.estimator.multi_class:
+        return
+    first, *rest = map(repr, target.classes)
+    raise InputError(
+        f"`type: {recipe.classifier.name}` tells two classes apart, and '{target.name}' has {len(target.classes)}. "
+        f"Remove this model, or merge them with data.classes, such as {{no: [{first}], yes: [{', '.join(rest)}]}}."
+    )
 
 
 def check_model(recipe: Recipe, cohort: Cohort, encoder: Encoder, costs: dict[str, Any]) -> None:
     """Refuse features, limits and sizes that a model cannot meet on this table."""
+    _check_named_features(recipe, cohort, encoder)
+    names = list(recipe.features or encoder.features)
+    own_costs = costs_within(costs, names)
+    # Each feature's number of matrix columns, widest first, since sizes are checked for the worst case.
+    widths = sorted((len(encoder.blocks[name]) for name in names), reverse=True)
+    n_rows = len(cohort.y)
+    # A predictor has an output for each distinct event of the targets that it learns together.
+    learnt_together = recipe.label_sets(len(cohort.targets))[0]
+    n_outputs = sum(len(cohort.targets[column].distinct_events()) for column in learnt_together)
+
+    if recipe.selector:
+        selector = recipe.selector.build(costs=own_costs)
+        selector.check_features(names)
+        selector.check_size(n_rows, sum(widths), n_outputs)
+        _check_limits_agree(recipe.classifier.settings, recipe.selector.settings)
+        most_selected = recipe.selector.settings["n_features"] or recipe.selector.settings["max_features"]
+        widths = widths[:most_selected]
+
+    classifier = recipe.classifier.build(costs=own_costs)
+    classifier.check_features(names)
+    classifier.check_size(n_rows, sum(widths), n_outputs)
+
+
+def _check_named_features(recipe: Recipe, cohort: Cohort, encoder: Encoder) -> None:
     left_out = {entry["column"]: entry["reason"] for entry in cohort.description["left_out"]}
     for name in recipe.features:
         if name in left_out:
             raise InputError(f"features: '{name}' was left out ({left_out[name]}). Remove it, or see data.include.")
         if name not in encoder.features:
             raise InputError(f"features: '{name}' is none of the features. {suggestion(name, list(encoder.features))}")
-    names = list(recipe.features or encoder.features)
-    widths = sorted((len(encoder.blocks[name]) for name in names), reverse=True)
-    n_rows, targets = len(cohort.y), cohort.targets
-    n_classes = len(targets[0].classes)
-    n_outputs = n_classes if n_classes > 2 else len(recipe.label_sets(len(targets))[0])
-    if recipe.selector:
-        selector = recipe.selector.build(costs=costs_within(costs, names))
-        selector.check_features(names)
-        selector.check_size(n_rows, sum(widths), n_outputs)
-        widths = widths[: recipe.selector.settings["n_features"] or recipe.selector.settings["max_features"]]
-        _check_limits_agree(recipe.classifier.settings, recipe.selector.settings)
-    classifier = recipe.classifier.build(costs=costs_within(costs, names))
-    classifier.check_features(names)
-    classifier.check_size(n_rows, sum(widths), n_outputs)
 
 
 def _check_limits_agree(of_classifier: dict[str, Any], of_selector: dict[str, Any]) -> None:
@@ -72,3 +102,100 @@ def _check_limits_agree(of_classifier: dict[str, Any], of_selector: dict[str, An
         raise InputError("budget: the selector chooses what is measured. Move `budget` under `select`.")
     if of_classifier.get("always") and not set(always_named(of_classifier)) <= set(always_named(of_selector)):
         raise InputError("always: the selector may leave these out. Give the same `always` under `select` too.")
+
+
+def checked_column_recipe(recipe: Recipe, cohorts: Sequence[Cohort]) -> Recipe:
+    """Refuse a `type: column` model that cannot be tested as it stands; else return it with `probability` filled in."""
+    name = str(recipe.column)
+    settings = recipe.classifier.settings
+    if recipe.selector or recipe.features:
+        raise InputError("a column is tested as it stands. Remove `select` and `features`.")
+    for other, column in cohorts[0].schema.columns.items():
+        if column.role in ("target", "time") and caseless(other) == caseless(name):
+            raise InputError(f"column: '{name}' is part of the outcome. Name a score that was known beforehand.")
+    _require_positive_classes(cohorts[0], which=f"a high '{name}' points to")
+    for cohort in cohorts:
+        _check_missing_values(name, cohort, may_impute=settings["missing"] == "median")
+
+    values = np.concatenate([cohort.extras[name] for cohort in cohorts])
+    is_within_0_and_1 = bool(np.nanmin(values) >= 0 and np.nanmax(values) <= 1)
+    is_probability = settings["probability"]
+    if is_probability is None:
+        # A column of nothing but 0 and 1 is a test's result, and no probability.
+        has_fractions = bool((values % 1 > 0).any())
+        is_probability = is_within_0_and_1 and has_fractions
+    elif is_probability and not is_within_0_and_1:
+        raise InputError(
+            f"probability: '{name}' has values outside 0 to 1. If it is a percentage, add "
+            f"`{name}: {{scale: 0.01}}` under data.columns; otherwise remove `probability`."
+        )
+    classifier = replace(recipe.classifier, settings=settings | {"probability": is_probability})
+    return replace(recipe, classifier=classifier)
+
+
+def _check_missing_values(name: str, cohort: Cohort, *, may_impute: bool) -> None:
+    values = cohort.extras[name]
+    file = cohort.description["file"]
+    n_missing = int(np.isnan(values).sum())
+    if n_missing == len(values):
+        raise InputError(f"column: '{name}' is empty in {file}. Name another column.")
+    if n_missing and not may_impute:
+        # A condition that every known value meets leaves out just the rows without one.
+        lower_bound = min(math.floor(np.nanmin(values)), 0)
+        raise InputError(
+            f"column: '{name}' is missing in {n_missing:,} of the {len(values):,} rows of {file}, and filling it in "
+            "would make it look worse than it is. To test all models on the rows that have it, add "
+            f'"`{name}` >= {lower_bound}" to data.where. To give the others its median, add `missing: median` to '
+            "this model."
+        )
+
+
+def check_follow_up(config: StudyConfig, cohort: Cohort, scored: Cohort) -> None:
+    """Refuse a horizon that too few patients reach, and the settings that cannot allow for censoring."""
+    if cohort.outcome.follow_up is None:
+        return
+    check_horizon(cohort)
+    check_horizon(scored)
+    if config.scheme.fixes_class_counts:
+        raise InputError("evaluation.train_per_class: a censored patient has no class to count. Use test_size instead.")
+    for name, recipe in config.models.items():
+        steps = [step for step in (recipe.selector, recipe.classifier) if step]
+        if not all(step.build().weighs_rows() for step in steps):
+            raise InputError(
+                f"models.{name}: a `paper` preset trains as its paper did, and cannot allow for censored patients "
+                "(data.time). Remove the preset."
+            )
+
+
+def check_horizon(cohort: Cohort, *, can_be_shortened: bool = True) -> None:
+    """Refuse a table in which too few patients reach the horizon. A saved model's horizon cannot be shortened."""
+    follow_up = cohort.outcome.follow_up
+    if follow_up is None:
+        return
+    # (patients,): the longest follow-up among each patient's rows.
+    last_seen = np.zeros(cohort.groups.max() + 1)
+    np.maximum.at(last_seen, cohort.groups, follow_up.times)
+    n_reached = int((last_seen >= follow_up.horizon).sum())
+    if n_reached >= FEWEST_AT_HORIZON and follow_up.weights.max() <= GREATEST_WEIGHT:
+        return
+
+    problem = (
+        f"{n_reached:,} of the {len(set(cohort.groups)):,} patients in {cohort.description['file']} were followed to "
+        f"{follow_up.horizon:g}, too few to tell the risk by then."
+    )
+    if not can_be_shortened:
+        raise InputError(f"{problem} Check that the times are in the model's unit, or give a longer follow-up.")
+    longest = _longest_supported_horizon(follow_up, last_seen)
+    hint = f": the follow-up supports one of up to {longest:g}" if 0 < longest < follow_up.horizon else ""
+    raise InputError(f"data.horizon: {problem} Give a shorter horizon, in the unit of data.time{hint}.")
+
+
+def _longest_supported_horizon(follow_up: FollowUp, last_seen: np.ndarray) -> float:
+    """The latest time that enough patients reach, and before which no censoring weight is too great."""
+    reached_by_enough = np.sort(last_seen)[-FEWEST_AT_HORIZON:].min()
+
+    class_known_at = np.minimum(follow_up.times, follow_up.horizon)
+    first_too_heavy = class_known_at[follow_up.weights > GREATEST_WEIGHT].min(initial=np.inf)
+    is_light_enough = ~follow_up.censored & (follow_up.times < first_too_heavy)
+    last_light_enough = follow_up.times[is_light_enough].max(initial=0)
+    return min(reached_by_enough, last_light_enough)

@@ -1,14 +1,18 @@
-"""Testing a saved model on a new labelled table. Nothing is fitted, and the development table is not needed."""
+"""External validation: testing a saved model on a new labelled table.
+
+Nothing is fitted, and the development table is not needed.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 import yaml
 
 from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.cohort.description import CohortDescription
 from gastudy.data.cohort.settings import TableSettings
 from gastudy.data.intake import load_labelled
 from gastudy.errors import InputError
@@ -16,14 +20,15 @@ from gastudy.evaluation.schemes.external import require_two_classes
 from gastudy.model.model import Model
 from gastudy.model.predictors import Score
 from gastudy.storage import write_json
-from gastudy.study.cards import card_tables
 from gastudy.study.cohort_table import cohort_table
-from gastudy.study.horizon import check_horizon
-from gastudy.study.manifest import blank_manifest, stamp
+from gastudy.study.explanation.cards import card_tables
+from gastudy.study.manifest import blank_manifest, set_status
 from gastudy.study.records import stacked
+from gastudy.study.refusals import check_horizon
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.folder import MANIFEST
-from gastudy.study.runfolder.result_table import Row
+from gastudy.study.runfolder.manifest import Manifest, ModelEntry
+from gastudy.study.runfolder.result_table import ResultTable, Row
 from gastudy.study.runfolder.store import FitStore, create_run_folder, write_model, write_table
 from gastudy.study.scoring import Predictions, prediction_lines, score
 from gastudy.study.summaries import Frames, assess
@@ -31,6 +36,7 @@ from gastudy.study.summaries.cards import observed_by_total
 from gastudy.study.summaries.patients import tested_counts
 from gastudy.study.summaries.trials import trial_rows
 
+# What run.json says of the way of testing.
 SCHEME = {
     "cross_validated": False,
     "by_centre": False,
@@ -41,108 +47,147 @@ SCHEME = {
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    """A model, and the patients to test it on as they were read by what the user `said` of their table."""
+    """A saved model, and the patients to test it on.
+
+    Attributes
+    ----------
+    model : Model
+    cohort : Cohort
+        The validation patients.
+    settings : TableSettings
+        How the user said that their table differs from the development table.
+    """
 
     model: Model
     cohort: Cohort
-    said: TableSettings
+    settings: TableSettings
 
     @classmethod
-    def of(cls, model: Model, table: Path, said: TableSettings) -> "Validation":
+    def of(cls, model: Model, table: Path, settings: TableSettings) -> "Validation":
         """Read the table, and refuse one that cannot validate the model."""
-        cohort = load_labelled(table, model.schema, said)
-        check_horizon(cohort, is_settled=True)
+        cohort = load_labelled(table, model.schema, settings)
+        check_horizon(cohort, can_be_shortened=False)
         require_two_classes(cohort)
-        developed_on = model.record.data if model.record else {}
-        if all(cohort.description[key] == developed_on.get(key) for key in ("sha256", "sheet")):
+        if _is_from_development_table(cohort, model):
             # One file may hold both cohorts, told apart by `where`.
-            development = load_labelled(table, model.schema, TableSettings(sheet=said.sheet))
-            if shared := len(set(cohort.rows) & set(development.rows)):
+            development = load_labelled(table, model.schema, TableSettings(sheet=settings.sheet))
+            n_shared = len(set(cohort.rows) & set(development.rows))
+            if n_shared:
                 raise InputError(
-                    f"{table.name}: the model was developed on {shared:,} of these very rows, so its scores there "
+                    f"{table.name}: the model was developed on {n_shared:,} of these very rows, so its scores there "
                     "would flatter it. Give other patients; the report of its own run has its held-out scores."
                 )
-        return cls(model, cohort, said)
+        return cls(model, cohort, settings)
 
     def write(self, runs_dir: Path) -> Path:
         """Score the patients, and write a run folder."""
         manifest = self._manifest()
         frames = self._tables()
-        path = create_run_folder(runs_dir, manifest, lambda _: yaml.safe_dump(self._config(), allow_unicode=True))
+        config_text = yaml.safe_dump(self._config(), allow_unicode=True)
+        path = create_run_folder(runs_dir, manifest, lambda _: config_text)
         FitStore(path).discard()
         manifest["tables"] = {table.name: write_table(path, table, [frame]) for table, frame in frames.items()}
         write_model(path, self.model)
-        write_json(path / MANIFEST, stamp(manifest, "complete"))
+        set_status(manifest, "complete")
+        write_json(path / MANIFEST, manifest)
         return path
 
     def _tables(self) -> Frames:
-        model, cohort, record = self.model, self.cohort, self.model.record
-        key, scores = {"model": model.name, "repeat": 1, "fold": 1}, score(model.parts, cohort)
-        lines = tables.PREDICTIONS.frame(stacked((key | block for block in prediction_lines(scores, cohort)), "row"))
-        predictions = Predictions(lines, cohort, {model.name: "model"}, False, 0)
-        facts = {name: {"n_features": len(features)} for name, features in self._by_target()["features"].items()}
-        fits, confusion = trial_rows(key, cohort, scores, facts)
-        tested = tested_counts(cohort, predictions.times_tested)
-        developed = pd.DataFrame(record.class_counts if record else [], index=tested.index)
-        return (
-            assess(predictions)
-            | self._cards(predictions)
-            | {
-                tables.PREDICTIONS: lines,
-                tables.FITS: tables.FITS.frame(fits),
-                tables.CONFUSION: tables.CONFUSION.frame(confusion),
-                tables.CLASS_COUNTS: tables.CLASS_COUNTS.frame(developed.assign(**tested)),
-                tables.COHORT: tables.COHORT.frame(record.cohort if record else []),
-                tables.EXTERNAL_COHORT: cohort_table(cohort),
-            }
+        """The result tables, in which the validation counts as one tested fit."""
+        fit_key = {"model": self.model.name, "repeat": 1, "fold": 1}
+        scores = score(self.model.parts, self.cohort)
+        blocks = [fit_key | block for block in prediction_lines(scores, self.cohort)]
+        lines = tables.PREDICTIONS.frame(stacked(blocks, "row"))
+        predictions = Predictions(lines, self.cohort, roles={self.model.name: "model"}, cross_validated=False, seed=0)
+
+        facts = {target: {"n_features": len(features)} for target, features in self._features_by_target().items()}
+        fits, confusion = trial_rows(fit_key, self.cohort, scores, facts)
+
+        # What is known of the development patients comes from the model card, which a format 1 file lacks.
+        card = self.model.record
+        validation_counts = tested_counts(self.cohort, predictions.times_tested)
+        development_counts = pd.DataFrame(card.class_counts if card else [], index=validation_counts.index)
+
+        frames = assess(predictions) | self._score_tables(predictions)
+        frames[tables.PREDICTIONS] = lines
+        frames[tables.FITS] = tables.FITS.frame(fits)
+        frames[tables.CONFUSION] = tables.CONFUSION.frame(confusion)
+        frames[tables.CLASS_COUNTS] = tables.CLASS_COUNTS.frame(development_counts.assign(**validation_counts))
+        frames[tables.COHORT] = tables.COHORT.frame(card.cohort if card else [])
+        frames[tables.EXTERNAL_COHORT] = cohort_table(self.cohort)
+        return frames
+
+    def _score_tables(self, predictions: Predictions) -> Frames:
+        """A points score's card, and the risk that these patients had at each total. Other models have none."""
+        rows: defaultdict[ResultTable, list[Row]] = defaultdict(list)
+        for part in self.model.parts:
+            if not isinstance(part.predictor, Score):
+                continue
+            tested = predictions.tested[self.model.name, part.decisions[0].target.name]
+            X = part.matrix(self.cohort.features)
+            card = card_tables(part.predictor, X, part.encoder, tested.target, cost=None)
+            card["score_totals"] = list(observed_by_total(tested, card["score_risks"]))
+            for name, lines in card.items():
+                rows[tables.BY_NAME[f"tables/{name}"]] += [tested.key | line for line in lines]
+        return {table: table.frame(lines) for table, lines in rows.items()}
+
+    def _features_by_target(self) -> dict[str, list[str]]:
+        return {
+            decision.target.name: list(part.encoder.features)
+            for part in self.model.parts
+            for decision in part.decisions
+        }
+
+    def _manifest(self) -> Manifest:
+        name = f"Validation of {self.model.name}"
+        manifest = blank_manifest(name, self.settings.note, self.cohort, SCHEME, [self._model_entry()])
+        manifest["frozen"] = True
+        manifest["data"] = self._development_description()
+        manifest["external"] = self.cohort.description
+        return manifest
+
+    def _model_entry(self) -> ModelEntry:
+        model = self.model
+        how_made = model.record.entry if model.record else {}
+        decisions = [decision for part in model.parts for decision in part.decisions]
+        return ModelEntry(
+            name=model.name,
+            role="model",
+            type=model.type,
+            preset=how_made.get("preset"),
+            select=how_made.get("select"),
+            method=how_made.get("method"),
+            selection=how_made.get("selection"),
+            calibrated=model.calibrated,
+            threshold={decision.target.name: decision.threshold for decision in decisions},
+            features=self._features_by_target(),
         )
 
-    def _cards(self, predictions: Predictions) -> Frames:
-        """A points score's card, and the risk that these patients had at each total."""
-        rows: defaultdict[str, list[Row]] = defaultdict(list)
-        for part in self.model.parts:
-            if isinstance(part.predictor, Score):
-                tested = predictions.tested[self.model.name, part.decisions[0].target.name]
-                X = part.matrix(self.cohort.features)
-                card = card_tables(part.predictor, X, part.encoder, tested.target, None)
-                card["score_totals"] = list(observed_by_total(tested, card["score_risks"]))
-                for name, lines in card.items():
-                    rows[f"tables/{name}"] += [tested.key | line for line in lines]
-        return {tables.BY_NAME[name]: tables.BY_NAME[name].frame(lines) for name, lines in rows.items()}
-
-    def _by_target(self) -> dict[str, dict[str, Any]]:
-        decisions = [(part, decision) for part in self.model.parts for decision in part.decisions]
-        return {
-            "threshold": {decision.target.name: decision.threshold for _, decision in decisions},
-            "features": {decision.target.name: list(part.encoder.features) for part, decision in decisions},
-        }
-
-    def _manifest(self) -> dict[str, Any]:
-        model, record = self.model, self.model.record
-        entry = dict.fromkeys(("preset", "select", "method", "selection")) | (record.entry if record else {})
-        entry |= {"name": model.name, "role": "model", "type": model.type, "calibrated": model.calibrated}
-        return blank_manifest(f"Validation of {model.name}", self.said.note, self.cohort) | {
-            "frozen": True,
-            "scheme": SCHEME,
-            "models": [entry | self._by_target()],
-            "data": record.data if record else self._unknown_development(),
-            "external": self.cohort.description,
-        }
-
-    def _unknown_development(self) -> dict[str, Any]:
-        """A format 1 model file says nothing of its patients."""
-        data = self.cohort.description
-        blank: Row = {key: [] if isinstance(value, list) else None for key, value in data.items()}
-        return blank | {"columns": data["columns"]}
+    def _development_description(self) -> CohortDescription:
+        """The development table as the model card describes it; blank but for the columns if there is no card."""
+        if self.model.record:
+            return cast(CohortDescription, self.model.record.data)
+        own = self.cohort.description
+        blank: Row = {key: [] if isinstance(value, list) else None for key, value in own.items()}
+        return cast(CohortDescription, blank | {"columns": own["columns"]})
 
     def _config(self) -> dict[str, Any]:
-        """What was said of the table, in the shape of a study's config. It is a record, and cannot be run."""
-        horizon = self.model.schema.horizon
+        """The table's settings, in the shape of a study's config. It is a record, and cannot be run."""
+        data = self.settings.model_dump(mode="json", exclude_unset=True)
+        if self.model.schema.horizon:
+            data["horizon"] = self.model.schema.horizon.time
         return {
             "seed": 0,
-            "data": self.said.model_dump(mode="json", exclude_unset=True)
-            | ({"horizon": horizon.time} if horizon else {}),
+            "data": data,
             "evaluation": {"scheme": "external", "repeats": 1, "threshold": None, "permutations": 0, "subgroups": []},
             "baselines": [],
             "models": {self.model.name: {"type": self.model.type}},
         }
+
+
+def _is_from_development_table(cohort: Cohort, model: Model) -> bool:
+    """Whether the cohort was read from the very file and sheet on which the model was developed."""
+    if model.record is None:
+        return False
+    is_same_file = cohort.description["sha256"] == model.record.data.get("sha256")
+    return is_same_file and cohort.description["sheet"] == model.record.data.get("sheet")

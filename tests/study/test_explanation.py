@@ -12,7 +12,7 @@ from gastudy.model.part import Decision, Part
 from gastudy.model.predictors import Network, PlaneNetwork
 from gastudy.model.scaling import AsinhTransform
 from gastudy.outcome.target import Target
-from gastudy.study.explanation import explain_fit
+from gastudy.study.explanation.fit_tables import explain_fit
 from gastudy.study.summaries.sensitivity import with_directions
 
 ILL = Target("outcome", ("ill", "well"), "ill")

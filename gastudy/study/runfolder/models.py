@@ -1,4 +1,4 @@
-"""A run folder's models: finding one, and what it should remember of the run."""
+"""A run folder's models: finding one, and making its model card from the run's tables."""
 
 import json
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from gastudy.model.model import Model, read_model
 from gastudy.model.model_card import ModelCard
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.folder import RunFolder, model_file
+from gastudy.study.runfolder.manifest import Manifest, ModelEntry
 from gastudy.study.runfolder.result_table import ResultTable, Row
 
 
@@ -26,82 +27,117 @@ def load_model(path: str | Path, name: str | None = None) -> Model:
         Which of a run's models. By default, the one that the verdict is about: the highest held-out AUC, of those
         with a budget if any has one; after an external test, which picks no model, the first.
     """
-    file = Path(path)
-    if file.suffix.lower() in (".yaml", ".yml"):
-        raise InputError(f"{file}: is a config, and holds no model. Give the folder that `gastudy run` printed.")
-    folder = RunFolder.open(file) if not file.is_file() and file.suffix != ".json" else None
-    model = read_model(_file_in_run(folder, name) if folder else file)
-    if name not in (None, model.name):
-        raise InputError(f"{file}: holds the model '{model.name}', not '{name}'. Give the run folder instead.")
+    path = Path(path)
+    if path.suffix.lower() in (".yaml", ".yml"):
+        raise InputError(f"{path}: is a config, and holds no model. Give the folder that `gastudy run` printed.")
+    is_model_file = path.is_file() or path.suffix == ".json"
+    folder = None if is_model_file else RunFolder.open(path)
+    model = read_model(_file_in_run(folder, name) if folder else path)
+    if name is not None and name != model.name:
+        raise InputError(f"{path}: holds the model '{model.name}', not '{name}'. Give the run folder instead.")
     if folder and model.record is None and not folder.is_validation:
-        return model.with_record(track_record(model, folder.manifest, folder.shareable))
+        # A format 1 file has no model card, but the run that made it has all that one needs.
+        return model.with_record(model_card(model, folder.manifest, folder.shareable))
     return model
 
 
-def track_record(
-    model: Model, manifest: Row, table: Callable[[ResultTable], pd.DataFrame], shares: Row | None = None
-) -> ModelCard:
-    """A model's lines of a run. `shares` gives the classes' prevalence, where that is not their share of the rows."""
-    metrics, counts, cohort = map(table, (tables.METRICS, tables.CLASS_COUNTS, tables.COHORT))
-    metrics = metrics[(metrics["model"] == model.name) & (metrics["subgroup"] == "")].drop(
-        columns=["model", "subgroup"]
-    )
-    entry = next(entry for entry in manifest["models"] if entry["name"] == model.name)
-    columns = [column for column in manifest["data"]["columns"] if column["name"] in model.schema.features]
-    giveaways = [found for found in manifest["data"]["giveaways"] if model.schema.features.keys() & found["columns"]]
-    by_rows = {
-        target: dict(zip(rows["class"], (rows["rows"] / rows["rows"].sum()).tolist(), strict=True))
-        for target, rows in counts.groupby("target", sort=False)
-    }
-    return ModelCard(
-        tested_with=manifest["scheme"]["words"],
-        entry={key: entry[key] for key in ("preset", "select", "method", "selection")},
-        data=manifest["data"]
-        | {"columns": columns, "giveaways": giveaways, "dominant": [], "left_out": [], "notes": []},
-        metrics=_plain(metrics),
-        class_counts=_plain(counts[["target", "class", "rows", "patients"]]),
-        cohort=_plain(cohort[cohort["feature"].isin(model.schema.features)]),
-        prevalence=shares or by_rows,
-    )
-
-
-def _plain(frame: pd.DataFrame) -> list[Row]:
-    return json.loads(frame.to_json(orient="records", double_precision=15))
-
-
-def rivals(models: list[Row]) -> list[str]:
-    """Those of a manifest's models among which one is picked. A reference is one only where there is no other."""
-    return [model["name"] for model in [model for model in models if not model.get("reference")] or models]
-
-
-def other_choices(path: Path, taken: str) -> list[str]:
-    """A sentence for whoever named no model, where the run has more than the one that was taken."""
-    entries = RunFolder.open(path).manifest["models"] if path.is_dir() else []
-    saved = [entry["name"] for entry in entries if entry["role"] == "model" and entry["type"] != "column"]
-    others = [name for name in saved if name != taken]
-    return [f"'{taken}' is the model of the run's verdict. --model chooses another: {listing(others)}."] * bool(others)
-
-
 def _file_in_run(folder: RunFolder, name: str | None) -> Path:
-    roles = {model["name"]: model["role"] for model in folder.manifest["models"]}
-    if name is not None and name not in roles:
-        raise InputError(f"{folder.path}: has no model '{name}'. {suggestion(name, list(roles))}")
-    columns = [model["name"] for model in folder.manifest["models"] if model["type"] == "column"]
-    own = [model for model in folder.manifest["models"] if model["role"] == "model"]
-    name = name or _best_model(folder, rivals(own))
-    if name in columns:
+    """The file of the named model, or of the default one. Where there is none, the error says why."""
+    entries = {entry["name"]: entry for entry in folder.manifest["models"]}
+    if name is None:
+        name = _default_model(folder)
+    if name not in entries:
+        raise InputError(f"{folder.path}: has no model '{name}'. {suggestion(name, list(entries))}")
+    if entries[name]["type"] == "column":
         raise InputError(f"{folder.path}: '{name}' is a column that was tested as it stands, so it has no model file.")
     file = model_file(folder.path, name)
     if not file.exists() and folder.manifest["status"] != "complete":
         raise InputError(f"{folder.path}: the run did not finish, so '{name}' was not saved. Use `gastudy resume`.")
-    if not file.exists() and roles[name] == "baseline":
+    if not file.exists() and entries[name]["role"] == "baseline":
         raise InputError(f"{folder.path}: the baseline '{name}' is for comparison and is not saved. Choose another.")
     return file
 
 
-def _best_model(folder: RunFolder, names: list[str]) -> str:
-    """By its mean AUC over the targets, if the run picked at all."""
+def _default_model(folder: RunFolder) -> str:
+    """The model with the highest mean AUC over the targets or, if the run picked none, the first."""
+    names = rivals([entry for entry in folder.manifest["models"] if entry["role"] == "model"])
     if folder.table(tables.BEST).empty:
         return names[0]
-    auc = folder.table(tables.SIGNAL).groupby("model")["auc"].mean().dropna()
-    return max(names, key=lambda name: auc.get(name, -1))
+    mean_auc = folder.table(tables.SIGNAL).groupby("model")["auc"].mean().dropna()
+    return max(names, key=lambda name: mean_auc.get(name, -1))
+
+
+def rivals(models: list[ModelEntry]) -> list[str]:
+    """The names of the models among which the best is picked: all but the references, unless there are no others."""
+    competing = [model for model in models if not model.get("reference")]
+    return [model["name"] for model in competing or models]
+
+
+def other_choices(path: Path, taken: str) -> list[str]:
+    """For a user who named no model: a sentence on the run's other saved models, or none if there are none."""
+    if not path.is_dir():
+        return []
+    entries = RunFolder.open(path).manifest["models"]
+    saved = [entry["name"] for entry in entries if entry["role"] == "model" and entry["type"] != "column"]
+    others = [name for name in saved if name != taken]
+    if not others:
+        return []
+    return [f"'{taken}' is the model of the run's verdict. --model chooses another: {listing(others)}."]
+
+
+def model_card(
+    model: Model,
+    manifest: Manifest,
+    read_table: Callable[[ResultTable], pd.DataFrame],
+    prevalence: dict[str, dict[str, float]] | None = None,
+) -> ModelCard:
+    """Gather what a run says of one model and its features.
+
+    `prevalence` is by target and class. By default it is each class's share of the rows.
+    """
+    metrics = read_table(tables.METRICS)
+    class_counts = read_table(tables.CLASS_COUNTS)
+    cohort = read_table(tables.COHORT)
+    overall_metrics = metrics[(metrics["model"] == model.name) & (metrics["subgroup"] == "")]
+    entry = next(entry for entry in manifest["models"] if entry["name"] == model.name)
+    return ModelCard(
+        tested_with=manifest["scheme"]["words"],
+        entry={
+            "preset": entry["preset"],
+            "select": entry["select"],
+            "method": entry["method"],
+            "selection": entry["selection"],
+        },
+        data=_description_for(model, manifest),
+        metrics=_json_rows(overall_metrics.drop(columns=["model", "subgroup"])),
+        class_counts=_json_rows(class_counts[["target", "class", "rows", "patients"]]),
+        cohort=_json_rows(cohort[cohort["feature"].isin(model.schema.features)]),
+        prevalence=prevalence or _shares_of_rows(class_counts),
+    )
+
+
+def _description_for(model: Model, manifest: Manifest) -> Row:
+    """The description of the development table, cut down to the model's own features."""
+    description = manifest["data"]
+    features = model.schema.features.keys()
+    return {
+        **description,
+        "columns": [column for column in description["columns"] if column["name"] in features],
+        "giveaways": [leakage for leakage in description["giveaways"] if features & leakage["columns"]],
+        "dominant": [],
+        "left_out": [],
+        "notes": [],
+    }
+
+
+def _shares_of_rows(class_counts: pd.DataFrame) -> dict[str, dict[str, float]]:
+    shares = {}
+    for target, counts in class_counts.groupby("target", sort=False):
+        fractions = counts["rows"] / counts["rows"].sum()
+        shares[target] = dict(zip(counts["class"], fractions.tolist(), strict=True))
+    return shares
+
+
+def _json_rows(frame: pd.DataFrame) -> list[Row]:
+    """The rows in Python's own types, with None for an empty cell."""
+    return json.loads(frame.to_json(orient="records", double_precision=15))

@@ -50,7 +50,8 @@ def test_a_killed_worker_costs_no_task(work, tmp_path, monkeypatch, forking):
 
 def test_only_the_task_that_always_kills_its_worker_fails(work):
     outcomes = dict(workers.run_in_workers(work, [1, "fatal", 2, 3], 2, print))
-    assert len(outcomes) == 4 and [task for task, outcome in outcomes.items() if "cause" in outcome] == ["fatal"]
+    assert len(outcomes) == 4
+    assert [task for task, outcome in outcomes.items() if outcome == workers.WORKER_DIED] == ["fatal"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forks only on Linux")

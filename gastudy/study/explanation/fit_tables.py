@@ -9,10 +9,10 @@ from gastudy.model.part import Part
 from gastudy.model.predictors import Equation, PlaneNetwork, Score
 from gastudy.model.sensitivity import Sensitivities, sensitivities
 from gastudy.outcome.target import Target
-from gastudy.study.cards import card_tables
-from gastudy.study.equations import equation_terms
+from gastudy.study.explanation.cards import card_tables
+from gastudy.study.explanation.equations import equation_terms
+from gastudy.study.explanation.rules import rule_tables
 from gastudy.study.pipeline import Trained
-from gastudy.study.rules import rule_tables
 from gastudy.study.runfolder.result_table import Row
 
 
