@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from gastudy.data.cohort.schema import Schema
 from gastudy.outcome.target import Event, Target
-from gastudy.study.runfolder.result_table import Row
+from gastudy.study.runfolder.manifest import Manifest
 
 # In a condition: a name in backticks, a quoted text, or a bare name.
 _TOKEN = re.compile(r"""`([^`]*)`|'[^']*'|"[^"]*"|[^\W\d][\w.]*""")
@@ -16,7 +16,7 @@ _YES_OR_NO = ("yes", "no", "true", "false")
 class Names:
     """The part of a `Run` that needs only run.json: its targets and events, and the words for them."""
 
-    def __init__(self, manifest: Row) -> None:
+    def __init__(self, manifest: Manifest) -> None:
         # Format 1 has no schema.
         self.schema = Schema.from_dict(manifest["schema"]) if "schema" in manifest else None
         self.horizon = self.schema.horizon if self.schema else None

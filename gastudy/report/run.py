@@ -27,12 +27,12 @@ class Run(Names):
         self.folder = folder
         self.manifest = folder.manifest
         self.config = folder.config
-        self.data: Row = folder.manifest["data"]
-        self.external: Row | None = folder.manifest["external"]
+        self.data: Row = dict(folder.manifest["data"])
+        self.external: Row | None = dict(folder.manifest["external"]) if folder.manifest["external"] else None
         self.is_frozen = folder.is_validation
         self.evaluation: Row = folder.config["evaluation"]
         self.scheme: Row = folder.manifest["scheme"]
-        self.entries: dict[str, Row] = {entry["name"]: entry for entry in folder.manifest["models"]}
+        self.entries: dict[str, Row] = {entry["name"]: dict(entry) for entry in folder.manifest["models"]}
         # What curves and selectors' tables call the target of a network that serves every label.
         self.all_labels = " + ".join(target.name for target in self.targets)
         self.is_finished = folder.manifest["status"] in ENDED
@@ -101,7 +101,7 @@ class Run(Names):
     @cached_property
     def rivals(self) -> list[str]:
         """The models among which one is picked."""
-        return rivals([self.entries[name] for name in self.models])
+        return rivals([entry for entry in self.manifest["models"] if entry["name"] in self.models])
 
     def rivals_in_words(self) -> str:
         """Name the `rivals`, so that what is said of them is not taken to hold for the references too."""

@@ -8,6 +8,7 @@ from gastudy.data.cohort.overview import dominant_column_warnings, suspected_lea
 from gastudy.report.document import Block, Heading, Paragraph
 from gastudy.report.run import Run
 from gastudy.report.wording import RESEARCH_ONLY, counted, listed, sample_in_words, sentences
+from gastudy.study.runfolder.manifest import FailureEntry
 
 FAILURES_SHOWN = 5
 MANY_WITHOUT_OUTCOME = 0.1
@@ -50,7 +51,7 @@ def dominant_columns(run: Run) -> Iterator[Paragraph]:
         yield Paragraph(text, "warning", lead)
 
 
-def _failure(failure: dict) -> str:
+def _failure(failure: FailureEntry) -> str:
     split = f"repeat {failure['repeat']}, fold {failure['fold']}" if failure["repeat"] else "all rows"
     shuffled = f", permutation {failure['permutation']}" if failure["permutation"] else ""
     return f"{failure['model']} ({split}{shuffled}): {failure['cause'].rstrip('.')}."

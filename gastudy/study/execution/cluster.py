@@ -6,7 +6,7 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
@@ -27,7 +27,7 @@ from gastudy.study.execution.workers import (
 )
 
 if TYPE_CHECKING:
-    from distributed import Client
+    from distributed import Client, Future
 
 CONNECT_SECONDS = 10
 # Long enough for a worker that died to be started again.
@@ -70,13 +70,13 @@ def run_on_cluster(
         shared_work = client.submit(pickle.loads, pickle.dumps(work), pure=False)
     monitor = _ClusterMonitor(client, notify)
 
-    def submit(task: Task) -> Future:
+    def submit(task: Task) -> "Future":
         return client.submit(_do_task, shared_work, task, pure=False)
 
     def slots() -> int:
         return TASKS_PER_WORKER * monitor.n_threads()
 
-    def reply_of(future: Future) -> Reply | TaskFailure:
+    def reply_of(future: "Future") -> Reply | TaskFailure:
         try:
             return future.result()
         except KilledWorker:

@@ -119,9 +119,9 @@ def run_beside(work: Callable[[], Reply], meanwhile: Callable[[], object], jobs:
 
 def keep_busy(
     pending: deque[Task],
-    submit: Callable[[Task], Future],
+    submit: Callable[[Task], Any],
     slots: Callable[[], int],
-    reply_of: Callable[[Future], Reply] = Future.result,
+    reply_of: Callable[[Any], Reply] = Future.result,
     work_here: Callable[[Task], Reply] | None = None,
 ) -> Replies[Task, Reply]:
     """Keep as many tasks under way as there are slots, and yield each as it ends. A short queue keeps memory flat.
@@ -131,7 +131,7 @@ def keep_busy(
     pending : deque
         The tasks, which are taken from the left. Those that are unfinished at an error are put back.
     submit : callable
-        Hands a task to the workers.
+        Hands a task to the workers, and gives a future: the standard library's, or Dask's.
     slots : callable
         Says how many tasks may be under way just now.
     reply_of : callable
