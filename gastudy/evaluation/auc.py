@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gastudy.outcome.target import ranked_classes
+
 
 @dataclass(frozen=True)
 class FoldwiseAuc:
@@ -39,11 +41,6 @@ def auc(y_codes: np.ndarray, probabilities: np.ndarray, weights: np.ndarray | No
         scores = np.column_stack([1 - scores, scores])
     counted = (actual >= 0) * (1.0 if weights is None else weights)
     return foldwise_auc(actual, scores, np.zeros(len(actual), dtype=int), counted).value
-
-
-def ranked_classes(n_classes: int) -> range:
-    """Return the classes whose one-against-rest AUCs make up the AUC. Two classes share one."""
-    return range(1, 2) if n_classes == 2 else range(n_classes)
 
 
 def foldwise_auc(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri, stdtr
 
-from gastudy.evaluation.estimate import UNBOUNDED, Estimate, Spread
+from gastudy.evaluation.estimate import UNBOUNDED, Estimate, Variance
 from gastudy.evaluation.level import ALPHA
 
 CHANCE_AUC = 0.5
@@ -40,7 +40,7 @@ def paired_difference(first: Estimate, second: Estimate) -> Difference:
         low, high = first_low - second_high, first_high - second_low
         # The standard error is read off the side of the interval that faces zero, so the two never disagree.
         error = (difference - (low if difference > 0 else high)) / ndtri(ALPHA / 2)
-        return Difference(difference, low, high, _two_sided_p(difference, Spread(error**2)))
+        return Difference(difference, low, high, _two_sided_p(difference, Variance(error**2)))
 
     inflation = first.inflation * (1 if first.design.single_test else 1 + LUCK_OF_FOLDS / first.repeats)
     paired = replace(first, influence=first.influence - second.influence, inflation=inflation, bounds=UNBOUNDED)
@@ -48,13 +48,13 @@ def paired_difference(first: Estimate, second: Estimate) -> Difference:
     imagined = inflation * _unlikeness(first.ranks, second.ranks) / first.patients**2
     # A variance from a few patients with many rows each is itself uncertain.
     freedom = min(first.freedom, first.patients - 1 if first.rows > first.patients else np.inf)
-    spreads = Spread(max(paired.variance, imagined), freedom), paired.between_centres
+    spreads = Variance(max(paired.variance, imagined), freedom), paired.between_centres
     margin, p = max(spread.margin for spread in spreads), max(_two_sided_p(difference, spread) for spread in spreads)
     widest = first.bounds[1] - first.bounds[0]
     return Difference(difference, max(difference - margin, -widest), min(difference + margin, widest), p)
 
 
-def _two_sided_p(difference: float, spread: Spread) -> float:
+def _two_sided_p(difference: float, spread: Variance) -> float:
     if spread.variance == 0:
         return float(difference == 0)
     return float(2 * stdtr(max(spread.freedom, 1), -abs(difference) / np.sqrt(spread.variance)))

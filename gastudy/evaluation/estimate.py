@@ -14,7 +14,7 @@ Bounds = tuple[float, float]
 SHARE, RATIO, UNBOUNDED = (0.0, 1.0), (0.0, np.inf), (-np.inf, np.inf)
 
 
-class Spread(NamedTuple):
+class Variance(NamedTuple):
     """A variance, and the degrees of freedom with which it is known."""
 
     variance: float
@@ -72,18 +72,18 @@ class Estimate:
         return self.inflation * float(np.square(self.influence).sum()) / max(self.repeats, 1)
 
     @cached_property
-    def between_centres(self) -> Spread:
+    def between_centres(self) -> Variance:
         """The jackknife's variance from testing these centres and not others; 0 unless they were left out."""
         centre = self.design.centre_of_patient
         if centre is None:
-            return Spread(0.0)
+            return Variance(0.0)
         counts = np.bincount(centre, self.influence.any(axis=0)) > 0
         if (k := int(counts.sum())) < 2:
-            return Spread(0.0)
+            return Variance(0.0)
         moved, patients = np.bincount(centre, self.influence.sum(axis=0))[counts], np.bincount(centre)[counts]
         left_out = moved / self.repeats / (1 - patients / patients.sum())
         # A few centres may look alike by chance, but cannot vary less than their patients make them.
-        return Spread(max((k - 1) / k * float(np.square(left_out).sum()), self.variance / self.inflation), k - 1)
+        return Variance(max((k - 1) / k * float(np.square(left_out).sum()), self.variance / self.inflation), k - 1)
 
     def interval(self) -> Bounds:
         """Return the 95% limits: binomial at the effective size if bounded, Poisson's for a ratio, else Student's."""
@@ -92,7 +92,7 @@ class Estimate:
         if self.is_exact:
             return self.bounds
         if self.bounds == UNBOUNDED:
-            margin = max(Spread(self.variance, self.patients - 1).margin, self.between_centres.margin)
+            margin = max(Variance(self.variance, self.patients - 1).margin, self.between_centres.margin)
             return self.value - margin, self.value + margin
         if self.bounds == RATIO:
             observed, expected = self.effective_events

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from gastudy.evaluation.auc import ranked_classes
 from gastudy.evaluation.calibration import calibration_intercept, calibration_slope
 from gastudy.evaluation.estimate import RATIO, SHARE, UNBOUNDED, Estimate
 from gastudy.evaluation.held_out import HeldOut
+from gastudy.outcome.target import ranked_classes
 
 # With fewer patients in a class, DeLong's test finds differences in noise up to twice as often as it should.
 FEWEST_FOR_DELONG = 10

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from gastudy.evaluation.estimate import RATIO, SHARE, UNBOUNDED, Bounds, Estimate, Spread
+from gastudy.evaluation.estimate import RATIO, SHARE, UNBOUNDED, Bounds, Estimate, Variance
 
 
 class Pooled(NamedTuple):
@@ -43,7 +43,7 @@ def random_effects(values: np.ndarray, variances: np.ndarray) -> Pooled:
     between = brentq(excess_scatter, 0, 2 * values.var(ddof=1)) if excess_scatter(0) > 0 else 0.0
     weights = 1 / (variances + between)
     mean, variance = float(np.average(values, weights=weights)), 1 / weights.sum()
-    margin, reach = Spread(variance, k - 1).margin, Spread(variance + between, k - 1).margin if k > 2 else np.nan
+    margin, reach = Variance(variance, k - 1).margin, Variance(variance + between, k - 1).margin if k > 2 else np.nan
     return Pooled(mean, (mean - margin, mean + margin), (mean - reach, mean + reach))
 
 

@@ -107,3 +107,8 @@ class Event:
         if self.is_positive or (self.target.is_binary and metric in _SYMMETRIC_METRICS):
             return ""
         return self.label
+
+
+def ranked_classes(n_classes: int) -> range:
+    """The codes of the classes whose one-against-rest AUCs make up a target's AUC. Two classes share one."""
+    return range(1, 2) if n_classes == 2 else range(n_classes)

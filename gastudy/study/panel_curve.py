@@ -8,12 +8,12 @@ import numpy as np
 
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.errors import InputError
-from gastudy.evaluation.auc import ranked_classes
 from gastudy.learning.panels import PanelRules
 from gastudy.learning.sample import Sample
 from gastudy.learning.selection.stand_ins import stand_ins
 from gastudy.model.imputer import MedianImputer
 from gastudy.model.part import by_target
+from gastudy.outcome.target import ranked_classes
 from gastudy.study.fit_record import PanelPoint
 from gastudy.study.pipeline import Trained
 from gastudy.study.runfolder.result_table import Row

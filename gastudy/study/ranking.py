@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.files.labels import caseless
-from gastudy.evaluation.association import mean_differences
+from gastudy.evaluation.feature_statistics import mean_differences
 from gastudy.evaluation.level import ALPHA
 from gastudy.evaluation.splits import bootstrap, derive_seed
 from gastudy.model.encoder import Encoder

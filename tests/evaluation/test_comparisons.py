@@ -6,7 +6,6 @@ from pytest import approx
 from scipy.stats import ttest_ind, ttest_rel
 from sklearn.metrics import roc_auc_score
 
-from gastudy.evaluation.association import mean_differences
 from gastudy.evaluation.comparisons import (
     Difference,
     best_corrected,
@@ -15,8 +14,8 @@ from gastudy.evaluation.comparisons import (
     permutation_p_value,
     signal_p_values,
 )
+from gastudy.evaluation.feature_statistics import mean_differences, nogueira_stability
 from gastudy.evaluation.metrics import accuracy, auc_estimate, brier
-from gastudy.evaluation.stability import nogueira_stability
 
 
 def constant(held_out):

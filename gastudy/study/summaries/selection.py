@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gastudy.evaluation.stability import nogueira_stability
+from gastudy.evaluation.feature_statistics import nogueira_stability
 from gastudy.learning.panels import forced_in
 from gastudy.study import fit_record
 from gastudy.study.records import Records
