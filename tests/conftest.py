@@ -58,7 +58,7 @@ def config(write_study, tmp_path):
 @pytest.fixture
 def without_report(monkeypatch):
     """Drawing figures takes longer than these studies do, and has its own tests."""
-    monkeypatch.setattr(api, "_report", lambda path, *_: api.StudyResults(RunFolder.open(path)))
+    monkeypatch.setattr(api, "_write_report", lambda path, *_: api.StudyResults(RunFolder.open(path)))
 
 
 @pytest.fixture

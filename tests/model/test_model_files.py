@@ -46,7 +46,7 @@ def home(tmp_path_factory, write_study, patients):
         fitted[name] = trained.part.probabilities(study.cohort.features)[0][:, 0].tolist()
     (home / "fitted.json").write_text(json.dumps(fitted))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(api, "_report", lambda path, *_: path)
+        patch.setattr(api, "_write_report", lambda path, *_: path)
         api.run_study(file, jobs=1, runs_dir=home, quiet=True).rename(home / "run")
     (home / "table.csv").unlink()
     table.drop(columns="outcome").iloc[:, ::-1].to_csv(home / "new.csv", index=False)

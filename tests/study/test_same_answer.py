@@ -34,7 +34,7 @@ def study_file(tmp_path_factory, write_study, patients):
 @pytest.fixture(scope="module")
 def answer_of_one_job(study_file):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(api, "_report", answer)
+        patch.setattr(api, "_write_report", answer)
         return api.run_study(study_file, jobs=1, runs_dir=study_file.parent, quiet=True)
 
 

@@ -23,7 +23,7 @@ def developed(tmp_path_factory, write_study, patients):
     models = {"net": NETWORK, "overfitted": OVERFITTED}
     file = write_study(folder, patients(rows=300, shift=1), data={"positive": "ill"}, models=models)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(api, "_report", lambda path, *_: api.StudyResults(RunFolder.open(path)))
+        patch.setattr(api, "_write_report", lambda path, *_: api.StudyResults(RunFolder.open(path)))
         results = api.run_study(file, jobs=1, runs_dir=folder, quiet=True)
     (folder / "table.csv").rename(folder / "copy.csv")
     return results

@@ -89,7 +89,7 @@ def study(tmp_path_factory, write_study):
         folder, simulated(150, 0), data=DATA, evaluation={"folds": 2, "panel_curve": False}, models=models
     )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(api, "_report", lambda path, *_: path)
+        patch.setattr(api, "_write_report", lambda path, *_: path)
         return api.run_study(config, runs_dir=folder, jobs=1, quiet=True)
 
 
