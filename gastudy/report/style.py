@@ -39,6 +39,11 @@ def as_percent(value: float, _: object = None) -> str:
     return f"{100 * value:.3g}%"
 
 
+def axis_end(largest: float) -> float:
+    """Return the end of an axis from zero: a little past its largest value, or 1 if that is zero too."""
+    return 1 if largest == 0 else 1.1 * largest
+
+
 def log_if_wide(axes: Axes, axis: str, values: pd.Series) -> None:
     """Make the "x" or "y" axis logarithmic if its values span a decade, with labels that need no typesetting."""
     if values.max() > 10 * values.min():
