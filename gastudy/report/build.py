@@ -16,9 +16,13 @@ def write_report_files(folder: RunFolder, jobs: int | None) -> None:
     """Write each figure as SVG, and last the page that holds them all."""
     blocks = compose(Run(folder), DOCUMENT)
     figures = {block.name: block for block in blocks if isinstance(block, Figure)}
-    replies = run_forked(lambda name: {"svg": drawing.render(figures[name], "svg")}, list(figures), jobs)
-    drawn = {name: reply["svg"] for name, reply in replies}
-    (folder.path / FIGURES).mkdir(exist_ok=True)
-    for name, svg in drawn.items():
-        (folder.path / FIGURES / f"{name}.svg").write_bytes(svg)
-    write_text(folder.path / "report.html", to_html(blocks, drawn))
+
+    def draw(name: str) -> dict[str, bytes]:
+        return {"svg": drawing.render(figures[name], "svg")}
+
+    svg_by_name = {name: reply["svg"] for name, reply in run_forked(draw, list(figures), jobs)}
+    figure_folder = folder.path / FIGURES
+    figure_folder.mkdir(exist_ok=True)
+    for name, svg in svg_by_name.items():
+        (figure_folder / f"{name}.svg").write_bytes(svg)
+    write_text(folder.path / "report.html", to_html(blocks, svg_by_name))

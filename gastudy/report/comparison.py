@@ -1,8 +1,8 @@
 """Several runs side by side: the settings that differ, the metrics, and paired differences where they are valid."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import Any
+from itertools import chain
 
 import numpy as np
 
@@ -14,12 +14,15 @@ from gastudy.report.run import Run
 from gastudy.report.sections import opening, verdict
 from gastudy.report.wording import METRICS, RESEARCH_ONLY, PValue, difference, setting
 from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
 from gastudy.study.scoring import held_out_of
 from gastudy.study.summaries.comparisons import COMPARED
 
 SIDE_BY_SIDE = ("auc", "accuracy", "balanced_accuracy", "brier")
-# A table is known by its contents, wherever it lay.
+# These settings are not compared: a table is known by its checksum, wherever it was stored.
 PATHS = ("data.path", "evaluation.test_path")
+# The columns of predictions.csv that say which rows were tested when, whose they are, and what their outcome was.
+TEST_COLUMNS = "^(repeat|fold|row|group|actual|follow_up_.*)$"
 
 
 def compare(runs: Sequence[Run]) -> list[Block]:
@@ -29,39 +32,56 @@ def compare(runs: Sequence[Run]) -> list[Block]:
     for name, run in named.items():
         blocks += [replace(warning, lead=f"{name}: {warning.lead}") for warning in opening.warnings(run)]
     for name, run in named.items():
-        blocks += [Heading(f"{name}: {run.folder.path.resolve().name}"), *opening.scope(run), *verdict.verdict(run)]
-    blocks += [Paragraph(RESEARCH_ONLY, "note"), Heading("Side by side"), _settings(named)]
-    return [*blocks, *_metrics(named), *_differences(named)]
+        blocks.append(Heading(f"{name}: {run.folder.path.resolve().name}"))
+        blocks += opening.scope(run)
+        blocks += verdict.verdict(run)
+    blocks.append(Paragraph(RESEARCH_ONLY, "note"))
+
+    blocks.append(Heading("Side by side"))
+    blocks.append(_settings(named))
+    blocks += _metrics(named)
+    blocks += _differences(named)
+    return blocks
+
+
+def _union(collections: Iterable[Iterable[str]]) -> list[str]:
+    """Return each name once, in the order of first appearance."""
+    return list(dict.fromkeys(chain.from_iterable(collections)))
 
 
 def _settings(runs: Mapping[str, Run]) -> Block:
-    shared = set.intersection(*(set(run.config["models"]) for run in runs.values()))
-    values = [_flat_settings(run, shared) for run in runs.values()]
-    rows = [
-        [key, *(setting(flat.get(key)) for flat in values)]
-        for key in dict.fromkeys(key for flat in values for key in flat)
-        if any(flat.get(key) != values[0].get(key) for flat in values)
-    ]
+    """The settings that differ between the runs."""
+    shared_models = set.intersection(*(set(run.config["models"]) for run in runs.values()))
+    settings_by_run = [_flat_settings(run, shared_models) for run in runs.values()]
+    rows = []
+    for key in _union(settings_by_run):
+        values = [settings.get(key) for settings in settings_by_run]
+        if any(value != values[0] for value in values):
+            rows.append([key, *map(setting, values)])
     if not rows:
         return Paragraph("The runs have the same data and settings.")
     return Table("settings", "Settings that differ", ["Setting", *runs], rows)
 
 
-def _flat_settings(run: Run, shared_models: set[str]) -> dict[str, Any]:
+def _flat_settings(run: Run, shared_models: set[str]) -> dict[str, object]:
     """Return the settings by dotted key. A model that some run lacks takes one line, not one for each key."""
-    models = {
-        name: model
-        if name in shared_models
-        else setting({key: run.entries[name][key] for key in ("type", "preset", "select")})
-        for name, model in run.config["models"].items()
-    }
-    read = {"data file": run.data, "external file": run.manifest["external"]}
-    files = {key: f"{table['file']} ({table['sha256'][:8]})" for key, table in read.items() if table and table["file"]}
+    files = {}
+    for key, table in (("data file", run.data), ("external file", run.external)):
+        if table and table["file"]:
+            files[key] = f"{table['file']} ({table['sha256'][:8]})"
+
+    models = {}
+    for name, model_settings in run.config["models"].items():
+        if name in shared_models:
+            models[name] = model_settings
+        else:
+            models[name] = setting({key: run.entries[name][key] for key in ("type", "preset", "select")})
+
     everything = files | run.config | {"models": models, "versions": run.manifest["versions"]}
     return {key: value for key, value in _flattened(everything) if key not in PATHS}
 
 
-def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flattened(values: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
     for key, value in values.items():
         if isinstance(value, Mapping):
             yield from _flattened(value, f"{prefix}{key}.")
@@ -70,24 +90,35 @@ def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
 
 
 def _metrics(runs: Mapping[str, Run]) -> Iterator[Block]:
-    for outcome in dict.fromkeys(target.name for run in runs.values() for target in run.targets):
-        rows: list[list[Cell]] = [
-            [model, name, run.inputs(model, target), *(run.metric(model, target, key) for key in SIDE_BY_SIDE)]
-            for model in dict.fromkeys(model for run in runs.values() for model in run.scored)
-            for name, run in runs.items()
-            for target in run.targets
-            if target.name == outcome and model in run.scored
-        ]
+    """For each outcome, a table of every model's scores in every run that has it."""
+    outcomes = _union(map(_targets_by_name, runs.values()))
+    models = _union(run.scored for run in runs.values())
+    columns = ["Model", "Run", "Inputs", *(METRICS[metric].label for metric in SIDE_BY_SIDE)]
+    for outcome in outcomes:
+        rows: list[list[Cell]] = []
+        for model in models:
+            for name, run in runs.items():
+                target = _targets_by_name(run).get(outcome)
+                if target is not None and model in run.scored:
+                    scores = [run.metric(model, target, metric) for metric in SIDE_BY_SIDE]
+                    rows.append([model, name, run.inputs(model, target), *scores])
         if rows:
-            columns = ["Model", "Run", "Inputs", *(METRICS[key].label for key in SIDE_BY_SIDE)]
             yield Table("metrics", f"Held-out scores for {outcome}, with 95% intervals", columns, rows, keys=2)
 
 
+def _targets_by_name(run: Run) -> dict[str, Target]:
+    return {target.name: target for target in run.targets}
+
+
 def _differences(runs: Mapping[str, Run]) -> Iterator[Block]:
-    (first_name, first), *others = runs.items()
+    """Each later run minus the first, or the reason why they cannot be paired."""
+    first_name, *later_names = runs
+    first = runs[first_name]
     unpaired = []
-    for name, run in others:
-        if obstacle := _obstacle(first, run):
+    for name in later_names:
+        run = runs[name]
+        obstacle = _obstacle(first, run)
+        if obstacle:
             unpaired.append(f"{name} is not paired with {first_name}: {obstacle}.")
             continue
         for target in run.targets:
@@ -107,40 +138,65 @@ def _obstacle(first: Run, second: Run) -> str:
     """Say why two runs' predictions cannot be paired, if they cannot."""
     if not (first.models and second.models):
         return "one of them has no scored model"
-    if not all(run.folder.has(tables.PREDICTIONS) for run in (first, second)):
+    if not (first.folder.has(tables.PREDICTIONS) and second.folder.has(tables.PREDICTIONS)):
         return "one of them lacks its predictions.csv"
-    if len({(data["sha256"], data["sheet"]) for data in (run.external or run.data for run in (first, second))}) > 1:
+    if _tested_table(first) != _tested_table(second):
         return "their data differ"
-    if [(t.name, t.classes) for t in first.targets] != [(t.name, t.classes) for t in second.targets]:
+    if _outcomes(first) != _outcomes(second):
         return "their outcomes differ"
-    # How a model was trained has no bearing on the variance of its score on another table.
+    if not _have_same_splits(first, second):
+        return "their splits differ (the same seed and evaluation settings give the same splits)"
+    return ""
+
+
+def _tested_table(run: Run) -> tuple[str, str | None]:
+    """The checksum and the sheet of the table that the test rows came from."""
+    description: Row = run.external or run.data
+    return description["sha256"], description["sheet"]
+
+
+def _outcomes(run: Run) -> list[tuple[str, tuple[str, ...]]]:
+    return [(target.name, target.classes) for target in run.targets]
+
+
+def _have_same_splits(first: Run, second: Run) -> bool:
     same_training = first.manifest["splits_sha256"] == second.manifest["splits_sha256"]
-    same_splits = (same_training or (first.external and second.external)) and _tests(first) == _tests(second)
-    return "" if same_splits else "their splits differ (the same seed and evaluation settings give the same splits)"
+    # How a model was trained has no bearing on the variance of its score on another table.
+    both_external = bool(first.external) and bool(second.external)
+    return (same_training or both_external) and _test_rows(first) == _test_rows(second)
 
 
-def _tests(run: Run) -> list[list[Any]]:
-    """Which rows were tested when, whose they are, and what became of them."""
-    lines = run.frame(tables.PREDICTIONS, model=run.models[0])
-    lines = lines.assign(group=lines["group"].factorize()[0])
-    return lines.filter(regex="^(repeat|fold|row|group|actual|follow_up_.*)$").to_numpy().tolist()
+def _test_rows(run: Run) -> list[list[object]]:
+    """The `TEST_COLUMNS` of one model, with the patients renumbered in order of appearance."""
+    predictions = run.frame(tables.PREDICTIONS, model=run.models[0])
+    patient_numbers, _ = predictions["group"].factorize()
+    return predictions.assign(group=patient_numbers).filter(regex=TEST_COLUMNS).to_numpy().tolist()
 
 
 def _paired_rows(first: Run, second: Run, target: Target) -> Iterator[list[Cell]]:
-    """Pair the models that share a name, and the two runs' best."""
-    pairs = [(model, model) for model in second.models if model in first.models]
-    if (later := second.subject(target)) and (earlier := first.subject(target)):
-        pairs.append((later, earlier))
-    for later, earlier in dict.fromkeys(pairs):
-        held_out = _held_out(second, later, target), _held_out(first, earlier, target)
-        if all(np.array_equal(*(getattr(one, part) for one in held_out)) for part in ("probabilities", "predicted")):
-            yield [later, earlier, ABSENT, "identical predictions", ABSENT]
+    """The rows of a table of differences: a model of the second run, minus one of the first."""
+    for later_model, earlier_model in _pairs(first, second, target):
+        later = _held_out(second, later_model, target)
+        earlier = _held_out(first, earlier_model, target)
+        same_probabilities = np.array_equal(later.probabilities, earlier.probabilities)
+        if same_probabilities and np.array_equal(later.predicted, earlier.predicted):
+            yield [later_model, earlier_model, ABSENT, "identical predictions", ABSENT]
             continue
         for metric, estimate in COMPARED.items():
-            gain = paired_difference(*map(estimate, held_out))
-            yield [later, earlier, METRICS[metric].label, difference(asdict(gain), metric), PValue(gain.p)]
+            gain = paired_difference(estimate(later), estimate(earlier))
+            yield [later_model, earlier_model, METRICS[metric].label, difference(asdict(gain), metric), PValue(gain.p)]
+
+
+def _pairs(first: Run, second: Run, target: Target) -> list[tuple[str, str]]:
+    """Pair the models that share a name, and the two that the verdicts are about. The second run's comes first."""
+    pairs = [(model, model) for model in second.models if model in first.models]
+    later = second.subject(target)
+    earlier = first.subject(target)
+    if later and earlier and (later, earlier) not in pairs:
+        pairs.append((later, earlier))
+    return pairs
 
 
 def _held_out(run: Run, model: str, target: Target) -> HeldOut:
-    lines = run.frame(tables.PREDICTIONS, model=model, target=target.name)
-    return held_out_of(lines, target, run.scheme["cross_validated"], run.scheme["by_centre"])
+    predictions = run.frame(tables.PREDICTIONS, model=model, target=target.name)
+    return held_out_of(predictions, target, run.scheme["cross_validated"], run.scheme["by_centre"])

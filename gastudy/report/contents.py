@@ -1,13 +1,12 @@
 """Which sections each report has, and in what order. A new section is one function and one line here."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from gastudy.report.document import Block, Figure, Heading, Table
 from gastudy.report.numbering import finished
 from gastudy.report.run import Run
 from gastudy.report.sections import (
-    ablation,
     added_value,
     cards,
     centres,
@@ -24,7 +23,6 @@ from gastudy.report.sections import (
     patients,
     performance,
     probabilities,
-    published,
     risks,
     rules,
     sample_size,
@@ -38,13 +36,19 @@ from gastudy.report.sections import (
 )
 
 Section = Callable[[Run], Iterable[Block]]
-# Headings are written as in Markdown, with a # for each level.
+# By heading, written as in Markdown with a # for each level. A chapter with no sections is only its heading.
 Chapters = Mapping[str, Sequence[Section]]
 
 
 def if_trained(*sections: Section) -> Section:
-    """Join sections that tell of training, of which a saved model's validation has none."""
-    return lambda run: () if run.is_frozen else (block for section in sections for block in section(run))
+    """Join sections that describe training into one, which is empty in the validation of a saved model."""
+
+    def joined(run: Run) -> Iterator[Block]:
+        if not run.is_frozen:
+            for section in sections:
+                yield from section(run)
+
+    return joined
 
 
 OPENING = (
@@ -54,7 +58,7 @@ OPENING = (
     added_value.verdict,
     verdict.verdict,
     if_trained(opening.dominant_columns),
-    ablation.without_suspects,
+    verdict.without_suspected_leaks,
     opening.without_outcome,
     missing_values.remark,
     opening.research_only,
@@ -64,7 +68,7 @@ TERMINAL: Chapters = {
     "": (
         performance.summary,
         risks.caveats,
-        partial(performance.subgroups, metrics=["AUC"]),
+        partial(performance.subgroups, metrics=["auc"]),
         if_trained(trials.trials),
         confusion.confusion_tables,
         if_trained(conclusions.associations, conclusions.unmeasured),
@@ -103,7 +107,7 @@ SUPPLEMENT: Chapters = {
         performance.all_metrics,
         performance.class_metrics,
         risks.thresholds,
-        published.cut_offs,
+        risks.cut_offs,
         performance.subgroups,
         centres.details,
         follow_up.details,
@@ -137,38 +141,67 @@ SUPPLEMENT: Chapters = {
     ),
     "## TRIPOD+AI": (tripod.checklist,),
 }
-DOCUMENT: Chapters = {**MAIN_TEXT, "# Supplement": (), **SUPPLEMENT}
-# What a journal allows, and what is the first to give way.
-MOST_IN_MAIN_TEXT = {Table: 4, Figure: 5}
+SUPPLEMENT_HEADING = "# Supplement"
+DOCUMENT: Chapters = {**MAIN_TEXT, SUPPLEMENT_HEADING: (), **SUPPLEMENT}
+
+# What a journal usually allows.
+MOST_TABLES_IN_MAIN_TEXT = 4
+MOST_FIGURES_IN_MAIN_TEXT = 5
+# Tables and figures with these names move to the supplement before the others do.
 IF_THERE_IS_ROOM = ("centres", "incidence")
 
 
 def compose(run: Run, chapters: Chapters) -> list[Block]:
     """Return the opening, then each chapter that has anything to show."""
     blocks = _blocks(run, OPENING)
-    for heading, sections in chapters.items() if run.scored else ():
-        marks, _, text = heading.partition(" ")
-        if text == "Supplement":
-            blocks, moved = _within_limits(blocks)
-            blocks += [Heading(text, 1), *[Heading("Further results")] * bool(moved), *moved]
-        elif (content := _blocks(run, sections)) or not sections:
-            blocks += [Heading(text, len(marks)), *content] if text else content
+    if not run.scored:
+        return finished(blocks)
+
+    for heading, sections in chapters.items():
+        if heading == SUPPLEMENT_HEADING:
+            blocks = _with_supplement_opened(blocks)
+            continue
+        content = _blocks(run, sections)
+        if sections and not content:
+            continue
+        if heading:
+            blocks.append(_heading(heading))
+        blocks += content
     return finished(blocks)
 
 
-def _within_limits(blocks: list[Block]) -> tuple[list[Block], list[Block]]:
-    """Split the main text into what stays, and the tables and figures for which it has no room."""
-    moved: set[int] = set()
-    for kind, most in MOST_IN_MAIN_TEXT.items():
-        names = {
-            place: block.name
-            for place, block in enumerate(blocks)
-            if isinstance(block, Table | Figure) and type(block) is kind
-        }
-        first = {name: place for place, name in reversed(names.items())}
-        ranked = sorted(names, key=lambda place: (first[names[place]] != place, names[place] in IF_THERE_IS_ROOM))
-        moved.update(ranked[most:])
-    return [block for place, block in enumerate(blocks) if place not in moved], [blocks[n] for n in sorted(moved)]
+def _heading(markdown: str) -> Heading:
+    marks, _, text = markdown.partition(" ")
+    return Heading(text, level=len(marks))
+
+
+def _with_supplement_opened(main_text: list[Block]) -> list[Block]:
+    """End the main text, and start the supplement with the tables and figures for which there was no room."""
+    surplus = _surplus(main_text, Table, MOST_TABLES_IN_MAIN_TEXT)
+    surplus += _surplus(main_text, Figure, MOST_FIGURES_IN_MAIN_TEXT)
+
+    blocks = [block for position, block in enumerate(main_text) if position not in surplus]
+    blocks.append(_heading(SUPPLEMENT_HEADING))
+    if surplus:
+        blocks.append(Heading("Further results"))
+        blocks += [main_text[position] for position in sorted(surplus)]
+    return blocks
+
+
+def _surplus(blocks: list[Block], kind: type[Table] | type[Figure], most: int) -> list[int]:
+    """Return the positions of the blocks of a kind beyond the `most` that have the best claim to stay.
+
+    The first block of each name has a better claim than any that repeats a name, as those of further labels do.
+    """
+    seen_names = set()
+    claims = []
+    for position, block in enumerate(blocks):
+        if isinstance(block, kind):
+            is_repeat = block.name in seen_names
+            is_optional = block.name in IF_THERE_IS_ROOM
+            claims.append((is_repeat, is_optional, position))
+            seen_names.add(block.name)
+    return [position for _, _, position in sorted(claims)[most:]]
 
 
 def _blocks(run: Run, sections: Sequence[Section]) -> list[Block]:
@@ -176,8 +209,10 @@ def _blocks(run: Run, sections: Sequence[Section]) -> list[Block]:
     blocks: list[Block] = []
     for section in sections:
         for block in section(run):
+            if isinstance(block, Table) and not block.rows:
+                continue
             if isinstance(block, Figure):
                 blocks += block.pages()
-            elif not isinstance(block, Table) or block.rows:
+            else:
                 blocks.append(block)
     return blocks

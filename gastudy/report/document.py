@@ -11,16 +11,23 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 ABSENT = "–"
-# What sets a level's row under that of its measurement.
+# In a table, this indents the row of a category under the row of its measurement.
 INDENT = "\N{EM SPACE}"
+# In characters: a figure's row with a longer name gets two lines.
 LONG_NAME = 36
-# In inches: the room for a figure on a page, for a panel's title and axis, and for a row with a long name.
-PAGE_HEIGHT, AROUND_PANEL, TWO_LINES = 8.5, 0.7, 0.28
+
+# Lengths in figures, in inches.
+PAGE_HEIGHT = 8.5
+TITLE_AND_AXIS_HEIGHT = 0.7
+TWO_LINE_ROW_HEIGHT = 0.28
+LEAST_PANEL_HEIGHT = 0.5
+# In rows: the margin that a panel adds to the height of its rows.
+ROW_MARGIN = 0.2
 
 
 @dataclass(frozen=True)
 class Number:
-    """A figure with its format specification and, where known, its interval. CSV keeps the unrounded values.
+    """A value with its format specification and, where known, its interval. CSV keeps the unrounded values.
 
     A `stacked` interval takes a line of its own, in a table that is short of room.
     """
@@ -33,31 +40,37 @@ class Number:
 
     @property
     def is_known(self) -> bool:
+        """Whether there is a value to show."""
         return not math.isnan(self.value)
 
     @property
     def alone(self) -> Number:
-        """The figure without its interval."""
+        """The value without its interval."""
         return Number(self.value, self.spec)
 
     @property
     def has_interval(self) -> bool:
+        """Whether both bounds are known."""
         return not (math.isnan(self.low) or math.isnan(self.high))
 
     def __str__(self) -> str:
-        if math.isnan(self.value):
+        if not self.is_known:
             return ABSENT
         if not self.has_interval:
             return self._show(self.value)
-        return self._show(self.value) + ("\n" if self.stacked else " ") + f"({self.interval})"
+        separator = "\n" if self.stacked else " "
+        return f"{self._show(self.value)}{separator}({self.interval})"
 
     @property
     def interval(self) -> str:
-        """The two bounds; a dash between them would be misread beside a sign."""
-        between = " to " if self.low < 0 or self.spec.startswith("+") else "–"
-        return self._show(self.low).removesuffix("%") + between + self._show(self.high)
+        """The two bounds, as in "78–87%" or "−0.10 to +0.20": a dash would be misread beside a sign."""
+        low = self._show(self.low).removesuffix("%")
+        high = self._show(self.high)
+        has_signs = self.low < 0 or self.spec.startswith("+")
+        return f"{low} to {high}" if has_signs else f"{low}–{high}"
 
     def _show(self, value: float) -> str:
+        """Format a value with a true minus sign, and with no sign if it rounds to zero."""
         text = format(value, self.spec)
         rounds_to_zero = set(text).isdisjoint("123456789")
         return text.lstrip("+-") if rounds_to_zero else text.replace("-", "−")
@@ -95,7 +108,11 @@ class Bullets:
 
 @dataclass(frozen=True)
 class Table:
-    """A table. `name` becomes its file name; its first `keys` columns are repeated where a page splits it."""
+    """A table.
+
+    `name` becomes its file name. Its first `keys` columns are repeated where a page splits it. `label`, such as
+    "Table 2", is set when the report is numbered.
+    """
 
     name: str
     caption: str
@@ -107,15 +124,18 @@ class Table:
 
     @property
     def numeric(self) -> list[bool]:
-        """Whether each column holds figures, which are aligned right and never wrapped."""
-        return [any(not isinstance(row[column], str) for row in self.rows) for column in range(len(self.columns))]
+        """Whether each column holds numbers, which are aligned right and never wrapped."""
+        return [self._holds_numbers(column) for column in range(len(self.columns))]
+
+    def _holds_numbers(self, column: int) -> bool:
+        return any(not isinstance(row[column], str) for row in self.rows)
 
 
 @dataclass(frozen=True)
 class Panel:
     """One pair of axes. `rows` labels y = 0, 1, ... from the top, and sets the panel's height.
 
-    `legend` is a corner, such as "lower right", for a panel whose keys are its own and not the figure's.
+    `legend` is a corner, such as "lower right", for a panel that has a legend of its own and not the figure's.
     """
 
     draw: Callable[[Axes], object]
@@ -149,19 +169,26 @@ class Figure:
 
     @property
     def panel_height(self) -> float:
-        rows = max(len(panel.rows) for panel in self.panels)
-        return max(max(self.row_height, TWO_LINES * self.wraps_rows) * (rows + 0.2), 0.5) if rows else self.height
+        """The height of every panel, in inches."""
+        n_rows = max(len(panel.rows) for panel in self.panels)
+        if n_rows == 0:
+            return self.height
+        row_height = max(self.row_height, TWO_LINE_ROW_HEIGHT) if self.wraps_rows else self.row_height
+        return max(row_height * (n_rows + ROW_MARGIN), LEAST_PANEL_HEIGHT)
 
     def pages(self) -> Iterator[Figure]:
         """Yield the figure in pieces that each fit on a page; none if it has no panels."""
-        if self.panels:
-            size = self.columns * max(1, int(PAGE_HEIGHT // (self.panel_height + AROUND_PANEL)))
-            for start in range(0, len(self.panels), size):
-                caption = f"Continued. {self.caption}" if start else self.caption
-                yield replace(self, caption=caption, panels=self.panels[start : start + size])
+        if not self.panels:
+            return
+        grid_rows_per_page = max(1, int(PAGE_HEIGHT // (self.panel_height + TITLE_AND_AXIS_HEIGHT)))
+        panels_per_page = self.columns * grid_rows_per_page
+        for start in range(0, len(self.panels), panels_per_page):
+            caption = self.caption if start == 0 else f"Continued. {self.caption}"
+            yield replace(self, caption=caption, panels=self.panels[start : start + panels_per_page])
 
 
 Block = Heading | Paragraph | Bullets | Table | Figure
+PictureKind = Literal["svg", "png"]
 
 
 def title_of(blocks: Sequence[Block]) -> str:
@@ -170,5 +197,9 @@ def title_of(blocks: Sequence[Block]) -> str:
 
 
 def see(*, table: str = "", figure: str = "") -> str:
-    """Point to blocks by name. It becomes " (Table 2, Figure S1)" once they are numbered, or nothing without them."""
+    """Return a placeholder that refers to a table, a figure or both, by name.
+
+    `numbering.finished` turns it into " (Table 2, Figure S1)", or into nothing if the report has no such blocks. It is
+    made of control characters, which ordinary text does not have.
+    """
     return f"\x02{table}\x1f{figure}\x03"

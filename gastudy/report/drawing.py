@@ -4,8 +4,9 @@ import io
 import math
 import re
 import warnings
+from collections.abc import Sequence
 from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -16,32 +17,49 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import ScaledTranslation, Transform
 
-from gastudy.report.document import Figure, Panel
+from gastudy.report.document import Figure, Panel, PictureKind
 from gastudy.terminal import PlainConsole, printable
 
-# Lengths are in inches; 6.7 is a journal's two-column width.
-WIDTH = 6.7
-LINE = 0.15
-BELOW_PANEL = 0.31
-TICK = 0.1
-BOLD = 1.12
-GAP = 0.2
-LEGEND_KEY = 0.5
-LONGEST_LABEL = 2.3
-POINTS = 8
+# Lengths are in inches.
+WIDTH = 6.7  # A journal's two-column width.
+LINE_HEIGHT = 0.15
+GAP = 0.2  # Between panels, and to the right of the last.
+ABOVE_TITLE = 0.1
+BELOW_PANEL = 0.31  # For the ticks and their labels.
+X_LABEL_DROP = 0.23  # From a panel's lower edge to its axis label.
+TICK_WIDTH = 0.1
+Y_LABEL_PADDING = 0.05
+ROW_LABEL_PADDING = 0.06
+LONGEST_ROW_LABEL = 2.3
+USUAL_GUTTER = 0.7  # A guess at the room left of a panel, for use before it is measured.
+LEGEND_KEY_WIDTH = 0.5  # The sample of a line or marker beside a legend's text.
+LEGEND_LINE_HEIGHT = 0.17
+LEGEND_PADDING = 0.08
+LONGEST_LEGEND_LABEL = WIDTH / 2 - 0.6  # So that two always fit side by side.
+
+FONT_POINTS = 8
+POINTS_PER_INCH = 72
+BOLD_WIDENING = 1.12
+# The labels that matplotlib gives to artists that are not meant for a legend.
 UNLABELLED = re.compile(r"|_child\d+|_nolegend_")
+# Without these, the same figure always gives the same file.
+NO_SVG_METADATA = {"Date": None, "Creator": None, "Format": None, "Type": None}
+
+# The artists that a legend shows, by their labels.
+LegendEntries = dict[str, Artist]
 
 # A letter that one font lacks is taken from the next.
 FONTS = ("Arial", "Liberation Sans", "DejaVu Sans", "Noto Sans CJK JP", "Microsoft YaHei", "Arial Unicode MS")
+INSTALLED_FONTS = set(font_manager.get_font_names())
 STYLE: dict[Any, Any] = {
-    "font.family": sorted(set(FONTS) & set(font_manager.get_font_names()), key=FONTS.index),
-    "font.size": POINTS,
+    "font.family": [font for font in FONTS if font in INSTALLED_FONTS],
+    "font.size": FONT_POINTS,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.useoffset": False,
     "axes.formatter.limits": (-7, 10),
     "axes.linewidth": 0.6,
-    "axes.titlesize": POINTS,
+    "axes.titlesize": FONT_POINTS,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
     "axes.titley": 1.0,
@@ -61,11 +79,11 @@ STYLE: dict[Any, Any] = {
 }
 
 
-def render(figure: Figure, kind: Literal["svg", "png"]) -> bytes:
+def render(figure: Figure, kind: PictureKind) -> bytes:
     """Return the figure as an SVG file whose text stays text, or as a PNG file at 300 dpi."""
     file = io.BytesIO()
     with matplotlib.rc_context(STYLE), warnings.catch_warnings(record=True) as caught:
-        metadata = {"Date": None, "Creator": None, "Format": None, "Type": None} if kind == "svg" else None
+        metadata = NO_SVG_METADATA if kind == "svg" else None
         draw(figure).savefig(file, format=kind, dpi=300, metadata=metadata)
     if kind == "svg":
         # The viewer's fonts draw its text, so a glyph that is missing here does no harm.
@@ -80,91 +98,146 @@ _say_once = cache(PlainConsole(stderr=True).print)
 
 def draw(figure: Figure) -> Canvas:
     """Draw the panels, then lay the canvas out around their labels and legend."""
-    canvas, panels = Canvas(), figure.panels
-    columns = min(figure.columns, len(panels))
-    keys: dict[str, Artist] = {}
-    gutters = np.zeros(columns)
-    for number, panel in enumerate(panels):
-        axes, column = canvas.add_axes((0, 0, 1, 1)), number % columns
+    canvas = Canvas()
+    n_columns = min(figure.columns, len(figure.panels))
+    shared_entries: LegendEntries = {}
+    # The room that each column of panels needs on its left.
+    gutters = np.zeros(n_columns)
+
+    for number, panel in enumerate(figure.panels):
+        axes = canvas.add_axes((0, 0, 1, 1))
         axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
         panel.draw(axes)
-        own: dict[str, Artist] = {} if panel.legend else keys
-        for artist in axes.get_children():
-            if isinstance(label := artist.get_label(), str) and not UNLABELLED.fullmatch(label):
-                own.setdefault(label, artist)
-        if panel.legend and own:
-            _legend(axes, own, min(figure.width, WIDTH / columns - 0.7) - LEGEND_KEY, loc=panel.legend)
-        gutter = GAP + _label_left(axes, panel, panels[number - 1] if column else None, figure)
-        gutters[column] = max(gutters[column], gutter)
 
-    room = WIDTH - gutters.sum() - GAP
-    width = min(room, WIDTH / 2) if columns == 1 < figure.columns else min(room / columns, figure.width)
-    lefts = (room - width * columns) / 2 + gutters.cumsum() + width * np.arange(columns)
-    titles = [_wrapped(panel.title, width / BOLD) for panel in panels]
-    x_labels = [_wrapped(panel.x_label, width) for panel in panels]
-    below = BELOW_PANEL + LINE * max(map(len, x_labels))
-    pitch = 0.1 + LINE * max(map(len, titles)) + figure.panel_height + below
-    height = _shared_legend(canvas, keys) + pitch * math.ceil(len(panels) / columns)
-    canvas.set_size_inches(WIDTH, height)
-    for number, axes in enumerate(canvas.axes):
-        row, column = divmod(number, columns)
-        bottom = height - pitch * (row + 1) + below
-        axes.set_position((lefts[column] / WIDTH, bottom / height, width / WIDTH, figure.panel_height / height))
-        axes.set(title="\n".join(titles[number]), xlabel="\n".join(x_labels[number]))
-        axes.xaxis.set_label_coords(0.5, -0.23 / figure.panel_height)
+        entries = _legend_entries(axes)
+        if not panel.legend:
+            for label, artist in entries.items():
+                shared_entries.setdefault(label, artist)
+        elif entries:
+            likely_width = min(figure.width, WIDTH / n_columns - USUAL_GUTTER)
+            _add_legend(axes, entries, likely_width - LEGEND_KEY_WIDTH, loc=panel.legend)
+
+        column = number % n_columns
+        neighbour = figure.panels[number - 1] if column > 0 else None
+        label_left = _label_rows if panel.rows else _label_y_axis
+        gutters[column] = max(gutters[column], GAP + label_left(axes, panel, neighbour, figure))
+
+    legend_height = _add_shared_legend(canvas, shared_entries)
+    _place_panels(canvas, figure, gutters, legend_height)
     return canvas
 
 
-def _label_left(axes: Axes, panel: Panel, neighbour: Panel | None, figure: Figure) -> float:
-    """Write what stands left of a panel, unless its neighbour already shows it, and return the width taken."""
+def _place_panels(canvas: Canvas, figure: Figure, gutters: np.ndarray, legend_height: float) -> None:
+    """Size the canvas, and put each panel in its cell of a centred grid, with its title and its x label."""
+    n_columns = len(gutters)
+    room = WIDTH - gutters.sum() - GAP
+    is_lone_panel_of_a_grid = n_columns == 1 and figure.columns > 1
+    width = min(room, WIDTH / 2) if is_lone_panel_of_a_grid else min(room / n_columns, figure.width)
+    margin = (room - width * n_columns) / 2
+    left_edges = margin + gutters.cumsum() + width * np.arange(n_columns)
 
-    def left_of(edge: Transform, inches: float) -> Transform:
-        return edge + ScaledTranslation(-inches, 0, axes.figure.dpi_scale_trans)
+    titles = [_wrapped(panel.title, width / BOLD_WIDENING) for panel in figure.panels]
+    x_labels = [_wrapped(panel.x_label, width) for panel in figure.panels]
+    above = ABOVE_TITLE + LINE_HEIGHT * max(map(len, titles))
+    below = BELOW_PANEL + LINE_HEIGHT * max(map(len, x_labels))
+    cell_height = above + figure.panel_height + below
+    n_grid_rows = math.ceil(len(figure.panels) / n_columns)
+    height = legend_height + cell_height * n_grid_rows
+    canvas.set_size_inches(WIDTH, height)
 
-    if not panel.rows:
-        ticks = axes.yaxis.get_major_formatter().format_ticks(list(axes.yaxis.get_major_locator()()))
-        width = TICK + max(map(_text_width, ticks), default=0)
-        label = [] if neighbour and neighbour.y_label == panel.y_label else _wrapped(panel.y_label, figure.height + GAP)
-        axes.set_ylabel("\n".join(label))
-        axes.yaxis.set_label_coords(0, 0.5, left_of(axes.transAxes, width + 0.05))
-        return width + LINE * len(label)
+    for number, axes in enumerate(canvas.axes):
+        row, column = divmod(number, n_columns)
+        bottom = height - cell_height * (row + 1) + below
+        axes.set_position((left_edges[column] / WIDTH, bottom / height, width / WIDTH, figure.panel_height / height))
+        axes.set(title="\n".join(titles[number]), xlabel="\n".join(x_labels[number]))
+        axes.xaxis.set_label_coords(0.5, -X_LABEL_DROP / figure.panel_height)
+
+
+def _label_y_axis(axes: Axes, panel: Panel, neighbour: Panel | None, figure: Figure) -> float:
+    """Write the y label, unless the panel to the left shows the same. Return the width of the label and the ticks."""
+    ticks = list(axes.yaxis.get_major_locator()())
+    tick_labels = axes.yaxis.get_major_formatter().format_ticks(ticks)
+    ticks_width = TICK_WIDTH + _widest(tick_labels)
+
+    is_repeat = neighbour is not None and neighbour.y_label == panel.y_label
+    lines = [] if is_repeat else _wrapped(panel.y_label, figure.height + GAP)
+    axes.set_ylabel("\n".join(lines))
+    axes.yaxis.set_label_coords(0, 0.5, _shifted_left(axes, axes.transAxes, ticks_width + Y_LABEL_PADDING))
+    return ticks_width + LINE_HEIGHT * len(lines)
+
+
+def _label_rows(axes: Axes, panel: Panel, neighbour: Panel | None, figure: Figure) -> float:
+    """Write the rows' names from the top down, unless the panel to the left shows the same. Return their width."""
     axes.set(ylim=(len(panel.rows) - 0.4, -0.6), yticks=[])
     axes.yaxis.set_label_coords(0, 0.5)  # Or matplotlib would measure the axis to place it.
-    own = [] if neighbour and neighbour.rows == panel.rows else panel.rows
-    rows = [_wrapped(row, LONGEST_LABEL) if figure.wraps_rows else [_shortened(row, LONGEST_LABEL)] for row in own]
-    # Rows are labelled with plain text, since a tick costs ten times as much to make.
-    edge = left_of(axes.get_yaxis_transform(), 0.06)
-    for y, lines in enumerate(rows):
-        axes.text(0, y, "\n".join(lines), transform=edge, ha="right", va="center", linespacing=1)
-    return max((_text_width(line) for lines in rows for line in lines), default=0)
-
-
-def _shared_legend(canvas: Canvas, keys: dict[str, Artist]) -> float:
-    """Put one legend under all the panels, and return its height."""
-    if not keys:
+    if neighbour is not None and neighbour.rows == panel.rows:
         return 0.0
-    longest = WIDTH / 2 - 0.6
-    widths = [min(_text_width(label), longest) + LEGEND_KEY for label in keys]
-    fitting = [n for n in range(1, len(keys) + 1) if sum(map(max, np.array_split(widths, n))) <= WIDTH]
-    lines, columns = min((math.ceil(len(keys) / n), n) for n in fitting)
-    _legend(canvas, keys, longest, loc="lower center", ncols=columns)
-    return 0.08 + 0.17 * lines
+
+    # Rows are labelled with plain text, since a tick costs ten times as much to make.
+    edge = _shifted_left(axes, axes.get_yaxis_transform(), ROW_LABEL_PADDING)
+    wraps_rows = figure.wraps_rows
+    width = 0.0
+    for row, name in enumerate(panel.rows):
+        lines = _wrapped(name, LONGEST_ROW_LABEL) if wraps_rows else [_shortened(name, LONGEST_ROW_LABEL)]
+        axes.text(0, row, "\n".join(lines), transform=edge, ha="right", va="center", linespacing=1)
+        width = max(width, _widest(lines))
+    return width
 
 
-def _legend(owner: Canvas | Axes, keys: dict[str, Artist], longest: float, **place: Any) -> None:
-    # The real labels follow: matplotlib hides one that starts with an underscore.
-    legend = owner.legend(list(keys.values()), ["key"] * len(keys), **place)
-    for text, label in zip(legend.get_texts(), keys, strict=True):
-        text.set_text(_shortened(label, longest))
+def _shifted_left(axes: Axes, transform: Transform, inches: float) -> Transform:
+    return transform + ScaledTranslation(-inches, 0, axes.figure.dpi_scale_trans)
+
+
+def _legend_entries(axes: Axes) -> LegendEntries:
+    """Return the first artist with each label."""
+    entries: LegendEntries = {}
+    for artist in axes.get_children():
+        label = artist.get_label()
+        if isinstance(label, str) and not UNLABELLED.fullmatch(label):
+            entries.setdefault(label, artist)
+    return entries
+
+
+def _add_shared_legend(canvas: Canvas, entries: LegendEntries) -> float:
+    """Put one legend under all the panels, in as few lines as fit and then as few columns. Return its height."""
+    if not entries:
+        return 0.0
+    widths = [min(_text_width(label), LONGEST_LEGEND_LABEL) + LEGEND_KEY_WIDTH for label in entries]
+    shapes_that_fit = []
+    for n_columns in range(1, len(entries) + 1):
+        column_widths = [max(column) for column in np.array_split(widths, n_columns)]
+        if sum(column_widths) <= WIDTH:
+            n_lines = math.ceil(len(entries) / n_columns)
+            shapes_that_fit.append((n_lines, n_columns))
+
+    n_lines, n_columns = min(shapes_that_fit)
+    _add_legend(canvas, entries, LONGEST_LEGEND_LABEL, loc="lower center", ncols=n_columns)
+    return LEGEND_PADDING + LEGEND_LINE_HEIGHT * n_lines
+
+
+def _add_legend(owner: Canvas | Axes, entries: LegendEntries, longest_label: float, **placement: Any) -> None:
+    # It starts with stand-in labels, because matplotlib would hide a real one that starts with an underscore.
+    legend = owner.legend(list(entries.values()), ["key"] * len(entries), **placement)
+    for text, label in zip(legend.get_texts(), entries, strict=True):
+        text.set_text(_shortened(label, longest_label))
 
 
 def _wrapped(text: str, width: float) -> list[str]:
     """Return a text in at most two lines, broken near its middle: at a colon, else a space, else an underscore."""
-    breaks = [match.end() for match in re.finditer(r": (?=.)" if ": " in text else r"[ _](?=.)", text)]
+    if not text:
+        return []
+    separator = r": (?=.)" if ": " in text else r"[ _](?=.)"
+    breaks = [match.end() for match in re.finditer(separator, text)]
     if not breaks or _text_width(text) <= width:
-        return [_shortened(text, width)] if text else []
-    middle = min(breaks, key=lambda place: abs(place - len(text) / 2) + len(text) / 5 * (text[place - 1] == "_"))
-    return [_shortened(line.strip(), width) for line in (text[:middle], text[middle:])]
+        return [_shortened(text, width)]
+
+    def cost(position: int) -> float:
+        """The distance from the middle, to which an underscore adds a fifth of the text's length."""
+        distance = abs(position - len(text) / 2)
+        return distance + len(text) / 5 if text[position - 1] == "_" else distance
+
+    best = min(breaks, key=cost)
+    return [_shortened(line.strip(), width) for line in (text[:best], text[best:])]
 
 
 def _shortened(text: str, width: float) -> str:
@@ -172,11 +245,20 @@ def _shortened(text: str, width: float) -> str:
     needed = _text_width(text)
     if needed <= width:
         return text
-    half = max(1, int(len(text) * width / needed) // 2 - 1)
-    return f"{text[:half]}…{text[-half:]}"
+    n_fitting = int(len(text) * width / needed)
+    n_at_each_end = max(1, n_fitting // 2 - 1)
+    return f"{text[:n_at_each_end]}…{text[-n_at_each_end:]}"
+
+
+def _widest(texts: Sequence[str]) -> float:
+    return max(map(_text_width, texts), default=0.0)
 
 
 @cache
 def _text_width(text: str) -> float:
-    font = font_manager.FontProperties(family=STYLE["font.family"], size=POINTS)
-    return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72 if text else 0.0
+    """Measure a line of text, in inches."""
+    if not text:
+        return 0.0
+    font = font_manager.FontProperties(family=STYLE["font.family"], size=FONT_POINTS)
+    width, _, _ = text_to_path.get_text_width_height_descent(text, font, ismath=False)
+    return width / POINTS_PER_INCH

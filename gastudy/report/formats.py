@@ -17,18 +17,34 @@ class Format(StrEnum):
     HTML = "html"
 
 
-SUFFIXES = dict(zip(Format, (".txt", ".md", ".csv", ".tex", ".docx", ".html"), strict=True))
+FORMAT_OF_SUFFIX = {
+    ".txt": Format.TERMINAL,
+    ".md": Format.MARKDOWN,
+    ".csv": Format.CSV,
+    ".tex": Format.LATEX,
+    ".docx": Format.DOCX,
+    ".html": Format.HTML,
+}
+# Users may well expect these, so they get a message of their own.
+UNSUPPORTED_SUFFIXES = (".xlsx", ".xls", ".doc", ".pdf")
 
 
 def choose_format(format: str | None, output: Path | None) -> Format:
     """Return the format that was asked for, else the one that the output's suffix names, else the terminal."""
-    named = next((key for key, suffix in SUFFIXES.items() if output and output.suffix.lower() == suffix), None)
-    if output and output.suffix.lower() in (".xlsx", ".xls", ".doc", ".pdf"):
+    if output is None:
+        return Format(format or Format.TERMINAL)
+
+    suffix = output.suffix.lower()
+    if suffix in UNSUPPORTED_SUFFIXES:
         raise InputError(f"{output}: gastudy writes no {output.suffix} report. Use .csv for Excel, or .docx for Word.")
-    if format and named and named not in (format, Format.TERMINAL):
-        raise InputError(f"{output}: the name says {named}, but --format says {format}. Change one of them.")
-    if output and not (format or named):
-        raise InputError(
-            f"{output}: the name gives no format. End it in {', '.join(SUFFIXES.values())}, or add --format."
-        )
-    return Format(format or named or Format.TERMINAL)
+
+    named = FORMAT_OF_SUFFIX.get(suffix)
+    if format:
+        # A .txt file may hold any format.
+        if named not in (None, format, Format.TERMINAL):
+            raise InputError(f"{output}: the name says {named}, but --format says {format}. Change one of them.")
+        return Format(format)
+    if named is None:
+        suffixes = ", ".join(FORMAT_OF_SUFFIX)
+        raise InputError(f"{output}: the name gives no format. End it in {suffixes}, or add --format.")
+    return named

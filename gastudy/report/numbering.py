@@ -1,4 +1,4 @@
-"""The last pass over a report's blocks: numbers, file names, the pointers that `see` left, and printable text."""
+"""The last pass over a report's blocks: numbers, file names, cross-references and printable text."""
 
 import re
 from collections import Counter, defaultdict
@@ -9,41 +9,78 @@ from typing import Any
 from gastudy.report.document import Block, Figure, Heading, Table
 from gastudy.terminal import printable
 
-POINTER = re.compile("(\\)?)\x02(\\w*)\x1f(\\w*)\x03")
+# What `document.see` leaves in a text, with the closing bracket before it if there is one.
+PLACEHOLDER = re.compile("(?P<bracket>\\)?)\x02(?P<table>\\w*)\x1f(?P<figure>\\w*)\x03")
+# A table's or figure's label in finished text, which a writer may turn into a link.
 MENTION = re.compile(r"\b(?:Table|Figure) S?\d+\b")
+MOST_LABELS_LISTED = 3
+
+# By kind ("Table" or "Figure") and name, the labels of the blocks. Several share a name where each model has one.
+Labels = defaultdict[tuple[str, str], list[str]]
 
 
 def finished(blocks: Sequence[Block]) -> list[Block]:
-    """Label the tables and figures ("Table 3", or "Table S3" in the supplement), and give each its own file name."""
-    seen: Counter[object] = Counter()
-    labels: defaultdict[tuple[type, str], list[str]] = defaultdict(list)
-    labelled = []
+    """Number the tables and figures, fill in the references to them, and make all text printable."""
+    numbered, labels = _numbered(blocks)
+
+    def finish(text: str) -> str:
+        with_references = PLACEHOLDER.sub(lambda placeholder: _reference(placeholder, labels), text)
+        return printable(with_references)
+
+    finished_blocks = []
+    for block in numbered:
+        fields = {name: _with_texts_changed(value, finish) for name, value in vars(block).items()}
+        finished_blocks.append(replace(block, **fields))
+    return finished_blocks
+
+
+def _numbered(blocks: Sequence[Block]) -> tuple[list[Block], Labels]:
+    """Give each table and figure a label ("Table 3", or "Table S3" in the supplement) and a name of its own."""
+    numbered: list[Block] = []
+    labels: Labels = defaultdict(list)
+    count_in_series: Counter[str] = Counter()
+    n_titles = 0
     for block in blocks:
-        seen["titles"] += isinstance(block, Heading) and block.level == 1
-        if isinstance(block, Table | Figure):
-            series, key = f"{type(block).__name__} {'S' * (seen['titles'] > 1)}", (type(block), block.name)
-            seen.update([series, key])
-            block = replace(block, label=f"{series}{seen[series]}", name=block.name + f"_{seen[key]}" * (seen[key] > 1))
-            labels[key].append(block.label)
-        labelled.append(block)
+        if isinstance(block, Heading) and block.level == 1:
+            n_titles += 1
+        if not isinstance(block, Table | Figure):
+            numbered.append(block)
+            continue
 
-    def pointed_to(pointer: re.Match[str]) -> str:
-        bracket, *names = pointer.groups()
-        found = [label for key in zip((Table, Figure), names, strict=True) for label in _few(labels[key])]
-        text = ", ".join(sorted(found, key=lambda label: " S" in label))
-        return bracket if not found else f"; {text})" if bracket else f" ({text})"
+        kind = type(block).__name__
+        is_in_supplement = n_titles > 1
+        series = f"{kind} S" if is_in_supplement else f"{kind} "
+        count_in_series[series] += 1
+        label = f"{series}{count_in_series[series]}"
 
-    return [replace(b, **_reworded(vars(b), lambda text: printable(POINTER.sub(pointed_to, text)))) for b in labelled]
-
-
-def _few(labels: list[str]) -> list[str]:
-    """Blocks share a name where each label or model has one, and a sentence may be about any of them."""
-    return labels if len(labels) <= 3 else [f"{labels[0]} and those like it"]
+        namesakes = labels[kind, block.name]
+        namesakes.append(label)
+        name = block.name if len(namesakes) == 1 else f"{block.name}_{len(namesakes)}"
+        numbered.append(replace(block, label=label, name=name))
+    return numbered, labels
 
 
-def _reworded(part: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(part, dict):
-        return {key: _reworded(value, change) for key, value in part.items()}
-    if isinstance(part, list | tuple):
-        return [_reworded(item, change) for item in part]
-    return change(part) if isinstance(part, str) else part
+def _reference(placeholder: re.Match[str], labels: Labels) -> str:
+    """Return what replaces a placeholder. After a bracket it joins that bracket, as in "(0.7–0.9; Table 2)"."""
+    found = _abridged(labels["Table", placeholder["table"]]) + _abridged(labels["Figure", placeholder["figure"]])
+    if not found:
+        return placeholder["bracket"]
+    in_main_text = [label for label in found if " S" not in label]
+    in_supplement = [label for label in found if " S" in label]
+    text = ", ".join(in_main_text + in_supplement)
+    return f"; {text})" if placeholder["bracket"] else f" ({text})"
+
+
+def _abridged(labels: list[str]) -> list[str]:
+    if len(labels) <= MOST_LABELS_LISTED:
+        return labels
+    return [f"{labels[0]} and those like it"]
+
+
+def _with_texts_changed(value: object, change: Callable[[str], str]) -> Any:
+    """Apply `change` to a text, or to every text in nested lists."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, list | tuple):
+        return [_with_texts_changed(item, change) for item in value]
+    return value

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
 
 from rich.console import Console
 
 from gastudy.errors import InputError
-from gastudy.report.document import Block, Figure, Table
+from gastudy.report.document import Block, Figure, PictureKind, Table
 from gastudy.report.formats import Format, choose_format
 from gastudy.report.numbering import finished
 from gastudy.report.writers.console import print_blocks, to_text
@@ -16,6 +15,11 @@ from gastudy.report.writers.latex import to_latex
 from gastudy.report.writers.markdown import to_markdown
 from gastudy.storage import write_files
 from gastudy.terminal import PlainConsole
+
+# Without the byte-order mark, Excel garbles every letter outside ASCII.
+CSV_ENCODING = "utf-8-sig"
+# The formats that link to their figures, and the kind of file that each needs.
+LINKED_PICTURES: dict[Format, PictureKind] = {Format.MARKDOWN: "svg", Format.LATEX: "png"}
 
 
 def emit(
@@ -27,55 +31,72 @@ def emit(
     """
     format = choose_format(format, output)
     blocks = finished(blocks)
-    if format == Format.CSV and (output is None or output.suffix):
-        blocks = _lone_table(blocks) or blocks
-    if output:
-        write_files(_files(blocks, format, output), overwrite=overwrite)
-    elif format == Format.TERMINAL:
-        print_blocks(blocks, console)
-    elif format == Format.DOCX:
-        raise InputError("A Word document cannot be printed. Name its file, as in --output tables.docx.")
+    is_folder = output is not None and not output.suffix
+    if format == Format.CSV and not is_folder:
+        blocks = _without_text_around_a_lone_table(blocks)
+
+    if output is None:
+        _print(blocks, format, console)
     else:
-        shown = [block for block in blocks if format == Format.HTML or not isinstance(block, Figure)]
-        console.file.write(_text(shown, format, figure_folder=""))
+        write_files(_files(blocks, format, output), overwrite=overwrite)
 
 
-def pictures(blocks: Sequence[Block], kind: Literal["svg", "png"]) -> dict[str, bytes]:
+def pictures(blocks: Sequence[Block], kind: PictureKind) -> dict[str, bytes]:
     """Draw every figure, and return the files' contents by figure name."""
     from gastudy.report.drawing import render
 
     return {block.name: render(block, kind) for block in blocks if isinstance(block, Figure)}
 
 
-def _lone_table(blocks: Sequence[Block]) -> list[Block]:
-    """If there is just one table, return it and say the rest on standard error, so that the CSV is a plain table."""
+def _without_text_around_a_lone_table(blocks: Sequence[Block]) -> Sequence[Block]:
+    """If there is just one table, keep it and print the rest on standard error, so that the CSV is a plain table."""
     tables = [block for block in blocks if isinstance(block, Table)]
     if len(tables) != 1:
-        return []
-    print_blocks([block for block in blocks if block is not tables[0]], PlainConsole(stderr=True))
-    return [*tables]
+        return blocks
+    print_blocks([block for block in blocks if not isinstance(block, Table)], PlainConsole(stderr=True))
+    return tables
+
+
+def _print(blocks: Sequence[Block], format: Format, console: Console) -> None:
+    if format == Format.DOCX:
+        raise InputError("A Word document cannot be printed. Name its file, as in --output tables.docx.")
+    if format == Format.TERMINAL:
+        print_blocks(blocks, console)
+        return
+    if format != Format.HTML:  # Only a page can hold its figures within its text.
+        blocks = [block for block in blocks if not isinstance(block, Figure)]
+    console.file.write(_text(blocks, format, figure_folder=""))
 
 
 def _files(blocks: Sequence[Block], format: Format, output: Path) -> dict[Path, bytes]:
+    """Return the content of every file to write."""
     if format == Format.DOCX:
         from gastudy.report.writers.word import to_docx
 
         return {output: to_docx(blocks, pictures(blocks, "png"))}
-    # Without the byte-order mark, Excel garbles every letter outside ASCII.
-    encoding = "utf-8-sig" if format == Format.CSV else "utf-8"
     if format == Format.CSV and not output.suffix:
-        from gastudy.report.writers.sheets import table_to_csv, to_csv
+        return _csv_folder(blocks, output)
 
-        tables = {block.name: table_to_csv(block) for block in blocks if isinstance(block, Table)}
-        texts = {"text": to_csv([block for block in blocks if not isinstance(block, Table)]), **tables}
-        return {output / f"{name}.csv": text.encode(encoding) for name, text in texts.items()}
-
-    folder = re.sub(r"[^\w-]", "_", output.stem) + "_figures"
-    files = {output: _text(blocks, format, folder).encode(encoding)}
-    if format in (Format.MARKDOWN, Format.LATEX):
-        kind: Literal["svg", "png"] = "svg" if format == Format.MARKDOWN else "png"
-        files |= {output.parent / folder / f"{name}.{kind}": file for name, file in pictures(blocks, kind).items()}
+    # LaTeX and links cannot take every character in a path.
+    figure_folder = re.sub(r"[^\w-]", "_", output.stem) + "_figures"
+    encoding = CSV_ENCODING if format == Format.CSV else "utf-8"
+    files = {output: _text(blocks, format, figure_folder).encode(encoding)}
+    if format in LINKED_PICTURES:
+        kind = LINKED_PICTURES[format]
+        for name, content in pictures(blocks, kind).items():
+            files[output.parent / figure_folder / f"{name}.{kind}"] = content
     return files
+
+
+def _csv_folder(blocks: Sequence[Block], folder: Path) -> dict[Path, bytes]:
+    """One file for all the text, and one for each table."""
+    from gastudy.report.writers.sheets import table_to_csv, to_csv
+
+    texts = {"text": to_csv([block for block in blocks if not isinstance(block, Table)])}
+    for block in blocks:
+        if isinstance(block, Table):
+            texts[block.name] = table_to_csv(block)
+    return {folder / f"{name}.csv": text.encode(CSV_ENCODING) for name, text in texts.items()}
 
 
 def _text(blocks: Sequence[Block], format: Format, figure_folder: str) -> str:
@@ -91,6 +112,8 @@ def _text(blocks: Sequence[Block], format: Format, figure_folder: str) -> str:
         case Format.CSV:
             from gastudy.report.writers.sheets import table_to_csv, to_csv
 
-            return table_to_csv(blocks[0]) if len(blocks) == 1 and isinstance(blocks[0], Table) else to_csv(blocks)
+            if len(blocks) == 1 and isinstance(blocks[0], Table):
+                return table_to_csv(blocks[0])
+            return to_csv(blocks)
         case _:
             return to_text(blocks)

@@ -3,7 +3,7 @@
 import math
 from functools import cached_property
 from statistics import fmean
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,9 +18,26 @@ from gastudy.study.runfolder.folder import ENDED, RunFolder, model_file
 from gastudy.study.runfolder.models import load_model, rivals
 from gastudy.study.runfolder.result_table import ResultTable, Row
 
+# The value of `evaluation.threshold` at which the likelier of two classes is predicted.
+EVEN_THRESHOLD = 0.5
+
+
+class MetricKey(NamedTuple):
+    """What identifies a row of metrics.csv. `class_` and `subgroup` are empty for an overall metric."""
+
+    model: str
+    target: str
+    class_: str
+    subgroup: str
+    metric: str
+
 
 class Run(Names):
-    """Look-ups in one run folder. Filters are keywords, with `class_` for the column `class`."""
+    """Look-ups in one run folder.
+
+    A filter is a keyword that names a column, with `class_` for the column `class`. A run `is_frozen` if it is the
+    validation of a saved model, in which nothing was trained.
+    """
 
     def __init__(self, folder: RunFolder) -> None:
         super().__init__(folder.manifest)
@@ -33,47 +50,53 @@ class Run(Names):
         self.evaluation: Row = folder.config["evaluation"]
         self.scheme: Row = folder.manifest["scheme"]
         self.entries: dict[str, Row] = {entry["name"]: dict(entry) for entry in folder.manifest["models"]}
-        # What curves and selectors' tables call the target of a network that serves every label.
-        self.all_labels = " + ".join(target.name for target in self.targets)
         self.is_finished = folder.manifest["status"] in ENDED
         self._tables: dict[ResultTable, pd.DataFrame] = {}
         self._columns: dict[tuple[ResultTable, str], np.ndarray] = {}
 
-    def frame(self, name: ResultTable, **where: Any) -> pd.DataFrame:
+    def frame(self, table: ResultTable, **where: object) -> pd.DataFrame:
         """Return a table's matching rows."""
-        if name not in self._tables:
-            self._tables[name] = name.unpacked(self.folder.shareable(name))
-        return self._tables[name].take(self._places(name, where)) if where else self._tables[name]
+        if table not in self._tables:
+            self._tables[table] = table.unpacked(self.folder.shareable(table))
+        if not where:
+            return self._tables[table]
+        return self._tables[table].take(self._matching_positions(table, where))
 
-    def rows(self, name: ResultTable, **where: Any) -> list[Row]:
+    def rows(self, table: ResultTable, **where: object) -> list[Row]:
         """Return the matching rows as dictionaries."""
-        columns = {column: self._column(name, column) for column in self.frame(name)}
-        return [{key: values[place] for key, values in columns.items()} for place in self._places(name, where)]
+        columns = {name: self._column(table, name) for name in self.frame(table)}
+        rows = []
+        for position in self._matching_positions(table, where):
+            rows.append({name: values[position] for name, values in columns.items()})
+        return rows
 
-    def _places(self, name: ResultTable, where: Row) -> np.ndarray:
-        """Sections look up hundreds of times, and plain arrays answer ten times as fast as pandas."""
-        matches = np.ones(len(self.frame(name)), dtype=bool)
-        for column, value in where.items():
-            matches &= self._column(name, column.rstrip("_")) == value
+    def row(self, table: ResultTable, **where: object) -> Row:
+        """Return the first matching row, or an empty dictionary."""
+        rows = self.rows(table, **where)
+        return rows[0] if rows else {}
+
+    def _matching_positions(self, table: ResultTable, where: Row) -> np.ndarray:
+        """Find rows in plain arrays, which answer ten times as fast as pandas: sections look up hundreds of times."""
+        matches = np.ones(len(self.frame(table)), dtype=bool)
+        for keyword, value in where.items():
+            matches &= self._column(table, keyword.rstrip("_")) == value
         return np.flatnonzero(matches)
 
-    def _column(self, name: ResultTable, column: str) -> np.ndarray:
-        if (name, column) not in self._columns:
-            self._columns[name, column] = self.frame(name)[column].to_numpy(object, na_value=math.nan)
-        return self._columns[name, column]
+    def _column(self, table: ResultTable, name: str) -> np.ndarray:
+        if (table, name) not in self._columns:
+            self._columns[table, name] = self.frame(table)[name].to_numpy(object, na_value=math.nan)
+        return self._columns[table, name]
 
-    def row(self, name: ResultTable, **where: Any) -> Row:
-        """Return the first matching row, or an empty dictionary."""
-        return next(iter(self.rows(name, **where)), {})
-
-    def mean(self, name: ResultTable, column: str, **where: Any) -> float:
-        """Average a column over the fits that were tested, leaving out the all-rows fit."""
-        values = [row[column] for row in self.rows(name, **where) if row["repeat"] > 0 and not math.isnan(row[column])]
-        return fmean(values) if values else math.nan
+    def mean(self, table: ResultTable, column: str, **where: object) -> float:
+        """Average a column over the fits that were tested, leaving out the all-rows fit, which is repeat 0."""
+        values = [row[column] for row in self.rows(table, **where) if row["repeat"] > 0]
+        known = [value for value in values if not math.isnan(value)]
+        return fmean(known) if known else math.nan
 
     def metric(self, model: str, target: Target, metric: str, class_: str = "", subgroup: str = "") -> Number:
         """Return a held-out metric with its interval; NaN where the run has none."""
-        return self._metrics.get((model, target.name, class_, subgroup, metric), Number(math.nan))
+        key = MetricKey(model, target.name, class_, subgroup, metric)
+        return self._metrics.get(key, Number(math.nan))
 
     def event_metric(self, model: str, event: Event, metric: str, subgroup: str = "") -> Number:
         """Return a held-out metric of one event against the rest, wherever metrics.csv files it."""
@@ -90,7 +113,7 @@ class Run(Names):
     @cached_property
     def scored(self) -> list[str]:
         """The models, then the baselines, whose fits all succeeded."""
-        with_metrics = {key[0] for key in self._metrics}
+        with_metrics = {key.model for key in self._metrics}
         return [name for name in self.entries if name in with_metrics]
 
     @cached_property
@@ -100,18 +123,22 @@ class Run(Names):
 
     @cached_property
     def rivals(self) -> list[str]:
-        """The models among which one is picked."""
+        """The models among which the best is picked. The others are there for reference."""
         return rivals([entry for entry in self.manifest["models"] if entry["name"] in self.models])
 
     def rivals_in_words(self) -> str:
         """Name the `rivals`, so that what is said of them is not taken to hold for the references too."""
-        others = {self.entries[name]["type"] for name in self.models if name not in self.rivals}
         models = "models" if len(self.rivals) > 1 else "model"
-        return f"{models} with a budget" if others - {"column"} else f"fitted {models}" if others else models
+        reference_types = {self.entries[name]["type"] for name in self.models if name not in self.rivals}
+        if not reference_types:
+            return models
+        if reference_types == {"column"}:
+            return f"fitted {models}"
+        return f"{models} with a budget"
 
     @cached_property
     def informed(self) -> list[str]:
-        """Everything scored that looks at the measurements."""
+        """The scored models and baselines that use the measurements, which is all but the majority baseline."""
         return [name for name in self.scored if name != "majority"]
 
     @cached_property
@@ -124,21 +151,35 @@ class Run(Names):
         return self.row(tables.BEST, target=target.name).get("model")
 
     def subject(self, target: Target) -> str | None:
-        """Return the model that the verdict is about: the best or, as validation patients pick none, the first."""
+        """Return the model that the verdict is about.
+
+        That is the best one. With an external table it is the first, since validation patients must not pick a model.
+        """
         if not self.external:
             return self.best(target)
-        return next((name for name in self.rivals if not math.isnan(self.metric(name, target, "auc").value)), None)
+        for name in self.rivals:
+            if self.metric(name, target, "auc").is_known:
+                return name
+        return None
 
     @cached_property
     def subjects(self) -> list[tuple[str, Target]]:
-        """Each target that has a `subject`, after it."""
-        return [(model, target) for target in self.targets if (model := self.subject(target))]
+        """The pair (`subject`, target) for each target that has a subject."""
+        pairs = []
+        for target in self.targets:
+            model = self.subject(target)
+            if model:
+                pairs.append((model, target))
+        return pairs
 
     @cached_property
     def development(self) -> ModelCard | None:
-        """What a validated model remembers of its own study."""
-        file = model_file(self.folder.path, next(iter(self.entries)))
-        return load_model(file).record if self.is_frozen and file.exists() else None
+        """In a validation, the saved model's card, which describes the study that developed it."""
+        model = next(iter(self.entries))
+        file = model_file(self.folder.path, model)
+        if self.is_frozen and file.exists():
+            return load_model(file).record
+        return None
 
     def offered(self, model: str) -> list[str]:
         """Return the measurements that the config lets a model use."""
@@ -146,9 +187,12 @@ class Run(Names):
 
     def is_fixed(self, model: str) -> bool:
         """Whether the model's measurements were given to it, so that they are no finding."""
-        settings, entry = self.config["models"].get(model, {}), self.entries[model]
-        chooses = entry["select"] or entry["type"] == "score"
-        return self.is_frozen or bool(settings.get("column") or (settings.get("features") and not chooses))
+        settings = self.config["models"].get(model, {})
+        entry = self.entries[model]
+        if self.is_frozen or settings.get("column"):
+            return True
+        selects_features = entry["select"] or entry["type"] == "score"
+        return bool(settings.get("features")) and not selects_features
 
     def gives_risks(self, model: str) -> bool:
         """Whether its output is meant as a probability, and not just to rank patients."""
@@ -157,7 +201,12 @@ class Run(Names):
     def calibration(self, model: str, target: Target) -> dict[str, tuple[Measured, Measured]]:
         """Return the held-out slope and intercept by class, as the model's own file has them."""
         metrics = self.rows(tables.METRICS, model=model, subgroup="")
-        return ModelCard("", {}, {}, metrics, [], []).calibration(target)
+        card = ModelCard(tested_with="", entry={}, data={}, metrics=metrics, class_counts=[], cohort=[])
+        return card.calibration(target)
+
+    def has_own_threshold(self, target: Target) -> bool:
+        """Whether a threshold other than one half decides the target's class, in place of the likeliest class."""
+        return self.evaluation["threshold"] != EVEN_THRESHOLD and target.is_binary
 
     def threshold(self, model: str, target: Target) -> Number:
         """Return the mean threshold of the tested fits; NaN if there was none, or it is no probability."""
@@ -165,7 +214,9 @@ class Run(Names):
             value = self.entries[model]["threshold"][target.name]
         else:
             value = self.mean(tables.FIT_DETAILS, "threshold", model=model, target=target.name)
-        return percentage(value if value is not None and self.gives_risks(model) else math.nan)
+        if value is None or not self.gives_risks(model):
+            value = math.nan
+        return percentage(value)
 
     def beats_guessing(self, model: str, target: Target) -> bool:
         """Whether the AUC is above 0.5, allowing for everything that the study tested."""
@@ -196,17 +247,23 @@ class Run(Names):
         """Return the measurements of the model refitted on all rows."""
         return (self.entries[model]["features"] or {}).get(target.name, [])
 
+    @property
+    def all_labels(self) -> str:
+        """The `target` cell, in the tables of curves and selectors, of a network that serves every label."""
+        return " + ".join(target.name for target in self.targets)
+
     def serves_all_labels(self, model: str) -> bool:
         """Whether one network, with one selection, serves every label of a multi-label study."""
         return self.is_multi_label and len(self.frame(tables.CURVES, model=model, target=self.all_labels)) > 0
 
     @cached_property
-    def _metrics(self) -> dict[tuple[str, ...], Number]:
-        numbers: dict[tuple[str, ...], Number] = {}
+    def _metrics(self) -> dict[MetricKey, Number]:
+        numbers = {}
         for row in self.rows(tables.METRICS):
-            # The majority's AUC is exactly 0.5, and needs no interval.
-            bounds = (row["low"], row["high"]) if row["low"] != row["high"] else ()
-            if row["metric"] in METRICS:
-                key = (row["model"], row["target"], row["class"], row["subgroup"], row["metric"])
-                numbers[key] = Number(row["value"], METRICS[row["metric"]].spec, *bounds)
+            if row["metric"] not in METRICS:
+                continue
+            key = MetricKey(row["model"], row["target"], row["class"], row["subgroup"], row["metric"])
+            number = Number(row["value"], METRICS[row["metric"]].spec, row["low"], row["high"])
+            # An exact value, such as the majority's AUC of 0.5, needs no interval.
+            numbers[key] = number.alone if number.low == number.high else number
         return numbers

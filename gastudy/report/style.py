@@ -12,10 +12,14 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#f0e442")
-BLUE, RED = COLOURS[:2]
-GREY, LIGHT_GREY = "#666666", "#c4c4c4"
+BLUE = COLOURS[0]
+RED = COLOURS[1]
+GREY = "#666666"
+LIGHT_GREY = "#c4c4c4"
 DASHES = ("-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (1.2, 1.2)), (0, (8, 2)))
 REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.7, "linestyle": ":", "zorder": 1}
+# In rows, which are 1 apart.
+HALF_BAR_HEIGHT = 0.34
 
 
 def colour(number: int) -> str:
@@ -46,35 +50,49 @@ def axis_end(largest: float) -> float:
 
 def log_if_wide(axes: Axes, axis: str, values: pd.Series) -> None:
     """Make the "x" or "y" axis logarithmic if its values span a decade, with labels that need no typesetting."""
-    if values.max() > 10 * values.min():
-        axes.set(**{f"{axis}scale": "log"})
-        scale = getattr(axes, f"{axis}axis")
-        scale.get_major_locator().set_params(numticks=6, subs=(1,) if values.max() > 100 * values.min() else (1, 2, 5))
-        scale.set_major_formatter("{x:g}")
-        axes.minorticks_off()
+    spans_a_decade = values.max() > 10 * values.min()
+    if not spans_a_decade:
+        return
+    spans_two_decades = values.max() > 100 * values.min()
+    ticks_in_a_decade = (1,) if spans_two_decades else (1, 2, 5)
+
+    axes.set(**{f"{axis}scale": "log"})
+    log_axis = getattr(axes, f"{axis}axis")
+    log_axis.get_major_locator().set_params(numticks=6, subs=ticks_in_a_decade)
+    log_axis.set_major_formatter("{x:g}")
+    axes.minorticks_off()
 
 
 def tint(number: int) -> str:
-    """Return a pale shade of `colour(number)`, on which black text can be read."""
-    return "#" + "".join(f"{(channel + 2 * 255) // 3:02x}" for channel in bytes.fromhex(colour(number)[1:]))
+    """Return `colour(number)` mixed with two parts of white, on which black text can be read."""
+    channels = bytes.fromhex(colour(number).removeprefix("#"))
+    pale_channels = bytes((channel + 2 * 255) // 3 for channel in channels)
+    return f"#{pale_channels.hex()}"
 
 
 def bars(axes: Axes, lengths: ArrayLike, **look: Any) -> None:
     """Draw a horizontal bar at y = 0, 1, ... for each length that is not NaN."""
     values = np.asarray(lengths, dtype=float)
-    y = np.flatnonzero(~np.isnan(values))
-    if len(y):
-        boxes(axes, np.zeros(len(y)), values[y], y - 0.34, y + 0.34, **look)
+    rows = np.flatnonzero(~np.isnan(values))
+    if len(rows):
+        boxes(axes, np.zeros(len(rows)), values[rows], rows - HALF_BAR_HEIGHT, rows + HALF_BAR_HEIGHT, **look)
 
 
 def boxes(axes: Axes, left: np.ndarray, right: np.ndarray, bottom: np.ndarray, top: np.ndarray, **look: Any) -> None:
     """Draw many rectangles as one artist, which is far quicker than a patch for each."""
     from matplotlib.collections import PolyCollection
 
-    corners = np.array([[left, bottom], [right, bottom], [right, top], [left, top]]).transpose(2, 0, 1)
-    axes.add_collection(PolyCollection(list(corners), linewidth=0.5, **look), autolim=False)
+    by_corner = np.array([[left, bottom], [right, bottom], [right, top], [left, top]])  # (corners, x and y, boxes)
+    by_box = by_corner.transpose(2, 0, 1)  # (boxes, corners, x and y)
+    axes.add_collection(PolyCollection(list(by_box), linewidth=0.5, **look), autolim=False)
 
 
 def broken_line(x: list[np.ndarray], y: list[np.ndarray]) -> list[np.ndarray]:
-    """Join segments, given as [starts, ends] on each axis, into the x and y of one line with gaps."""
-    return [np.column_stack([*ends, np.full(len(ends[0]), np.nan)]).ravel() for ends in (x, y)]
+    """Join segments, given as [starts, ends] on each axis, into the x and y of one line that breaks between them."""
+    return [_separated_by_nan(x), _separated_by_nan(y)]
+
+
+def _separated_by_nan(starts_and_ends: list[np.ndarray]) -> np.ndarray:
+    """Return start, end, NaN, start, end, NaN, ...; matplotlib lifts its pen at a NaN."""
+    breaks = np.full(len(starts_and_ends[0]), np.nan)
+    return np.column_stack([*starts_and_ends, breaks]).ravel()

@@ -1,4 +1,4 @@
-"""What `run` and `resume` print when they end."""
+"""What `run` and `resume` print when they end. It is apart from `build` so that it needs no matplotlib."""
 
 from rich.console import Console
 

@@ -3,14 +3,17 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 from gastudy.report.document import ABSENT, Number
 from gastudy.study.runfolder.result_table import ResultTable
 
+# In characters: the room that a list allows for each name, on average.
 NAME_LENGTH = 24
+# The most items of a config's list that are shown.
 LONGEST_LIST = 30
+# A smaller p-value is shown as this bound.
+SMALLEST_P_SHOWN = 0.001
 RESEARCH_ONLY = "For research only. These models are not a medical device and must not guide the care of a patient."
 
 
@@ -22,7 +25,17 @@ class Metric(NamedTuple):
 
 
 class Judgement(NamedTuple):
-    """A verdict in a word or two, its reasons and, for a list of labels, a key figure or short reason."""
+    """The answer to one of the verdict's questions, for one target.
+
+    Attributes
+    ----------
+    word : str
+        The answer in a word or two, such as "Yes" or "Not shown".
+    reasons : str
+        The sentences that support it.
+    figure, because : str
+        A key figure and a short reason, which replace `reasons` where the answers for several labels are listed.
+    """
 
     word: str
     reasons: str
@@ -53,21 +66,41 @@ METRICS = {
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     """Return "1 row" or "1,200 rows"."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    if number == 1:
+        return f"{number:,} {noun}"
+    plural = plural or f"{noun}s"
+    return f"{number:,} {plural}"
 
 
 def listed(names: Sequence[str], most: int | None = 12) -> str:
     """Return "a, b and c". Past `most` names, or fewer long ones, the list ends in "and 30 more"."""
-    shown = list(names)
-    if most is not None:
-        fitting = max(1, sum(length <= most * NAME_LENGTH for length in accumulate(map(len, names[:most]))))
-        if len(names) > fitting + 1:
-            shown[fitting:] = [f"{len(names) - fitting:,} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    shown = list(names) if most is None else _cut_short(names, most)
+    if not shown:
+        return ""
+    *others, last = shown
+    parts = [", ".join(others), last]
+    return " and ".join(part for part in parts if part)
+
+
+def _cut_short(names: Sequence[str], most: int) -> list[str]:
+    """Keep the names that fit, and at least one, then count the rest."""
+    room = most * NAME_LENGTH
+    n_fitting = 0
+    for name in names[:most]:
+        room -= len(name)
+        if room < 0:
+            break
+        n_fitting += 1
+
+    n_kept = max(1, n_fitting)
+    n_left_out = len(names) - n_kept
+    if n_left_out <= 1:  # "1 more" would take about as much room as the name.
+        return list(names)
+    return [*names[:n_kept], f"{n_left_out:,} more"]
 
 
 def sentences(*parts: object) -> str:
-    """Join the sentences that apply, leaving out those that are empty or False."""
+    """Join sentences, leaving out those that are empty."""
     return " ".join(part for part in parts if isinstance(part, str) and part)
 
 
@@ -76,12 +109,16 @@ def measured(value: float) -> Number:
     if value == 0 or not math.isfinite(value):
         return Number(value, ".0f")
     magnitude = math.floor(math.log10(abs(value)))
-    return Number(value, f".{max(0, 2 - magnitude)}f" if -5 < magnitude < 9 else ".2e")
+    if not -5 < magnitude < 9:  # Written out, it would have too many zeros to read.
+        return Number(value, ".2e")
+    decimals = max(0, 2 - magnitude)
+    return Number(value, f".{decimals}f")
 
 
 def percentage(share: float) -> Number:
-    """Show a share in whole percent, or to a tenth where that would hide much."""
-    return Number(share, ".0%" if 0.0995 <= share <= 0.99 or share in (0, 1) else ".1%")
+    """Show a share in whole percent from 10% to 99%, and to a tenth nearer the ends, where that matters."""
+    is_whole_enough = 0.0995 <= share <= 0.99 or share in (0, 1)
+    return Number(share, ".0%" if is_whole_enough else ".1%")
 
 
 def capital(text: str) -> str:
@@ -93,12 +130,16 @@ class PValue(Number):
     """A p-value; the smallest are shown as a bound."""
 
     def __str__(self) -> str:
-        return "<0.001" if self.value < 0.001 else str(Number(self.value, ".3f"))
+        if self.value < SMALLEST_P_SHOWN:
+            return f"<{SMALLEST_P_SHOWN}"
+        return str(Number(self.value, ".3f"))
 
     @property
     def stated(self) -> str:
         """As running text has it: "p = 0.027" or "p < 0.001"."""
-        return f"p = {self}".replace("= <", "< ")
+        if self.value < SMALLEST_P_SHOWN:
+            return f"p < {SMALLEST_P_SHOWN}"
+        return f"p = {self}"
 
 
 def difference(row: Mapping[str, Any], metric: str) -> Number:
@@ -108,19 +149,25 @@ def difference(row: Mapping[str, Any], metric: str) -> Number:
 
 def with_interval(number: Number) -> str:
     """Return "0.81 (95% CI 0.75–0.86)", for the first mention in running text."""
-    return str(number).replace("(", "(95% CI ")
+    if number.is_known and number.has_interval:
+        return f"{number.alone} (95% CI {number.interval})"
+    return str(number)
 
 
 def rest_in(table: ResultTable, shown: int, total: int, noun: str) -> str:
     """Say where the rows are that a table leaves out, if it does."""
-    return f"Shown are {shown:,} of {total:,} {noun}; {table.file} in the run folder has all." if shown < total else ""
+    if shown >= total:
+        return ""
+    return f"Shown are {shown:,} of {total:,} {noun}; {table.file} in the run folder has all."
 
 
 def rows_and_patients(rows: int, patients: int | None) -> str:
     """Return "297 patients", "150 rows of 76 patients" where a patient has several, or else "319 rows"."""
     if patients is None:
         return counted(rows, "row")
-    return (f"{counted(rows, 'row')} of " if rows != patients else "") + counted(patients, "patient")
+    if rows == patients:
+        return counted(patients, "patient")
+    return f"{counted(rows, 'row')} of {counted(patients, 'patient')}"
 
 
 def sample_in_words(description: Mapping[str, Any]) -> str:
@@ -133,10 +180,13 @@ def setting(value: Any) -> str:
     if isinstance(value, Mapping):
         return ", ".join(f"{key}: {setting(item)}" for key, item in value.items() if item not in (None, []))
     if isinstance(value, list):
-        return f"[{', '.join(map(str, value[:LONGEST_LIST]))}{', …' * (len(value) > LONGEST_LIST)}]"
+        items = [str(item) for item in value[:LONGEST_LIST]]
+        if len(value) > LONGEST_LIST:
+            items.append("…")
+        return f"[{', '.join(items)}]"
     return ABSENT if value is None else str(value)
 
 
 def without_keys(text: str | None) -> str:
-    """Drop the advice on config keys, for which a manuscript has no use."""
+    """Drop the bracketed advice on config keys from a note in run.json, since a manuscript has no use for it."""
     return re.sub(r" \([^()]*data\.\w+[^()]*\)", "", text or "")

@@ -76,7 +76,7 @@ def test_a_direction_that_the_class_means_contradict_says_so(plain):
 
 
 def test_class_means_and_the_cohort_table_agree_with_the_table(plain, planted_table):
-    ill = planted_table.query("outcome == 'ill'")
+    ill = planted_table[planted_table["outcome"] == "ill"]
     means = {row[0]: row for row in only(conclusions.class_means(plain)).rows}
     assert means["up"][-2].value == pytest.approx(ill["up"].mean())
     assert means["up"][-1].value == pytest.approx(ill["up"].mean() / planted_table["up"].mean())

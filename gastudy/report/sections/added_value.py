@@ -1,105 +1,149 @@
 """The comparisons that the user named in `evaluation.compare`. They are the study's question, so they come first."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 from gastudy.evaluation.level import ALPHA
-from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
+from gastudy.report.document import Block, Cell, Paragraph, Table, see
 from gastudy.report.run import Run
 from gastudy.report.wording import METRICS, PValue, difference, listed, sentences, with_interval
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 
-# A pair's rows by metric.
-Pair = dict[str, Row]
-# By whether the first model is shown to be better (1) or worse (-1) in AUC, and then in Brier score.
-ANSWERS = {
-    (1, 1): "Yes",
-    (1, 0): "Yes, by AUC",
-    (1, -1): "By AUC, but its risks are less accurate",
-    (0, 1): "By Brier score, but not clearly by AUC",
-    (0, 0): "Not shown",
-    (0, -1): "No, its risks are less accurate",
-    (-1, 1): "By Brier score, but it ranks patients worse",
-    (-1, 0): "No, it is worse",
-    (-1, -1): "No, it is worse",
+Direction = Literal["higher", "lower", "unclear"]
+
+# By the direction of the first model's AUC, and then of its Brier score. A lower Brier score is the better.
+ANSWERS: dict[tuple[Direction, Direction], str] = {
+    ("higher", "lower"): "Yes",
+    ("higher", "unclear"): "Yes, by AUC",
+    ("higher", "higher"): "By AUC, but its risks are less accurate",
+    ("unclear", "lower"): "By Brier score, but not clearly by AUC",
+    ("unclear", "unclear"): "Not shown",
+    ("unclear", "higher"): "No, its risks are less accurate",
+    ("lower", "lower"): "By Brier score, but it ranks patients worse",
+    ("lower", "unclear"): "No, it is worse",
+    ("lower", "higher"): "No, it is worse",
 }
+
+
+class NamedPair(NamedTuple):
+    """Two models compared on one target.
+
+    Attributes
+    ----------
+    first, second : str
+        The models. Differences are the first's minus the second's.
+    about : str
+        The words that name the target, if there are several.
+    differences : dict
+        By metric, the row of the table of comparisons. There is always one for the AUC.
+    """
+
+    first: str
+    second: str
+    about: str
+    differences: dict[str, Row]
 
 
 def verdict(run: Run) -> Iterator[Paragraph]:
     """One question and its answer for each pair."""
-    for (first, second, about), pair in _pairs(run).items():
-        word = ANSWERS[_sign(pair["auc"]), -_sign(pair["brier"]) if "brier" in pair else 0]
-        if all(row["low"] == row["high"] == 0 for row in pair.values()):
-            word = "No, they are the same"
-        could_be_luck = any(row["p"] < ALPHA <= row["p_adjusted"] for row in pair.values())
-        reasons = sentences(
-            f"{first} minus {second}: {_differences(pair)}.",
-            could_be_luck and "The intervals do not allow for how many pairs were compared; the answer does.",
-        )
-        yield Paragraph(reasons, "verdict", f"Is {first} better than {second}{about}? {word}.")
+    for pair in _pairs(run):
+        reasons = [f"{pair.first} minus {pair.second}: {_differences_in_words(pair)}."]
+        could_be_luck = any(row["p"] < ALPHA <= row["p_adjusted"] for row in pair.differences.values())
+        if could_be_luck:
+            reasons.append("The intervals do not allow for how many pairs were compared; the answer does.")
+        question = f"Is {pair.first} better than {pair.second}{pair.about}?"
+        yield Paragraph(sentences(*reasons), "verdict", f"{question} {_answer(pair)}.")
+
+
+def _answer(pair: NamedPair) -> str:
+    if all(row["low"] == row["high"] == 0 for row in pair.differences.values()):
+        return "No, they are the same"
+    return ANSWERS[_direction(pair, "auc"), _direction(pair, "brier")]
+
+
+def _direction(pair: NamedPair, metric: str) -> Direction:
+    """How the first model's metric is shown to differ from the second's."""
+    row = pair.differences.get(metric)
+    if row is None or row["p_adjusted"] >= ALPHA:
+        return "unclear"
+    return "higher" if row["difference"] > 0 else "lower"
 
 
 def added_value(run: Run) -> Iterator[Block]:
     """The differences as a paper's Results, and their table."""
-    if not (pairs := _pairs(run)):
+    pairs = _pairs(run)
+    if not pairs:
         return
-    told = [
-        f"{first} minus {second}{about} was: {_differences(pair)}" for (first, second, about), pair in pairs.items()
-    ]
-    yield Paragraph(f"On the same held-out patients{see(table='added_value')}, {'; '.join(told)}.")
-    several = len(pairs) > 1
-    rows: list[list[Cell]] = [
-        [
-            f"{first} − {second}{about}" if metric == "auc" else "",
-            _name(row),
-            difference(row, metric),
-            PValue(row["p"]),
-            *[PValue(row["p_adjusted"])] * several,
-        ]
-        for (first, second, about), pair in pairs.items()
-        for metric, row in pair.items()
-    ]
-    note = sentences(
+    clauses = [f"{pair.first} minus {pair.second}{pair.about} was: {_differences_in_words(pair)}" for pair in pairs]
+    yield Paragraph(f"On the same held-out patients{see(table='added_value')}, {'; '.join(clauses)}.")
+    yield _table(pairs)
+
+
+def _table(pairs: list[NamedPair]) -> Table:
+    notes = [
         "The first model is the better where its AUC and net benefit are higher and its Brier score is lower.",
         "Net benefit is true positives a patient, less false positives weighted by the odds of the threshold.",
-        any("brier" not in pair for pair in pairs.values()) and "A score that is no probability has only an AUC.",
-        several and "Adjusted p-values allow for all these pairs (Holm).",
-    )
-    columns = ["Comparison", "Metric", "Difference (95% CI)", "p", *["Adjusted p"] * several]
-    yield Table("added_value", "Paired differences between the named models", columns, rows, note, keys=2)
+    ]
+    if any("brier" not in pair.differences for pair in pairs):
+        notes.append("A score that is no probability has only an AUC.")
+
+    p_value_headers = {"p": "p"}
+    if len(pairs) > 1:
+        p_value_headers["p_adjusted"] = "Adjusted p"
+        notes.append("Adjusted p-values allow for all these pairs (Holm).")
+
+    rows: list[list[Cell]] = []
+    for pair in pairs:
+        for metric, row in pair.differences.items():
+            # A pair is named once, in its first row.
+            comparison = f"{pair.first} − {pair.second}{pair.about}" if metric == "auc" else ""
+            name = f"{METRICS[metric].label}{_at_threshold(row)}"
+            p_values = [PValue(row[column]) for column in p_value_headers]
+            rows.append([comparison, name, difference(row, metric), *p_values])
+
+    columns = ["Comparison", "Metric", "Difference (95% CI)", *p_value_headers.values()]
+    return Table("added_value", "Paired differences between the named models", columns, rows, sentences(*notes), keys=2)
 
 
 def method(run: Run) -> str:
-    """For Methods."""
-    names = list(dict.fromkeys(f"{first} with {second}" for first, second, _ in _pairs(run)))
+    """The sentence for the Methods, if any pair was compared."""
+    names = list(dict.fromkeys(f"{pair.first} with {pair.second}" for pair in _pairs(run)))
+    if not names:
+        return ""
     return (
         f"We compared {listed(names)} on the same held-out patients, with variances from the paired differences "
-        "(DeLong's, for the AUC)." * bool(names)
+        "(DeLong's, for the AUC)."
     )
 
 
-def _pairs(run: Run) -> dict[tuple[str, str, str], Pair]:
-    pairs: dict[tuple[str, str, str], Pair] = {}
+def _pairs(run: Run) -> list[NamedPair]:
+    """The named pairs whose AUCs could be compared."""
+    pairs = []
     for target in run.targets:
+        by_models: defaultdict[tuple[str, str], dict[str, Row]] = defaultdict(dict)
         for row in run.rows(tables.COMPARISONS, named=True, target=target.name):
             if not math.isnan(row["difference"]):
-                pairs.setdefault((row["model"], row["baseline"], run.about(target)), {})[row["metric"]] = row
-    return {key: pair for key, pair in pairs.items() if "auc" in pair}
+                by_models[row["model"], row["baseline"]][row["metric"]] = row
+        for (first, second), differences in by_models.items():
+            if "auc" in differences:
+                pairs.append(NamedPair(first, second, run.about(target), differences))
+    return pairs
 
 
-def _sign(row: Row) -> int:
-    return 0 if row["p_adjusted"] >= ALPHA else 1 if row["difference"] > 0 else -1
+def _at_threshold(row: Row) -> str:
+    """Name the threshold of a net benefit. Other metrics have none."""
+    return "" if math.isnan(row["threshold"]) else f" at {100 * row['threshold']:g}%"
 
 
-def _name(row: Row) -> str:
-    label = METRICS[row["metric"]].label
-    return label if math.isnan(row["threshold"]) else f"{label} at {100 * row['threshold']:g}%"
-
-
-def _differences(pair: Pair) -> str:
+def _differences_in_words(pair: NamedPair) -> str:
     parts = []
-    for metric, row in pair.items():
-        gain: Number = difference(row, metric)
-        parts.append(f"{_name(row).replace('Net', 'net')} {with_interval(gain) if metric == 'auc' else gain}")
-    return listed(parts, None)
+    for metric, row in pair.differences.items():
+        name = "net benefit" if metric == "net_benefit" else METRICS[metric].label
+        gain = difference(row, metric)
+        # The AUC comes first, and says for all that the intervals are 95% CIs.
+        value = with_interval(gain) if metric == "auc" else str(gain)
+        parts.append(f"{name}{_at_threshold(row)} {value}")
+    return listed(parts, most=None)

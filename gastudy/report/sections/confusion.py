@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from rich.cells import cell_len
 
 from gastudy.outcome.target import Target
 from gastudy.report import style
-from gastudy.report.document import Block, Figure, Number, Panel, Table
+from gastudy.report.document import Block, Cell, Figure, Number, Panel, Table
 from gastudy.report.run import Run
 from gastudy.report.wording import rows_and_patients, sentences
 from gastudy.study.runfolder import tables
@@ -21,81 +21,116 @@ from gastudy.study.runfolder import tables
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-CASES_SHOWN = 100
 # With more classes than this, counts no longer fit in a figure's cells.
 MOST_CLASSES_ANNOTATED = 16
 # The room for column heads across a figure; longer class names are numbered instead.
 LINE_CHARACTERS = 60
+# A cell with a larger share of its row is too dark for black text.
+DARK_SHARE = 0.6
+
+# In the figure of single cases: how many fit in a panel, and how many with large markers.
+MOST_CASES_SHOWN = 100
+MOST_CASES_DRAWN_LARGE = 60
+# With more models than this, that figure shows only the one that the verdict is about.
+MOST_MODELS_CASE_BY_CASE = 2
 
 
 def confusion_tables(run: Run) -> Iterator[Block]:
     """Each model's confusion matrix, pooled over the trials."""
     for target in run.targets:
-        yield Table(
-            "confusion",
-            f"Held-out confusion matrix{run.about(target)}",
-            ["Model", "True class", *(f"Called {name}" for name in target.classes), "Right"],
-            [
-                [model, name, *counts, Number(counts[code] / sum(counts) if any(counts) else math.nan, ".1%")]
-                for model in run.models
-                for code, (name, counts) in enumerate(
-                    zip(target.classes, _matrix(run, model, target).tolist(), strict=True)
-                )
-            ],
-            _pooled_in_words(run, target),
-            keys=2,
-        )
+        rows: list[list[Cell]] = []
+        for model in run.models:
+            for code, counts in enumerate(_matrix(run, model, target).tolist()):
+                recall = counts[code] / sum(counts) if any(counts) else math.nan
+                rows.append([model, target.classes[code], *counts, Number(recall, ".1%")])
+        columns = ["Model", "True class", *(f"Called {name}" for name in target.classes), "Right"]
+        caption = f"Held-out confusion matrix{run.about(target)}"
+        yield Table("confusion", caption, columns, rows, _pooled_in_words(run, target), keys=2)
 
 
 def _matrix(run: Run, model: str, target: Target) -> np.ndarray:
-    counts = (
-        run.frame(tables.CONFUSION, model=model, target=target.name).groupby(["actual", "predicted"])["count"].sum()
-    )
-    return np.array([[counts.get((actual, called), 0) for called in target.classes] for actual in target.classes])
+    """Return the counts of all the fits together, (true classes, predicted classes)."""
+    by_fit = run.frame(tables.CONFUSION, model=model, target=target.name)
+    counts = by_fit.groupby(["actual", "predicted"])["count"].sum()
+    rows = []
+    for actual in target.classes:
+        rows.append([counts.get((actual, predicted), 0) for predicted in target.classes])
+    return np.array(rows)
 
 
 def _pooled_in_words(run: Run, target: Target) -> str:
-    classes = run.frame(tables.CLASS_COUNTS, target=target.name)
-    tested = run.manifest["external"] or run.data
-    patients = run.tested_patients(target) if tested.get("n_patients") == tested["n_groups"] else None
-    sample = rows_and_patients(int(classes["test_rows"].sum()), patients)
-    repeats = run.evaluation["repeats"]
-    return sentences(
-        f"Behind each matrix are {sample}{f' and {repeats:,} repeats' * (repeats > 1)}.",
-        run.horizon and "Those who were censored earlier are left out, so its shares differ from the weighted metrics.",
-        repeats > 1 and "A patient is counted each time they are tested; repeats add no patients.",
+    """Say how many patients and repeats are behind a matrix."""
+    n_rows = int(run.frame(tables.CLASS_COUNTS, target=target.name)["test_rows"].sum())
+    tested_table = run.external or run.data
+    # Rows may also be grouped because they look alike, and such groups are not counted as patients.
+    groups_are_patients = tested_table.get("n_patients") == tested_table["n_groups"]
+    sample = rows_and_patients(n_rows, run.tested_patients(target) if groups_are_patients else None)
+
+    censoring = run.if_censored(
+        "Those who were censored earlier are left out, so its shares differ from the weighted metrics."
     )
+    repeats = run.evaluation["repeats"]
+    if repeats > 1:
+        return sentences(
+            f"Behind each matrix are {sample} and {repeats:,} repeats.",
+            censoring,
+            "A patient is counted each time they are tested; repeats add no patients.",
+        )
+    return sentences(f"Behind each matrix are {sample}.", censoring)
 
 
 def confusion_figure(run: Run) -> Iterator[Block]:
     """The same matrices, shaded."""
-    most = max(len(target.classes) for target in run.targets)
-    columns = 1 if most > 8 else 2 if most > 3 or len(run.models) * len(run.targets) == 4 else 3
+    n_classes = max(len(target.classes) for target in run.targets)
+    n_panels = len(run.models) * len(run.targets)
+    n_columns = _panels_side_by_side(n_classes, n_panels)
+    cells_across = n_classes * min(n_columns, n_panels)
+
     panels = []
     for target in run.targets:
-        rows = heads = list(target.classes)
-        if max(map(cell_len, heads)) * most * min(columns, len(run.models) * len(run.targets)) > LINE_CHARACTERS:
-            heads = [f"({number})" for number in range(1, len(rows) + 1)]
-            rows = [f"{name} {head}" for name, head in zip(rows, heads, strict=True)]
+        row_names, column_heads = _axis_labels(target, cells_across)
         for model in run.models:
-            draw = partial(_draw_matrix, _matrix(run, model, target), heads)
-            panels.append(Panel(draw, run.title(model, target), "Predicted class", rows=rows))
-    caption = sentences(
-        "Held-out confusion matrices. Rows are true classes, shaded by the share of the row.",
-        "Their tables say how many patients and repeats are pooled."
-        if run.is_multi_label
-        else _pooled_in_words(run, run.targets[0]),
-    )
-    yield Figure("confusion", caption, panels, columns, row_height=min(0.32, 6 / most))
+            draw = partial(_draw_matrix, _matrix(run, model, target), column_heads)
+            panels.append(Panel(draw, run.title(model, target), "Predicted class", rows=row_names))
+
+    if run.is_multi_label:
+        pooled = "Their tables say how many patients and repeats are pooled."
+    else:
+        pooled = _pooled_in_words(run, run.targets[0])
+    caption = f"Held-out confusion matrices. Rows are true classes, shaded by the share of the row. {pooled}"
+    # In inches: a matrix of many classes is at most 6 tall.
+    yield Figure("confusion", caption, panels, n_columns, row_height=min(0.32, 6 / n_classes))
 
 
-def _draw_matrix(counts: np.ndarray, classes: list[str], axes: Axes) -> None:
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    edges = np.arange(len(classes) + 1) - 0.5
+def _panels_side_by_side(matrix_size: int, n_panels: int) -> int:
+    """Larger matrices need wider panels, and four panels make a square."""
+    if matrix_size > 8:
+        return 1
+    if matrix_size > 3 or n_panels == 4:
+        return 2
+    return 3
+
+
+def _axis_labels(target: Target, cells_across: int) -> tuple[list[str], list[str]]:
+    """Return the names of a matrix's rows and columns. Names too long for a column are numbered in their rows."""
+    names = list(target.classes)
+    if max(map(cell_len, names)) * cells_across <= LINE_CHARACTERS:
+        return names, names
+    numbers = [f"({number})" for number in range(1, len(names) + 1)]
+    numbered_names = [f"{name} {number}" for name, number in zip(names, numbers, strict=True)]
+    return numbered_names, numbers
+
+
+def _draw_matrix(counts: np.ndarray, column_heads: list[str], axes: Axes) -> None:
+    row_totals = counts.sum(axis=1, keepdims=True)
+    shares = counts / np.maximum(row_totals, 1)
+    edges = np.arange(len(counts) + 1) - 0.5
     axes.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1.1, edgecolors="white", linewidth=1)
-    for (y, x), count in np.ndenumerate(counts if len(classes) <= MOST_CLASSES_ANNOTATED else np.empty((0, 0))):
-        axes.text(x, y, f"{count:,}", ha="center", va="center", color="white" if shares[y, x] > 0.6 else "black")
-    axes.set_xticks(range(len(classes)), classes)
+    if len(counts) <= MOST_CLASSES_ANNOTATED:
+        for (row, column), count in np.ndenumerate(counts):
+            colour = "white" if shares[row, column] > DARK_SHARE else "black"
+            axes.text(column, row, f"{count:,}", ha="center", va="center", color=colour)
+    axes.set_xticks(range(len(counts)), column_heads)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
 
@@ -104,32 +139,50 @@ def true_against_predicted(run: Run) -> Iterator[Block]:
     """The first split's test cases, one by one, as in Feng and Wu's figure. Their order identifies no one."""
     if not run.folder.has(tables.PREDICTIONS):
         return
-    panels, thinned = [], False
-    for target in run.targets:
-        for model in filter(None, [run.subject(target)]) if run.is_multi_label or len(run.models) > 2 else run.models:
-            # A censored patient has no true class, and the first centre may have no patient with this label.
-            known = run.frame(tables.PREDICTIONS, repeat=1, model=model, target=target.name).query("actual != ''")
-            cases = known[known["fold"] == known["fold"].min()]
-            codes = cases[["actual", "predicted"]].apply(pd.Index(target.classes).get_indexer).to_numpy()
-            codes = codes[np.lexsort(codes.T[::-1])]
-            if len(codes) > CASES_SHOWN:
-                codes, thinned = codes[np.linspace(0, len(codes) - 1, CASES_SHOWN).round().astype(int)], True
-            panels.append(
-                Panel(partial(_draw_cases, codes), run.title(model, target), "Test case", rows=target.classes)
-            )
+    panels = []
+    thinning_note = ""
+    for model, target in _shown_case_by_case(run):
+        cases = _first_test_cases(run, model, target)
+        if len(cases) > MOST_CASES_SHOWN:
+            evenly_spaced = np.linspace(0, len(cases) - 1, MOST_CASES_SHOWN).round().astype(int)
+            cases = cases[evenly_spaced]
+            thinning_note = f"Shown are {MOST_CASES_SHOWN} evenly spaced cases."
+        panels.append(Panel(partial(_draw_cases, cases), run.title(model, target), "Test case", rows=target.classes))
     caption = sentences(
         "True and predicted class of the test cases in the first split, sorted by class.",
         "A cross outside a circle is an error.",
-        thinned and f"Shown are {CASES_SHOWN} evenly spaced cases.",
+        thinning_note,
     )
     yield Figure("true_against_predicted", caption, panels, columns=1)
 
 
-def _draw_cases(codes: np.ndarray, axes: Axes) -> None:
-    case, (actual, predicted) = np.arange(1, len(codes) + 1), codes.T
-    size = 6 if len(codes) <= CASES_SHOWN * 0.6 else 3.6
-    look: dict[str, Any] = {"markeredgewidth": 0.7, "linestyle": "none"}
-    axes.plot(case, actual, marker="o", color=style.BLUE, fillstyle="none", markersize=size, label="True class", **look)
-    axes.plot(case, predicted, marker="x", color=style.RED, markersize=size * 0.65, label="Predicted class", **look)
-    axes.set_xlim(0, len(codes) + 1)
+def _shown_case_by_case(run: Run) -> list[tuple[str, Target]]:
+    """Every model of a small study, and otherwise those that the verdict is about."""
+    if run.is_multi_label or len(run.models) > MOST_MODELS_CASE_BY_CASE:
+        return run.subjects
+    return [(model, run.targets[0]) for model in run.models]
+
+
+def _first_test_cases(run: Run, model: str, target: Target) -> np.ndarray:
+    """Return the true and the predicted class code of each case, (cases, 2), sorted by both."""
+    predictions = run.frame(tables.PREDICTIONS, repeat=1, model=model, target=target.name)
+    # A censored patient has no true class, and the first centre may have no patient with this label.
+    known = predictions[predictions["actual"] != ""]
+    first_split = known[known["fold"] == known["fold"].min()]
+
+    classes = pd.Index(target.classes)
+    actual = classes.get_indexer(first_split["actual"])
+    predicted = classes.get_indexer(first_split["predicted"])
+    order = np.lexsort((predicted, actual))  # It sorts by its last key first.
+    return np.column_stack([actual, predicted])[order]
+
+
+def _draw_cases(cases: np.ndarray, axes: Axes) -> None:
+    actual, predicted = cases.T
+    numbers = np.arange(1, len(cases) + 1)
+    size = 6 if len(cases) <= MOST_CASES_DRAWN_LARGE else 3.6
+    plot_markers = partial(axes.plot, markeredgewidth=0.7, linestyle="none")
+    plot_markers(numbers, actual, marker="o", color=style.BLUE, fillstyle="none", markersize=size, label="True class")
+    plot_markers(numbers, predicted, marker="x", color=style.RED, markersize=size * 0.65, label="Predicted class")
+    axes.set_xlim(0, len(cases) + 1)
     axes.locator_params(integer=True)

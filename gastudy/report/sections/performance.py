@@ -2,196 +2,282 @@
 
 import math
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from gastudy.data.small_groups import FEWEST_PATIENTS
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
 from gastudy.report.run import Run
-from gastudy.report.wording import METRICS, PValue, capital, difference, listed, percentage, sentences, with_interval
+from gastudy.report.wording import METRICS, PValue, difference, listed, percentage, sentences, with_interval
 from gastudy.study.runfolder import tables
 
+# By a column's header, the function that gives its cell for a model and a target.
 Columns = dict[str, Callable[[str, Target], Cell]]
-BY_SUBGROUP = ("AUC", "Accuracy", "Sensitivity", "Specificity", "Calibration intercept")
-OF_CASES = ("auc", "sensitivity", "specificity", "calibration_slope", "calibration_intercept")
-OF_CLASSES = ("auc", "balanced_accuracy", "accuracy", "kappa", "brier")
+
+BY_SUBGROUP = ("auc", "accuracy", "sensitivity", "specificity", "calibration_intercept")
+SHORT_HEADERS = {"calibration_slope": "Slope", "calibration_intercept": "Intercept"}
+
+
+@dataclass(frozen=True)
+class Headline:
+    """The metrics that a report leads with.
+
+    Attributes
+    ----------
+    in_table : tuple of str
+        Those of the main text's table.
+    table_note : str
+        How to read them.
+    in_text : dict
+        Those of the main text's paragraph, with their names in words.
+    in_summary : dict
+        Those of the terminal's summary, beside the AUC, with their headers.
+    """
+
+    in_table: tuple[str, ...]
+    table_note: str
+    in_text: dict[str, str]
+    in_summary: dict[str, str]
+
+
+WITH_POSITIVE_CLASS = Headline(
+    in_table=("auc", "sensitivity", "specificity", "calibration_slope", "calibration_intercept"),
+    table_note="Slope and intercept are those of calibration, ideally 1 and 0.",
+    in_text={
+        "sensitivity": "sensitivity",
+        "specificity": "specificity",
+        "ppv": "positive predictive value",
+        "npv": "negative predictive value",
+    },
+    in_summary={"sensitivity": "Sens.", "specificity": "Spec.", "accuracy": "Accuracy"},
+)
+WITHOUT_POSITIVE_CLASS = Headline(
+    in_table=("auc", "balanced_accuracy", "accuracy", "kappa", "brier"),
+    table_note="A low Brier score is good.",
+    # Of several labels, some may still have a positive class. The others have no value for the first three.
+    in_text={
+        "sensitivity": "sensitivity",
+        "specificity": "specificity",
+        "ppv": "positive predictive value",
+        "balanced_accuracy": "balanced accuracy",
+    },
+    in_summary={"balanced_accuracy": "Balanced", "accuracy": "Accuracy"},
+)
+
+
+def _headline(run: Run) -> Headline:
+    if all(event.is_positive for event in run.events):
+        return WITH_POSITIVE_CLASS
+    return WITHOUT_POSITIVE_CLASS
 
 
 def never_found(run: Run, model: str, target: Target) -> str:
     """List the classes of which the model found no patient."""
-    return listed([f"“{name}”" for name in target.classes if run.metric(model, target, "recall", name).value == 0])
+    missed = [name for name in target.classes if run.metric(model, target, "recall", name).value == 0]
+    return listed([f"“{name}”" for name in missed])
 
 
 def results(run: Run) -> Iterator[Block]:
-    """The paper's paragraph and table on performance."""
+    """The main text's paragraph and table on performance."""
     for model, target in run.subjects:
-        yield Paragraph(_in_words(run, model, target), lead=f"{run.label(target.name)}." * run.is_multi_label)
-    metrics = OF_CASES if _has_cases(run) else OF_CLASSES
+        yield Paragraph(_in_words(run, model, target), lead=run.lead(target))
+
+    headline = _headline(run)
     columns: Columns = {"Inputs": run.inputs}
-    columns |= {_heading(name): partial(_rounded, run, name) for name in metrics}
-    thresholds = [run.threshold(model, target) for model, target in run.subjects if _has_cases(run)]
-    yield _by_model(
-        run,
-        "performance",
-        f"Performance in the {'validation cohort' if run.external else 'held-out patients'}, with 95% intervals",
-        run.informed,
-        columns,
-        "AUC, area under the ROC curve.",
-        run.horizon and "All figures allow for censoring.",
-        not run.is_frozen and "Inputs is the mean number of measurements that a fit used.",
-        len(thresholds) == 1
-        and thresholds[0].is_known
-        and f"The threshold of {run.subjects[0][0]} was {thresholds[0]}.",
-        "Slope and intercept are those of calibration, ideally 1 and 0."
-        if _has_cases(run)
-        else "A low Brier score is good.",
-    )
+    for metric in headline.in_table:
+        header = SHORT_HEADERS.get(metric, METRICS[metric].label)
+        columns[header] = partial(_rounded, run, metric)
+
+    notes = ["AUC, area under the ROC curve.", run.if_censored("All figures allow for censoring.")]
+    if not run.is_frozen:
+        notes.append("Inputs is the mean number of measurements that a fit used.")
+    if headline is WITH_POSITIVE_CLASS:
+        notes.append(_threshold_note(run))
+    notes.append(headline.table_note)
+
+    tested = "validation cohort" if run.external else "held-out patients"
+    caption = f"Performance in the {tested}, with 95% intervals"
+    yield _table_by_model(run, "performance", caption, run.informed, columns, notes)
 
 
-def _heading(metric: str) -> str:
-    return capital(METRICS[metric].label.removeprefix("Calibration "))
+def _threshold_note(run: Run) -> str:
+    """Give the threshold behind the sensitivity and specificity, where there is just one."""
+    if len(run.subjects) != 1:
+        return ""
+    model, target = run.subjects[0]
+    threshold = run.threshold(model, target)
+    return f"The threshold of {model} was {threshold}." if threshold.is_known else ""
 
 
 def _rounded(run: Run, metric: str, model: str, target: Target) -> Number:
-    """Whole percentages, so that the table fits the page."""
+    """A metric with any percentage in whole numbers, so that the table fits the page."""
     number = run.metric(model, target, metric)
     return replace(number, spec=".0%") if number.spec.endswith("%") else number
 
 
 def _in_words(run: Run, model: str, target: Target) -> str:
+    parts = [f"{_auc_clause(run, model, target)}{see(table='performance')}."]
+    if not run.beats_guessing(model, target):
+        parts.append("It was not shown to do better than chance.")
+    parts.append(_classification_sentence(run, model, target))
+    missed = never_found(run, model, target)
+    if missed:
+        parts.append(f"It found no patient of {missed}.")
+    parts.append(_logistic_sentence(run, model, target))
+    return sentences(*parts)
+
+
+def _auc_clause(run: Run, model: str, target: Target) -> str:
+    """State the AUC, with that of the model's own study or the correction for picking it, where there is one."""
     auc = with_interval(run.metric(model, target, "auc"))
-    best = run.row(tables.BEST, target=target.name)
     if run.external:
-        opening = f"In the validation cohort, {model} had an AUC of {auc}"
-        if run.development and (before := run.development.metric(target, "auc")).low > 0:
-            earlier = Number(before.value, ".3f", before.low, before.high)
-            opening += f", against {earlier} in its own study, tested with {run.development.tested_with}"
-    elif len(run.rivals) > 1 and not math.isnan(best["corrected"]):
+        return f"In the validation cohort, {model} had an AUC of {auc}{_against_development(run, target)}"
+
+    best = run.row(tables.BEST, target=target.name)
+    if len(run.rivals) > 1 and not math.isnan(best["corrected"]):
         corrected = Number(best["corrected"], ".3f", best["low"], best["high"])
-        opening = (
+        return (
             f"Of the {run.rivals_in_words()}, {model} had the highest held-out AUC, {auc}, "
             f"or {corrected} corrected for that choice"
         )
-    else:
-        opening = f"The held-out AUC of {model} was {auc}"
-    names = {"sensitivity": "sensitivity", "specificity": "specificity", "ppv": "positive predictive value"}
-    names |= {"npv": "negative predictive value"} if _has_cases(run) else {"balanced_accuracy": "balanced accuracy"}
-    calls = [
-        f"{words} was {value}"
-        for name, words in names.items()
-        if (value := _rounded(run, name, model, target)).is_known
-    ]
-    gain = run.row(tables.COMPARISONS, model=model, baseline="logistic", target=target.name, metric="auc")
-    return sentences(
-        f"{opening}{see(table='performance')}.",
-        not run.beats_guessing(model, target) and "It was not shown to do better than chance.",
-        calls and f"Its {listed(calls[:1] + [call.replace(' was', '') for call in calls[1:]], None)}.",
-        (missed := never_found(run, model, target)) and f"It found no patient of {missed}.",
-        gain
-        and not math.isnan(gain["p_adjusted"])
-        and f"Logistic regression on all predictors had an AUC of {run.metric('logistic', target, 'auc')}; the paired "
-        f"difference was {difference(gain, 'auc')}, adjusted {PValue(gain['p_adjusted']).stated}"
-        f"{see(table='comparisons')}.",
+    return f"The held-out AUC of {model} was {auc}"
+
+
+def _against_development(run: Run, target: Target) -> str:
+    """Give a saved model's AUC in the study that developed it, if that had an informative interval."""
+    if not run.development:
+        return ""
+    auc = run.development.metric(target, "auc")
+    if auc.low > 0:
+        earlier = Number(auc.value, ".3f", auc.low, auc.high)
+        return f", against {earlier} in its own study, tested with {run.development.tested_with}"
+    return ""
+
+
+def _classification_sentence(run: Run, model: str, target: Target) -> str:
+    """Return, for example, "Its sensitivity was 80%, specificity 70% and ..."."""
+    parts: list[str] = []
+    for metric, name in _headline(run).in_text.items():
+        value = _rounded(run, metric, model, target)
+        if value.is_known:
+            is_first = not parts
+            parts.append(f"{name} was {value}" if is_first else f"{name} {value}")
+    return f"Its {listed(parts, most=None)}." if parts else ""
+
+
+def _logistic_sentence(run: Run, model: str, target: Target) -> str:
+    comparison = run.row(tables.COMPARISONS, model=model, baseline="logistic", target=target.name, metric="auc")
+    if not comparison or math.isnan(comparison["p_adjusted"]):
+        return ""
+    return (
+        f"Logistic regression on all predictors had an AUC of {run.metric('logistic', target, 'auc')}; the paired "
+        f"difference was {difference(comparison, 'auc')}, adjusted {PValue(comparison['p_adjusted']).stated}"
+        f"{see(table='comparisons')}."
     )
 
 
 def summary(run: Run) -> Iterator[Block]:
     """The few figures that fit in a terminal, for every model and baseline."""
     columns: Columns = {"Inputs": run.inputs, "Held-out AUC": partial(run.metric, metric="auc")}
+    notes = []
     if not run.is_frozen:
         columns["Search AUC*"] = run.search_auc
-    shares = {"Sens.": "sensitivity", "Spec.": "specificity"} if _has_cases(run) else {"Balanced": "balanced_accuracy"}
-    for header, name in (shares | {"Accuracy": "accuracy"}).items():
-        columns[header] = partial(_alone, run, name)
+        notes.append("* The search's own score, from training rows, is not performance.")
+    for metric, header in _headline(run).in_summary.items():
+        columns[header] = partial(_without_interval, run, metric)
+
+    if any(run.serves_all_labels(model) for model in run.models):
+        notes.append("One search for several labels has one mean score.")
     rates = [f"{run.no_information_rate(target)}{run.about(target)}" for target in run.targets]
-    yield _by_model(
-        run,
-        "summary",
-        "Held-out scores, with the AUC's 95% interval",
-        run.scored,
-        columns,
-        not run.is_frozen and "* The search's own score, from training rows, is not performance.",
-        any(map(run.serves_all_labels, run.models)) and "One search for several labels has one mean score.",
-        f"Always naming the test rows' commonest class has an accuracy of {listed(rates)}.",
-    )
+    notes.append(f"Always naming the test rows' commonest class has an accuracy of {listed(rates)}.")
+    yield _table_by_model(run, "summary", "Held-out scores, with the AUC's 95% interval", run.scored, columns, notes)
 
 
-def _alone(run: Run, metric: str, model: str, target: Target) -> Number:
+def _without_interval(run: Run, metric: str, model: str, target: Target) -> Number:
     return run.metric(model, target, metric).alone
 
 
-def _has_cases(run: Run) -> bool:
-    return all(len(target.shown_classes) == 1 for target in run.targets)
+def _table_by_model(run: Run, name: str, caption: str, models: list[str], columns: Columns, notes: list[str]) -> Table:
+    """A table with a row for each target and model. Its note ends by naming the baselines."""
+    rows: list[list[Cell]] = []
+    for target in run.targets:
+        for model in models:
+            cells = [cell_of(model, target) for cell_of in columns.values()]
+            rows.append([*run.label_cells(target), model, *cells])
 
-
-def _by_model(run: Run, name: str, caption: str, models: list[str], columns: Columns, *notes: object) -> Table:
-    label = ["Label"] if run.is_multi_label else []
-    rows: list[list[Cell]] = [
-        [*[run.label(target.name)] * len(label), model, *(cell(model, target) for cell in columns.values())]
-        for target in run.targets
-        for model in models
-    ]
     baselines = [model for model in models if model not in run.models]
-    note = sentences(*notes, baselines and f"Baseline{'s' * (len(baselines) > 1)}: {listed(baselines)}.")
-    return Table(name, caption, [*label, "Model", *columns], rows, note, keys=1 + len(label))
+    if baselines:
+        noun = "Baselines" if len(baselines) > 1 else "Baseline"
+        notes = [*notes, f"{noun}: {listed(baselines)}."]
+    keys = [*run.label_headers, "Model"]
+    return Table(name, caption, [*keys, *columns], rows, sentences(*notes), keys=len(keys))
 
 
 def all_metrics(run: Run) -> Iterator[Block]:
     """Every overall metric, one model a column."""
     for target in run.targets:
-        yield Table(
-            "metrics",
-            f"All held-out metrics{run.about(target)}, with 95% intervals",
-            ["Metric", *run.informed],
-            [*_metric_rows(run, target), *_threshold_rows(run, target)],
-            sentences(
-                len(target.shown_classes) == 1
-                and f"The positive class is “{target.positive}”. PPV and NPV, the positive and negative predictive "
-                "values, hold only at this sample's class shares.",
-                "A lower Brier score is better.",
-                len(target.classes) == 2 and "Perfect calibration has a slope of 1 and an intercept of 0.",
-            ),
-        )
+        rows = _metric_rows(run, target)
+        if run.has_own_threshold(target):
+            rows += _threshold_rows(run, target)
+
+        notes = [
+            f"The positive class is “{event.label}”. PPV and NPV, the positive and negative predictive "
+            "values, hold only at this sample's class shares."
+            for event in target.positive_events()
+        ]
+        notes.append("A lower Brier score is better.")
+        if target.is_binary:
+            notes.append("Perfect calibration has a slope of 1 and an intercept of 0.")
+
+        caption = f"All held-out metrics{run.about(target)}, with 95% intervals"
+        yield Table("metrics", caption, ["Metric", *run.informed], rows, sentences(*notes))
 
 
-def _threshold_rows(run: Run, target: Target) -> Iterator[list[Cell]]:
-    if run.evaluation["threshold"] != 0.5 and len(target.classes) == 2:
-        if not run.is_frozen:
-            yield ["Threshold, mean of the tested fits", *(run.threshold(model, target) for model in run.informed)]
-        saved = [run.entries[m]["threshold"][target.name] if run.gives_risks(m) else math.nan for m in run.informed]
-        yield ["Threshold of the saved model", *map(percentage, saved)]
+def _threshold_rows(run: Run, target: Target) -> list[list[Cell]]:
+    rows: list[list[Cell]] = []
+    if not run.is_frozen:
+        rows.append(["Threshold, mean of the tested fits", *(run.threshold(model, target) for model in run.informed)])
+    saved = []
+    for model in run.informed:
+        threshold = run.entries[model]["threshold"][target.name] if run.gives_risks(model) else math.nan
+        saved.append(percentage(threshold))
+    rows.append(["Threshold of the saved model", *saved])
+    return rows
 
 
 def class_metrics(run: Run) -> Iterator[Block]:
-    """Each class by name, where none is the positive one."""
+    """Each class against the rest, for the targets that have no positive class."""
+    note = (
+        "Recall (sensitivity) is the share of a class that is found; precision (PPV) is the share of those "
+        "given its name that belong to it."
+    )
     for target in run.targets:
-        if len(target.shown_classes) > 1:
-            yield Table(
-                "class_metrics",
-                f"Held-out metrics by class{run.about(target)}, each class against the rest, with 95% intervals",
-                ["Class", "Metric", *run.informed],
-                [[name, *row] for name in target.classes for row in _metric_rows(run, target, class_=name)],
-                "Recall (sensitivity) is the share of a class that is found; precision (PPV) is the share of those "
-                "given its name that belong to it.",
-                keys=2,
-            )
+        rows: list[list[Cell]] = []
+        for event in target.one_vs_rest_events():
+            rows += [[event.label, *row] for row in _metric_rows(run, target, class_=event.label)]
+        if rows:
+            caption = f"Held-out metrics by class{run.about(target)}, each class against the rest, with 95% intervals"
+            yield Table("class_metrics", caption, ["Class", "Metric", *run.informed], rows, note, keys=2)
 
 
 def subgroups(run: Run, metrics: Collection[str] = BY_SUBGROUP) -> Iterator[Block]:
     """The main metrics within each level of `evaluation.subgroups`."""
     for target in run.targets:
-        rows = [
-            [f"{run.label(group['column'])} = {group['level']}", group["patients"], *row]
-            for group in run.rows(tables.SUBGROUPS, target=target.name)
-            for row in _metric_rows(run, target, subgroup=group["subgroup"])
-            if row[0] in metrics and group["patients"] >= FEWEST_PATIENTS
-        ]
-        groups = [g for g in run.rows(tables.SUBGROUPS, target=target.name) if g["patients"] >= FEWEST_PATIENTS]
-        silent = [
-            name for g in groups if (name := f"{run.label(g['column'])} = {g['level']}") not in {r[0] for r in rows}
-        ]
-        withheld = silent and f"No scores are given for {listed(silent)}: they would tell of one or two patients."
+        rows: list[list[Cell]] = []
+        unscored = []
+        for group in run.rows(tables.SUBGROUPS, target=target.name):
+            if group["patients"] < FEWEST_PATIENTS:
+                continue
+            name = f"{run.label(group['column'])} = {group['level']}"
+            scores = _metric_rows(run, target, metrics, subgroup=group["subgroup"])
+            rows += [[name, group["patients"], *row] for row in scores]
+            if not scores:
+                unscored.append(name)
+
+        withheld = ""
+        if unscored:
+            withheld = f"No scores are given for {listed(unscored)}: they would tell of one or two patients."
         if rows:
             yield Table(
                 "subgroups",
@@ -205,8 +291,15 @@ def subgroups(run: Run, metrics: Collection[str] = BY_SUBGROUP) -> Iterator[Bloc
             yield Paragraph(withheld, "note")
 
 
-def _metric_rows(run: Run, target: Target, class_: str = "", subgroup: str = "") -> Iterator[list[Cell]]:
+def _metric_rows(
+    run: Run, target: Target, metrics: Collection[str] = METRICS, class_: str = "", subgroup: str = ""
+) -> list[list[Cell]]:
+    """A row for each of these metrics that some model has, in the order of `METRICS`: its name, then each value."""
+    rows: list[list[Cell]] = []
     for metric, shown in METRICS.items():
-        values: list[Number] = [run.metric(model, target, metric, class_, subgroup) for model in run.informed]
-        if not all(math.isnan(number.value) for number in values):
-            yield [shown.label, *values]
+        if metric not in metrics:
+            continue
+        values = [run.metric(model, target, metric, class_, subgroup) for model in run.informed]
+        if any(value.is_known for value in values):
+            rows.append([shown.label, *values])
+    return rows

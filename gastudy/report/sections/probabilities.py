@@ -1,171 +1,215 @@
-"""Figures of the held-out probabilities: ROC, calibration, decision curve, and risk by outcome."""
+"""Figures of the held-out probabilities: ROC, calibration, decision curve, and risk by outcome.
+
+Each has a panel for each of the run's events.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
-from gastudy.outcome.target import Target
+from gastudy.outcome.target import Event
 from gastudy.report import style
 from gastudy.report.document import Block, Figure, Panel
 from gastudy.report.run import Run
-from gastudy.report.wording import listed, sentences
+from gastudy.report.wording import listed
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import ResultTable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Curves = dict[str, pd.DataFrame]
 # In inches: a panel that has a figure to itself.
 FULL_SIZE = 3.2
+WIDE_FULL_SIZE = FULL_SIZE * 1.3
+MOST_PANELS_IN_TWO_COLUMNS = 6
+# A decision curve has ended once its net benefit is below this share of the prevalence.
+NEGLIGIBLE_BENEFIT = 0.04
+
+
+class ModelCurve(NamedTuple):
+    """One model's line in a panel. `number` is its position among all models, which sets its colour."""
+
+    number: int
+    model: str
+    points: pd.DataFrame
 
 
 def roc(run: Run) -> Iterator[Block]:
     """Every model's ROC curve, with its AUC in the legend."""
     panels = []
-    for target, class_ in _outcomes(run):
-        curves = {}
-        for model, curve in _curves(run, tables.ROC, target, class_).items():
-            auc = run.metric(model, target, "auc", class_ if len(target.classes) > 2 else "")
-            curves[f"{model}: AUC {auc if len(_outcomes(run)) == 1 else auc.alone}"] = curve
-        draw = partial(_draw_roc, curves)
-        panels.append(Panel(draw, _title(run, target, class_), "1 − specificity", "Sensitivity", legend="lower right"))
+    for event in run.events:
+        curves = _curves(run, tables.ROC, event)
+        labels = []
+        for curve in curves:
+            auc = run.event_metric(curve.model, event, "auc")
+            # Only a full-size panel has room for the intervals.
+            labels.append(f"{curve.model}: AUC {auc if _has_one_panel(run) else auc.alone}")
+        draw = partial(_draw_roc, curves, labels)
+        panels.append(Panel(draw, _title(run, event), "1 − specificity", "Sensitivity", legend="lower right"))
+
     averaged = "" if run.external else ", averaged over the test sets"
-    caption = f"Held-out ROC curves{_of(run)}{averaged}, with the area under each (AUC). The diagonal is guessing."
+    caption = (
+        f"Held-out ROC curves{_of_events(run)}{averaged}, with the area under each (AUC). The diagonal is guessing."
+    )
     yield _figure("roc", caption, panels)
 
 
 def calibration(run: Run) -> Iterator[Block]:
     """Observed against predicted risk, for the model that the verdict is about."""
     panels = []
-    for target, class_ in _outcomes(run):
-        where = {"model": run.subject(target), "target": target.name, "class_": class_}
-        if len(bins := run.frame(tables.CALIBRATION, **where)):
-            draw = partial(_draw_calibration, bins, run.frame(tables.SMOOTH_CALIBRATION, **where))
-            panels.append(Panel(draw, _title(run, target, class_), "Predicted risk", "Observed risk"))
-    models = listed(list(dict.fromkeys(model for model, _ in run.subjects)))
-    caption = sentences(
-        f"Held-out calibration of {models}{_of(run)}. Well-calibrated risks follow the diagonal.",
-        "Groups of patients are of about equal size; their bars are 95% intervals.",
+    for model, event in _subjects_and_events(run):
+        groups = run.event_frame(tables.CALIBRATION, model, event)
+        if not groups.empty:
+            smooth = run.event_frame(tables.SMOOTH_CALIBRATION, model, event)
+            draw = partial(_draw_calibration, groups, smooth)
+            panels.append(Panel(draw, _title(run, event), "Predicted risk", "Observed risk"))
+
+    models = list(dict.fromkeys(model for model, _ in run.subjects))
+    caption = (
+        f"Held-out calibration of {listed(models)}{_of_events(run)}. Well-calibrated risks follow the diagonal. "
+        "Groups of patients are of about equal size; their bars are 95% intervals."
     )
     yield _figure("calibration", caption, panels)
 
 
 def decision(run: Run) -> Iterator[Block]:
-    """Net benefit by threshold."""
-    panels = [
-        Panel(partial(_draw_decision, curves), _title(run, target, class_), "Threshold risk", "Net benefit")
-        for target, class_ in _outcomes(run)
-        for curves in [_curves(run, tables.DECISION, target, class_)]
-        if any(map(len, curves.values()))
-    ]
+    """Every model's net benefit by threshold."""
+    panels = []
+    for event in run.events:
+        curves = _curves(run, tables.DECISION, event)
+        if curves:
+            panels.append(Panel(partial(_draw_decision, curves), _title(run, event), "Threshold risk", "Net benefit"))
     caption = (
-        f"Held-out decision curves{_of(run)}. Net benefit is the true positives per patient, less the false positives "
-        "weighted by the threshold's odds. A model helps where it lies above both treating everyone and no one."
+        f"Held-out decision curves{_of_events(run)}. Net benefit is the true positives per patient, less the false "
+        "positives weighted by the threshold's odds. A model helps where it lies above both treating everyone and no "
+        "one."
     )
-    yield _figure("decision", caption, panels)
-
-
-def _figure(name: str, caption: str, panels: list[Panel]) -> Figure:
-    if len(panels) == 1:
-        return Figure(
-            name, caption, panels, columns=1, height=FULL_SIZE, width=FULL_SIZE * (1.3 if name == "decision" else 1)
-        )
-    return Figure(name, caption, panels, columns=2 if len(panels) <= 6 else 3, height=2.1 if len(panels) <= 6 else 1.4)
-
-
-def _curves(run: Run, table: ResultTable, target: Target, class_: str) -> Curves:
-    return {model: run.frame(table, model=model, target=target.name, class_=class_) for model in run.informed}
-
-
-def _title(run: Run, target: Target, class_: str) -> str:
-    return run.outcome(target, class_) if len(_outcomes(run)) > 1 else ""
-
-
-def _of(run: Run) -> str:
-    (target, class_), *others = _outcomes(run)
-    return (
-        ", each class against the rest" * (len(target.classes) > 2) if others else f" for {run.outcome(target, class_)}"
-    )
+    yield _figure("decision", caption, panels, lone_panel_width=WIDE_FULL_SIZE)
 
 
 def risk_by_outcome(run: Run) -> Iterator[Block]:
-    """How a model's probabilities are spread within each true class."""
-    panels = [
-        Panel(
-            partial(_draw_risk, run.frame(tables.RISK, model=model, target=target.name, class_=class_), target, class_),
-            f"{model}: {run.outcome(target, class_)}",
-            "Predicted probability",
-            "Share of the true class",
-        )
-        for target, class_ in _outcomes(run)
-        if (model := run.subject(target)) and run.gives_risks(model)
-    ]
+    """How a model's probabilities are distributed within each true class."""
+    panels = []
+    for model, event in _subjects_and_events(run):
+        if run.gives_risks(model):
+            draw = partial(_draw_risk, run.event_frame(tables.RISK, model, event), event)
+            title = f"{model}: {run.event_name(event)}"
+            panels.append(Panel(draw, title, "Predicted probability", "Share of the true class"))
     caption = (
         "Held-out probabilities by true class. Shaded are the rows of the panel's own class; "
         "the further right of the others they lie, the better."
     )
-    yield Figure("risk", caption, panels, columns=2 if len(panels) in (1, 2, 4) else 3, height=1.4)
+    columns = 2 if len(panels) in (1, 2, 4) else 3
+    yield Figure("risk", caption, panels, columns, height=1.4)
 
 
-def _outcomes(run: Run) -> list[tuple[Target, str]]:
-    return [(target, class_) for target in run.targets for class_ in target.shown_classes]
+def _subjects_and_events(run: Run) -> Iterator[tuple[str, Event]]:
+    """Yield each event with the model that its target's verdict is about."""
+    for model, target in run.subjects:
+        for event in run.events_of(target):
+            yield model, event
 
 
-def _each(curves: Curves) -> Iterator[tuple[int, str, pd.DataFrame]]:
-    """Yield the models that have a curve, numbered so that each keeps its colour."""
-    return ((number, model, curve) for number, (model, curve) in enumerate(curves.items()) if not curve.empty)
+def _curves(run: Run, table: ResultTable, event: Event) -> list[ModelCurve]:
+    """The curves that a table has for an event."""
+    curves = []
+    for number, model in enumerate(run.informed):
+        points = run.event_frame(table, model, event)
+        if not points.empty:
+            curves.append(ModelCurve(number, model, points))
+    return curves
 
 
-def _draw_roc(curves: Curves, axes: Axes) -> None:
+def _figure(name: str, caption: str, panels: list[Panel], lone_panel_width: float = FULL_SIZE) -> Figure:
+    """Lay the panels out: the more there are, the smaller."""
+    if len(panels) == 1:
+        return Figure(name, caption, panels, columns=1, height=FULL_SIZE, width=lone_panel_width)
+    if len(panels) <= MOST_PANELS_IN_TWO_COLUMNS:
+        return Figure(name, caption, panels, columns=2, height=2.1)
+    return Figure(name, caption, panels, columns=3, height=1.4)
+
+
+def _has_one_panel(run: Run) -> bool:
+    """Whether there is a single event, which the caption then names in place of a panel's title."""
+    return len(run.events) == 1
+
+
+def _title(run: Run, event: Event) -> str:
+    return "" if _has_one_panel(run) else run.event_name(event)
+
+
+def _of_events(run: Run) -> str:
+    """The words of a caption that say which events the panels show."""
+    first = run.events[0]
+    if _has_one_panel(run):
+        return f" for {run.event_name(first)}"
+    return "" if first.target.is_binary else ", each class against the rest"
+
+
+def _show_percentages(axes: Axes) -> None:
+    axes.xaxis.set_major_formatter(style.as_percent)
+    axes.yaxis.set_major_formatter(style.as_percent)
+
+
+def _draw_roc(curves: list[ModelCurve], labels: list[str], axes: Axes) -> None:
     style.unit_square(axes)
-    for number, model, curve in _each(curves):
-        axes.plot(curve["fpr"], curve["tpr"], label=model, **style.line(number))
+    for curve, label in zip(curves, labels, strict=True):
+        axes.plot(curve.points["fpr"], curve.points["tpr"], label=label, **style.line(curve.number))
 
 
-def _draw_calibration(bins: pd.DataFrame, smooth: pd.DataFrame, axes: Axes) -> None:
-    top = min(1, 1.3 * pd.concat([bins, smooth])[["predicted", "observed"]].max(axis=None)) or 1
-    axes.plot([0, top], [0, top], color="black", linewidth=0.7, linestyle=":")
-    if len(smooth):
+def _draw_calibration(groups: pd.DataFrame, smooth: pd.DataFrame, axes: Axes) -> None:
+    # Both axes end a little past the highest risk, so that those of a rare outcome fill the panel.
+    highest_risk = pd.concat([groups, smooth])[["predicted", "observed"]].max(axis=None)
+    end = min(1, 1.3 * highest_risk) if highest_risk > 0 else 1
+    axes.plot([0, end], [0, end], color="black", linewidth=0.7, linestyle=":")
+
+    if not smooth.empty:
+        predicted = smooth["predicted"]
         axes.fill_between(
-            *smooth[["predicted", "low", "high"]].to_numpy().T,
-            color=style.tint(0),
-            linewidth=0,
-            zorder=0,
-            label="95% band",
+            predicted, smooth["low"], smooth["high"], color=style.tint(0), linewidth=0, zorder=0, label="95% band"
         )
-        axes.plot(smooth["predicted"], smooth["observed"], color=style.BLUE, label="Smooth curve")
-    axes.plot(*style.broken_line([bins["predicted"]] * 2, [bins["low"], bins["high"]]), color=style.GREY, linewidth=0.5)
-    axes.plot(bins["predicted"], bins["observed"], "o", color="black", markersize=3, label="Group of patients")
-    axes.set(xlim=(-0.02 * top, 1.02 * top), ylim=(-0.02 * top, 1.02 * top))
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(style.as_percent)
+        axes.plot(predicted, smooth["observed"], color=style.BLUE, label="Smooth curve")
+
+    error_bars = style.broken_line([groups["predicted"], groups["predicted"]], [groups["low"], groups["high"]])
+    axes.plot(*error_bars, color=style.GREY, linewidth=0.5)
+    axes.plot(groups["predicted"], groups["observed"], "o", color="black", markersize=3, label="Group of patients")
+
+    limits = (-0.02 * end, 1.02 * end)
+    axes.set(xlim=limits, ylim=limits)
+    _show_percentages(axes)
 
 
-def _draw_decision(curves: Curves, axes: Axes) -> None:
-    for number, model, curve in _each(curves):
-        axes.plot(curve["threshold"], curve["net_benefit"], label=model, **style.line(number))
-    axes.plot(curve["threshold"], curve["treat_all"], color=style.LIGHT_GREY, label="Treat everyone", zorder=1)
+def _draw_decision(curves: list[ModelCurve], axes: Axes) -> None:
+    for number, model, points in curves:
+        axes.plot(points["threshold"], points["net_benefit"], label=model, **style.line(number))
+    # Treating everyone does not depend on the model, so any model's rows give that line.
+    reference = curves[-1].points
+    axes.plot(reference["threshold"], reference["treat_all"], color=style.LIGHT_GREY, label="Treat everyone", zorder=1)
     axes.axhline(0, label="Treat no one", **style.REFERENCE)
-    prevalence = max(curve["treat_all"].max(), 0.01)
-    # A rare outcome's curves are all at zero long before the axis would end.
-    every = pd.concat(curve for *_, curve in _each(curves))
-    last = max(2 * prevalence, 1.25 * every["threshold"].where(every["net_benefit"] > 0.04 * prevalence, 0).max())
-    axes.set(xlim=(0, min(1, last)), ylim=(-0.25 * prevalence, 1.15 * prevalence))
+
+    # At a threshold near zero, the net benefit of treating everyone is the prevalence.
+    prevalence = max(reference["treat_all"].max(), 0.01)
+    # A rare outcome's curves are all at zero long before a threshold of 1, so the axis ends soon after they do.
+    all_points = pd.concat(curve.points for curve in curves)
+    has_benefit = all_points["net_benefit"] > NEGLIGIBLE_BENEFIT * prevalence
+    last_useful_threshold = all_points["threshold"].where(has_benefit, 0).max()
+    end = min(1, max(2 * prevalence, 1.25 * last_useful_threshold))
+    axes.set(xlim=(0, end), ylim=(-0.25 * prevalence, 1.15 * prevalence))
     axes.xaxis.set_major_formatter(style.as_percent)
 
 
-def _draw_risk(risk: pd.DataFrame, target: Target, class_: str, axes: Axes) -> None:
-    for actual, bins in risk.groupby("actual", sort=False) if len(risk) else ():
+def _draw_risk(histograms: pd.DataFrame, event: Event, axes: Axes) -> None:
+    for actual, bins in histograms.groupby("actual", sort=False):
         edges = [*bins["bin_low"], bins["bin_high"].iloc[-1]]
-        number = target.classes.index(actual)
-        if actual == class_:
-            axes.stairs(bins["share"], edges, fill=True, color=style.tint(number), zorder=0)
-        axes.stairs(bins["share"], edges, linewidth=1, label=f"True class: {actual}", **style.line(number))
-    axes.set_xlim(-0.01, 0.01 + max(risk.loc[risk["share"] > 0, "bin_high"], default=1))
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(style.as_percent)
+        code = event.target.classes.index(actual)
+        if code == event.code:
+            axes.stairs(bins["share"], edges, fill=True, color=style.tint(code), zorder=0)
+        axes.stairs(bins["share"], edges, linewidth=1, label=f"True class: {actual}", **style.line(code))
+
+    occupied = histograms[histograms["share"] > 0]
+    axes.set_xlim(-0.01, 0.01 + max(occupied["bin_high"], default=1))
+    _show_percentages(axes)

@@ -1,153 +1,237 @@
-"""Whether the held-out probabilities can be read as risks, and where acting on them helps. It is always measured."""
+"""Whether the held-out probabilities can be read as risks, and at which thresholds acting on them helps."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator
 
-import numpy as np
+import pandas as pd
 
-from gastudy.model.model_card import calibration_faults, calibration_in_words
-from gastudy.outcome.target import Target
-from gastudy.report.document import Block, Number, Paragraph, Table, see
+from gastudy.model.model_card import calibration_clause, calibration_faults
+from gastudy.outcome.target import Event, Target
+from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
 from gastudy.report.run import Run
-from gastudy.report.wording import METRICS, Judgement, Metric, listed, percentage, sentences
+from gastudy.report.wording import METRICS, Judgement, Metric, capital, listed, measured, percentage, sentences
 from gastudy.study.runfolder import tables
 
-# A slope's interval that is wider than this can show no fault, and so no virtue.
-WIDEST_TELLING_INTERVAL = 0.7
-IN_THE_LARGE = ("observed_risk", "expected_risk", "observed_expected")
+# A calibration slope whose interval is wider than this could hide a fault, so the risks are not called right.
+WIDEST_PRECISE_SLOPE = 0.7
+# A model's net benefit must exceed that of treating everyone, or no one, by more than this to count as higher.
+LEAST_EXTRA_BENEFIT = 0.001
+# One threshold alone is no range.
+FEWEST_THRESHOLDS_IN_A_RANGE = 2
+# The columns of the table of thresholds.
 AT_A_THRESHOLD = {
     "flagged": Metric("Called positive", ".0%"),
-    **{name: Metric(METRICS[name].label, ".0%") for name in ("sensitivity", "specificity", "ppv", "npv")},
-    "net_benefit": Metric("Net benefit", ".3f"),
+    "sensitivity": Metric(METRICS["sensitivity"].label, ".0%"),
+    "specificity": Metric(METRICS["specificity"].label, ".0%"),
+    "ppv": Metric(METRICS["ppv"].label, ".0%"),
+    "npv": Metric(METRICS["npv"].label, ".0%"),
+    "net_benefit": METRICS["net_benefit"],
 }
 
 
-def faults(run: Run, model: str, target: Target) -> dict[str, list[str]]:
-    """What is wrong with the risks of each class that has a fault."""
-    found = {name: calibration_faults(*pair) for name, pair in run.calibration(model, target).items()}
-    return {name: wrong for name, wrong in found.items() if wrong}
-
-
 def answer(run: Run, model: str, target: Target) -> Judgement | None:
-    """For the verdict. The risks of a model without a signal are not worth a question."""
+    """Answer the verdict's question "Are its risks right?". It is not asked of a model without a signal."""
     if not (run.beats_guessing(model, target) and run.gives_risks(model)):
         return None
-    measured = run.calibration(model, target).values()
-    if any(np.isnan([slope.value, intercept.value]).any() for slope, intercept in measured):
+
+    slopes, intercepts = zip(*run.calibration(model, target).values(), strict=True)
+    doubt = ""
+    if any(math.isnan(estimate.value) for estimate in slopes + intercepts):
         word = "Not shown"
-    elif faults(run, model, target):
+    elif _faults(run, model, target):
         word = "No"
+    elif all(slope.high - slope.low <= WIDEST_PRECISE_SLOPE for slope in slopes):
+        word = "Yes"
     else:
-        word = "Yes" if all(slope.high - slope.low <= WIDEST_TELLING_INTERVAL for slope, _ in measured) else "Perhaps"
-    doubt = word == "Perhaps" and "The slope is imprecise."
-    return Judgement(word, sentences(_calibration(run, model, target), doubt, _prevalence(run, model, target)))
+        word = "Perhaps"
+        doubt = "The slope is imprecise."
+
+    calibration = f"{capital(_calibration(run, model, target))}."
+    return Judgement(word, sentences(calibration, doubt, _prevalence(run, model, target)))
+
+
+def _faults(run: Run, model: str, target: Target) -> dict[str, list[str]]:
+    """What is wrong with the risks of each class that has a fault."""
+    faults_by_class = {}
+    for class_, (slope, intercept) in run.calibration(model, target).items():
+        faults = calibration_faults(slope, intercept)
+        if faults:
+            faults_by_class[class_] = faults
+    return faults_by_class
 
 
 def _calibration(run: Run, model: str, target: Target) -> str:
-    measured = run.calibration(model, target)
-    if len(measured) == 1:
-        return calibration_in_words(*next(iter(measured.values())))
-    wrong = faults(run, model, target)
-    parts = [f"{' and '.join(found)} for {run.outcome(target, name)}" for name, found in wrong.items()]
-    return f"Held-out risks were {'; '.join(parts)}." if parts else "No class's held-out risks showed miscalibration."
+    """A clause on calibration: with its figures for one risk, and only the faults for several."""
+    estimates = list(run.calibration(model, target).values())
+    if len(estimates) == 1:
+        slope, intercept = estimates[0]
+        return calibration_clause(slope, intercept)
+
+    parts = []
+    for class_, faults in _faults(run, model, target).items():
+        parts.append(f"{' and '.join(faults)} for {run.outcome(target, class_)}")
+    if not parts:
+        return "no class's held-out risks showed miscalibration"
+    return f"held-out risks were {'; '.join(parts)}"
 
 
 def _prevalence(run: Run, model: str, target: Target) -> str:
+    """Say which prevalence the risks assume, with that of the positive class where it is known."""
     if run.evaluation.get("train_per_class"):
         return "Risks assume the fixed class mix of the training rows."
-    rows = run.frame(tables.CLASS_COUNTS, target=target.name).set_index("class")["rows"]
-    if len(target.shown_classes) == 1 and run.development:
-        share = run.development.prevalence[target.name][target.shown_classes[0]]
-        return f"Risks assume the training prevalence, {percentage(share)}."
-    if len(target.shown_classes) > 1 or not rows.sum() or (run.horizon and run.external):
-        return "Risks assume the training prevalence."
-    # Counts would leave out those who were lost to follow-up.
-    share = run.metric(model, target, "observed_risk").value if run.horizon else rows[target.positive] / rows.sum()
-    return f"Risks assume the training prevalence{f', {percentage(share)}' if share > 0 else ''}."
+    shares = [_training_prevalence(run, model, event) for event in run.positive_events_of(target)]
+    figures = "".join(f", {percentage(share)}" for share in shares if share > 0)
+    return f"Risks assume the training prevalence{figures}."
+
+
+def _training_prevalence(run: Run, model: str, event: Event) -> float:
+    """The share of the training rows that had the event; NaN if the run folder does not tell."""
+    if run.development:
+        return run.development.prevalence[event.target.name][event.label]
+
+    rows_by_class = run.frame(tables.CLASS_COUNTS, target=event.target.name).set_index("class")["rows"]
+    if not rows_by_class.sum():
+        return math.nan
+    if event.horizon is None:
+        return rows_by_class[event.label] / rows_by_class.sum()
+    # The counts leave out the censored. The observed risk does not, but it describes the tested table.
+    return math.nan if run.external else run.event_metric(model, event, "observed_risk").value
 
 
 def results(run: Run) -> Iterator[Block]:
     """The sentences that go with the ROC, calibration and decision curves."""
-    for model, target in run.subjects:
-        text = f"The ROC curves show the sensitivity and specificity at every threshold{see(figure='roc')}."
-        text *= target is run.subjects[0][1]
+    for position, (model, target) in enumerate(run.subjects):
+        parts = []
+        if position == 0:
+            parts.append(f"The ROC curves show the sensitivity and specificity at every threshold{see(figure='roc')}.")
         if run.gives_risks(model):
-            calibration = _calibration(run, model, target).removesuffix(".")
-            calibration = f"For {model}, {calibration[0].lower()}{calibration[1:]}"
-            text = sentences(
-                text,
-                f"{calibration}{see(figure='calibration')}.",
-                _in_the_large(run, model, target),
-                _benefit(run, model, target),
-            )
-        if text:
-            yield Paragraph(text, lead=f"{run.label(target.name)}." * run.is_multi_label)
+            parts.append(f"For {model}, {_calibration(run, model, target)}{see(figure='calibration')}.")
+            parts.append(_calibration_in_the_large(run, model, target))
+            parts += [_recalibration(run, model, event) for event in run.positive_events_of(target)]
+            parts.append(_net_benefit(run, model, target))
+        if parts:
+            yield Paragraph(sentences(*parts), lead=run.lead(target))
 
 
-def _in_the_large(run: Run, model: str, target: Target) -> str:
-    observed, expected, ratio = (run.metric(model, target, name) for name in IN_THE_LARGE)
-    intercept, slope = _recalibration(run, model, target)
-    return sentences(
-        all(number.is_known for number in (observed, expected, ratio))
-        and f"The observed risk was {observed.alone} and the mean predicted risk {expected.alone}, a ratio of {ratio}.",
-        run.external
-        and slope.is_known
-        and intercept.is_known
-        and f"Recalibrating to this cohort would multiply the log-odds by {slope} and then add {intercept}.",
+def _calibration_in_the_large(run: Run, model: str, target: Target) -> str:
+    observed = run.metric(model, target, "observed_risk")
+    expected = run.metric(model, target, "expected_risk")
+    ratio = run.metric(model, target, "observed_expected")
+    if not (observed.is_known and expected.is_known and ratio.is_known):
+        return ""
+    return f"The observed risk was {observed.alone} and the mean predicted risk {expected.alone}, a ratio of {ratio}."
+
+
+def _recalibration(run: Run, model: str, event: Event) -> str:
+    """Say how logistic recalibration would fit an event's risks to the external cohort, if there is one."""
+    if not run.external:
+        return ""
+    terms = {}
+    for row in run.event_rows(tables.RECALIBRATION, model, event):
+        if not math.isnan(row["value"]):
+            terms[row["term"]] = Number(row["value"], ".2f", row["low"], row["high"])
+    if "slope" not in terms or "intercept" not in terms:
+        return ""
+    return (
+        f"Recalibrating to this cohort would multiply the log-odds by {terms['slope']} "
+        f"and then add {terms['intercept']}."
     )
 
 
-def _recalibration(run: Run, model: str, target: Target) -> list[Number]:
-    """The intercept and the slope, where there is one risk to recalibrate."""
-    rows = run.rows(tables.RECALIBRATION, model=model, target=target.name) if len(target.shown_classes) == 1 else []
-    terms = {row["term"]: Number(row["value"], ".2f", row["low"], row["high"]) for row in rows}
-    return [terms.get(term, Number(np.nan)) for term in ("intercept", "slope")]
+def _net_benefit(run: Run, model: str, target: Target) -> str:
+    """Say at which thresholds the model beats both treating everyone and treating no one."""
+    events = run.events_of(target)
+    if len(events) > 1:
+        return f"Each class has its own decision curve{see(figure='decision')}."
+
+    reference = see(table="thresholds", figure="decision")
+    if not run.beats_guessing(model, target):
+        return f"With no signal shown, any net benefit may be chance{reference}."
+
+    helpful = _longest_helpful_range(run.event_frame(tables.DECISION, model, events[0]))
+    if len(helpful) >= FEWEST_THRESHOLDS_IN_A_RANGE:
+        where = f"at thresholds from {_short_percentage(helpful[0])} to {_short_percentage(helpful[-1])}"
+    else:
+        where = "at no range of thresholds"
+    return f"Its net benefit was above that of treating everyone, or no one, {where}{reference}."
+
+
+def _longest_helpful_range(curve: pd.DataFrame) -> list[float]:
+    """The longest unbroken series of thresholds at which a decision curve lies above both default strategies."""
+    best_default = curve["treat_all"].clip(lower=0)  # Treating no one has a net benefit of 0.
+    is_helpful = curve["net_benefit"] > best_default + LEAST_EXTRA_BENEFIT
+
+    longest: list[float] = []
+    current: list[float] = []
+    for threshold, helps in zip(curve["threshold"], is_helpful, strict=True):
+        current = [*current, threshold] if helps else []
+        if len(current) > len(longest):
+            longest = current
+    return longest
+
+
+def _short_percentage(share: float) -> Number:
+    """Like `percentage`, but "5%" in place of "5.0%"."""
+    is_whole = f"{share:.1%}".endswith(".0%")
+    return Number(share, ".0%") if is_whole else percentage(share)
 
 
 def thresholds(run: Run) -> Iterator[Block]:
-    """What would follow from acting at other risks."""
+    """What would follow from acting at other thresholds."""
+    columns = ["Threshold", *(metric.label for metric in AT_A_THRESHOLD.values())]
+    note = (
+        "Choose a threshold by the harms of a miss and a false alarm, not by these figures: one picked here "
+        "for its scores would do less well on new patients."
+    )
     for model, target in run.subjects:
-        for class_ in target.shown_classes if len(target.classes) == 2 else ():
-            found: dict[float, dict[str, Number]] = {}
-            for row in run.rows(tables.THRESHOLDS, model=model, target=target.name, class_=class_):
-                spec = AT_A_THRESHOLD[row["metric"]].spec
-                found.setdefault(row["threshold"], {})[row["metric"]] = Number(
-                    row["value"], spec, row["low"], row["high"]
-                )
-            yield Table(
-                "thresholds",
-                f"{model} at several thresholds on the risk of {run.outcome(target, class_)}, with 95% intervals",
-                ["Threshold", *(metric.label for metric in AT_A_THRESHOLD.values())],
-                [[f"{100 * cut:g}%", *(at[name] for name in AT_A_THRESHOLD)] for cut, at in found.items()],
-                "Choose a threshold by the harms of a miss and a false alarm, not by these figures: one picked here "
-                "for its scores would do less well on new patients.",
+        for event in run.thresholded_events_of(target):
+            caption = f"{model} at several thresholds on the risk of {run.event_name(event)}, with 95% intervals"
+            yield Table("thresholds", caption, columns, _threshold_rows(run, model, event), note)
+
+
+def _threshold_rows(run: Run, model: str, event: Event) -> list[list[Cell]]:
+    by_threshold: defaultdict[float, dict[str, Number]] = defaultdict(dict)
+    for row in run.event_rows(tables.THRESHOLDS, model, event):
+        number = Number(row["value"], AT_A_THRESHOLD[row["metric"]].spec, row["low"], row["high"])
+        by_threshold[row["threshold"]][row["metric"]] = number
+
+    rows: list[list[Cell]] = []
+    for threshold, numbers in by_threshold.items():
+        rows.append([f"{100 * threshold:g}%", *(numbers[metric] for metric in AT_A_THRESHOLD)])
+    return rows
+
+
+def cut_offs(run: Run) -> Iterator[Block]:
+    """The cut-offs that the run chose for published scores that give no risks. The Methods have those of the config."""
+    for model in run.models:
+        if run.gives_risks(model) or run.config["models"][model].get("cut") is not None:
+            continue
+        for target in run.targets:
+            cut_off = measured(run.entries[model]["threshold"][target.name])
+            yield Paragraph(
+                f"Each training split chose its own cut-off for {model}{run.about(target)}. Chosen on all rows, "
+                f"it is {cut_off}.",
+                "note",
             )
 
 
-def _benefit(run: Run, model: str, target: Target) -> str:
-    """Name the longest stretch of thresholds at which the model beats both treating everyone and treating no one."""
-    if len(target.shown_classes) > 1:
-        return f"Each class has its own decision curve{see(figure='decision')}."
-    if not run.beats_guessing(model, target):
-        return f"With no signal shown, any net benefit may be chance{see(table='thresholds', figure='decision')}."
-    curve = run.frame(tables.DECISION, model=model, target=target.name)
-    helps = (curve["net_benefit"] > curve["treat_all"].clip(lower=0) + 0.001).to_numpy(int)
-    starts, ends = np.flatnonzero(np.diff(helps, prepend=0, append=0)).reshape(-1, 2).T
-    where = "at no range of thresholds"
-    if len(starts) and (lengths := ends - starts).max() > 1:
-        low, high = curve["threshold"].iloc[[starts[lengths.argmax()], ends[lengths.argmax()] - 1]]
-        where = f"at thresholds from {percentage(low)} to {percentage(high)}".replace(".0%", "%")
-    pointer = see(table="thresholds", figure="decision")
-    return f"Its net benefit was above that of treating everyone, or no one, {where}{pointer}."
-
-
 def caveats(run: Run) -> Iterator[Block]:
-    """Which models' probabilities were measured to be off."""
-    off = [m for m in run.models if run.gives_risks(m) and any(faults(run, m, target) for target in run.targets)]
-    text = sentences(
-        run.evaluation.get("train_per_class")
-        and "Each class had a fixed number of training rows, so the probabilities assume that mix, not the "
-        "cohort's. The saved model was refitted on all rows and is not the one that was tested.",
-        off and f"The probabilities of {listed(off)} were not shown to be calibrated: do not read them as risks.",
-    )
-    if text:
-        yield Paragraph(text, "note")
+    """Why some models' probabilities should not be read as risks."""
+    parts = []
+    if run.evaluation.get("train_per_class"):
+        parts.append(
+            "Each class had a fixed number of training rows, so the probabilities assume that mix, not the "
+            "cohort's. The saved model was refitted on all rows and is not the one that was tested."
+        )
+    doubtful = [model for model in run.models if _has_faulty_risks(run, model)]
+    if doubtful:
+        parts.append(
+            f"The probabilities of {listed(doubtful)} were not shown to be calibrated: do not read them as risks."
+        )
+    if parts:
+        yield Paragraph(sentences(*parts), "note")
+
+
+def _has_faulty_risks(run: Run, model: str) -> bool:
+    return run.gives_risks(model) and any(_faults(run, model, target) for target in run.targets)

@@ -4,7 +4,9 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
+from gastudy.evaluation.comparisons import CHANCE_AUC
 from gastudy.evaluation.level import ALPHA
 from gastudy.outcome.target import Target
 from gastudy.report.document import Number, Paragraph
@@ -15,129 +17,215 @@ from gastudy.report.wording import Judgement, PValue, counted, difference, liste
 from gastudy.study.runfolder import tables
 
 # Nogueira's Φ below which a selection is called unsteady.
-STEADY = 0.4
+LEAST_STEADY_PHI = 0.4
+# A final model with more measurements than this is not spelt out, to keep the verdict short.
+MOST_MEASUREMENTS_NAMED = 6
+
+
+class PermutationTest(NamedTuple):
+    """What the runs on shuffled labels showed, in full and in brief. Without such runs, it is empty."""
+
+    contradicts_signal: bool = False
+    sentence: str = ""
+    brief: str = ""
 
 
 def verdict(run: Run) -> Iterator[Paragraph]:
     """One paragraph for each question that applies; in a multi-label study, each lists the labels by answer."""
     if run.is_finished and not run.subjects:
         yield Paragraph("No model has a held-out AUC.", "verdict", "There is no verdict.")
-    for question, ask in QUESTIONS.items():
-        answers = {target: answer for model, target in run.subjects if (answer := ask(run, model, target))}
-        if answers and run.is_multi_label:
-            yield Paragraph(_by_answer(run, answers), "verdict", question)
-        elif answers:
-            (answer,) = answers.values()
-            yield Paragraph(answer.reasons, "verdict", f"{question} {answer.word}.")
+    for question, judge in QUESTIONS.items():
+        judgements = {}
+        for model, target in run.subjects:
+            judgement = judge(run, model, target)
+            if judgement is not None:
+                judgements[target] = judgement
+        if judgements:
+            yield _paragraph(run, question, judgements)
 
 
-def _by_answer(run: Run, answers: dict[Target, Judgement]) -> str:
-    labels = defaultdict(list)
-    for target, answer in answers.items():
-        labels[answer.word, answer.because].append(run.label(target.name) + f" ({answer.figure})" * bool(answer.figure))
-    everyone = run.labels(target.name for target in run.targets)
-    return " ".join(
-        f"{word} {'(all labels)' if names == everyone else 'for ' + listed(names, None)}{': ' * bool(why)}{why}."
-        for (word, why), names in labels.items()
-    )
+def _paragraph(run: Run, question: str, judgements: dict[Target, Judgement]) -> Paragraph:
+    if run.is_multi_label:
+        return Paragraph(_labels_by_answer(run, judgements), "verdict", question)
+    (judgement,) = judgements.values()
+    return Paragraph(judgement.reasons, "verdict", f"{question} {judgement.word}.")
+
+
+def _labels_by_answer(run: Run, judgements: dict[Target, Judgement]) -> str:
+    """Return, for example, "Yes for LAD (AUC 0.81) and RCA (AUC 0.77). Not shown for LCX (AUC 0.55)."."""
+    labels_by_answer = defaultdict(list)
+    for target, judgement in judgements.items():
+        figure = f" ({judgement.figure})" if judgement.figure else ""
+        labels_by_answer[judgement.word, judgement.because].append(f"{run.label(target.name)}{figure}")
+
+    all_labels = run.labels(target.name for target in run.targets)
+    parts = []
+    for (word, because), labels in labels_by_answer.items():
+        which = "(all labels)" if labels == all_labels else f"for {listed(labels, most=None)}"
+        reason = f": {because}" if because else ""
+        parts.append(f"{word} {which}{reason}.")
+    return sentences(*parts)
 
 
 def _against_guessing(run: Run, model: str, target: Target) -> Judgement:
-    auc, beats = run.metric(model, target, "auc"), run.beats_guessing(model, target)
-    rivals = len(run.rivals) > 1
+    auc = run.metric(model, target, "auc")
+    classification = _classification(run, model, target)
+    permutation_test = _permutation_test(run, model, target)
+    opening = f"{model}{_place_among_rivals(run)} has a held-out AUC of {with_interval(auc)}{_correction(run, target)}."
+
+    if run.beats_guessing(model, target):
+        word = "Not confirmed by the permutation test" if permutation_test.contradicts_signal else classification.word
+        reasons = sentences(opening, classification.reasons, permutation_test.sentence)
+    else:
+        word = "Not shown"
+        # Alone, an interval above 0.5 would have shown a signal.
+        multiplicity = ", given how much was tested" if auc.low > CHANCE_AUC else ""
+        luck = f"That could be luck{multiplicity}; guessing scores 0.5."
+        reasons = sentences(opening, luck, classification.reasons, permutation_test.sentence, _signals(run, target))
+
+    winner = model if len(run.rivals) > 1 else ""
+    figures = [winner, f"AUC {auc.alone}", classification.figure, permutation_test.brief]
+    return Judgement(word, reasons, ", ".join(figure for figure in figures if figure))
+
+
+def _place_among_rivals(run: Run) -> str:
+    """Return, for example, ", the best of 3 models,"; nothing where the study has one model."""
+    if len(run.models) <= 1:
+        return ""
+    if len(run.rivals) <= 1:
+        rank = "only"
+    elif run.external:
+        rank = f"first of {len(run.rivals)}"
+    else:
+        rank = f"best of {len(run.rivals)}"
+    return f", the {rank} {run.rivals_in_words()},"
+
+
+def _correction(run: Run, target: Target) -> str:
+    """Give the AUC corrected for picking the best model, if one was picked."""
+    was_picked = len(run.rivals) > 1 and not run.external
     corrected = Number(run.row(tables.BEST, target=target.name).get("corrected", math.nan), ".3f")
-    shuffled = run.row(tables.PERMUTATIONS, model=model, target=target.name)
-    is_matched = bool(shuffled) and round(shuffled["p"] * (shuffled["permutations"] + 1)) > 1
-    is_floor = bool(shuffled) and shuffled["p"] > ALPHA and not is_matched
-    word, calls, brief = _classes_in_words(run, model, target)
-    if is_matched and shuffled["p"] > ALPHA:
-        word = "Not confirmed by the permutation test"
+    return f", or {corrected} corrected for picking it" if was_picked and corrected.is_known else ""
+
+
+def _signals(run: Run, target: Target) -> str:
+    """Name the models and baselines that do beat guessing."""
     with_signal = [name for name in run.informed if run.beats_guessing(name, target)]
-    rank = f"{'first' if run.external else 'best'} of {len(run.rivals)}" if rivals else "only"
-    place = f", the {rank} {run.rivals_in_words()}," * (len(run.models) > 1)
-    correction = f", or {corrected} corrected for picking it" * (rivals and not run.external and corrected.is_known)
-    reasons = sentences(
-        f"{model}{place} has a held-out AUC of {with_interval(auc)}{correction}.",
-        not beats and (f"That could be luck{', given how much was tested' * (auc.low > 0.5)}; guessing scores 0.5."),
-        calls,
-        shuffled
-        and f"Against {counted(shuffled['permutations'], 'run')} on shuffled labels, p is {PValue(shuffled['p'])}"
-        f"{', the smallest that so few can give' * is_floor}.",
-        not beats and with_signal and f"A signal was shown for {listed(with_signal)}.",
-    )
-    figures = [
-        model * rivals,
-        f"AUC {auc.alone}",
-        brief,
-        shuffled and f"permutation p {PValue(shuffled['p'])}{' at best with so few shuffles' * is_floor}",
-    ]
-    return Judgement(word if beats else "Not shown", reasons, ", ".join(map(str, filter(None, figures))))
+    return f"A signal was shown for {listed(with_signal)}." if with_signal else ""
 
 
-def _classes_in_words(run: Run, model: str, target: Target) -> tuple[str, str, str]:
-    """Judge the predicted classes, which may be no better than guessing though the AUC is; in full and in brief."""
-    balanced, sensitivity, specificity = (
-        replace(run.metric(model, target, name), spec=".0%")
-        for name in ("balanced_accuracy", "sensitivity", "specificity")
-    )
-    chance = Number(1 / sum(run.metric(model, target, "recall", name).is_known for name in target.classes), ".0%")
+def _permutation_test(run: Run, model: str, target: Target) -> PermutationTest:
+    row = run.row(tables.PERMUTATIONS, model=model, target=target.name)
+    if not row:
+        return PermutationTest()
+    p_value = PValue(row["p"])
+    # p = (1 + the shuffled runs that scored as well as the real one) / (1 + all shuffled runs)
+    n_as_good = round(p_value.value * (row["permutations"] + 1)) - 1
+    is_too_large = p_value.value > ALPHA
+
+    clause = f"Against {counted(row['permutations'], 'run')} on shuffled labels, p is {p_value}"
+    brief = f"permutation p {p_value}"
+    if is_too_large and n_as_good <= 0:
+        return PermutationTest(
+            contradicts_signal=False,
+            sentence=f"{clause}, the smallest that so few can give.",
+            brief=f"{brief} at best with so few shuffles",
+        )
+    return PermutationTest(contradicts_signal=is_too_large, sentence=f"{clause}.", brief=brief)
+
+
+def _classification(run: Run, model: str, target: Target) -> Judgement:
+    """Judge the predicted classes of a model whose AUC beats guessing: they may still be no better than guesses."""
+    balanced_accuracy = _in_whole_percent(run.metric(model, target, "balanced_accuracy"))
+    sensitivity = _in_whole_percent(run.metric(model, target, "sensitivity"))
+    specificity = _in_whole_percent(run.metric(model, target, "specificity"))
+    tested_classes = [name for name in target.classes if run.metric(model, target, "recall", name).is_known]
+    chance = Number(1 / len(tested_classes), ".0%")
+
     if sensitivity.is_known and specificity.is_known:
         threshold = run.threshold(model, target)
         start = f"At a threshold of {threshold}," if threshold.is_known else "Its"
-        calls = f"{start} sensitivity is {sensitivity} and specificity {specificity}."
+        reasons = f"{start} sensitivity is {sensitivity} and specificity {specificity}."
         brief = f"sensitivity {sensitivity.alone}, specificity {specificity.alone}"
+    elif balanced_accuracy.is_known:
+        reasons = f"Its balanced accuracy is {balanced_accuracy}, against {chance} by guessing."
+        brief = f"balanced accuracy {balanced_accuracy.alone}"
     else:
-        calls = f"Its balanced accuracy is {balanced}, against {chance} by guessing." * balanced.is_known
-        brief = f"balanced accuracy {balanced.alone}" * balanced.is_known
-    if missed := never_found(run, model, target):
-        return (
-            "Yes by AUC, but a class is never found",
-            sentences(calls, f"It never finds {missed}."),
-            f"{brief}, never {missed}",
-        )
-    if balanced.low > chance.value:
-        return "Yes", calls, brief
-    return (
-        f"Yes by AUC, but not {'' if balanced.value <= chance.value else 'clearly '}by balanced accuracy",
-        calls,
-        brief,
-    )
+        reasons = ""
+        brief = ""
+
+    missed = never_found(run, model, target)
+    if missed:
+        reasons = sentences(reasons, f"It never finds {missed}.")
+        return Judgement("Yes by AUC, but a class is never found", reasons, f"{brief}, never {missed}")
+    if balanced_accuracy.low > chance.value:
+        return Judgement("Yes", reasons, brief)
+    if balanced_accuracy.value <= chance.value:
+        return Judgement("Yes by AUC, but not by balanced accuracy", reasons, brief)
+    return Judgement("Yes by AUC, but not clearly by balanced accuracy", reasons, brief)
+
+
+def _in_whole_percent(number: Number) -> Number:
+    return replace(number, spec=".0%")
 
 
 def _against_logistic(run: Run, model: str, target: Target) -> Judgement | None:
     row = run.row(tables.COMPARISONS, model=model, baseline="logistic", target=target.name, metric="auc")
-    if not row or not (gain := difference(row, "auc")).is_known:
+    if not row or math.isnan(row["difference"]):
         return None
+    gain = difference(row, "auc")
+
+    remark = ""
     if row["p_adjusted"] < ALPHA:
-        word, remark = "Yes" if gain.value > 0 else "No, it is worse", ""
+        word = "Yes" if gain.value > 0 else "No, it is worse"
     elif gain.low > 0 or gain.high < 0:
-        word, remark = "Not shown", "That could be luck, given how many comparisons were made."
+        word = "Not shown"
+        remark = "That could be luck, given how many comparisons were made."
+    elif gain.high < sample_size.WORTHWHILE_GAIN:
+        word = "No"
     else:
-        word, remark = "No" if gain.high < sample_size.WORTHWHILE_GAIN else "Not shown", ""
-    reasons = f"That scores {run.metric('logistic', target, 'auc').alone}; the difference is {gain}."
-    return Judgement(word, sentences(reasons, remark), f"AUC {gain.alone}")
+        word = "Not shown"
+    scores = f"That scores {run.metric('logistic', target, 'auc').alone}; the difference is {gain}."
+    return Judgement(word, sentences(scores, remark), f"AUC {gain.alone}")
 
 
 def _measurements(run: Run, model: str, target: Target) -> Judgement | None:
+    """Say how many measurements the model uses, and how steadily it chooses them."""
     if run.is_frozen or not run.beats_guessing(model, target):
         return None
-    inputs, total = run.inputs(model, target), len(run.offered(model))
-    kept = listed(run.labels(run.final_features(model, target)), 5)
     if run.is_fixed(model):
         column = run.config["models"][model].get("column")
         given = [column] if column else run.offered(model)
-        return Judgement(f"{len(given):,}, fixed in advance", f"The config names {listed(run.labels(given), 5)}.")
-    varies = run.frame(tables.FITS, model=model, target=target.name)["n_features"].nunique() > 1
+        return Judgement(f"{len(given):,}, fixed in advance", f"The config names {_short_list(run, given)}.")
+
+    mean_used = run.inputs(model, target)
+    n_offered = len(run.offered(model))
+    kept = run.final_features(model, target)
     phi = run.row(tables.STABILITY, model=model, target=target.name).get("phi", math.nan)
-    reasons = sentences(
-        0 < len(run.final_features(model, target)) <= min(6, total - 1) and f"The final model uses {kept}.",
-        panel_curve.sentence(run, target),
-        inputs.value < total and phi < STEADY and f"The choice is unsteady from fit to fit (Φ = {Number(phi)}).",
-    )
-    word = f"All {total:,}" if inputs.value == total else f"{inputs} of {total:,}{' on average' * varies}"
-    return Judgement(word, reasons)
+
+    reasons = []
+    if 0 < len(kept) < n_offered and len(kept) <= MOST_MEASUREMENTS_NAMED:
+        reasons.append(f"The final model uses {_short_list(run, kept)}.")
+    reasons.append(panel_curve.sentence(run, target))
+    if mean_used.value < n_offered and phi < LEAST_STEADY_PHI:
+        reasons.append(f"The choice is unsteady from fit to fit (Φ = {Number(phi)}).")
+
+    count_varies = run.frame(tables.FITS, model=model, target=target.name)["n_features"].nunique() > 1
+    if mean_used.value == n_offered:
+        word = f"All {n_offered:,}"
+    elif count_varies:
+        word = f"{mean_used} of {n_offered:,} on average"
+    else:
+        word = f"{mean_used} of {n_offered:,}"
+    return Judgement(word, sentences(*reasons))
 
 
+def _short_list(run: Run, columns: list[str]) -> str:
+    # `listed` shows one name past its limit, rather than say "and 1 more".
+    return listed(run.labels(columns), most=MOST_MEASUREMENTS_NAMED - 1)
+
+
+# Each question with the function that answers it, or returns None where it does not apply.
 QUESTIONS: dict[str, Callable[[Run, str, Target], Judgement | None]] = {
     "Does it beat guessing?": _against_guessing,
     "Does it beat logistic regression?": _against_logistic,
@@ -146,3 +234,25 @@ QUESTIONS: dict[str, Callable[[Run, str, Target], Judgement | None]] = {
     "Does it hold across centres?": centres.answer,
     "Is the sample too small to tell?": sample_size.answer,
 }
+
+
+def without_suspected_leaks(run: Run) -> Iterator[Paragraph]:
+    """How a model does without the columns that its result may rest on. It follows the warnings that name them."""
+    parts = []
+    removed: tuple[str, ...] = ()
+    for target in run.targets:
+        rows = run.rows(tables.WITHOUT, target=target.name)
+        if not rows:
+            continue
+        # The verdict's model has no row if it cannot do without them, as when it is that column alone.
+        of_subject = [row for row in rows if row["model"] == run.subject(target)]
+        row = of_subject[0] if of_subject else rows[0]
+
+        removed = row["without"]
+        auc_without = Number(row["auc"], ".3f", row["low"], row["high"])
+        auc_with = run.metric(row["model"], target, "auc").value
+        parts.append(
+            f"{row['model']} has a held-out AUC of {auc_without}{run.about(target)}, in place of {auc_with:.3f}"
+        )
+    if parts:
+        yield Paragraph(f"{'; '.join(parts)}.", "warning", lead=f"Without {listed(run.labels(removed))}:")

@@ -3,93 +3,156 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from gastudy.report.document import Number, Table
+from gastudy.report.document import Cell, Number, Table
 
+# Widths are in characters. In print, the unit is the width of a digit.
 GAP = 2
 # A word longer than this is broken rather than allowed to crowd out the other columns.
 LONGEST_WORD = 24
+# Text is not wrapped into a narrower column than this.
+NARROWEST_WRAPPED = 16
 PRINTED_PAGE = 104
-# In print, these take more room than the digit that is the unit.
-WIDE_LETTERS, BOLD = 1.5, 1.18
+# A narrow table is stretched by up to this factor, to give it some air.
+MOST_STRETCH = 1.15
 
-Measure = Callable[[str, bool], int]
-Part = tuple[Table, list[int]]
+# In print, capitals and signs are wider than a digit, punctuation is narrower, and bold is wider than plain.
+WIDE_SIGNS = "%+−=<>_"
+WIDE_EXTRA = 0.5
+NARROW_SIGNS = " .,()"
+NARROW_SAVING = 0.3
+BOLD_WIDENING = 1.18
 
 
-def fit_terminal(table: Table, width: int) -> list[Part]:
+class TablePart(NamedTuple):
+    """As many of a table's columns as fit side by side, and the width of each."""
+
+    table: Table
+    widths: list[int]
+
+
+class WidthRange(NamedTuple):
+    """The width that a column needs with as much wrapping as reads well, and with none."""
+
+    least: int
+    most: int
+
+
+class Ruler(NamedTuple):
+    """How the width of a cell's text, and of a header's, is measured."""
+
+    cell: Callable[[str], int]
+    header: Callable[[str], int]
+
+
+def fit_terminal(table: Table, width: int) -> list[TablePart]:
     """Return the table's parts, each with its column widths in characters."""
-    return _fit(table, width, lambda text, _: cell_len(text))
+    return _fit(table, width, Ruler(cell=cell_len, header=cell_len))
 
 
 def fit_page(table: Table) -> list[tuple[Table, list[float]]]:
     """Return the table's parts, each with its columns' shares of a printed page's width, gaps included."""
+    ruler = Ruler(
+        cell=lambda text: math.ceil(_printed_width(text)),
+        header=lambda text: math.ceil(_printed_width(text) * BOLD_WIDENING),
+    )
     fitted = []
-    for part, widths in _fit(table, PRINTED_PAGE, _printed_width):
-        # A narrow table is given some air.
-        scale = min(1.15 / PRINTED_PAGE, 1 / sum(width + GAP for width in widths))
-        fitted.append((part, [(width + GAP) * scale for width in widths]))
+    for part, widths in _fit(table, PRINTED_PAGE, ruler):
+        with_gaps = [width + GAP for width in widths]
+        share_per_character = min(MOST_STRETCH / PRINTED_PAGE, 1 / sum(with_gaps))
+        fitted.append((part, [width * share_per_character for width in with_gaps]))
     return fitted
 
 
-def _printed_width(text: str, is_header: bool) -> int:
-    wide = sum(letter.isupper() or letter in "%+−=<>_" for letter in text)
-    narrow = sum(letter in " .,()" for letter in text)
-    return math.ceil((cell_len(text) + (WIDE_LETTERS - 1) * wide - 0.3 * narrow) * (BOLD if is_header else 1))
+def _printed_width(text: str) -> float:
+    wide = [letter for letter in text if letter.isupper() or letter in WIDE_SIGNS]
+    narrow = [letter for letter in text if letter in NARROW_SIGNS]
+    return cell_len(text) + WIDE_EXTRA * len(wide) - NARROW_SAVING * len(narrow)
 
 
-def _fit(table: Table, page: int, measure: Measure) -> list[Part]:
-    """A table that is too wide puts its intervals under their values and, if that is not enough, is split."""
-    parts = _split(table, page, measure)
+def _fit(table: Table, page_width: int, ruler: Ruler) -> list[TablePart]:
+    """Split a table that is too wide. Its intervals go under their values, if that makes fewer parts."""
+    parts = _split(table, page_width, ruler)
     if len(parts) == 1:
         return parts
-    rows = [[replace(cell, stacked=True) if isinstance(cell, Number) else cell for cell in row] for row in table.rows]
-    return min(parts, _split(replace(table, rows=rows), page, measure), key=len)
+    stacked_rows = [list(map(_stacked, row)) for row in table.rows]
+    stacked_parts = _split(replace(table, rows=stacked_rows), page_width, ruler)
+    return stacked_parts if len(stacked_parts) < len(parts) else parts
 
 
-def _split(table: Table, page: int, measure: Measure) -> list[Part]:
-    least, most = zip(*(_width_range(table, column, measure) for column in range(len(table.columns))), strict=True)
-    keys = list(range(table.keys))
-    parts = [keys.copy()]
-    for column in range(table.keys, len(table.columns)):
-        if len(parts[-1]) > table.keys and sum(least[c] + GAP for c in [*parts[-1], column]) - GAP > page:
-            parts.append(keys.copy())
-        parts[-1].append(column)
+def _stacked(cell: Cell) -> Cell:
+    return replace(cell, stacked=True) if isinstance(cell, Number) else cell
 
-    fitted = []
-    for part in parts:
-        piece = replace(
+
+def _split(table: Table, page_width: int, ruler: Ruler) -> list[TablePart]:
+    """Cut a table into parts that each fit. The first has the caption, and the last the note."""
+    ranges = [_width_range(table, column, ruler) for column in range(len(table.columns))]
+    groups = _column_groups(ranges, table.keys, page_width)
+
+    parts = []
+    for number, columns in enumerate(groups, 1):
+        rows = []
+        for row in table.rows:
+            rows.append([row[column] for column in columns])
+        part = replace(
             table,
-            caption=table.caption if part is parts[0] else "",
-            note=table.note if part is parts[-1] else "",
-            columns=[table.columns[c] for c in part],
-            rows=[[row[c] for c in part] for row in table.rows],
+            caption=table.caption if number == 1 else "",
+            note=table.note if number == len(groups) else "",
+            columns=[table.columns[column] for column in columns],
+            rows=rows,
         )
-        room = page - GAP * (len(part) - 1)
-        fitted.append((piece, _share_out([least[c] for c in part], [most[c] for c in part], room)))
-    return fitted
+        room = page_width - GAP * (len(columns) - 1)
+        widths = _share_out([ranges[column] for column in columns], room)
+        parts.append(TablePart(part, widths))
+    return parts
 
 
-def _width_range(table: Table, column: int, measure: Measure) -> tuple[int, int]:
-    """Return the widths that a column needs with as much wrapping as reads well, and with none."""
-    lines = {line for row in table.rows for line in str(row[column]).splitlines()}
+def _column_groups(ranges: list[WidthRange], n_keys: int, page_width: int) -> list[list[int]]:
+    """Return the columns of each part: the keys, then as many others as fit, and at least one."""
+    keys = list(range(n_keys))
+    groups = [keys]
+    for column in range(n_keys, len(ranges)):
+        widened = [*groups[-1], column]
+        needed = sum(ranges[member].least for member in widened) + GAP * (len(widened) - 1)
+        if needed <= page_width or groups[-1] == keys:
+            groups[-1] = widened
+        else:
+            groups.append([*keys, column])
+    return groups
+
+
+def _width_range(table: Table, column: int, ruler: Ruler) -> WidthRange:
     header = table.columns[column]
-    widest = max((measure(line, False) for line in lines), default=1)
-    words = [measure(word, False) for line in lines for word in line.split()]
-    words += [measure(word, True) for word in header.split()]
-    readable = widest if table.numeric[column] else min(widest, LONGEST_WORD * 2 // 3)
-    least = max(readable, min(max(words, default=1), LONGEST_WORD))
-    return least, max(least, widest, measure(header, True))
+    lines: set[str] = set()
+    for row in table.rows:
+        lines.update(str(row[column]).splitlines())
+    widest_line = max(map(ruler.cell, lines), default=1)
+
+    word_widths = [ruler.header(word) for word in header.split()]
+    for line in lines:
+        word_widths += map(ruler.cell, line.split())
+    widest_whole_word = min(max(word_widths, default=1), LONGEST_WORD)
+
+    # Numbers are never wrapped.
+    readable = widest_line if table.numeric[column] else min(widest_line, NARROWEST_WRAPPED)
+    least = max(readable, widest_whole_word)
+    return WidthRange(least, most=max(least, widest_line, ruler.header(header)))
 
 
-def _share_out(least: list[int], most: list[int], room: int) -> list[int]:
-    """Widen the columns that would wrap, the most cramped first, until the room is used."""
-    widths = least.copy()
+def _share_out(ranges: list[WidthRange], room: int) -> list[int]:
+    """Widen the columns that would wrap, a character at a time and the most cramped first, until the room is used."""
+    widths = [width_range.least for width_range in ranges]
+
+    def comfort(column: int) -> float:
+        # By the square root, a column of long text gets more room than the others, but not all of it.
+        return widths[column] / ranges[column].most ** 0.5
+
     for _ in range(room - sum(widths)):
-        wrapping = [column for column, width in enumerate(widths) if width < most[column]]
+        wrapping = [column for column, width in enumerate(widths) if width < ranges[column].most]
         if not wrapping:
             break
-        widths[min(wrapping, key=lambda column: widths[column] / most[column] ** 0.5)] += 1
+        widths[min(wrapping, key=comfort)] += 1
     return widths

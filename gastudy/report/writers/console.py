@@ -20,37 +20,23 @@ RULED = box.Box("    \n    \n ── \n    \n    \n    \n    \n    \n")
 
 def print_blocks(blocks: Sequence[Block], console: Console) -> None:
     """Print text and tables; figures are left out."""
-
-    def say(text: str, style: str = "", bold: int = 0, bullet: str = "") -> None:
-        # Words are left whole, so that a path or an interval can be copied.
-        wrapper = TextWrapper(min(console.width, LONGEST_LINE), bullet, " " * len(bullet))
-        wrapper.break_long_words = wrapper.break_on_hyphens = False
-        styled = Text(wrapper.fill(text), style)
-        styled.stylize("bold", 0, bold)
-        console.print(styled, soft_wrap=True)
-
-    shown = [block for block in blocks if not isinstance(block, Figure)]
-    for before, block in zip([None, *shown], shown, strict=False):
-        # The title and the verdict's answers follow closely, so that all fit on the first screen.
-        is_close = all(isinstance(one, Paragraph) and one.tone == "verdict" for one in (before, block))
-        if before and not is_close and not (isinstance(before, Heading) and before.level == 1):
+    previous = None
+    for block in blocks:
+        if isinstance(block, Figure):
+            continue
+        if _needs_blank_line(previous, block):
             console.print()
         match block:
             case Heading():
-                say(block.text, "bold underline" if block.level < 3 else "bold")
+                _print_wrapped(console, block.text, "bold underline" if block.level < 3 else "bold")
             case Paragraph():
-                say(str(block), STYLES[block.tone], bold=len(block.lead))
+                _print_wrapped(console, str(block), STYLES[block.tone], bold_length=len(block.lead))
             case Bullets():
                 for item in block.items:
-                    say(item, bullet="- ")
+                    _print_wrapped(console, item, bullet="- ")
             case Table():
-                say(block.caption, "bold")
-                for position, (part, widths) in enumerate(fit_terminal(block, console.width)):
-                    if position:
-                        console.print()
-                    console.print(_grid(part, widths))
-                if block.note:
-                    say(block.note, STYLES["note"])
+                _print_table(console, block)
+        previous = block
 
 
 def to_text(blocks: Sequence[Block]) -> str:
@@ -58,6 +44,44 @@ def to_text(blocks: Sequence[Block]) -> str:
     file = io.StringIO()
     print_blocks(blocks, Console(file=file, width=LONGEST_LINE, color_system=None))
     return file.getvalue()
+
+
+def _needs_blank_line(previous: Block | None, block: Block) -> bool:
+    """The title and the verdict's answers are followed closely, so that all fit on the first screen."""
+    if previous is None:
+        return False
+    follows_title = isinstance(previous, Heading) and previous.level == 1
+    continues_verdict = _is_verdict(previous) and _is_verdict(block)
+    return not (follows_title or continues_verdict)
+
+
+def _is_verdict(block: Block) -> bool:
+    return isinstance(block, Paragraph) and block.tone == "verdict"
+
+
+def _print_wrapped(console: Console, text: str, style: str = "", bold_length: int = 0, bullet: str = "") -> None:
+    """Print running text, with its first `bold_length` characters in bold."""
+    wrapper = TextWrapper(
+        width=min(console.width, LONGEST_LINE),
+        initial_indent=bullet,
+        subsequent_indent=" " * len(bullet),
+        # Words are left whole, so that a path or an interval can be copied.
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    styled = Text(wrapper.fill(text), style)
+    styled.stylize("bold", 0, bold_length)
+    console.print(styled, soft_wrap=True)
+
+
+def _print_table(console: Console, table: Table) -> None:
+    _print_wrapped(console, table.caption, "bold")
+    for position, (part, widths) in enumerate(fit_terminal(table, console.width)):
+        if position > 0:
+            console.print()
+        console.print(_grid(part, widths))
+    if table.note:
+        _print_wrapped(console, table.note, STYLES["note"])
 
 
 def _grid(table: Table, widths: list[int]) -> Grid:

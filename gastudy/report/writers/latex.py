@@ -33,7 +33,9 @@ SYMBOLS = {
     "²": r"\textsuperscript{2}",
     "τ": r"$\tau$",
 }
+# `_escape` marks with a newline each place where a long word may break.
 TRANSLATION = str.maketrans(SYMBOLS | {"\n": r"\allowbreak{}"})
+# Twenty letters with no place to break, and at least four more to come.
 LONG_WORD = re.compile(r"[^\s_]{20}(?=[^\s_]{4})")
 BEYOND_LATIN = re.compile("[^\x00-\u017f‘’“”]")
 CJK = re.compile("[\u2e80-\ud7ff\uf900-\uffef]")
@@ -41,6 +43,15 @@ SUPPLEMENT = r"""\clearpage\setcounter{table}{0}\setcounter{figure}{0}
 \renewcommand{\thetable}{S\arabic{table}}\renewcommand{\thefigure}{S\arabic{figure}}
 """
 UNCOUNT = r"\addtocounter{table}{-1}"
+
+# The lines that must be left on a page for a heading or a table to start there.
+LINES_FOR_SECTION = 18
+LINES_FOR_SUBSECTION = 8
+LINES_FOR_CAPTION_AND_HEADER = 5
+MOST_ROWS_RESERVED = 8
+# No page break follows this many rows at the start of a table, or at its end. That keeps a short table whole.
+UNBROKEN_FIRST_ROWS = 2
+UNBROKEN_LAST_ROWS = 3
 
 PREAMBLE = r"""\documentclass[10pt,a4paper]{article}
 \usepackage[margin=20mm]{geometry}
@@ -66,66 +77,112 @@ CJK_SCRIPTS = r"""\IfFontExistsTF{Noto Serif CJK SC}{\newfontfamily\cjk{Noto Ser
 
 def to_latex(blocks: Sequence[Block], figure_folder: str) -> str:
     """Return the document; figures are included from PNG files in `figure_folder`."""
-    keys = {b.label: f"{type(b).__name__.lower()}:{b.name}" for b in blocks if isinstance(b, Table | Figure)}
+    parts = []
+    for position, block in enumerate(blocks):
+        starts_supplement = position > 0 and isinstance(block, Heading) and block.level == 1
+        page_break = SUPPLEMENT if starts_supplement else ""
+        parts.append(page_break + _block(block, figure_folder))
+    body = _with_references("\n\n".join(parts), blocks)
 
-    def reference(mention: re.Match[str]) -> str:
-        return rf"{mention[0].split()[0]}~\ref{{{keys[mention[0]]}}}" if mention[0] in keys else mention[0]
+    preamble = PREAMBLE
+    if BEYOND_LATIN.search(body):
+        preamble += OTHER_SCRIPTS
+    if CJK.search(body):
+        preamble += CJK_SCRIPTS
+    return f"% !TeX program = xelatex\n{preamble}\\begin{{document}}\n\n{body}\n\n\\end{{document}}\n"
 
-    parts = [
-        SUPPLEMENT * (number > 0 and isinstance(block, Heading) and block.level == 1) + _block(block, figure_folder)
-        for number, block in enumerate(blocks)
-    ]
-    body = MENTION.sub(reference, "\n\n".join(parts))
-    fonts = OTHER_SCRIPTS * bool(BEYOND_LATIN.search(body)) + CJK_SCRIPTS * bool(CJK.search(body))
-    return f"% !TeX program = xelatex\n{PREAMBLE}{fonts}\\begin{{document}}\n\n{body}\n\n\\end{{document}}\n"
+
+def _with_references(body: str, blocks: Sequence[Block]) -> str:
+    """Turn each mention, such as "Table 2", into a reference that stays right when the document is edited."""
+    references = {}
+    for block in blocks:
+        if isinstance(block, Table):
+            references[block.label] = rf"Table~\ref{{table:{block.name}}}"
+        elif isinstance(block, Figure):
+            references[block.label] = rf"Figure~\ref{{figure:{block.name}}}"
+    return MENTION.sub(lambda mention: references.get(mention[0], mention[0]), body)
 
 
 def _block(block: Block, figure_folder: str) -> str:
     match block:
-        case Heading(level=1):
-            return rf"{{\LARGE\bfseries {_escape(block.text)}\par}}"
         case Heading():
-            room = 18 if block.level == 2 else 8
-            return rf"\room{{{room}}}\{'sub' * (block.level - 2)}section*{{{_escape(block.text)}}}"
+            return _heading(block)
         case Paragraph():
-            text = (rf"\textbf{{{_escape(block.lead)}}} " if block.lead else "") + _escape(block.text)
+            lead = rf"\textbf{{{_escape(block.lead)}}} " if block.lead else ""
+            text = lead + _escape(block.text)
             return rf"{{\small {text}\par}}" if block.tone == "note" else text
         case Bullets():
             items = "".join(f"\\item {_escape(item)}\n" for item in block.items)
             return f"\\begin{{itemize}}\\setlength{{\\itemsep}}{{0pt}}\n{items}\\end{{itemize}}"
         case Table():
-            parts = "\n".join(_table(part, widths) for part, widths in fit_page(block))
-            note = f"\\vspace{{-10pt}}\\footnotesize {_escape(block.note)}\\par" if block.note else ""
-            return f"\\room{{{min(len(block.rows), 8) + 5}}}{{\\small\n{parts}\n{note}}}"
+            return _table(block)
         case Figure():
-            # Not a float: dozens of them would drift far from their sections.
-            return (
-                "\\begin{minipage}{\\textwidth}\n"
-                "\\includegraphics[width=\\textwidth,height=0.85\\textheight,keepaspectratio]"
-                f"{{{figure_folder}/{block.name}.png}}\n"
-                f"\\captionof{{figure}}{{{_escape(block.caption)}}}\\label{{figure:{block.name}}}\n"
-                "\\end{minipage}\\medskip"
-            )
+            return _figure(block, figure_folder)
 
 
-def _table(table: Table, widths: list[float]) -> str:
-    columns = "".join(f"{'LR'[n]}{{{w:.4f}}}" for n, w in zip(table.numeric, widths, strict=True))
+def _heading(heading: Heading) -> str:
+    text = _escape(heading.text)
+    if heading.level == 1:
+        return rf"{{\LARGE\bfseries {text}\par}}"
+    if heading.level == 2:
+        return rf"\room{{{LINES_FOR_SECTION}}}\section*{{{text}}}"
+    return rf"\room{{{LINES_FOR_SUBSECTION}}}\subsection*{{{text}}}"
+
+
+def _figure(figure: Figure, figure_folder: str) -> str:
+    # Not a float: dozens of them would drift far from their sections.
+    return (
+        "\\begin{minipage}{\\textwidth}\n"
+        "\\includegraphics[width=\\textwidth,height=0.85\\textheight,keepaspectratio]"
+        f"{{{figure_folder}/{figure.name}.png}}\n"
+        f"\\captionof{{figure}}{{{_escape(figure.caption)}}}\\label{{figure:{figure.name}}}\n"
+        "\\end{minipage}\\medskip"
+    )
+
+
+def _table(table: Table) -> str:
+    lines_needed = min(len(table.rows), MOST_ROWS_RESERVED) + LINES_FOR_CAPTION_AND_HEADER
+    parts = "\n".join(_longtable(part, widths) for part, widths in fit_page(table))
+    note = rf"\vspace{{-10pt}}\footnotesize {_escape(table.note)}\par" if table.note else ""
+    return f"\\room{{{lines_needed}}}{{\\small\n{parts}\n{note}}}"
+
+
+def _longtable(table: Table, widths: list[float]) -> str:
+    """One part of a table. Only the first part has a caption."""
+    column_types = ""
+    for is_numeric, width in zip(table.numeric, widths, strict=True):
+        alignment = "R" if is_numeric else "L"
+        column_types += f"{alignment}{{{width:.4f}}}"
+    begin = rf"\begin{{longtable}}{{@{{}}{column_types}@{{}}}}"
+
+    if table.caption:
+        lines = [begin, rf"\caption{{{_escape(table.caption)}}}\label{{table:{table.name}}}\\"]
+    else:
+        # longtable counts every table, so a part that continues one gives its number back.
+        lines = [UNCOUNT + begin]
+
     header = f"\\toprule\n{_row(table.columns)}\n\\midrule"
-    # longtable counts every table, so a part that continues one gives its number back.
-    caption = rf"\caption{{{_escape(table.caption)}}}\label{{table:{table.name}}}\\" * bool(table.caption)
-    recount = "" if caption else UNCOUNT
-    # A starred line end forbids a page break, which keeps short tables whole.
-    rows = [_row(row) + "*" * (n < 2 or n >= len(table.rows) - 3) for n, row in enumerate(table.rows)]
-    lines = [rf"{recount}\begin{{longtable}}{{@{{}}{columns}@{{}}}}", caption, header, r"\endfirsthead", header]
-    return "\n".join([*filter(None, lines), r"\endhead", *rows, r"\bottomrule", r"\end{longtable}"])
+    lines += [header, r"\endfirsthead", header, r"\endhead"]
+    for position, row in enumerate(table.rows):
+        may_break = UNBROKEN_FIRST_ROWS <= position < len(table.rows) - UNBROKEN_LAST_ROWS
+        # A starred line end forbids a page break.
+        lines.append(_row(row) if may_break else f"{_row(row)}*")
+    lines += [r"\bottomrule", r"\end{longtable}"]
+    return "\n".join(lines)
 
 
 def _row(cells: Iterable[object]) -> str:
-    return " & ".join(r"\par ".join(map(_escape, str(cell).splitlines())) for cell in cells) + r" \\"
+    return " & ".join(map(_cell, cells)) + r" \\"
+
+
+def _cell(cell: object) -> str:
+    return r"\par ".join(_escape(line) for line in str(cell).splitlines())
 
 
 def _escape(text: str) -> str:
-    breakable = LONG_WORD.sub("\\g<0>\n", " ".join(text.split()))
-    return r"\quad{}" * text.startswith(INDENT) + CJK.sub(
-        r"{\\cjk \g<0>}\\allowbreak{}", breakable.translate(TRANSLATION)
-    )
+    """Return the LaTeX that prints a text as it is, and lets its long words break."""
+    indent = r"\quad{}" if text.startswith(INDENT) else ""
+    one_line = " ".join(text.split())
+    with_breaks_marked = LONG_WORD.sub("\\g<0>\n", one_line)
+    escaped = with_breaks_marked.translate(TRANSLATION)
+    return indent + CJK.sub(r"{\\cjk \g<0>}\\allowbreak{}", escaped)

@@ -8,6 +8,7 @@ from gastudy.report.document import INDENT, Block, Bullets, Figure, Heading, Par
 
 # An underscore inside a word is not emphasis, so the usual column names stay readable in the source.
 MARKUP = re.compile(r"[\\`*\[\]<>|$~&#]|(?<![^\W_])_|_(?![^\W_])")
+# At the start of a line, these would open a list or draw a rule.
 LIST_MARKER = re.compile(r"^(\d*)([-+.)])(?=[\s-]|$)")
 
 
@@ -21,16 +22,24 @@ def _block(block: Block, figure_folder: str) -> str:
         case Heading():
             return f"{'#' * block.level} {_escape(block.text)}"
         case Paragraph():
+            quote_mark = "> " if block.tone == "warning" else ""
             lead = f"**{_escape(block.lead)}** " if block.lead else ""
-            return ("> " if block.tone == "warning" else "") + lead + _escape(block.text)
+            return f"{quote_mark}{lead}{_escape(block.text)}"
         case Bullets():
             return "\n".join(f"- {_escape(item)}" for item in block.items)
         case Table():
-            rule = "|" + "".join(" ---: |" if numeric else " --- |" for numeric in block.numeric)
-            lines = [_row(block.columns), rule, *map(_row, block.rows)]
-            return f"{_caption(block)}\n\n" + "\n".join(lines) + f"\n\n{_escape(block.note)}".rstrip()
+            return _table(block)
         case Figure():
             return f"![{block.label}]({quote(figure_folder)}/{block.name}.svg)\n\n{_caption(block)}"
+
+
+def _table(table: Table) -> str:
+    alignments = ["---:" if is_numeric else "---" for is_numeric in table.numeric]
+    lines = [_row(table.columns), _line(alignments), *map(_row, table.rows)]
+    paragraphs = [_caption(table), "\n".join(lines)]
+    if table.note:
+        paragraphs.append(_escape(table.note))
+    return "\n\n".join(paragraphs)
 
 
 def _caption(block: Table | Figure) -> str:
@@ -38,8 +47,16 @@ def _caption(block: Table | Figure) -> str:
 
 
 def _row(cells: Iterable[object]) -> str:
-    return "| " + " | ".join(_escape(str(cell)) for cell in cells) + " |"
+    return _line(_escape(str(cell)) for cell in cells)
+
+
+def _line(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
 
 
 def _escape(text: str) -> str:
-    return INDENT * text.startswith(INDENT) + LIST_MARKER.sub(r"\1\\\2", MARKUP.sub(r"\\\g<0>", " ".join(text.split())))
+    """Put a text on one line, with a backslash before whatever Markdown would act on."""
+    indent = INDENT if text.startswith(INDENT) else ""
+    one_line = " ".join(text.split())
+    without_markup = MARKUP.sub(r"\\\g<0>", one_line)
+    return indent + LIST_MARKER.sub(r"\1\\\2", without_markup)

@@ -1,11 +1,11 @@
-"""Blocks as CSV. Figures are unrounded numbers, and an interval's bounds have columns of their own."""
+"""Blocks as CSV. Numbers are unrounded, and an interval's bounds have columns of their own."""
 
 import math
 from collections.abc import Sequence
 
 import pandas as pd
 
-from gastudy.report.document import ABSENT, Block, Bullets, Heading, Number, Paragraph, Table
+from gastudy.report.document import ABSENT, Block, Bullets, Cell, Heading, Number, Paragraph, Table
 from gastudy.study.runfolder.csv_files import csv_text
 
 
@@ -15,7 +15,11 @@ def to_csv(blocks: Sequence[Block]) -> str:
     for block in blocks:
         match block:
             case Table():
-                lines += [[block.caption], *_grid(block), *([[block.note]] if block.note else []), []]
+                lines.append([block.caption])
+                lines += _grid(block)
+                if block.note:
+                    lines.append([block.note])
+                lines.append([])
             case Bullets():
                 lines += [[item] for item in block.items]
             case Heading():
@@ -31,16 +35,30 @@ def table_to_csv(table: Table) -> str:
 
 
 def _grid(table: Table) -> list[Sequence[object]]:
+    """Return the header and the rows, with two more columns after each that has an interval."""
     columns: list[list[object]] = []
     for position, header in enumerate(table.columns):
         cells = [row[position] for row in table.rows]
-        columns.append([header, *(c.value if isinstance(c, Number) else "" if c == ABSENT else c for c in cells)])
-        if any(isinstance(cell, Number) and cell.has_interval for cell in cells):
-            columns += [[f"{header} {end}", *(getattr(c, end, math.nan) for c in cells)] for end in ("low", "high")]
+        columns.append([header, *map(_value, cells)])
+
+        numbers = [cell if isinstance(cell, Number) else Number(math.nan) for cell in cells]
+        if any(number.has_interval for number in numbers):
+            columns.append([f"{header} low", *(number.low for number in numbers)])
+            columns.append([f"{header} high", *(number.high for number in numbers)])
     return list(zip(*columns, strict=True))
 
 
+def _value(cell: Cell) -> object:
+    if isinstance(cell, Number):
+        return cell.value
+    return "" if cell == ABSENT else cell
+
+
 def _text(lines: Sequence[Sequence[object]]) -> str:
+    """Pad the lines to one length, and return them as CSV."""
     width = max(map(len, lines), default=0)
-    padded = [[*line, *[""] * (width - len(line))] for line in lines]
+    padded = []
+    for line in lines:
+        padding = [""] * (width - len(line))
+        padded.append([*line, *padding])
     return csv_text(pd.DataFrame(padded, dtype=object), header=False)

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import docx
 from docx.document import Document
@@ -9,12 +10,17 @@ from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from docx.shared import Mm, Pt, RGBColor
+from docx.table import _Row
 from docx.text.paragraph import Paragraph as WordParagraph
 
 from gastudy.report.document import Block, Bullets, Figure, Heading, Paragraph, Table, title_of
 from gastudy.report.writers.columns import fit_page
 
+A4_WIDTH_MM = 210
+A4_HEIGHT_MM = 297
 TEXT_WIDTH_MM = 170
+# Word allows no longer title among a document's properties.
+LONGEST_TITLE = 255
 # A table this short is kept on one page.
 SHORT_TABLE = 20
 RULE = 'w:val="single" w:sz="6" w:color="444444"'
@@ -25,66 +31,87 @@ TABLE_STYLE = f"""<w:style {nsdecls("w")} w:type="table" w:customStyle="1" w:sty
 </w:tblStylePr></w:style>"""
 
 
+class TextStyle(NamedTuple):
+    """A paragraph style's font size and the space around it, in points."""
+
+    size: float
+    before: float
+    after: float
+
+
+TEXT_STYLES = {
+    "Normal": TextStyle(size=10, before=0, after=6),
+    "Heading 1": TextStyle(size=14, before=16, after=6),
+    "Heading 2": TextStyle(size=11.5, before=12, after=4),
+    "Caption": TextStyle(size=9, before=8, after=6),
+    "Note": TextStyle(size=8, before=3, after=8),
+    "Table Text": TextStyle(size=8.5, before=1.5, after=1.5),
+}
+
+
 def to_docx(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> bytes:
     """Return the file's bytes, with the PNG `pictures` inside it."""
-    document = _blank_document()
-    document.core_properties.title = title_of(blocks)[:255]
-    for block in blocks:
+    document = docx.Document()
+    document.core_properties.author = ""
+    document.core_properties.comments = ""
+    document.core_properties.title = title_of(blocks)[:LONGEST_TITLE]
+    _set_up_styles(document)
+    _set_up_page(document)
+
+    for position, block in enumerate(blocks):
         match block:
             case Heading():
                 heading = document.add_heading(block.text, block.level - 1)
-                heading.paragraph_format.page_break_before = (block.level == 1 and block is not blocks[0]) or None
+                if block.level == 1 and position > 0:
+                    heading.paragraph_format.page_break_before = True
             case Paragraph():
                 _add_text(document, block.lead, block.text, "Note" if block.tone == "note" else "Normal")
             case Bullets():
                 for item in block.items:
                     document.add_paragraph(item, "List Bullet")
             case Table():
-                _add_text(document, f"{block.label}.", block.caption, "Caption").paragraph_format.keep_with_next = True
-                for part, widths in fit_page(block):
-                    _add_table(document, part, widths)
-                    document.add_paragraph(part.note, "Note")
+                _add_table(document, block)
             case Figure():
-                picture = document.add_picture(io.BytesIO(pictures[block.name]), width=Mm(TEXT_WIDTH_MM))
-                picture._inline.attrib.update({"distL": "0", "distR": "0"})
-                document.paragraphs[-1].paragraph_format.keep_with_next = True
-                _add_text(document, f"{block.label}.", block.caption, "Caption")
+                _add_figure(document, block, pictures[block.name])
     file = io.BytesIO()
     document.save(file)
     return file.getvalue()
 
 
-def _blank_document() -> Document:
-    document = docx.Document()
-    document.core_properties.author = document.core_properties.comments = ""
+def _set_up_page(document: Document) -> None:
+    """A4, with equal margins and the page number at the foot."""
     page = document.sections[0]
-    page.page_width, page.page_height = Mm(210), Mm(297)
-    page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Mm((210 - TEXT_WIDTH_MM) / 2)
+    page.page_width = Mm(A4_WIDTH_MM)
+    page.page_height = Mm(A4_HEIGHT_MM)
+    margin = Mm((A4_WIDTH_MM - TEXT_WIDTH_MM) / 2)
+    page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = margin
 
-    styles = document.styles
-    styles.element.append(parse_xml(TABLE_STYLE))
-    for name in ("Note", "Table Text"):
-        styles.add_style(name, styles["Normal"].type).base_style = styles["Normal"]
-    for name, size, before, after in [
-        ("Normal", 10, 0, 6),
-        ("Heading 1", 14, 16, 6),
-        ("Heading 2", 11.5, 12, 4),
-        ("Caption", 9, 8, 6),
-        ("Note", 8, 3, 8),
-        ("Table Text", 8.5, 1.5, 1.5),
-    ]:
-        style = styles[name]
-        style.font.size, style.paragraph_format.line_spacing = Pt(size), 1.05
-        style.paragraph_format.space_before, style.paragraph_format.space_after = Pt(before), Pt(after)
-    styles["Caption"].paragraph_format.keep_together = True
-    styles["Caption"].font.bold = False
-    for name in ("Normal", "Title", "Heading 1", "Heading 2", "Caption"):
-        styles[name].element.get_or_add_rPr()._remove_rFonts()  # The theme's fonts would prevail.
-        styles[name].font.name, styles[name].font.color.rgb = "Arial", RGBColor(0, 0, 0)
     footer = page.footer.paragraphs[0]
     footer.alignment = WD_ALIGN_PARAGRAPH.CENTER
     footer._p.append(parse_xml(f'<w:fldSimple {nsdecls("w")} w:instr="PAGE"><w:r><w:t>1</w:t></w:r></w:fldSimple>'))
-    return document
+
+
+def _set_up_styles(document: Document) -> None:
+    styles = document.styles
+    styles.element.append(parse_xml(TABLE_STYLE))
+    for name in ("Note", "Table Text"):
+        added = styles.add_style(name, styles["Normal"].type)
+        added.base_style = styles["Normal"]
+
+    for name, text_style in TEXT_STYLES.items():
+        style = styles[name]
+        style.font.size = Pt(text_style.size)
+        style.paragraph_format.line_spacing = 1.05
+        style.paragraph_format.space_before = Pt(text_style.before)
+        style.paragraph_format.space_after = Pt(text_style.after)
+    styles["Caption"].paragraph_format.keep_together = True
+    styles["Caption"].font.bold = False
+
+    for name in ("Normal", "Title", "Heading 1", "Heading 2", "Caption"):
+        style = styles[name]
+        style.element.get_or_add_rPr()._remove_rFonts()  # The theme's fonts would prevail.
+        style.font.name = "Arial"
+        style.font.color.rgb = RGBColor(0, 0, 0)
 
 
 def _add_text(document: Document, lead: str, text: str, style: str) -> WordParagraph:
@@ -95,25 +122,58 @@ def _add_text(document: Document, lead: str, text: str, style: str) -> WordParag
     return paragraph
 
 
-def _add_table(document: Document, table: Table, widths: list[float]) -> None:
+def _add_figure(document: Document, figure: Figure, png: bytes) -> None:
+    picture = document.add_picture(io.BytesIO(png), width=Mm(TEXT_WIDTH_MM))
+    picture._inline.attrib.update({"distL": "0", "distR": "0"})  # No margin at its sides: it fills the line.
+    document.paragraphs[-1].paragraph_format.keep_with_next = True
+    _add_text(document, f"{figure.label}.", figure.caption, "Caption")
+
+
+def _add_table(document: Document, table: Table) -> None:
+    caption = _add_text(document, f"{table.label}.", table.caption, "Caption")
+    caption.paragraph_format.keep_with_next = True
+    for part, widths in fit_page(table):
+        _add_grid(document, part, widths)
+        document.add_paragraph(part.note, "Note")
+
+
+def _add_grid(document: Document, table: Table, widths: list[float]) -> None:
+    """Add the header and the rows of one part of a table."""
     grid = document.add_table(rows=0, cols=len(widths), style="Ruled")
     grid.autofit = False
     for column, width in zip(grid.columns, widths, strict=True):
         column.width = Mm(width * TEXT_WIDTH_MM)
-    style, numeric = document.styles["Table Text"].style_id, table.numeric
+    style_id = document.styles["Table Text"].style_id
+    numeric = table.numeric
 
     for number, values in enumerate([table.columns, *table.rows]):
         row = grid.add_row()
-        # python-docx has no names for "never split this row" and "repeat it on every page".
-        for setting in ("cantSplit", "tblHeader") if number == 0 else ("cantSplit",):
-            row._tr.get_or_add_trPr().append(parse_xml(f"<w:{setting} {nsdecls('w')}/>"))
-        for cell, value, is_numeric, follows_number in zip(row.cells, values, numeric, [False, *numeric], strict=False):
+        _set_row_flag(row, "cantSplit")  # Never split it over two pages.
+        if number == 0:
+            _set_row_flag(row, "tblHeader")  # Repeat it on every page.
+
+        for position, (cell, value) in enumerate(zip(row.cells, values, strict=True)):
             paragraph = cell.paragraphs[0]
-            paragraph._p.style = style  # By name, each cell would search all the styles.
+            paragraph._p.style = style_id  # By name, each cell would search all the styles.
             paragraph.add_run(str(value))
-            if is_numeric:
+            if numeric[position]:
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
-            elif follows_number:
-                paragraph.paragraph_format.left_indent = Mm(2)
-            if number < 2 or (len(table.rows) <= SHORT_TABLE and (number < len(table.rows) or table.note)):
+            elif position > 0 and numeric[position - 1]:
+                paragraph.paragraph_format.left_indent = Mm(2)  # Or it would touch the number on its left.
+            if _stays_with_next(table, number):
                 paragraph.paragraph_format.keep_with_next = True
+
+
+def _set_row_flag(row: _Row, flag: str) -> None:
+    """Set a property of a row for which python-docx has no name."""
+    row._tr.get_or_add_trPr().append(parse_xml(f"<w:{flag} {nsdecls('w')}/>"))
+
+
+def _stays_with_next(table: Table, row_number: int) -> bool:
+    """Whether no page break may follow a row. The header is row 0."""
+    if row_number <= 1:
+        return True
+    if len(table.rows) > SHORT_TABLE:
+        return False
+    is_last = row_number == len(table.rows)
+    return not is_last or bool(table.note)
