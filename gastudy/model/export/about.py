@@ -1,51 +1,86 @@
-"""What a colleague should read before trusting a model's answer."""
+"""What a colleague should read before trusting a calculator's result."""
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from gastudy.model.model import NOTICE, Model
 from gastudy.model.model_card import Measured, ModelCard
 from gastudy.outcome.target import Target
 
-Rows = list[list[str | int]]
-_METRICS = {"auc": ("AUC", ".2f"), "sensitivity": ("Sensitivity", ".0%"), "specificity": ("Specificity", ".0%")}
+
+class _ShownMetric(NamedTuple):
+    key: str
+    title: str
+    number_format: str
+
+
+_SHOWN_METRICS = (
+    _ShownMetric("auc", "AUC", ".2f"),
+    _ShownMetric("sensitivity", "Sensitivity", ".0%"),
+    _ShownMetric("specificity", "Specificity", ".0%"),
+)
+
+
+class AboutTable(NamedTuple):
+    """A small table of texts."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str]]
 
 
 class About(NamedTuple):
-    """Each table stands under its title, with its header as the first row."""
+    """The texts that stand beside a calculator."""
 
     title: str
     notice: str
     sentences: list[str]
-    tables: dict[str, Rows]
+    tables: list[AboutTable]
 
 
 def about(model: Model) -> About:
-    """From the model alone."""
-    schema = model.schema
-    tables: dict[str, Rows] = {}
-    title = "Calculator for " + ", ".join(schema.label(target.name) for target in model.targets)
-    if schema.horizon:
-        title += f" by {schema.time_in_words(schema.horizon.time)}"
+    """Describe a model from its own file alone, without its run folder."""
     sentences = [sentence for sentence in model.describe() if sentence != NOTICE]
-    if schema.where:
-        sentences.append(f"It applies only to patients who meet: {'; '.join(schema.where)}.")
-    if model.record:
-        rows = [row for target in model.targets for row in _performance(model, model.record, target)]
-        tables["Held-out performance"] = [["Measure", "Estimate (95% interval)"], *rows]
-    return About(title, NOTICE, sentences, tables)
+    if model.schema.where:
+        conditions = "; ".join(model.schema.where)
+        sentences.append(f"It applies only to patients who meet: {conditions}.")
+
+    tables = []
+    if model.record is not None:
+        tables.append(_performance_table(model, model.record))
+    return About(_title(model), NOTICE, sentences, tables)
 
 
-def _performance(model: Model, record: ModelCard, target: Target) -> Iterator[list[str | int]]:
-    """A figure is overall where there is one, and else a class's against the rest."""
-    of_target = [model.schema.label(target.name)] if len(model.targets) > 1 else []
-    for metric, (name, style) in _METRICS.items():
-        for class_ in target.classes if math.isnan(record.metric(target, metric).value) else [""]:
-            if not math.isnan((measured := record.metric(target, metric, class_)).value):
-                yield [", ".join(filter(None, [name, *of_target, class_])), _with_interval(measured, style)]
+def _title(model: Model) -> str:
+    schema = model.schema
+    outcomes = ", ".join(schema.label(target.name) for target in model.targets)
+    if schema.horizon:
+        return f"Calculator for {outcomes} by {schema.time_in_words(schema.horizon.time)}"
+    return f"Calculator for {outcomes}"
 
 
-def _with_interval(measured: Measured, style: str) -> str:
-    value, low, high = (format(number, style) for number in measured)
-    return value if math.isnan(measured.low) else f"{value} ({low}–{high})"
+def _performance_table(model: Model, card: ModelCard) -> AboutTable:
+    rows = []
+    for target in model.targets:
+        target_label = model.schema.label(target.name) if len(model.targets) > 1 else ""
+        for metric in _SHOWN_METRICS:
+            for class_label, measured in _estimates(card, target, metric.key).items():
+                measure = ", ".join(part for part in (metric.title, target_label, class_label) if part)
+                rows.append([measure, _with_interval(measured, metric.number_format)])
+    return AboutTable("Held-out performance", ["Measure", "Estimate (95% interval)"], rows)
+
+
+def _estimates(card: ModelCard, target: Target, metric: str) -> dict[str, Measured]:
+    """A metric's overall estimate, under "", or if it has none, each class's against the rest, under the class."""
+    overall = card.metric(target, metric)
+    if not math.isnan(overall.value):
+        return {"": overall}
+    by_class = {label: card.metric(target, metric, label) for label in target.classes}
+    return {label: measured for label, measured in by_class.items() if not math.isnan(measured.value)}
+
+
+def _with_interval(measured: Measured, number_format: str) -> str:
+    value = format(measured.value, number_format)
+    if math.isnan(measured.low):
+        return value
+    return f"{value} ({measured.low:{number_format}}–{measured.high:{number_format}})"

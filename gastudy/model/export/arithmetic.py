@@ -1,76 +1,129 @@
-"""What each predictor and decision of `model/` computes, as steps."""
+"""What each predictor and decision of `gastudy.model` computes for one patient, as operations of a program."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from gastudy.model.export.steps import Steps, Value
+from gastudy.model.export.operations import Program, Value
 from gastudy.model.part import Decision
 from gastudy.model.predictors import Equation, Member, Network, PlaneNetwork, Predictor, Score
 
-
-def probabilities(steps: Steps, predictor: Predictor, columns: Sequence[Value]) -> list[Value]:
-    """As `predictor.predict_proba`, for one row of the encoder's matrix."""
-    answers = [_respond(steps, member, first_layer(steps, member, columns)) for member in predictor.members]
-    return [steps.sum([1 / len(answers)] * len(answers), outputs) for outputs in zip(*answers, strict=True)]
+# As in `Network.respond`: how far a clipped output stays from 0 and 1, and the weight of the softmax that breaks ties.
+_CLIP_MARGIN = 1e-12
+_TIE_BREAK = 1e-9
 
 
-def first_layer(steps: Steps, member: Member, columns: Sequence[Value]) -> list[Value]:
-    """The activations that a member responds to. A score has one: its total."""
+def probabilities(program: Program, predictor: Predictor, columns: Sequence[Value]) -> list[Value]:
+    """As `predictor.predict_proba`, for one row of the encoder's matrix: the mean over the predictor's members."""
+    by_member = []
+    for member in predictor.members:
+        activations = first_layer(program, member, columns)
+        by_member.append(_respond(program, member, activations))
+    equal_weights = [1 / len(by_member)] * len(by_member)
+    by_output = zip(*by_member, strict=True)
+    return [program.weighted_sum(equal_weights, values) for values in by_output]
+
+
+def first_layer(program: Program, member: Member, columns: Sequence[Value]) -> list[Value]:
+    """The activations of a member's first layer. A score has one: its total."""
     weights, offsets = member.first_layer()
-    return steps.layer([_term(steps, member, at, value) for at, value in enumerate(columns)], weights.T, offsets)
+    transformed = [_transform(program, member, column, value) for column, value in enumerate(columns)]
+    return program.linear_layer(transformed, weights.T, offsets)
 
 
-def decided_code(steps: Steps, decision: Decision, shares: Sequence[Value]) -> Value:
-    """As `decision.codes`."""
-    favoured = decision.target.classes.index(decision.ties_to)
+def predicted_code(program: Program, decision: Decision, class_probabilities: Sequence[Value]) -> Value:
+    """As `decision.codes`: the code of the predicted class."""
+    wins_ties = decision.target.classes.index(decision.ties_to)
     if decision.threshold is None:
-        order = sorted(range(len(shares)), key=lambda code: code != favoured)
-        return steps.of_largest([shares[code] for code in order], order)
-    positive = decision.target.thresholded_code
-    reaches = steps("at_most" if favoured == positive else "less", decision.threshold, shares[positive])
-    return reaches if positive else steps.opposite(reaches)
+        others = [code for code in range(len(class_probabilities)) if code != wins_ties]
+        codes = [wins_ties, *others]
+        return program.choice_at_maximum([class_probabilities[code] for code in codes], codes)
+
+    thresholded = decision.target.thresholded_code
+    comparison = "at_most" if wins_ties == thresholded else "less"
+    is_reached = program.apply(comparison, decision.threshold, class_probabilities[thresholded])
+    # A truth value is 1 or 0, and so is already the code if the threshold is on class 1.
+    return is_reached if thresholded == 1 else program.complement(is_reached)
 
 
-def _term(steps: Steps, member: Member, column: int, value: Value) -> Value:
+def _transform(program: Program, member: Member, column: int, value: Value) -> Value:
+    """As `member.transform`, for one column."""
     if isinstance(member, Score):
-        reached = [steps("at_most", cut, value) for cut in member.cuts[column]]
-        return steps.sum(np.diff(member.points[column]), reached, member.points[column][0])
+        points = member.points[column]
+        is_reached = [program.apply("at_most", cut, value) for cut in member.cuts[column]]
+        return program.weighted_sum(np.diff(points), is_reached, constant=points[0])
     if isinstance(member, Equation) and member.floors[column] > 0:
-        return steps("log2", steps("max", value, member.floors[column]))
-    if member.asinh is not None and (gain := member.asinh.gain[column]):
-        return steps("asinh", steps.sum([gain], [value], -gain * member.asinh.centre[column]))
+        floored = program.apply("max", value, member.floors[column])
+        return program.apply("log2", floored)
+    if member.asinh is not None and member.asinh.gain[column] != 0:
+        gain = member.asinh.gain[column]
+        scaled = program.weighted_sum([gain], [value], constant=-gain * member.asinh.centre[column])
+        return program.apply("asinh", scaled)
     return value
 
 
-def _respond(steps: Steps, member: Member, activations: list[Value]) -> list[Value]:
+def _respond(program: Program, member: Member, activations: list[Value]) -> list[Value]:
+    """As `member.respond`: probabilities from the first layer's activations."""
     match member:
         case Score():
-            return steps.softmax([0, steps.sum([member.slope], activations, member.intercept)])
+            log_odds = program.weighted_sum([member.slope], activations, constant=member.intercept)
+            return program.softmax([0, log_odds])
         case Equation():
-            return steps.softmax([0, *activations])
+            return program.softmax([0, *activations])
         case PlaneNetwork(soft=True):
-            nearness = steps.softmax(steps.layer(activations, member.addresses, np.zeros(len(member.addresses))))
-            return [steps.sum(shares, nearness) for shares in member.region_shares.T]
+            return _soft_regions(program, member, activations)
         case PlaneNetwork():
-            sides = [steps("at_most", 0, distance) for distance in activations]
-            agreeing = steps.layer(sides, np.where(member.addresses, 1, -1), (~member.addresses).sum(axis=1))
-            return [steps.of_largest(agreeing, shares.tolist()) for shares in member.region_shares.T]
+            return _crisp_regions(program, member, activations)
         case Network():
-            for weights, bias in member.layers[1:]:
-                activations = steps.layer([steps("tanh", value) for value in activations], weights.T, bias)
-            return _link(steps, member, activations)
+            return _later_layers(program, member, activations)
     raise NotImplementedError(f"{type(member).__name__} has no arithmetic in export/")
 
 
-def _link(steps: Steps, network: Network, outputs: list[Value]) -> list[Value]:
-    def clipped(value: Value, margin: float) -> Value:
-        return steps("min", steps("max", value, margin), 1 - margin)
+def _soft_regions(program: Program, network: PlaneNetwork, distances: list[Value]) -> list[Value]:
+    """The regions' class shares, weighted by the patient's membership of each region."""
+    no_biases = np.zeros(len(network.addresses))
+    memberships = program.softmax(program.linear_layer(distances, network.addresses, no_biases))
+    return [program.weighted_sum(shares, memberships) for shares in network.region_shares.T]
+
+
+def _crisp_regions(program: Program, network: PlaneNetwork, distances: list[Value]) -> list[Value]:
+    """The class shares of the region whose address agrees with the patient's on the most planes."""
+    is_above = [program.apply("at_most", 0, distance) for distance in distances]
+    # A plane that a region lies above adds `is_above` to its count, and any other adds 1 - `is_above`.
+    signs = np.where(network.addresses, 1, -1)
+    n_below = np.count_nonzero(~network.addresses, axis=1)
+    n_agreeing = program.linear_layer(is_above, signs, n_below)
+    return [program.choice_at_maximum(n_agreeing, shares.tolist()) for shares in network.region_shares.T]
+
+
+def _later_layers(program: Program, network: Network, activations: list[Value]) -> list[Value]:
+    """The layers after the first, and then the link function."""
+    for weights, biases in network.layers[1:]:
+        hidden = [program.apply("tanh", activation) for activation in activations]
+        activations = program.linear_layer(hidden, weights.T, biases)
 
     if network.link == "softmax":
-        return steps.softmax(outputs)
+        return program.softmax(activations)
     if network.link == "clip_shares":
-        pairs = zip(outputs, steps.softmax(outputs), strict=True)
-        return steps.shares([steps.sum([1, 1e-9], [clipped(output, 0), share]) for output, share in pairs])
-    positive = [steps.sigmoid(output) if network.link == "sigmoid" else clipped(output, 1e-12) for output in outputs]
-    return positive if len(positive) > 1 else [steps.opposite(positive[0]), positive[0]]
+        return _clipped_shares(program, activations)
+    if network.link == "sigmoid":
+        risks = [program.sigmoid(activation) for activation in activations]
+    else:
+        risks = [_clipped(program, activation, _CLIP_MARGIN) for activation in activations]
+    if len(risks) == 1:
+        return [program.complement(risks[0]), risks[0]]
+    return risks
+
+
+def _clipped_shares(program: Program, activations: list[Value]) -> list[Value]:
+    """Linear outputs clipped to 0–1 and normalised. Where clipping ties the classes, the largest output still wins."""
+    shares = []
+    for activation, tie_breaker in zip(activations, program.softmax(activations), strict=True):
+        clipped = _clipped(program, activation, margin=0)
+        shares.append(program.weighted_sum([1, _TIE_BREAK], [clipped, tie_breaker]))
+    return program.normalised(shares)
+
+
+def _clipped(program: Program, value: Value, margin: float) -> Value:
+    at_least_margin = program.apply("max", value, margin)
+    return program.apply("min", at_least_margin, 1 - margin)

@@ -1,79 +1,181 @@
 "use strict";
-const calculator = JSON.parse(document.getElementById("calculator").textContent);
-const form = document.querySelector("form");
-const byId = (id) => document.getElementById(id);
+// Evaluates the `Calculator` of calculator.py, which the page holds as JSON, whenever a field changes.
 
-// The operations of steps.py. NaN is a missing value.
-const operations = {
-  sum(total, ...terms) {
-    for (let at = 0; at < terms.length; at += 2) total += terms[at] * terms[at + 1];
+const byId = (id) => document.getElementById(id);
+const calculator = JSON.parse(byId("calculator").textContent);
+const form = document.querySelector("form");
+const controls = calculator.fields.map((_, index) => byId(`field-${index}`));
+
+// Calculating. NaN is a missing value.
+
+// The operations of operations.py, apart from `input` and `fill`, which `evaluate` deals with.
+const OPERATIONS = {
+  sum(constant, ...weightsAndValues) {
+    let total = constant;
+    for (let index = 0; index < weightsAndValues.length; index += 2) {
+      total += weightsAndValues[index] * weightsAndValues[index + 1];
+    }
     return total;
   },
-  pick: (place, ...choices) => choices[place],
+  pick: (position, ...choices) => choices[position],
   if: (condition, then, otherwise) => (condition ? then : otherwise),
-  less: (a, b) => +(a < b),
-  at_most: (a, b) => +(a <= b),
-  equal: (a, b) => +(a === b),
-  times: (a, b) => a * b,
-  over: (a, b) => a / b,
-  power: Math.pow, max: Math.max, min: Math.min, abs: Math.abs, sqrt: Math.sqrt,
-  exp: Math.exp, ln: Math.log, log2: Math.log2, log10: Math.log10, tanh: Math.tanh, asinh: Math.asinh,
+  less: (left, right) => (left < right ? 1 : 0),
+  at_most: (left, right) => (left <= right ? 1 : 0),
+  equal: (left, right) => (left === right ? 1 : 0),
+  times: (left, right) => left * right,
+  over: (left, right) => left / right,
+  power: Math.pow,
+  max: Math.max,
+  min: Math.min,
+  abs: Math.abs,
+  sqrt: Math.sqrt,
+  exp: Math.exp,
+  ln: Math.log,
+  log2: Math.log2,
+  log10: Math.log10,
+  tanh: Math.tanh,
+  asinh: Math.asinh,
 };
 
-// Returns a function from a constant, or a reference to a step, to its value.
+function evaluate(name, values, inputs) {
+  if (name === "input") {
+    const [fieldIndex] = values;
+    return inputs[fieldIndex];
+  }
+  if (name === "fill") {
+    const [value, replacement] = values;
+    return Number.isNaN(value) ? replacement : value;
+  }
+  if (values.some(Number.isNaN)) return NaN;
+  return OPERATIONS[name](...values);
+}
+
+// Runs every operation. Returns a function that gives the number for a constant, or for a reference to a result.
 function calculate(inputs) {
   const results = [];
   const valueOf = (value) => (typeof value === "number" ? value : results[value.position]);
-  for (const [operation, references] of calculator.steps) {
-    const values = references.map(valueOf);
-    let result = NaN;
-    if (operation === "input") result = inputs[values[0]];
-    else if (operation === "fill") result = Number.isNaN(values[0]) ? values[1] : values[0];
-    else if (!values.some(Number.isNaN)) result = operations[operation](...values);
+  for (const [name, references] of calculator.operations) {
+    const result = evaluate(name, references.map(valueOf), inputs);
     results.push(Number.isFinite(result) ? result : NaN);
   }
   return valueOf;
 }
 
-function read(control) {
+// Reading the form.
+
+// "6,500" could have a thousands separator or a decimal comma.
+const AMBIGUOUS_COMMA = /^[-+]?[1-9]\d{0,2},\d{3}$/;
+const LIKE_A_NUMBER = /^[-+]?[\d.,]+(e[-+]?\d+)?$/i;
+
+const isFilledIn = (control) => control.value.trim() !== "";
+
+// A field's entry: its value, and what is wrong with it, if anything. A list's value is the position of its level.
+function readEntry(control) {
   const text = control.value.normalize("NFKC").trim().replace("−", "-");
-  if (!text) return { value: NaN };
-  if (/^[-+]?[1-9]\d{0,2},\d{3}$/.test(text)) return { fault: `Write ${text.replace(",", "")} or ${text.replace(",", ".")}.` };
-  const value = /^[-+]?[\d.,]+(e[-+]?\d+)?$/i.test(text) ? Number(text.replace(",", ".")) : NaN;
-  return Number.isFinite(value) ? { value } : { fault: "Enter a number, or leave it empty." };
+  if (text === "") return { value: NaN, fault: "" };
+
+  const withPoint = text.replace(",", ".");
+  if (AMBIGUOUS_COMMA.test(text)) {
+    const withoutComma = text.replace(",", "");
+    return { value: NaN, fault: `Write ${withoutComma} or ${withPoint}.` };
+  }
+  const value = Number(withPoint);
+  if (LIKE_A_NUMBER.test(text) && Number.isFinite(value)) return { value, fault: "" };
+  return { value: NaN, fault: "Enter a number, or leave it empty." };
 }
 
-function percent(share) {
-  if (share < 0.001 || share > 0.999) return share < 0.5 ? "under 0.1%" : "over 99.9%";
-  return `${(100 * share).toFixed(share < 0.1 || share > 0.99 ? 1 : 0)}%`;
+// Why no result can be shown yet, or "" if one can.
+function reasonToWait(entries) {
+  if (entries.some((entry) => entry.fault)) return "Correct the marked value.";
+  if (controls.length > 0 && !controls.some(isFilledIn)) return "Enter the patient’s values.";
+  return "";
+}
+
+// What to say of a column's value, or "" if nothing.
+function flagText(check, value) {
+  if (Number.isNaN(value)) return check.if_missing;
+  if (!check.limits) return "";
+  const [low, high] = check.limits;
+  return value < low || value > high ? check.if_outside : "";
+}
+
+function findFlags(valueOf) {
+  const flags = [];
+  for (const check of calculator.checks) {
+    const text = flagText(check, valueOf(check.value));
+    if (text) flags.push({ name: check.name, label: check.label, text });
+  }
+  return flags;
+}
+
+// Showing the result.
+
+// No risk is shown as 0% or 100%, and one near either end gets a decimal.
+function asPercentage(risk) {
+  if (risk < 0.001) return "under 0.1%";
+  if (risk > 0.999) return "over 99.9%";
+  const decimals = risk < 0.1 || risk > 0.99 ? 1 : 0;
+  return `${(100 * risk).toFixed(decimals)}%`;
+}
+
+function outputText(output, value) {
+  if (output.levels.length > 0) return output.levels[value];
+  if (output.is_risk) return asPercentage(value);
+  return String(value);
+}
+
+function showNoteUnderField(index, entry, flags) {
+  const control = controls[index];
+  const flag = flags.find((candidate) => candidate.name === calculator.fields[index].name);
+  let note = "";
+  if (entry.fault) {
+    note = entry.fault;
+  } else if (flag && isFilledIn(control)) {
+    note = `This is ${flag.text}.`;
+  }
+  byId(`flag-${index}`).textContent = note;
+  control.setAttribute("aria-invalid", entry.fault !== "");
+}
+
+function showResult(valueOf, flags) {
+  byId("waiting").textContent = "";
+  byId("outputs").hidden = false;
+  calculator.outputs.forEach((output, index) => {
+    const element = byId(`output-${index}`);
+    const value = valueOf(output.value);
+    element.value = value;
+    element.textContent = outputText(output, value);
+  });
+  const items = flags.map((flag) => {
+    const item = document.createElement("li");
+    item.textContent = `${flag.label}: ${flag.text}`;
+    return item;
+  });
+  byId("flags").replaceChildren(...items);
+}
+
+function withholdResult(reason) {
+  byId("waiting").textContent = reason;
+  byId("outputs").hidden = true;
+  for (const element of byId("outputs").querySelectorAll("data")) {
+    element.value = "";
+    element.textContent = "";
+  }
+  byId("flags").replaceChildren();
 }
 
 function update() {
-  const controls = calculator.fields.map((_, at) => byId(`field-${at}`));
-  const entries = controls.map(read);
-  const isFaulty = entries.some((entry) => entry.fault);
-  const isReady = !isFaulty && (!controls.length || controls.some((control) => control.value.trim()));
+  const entries = controls.map(readEntry);
   const valueOf = calculate(entries.map((entry) => entry.value));
-  const flags = calculator.checks.map((check) => {
-    const value = valueOf(check.value);
-    if (Number.isNaN(value)) return { ...check, text: check.if_missing };
-    return { ...check, text: check.limits && (value < check.limits[0] || value > check.limits[1]) ? check.if_outside : "" };
-  }).filter((flag) => flag.text);
+  const flags = findFlags(valueOf);
+  entries.forEach((entry, index) => showNoteUnderField(index, entry, flags));
 
-  controls.forEach((control, at) => {
-    const flag = control.value.trim() && flags.find((one) => one.name === calculator.fields[at].name);
-    byId(`flag-${at}`).textContent = entries[at].fault || (flag ? `This is ${flag.text}.` : "");
-    control.setAttribute("aria-invalid", Boolean(entries[at].fault));
-  });
-  byId("waiting").textContent = isReady ? "" : isFaulty ? "Correct the marked value." : "Enter the patient’s values.";
-  byId("answers").hidden = !isReady;
-  calculator.answers.forEach((answer, at) => {
-    const [output, value] = [byId(`answer-${at}`), valueOf(answer.value)];
-    output.value = isReady ? value : "";
-    output.textContent = !isReady ? "" : answer.levels.length ? answer.levels[value] : answer.is_risk ? percent(value) : value;
-  });
-  byId("flags").replaceChildren(...(isReady ? flags : []).map((flag) =>
-    Object.assign(document.createElement("li"), { textContent: `${flag.label}: ${flag.text}` })));
+  const reason = reasonToWait(entries);
+  if (reason) {
+    withholdResult(reason);
+  } else {
+    showResult(valueOf, flags);
+  }
 }
 
 form.addEventListener("input", update);

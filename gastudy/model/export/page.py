@@ -1,4 +1,4 @@
-"""A calculator as one HTML file that loads and sends nothing."""
+"""A calculator as one HTML file that loads and sends nothing. Its template is page.html, its script calculator.js."""
 
 import base64
 import hashlib
@@ -13,15 +13,19 @@ from gastudy.terminal import printable
 
 
 def to_page(calculator: Calculator, about: About) -> bytes:
-    """The page. Its one script is the same for every model, and its policy lets no other run."""
-    source, script = (
-        files(__package__).joinpath(name).read_text(encoding="utf-8") for name in ("page.html", "calculator.js")
-    )
-    page = jinja2.Template(source, autoescape=True, trim_blocks=True, keep_trailing_newline=True).render(
+    """The page. Its one script is the same for every model, and its content security policy lets no other run."""
+    template = jinja2.Template(_read("page.html"), autoescape=True, trim_blocks=True, keep_trailing_newline=True)
+    script = _read("calculator.js")
+    script_digest = hashlib.sha256(script.encode()).digest()
+    page = template.render(
         about=about,
         calculator=calculator,
         data=asdict(calculator),
         script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        script_hash=base64.b64encode(script_digest).decode(),
     )
     return printable(page).encode()
+
+
+def _read(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")

@@ -68,6 +68,6 @@ def test_names_and_labels_are_text_and_in_no_formula(study):
 
 
 def test_a_model_too_large_for_a_sheet_is_sent_to_the_page(study, monkeypatch):
-    monkeypatch.setattr(workbook, "MOST_STEPS", 10)
+    monkeypatch.setattr(workbook, "MOST_FORMULAS_PER_PATIENT", 10)
     with pytest.raises(InputError, match=r"Export it as \.html"):
         filled_in(load_model(study, "whole"), pd.DataFrame())

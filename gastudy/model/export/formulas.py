@@ -1,0 +1,195 @@
+"""A calculator as the spreadsheet formulas of one patient's row.
+
+All of a patient's operations are in that patient's row, so rows can be sorted, deleted and filled down. Names and
+labels stand in cells of another sheet as text, and formulas only refer to them. So none can be run as a formula.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from xlsxwriter.utility import xl_col_to_name, xl_range_abs
+
+from gastudy.model.export.calculator import Calculator, CalculatorOutput
+from gastudy.model.export.form import Check
+from gastudy.model.export.operations import Operation, Result, Value
+
+ID_COLUMN = 0
+FIRST_FIELD_COLUMN = 1
+LOOKUP_SHEET = "Words"
+
+_EMPTY_TEXT = '""'
+_FLAG_SEPARATOR = "; "
+# A formula holds at most 8,192 characters, so flags are joined a few at a time.
+_FLAGS_PER_CELL = 25
+# A cell holds at most 32,767 characters.
+_LONGEST_TEXT = 32_000
+_INFIX_OPERATORS = {"less": "<", "at_most": "<=", "equal": "=", "times": "*", "over": "/"}
+
+
+class LookupRanges(NamedTuple):
+    """Where a list stands on the lookup sheet: the range of its entries, and that of their positions from 1."""
+
+    entries: str
+    positions: str
+
+
+class RowFormulas:
+    """One patient's formulas, with `{row}` in place of the row's number.
+
+    The columns are the patient's ID, the fields, the outputs, the flags, and then the hidden working.
+
+    Attributes
+    ----------
+    first_output_column, flags_column, first_hidden_column : int
+        Counted from 0.
+    shown : list of str
+        The formulas of the outputs, and then of the flags.
+    hidden : list of str
+        The formulas of the working. The first of them are the calculator's operations, in order.
+    lookup_rows : list of (entry, position)
+        What the lookup sheet must hold.
+    level_lists : dict
+        By the index of each field that has levels, where they are listed.
+    """
+
+    def __init__(self, calculator: Calculator) -> None:
+        self._fields = calculator.fields
+        self.first_output_column = FIRST_FIELD_COLUMN + len(calculator.fields)
+        self.flags_column = self.first_output_column + len(calculator.outputs)
+        self.first_hidden_column = self.flags_column + 1
+
+        self.lookup_rows: list[tuple[object, int]] = []
+        self.level_lists: dict[int, LookupRanges] = {}
+        for index, field in enumerate(calculator.fields):
+            if field.levels:
+                self.level_lists[index] = self._add_lookup(field.levels)
+
+        self.hidden = [self._operation(operation) for operation in calculator.operations]
+        faults = self._concatenated([self._fault(index) for index in range(len(calculator.fields))])
+        flags = self._concatenated([self._flag(check) for check in calculator.checks])
+        is_ready = self._add_hidden(f'AND({self._count_entered()}>0,{faults}="")')
+
+        self.shown = [f'IF({is_ready},{self._output(output)},"")' for output in calculator.outputs]
+        # Every message starts with the separator, so the first one's is skipped.
+        first_character = len(_FLAG_SEPARATOR) + 1
+        self.shown.append(f"MID(IF({is_ready},{flags},{faults}),{first_character},{_LONGEST_TEXT})")
+
+    def _value(self, value: Value) -> str:
+        """The cell of an operation's result, or a constant in full precision."""
+        if isinstance(value, Result):
+            return _cell(self.first_hidden_column + value.position)
+        return f"{value:.17G}"
+
+    def _operation(self, operation: Operation) -> str:
+        arguments = [self._value(argument) for argument in operation.arguments]
+        match operation.name:
+            case "input":
+                return self._input(int(arguments[0]))
+            case "sum":
+                return _weighted_sum(arguments)
+            case "pick":
+                return self._pick(arguments[0], choices=operation.arguments[1:])
+            case "fill":
+                return f"IFERROR({arguments[0]},{arguments[1]})"
+            case "log2":
+                return f"LOG({arguments[0]},2)"
+            case name if name in _INFIX_OPERATORS:
+                # Multiplying by 1 turns TRUE and FALSE into numbers.
+                return f"1*({arguments[0]}{_INFIX_OPERATORS[name]}{arguments[1]})"
+        return f"{operation.name.upper()}({','.join(arguments)})"
+
+    def _input(self, index: int) -> str:
+        """A field's number, or the position of its level from 0; an error if it has neither."""
+        if self._fields[index].levels:
+            position = self._level_position(index)
+            return f"IF({position}>0,{position}-1,NA())"
+        cell = _field_cell(index)
+        return f"IF(ISNUMBER({cell}),{cell},NA())"
+
+    def _pick(self, position: str, choices: Sequence[object]) -> str:
+        """The choice at a position from 0."""
+        return f"INDEX({self._add_lookup(choices).entries},1+{position})"
+
+    def _level_position(self, index: int) -> str:
+        """The position from 1 of a field's level, or 0. MATCH would ignore case, and take * and ? for wildcards."""
+        levels = self.level_lists[index]
+        return f"SUMPRODUCT(EXACT(TRIM({_field_cell(index)}),{levels.entries})*{levels.positions})"
+
+    def _output(self, output: CalculatorOutput) -> str:
+        value = self._value(output.value)
+        return self._pick(value, output.levels) if output.levels else value
+
+    def _count_entered(self) -> str:
+        """How many fields are filled in. A model without any, such as the majority baseline, counts the ID."""
+        first_column = FIRST_FIELD_COLUMN if self._fields else ID_COLUMN
+        last_column = self.first_output_column - 1
+        return f"COUNTA({_cell(first_column)}:{_cell(last_column)})"
+
+    def _fault(self, index: int) -> str:
+        """A message if a field holds something that it cannot take, and else empty text."""
+        field = self._fields[index]
+        cell = _field_cell(index)
+        if field.levels:
+            is_valid = f"{self._level_position(index)}>0"
+            message = self._message(field.label, "choose from the list")
+        else:
+            is_valid = f"ISNUMBER({cell})"
+            message = self._message(field.label, "not a number")
+        return f'IF(OR(TRIM({cell})="",{is_valid}),"",{message})'
+
+    def _flag(self, check: Check) -> str:
+        """A message if a column's value is missing or outside its training range, and else empty text."""
+        value = self._value(check.value)
+        if_present = _EMPTY_TEXT
+        if check.limits is not None:
+            is_outside = f"OR({value}<{self._value(check.limits.low)},{value}>{self._value(check.limits.high)})"
+            if_present = f'IF({is_outside},{self._message(check.label, check.if_outside)},"")'
+        if_missing = self._message(check.label, check.if_missing)
+        return f"IF(ISERROR({value}),{if_missing},{if_present})"
+
+    def _message(self, label: str, text: str) -> str:
+        """A reference to a message about a column, which is put on the lookup sheet."""
+        if not text:
+            return _EMPTY_TEXT
+        return self._add_lookup([f"{_FLAG_SEPARATOR}{label}: {text}"]).entries
+
+    def _concatenated(self, texts: Sequence[str]) -> str:
+        """A hidden cell that holds the results of these formulas, one after another."""
+        cells = []
+        for start in range(0, len(texts), _FLAGS_PER_CELL):
+            cells.append(self._add_hidden("&".join(texts[start : start + _FLAGS_PER_CELL])))
+        return self._add_hidden("&".join(cells) if cells else _EMPTY_TEXT)
+
+    def _add_lookup(self, entries: Sequence[object]) -> LookupRanges:
+        first_row = len(self.lookup_rows)
+        for position, entry in enumerate(entries, start=1):
+            self.lookup_rows.append((entry, position))
+        last_row = len(self.lookup_rows) - 1
+        return LookupRanges(
+            entries=f"{LOOKUP_SHEET}!{xl_range_abs(first_row, 0, last_row, 0)}",
+            positions=f"{LOOKUP_SHEET}!{xl_range_abs(first_row, 1, last_row, 1)}",
+        )
+
+    def _add_hidden(self, formula: str) -> str:
+        """Put a formula in the next hidden column, and return its cell."""
+        column = self.first_hidden_column + len(self.hidden)
+        self.hidden.append(formula)
+        return _cell(column)
+
+
+def _weighted_sum(arguments: list[str]) -> str:
+    """The formula for (constant, weight, value, weight, value, ...)."""
+    constant, *terms = arguments
+    formula = constant
+    for weight, value in zip(terms[0::2], terms[1::2], strict=True):
+        plus = "" if weight.startswith("-") else "+"
+        formula += f"{plus}{weight}*{value}"
+    return formula
+
+
+def _field_cell(index: int) -> str:
+    return _cell(FIRST_FIELD_COLUMN + index)
+
+
+def _cell(column: int) -> str:
+    return xl_col_to_name(column) + "{row}"
