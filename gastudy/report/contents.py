@@ -20,7 +20,6 @@ from gastudy.report.sections import (
     missing_values,
     opening,
     panel_curve,
-    patients,
     performance,
     probabilities,
     risks,
@@ -98,8 +97,8 @@ SUPPLEMENT: Chapters = {
     "## Patients": (
         cohort.by_class,
         missing_values.by_class,
-        if_trained(patients.classes),
-        patients.reading,
+        if_trained(flow.class_counts),
+        flow.reading_notes,
         sample_size.criteria,
     ),
     "## Performance in detail": (

@@ -107,8 +107,9 @@ def test_prices_make_a_curve_by_cost_and_stand_ins_come_from_other_tests(run, co
 
 
 def test_panels_that_are_not_nested_are_told_by_their_changes_in_the_figure_and_whole_in_the_table():
-    panels = [("a",), ("a", "b"), ("a", "c", "d"), ("a", "c", "d"), ("d", "e")]
-    curve = panel_curve.PanelCurve("m", None, [*({"panel": {"features": panel}} for panel in panels), {"panel": None}])
-    brief, whole = (list(panel_curve._panels(SimpleNamespace(labels=list), curve, brief=way)) for way in (True, False))
+    panels = [("a",), ("a", "b"), ("a", "c", "d"), ("a", "c", "d"), ("d", "e"), None]
+    unlabelled = SimpleNamespace(labels=list)
+    brief = list(panel_curve._panels_in_words(unlabelled, panels, brief=True))
+    whole = list(panel_curve._panels_in_words(unlabelled, panels, brief=False))
     assert brief == ["a", "+ b", "+ c and d; − b", "the same", "+ e; − 2 others", "all measurements"]
     assert whole == ["a", "+ b", "a, c and d", "the same", "d and e", "all measurements"]

@@ -15,144 +15,218 @@ from gastudy.model.rule import plain
 from gastudy.outcome.target import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Paragraph, Table, see
-from gastudy.report.run import Row, Run
+from gastudy.report.run import Run
 from gastudy.report.wording import counted, difference, percentage, sentences, with_interval
 from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# A model of this name goes unnamed in the text, which already calls it a score.
+DEFAULT_NAME = "score"
+MOST_PANELS_IN_A_ROW = 3
+
 
 def results(run: Run) -> Iterator[Block]:
-    """Each card after a paragraph on how it did."""
+    """For the Results: each card, after a paragraph on how it did."""
     for model, target in _scores(run):
-        yield Paragraph(_how_it_did(run, model, target))
+        yield _performance_paragraph(run, model, target)
         yield _card(run, model, target)
 
 
 def cards(run: Run) -> Iterator[Block]:
-    """The cards alone, but for those that may be noise."""
-    return (_card(run, model, target) for model, target in _scores(run) if run.beats_guessing(model, target))
+    """For the terminal: the cards that were shown to beat guessing."""
+    for model, target in _scores(run):
+        if run.beats_guessing(model, target):
+            yield _card(run, model, target)
 
 
 def details(run: Run) -> Iterator[Block]:
-    """Observed against predicted risk by total, and the differences in AUC."""
-    grouping = (
-        "Each split made a card of its own, so a held-out patient is counted under the total of the final card whose "
-        "risk is nearest to the one predicted."
-    ) * (not run.external)
-    censoring = "Observed risks allow for censoring." * bool(run.horizon)
+    """For the supplement: observed against predicted risk by total, and the differences in AUC from other models."""
+    grouping = ""
+    if not run.external:
+        grouping = (
+            "Each split made a card of its own, so a held-out patient is counted under the total of the final card "
+            "whose risk is nearest to the one predicted."
+        )
+    censoring = run.if_censored("Observed risks allow for censoring.")
+    note = sentences(grouping, "Totals with few patients are joined to their neighbours.", censoring)
+
     panels = []
     for model, target in _scores(run):
-        where = {"model": model, "target": target.name}
-        groups, risks = run.frame(tables.SCORE_TOTALS, **where), run.frame(tables.SCORE_RISKS, **where)
-        outcome = run.outcome(target, risks["class"].iloc[0])
-        if len(groups):
-            panels.append(Panel(partial(_draw, risks, groups), run.title(model, target), "Total", f"Risk of {outcome}"))
-        yield Table(
-            "score_totals",
-            f"Predicted and observed risk of {outcome} by the total of {model}, in held-out rows",
-            ["Total", "Rows", "Predicted", "Observed (95% CI)"],
-            [
-                [
-                    "–".join(dict.fromkeys(str(int(row[end])) for end in ("first_total", "last_total"))),
-                    Number(row["n"], ".0f"),
-                    Number(row["predicted"], ".1%"),
-                    Number(row["observed"], ".1%", row["low"], row["high"]),
-                ]
-                for row in groups.to_dict("records")
-            ],
-            sentences(grouping, "Totals with few patients are joined to their neighbours.", censoring),
+        yield _totals_table(run, model, target, note)
+        yield _differences_table(run, model, target)
+        groups = run.frame(tables.SCORE_TOTALS, model=model, target=target.name)
+        if not groups.empty:
+            risks = run.frame(tables.SCORE_RISKS, model=model, target=target.name)
+            y_label = f"Risk of {_predicted_event(run, model, target)}"
+            panels.append(Panel(partial(_draw_risks, risks, groups), run.title(model, target), "Total", y_label))
+
+    if panels:
+        caption = sentences(
+            "The card's risk for each total, and the risk observed in held-out rows.", grouping, censoring
         )
-        yield Table(
-            "score_differences",
-            f"What the card of {model} costs in held-out AUC{run.about(target)}",
-            ["Compared with", "Its measurements", "Its AUC", "The card's AUC less that (95% CI)"],
-            [
-                [other, run.inputs(other, target), run.metric(other, target, "auc").alone, difference(row, "auc")]
-                for row in run.rows(tables.SCORE_DIFFERENCES, **where)
-                for other in [row["against"]]
-            ],
-            "Paired differences on the same splits. Below zero, the card ranks patients less well.",
-        )
-    caption = sentences("The card's risk for each total, and the risk observed in held-out rows.", grouping, censoring)
-    yield Figure("score_totals", caption, panels, columns=min(len(panels), 3) or 1, height=2.2, width=4.2)
+        columns = min(len(panels), MOST_PANELS_IN_A_ROW)
+        yield Figure("score_totals", caption, panels, columns=columns, height=2.2, width=4.2)
 
 
-def _scores(run: Run) -> list[tuple[str, Target]]:
-    return [(m, t) for m in run.models for t in run.targets if run.row(tables.SCORE_BANDS, model=m, target=t.name)]
+def _scores(run: Run) -> Iterator[tuple[str, Target]]:
+    """Yield each model and target that has a card."""
+    for model in run.models:
+        for target in run.targets:
+            if run.row(tables.SCORE_BANDS, model=model, target=target.name):
+                yield model, target
 
 
-def _how_it_did(run: Run, model: str, target: Target) -> str:
-    where = {"model": model, "target": target.name}
-    last, auc = run.rows(tables.SCORE_RISKS, **where)[-1], run.metric(model, target, "auc")
-    measurements = counted(len(run.final_features(model, target)), "measurement")
-    price = "" if math.isnan(last["cost"]) else f", at a cost of {last['cost']:.10g}"
-    groups, against = (
-        run.rows(tables.SCORE_TOTALS, **where),
-        run.row(tables.SCORE_DIFFERENCES, against="logistic", **where),
-    )
-    return sentences(
-        f"The points score{f' ({model})' * (model != 'score')}{run.about(target)} gives 0 to {last['total']:.0f} "
-        f"points for {measurements}{price}{see(table=_name(run, model, target))}.",
-        auc.is_known
-        and f"{'It' if run.external else 'Cards made in the same way'} had a held-out AUC of {with_interval(auc)}"
-        + (
-            f", a difference of {difference(against, 'auc')} from logistic regression on all measurements."
-            if against and not math.isnan(against["low"])
-            else "."
-        ),
-        "It was not shown to beat guessing, so its items may be noise."
-        if not run.beats_guessing(model, target)
-        else len(groups) > 1
-        and f"The observed risk was {percentage(groups[0]['observed'])} at the lowest totals and "
-        f"{percentage(groups[-1]['observed'])} at the highest{see(figure='score_totals')}.",
-    )
+def _predicted_event(run: Run, model: str, target: Target) -> str:
+    """Name the event whose risk a card gives."""
+    class_ = run.row(tables.SCORE_RISKS, model=model, target=target.name)["class"]
+    return run.outcome(target, class_)
 
 
-def _name(run: Run, model: str, target: Target) -> str:
+def _card_name(run: Run, model: str, target: Target) -> str:
+    """The name by which the text points to a card's table."""
     return f"score_card_{run.slug(run.title(model, target))}"
 
 
-def _card(run: Run, model: str, target: Target) -> Table:
-    where = {"model": model, "target": target.name}
-    bands, risks = run.rows(tables.SCORE_BANDS, **where), run.rows(tables.SCORE_RISKS, **where)
-    rows: list[list[Cell]] = [
-        [run.label(feature, unit=True) * (not place), _band(band), int(band["points"]), ""]
-        for feature, own in groupby(bands, lambda band: band["feature"])
-        for place, band in enumerate(own)
-    ]
-    rows += [["Total" * (not row["total"]), "", int(row["total"]), percentage(row["risk"])] for row in risks]
-    origin = "as it was saved" if run.is_frozen else f"made from all {'development ' * bool(run.external)}rows"
-    return Table(
-        _name(run, model, target),
-        f"The score card{f' of {model}' * (model != 'score')}{run.about(target)}, {origin}",
-        ["Measurement", "Value", "Points", "Risk"],
-        rows,
-        sentences(
-            f"Add the points, and read the risk of {run.outcome(target, risks[0]['class'])} beside the total.",
-            any(band["levels"] for band in bands) and "A level that is not listed counts as missing.",
-        ),
+def _performance_paragraph(run: Run, model: str, target: Target) -> Paragraph:
+    highest = run.rows(tables.SCORE_RISKS, model=model, target=target.name)[-1]
+    named = "" if model == DEFAULT_NAME else f" ({model})"
+    measurements = counted(len(run.final_features(model, target)), "measurement")
+    price = "" if math.isnan(highest["cost"]) else f", at a cost of {highest['cost']:.10g}"
+    pointer = see(table=_card_name(run, model, target))
+    description = (
+        f"The points score{named}{run.about(target)} gives 0 to {highest['total']:.0f} points for "
+        f"{measurements}{price}{pointer}."
+    )
+    return Paragraph(sentences(description, _auc_sentence(run, model, target), _risk_sentence(run, model, target)))
+
+
+def _auc_sentence(run: Run, model: str, target: Target) -> str:
+    auc = run.metric(model, target, "auc")
+    if not auc.is_known:
+        return ""
+    # Without an external table, what was tested is each split's own card.
+    tested = "It" if run.external else "Cards made in the same way"
+    comparison = ""
+    paired = run.row(tables.SCORE_DIFFERENCES, model=model, target=target.name, against="logistic")
+    if paired and not math.isnan(paired["low"]):
+        comparison = f", a difference of {difference(paired, 'auc')} from logistic regression on all measurements"
+    return f"{tested} had a held-out AUC of {with_interval(auc)}{comparison}."
+
+
+def _risk_sentence(run: Run, model: str, target: Target) -> str:
+    if not run.beats_guessing(model, target):
+        return "It was not shown to beat guessing, so its items may be noise."
+    groups = run.rows(tables.SCORE_TOTALS, model=model, target=target.name)
+    if len(groups) < 2:
+        return ""
+    lowest = percentage(groups[0]["observed"])
+    highest = percentage(groups[-1]["observed"])
+    return (
+        f"The observed risk was {lowest} at the lowest totals and {highest} at the highest{see(figure='score_totals')}."
     )
 
 
-def _band(band: Row) -> str:
-    low, high = (None if math.isnan(band[end]) else plain(band[end]).replace("-", "−") for end in ("low", "high"))
-    if band["levels"]:
-        values = " or ".join(band["levels"])
-    elif low and high:
-        values = f"{low} to under {high}"
-    else:
-        values = f"{low} or more" if low else f"under {high}" if high else "" if band["missing"] else "any value"
-    return ", or ".join(filter(None, [values, "missing" * band["missing"]]))
+def _card(run: Run, model: str, target: Target) -> Table:
+    """The points of each band of each measurement, and under them the risk of each total."""
+    bands = run.rows(tables.SCORE_BANDS, model=model, target=target.name)
+    rows: list[list[Cell]] = []
+    for feature, feature_bands in groupby(bands, key=lambda band: band["feature"]):
+        for position, band in enumerate(feature_bands):
+            label = run.label(feature, unit=True) if position == 0 else ""
+            rows.append([label, _band_in_words(band), int(band["points"]), ""])
+    for total in run.rows(tables.SCORE_RISKS, model=model, target=target.name):
+        label = "Total" if total["total"] == 0 else ""
+        rows.append([label, "", int(total["total"]), percentage(total["risk"])])
+
+    note = [f"Add the points, and read the risk of {_predicted_event(run, model, target)} beside the total."]
+    if any(band["levels"] for band in bands):
+        note.append("A level that is not listed counts as missing.")
+
+    named = "" if model == DEFAULT_NAME else f" of {model}"
+    caption = f"The score card{named}{run.about(target)}, {_origin(run)}"
+    columns = ["Measurement", "Value", "Points", "Risk"]
+    return Table(_card_name(run, model, target), caption, columns, rows, sentences(*note))
 
 
-def _draw(risks: pd.DataFrame, groups: pd.DataFrame, axes: Axes) -> None:
+def _origin(run: Run) -> str:
+    if run.is_frozen:
+        return "as it was saved"
+    if run.external:
+        return "made from all development rows"
+    return "made from all rows"
+
+
+def _band_in_words(band: Row) -> str:
+    """Say which values earn a band's points, as in "40 to under 60, or missing"."""
+    values = " or ".join(band["levels"]) if band["levels"] else _range_in_words(band["low"], band["high"])
+    if not values:
+        return "missing" if band["missing"] else "any value"
+    return f"{values}, or missing" if band["missing"] else values
+
+
+def _range_in_words(low: float, high: float) -> str:
+    """A bound is NaN where the range is open."""
+    has_low = not math.isnan(low)
+    has_high = not math.isnan(high)
+    if has_low and has_high:
+        return f"{_cut_point(low)} to under {_cut_point(high)}"
+    if has_low:
+        return f"{_cut_point(low)} or more"
+    if has_high:
+        return f"under {_cut_point(high)}"
+    return ""
+
+
+def _cut_point(value: float) -> str:
+    sign = "−" if value < 0 else ""
+    return sign + plain(abs(value))
+
+
+def _totals_table(run: Run, model: str, target: Target, note: str) -> Table:
+    rows: list[list[Cell]] = []
+    for group in run.rows(tables.SCORE_TOTALS, model=model, target=target.name):
+        first = int(group["first_total"])
+        last = int(group["last_total"])
+        rows.append(
+            [
+                str(first) if first == last else f"{first}–{last}",
+                Number(group["n"], ".0f"),
+                Number(group["predicted"], ".1%"),
+                Number(group["observed"], ".1%", group["low"], group["high"]),
+            ]
+        )
+    event = _predicted_event(run, model, target)
+    caption = f"Predicted and observed risk of {event} by the total of {model}, in held-out rows"
+    return Table("score_totals", caption, ["Total", "Rows", "Predicted", "Observed (95% CI)"], rows, note)
+
+
+def _differences_table(run: Run, model: str, target: Target) -> Table:
+    rows: list[list[Cell]] = []
+    for paired in run.rows(tables.SCORE_DIFFERENCES, model=model, target=target.name):
+        other = paired["against"]
+        other_auc = run.metric(other, target, "auc")
+        rows.append([other, run.inputs(other, target), other_auc.alone, difference(paired, "auc")])
+    return Table(
+        "score_differences",
+        f"What the card of {model} costs in held-out AUC{run.about(target)}",
+        ["Compared with", "Its measurements", "Its AUC", "The card's AUC less that (95% CI)"],
+        rows,
+        "Paired differences on the same splits. Below zero, the card ranks patients less well.",
+    )
+
+
+def _draw_risks(risks: pd.DataFrame, groups: pd.DataFrame, axes: Axes) -> None:
     axes.plot(risks["total"], risks["risk"], ".-", color=style.BLUE, label="The card's risk")
-    # A group of totals stands where the card gives its mean predicted risk.
-    x = np.interp(groups["predicted"], *risks.sort_values("risk")[["risk", "total"]].to_numpy().T)
+
+    # A group of totals stands where the card gives the group's mean predicted risk.
+    by_risk = risks.sort_values("risk")
+    x = np.interp(groups["predicted"], by_risk["risk"], by_risk["total"])
     axes.plot(*style.broken_line([x, x], [groups["low"], groups["high"]]), color=style.GREY, linewidth=0.7)
     axes.plot(x, groups["observed"], "o", color="black", markersize=3, label="Observed (95% CI)")
+
     axes.set_ylim(bottom=0)
     axes.locator_params("x", integer=True)
     axes.yaxis.set_major_formatter(style.as_percent)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -17,201 +18,356 @@ from gastudy.report.run import Run
 from gastudy.report.sections.sample_size import WIDEST_PRECISE_INTERVAL
 from gastudy.report.wording import METRICS, Judgement, counted, listed, rest_in, sentences, with_interval
 from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_SHOWN = 36
+CENTRES_SHOWN = 36
+CHANCE_AUC = 0.5
+# A centre is miscalibrated if its observed risk is shown to differ from the predicted by more than this factor.
 TOLERABLE_RATIO = 1.25
-# Each metric's ideal or chance value, and the widest range that its axis takes.
-AXES = {"auc": (0.5, 0, 1), "calibration_slope": (1, -1, 3.5), "observed_expected": (1, 0.2, 5)}
-POOLED, NEW = "Pooled", "A new centre"
 
 
-class Line(NamedTuple):
-    """A centre, or what is pooled from them. A count is None if it is unknown or withheld."""
+class PooledMetric(NamedTuple):
+    """How a metric that is pooled over centres is named in a sentence, and drawn."""
+
+    in_words: str
+    reference: float  # Its ideal value, or its value by chance.
+    axis_start: float  # Intervals are cut off outside these two.
+    axis_end: float
+
+
+POOLED_METRICS = {
+    "auc": PooledMetric("AUC", reference=CHANCE_AUC, axis_start=0, axis_end=1),
+    "calibration_slope": PooledMetric("calibration slope", reference=1, axis_start=-1, axis_end=3.5),
+    "observed_expected": PooledMetric("observed / expected", reference=1, axis_start=0.2, axis_end=5),
+}
+
+
+@dataclass(frozen=True)
+class ForestRow:
+    """A row of a forest plot: a centre, or an estimate from all of them. A count is None if unknown or withheld."""
 
     name: str
-    patients: int | None
-    events: int | None
     metrics: dict[str, Number]
+    patients: int | None = None
+    cases: int | None = None
+
+    @property
+    def auc(self) -> Number:
+        return self.metrics["auc"]
 
     @property
     def is_scored(self) -> bool:
-        return not math.isnan(self.metrics["auc"].value)
-
-
-class ForestPlot(NamedTuple):
-    """One model's figures for one target."""
-
-    model: str
-    centres: list[Line]
-    pooled: Line
-    new: Line
+        return self.auc.is_known
 
     @property
-    def shown(self) -> list[Line]:
-        largest = {line.name for line in sorted(self.centres, key=lambda line: -(line.patients or 0))[:MOST_SHOWN]}
-        return [*(line for line in self.centres if line.name in largest), self.pooled, self.new]
+    def name_with_counts(self) -> str:
+        """Such as "North (12/80)"."""
+        counts = [f"{count:,}" for count in (self.cases, self.patients) if count is not None]
+        return f"{self.name} ({'/'.join(counts)})" if counts else self.name
+
+
+@dataclass(frozen=True)
+class ForestPlot:
+    """One model's metrics for one target: in each centre, pooled by random effects, and predicted for a new centre."""
+
+    model: str
+    target: Target
+    centres: list[ForestRow]
+    pooled: ForestRow
+    new_centre: ForestRow
+
+    @property
+    def scored(self) -> list[ForestRow]:
+        return [centre for centre in self.centres if centre.is_scored]
+
+    @property
+    def unscored(self) -> list[ForestRow]:
+        """The centres with too few cases for metrics of their own."""
+        return [centre for centre in self.centres if not centre.is_scored]
+
+    @property
+    def centres_shown(self) -> list[ForestRow]:
+        """The largest centres, in their own order."""
+        by_size = sorted(self.centres, key=lambda centre: centre.patients or 0, reverse=True)
+        largest = {centre.name for centre in by_size[:CENTRES_SHOWN]}
+        return [centre for centre in self.centres if centre.name in largest]
+
+    @property
+    def rows_shown(self) -> list[ForestRow]:
+        return [*self.centres_shown, self.pooled, self.new_centre]
 
 
 def answer(run: Run, model: str, target: Target) -> Judgement | None:
-    """For the verdict: judged by the AUC that a new centre may expect, and by each centre's overall risk."""
-    if not (forest := _forest(run, target)):
+    """For the verdict: does the model hold across centres?
+
+    That is judged by the AUC that a new centre may expect, and by each centre's observed against predicted risk.
+    """
+    forest = _forest(run, target)
+    if forest is None:
         return None
-    aucs, new = [line.metrics["auc"].value for line in forest.centres if line.is_scored], forest.new.metrics["auc"]
-    scarce = len(forest.centres) - len(aucs)
-    too_few = f"{counted(scarce, 'centre')} of {len(forest.centres):,} had {_too_few(run)}."
-    if not new.has_interval:
-        each = [f"{line.metrics['auc'].alone} in {line.name}" for line in forest.centres if line.is_scored]
-        why = too_few if scarce else "There are too few centres to say how they differ."
-        return Judgement("Not shown", sentences(bool(each) and f"The AUC is {listed(each)}.", why))
-    ratios = [ratio for line in forest.centres if (ratio := line.metrics.get("observed_expected")) and ratio.is_known]
-    # The risks are off if some centre's whole interval lies far from 1.
-    are_off = any(ratio.low > TOLERABLE_RATIO or ratio.high < 1 / TOLERABLE_RATIO for ratio in ratios)
-    lowest, highest = (Number(pick((ratio.value for ratio in ratios), default=math.nan)) for pick in (min, max))
-    reasons = sentences(
-        f"In {len(aucs):,} centres the AUC runs from {Number(min(aucs))} to {Number(max(aucs))};",
-        f"allowing for chance, another's could be {Number(new.low)} to {Number(new.high)}.",
-        are_off and f"Observed risk is from {lowest} to {highest} times the predicted.",
-        bool(scarce) and too_few,
-        not (run.scheme["by_centre"] or run.external) and "No centre was left out of training.",
-    )
-    is_loose = are_off or new.high - new.low > WIDEST_PRECISE_INTERVAL
-    word = "Not shown" if new.low <= 0.5 else "Partly" if is_loose else "Yes"
-    return Judgement(word, reasons, f"AUC {Number(new.low)} to {Number(new.high)} in a new centre")
+    new_auc = forest.new_centre.auc
+    if not new_auc.has_interval:
+        return Judgement("Not shown", _why_nothing_is_predicted(run, forest))
+
+    aucs = [centre.auc.value for centre in forest.scored]
+    predicted_range = f"{Number(new_auc.low)} to {Number(new_auc.high)}"
+    miscalibration = _miscalibration(forest)
+    reasons = [
+        f"In {len(aucs):,} centres the AUC runs from {Number(min(aucs))} to {Number(max(aucs))}; "
+        f"allowing for chance, another's could be {predicted_range}.",
+        miscalibration,
+        _how_many_unscored(run, forest),
+    ]
+    if not run.scheme["by_centre"] and not run.external:
+        reasons.append("No centre was left out of training.")
+
+    if new_auc.low <= CHANCE_AUC:
+        word = "Not shown"
+    elif miscalibration or new_auc.high - new_auc.low > WIDEST_PRECISE_INTERVAL:
+        word = "Partly"
+    else:
+        word = "Yes"
+    return Judgement(word, sentences(*reasons), f"AUC {predicted_range} in a new centre")
+
+
+def _why_nothing_is_predicted(run: Run, forest: ForestPlot) -> str:
+    reasons = []
+    if forest.scored:
+        aucs = [f"{centre.auc.alone} in {centre.name}" for centre in forest.scored]
+        reasons.append(f"The AUC is {listed(aucs)}.")
+    if forest.unscored:
+        reasons.append(_how_many_unscored(run, forest))
+    else:
+        reasons.append("There are too few centres to say how they differ.")
+    return sentences(*reasons)
+
+
+def _miscalibration(forest: ForestPlot) -> str:
+    """Give the range of observed over expected risk, if some centre's whole interval lies far from 1."""
+    ratios = []
+    for centre in forest.centres:
+        ratio = centre.metrics.get("observed_expected")
+        if ratio is not None and ratio.is_known:
+            ratios.append(ratio)
+    if not any(ratio.low > TOLERABLE_RATIO or ratio.high < 1 / TOLERABLE_RATIO for ratio in ratios):
+        return ""
+    values = [ratio.value for ratio in ratios]
+    return f"Observed risk is from {Number(min(values))} to {Number(max(values))} times the predicted."
+
+
+def _how_many_unscored(run: Run, forest: ForestPlot) -> str:
+    if not forest.unscored:
+        return ""
+    return f"{counted(len(forest.unscored), 'centre')} of {len(forest.centres):,} had {_why_unscored(run)}."
+
+
+def _why_unscored(run: Run) -> str:
+    return "too few cases" + run.if_censored(" or too short a follow-up")
 
 
 def centres(run: Run) -> Iterator[Block]:
-    """The pooled figures as a paper's Results, and the forest plot."""
-    for target in run.targets:
-        if not (forest := _forest(run, target)):
-            continue
-        scarce = [line.name for line in forest.centres if not line.is_scored]
-        pooled = [
-            f"{METRICS[metric].label.replace('Cal', 'cal').replace('Obs', 'obs')} {with_interval(number)}"
-            for metric, number in forest.pooled.metrics.items()
-            if number.has_interval
-        ]
-        new = forest.new.metrics["auc"]
-        yield Paragraph(
-            sentences(
-                bool(pooled)
-                and f"Pooled over {len(forest.centres) - len(scarce):,} centres{run.about(target)}, {forest.model} had "
-                f"{listed(pooled, None)}{see(table='centres', figure='centres')}.",
-                new.has_interval and f"The 95% prediction interval for the AUC in a new centre was {new.interval}.",
-                bool(scarce)
-                and f"{'Centres' if scarce[1:] else 'Centre'} {listed(scarce)} had {_too_few(run)} to judge by.",
-            )
+    """For the Results: a paragraph on the pooled metrics, and the forest plot."""
+    for forest in _forests(run):
+        yield _paragraph(run, forest)
+        if forest.scored:
+            yield _figure(run, forest)
+
+
+def _paragraph(run: Run, forest: ForestPlot) -> Paragraph:
+    pooled = []
+    for metric, number in forest.pooled.metrics.items():
+        if number.has_interval:
+            pooled.append(f"{POOLED_METRICS[metric].in_words} {with_interval(number)}")
+
+    parts = []
+    if pooled:
+        parts.append(
+            f"Pooled over {len(forest.scored):,} centres{run.about(forest.target)}, {forest.model} had "
+            f"{listed(pooled, most=None)}{see(table='centres', figure='centres')}."
         )
-        if len(scarce) < len(forest.centres):
-            rows = [line.name + _counts(line) for line in forest.shown]
-            panels = [
-                Panel(partial(_draw, forest.shown, metric), METRICS[metric].label, rows=rows)
-                for metric in forest.pooled.metrics
-            ]
-            caption = sentences(
-                f"{forest.model} in each centre{run.about(target)}, with 95% intervals; in brackets are its",
-                "cases and patients." if target.positive_code is not None else "patients.",
-                "The diamond is the random-effects mean, and the last bar a 95% prediction interval.",
-                _how_tested(run),
-            )
-            yield Figure("centres", caption, panels)
+    new_auc = forest.new_centre.auc
+    if new_auc.has_interval:
+        parts.append(f"The 95% prediction interval for the AUC in a new centre was {new_auc.interval}.")
+    if forest.unscored:
+        names = [centre.name for centre in forest.unscored]
+        noun = "Centre" if len(names) == 1 else "Centres"
+        parts.append(f"{noun} {listed(names)} had {_why_unscored(run)} to judge by.")
+    return Paragraph(sentences(*parts))
+
+
+def _figure(run: Run, forest: ForestPlot) -> Figure:
+    rows = [row.name_with_counts for row in forest.rows_shown]
+    panels = [
+        Panel(partial(_draw_forest, forest, metric), METRICS[metric].label, rows=rows)
+        for metric in forest.pooled.metrics
+    ]
+    # A case is a patient of the positive class, which not every target has.
+    counts = "cases and patients" if run.positive_events_of(forest.target) else "patients"
+    caption = sentences(
+        f"{forest.model} in each centre{run.about(forest.target)}, with 95% intervals; in brackets are its {counts}.",
+        "The diamond is the random-effects mean, and the last bar a 95% prediction interval.",
+        _how_tested(run),
+    )
+    return Figure("centres", caption, panels)
 
 
 def details(run: Run) -> Iterator[Block]:
-    """The forest plot's numbers."""
-    for target in run.targets:
-        if forest := _forest(run, target):
-            rows: list[list[Cell]] = [
-                [line.name, *(ABSENT if n is None else n for n in (line.patients, line.events)), *line.metrics.values()]
-                for line in forest.shown
-            ]
-            note = sentences(
-                "In brackets are 95% intervals; those of the last row are prediction intervals.",
-                not all(line.is_scored for line in forest.centres) and f"A centre without figures had {_too_few(run)}.",
-                target.positive_code is not None
-                and any(line.events is None for line in forest.centres)
-                and "Some counts are withheld, since they would describe one or two patients.",
-                _how_tested(run),
-                rest_in(tables.CENTRES, len(rows) - 2, len(forest.centres), "centres"),
-            )
-            columns = ["Centre", "Patients", "Cases", *(METRICS[metric].label for metric in forest.pooled.metrics)]
-            yield Table("centres", f"{forest.model} by centre{run.about(target)}", columns, rows, note)
+    """For the supplement: the forest plot as a table."""
+    for forest in _forests(run):
+        rows: list[list[Cell]] = []
+        for row in forest.rows_shown:
+            rows.append([row.name, _count_cell(row.patients), _count_cell(row.cases), *row.metrics.values()])
+        metric_columns = [METRICS[metric].label for metric in forest.pooled.metrics]
+        caption = f"{forest.model} by centre{run.about(forest.target)}"
+        yield Table("centres", caption, ["Centre", "Patients", "Cases", *metric_columns], rows, _note(run, forest))
 
 
-def method(run: Run) -> str:
-    """For Methods."""
-    if run.frame(tables.CENTRES).empty:
-        return ""
-    return sentences(
-        f"Figures of centres with at least {FEWEST_CASES_IN_CENTRE} patients in two classes were pooled by random "
-        "effects (Paule–Mandel, with Student's t), the AUC on the logit scale and observed/expected on the log scale.",
-        run.scheme["by_centre"]
-        and "The overall AUC is the mean within centres, weighted by their precision, and every "
-        "overall interval allows for the variation between centres.",
-    )
+def _count_cell(count: int | None) -> Cell:
+    return ABSENT if count is None else count
 
 
-def _too_few(run: Run) -> str:
-    return "too few cases" + " or too short a follow-up" * bool(run.horizon)
+def _note(run: Run, forest: ForestPlot) -> str:
+    note = ["In brackets are 95% intervals; those of the last row are prediction intervals."]
+    if forest.unscored:
+        note.append(f"A centre without figures had {_why_unscored(run)}.")
+    if run.positive_events_of(forest.target) and any(centre.cases is None for centre in forest.centres):
+        note.append("Some counts are withheld, since they would describe one or two patients.")
+    note.append(_how_tested(run))
+    note.append(rest_in(tables.CENTRES, len(forest.centres_shown), len(forest.centres), "centres"))
+    return sentences(*note)
 
 
 def _how_tested(run: Run) -> str:
     if run.scheme["by_centre"]:
         return "Each centre was tested by a model of the others."
-    return "" if run.external else "A centre's own patients were among those who trained its models."
+    if run.external:
+        return ""
+    return "A centre's own patients were among those who trained its models."
+
+
+def method(run: Run) -> str:
+    """For the Methods: say how the centres were pooled."""
+    if run.frame(tables.CENTRES).empty:
+        return ""
+    parts = [
+        f"Figures of centres with at least {FEWEST_CASES_IN_CENTRE} patients in two classes were pooled by random "
+        "effects (Paule–Mandel, with Student's t), the AUC on the logit scale and observed/expected on the log scale."
+    ]
+    if run.scheme["by_centre"]:
+        parts.append(
+            "The overall AUC is the mean within centres, weighted by their precision, and every overall interval "
+            "allows for the variation between centres."
+        )
+    return sentences(*parts)
+
+
+def _forests(run: Run) -> Iterator[ForestPlot]:
+    for target in run.targets:
+        forest = _forest(run, target)
+        if forest is not None:
+            yield forest
 
 
 def _forest(run: Run, target: Target) -> ForestPlot | None:
+    """Read the verdict's model from centres.csv, in which the estimates from all centres have no centre's name."""
     model = run.subject(target)
-    if not model or not (rows := run.rows(tables.CENTRES, model=model, target=target.name)):
+    if not model:
         return None
-    numbers = {(row["centre"], row["metric"]): row for row in rows}
-    named = [row for row in rows if row["centre"] and row["metric"] == "auc"]
+    by_centre: dict[str, dict[str, Row]] = {}
+    for row in run.rows(tables.CENTRES, model=model, target=target.name):
+        by_centre.setdefault(row["centre"], {})[row["metric"]] = row
+    if not by_centre:
+        return None
 
-    def line(name: str, centre: str, suffix: str = "") -> Line:
-        found = {metric: numbers[centre, metric + suffix] for metric in AXES if (centre, metric) in numbers}
-        metrics = {
-            metric: Number(row["value"], METRICS[metric].spec, row["low"], row["high"]) for metric, row in found.items()
-        }
-        if suffix and not metrics["auc"].has_interval:
-            metrics = dict.fromkeys(metrics, Number(math.nan))
-        counts = (numbers[centre, "auc"][count] if centre else math.nan for count in ("n_patients", "n_events"))
-        patients, events = (None if math.isnan(count) else int(count) for count in counts)
-        return Line(name, patients, events, metrics)
-
-    lines = [line(row["centre"], row["centre"]) for row in named]
-    return ForestPlot(model, lines, line(POOLED, ""), line(NEW, "", "_prediction"))
+    overall = by_centre.pop("")
+    centre_rows = [_centre_row(name, by_metric) for name, by_metric in by_centre.items()]
+    pooled = ForestRow("Pooled", _metrics(overall))
+    predicted = _metrics(overall, suffix="_prediction")
+    if not predicted["auc"].has_interval:
+        predicted = dict.fromkeys(predicted, Number(math.nan))
+    return ForestPlot(model, target, centre_rows, pooled, ForestRow("A new centre", predicted))
 
 
-def _counts(line: Line) -> str:
-    known = [f"{count:,}" for count in (line.events, line.patients) if count is not None]
-    return f" ({'/'.join(known)})" if known else ""
+def _centre_row(name: str, by_metric: dict[str, Row]) -> ForestRow:
+    counts = by_metric["auc"]
+    return ForestRow(name, _metrics(by_metric), _if_known(counts["n_patients"]), _if_known(counts["n_events"]))
 
 
-def _draw(lines: list[Line], metric: str, axes: Axes) -> None:
-    value, low, high = np.array([(n.value, n.low, n.high) for n in (line.metrics[metric] for line in lines)]).T
-    reference, lowest, highest = AXES[metric]
-    y, pooled, new = np.arange(len(lines)), len(lines) - 2, len(lines) - 1
-    axes.axvline(reference, **style.REFERENCE)
-    axes.plot(*style.broken_line([low[:pooled], high[:pooled]], [y[:pooled]] * 2), color=style.BLUE, linewidth=0.9)
-    axes.plot(value[:pooled], y[:pooled], "s", color=style.BLUE, markersize=3.5)
-    axes.fill(
-        [low[pooled], value[pooled], high[pooled], value[pooled]], pooled + np.array([0, 0.35, 0, -0.35]), "black"
-    )
-    axes.plot([low[new], high[new]], [new, new], color=style.RED, linewidth=2.5, solid_capstyle="butt")
-    # One tiny centre's interval must not flatten the others, but no point may fall off the axis.
-    left = np.nanmin([max(np.nanmin([*low, reference]), lowest), *value])
-    right = np.nanmax([min(np.nanmax([*high, reference]), highest), *value])
+def _if_known(count: float) -> int | None:
+    return None if math.isnan(count) else int(count)
+
+
+def _metrics(by_metric: dict[str, Row], suffix: str = "") -> dict[str, Number]:
+    numbers = {}
+    for metric in POOLED_METRICS:
+        if metric in by_metric:
+            row = by_metric[metric + suffix]
+            numbers[metric] = Number(row["value"], METRICS[metric].spec, row["low"], row["high"])
+    return numbers
+
+
+def _draw_forest(forest: ForestPlot, metric: str, axes: Axes) -> None:
+    """Draw a square and a line for each centre, a diamond for their pooled mean, and a bar for a new centre."""
+    axes.axvline(POOLED_METRICS[metric].reference, **style.REFERENCE)
+
+    shown = forest.centres_shown
+    y = np.arange(len(shown))
+    values = np.array([centre.metrics[metric].value for centre in shown])
+    lows = np.array([centre.metrics[metric].low for centre in shown])
+    highs = np.array([centre.metrics[metric].high for centre in shown])
+    axes.plot(*style.broken_line([lows, highs], [y, y]), color=style.BLUE, linewidth=0.9)
+    axes.plot(values, y, "s", color=style.BLUE, markersize=3.5)
+
+    pooled = forest.pooled.metrics[metric]
+    pooled_y = len(shown)
+    diamond_x = [pooled.low, pooled.value, pooled.high, pooled.value]
+    diamond_y = [pooled_y, pooled_y + 0.35, pooled_y, pooled_y - 0.35]
+    axes.fill(diamond_x, diamond_y, "black")
+
+    new = forest.new_centre.metrics[metric]
+    new_y = pooled_y + 1
+    axes.plot([new.low, new.high], [new_y, new_y], color=style.RED, linewidth=2.5, solid_capstyle="butt")
+
+    _scale_axis(axes, metric, [row.metrics[metric] for row in forest.rows_shown])
+    _label_unscored(axes, shown)
+
+
+def _scale_axis(axes: Axes, metric: str, numbers: list[Number]) -> None:
+    """One tiny centre's wide interval must not flatten the others, but no estimate may fall off the axis."""
+    limits = POOLED_METRICS[metric]
+    values = [number.value for number in numbers]
+    lowest_bound = np.nanmin([number.low for number in numbers] + [limits.reference])
+    highest_bound = np.nanmax([number.high for number in numbers] + [limits.reference])
+    left = np.nanmin([max(lowest_bound, limits.axis_start), *values])
+    right = np.nanmax([min(highest_bound, limits.axis_end), *values])
+
     if metric == "observed_expected":
+        # A ratio takes a logarithmic axis, which always reaches from half to double.
         axes.set(xscale="log", xticks=[0.1, 0.25, 0.5, 1, 2, 4, 10], xlim=(min(left, 0.5) / 1.1, max(right, 2) * 1.1))
         axes.xaxis.set_major_formatter("{x:g}")
         axes.minorticks_off()
     else:
         axes.set_xlim(left - 0.02, right + 0.02)
-    look: dict[str, Any] = {"color": style.GREY, "style": "italic", "backgroundcolor": "white", "fontsize": 7}
-    for place, line in enumerate(lines[:pooled]):
-        if not line.is_scored:
-            lacking = "too few cases" if (line.events or 0) < FEWEST_CASES_IN_CENTRE else "too few non-cases"
-            axes.text(0.5, place, lacking, transform=axes.get_yaxis_transform(), ha="center", va="center", **look)
+
+
+def _label_unscored(axes: Axes, shown: list[ForestRow]) -> None:
+    """Write across the row of each centre without metrics why it has none."""
+    for y, centre in enumerate(shown):
+        if centre.is_scored:
+            continue
+        has_enough_cases = centre.cases is not None and centre.cases >= FEWEST_CASES_IN_CENTRE
+        axes.text(
+            0.5,
+            y,
+            "too few non-cases" if has_enough_cases else "too few cases",
+            transform=axes.get_yaxis_transform(),
+            ha="center",
+            va="center",
+            color=style.GREY,
+            style="italic",
+            backgroundcolor="white",
+            fontsize=7,
+        )

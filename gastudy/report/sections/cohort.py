@@ -11,172 +11,273 @@ import pandas as pd
 from gastudy.data.small_groups import POOLED
 from gastudy.outcome.target import Target
 from gastudy.report.document import ABSENT, INDENT, Block, Cell, Number, Table, see
-from gastudy.report.run import Row, Run
-from gastudy.report.sections.flow import cohorts
+from gastudy.report.run import Run
+from gastudy.report.sections.flow import StudyCohort, class_sizes, cohorts
 from gastudy.report.wording import capital, measured, rest_in, sentences
 from gastudy.study.runfolder import tables
-from gastudy.study.runfolder.result_table import ResultTable
+from gastudy.study.runfolder.result_table import ResultTable, Row
 
-IN_MAIN_TEXT, IN_SUPPLEMENT = 20, 60
-MOST_CLASSES_IN_MAIN_TEXT = 3
-# A level's rows by class, where the class "" is all rows; a number's own level is "".
+# How many measurements a table has room for. The supplement's room is shared among the labels.
+ROOM_IN_MAIN_TEXT = 20
+ROOM_IN_SUPPLEMENT = 60
+LEAST_ROOM_FOR_A_LABEL = 10
+MOST_CLASS_COLUMNS_IN_MAIN_TEXT = 3
+
+WITHHELD = "†"
+# The two levels of a yes/no column, in lower case. In each pair, "yes" sorts last.
+YES_NO_LEVELS = ({"no", "yes"}, {"0", "1"}, {"false", "true"})
+
+# In cohort.csv, the class of a row about all patients and the level of a row about a number are empty.
+ALL_PATIENTS = ""
+NO_LEVEL = ""
+# One measurement's rows of cohort.csv, by level and then by class.
 Levels = dict[str, dict[str, Row]]
 
 
 @dataclass(frozen=True)
 class Count(Number):
-    """Rows, with their share of those that have a value."""
+    """A number of rows, with their share of those that have a value. It is NaN if it is withheld."""
 
     share: float = math.nan
 
     def __str__(self) -> str:
-        return f"{self.value:,.0f} ({self.share:.0%})" if self.is_known else "†"
+        return f"{self.value:,.0f} ({self.share:.0%})" if self.is_known else WITHHELD
 
 
 class CohortColumn(NamedTuple):
-    """Whom a column describes: a class, or all, of the cohort in a table."""
+    """Whom a column describes: one class, or all patients, of the cohort that the result table `source` is about."""
 
     heading: str
     source: ResultTable
-    class_: str = ""
+    class_: str = ALL_PATIENTS
+
+
+class CohortRow(NamedTuple):
+    """A row of the table, with a value for each column and a count of missing values for each cohort."""
+
+    label: str
+    values: list[Cell]
+    missing: list[Cell]
 
 
 def main(run: Run) -> Iterator[Block]:
-    """The paper's first table."""
+    """For the Results: the paper's first table."""
     target = run.targets[0]
-    if _fits_by_class(run):
-        columns = _by_class(run, tables.COHORT, target)
+    if _main_table_is_by_class(run):
+        columns = _class_columns(run, tables.COHORT, target)
+        outcome_rows = []
+        pointer = ""
     else:
-        columns = [
-            CohortColumn(capital(name.split()[0]) if run.external else "All", source) for name, source in _sources(run)
-        ]
-    yield _table(run, "cohort", "Characteristics of the patients", target, columns, IN_MAIN_TEXT)
+        described = _described_cohorts(run)
+        columns = [CohortColumn(capital(cohort.role or "all"), cohort.characteristics) for cohort in described]
+        outcome_rows = list(_outcome_rows(run, described))
+        pointer = f"The supplement has them by class{see(table='cohort_by_class')}."
+
+    features = _features_shown(run, target, ROOM_IN_MAIN_TEXT)
+    rows = outcome_rows + _feature_rows(run, target, features, columns)
+    headings, cells = _lay_out(run, target, columns, rows)
+    note = sentences(_note(run, columns, rows, len(features)), pointer)
+    yield Table("cohort", "Characteristics of the patients", headings, cells, note)
 
 
 def by_class(run: Run) -> Iterator[Block]:
-    """What the first table had no room for."""
-    if not _fits_by_class(run) or len(run.features) > IN_MAIN_TEXT:
-        for target in run.targets:
-            for name, source in _sources(run):
-                caption, room = f"The {name} by {run.label(target.name)}", max(IN_SUPPLEMENT // len(run.targets), 10)
-                yield _table(run, "cohort_by_class", caption, target, _by_class(run, source, target), room)
+    """For the supplement: each cohort by class, unless the first table had room for all that."""
+    if _main_table_is_by_class(run) and len(run.features) <= ROOM_IN_MAIN_TEXT:
+        return
+    room = max(ROOM_IN_SUPPLEMENT // len(run.targets), LEAST_ROOM_FOR_A_LABEL)
+    for target in run.targets:
+        features = _features_shown(run, target, room)
+        for cohort in _described_cohorts(run):
+            columns = _class_columns(run, cohort.characteristics, target)
+            rows = _feature_rows(run, target, features, columns)
+            headings, cells = _lay_out(run, target, columns, rows)
+            caption = f"The {cohort.name} by {run.label(target.name)}"
+            yield Table("cohort_by_class", caption, headings, cells, _note(run, columns, rows, len(features)))
 
 
-def _fits_by_class(run: Run) -> bool:
-    return not (run.external or run.is_multi_label or len(run.targets[0].classes) > MOST_CLASSES_IN_MAIN_TEXT)
+def _main_table_is_by_class(run: Run) -> bool:
+    """Whether there is room for a column for every class of every target. Cohorts side by side leave none."""
+    class_columns = sum(len(target.classes) for target in run.targets)
+    return not run.external and class_columns <= MOST_CLASS_COLUMNS_IN_MAIN_TEXT
 
 
-def _sources(run: Run) -> list[tuple[str, ResultTable]]:
-    named = [
-        (name, tables.EXTERNAL_COHORT if data is run.external else tables.COHORT) for name, data, _ in cohorts(run)
-    ]
-    return [(name, source) for name, source in named if len(run.frame(source))]
+def _described_cohorts(run: Run) -> list[StudyCohort]:
+    return [cohort for cohort in cohorts(run) if not run.frame(cohort.characteristics).empty]
 
 
-def _by_class(run: Run, source: ResultTable, target: Target) -> list[CohortColumn]:
-    classes = [CohortColumn(capital(run.outcome(target, name)), source, name) for name in target.classes]
-    return [CohortColumn("All", source), *classes]
+def _class_columns(run: Run, source: ResultTable, target: Target) -> list[CohortColumn]:
+    columns = [CohortColumn("All", source)]
+    for class_ in target.classes:
+        columns.append(CohortColumn(capital(run.outcome(target, class_)), source, class_))
+    return columns
 
 
-def _table(run: Run, name: str, caption: str, target: Target, columns: list[CohortColumn], room: int) -> Table:
-    """Of a wide table, the measurements that the models use most are shown."""
-    shown = run.features if len(run.features) <= room else _most_used(run, target)[:room]
-    described = {source: _described(run, source, target, shown) for source in dict.fromkeys(c.source for c in columns)}
-    rows: list[list[Cell]] = []
-    for feature in shown:
-        by_source = {source: features.get(feature, {}) for source, features in described.items()}
-        if any(by_source.values()):
-            rows += _rows(run.label(feature, unit=True), by_source, columns)
-    if not columns[-1].class_:
-        rows[:0] = [[*row, *[""] * len(described)] for row in _outcome_rows(run, columns)]
-    sizes = [run.row(column.source, target=target.name, class_=column.class_) for column in columns]
-    headings = [f"{c.heading} (n={size['n'] + size['missing']:,})" for c, size in zip(columns, sizes, strict=True)]
-    missing = ["Missing"] if len(described) == 1 else [f"Missing, {column.heading.lower()}" for column in columns]
-    if not any(cell for row in rows for cell in row[-len(missing) :]):
-        rows, missing = [row[: -len(missing)] for row in rows], []
-    texts = {str(cell).strip() for row in rows for cell in row}
-    note = sentences(
-        "Median (quartiles), or number (share of those with a value).",
-        run.horizon and columns[-1].class_ and "“All” includes those who were censored earlier.",
-        not missing and "No value was missing.",
-        "†" in texts and "† Withheld, so that no cell, and no difference of cells, reveals one or two patients.",
-        POOLED in texts and f"Levels with one or two patients are pooled with others as {POOLED}.",
-        rest_in(columns[-1].source, len(shown), len(run.features), "measurements, those that the models use most"),
-        name == "cohort"
-        and not _fits_by_class(run)
-        and f"The supplement has them by class{see(table='cohort_by_class')}.",
-    )
-    return Table(name, caption, ["Characteristic", *headings, *missing], rows, note)
+def _features_shown(run: Run, target: Target, room: int) -> list[str]:
+    """Return every measurement if there is room, or else those that the models use most."""
+    if len(run.features) <= room:
+        return run.features
+
+    model = run.subject(target) or run.scored[0]
+    ranked = run.final_features(model, target)[: ROOM_IN_MAIN_TEXT // 2]
+    sensitivity = run.frame(tables.SENSITIVITY, target=target.name)
+    if not sensitivity.empty:
+        influence = sensitivity.groupby("feature")["per_sd"].sum()
+        ranked += list(influence.sort_values(ascending=False).index)
+    ranked += run.features
+    without_repeats = list(dict.fromkeys(ranked))
+    return without_repeats[:room]
 
 
-def _outcome_rows(run: Run, columns: list[CohortColumn]) -> Iterator[list[Cell]]:
-    """The classes' sizes, for a table that has no column for each. With censoring, their shares would mislead."""
-    for target in [] if run.horizon else run.targets:
-        sizes = run.frame(tables.CLASS_COUNTS, target=target.name).set_index("class")
-        counts = [sizes["rows" if column.source is tables.COHORT else "test_rows"] for column in columns]
-        for name in target.shown_classes:
-            yield [
-                capital(run.outcome(target, name)),
-                *(Count(n[name], ".0f", share=n[name] / n.sum()) for n in counts),
-            ]
+def _lay_out(
+    run: Run, target: Target, columns: list[CohortColumn], rows: list[CohortRow]
+) -> tuple[list[str], list[list[Cell]]]:
+    """Return a table's headings and cells. It has columns for missing values only if there are any."""
+    headings = ["Characteristic"]
+    for column in columns:
+        counts = run.row(column.source, target=target.name, class_=column.class_)
+        headings.append(f"{column.heading} (n={counts['n'] + counts['missing']:,})")
+    if not _has_missing_values(rows):
+        return headings, [[row.label, *row.values] for row in rows]
 
-
-def _rows(label: str, by_source: dict[ResultTable, Levels], columns: list[CohortColumn]) -> Iterator[list[Cell]]:
-    """One row for a number or a yes/no column; otherwise a heading, and a row for each level."""
-    overall = [next(iter(levels.values()))[""] if levels else {} for levels in by_source.values()]
-    missing: list[Cell] = [row.get("missing", ABSENT) for row in overall]
-    names = sorted(dict.fromkeys(n for levels in by_source.values() for n in levels if n), key=lambda n: n == POOLED)
-    # A grade that only the second cohort has belongs among the others.
-    if set(names) - next(iter(by_source.values())).keys() and all(name.isdecimal() for name in names):
-        names.sort(key=int)
-
-    def cells(level: str) -> list[Cell]:
-        found = [by_source[column.source].get(level, {}).get(column.class_) for column in columns]
-        if level:
-            pools = [POOLED in by_source[column.source] for column in columns]
-            absent = [math.nan if pool else 0 for pool in pools]
-            counts = [
-                (row["count"], row["share"]) if row else (none, 0) for row, none in zip(found, absent, strict=True)
-            ]
-            return [Count(count, ".0f", share=share) for count, share in counts]
-        scale = max(abs(overall[0].get(key, math.nan)) for key in ("q1", "q3", "sd"))
-        return [_median(row, measured(scale).spec) if row else ABSENT for row in found]
-
-    if not names or any(levels.keys() == {""} for levels in by_source.values()):
-        yield [label, *cells(""), *missing]
-    elif names == [POOLED]:
-        yield [label, *[Count(math.nan)] * len(columns), *missing]
-    elif {name.casefold() for name in names} in ({"no", "yes"}, {"0", "1"}, {"false", "true"}):
-        present = max(names, key=str.casefold)
-        yield [f"{label} = 1" if present == "1" else label, *cells(present), *missing]
+    if len({column.source for column in columns}) == 1:
+        headings.append("Missing")
     else:
-        yield [label, *[""] * len(columns), *missing]
-        yield from ([INDENT + name, *cells(name), *[""] * len(missing)] for name in names)
+        headings += [f"Missing, {column.heading.lower()}" for column in columns]
+    return headings, [[row.label, *row.values, *row.missing] for row in rows]
 
 
-def _median(row: Row, spec: str) -> Cell:
-    if pd.isna(row["median"]):
-        return Count(math.nan) if row["n"] else ABSENT
-    return Number(row["median"], spec, row["q1"], row["q3"])
+def _has_missing_values(rows: list[CohortRow]) -> bool:
+    return any(any(row.missing) for row in rows)
 
 
-def _described(run: Run, source: ResultTable, target: Target, shown: list[str]) -> dict[str, Levels]:
+def _note(run: Run, columns: list[CohortColumn], rows: list[CohortRow], n_shown: int) -> str:
+    texts: set[str] = set()
+    for row in rows:
+        texts.add(row.label.strip())
+        texts.update(str(value) for value in row.values)
+
+    note = ["Median (quartiles), or number (share of those with a value)."]
+    if any(column.class_ != ALL_PATIENTS for column in columns):
+        note.append(run.if_censored("“All” includes those who were censored earlier."))
+    if not _has_missing_values(rows):
+        note.append("No value was missing.")
+    if WITHHELD in texts:
+        note.append(f"{WITHHELD} Withheld, so that no cell, and no difference of cells, reveals one or two patients.")
+    if POOLED in texts:
+        note.append(f"Levels with one or two patients are pooled with others as {POOLED}.")
+    note.append(rest_in(columns[-1].source, n_shown, len(run.features), "measurements, those that the models use most"))
+    return sentences(*note)
+
+
+def _outcome_rows(run: Run, described: list[StudyCohort]) -> Iterator[CohortRow]:
+    """Yield a row for each event, for a table that has a column for each cohort."""
+    for event in run.events:
+        sizes = [class_sizes(run, cohort, event.target) for cohort in described]
+        if any(size.censored is not None for size in sizes):
+            continue  # The event's share would mislead.
+        counts: list[Cell] = [Count(size.rows[event.label], ".0f", share=size.share(event.label)) for size in sizes]
+        yield CohortRow(capital(run.event_name(event)), counts, _blanks(len(described)))
+
+
+def _feature_rows(run: Run, target: Target, features: list[str], columns: list[CohortColumn]) -> list[CohortRow]:
+    sources = dict.fromkeys(column.source for column in columns)
+    described = {source: _levels_by_feature(run, source, target, features) for source in sources}
+    rows: list[CohortRow] = []
+    for feature in features:
+        by_source = {source: described[source].get(feature, {}) for source in sources}
+        if any(by_source.values()):
+            rows += _rows_of_feature(run.label(feature, unit=True), by_source, columns)
+    return rows
+
+
+def _levels_by_feature(run: Run, source: ResultTable, target: Target, features: list[str]) -> dict[str, Levels]:
     table = run.frame(source, target=target.name)
-    features: defaultdict[str, Levels] = defaultdict(dict)
-    for row in table[table["feature"].isin(shown)].to_dict("records"):
-        features[row["feature"]].setdefault(row["level"], {})[row["class"]] = row
-    return features
+    by_feature: defaultdict[str, Levels] = defaultdict(dict)
+    for row in table[table["feature"].isin(features)].to_dict("records"):
+        by_class = by_feature[row["feature"]].setdefault(row["level"], {})
+        by_class[row["class"]] = row
+    return by_feature
 
 
-def _most_used(run: Run, target: Target) -> list[str]:
-    table = run.frame(tables.SENSITIVITY, target=target.name)
-    used = [] if table.empty else table.groupby("feature")["per_sd"].sum().sort_values(ascending=False).index
-    return list(
-        dict.fromkeys(
-            [
-                *run.final_features(run.subject(target) or run.scored[0], target)[: IN_MAIN_TEXT // 2],
-                *used,
-                *run.features,
-            ]
-        )
-    )
+def _rows_of_feature(label: str, by_source: dict[ResultTable, Levels], columns: list[CohortColumn]) -> list[CohortRow]:
+    """Return one row for a number or a yes/no column; for any other category, a heading and a row for each level."""
+    missing: list[Cell] = [_overall(levels).get("missing", ABSENT) for levels in by_source.values()]
+    names = _level_names(by_source)
+
+    is_number = not names or any(levels.keys() == {NO_LEVEL} for levels in by_source.values())
+    if is_number:
+        return [CohortRow(label, _medians(by_source, columns), missing)]
+    if names == [POOLED]:
+        return [CohortRow(label, [Count(math.nan) for _ in columns], missing)]
+    if {name.casefold() for name in names} in YES_NO_LEVELS:
+        yes = max(names, key=str.casefold)
+        heading = f"{label} = 1" if yes == "1" else label
+        return [CohortRow(heading, _counts(by_source, columns, yes), missing)]
+
+    rows = [CohortRow(label, _blanks(len(columns)), missing)]
+    for name in names:
+        rows.append(CohortRow(INDENT + name, _counts(by_source, columns, name), _blanks(len(missing))))
+    return rows
+
+
+def _blanks(count: int) -> list[Cell]:
+    return [""] * count
+
+
+def _overall(levels: Levels) -> Row:
+    """Return a row about all patients, of whichever level; it is empty if the cohort lacks the measurement."""
+    if not levels:
+        return {}
+    first_level = next(iter(levels.values()))
+    return first_level[ALL_PATIENTS]
+
+
+def _level_names(by_source: dict[ResultTable, Levels]) -> list[str]:
+    """Return the levels that any cohort has, with the pooled level last."""
+    names: list[str] = []
+    for levels in by_source.values():
+        names += [name for name in levels if name != NO_LEVEL and name not in names]
+
+    # A grade that only the second cohort has belongs among the others, not after them.
+    first_cohort = next(iter(by_source.values()))
+    has_later_levels = any(name not in first_cohort for name in names)
+    if has_later_levels and all(name.isdecimal() for name in names):
+        return sorted(names, key=int)
+
+    if POOLED in names:
+        names.remove(POOLED)
+        names.append(POOLED)
+    return names
+
+
+def _counts(by_source: dict[ResultTable, Levels], columns: list[CohortColumn], level: str) -> list[Cell]:
+    """Return each column's number of rows with a level."""
+    cells: list[Cell] = []
+    for column in columns:
+        levels = by_source[column.source]
+        row = levels.get(level, {}).get(column.class_)
+        if row:
+            cells.append(Count(row["count"], ".0f", share=row["share"]))
+        elif POOLED in levels:  # The level may be among those that this cohort pooled.
+            cells.append(Count(math.nan, ".0f", share=0))
+        else:
+            cells.append(Count(0, ".0f", share=0))
+    return cells
+
+
+def _medians(by_source: dict[ResultTable, Levels], columns: list[CohortColumn]) -> list[Cell]:
+    """Return each column's median and quartiles, all to the decimals that suit the first cohort."""
+    overall = _overall(next(iter(by_source.values())))
+    magnitude = max(abs(overall.get(statistic, math.nan)) for statistic in ("q1", "q3", "sd"))
+    spec = measured(magnitude).spec
+
+    cells: list[Cell] = []
+    for column in columns:
+        row = by_source[column.source].get(NO_LEVEL, {}).get(column.class_)
+        if row and pd.notna(row["median"]):
+            cells.append(Number(row["median"], spec, row["q1"], row["q3"]))
+        elif row and row["n"]:  # There are values, but too few to show.
+            cells.append(Count(math.nan))
+        else:
+            cells.append(ABSENT)
+    return cells

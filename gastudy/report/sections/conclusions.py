@@ -1,59 +1,77 @@
 """What the best model looks at, in sentences and class means. These are associations, never causes."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 
 import pandas as pd
 
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Bullets, Cell, Number, Paragraph, Table, see
-from gastudy.report.run import Row, Run
+from gastudy.report.run import Run
+from gastudy.report.sections.cohort import ALL_PATIENTS
 from gastudy.report.sections.sensitivity import effects
 from gastudy.report.wording import counted, listed, measured, sentences
 from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
 
-KEY_INPUTS = 8
-# An input weaker than this share of the strongest is not worth a sentence.
-NOTABLE = 0.25
+MOST_KEY_INPUTS = 8
+# An effect weaker than this share of the strongest is not worth a sentence.
+NOTABLE_SHARE = 0.25
+# The fits share rows and can agree on noise. So a class must also stand this many standard errors from all rows.
+STANDARD_ERRORS_APART = 2
+# How many names a sentence lists: of the measurements that a model uses, and of those that it does not.
+USED_NAMED = 25
+UNUSED_NAMED = 6
+# The words for sensitivity.csv's directions.
+DIRECTIONS = {1: "higher", -1: "lower"}
 
 
 def final_model(run: Run) -> Iterator[Block]:
-    """What the saved model uses, and where it is."""
-    panels: dict[tuple[str, ...], list[Target]] = {}
+    """For the Results: what the final model uses. Labels that share a model and its measurements share a paragraph."""
+    targets_by_panel: defaultdict[tuple[str, tuple[str, ...]], list[Target]] = defaultdict(list)
     for model, target in run.subjects:
-        panels.setdefault((model, *run.final_features(model, target)), []).append(target)
-    for (model, *kept), targets in panels.items():
-        if kept and run.entries[model]["type"] != "column":
-            about = f", for {listed(run.labels(target.name for target in targets))}," * run.is_multi_label
-            used = f"all {len(kept):,} measurements"
-            if set(kept) != set(run.features):
-                fixed = ", which had been fixed in advance" * run.is_fixed(model)
-                used = f"{counted(len(kept), 'measurement')}{fixed}: {listed(run.labels(kept), 25)}"
-            pointer = see(figure=f"sensitivity_{run.slug(model)}")
-            influence = len(effects(run, model)) and f"The supplement shows how each moves the prediction{pointer}."
-            rows = "development rows" if run.external else "rows"
-            yield Paragraph(sentences(f"Fitted on all {rows}, {model}{about} used {used}.", influence))
+        features = tuple(run.final_features(model, target))
+        targets_by_panel[model, features].append(target)
+
+    for (model, features), targets in targets_by_panel.items():
+        if features and run.entries[model]["type"] != "column":
+            yield _final_model_paragraph(run, model, features, targets)
+
+
+def _final_model_paragraph(run: Run, model: str, features: tuple[str, ...], targets: list[Target]) -> Paragraph:
+    if set(features) == set(run.features):
+        used = f"all {len(features):,} measurements"
+    else:
+        fixed = ", which had been fixed in advance" if run.is_fixed(model) else ""
+        used = f"{counted(len(features), 'measurement')}{fixed}: {listed(run.labels(features), USED_NAMED)}"
+    labels = listed([run.qualifier(target) for target in targets])
+    for_labels = f", for {labels}," if labels else ""
+    rows = "development rows" if run.external else "rows"
+
+    parts = [f"Fitted on all {rows}, {model}{for_labels} used {used}."]
+    if not effects(run, model).empty:
+        pointer = see(figure=f"sensitivity_{run.slug(model)}")
+        parts.append(f"The supplement shows how each moves the prediction{pointer}.")
+    return Paragraph(sentences(*parts))
 
 
 def associations(run: Run) -> Iterator[Block]:
-    """One sentence a key input. A model that was not shown to beat guessing gets none."""
-    drawn = False
-    for target in run.targets:
-        if not (model := run.subject(target)):
-            continue
+    """A sentence for each key input. A model that was not shown to beat guessing gets none."""
+    has_conclusions = False
+    for model, target in run.subjects:
         if not run.beats_guessing(model, target):
             yield Paragraph(
                 f"{model} was not shown to beat guessing, so what it looks at may be noise.",
                 lead=f"No conclusions are drawn{run.about(target)}.",
             )
-        elif inputs := _key_inputs(run, model, target):
-            drawn = True
+            continue
+        statements = _statements(run, model, target)
+        if statements:
+            has_conclusions = True
             yield Paragraph("The strongest inputs come first.", lead=f"What {model} looks at{run.about(target)}.")
-            steady = [_association(run, target, effect) for rows in inputs if (effect := _steady(rows))]
-            fits = counted(len(run.frame(tables.FITS, model=model, target=target.name)), "tested fit")
-            unsteady = listed([rows[0]["input"] for rows in inputs if not _steady(rows)])
-            yield Bullets([*steady, *[f"Across {fits}, no direction was confirmed for {unsteady}."] * bool(unsteady)])
-    if drawn:
+            yield Bullets(statements)
+    if has_conclusions:
         yield Paragraph(
             "These are associations within the model, with its other inputs held fixed; they do not show causes. "
             "A direction is given only where it holds across the fits. The figures in brackets are unadjusted.",
@@ -61,105 +79,167 @@ def associations(run: Run) -> Iterator[Block]:
         )
 
 
-def _key_inputs(run: Run, model: str, target: Target) -> list[list[Row]]:
-    """Return each key input's sensitivities, one row a class, strongest class first."""
+def _statements(run: Run, model: str, target: Target) -> list[str]:
+    """Give the direction of each key input that has one, and then name those that have none."""
+    statements = []
+    unconfirmed = []
+    for name, class_effects in _key_inputs(run, model, target).items():
+        confirmed = _confirmed(class_effects)
+        if confirmed:
+            statements.append(_association(run, target, confirmed))
+        else:
+            unconfirmed.append(name)
+    if unconfirmed:
+        fits = counted(len(run.frame(tables.FITS, model=model, target=target.name)), "tested fit")
+        statements.append(f"Across {fits}, no direction was confirmed for {listed(unconfirmed)}.")
+    return statements
+
+
+def _key_inputs(run: Run, model: str, target: Target) -> dict[str, list[Row]]:
+    """Return each key input's rows of `effects`, one for each class. Inputs and classes come strongest first."""
     table = effects(run, model)
-    table = table[table["target"] == target.name].sort_values("strength", ascending=False, kind="stable")
-    notable = table.loc[table["strength"] > NOTABLE * table["strength"].max(), "input"].unique()[:KEY_INPUTS]
-    return [table[table["input"] == name].to_dict("records") for name in notable]
+    table = table[table["target"] == target.name]
+    table = table.sort_values("strength", ascending=False, kind="stable")
+    notable = table[table["strength"] > NOTABLE_SHARE * table["strength"].max()]
+    names = notable["input"].unique()[:MOST_KEY_INPUTS]
+    return {name: table[table["input"] == name].to_dict("records") for name in names}
 
 
-def _steady(rows: list[Row]) -> list[Row]:
-    """Return the classes that an input moves notably, and the same way in nearly every fit."""
-    return [row for row in rows if row["direction"] and row["strength"] >= NOTABLE * rows[0]["strength"]]
+def _confirmed(class_effects: list[Row]) -> list[Row]:
+    """Keep an input's effects that are notable, and have the same direction in nearly every fit."""
+    least_strength = NOTABLE_SHARE * class_effects[0]["strength"]
+    return [effect for effect in class_effects if effect["direction"] != 0 and effect["strength"] >= least_strength]
 
 
-def _association(run: Run, target: Target, steady: list[Row]) -> str:
-    first = steady[0]
-    steady = [first] if len(target.classes) == 2 else steady  # The other class would only mirror it.
-    contrast = "" if first["reference"].casefold() == "no" else f", compared with {first['reference']},"
-    subject = f"{first['input']}{contrast}" if first["level"] else f"Higher {first['input']}"
-    changes = [
-        f"a {word} probability of {listed(names)}"
-        for word, direction in (("higher", 1), ("lower", -1))[:: first["direction"]]
-        if (names := [run.outcome(target, row["class"]) for row in steady if row["direction"] == direction])
-    ]
-    return f"{subject} goes with {' and '.join(changes)}{_evidence(run, target, first)}."
+def _association(run: Run, target: Target, confirmed: list[Row]) -> str:
+    """Return a sentence such as "Higher age goes with a higher probability of death (mean 71 in …)."."""
+    strongest = confirmed[0]
+    # Of two classes, the second would only mirror the first.
+    distinct = confirmed[: len(target.distinct_events())]
+
+    changes = []
+    for direction in (strongest["direction"], -strongest["direction"]):
+        names = [run.outcome(target, effect["class"]) for effect in distinct if effect["direction"] == direction]
+        if names:
+            changes.append(f"a {DIRECTIONS[direction]} probability of {listed(names)}")
+    evidence = _unadjusted_evidence(run, target, strongest)
+    return f"{_input_in_words(strongest)} goes with {' and '.join(changes)}{evidence}."
 
 
-def _evidence(run: Run, target: Target, effect: Row) -> str:
-    """Give the plain figures behind an association: a class's mean, or its share among rows with a level."""
-    described = _described(run, target, effect)
-    within, overall, outcome = described.loc[effect["class"]], described.loc[""], effect["class"]
-    typical = "share" if effect["level"] else "mean"
-    spread = math.sqrt(overall["share"] * (1 - overall["share"])) if effect["level"] else overall["sd"]
-    if not (spread > 0 and pd.notna(within[typical])):
-        return ""
-    if effect["level"] and run.horizon:
-        # A class's share of the rows with a level would count the censored as free of the event.
-        figures = f"{within['share']:.0%} of “{outcome}” have it, {overall['share']:.0%} overall"
-    elif effect["level"]:
-        share, usual = within["count"] / overall["count"], within["n"] / overall["n"]
-        figures = f"{share:.0%} of such rows are “{outcome}”, {usual:.0%} overall"
+def _input_in_words(effect: Row) -> str:
+    if not effect["level"]:
+        return f"Higher {effect['input']}"
+    if effect["reference"].casefold() == "no":
+        return effect["input"]
+    return f"{effect['input']}, compared with {effect['reference']},"
+
+
+def _unadjusted_evidence(run: Run, target: Target, effect: Row) -> str:
+    """Give the cohort's own figures behind an association, and say so if they do not bear it out."""
+    summary = _summary_by_class(run, target, effect)
+    in_class = summary.loc[effect["class"]]
+    overall = summary.loc[ALL_PATIENTS]
+    if effect["level"]:
+        statistic = "share"
+        sd = math.sqrt(overall["share"] * (1 - overall["share"]))
     else:
-        figures = f"mean {measured(within['mean'])} in “{outcome}”, {measured(overall['mean'])} overall"
-    # The fits share rows and can agree on noise, so say when the class does not stand two standard errors apart.
-    standard_error = spread * math.sqrt(1 / within["n"] - 1 / overall["n"])
-    if effect["direction"] * (within[typical] - overall[typical]) > 2 * standard_error:
+        statistic = "mean"
+        sd = overall["sd"]
+    if not (sd > 0 and pd.notna(in_class[statistic])):
+        return ""
+
+    figures = _unadjusted_figures(run, effect, in_class, overall)
+    # The class is a part of all the rows, so the variances of the two means subtract.
+    standard_error = sd * math.sqrt(1 / in_class["n"] - 1 / overall["n"])
+    shift = effect["direction"] * (in_class[statistic] - overall[statistic])
+    if shift > STANDARD_ERRORS_APART * standard_error:
         return f" ({figures})"
     return f", though the plain figures do not bear this out ({figures})"
 
 
-def _described(run: Run, target: Target, effect: Row) -> pd.DataFrame:
-    """Return an input's rows of the cohort table by class; a missing value's level has none, and is all NaN."""
+def _unadjusted_figures(run: Run, effect: Row, in_class: pd.Series, overall: pd.Series) -> str:
+    class_ = effect["class"]
+    if not effect["level"]:
+        return f"mean {measured(in_class['mean'])} in “{class_}”, {measured(overall['mean'])} overall"
+    if run.horizon:
+        # A class's share of the rows with a level would count the censored as free of the event.
+        return f"{in_class['share']:.0%} of “{class_}” have it, {overall['share']:.0%} overall"
+    share_with_level = in_class["count"] / overall["count"]
+    prevalence = in_class["n"] / overall["n"]
+    return f"{share_with_level:.0%} of such rows are “{class_}”, {prevalence:.0%} overall"
+
+
+def _summary_by_class(run: Run, target: Target, effect: Row) -> pd.DataFrame:
+    """Return an input's rows of cohort.csv by class. The level "missing" has none there, and is all NaN."""
     rows = run.frame(tables.COHORT, feature=effect["feature"], level=effect["level"], target=target.name)
-    return rows.set_index("class").reindex(["", *target.classes])
+    return rows.set_index("class").reindex([ALL_PATIENTS, *target.classes])
 
 
 def unmeasured(run: Run) -> Iterator[Block]:
-    """What each model does without."""
-    lines = []
+    """The measurements that each model needs, and those that it does without."""
+    items = []
     for model in run.models:
-        used = dict.fromkeys(name for target in run.targets for name in run.final_features(model, target))
-        spared = [name for name in run.offered(model) if name not in used]
         has_signal = any(run.beats_guessing(model, target) for target in run.targets)
-        if used and spared and has_signal and not run.is_fixed(model):
-            where = {"model": model, "target": run.all_labels}
-            priced = run.row(tables.SCORE_RISKS, **where) or run.row(tables.FRONT, **where, chosen=True)
-            cost = priced.get("cost", math.nan)
-            price = "" if math.isnan(cost) else f", at a cost of {cost:.10g}"
-            others = listed(run.labels(spared)) if len(spared) <= 6 else f"the other {len(spared):,}"
-            lines.append(
-                sentences(
-                    f"{model} needs {counted(len(used), 'measurement')}{price}: {listed(run.labels(used), 25)}.",
-                    f"It does without {others}.",
-                )
-            )
-    if lines:
+        if not has_signal or run.is_fixed(model):
+            continue
+        used = _used_features(run, model)
+        unused = [name for name in run.offered(model) if name not in used]
+        if used and unused:
+            items.append(_needs(run, model, used, unused))
+    if items:
         yield Paragraph(
             "A measurement that a model does without may still be related to the outcome, if another stands in for it.",
             lead="What can be left unmeasured.",
         )
-        yield Bullets(lines)
+        yield Bullets(items)
+
+
+def _used_features(run: Run, model: str) -> list[str]:
+    """Return the measurements that the final model uses for any target."""
+    used = []
+    for target in run.targets:
+        used += run.final_features(model, target)
+    return list(dict.fromkeys(used))
+
+
+def _needs(run: Run, model: str, used: list[str], unused: list[str]) -> str:
+    cost = _final_cost(run, model)
+    price = "" if math.isnan(cost) else f", at a cost of {cost:.10g}"
+    needed = listed(run.labels(used), USED_NAMED)
+    others = listed(run.labels(unused)) if len(unused) <= UNUSED_NAMED else f"the other {len(unused):,}"
+    return f"{model} needs {counted(len(used), 'measurement')}{price}: {needed}. It does without {others}."
+
+
+def _final_cost(run: Run, model: str) -> float:
+    """Return the cost of a model's score card or chosen panel; NaN if it has none."""
+    priced = run.row(tables.SCORE_RISKS, model=model, target=run.all_labels)
+    if not priced:
+        priced = run.row(tables.FRONT, model=model, target=run.all_labels, chosen=True)
+    return priced.get("cost", math.nan)
 
 
 def class_means(run: Run) -> Iterator[Block]:
-    """The key inputs by class, with each class's ratio to the whole sample."""
-    for target in run.targets:
-        model = run.subject(target)
-        rows = []
-        for effect, *_ in _key_inputs(run, model, target) if model else []:
-            described = _described(run, target, effect)
-            cells: list[Cell] = [effect["input"]]
-            for name, row in described.iterrows():
-                cells.append(Number(row["share"], ".0%") if effect["level"] else measured(row["mean"]))
-                cells += [Number(row["ratio"])] if name else []
-            rows.append(cells)
+    """A table of the key inputs by class, with each class's ratio to the whole sample."""
+    for model, target in run.subjects:
+        columns = ["Input", "All"]
+        for class_ in target.classes:
+            columns += [class_, f"{class_} / all"]
+        key_inputs = _key_inputs(run, model, target)
+        rows = [_class_means_row(run, target, class_effects[0]) for class_effects in key_inputs.values()]
         yield Table(
             "class_means",
             f"The key inputs of {model} by class{run.about(target)}",
-            ["Input", "All", *(header for name in target.classes for header in (name, f"{name} / all"))],
+            columns,
             rows,
             "Means, or the share of the class that has the level, and their ratios to all rows. These describe the "
             "data; since the model chose the inputs on the same rows, they are no test.",
         )
+
+
+def _class_means_row(run: Run, target: Target, effect: Row) -> list[Cell]:
+    cells: list[Cell] = [effect["input"]]
+    for class_, summary in _summary_by_class(run, target, effect).iterrows():
+        cells.append(Number(summary["share"], ".0%") if effect["level"] else measured(summary["mean"]))
+        if class_ != ALL_PATIENTS:
+            cells.append(Number(summary["ratio"]))
+    return cells

@@ -1,18 +1,21 @@
 """A logistic model: its odds ratios, with intervals only where they are valid, and its whole equation."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby
+from dataclasses import dataclass
 
 from gastudy.model.rule import plain, term_name
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
-from gastudy.report.run import Row, Run
+from gastudy.report.run import Run
 from gastudy.report.wording import PValue, listed, measured, rest_in, sentences
 from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
 
 TERMS_SHOWN = 40
-INTERVALS = {
+# A table's note, by the `intervals` column of equation.csv.
+INTERVAL_NOTES = {
     "wald": "The intervals are Wald's.",
     "clustered": "The intervals are Wald's, from a sandwich variance clustered by patient.",
     "weighted": "Censored patients count through weights. The intervals are from a sandwich variance by patient that "
@@ -21,92 +24,200 @@ INTERVALS = {
     "selected": "No intervals are given: the predictors were chosen on the same patients, which inflates the ratios.",
     "filled": "No intervals are given: over 5% of the rows had a missing value filled in, which draws an odds ratio "
     "toward 1. A study of the complete rows has them.",
-    "undetermined": "No intervals are given: the data give no single finite estimate for {}, as when a predictor "
-    "separates the classes or repeats others. A weak penalty was added to all terms, and it sets these odds ratios.",
+    "undetermined": "No intervals are given: the data give no single finite estimate for {undetermined}, as when a "
+    "predictor separates the classes or repeats others. A weak penalty was added to all terms, and it sets these odds "
+    "ratios.",
 }
 
 
+@dataclass(frozen=True)
+class LogisticTerms:
+    """One model's rows of equation.csv for one target. The intercept is the term without a feature."""
+
+    model: str
+    target: Target
+    terms: list[Row]
+
+    @property
+    def by_class(self) -> dict[str, list[Row]]:
+        """The terms of each linear predictor. Every class has one, except the reference class."""
+        return _grouped(self.terms, "class")
+
+    @property
+    def is_multinomial(self) -> bool:
+        """Whether there are several linear predictors."""
+        return len(self.by_class) > 1
+
+    @property
+    def first_class(self) -> str:
+        return self.terms[0]["class"]
+
+    @property
+    def reference_class(self) -> str:
+        return self.terms[0]["against"]
+
+
 def results(run: Run) -> Iterator[Block]:
-    """Each model's odds ratios, after a paragraph that holds its equation."""
-    for model, target in _equations(run):
-        terms, name = run.rows(tables.EQUATION, model=model, target=target.name), run.slug(run.title(model, target))
-        yield Paragraph(_equation(run, model, target, terms, see(table=f"odds_ratios_{name}")))
-        yield _odds_ratios(run, model, target)
+    """For the Results: each model's odds ratios, after a paragraph that holds its equation."""
+    for equation in _equations(run):
+        yield Paragraph(_equation_in_words(run, equation))
+        yield _odds_ratio_table(run, equation)
 
 
 def odds_ratios(run: Run) -> Iterator[Block]:
-    """The tables alone."""
-    return (_odds_ratios(run, model, target) for model, target in _equations(run))
+    """For the terminal: the tables alone."""
+    for equation in _equations(run):
+        yield _odds_ratio_table(run, equation)
 
 
-def _equations(run: Run) -> list[tuple[str, Target]]:
-    return [(m, t) for m in run.models for t in run.targets if run.row(tables.EQUATION, model=m, target=t.name)]
+def _equations(run: Run) -> Iterator[LogisticTerms]:
+    for model in run.models:
+        for target in run.targets:
+            terms = run.rows(tables.EQUATION, model=model, target=target.name)
+            if terms:
+                yield LogisticTerms(model, target, terms)
 
 
-def _equation(run: Run, model: str, target: Target, terms: list[Row], pointer: str) -> str:
-    start = f"Fitted on all {'development ' * bool(run.external)}rows, the logistic model {model}{pointer}"
-    if len(terms) > TERMS_SHOWN:
-        return f"{start} has {len(terms):,} terms; {tables.EQUATION.file} in the run folder lists them."
-    sums = {
-        name: " ".join(_term(run, term) for term in own).removeprefix("+ ")
-        for name, own in groupby(terms, lambda term: term["class"])
-    }
-    if len(sums) == 1:
-        ((name, total),) = sums.items()
-        formula = f"gives the risk of {run.outcome(target, name)} as 1 / (1 + exp(−L)), where L = {total}."
-    else:
-        each = "; ".join(f"for {name}, L = {total}" for name, total in sums.items())
-        formula = f"gives each class exp(L) over the sum of them all. For {terms[0]['against']}, L = 0; {each}."
-    return sentences(
-        f"{start} {formula}",
-        any(term["level"] for term in terms) and "A term with an equals sign is 1 if true and 0 if not.",
-        _if_missing(run, [term for term in terms if term["feature"] and term["class"] == terms[0]["class"]]),
-    )
+def _grouped(terms: list[Row], column: str) -> dict[str, list[Row]]:
+    groups = defaultdict(list)
+    for term in terms:
+        groups[term[column]].append(term)
+    return groups
 
 
-def _term(run: Run, term: Row) -> str:
-    size = f"{'−' if term['coefficient'] < 0 else '+'} {plain(abs(term['coefficient']), int(term['digits']))}"
-    if not term["feature"]:
-        return size.replace("− ", "−")
-    name = term_name(run.label(term["feature"], unit=not term["level"]), term["level"] or None)
-    return f"{size} × " + (name if math.isnan(term["floor"]) else f"log2(max({name}, {plain(term['floor'])}))")
+def _without_intercepts(terms: list[Row]) -> list[Row]:
+    return [term for term in terms if term["feature"]]
 
 
-def _if_missing(run: Run, terms: list[Row]) -> str:
-    taken = {term["feature"]: term["reference"] for term in terms}
-    taken |= {term["feature"]: term["level"] for term in terms if term["level"] and term["if_missing"]}
-    taken |= {term["feature"]: plain(term["if_missing"]) for term in terms if not term["level"]}
-    each = [f"{run.label(feature)} {value}" for feature, value in taken.items()]
-    return f"A missing value is taken as: {'; '.join(each)}." * bool(each)
+def _table_name(run: Run, equation: LogisticTerms) -> str:
+    return f"odds_ratios_{run.slug(run.title(equation.model, equation.target))}"
 
 
-def _odds_ratios(run: Run, model: str, target: Target) -> Table:
-    terms = [term for term in run.rows(tables.EQUATION, model=model, target=target.name) if term["feature"]]
-    first = run.row(tables.EQUATION, model=model, target=target.name)
-    several, has_intervals = len(target.classes) > 2, not math.isnan(first["standard_error"])
+def _predictor_name(run: Run, term: Row) -> str:
+    is_number = not term["level"]
+    return run.label(term["feature"], unit=is_number)
+
+
+def _equation_in_words(run: Run, equation: LogisticTerms) -> str:
+    rows = "development rows" if run.external else "rows"
+    pointer = see(table=_table_name(run, equation))
+    the_model = f"Fitted on all {rows}, the logistic model {equation.model}{pointer}"
+    if len(equation.terms) > TERMS_SHOWN:
+        return f"{the_model} has {len(equation.terms):,} terms; {tables.EQUATION.file} in the run folder lists them."
+
+    parts = [f"{the_model} gives {_formula(run, equation)}."]
+    if any(term["level"] for term in equation.terms):
+        parts.append("A term with an equals sign is 1 if true and 0 if not.")
+    parts.append(_imputation_sentence(run, equation))
+    return sentences(*parts)
+
+
+def _formula(run: Run, equation: LogisticTerms) -> str:
+    if not equation.is_multinomial:
+        event = run.outcome(equation.target, equation.first_class)
+        return f"the risk of {event} as 1 / (1 + exp(−L)), where L = {_linear_predictor(run, equation.terms)}"
+
+    definitions = [f"For {equation.reference_class}, L = 0"]
+    for class_, terms in equation.by_class.items():
+        definitions.append(f"for {class_}, L = {_linear_predictor(run, terms)}")
+    return f"each class exp(L) over the sum of them all. {'; '.join(definitions)}"
+
+
+def _linear_predictor(run: Run, terms: list[Row]) -> str:
+    """Return a sum such as "−2.1 + 0.03 × [age] − 0.5 × [sex = male]"."""
+    pieces = []
+    for position, term in enumerate(terms):
+        is_intercept = not term["feature"]
+        if term["coefficient"] < 0:
+            sign = "−" if is_intercept else "− "
+        elif position > 0:
+            sign = "+ "
+        else:
+            sign = ""
+        size = plain(abs(term["coefficient"]), int(term["digits"]))
+        variable = "" if is_intercept else f" × {_variable(run, term)}"
+        pieces.append(f"{sign}{size}{variable}")
+    return " ".join(pieces)
+
+
+def _variable(run: Run, term: Row) -> str:
+    name = term_name(_predictor_name(run, term), term["level"] or None)
+    if _is_logarithm(term):
+        return f"log2(max({name}, {plain(term['floor'])}))"
+    return name
+
+
+def _is_logarithm(term: Row) -> bool:
+    """Only a number that enters as its logarithm has a floor."""
+    return not math.isnan(term["floor"])
+
+
+def _imputation_sentence(run: Run, equation: LogisticTerms) -> str:
+    # Missing values are imputed alike for every class, so the first will do.
+    terms = _without_intercepts(equation.by_class[equation.first_class])
+    imputed = []
+    for feature, feature_terms in _grouped(terms, "feature").items():
+        imputed.append(f"{run.label(feature)} {_imputed_value(feature_terms)}")
+    return f"A missing value is taken as: {'; '.join(imputed)}." if imputed else ""
+
+
+def _imputed_value(feature_terms: list[Row]) -> str:
+    """Return a number's imputed value, or the level whose indicator a missing value sets to 1, or the reference."""
+    for term in feature_terms:
+        if not term["level"]:
+            return plain(term["if_missing"])
+    for term in feature_terms:
+        if term["if_missing"]:
+            return term["level"]
+    return feature_terms[0]["reference"]
+
+
+def _odds_ratio_table(run: Run, equation: LogisticTerms) -> Table:
+    terms = _without_intercepts(equation.terms)
+    has_intervals = not math.isnan(equation.terms[0]["standard_error"])
+
     rows: list[list[Cell]] = []
     for term in terms[:TERMS_SHOWN]:
-        spec = ".2f" if 0.1 <= term["odds_ratio"] < 100 else measured(term["odds_ratio"]).spec
-        ratio = Number(term["odds_ratio"], spec, term["low"], term["high"])
-        named = [term["class"]] * several + [run.label(term["feature"], unit=not term["level"]), _step(term)]
-        rows.append([*named, ratio, *[PValue(term["p"])] * has_intervals])
-    undetermined = listed(run.labels(dict.fromkeys(term["feature"] for term in terms if term["undetermined"])))
-    outcome = f"each class against {first['against']}" if several else run.outcome(target, first["class"])
+        cells: list[Cell] = [term["class"]] if equation.is_multinomial else []
+        cells += [_predictor_name(run, term), _contrast(term), _odds_ratio(term)]
+        if has_intervals:
+            cells.append(PValue(term["p"]))
+        rows.append(cells)
+
+    if equation.is_multinomial:
+        outcome = f"each class against {equation.reference_class}"
+        key_columns = ["Class", "Predictor"]
+    else:
+        outcome = run.outcome(equation.target, equation.first_class)
+        key_columns = ["Predictor"]
+    estimate_columns = ["Odds ratio (95% CI)", "p"] if has_intervals else ["Odds ratio"]
     return Table(
-        f"odds_ratios_{run.slug(run.title(model, target))}",
-        f"Odds ratios for {outcome} in {model}, each with the other predictors held fixed",
-        ["Class"] * several
-        + ["Predictor", "For", *(["Odds ratio (95% CI)", "p"] if has_intervals else ["Odds ratio"])],
+        _table_name(run, equation),
+        f"Odds ratios for {outcome} in {equation.model}, each with the other predictors held fixed",
+        [*key_columns, "For", *estimate_columns],
         rows,
-        sentences(
-            INTERVALS[first["intervals"]].format(undetermined or "the intercept"),
-            rest_in(tables.EQUATION, len(rows), len(terms), "terms"),
-        ),
-        keys=1 + several,
+        sentences(_interval_note(run, equation), rest_in(tables.EQUATION, len(rows), len(terms), "terms")),
+        keys=len(key_columns),
     )
 
 
-def _step(term: Row) -> str:
+def _contrast(term: Row) -> str:
+    """Say what change in the predictor an odds ratio is for."""
     if term["level"]:
         return f"{term['level']} against {term['reference']}"
-    return f"{plain(term['step'], 12)} more" if math.isnan(term["floor"]) else "a doubling"
+    if _is_logarithm(term):
+        return "a doubling"
+    return f"{plain(term['step'], 12)} more"
+
+
+def _odds_ratio(term: Row) -> Number:
+    """Show two decimals, or three significant digits of a ratio that is very small or very large."""
+    ratio = term["odds_ratio"]
+    spec = ".2f" if 0.1 <= ratio < 100 else measured(ratio).spec
+    return Number(ratio, spec, term["low"], term["high"])
+
+
+def _interval_note(run: Run, equation: LogisticTerms) -> str:
+    features = [term["feature"] for term in _without_intercepts(equation.terms) if term["undetermined"]]
+    undetermined = listed(run.labels(dict.fromkeys(features))) if features else "the intercept"
+    return INTERVAL_NOTES[equation.terms[0]["intervals"]].format(undetermined=undetermined)

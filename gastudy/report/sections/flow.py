@@ -1,128 +1,285 @@
-"""From the rows of a file to the patients who were analysed, in words and as a diagram."""
+"""From the rows of a file to the patients who were analysed, in words, as a flow diagram and in detail."""
 
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
+from gastudy.data.cohort.overview import left_out_by_reason
 from gastudy.outcome.target import Target
-from gastudy.report.document import Block, Figure, Panel, Paragraph, see
-from gastudy.report.run import Row, Run
+from gastudy.report.document import Block, Bullets, Cell, Figure, Number, Panel, Paragraph, Table, see
+from gastudy.report.run import Run
 from gastudy.report.wording import capital, counted, listed, percentage, sample_in_words, sentences
 from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import ResultTable, Row
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# A box is its lines, and whether it stands aside as an exclusion.
-Box = tuple[list[str], bool]
-LINE_HEIGHT, BETWEEN_BOXES = 0.15, 2.2
 CLASSES_SHOWN = 8
+# The diagram is laid out in lines of text, each this many inches tall.
+LINE_HEIGHT = 0.15
+# The lines that a box takes besides its text: inside its frame, and in all, down to the next box.
+BOX_PADDING = 0.8
+BOX_SPACING = 2.2
+# The characters that fit across a diagram: of a study's only cohort, and of its development and validation cohorts.
+SINGLE_WIDTH = 70
+SHARED_WIDTH = 88
+# Columns of class_counts.csv, and their headings.
+CLASS_COUNTS = {"rows": "Rows", "patients": "Patients", "test_rows": "Rows tested", "test_patients": "Patients tested"}
 
 
-def cohorts(run: Run) -> list[tuple[str, Row, str]]:
-    """Each table's name, its description and its column of class counts. An old model file tells of no cohort."""
-    both = [("development cohort", run.data, "rows"), ("validation cohort", run.external or {}, "test_rows")]
-    return [(name if run.external else "cohort", data, count) for name, data, count in both if data.get("rows_used")]
+@dataclass(frozen=True)
+class StudyCohort:
+    """A table of patients that a run read.
+
+    Attributes
+    ----------
+    role : str
+        "development" or "validation"; empty in a study with no external table.
+    description : dict
+        What run.json says of the table.
+    """
+
+    role: str
+    description: Row
+
+    @property
+    def name(self) -> str:
+        return f"{self.role} cohort" if self.role else "cohort"
+
+    @property
+    def is_external(self) -> bool:
+        return self.role == "validation"
+
+    @property
+    def characteristics(self) -> ResultTable:
+        """The result table that describes its patients."""
+        return tables.EXTERNAL_COHORT if self.is_external else tables.COHORT
 
 
-def results(run: Run) -> Iterator[Block]:
-    """The paper's paragraph on the participants, and its flow diagram."""
-    parts = []
-    for name, data, count in cohorts(run):
-        left_out = data["rows_read"] - data["rows_used"]
-        after = f", after {left_out:,} of {counted(data['rows_read'], 'row')} were left out" * bool(left_out)
-        parts.append(
-            f"The {name} had {sample_in_words(data)}{after.replace('were', 'was') if left_out == 1 else after}."
-        )
-        classes = [text for target in run.targets for text in _classes(run, target, data, count, target.shown_classes)]
-        parts.append(f"There were {listed(classes, CLASSES_SHOWN)}.")
-    yield Paragraph(sentences(*parts, f"They are described below{see(table='cohort', figure='flow')}."))
+@dataclass(frozen=True)
+class ClassSizes:
+    """How a cohort's rows divide among one target's classes.
 
-    columns = [list(_boxes(run, data, count)) for _, data, count in cohorts(run)]
-    width = 88 // len(columns) if run.external else 70
-    columns = [[(_wrapped(lines, width * 3 // (3 + aside)), aside) for lines, aside in boxes] for boxes in columns]
-    height = max(sum(len(lines) + BETWEEN_BOXES for lines, _ in boxes) for boxes in columns) - BETWEEN_BOXES / 2
-    panels = [
-        Panel(partial(_draw, boxes, height), capital(name) * bool(run.external))
-        for boxes, (name, *_) in zip(columns, cohorts(run), strict=True)
-    ]
-    yield Figure("flow", "Flow of patients.", panels, len(panels), height * LINE_HEIGHT, width=4.6)
+    Attributes
+    ----------
+    rows : Series
+        The number of rows, by class.
+    censored : int, optional
+        With follow-up, the rows whose class is unknown. Shares of the others would then overstate the risk.
+    """
+
+    rows: pd.Series
+    censored: int | None
+
+    def share(self, class_: str) -> float:
+        return self.rows[class_] / self.rows.sum()
 
 
-def _classes(run: Run, target: Target, data: Row, count: str, names: list[str]) -> Iterator[str]:
-    rows = run.frame(tables.CLASS_COUNTS, target=target.name).set_index("class")[count]
-    if run.horizon:
-        # Shares of those whose class is known would overstate the risk.
-        yield from (f"{rows[name]:,} {_with(run, target, name)}" for name in reversed(target.classes))
-        yield f"{data['rows_used'] - rows.sum():,} censored earlier"
-        return
-    for name in names:
-        yield f"{rows[name]:,} ({percentage(rows[name] / rows.sum())}) {_with(run, target, name)}"
+@dataclass(frozen=True)
+class FlowBox:
+    """A box of the diagram. An exclusion stands to the side of the main line."""
+
+    lines: list[str]
+    is_exclusion: bool = False
 
 
-def _with(run: Run, target: Target, class_: str) -> str:
-    outcome = run.outcome(target, class_)
-    return f"without {outcome[3:]}" if outcome.startswith("no ") else f"with {outcome}"
-
-
-def _boxes(run: Run, data: Row, count: str) -> Iterator[Box]:
-    yield [f"{counted(data['rows_read'], 'row')} in the table"], False
-    for step in data.get("exclusions", []):
-        unknown = f" (unknown for {step['rows_unknown']:,})" * bool(step["rows_unknown"])
-        yield [f"{step['rows']:,} left out: not {run.condition(step['condition'])}{unknown}"], True
-    if data["rows_without_target"]:
-        yield [f"{data['rows_without_target']:,} left out: no outcome"], True
-    classes = [
-        text
-        for target in run.targets
-        for text in _classes(
-            run, target, data, count, target.shown_classes if run.is_multi_label else [*target.classes]
-        )
-    ]
-    yield (
-        [f"{sample_in_words(data)} analysed", *classes[:CLASSES_SHOWN], *["…"] * (len(classes) > CLASSES_SHOWN)],
-        False,
-    )
-    if not run.external:
-        yield [capital(run.scheme["words"]), split_in_words(run)], False
-    elif data is run.external:
-        yield ["Tested, with no refitting"], False
+def cohorts(run: Run) -> list[StudyCohort]:
+    """Return the study's cohort, or its development and validation cohorts."""
+    if run.external:
+        candidates = [StudyCohort("development", run.data), StudyCohort("validation", run.external)]
     else:
-        yield ["Trained the model" + "s" * (len(run.models) > 1)], False
+        candidates = [StudyCohort("", run.data)]
+    # An old model file does not say whom it was developed on.
+    return [cohort for cohort in candidates if cohort.description.get("rows_used")]
+
+
+def class_sizes(run: Run, cohort: StudyCohort, target: Target) -> ClassSizes:
+    """Count a cohort's rows in each class."""
+    counts = run.frame(tables.CLASS_COUNTS, target=target.name).set_index("class")
+    rows = counts["test_rows"] if cohort.is_external else counts["rows"]
+    censored = cohort.description["rows_used"] - rows.sum() if run.horizon else None
+    return ClassSizes(rows, censored)
 
 
 def split_in_words(run: Run) -> str:
-    """The mean size of a split."""
-    training, test = (round(run.mean(tables.FITS, size, model=run.scored[0])) for size in ("n_train", "n_test"))
-    return f"A split had about {training:,} training and {test:,} test rows{' of known outcome' * bool(run.horizon)}"
+    """Give the mean size of a split."""
+    training = round(run.mean(tables.FITS, "n_train", model=run.scored[0]))
+    test = round(run.mean(tables.FITS, "n_test", model=run.scored[0]))
+    return f"A split had about {training:,} training and {test:,} test rows{run.if_censored(' of known outcome')}"
 
 
-def _wrapped(lines: list[str], width: int) -> list[str]:
-    return [piece for line in lines for piece in textwrap.wrap(line, width, max_lines=3, placeholder="…")]
+def results(run: Run) -> Iterator[Block]:
+    """For the Results: the paragraph on the participants, and their flow diagram."""
+    parts = []
+    for cohort in cohorts(run):
+        parts.append(_size_sentence(cohort))
+        classes = []
+        for target in run.targets:
+            classes += _classes_in_words(run, cohort, target, target.shown_classes)
+        parts.append(f"There were {listed(classes, CLASSES_SHOWN)}.")
+    parts.append(f"They are described below{see(table='cohort', figure='flow')}.")
+    yield Paragraph(sentences(*parts))
+    yield _diagram(run)
 
 
-def _draw(boxes: list[Box], height: float, axes: Axes) -> None:
-    """Draw the boxes down a stem, in a unit of one line of text."""
+def _size_sentence(cohort: StudyCohort) -> str:
+    rows_read = cohort.description["rows_read"]
+    left_out = rows_read - cohort.description["rows_used"]
+    after_exclusions = ""
+    if left_out:
+        verb = "was" if left_out == 1 else "were"
+        after_exclusions = f", after {left_out:,} of {counted(rows_read, 'row')} {verb} left out"
+    return f"The {cohort.name} had {sample_in_words(cohort.description)}{after_exclusions}."
+
+
+def _classes_in_words(run: Run, cohort: StudyCohort, target: Target, classes: Sequence[str]) -> list[str]:
+    """Give the size of these classes, as in "40 (33%) with disease". With follow-up, account for every row instead."""
+    sizes = class_sizes(run, cohort, target)
+    phrases = []
+    if sizes.censored is None:
+        for class_ in classes:
+            share = percentage(sizes.share(class_))
+            phrases.append(f"{sizes.rows[class_]:,} ({share}) {_with_or_without(run, target, class_)}")
+    else:
+        for class_ in reversed(target.classes):  # The event comes first.
+            phrases.append(f"{sizes.rows[class_]:,} {_with_or_without(run, target, class_)}")
+        phrases.append(f"{sizes.censored:,} censored earlier")
+    return phrases
+
+
+def _with_or_without(run: Run, target: Target, class_: str) -> str:
+    """A class that is called "no disease", by the user or by us, reads "without disease"."""
+    name = run.outcome(target, class_)
+    if name.startswith("no "):
+        return f"without {name.removeprefix('no ')}"
+    return f"with {name}"
+
+
+def class_counts(run: Run) -> Iterator[Block]:
+    """For the supplement: how many rows and patients each class has, and how many were tested."""
+    counts = run.frame(tables.CLASS_COUNTS)[list(CLASS_COUNTS)]
+    if (counts.nunique(axis=1) == 1).all():
+        return  # Every row is a patient and was tested, so the flow diagram says it all.
+
+    rows: list[list[Cell]] = []
+    for target in run.targets:
+        for row in run.rows(tables.CLASS_COUNTS, target=target.name):
+            sizes = [row[column] for column in CLASS_COUNTS]
+            per_measurement = Number(row["patients"] / len(run.features), ".1f")
+            rows.append([*run.label_cells(target), row["class"], *sizes, per_measurement])
+
+    key_columns = [*run.label_headers, "Class"]
+    columns = [*key_columns, *CLASS_COUNTS.values(), "Patients per measurement"]
+    where = ", in the external table" if run.external else ""
+    note = f"Tested means tested at least once{where}."
+    yield Table("classes", "Rows and patients by class", columns, rows, note, keys=len(key_columns))
+
+
+def reading_notes(run: Run) -> Iterator[Block]:
+    """For the supplement: the columns that were left out, and whatever else was decided in reading the tables."""
+    items = []
+    for reason, columns in left_out_by_reason(run.data["left_out"]).items():
+        items.append(f"Left out ({reason.rstrip('.')}): {listed(columns)}.")
+    items += run.data["notes"]
+    if run.external:
+        items += [f"{run.external['file']}: {note}" for note in run.external["notes"]]
+    if items:
+        yield Paragraph("", lead="How the table was read.")
+        yield Bullets(items)
+
+
+def _diagram(run: Run) -> Figure:
+    """Set a column of boxes for each cohort side by side, all as tall as the tallest."""
+    shown = cohorts(run)
+    width = SHARED_WIDTH // len(shown) if run.external else SINGLE_WIDTH
+    columns = []
+    for cohort in shown:
+        columns.append([_wrapped(box, width) for box in _boxes(run, cohort)])
+    height = max(_column_height(boxes) for boxes in columns)
+
+    panels = []
+    for cohort, boxes in zip(shown, columns, strict=True):
+        title = capital(cohort.name) if cohort.role else ""
+        panels.append(Panel(partial(_draw_boxes, boxes, height), title))
+    return Figure("flow", "Flow of patients.", panels, columns=len(panels), height=height * LINE_HEIGHT, width=4.6)
+
+
+def _column_height(boxes: list[FlowBox]) -> float:
+    # No arrow follows the last box, so it needs less room.
+    return sum(len(box.lines) + BOX_SPACING for box in boxes) - BOX_SPACING / 2
+
+
+def _boxes(run: Run, cohort: StudyCohort) -> Iterator[FlowBox]:
+    description = cohort.description
+    yield FlowBox([f"{counted(description['rows_read'], 'row')} in the table"])
+    for step in description.get("exclusions", []):
+        unknown = f" (unknown for {step['rows_unknown']:,})" if step["rows_unknown"] else ""
+        text = f"{step['rows']:,} left out: not {run.condition(step['condition'])}{unknown}"
+        yield FlowBox([text], is_exclusion=True)
+    if description["rows_without_target"]:
+        yield FlowBox([f"{description['rows_without_target']:,} left out: no outcome"], is_exclusion=True)
+    yield _analysed_box(run, cohort)
+    yield _use_box(run, cohort)
+
+
+def _analysed_box(run: Run, cohort: StudyCohort) -> FlowBox:
+    phrases = []
+    for target in run.targets:
+        # A lone target has room for its negative class too.
+        classes = target.shown_classes if run.is_multi_label else target.classes
+        phrases += _classes_in_words(run, cohort, target, classes)
+    lines = [f"{sample_in_words(cohort.description)} analysed", *phrases[:CLASSES_SHOWN]]
+    if len(phrases) > CLASSES_SHOWN:
+        lines.append("…")
+    return FlowBox(lines)
+
+
+def _use_box(run: Run, cohort: StudyCohort) -> FlowBox:
+    """The last box, which says what was done with the cohort."""
+    if not run.external:
+        return FlowBox([capital(run.scheme["words"]), split_in_words(run)])
+    if cohort.is_external:
+        return FlowBox(["Tested, with no refitting"])
+    return FlowBox(["Trained the models" if len(run.models) > 1 else "Trained the model"])
+
+
+def _wrapped(box: FlowBox, full_width: int) -> FlowBox:
+    width = full_width * 3 // 4 if box.is_exclusion else full_width
+    lines = []
+    for line in box.lines:
+        lines += textwrap.wrap(line, width, max_lines=3, placeholder="…")
+    return replace(box, lines=lines)
+
+
+def _draw_boxes(boxes: list[FlowBox], height: float, axes: Axes) -> None:
+    """Draw the boxes down a stem. x runs from 0 to 1, and y counts lines of text from the top."""
     axes.set(xlim=(0, 1), ylim=(height, 0), xticks=[], yticks=[])
     axes.set_axis_off()
-    stem = 0.18 if any(aside for _, aside in boxes) else 0.5
+    has_exclusions = any(box.is_exclusion for box in boxes)
+    stem_x = 0.18 if has_exclusions else 0.5
+    right = 0.99
     top = 0.1
-    for number, (lines, aside) in enumerate(boxes):
-        bottom, left = top + len(lines) + 0.8, 0.28 if aside else 0.01
+    for position, box in enumerate(boxes):
+        left = 0.28 if box.is_exclusion else 0.01
+        bottom = top + len(box.lines) + BOX_PADDING
         middle = (top + bottom) / 2
-        axes.fill(
-            [left, 0.99, 0.99, left],
-            [top, top, bottom, bottom],
-            fc="white" if aside else "#f1f7fb",
-            ec="black",
-            lw=0.6,
-            zorder=3,
-        )
-        axes.text((left + 0.99) / 2, middle, "\n".join(lines), ha="center", va="center", zorder=4)
-        if number:
-            x, y = (left - 0.012, middle) if aside else (stem, top - 0.2)
-            axes.plot([stem, stem, x], [1, y, y], marker=">" if aside else "v", markevery=[2], color="black", lw=0.6)
-        top += len(lines) + BETWEEN_BOXES
+        fill = "white" if box.is_exclusion else "#f1f7fb"
+        axes.fill([left, right, right, left], [top, top, bottom, bottom], fc=fill, ec="black", lw=0.6, zorder=3)
+        axes.text((left + right) / 2, middle, "\n".join(box.lines), ha="center", va="center", zorder=4)
+        if box.is_exclusion:
+            _draw_arrow(axes, stem_x, tip_x=left - 0.012, tip_y=middle, head=">")
+        elif position > 0:
+            _draw_arrow(axes, stem_x, tip_x=stem_x, tip_y=top - 0.2, head="v")
+        top += len(box.lines) + BOX_SPACING
+
+
+def _draw_arrow(axes: Axes, stem_x: float, *, tip_x: float, tip_y: float, head: str) -> None:
+    """Draw down the stem from the first box, behind any others, and then across to the tip."""
+    axes.plot([stem_x, stem_x, tip_x], [1, tip_y, tip_y], marker=head, markevery=[2], color="black", lw=0.6)

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from gastudy.data.small_groups import FEWEST_PATIENTS
+from gastudy.outcome.target import Event
 from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Paragraph, Table, see
 from gastudy.report.run import Run
@@ -21,121 +23,205 @@ from gastudy.study.runfolder.result_table import Row
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-GROUP_NAMES = {1: ["All"], 2: ["Lower risk", "Higher risk"], 3: ["Low risk", "Middle risk", "High risk"]}
-GROUP_COLOURS = (0, 4, 1)
+# The groups' names, by how many there are.
+GROUP_NAMES = {0: [], 1: ["All"], 2: ["Lower risk", "Higher risk"], 3: ["Low risk", "Middle risk", "High risk"]}
+# Blue, orange and red, from the lowest risk up.
+GROUP_COLOURS = (style.colour(0), style.colour(4), style.colour(1))
+# The columns of follow_up.csv that count patients by their status at the horizon.
+STATUS_IN_WORDS = {"events": "had the event", "competing": "had a competing event", "lost": "were censored"}
+# The axis of incidence reaches at least this high, so that a tiny risk looks tiny.
+LEAST_TOP = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class RiskGroup:
+    """Patients with similar held-out predictions.
+
+    Attributes
+    ----------
+    name : str
+    patients : int
+    predicted : Number
+        Their mean predicted risk, with its range in place of an interval.
+    observed : Number
+        Their cumulative incidence by the horizon.
+    curve : DataFrame
+        Their rows of incidence.csv.
+    """
+
+    name: str
+    patients: int
+    predicted: Number
+    observed: Number
+    curve: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class FollowedEvent:
+    """An event by a horizon, with its row of follow_up.csv and the risk groups of the verdict's model."""
+
+    event: Event
+    summary: Row
+    model: str
+    groups: list[RiskGroup]
+
+    @property
+    def estimator(self) -> str:
+        """The name of the estimator of cumulative incidence."""
+        return "Aalen–Johansen" if self.summary["competing"] else "one minus Kaplan–Meier"
 
 
 def follow_up(run: Run) -> Iterator[Block]:
-    """The follow-up as a paper's Results, and the curves by risk group."""
-    target, followed = run.targets[0], run.row(tables.FOLLOW_UP)
-    if not followed or not (model := run.subject(target)):
-        return
-    groups, horizon = _groups(run, model), run.time(followed["horizon"])
-    endings = {"events": "had the event", "competing": "had a competing event", "lost": "were censored"}
-    ended = [f"{_some(followed[key])} {words}" for key, words in endings.items() if followed[key]]
-    by_group = [
-        f"{_observed(group)} at {name.lower()}" for name, group in _named(groups) if not math.isnan(group["observed"])
-    ]
-    where = see(table="risk_groups", figure="incidence")
-    yield Paragraph(
-        sentences(
-            not math.isnan(followed["median"]) and f"Median follow-up was {run.time(followed['median'])}.",
-            f"By {horizon}, of the {followed['patients']:,} patients tested, {listed(ended, None)}.",
-            len(by_group) > 1
-            and f"In the groups of {model}'s held-out predictions, the observed risk was "
-            f"{listed(by_group, None)}{where}.",
-        )
-    )
-    if groups:
-        curves = [run.frame(tables.INCIDENCE, model=model, group=group["group"]) for group in groups]
-        draw = partial(_draw, groups, curves, followed["horizon"], run.label(followed["column"], unit=True))
-        caption = (
-            f"Cumulative incidence ({_estimator(followed)}) of {run.outcome(target, target.classes[1])} in groups of "
-            f"about equal size by the held-out predictions of {model}. Bars are 95% intervals at {horizon}."
-        )
-        yield Figure("incidence", caption, [Panel(draw, legend="upper left")], columns=1, height=3.4, width=4.2)
+    """For the Results: a paragraph on the follow-up, and the cumulative incidence by risk group."""
+    for followed in _followed_events(run):
+        yield _paragraph(run, followed)
+        if followed.groups:
+            yield _figure(run, followed)
 
 
 def details(run: Run) -> Iterator[Block]:
-    """Predicted against observed risk in each group."""
-    if (followed := run.row(tables.FOLLOW_UP)) and (model := run.subject(run.targets[0])):
+    """For the supplement: predicted against observed risk in each group."""
+    for followed in _followed_events(run):
         rows: list[list[Cell]] = [
-            [
-                name,
-                group["n_patients"],
-                Number(group["expected"], ".1%", group["risk_low"], group["risk_high"]),
-                _observed(group),
-            ]
-            for name, group in _named(_groups(run, model))
+            [group.name, group.patients, group.predicted, group.observed] for group in followed.groups
         ]
-        columns = ["Group", "Patients", "Predicted: mean (range)", "Observed (95% CI)"]
-        note = (
-            f"A patient's held-out predictions are averaged over the repeats. Observed risk is {_estimator(followed)}, "
-            "at the group's longest follow-up if that is short of the horizon."
-        )
         yield Table(
-            "risk_groups", f"Risk by {run.time(followed['horizon'])} in the groups of {model}", columns, rows, note
+            "risk_groups",
+            f"Risk by {run.time(followed.summary['horizon'])} in the groups of {followed.model}",
+            ["Group", "Patients", "Predicted: mean (range)", "Observed (95% CI)"],
+            rows,
+            f"A patient's held-out predictions are averaged over the repeats. Observed risk is {followed.estimator}, "
+            "at the group's longest follow-up if that is short of the horizon.",
         )
 
 
 def method(run: Run) -> str:
-    """For Methods."""
-    if not (followed := run.row(tables.FOLLOW_UP)):
+    """For the Methods: say how competing events and censoring were allowed for."""
+    summary = run.row(tables.FOLLOW_UP)
+    if not summary:
         return ""
-    return sentences(
-        bool(followed["competing"]) and "Patients with a competing event counted as not having had the event.",
+    parts = []
+    if summary["competing"]:
+        parts.append("Patients with a competing event counted as not having had the event.")
+    parts.append(
         "Censoring was taken to be unrelated to risk, and allowed for by inverse-probability weights from the "
         "Kaplan–Meier estimate of censoring, fitted within the training rows for training and within the tested "
-        "patients for every metric and curve. Counts of classes and errors are of patients whose outcome was known.",
+        "patients for every metric and curve. Counts of classes and errors are of patients whose outcome was known."
     )
+    return sentences(*parts)
 
 
-def _groups(run: Run, model: str) -> list[Row]:
-    return run.rows(tables.RISK_GROUPS, model=model)
+def _followed_events(run: Run) -> Iterator[FollowedEvent]:
+    for event in run.events:
+        summary = run.row(tables.FOLLOW_UP, target=event.target.name)
+        model = run.subject(event.target)
+        if summary and model:
+            yield FollowedEvent(event, summary, model, list(_risk_groups(run, model)))
 
 
-def _named(groups: list[Row]) -> list[tuple[str, Row]]:
-    return list(zip(GROUP_NAMES.get(len(groups), ()), groups, strict=True))
+def _risk_groups(run: Run, model: str) -> Iterator[RiskGroup]:
+    rows = run.rows(tables.RISK_GROUPS, model=model)
+    for name, row in zip(GROUP_NAMES[len(rows)], rows, strict=True):
+        yield RiskGroup(
+            name=name,
+            patients=row["n_patients"],
+            predicted=Number(row["expected"], ".1%", row["risk_low"], row["risk_high"]),
+            observed=Number(row["observed"], ".1%", row["low"], row["high"]),
+            curve=run.frame(tables.INCIDENCE, model=model, group=row["group"]),
+        )
 
 
-def _observed(group: Row) -> Number:
-    return Number(group["observed"], ".1%", group["low"], group["high"])
+def _paragraph(run: Run, followed: FollowedEvent) -> Paragraph:
+    summary = followed.summary
+    parts = []
+    if not math.isnan(summary["median"]):
+        parts.append(f"Median follow-up was {run.time(summary['median'])}.")
+
+    statuses = []
+    for column, words in STATUS_IN_WORDS.items():
+        if summary[column]:
+            statuses.append(f"{_masked_count(summary[column])} {words}")
+    horizon = run.time(summary["horizon"])
+    parts.append(f"By {horizon}, of the {summary['patients']:,} patients tested, {listed(statuses, most=None)}.")
+
+    risks = [f"{group.observed} at {group.name.lower()}" for group in followed.groups if group.observed.is_known]
+    if len(risks) > 1:
+        pointer = see(table="risk_groups", figure="incidence")
+        parts.append(
+            f"In the groups of {followed.model}'s held-out predictions, the observed risk was "
+            f"{listed(risks, most=None)}{pointer}."
+        )
+    return Paragraph(sentences(*parts))
 
 
-def _some(patients: int) -> str:
+def _masked_count(patients: int) -> str:
+    """Give a count, unless it is so small that it could identify a patient."""
     return f"{patients:,}" if patients >= FEWEST_PATIENTS else f"fewer than {FEWEST_PATIENTS}"
 
 
-def _estimator(followed: Row) -> str:
-    return "Aalen–Johansen" if followed["competing"] else "one minus Kaplan–Meier"
-
-
-def _draw(groups: list[Row], curves: list[pd.DataFrame], horizon: float, x_label: str, axes: Axes) -> None:
-    """The numbers at risk stand under the time axis, in room that is taken from the panel itself."""
-    top = float(
-        np.nanmax([0.05, *(group["high"] for group in groups), *(curve["incidence"].max() for curve in curves)])
+def _figure(run: Run, followed: FollowedEvent) -> Figure:
+    horizon = followed.summary["horizon"]
+    time_label = run.label(followed.summary["column"], unit=True)
+    panel = Panel(partial(_draw_incidence, followed.groups, horizon, time_label), legend="upper left")
+    caption = (
+        f"Cumulative incidence ({followed.estimator}) of {run.event_name(followed.event)} in groups of about equal "
+        f"size by the held-out predictions of {followed.model}. Bars are 95% intervals at {run.time(horizon)}."
     )
-    ticks = np.linspace(0, horizon, 1 + next((parts for parts in (5, 4, 6, 3) if horizon % parts == 0), 5))
-    line, edge = -0.062 * top, axes.get_yaxis_transform()
-    for place, ((name, group), curve, colour) in enumerate(zip(_named(groups), curves, GROUP_COLOURS, strict=False)):
-        look: dict[str, Any] = style.line(place) | {"color": style.colour(colour)}
-        axes.step(curve["time"], curve["incidence"], where="post", label=name, **look)
-        axes.plot(
-            [horizon * (1.012 + 0.008 * place)] * 2, [group["low"], group["high"]], color=look["color"], linewidth=0.9
-        )
-        y = line * (4.6 + place)
-        axes.text(-0.045, y, name, transform=edge, ha="right", va="center")
-        for tick in ticks:
-            at_risk = curve["at_risk"][np.isclose(curve["time"], tick)]
-            axes.text(
-                tick, y, f"{at_risk.iloc[0]:,}" if len(at_risk) else f"<{FEWEST_PATIENTS}", ha="center", va="center"
-            )
-    axes.text(-0.045, line * 3.6, "At risk", transform=edge, ha="right", va="center", weight="bold")
-    axes.text(horizon / 2, line * 2.4, x_label, ha="center", va="center")
-    axes.text(-0.12, top / 2, "Cumulative incidence", transform=edge, rotation=90, ha="center", va="center")
-    marks = [mark for mark in axes.yaxis.get_major_locator().tick_values(0, top) if 0 <= mark <= 1.03 * top]
-    axes.set(xlim=(0, 1.04 * horizon), ylim=(line * (3.2 + len(curves)), 1.03 * top), xticks=ticks, yticks=marks)
+    return Figure("incidence", caption, [panel], columns=1, height=3.4, width=4.2)
+
+
+def _draw_incidence(groups: list[RiskGroup], horizon: float, time_label: str, axes: Axes) -> None:
+    """Draw the curves, and under the time axis the numbers at risk.
+
+    Those take their room from the panel itself, at negative y, so the axes' labels are placed by hand too.
+    """
+    upper_bounds = [group.observed.high for group in groups]
+    curve_tops = [group.curve["incidence"].max() for group in groups]
+    top = float(np.nanmax([LEAST_TOP, *upper_bounds, *curve_tops]))
+    text_line = -0.062 * top  # One line of text downward, in units of y.
+    time_ticks = _time_ticks(horizon)
+
+    for position, group in enumerate(groups):
+        _draw_group(axes, group, position, horizon)
+        _write_at_risk(axes, group, time_ticks, y=text_line * (4.6 + position))
+
+    left_edge = axes.get_yaxis_transform()
+    axes.text(-0.045, text_line * 3.6, "At risk", transform=left_edge, ha="right", va="center", weight="bold")
+    axes.text(horizon / 2, text_line * 2.4, time_label, ha="center", va="center")
+    axes.text(-0.12, top / 2, "Cumulative incidence", transform=left_edge, rotation=90, ha="center", va="center")
+
+    y_start = text_line * (3.2 + len(groups))
+    y_end = 1.03 * top
+    risk_ticks = [tick for tick in axes.yaxis.get_major_locator().tick_values(0, top) if 0 <= tick <= y_end]
+    axes.set(xlim=(0, 1.04 * horizon), ylim=(y_start, y_end), xticks=time_ticks, yticks=risk_ticks)
     axes.xaxis.set_major_formatter("{x:,g}")
     axes.yaxis.set_major_formatter("{x:.0%}")
     axes.spines["bottom"].set_position("zero")
-    axes.spines["left"].set_bounds(0, 1.03 * top)
+    axes.spines["left"].set_bounds(0, y_end)
+
+
+def _time_ticks(end: float) -> np.ndarray:
+    """Divide the time axis into equal steps: five, unless another number makes them whole."""
+    for steps in (5, 4, 6, 3):
+        if end % steps == 0:
+            return np.linspace(0, end, steps + 1)
+    return np.linspace(0, end, 5 + 1)
+
+
+def _draw_group(axes: Axes, group: RiskGroup, position: int, horizon: float) -> None:
+    colour = GROUP_COLOURS[position]
+    look = style.line(position)
+    look["color"] = colour
+    axes.step(group.curve["time"], group.curve["incidence"], where="post", label=group.name, **look)
+    # The groups' intervals stand side by side, just past the horizon.
+    x = horizon * (1.012 + 0.008 * position)
+    axes.plot([x, x], [group.observed.low, group.observed.high], color=colour, linewidth=0.9)
+
+
+def _write_at_risk(axes: Axes, group: RiskGroup, times: np.ndarray, y: float) -> None:
+    axes.text(-0.045, y, group.name, transform=axes.get_yaxis_transform(), ha="right", va="center")
+    for time in times:
+        # A curve ends where too few patients are left to show.
+        at_risk = group.curve["at_risk"][np.isclose(group.curve["time"], time)]
+        text = f"<{FEWEST_PATIENTS}" if at_risk.empty else f"{at_risk.iloc[0]:,}"
+        axes.text(time, y, text, ha="center", va="center")

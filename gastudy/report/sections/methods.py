@@ -1,4 +1,4 @@
-"""A methods section, written from the settings that really ran."""
+"""The manuscript's Methods, written from the settings that really ran."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,8 @@ from gastudy.model.scaling import PREPROCESSING_IN_WORDS
 from gastudy.report.document import Block, Paragraph, Table, see
 from gastudy.report.run import Run
 from gastudy.report.sections import added_value, centres, follow_up, missing_values, panel_curve, sample_size
-from gastudy.report.sections.flow import cohorts, split_in_words
+from gastudy.report.sections.flow import StudyCohort, cohorts, split_in_words
+from gastudy.report.sections.opening import outcome_in_words
 from gastudy.report.wording import (
     capital,
     counted,
@@ -17,161 +18,254 @@ from gastudy.report.wording import (
     setting,
     without_keys,
 )
+from gastudy.study.runfolder.result_table import Row
+
+LIBRARIES_CITED = ("python", "deap", "scikit-learn")
+HASH_DIGITS_SHOWN = 16
 
 
 def methods(run: Run) -> Iterator[Block]:
-    """The paragraphs of the manuscript's Methods."""
-    yield Paragraph(sentences(_data(run), follow_up.method(run), _missing(run)), lead="Data.")
-    yield Paragraph(_frozen(run) if run.is_frozen else _models(run), lead="Model." if run.is_frozen else "Models.")
-    if not run.is_frozen:
+    """The paragraphs of the Methods."""
+    yield Paragraph(sentences(_data(run), follow_up.method(run), _missing_values(run)), lead="Data.")
+    if run.is_frozen:
+        yield Paragraph(_saved_model(run), lead="Model.")
+    else:
+        yield Paragraph(_models(run), lead="Models.")
         yield Paragraph(_validation(run), lead="Validation.")
-    if size := sample_size.method(run):
+    size = sample_size.method(run)
+    if size:
         yield Paragraph(size, lead="Sample size.")
     yield Paragraph(_statistics(run), lead="Statistics and software.")
 
 
 def _data(run: Run) -> str:
+    """Describe the patients, the predictors and the outcome."""
+    # The validation of a saved model analyses only the external table.
     data = run.external if run.is_frozen and run.external else run.data
-    columns = data["columns"]
-    numeric = sum(column["kind"] == "number" for column in columns)
-    kinds = f" ({numeric:,} numeric, {len(columns) - numeric:,} categorical)" * (0 < numeric < len(columns))
-    predictors = counted(len(columns), "predictor" if run.is_frozen else "candidate predictor") + kinds
-    outcomes = listed(run.labels(target.name for target in run.targets))
-    if run.horizon:
-        outcomes = run.outcome(run.targets[0], run.targets[0].classes[1])
+    outcomes = listed([outcome_in_words(run, target).name for target in run.targets])
+    parts = [f"We analysed {sample_in_words(data)} with {_predictors(run, data['columns'])} to predict {outcomes}."]
+    if run.external and not run.is_frozen:
+        parts.append(f"The models were validated on another {sample_in_words(run.external)}.")
+    parts += _eligibility(run, data)
+
+    has_categories = any(column["kind"] != "number" for column in data["columns"])
+    if has_categories and not run.is_frozen:
+        parts.append("Categories were coded as indicators, and selected or left out as a whole.")
+    return sentences(*parts)
+
+
+def _predictors(run: Run, columns: list[Row]) -> str:
+    total = counted(len(columns), "predictor" if run.is_frozen else "candidate predictor")
+    n_numeric = len([column for column in columns if column["kind"] == "number"])
+    n_categorical = len(columns) - n_numeric
+    if n_numeric and n_categorical:
+        return f"{total} ({n_numeric:,} numeric, {n_categorical:,} categorical)"
+    return total
+
+
+def _eligibility(run: Run, data: Row) -> Iterator[str]:
+    """Say which rows were analysed, and which count as one patient."""
     conditions = [run.condition(step["condition"]) for step in data.get("exclusions", [])]
-    return sentences(
-        f"We analysed {sample_in_words(data)} with {predictors} to predict {outcomes}.",
-        data is not run.external
-        and run.external
-        and f"The models were validated on another {sample_in_words(run.external)}.",
-        conditions and f"Rows were eligible if {listed(conditions, None)}.",
-        without_keys(data["group_source"]),
-        data["rows_without_target"]
-        and f"We left out {counted(data['rows_without_target'], 'row')} without an outcome.",
-        not run.is_frozen
-        and numeric < len(columns)
-        and "Categories were coded as indicators, and selected or left out as a whole.",
-    )
+    if conditions:
+        yield f"Rows were eligible if {listed(conditions, most=None)}."
+    yield without_keys(data["group_source"])
+    if data["rows_without_target"]:
+        yield f"We left out {counted(data['rows_without_target'], 'row')} without an outcome."
 
 
-def _missing(run: Run) -> str:
-    parts, any_missing = [], False
-    for name, data, _ in cohorts(run):
+def _missing_values(run: Run) -> str:
+    analysed = cohorts(run)
+    if run.is_frozen:
         # A saved model remembers its cohort's size, but only the columns that it uses matter here.
-        if run.is_frozen and data is not run.external:
-            continue
-        columns, where = data["columns"], f"In the {name}, " * bool(run.external)
-        empty = [run.label(column["name"]) for column in columns if column["missing"] == data["rows_used"]]
-        if missing := sum(column["missing"] for column in columns):
-            share = percentage(missing / len(columns) / data["rows_used"])
-            including = f", including every value of {listed(empty)}" * bool(empty)
-            verb = "was" if missing == 1 else "were"
-            parts.append(capital(f"{where}of the predictors' values, {missing:,} ({share}) {verb} missing{including}."))
-            any_missing = True
-        else:
-            parts.append(capital(f"{where}no predictor had a missing value."))
-    return sentences(*parts, any_missing and missing_values.method(run))
+        analysed = [cohort for cohort in analysed if cohort.is_external]
+    parts = [_missing_in_cohort(run, cohort) for cohort in analysed]
+    if any(_n_missing(cohort) for cohort in analysed):
+        parts.append(missing_values.method(run))
+    return sentences(*parts)
 
 
-def _frozen(run: Run) -> str:
+def _n_missing(cohort: StudyCohort) -> int:
+    return sum(column["missing"] for column in cohort.description["columns"])
+
+
+def _missing_in_cohort(run: Run, cohort: StudyCohort) -> str:
+    where = f"in the {cohort.name}, " if cohort.role else ""
+    n_missing = _n_missing(cohort)
+    if n_missing == 0:
+        return capital(f"{where}no predictor had a missing value.")
+
+    columns = cohort.description["columns"]
+    n_rows = cohort.description["rows_used"]
+    share = percentage(n_missing / len(columns) / n_rows)
+    verb = "was" if n_missing == 1 else "were"
+    empty = [run.label(column["name"]) for column in columns if column["missing"] == n_rows]
+    including = f", including every value of {listed(empty)}" if empty else ""
+    return capital(f"{where}of the predictors' values, {n_missing:,} ({share}) {verb} missing{including}.")
+
+
+def _saved_model(run: Run) -> str:
     (entry,) = run.entries.values()
-    return sentences(
-        f"The model, {entry['name']}, was {entry['method']}." if entry.get("method") else "",
-        "The model was applied as it had been saved: nothing was refitted or recalibrated, and its threshold was kept.",
+    parts = []
+    if entry.get("method"):
+        parts.append(f"The model, {entry['name']}, was {entry['method']}.")
+    parts.append(
+        "The model was applied as it had been saved: nothing was refitted or recalibrated, and its threshold was kept."
     )
+    return sentences(*parts)
 
 
 def _models(run: Run) -> str:
-    parts: list[str] = []
-    first_with: dict[str, str] = {}
+    """Describe each model and its inputs, and then the baselines."""
+    descriptions = _model_descriptions(run)
+    baselines = [entry["method"] for entry in run.entries.values() if entry["role"] == "baseline"]
+
+    # Preprocessing that several descriptions share is spelt out once, at the end.
+    mentions = sum(text.count(PREPROCESSING_IN_WORDS) for text in [*descriptions.values(), *baselines])
+    shares_preprocessing = mentions > 1
+    if shares_preprocessing:
+        descriptions = {name: _abbreviated(text) for name, text in descriptions.items()}
+        baselines = [_abbreviated(text) for text in baselines]
+
+    parts = []
     for name, model in run.config["models"].items():
-        entry, fixed = run.entries[name], run.labels(model.get("features") or [])
-        twin = first_with.setdefault(entry["method"], name)
-        pool = f"{counted(len(fixed), 'predictor')} fixed in advance ({listed(fixed)})" if fixed else ""
-        inputs = ", from ".join(filter(None, [entry["selection"], pool])) or "all the candidates"
-        parts.append(f"Model {name} was {entry['method'] if twin == name else f'built like {twin}'}.")
-        parts += [f"It was given {inputs}."] * ("column" not in model)
-    if baselines := [entry["method"] for entry in run.entries.values() if entry["role"] == "baseline"]:
-        parts.append(f"The {'baselines were' if len(baselines) > 1 else 'baseline was'}: {'; '.join(baselines)}.")
-    text = " ".join(parts)
-    if text.count(PREPROCESSING_IN_WORDS) > 1:
-        text = text.replace(f"inputs {PREPROCESSING_IN_WORDS}", "transformed inputs").replace(
-            PREPROCESSING_IN_WORDS, "transformed"
-        )
-        text += f" Transformed inputs were {PREPROCESSING_IN_WORDS}."
-    return text
+        parts.append(f"Model {name} was {descriptions[name]}.")
+        if "column" not in model:
+            parts.append(f"It was given {_inputs(run, name)}.")
+    if baselines:
+        subject = "The baselines were" if len(baselines) > 1 else "The baseline was"
+        parts.append(f"{subject}: {'; '.join(baselines)}.")
+    if shares_preprocessing:
+        parts.append(f"Transformed inputs were {PREPROCESSING_IN_WORDS}.")
+    return sentences(*parts)
+
+
+def _model_descriptions(run: Run) -> dict[str, str]:
+    """Describe each model by its method, or by an earlier model with the same method."""
+    descriptions = {}
+    first_model_with: dict[str, str] = {}
+    for name in run.config["models"]:
+        method = run.entries[name]["method"]
+        if method in first_model_with:
+            descriptions[name] = f"built like {first_model_with[method]}"
+        else:
+            descriptions[name] = method
+            first_model_with[method] = name
+    return descriptions
+
+
+def _abbreviated(method: str) -> str:
+    """Shorten the preprocessing in a method to one word. run.json holds a method only as finished text."""
+    method = method.replace(f"inputs {PREPROCESSING_IN_WORDS}", "transformed inputs")
+    return method.replace(PREPROCESSING_IN_WORDS, "transformed")
+
+
+def _inputs(run: Run, model: str) -> str:
+    """Say how a model's inputs were selected, and from what."""
+    selection = run.entries[model]["selection"]
+    fixed = run.labels(run.config["models"][model].get("features") or [])
+    if not fixed:
+        return selection or "all the candidates"
+    candidates = f"{counted(len(fixed), 'predictor')} fixed in advance ({listed(fixed)})"
+    return f"{selection}, from {candidates}" if selection else candidates
 
 
 def _validation(run: Run) -> str:
-    return sentences(
-        run.scheme["method"],
-        not run.external and f"{split_in_words(run)}.",
-        run.data["rows_used"] != run.data["n_groups"]
-        and "Rows that count as one patient stayed on one side of every split.",
+    parts = [run.scheme["method"]]
+    if not run.external:
+        parts.append(f"{split_in_words(run)}.")
+    if run.data["rows_used"] != run.data["n_groups"]:
+        parts.append("Rows that count as one patient stayed on one side of every split.")
+    parts.append(
         "All models had the same splits. Imputation, coding, scaling, selection and tuning used each split's training "
-        "rows only. Classes were not re-weighted.",
-        panel_curve.method(run),
-        threshold_in_words(run),
-        "Each model was finally refitted on all rows, for description and later use." * (not run.external),
+        "rows only. Classes were not re-weighted."
     )
+    parts.append(panel_curve.method(run))
+    parts.append(threshold_in_words(run))
+    if not run.external:
+        parts.append("Each model was finally refitted on all rows, for description and later use.")
+    return sentences(*parts)
 
 
 def threshold_in_words(run: Run) -> str:
     """Say how a probability became a class."""
-    rule = run.evaluation["threshold"]
     if run.is_frozen:
         return "The saved model's own rule gave the class."
-    if rule == 0.5 or len(run.targets[0].classes) > 2:
+    rule = run.evaluation["threshold"]
+    if rule == 0.5 or not run.thresholded_events_of(run.targets[0]):
         return "The predicted class was the most probable one."
     if rule in ("prevalence", None):
-        published = " (0.5 for the published protocols)" * (rule is None)
-        return f"The threshold on the probability was the outcome's prevalence in the training rows{published}."
+        exception = " (0.5 for the published protocols)" if rule is None else ""
+        return f"The threshold on the probability was the outcome's prevalence in the training rows{exception}."
     if isinstance(rule, float):
         return f"A row was called positive from a probability of {rule:g}."
-    aim = "maximise Youden's index" if rule == "youden" else f"reach a sensitivity of {rule['sensitivity'] * 100:g}%"
-    return f"The threshold was chosen on inner folds of the training rows to {aim}."
+    goal = "maximise Youden's index" if rule == "youden" else f"reach a sensitivity of {rule['sensitivity'] * 100:g}%"
+    return f"The threshold was chosen on inner folds of the training rows to {goal}."
 
 
 def _statistics(run: Run) -> str:
-    versions = run.manifest["versions"]
-    permutations, is_repeated = run.evaluation["permutations"], run.evaluation["repeats"] > 1
-    libraries = ", ".join(f"{name} {versions[name]}" for name in ("python", "deap", "scikit-learn") if name in versions)
     return sentences(
-        "Discrimination was measured by the area under the ROC curve (AUC)"
-        + ("." if run.external else ", computed within each test set and averaged."),
-        any(len(target.classes) > 2 for target in run.targets)
-        and "It is the mean over classes, each against the rest.",
-        "Calibration was measured by its slope and intercept, and clinical usefulness by net benefit.",
-        is_repeated and "These pooled one repeat's predictions, and were averaged over repeats.",
-        "The 95% intervals rest on a variance clustered by patient (DeLong's for the AUC)"
-        + (", taken within one repeat so that repeats do not count as patients" if is_repeated else "")
-        + "; for proportions and the AUC they are binomial intervals at the effective sample size.",
-        run.scheme["cross_validated"]
-        and "The variance was inflated, because every patient also trains the models that test the others.",
+        *_measures(run),
+        *_intervals(run),
         centres.method(run),
         added_value.method(run),
-        len(run.scored) > 1 and "All comparisons were paired, and p-values adjusted by Holm's method.",
-        len(run.rivals) > 1
-        and not run.external
-        and "The best model's AUC was corrected for its selection by bootstrap (BBC-CV).",
-        permutations and f"The whole pipeline was rerun on {counted(permutations, 'permutation')} of the labels.",
-        f"We used gastudy {versions['gastudy']} ({libraries}) with seed {run.config['seed']}{see(table='settings')}.",
+        *_tests(run),
+        _software(run),
     )
 
 
+def _measures(run: Run) -> Iterator[str]:
+    averaged = "" if run.external else ", computed within each test set and averaged"
+    yield f"Discrimination was measured by the area under the ROC curve (AUC){averaged}."
+    has_auc_by_class = any(event.filed_under("auc") for event in run.events)
+    if has_auc_by_class:
+        yield "It is the mean over classes, each against the rest."
+    yield "Calibration was measured by its slope and intercept, and clinical usefulness by net benefit."
+    if run.evaluation["repeats"] > 1:
+        yield "These pooled one repeat's predictions, and were averaged over repeats."
+
+
+def _intervals(run: Run) -> Iterator[str]:
+    within_repeat = ""
+    if run.evaluation["repeats"] > 1:
+        within_repeat = ", taken within one repeat so that repeats do not count as patients"
+    yield (
+        f"The 95% intervals rest on a variance clustered by patient (DeLong's for the AUC){within_repeat}; "
+        "for proportions and the AUC they are binomial intervals at the effective sample size."
+    )
+    if run.scheme["cross_validated"]:
+        yield "The variance was inflated, because every patient also trains the models that test the others."
+
+
+def _tests(run: Run) -> Iterator[str]:
+    if len(run.scored) > 1:
+        yield "All comparisons were paired, and p-values adjusted by Holm's method."
+    if len(run.rivals) > 1 and not run.external:
+        yield "The best model's AUC was corrected for its selection by bootstrap (BBC-CV)."
+    permutations = run.evaluation["permutations"]
+    if permutations:
+        yield f"The whole pipeline was rerun on {counted(permutations, 'permutation')} of the labels."
+
+
+def _software(run: Run) -> str:
+    versions = run.manifest["versions"]
+    libraries = ", ".join(f"{name} {versions[name]}" for name in LIBRARIES_CITED if name in versions)
+    return f"We used gastudy {versions['gastudy']} ({libraries}) with seed {run.config['seed']}{see(table='settings')}."
+
+
 def settings(run: Run) -> Iterator[Block]:
-    """Every model's settings, defaults included, and what identifies the run."""
+    """For the supplement: every model's settings, defaults included, and what identifies the run."""
     rows = []
     for name, model in run.config["models"].items():
-        own = {key: value for key, value in model.items() if key != "select"}
-        rows += [
-            [name, part, setting(values)]
-            for part, values in (("model", own), ("select", model.get("select")))
-            if values
-        ]
+        classifier = {key: value for key, value in model.items() if key != "select"}
+        if classifier:
+            rows.append([name, "model", setting(classifier)])
+        if model.get("select"):
+            rows.append([name, "select", setting(model["select"])])
+
+    date = run.manifest["started"][: len("YYYY-MM-DD")]
+    short_hash = run.data["sha256"][:HASH_DIGITS_SHOWN]
     note = (
-        f"Run started {run.manifest['started'][:10]}, on {run.data['file']} (SHA-256 {run.data['sha256'][:16]}…). "
+        f"Run started {date}, on {run.data['file']} (SHA-256 {short_hash}…). "
         "Running config.yaml from the run folder repeats it."
     )
     yield Table("settings", "Settings, with the defaults filled in", ["Model", "Part", "Settings"], rows, note, keys=2)

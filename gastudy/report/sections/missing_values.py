@@ -1,67 +1,84 @@
-"""Missing values: what became of them, where they lie, and whether being measured tells the class."""
+"""Missing values: how they were imputed, where they lie, and whether their absence predicts the class."""
 
 from collections.abc import Iterator
 
+from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table
 from gastudy.report.run import Run
+from gastudy.report.sections.cohort import WITHHELD
 from gastudy.report.wording import PValue, capital, listed, sentences
 from gastudy.study.runfolder import tables
 
-_MOST_SHOWN = 20
+FEATURES_SHOWN = 20
 
 
 def method(run: Run) -> str:
-    """Say what became of a missing value."""
+    """For the Methods: say how a missing value was imputed."""
     if run.is_frozen:
         return "A missing value was filled in as the saved model prescribes."
-    if run.schema is None:
+    if run.schema is None:  # A run folder of format 1.
         return "A missing number took the training median, and a missing category was a level of its own."
-    allowed = [name for name in run.features if _is_informative(run, name)]
-    return sentences(
+
+    parts = [
         "So that no model could learn from which measurements were taken, each missing value in the training rows "
         "was drawn at random from that column's other training values; in the rows tested, it took the training "
-        "median or commonest level.",
-        allowed and f"As an exception, models could learn from a missing {listed(run.labels(allowed))}.",
-    )
+        "median or commonest level."
+    ]
+    informative = [feature for feature in run.features if _is_declared_informative(run, feature)]
+    if informative:
+        parts.append(f"As an exception, models could learn from a missing {listed(run.labels(informative))}.")
+    return sentences(*parts)
 
 
 def remark(run: Run) -> Iterator[Paragraph]:
-    """Say, beside the verdict, where being measured tells the class."""
-    telling = run.frame(tables.MISSING, tells_class=True)["feature"].unique().tolist()
-    allowed = [name for name in telling if _is_informative(run, name)]
-    if barred := [name for name in telling if name not in allowed]:
+    """Beside the verdict: name the measurements that are missing more often in one class than in another."""
+    uneven = run.frame(tables.MISSING, tells_class=True)["feature"].unique().tolist()
+    informative = [feature for feature in uneven if _is_declared_informative(run, feature)]
+    imputed = [feature for feature in uneven if feature not in informative]
+    if imputed:
         text = "Models were kept from learning which values are missing. Drop whatever was known only afterwards."
-        yield Paragraph(text, "verdict", _uneven(run, barred))
-    if allowed:
+        yield Paragraph(text, "verdict", lead=_uneven_in_words(run, imputed))
+    if informative:
         text = "Models were allowed to use that, so the results hold only where tests are ordered in the same way."
-        yield Paragraph(text, "warning", _uneven(run, allowed))
+        yield Paragraph(text, "warning", lead=_uneven_in_words(run, informative))
 
 
-def _uneven(run: Run, names: list[str]) -> str:
-    return f"One class lacks {listed(run.labels(names))} more often than another."
+def _uneven_in_words(run: Run, features: list[str]) -> str:
+    return f"One class lacks {listed(run.labels(features))} more often than another."
+
+
+def _is_declared_informative(run: Run, feature: str) -> bool:
+    """Whether the user let the models learn from the absence of this measurement."""
+    if run.schema is None:
+        return False
+    return bool(run.schema.entry(feature).informative_missing)
 
 
 def by_class(run: Run) -> Iterator[Block]:
-    """The measurements with gaps, those whose gaps differ most between classes first."""
+    """For the supplement: the share of missing values by class, with the smallest p-values first."""
     for target in run.targets:
-        if (frame := run.frame(tables.MISSING, target=target.name)).empty:
+        table = run.frame(tables.MISSING, target=target.name)
+        if table.empty:
             continue
-        names = frame.sort_values("p", kind="stable")["feature"].unique()
-        rows: list[list[Cell]] = []
-        for name in names[:_MOST_SHOWN]:
-            lines = run.rows(tables.MISSING, target=target.name, feature=name)
-            shares = [Number(line["share"], ".0%") for line in lines]
-            rows.append(
-                [run.label(name), *(share if share.is_known else "†" for share in shares), PValue(lines[0]["p"])]
-            )
-        note = sentences(
-            "The share of rows without a value. p is Fisher's exact test, multiplied by the number of tests.",
-            any("†" in row for row in rows) and "† Withheld, since it would describe one or two patients.",
-            len(names) > _MOST_SHOWN and f"{tables.MISSING.file} has all {len(names):,} measurements with gaps.",
-        )
-        headers = ["Measurement", *(capital(run.outcome(target, name)) for name in target.classes), "p"]
-        yield Table("missing_by_class", f"Missing values by class{run.about(target)}", headers, rows, note)
+        features = table.sort_values("p", kind="stable")["feature"].unique()
+        rows = [_row(run, target, feature) for feature in features[:FEATURES_SHOWN]]
+
+        note = ["The share of rows without a value. p is Fisher's exact test, multiplied by the number of tests."]
+        if any(WITHHELD in row for row in rows):
+            note.append(f"{WITHHELD} Withheld, since it would describe one or two patients.")
+        if len(features) > FEATURES_SHOWN:
+            note.append(f"{tables.MISSING.file} has all {len(features):,} measurements with gaps.")
+
+        class_columns = [capital(run.outcome(target, class_)) for class_ in target.classes]
+        caption = f"Missing values by class{run.about(target)}"
+        yield Table("missing_by_class", caption, ["Measurement", *class_columns, "p"], rows, sentences(*note))
 
 
-def _is_informative(run: Run, name: str) -> bool:
-    return bool(run.schema and run.schema.entry(name).informative_missing)
+def _row(run: Run, target: Target, feature: str) -> list[Cell]:
+    class_rows = run.rows(tables.MISSING, target=target.name, feature=feature)
+    cells: list[Cell] = [run.label(feature)]
+    for row in class_rows:
+        share = Number(row["share"], ".0%")
+        cells.append(share if share.is_known else WITHHELD)
+    cells.append(PValue(class_rows[0]["p"]))
+    return cells

@@ -3,15 +3,25 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from gastudy.data.cohort.overview import dominant_column_warnings, suspected_leakage_warnings
+from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Heading, Paragraph
 from gastudy.report.run import Run
 from gastudy.report.wording import RESEARCH_ONLY, counted, listed, sample_in_words, sentences
 from gastudy.study.runfolder.manifest import FailureEntry
 
 FAILURES_SHOWN = 5
+# If this share of the eligible rows lacks the outcome, the others may not stand for them.
 MANY_WITHOUT_OUTCOME = 0.1
+
+
+class OutcomeWords(NamedTuple):
+    """How the text introduces a target: its name, and its classes unless the name already says what is predicted."""
+
+    name: str
+    classes: str = ""
 
 
 def title(run: Run) -> Iterator[Block]:
@@ -20,88 +30,122 @@ def title(run: Run) -> Iterator[Block]:
 
 
 def warnings(run: Run) -> Iterator[Paragraph]:
-    """Unfinished and failed fits, then columns that give the answer away."""
-    manifest = run.manifest
+    """Warn of an unfinished run, of failed fits and of suspected target leakage."""
     if not run.is_finished:
-        state = "was interrupted" if manifest["status"] == "interrupted" else "is still running, or was killed"
-        yield Paragraph(
-            f"It {state}: {manifest['fits_done']:,} of {counted(manifest['fits_planned'], 'fit')} are done, so there "
-            f"are no results yet. To finish it: gastudy resume {shlex.quote(str(run.folder.path))}",
-            "warning",
-            "This run is unfinished.",
-        )
-    if failures := manifest["failures"]:
-        unscored = [name for name in run.entries if name not in run.scored] if run.is_finished else []
-        yield Paragraph(
-            sentences(
-                unscored and f"No scores are given for {listed(unscored)}, since the surviving fits could mislead.",
-                *(_failure(failure) for failure in failures[:FAILURES_SHOWN]),
-                len(failures) > FAILURES_SHOWN and "run.json lists the rest.",
-            ),
-            "warning",
-            f"{counted(len(failures), 'fit')} failed.",
-        )
+        yield _unfinished(run)
+    if run.manifest["failures"]:
+        yield _failures(run)
     for lead, text in suspected_leakage_warnings(run.data["giveaways"]):
         yield Paragraph(text, "warning", lead)
 
 
+def _unfinished(run: Run) -> Paragraph:
+    manifest = run.manifest
+    state = "was interrupted" if manifest["status"] == "interrupted" else "is still running, or was killed"
+    progress = f"{manifest['fits_done']:,} of {counted(manifest['fits_planned'], 'fit')}"
+    command = f"gastudy resume {shlex.quote(str(run.folder.path))}"
+    text = f"It {state}: {progress} are done, so there are no results yet. To finish it: {command}"
+    return Paragraph(text, "warning", lead="This run is unfinished.")
+
+
+def _failures(run: Run) -> Paragraph:
+    failures = run.manifest["failures"]
+    parts = []
+    unscored = [name for name in run.entries if name not in run.scored]
+    if run.is_finished and unscored:
+        parts.append(f"No scores are given for {listed(unscored)}, since the surviving fits could mislead.")
+    parts += [_failure_in_words(failure) for failure in failures[:FAILURES_SHOWN]]
+    if len(failures) > FAILURES_SHOWN:
+        parts.append("run.json lists the rest.")
+    return Paragraph(sentences(*parts), "warning", lead=f"{counted(len(failures), 'fit')} failed.")
+
+
+def _failure_in_words(failure: FailureEntry) -> str:
+    split = f"repeat {failure['repeat']}, fold {failure['fold']}" if failure["repeat"] else "all rows"
+    permutation = f", permutation {failure['permutation']}" if failure["permutation"] else ""
+    return f"{failure['model']} ({split}{permutation}): {failure['cause'].rstrip('.')}."
+
+
 def dominant_columns(run: Run) -> Iterator[Paragraph]:
-    """A strong marker may be a true one, so this follows the verdict and does not stand in its way."""
+    """Warn of a column that the result may rest on. It may be a true marker, so this comes after the verdict."""
     for lead, text in dominant_column_warnings(run.data.get("dominant", [])):
         yield Paragraph(text, "warning", lead)
 
 
-def _failure(failure: FailureEntry) -> str:
-    split = f"repeat {failure['repeat']}, fold {failure['fold']}" if failure["repeat"] else "all rows"
-    shuffled = f", permutation {failure['permutation']}" if failure["permutation"] else ""
-    return f"{failure['model']} ({split}{shuffled}): {failure['cause'].rstrip('.')}."
-
-
 def scope(run: Run) -> Iterator[Paragraph]:
-    """The data note, the patients who were tested, the outcome and the way of testing."""
-    by_classes = defaultdict(list)
-    for target in run.targets:
-        classes = f"positive: {target.positive}" if len(target.shown_classes) == 1 else listed(target.classes)
-        by_classes[classes].append(run.label(target.name))
-    outcomes = "; ".join(f"{listed(names, None)} ({classes})" for classes, names in by_classes.items())
-    if run.horizon:
-        outcomes = run.outcome(run.targets[0], run.targets[0].classes[1])
+    """The user's note on the data, the patients, how they were tested, and the outcome."""
+    parts = []
     note = (run.manifest["note"] or "").strip()
-    if run.external:
-        trained = f", after training on {sample_in_words(run.data)}" if run.data.get("rows_used") else ""
-        design = f"Validated on {sample_in_words(run.external)}{trained}."
-    else:
-        design = f"{sample_in_words(run.data)}, tested with {run.scheme['words']}."
-    yield Paragraph(
-        sentences(
-            note and note.removesuffix(".") + ".",
-            design,
-            (run.external or run.data)["group_source"],
-            f"{'Outcomes' if run.is_multi_label else 'Outcome'}: {outcomes}.",
-        )
-    )
+    if note:
+        parts.append(note if note.endswith(".") else f"{note}.")
+    parts.append(_design(run))
+    tested = run.external or run.data
+    parts.append(tested["group_source"] or "")
+    parts.append(_outcomes(run))
+    yield Paragraph(sentences(*parts))
+
+
+def _design(run: Run) -> str:
+    if not run.external:
+        return f"{sample_in_words(run.data)}, tested with {run.scheme['words']}."
+    # An old model file does not say whom it was developed on.
+    training = f", after training on {sample_in_words(run.data)}" if run.data.get("rows_used") else ""
+    return f"Validated on {sample_in_words(run.external)}{training}."
+
+
+def _outcomes(run: Run) -> str:
+    """Name the outcomes. Those with the same classes are listed together."""
+    outcomes = [outcome_in_words(run, target) for target in run.targets]
+    names_by_classes = defaultdict(list)
+    for outcome in outcomes:
+        names_by_classes[outcome.classes].append(outcome.name)
+
+    groups = []
+    for classes, names in names_by_classes.items():
+        in_brackets = f" ({classes})" if classes else ""
+        groups.append(listed(names, most=None) + in_brackets)
+    noun = "Outcome" if len(outcomes) == 1 else "Outcomes"
+    return f"{noun}: {'; '.join(groups)}."
+
+
+def outcome_in_words(run: Run, target: Target) -> OutcomeWords:
+    """Introduce a target: by its event if that has a horizon, and otherwise by its column and its classes."""
+    positive_events = run.positive_events_of(target)
+    if not positive_events:
+        return OutcomeWords(run.label(target.name), listed(target.classes))
+    event = positive_events[0]
+    if event.horizon is not None:
+        return OutcomeWords(run.event_name(event))
+    return OutcomeWords(run.label(target.name), f"positive: {event.label}")
 
 
 def without_outcome(run: Run) -> Iterator[Paragraph]:
-    """Those whose outcome is known may not stand for the rest."""
-    for data in filter(None, [None if run.is_frozen else run.data, run.external]):
-        lacking, eligible = data["rows_without_target"], data["rows_without_target"] + data["rows_used"]
+    """Warn of each table in which many rows lack the outcome."""
+    descriptions = []
+    if not run.is_frozen:
+        descriptions.append(run.data)
+    if run.external:
+        descriptions.append(run.external)
+
+    for data in descriptions:
+        lacking = data["rows_without_target"]
+        eligible = lacking + data["rows_used"]
         if lacking >= MANY_WITHOUT_OUTCOME * eligible:
             yield Paragraph(
                 "They were left out, so the risks may be wrong. If their follow-up ended early, keep them with "
                 "data.time and data.horizon.",
                 "warning",
-                f"{lacking:,} of {eligible:,} rows of {data['file']} lack the outcome.",
+                lead=f"{lacking:,} of {eligible:,} rows of {data['file']} lack the outcome.",
             )
 
 
 def research_only(run: Run) -> Iterator[Block]:
-    """The limit on any use of the models."""
+    """The note that the models are for research only."""
     yield Paragraph(RESEARCH_ONLY, "note")
 
 
 def where_the_rest_is(run: Run) -> Iterator[Block]:
-    """The way from the terminal to the whole report."""
+    """For the terminal: say where to find the whole report."""
     yield Paragraph(
         "report.html in the run folder has the figures and all the tables. For a manuscript: gastudy report "
         "--format docx",

@@ -1,9 +1,12 @@
-"""How many measurements are needed: the held-out AUC at each size or cost, with the panels and their stand-ins."""
+"""How many measurements are needed: the held-out AUC at each size or cost, with the panels and their stand-ins.
+
+A panel is here a set of measurements. The class `Panel` is something else: one pair of axes in a figure.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -13,227 +16,312 @@ import numpy as np
 from gastudy.outcome.target import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Paragraph, Table, see
-from gastudy.report.run import Row, Run
+from gastudy.report.run import Run
+from gastudy.report.sections.selection import selection_name
 from gastudy.report.wording import counted, listed, sentences, with_interval
 from gastudy.study.runfolder import tables
-from gastudy.study.runfolder.result_table import ResultTable
+from gastudy.study.runfolder.result_table import Row
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# The curve has levelled off at the first point that comes this near its highest.
-LEVEL = 0.01
-FROM_ALL_ROWS = (
+# The curve has levelled off at the first point that comes this near its highest AUC.
+PLATEAU_TOLERANCE = 0.01
+COST_FORMAT = ",.10g"
+PANELS_NOTE = (
     "Every training split chose its own panels, so an AUC is that of the method at that size. The measurements named "
     "are those chosen on all rows."
 )
 
 
 @dataclass(frozen=True)
-class PanelCurve:
-    """One model's points for one target, each with the `panel` chosen on all rows, or None for all measurements."""
+class CurvePoint:
+    """One point of a panel curve.
 
-    model: str
-    target: Target
-    points: list[Row]
+    Attributes
+    ----------
+    n_features : int
+        The size of the tested panels or, on a curve by cost, their mean size.
+    budget : float
+        The most that a panel could cost; NaN on a curve by size.
+    auc : Number
+        The held-out AUC.
+    difference : Number
+        That AUC, less the AUC with all measurements.
+    features : tuple of str, optional
+        The panel that was chosen on all rows; None at the point that has all measurements.
+    cost : float
+        What that panel costs; NaN if it is unknown.
+    """
+
+    n_features: int
+    budget: float
+    auc: Number
+    difference: Number
+    features: tuple[str, ...] | None
+    cost: float
 
     @property
     def by_cost(self) -> bool:
-        return not math.isnan(self.points[0]["cost"])
+        return not math.isnan(self.budget)
 
     @property
-    def level(self) -> Row:
-        highest = max(point["auc"] for point in self.points)
-        return next(point for point in self.points if point["auc"] >= highest - LEVEL)
+    def position(self) -> Number:
+        """Where the point lies on the curve: at its budget, or else at its size."""
+        if self.by_cost:
+            return Number(self.budget, COST_FORMAT)
+        return Number(self.n_features, ",.0f")
 
-    def place(self, point: Row) -> str:
-        return f"a cost of {point['cost']:,.10g}" if self.by_cost else counted(point["n_features"], "measurement")
-
-
-def _of_selection(run: Run, table: ResultTable, model: str, target: Target) -> list[Row]:
-    return run.rows(table, model=model, target=target.name) or run.rows(table, model=model, target=run.all_labels)
-
-
-def _curves(run: Run, target: Target) -> list[PanelCurve]:
-    """The verdict's model comes first, and then the most accurate."""
-    curves = []
-    for model in run.models:
-        points = run.frame(tables.PANEL_CURVE, model=model, target=target.name).dropna(subset="auc").to_dict("records")
-        if len(points) > 1:
-            panels = {row["point"]: row for row in _of_selection(run, tables.PANELS, model, target)}
-            for point in points:
-                point["panel"] = panels.get(point["n_features"] if math.isnan(point["cost"]) else point["cost"])
-            curves.append(PanelCurve(model, target, points))
-    return sorted(
-        curves, key=lambda one: (one.model != run.subject(target), -run.metric(one.model, target, "auc").value)
-    )
+    @property
+    def position_in_words(self) -> str:
+        if self.by_cost:
+            return f"a cost of {self.budget:{COST_FORMAT}}"
+        return counted(self.n_features, "measurement")
 
 
-def _leading(run: Run) -> list[PanelCurve]:
-    return [curve for target in run.targets for curve in _curves(run, target)[:1]]
+@dataclass(frozen=True)
+class PanelCurve:
+    """One model's points for one target, from the smallest or cheapest panel up."""
 
+    model: str
+    target: Target
+    points: list[CurvePoint]
 
-def _auc(point: Row) -> Number:
-    return Number(point["auc"], ".3f", point["low"], point["high"])
+    @property
+    def by_cost(self) -> bool:
+        return self.points[0].by_cost
 
-
-def _difference(point: Row) -> Number:
-    return Number(point["difference"], "+.3f", point["difference_low"], point["difference_high"])
-
-
-def sentence(run: Run, target: Target) -> str:
-    """Say where the curve levels off."""
-    return next(
-        (
-            _in_words(run, curve, brief=True)
-            for curve in _curves(run, target)
-            if run.beats_guessing(curve.model, target)
-        ),
-        "",
-    )
-
-
-def _in_words(run: Run, curve: PanelCurve, *, brief: bool = False) -> str:
-    point, whose = curve.level, "The AUC" if curve.model == run.subject(curve.target) else f"The AUC of {curve.model}"
-    if point is curve.points[-1]:
-        before = curve.points[-2]
-        return (
-            f"{whose} was still rising from {_auc(before).alone} at {curve.place(before)} "
-            f"to {_auc(point).alone} at {curve.place(point)}."
-        )
-    words = f"{whose} levelled off at {curve.place(point)}, with {_auc(point).alone}"
-    if brief or not _difference(point).is_known:
-        return f"{words}."
-    return (
-        f"{words}, which differed from all {curve.points[-1]['n_features']:,} by {with_interval(_difference(point))}."
-    )
-
-
-def method(run: Run) -> str:
-    """Say how the curve was made."""
-    if not _leading(run):
-        return ""
-    return (
-        "For the panel curve, each training split chose a panel of each size or cost and fitted the model to it. The "
-        f"curve was said to level off at the first point within {LEVEL} of its highest AUC."
-    )
+    @property
+    def plateau(self) -> CurvePoint | None:
+        """The point at which the curve levels off, or None if it still rises at its last point."""
+        highest = max(point.auc.value for point in self.points)
+        for point in self.points[:-1]:
+            if point.auc.value >= highest - PLATEAU_TOLERANCE:
+                return point
+        return None
 
 
 def results(run: Run) -> Iterator[Block]:
-    """The lead figure."""
-    curves = _leading(run)
-    findings = [
-        f"{run.label(curve.target.name)}: " * run.is_multi_label + _in_words(run, curve)
-        for curve in curves
-        if run.beats_guessing(curve.model, curve.target)
-    ]
-    if curves:
-        where = see(figure="panel_curve", table="panel_curve")
-        yield Paragraph(sentences(f"Panels from the smallest up were tested on held-out patients{where}.", *findings))
-        yield _figure(run, curves, "panel_curve")
+    """For the Results: a paragraph and a figure on each target's leading curve."""
+    curves = _leading_curves(run)
+    if not curves:
+        return
+    pointer = see(figure="panel_curve", table="panel_curve")
+    parts = [f"Panels from the smallest up were tested on held-out patients{pointer}."]
+    for curve in curves:
+        if run.beats_guessing(curve.model, curve.target):
+            finding = _finding(run, curve, brief=False)
+            qualifier = run.qualifier(curve.target)
+            parts.append(f"{qualifier}: {finding}" if qualifier else finding)
+    yield Paragraph(sentences(*parts))
+    yield _figure(run, curves, "panel_curve")
 
 
 def details(run: Run) -> Iterator[Block]:
-    """Every curve as a table, the figure of those that did not lead, and the stand-ins."""
-    by_target = [_curves(run, target) for target in run.targets]
-    for curves in by_target:
+    """For the supplement: every curve as a table, a figure of those that did not lead, and the stand-ins."""
+    other_curves = []
+    for target in run.targets:
+        curves = _curves(run, target)
         for curve in curves:
             yield _table(run, curve)
-    yield _figure(run, [curve for curves in by_target for curve in curves[1:]], "other_panel_curves")
-    yield from _stand_ins(run)
+        other_curves += curves[1:]
+    yield _figure(run, other_curves, "other_panel_curves")
+    yield _stand_ins(run)
 
 
-def _panels(run: Run, curve: PanelCurve, *, brief: bool) -> Iterator[str]:
-    """Each point's panel, by what it adds to the one before. One that also drops some is whole, unless `brief`."""
-    before: tuple[str, ...] = ()
-    for point in curve.points:
-        panel = point["panel"]["features"] if point["panel"] else ()
-        added = listed(run.labels(name for name in panel if name not in before), 1 if brief else 12)
-        dropped = run.labels(name for name in before if name not in panel)
+def sentence(run: Run, target: Target) -> str:
+    """For the verdict: say where the curve levels off, for the first model that beats guessing."""
+    for curve in _curves(run, target):
+        if run.beats_guessing(curve.model, target):
+            return _finding(run, curve, brief=True)
+    return ""
+
+
+def method(run: Run) -> str:
+    """For the Methods: say how the curve was made."""
+    if not _leading_curves(run):
+        return ""
+    return (
+        "For the panel curve, each training split chose a panel of each size or cost and fitted the model to it. The "
+        f"curve was said to level off at the first point within {PLATEAU_TOLERANCE} of its highest AUC."
+    )
+
+
+def _curves(run: Run, target: Target) -> list[PanelCurve]:
+    """Return a target's curves: that of the verdict's model first, and then by falling AUC."""
+    curves = []
+    for model in run.models:
+        points = _points(run, model, target)
+        if len(points) > 1:
+            curves.append(PanelCurve(model, target, points))
+
+    curves.sort(key=lambda curve: -run.metric(curve.model, target, "auc").value)
+    subject = run.subject(target)
+    leading = [curve for curve in curves if curve.model == subject]
+    others = [curve for curve in curves if curve.model != subject]
+    return leading + others
+
+
+def _leading_curves(run: Run) -> list[PanelCurve]:
+    """Return the first curve of each target that has one."""
+    leading = []
+    for target in run.targets:
+        leading += _curves(run, target)[:1]
+    return leading
+
+
+def _points(run: Run, model: str, target: Target) -> list[CurvePoint]:
+    """Join each held-out AUC to the panel that was chosen on all rows at the same size or budget."""
+    panels = run.rows(tables.PANELS, model=model, target=target.name)
+    if not panels:  # One selection may serve every label.
+        panels = run.rows(tables.PANELS, model=model, target=run.all_labels)
+    panel_at = {panel["point"]: panel for panel in panels}
+
+    points = []
+    for row in run.rows(tables.PANEL_CURVE, model=model, target=target.name):
+        if not math.isnan(row["auc"]):
+            position = row["n_features"] if math.isnan(row["cost"]) else row["cost"]
+            points.append(_point(row, panel_at.get(position)))
+    return points
+
+
+def _point(row: Row, panel: Row | None) -> CurvePoint:
+    return CurvePoint(
+        n_features=row["n_features"],
+        budget=row["cost"],
+        auc=Number(row["auc"], ".3f", row["low"], row["high"]),
+        difference=Number(row["difference"], "+.3f", row["difference_low"], row["difference_high"]),
+        features=panel["features"] if panel else None,
+        cost=panel["cost"] if panel else math.nan,
+    )
+
+
+def _finding(run: Run, curve: PanelCurve, *, brief: bool) -> str:
+    """Say where a curve levels off and, unless `brief`, how that compares with having all measurements."""
+    the_auc = "The AUC" if curve.model == run.subject(curve.target) else f"The AUC of {curve.model}"
+    plateau = curve.plateau
+    last = curve.points[-1]
+    if plateau is None:
+        previous = curve.points[-2]
+        return (
+            f"{the_auc} was still rising from {previous.auc.alone} at {previous.position_in_words} "
+            f"to {last.auc.alone} at {last.position_in_words}."
+        )
+    comparison = ""
+    if not brief and plateau.difference.is_known:
+        comparison = f", which differed from all {last.n_features:,} by {with_interval(plateau.difference)}"
+    return f"{the_auc} levelled off at {plateau.position_in_words}, with {plateau.auc.alone}{comparison}."
+
+
+def _panels_in_words(run: Run, panels: Sequence[Sequence[str] | None], *, brief: bool) -> Iterator[str]:
+    """Describe each panel by how it differs from the one before.
+
+    A panel that drops measurements is listed whole, unless `brief`.
+    """
+    previous: Sequence[str] = ()
+    for panel in panels:
         if not panel:
             yield "all measurements"
-        elif not before or (dropped and not brief):
-            yield listed(run.labels(panel), 2 if brief else 20)
+            previous = ()
+            continue
+        added = run.labels(name for name in panel if name not in previous)
+        dropped = run.labels(name for name in previous if name not in panel)
+        if not previous or (dropped and not brief):
+            yield listed(run.labels(panel), most=2 if brief else 20)
         else:
-            fewer = f"− {len(dropped)} others" if len(dropped) > 1 else "".join(f"− {name}" for name in dropped)
-            yield "; ".join(filter(None, [added and f"+ {added}", fewer])) or "the same"
-        before = panel
+            yield _changes_in_words(added, dropped, most_named=1 if brief else 12)
+        previous = panel
 
 
-def _point_name(curve: PanelCurve, point: Row) -> Number:
-    return Number(point["cost"], ",.10g") if curve.by_cost else Number(point["n_features"], ",.0f")
+def _changes_in_words(added: list[str], dropped: list[str], most_named: int) -> str:
+    """Return a text such as "+ c and d; − b"."""
+    changes = []
+    if added:
+        changes.append(f"+ {listed(added, most_named)}")
+    if len(dropped) == 1:
+        changes.append(f"− {dropped[0]}")
+    elif dropped:
+        changes.append(f"− {len(dropped)} others")
+    return "; ".join(changes) if changes else "the same"
+
+
+def _described_points(run: Run, curve: PanelCurve, *, brief: bool) -> Iterator[tuple[CurvePoint, str]]:
+    """Pair each point with its panel in words."""
+    panels = [point.features for point in curve.points]
+    return zip(curve.points, _panels_in_words(run, panels, brief=brief), strict=True)
 
 
 def _figure(run: Run, curves: list[PanelCurve], name: str) -> Figure:
-    panels = [
-        Panel(
-            partial(_draw, curve, run.beats_guessing(curve.model, curve.target)),
-            f"{run.title(curve.model, curve.target)}, by {'cost' if curve.by_cost else 'number of measurements'}",
-            "Held-out AUC",
-            rows=[
-                f"{change}  ({_point_name(curve, point)})"
-                for point, change in zip(curve.points, _panels(run, curve, brief=True), strict=True)
-            ],
-        )
-        for curve in curves
-    ]
-    caption = sentences(
-        "Held-out AUC, with its 95% interval, as the panel grows. Each line adds (+) to the panel above it, or drops",
-        "(−) from it; its size, or the most that it may cost, is in brackets.",
-        FROM_ALL_ROWS,
+    plots = []
+    for curve in curves:
+        measure = "cost" if curve.by_cost else "number of measurements"
+        title = f"{run.title(curve.model, curve.target)}, by {measure}"
+        rows = [f"{panel}  ({point.position})" for point, panel in _described_points(run, curve, brief=True)]
+        has_signal = run.beats_guessing(curve.model, curve.target)
+        plots.append(Panel(partial(_draw_curve, curve, has_signal), title, "Held-out AUC", rows=rows))
+    caption = (
+        "Held-out AUC, with its 95% interval, as the panel grows. Each line adds (+) to the panel above it, or drops "
+        f"(−) from it; its size, or the most that it may cost, is in brackets. {PANELS_NOTE}"
     )
-    return Figure(name, caption, panels, columns=1, row_height=0.2, width=4.2)
+    return Figure(name, caption, plots, columns=1, row_height=0.2, width=4.2)
 
 
-def _draw(curve: PanelCurve, has_signal: bool, axes: Axes) -> None:
-    auc, low, high = (np.array([point[name] for point in curve.points]) for name in ("auc", "low", "high"))
-    y, has_all = np.arange(len(auc)), curve.points[-1]["panel"] is None
+def _draw_curve(curve: PanelCurve, has_signal: bool, axes: Axes) -> None:
+    auc = np.array([point.auc.value for point in curve.points])
+    low = np.array([point.auc.low for point in curve.points])
+    high = np.array([point.auc.high for point in curve.points])
+    y = np.arange(len(curve.points))
     axes.plot(*style.broken_line([low, high], [y, y]), color=style.tint(0), linewidth=2)
     axes.plot(auc, y, "o-", color=style.BLUE)
-    if has_all:
+
+    ends_with_all_measurements = curve.points[-1].features is None
+    if ends_with_all_measurements:
         axes.axvline(auc[-1], **style.REFERENCE, label="With all measurements")
-    if has_signal and curve.level is not curve.points[-1]:
-        level = curve.points.index(curve.level)
-        axes.plot(auc[level], level, "o", color=style.RED, markersize=9, fillstyle="none", label="Levels off")
+
+    plateau = curve.plateau
+    if has_signal and plateau is not None:
+        row = curve.points.index(plateau)
+        axes.plot(auc[row], row, "o", color=style.RED, markersize=9, fillstyle="none", label="Levels off")
 
 
 def _table(run: Run, curve: PanelCurve) -> Table:
-    priced = not curve.by_cost and any(one["panel"] and not math.isnan(one["panel"]["cost"]) for one in curve.points)
-    rows: list[list[Cell]] = [
-        [
-            _point_name(curve, point),
-            *[point["n_features"]] * curve.by_cost,
-            _auc(point),
-            _difference(point) if point["panel"] else Number(math.nan),
-            *[Number(point["panel"]["cost"] if point["panel"] else math.nan, ",.10g")] * priced,
-            change,
-        ]
-        for point, change in zip(curve.points, _panels(run, curve, brief=False), strict=True)
-    ]
-    sizes = ["Cost at most", "Mean size"] if curve.by_cost else ["Size"]
+    has_costs = any(not math.isnan(point.cost) for point in curve.points)
+    shows_cost = has_costs and not curve.by_cost
+
+    columns = ["Cost at most", "Mean size"] if curve.by_cost else ["Size"]
+    columns += ["AUC (95% CI)", "Minus all measurements"]
+    if shows_cost:
+        columns.append("Cost")
+    columns.append("Panel (+ adds to the one above)")
+
+    rows: list[list[Cell]] = []
+    for point, panel in _described_points(run, curve, brief=False):
+        cells: list[Cell] = [point.position]
+        if curve.by_cost:
+            cells.append(point.n_features)
+        cells.append(point.auc)
+        cells.append(Number(math.nan) if point.features is None else point.difference)
+        if shows_cost:
+            cells.append(Number(point.cost, COST_FORMAT))
+        cells.append(panel)
+        rows.append(cells)
+
+    caption = f"The panel curve of {curve.model}{run.about(curve.target)}"
+    note = f"{PANELS_NOTE} Picking the best of these points flatters it a little."
+    return Table("panel_curve", caption, columns, rows, note)
+
+
+def _stand_ins(run: Run) -> Table:
+    rows: list[list[Cell]] = []
+    by_measurement = run.frame(tables.STAND_INS).groupby(["model", "target", "feature"], sort=False)
+    for (model, target_name, feature), swaps in by_measurement:
+        choices = [f"{run.label(swap.stand_in)} ({swap.kept:.0%})" for swap in swaps.itertuples()]
+        rows.append([selection_name(run, model, target_name), run.label(feature), " or ".join(choices)])
     return Table(
-        "panel_curve",
-        f"The panel curve of {curve.model}{run.about(curve.target)}",
-        [*sizes, "AUC (95% CI)", "Minus all measurements", *["Cost"] * priced, "Panel (+ adds to the one above)"],
-        rows,
-        sentences(FROM_ALL_ROWS, "Picking the best of these points flatters it a little."),
-    )
-
-
-def _stand_ins(run: Run) -> Iterator[Block]:
-    found = run.frame(tables.STAND_INS)
-    yield Table(
         "stand_ins",
         "Stand-ins for a measurement that is not available, found on the training rows",
         ["Model", "Measurement", "Could be replaced by"],
-        [
-            [
-                model if target == run.all_labels else f"{model}: {run.label(target)}",
-                run.label(feature),
-                " or ".join(f"{run.label(row.stand_in)} ({row.kept:.0%})" for row in rows.itertuples()),
-            ]
-            for (model, target, feature), rows in found.groupby(["model", "target", "feature"], sort=False)
-        ],
+        rows,
         "In brackets is the share of the panel's information that is kept with that one swap. These were not tested on "
         "held-out patients, and the saved model does not take them: run the study again without the missing "
         "measurement. A measurement that is not listed has no stand-in.",

@@ -1,4 +1,4 @@
-"""The hyperplane networks in readable form: planes, regions and a picture of them."""
+"""The hyperplane networks in readable form: their planes, the regions that those bound, and a map of the regions."""
 
 from __future__ import annotations
 
@@ -20,17 +20,22 @@ from gastudy.study.runfolder import tables
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-FAITHFUL = 0.9
+# Rules that give the model's own class for less than this share of the rows are a poor summary of it.
+FAITHFUL_AGREEMENT = 0.9
 PLANES_SHOWN = 8
 REGIONS_SHOWN = 20
-TERMS_SHOWN = 24
-ASINH = "asinh(z), ASINH in a spreadsheet, is ln(z + √(z² + 1)): a logarithm that also takes zero and negative values."
-# A region that covers less of the picture than this has no room for its number.
+# An inequality with more terms than the first number is cut to the second.
+MOST_TERMS_IN_FULL = 24
+TERMS_IN_AN_EXCERPT = 5
+# A region that covers less of the map than this has no room for its number.
 SMALLEST_NUMBERED = 0.02
+ASINH_NOTE = (
+    "asinh(z), ASINH in a spreadsheet, is ln(z + √(z² + 1)): a logarithm that also takes zero and negative values."
+)
 
 
 def rules(run: Run) -> Iterator[Block]:
-    """The inequalities of each network refitted on all rows, and the table from their signs to a class."""
+    """The inequalities of each network refitted on all rows, and the table that leads from their signs to a class."""
     networks = _networks(run)
     if networks:
         yield Paragraph(
@@ -40,123 +45,159 @@ def rules(run: Run) -> Iterator[Block]:
             "the median that tables/plane_terms.csv lists."
         )
     for model, target in networks:
-        where = {"model": model, "target": target.name}
-        planes = run.rows(tables.PLANES, **where)
-        shown = [_labelled(run, Rule(*plane["rule"])) for plane in planes[:PLANES_SHOWN]]
-        yield Table(
-            "planes",
-            f"The planes of {model}{run.about(target)}, refitted on all rows",
-            ["Plane", "Inequality"],
-            [[plane["plane"], _within_reason(rule)] for plane, rule in zip(planes, shown, strict=False)],
-            sentences(
-                any(rule.is_bent for rule in shown) and ASINH,
-                rest_in(tables.PLANES, PLANES_SHOWN, len(planes), "planes"),
-            ),
-        )
-        regions = run.frame(tables.REGIONS, **where).groupby(["region", "address", "predicted"])
-        counts = {key: _counts(region, target) for key, region in regions}
-        rows: list[list[Cell]] = [
-            [
-                *(int(region), "\N{NO-BREAK SPACE}".join(address.replace("-", "−")), predicted),
-                *(Number(count, ".0f") for count in by_class),
-            ]
-            for (region, address, predicted), by_class in counts.items()
-        ]
-        del rows[REGIONS_SHOWN:]
-        agreement = run.row(tables.RULE_AGREEMENT, **where)["agreement"]
-        yield Table(
-            "regions",
-            f"The regions of {model}{run.about(target)}, with their training rows by true class",
-            ["Region", "Signs", "Predicts", *target.classes],
-            rows,
-            sentences(
-                f"These crisp rules give the model's own class for {agreement:.1%} of the rows.",
-                agreement < FAITHFUL and "They are a poor summary of it: predict with the saved model instead.",
-                "The counts are of training rows and are not performance.",
-                any(not cell.is_known for *_, cell in rows if isinstance(cell, Number))
-                and "Some are withheld, since they would tell of one or two patients.",
-                rest_in(tables.REGIONS, len(rows), len(regions), "regions"),
-            ),
-        )
-
-
-def _labelled(run: Run, rule: Rule) -> Rule:
-    return rule._replace(terms=[(run.label(feature, unit=True), *rest) for feature, *rest in rule.terms])
-
-
-def _axis(run: Run, text: str) -> str:
-    """A number's name, or "sex = male (1) or female (0)"."""
-    name, equals, levels = (text, "", "") if text in run.features else text.partition(" = ")
-    return run.label(name, unit=True) + equals + levels
+        yield _planes_table(run, model, target)
+        yield _regions_table(run, model, target)
 
 
 def _networks(run: Run) -> list[tuple[str, Target]]:
-    """Those whose rules say something: the regions that hold patients, withheld or not, differ in their class."""
+    """Return each model and target whose rules do not give every patient the same class."""
+    networks = []
+    for model in run.models:
+        for target in run.targets:
+            regions = run.frame(tables.REGIONS, model=model, target=target.name)
+            # A count that is withheld is NaN, and may stand for a few patients.
+            holds_patients = regions["count"].isna() | (regions["count"] > 0)
+            if regions.loc[holds_patients, "predicted"].nunique() > 1:
+                networks.append((model, target))
+    return networks
 
-    def tells(regions: pd.DataFrame) -> bool:
-        return regions.loc[regions["count"].fillna(1) > 0, "predicted"].nunique() > 1
 
-    return [(m, t) for m in run.models for t in run.targets if tells(run.frame(tables.REGIONS, model=m, target=t.name))]
+def _planes_table(run: Run, model: str, target: Target) -> Table:
+    planes = run.rows(tables.PLANES, model=model, target=target.name)
+    shown = {plane["plane"]: _with_labels(run, Rule(*plane["rule"])) for plane in planes[:PLANES_SHOWN]}
+    rows = [[number, _inequality(rule)] for number, rule in shown.items()]
+
+    note = []
+    if any(rule.is_bent for rule in shown.values()):
+        note.append(ASINH_NOTE)
+    note.append(rest_in(tables.PLANES, len(rows), len(planes), "planes"))
+    caption = f"The planes of {model}{run.about(target)}, refitted on all rows"
+    return Table("planes", caption, ["Plane", "Inequality"], rows, sentences(*note))
 
 
-def _counts(region: pd.DataFrame, target: Target) -> list[int]:
-    return region.set_index("class")["count"].reindex(target.classes, fill_value=0).tolist()
+def _with_labels(run: Run, rule: Rule) -> Rule:
+    """Put the dictionary's labels and units in place of the columns' names."""
+    terms = [(run.label(feature, unit=True), *rest) for feature, *rest in rule.terms]
+    return rule._replace(terms=terms)
 
 
-def _within_reason(rule: Rule) -> str:
-    """Cut an inequality that no one would read, and say so: its first terms alone are no rule."""
-    if len(rule.terms) <= TERMS_SHOWN:
+def _inequality(rule: Rule) -> str:
+    """Write a rule out, or the start of one that no one would read. That says so, as it is no rule by itself."""
+    if len(rule.terms) <= MOST_TERMS_IN_FULL:
         return str(rule)
-    return f"{rule.left_side(5)} … ({len(rule.terms):,} terms in all; {tables.PLANES.file} has the whole inequality)"
+    excerpt = rule.left_side(TERMS_IN_AN_EXCERPT)
+    return f"{excerpt} … ({len(rule.terms):,} terms in all; {tables.PLANES.file} has the whole inequality)"
+
+
+def _regions_table(run: Run, model: str, target: Target) -> Table:
+    table = run.frame(tables.REGIONS, model=model, target=target.name)
+    regions = list(table.groupby(["region", "address", "predicted"]))
+
+    rows: list[list[Cell]] = []
+    has_withheld_counts = False
+    for (number, address, predicted), region in regions[:REGIONS_SHOWN]:
+        signs = "\N{NO-BREAK SPACE}".join(address.replace("-", "−"))
+        by_class = region.set_index("class")["count"].reindex(target.classes, fill_value=0)
+        counts = [Number(count, ".0f") for count in by_class.tolist()]
+        rows.append([int(number), signs, predicted, *counts])
+        if not counts[-1].is_known:
+            has_withheld_counts = True
+
+    agreement = run.row(tables.RULE_AGREEMENT, model=model, target=target.name)["agreement"]
+    note = [f"These crisp rules give the model's own class for {agreement:.1%} of the rows."]
+    if agreement < FAITHFUL_AGREEMENT:
+        note.append("They are a poor summary of it: predict with the saved model instead.")
+    note.append("The counts are of training rows and are not performance.")
+    if has_withheld_counts:
+        note.append("Some are withheld, since they would tell of one or two patients.")
+    note.append(rest_in(tables.REGIONS, len(rows), len(regions), "regions"))
+
+    caption = f"The regions of {model}{run.about(target)}, with their training rows by true class"
+    return Table("regions", caption, ["Region", "Signs", "Predicts", *target.classes], rows, sentences(*note))
 
 
 def region_map(run: Run) -> Iterator[Block]:
-    """Each network's regions over its two leading measurements."""
+    """A figure of each network's regions over its two leading measurements."""
     panels = []
     for model, target in _networks(run):
-        grid = run.frame(tables.REGION_MAP, model=model, target=target.name)
-        x_label, y_label = (_axis(run, text) for text in grid.iloc[0][["x_label", "y_label"]])
-        panels.append(Panel(partial(_draw_regions, grid, target), run.title(model, target), x_label, y_label))
+        cells = run.frame(tables.REGION_MAP, model=model, target=target.name)
+        x_label = _axis_label(run, cells["x_label"].iloc[0])
+        y_label = _axis_label(run, cells["y_label"].iloc[0])
+        panels.append(Panel(partial(_draw_regions, cells, target), run.title(model, target), x_label, y_label))
     caption = (
         "The numbered regions over each network's two leading measurements. This is one slice: every other measurement "
         "is held at its median or commonest level, so some regions do not appear."
     )
-    yield Figure("regions", caption, panels, columns=3 if len(panels) == 3 else 2, height=2.1)
+    columns = 3 if len(panels) == 3 else 2  # A third panel does not get a row to itself.
+    yield Figure("regions", caption, panels, columns=columns, height=2.1)
 
 
-def _draw_regions(grid: pd.DataFrame, target: Target, axes: Axes) -> None:
-    regions = grid.pivot(index="y", columns="x", values="region")
-    x, y = _edges(regions.columns.to_numpy()), _edges(regions.index.to_numpy())
-    for region, cells in grid.groupby("region"):
-        predicted = cells["predicted"].iloc[0]
-        inside = regions.to_numpy() == region
-        # Each run of neighbouring cells is one box.
-        row, column = np.nonzero(np.diff(np.pad(inside, ((0, 0), (1, 1))), axis=1))
-        left, right, bottom, top = x[column[::2]], x[column[1::2]], y[row[::2]], y[row[::2] + 1]
-        style.boxes(
-            axes,
-            left,
-            right,
-            bottom,
-            top,
-            color=style.tint(target.classes.index(predicted)),
-            label=f"Predicts {predicted}",
-        )
+def _axis_label(run: Run, text: str) -> str:
+    """Label an axis. The run folder names it by a column, or by a text such as "sex = male (1) or female (0)"."""
+    if text in run.features:
+        return run.label(text, unit=True)
+    column, equals, levels = text.partition(" = ")
+    return f"{run.label(column, unit=True)}{equals}{levels}"
+
+
+def _draw_regions(cells: pd.DataFrame, target: Target, axes: Axes) -> None:
+    """Draw a map from a row of region_map.csv for each cell of a grid."""
+    grid = cells.pivot(index="y", columns="x", values="region")
+    regions = grid.to_numpy()  # (rows, columns): each cell's region.
+    x_centres = grid.columns.to_numpy()
+    y_centres = grid.index.to_numpy()
+    x_edges = _edges(x_centres)
+    y_edges = _edges(y_centres)
+
+    for region, predicted in cells.groupby("region")["predicted"].first().items():
+        inside = regions == region
+        _fill(axes, inside, x_edges, y_edges, style.tint(target.classes.index(predicted)), f"Predicts {predicted}")
         if inside.mean() >= SMALLEST_NUMBERED:
-            places = np.argwhere(inside)
-            up, across = places[np.square(places - places.mean(axis=0)).sum(axis=1).argmin()]
-            axes.text(regions.columns[across], regions.index[up], str(region), ha="center", va="center")
+            row, column = _most_central_cell(inside)
+            axes.text(x_centres[column], y_centres[row], str(region), ha="center", va="center")
+    _draw_borders(axes, regions, x_edges, y_edges)
 
-    row, column = np.nonzero(np.diff(regions, axis=1))
-    axes.plot(*style.broken_line([x[column + 1]] * 2, [y[row], y[row + 1]]), color="white", linewidth=0.8)
-    row, column = np.nonzero(np.diff(regions, axis=0))
-    axes.plot(*style.broken_line([x[column], x[column + 1]], [y[row + 1]] * 2), color="white", linewidth=0.8)
-    axes.set(xlim=x[[0, -1]], ylim=y[[0, -1]])
-    for axis, steps in ((axes.xaxis, regions.columns), (axes.yaxis, regions.index)):
-        if len(steps) <= 2:
-            axis.set_ticks(steps if len(steps) == 2 else [])
+    axes.set(xlim=(x_edges[0], x_edges[-1]), ylim=(y_edges[0], y_edges[-1]))
+    for axis, centres in ((axes.xaxis, x_centres), (axes.yaxis, y_centres)):
+        if len(centres) == 2:  # The indicator of a level.
+            axis.set_ticks(centres)
+        elif len(centres) == 1:  # The network has no second measurement.
+            axis.set_ticks([])
 
 
-def _edges(steps: np.ndarray) -> np.ndarray:
-    half = (steps[1] - steps[0]) / 2 if len(steps) > 1 else 0.5
-    return np.append(steps - half, steps[-1] + half)
+def _edges(centres: np.ndarray) -> np.ndarray:
+    """Return the n + 1 edges of n evenly spaced cells."""
+    half_width = (centres[1] - centres[0]) / 2 if len(centres) > 1 else 0.5
+    return np.append(centres - half_width, centres[-1] + half_width)
+
+
+def _fill(axes: Axes, inside: np.ndarray, x_edges: np.ndarray, y_edges: np.ndarray, colour: str, label: str) -> None:
+    """Colour the cells under a mask, with one box for each run of neighbours in a row."""
+    # With an empty cell added at both ends of each row, the mask changes exactly twice for each run.
+    padded = np.pad(inside, ((0, 0), (1, 1)))
+    change_rows, change_edges = np.nonzero(np.diff(padded, axis=1))
+    rows = change_rows[::2]
+    starts = change_edges[::2]
+    ends = change_edges[1::2]
+    style.boxes(axes, x_edges[starts], x_edges[ends], y_edges[rows], y_edges[rows + 1], color=colour, label=label)
+
+
+def _most_central_cell(inside: np.ndarray) -> np.ndarray:
+    """Return the row and column of the cell under a mask that is nearest to the mask's centroid."""
+    cells = np.argwhere(inside)  # (cells, 2)
+    centroid = cells.mean(axis=0)
+    squared_distances = np.square(cells - centroid).sum(axis=1)
+    return cells[squared_distances.argmin()]
+
+
+def _draw_borders(axes: Axes, regions: np.ndarray, x_edges: np.ndarray, y_edges: np.ndarray) -> None:
+    """Draw a white line between neighbouring cells of different regions."""
+    rows, columns = np.nonzero(np.diff(regions, axis=1))
+    x = x_edges[columns + 1]
+    vertical = style.broken_line([x, x], [y_edges[rows], y_edges[rows + 1]])
+    axes.plot(*vertical, color="white", linewidth=0.8)
+
+    rows, columns = np.nonzero(np.diff(regions, axis=0))
+    y = y_edges[rows + 1]
+    horizontal = style.broken_line([x_edges[columns], x_edges[columns + 1]], [y, y])
+    axes.plot(*horizontal, color="white", linewidth=0.8)

@@ -2,106 +2,172 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from gastudy.evaluation.level import ALPHA
 from gastudy.outcome.target import Target
-from gastudy.report.document import Block, Number, Table, see
-from gastudy.report.run import Row, Run
+from gastudy.report.document import Block, Cell, Number, Table, see
+from gastudy.report.run import Run
 from gastudy.report.wording import Judgement, capital, counted, sentences
 from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
 
+# The least AUC that is commonly called acceptable.
 USEFUL_AUC = 0.7
+# An interval of the AUC that is wider than this leaves open how good the model is.
 WIDEST_PRECISE_INTERVAL = 0.2
+# A difference in AUC of this size would be a reason to prefer one model to another.
 WORTHWHILE_GAIN = 0.05
-# Patients of the smallest class: below the first nothing can be told, and a validation should have the second.
-FEWEST_CASES, CASES_TO_VALIDATE = 10, 100
+# With fewer patients than this in the smallest class, nothing can be told.
+FEWEST_CASES = 10
+# The usual minimum for an external validation.
+CASES_TO_VALIDATE = 100
+# A sample with less than this share of the required size is too small, whatever its intervals say.
+LEAST_SHARE_OF_REQUIRED = 0.5
 # The old rule of thumb, for a run folder without Riley's criteria.
 CASES_PER_MEASUREMENT = 10
 
 
+class SizeRequirement(NamedTuple):
+    """The sample size that developing a model calls for, in words, and the share of it that the study has."""
+
+    in_words: str
+    share_met: float
+
+
+# For a model that the study did not develop.
+NO_REQUIREMENT = SizeRequirement("", share_met=1)
+
+
 def answer(run: Run, model: str, target: Target) -> Judgement:
-    """The gravest reason to think so, then the figures."""
-    auc, beats = run.metric(model, target, "auc"), run.beats_guessing(model, target)
-    gain = run.row(tables.COMPARISONS, model=model, baseline="logistic", target=target.name, metric="auc")
-    rarest = min(run.rows(tables.CLASS_COUNTS, target=target.name), key=lambda row: row["test_patients"])
-    cases = rarest["test_patients"]
-    is_developed = not run.is_frozen and run.entries[model]["type"] != "column"
-    share, requirement = (1, "") if not is_developed else _share_of_needed(run, model, target)
-    could_hide = gain and gain["p_adjusted"] >= ALPHA and max(gain["high"], -gain["low"]) >= WORTHWHILE_GAIN
-    grounds = [
-        (
-            cases < FEWEST_CASES or not auc.has_interval,
-            "Yes",
-            f"its smallest class has only {counted(cases, 'patient')}",
-        ),
-        (not beats and auc.high >= USEFUL_AUC, "Yes", "a useful model is neither shown nor ruled out"),
-        (share < 0.5, "Yes", requirement),
-        (auc.high - auc.low > WIDEST_PRECISE_INTERVAL and beats, "Partly", "it shows a signal, but not how strong"),
-        (share < 1, "Partly", requirement),
-        (
-            run.external and cases < CASES_TO_VALIDATE,
-            "Partly",
-            f"it has {cases} of the {CASES_TO_VALIDATE} cases that a validation needs",
-        ),
-        (beats and could_hide, "Partly", f"it could hide an AUC difference of {WORTHWHILE_GAIN} from the baseline"),
-        (beats, "No", f"with {cases:,} patients in the smallest class, it shows a signal and its strength"),
-        (True, "No", f"it makes an AUC of {USEFUL_AUC} unlikely for this model"),
-    ]
-    word, because = next((word, because) for applies, word, because in grounds if applies)
-    reasons = sentences(f"{capital(because)}.", share < 1 and because != requirement and f"{capital(requirement)}.")
-    brief = "there are too few patients for so many candidates" if because == requirement else because
-    return Judgement(word, reasons, because=brief)
+    """For the verdict: is the sample too small to tell? The answer comes with the gravest reason that applies."""
+    requirement = _requirement(run, model, target)
+    too_small = _why_too_small(run, model, target, requirement)
+    limited = _why_limited(run, model, target, requirement)
+    if too_small:
+        return _judgement("Yes", too_small, requirement)
+    if limited:
+        return _judgement("Partly", limited, requirement)
+    return _judgement("No", _why_large_enough(run, model, target), requirement)
 
 
-def _share_of_needed(run: Run, model: str, target: Target) -> tuple[float, str]:
-    """Return the development sample's share of the size that the model calls for, and that size in words."""
-    if riley := _riley(run, model, target):
-        needed, patients = riley["needed"], riley["patients"]
+def _judgement(word: str, reason: str, requirement: SizeRequirement) -> Judgement:
+    """A requirement that is not met is always stated, whether or not it is the gravest reason."""
+    parts = [f"{capital(reason)}."]
+    if reason == requirement.in_words:
+        return Judgement(word, sentences(*parts), because="there are too few patients for so many candidates")
+    if requirement.share_met < 1:
+        parts.append(f"{capital(requirement.in_words)}.")
+    return Judgement(word, sentences(*parts), because=reason)
+
+
+def _why_too_small(run: Run, model: str, target: Target, requirement: SizeRequirement) -> str:
+    auc = run.metric(model, target, "auc")
+    cases = _tested_cases(run, target)
+    if cases < FEWEST_CASES or not auc.has_interval:
+        return f"its smallest class has only {counted(cases, 'patient')}"
+    if not run.beats_guessing(model, target) and auc.high >= USEFUL_AUC:
+        return "a useful model is neither shown nor ruled out"
+    if requirement.share_met < LEAST_SHARE_OF_REQUIRED:
+        return requirement.in_words
+    return ""
+
+
+def _why_limited(run: Run, model: str, target: Target, requirement: SizeRequirement) -> str:
+    auc = run.metric(model, target, "auc")
+    cases = _tested_cases(run, target)
+    has_signal = run.beats_guessing(model, target)
+    if has_signal and auc.high - auc.low > WIDEST_PRECISE_INTERVAL:
+        return "it shows a signal, but not how strong"
+    if requirement.share_met < 1:
+        return requirement.in_words
+    if run.external and cases < CASES_TO_VALIDATE:
+        return f"it has {cases} of the {CASES_TO_VALIDATE} cases that a validation needs"
+    if has_signal and _could_hide_a_difference(run, model, target):
+        return f"it could hide an AUC difference of {WORTHWHILE_GAIN} from the baseline"
+    return ""
+
+
+def _why_large_enough(run: Run, model: str, target: Target) -> str:
+    if run.beats_guessing(model, target):
+        return f"with {_tested_cases(run, target):,} patients in the smallest class, it shows a signal and its strength"
+    return f"it makes an AUC of {USEFUL_AUC} unlikely for this model"
+
+
+def _tested_cases(run: Run, target: Target) -> int:
+    """Count the tested patients of the smallest class."""
+    return min(row["test_patients"] for row in run.rows(tables.CLASS_COUNTS, target=target.name))
+
+
+def _could_hide_a_difference(run: Run, model: str, target: Target) -> bool:
+    """Whether the model was not shown to differ from logistic regression, though it may do so by much, either way."""
+    comparison = run.row(tables.COMPARISONS, model=model, baseline="logistic", target=target.name, metric="auc")
+    if not comparison:
+        return False
+    largest_plausible = max(comparison["high"], -comparison["low"])
+    return comparison["p_adjusted"] >= ALPHA and largest_plausible >= WORTHWHILE_GAIN
+
+
+def _requirement(run: Run, model: str, target: Target) -> SizeRequirement:
+    if run.is_frozen or run.entries[model]["type"] == "column":
+        return NO_REQUIREMENT
+
+    riley = _riley_row(run, model, target)
+    if riley:
+        needed = riley["needed"]
+        patients = riley["patients"]
         parameters = counted(riley["parameters"], "parameter")
-        return (
-            patients / needed,
-            f"Riley's criteria ask for {needed:,} patients for {parameters}; there are {patients:,}",
-        )
+        in_words = f"Riley's criteria ask for {needed:,} patients for {parameters}; there are {patients:,}"
+        return SizeRequirement(in_words, patients / needed)
+
     cases = min(row["patients"] for row in run.rows(tables.CLASS_COUNTS, target=target.name))
-    offered = len(run.offered(model))
-    needed = CASES_PER_MEASUREMENT * offered
-    return cases / needed, f"{counted(offered, 'candidate')} call for about {needed:,} cases, and there are {cases:,}"
+    candidates = len(run.offered(model))
+    needed = CASES_PER_MEASUREMENT * candidates
+    in_words = f"{counted(candidates, 'candidate')} call for about {needed:,} cases, and there are {cases:,}"
+    return SizeRequirement(in_words, cases / needed)
 
 
-def _riley(run: Run, model: str, target: Target) -> Row:
-    """At the AUC that the model reached or, without a signal, at the usual guess."""
-    rows = {row["model"]: row for row in run.rows(tables.SAMPLE_SIZE, target=target.name)}
-    return rows.get(model) or rows.get("", {})
+def _riley_row(run: Run, model: str, target: Target) -> Row:
+    """Return Riley's criteria at the AUC that the model reached or, if it showed no signal, as they were planned."""
+    reached = run.row(tables.SAMPLE_SIZE, model=model, target=target.name)
+    if reached:
+        return reached
+    return run.row(tables.SAMPLE_SIZE, model="", target=target.name)
 
 
 def method(run: Run) -> str:
-    """The size of the sample against Riley's criteria, for Methods."""
-    return " ".join(
-        f"For {counted(row['parameters'], 'candidate parameter')}{run.about(target)}, "
-        + ("at 15% of the greatest possible R²" if math.isnan(row["auc"]) else f"at the AUC that {model} reached")
-        + f", Riley's criteria ask for {row['needed']:,} patients; there were {row['patients']:,}"
-        + f"{see(table='sample_size')}."
-        for model, target in run.subjects
-        if (row := _riley(run, model, target))
-    )
+    """For the Methods: set the size of the sample against Riley's criteria."""
+    parts = []
+    for model, target in run.subjects:
+        riley = _riley_row(run, model, target)
+        if not riley:
+            continue
+        parameters = counted(riley["parameters"], "candidate parameter")
+        assumed = "15% of the greatest possible R²" if math.isnan(riley["auc"]) else f"the AUC that {model} reached"
+        parts.append(
+            f"For {parameters}{run.about(target)}, at {assumed}, Riley's criteria ask for {riley['needed']:,} "
+            f"patients; there were {riley['patients']:,}{see(table='sample_size')}."
+        )
+    return sentences(*parts)
 
 
 def criteria(run: Run) -> Iterator[Block]:
-    """Each of Riley's three criteria."""
-    label = ["Label"] if run.is_multi_label else []
+    """For the supplement: the patients that each of Riley's three criteria asks for."""
+    targets = {target.name: target for target in run.targets}
+    rows: list[list[Cell]] = []
+    for row in run.rows(tables.SAMPLE_SIZE):
+        keys = [*run.label_cells(targets[row["target"]]), row["model"] or "as planned"]
+        assumptions = [row["parameters"], Number(row["auc"], ".3f"), Number(row["r2"], ".3f")]
+        sizes = [row["shrinkage"], row["optimism"], row["overall_risk"], row["needed"]]
+        rows.append([*keys, *assumptions, *sizes])
+
+    key_columns = [*run.label_headers, "Model"]
     yield Table(
         "sample_size",
         "Patients needed to develop a model, by Riley's criteria",
-        [*label, "Model", "Parameters", "AUC", "R²", "Shrinkage", "Optimism", "Overall risk", "Needed"],
-        [
-            [
-                *[run.label(row["target"])] * len(label),
-                *(row["model"] or "as planned", row["parameters"], Number(row["auc"], ".3f"), Number(row["r2"], ".3f")),
-                *(row[key] for key in ("shrinkage", "optimism", "overall_risk", "needed")),
-            ]
-            for row in run.rows(tables.SAMPLE_SIZE)
-        ],
+        [*key_columns, "Parameters", "AUC", "R²", "Shrinkage", "Optimism", "Overall risk", "Needed"],
+        rows,
         "The criteria are a shrinkage of 0.9 or more, an optimism in Nagelkerke's R² of 0.05 or less, and an overall "
         "risk known to ±0.05. “As planned” assumes 15% of the greatest possible Cox–Snell R².",
-        keys=1 + len(label),
+        keys=len(key_columns),
     )

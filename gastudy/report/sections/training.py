@@ -1,4 +1,4 @@
-"""The course of the searches that made each model: fitness by generation and error by epoch."""
+"""The course of each model's training: fitness by generation, error by epoch, and why it stopped."""
 
 from __future__ import annotations
 
@@ -19,96 +19,125 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 TESTED_FITS_SHOWN = 10
-OTHER_STAGES = ("weights", "planes", "items")
-# What a genetic selection's two searches evolved, by the run folder's format.
+# The tables file the model that was refitted on all rows under this repeat.
+FINAL_FIT_REPEAT = 0
+# The stages of curves.csv in which a classifier evolves. A selector's stage is "masks".
+CLASSIFIER_STAGES = ("weights", "planes", "items")
+# The names of a genetic selection's two searches, by the run folder's format.
 MASK_SEARCHES = {1: ("masks (linear)", "masks (network)"), 2: ("panels", "products")}
 
 
 def fitness_curves(run: Run) -> Iterator[Block]:
-    """One panel for each thing that each model evolved."""
-    panels = [
-        Panel(partial(_draw_fitness, curves), f"{model}: {evolved}", "Generation", "Search fitness")
-        for model in run.models
-        for evolved, curves in _searches(run, model)
-    ]
+    """A figure with a panel for each genetic search of each model."""
+    panels = []
+    for model in run.models:
+        for evolved, curves in _genetic_searches(run, model):
+            panels.append(Panel(partial(_draw_fitness, curves), f"{model}: {evolved}", "Generation", "Search fitness"))
     caption = sentences(
         "Fitness by generation; higher is better.",
         "Searches that follow each other, such as one for each plane, are drawn end to end.",
         "Fitness comes from training rows and is not performance.",
-        _which_label(run),
+        _note_on_target_shown(run),
     )
-    yield Figure("fitness", caption, panels, columns=2 if len(panels) == 4 else 3, height=1.4)
+    columns = 2 if len(panels) == 4 else 3  # Four panels make a square.
+    yield Figure("fitness", caption, panels, columns=columns, height=1.4)
 
 
 def error_curves(run: Run) -> Iterator[Block]:
-    """One panel for each model that was trained by backpropagation."""
-    panels = [
-        Panel(partial(_draw_error, curves), model, "Epoch", "Training error")
-        for model in run.models
-        if len(curves := _curves(run, model, "error"))
-    ]
+    """A figure with a panel for each model that was trained by backpropagation."""
+    panels = []
+    for model in run.models:
+        curves = _curves(run, model, "error")
+        if not curves.empty:
+            panels.append(Panel(partial(_draw_error, curves), model, "Epoch", "Training error"))
     caption = sentences(
         "Training error by epoch. A small training error says nothing about new patients.",
-        _which_label(run),
+        _note_on_target_shown(run),
     )
     yield Figure("error", caption, panels, height=1.4)
 
 
 def stopping(run: Run) -> Iterator[Block]:
-    """Why training ended."""
+    """A table of the reasons for which training stopped."""
     rows: list[list[Cell]] = []
     for model in run.models:
-        reasons = (
-            run.frame(tables.FIT_DETAILS, model=model).query("repeat > 0")["stop_reason"].value_counts(normalize=True)
-        )
-        rows += [[model, reason, Number(share, ".0%")] for reason, share in reasons.items() if reason]
+        fits = run.frame(tables.FIT_DETAILS, model=model)
+        tested = fits[fits["repeat"] != FINAL_FIT_REPEAT]
+        for reason, share in tested["stop_reason"].value_counts(normalize=True).items():
+            if reason:
+                rows.append([model, reason, Number(share, ".0%")])
     yield Table("stopping", "Why training stopped", ["Model", "Reason", "Share of the tested fits"], rows)
 
 
-def _which_label(run: Run) -> str:
-    several = run.is_multi_label and not all(map(run.serves_all_labels, run.models))
-    return f"A model with one network a label is shown for {run.targets[0].name}." if several else ""
+def _target_shown(run: Run, model: str) -> str:
+    """Name the target whose curves are drawn: all labels if one network serves them, or else the first."""
+    return run.all_labels if run.serves_all_labels(model) else run.targets[0].name
 
 
-def _searches(run: Run, model: str) -> Iterator[tuple[str, pd.DataFrame]]:
-    masks = _curves(run, model, "masks")
-    if len(masks) and masks["node"].nunique() == len(names := MASK_SEARCHES[run.manifest["format"]]):
-        # Their fitnesses are on different scales.
-        yield from zip(names, (search for _, search in masks.groupby("node")), strict=True)
-    elif len(masks):
-        yield "input masks", masks
-    yield from ((stage, curves) for stage in OTHER_STAGES if len(curves := _curves(run, model, stage)))
+def _note_on_target_shown(run: Run) -> str:
+    """Say so if the curves of some model leave labels out."""
+    if all(_target_shown(run, model) == run.all_labels for model in run.models):
+        return ""
+    return f"A model with one network a label is shown for {run.targets[0].name}."
 
 
 def _curves(run: Run, model: str, stage: str) -> pd.DataFrame:
-    target = run.all_labels if run.serves_all_labels(model) else run.targets[0].name
-    return run.frame(tables.CURVES, stage=stage, model=model, target=target)
+    return run.frame(tables.CURVES, stage=stage, model=model, target=_target_shown(run, model))
+
+
+def _genetic_searches(run: Run, model: str) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Yield the name of each thing that a model evolved, with its rows of curves.csv."""
+    masks = _curves(run, model, "masks")
+    if not masks.empty:
+        names = MASK_SEARCHES[run.manifest["format"]]
+        searches = [curves for _, curves in masks.groupby("node")]
+        if len(searches) == len(names):
+            # Their fitnesses are on different scales, so each gets a panel.
+            yield from zip(names, searches, strict=True)
+        else:
+            yield "input masks", masks
+
+    for stage in CLASSIFIER_STAGES:
+        curves = _curves(run, model, stage)
+        if not curves.empty:
+            yield stage, curves
 
 
 def _draw_fitness(curves: pd.DataFrame, axes: Axes) -> None:
-    _draw_fits(curves.assign(x=curves.groupby(["repeat", "fold"]).cumcount()), axes)
+    generations_so_far = curves.groupby(["repeat", "fold"]).cumcount()
+    _draw_fits(axes, curves.assign(x=generations_so_far))
 
 
 def _draw_error(curves: pd.DataFrame, axes: Axes) -> None:
-    curves = curves[curves["best"] > 0]
-    _draw_fits(curves.assign(x=curves["step"]), axes)
+    curves = curves[curves["best"] > 0]  # A logarithmic axis has no zero.
+    _draw_fits(axes, curves.assign(x=curves["step"]))
     style.log_if_wide(axes, "y", curves["best"])
 
 
-def _draw_fits(curves: pd.DataFrame, axes: Axes) -> None:
-    """Draw the all-rows fit, which is repeat 0, over the first of the tested fits."""
-    is_final = curves["repeat"] == 0
-    final, tested = curves[is_final], curves[~is_final]
+def _draw_fits(axes: Axes, curves: pd.DataFrame) -> None:
+    """Draw the model that was refitted on all rows over the first few tested fits, against the column `x`."""
+    is_final = curves["repeat"] == FINAL_FIT_REPEAT
+    final = curves[is_final]
     _draw_searches(axes, final, "best", color=style.BLUE, zorder=3, label="Model refitted on all rows")
     _draw_searches(axes, final, "mean", linewidth=0.9, label="Its population's mean", **style.line(1))
-    first = tested[tested.groupby(["repeat", "fold"]).ngroup() < TESTED_FITS_SHOWN]
-    _draw_searches(axes, first, "best", color=style.LIGHT_GREY, linewidth=0.7, zorder=1, label="Tested fits")
+
+    tested = curves[~is_final]
+    fit_number = tested.groupby(["repeat", "fold"]).ngroup()
+    shown = tested[fit_number < TESTED_FITS_SHOWN]
+    _draw_searches(axes, shown, "best", color=style.LIGHT_GREY, linewidth=0.7, zorder=1, label="Tested fits")
     axes.locator_params(axis="x", integer=True, nbins=4)
 
 
-def _draw_searches(axes: Axes, fits: pd.DataFrame, column: str, **look: Any) -> None:
-    """Draw one line with a gap wherever a new search starts, and a dot where one ends."""
-    if fits[column].notna().any():
-        starts = np.flatnonzero(np.diff(fits["step"].to_numpy()) <= 0) + 1
-        x, y = (np.insert(fits[name].to_numpy(float), starts, np.nan) for name in ("x", column))
-        axes.plot(x, y, marker=".", markersize=3, markevery=np.isnan(np.append(x[1:], np.nan)).tolist(), **look)
+def _draw_searches(axes: Axes, curves: pd.DataFrame, column: str, **look: Any) -> None:
+    """Draw several searches as one line, with a break between searches and a dot where each ends."""
+    if curves[column].isna().all():
+        return
+    # A new search starts wherever the count of steps fails to rise. A NaN there breaks the line.
+    step_changes = np.diff(curves["step"].to_numpy())
+    starts = np.flatnonzero(step_changes <= 0) + 1
+    x = np.insert(curves["x"].to_numpy(float), starts, np.nan)
+    y = np.insert(curves[column].to_numpy(float), starts, np.nan)
+
+    next_x = np.append(x[1:], np.nan)
+    ends_a_search = np.isnan(next_x)
+    axes.plot(x, y, marker=".", markersize=3, markevery=ends_a_search.tolist(), **look)

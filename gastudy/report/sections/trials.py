@@ -1,7 +1,8 @@
-"""What each trial built, how long it took and how it scored."""
+"""What each trial built, how long it took and how it scored. A trial is one repeat of the evaluation."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from gastudy.outcome.target import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Table
 from gastudy.report.run import Run
@@ -19,91 +21,127 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 TRIALS_SHOWN = 10
-SIZES = {"n_features": "Inputs", "layer1_nodes": "Layer 1 nodes", "layer2_nodes": "Layer 2 nodes"}
+# Columns of fits.csv, and their headings.
+LAYERS = {"layer1_nodes": "Layer 1 nodes", "layer2_nodes": "Layer 2 nodes"}
+SIZES = {"n_features": "Inputs", **LAYERS}
 TIMES = {"select_seconds": "Search (s)", "train_seconds": "Training (s)"}
 
 
 def trials(run: Run) -> Iterator[Block]:
-    """Node counts, times and accuracy by trial, as in Yıldız et al.'s first table."""
-    repeats = run.evaluation["repeats"]
+    """A table of node counts, times and accuracy by trial, like the first table of Yıldız et al."""
     rows: list[list[Cell]] = []
     for model in run.models:
         fits = run.frame(tables.FITS, model=model)
-        by_trial = fits.groupby("repeat")[[*SIZES, *TIMES]].mean().assign(accuracy=_accuracy_by_trial(fits))
-        rows += [[model, str(trial), *_cells(values)] for trial, values in by_trial.head(TRIALS_SHOWN).iterrows()]
-        if repeats > 1:
-            rows.append([model, "mean", *_cells(by_trial.mean())])
-    note = sentences(
-        run.scheme["cross_validated"] and "A trial is one repeat of cross-validation; sizes and times are per fit.",
-        run.is_multi_label and "Figures are averaged over the labels.",
-        "Search is the time spent choosing inputs.",
-        _layers_in_words(run),
-        rest_in(tables.FITS, TRIALS_SHOWN, repeats, "trials"),
-    )
+        by_trial = fits.groupby("repeat")[[*SIZES, *TIMES]].mean()
+        by_trial["accuracy"] = _accuracy_by_trial(fits)
+        for trial, means in by_trial.head(TRIALS_SHOWN).iterrows():
+            rows.append([model, str(trial), *_trial_cells(means)])
+        if run.evaluation["repeats"] > 1:
+            rows.append([model, "mean", *_trial_cells(by_trial.mean())])
+
+    caption = "Network size, time and held-out accuracy by trial"
     columns = ["Model", "Trial", *SIZES.values(), *TIMES.values(), "Accuracy"]
-    yield Table("trials", "Network size, time and held-out accuracy by trial", columns, rows, note, keys=2)
-
-
-def _layers_in_words(run: Run) -> str:
-    has_planes = any(run.entries[model]["type"] == "hyperplane" for model in run.models)
-    return "In a hyperplane network, layer 1 holds the planes and layer 2 the regions." if has_planes else ""
+    yield Table("trials", caption, columns, rows, _trials_note(run), keys=2)
 
 
 def _accuracy_by_trial(fits: pd.DataFrame) -> pd.Series:
-    """From each fit's own accuracy, which allows for censoring as a confusion matrix does not."""
-    sums = fits.assign(right=fits["accuracy"] * fits["n_test"]).groupby(["repeat", "target"])[["right", "n_test"]].sum()
-    return (sums["right"] / sums["n_test"]).groupby("repeat").mean()
+    """Pool each trial's test rows, then average over the targets.
+
+    This starts from each fit's own accuracy, which allows for censoring. A confusion matrix does not.
+    """
+    fits = fits.assign(n_correct=fits["accuracy"] * fits["n_test"])
+    totals = fits.groupby(["repeat", "target"])[["n_correct", "n_test"]].sum()
+    accuracy = totals["n_correct"] / totals["n_test"]
+    return accuracy.groupby("repeat").mean()
 
 
-def _cells(values: pd.Series) -> list[Cell]:
-    # A score or an equation has no nodes.
-    sizes = [
-        Number(values[name] or (0 if name == "n_features" else np.nan), ".0f" if values[name].is_integer() else ".1f")
-        for name in SIZES
-    ]
-    return [*sizes, *(Number(values[name], ".3f") for name in TIMES), Number(values["accuracy"], ".1%")]
+def _trial_cells(means: pd.Series) -> list[Cell]:
+    cells: list[Cell] = [_mean_count(means["n_features"])]
+    for layer in LAYERS:
+        # A score or an equation has no nodes, which shows as a dash.
+        cells.append(_mean_count(means[layer]) if means[layer] else Number(math.nan, ".0f"))
+    cells += [Number(means[column], ".3f") for column in TIMES]
+    cells.append(Number(means["accuracy"], ".1%"))
+    return cells
+
+
+def _mean_count(mean: float) -> Number:
+    return Number(mean, ".0f" if mean.is_integer() else ".1f")
+
+
+def _trials_note(run: Run) -> str:
+    note = []
+    if run.scheme["cross_validated"]:
+        note.append("A trial is one repeat of cross-validation; sizes and times are per fit.")
+    if run.is_multi_label:
+        note.append("Figures are averaged over the labels.")
+    note.append("Search is the time spent choosing inputs.")
+    if any(run.entries[model]["type"] == "hyperplane" for model in run.models):
+        note.append("In a hyperplane network, layer 1 holds the planes and layer 2 the regions.")
+    note.append(rest_in(tables.FITS, TRIALS_SHOWN, run.evaluation["repeats"], "trials"))
+    return sentences(*note)
 
 
 def trial_figure(run: Run) -> Iterator[Block]:
-    """The spread of sizes and times over the fits."""
+    """A figure of how sizes and times vary over the fits."""
     if not run.models:
         return
-    fits = [run.frame(tables.FITS, model=model) for model in run.models]
-    quantities = {label: [fit[name] for fit in fits] for name, label in SIZES.items()}
-    quantities["Time (s)"] = [fit[list(TIMES)].sum(axis=1) for fit in fits]
-    panels = [
-        Panel(partial(_draw_spread, values, label != "Time (s)"), x_label=label, rows=run.models)
-        for label, values in quantities.items()
-    ]
+    fits_by_model = [run.frame(tables.FITS, model=model) for model in run.models]
+    panels = []
+    for column, heading in SIZES.items():
+        sizes = [fits[column] for fits in fits_by_model]
+        panels.append(Panel(partial(_draw_strips, sizes, whole_numbers=True), x_label=heading, rows=run.models))
+    seconds = [fits[list(TIMES)].sum(axis=1) for fits in fits_by_model]
+    panels.append(Panel(partial(_draw_strips, seconds, whole_numbers=False), x_label="Time (s)", rows=run.models))
+
     caption = "Size of each fitted network, and its time for search and training. A dot is a fit; the bar is the mean."
     yield Figure("trials", caption, panels, columns=4, row_height=0.25)
 
 
-def _draw_spread(values: list[pd.Series], whole_numbers: bool, axes: Axes) -> None:
-    heights = [y + np.linspace(-0.25, 0.25, len(fits) + 2)[1:-1] for y, fits in enumerate(values)]
-    axes.plot(np.concatenate(values), np.concatenate(heights), ".", color=style.BLUE, alpha=0.5, markeredgewidth=0)
-    axes.plot([fits.mean() for fits in values], range(len(values)), "|", color="black", markersize=8)
-    axes.set_xlim(0, 1.1 * max(fits.max() for fits in values) or 1)
+def _draw_strips(values_by_model: list[pd.Series], axes: Axes, *, whole_numbers: bool) -> None:
+    """Draw a strip of dots for each model, with a bar at its mean."""
+    heights = []
+    for row, values in enumerate(values_by_model):
+        # The dots are spread evenly within the row, so that equal values do not hide each other.
+        offsets = np.linspace(-0.25, 0.25, len(values) + 2)[1:-1]
+        heights.append(row + offsets)
+    all_values = np.concatenate(values_by_model)
+    axes.plot(all_values, np.concatenate(heights), ".", color=style.BLUE, alpha=0.5, markeredgewidth=0)
+
+    means = [values.mean() for values in values_by_model]
+    axes.plot(means, range(len(means)), "|", color="black", markersize=8)
+
+    largest = max(values.max() for values in values_by_model)
+    axes.set_xlim(0, style.axis_end(largest))
     axes.locator_params(nbins=3, integer=whole_numbers)
 
 
 def side_by_side(run: Run) -> Iterator[Block]:
-    """Accuracy by class, inputs and time, as Feng and Wu set BP beside GA-BP."""
+    """A table of each model's accuracy by class, inputs and time, as Feng and Wu set BP beside GA-BP."""
     if len(run.models) < 2:
         return
     for target in run.targets:
-        rows: list[list[Cell]] = [
-            [f"Accuracy in “{name}”", *(run.metric(m, target, "recall", name) for m in run.models)]
-            for name in target.classes
-        ]
-        rows.append(["Inputs", *(run.inputs(model, target) for model in run.models)])
-        for column, label in TIMES.items():
-            seconds = [run.mean(tables.FITS, column, model=model, target=target.name) for model in run.models]
-            rows.append([label, *(Number(value, ".3f") for value in seconds)])
         yield Table(
             "side_by_side",
             f"The models side by side{run.about(target)}: held-out accuracy by class, inputs and time",
             ["Measure", *run.models],
-            rows,
+            _side_by_side_rows(run, target),
             "Means per fit, with 95% intervals. Fewer inputs may shorten training, but searching takes time too.",
         )
+
+
+def _side_by_side_rows(run: Run, target: Target) -> list[list[Cell]]:
+    rows: list[list[Cell]] = []
+    for class_ in target.classes:
+        recalls = [run.metric(model, target, "recall", class_) for model in run.models]
+        rows.append([f"Accuracy in “{class_}”", *recalls])
+
+    inputs = [run.inputs(model, target) for model in run.models]
+    rows.append(["Inputs", *inputs])
+
+    for column, heading in TIMES.items():
+        seconds = [
+            Number(run.mean(tables.FITS, column, model=model, target=target.name), ".3f") for model in run.models
+        ]
+        rows.append([heading, *seconds])
+    return rows
