@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gastudy.model.scaling import PREPROCESSING_IN_WORDS
 from gastudy.report.document import Block, Paragraph, Table, see
-from gastudy.report.run import Run
+from gastudy.report.run import EVEN_THRESHOLD, Run
 from gastudy.report.sections import added_value, centres, follow_up, missing_values, panel_curve, sample_size
 from gastudy.report.sections.flow import StudyCohort, cohorts, split_in_words
 from gastudy.report.sections.opening import outcome_in_words
@@ -191,7 +191,7 @@ def threshold_in_words(run: Run) -> str:
     if run.is_frozen:
         return "The saved model's own rule gave the class."
     rule = run.evaluation["threshold"]
-    if rule == 0.5 or not run.thresholded_events_of(run.targets[0]):
+    if rule == EVEN_THRESHOLD or not run.thresholded_events_of(run.targets[0]):
         return "The predicted class was the most probable one."
     if rule in ("prevalence", None):
         exception = " (0.5 for the published protocols)" if rule is None else ""
