@@ -1,10 +1,14 @@
-"""What all estimators share: settings read from the constructor, presets, and checked input."""
+"""The base classes of the estimators: settings read from the constructor, presets, and checked input.
+
+A subclass is a dataclass of its parameters. `fit` checks them and the rows, and hands both to the subclass's `_fit` or,
+for a classifier, its `_train`.
+"""
 
 import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import compress
+from itertools import chain, compress
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -25,12 +29,25 @@ from gastudy.outcome.outcome import Outcome
 
 Preset = Literal["tuned", "paper"]
 Population = Annotated[int, Field(ge=4, le=10_000)]
+# The columns of X that encode each feature: by the feature's name, or as a plain list.
 FeatureBlocks = Mapping[str, Sequence[int]] | Sequence[Sequence[int]]
 
 
 @dataclass(frozen=True)
 class SearchCurve:
-    """A search's fitness by generation (stages `planes`, `weights`, `masks`) or a training error by epoch (`error`)."""
+    """A search's fitness by generation, or a network's training error by epoch.
+
+    Attributes
+    ----------
+    stage : str
+        What evolved, such as "planes", "weights" or "masks"; or "error" for a training error.
+    node : int
+        Which of a stage's searches this is, counted from 1.
+    best : array
+        The best fitness so far, or the error.
+    mean : array, optional
+        The population's mean fitness.
+    """
 
     stage: str
     node: int
@@ -38,17 +55,19 @@ class SearchCurve:
     mean: np.ndarray | None = None
 
     @classmethod
-    def of(cls, evolution: Evolution, stage: str, node: int = 1) -> "SearchCurve":
+    def of(cls, evolution: Evolution, stage: str, node: int = 1) -> Self:
         return cls(stage, node, evolution.best_by_generation, evolution.mean_by_generation)
 
 
 class Estimator(BaseEstimator):
     """Base of the classifiers and selectors. A parameter left at None takes its value from `presets`."""
 
+    # Whether y may hold several yes/no labels for each row.
     multi_label: ClassVar[bool] = False
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
 
     curves_: list[SearchCurve]
+    # The AUC on the inner folds that guided a search, and so a flattering one.
     search_auc_: float | None
 
     @classmethod
@@ -66,17 +85,19 @@ class Estimator(BaseEstimator):
 
     def settings(self) -> dict[str, Any]:
         """Every parameter, checked, with the preset's values filled in."""
-        values = vars(self)
-        changed = {
-            name: _plain(values[name]) for name, default in self._defaults().items() if values[name] is not default
-        }
+        parameters = vars(self)
+        # Only what the user changed needs checking.
+        changed = {}
+        for name, default in self._defaults().items():
+            if parameters[name] is not default:
+                changed[name] = _with_plain_lists(parameters[name])
         try:
-            given = vars(self.settings_model()(**changed))
+            checked = vars(self.settings_model()(**changed))
         except ValidationError as error:
             fault = error.errors()[0]
             raise InputError(f"`{fault['loc'][0]}` cannot be {fault['input']!r}. {fault['msg']}.") from None
-        preset = self.presets.get(given.get("preset", ""), {})
-        return {name: preset.get(name) if value is None else value for name, value in given.items()}
+        preset = self.presets.get(checked.get("preset", ""), {})
+        return {name: preset.get(name) if value is None else value for name, value in checked.items()}
 
     def describe(self) -> str:
         """What these settings do, in the words of a Methods section."""
@@ -98,46 +119,70 @@ class Estimator(BaseEstimator):
         self._check_size(self.settings(), n_rows, n_columns, n_outputs)
 
     def _check_size(self, settings: dict[str, Any], n_rows: int, n_columns: int, n_outputs: int) -> None:
-        pass
+        """A subclass with a limit raises InputError here."""
 
     def fit(self, X: ArrayLike, y: ArrayLike | Outcome, groups: ArrayLike | None = None) -> Self:
         """Fit on the given rows. Rows with equal `groups` stay together in every inner split.
 
-        A gap in X takes a random one of its column's values, and in new rows the median. For multi-label y, -1 marks a
-        missing label. An `Outcome` as y also brings row weights or soft labels.
+        A missing value in X is imputed by a random draw from its column, and in new rows by the median. For multi-label
+        y, -1 marks a missing label. An `Outcome` as y also brings row weights or soft labels.
         """
         settings = self.settings()
         rng = np.random.default_rng(settings["random_state"])
-        matrix, outcome, groups = self._rows_that_count(X, y, groups)
-        self.medians_ = np.nan_to_num(column_quantiles(matrix, [0.5])[0])
-        sample = Sample(drawn_in(matrix, rng), outcome, groups, self._blocks(settings["feature_blocks"]))
+        matrix, outcome, group_codes = self._training_rows(X, y, groups)
+        (medians,) = column_quantiles(matrix, [0.5])
+        self.medians_ = np.nan_to_num(medians)
+        blocks = self._checked_blocks(settings["feature_blocks"])
+        sample = Sample(drawn_in(matrix, rng), outcome, group_codes, blocks)
         self._check_size(settings, len(matrix), matrix.shape[1], sample.n_outputs)
-        self.curves_, self.search_auc_ = [], None
+        self.curves_ = []
+        self.search_auc_ = None
         self._fit(sample, settings, rng)
         return self
 
     def _fit(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> None:
         raise NotImplementedError
 
-    def _rows_that_count(self, X: Any, y: Any, groups: Any) -> tuple[np.ndarray, Outcome, np.ndarray]:
-        given = y if isinstance(y, Outcome) else None
-        if given is not None:
-            y = given.codes if given.codes.shape[1] > 1 else given.codes[:, 0]
-        X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", multi_output=self.multi_label)
-        check_consistent_length(y, groups)
-        groups = np.arange(len(y)) if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1]
-        if given is None:
-            return X, Outcome(self._encode(y)), groups
-        rows = np.flatnonzero(given.sample_weight.any(axis=0))
-        if len(rows) < len(given):
-            X, y, groups, given = X[rows], y[rows], groups[rows], given.take(rows)
-        weights = None if given.weights is None or not np.ptp(given.weights) else given.weights / given.weights.mean()
+    def _training_rows(
+        self, X: ArrayLike, y: ArrayLike | Outcome, groups: ArrayLike | None
+    ) -> tuple[np.ndarray, Outcome, np.ndarray]:
+        """The checked matrix, outcome and group codes, less the rows that have no label or no weight."""
+        if not isinstance(y, Outcome):
+            matrix, labels, group_codes = self._checked_arrays(X, y, groups)
+            return matrix, Outcome(self._encode(labels)), group_codes
+
+        outcome = y
+        # scikit-learn expects a single target as a vector.
+        codes = outcome.codes if outcome.codes.shape[1] > 1 else outcome.codes[:, 0]
+        matrix, labels, group_codes = self._checked_arrays(X, codes, groups)
+        rows = np.flatnonzero(outcome.sample_weight.any(axis=0))
+        if len(rows) < len(outcome):
+            matrix = matrix[rows]
+            labels = labels[rows]
+            group_codes = group_codes[rows]
+            outcome = outcome.take(rows)
+
+        weights = _relative_weights(outcome.weights)
         if weights is not None and not self.weighs_rows():
             raise InputError("`preset: paper` cannot weigh rows, as follow-up time needs. Use `preset: tuned`.")
-        soft = given.soft if self.weighs_rows() else None
-        return X, replace(given, codes=self._encode(y), weights=weights, soft=soft), groups
+        soft = outcome.soft if self.weighs_rows() else None
+        return matrix, replace(outcome, codes=self._encode(labels), weights=weights, soft=soft), group_codes
+
+    def _checked_arrays(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """X and y as scikit-learn checks them, and the groups as codes. By default, each row is its own group."""
+        matrix, labels = validate_data(
+            self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", multi_output=self.multi_label
+        )
+        check_consistent_length(labels, groups)
+        if groups is None:
+            return matrix, labels, np.arange(len(labels))
+        _, group_codes = np.unique(np.asarray(groups), return_inverse=True)
+        return matrix, labels, group_codes
 
     def _encode(self, labels: np.ndarray) -> np.ndarray:
+        """Set `classes_`, and return the class codes, (rows, targets)."""
         if labels.ndim == 2 and labels.shape[1] > 1:
             if not np.isin(labels, (-1, 0, 1)).all():
                 raise InputError("Multi-label y must hold only 0, 1 and, for a missing label, -1.")
@@ -145,24 +190,31 @@ class Estimator(BaseEstimator):
             return labels.astype(int)
         if labels.ndim == 2:
             labels = column_or_1d(labels, warn=True)
-        if labels.dtype.kind not in "biu":
+        is_boolean_or_integer = labels.dtype.kind in "biu"
+        if not is_boolean_or_integer:
             check_classification_targets(labels)
         self.classes_ = np.unique(labels)
         if len(self.classes_) < 2:
             raise InputError("y holds only one class; at least two are needed.")
         return self.classes_.searchsorted(labels)[:, None]
 
-    def _blocks(self, given: FeatureBlocks | None) -> dict[str, list[int]]:
-        width = self.n_features_in_
-        if given is None:
+    def _checked_blocks(self, feature_blocks: FeatureBlocks | None) -> dict[str, list[int]]:
+        """The columns of each feature, by its name. By default, each column is a feature."""
+        n_columns = self.n_features_in_
+        if feature_blocks is None:
             names = getattr(self, "feature_names_in_", None)
-            return {f"x{column}" if names is None else names[column]: [column] for column in range(width)}
-        named = given if isinstance(given, Mapping) else {f"x{place}": block for place, block in enumerate(given)}
-        blocks = {name: list(block) for name, block in named.items()}
-        if sorted(column for block in blocks.values() for column in block) != list(range(width)) or not all(
-            blocks.values()
-        ):
-            raise InputError(f"`feature_blocks` must name each of the {width} columns of X exactly once.")
+            if names is None:
+                names = [f"x{column}" for column in range(n_columns)]
+            return {name: [column] for column, name in enumerate(names)}
+
+        if isinstance(feature_blocks, Mapping):
+            blocks = {name: list(block) for name, block in feature_blocks.items()}
+        else:
+            blocks = {f"x{position}": list(block) for position, block in enumerate(feature_blocks)}
+        named_columns = sorted(chain.from_iterable(blocks.values()))
+        has_empty_block = not all(blocks.values())
+        if has_empty_block or named_columns != list(range(n_columns)):
+            raise InputError(f"`feature_blocks` must name each of the {n_columns} columns of X exactly once.")
         return blocks
 
     def __sklearn_tags__(self) -> Tags:
@@ -172,12 +224,19 @@ class Estimator(BaseEstimator):
         return tags
 
 
-def _plain(value: Any) -> Any:
-    """Arrays, indexes and series as lists, wherever a setting holds them."""
+def _relative_weights(weights: np.ndarray | None) -> np.ndarray | None:
+    """Row weights scaled to a mean of 1, or None if all rows weigh the same."""
+    if weights is None or np.ptp(weights) == 0:
+        return None
+    return weights / weights.mean()
+
+
+def _with_plain_lists(value: object) -> object:
+    """A setting, with lists in place of any arrays, indexes and series that it holds."""
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: _with_plain_lists(item) for key, item in value.items()}
     if isinstance(value, list):
-        return list(map(_plain, value))
+        return [_with_plain_lists(item) for item in value]
     return value.tolist() if hasattr(value, "tolist") else value
 
 
@@ -189,6 +248,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     # Whether choosing features is part of the method, so that `used_` is worth reporting as a selection.
     selects: ClassVar[bool] = False
+    # Whether y may have more than two classes.
     multi_class: ClassVar[bool] = True
 
     predictor_: Predictor
@@ -198,13 +258,16 @@ class Classifier(ClassifierMixin, Estimator):
 
     def describe_on_soft_labels(self) -> str:
         """What it does with a reference model's probabilities, in the words of a Methods section; "" if nothing."""
-        return "learnt that model's probabilities in place of the labels" * self.weighs_rows()
+        if not self.weighs_rows():
+            return ""
+        return "learnt that model's probabilities in place of the labels"
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """A column for each of `classes_` or, after a multi-label fit, each label's probability of being 1."""
         check_is_fitted(self)
         matrix = validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
-        return self.predictor_.predict_proba(np.where(np.isnan(matrix), self.medians_, matrix))
+        imputed = np.where(np.isnan(matrix), self.medians_, matrix)
+        return self.predictor_.predict_proba(imputed)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The likeliest class or, after a multi-label fit, 0 or 1 for each label."""
@@ -217,12 +280,19 @@ class Classifier(ClassifierMixin, Estimator):
         self.n_labels_ = sample.y.shape[1]
         self.calibrated_ = settings.get("preset") != "paper"
         self.predictor_ = self._train(sample, settings, rng)
-        is_used = np.bincount(sample.feature_of_column, self._is_used()) > 0
-        self.used_ = list(compress(sample.blocks, is_used))
-        self.used_columns_ = np.array([column for name in self.used_ for column in sample.blocks[name]], dtype=int)
+
+        n_used_columns = np.bincount(sample.feature_of_column, weights=self._is_used())  # of each feature
+        self.used_ = list(compress(sample.blocks, n_used_columns > 0))
+        used_blocks = [sample.blocks[name] for name in self.used_]
+        self.used_columns_ = np.array(list(chain.from_iterable(used_blocks)), dtype=int)
 
     def _is_used(self) -> np.ndarray:
-        return np.any([member.first_layer()[0].any(axis=1) for member in self.predictor_.members], axis=0)
+        """For each column of X, whether any weight that leaves it is not zero."""
+        by_member = []
+        for member in self.predictor_.members:
+            weights, _ = member.first_layer()  # (columns, units)
+            by_member.append(weights.any(axis=1))
+        return np.any(by_member, axis=0)
 
     def restricted_predictor(self) -> Predictor:
         """`predictor_` for a matrix that holds only the features of `used_`, in that order."""
@@ -231,9 +301,11 @@ class Classifier(ClassifierMixin, Estimator):
         return self.predictor_.of_columns(self.used_columns_)
 
     def _train(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> Predictor:
+        """Fit the model, and return it as a predictor of the sample's own columns."""
         raise NotImplementedError
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label, tags.classifier_tags.multi_class = self.multi_label, self.multi_class
+        tags.classifier_tags.multi_label = self.multi_label
+        tags.classifier_tags.multi_class = self.multi_class
         return tags

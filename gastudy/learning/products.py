@@ -1,4 +1,7 @@
-"""The search for columns that matter together: products of up to three that explain what a model has left."""
+"""The search for interactions: products of two or three columns that explain a model's residuals.
+
+A product is a row of three column numbers. A column may appear twice, and `NO_COLUMN` fills an empty place.
+"""
 
 import numpy as np
 from scipy.special import chdtri
@@ -9,10 +12,15 @@ from gastudy.learning.sample import Sample
 from gastudy.model.scaling import with_bias
 
 POPULATION = 64
-# The place of a column of ones, which stands in for a product's third column.
-NONE = -1
+PLACES = 3
+# This is the position of a column of ones, which leaves a product as it is.
+NO_COLUMN = -1
 # Pairs grow with the square of the columns, so a wide table offers only its most promising ones.
 MAX_COLUMNS = 400
+# The critical value for one column alone, or for none. Neither is a product, so it is out of reach.
+UNREACHABLE = 1e6
+# A score's variance is raised by that of a typical column over this, or a product that is nearly constant could win.
+VARIANCE_FLOOR_DIVISOR = 100
 
 
 def promising_pairs(scaled: np.ndarray, residuals: np.ndarray, count: int) -> np.ndarray:
@@ -20,58 +28,78 @@ def promising_pairs(scaled: np.ndarray, residuals: np.ndarray, count: int) -> np
 
     A column may pair with itself, which finds outcomes that rise at both of its ends.
     """
-    columns = np.argsort(-np.square(residuals @ scaled).sum(axis=0), kind="stable")[:MAX_COLUMNS]
+    evidence_alone = np.square(residuals @ scaled).sum(axis=0)
+    columns = np.argsort(-evidence_alone, kind="stable")[:MAX_COLUMNS]
     values = scaled[:, columns].astype(np.float32)
     squares = values * values
+
     evidence = np.zeros((len(columns), len(columns)), dtype=np.float32)
     for residual in residuals.astype(np.float32):
         # A squared z-score with a sandwich variance, so that a few extreme rows cannot make a pair.
-        evidence += np.square((values.T * residual) @ values) / ((squares.T * residual**2) @ squares + 1e-6)
+        scores = (values.T * residual) @ values
+        variances = (squares.T * residual**2) @ squares
+        evidence += np.square(scores) / (variances + 1e-6)
+
     first, second = np.triu_indices(len(columns))
     best = np.argsort(-evidence[first, second], kind="stable")[:count]
-    return columns[np.c_[first[best], second[best]]]
+    return columns[np.column_stack([first[best], second[best]])]
 
 
-class Products:
-    """Judges products, each a row of three column numbers, by a score test on the errors of a model's `outputs`.
+class ProductSearch:
+    """Judges products by Rao's score test on the residuals of a model's `outputs`, and searches for the best.
 
-    `false_alarm` is the chance that noise alone lifts some product of two columns over the bar, and likewise of three.
+    `alpha` is the family-wise error rate: the chance that noise alone makes some product of two columns significant,
+    and likewise of three.
     """
 
-    def __init__(self, scaled: np.ndarray, sample: Sample, outputs: np.ndarray, false_alarm: float) -> None:
-        self.inputs = with_bias(scaled, np.float32)
+    def __init__(self, scaled: np.ndarray, sample: Sample, outputs: np.ndarray, alpha: float) -> None:
+        self.n_columns = scaled.shape[1]
+        self.inputs = with_bias(scaled, np.float32)  # (columns + 1, rows)
         self.squares = np.square(self.inputs)
-        errors = (sample.y_true - outputs) * sample.sample_weight
-        self.errors = errors.astype(np.float32)
-        # Half seen and half expected, so that neither a few wild rows nor a run of quiet ones can make a product.
-        variances = (np.square(errors) + outputs * (1 - outputs) * np.square(sample.sample_weight)) / 2
-        self.variances = (variances * len(sample) / len(np.unique(sample.groups))).astype(np.float32) + 1e-9
-        width = scaled.shape[1]
-        pairs = width * (width + 1) / 2
-        # Bonferroni's bar, by how many of the three places are empty. One column alone is no product.
-        bars = chdtri(len(errors), false_alarm / np.array([pairs * (width + 2) / 3, pairs]))
-        self.bars = np.r_[bars, 1e6, 1e6]
+
+        residuals = (sample.y_true - outputs) * sample.sample_weight  # (outputs, rows)
+        self.residuals = residuals.astype(np.float32)
+        # Half observed and half expected, so that neither a few wild rows nor a run of quiet ones can make a product.
+        expected = outputs * (1 - outputs) * np.square(sample.sample_weight)
+        variances = (np.square(residuals) + expected) / 2
+        n_patients = len(np.unique(sample.groups))
+        self.variances = (variances * len(sample) / n_patients).astype(np.float32) + 1e-9
+
+        # Bonferroni's critical values of chi-square, for a product with 0, 1, 2 or 3 empty places.
+        n_pairs = self.n_columns * (self.n_columns + 1) / 2
+        n_triples = n_pairs * (self.n_columns + 2) / 3
+        degrees_of_freedom = len(residuals)
+        of_triple, of_pair = chdtri(degrees_of_freedom, alpha / np.array([n_triples, n_pairs]))
+        self.critical_values = np.array([of_triple, of_pair, UNREACHABLE, UNREACHABLE])
 
     def margins(self, products: np.ndarray) -> np.ndarray:
-        """How far each product's chi-square lies above its bar."""
-        values = self.inputs[products].prod(axis=1)
-        chi_squares = self._chi_squares(values, self.inputs[NONE:], self.squares[NONE:])[:, 0]
-        return chi_squares - self.bars[(products == NONE).sum(axis=1)]
+        """How far each product's chi-square lies above its critical value. A positive margin is significant."""
+        values = self.inputs[products].prod(axis=1)  # (products, rows)
+        ones = self.inputs[NO_COLUMN:]
+        chi_squares = self._chi_squares(values, factors=ones, squared_factors=ones)[:, 0]
+        return chi_squares - self.critical_values[_empty_places(products)]
 
     def best_pairs(self, count: int) -> np.ndarray:
-        pairs = promising_pairs(self.inputs[:NONE].T, self.errors, count)
-        return np.c_[pairs, np.full(len(pairs), NONE)]
+        """The most promising products of two columns, by a closed form."""
+        scaled = self.inputs[: self.n_columns].T
+        pairs = promising_pairs(scaled, self.residuals, count)
+        return np.column_stack([pairs, np.full(len(pairs), NO_COLUMN)])
 
     def evolved(self, generations: int, rng: np.random.Generator) -> tuple[Evolution, np.ndarray]:
-        """The search, which starts from the best pairs and their best third columns, and all that it met."""
-        met = []
+        """A genetic search, and every product that it scored.
+
+        Half of its first generation is the best pairs, and half the same with their best third columns.
+        """
+        scored = []
 
         def score(products: np.ndarray) -> np.ndarray:
-            met.append(products)
+            scored.append(products)
             return self.margins(products)
 
-        pairs = np.resize(self.best_pairs(POPULATION // 2), (POPULATION // 2, 3))
-        start = np.vstack([pairs, self._completed(pairs[:, :2])])
+        n_pairs = POPULATION // 2
+        # A narrow table has fewer pairs than that, so they are repeated.
+        pairs = np.resize(self.best_pairs(n_pairs), (n_pairs, PLACES))
+        start = np.vstack([pairs, self._with_best_third(pairs[:, :2])])
         evolution = evolve(
             start,
             score=score,
@@ -81,25 +109,45 @@ class Products:
             stall=generations,
             rng=rng,
         )
-        return evolution, np.vstack(met)
+        return evolution, np.vstack(scored)
 
     def _mutate(self, products: np.ndarray, progress: float, rng: np.random.Generator) -> np.ndarray:
         """Keep one column, draw a second, and give them their best third."""
-        kept = np.take_along_axis(products, rng.integers(3, size=(len(products), 1)), axis=1)
-        return self._completed(np.c_[kept, rng.integers(len(self.inputs) - 1, size=len(products))])
+        kept_place = rng.integers(PLACES, size=(len(products), 1))
+        kept = np.take_along_axis(products, kept_place, axis=1)
+        drawn = rng.integers(self.n_columns, size=len(products))
+        return self._with_best_third(np.column_stack([kept, drawn]))
 
-    def _completed(self, pairs: np.ndarray) -> np.ndarray:
-        empty = (pairs == NONE).sum(axis=1)
-        margins = self._chi_squares(self.inputs[pairs].prod(axis=1), self.inputs, self.squares)
-        margins[:, NONE] -= self.bars[empty + 1] - self.bars[empty]
-        third = margins.argmax(axis=1)
-        return np.c_[pairs, np.where(third == len(self.inputs) - 1, NONE, third)]
+    def _with_best_third(self, pairs: np.ndarray) -> np.ndarray:
+        """Each of these (pairs, 2) with the third column that gives it the widest margin, which may be none."""
+        values = self.inputs[pairs].prod(axis=1)
+        merits = self._chi_squares(values, self.inputs, self.squares)  # (pairs, columns + 1)
+        # Leaving the third place empty changes the critical value.
+        n_empty = _empty_places(pairs)
+        merits[:, NO_COLUMN] -= self.critical_values[n_empty + 1] - self.critical_values[n_empty]
+        third = merits.argmax(axis=1)
+        third[third == self.n_columns] = NO_COLUMN
+        return np.column_stack([pairs, third])
 
-    def _chi_squares(self, values: np.ndarray, factors: np.ndarray, squares: np.ndarray) -> np.ndarray:
-        """For each row of `values` times each of `factors`, summed over the outputs."""
-        total = np.zeros((len(values), len(factors)))
-        for errors, variances in zip(self.errors, self.variances, strict=True):
+    def _chi_squares(self, values: np.ndarray, factors: np.ndarray, squared_factors: np.ndarray) -> np.ndarray:
+        """The score statistic of each of `values` times each of `factors`, summed over outputs: (values, factors)."""
+        chi_squares = np.zeros((len(values), len(factors)))
+        for residuals, variances in zip(self.residuals, self.variances, strict=True):
+            scores = (values * residuals) @ factors.T
+            # A score's variance is its term's weighted sum of squares, less the part that the intercept explains.
+            total_variance = variances.sum()
             weighted = values * variances
-            spread = (weighted * values) @ squares.T - np.square(weighted @ factors.T) / variances.sum()
-            total += np.square((values * errors) @ factors.T) / (spread.clip(0) + variances.sum() / 100)
-        return total
+            sums_of_squares = (weighted * values) @ squared_factors.T
+            of_intercept = np.square(weighted @ factors.T) / total_variance
+            score_variances = (sums_of_squares - of_intercept).clip(0) + total_variance / VARIANCE_FLOOR_DIVISOR
+            chi_squares += np.square(scores) / score_variances
+        return chi_squares
+
+
+def columns_of(product: np.ndarray) -> list[int]:
+    """The two or three columns of one product, in order."""
+    return sorted(product[product != NO_COLUMN].tolist())
+
+
+def _empty_places(products: np.ndarray) -> np.ndarray:
+    return np.count_nonzero(products == NO_COLUMN, axis=1)

@@ -1,7 +1,12 @@
 """The reference: a well-shrunk model of all the columns, whose probabilities small models learn in place of the labels.
 
 The labels' noise has then been filtered once, so a hard search for a small model no longer overfits. This is
-projection-predictive selection (Piironen, Paasiniemi and Vehtari 2020).
+projection-predictive selection.
+
+References
+----------
+Piironen J, Paasiniemi M, Vehtari A. Projective inference in high-dimensional problems: prediction and feature
+selection. Electronic Journal of Statistics 2020;14(1):2155-2197.
 """
 
 from dataclasses import dataclass, replace
@@ -11,22 +16,35 @@ import numpy as np
 
 from gastudy.learning.evolution.loop import Evolution
 from gastudy.learning.linear import ridge
-from gastudy.learning.losses import loss_for
-from gastudy.learning.products import NONE, Products
+from gastudy.learning.products import ProductSearch, columns_of
 from gastudy.learning.sample import Sample
 from gastudy.learning.sparsity import weight_variances
 from gastudy.model.scaling import Rescale, asinh_standardised, with_bias
 
-MOST_PRODUCTS, SHORTLIST = 16, 60
-# The first product must be beyond doubt. Once the boundary is known to bend, a weak product is likelier to be real.
-FIRST_ALARM, LATER_ALARM = 0.02, 0.5
+# Every product costs a new fit, so their number is capped.
+MOST_PRODUCTS = 16
+# After each product, this many of the search's best are tested again, and as many fresh pairs.
+SHORTLIST = 60
+# The first product must be beyond doubt. Once the boundary is known to curve, a weak product is likelier to be real.
+FIRST_ALPHA = 0.02
+LATER_ALPHA = 0.5
+# In log-likelihood. Only the probabilities are used, and they settle long before the weights' last digits do.
+FIT_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True)
 class Reference:
-    """A logistic regression on `columns`: the sample's own, tamed, and then one for each of `products`.
+    """A penalised logistic regression, as seen on the rows that it learnt from.
 
-    `log_odds` and `probabilities` are (outputs, rows), on the rows that it learnt from.
+    Attributes
+    ----------
+    columns : array of shape (rows, columns + products)
+        The sample's own columns, asinh-transformed and standardised, and then one for each product.
+    log_odds, probabilities : arrays of shape (outputs, rows)
+    products : tuple of lists of int
+        The columns that each product multiplies.
+    search : Evolution, optional
+        The record of the search for products.
     """
 
     columns: np.ndarray
@@ -38,41 +56,53 @@ class Reference:
     @classmethod
     def linear(cls, sample: Sample) -> Self:
         """Without products."""
-        return cls._on(asinh_standardised(sample.X)[0], sample)
+        scaled, _, _ = asinh_standardised(sample.X)
+        return cls._fit_columns(scaled, sample)
 
     @classmethod
     def fit(cls, sample: Sample, generations: int, rng: np.random.Generator) -> Self:
         """With the products that a search finds. Each must be significant given those before it."""
-        reference, rows = cls.linear(sample), sample.search_rows(rng)
-        scaled, searched = reference.columns, sample.take(rows)
-        judge = Products(scaled[rows], searched, reference.probabilities[:, rows], FIRST_ALARM)
-        search, met = judge.evolved(generations, rng)
-        if search.fitness <= 0:
-            return replace(reference, search=search)
-        met = np.unique(np.sort(met), axis=0)
-        shortlist = candidates = met[np.argsort(-judge.margins(met), kind="stable")[:SHORTLIST]]
+        reference = cls.linear(sample)
+        scaled = reference.columns
+        rows = sample.search_rows(rng)
+        searched = sample.take(rows)
+        search = ProductSearch(scaled[rows], searched, reference.probabilities[:, rows], FIRST_ALPHA)
+        evolution, scored = search.evolved(generations, rng)
+        if evolution.fitness <= 0:
+            return replace(reference, search=evolution)
+
+        distinct = np.unique(np.sort(scored), axis=0)
+        best_first = np.argsort(-search.margins(distinct), kind="stable")
+        shortlist = distinct[best_first[:SHORTLIST]]
+        candidates = shortlist
         products: list[list[int]] = []
-        while len(products) < MOST_PRODUCTS and (margins := judge.margins(candidates)).max() > 0:
-            best = candidates[margins.argmax()]
-            if (product := sorted(best[best != NONE].tolist())) in products:
+        while len(products) < MOST_PRODUCTS:
+            margins = search.margins(candidates)
+            product = columns_of(candidates[margins.argmax()])
+            is_significant = margins.max() > 0
+            if not is_significant or product in products:
                 break
             products.append(product)
-            column = scaled[:, product].prod(axis=1, keepdims=True)
-            reference = cls._on(np.c_[reference.columns, Rescale.standard(column).transform(column)], sample)
-            judge = Products(scaled[rows], searched, reference.probabilities[:, rows], LATER_ALARM)
-            candidates = np.vstack([shortlist, judge.best_pairs(SHORTLIST)])
-        return replace(reference, products=tuple(products), search=search)
+            values = scaled[:, product].prod(axis=1, keepdims=True)
+            new_column = Rescale.standard(values).transform(values)
+            reference = cls._fit_columns(np.hstack([reference.columns, new_column]), sample)
+            # The next product is tested on what this one has left unexplained.
+            search = ProductSearch(scaled[rows], searched, reference.probabilities[:, rows], LATER_ALPHA)
+            candidates = np.vstack([shortlist, search.best_pairs(SHORTLIST)])
+        return replace(reference, products=tuple(products), search=evolution)
 
     @classmethod
-    def _on(cls, columns: np.ndarray, sample: Sample) -> Self:
-        """Each label has its own sparsity, and so its own fit."""
+    def _fit_columns(cls, columns: np.ndarray, sample: Sample) -> Self:
+        """Each label has its own sparsity, and so its own fit, on the rows where it is known."""
+        n_labels = sample.y.shape[1]
         weights = []
-        for label, codes in enumerate(sample.y.T):
-            rows = codes >= 0
-            alone = sample if sample.y.shape[1] == 1 else sample.of_label(label).take(rows)
-            variances = weight_variances(columns[rows], alone)[None]
+        for label in range(n_labels):
+            is_known = sample.y[:, label] >= 0
+            labelled = sample if n_labels == 1 else sample.of_label(label).take(is_known)
+            variances = weight_variances(columns[is_known], labelled)
             # The variances are for patients, and the likelihood sums over rows.
-            penalty = np.array([1 / alone.inverse_design_effect])
-            weights.append(ridge(columns[rows], alone, penalty, variances=variances, tolerance=1e-4)[0, 0])
+            penalty = np.array([1 / labelled.inverse_design_effect])
+            fits = ridge(columns[is_known], labelled, penalty, variances=variances[None], tolerance=FIT_TOLERANCE)
+            weights.append(fits[0, 0])
         log_odds = np.vstack(weights) @ with_bias(columns)
-        return cls(columns, log_odds, loss_for(sample.n_classes).outputs(log_odds))
+        return cls(columns, log_odds, sample.cross_entropy.outputs(log_odds))

@@ -1,37 +1,54 @@
-"""How hard the `tuned` networks shrink their weights, decided inside the training rows."""
+"""How hard the `tuned` models shrink their weights, decided inside the training rows.
+
+The rotation to principal axes is here too: it leaves a ridge penalty as it is, and makes a wide table cheap.
+"""
 
 import numpy as np
 
 from gastudy.learning.batch import Batch
 from gastudy.learning.sample import Sample
 
-FOLDS, STEPS = 4, 50
+# The inner folds that choose a decay, and the Rprop steps that each of their networks gets.
+FOLDS = 4
+STEPS = 50
+# Added to every input's squared z-score, which is about 1 for noise, so that chance alone moves its relevance little.
+BASE_RELEVANCE = 2
 # No input's prior variance falls below this share of the average: one that says nothing alone may matter in company.
 LEAST_RELEVANCE = 0.2
-# Input weights get this share of the output weights' variance, so hidden units bend only where the data insist.
+# Input weights get this share of the output weights' variance, so hidden units stay near linear unless the data insist.
 INPUT_VARIANCE = 0.2
-# In units of log-likelihood.
+# Each step to a weaker penalty must gain this much log-likelihood on the inner folds.
 STEP_HANDICAP = 0.5
+# The decays that the inner folds choose among.
 NETWORK_DECAYS = np.array([0.05, 0.2, 0.6, 2, 6])
 # These can shrink a network to almost nothing: right for predicting from a table that tells little, but no use for
 # ranking its inputs.
 PREDICTING_DECAYS = np.array([0.05, 0.2, 0.6, 2, 5, 10, 20])
+# With more columns than this for each row, training on the principal axes repays finding them.
+WIDE_COLUMNS_PER_ROW = 2
+# An eigenvalue within this many rounding errors of zero, relative to the largest, belongs to no real axis.
+ROUNDING_ERRORS = 100
 
 
 def prior_variances(scaled: np.ndarray, sample: Sample, trains_on: np.ndarray | None = None) -> np.ndarray:
-    """Of the weights that leave each input, for each set of training rows (by default, all): (sets, inputs).
+    """The prior variance of the weights that leave each input, for each set of training rows: (sets, inputs).
 
     The variance grows with the squared z-score of the input's own association with the outcome, so that weak inputs
-    shrink most. A weight's decay is the overall decay divided by it.
+    shrink most. A weight's decay is the overall decay divided by it. `trains_on`, (sets, rows), marks each set's rows;
+    by default there is one set, of all.
     """
-    sample_weight = sample.sample_weight[None] if trains_on is None else sample.sample_weight * trains_on[:, None, :]
-    shares = (sample.y_true * sample_weight).sum(axis=2, keepdims=True) / sample_weight.sum(axis=2, keepdims=True).clip(
-        1
-    )
-    centred = (sample.y_true - shares) * sample_weight
-    z_squared = (centred @ scaled) ** 2 / (centred**2).sum(axis=2, keepdims=True).clip(1e-9)
-    relevance = z_squared.mean(axis=1) * sample.inverse_design_effect + 2
-    return INPUT_VARIANCE * np.maximum(relevance / relevance.mean(axis=1, keepdims=True), LEAST_RELEVANCE)
+    sample_weight = sample.sample_weight[None]  # (sets, outputs, rows)
+    if trains_on is not None:
+        sample_weight = sample_weight * trains_on[:, None, :]
+    total_weights = sample_weight.sum(axis=2, keepdims=True).clip(1)
+    shares = (sample.y_true * sample_weight).sum(axis=2, keepdims=True) / total_weights
+    residuals = (sample.y_true - shares) * sample_weight
+
+    # The score test of each input alone, (sets, outputs, inputs).
+    z_squared = (residuals @ scaled) ** 2 / (residuals**2).sum(axis=2, keepdims=True).clip(1e-9)
+    relevance = z_squared.mean(axis=1) * sample.inverse_design_effect + BASE_RELEVANCE
+    relative_relevance = relevance / relevance.mean(axis=1, keepdims=True)
+    return INPUT_VARIANCE * np.maximum(relative_relevance, LEAST_RELEVANCE)
 
 
 def choose_decay(
@@ -39,55 +56,75 @@ def choose_decay(
 ) -> float:
     """The overall decay with the lowest loss on inner folds, each with prior variances from its own training rows."""
     # Many inputs for each row call for more shrinkage, and so do repeated records, which overstate the evidence.
-    candidates = decays * (max(1, scaled.shape[1] / len(sample)) / sample.inverse_design_effect) ** 0.5
+    inputs_per_row = scaled.shape[1] / len(sample)
+    candidates = decays * (max(1, inputs_per_row) / sample.inverse_design_effect) ** 0.5
     held_out = sample.inner_folds(FOLDS, rng)
-    if not len(held_out):
+    if len(held_out) == 0:
         return float(np.median(candidates))
+
     variances = prior_variances(scaled, sample, ~held_out)
     if is_wide(scaled):
         # Each fold's prior has its own axes, on which one decay serves for all the weights.
         losses = np.zeros(len(candidates))
-        for widths, rows in zip(np.sqrt(variances), held_out, strict=True):
-            turned = on_axes((scaled * widths).astype(np.float32))[0]
-            losses += _inner_losses(
-                Batch.of(turned, sample, hidden), candidates, np.ones_like(turned[:1]), rows[None], rng
-            )
+        for prior_sds, fold_rows in zip(np.sqrt(variances), held_out, strict=True):
+            rotated, _ = on_axes((scaled * prior_sds).astype(np.float32))
+            batch = Batch.of(rotated, sample, hidden)
+            same_for_all = np.ones_like(rotated[:1])
+            losses += _inner_losses(batch, candidates, same_for_all, fold_rows[None], rng)
     else:
         # Rprop's first steps are of one size, which suits weights on inputs that carry their prior's scale.
         batch = Batch.of(scaled * INPUT_VARIANCE**0.5, sample, hidden)
         losses = _inner_losses(batch, candidates, INPUT_VARIANCE / variances, held_out, rng)
+
     # Short inner training hides how a weakly shrunk network goes on to overfit, so each step down must earn its place.
-    handicap = STEP_HANDICAP * np.arange(len(candidates))[::-1]
-    return float(candidates[(losses + handicap).argmin()])
+    steps_below_strongest = np.arange(len(candidates))[::-1]
+    best = (losses + STEP_HANDICAP * steps_below_strongest).argmin()
+    return float(candidates[best])
 
 
 def _inner_losses(
-    batch: Batch, candidates: np.ndarray, by_input: np.ndarray, held_out: np.ndarray, rng: np.random.Generator
+    batch: Batch, candidates: np.ndarray, input_factors: np.ndarray, held_out: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Each candidate's loss on the held-out rows, where `by_input`, (folds, inputs), multiplies it for each input."""
-    penalties = batch.by_weight(by_input, output_bias=0)
-    decay = (candidates[:, None, None] * penalties).reshape(-1, batch.n_weights).astype(np.float32)
-    start, trains_on = batch.nguyen_widrow(1, rng), np.tile(~held_out, (len(candidates), 1))
-    genes = batch.train(start.repeat(len(decay), axis=0), steps=STEPS, trains_on=trains_on, decay=decay)
-    return (batch.row_losses(batch.activations(genes)) * ~trains_on).reshape(len(candidates), -1).sum(axis=1)
+    """Each candidate decay's loss on the held-out rows. `input_factors`, (folds, inputs), multiplies it by input.
+
+    One network is trained for each candidate and fold, all from the same start.
+    """
+    weight_factors = batch.by_weight(input_factors, output_bias=0)  # (folds, weights)
+    decay = candidates[:, None, None] * weight_factors  # (candidates, folds, weights)
+    decay = decay.reshape(-1, batch.n_weights).astype(np.float32)
+    trains_on = np.tile(~held_out, (len(candidates), 1))
+    start = batch.nguyen_widrow(1, rng).repeat(len(decay), axis=0)
+
+    weights = batch.train(start, steps=STEPS, trains_on=trains_on, decay=decay)
+    row_losses = batch.row_losses(batch.activations(weights))  # (candidates × folds, rows)
+    held_out_losses = np.where(trains_on, 0, row_losses)
+    return held_out_losses.reshape(len(candidates), -1).sum(axis=1)
 
 
 def principal_axes(columns: np.ndarray) -> np.ndarray:
     """Orthonormal axes, (sets, axes, columns), for (sets, columns, rows). A wide table needs only one for each row."""
+    _, n_columns, n_rows = columns.shape
     rows = columns.transpose(0, 2, 1)
-    if columns.shape[1] <= columns.shape[2]:
-        return np.linalg.eigh(columns @ rows)[1].transpose(0, 2, 1)
-    sizes, mixtures = np.linalg.eigh(rows @ columns)
-    is_real = sizes > 100 * np.finfo(sizes.dtype).eps * sizes[:, -1:]
-    return (mixtures * (is_real / np.sqrt(np.where(is_real, sizes, 1)))[:, None, :]).transpose(0, 2, 1) @ rows
+    if n_columns <= n_rows:
+        _, eigenvectors = np.linalg.eigh(columns @ rows)
+        return eigenvectors.transpose(0, 2, 1)
+
+    # Each axis is a mixture of the rows, so the smaller (rows, rows) matrix yields them. Spurious axes become zero.
+    eigenvalues, mixtures = np.linalg.eigh(rows @ columns)
+    largest = eigenvalues[:, -1:]
+    is_real = eigenvalues > ROUNDING_ERRORS * np.finfo(eigenvalues.dtype).eps * largest
+    lengths = np.sqrt(np.where(is_real, eigenvalues, np.inf))
+    unit_mixtures = mixtures * (1 / lengths)[:, None, :]
+    return unit_mixtures.transpose(0, 2, 1) @ rows
 
 
 def is_wide(scaled: np.ndarray) -> bool:
-    """Whether training on the axes repays finding them."""
-    return scaled.shape[1] > 2 * len(scaled)
+    """Whether a network should be trained on the principal axes of these (rows, columns)."""
+    n_rows, n_columns = scaled.shape
+    return n_columns > WIDE_COLUMNS_PER_ROW * n_rows
 
 
 def on_axes(scaled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows' places on the principal axes, and those axes, (axes, columns)."""
-    axes = principal_axes(scaled.T[None])[0]
+    """The rows' coordinates on the principal axes, (rows, axes), and those axes, (axes, columns)."""
+    (axes,) = principal_axes(scaled.T[None])
     return scaled @ axes.T, axes

@@ -1,108 +1,151 @@
-"""The training rows as the networks and selectors see them."""
+"""The training rows as the classifiers and selectors see them."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from operator import attrgetter
 from typing import Self
 
 import numpy as np
 from scipy.linalg import orth
-from scipy.special import entr
 
 from gastudy.evaluation.splits import inner_splits, subsample
+from gastudy.learning.losses import CrossEntropy, cross_entropy_for
 from gastudy.outcome.outcome import Outcome
 
 # Searches score thousands of candidates. More rows than this barely change which one wins, so they see a subsample.
-# It grows, up to tenfold, until it holds enough rows of the rarest class.
-SEARCH_ROWS, SEARCH_ROWS_OF_RAREST = 2000, 150
+SEARCH_ROWS = 2000
+# The subsample grows until it holds this many rows of the rarest class, but never past `MOST_SEARCH_ROWS`.
+SEARCH_ROWS_OF_RAREST = 150
+MOST_SEARCH_ROWS = 20_000
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows without gaps, their outcome, their groups, and the columns of X that make up each feature."""
+    """Training rows, with no missing values left in X.
+
+    Attributes
+    ----------
+    X : array of shape (rows, columns)
+    outcome : Outcome
+    groups : int array of shape (rows,)
+        The patient to whom each row belongs.
+    blocks : dict
+        For each feature, the columns of X that encode it. A categorical feature has several.
+    """
 
     X: np.ndarray
     outcome: Outcome
     groups: np.ndarray
     blocks: dict[str, list[int]]
 
-    y = property(attrgetter("outcome.codes"))
-    n_classes = property(attrgetter("outcome.n_classes"))
-    n_outputs = property(attrgetter("outcome.n_outputs"))
-    y_true = property(attrgetter("outcome.y_true"))
-    sample_weight = property(attrgetter("outcome.sample_weight"))
-
     def __len__(self) -> int:
         return len(self.X)
 
-    def take(self, rows: np.ndarray) -> Self:
-        return replace(self, X=self.X[rows], outcome=self.outcome.take(rows), groups=self.groups[rows])
+    @property
+    def y(self) -> np.ndarray:
+        """The class codes, (rows, targets); -1 where a label is unknown."""
+        return self.outcome.codes
 
-    def of_label(self, label: int) -> Self:
-        """With one of several labels as the only target."""
-        soft = self.outcome.soft
-        alone = replace(self.outcome, codes=self.y[:, [label]], soft=None if soft is None else soft[[label]])
-        return replace(self, outcome=alone)
+    @property
+    def n_classes(self) -> int:
+        return self.outcome.n_classes
 
-    def centred(self, values: np.ndarray) -> np.ndarray:
-        """(rows, n) values, centred and scaled by row so that their sums of products are weighted covariances."""
-        weights = np.ones(len(self)) if self.outcome.weights is None else self.outcome.weights
-        shares = weights / weights.sum()
-        return (values - shares @ values) * np.sqrt(shares)[:, None]
+    @property
+    def n_outputs(self) -> int:
+        return self.outcome.n_outputs
 
-    @cached_property
-    def contrasts(self) -> np.ndarray:
-        """Orthonormal columns, scaled by row as `centred` does, that span the differences between the classes."""
-        return orth(((self.y_true - self.shares) * np.sqrt(self.sample_weight)).T, rcond=1e-8)
+    @property
+    def y_true(self) -> np.ndarray:
+        """The outputs that a model should give, (outputs, rows)."""
+        return self.outcome.y_true
 
-    def search_rows(self, rng: np.random.Generator) -> np.ndarray:
-        if len(self) <= SEARCH_ROWS:
-            return np.arange(len(self))
-        rarest = min(np.bincount(labels[labels >= 0], minlength=2).min() for labels in self.y.T) / len(self)
-        return subsample(
-            self.y, int(np.clip(SEARCH_ROWS_OF_RAREST / (rarest + 1e-9), SEARCH_ROWS, 10 * SEARCH_ROWS)), rng
-        )
+    @property
+    def sample_weight(self) -> np.ndarray:
+        """How much each entry of `y_true` counts, (outputs, rows)."""
+        return self.outcome.sample_weight
+
+    @property
+    def cross_entropy(self) -> CrossEntropy:
+        """The loss of a model that gives probabilities for this outcome."""
+        return cross_entropy_for(self.n_classes)
 
     @cached_property
     def shares(self) -> np.ndarray:
-        """The mean of each y_true output, (outputs, 1)."""
-        return ((self.y_true * self.sample_weight).sum(axis=1) / self.sample_weight.sum(axis=1).clip(1e-9))[:, None]
+        """The weighted mean of each output of `y_true`, which is its class's share of the rows: (outputs, 1)."""
+        weighted_sums = (self.y_true * self.sample_weight).sum(axis=1)
+        total_weights = self.sample_weight.sum(axis=1).clip(1e-9)
+        return (weighted_sums / total_weights)[:, None]
 
     @property
     def entropy(self) -> float:
-        """The cross-entropy, for each row, of a model that knows only the class shares."""
-        return float(entr(self.shares).sum() + (entr(1 - self.shares).sum() if self.n_classes == 2 else 0))
-
-    @cached_property
-    def inverse_design_effect(self) -> float:
-        """Groups per row. Evidence is scaled by it, as if a patient's records told no more than one of them.
-
-        Uneven row weights lower it further, to Kish's effective sample size.
-        """
-        weights = self.outcome.weights
-        evenness = 1 if weights is None else float(weights.mean() ** 2 / np.square(weights).mean())
-        return evenness * len(np.unique(self.groups)) / len(self)
+        """The mean cross-entropy of a model that knows only the class shares."""
+        return self.cross_entropy.entropy(self.shares)
 
     @cached_property
     def class_weights(self) -> np.ndarray:
         """Of a single target: how much each row counts toward each class, (classes, rows)."""
-        return (np.vstack([1 - self.y_true, self.y_true]) if self.n_classes == 2 else self.y_true) * self.sample_weight[
-            0
-        ]
+        row_weights = self.sample_weight[0]
+        return self.cross_entropy.class_probabilities(self.y_true) * row_weights
+
+    @cached_property
+    def contrasts(self) -> np.ndarray:
+        """Orthonormal columns that span the differences between the classes, scaled by row as `centred` does."""
+        deviations = (self.y_true - self.shares) * np.sqrt(self.sample_weight)  # (outputs, rows)
+        return orth(deviations.T, rcond=1e-8)
+
+    @cached_property
+    def inverse_design_effect(self) -> float:
+        """The effective sample size, as a share of the rows. Evidence is scaled by it.
+
+        A patient's records are taken to tell no more than one of them would. Uneven row weights lower it further, by
+        Kish's formula.
+        """
+        n_patients = len(np.unique(self.groups))
+        weights = self.outcome.weights
+        if weights is None:
+            return n_patients / len(self)
+        evenness = float(weights.mean() ** 2 / np.square(weights).mean())
+        return evenness * n_patients / len(self)
 
     @cached_property
     def feature_of_column(self) -> np.ndarray:
-        """For each matrix column, the place in `blocks` of the user's column that it encodes."""
-        feature = np.empty(self.X.shape[1], dtype=int)
-        blocks = self.blocks.values()
-        feature[list(chain.from_iterable(blocks))] = np.repeat(np.arange(len(blocks)), list(map(len, blocks)))
-        return feature
+        """For each column of X, the position in `blocks` of the feature that it encodes."""
+        columns = list(chain.from_iterable(self.blocks.values()))
+        block_sizes = [len(block) for block in self.blocks.values()]
+        features = np.empty(self.X.shape[1], dtype=int)
+        features[columns] = np.repeat(np.arange(len(self.blocks)), block_sizes)
+        return features
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The rows at these positions, or under this mask."""
+        return replace(self, X=self.X[rows], outcome=self.outcome.take(rows), groups=self.groups[rows])
+
+    def of_label(self, label: int) -> Self:
+        """With one of several labels as the only target."""
+        soft = None if self.outcome.soft is None else self.outcome.soft[[label]]
+        outcome = replace(self.outcome, codes=self.y[:, [label]], soft=soft)
+        return replace(self, outcome=outcome)
+
+    def centred(self, values: np.ndarray) -> np.ndarray:
+        """(rows, n) values, centred and scaled by row so that their sums of products are weighted covariances."""
+        weights = np.ones(len(self)) if self.outcome.weights is None else self.outcome.weights
+        row_shares = weights / weights.sum()
+        means = row_shares @ values
+        return (values - means) * np.sqrt(row_shares)[:, None]
+
+    def search_rows(self, rng: np.random.Generator) -> np.ndarray:
+        """The positions of the rows on which a search scores its candidates: all, or a stratified subsample."""
+        if len(self) <= SEARCH_ROWS:
+            return np.arange(len(self))
+        class_counts = [np.bincount(codes[codes >= 0], minlength=2) for codes in self.y.T]
+        rarest_share = min(counts.min() for counts in class_counts) / len(self)
+        rows_needed = SEARCH_ROWS_OF_RAREST / (rarest_share + 1e-9)
+        return subsample(self.y, int(np.clip(rows_needed, SEARCH_ROWS, MOST_SEARCH_ROWS)), rng)
 
     def inner_folds(self, folds: int, rng: np.random.Generator) -> np.ndarray:
-        """Which rows each inner fold holds out, (folds, rows); it has no folds if the table is too small for any."""
+        """Which rows each inner fold holds out, (folds, rows). It has no folds if the table is too small for any."""
         splits = inner_splits(self.y, self.groups, folds, rng)
         held_out = np.zeros((len(splits), len(self)), dtype=bool)
-        for fold, (_, test) in enumerate(splits):
-            held_out[fold, test] = True
+        for fold, (_, test_rows) in enumerate(splits):
+            held_out[fold, test_rows] = True
         return held_out

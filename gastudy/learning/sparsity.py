@@ -1,9 +1,16 @@
 """Whether a few columns carry the signal or many share it, as a prior variance for each column's weight.
 
-In a linear model of the outcome, every weight has a small background variance, and a few have a large one as well. The
-marginal likelihood of that mixture is a closed form. It is averaged over the background's strength and over the large
-effects that a forward search meets.
+This is a spike-and-slab model. In a linear regression of the outcome, every weight has a small *background* variance,
+and a few *large effects* have a large one as well. The marginal likelihood of that mixture is a closed form. It is
+averaged over the background's strength, and over the sets of large effects that a forward search meets.
+
+References
+----------
+George EI, McCulloch RE. Variable selection via Gibbs sampling. Journal of the American Statistical Association
+1993;88(423):881-889.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +19,9 @@ from gastudy.learning.sample import Sample
 
 # Variances are multiples of the noise's. The backgrounds are totals over all the columns.
 BACKGROUNDS = np.array([0, 0.01, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 2, 6])
-LARGE_VARIANCE, MOST_LARGE = 0.1, 12
+LARGE_VARIANCE = 0.1
+# A signal that needs more large effects than this is left to the background.
+MOST_LARGE = 12
 # The prior odds on each further large effect, whichever column has it.
 FURTHER_ODDS = 0.5
 # A column's share of the background is this, plus the chi-square of its own association with the outcome.
@@ -21,66 +30,149 @@ EVEN_SHARE = 1
 CAUTION = 0.5
 # Models this far below the best, in log-probability, end the forward search.
 NEGLIGIBLE = 5
+# The variances are divided by the share of noise, so a perfect fit must not bring that to zero.
+LEAST_UNEXPLAINED = 0.01
+# There is a model for each background. `array[EACH_MODEL, columns]` picks each model's entry for its own column.
+EACH_MODEL = np.arange(len(BACKGROUNDS))
+
+
+class SparsityPosterior(NamedTuple):
+    """The mean background, each column's probability of a large effect, and the share of the variance that is noise."""
+
+    background: float
+    probability_large: np.ndarray
+    unexplained: float
+
+
+class _Extensions(NamedTuple):
+    """What each model would become if each column got a large effect. All are (backgrounds, columns)."""
+
+    pivots: np.ndarray
+    log_determinants: np.ndarray
+    residuals: np.ndarray
+    log_likelihoods: np.ndarray
 
 
 def weight_variances(scaled: np.ndarray, sample: Sample) -> np.ndarray:
-    """For a logistic regression of a sample's one target on these standardised columns."""
-    columns, contrasts = sample.centred(scaled), sample.contrasts
-    if not contrasts.size:
+    """The prior variances, (columns,), for a logistic regression of a sample's one target on standardised columns."""
+    if sample.contrasts.size == 0:
         return np.zeros(scaled.shape[1])
-    patients = len(sample) * sample.inverse_design_effect
-    columns, contrasts = columns * np.sqrt(patients), contrasts * np.sqrt(patients)
-    background, is_large, unexplained = _posterior(columns, contrasts, patients)
-    relevance = EVEN_SHARE + np.square(contrasts.T @ columns).mean(axis=0) / patients
-    variances = CAUTION * (background * relevance / relevance.sum() + LARGE_VARIANCE * is_large)
+    # Scaled so that sums of squares are those of as many independent rows as there are patients.
+    n_patients = len(sample) * sample.inverse_design_effect
+    columns = sample.centred(scaled) * np.sqrt(n_patients)
+    contrasts = sample.contrasts * np.sqrt(n_patients)
+    posterior = _posterior(columns, contrasts, n_patients)
+
+    chi_squares = np.square(contrasts.T @ columns).mean(axis=0) / n_patients
+    relevance = EVEN_SHARE + chi_squares
+    background = posterior.background * relevance / relevance.sum()
+    variances = CAUTION * (background + LARGE_VARIANCE * posterior.probability_large)
     # As in discriminant analysis, a weight on the log-odds is the linear weight over the noise's variance.
-    return variances / (unexplained * (sample.shares * (1 - sample.shares)).mean())
+    outcome_variance = (sample.shares * (1 - sample.shares)).mean()
+    return variances / (posterior.unexplained * outcome_variance)
 
 
-def _posterior(columns: np.ndarray, contrasts: np.ndarray, patients: float) -> tuple[float, np.ndarray, float]:
-    """The mean background, each column's chance of a large effect, and the share of the variance that is noise.
+def _posterior(columns: np.ndarray, contrasts: np.ndarray, n_patients: float) -> SparsityPosterior:
+    """Average over the backgrounds, and over the number of large effects."""
+    n_columns = columns.shape[1]
+    models = _MixtureModels(columns, contrasts, n_patients)
+    # Each list has an entry for 0, 1, 2... large effects, which is an array over the backgrounds.
+    log_evidence = [models.log_likelihood(models.log_determinant, models.residual)]
+    probability_large = [np.zeros(models.is_large.shape)]
+    residuals = [models.residual]
 
-    Arrays run over the backgrounds first. With K a background's covariance between rows, `cross` is YᵀK⁻¹X, `squares`
-    the diagonal of XᵀK⁻¹X and `residual` the trace of YᵀK⁻¹Y. A large effect changes each by a Cholesky update.
-    """
-    width, n_contrasts, each = columns.shape[1], contrasts.shape[1], np.arange(len(BACKGROUNDS))
-    sizes, axes = _principal_components(columns)
-    on_axes, variance = contrasts.T @ columns @ axes, BACKGROUNDS[:, None] / width
-    shrink = 1 / (1 + variance * sizes)
-    cross, squares = (shrink[:, None] * on_axes) @ axes.T, (shrink * sizes) @ np.square(axes).T
-    residual = patients * n_contrasts - (variance * shrink) @ np.square(on_axes).sum(axis=0)
-    log_determinant, log_prior = -np.log(shrink).sum(axis=1), 0.0
+    log_prior = 0.0
+    for n_large in range(min(MOST_LARGE, n_columns)):
+        # The prior of each size is shared evenly among all the sets of that size.
+        log_prior += np.log(FURTHER_ODDS * (n_large + 1) / (n_columns - n_large))
+        extensions = models.extensions()
+        log_posteriors = extensions.log_likelihoods + log_prior  # (backgrounds, columns)
 
-    def log_likelihood(log_determinant: np.ndarray, residual: np.ndarray) -> np.ndarray:
-        return -n_contrasts / 2 * (log_determinant + (patients - 1) * np.log(residual.clip(1e-9)))
-
-    taken, factor = np.zeros((len(each), width), dtype=bool), np.empty((len(each), 0, width))
-    evidence, large, residuals = [log_likelihood(log_determinant, residual)], [np.zeros(taken.shape)], [residual]
-    for count in range(min(MOST_LARGE, width)):
-        pivots = squares.clip(0) + 1 / LARGE_VARIANCE
-        after = residual[:, None] - np.square(cross).sum(axis=1) / pivots
-        determinants = log_determinant[:, None] + np.log(LARGE_VARIANCE * pivots)
-        log_prior += np.log(FURTHER_ODDS * (count + 1) / (width - count))
-        options = np.where(taken, -np.inf, log_likelihood(determinants, after) + log_prior)
-        best = options.argmax(axis=1)
-        odds = np.exp(options - options[each, best, None])
-        residual, log_determinant = after[each, best], determinants[each, best]
-        evidence.append(options[each, best] + np.log(odds.sum(axis=1)))
-        large.append(taken + odds / odds.sum(axis=1, keepdims=True))
-        residuals.append(residual)
-        if evidence[-1].max() < np.max(evidence) - NEGLIGIBLE:
+        # The evidence sums over every column that could come next, but the search goes on from the best alone.
+        best = log_posteriors.argmax(axis=1)
+        highest = log_posteriors[EACH_MODEL, best]
+        odds = np.exp(log_posteriors - highest[:, None])
+        log_evidence.append(highest + np.log(odds.sum(axis=1)))
+        probability_next = odds / odds.sum(axis=1, keepdims=True)
+        probability_large.append(np.where(models.is_large, 1, probability_next))
+        residuals.append(extensions.residuals[EACH_MODEL, best])
+        if log_evidence[-1].max() < np.max(log_evidence) - NEGLIGIBLE:
             break
-        root = np.sqrt(pivots[each, best, None])
-        row = ((axes[best] * shrink * sizes) @ axes.T - (factor[each, :, best, None] * factor).sum(axis=1)) / root
-        cross = cross - (cross[each, :, best] / root)[:, :, None] * row[:, None]
-        squares, factor, taken[each, best] = squares - row * row, np.concatenate([factor, row[:, None]], axis=1), True
-    chances = np.exp(evidence - np.max(evidence))
-    chances /= chances.sum()
-    unexplained = float((chances * residuals).sum()) / (patients * n_contrasts)
-    return float(chances.sum(axis=0) @ BACKGROUNDS), np.tensordot(chances, large), max(unexplained, 0.01)
+        models.add_large_effect(best, extensions)
+
+    probabilities = np.exp(log_evidence - np.max(log_evidence))  # (sizes, backgrounds)
+    probabilities /= probabilities.sum()
+    unexplained = float((probabilities * residuals).sum()) / (n_patients * contrasts.shape[1])
+    return SparsityPosterior(
+        background=float(probabilities.sum(axis=0) @ BACKGROUNDS),
+        probability_large=np.tensordot(probabilities, probability_large),
+        unexplained=max(unexplained, LEAST_UNEXPLAINED),
+    )
 
 
-def _principal_components(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The sums of squares along the principal axes, and those axes, (columns, axes)."""
-    axes = principal_axes(columns.T[None])[0].T
-    return np.square(columns @ axes).sum(axis=0), axes
+class _MixtureModels:
+    """A linear model for each of `BACKGROUNDS`, to which large effects are added one at a time.
+
+    X is the columns, Y the contrasts, and K a model's covariance between rows: I + X diag(variances) Xᵀ. K is never
+    built. The attributes start from a closed form on the principal axes, and a large effect updates them by rank one.
+
+    Attributes
+    ----------
+    is_large : bool array of shape (backgrounds, columns)
+    cross : array of shape (backgrounds, contrasts, columns)
+        YᵀK⁻¹X.
+    squares : array of shape (backgrounds, columns)
+        The diagonal of XᵀK⁻¹X.
+    residual, log_determinant : arrays of shape (backgrounds,)
+        The trace of YᵀK⁻¹Y, and log |K|.
+    factor : array of shape (backgrounds, large effects, columns)
+        The Cholesky factor of what the large effects have taken out of XᵀK⁻¹X.
+    """
+
+    def __init__(self, columns: np.ndarray, contrasts: np.ndarray, n_patients: float) -> None:
+        n_columns = columns.shape[1]
+        self.n_patients = n_patients
+        self.n_contrasts = contrasts.shape[1]
+        self.axes = principal_axes(columns.T[None])[0].T  # (columns, axes)
+        self.eigenvalues = np.square(columns @ self.axes).sum(axis=0)
+
+        weight_variance = BACKGROUNDS[:, None] / n_columns
+        self.shrinkage = 1 / (1 + weight_variance * self.eigenvalues)  # K⁻¹ on the axes: (backgrounds, axes)
+        cross_on_axes = contrasts.T @ columns @ self.axes  # (contrasts, axes)
+        explained = (weight_variance * self.shrinkage) @ np.square(cross_on_axes).sum(axis=0)
+
+        self.is_large = np.zeros((len(BACKGROUNDS), n_columns), dtype=bool)
+        self.cross = (self.shrinkage[:, None] * cross_on_axes) @ self.axes.T
+        self.squares = (self.shrinkage * self.eigenvalues) @ np.square(self.axes).T
+        self.residual = n_patients * self.n_contrasts - explained
+        self.log_determinant = -np.log(self.shrinkage).sum(axis=1)
+        self.factor = np.empty((len(BACKGROUNDS), 0, n_columns))
+
+    def log_likelihood(self, log_determinant: np.ndarray, residual: np.ndarray) -> np.ndarray:
+        """The log marginal likelihood up to a constant, with the noise's variance integrated out."""
+        return -self.n_contrasts / 2 * (log_determinant + (self.n_patients - 1) * np.log(residual.clip(1e-9)))
+
+    def extensions(self) -> _Extensions:
+        """A column that has a large effect already gets a log-likelihood of -inf."""
+        pivots = self.squares.clip(0) + 1 / LARGE_VARIANCE
+        log_determinants = self.log_determinant[:, None] + np.log(LARGE_VARIANCE * pivots)
+        residuals = self.residual[:, None] - np.square(self.cross).sum(axis=1) / pivots
+        log_likelihoods = np.where(self.is_large, -np.inf, self.log_likelihood(log_determinants, residuals))
+        return _Extensions(pivots, log_determinants, residuals, log_likelihoods)
+
+    def add_large_effect(self, column: np.ndarray, extensions: _Extensions) -> None:
+        """Give each model a large effect on its own entry of `column`, (backgrounds,)."""
+        self.is_large[EACH_MODEL, column] = True
+        self.log_determinant = extensions.log_determinants[EACH_MODEL, column]
+        self.residual = extensions.residuals[EACH_MODEL, column]
+
+        # The column's row of XᵀK⁻¹X, (backgrounds, columns): that of the background, less the earlier large effects.
+        of_background = (self.axes[column] * self.shrinkage * self.eigenvalues) @ self.axes.T
+        of_earlier_effects = (self.factor[EACH_MODEL, :, column, None] * self.factor).sum(axis=1)
+        root_pivot = np.sqrt(extensions.pivots[EACH_MODEL, column, None])
+        factor_row = (of_background - of_earlier_effects) / root_pivot
+
+        column_cross = self.cross[EACH_MODEL, :, column] / root_pivot  # (backgrounds, contrasts)
+        self.cross = self.cross - column_cross[:, :, None] * factor_row[:, None]
+        self.squares = self.squares - factor_row * factor_row
+        self.factor = np.concatenate([self.factor, factor_row[:, None]], axis=1)

@@ -1,4 +1,4 @@
-"""Row weights, soft labels and gaps, in every classifier that is not a published method."""
+"""Row weights, soft labels and missing values, in every classifier that is not a published method."""
 
 import numpy as np
 import pytest

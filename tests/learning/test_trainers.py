@@ -13,7 +13,7 @@ from gastudy.learning.trainers import Point, train
 from gastudy.model.scaling import with_bias
 from gastudy.outcome.outcome import Outcome
 
-KINDS = {"binary": (0, 2, 1), "classes": (0, 4, 1), "labels with gaps": (-1, 2, 3)}
+KINDS = {"binary": (0, 2, 1), "classes": (0, 4, 1), "missing labels": (-1, 2, 3)}
 LIMITS = {"goal": 0, "learning_rate": 0.1, "momentum": 0.9}
 
 
@@ -29,11 +29,11 @@ def problem(kind, *, hidden=3, squared=False, rows=30):
 @pytest.mark.parametrize("squared", [False, True])
 @pytest.mark.parametrize("hidden", [0, 3])
 def test_network_gradients_match_finite_differences(kind, squared, hidden):
-    batch, genes = problem(kind, hidden=hidden, squared=squared)
-    numeric = approx_fprime(genes[0], lambda weights: Point(batch, weights[None]).objective(0.3), 1e-7)
-    np.testing.assert_allclose(Point(batch, genes).gradient(0.3)[0], numeric, atol=1e-4)
-    in_batch = batch.gradient(np.vstack([genes * 2, genes]), batch.sample_weight)[1]
-    np.testing.assert_allclose(in_batch, Point(batch, genes).gradient(0)[0], atol=1e-12)
+    batch, weights = problem(kind, hidden=hidden, squared=squared)
+    numeric = approx_fprime(weights[0], lambda trial: Point(batch, trial[None]).objective(0.3), 1e-7)
+    np.testing.assert_allclose(Point(batch, weights).gradient(0.3)[0], numeric, atol=1e-4)
+    in_batch = batch.gradient(np.vstack([weights * 2, weights]), batch.sample_weight)[1]
+    np.testing.assert_allclose(in_batch, Point(batch, weights).gradient(0)[0], atol=1e-12)
 
 
 def test_the_soft_regions_gradient_matches_finite_differences():
@@ -54,10 +54,10 @@ def test_the_soft_regions_gradient_matches_finite_differences():
 @pytest.mark.parametrize("decay", [0, 0.5])
 @pytest.mark.parametrize("hidden", [1, 3])
 def test_both_forms_of_lm_take_the_same_step(kind, squared, decay, hidden):
-    batch, genes = problem(kind, hidden=hidden, squared=squared)
+    batch, weights = problem(kind, hidden=hidden, squared=squared)
     batch = replace(batch, sample_weight=batch.sample_weight * np.linspace(0.2, 3, 30))
-    point = Point(batch, genes)
-    forms = [space(batch, genes, point.hidden[0], point.outputs[0]) for space in (SampleSpace, WeightSpace)]
+    point = Point(batch, weights)
+    forms = [space(batch, weights, point.hidden[0], point.outputs[0]) for space in (SampleSpace, WeightSpace)]
     steps = [form.step(0.01 + decay, point.shrinkage(decay) if decay else None) for form in forms]
     np.testing.assert_allclose(*steps, atol=1e-9)
     for form in forms:
@@ -67,22 +67,22 @@ def test_both_forms_of_lm_take_the_same_step(kind, squared, decay, hidden):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("hidden", [1, 3])
 def test_the_rough_step_of_large_networks_is_the_exact_one_to_four_digits(kind, hidden):
-    batch, genes = problem(kind, hidden=hidden, squared=True)
-    point = Point(batch, genes)
-    exact, rough = (WeightSpace(batch, genes, point.hidden[0], point.outputs[0], rough=r) for r in (False, True))
+    batch, weights = problem(kind, hidden=hidden, squared=True)
+    point = Point(batch, weights)
+    exact, rough = (WeightSpace(batch, weights, point.hidden[0], point.outputs[0], rough=r) for r in (False, True))
     assert rough.gram.dtype == np.float32
     np.testing.assert_allclose(rough.step(0.1, None), exact.step(0.1, None), atol=1e-4)
 
 
 def test_the_lm_step_is_the_textbook_one_with_a_numeric_jacobian():
-    batch, genes = problem("classes", squared=True)
-    point = Point(batch, genes)
-    jacobian = approx_fprime(genes[0], lambda weights: batch.activations(weights[None]).ravel())
+    batch, weights = problem("classes", squared=True)
+    point = Point(batch, weights)
+    jacobian = approx_fprime(weights[0], lambda trial: batch.activations(trial[None]).ravel())
     expected = np.linalg.solve(
-        jacobian.T @ jacobian + np.eye(genes.size), jacobian.T @ (batch.y_true - point.outputs).ravel()
+        jacobian.T @ jacobian + np.eye(weights.size), jacobian.T @ (batch.y_true - point.outputs).ravel()
     )
     np.testing.assert_allclose(
-        SampleSpace(batch, genes, point.hidden[0], point.outputs[0]).step(1, None)[0], expected, atol=1e-5
+        SampleSpace(batch, weights, point.hidden[0], point.outputs[0]).step(1, None)[0], expected, atol=1e-5
     )
 
 
@@ -91,9 +91,7 @@ def test_lm_ends_at_the_residual_that_minpack_finds():
     rng = np.random.default_rng(1)
     batch = replace(batch, y_true=batch.activations(2 * teacher)[0] + rng.normal(0, 0.05, (1, 200)))
     start = 2 * teacher[0] + rng.normal(0, 0.2, teacher.size)
-    reference = least_squares(
-        lambda weights: (batch.activations(weights[None]) - batch.y_true).ravel(), start, method="lm"
-    )
+    reference = least_squares(lambda trial: (batch.activations(trial[None]) - batch.y_true).ravel(), start, method="lm")
     training = train(batch, start, "lm", decay=0, epochs=200, **LIMITS)
     assert training.errors[-1] * 200 == pytest.approx(2 * reference.cost, rel=1e-7)
     assert training.stop_reason in ("the gradient vanished", "no step lowers the error")
@@ -101,10 +99,10 @@ def test_lm_ends_at_the_residual_that_minpack_finds():
 
 @pytest.mark.parametrize("trainer", ["lm", "rprop", "gd"])
 def test_every_trainer_reaches_the_penalised_optimum_that_scipy_finds(trainer):
-    batch, genes = problem("binary", rows=80)
+    batch, weights = problem("binary", rows=80)
     batch = replace(batch, y_true=(batch.inputs[:1] + batch.inputs[1] > 0).astype(float))
-    reference = minimize(lambda weights: Point(batch, weights[None]).objective(2), genes[0])
-    training = train(batch, genes[0], trainer, decay=2, epochs=3000, **LIMITS)
+    reference = minimize(lambda trial: Point(batch, trial[None]).objective(2), weights[0])
+    training = train(batch, weights[0], trainer, decay=2, epochs=3000, **LIMITS)
     assert Point(batch, training.weights[None]).objective(2) == pytest.approx(reference.fun, rel=0.01)
 
 
@@ -112,17 +110,17 @@ def test_batched_training_without_hidden_units_is_ridge_logistic_regression():
     batch, _ = problem("binary", hidden=0, rows=120)
     trains_on = np.arange(120) < np.array([[120], [60]])
     free = batch.by_weight(np.array([[1, 1, 1, 1], [1, 0, 1, 1]]))
-    genes = batch.train(0 * free, steps=200, trains_on=trains_on, decay=2 * batch.decays.repeat(2, axis=0), free=free)
-    for weights, rows, columns in zip(genes, trains_on, free[:, :-1], strict=True):
+    weights = batch.train(0 * free, steps=200, trains_on=trains_on, decay=2 * batch.decays.repeat(2, axis=0), free=free)
+    for found, rows, columns in zip(weights, trains_on, free[:, :-1], strict=True):
         reference = LogisticRegression(C=0.5, tol=1e-10).fit(
             (batch.inputs[:-1].T * columns)[rows], batch.y_true[0, rows]
         )
-        np.testing.assert_allclose(weights, np.r_[reference.coef_[0], reference.intercept_], atol=1e-4)
+        np.testing.assert_allclose(found, np.r_[reference.coef_[0], reference.intercept_], atol=1e-4)
 
 
 def test_divergent_descent_stops_with_finite_weights_and_says_so():
-    batch, genes = problem("binary", squared=True)
-    training = train(batch, genes[0], "gd", decay=0, goal=0, epochs=500, learning_rate=500, momentum=0)
+    batch, weights = problem("binary", squared=True)
+    training = train(batch, weights[0], "gd", decay=0, goal=0, epochs=500, learning_rate=500, momentum=0)
     assert training.stop_reason.startswith("diverged")
     assert np.isfinite(training.weights).all()
 

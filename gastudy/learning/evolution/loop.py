@@ -3,11 +3,19 @@
 Variation and scoring work on the whole population as one matrix, a genome to a row. Only DEAP's deterministic
 selections are used, and all chance comes from the caller's generator, so a search gives the same result in any
 process or thread and leaves the global generators alone.
+
+References
+----------
+Fortin FA, De Rainville FM, Gardner MA, Parizeau M, Gagné C. DEAP: evolutionary algorithms made easy. Journal of
+Machine Learning Research 2012;13:2171-2175.
+
+Deb K, Pratap A, Agarwal S, Meyarivan T. A fast and elitist multiobjective genetic algorithm: NSGA-II. IEEE Transactions
+on Evolutionary Computation 2002;6(2):182-197.
 """
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from operator import is_
 
 import numpy as np
 from deap import base, tools
@@ -16,10 +24,15 @@ Score = Callable[[np.ndarray], np.ndarray]
 Mate = Callable[[np.ndarray, np.ndarray, np.random.Generator], np.ndarray]
 Mutate = Callable[[np.ndarray, float, np.random.Generator], np.ndarray]
 
+# Each parent is the best of this many individuals, drawn at random.
 TOURNAMENT_SIZE = 3
+# This takes the place of a NaN, which would break sorting.
+WORST_SCORE = -1e30
 
 
-class _OneAim(base.Fitness):
+class _OneObjective(base.Fitness):
+    """A DEAP fitness in which higher is better."""
+
     weights: tuple[float, ...] = (1.0,)
 
     def __init__(self, values: list[float]) -> None:
@@ -27,7 +40,7 @@ class _OneAim(base.Fitness):
         self.wvalues = tuple(values)
 
 
-class _TwoAims(_OneAim):
+class _TwoObjectives(_OneObjective):
     weights = (1.0, 1.0)
 
 
@@ -43,7 +56,7 @@ class _Individual:
 
 @dataclass(frozen=True)
 class Evolution:
-    """The fittest genome ever seen, by the first aim, and the search's record by generation."""
+    """The fittest genome ever seen, its fitness, and the search's record by generation; all by the first objective."""
 
     best: np.ndarray
     fitness: float
@@ -71,7 +84,7 @@ def evolve(
     start : array (population, ...)
         The first generation.
     score : genomes -> array (population,) or (population, 2)
-        With two aims, survivors are chosen by NSGA-II. A NaN counts as the worst score.
+        With two objectives, survivors are chosen by NSGA-II. A NaN counts as the worst score.
     mate : (mothers, fathers, rng) -> children
     mutate : (children, progress from 0 to 1, rng) -> children
     generations, stall, min_gain
@@ -81,46 +94,80 @@ def evolve(
     distinct
         Let only one copy of a genome survive.
     """
+    population_size = len(start)
     toolbox = base.Toolbox()
-    toolbox.register("evaluate", _scored, score=score)
+    toolbox.register("evaluate", _evaluate, score=score)
     toolbox.register("mate", mate)
     toolbox.register("mutate", mutate)
-    pool = toolbox.evaluate(start)
-    if isinstance(pool[0].fitness, _TwoAims):
-        toolbox.register("select", tools.selNSGA2, k=len(start), nd="log")
+    candidates = toolbox.evaluate(start)
+    if isinstance(candidates[0].fitness, _TwoObjectives):
+        toolbox.register("select", tools.selNSGA2, k=population_size, nd="log")
     else:
-        toolbox.register("select", tools.selBest, k=len(start), fit_attr="fitness.wvalues")
+        toolbox.register("select", tools.selBest, k=population_size, fit_attr="fitness.wvalues")
 
-    hall_of_fame, logbook = tools.HallOfFame(1, similar=is_), tools.Logbook()
-    record, last_gain = -np.inf, 0
+    hall_of_fame = tools.HallOfFame(1, similar=operator.is_)
+    logbook = tools.Logbook()
+    score_at_last_gain = -np.inf
+    generation_of_last_gain = 0
     for generation in range(generations + 1):
+        # Choose the survivors.
         if distinct:
-            pool = list({individual.genes.tobytes(): individual for individual in pool}.values())
-        population = toolbox.select(pool)
+            candidates = _without_copies(candidates)
+        population = toolbox.select(candidates)
+
+        # Record them.
         scores = [individual.fitness.wvalues[0] for individual in population]
-        hall_of_fame.update([population[scores.index(max(scores))]])
-        best = hall_of_fame[0].fitness.wvalues[0]
-        logbook.record(best=best, mean=sum(scores) / len(scores))
-        if best > record + min_gain:
-            record, last_gain = best, generation
-        if generation == generations or generation - last_gain >= stall:
+        fittest = population[scores.index(max(scores))]
+        hall_of_fame.update([fittest])
+        best_score = hall_of_fame[0].fitness.wvalues[0]
+        logbook.record(best=best_score, mean=sum(scores) / len(scores))
+
+        if best_score > score_at_last_gain + min_gain:
+            score_at_last_gain = best_score
+            generation_of_last_gain = generation
+        has_stalled = generation - generation_of_last_gain >= stall
+        if has_stalled or generation == generations:
             break
-        # The population is sorted best first, so a tournament goes to the lowest place drawn.
-        mothers, fathers = rng.integers(len(population), size=(TOURNAMENT_SIZE, 2, len(start))).min(axis=0)
-        genes = np.array([individual.genes for individual in population])
-        children = toolbox.mutate(toolbox.mate(genes[mothers], genes[fathers], rng), generation / generations, rng)
-        pool = population[:elite] + toolbox.evaluate(children)
-    return Evolution(hall_of_fame[0].genes, best, *map(np.array, logbook.select("best", "mean")))
+
+        # Breed the next candidates.
+        mothers, fathers = _tournament_winners(population, population_size, rng)
+        children = toolbox.mate(mothers, fathers, rng)
+        children = toolbox.mutate(children, generation / generations, rng)
+        candidates = population[:elite] + toolbox.evaluate(children)
+
+    best_by_generation, mean_by_generation = logbook.select("best", "mean")
+    return Evolution(hall_of_fame[0].genes, best_score, np.array(best_by_generation), np.array(mean_by_generation))
 
 
 def pareto_front(scores: np.ndarray) -> list[int]:
-    """The rows of a (candidates, 2) array that no other row beats on both aims; higher is better."""
-    candidates = _scored(np.arange(len(scores)), lambda _: scores)
-    return [int(member.genes) for member in tools.sortLogNondominated(candidates, len(scores), first_front_only=True)]
+    """The rows of a (candidates, 2) array that no other row dominates; higher is better on both objectives."""
+    # DEAP sorts individuals, so each row becomes one whose genome is its row number.
+    candidates = _individuals(np.arange(len(scores)), scores)
+    front = tools.sortLogNondominated(candidates, len(candidates), first_front_only=True)
+    return [int(member.genes) for member in front]
 
 
-def _scored(genomes: np.ndarray, score: Score) -> list[_Individual]:
-    # fmax turns NaN, which would break sorting, into a very low score.
-    scores = np.fmax(score(genomes), -1e30).reshape(len(genomes), -1)
-    fitness_type = _OneAim if scores.shape[1] == 1 else _TwoAims
-    return list(map(_Individual, genomes, map(fitness_type, scores.tolist())))
+def _tournament_winners(
+    population: list[_Individual], n_children: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The genomes of a mother and of a father for each child."""
+    entrants = rng.integers(len(population), size=(TOURNAMENT_SIZE, 2, n_children))
+    # The population is sorted best first, so a tournament goes to the lowest position drawn.
+    mothers, fathers = entrants.min(axis=0)
+    genomes = np.array([individual.genes for individual in population])
+    return genomes[mothers], genomes[fathers]
+
+
+def _without_copies(individuals: list[_Individual]) -> list[_Individual]:
+    by_genome = {individual.genes.tobytes(): individual for individual in individuals}
+    return list(by_genome.values())
+
+
+def _evaluate(genomes: np.ndarray, score: Score) -> list[_Individual]:
+    return _individuals(genomes, score(genomes))
+
+
+def _individuals(genomes: np.ndarray, scores: np.ndarray) -> list[_Individual]:
+    scores = np.fmax(scores, WORST_SCORE).reshape(len(genomes), -1)  # (genomes, objectives)
+    fitness_type = _OneObjective if scores.shape[1] == 1 else _TwoObjectives
+    return [_Individual(genes, fitness_type(values)) for genes, values in zip(genomes, scores.tolist(), strict=True)]

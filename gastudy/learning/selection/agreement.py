@@ -1,78 +1,115 @@
-"""How well a panel can reproduce the reference, in closed form."""
+"""How well a panel can reproduce the reference model, in closed form."""
 
 import numpy as np
-from scipy.special import rel_entr
 
 from gastudy.learning.panels import PanelRules
 from gastudy.learning.reference import Reference
 from gastudy.learning.sample import Sample
-from gastudy.learning.selection.scatter import Scatter, total
+from gastudy.learning.selection.scatter import Scatter, explained_variance
 
+# As a share of a column's variance. It keeps a panel from gaining by the small difference between near copies.
 RIDGE = 0.02
-# In a search by gain for the price, a free feature is charged this share of the average price, for its place.
-HANDLING = 0.05
+# In a search by gain for the price, every step is also charged this share of the average price, so that none is free.
+HANDLING_CHARGE = 0.05
 
 
 class Agreement:
     """The share of the variance of the reference's log-odds that a panel explains by least squares.
 
-    A panel has each of the reference's products whose columns it has. Outputs count by their `information`: the
-    log-likelihood, over all the patients, that the reference expects to gain on the class shares.
+    The regression's *terms* are the features, followed by the reference's products. A panel has each product whose
+    features it has.
+
+    Attributes
+    ----------
+    product_features : bool array of shape (products, features)
+        The features that each product multiplies.
+    information : float
+        The log-likelihood, over all the patients, that the reference expects to gain on the class shares. Where there
+        are several outputs, each counts by its part of this.
     """
 
     def __init__(self, reference: Reference, sample: Sample) -> None:
-        self.feature_of_column, n_features = sample.feature_of_column, len(sample.blocks)
-        self.factors = np.zeros((len(reference.products), n_features), dtype=bool)
-        for factors, product in zip(self.factors, reference.products, strict=True):
-            factors[self.feature_of_column[product]] = True
-        risks, shares = reference.probabilities, sample.shares.clip(1e-9, 1 - 1e-9)
-        gains = rel_entr(risks, shares) + (rel_entr(1 - risks, 1 - shares) if sample.n_classes == 2 else shares - risks)
-        gains = (gains * sample.sample_weight).sum(axis=1).clip(1e-12) * sample.inverse_design_effect
-        self.information = float(gains.sum())
-        responses = sample.centred(reference.log_odds.T)
-        responses *= np.sqrt(gains / self.information / np.square(responses).sum(axis=0).clip(1e-20))
-        blocks = [*sample.blocks.values(), *([sample.X.shape[1] + place] for place in range(len(self.factors)))]
-        self.scatter = Scatter(sample.centred(reference.columns), responses, blocks, RIDGE, total)
+        self.feature_of_column = sample.feature_of_column
+        self.n_features = len(sample.blocks)
+        self.n_products = len(reference.products)
+        self.product_features = np.zeros((self.n_products, self.n_features), dtype=bool)
+        for product, columns in enumerate(reference.products):
+            self.product_features[product, self.feature_of_column[columns]] = True
+
+        shares = sample.shares.clip(1e-9, 1 - 1e-9)
+        row_gains = sample.cross_entropy.relative_entropy(reference.probabilities, shares)  # (outputs, rows)
+        output_gains = (row_gains * sample.sample_weight).sum(axis=1).clip(1e-12) * sample.inverse_design_effect
+        self.information = float(output_gains.sum())
+
+        # Each output's variance becomes its share of the information, so that together they sum to 1.
+        responses = sample.centred(reference.log_odds.T)  # (rows, outputs)
+        variances = np.square(responses).sum(axis=0).clip(1e-20)
+        responses *= np.sqrt(output_gains / self.information / variances)
+
+        n_columns = sample.X.shape[1]
+        product_blocks = [[n_columns + product] for product in range(self.n_products)]
+        blocks = [*sample.blocks.values(), *product_blocks]
+        self.scatter = Scatter(sample.centred(reference.columns), responses, blocks, RIDGE, explained_variance)
 
     def __call__(self, masks: np.ndarray) -> np.ndarray:
-        has_product = ~(~masks @ self.factors.T)
-        return self.scatter(np.hstack([masks[:, self.feature_of_column], has_product]))
+        """The agreement of each of these panels, (panels, features)."""
+        column_masks = np.hstack([masks[:, self.feature_of_column], self._has_products(masks)])
+        return self.scatter(column_masks)
 
     def added(self, mask: np.ndarray) -> np.ndarray:
-        """What each feature outside the mask would add to it, leaving aside the products that it would complete."""
-        inside = np.flatnonzero(np.r_[mask, ~(~mask @ self.factors.T)]).tolist()
-        return self.scatter.forward(inside, len(inside)).gains[: len(mask)] * ~mask
+        """What each feature outside a panel would add to it, leaving aside the products that it would complete."""
+        terms = np.flatnonzero(np.concatenate([mask, self._has_products(mask)])).tolist()
+        gains = self.scatter.forward(terms, steps=len(terms)).gains
+        return np.where(mask, 0, gains[: self.n_features])
+
+    def _has_products(self, masks: np.ndarray) -> np.ndarray:
+        lacks_a_feature = ~masks @ self.product_features.T
+        return ~lacks_a_feature
 
     def greedy_panels(self, rules: PanelRules) -> np.ndarray:
         """The nested panels of forward searches: with and without the products, by gain and by gain for the price."""
-        orders = [
-            self._greedy_order(rules, by_price=by_price, with_products=with_products)
-            for by_price in sorted({False, bool(rules.prices.any())})
-            for with_products in sorted({False, bool(len(self.factors))})
-        ]
-        masks = np.zeros((sum(map(len, orders)), len(rules.always)), dtype=bool)
-        for order, first in zip(orders, np.cumsum([0, *map(len, orders)]), strict=False):
-            masks[first : first + len(order), order] = np.tri(len(order), dtype=bool)
-        masks |= rules.always
+        price_options = [False, True] if rules.has_prices else [False]
+        product_options = [False, True] if self.n_products > 0 else [False]
+        nested_panels = []
+        for by_price in price_options:
+            for with_products in product_options:
+                order = self._greedy_order(rules, by_price=by_price, with_products=with_products)
+                # Panel k holds the first k features of the order: a triangle of ones.
+                nested = np.zeros((len(order), self.n_features), dtype=bool)
+                nested[:, order] = np.tri(len(order), dtype=bool)
+                nested_panels.append(nested)
+        masks = np.vstack(nested_panels) | rules.always
         return masks[rules.allows(masks)]
 
     def _greedy_order(self, rules: PanelRules, *, by_price: bool, with_products: bool) -> list[int]:
-        """A step takes a feature, or a product with all its features."""
-        n_features = len(rules.always)
-        brings = [[feature] for feature in range(n_features)] + [np.flatnonzero(row).tolist() for row in self.factors]
-        tests = np.vstack([rules.buys, self.factors @ rules.buys > 0])
+        """The features in the order that one forward search takes them. A product brings all its features at once."""
+        tests_of_term = np.vstack([rules.buys, rules.tests_needed(self.product_features)])  # (terms, tests)
 
-        def worth(gains: np.ndarray, taken: list[int]) -> np.ndarray:
+        def priority(gains: np.ndarray, taken: list[int]) -> np.ndarray:
+            wanted = gains.copy()
             if not with_products:
-                gains[n_features:] = -np.inf
-            if not rules.prices.any():
-                return gains
-            bought = tests[taken].any(axis=0)
-            extra = tests @ (rules.prices * ~bought)
-            gains[rules.prices @ bought + extra > rules.budget] = -np.inf
-            return gains / (extra + HANDLING * rules.prices.mean()) if by_price else gains
+                wanted[self.n_features :] = -np.inf
+            if not rules.has_prices:
+                return wanted
+            is_bought = tests_of_term[taken].any(axis=0)
+            spent = rules.prices @ is_bought
+            further_cost = tests_of_term @ np.where(is_bought, 0, rules.prices)
+            wanted[spent + further_cost > rules.budget] = -np.inf
+            if by_price:
+                wanted /= further_cost + HANDLING_CHARGE * rules.prices.mean()
+            return wanted
 
-        # A product's features may still take steps of their own, which add nothing to the order.
-        steps = rules.max_features + with_products * len(self.factors)
-        taken = self.scatter.forward(np.flatnonzero(rules.always).tolist(), steps, worth).order
-        return list(dict.fromkeys(feature for step in taken for feature in brings[step]))
+        steps = rules.max_features
+        if with_products:
+            # A product's features may still take steps of their own, which add nothing to the order.
+            steps += self.n_products
+        forced = np.flatnonzero(rules.always).tolist()
+        features = []
+        for term in self.scatter.forward(forced, steps, priority).order:
+            features += self._features_of(term)
+        return list(dict.fromkeys(features))
+
+    def _features_of(self, term: int) -> list[int]:
+        if term < self.n_features:
+            return [term]
+        return np.flatnonzero(self.product_features[term - self.n_features]).tolist()

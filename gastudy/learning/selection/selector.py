@@ -10,84 +10,125 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from gastudy.errors import InputError
+from gastudy.evaluation.auc import auc
 from gastudy.learning.estimator import Estimator
 from gastudy.learning.panels import always_named, forced_in
 from gastudy.learning.sample import Sample
-from gastudy.learning.selection.points import sizes
+from gastudy.learning.selection.panel_path import PanelPath, path_sizes, ranked_path
 
 
 @dataclass(frozen=True)
 class Selection:
-    """Features by their place in the sample's blocks: those chosen, all of them best first, and a score for each.
+    """What a search found. A feature is given by its position in the sample's blocks.
 
-    `path` holds a mask for each point, where the best panels are not simply the starts of the ranking, and `soft` the
-    probabilities that a classifier should learn in place of the labels.
+    Attributes
+    ----------
+    chosen : sequence of int
+    ranking : sequence of int
+        All the features, best first.
+    importances : array of shape (features,)
+    path : dict, optional
+        The best panel at each point, where that is not simply the start of the ranking.
+    by_cost : bool
+        Whether the points of `path` are costs, and not sizes.
+    soft : array of shape (outputs, rows), optional
+        Probabilities that a classifier should learn in place of the labels.
     """
 
     chosen: Sequence[int]
     ranking: Sequence[int]
     importances: np.ndarray
-    path: Mapping[float, np.ndarray] | None = None
+    path: PanelPath | None = None
     by_cost: bool = False
     soft: np.ndarray | None = None
 
+    def full_path(self, always: np.ndarray, max_features: int | None, n_features: int | None) -> PanelPath:
+        """`path` or, if the search gave none, the starts of the ranking."""
+        if self.path is not None:
+            return self.path
+        return ranked_path(np.array(self.ranking), always, path_sizes(always, max_features, n_features))
+
 
 class Selector(SelectorMixin, Estimator):
-    """Base of the selectors.
+    """Base of the selectors. A subclass supplies `_select` and `_method`.
 
-    After `fit`, `selected_` and `ranking_` hold feature names, `importances_` a score for each, and `tables_` the
-    record of the search. `path_` holds a panel for each size or, if `by_cost_`, each cost; its points follow from the
-    settings and the features alone, and the last has every feature. `outcome_` is what a classifier should learn.
+    Attributes
+    ----------
+    selected_, ranking_ : lists of str
+        The chosen features, and all the features from the best down.
+    importances_ : dict
+        A score for each feature.
+    path_ : dict
+        A panel for each size or, if `by_cost_`, for each cost. These points follow from the settings and the features
+        alone, and the last has every feature.
+    outcome_ : Outcome
+        What a classifier should learn.
+    tables_ : dict
+        The record of the search: for each table's name, its rows.
     """
 
     multi_label = True
 
+    tables_: dict[str, Sequence[Mapping[str, Any]]]
+
     def check_features(self, names: Sequence[str]) -> None:
         settings = self.settings()
-        forced, exactly = forced_in(settings, names).sum(), settings["n_features"]
+        n_forced = forced_in(settings, names).sum()
         for limit in ("n_features", "max_features"):
-            if settings[limit] is not None and forced > settings[limit]:
-                raise InputError(f"`always` names {forced} features, but `{limit}` is {settings[limit]}. Raise it.")
-        if exactly and exactly > len(names):
-            raise InputError(f"`n_features` is {exactly}, but there are only {len(names)} to choose from. Lower it.")
-        if exactly and exactly > (settings["max_features"] or exactly):
-            raise InputError(
-                f"`n_features` is {exactly}, but `max_features` is {settings['max_features']}. Remove one of them."
-            )
+            if settings[limit] is not None and n_forced > settings[limit]:
+                raise InputError(f"`always` names {n_forced} features, but `{limit}` is {settings[limit]}. Raise it.")
+
+        n_features = settings["n_features"]
+        max_features = settings["max_features"]
+        if n_features is None:
+            return
+        if n_features > len(names):
+            raise InputError(f"`n_features` is {n_features}, but there are only {len(names)} to choose from. Lower it.")
+        if max_features is not None and n_features > max_features:
+            raise InputError(f"`n_features` is {n_features}, but `max_features` is {max_features}. Remove one of them.")
 
     def describe(self) -> str:
         settings = self.settings()
-        exactly, most = settings["n_features"], settings["max_features"]
-        forced = ", ".join(map(str, always_named(settings)))
-        limits = [
-            f"exactly {exactly}" if exactly else most and f"at most {most}",
-            settings.get("budget") and f"costing at most {settings['budget']:g}",
-            forced and f"always including {forced}",
-        ]
-        within = f" ({'; '.join(filter(None, limits))})" if any(limits) else ""
-        return f"predictors{within} chosen by {self._method(settings)}"
+        limits = []
+        if settings["n_features"]:
+            limits.append(f"exactly {settings['n_features']}")
+        elif settings["max_features"]:
+            limits.append(f"at most {settings['max_features']}")
+        if settings.get("budget"):
+            limits.append(f"costing at most {settings['budget']:g}")
+        forced = ", ".join(str(feature) for feature in always_named(settings))
+        if forced:
+            limits.append(f"always including {forced}")
+        within_limits = f" ({'; '.join(limits)})" if limits else ""
+        return f"predictors{within_limits} chosen by {self._method(settings)}"
 
     def gives_soft_labels(self) -> bool:
         """Whether `outcome_` may hold a reference model's probabilities."""
         return False
 
     def _method(self, settings: dict[str, Any]) -> str:
+        """The words that complete "predictors chosen by" in a Methods section."""
         raise NotImplementedError
 
     def _fit(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> None:
         names = list(sample.blocks)
         self.check_features(names)
-        self.tables_: dict[str, list[dict[str, Any]]] = {}
+        self.tables_ = {}
         always = forced_in(settings, names)
         selection = self._select(sample, always, settings, rng)
+
+        n_features = settings["n_features"]
         ranking = np.array(selection.ranking)
-        path = selection.path or ranked_path(ranking, always, settings)
+        path = selection.full_path(always, settings["max_features"], n_features)
+        # Each panel lists its features in the order of the ranking.
         panels = {point: ranking[mask[ranking]].tolist() for point, mask in path.items()}
-        chosen = panels[settings["n_features"]] if settings["n_features"] else selection.chosen
+        chosen = selection.chosen if n_features is None else panels[n_features]
+        chosen_first = dict.fromkeys([*chosen, *selection.ranking])
+
         self.path_ = {point: tuple(names[feature] for feature in panel) for point, panel in panels.items()}
         self.by_cost_ = selection.by_cost
         self.selected_ = [names[feature] for feature in chosen]
-        self.ranking_ = [names[feature] for feature in dict.fromkeys([*chosen, *selection.ranking])]
+        self.ranking_ = [names[feature] for feature in chosen_first]
         self.importances_ = dict(zip(names, selection.importances.tolist(), strict=True))
         self.support_ = np.isin(sample.feature_of_column, chosen)
         self.outcome_ = sample.outcome if selection.soft is None else replace(sample.outcome, soft=selection.soft)
@@ -103,11 +144,23 @@ class Selector(SelectorMixin, Estimator):
         return self.support_
 
 
-def ranked_path(ranking: np.ndarray, always: np.ndarray, settings: dict[str, Any]) -> dict[float, np.ndarray]:
-    """At each size, the forced features and the best of the rest."""
-    turn = np.argsort(ranking[np.argsort(~always[ranking], kind="stable")])
-    return {size: turn < size for size in sizes(always, settings)}
-
-
-def panel_of(mask: np.ndarray, sample: Sample) -> tuple[str, ...]:
+def feature_names(mask: np.ndarray, sample: Sample) -> tuple[str, ...]:
+    """The names of the features under a mask."""
     return tuple(compress(sample.blocks, mask))
+
+
+def inner_auc(outputs: np.ndarray, held_out: np.ndarray, sample: Sample) -> float | None:
+    """The mean AUC of (folds, outputs, rows) on the held-out rows; None if no output has both classes there.
+
+    These rows guided the search, so it flatters the model.
+    """
+    held_out_outputs = np.where(held_out[:, None, :], outputs, 0)
+    times_held_out = held_out.sum(axis=0)
+    pooled = held_out_outputs.sum(axis=0) / times_held_out.clip(1)  # (outputs, rows)
+    areas = []
+    for y_true, sample_weight, risks in zip(sample.y_true, sample.sample_weight, pooled, strict=True):
+        is_scored = (sample_weight > 0) & (times_held_out > 0)
+        has_both_classes = 0 < y_true[is_scored].sum() < is_scored.sum()
+        if has_both_classes:
+            areas.append(auc(y_true[is_scored], risks[is_scored], sample_weight[is_scored]))
+    return float(np.mean(areas)) if areas else None

@@ -53,7 +53,7 @@ def test_a_score_of_nan_never_wins():
     assert 0.95 < result.fitness <= 1
 
 
-def test_two_aims_find_the_whole_known_front():
+def test_two_objectives_find_the_whole_known_front():
     rng, seen = np.random.default_rng(0), []
     values = np.array([8, 7, 6, 5, 4, 3, 2, 1, 0, 0, 0, 0])
 

@@ -1,4 +1,4 @@
-"""The search over masks that both presets run, and the front of all that it scored."""
+"""The search over masks that both presets run, and the Pareto front of all that it scored."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,13 +15,32 @@ TEST_MUTATION = 0.5
 
 
 @dataclass(frozen=True)
-class Found:
-    """A preset's selection, the searches that led to it, and its front of masks with their scores by name."""
+class MaskSearchSettings:
+    """The parameters of `GeneticSelector` that a preset's search reads, beside its `PanelRules`."""
+
+    max_features: int | None
+    n_features: int | None
+    population: int
+    generations: int
+    folds: int
+
+
+@dataclass(frozen=True)
+class FrontPanel:
+    """A mask on the Pareto front, with its score: an inner loss for `paper`, and an agreement for `tuned`."""
+
+    mask: np.ndarray
+    inner_loss: float | None = None
+    agreement: float | None = None
+
+
+@dataclass(frozen=True)
+class MaskSearchResult:
+    """A preset's selection, the searches that led to it, and its Pareto front, cheapest first."""
 
     selection: Selection
-    searches: list[Evolution]
-    front: np.ndarray
-    scores: list[dict[str, float | None]]
+    evolutions: list[Evolution]
+    front: list[FrontPanel]
     n_masks_scored: int
     inner_auc: float | None = None
 
@@ -30,46 +49,56 @@ class MaskSearch:
     """Scores each distinct mask once, and remembers them all. Higher scores are better."""
 
     def __init__(self, score: Callable[[np.ndarray], np.ndarray], rules: PanelRules) -> None:
-        self._score, self.rules = score, rules
-        self.known: dict[bytes, float] = {}
+        self.rules = rules
+        self._score = score
+        self._known_scores: dict[bytes, float] = {}
+
+    @property
+    def n_scored(self) -> int:
+        return len(self._known_scores)
 
     def scores(self, masks: np.ndarray) -> np.ndarray:
+        """The score of each mask. Those that are new are scored together, and remembered."""
         keys = [mask.tobytes() for mask in masks]
-        new = {key: place for place, key in enumerate(keys) if key not in self.known}
-        if new:
-            self.known.update(zip(new, self._score(masks[list(new.values())]).tolist(), strict=True))
-        return np.array([self.known[key] for key in keys])
+        row_of_new_key = {key: row for row, key in enumerate(keys) if key not in self._known_scores}
+        if row_of_new_key:
+            new_scores = self._score(masks[list(row_of_new_key.values())])
+            self._known_scores.update(zip(row_of_new_key, new_scores.tolist(), strict=True))
+        return np.array([self._known_scores[key] for key in keys])
 
-    def masks(self) -> np.ndarray:
-        return np.frombuffer(b"".join(self.known), dtype=bool).reshape(len(self.known), -1)
+    def scored_masks(self) -> np.ndarray:
+        """Every mask scored so far, read back from its key."""
+        all_keys = b"".join(self._known_scores)
+        return np.frombuffer(all_keys, dtype=bool).reshape(self.n_scored, -1)
 
     def front(self, including: np.ndarray | None = None) -> np.ndarray:
-        """The masks that nothing cheaper beats; cheapest first."""
-        masks = self.masks()
-        front = masks[pareto_front(self._aims(masks))]
-        front = front if including is None else np.unique(np.vstack([front, including]), axis=0)
+        """The masks that nothing cheaper matches, and the mask `including` in any case; cheapest first."""
+        masks = self.scored_masks()
+        front = masks[pareto_front(self._objectives(masks))]
+        if including is not None:
+            front = np.unique(np.vstack([front, including]), axis=0)
         return front[np.argsort(self.rules.burden(front), kind="stable")]
 
-    def for_the_best(self, start: np.ndarray, generations: int, stall: int, rng: np.random.Generator) -> Evolution:
+    def evolve_best(self, start: np.ndarray, generations: int, stall: int, rng: np.random.Generator) -> Evolution:
         """Evolve on the score alone."""
         return evolve(
             start,
             score=self.scores,
             mate=uniform_crossover,
-            mutate=lambda masks, progress, rng: self.rules.repaired(flip_mutation(masks, progress, rng), rng),
+            mutate=self._mutate_features,
             generations=generations,
             stall=stall,
             distinct=True,
             rng=rng,
         )
 
-    def for_the_front(self, start: np.ndarray, generations: int, rng: np.random.Generator) -> Evolution:
-        """Evolve by NSGA-II, on the score against the cost or the size."""
+    def evolve_front(self, start: np.ndarray, generations: int, rng: np.random.Generator) -> Evolution:
+        """Evolve by NSGA-II, on the score against the cost or the size. All parents compete with their children."""
         return evolve(
             start,
-            score=self._aims,
+            score=self._objectives,
             mate=uniform_crossover,
-            mutate=self._mutate_by_test,
+            mutate=self._mutate_features_and_tests,
             generations=generations,
             stall=generations,
             elite=len(start),
@@ -77,21 +106,36 @@ class MaskSearch:
             rng=rng,
         )
 
-    def _aims(self, masks: np.ndarray) -> np.ndarray:
-        return np.c_[self.scores(masks), -self.rules.burden(masks)]
+    def _objectives(self, masks: np.ndarray) -> np.ndarray:
+        return np.column_stack([self.scores(masks), -self.rules.burden(masks)])
 
-    def _mutate_by_test(self, masks: np.ndarray, progress: float, rng: np.random.Generator) -> np.ndarray:
-        """A bundle may be worth its price only whole, so single flips would never reach it."""
-        masks, buys = flip_mutation(masks, progress, rng), self.rules.buys
-        if buys.size:
-            tests = flip_mutation(masks @ buys > 0, progress, rng)
-            changed = (tests ^ (masks @ buys > 0)) @ buys.T * (rng.random((len(masks), 1)) < TEST_MUTATION) > 0
-            masks = np.where(changed, tests @ buys.T > 0, masks)
+    def _mutate_features(self, masks: np.ndarray, progress: float, rng: np.random.Generator) -> np.ndarray:
+        return self.rules.repaired(flip_mutation(masks, progress, rng), rng)
+
+    def _mutate_features_and_tests(self, masks: np.ndarray, progress: float, rng: np.random.Generator) -> np.ndarray:
+        """A bundle may be worth its price only whole, so flips of single features would never reach it."""
+        masks = flip_mutation(masks, progress, rng)
+        if len(self.rules.prices) > 0:
+            old_tests = self.rules.tests_needed(masks)  # (masks, tests)
+            new_tests = flip_mutation(old_tests.copy(), progress, rng)
+            is_mutated = rng.random((len(masks), 1)) < TEST_MUTATION
+            follows_its_test = is_mutated & self._features_of(new_tests != old_tests)
+            masks = np.where(follows_its_test, self._features_of(new_tests), masks)
         return self.rules.repaired(masks, rng)
+
+    def _features_of(self, tests: np.ndarray) -> np.ndarray:
+        """The features that these (masks, tests) yield, (masks, features)."""
+        return tests @ self.rules.buys.T > 0
 
 
 def ranked(chosen: np.ndarray, front: np.ndarray, strengths: np.ndarray) -> Selection:
-    """Chosen features rank first; within each part, those that more of the front holds; and then the stronger."""
-    importances = (chosen + front.mean(axis=0)) / 2
+    """The mask `chosen` as a selection.
+
+    Its features rank first. Within them and within the rest, a feature ranks by the share of the front's masks that
+    hold it, and then by its entry in `strengths`.
+    """
+    share_of_front = front.mean(axis=0)
+    importances = np.where(chosen, 1 + share_of_front, share_of_front) / 2
+    # lexsort sorts by its last key first.
     ranking = np.lexsort((-strengths, -importances)).tolist()
     return Selection([feature for feature in ranking if chosen[feature]], ranking, importances)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, TypedDict
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
@@ -12,16 +12,28 @@ from gastudy.learning.estimator import FeatureBlocks, Population, Preset, Search
 from gastudy.learning.panels import Always, Costs, PanelRules, forced_in
 from gastudy.learning.sample import Sample
 from gastudy.learning.selection.genetic.paper import select_as_published
+from gastudy.learning.selection.genetic.search import FrontPanel, MaskSearchSettings
 from gastudy.learning.selection.genetic.tuned import select_against_reference
-from gastudy.learning.selection.selector import Selection, Selector, panel_of
+from gastudy.learning.selection.selector import Selection, Selector, feature_names
 
 # The published search starts with half of all columns in every network.
 MAX_PAPER_CELLS = 1_000_000
 
 
+class FrontRow(TypedDict):
+    """A row of `tables_["front"]`: a panel on the Pareto front. Of the two scores, it has that of its preset."""
+
+    cost: float | None
+    n_features: int
+    features: tuple[str, ...]
+    chosen: bool
+    inner_loss: float | None
+    agreement: float | None
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
 class GeneticSelector(Selector):
-    """Evolves masks over the features.
+    """Selects features by a genetic algorithm, whose genomes are masks over them.
 
     `tuned` fits a reference model on all the features. NSGA-II then evolves the front of cost, or count, against how
     well a panel reproduces that model, and the leanest panel that nearly matches the best is kept. `paper` evolves
@@ -49,6 +61,38 @@ class GeneticSelector(Selector):
     feature_blocks : dict or list of lists of int
         Which columns of X make up each of the user's columns.
     random_state : int
+
+    References
+    ----------
+    Feng Y, Wu W. A fetal health diagnosis model based on the GA-BP algorithm (in Chinese; our translation). 2018.
+    Article number 2095-1302(2018)02-00-03.
+
+    Piironen J, Paasiniemi M, Vehtari A. Projective inference in high-dimensional problems: prediction and feature
+    selection. Electronic Journal of Statistics 2020;14(1):2155-2197.
+
+    Deb K, Pratap A, Agarwal S, Meyarivan T. A fast and elitist multiobjective genetic algorithm: NSGA-II. IEEE
+    Transactions on Evolutionary Computation 2002;6(2):182-197.
+
+    Examples
+    --------
+    The outcome of these simulated patients depends on two of their eight measurements.
+
+    >>> import numpy as np
+    >>> from gastudy import GeneticSelector
+    >>> X = np.random.default_rng(0).normal(size=(200, 8))
+    >>> y = X[:, 2] + X[:, 5] > 0
+    >>> selector = GeneticSelector(random_state=0).fit(X, y)
+    >>> sorted(selector.selected_)
+    ['x2', 'x5']
+    >>> selector.transform(X).shape
+    (200, 2)
+
+    With prices and a budget, it keeps to what can be afforded.
+
+    >>> costs = {"x2": 40, "x5": 10}
+    >>> panel = GeneticSelector(costs=costs, budget=25, random_state=0).fit(X, y).selected_
+    >>> "x2" in panel, "x5" in panel
+    (False, True)
     """
 
     presets: ClassVar = {"tuned": {"population": 24, "generations": 8}, "paper": {"population": 20, "generations": 100}}
@@ -81,10 +125,13 @@ class GeneticSelector(Selector):
         if self.preset == "paper":
             return {}
         idle = {"folds": "only `preset: paper` uses it"}
-        return idle if self.settings()["generations"] else idle | {"population": "`generations` is 0"}
+        if self.settings()["generations"] == 0:
+            idle["population"] = "`generations` is 0"
+        return idle
 
     def check_features(self, names: Sequence[str]) -> None:
         super().check_features(names)
+        # Making the rules refuses limits that no panel can keep to.
         _rules(self.settings(), names)
         if self.n_features and self.budget is not None:
             raise InputError("`n_features` and `budget` cannot both be promised. Use `max_features` with a budget.")
@@ -99,28 +146,50 @@ class GeneticSelector(Selector):
     def _select(
         self, sample: Sample, always: np.ndarray, settings: dict[str, Any], rng: np.random.Generator
     ) -> Selection:
-        priced = _rules(settings, list(sample.blocks))
-        rules = _rules(settings | {"costs": None}, list(sample.blocks)) if settings["n_features"] else priced
+        names = list(sample.blocks)
+        n_features = settings["n_features"]
+        priced_rules = _rules(settings, names)
+        # `n_features` is a point of the path by size, so its search ignores prices.
+        search_rules = priced_rules if n_features is None else _rules(settings | {"costs": None}, names)
+        search_settings = MaskSearchSettings(
+            max_features=settings["max_features"],
+            n_features=n_features,
+            population=settings["population"],
+            generations=settings["generations"],
+            folds=settings["folds"],
+        )
         select = select_as_published if settings["preset"] == "paper" else select_against_reference
-        found = select(sample, rules, settings, rng)
-        self.curves_ += [SearchCurve.of(search, "masks", node) for node, search in enumerate(found.searches, 1)]
-        self.search_auc_ = None if settings["n_features"] else found.inner_auc
-        self.n_masks_scored_, selection = found.n_masks_scored, found.selection
-        kept = (selection.path or {}).get(settings["n_features"], np.isin(range(len(always)), selection.chosen))
-        self.tables_["front"] = [
-            {
-                "cost": cost if len(priced.prices) else None,
-                "n_features": int(panel.sum()),
-                "features": panel_of(panel, sample),
-                "chosen": bool((panel == kept).all()),
-                **scores,
-            }
-            for panel, cost, scores in zip(found.front, priced.cost(found.front).tolist(), found.scores, strict=True)
-        ]
-        return selection
+        result = select(sample, search_rules, search_settings, rng)
+
+        for number, evolution in enumerate(result.evolutions, start=1):
+            self.curves_.append(SearchCurve.of(evolution, "masks", number))
+        # The inner AUC is that of the search's own choice, which `n_features` overrules.
+        self.search_auc_ = result.inner_auc if n_features is None else None
+        self.n_masks_scored_ = result.n_masks_scored
+        if n_features is None:
+            kept = np.isin(np.arange(len(names)), result.selection.chosen)
+        else:
+            kept = result.selection.full_path(always, settings["max_features"], n_features)[n_features]
+        self.tables_["front"] = _front_table(result.front, kept, priced_rules, sample)
+        return result.selection
 
 
 def _rules(settings: dict[str, Any], names: Sequence[str]) -> PanelRules:
-    return PanelRules.of(
-        names, forced_in(settings, names), settings["max_features"], settings["costs"], settings["budget"]
-    )
+    always = forced_in(settings, names)
+    return PanelRules.of(names, always, settings["max_features"], settings["costs"], settings["budget"])
+
+
+def _front_table(front: list[FrontPanel], kept: np.ndarray, rules: PanelRules, sample: Sample) -> list[FrontRow]:
+    costs = rules.cost(np.array([panel.mask for panel in front])).tolist()
+    were_costs_given = len(rules.prices) > 0
+    return [
+        FrontRow(
+            cost=cost if were_costs_given else None,
+            n_features=int(panel.mask.sum()),
+            features=feature_names(panel.mask, sample),
+            chosen=np.array_equal(panel.mask, kept),
+            inner_loss=panel.inner_loss,
+            agreement=panel.agreement,
+        )
+        for panel, cost in zip(front, costs, strict=True)
+    ]

@@ -1,5 +1,6 @@
-"""The paper's two ways through the inputs, and its two recoveries from a cut that went too far."""
+"""The two directions of Anikin and Chapkin's input reduction, and its two recoveries from a cut that went too far."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,57 +12,110 @@ PATIENCE = 3
 
 
 @dataclass(frozen=True)
-class Move:
-    """What was done, to which features, with what result, and whether that result may be kept."""
+class ReductionStep:
+    """What was done, the mask of the features that it was done to, the result, and whether that result may be kept."""
 
     action: str
     changed: np.ndarray
     stage: Stage
-    candidate: bool
+    may_be_kept: bool
 
 
-def bottom_up(trainer: StageTrainer, fewest: int, most: int, cut: float, recovery: str) -> list[Move]:
-    """Cut the least significant inputs while the accuracy holds, and in any case until at most `most` are left."""
+def bottom_up(trainer: StageTrainer, fewest: int, most: int, cut: float, recovery: str) -> list[ReductionStep]:
+    """Cut the least significant inputs while the accuracy holds, and in any case until at most `most` are left.
+
+    Each step cuts the share `cut` of the inputs, but leaves at least `fewest`.
+    """
     current = trainer.first_stage()
-    path, accepted = [Move("start", ~current.masks[-1], current, True)], [current]
-    largest_cut, action = current.size, "cut"
-
-    def attempt(action: str, masks: np.ndarray, before: Stage) -> Move:
-        stage = trainer.train(masks)
-        holds = current.size > most or trainer.accepts(stage, accepted)
-        path.append(Move(action if holds else f"{action}, too far", before.masks[-1] ^ masks[-1], stage, holds))
-        return path[-1]
-
-    while (count := min(int(np.ceil(cut * current.size)), current.size - fewest, largest_cut)) > 0:
-        if current.size > most:
-            count = min(count, current.size - most)
-        step, action = attempt(action, current.strongest(current.size - count), current), "cut"
-        while not step.candidate and recovery == "restore" and (missing := current.size - step.stage.size) > 1:
-            cut_alone = trainer.train(current.masks & ~step.stage.masks)
-            step = attempt("restore", step.stage.masks | cut_alone.strongest(missing // 2), step.stage)
-            largest_cut = current.size - step.stage.size
-        if step.candidate:
-            # Stages above the cap cannot be kept, so later ones need not match their inner loss.
-            accepted = [*accepted[: None if current.size <= most else int(trainer.by_tolerance)], step.stage]
-            current = step.stage
-        elif recovery == "halve":
-            largest_cut, action = count // 2, "halve"
-        else:
-            break
-    return path
-
-
-def top_down(trainer: StageTrainer, fewest: int, most: int, cut: float) -> list[Move]:
-    """Start from the most significant inputs of a network with all of them, and add more until they are enough."""
-    whole = trainer.first_stage()
-    path = [Move("start", ~whole.masks[-1], whole, True)]
-    size, before, most = fewest, ~whole.masks[-1], min(most, whole.size)
+    steps = [_first_step(current)]
+    accepted = [current]
+    # After a cut that went too far, no later one may be as large.
+    largest_cut = current.size
+    action = "cut"
     while True:
-        stage = trainer.train(whole.strongest(size))
-        validating = len(trainer.held_out) > 0
-        enough = not validating and trainer.accepts(stage, [whole])
-        path.append(Move("add", stage.masks[-1] & ~before, stage, validating or enough or size == most))
-        added = [step.stage for step in path[1:]]
-        if enough or size == most or (validating and trainer.best(added) not in added[-PATIENCE:]):
-            return path
-        size, before = min(int(np.ceil(size / (1 - cut))), most), stage.masks[-1]
+        n_cut = min(math.ceil(cut * current.size), current.size - fewest, largest_cut)
+        if n_cut <= 0:
+            return steps
+        is_over_cap = current.size > most
+        if is_over_cap:
+            n_cut = min(n_cut, current.size - most)
+
+        stage = trainer.train(current.most_significant(current.size - n_cut))
+        holds = is_over_cap or trainer.accepts(stage, accepted)
+        steps.append(_judged_step(action, current, stage, holds))
+
+        if not holds and recovery == "halve":
+            # Step back, and cut half as many.
+            largest_cut = n_cut // 2
+            action = "halve"
+            continue
+        if not holds:
+            steps += _restore(trainer, current, stage, accepted)
+            if not steps[-1].may_be_kept:
+                return steps
+            stage = steps[-1].stage
+            largest_cut = current.size - stage.size
+
+        if is_over_cap:
+            # Stages above the cap cannot be kept, so later ones need not match their inner loss. The tolerance rule
+            # still needs the first, whose error may be its bar.
+            accepted = accepted[:1] if trainer.stops_by_tolerance else []
+        accepted.append(stage)
+        current = stage
+        action = "cut"
+
+
+def _restore(trainer: StageTrainer, before_cut: Stage, stage: Stage, accepted: list[Stage]) -> list[ReductionStep]:
+    """Train on the cut inputs alone and bring back their more significant half, until the accuracy holds again.
+
+    It gives up when only one input is still missing, since bringing that back would undo the cut.
+    """
+    steps = []
+    while before_cut.size - stage.size > 1:
+        cut_inputs = trainer.train(before_cut.masks & ~stage.masks)
+        n_restored = (before_cut.size - stage.size) // 2
+        restored = trainer.train(stage.masks | cut_inputs.most_significant(n_restored))
+        holds = trainer.accepts(restored, accepted)
+        steps.append(_judged_step("restore", stage, restored, holds))
+        if holds:
+            break
+        stage = restored
+    return steps
+
+
+def top_down(trainer: StageTrainer, fewest: int, most: int, cut: float) -> list[ReductionStep]:
+    """Start from the `fewest` most significant inputs of a network with all of them, and add more until they suffice.
+
+    Each step adds as many as a cut by the share `cut` would take away again.
+    """
+    first = trainer.first_stage()
+    steps = [_first_step(first)]
+    most = min(most, first.size)
+    stages: list[Stage] = []
+    previous_mask = np.zeros_like(first.mask)
+    size = fewest
+    while True:
+        stage = trainer.train(first.most_significant(size))
+        stages.append(stage)
+        if trainer.has_inner_folds:
+            # Any size may be kept, and the inner loss picks among them afterwards.
+            is_last = size == most or trainer.best(stages) not in stages[-PATIENCE:]
+            may_be_kept = True
+        else:
+            is_last = size == most or trainer.accepts(stage, [first])
+            may_be_kept = is_last
+        steps.append(ReductionStep("add", stage.mask & ~previous_mask, stage, may_be_kept))
+        if is_last:
+            return steps
+        previous_mask = stage.mask
+        size = min(math.ceil(size / (1 - cut)), most)
+
+
+def _first_step(stage: Stage) -> ReductionStep:
+    """Its changed features are those that a very wide table loses before any network is trained."""
+    return ReductionStep("start", ~stage.mask, stage, may_be_kept=True)
+
+
+def _judged_step(action: str, before: Stage, after: Stage, holds: bool) -> ReductionStep:
+    verdict = "" if holds else ", too far"
+    return ReductionStep(f"{action}{verdict}", before.mask != after.mask, after, may_be_kept=holds)

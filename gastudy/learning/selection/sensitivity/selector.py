@@ -1,7 +1,7 @@
 """Input reduction by sensitivity analysis (Anikin and Chapkin)."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, TypedDict
 
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
@@ -10,12 +10,25 @@ from gastudy.errors import InputError
 from gastudy.learning.estimator import FeatureBlocks, Preset
 from gastudy.learning.panels import Always
 from gastudy.learning.sample import Sample
-from gastudy.learning.selection.selector import Selection, Selector, panel_of
-from gastudy.learning.selection.sensitivity.paths import bottom_up, top_down
-from gastudy.learning.selection.sensitivity.stages import StageTrainer
+from gastudy.learning.selection.selector import Selection, Selector, feature_names
+from gastudy.learning.selection.sensitivity.paths import ReductionStep, bottom_up, top_down
+from gastudy.learning.selection.sensitivity.stages import ALL_ROWS, Stage, StageSettings, StageTrainer
 
 # The published rule trains until every single row is fitted.
 MAX_PAPER_ROWS = 5000
+
+
+class ReductionRow(TypedDict):
+    """A row of `tables_["reduction"]`: one step, the `features` that it cut or added, and the network that it left."""
+
+    step: int
+    inputs: int
+    error: float
+    epochs: int
+    inner_loss: float | None
+    action: str
+    features: tuple[str, ...]
+    chosen: bool
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -52,6 +65,24 @@ class SensitivitySelector(Selector):
     feature_blocks : dict or list of lists of int
         Which columns of X make up each of the user's columns.
     random_state : int
+
+    References
+    ----------
+    Anikin AV and Chapkin VV, in Russian, on the significance of a neural network's inputs in gallstone disease.
+
+    Examples
+    --------
+    The outcome of these simulated patients depends on two of their eight measurements.
+
+    >>> import numpy as np
+    >>> from gastudy import SensitivitySelector
+    >>> X = np.random.default_rng(0).normal(size=(200, 8))
+    >>> y = X[:, 2] + X[:, 5] > 0
+    >>> selector = SensitivitySelector(random_state=0).fit(X, y)
+    >>> sorted(selector.selected_)
+    ['x2', 'x5']
+    >>> selector.transform(X).shape
+    (200, 2)
     """
 
     presets: ClassVar = {
@@ -79,7 +110,8 @@ class SensitivitySelector(Selector):
         if settings["stop"] == "tolerance":
             # Only networks that are free to fit every row can meet a tolerance.
             for name in ("hidden", "epochs"):
-                settings[name] = getattr(self, name) or self.presets["paper"][name]
+                given = getattr(self, name)
+                settings[name] = self.presets["paper"][name] if given is None else given
         return settings
 
     def _method(self, settings: dict[str, Any]) -> str:
@@ -88,7 +120,8 @@ class SensitivitySelector(Selector):
         return f"stepwise {way} influential in a sensitivity analysis, stopped by {stop}"
 
     def idle_settings(self) -> dict[str, str]:
-        settings, idle = self.settings(), {}
+        settings = self.settings()
+        idle = {}
         if settings["stop"] == "validation":
             idle["tolerance"] = "`stop` is validation"
         if settings["direction"] == "top_down":
@@ -105,36 +138,62 @@ class SensitivitySelector(Selector):
     def _select(
         self, sample: Sample, always: np.ndarray, settings: dict[str, Any], rng: np.random.Generator
     ) -> Selection:
-        by_tolerance = settings["stop"] == "tolerance"
-        trainer = StageTrainer(sample if by_tolerance else sample.take(sample.search_rows(rng)), always, settings, rng)
-        fewest, most = max(int(always.sum()), 1), settings["max_features"] or len(always)
-        if settings["direction"] == "bottom_up":
-            path = bottom_up(trainer, fewest, most, settings["cut"], settings["recovery"])
-        else:
-            path = top_down(trainer, fewest, most, settings["cut"])
-        chosen = trainer.best([step.stage for step in path if step.stage.size <= most and step.candidate])
+        stage_settings = StageSettings(
+            preset=settings["preset"],
+            stop=settings["stop"],
+            tolerance=settings["tolerance"],
+            shift=settings["shift"],
+            hidden=settings["hidden"],
+            epochs=settings["epochs"],
+        )
+        # A tolerance is a promise about every training row, so it takes no subsample.
+        searched = sample if settings["stop"] == "tolerance" else sample.take(sample.search_rows(rng))
+        trainer = StageTrainer(searched, always, stage_settings, rng)
 
-        is_kept = settings["n_features"] in (None, chosen.size)
-        self.search_auc_ = chosen.inner_auc() if is_kept else None
-        self.tables_["reduction"] = [
-            {
-                "step": number,
-                "inputs": step.stage.size,
-                "error": step.stage.error,
-                "epochs": step.stage.epochs,
-                "inner_loss": step.stage.inner_loss,
-                "action": step.action,
-                "features": panel_of(step.changed, sample),
-                "chosen": is_kept and step.stage is chosen,
-            }
-            for number, step in enumerate(path)
-        ]
-        # A feature ranks by the smallest network that it was still in, and then by its sensitivity there.
-        smallest, importances = np.full(len(always), np.inf), np.zeros(len(always))
-        for stage in [
-            *sorted((step.stage for step in path if step.stage.size > chosen.size), key=lambda stage: -stage.size),
-            chosen,
-        ]:
-            smallest[stage.masks[-1]], importances[stage.masks[-1]] = stage.size, stage.importances[-1, stage.masks[-1]]
-        ranking = np.lexsort((-trainer.alone[-1], -importances, smallest)).tolist()
-        return Selection(ranking[: chosen.size], ranking, importances)
+        fewest = max(int(always.sum()), 1)
+        most = settings["max_features"] or len(always)
+        if settings["direction"] == "bottom_up":
+            steps = bottom_up(trainer, fewest, most, settings["cut"], settings["recovery"])
+        else:
+            steps = top_down(trainer, fewest, most, settings["cut"])
+        best = trainer.best([step.stage for step in steps if step.may_be_kept and step.stage.size <= most])
+
+        # `n_features` may overrule the search with a size at which it kept no stage.
+        kept = best if settings["n_features"] in (None, best.size) else None
+        self.search_auc_ = None if kept is None else kept.inner_auc()
+        self.tables_["reduction"] = _reduction_table(steps, kept, sample)
+        return _selection(best, [step.stage for step in steps], trainer)
+
+
+def _reduction_table(steps: list[ReductionStep], kept: Stage | None, sample: Sample) -> list[ReductionRow]:
+    return [
+        ReductionRow(
+            step=number,
+            inputs=step.stage.size,
+            error=step.stage.error,
+            epochs=step.stage.epochs,
+            inner_loss=step.stage.inner_loss,
+            action=step.action,
+            features=feature_names(step.changed, sample),
+            chosen=step.stage is kept,
+        )
+        for number, step in enumerate(steps)
+    ]
+
+
+def _selection(best: Stage, stages: list[Stage], trainer: StageTrainer) -> Selection:
+    """The features of the `best` stage, and a ranking of them all.
+
+    A feature ranks by the smallest network that it was still in, down to the best; then by its sensitivity there; and
+    then by what it tells alone.
+    """
+    larger = [stage for stage in stages if stage.size > best.size]
+    larger.sort(key=lambda stage: -stage.size)
+    smallest_size = np.full(len(best.mask), np.inf)
+    importances = np.zeros(len(best.mask))
+    for stage in [*larger, best]:
+        smallest_size[stage.mask] = stage.size
+        importances[stage.mask] = stage.importances[ALL_ROWS, stage.mask]
+    # lexsort sorts by its last key first.
+    ranking = np.lexsort((-trainer.univariate_relevance[ALL_ROWS], -importances, smallest_size)).tolist()
+    return Selection(chosen=ranking[: best.size], ranking=ranking, importances=importances)
