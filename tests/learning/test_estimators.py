@@ -1,5 +1,6 @@
-"""What holds for all six estimators."""
+"""What holds for every estimator."""
 
+import doctest
 import json
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.base import clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.utils.estimator_checks import check_estimator
 
 import gastudy
@@ -28,6 +29,20 @@ ESTIMATORS = [
     gastudy.GeneticSelector(),
     gastudy.GeneticSelector(preset="paper", generations=3),
 ]
+
+
+def has_examples(public_name):
+    public = getattr(gastudy, public_name)
+    return isinstance(public, type) and issubclass(public, BaseEstimator) and ">>>" in public.__doc__
+
+
+@pytest.mark.parametrize("name", [name for name in gastudy.__all__ if has_examples(name)])
+def test_the_examples_in_a_docstring_print_what_they_show(name):
+    docstring = getattr(gastudy, name).__doc__
+    examples = doctest.DocTestParser().get_doctest(docstring, globs={}, name=name, filename=None, lineno=0)
+    results = doctest.DocTestRunner(verbose=False).run(examples)
+    assert results.attempted > 0
+    assert results.failed == 0
 
 
 def outcome(estimator, X, y, groups=None):
@@ -55,7 +70,7 @@ def test_seed_zero_repeats_in_any_thread_and_global_generators_are_left_alone(es
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=str)
 @settings(derandomize=True, deadline=None, max_examples=12)
 @given(st.integers(3, 25), st.integers(1, 30), st.integers(2, 3), st.integers(0, 1000))
-def test_tiny_tables_with_gaps_constants_and_lone_classes_give_finite_answers(estimator, rows, columns, classes, seed):
+def test_tiny_tables_with_nans_constants_and_lone_classes_give_finite_answers(estimator, rows, columns, classes, seed):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(rows, columns)).round(seed % 2) * rng.choice([0, 1e-6, 1, 1e9], columns)
     X[rng.random(X.shape) < 0.2] = np.nan
