@@ -46,7 +46,7 @@ def test_the_soft_regions_gradient_matches_finite_differences():
         network.planes.ravel(),
         lambda planes: -replace(network, planes=planes.reshape(3, 4)).log_likelihood(inputs, weights),
     )
-    np.testing.assert_allclose(network.gradient(inputs, weights)[0].ravel(), numeric, atol=1e-4)
+    np.testing.assert_allclose(network.gradient_and_counts(inputs, weights)[0].ravel(), numeric, atol=1e-4)
 
 
 @pytest.mark.parametrize("kind", KINDS)

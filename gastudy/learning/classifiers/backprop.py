@@ -1,8 +1,9 @@
 """GA-BP (Feng and Wu 2018): a network of one tanh layer, started from evolved or random weights."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, fields
 from functools import partial
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -18,18 +19,61 @@ from gastudy.learning.trainers import CHEAP_STEP, Trainer, lm_step_cost, train
 from gastudy.model.predictors import Network
 from gastudy.model.scaling import PREPROCESSING_IN_WORDS, Rescale, network_inputs
 
+# A larger network, or a Levenberg-Marquardt step of more multiplications, would take too long or too much memory.
 MAX_WEIGHTS = 1_000_000
 MAX_LM_STEP = 5e9
+# Single precision is nearly twice as fast, and lets Levenberg-Marquardt reach any goal down to this.
+LOWEST_SINGLE_PRECISION_GOAL = 1e-5
+# With no trainer to follow it, the search has all the work to do.
+GENERATIONS_WITHOUT_TRAINER = 300
+# The search ends after a quarter of its generations without a gain, but not after fewer than this.
+SHORTEST_STALL = 10
 # Soft labels have lost most of their noise, so one decay suits them all, and a rough fit is as good as an exact one.
-# A panel curve trains a network for every size, so the search for starting weights is also cut to a twentieth.
-SOFT_DECAY, SOFT_TOLERANCE, SOFT_SEARCH = 0.5, 0.6, 0.05
-TRAINED_BY = {
-    "auto": "Levenberg–Marquardt (or resilient backpropagation where rows and weights were both many)",
-    "lm": "Levenberg–Marquardt",
-    "bayes": "Levenberg–Marquardt with Bayesian regularisation",
-    "gd": "gradient descent with momentum",
-    "rprop": "resilient backpropagation",
+SOFT_DECAY = 0.5
+SOFT_TOLERANCE = 0.6
+# A panel curve trains a network on soft labels for every size, so each breeds for only this share of the generations.
+SOFT_SEARCH_SHARE = 0.05
+
+TRAINING_IN_WORDS = {
+    "auto": "trained by Levenberg–Marquardt (or resilient backpropagation where rows and weights were both many)",
+    "lm": "trained by Levenberg–Marquardt",
+    "bayes": "trained by Levenberg–Marquardt with Bayesian regularisation",
+    "gd": "trained by gradient descent with momentum",
+    "rprop": "trained by resilient backpropagation",
+    "none": "not trained further",
 }
+
+
+@dataclass(frozen=True)
+class _BackpropSettings:
+    """The parameters of a `BackpropClassifier`, checked, and with the preset's values filled in."""
+
+    preset: Preset
+    hidden: int | Literal["mean", "log"]
+    init: Literal["genetic", "random"]
+    trainer: Trainer
+    decay: float | Literal["auto"]
+    goal: float
+    epochs: int
+    learning_rate: float
+    momentum: float
+    population: int
+    generations: int
+
+    @classmethod
+    def of(cls, settings: dict[str, Any]) -> Self:
+        return cls(**{field.name: settings[field.name] for field in fields(cls)})
+
+    def hidden_units(self, n_inputs: int, n_outputs: int) -> int:
+        if self.hidden == "mean":
+            return math.ceil((n_inputs + n_outputs) / 2)
+        if self.hidden == "log":
+            return round(math.log(n_inputs)) + 1
+        return self.hidden
+
+    def fits_roughly(self, sample: Sample) -> bool:
+        """Whether to take the short cuts that soft labels allow. Evolution alone cannot afford them."""
+        return sample.outcome.soft is not None and self.trainer != "none"
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -62,6 +106,28 @@ class BackpropClassifier(Classifier):
     feature_blocks : dict or list of lists of int
         Which columns of X make up each of the user's columns.
     random_state : int
+
+    References
+    ----------
+    Feng Y, Wu W. A fetal health diagnosis model based on the GA-BP algorithm (in Chinese). 2018. Article number
+    2095-1302(2018)02-00-03.
+
+    Hagan MT, Menhaj MB. Training feedforward networks with the Marquardt algorithm. IEEE Transactions on Neural
+    Networks 1994;5(6):989–993.
+
+    Nguyen D, Widrow B. Improving the learning speed of 2-layer neural networks by choosing initial values of the
+    adaptive weights. International Joint Conference on Neural Networks 1990;3:21–26.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from gastudy import BackpropClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = BackpropClassifier(random_state=0).fit(X[::2], y[::2])
+    >>> model.layer_nodes_  # hidden units and outputs
+    (8, 3)
+    >>> model.score(X[1::2], y[1::2]) > 0.9
+    True
     """
 
     multi_label = True
@@ -107,118 +173,174 @@ class BackpropClassifier(Classifier):
                 raise InputError("`trainer: none` with `init: random` would learn nothing. Set `init: genetic`.")
             settings["init"] = "genetic"
             if self.generations is None:
-                settings["generations"] = 300
+                settings["generations"] = GENERATIONS_WITHOUT_TRAINER
         return settings
 
     def describe(self) -> str:
-        settings = self.settings()
-        published, trainer = self.preset == "paper", settings["trainer"]
-        units = f"{settings['hidden']} " if isinstance(settings["hidden"], int) else ""
-        scaling = "inputs scaled to ±1" if published else f"inputs {PREPROCESSING_IN_WORDS}"
-        decay = {"auto": " with weight decay chosen on inner folds", 0: ""}.get(settings["decay"], " with weight decay")
-        evolved = "weights evolved by a genetic algorithm" if settings["generations"] else "the best of random weights"
-        start = evolved if settings["init"] == "genetic" else "random weights"
+        options = _BackpropSettings.of(self.settings())
+        units = f"{options.hidden} tanh units" if isinstance(options.hidden, int) else "tanh units"
+        scaling = "scaled to ±1" if options.preset == "paper" else PREPROCESSING_IN_WORDS
         return (
-            f"a neural network with one hidden layer of {units}tanh units and {scaling}, which minimised "
-            f"{'squared error' if published else 'cross-entropy'}{decay}, started from {start} and was "
-            f"{'not trained further' if trainer == 'none' else f'trained by {TRAINED_BY[trainer]}'}"
+            f"a neural network with one hidden layer of {units} and inputs {scaling}, which minimised "
+            f"{_objective_in_words(options)}, started from {_start_in_words(options)} and was "
+            f"{TRAINING_IN_WORDS[options.trainer]}"
         )
 
     def describe_on_soft_labels(self) -> str:
-        learnt, settings = super().describe_on_soft_labels(), self.settings()
-        is_fixed = learnt and settings["decay"] == "auto" and settings["trainer"] != "none"
-        return f"{learnt}, with a fixed weight decay instead" if is_fixed else learnt
+        options = _BackpropSettings.of(self.settings())
+        learnt = super().describe_on_soft_labels()
+        if learnt and options.decay == "auto" and options.trainer != "none":
+            return f"{learnt}, with a fixed weight decay instead"
+        return learnt
 
     def idle_settings(self) -> dict[str, str]:
-        settings = self.settings()
+        options = _BackpropSettings.of(self.settings())
         idle: dict[str, str] = {}
-        if settings["trainer"] != "gd":
+        if options.trainer != "gd":
             idle |= dict.fromkeys(("learning_rate", "momentum"), "only `trainer: gd` uses it")
-        if settings["trainer"] == "none":
+        if options.trainer == "none":
             idle |= dict.fromkeys(("goal", "epochs"), "`trainer` is none")
-        if settings["init"] == "random":
+        if options.init == "random":
             idle |= dict.fromkeys(("population", "generations"), "`init` is random")
         return idle
 
     def _check_size(self, settings: dict[str, Any], n_rows: int, n_columns: int, n_outputs: int) -> None:
-        hidden = _hidden_units(settings["hidden"], n_columns, n_outputs)
+        options = _BackpropSettings.of(settings)
+        hidden = options.hidden_units(n_columns, n_outputs)
         n_weights = count_weights(n_columns, hidden, n_outputs)
-        network = f"A {n_columns}-{hidden}-{n_outputs} network has {n_weights:,} weights"
+        size = f"A {n_columns}-{hidden}-{n_outputs} network has {n_weights:,} weights"
         if n_weights > MAX_WEIGHTS:
-            raise InputError(f"{network}, and the limit is {MAX_WEIGHTS:,}. Lower `hidden`, or select features first.")
-        if settings["trainer"] in ("lm", "bayes") and lm_step_cost(n_rows * n_outputs, n_weights) > MAX_LM_STEP:
+            raise InputError(f"{size}, and the limit is {MAX_WEIGHTS:,}. Lower `hidden`, or select features first.")
+        if options.trainer in ("lm", "bayes") and lm_step_cost(n_rows * n_outputs, n_weights) > MAX_LM_STEP:
             raise InputError(
-                f"{network}, too many for Levenberg-Marquardt on {n_rows:,} rows. "
+                f"{size}, too many for Levenberg-Marquardt on {n_rows:,} rows. "
                 "Set `trainer: auto`, lower `hidden`, or use `preset: tuned`."
             )
 
     def _train(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> Network:
-        hidden = _hidden_units(settings["hidden"], sample.X.shape[1], sample.n_outputs)
-        squared, decay = settings["preset"] == "paper", settings["decay"]
-        scaled, rescale, asinh = network_inputs(sample.X, settings["preset"])
-        searched = sample.search_rows(rng)
-        is_soft = sample.outcome.soft is not None and settings["trainer"] != "none"
-        if is_soft:
-            settings = settings | {"generations": int(np.ceil(SOFT_SEARCH * settings["generations"]))}
-        if decay == "auto" and is_soft:
-            decay = SOFT_DECAY / sample.inverse_design_effect**0.5
-        elif decay == "auto":
-            decay = choose_decay(scaled[searched], sample.take(searched), hidden, rng, PREDICTING_DECAYS)
-        if not squared:
-            # With each input scaled by its prior's width, one decay serves for all the weights.
-            gains = np.sqrt(prior_variances(scaled, sample)[0])
-            scaled, rescale = scaled * gains, Rescale(rescale.centre, rescale.gain * gains)
+        options = _BackpropSettings.of(settings)
+        is_paper = options.preset == "paper"
+        is_rough = options.fits_roughly(sample)
+        hidden = options.hidden_units(sample.X.shape[1], sample.n_outputs)
+        self.layer_nodes_ = (hidden, sample.n_outputs)
+
+        # Prepare the inputs, and choose the weight decay.
+        scaled, rescale, asinh = network_inputs(sample.X, options.preset)
+        search_rows = sample.search_rows(rng)
+        decay = _weight_decay(options, scaled, sample, search_rows, hidden, rng)
         axes = None
-        if not squared and is_wide(scaled):
-            scaled, axes = on_axes(scaled)
+        if not is_paper:
+            # With each input scaled by its prior's standard deviation, one decay serves for all the weights.
+            prior_widths = np.sqrt(prior_variances(scaled, sample)[0])
+            scaled = scaled * prior_widths
+            rescale = Rescale(rescale.centre, rescale.gain * prior_widths)
+            if is_wide(scaled):
+                scaled, axes = on_axes(scaled)
 
-        trainer, dtype = _solver(settings, sample.y_true.size, count_weights(scaled.shape[1], hidden, sample.n_outputs))
-        dtype = np.float32 if is_soft else dtype
-        batch = Batch.of(scaled, sample, hidden, squared=squared, dtype=dtype)
-        if settings["init"] == "genetic":
-            search = Batch.of(scaled[searched], sample.take(searched), hidden, squared=squared)
-            evolution = _evolve_weights(search, decay * len(searched) / len(sample), settings, rng)
-            genes: np.ndarray = evolution.best.astype(dtype)
+        n_residuals = sample.y_true.size
+        n_weights = count_weights(scaled.shape[1], hidden, sample.n_outputs)
+        trainer = _trainer(options, n_residuals, n_weights)
+        dtype = np.float32 if is_rough else _precision(trainer, options.goal, n_residuals, n_weights)
+        batch = Batch.of(scaled, sample, hidden, squared=is_paper, dtype=dtype)
+
+        # Find the starting weights.
+        if options.init == "genetic":
+            search_batch = Batch.of(scaled[search_rows], sample.take(search_rows), hidden, squared=is_paper)
+            # The loss is a sum over the rows, so on fewer rows the decay is less in proportion.
+            search_decay = decay * len(search_rows) / len(sample)
+            generations = math.ceil(SOFT_SEARCH_SHARE * options.generations) if is_rough else options.generations
+            evolution = _evolve_weights(search_batch, search_decay, options.population, generations, rng)
             self.curves_.append(SearchCurve.of(evolution, "weights"))
+            weights: np.ndarray = evolution.best.astype(dtype)
         else:
-            genes = batch.nguyen_widrow(1, rng)[0]
+            weights = batch.nguyen_widrow(1, rng)[0]
 
-        self.layer_nodes_, self.stop_reason_ = (hidden, sample.n_outputs), "evolution ended"
-        if trainer != "none":
-            limits = {name: settings[name] for name in ("goal", "epochs", "learning_rate", "momentum")}
-            training = train(batch, genes, trainer, decay=decay, tolerance=SOFT_TOLERANCE * is_soft, **limits)
-            genes, self.stop_reason_ = training.weights, training.stop_reason
-            self.curves_.append(SearchCurve("error", 1, training.errors))
-        return batch.to_network(genes, rescale, asinh, axes)
-
-
-def _hidden_units(rule: int | str, n_inputs: int, n_outputs: int) -> int:
-    if isinstance(rule, int):
-        return rule
-    return (n_inputs + n_outputs + 1) // 2 if rule == "mean" else round(np.log(n_inputs)) + 1
-
-
-def _solver(settings: dict[str, Any], n_residuals: int, n_weights: int) -> tuple[Trainer, type]:
-    """The trainer, and its precision: single is nearly twice as fast, and enough unless LM must converge deeply."""
-    trainer = settings["trainer"]
-    if trainer == "auto":
-        trainer = "lm" if lm_step_cost(n_residuals, n_weights) < CHEAP_STEP else "rprop"
-    stops_early = trainer == "lm" and n_residuals < n_weights and settings["goal"] >= 1e-5
-    return trainer, np.float32 if stops_early or trainer == "rprop" else np.float64
+        # Train from there.
+        if trainer == "none":
+            self.stop_reason_ = "evolution ended"
+            return batch.to_network(weights, rescale, asinh, axes)
+        training = train(
+            batch,
+            weights,
+            trainer,
+            decay=decay,
+            goal=options.goal,
+            epochs=options.epochs,
+            learning_rate=options.learning_rate,
+            momentum=options.momentum,
+            tolerance=SOFT_TOLERANCE if is_rough else 0.0,
+        )
+        self.stop_reason_ = training.stop_reason
+        self.curves_.append(SearchCurve("error", 1, training.errors))
+        return batch.to_network(training.weights, rescale, asinh, axes)
 
 
-def _evolve_weights(batch: Batch, decay: float, settings: dict[str, Any], rng: np.random.Generator) -> Evolution:
-    def inverse_error(genes: np.ndarray) -> np.ndarray:
-        """1 / SSE for `paper`, and 1 / (twice the penalised loss) in general."""
-        error = 2 * batch.row_losses(batch.activations(genes)).sum(axis=1)
-        return 1 / (error + decay * (genes * genes) @ batch.decays[0] if decay else error)
+def _objective_in_words(options: _BackpropSettings) -> str:
+    loss = "squared error" if options.preset == "paper" else "cross-entropy"
+    if options.decay == "auto":
+        return f"{loss} with weight decay chosen on inner folds"
+    if options.decay > 0:
+        return f"{loss} with weight decay"
+    return loss
 
+
+def _start_in_words(options: _BackpropSettings) -> str:
+    if options.init == "random":
+        return "random weights"
+    if options.generations == 0:
+        return "the best of random weights"
+    return "weights evolved by a genetic algorithm"
+
+
+def _weight_decay(
+    options: _BackpropSettings,
+    scaled: np.ndarray,
+    sample: Sample,
+    search_rows: np.ndarray,
+    hidden: int,
+    rng: np.random.Generator,
+) -> float:
+    if options.decay != "auto":
+        return options.decay
+    if options.fits_roughly(sample):
+        # Repeated records overstate the evidence, and so call for more shrinkage.
+        return SOFT_DECAY / sample.inverse_design_effect**0.5
+    return choose_decay(scaled[search_rows], sample.take(search_rows), hidden, rng, PREDICTING_DECAYS)
+
+
+def _trainer(options: _BackpropSettings, n_residuals: int, n_weights: int) -> Trainer:
+    if options.trainer != "auto":
+        return options.trainer
+    return "lm" if lm_step_cost(n_residuals, n_weights) < CHEAP_STEP else "rprop"
+
+
+def _precision(trainer: Trainer, goal: float, n_residuals: int, n_weights: int) -> type:
+    """Single precision for Rprop, and for Levenberg-Marquardt where it will reach its goal before rounding matters."""
+    can_interpolate = n_residuals < n_weights
+    stops_early = trainer == "lm" and can_interpolate and goal >= LOWEST_SINGLE_PRECISION_GOAL
+    return np.float32 if stops_early or trainer == "rprop" else np.float64
+
+
+def _evolve_weights(
+    batch: Batch, decay: float, population: int, generations: int, rng: np.random.Generator
+) -> Evolution:
+    """The genetic search for starting weights. A genome is all the weights of one network."""
+
+    def inverse_error(genomes: np.ndarray) -> np.ndarray:
+        """One over twice the penalised loss, which for `paper` is the published 1 / SSE."""
+        error = 2 * batch.row_losses(batch.activations(genomes)).sum(axis=1)
+        if decay > 0:
+            penalty = (decay * (genomes * genomes)) @ batch.decays[0]
+            error = error + penalty
+        return 1 / error
+
+    mutations_per_genome = round(batch.n_weights**0.5 / 2)
     return evolve(
-        batch.nguyen_widrow(settings["population"], rng),
+        batch.nguyen_widrow(population, rng),
         score=inverse_error,
         mate=arithmetic_crossover,
-        mutate=partial(non_uniform_mutation, genes_each=round(batch.n_weights**0.5 / 2), reach=1.0),
-        generations=settings["generations"],
-        stall=max(settings["generations"] // 4, 10),
+        mutate=partial(non_uniform_mutation, genes_each=mutations_per_genome, reach=1.0),
+        generations=generations,
+        stall=max(generations // 4, SHORTEST_STALL),
         rng=rng,
     )

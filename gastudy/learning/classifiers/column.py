@@ -44,21 +44,25 @@ class ColumnClassifier(Classifier):
     random_state: NonNegativeInt | None = None
 
     def describe(self) -> str:
-        if self.cut is not None:
-            cut = f", and called positive from {self.cut:g}"
-        else:
-            cut = "" if self.probability else ", with only its cut-off chosen in the training rows"
         kind = "a probability" if self.probability else "a ranking that gives no risks"
-        gaps = "; where it was missing, it took the training median" * (self.missing == "median")
-        return f"the column {self.column} as it stands, taken as {kind}{cut}{gaps}"
+        if self.cut is not None:
+            cut_off = f", and called positive from {self.cut:g}"
+        elif self.probability:
+            cut_off = ""
+        else:
+            cut_off = ", with only its cut-off chosen in the training rows"
+        imputation = "; where it was missing, it took the training median" if self.missing == "median" else ""
+        return f"the column {self.column} as it stands, taken as {kind}{cut_off}{imputation}"
 
     def check_features(self, names: Sequence[str]) -> None:
         if not self.column:
             raise InputError("column: is required. Name the column that holds the published score.")
 
     def _train(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> Any:
-        self.calibrated_ = bool(self.probability)
-        return AsItStands(bool(self.probability), self.positive)
+        """Returns `AsItStands`, which predicts but is no `Predictor`: it has no layers, and cannot be saved."""
+        is_probability = bool(self.probability)
+        self.calibrated_ = is_probability
+        return AsItStands(is_probability, self.positive)
 
     def _is_used(self) -> np.ndarray:
         return np.ones(self.n_features_in_, dtype=bool)

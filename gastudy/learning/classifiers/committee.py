@@ -1,6 +1,6 @@
 """Bagged hyperplane and backprop networks, averaged."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from gastudy.learning.classifiers.backprop import BackpropClassifier
 from gastudy.learning.classifiers.hyperplane.classifier import HyperplaneClassifier
 from gastudy.learning.estimator import Classifier, FeatureBlocks, SearchCurve
 from gastudy.learning.sample import Sample
-from gastudy.model.predictors import Committee
+from gastudy.model.predictors import Committee, Member
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -27,6 +27,21 @@ class CommitteeClassifier(Classifier):
     feature_blocks : dict or list of lists of int
         Which columns of X make up each of the user's columns.
     random_state : int
+
+    References
+    ----------
+    Breiman L. Bagging predictors. Machine Learning 1996;24(2):123–140.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from gastudy import CommitteeClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = CommitteeClassifier(hyperplanes=1, backprops=2, random_state=0).fit(X[::2], y[::2])
+    >>> len(model.predictor_.members)
+    3
+    >>> model.score(X[1::2], y[1::2]) > 0.9
+    True
     """
 
     hyperplanes: PositiveInt = 5
@@ -45,20 +60,26 @@ class CommitteeClassifier(Classifier):
         BackpropClassifier().check_size(n_rows, n_columns, n_outputs)
 
     def _train(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> Committee:
-        shared = {} if settings["generations"] is None else {"generations": settings["generations"]}
-        kinds = [HyperplaneClassifier] * settings["hyperplanes"] + [BackpropClassifier] * settings["backprops"]
-        members: list[Classifier] = []
-        for kind in kinds:
+        members: list[Classifier] = [HyperplaneClassifier() for _ in range(settings["hyperplanes"])]
+        members += [BackpropClassifier() for _ in range(settings["backprops"])]
+        networks: list[Member] = []
+        for number, member in enumerate(members, start=1):
             bag = sample.take(bootstrap(sample.y, sample.groups, rng))
-            members.append(kind(random_state=int(rng.integers(2**32)), **shared).fit(bag.X, bag.outcome, bag.groups))
-        self.curves_ = [
-            SearchCurve(curve.stage, number, curve.best, curve.mean)
-            for number, member in enumerate(members, 1)
-            for curve in {curve.stage: curve for curve in member.curves_}.values()
-        ]
-        self.layer_nodes_ = (
-            sum(member.layer_nodes_[0] for member in members),
-            sum(member.layer_nodes_[1] for member in members),
-        )
+            member.set_params(random_state=int(rng.integers(2**32)))
+            if settings["generations"] is not None:
+                member.set_params(generations=settings["generations"])
+            member.fit(bag.X, bag.outcome, bag.groups)
+            networks += member.predictor_.members
+            self.curves_ += _last_curves(member, number)
+
+        n_first_layer = sum(member.layer_nodes_[0] for member in members)
+        n_second_layer = sum(member.layer_nodes_[1] for member in members)
+        self.layer_nodes_ = (n_first_layer, n_second_layer)
         self.stop_reason_ = "every member was fitted"
-        return Committee([network for member in members for network in member.predictor_.members])
+        return Committee(networks)
+
+
+def _last_curves(member: Classifier, number: int) -> list[SearchCurve]:
+    """A member's last curve of each stage, under the member's number."""
+    last_by_stage = {curve.stage: curve for curve in member.curves_}
+    return [replace(curve, node=number) for curve in last_by_stage.values()]

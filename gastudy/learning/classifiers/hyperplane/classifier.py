@@ -8,9 +8,10 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from gastudy.errors import InputError
-from gastudy.learning.classifiers.hyperplane.paper import class_counts, grow_until_pure
+from gastudy.learning.classifiers.hyperplane.paper import crisp_network, grow_until_pure
 from gastudy.learning.classifiers.hyperplane.tuned import grow_while_it_pays
 from gastudy.learning.estimator import Classifier, FeatureBlocks, Population, Preset, SearchCurve
+from gastudy.learning.evolution.loop import Evolution
 from gastudy.learning.panels import Always, forced_in
 from gastudy.learning.sample import Sample
 from gastudy.model.predictors import PlaneNetwork
@@ -42,6 +43,26 @@ class HyperplaneClassifier(Classifier):
     feature_blocks : dict or list of lists of int
         Which columns of X make up each of the user's columns.
     random_state : int
+
+    References
+    ----------
+    Yıldız M, Yüksel A, Korürek M, et al. Classification of atrial septal defect and ventricular septal defect with
+    documented hemodynamic parameters via cardiac catheterization by genetic algorithms and multi-layered artificial
+    neural network. Koşuyolu Kalp Dergisi 2012;15(2):45–50. doi:10.5578/kkd.3972.
+
+    Examples
+    --------
+    A simulated exclusive-or of two columns, beside a third of noise. No single plane can split it.
+
+    >>> import numpy as np
+    >>> from gastudy import HyperplaneClassifier
+    >>> X = np.random.default_rng(0).normal(size=(400, 3))
+    >>> y = X[:, 0] * X[:, 1] > 0
+    >>> model = HyperplaneClassifier(random_state=0).fit(X[:300], y[:300])
+    >>> model.used_
+    ['x0', 'x1']
+    >>> model.score(X[300:], y[300:]) > 0.9
+    True
     """
 
     presets: ClassVar = {"tuned": {"max_planes": 6}, "paper": {"max_planes": 32}}
@@ -60,8 +81,8 @@ class HyperplaneClassifier(Classifier):
             return "the genetic hyperplane network of Yıldız et al. (2012), grown one evolved plane at a time"
         origin = "evolved" if self.generations else "seeded, unbred"
         return (
-            f"a hyperplane network with soft regions and inputs {PREPROCESSING_IN_WORDS}, which started from a regularised "
-            f"linear fit and gained {origin} planes only while they improved a penalised likelihood"
+            f"a hyperplane network with soft regions and inputs {PREPROCESSING_IN_WORDS}, which started from a "
+            f"regularised linear fit and gained {origin} planes only while they improved a penalised likelihood"
         )
 
     def idle_settings(self) -> dict[str, str]:
@@ -70,6 +91,7 @@ class HyperplaneClassifier(Classifier):
         return {"goal": "only `preset: paper` stops at a goal"}
 
     def check_features(self, names: Sequence[str]) -> None:
+        # This refuses a name in `always` that is no feature.
         forced_in(self.settings(), names)
 
     def _check_size(self, settings: dict[str, Any], n_rows: int, n_columns: int, n_outputs: int) -> None:
@@ -80,33 +102,54 @@ class HyperplaneClassifier(Classifier):
             )
 
     def _train(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> PlaneNetwork:
-        limits = {name: settings[name] for name in ("max_planes", "population", "generations")}
         if settings["preset"] == "paper":
-            labels, rescale = sample.y[:, 0], Rescale.standard(sample.X)
-            searches, self.stop_reason_ = grow_until_pure(
-                with_bias(rescale.transform(sample.X)), labels, goal=settings["goal"], rng=rng, **limits
-            )
-            network = _crisp_network(*rescale.absorb(np.array([search.best for search in searches])), sample.X, labels)
-            self.curves_ = [SearchCurve.of(search, "planes", node) for node, search in enumerate(searches, 1)]
+            network = self._train_as_published(sample, settings, rng)
         else:
-            scaled, rescale, asinh = asinh_standardised(sample.X)
-            forced = forced_in(settings, list(sample.blocks))[sample.feature_of_column]
-            soft, origins, self.stop_reason_ = grow_while_it_pays(scaled, sample, forced, rng=rng, **limits)
-            weights, offsets = rescale.absorb(soft.planes)
-            network = PlaneNetwork(weights, offsets, soft.addresses, soft.shares, soft=True, asinh=asinh)
-            # Planes that were evolved together share one curve, under the first one's number.
-            self.curves_ = [
-                SearchCurve.of(search, "planes", node)
-                for node, search in enumerate(origins, 1)
-                if not any(search is earlier for earlier in origins[: node - 1])
-            ]
-        self.layer_nodes_ = len(network.offsets), len(network.addresses)
+            network = self._train_tuned(sample, settings, rng)
+        n_regions, n_planes = network.addresses.shape
+        self.layer_nodes_ = (n_planes, n_regions)
         return network
 
+    def _train_as_published(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> PlaneNetwork:
+        labels = sample.y[:, 0]
+        rescale = Rescale.standard(sample.X)
+        searches, self.stop_reason_ = grow_until_pure(
+            with_bias(rescale.transform(sample.X)),
+            labels,
+            goal=settings["goal"],
+            max_planes=settings["max_planes"],
+            population=settings["population"],
+            generations=settings["generations"],
+            rng=rng,
+        )
+        self.curves_ = _fitness_curves(searches)
+        planes = np.array([search.best for search in searches])
+        weights, offsets = rescale.absorb(planes)
+        return crisp_network(weights, offsets, sample.X, labels)
 
-def _crisp_network(weights: np.ndarray, offsets: np.ndarray, X: np.ndarray, labels: np.ndarray) -> PlaneNetwork:
-    addresses, regions = np.unique(X @ weights.T + offsets >= 0, axis=0, return_inverse=True)
-    counts = class_counts(regions, labels)
-    order = np.argsort(-counts.sum(axis=1), kind="stable")
-    shares = counts / counts.sum(axis=1, keepdims=True)
-    return PlaneNetwork(weights, offsets, addresses[order], shares[order], soft=False)
+    def _train_tuned(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> PlaneNetwork:
+        scaled, rescale, asinh = asinh_standardised(sample.X)
+        is_forced_feature = forced_in(settings, list(sample.blocks))
+        grown = grow_while_it_pays(
+            scaled,
+            sample,
+            is_forced=is_forced_feature[sample.feature_of_column],
+            max_planes=settings["max_planes"],
+            population=settings["population"],
+            generations=settings["generations"],
+            rng=rng,
+        )
+        self.stop_reason_ = grown.stop_reason
+        self.curves_ = _fitness_curves(grown.searches)
+        weights, offsets = rescale.absorb(grown.network.planes)
+        return PlaneNetwork(weights, offsets, grown.network.addresses, grown.network.shares, soft=True, asinh=asinh)
+
+
+def _fitness_curves(search_by_plane: list[Evolution]) -> list[SearchCurve]:
+    """A curve for each search. Planes that were evolved together share one, under the first one's number."""
+    curves = []
+    for position, search in enumerate(search_by_plane):
+        is_repeat = any(search is earlier for earlier in search_by_plane[:position])
+        if not is_repeat:
+            curves.append(SearchCurve.of(search, "planes", node=position + 1))
+    return curves

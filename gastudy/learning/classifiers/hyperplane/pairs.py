@@ -1,30 +1,45 @@
 """The search for two more planes. A genome is (2, columns + 1): two sparse planes on standardised columns.
 
-Planes evolve in pairs because neither plane of an exclusive-or helps alone. A seed has at most two columns; only
-breeding can build a plane through more. The constants are heuristic, and were set on simulated tables.
+Planes evolve in pairs because neither plane of an exclusive-or helps alone. A plane of the first generation has at
+most two columns; only breeding can build one through more. The constants are heuristic, and were set on simulated
+tables. Distances are in standard deviations.
 """
 
-from itertools import cycle
+from typing import NamedTuple
 
 import numpy as np
 
 from gastudy.learning.evolution.loop import Evolution, evolve
 from gastudy.learning.products import promising_pairs
 
-# The search looks at no more columns than this, those of the most promising pairs.
+# The search looks only at the columns of the pairs whose products best explain the residuals, up to these limits.
 MAX_COLUMNS = 48
-SEEDED_PAIRS = 8
+MAX_COLUMN_PAIRS = 4 * MAX_COLUMNS
+# This share of the first generation is aimed at the best few of those pairs.
 SEEDED_SHARE = 0.25
-# The chances that a plane comes from the father, is drawn afresh, or is laid parallel to its partner.
-SWAP_CHANCE, FRESH_CHANCE, COPY_CHANCE = 0.2, 0.1, 0.1
+SEEDED_PAIRS = 8
+# The chance that a new plane lies at a random angle across two columns, and not along one of them.
+OBLIQUE_CHANCE = 0.5
+# The standard deviation of a random offset.
+OFFSET_SPREAD = 0.6
+# A seeded band across one column reaches this far to either side of its mean.
+BAND_EDGE = 0.8
+
+# The chances that a child's plane comes from the father, is drawn afresh, or is laid parallel to its partner.
+SWAP_CHANCE = 0.2
+FRESH_CHANCE = 0.1
+PARALLEL_CHANCE = 0.1
 # A mutation gives a column a weight if the rows pull on it by more than a z-score drawn from this range.
-ENTRY_Z = (2, 4)
-# For a plane of length 1: the range of a mutation's step, and the most that a weight which it drops can have.
-LOG_STEP, SMALL_WEIGHT = (-3, 0.7), 0.25
-OFFSET_SPREAD, BAND_EDGE = 0.6, 0.8
+ENTRY_Z_RANGE = (2, 4)
+# For a plane of length 1: the range of the logarithm of a mutation's step, and the largest weight that it can drop.
+LOG_STEP_RANGE = (-3, 0.7)
+SMALL_WEIGHT = 0.25
 # Rows pull on a plane half as hard at this distance from it.
-REACH = 0.5
+PULL_REACH = 0.5
+
+# The search ends after this many generations that gain no more than this much log-likelihood.
 STALL = 4
+LEAST_GAIN = 0.5
 
 
 def evolve_plane_pair(
@@ -36,104 +51,190 @@ def evolve_plane_pair(
     generations: int,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, Evolution]:
-    """Up to two planes whose four quarters best explain what the network still gets wrong.
+    """Up to two planes whose four quadrants best explain what the network still gets wrong, and their search.
 
-    The fitness is the Gini gain of the residuals, (classes, rows), in units of log-likelihood, less `weight_cost` for
-    each weight in use.
+    The fitness is the Gini gain of the residuals, in units of log-likelihood, less `weight_cost` for each weight.
+
+    Parameters
+    ----------
+    inputs : array of shape (columns + 1, rows)
+        Standardised columns, and then a row of ones.
+    residuals : array of shape (classes, rows)
+    variances : array of shape (rows,)
+        Of each row's residuals, summed over the classes.
     """
-    pairs = promising_pairs(inputs[:-1].T, residuals, 4 * MAX_COLUMNS)
-    columns = list(dict.fromkeys(pairs.ravel().tolist()))[:MAX_COLUMNS]
-    quarters = _Quarters(inputs[[*columns, -1]], residuals, variances)
-    start = _random_planes(2 * population, len(columns), rng).reshape(population, 2, -1)
-    for genes, pair in zip(start[: int(SEEDED_SHARE * population)], cycle(pairs[:SEEDED_PAIRS].tolist())):
-        _aim_at_pair(genes, *map(columns.index, pair), rng=rng)
+    column_pairs = promising_pairs(inputs[:-1].T, residuals, MAX_COLUMN_PAIRS)
+    columns = list(dict.fromkeys(column_pairs.ravel().tolist()))[:MAX_COLUMNS]
+    columns_and_offset = [*columns, -1]
+    objective = _GiniGain(inputs[columns_and_offset], residuals, variances)
+
+    def fitness(genomes: np.ndarray) -> np.ndarray:
+        n_weights = np.count_nonzero(genomes[..., :-1], axis=(1, 2))
+        return objective.gain(genomes) - weight_cost * n_weights
+
+    def mutate(genomes: np.ndarray, progress: float, rng: np.random.Generator) -> np.ndarray:
+        planes = genomes.reshape(2 * len(genomes), -1)
+        _tilt(planes, objective.pulls(genomes), rng)
+        _replace_some(planes, rng)
+        return planes.reshape(genomes.shape)
+
     evolution = evolve(
-        start,
-        score=lambda genes: quarters.gain(genes) - weight_cost * np.count_nonzero(genes[..., :-1], axis=(1, 2)),
+        _first_generation(columns, column_pairs[:SEEDED_PAIRS].tolist(), population, rng),
+        score=fitness,
         mate=_swap_planes,
-        mutate=quarters.mutate,
+        mutate=mutate,
         generations=generations,
         stall=STALL,
-        min_gain=0.5,
+        min_gain=LEAST_GAIN,
         rng=rng,
     )
     planes = np.zeros((2, len(inputs)))
-    planes[:, [*columns, -1]] = evolution.best
-    return planes[planes[:, :-1].any(axis=1)], evolution
+    planes[:, columns_and_offset] = evolution.best
+    has_weights = planes[:, :-1].any(axis=1)
+    return planes[has_weights], evolution
 
 
-class _Quarters:
-    """The four parts into which each pair of planes cuts the rows."""
+class _Quadrants(NamedTuple):
+    """How each genome cuts the rows. Its quadrants are above both planes, the first only, the second only, and none."""
 
-    def __init__(self, points: np.ndarray, residuals: np.ndarray, variances: np.ndarray) -> None:
-        self.points, self.n_classes = points, len(residuals)
-        self.by_row = np.vstack([residuals, variances]).T.astype(np.float32)
-        self.total = self.by_row.sum(axis=0)
-
-    def _cut(self, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """Distances and sides, (pairs, 2, rows); the sum and mean of the residuals in quarters ++, +-, -+ and --."""
-        distances = (genes.reshape(-1, len(self.points)) @ self.points).reshape(len(genes), 2, -1)
-        sides = (distances >= 0).astype(np.float32)
-        first, second, both = (rows @ self.by_row for rows in (sides[:, 0], sides[:, 1], sides[:, 0] * sides[:, 1]))
-        sums = np.array([both, first - both, second - both, self.total - first - second + both])
-        return distances, sides, sums[..., :-1], sums[..., :-1] / (np.maximum(sums[..., -1:], 0) + 1)
-
-    def gain(self, genes: np.ndarray) -> np.ndarray:
-        _, _, sums, means = self._cut(genes)
-        return 0.5 * (self.n_classes - 1) * (sums * means).sum(axis=(0, 2))
-
-    def _pulls(self, genes: np.ndarray) -> np.ndarray:
-        """For each weight, a z-score for how much the rows near its plane would gain if it grew."""
-        distances, sides, _, means = self._cut(genes)
-        # A row's worth in a quarter is the derivative of the gain by the row's being in it.
-        worth = np.concatenate([2 * means, -np.square(means).sum(axis=2, keepdims=True)], axis=2)
-        alone = np.stack([worth[1] - worth[3], worth[2] - worth[3]], axis=1).reshape(-1, worth.shape[2])
-        together = (worth[0] - worth[1] - worth[2] + worth[3]) @ self.by_row.T
-        crossing = (alone @ self.by_row.T).reshape(sides.shape) + sides[:, ::-1] * together[:, None]
-        crossing /= REACH**2 + distances * distances
-        crossing = crossing.reshape(2 * len(genes), -1)
-        return crossing @ self.points.T / (np.sqrt(np.einsum("ij,ij->i", crossing, crossing))[:, None] + 1e-12)
-
-    def mutate(self, genes: np.ndarray, progress: float, rng: np.random.Generator) -> np.ndarray:
-        """Tilt each plane by a random step toward the rows' pull, which may add weights, and drop its small ones."""
-        pulls, planes = self._pulls(genes), genes.reshape(2 * len(genes), -1)
-        each = (len(planes), 1)
-        moves = (planes != 0) | (np.abs(pulls) > rng.uniform(*ENTRY_Z, each))
-        moves[:, -1] = True
-        step = moves * pulls
-        planes += step * (np.exp(rng.uniform(*LOG_STEP, each)) / _lengths(step))
-        planes /= _lengths(planes[:, :-1])
-        planes[:, :-1] *= np.abs(planes[:, :-1]) > rng.uniform(0, SMALL_WEIGHT, each)
-        fresh, copies = (np.flatnonzero(rng.random(len(planes)) < chance) for chance in (FRESH_CHANCE, COPY_CHANCE))
-        planes[fresh] = _random_planes(len(fresh), len(self.points) - 1, rng)
-        planes[copies] = planes[copies ^ 1]
-        planes[copies, -1] = rng.normal(-planes[copies, -1], OFFSET_SPREAD)
-        return planes.reshape(genes.shape)
+    distances: np.ndarray  # (genomes, 2, rows)
+    is_above: np.ndarray  # (genomes, 2, rows), as 1 or 0
+    residual_sums: np.ndarray  # (quadrants, genomes, classes)
+    newton_steps: np.ndarray  # (quadrants, genomes, classes): those sums over the summed variances, a little shrunk
 
 
-def _lengths(rows: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.square(rows).sum(axis=1, keepdims=True)) + 1e-6
+class _GiniGain:
+    """What a pair of planes would explain of the residuals, and which way its weights should move to explain more."""
+
+    def __init__(self, inputs: np.ndarray, residuals: np.ndarray, variances: np.ndarray) -> None:
+        self.inputs = inputs
+        self.n_classes = len(residuals)
+        # Each row's residuals and then its variance, (rows, classes + 1), so that one product sums them all.
+        self.row_statistics = np.vstack([residuals, variances]).T.astype(np.float32)
+        self.totals = self.row_statistics.sum(axis=0)
+
+    def gain(self, genomes: np.ndarray) -> np.ndarray:
+        """About the log-likelihood that each genome would gain if each of its quadrants had its own class shares."""
+        quadrants = self._cut(genomes)
+        explained = (quadrants.residual_sums * quadrants.newton_steps).sum(axis=(0, 2))
+        return 0.5 * (self.n_classes - 1) * explained
+
+    def pulls(self, genomes: np.ndarray) -> np.ndarray:
+        """For each weight, a z-score for how much the rows near its plane would gain if it grew.
+
+        The result is (2 * genomes, columns + 1): a row for each plane.
+        """
+        quadrants = self._cut(genomes)
+        # The derivative of a quadrant's gain by its summed residuals and by its summed variance. Times a row's own
+        # statistics, that is what the row is worth in the quadrant.
+        by_residuals = 2 * quadrants.newton_steps
+        by_variance = -np.square(quadrants.newton_steps).sum(axis=2, keepdims=True)
+        both, first_only, second_only, neither = np.concatenate([by_residuals, by_variance], axis=2)
+
+        # What a row gains by crossing to above a plane: if it is below the partner plane, and what more if above it.
+        change_if_below = np.stack([first_only - neither, second_only - neither], axis=1)
+        change_if_below = change_if_below.reshape(2 * len(genomes), -1)
+        gain_if_below = (change_if_below @ self.row_statistics.T).reshape(quadrants.is_above.shape)
+        extra_if_above = (both - first_only - second_only + neither) @ self.row_statistics.T  # (genomes, rows)
+        is_above_partner = quadrants.is_above[:, ::-1]
+        row_pulls = gain_if_below + is_above_partner * extra_if_above[:, None]  # (genomes, 2, rows)
+
+        # A small move takes only the nearest rows across, so they pull hardest.
+        row_pulls /= PULL_REACH**2 + quadrants.distances * quadrants.distances
+        row_pulls = row_pulls.reshape(2 * len(genomes), -1)
+        standard_errors = np.sqrt(np.einsum("ij,ij->i", row_pulls, row_pulls))[:, None] + 1e-12
+        return row_pulls @ self.inputs.T / standard_errors
+
+    def _cut(self, genomes: np.ndarray) -> _Quadrants:
+        planes = genomes.reshape(-1, len(self.inputs))
+        distances = (planes @ self.inputs).reshape(len(genomes), 2, -1)
+        is_above = (distances >= 0).astype(np.float32)
+
+        # The statistics summed over the rows above each plane and above both, (genomes, classes + 1).
+        first = is_above[:, 0] @ self.row_statistics
+        second = is_above[:, 1] @ self.row_statistics
+        both = (is_above[:, 0] * is_above[:, 1]) @ self.row_statistics
+        sums = np.array([both, first - both, second - both, self.totals - first - second + both])
+
+        residual_sums = sums[..., :-1]
+        # Rounding can leave an empty quadrant's variance below 0. The 1 shrinks the steps of small quadrants.
+        variance_sums = np.maximum(sums[..., -1:], 0)
+        return _Quadrants(distances, is_above, residual_sums, residual_sums / (variance_sums + 1))
+
+
+def _first_generation(
+    columns: list[int], seeded_pairs: list[list[int]], population: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Random genomes over `columns`, of which the first few are aimed at each of `seeded_pairs` in turn."""
+    genomes = _random_planes(2 * population, len(columns), rng).reshape(population, 2, -1)
+    for index in range(int(SEEDED_SHARE * population)):
+        one, other = seeded_pairs[index % len(seeded_pairs)]
+        genomes[index] = _aimed_at(columns.index(one), columns.index(other), len(columns), rng)
+    return genomes
 
 
 def _random_planes(count: int, n_columns: int, rng: np.random.Generator) -> np.ndarray:
-    """Planes near the centre of the data, half of them along one axis and half across two."""
+    """Planes near the centre of the data, each along one column or across two, (count, columns + 1)."""
+    angles = rng.uniform(0, 2 * np.pi, count)
+    is_oblique = rng.random(count) < OBLIQUE_CHANCE
+    angles[~is_oblique] = 0
+
     planes = np.zeros((count, n_columns + 1), dtype=np.float32)
-    angles = rng.uniform(0, 2 * np.pi, count) * (rng.random(count) < 0.5)
-    for slopes in (np.sin(angles), np.cos(angles)):
-        planes[np.arange(count), rng.integers(n_columns, size=count)] = slopes
+    each_plane = np.arange(count)
+    planes[each_plane, rng.integers(n_columns, size=count)] = np.sin(angles)
+    planes[each_plane, rng.integers(n_columns, size=count)] = np.cos(angles)
     planes[:, -1] = rng.normal(0, OFFSET_SPREAD, count)
     return planes
 
 
-def _aim_at_pair(genes: np.ndarray, one: int, other: int, *, rng: np.random.Generator) -> None:
-    """A band across one column, or a cross over two at some angle."""
-    genes[:] = 0
+def _aimed_at(one: int, other: int, n_columns: int, rng: np.random.Generator) -> np.ndarray:
+    """A genome for the product of two columns: a cross over them or, for a column's square, a band across it."""
+    genome = np.zeros((2, n_columns + 1), dtype=np.float32)
     if one == other:
-        genes[:, one], genes[:, -1] = 1, (-BAND_EDGE, BAND_EDGE)
-        return
-    angle = rng.uniform(0, np.pi / 2) * (rng.random() < 0.5)
-    genes[:, [one, other]] = [[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]]
+        genome[:, one] = 1
+        genome[:, -1] = (-BAND_EDGE, BAND_EDGE)
+        return genome
+
+    random_angle = rng.uniform(0, np.pi / 2)
+    angle = random_angle if rng.random() < OBLIQUE_CHANCE else 0.0
+    genome[0, [one, other]] = (np.cos(angle), np.sin(angle))
+    genome[1, [one, other]] = (-np.sin(angle), np.cos(angle))
+    return genome
 
 
 def _swap_planes(mothers: np.ndarray, fathers: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return np.where(rng.random((len(mothers), 2, 1)) < SWAP_CHANCE, fathers, mothers)
+    from_father = rng.random((len(mothers), 2, 1)) < SWAP_CHANCE
+    return np.where(from_father, fathers, mothers)
+
+
+def _tilt(planes: np.ndarray, pulls: np.ndarray, rng: np.random.Generator) -> None:
+    """Move each plane, in place, by a random step along the rows' pull. That may add weights; small ones then go."""
+    one_per_plane = (len(planes), 1)
+    entry_z = rng.uniform(*ENTRY_Z_RANGE, one_per_plane)
+    may_move = (planes != 0) | (np.abs(pulls) > entry_z)
+    may_move[:, -1] = True
+    directions = np.where(may_move, pulls, 0)
+    step_lengths = np.exp(rng.uniform(*LOG_STEP_RANGE, one_per_plane))
+    planes += directions * (step_lengths / _lengths(directions))
+
+    weights = planes[:, :-1]  # A view.
+    planes /= _lengths(weights)
+    largest_dropped = rng.uniform(0, SMALL_WEIGHT, one_per_plane)
+    weights[np.abs(weights) <= largest_dropped] = 0
+
+
+def _replace_some(planes: np.ndarray, rng: np.random.Generator) -> None:
+    """In place, draw a few planes afresh, and lay a few parallel to their partners, on the far side of the centre."""
+    fresh = np.flatnonzero(rng.random(len(planes)) < FRESH_CHANCE)
+    parallel = np.flatnonzero(rng.random(len(planes)) < PARALLEL_CHANCE)
+    planes[fresh] = _random_planes(len(fresh), planes.shape[1] - 1, rng)
+
+    # A genome's two planes are neighbours: 0 and 1, 2 and 3, and so on.
+    partners = np.where(parallel % 2 == 0, parallel + 1, parallel - 1)
+    planes[parallel] = planes[partners]
+    planes[parallel, -1] = rng.normal(-planes[parallel, -1], OFFSET_SPREAD)
+
+
+def _lengths(vectors: np.ndarray) -> np.ndarray:
+    """Each row's Euclidean length, kept above 0 so that it can divide, (rows, 1)."""
+    return np.sqrt(np.square(vectors).sum(axis=1, keepdims=True)) + 1e-6

@@ -1,4 +1,8 @@
-"""The published training rule (Yıldız et al. 2012): evolve one plane at a time until the regions are pure."""
+"""The published training rule (Yıldız et al. 2012): evolve one plane at a time until the regions are pure.
+
+A plane is a weight for each column and then an offset. `inputs` is (columns + 1, rows), as from `with_bias`, so
+`plane @ inputs >= 0` says which rows lie above it. A region is the rows that lie on the same side of every plane.
+"""
 
 from functools import partial
 
@@ -6,6 +10,10 @@ import numpy as np
 
 from gastudy.learning.evolution.loop import Evolution, evolve
 from gastudy.learning.evolution.operators import arithmetic_crossover, non_uniform_mutation
+from gastudy.model.predictors import PlaneNetwork
+
+# How far a mutation can move a gene. The first generation's weights are standard normal.
+MUTATION_REACH = 2.0
 
 
 def grow_until_pure(
@@ -18,65 +26,99 @@ def grow_until_pure(
     generations: int,
     rng: np.random.Generator,
 ) -> tuple[list[Evolution], str]:
-    """The search behind each plane, and why growth stopped. `inputs` is (columns + 1, rows), as from `with_bias`."""
-    # Equal rows with different labels cap the fitness that any planes can reach.
-    ceiling = class_counts(np.unique(inputs, axis=1, return_inverse=True)[1], labels).max(axis=1).sum()
-    regions = np.zeros(len(labels), dtype=int)
+    """The search behind each plane, of which there is at least one, and why growth stopped."""
+    # No plane can part equal rows, so those with different labels cap the purity.
+    _, distinct_row = np.unique(inputs, axis=1, return_inverse=True)
+    most_in_majority = _count_in_majority(distinct_row, labels)
+
+    region_of_row = np.zeros(len(labels), dtype=int)
     searches: list[Evolution] = []
-    while True:
-        counts = class_counts(regions, labels)
-        majority = counts.max(axis=1).sum()
-        if searches and majority > goal * len(labels):
-            return searches, "reached the fitness goal"
-        if searches and majority == ceiling:
-            return searches, "no plane can help"
-        if len(searches) == max_planes:
-            return searches, "reached the plane limit"
-        search = _evolve_plane(inputs, labels, regions, counts, population, generations, rng)
+    while len(searches) < max_planes:
+        search = _evolve_plane(inputs, labels, region_of_row, population, generations, rng)
         searches.append(search)
-        regions = np.unique(2 * regions + (search.best @ inputs >= 0), return_inverse=True)[1]
+        # Cut every region in two, and number the halves that hold rows from 0.
+        side = (search.best @ inputs >= 0).astype(int)
+        _, region_of_row = np.unique(2 * region_of_row + side, return_inverse=True)
+
+        in_majority = _count_in_majority(region_of_row, labels)
+        if in_majority > goal * len(labels):
+            return searches, "reached the fitness goal"
+        if in_majority == most_in_majority:
+            return searches, "no plane can help"
+    return searches, "reached the plane limit"
 
 
-def class_counts(regions: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Rows of each class in each region: (regions, classes)."""
-    shape = regions.max() + 1, labels.max() + 1
-    return np.bincount(regions * shape[1] + labels, minlength=shape[0] * shape[1]).reshape(shape)
+def crisp_network(weights: np.ndarray, offsets: np.ndarray, X: np.ndarray, labels: np.ndarray) -> PlaneNetwork:
+    """The network of these planes, with a node for each region that holds a row of X, the fullest first."""
+    is_above = X @ weights.T + offsets >= 0  # (rows, planes)
+    addresses, region_of_row = np.unique(is_above, axis=0, return_inverse=True)
+    counts = _class_counts(region_of_row, labels)
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    fullest_first = np.argsort(-counts.sum(axis=1), kind="stable")
+    return PlaneNetwork(weights, offsets, addresses[fullest_first], shares[fullest_first], soft=False)
+
+
+def _class_counts(region_of_row: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The rows of each class in each region, (regions, classes)."""
+    n_regions = region_of_row.max() + 1
+    n_classes = labels.max() + 1
+    cell_of_row = region_of_row * n_classes + labels
+    return np.bincount(cell_of_row, minlength=n_regions * n_classes).reshape(n_regions, n_classes)
+
+
+def _count_in_majority(region_of_row: np.ndarray, labels: np.ndarray) -> int:
+    """How many rows are of their region's commonest class."""
+    return int(_class_counts(region_of_row, labels).max(axis=1).sum())
 
 
 def _evolve_plane(
     inputs: np.ndarray,
     labels: np.ndarray,
-    regions: np.ndarray,
-    counts: np.ndarray,
+    region_of_row: np.ndarray,
     population: int,
     generations: int,
     rng: np.random.Generator,
 ) -> Evolution:
-    # A pure region scores the same however it is cut, so only the mixed ones are looked at.
-    mixed = np.flatnonzero(counts.max(axis=1) < counts.sum(axis=1))
-    rows = np.flatnonzero(np.isin(regions, mixed))
+    """The search for the one further plane that leaves the regions purest."""
+    # A pure region scores the same however it is cut, so only the rows of the mixed ones are looked at.
+    counts = _class_counts(region_of_row, labels)
+    mixed_regions = np.flatnonzero(counts.max(axis=1) < counts.sum(axis=1))
+    rows = np.flatnonzero(np.isin(region_of_row, mixed_regions))
     points = inputs[:, rows]
-    cells = np.zeros((counts.shape[1], len(mixed), len(rows)), dtype=np.float32)
-    cells[labels[rows], np.searchsorted(mixed, regions[rows]), np.arange(len(rows))] = 1
-    totals = cells.sum(axis=2, keepdims=True)
-    cell_of_row = cells.reshape(-1, len(rows))
+
+    # A 1 marks each row's class and mixed region, so that one matrix product counts the rows above every plane.
+    n_classes = counts.shape[1]
+    membership = np.zeros((n_classes, len(mixed_regions), len(rows)), dtype=np.float32)
+    mixed_region_of_row = np.searchsorted(mixed_regions, region_of_row[rows])
+    membership[labels[rows], mixed_region_of_row, np.arange(len(rows))] = 1
+    totals = membership.sum(axis=2, keepdims=True)
+    flat_membership = membership.reshape(-1, len(rows))
 
     def purity(planes: np.ndarray) -> np.ndarray:
         """The paper's equation 2: the sum over regions of the largest class count, over the number of rows."""
-        above = (cell_of_row @ (planes @ points >= 0).astype(np.float32).T).reshape(*totals.shape[:2], -1)
-        in_mixed = (above.max(axis=0) + (totals - above).max(axis=0)).sum(axis=0, dtype=float)
-        return (in_mixed + len(labels) - len(rows)) / len(labels)
+        is_above = (planes @ points >= 0).astype(np.float32)  # (planes, rows)
+        above = (flat_membership @ is_above.T).reshape(n_classes, len(mixed_regions), len(planes))
+        below = totals - above
+        in_majority = (above.max(axis=0) + below.max(axis=0)).sum(axis=0, dtype=float)
+        in_pure_regions = len(labels) - len(rows)
+        return (in_majority + in_pure_regions) / len(labels)
 
-    # Each first plane passes between two rows, so that none misses the data.
-    start = rng.standard_normal((population, len(inputs)))
-    midpoints = points[:-1, rng.integers(len(rows), size=(2, population))].mean(axis=1)
-    start[:, -1] = -(start[:, :-1] * midpoints.T).sum(axis=1)
     return evolve(
-        start,
+        _planes_between_rows(points, population, rng),
         score=purity,
         mate=arithmetic_crossover,
-        mutate=partial(non_uniform_mutation, genes_each=round(len(inputs) ** 0.5), reach=2.0),
+        mutate=partial(non_uniform_mutation, genes_each=round(len(inputs) ** 0.5), reach=MUTATION_REACH),
         generations=generations,
-        stall=generations + 1,
+        stall=generations + 1,  # It never stops early.
         rng=rng,
     )
+
+
+def _planes_between_rows(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Random planes, each through the midpoint of two random rows, so that none misses the data."""
+    n_terms, n_rows = points.shape
+    planes = rng.standard_normal((count, n_terms))
+    row_pairs = rng.integers(n_rows, size=(2, count))
+    midpoints = points[:-1, row_pairs].mean(axis=1)  # (columns, count)
+    planes[:, -1] = -(planes[:, :-1] * midpoints.T).sum(axis=1)
+    return planes

@@ -1,4 +1,8 @@
-"""A hyperplane network whose rows belong to regions by degrees, and its fit by penalised likelihood."""
+"""A hyperplane network whose rows belong to regions by degrees, and its fit by penalised likelihood.
+
+Throughout, `inputs` is (columns + 1, rows): standardised columns, and then a row of ones. The labels come as
+`class_weights`, (classes, rows): how much each row counts toward each class.
+"""
 
 from dataclasses import dataclass, replace
 from itertools import product
@@ -9,17 +13,31 @@ import numpy as np
 from gastudy.learning.batch import rprop
 from gastudy.model.predictors import softmax
 
-# Imaginary rows of each class in each region, which keep the shares off 0 and 1.
+# Pseudo-counts of each class in each region, which keep the shares off 0 and 1.
 PRIOR_ROWS = 0.25
-MAX_REGIONS, MAX_PAIRWISE_CLASSES = 64, 4
+# For the same reason, a first region spreads this much of its share evenly over all the classes.
+FIRST_SMOOTHING = 0.01
+# Each further plane could double the regions, and so the work. Only this many of the fullest are kept.
+MAX_REGIONS = 64
+# Four classes have six planes between them, and so already 64 regions.
+MAX_PAIRWISE_CLASSES = 4
 
 
 @dataclass(frozen=True)
 class SoftRegions:
-    """Planes on standardised inputs with the bias last, each weight's decay, and each region's address and shares.
+    """A row's membership of a region is the product of the sigmoids of its signed distances from the planes.
 
-    A plane's length is its sharpness. A weight of zero stays zero, so sparse planes stay readable. The rows' labels
-    come as `class_weights`, (classes, rows): how much each row counts toward each class.
+    Attributes
+    ----------
+    planes : array of shape (planes, columns + 1)
+        The weights and then the offset. A plane's length is its sharpness. A weight of zero stays zero, so sparse
+        planes stay readable.
+    decay : array of the same shape
+        The ridge penalty on each.
+    addresses : bool array of shape (regions, planes)
+        Whether each region lies above each plane.
+    shares : array of shape (regions, classes)
+        Each region's class probabilities.
     """
 
     planes: np.ndarray
@@ -28,86 +46,140 @@ class SoftRegions:
     shares: np.ndarray
 
     @classmethod
-    def from_linear(cls, logits: np.ndarray, decay: np.ndarray, inputs: np.ndarray) -> Self:
-        """Logistic regression as a network whose crisp regions give the same classes, or nearly."""
-        planes = logits.copy()
-        if len(logits) == 1:
-            addresses, wins = _all_addresses(1), np.eye(2)
-        elif len(logits) <= MAX_PAIRWISE_CLASSES:
-            # A plane between each two classes. Refining moves them apart, so every address needs a region of its own.
-            (first, second), one_hot = np.triu_indices(len(logits), 1), np.eye(len(logits))
-            planes, decay = logits[first] - logits[second], decay[first] / len(logits)
-            addresses = _all_addresses(len(planes))
-            wins = addresses @ one_hot[first] + ~addresses @ one_hot[second]
-        else:
-            # A plane for each class. One shift of them all changes no probability, and puts most rows above just one.
-            planes[:, -1] -= np.median(np.sort(logits @ inputs, axis=0)[-2:].mean(axis=0))
-            addresses, wins = np.eye(len(logits), dtype=bool), np.eye(len(logits))
-        is_winner = wins == wins.max(axis=1, keepdims=True)
-        return cls(planes, decay, addresses, 0.99 * is_winner / is_winner.sum(axis=1)[:, None] + 0.01 / wins.shape[1])
+    def from_linear(cls, coefficients: np.ndarray, decay: np.ndarray, inputs: np.ndarray) -> Self:
+        """A logistic regression, (outputs, columns + 1), as a network whose crisp regions give nearly its classes."""
+        n_outputs = len(coefficients)
+        if n_outputs == 1:
+            return cls(coefficients.copy(), decay, _all_addresses(1), _first_shares(votes=np.eye(2)))
+        if n_outputs <= MAX_PAIRWISE_CLASSES:
+            return cls._one_vs_one(coefficients, decay)
+        return cls._one_vs_rest(coefficients, decay, inputs)
+
+    @classmethod
+    def _one_vs_one(cls, coefficients: np.ndarray, decay: np.ndarray) -> Self:
+        """A plane between each two classes. Refining moves them apart, so every address needs a region of its own."""
+        n_classes = len(coefficients)
+        class_above, class_below = np.triu_indices(n_classes, 1)
+        planes = coefficients[class_above] - coefficients[class_below]
+        addresses = _all_addresses(len(planes))
+        # Each plane votes for the class on the region's side of it.
+        class_voted_for = np.where(addresses, class_above, class_below)  # (regions, planes)
+        votes = np.array([np.bincount(classes, minlength=n_classes) for classes in class_voted_for])
+        return cls(planes, decay[class_above] / n_classes, addresses, _first_shares(votes))
+
+    @classmethod
+    def _one_vs_rest(cls, coefficients: np.ndarray, decay: np.ndarray, inputs: np.ndarray) -> Self:
+        """A plane and a region for each class."""
+        # One shift of all the planes changes no probability. This one puts most rows above just one of them.
+        two_highest_logits = np.sort(coefficients @ inputs, axis=0)[-2:]  # (2, rows)
+        planes = coefficients.copy()
+        planes[:, -1] -= np.median(two_highest_logits.mean(axis=0))
+        n_classes = len(coefficients)
+        return cls(planes, decay, np.eye(n_classes, dtype=bool), _first_shares(votes=np.eye(n_classes)))
 
     def membership(self, inputs: np.ndarray) -> np.ndarray:
-        """(regions, rows)"""
-        return softmax(self.addresses.astype(inputs.dtype) @ (self.planes.astype(inputs.dtype) @ inputs), axis=0)
+        """How much each row belongs to each region, (regions, rows)."""
+        distances = self.planes.astype(inputs.dtype) @ inputs  # (planes, rows)
+        # Normalised over the regions, a product of sigmoids is this softmax.
+        return softmax(self.addresses.astype(inputs.dtype) @ distances, axis=0)
 
     def probabilities(self, inputs: np.ndarray) -> np.ndarray:
-        """(classes, rows)"""
+        """Each row's class probabilities, (classes, rows)."""
         return self.shares.T @ self.membership(inputs)
 
     def log_likelihood(self, inputs: np.ndarray, class_weights: np.ndarray) -> float:
-        """Less the weight decay."""
+        """The log-likelihood less the ridge penalty."""
         fit = np.vdot(class_weights, np.log(self.probabilities(inputs)))
-        return float(fit - 0.5 * (self.decay * self.planes**2).sum())
+        penalty = 0.5 * (self.decay * self.planes**2).sum()
+        return float(fit - penalty)
 
     def with_planes(self, planes: np.ndarray, decay: np.ndarray, inputs: np.ndarray) -> Self:
-        """Cut every region by more planes."""
-        sides = _all_addresses(len(planes))
-        parent = np.repeat(np.arange(len(self.addresses)), len(sides))
-        addresses = np.hstack([self.addresses[parent], np.tile(sides, (len(self.addresses), 1))])
+        """Cut every region by more planes. Each part starts with the class shares of the region that it came from."""
+        new_sides = _all_addresses(len(planes))
+        n_regions = len(self.addresses)
+        parent = np.repeat(np.arange(n_regions), len(new_sides))
         cut = type(self)(
-            np.vstack([self.planes, planes]), np.vstack([self.decay, decay]), addresses, self.shares[parent]
+            planes=np.vstack([self.planes, planes]),
+            decay=np.vstack([self.decay, decay]),
+            addresses=np.hstack([self.addresses[parent], np.tile(new_sides, (n_regions, 1))]),
+            shares=self.shares[parent],
         )
-        return cut.occupied(inputs)
+        return cut.without_empty_regions(inputs)
 
-    def occupied(self, inputs: np.ndarray) -> Self:
-        """Without the regions that hold less than one row, and with the fullest first."""
-        mass = self.membership(inputs).sum(axis=1)
-        kept = np.argsort(-mass, kind="stable")[: np.clip((mass >= 1).sum(), self.shares.shape[1], MAX_REGIONS)]
+    def without_empty_regions(self, inputs: np.ndarray) -> Self:
+        """The regions that hold at least one row, fullest first, but no fewer of them than there are classes."""
+        rows_held = self.membership(inputs).sum(axis=1)
+        n_classes = self.shares.shape[1]
+        n_kept = np.clip(np.count_nonzero(rows_held >= 1), n_classes, MAX_REGIONS)
+        kept = np.argsort(-rows_held, kind="stable")[:n_kept]
         return replace(self, addresses=self.addresses[kept], shares=self.shares[kept])
 
     def without_plane(self, plane: int, inputs: np.ndarray) -> Self:
-        """Merge the regions that only this plane tells apart."""
-        addresses, merged = np.unique(np.delete(self.addresses, plane, axis=1), axis=0, return_inverse=True)
+        """Drop a plane, and merge the regions that only it tells apart."""
+        shortened = np.delete(self.addresses, plane, axis=1)
+        addresses, merged_into = np.unique(shortened, axis=0, return_inverse=True)
+        # The tiny addition gives even an empty region shares.
+        rows_held = self.membership(inputs).sum(axis=1)[:, None] + 1e-9
         counts = np.zeros((len(addresses), self.shares.shape[1]))
-        np.add.at(counts, merged, self.shares * (self.membership(inputs).sum(axis=1)[:, None] + 1e-9))
-        planes, decay = np.delete(self.planes, plane, axis=0), np.delete(self.decay, plane, axis=0)
-        return type(self)(planes, decay, addresses, counts / counts.sum(axis=1, keepdims=True))
+        np.add.at(counts, merged_into, self.shares * rows_held)
+        return type(self)(
+            planes=np.delete(self.planes, plane, axis=0),
+            decay=np.delete(self.decay, plane, axis=0),
+            addresses=addresses,
+            shares=counts / counts.sum(axis=1, keepdims=True),
+        )
 
-    def gradient(self, inputs: np.ndarray, class_weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Of minus the log-likelihood by the planes, and the rows of each class that each region accounts for."""
-        membership, shares = self.membership(inputs), self.shares.astype(inputs.dtype)
-        surprise = class_weights / (shares.T @ membership)
-        by_region = membership * (class_weights.sum(axis=0) - shares @ surprise)
-        by_distance = self.addresses.T.astype(inputs.dtype) @ by_region
-        return by_distance @ inputs.T + self.decay * self.planes, shares * (membership @ surprise.T)
+    def gradient_and_counts(self, inputs: np.ndarray, class_weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What a step of `refined` needs. The two share most of their work.
+
+        Returns
+        -------
+        gradient : array of shape (planes, columns + 1)
+            Of minus `log_likelihood`, by the planes.
+        expected_counts : array of shape (regions, classes)
+            The rows of each class that each region accounts for: the E step of expectation-maximisation.
+        """
+        membership = self.membership(inputs)
+        shares = self.shares.astype(inputs.dtype)
+        probabilities = shares.T @ membership
+        # The chain rule. Each `by_` array is a derivative by that quantity, for every row.
+        by_probability = class_weights / probabilities  # (classes, rows), of the log-likelihood itself
+        by_region_logit = membership * (class_weights.sum(axis=0) - shares @ by_probability)  # (regions, rows)
+        by_distance = self.addresses.T.astype(inputs.dtype) @ by_region_logit  # (planes, rows)
+        gradient = by_distance @ inputs.T + self.decay * self.planes
+        expected_counts = shares * (membership @ by_probability.T)
+        return gradient, expected_counts
 
     def refined(self, inputs: np.ndarray, class_weights: np.ndarray, steps: int) -> Self:
         """Move the planes by Rprop and the shares by expectation-maximisation, in turn."""
         class_weights = class_weights.astype(inputs.dtype)
-        free = self.planes != 0
-        free[:, -1] = True
-        used = free.any(axis=0)
-        step, inputs = rprop(free[:, used].astype(float)), inputs[used]
-        network = replace(self, planes=self.planes[:, used], decay=self.decay[:, used])
+        may_move = self.planes != 0
+        may_move[:, -1] = True
+        # For speed, the columns that no plane weighs are set aside.
+        is_used = may_move.any(axis=0)
+        used_inputs = inputs[is_used]
+        network = replace(self, planes=self.planes[:, is_used], decay=self.decay[:, is_used])
+
+        rprop_step = rprop(may_move[:, is_used].astype(float))
         for _ in range(steps):
-            gradient, counts = network.gradient(inputs, class_weights)
-            counts = counts.astype(float) + PRIOR_ROWS
+            gradient, expected_counts = network.gradient_and_counts(used_inputs, class_weights)
+            counts = expected_counts.astype(float) + PRIOR_ROWS
             shares = counts / counts.sum(axis=1, keepdims=True)
-            network = type(self)(network.planes + step(gradient), network.decay, network.addresses, shares)
+            network = type(self)(network.planes + rprop_step(gradient), network.decay, network.addresses, shares)
+
         planes = np.zeros(self.planes.shape)
-        planes[:, used] = network.planes
+        planes[:, is_used] = network.planes
         return replace(self, planes=planes, shares=network.shares)
 
 
 def _all_addresses(n_planes: int) -> np.ndarray:
+    """Every combination of sides, (2 ** planes, planes)."""
     return np.array(list(product((False, True), repeat=n_planes)))
+
+
+def _first_shares(votes: np.ndarray) -> np.ndarray:
+    """Class shares, (regions, classes), that go almost wholly to the classes with the most votes in each region."""
+    is_winner = votes == votes.max(axis=1, keepdims=True)
+    n_winners = np.count_nonzero(is_winner, axis=1, keepdims=True)
+    winners_shares = np.where(is_winner, (1 - FIRST_SMOOTHING) / n_winners, 0.0)
+    return winners_shares + FIRST_SMOOTHING / votes.shape[1]

@@ -1,4 +1,7 @@
-"""The first search of the `tuned` hyperplane network: which weights of its linear fit to keep."""
+"""The first search of the `tuned` hyperplane network: which weights of its linear fit to keep.
+
+A genome is the fit's coefficients, flattened, with some of them set to zero.
+"""
 
 import numpy as np
 
@@ -6,10 +9,19 @@ from gastudy.learning.batch import Batch
 from gastudy.learning.evolution.loop import Evolution, evolve
 from gastudy.learning.evolution.operators import uniform_crossover
 
+# The first generation runs from the whole fit to one with this share of its weights cut.
+LARGEST_SHARE_CUT = 0.95
+# A mutation also scales the whole genome, by a normal factor with mean 1 and this standard deviation.
+SCALING_SPREAD = 0.03
+# The search ends after this many generations that gain no more than this much log-likelihood.
+STALL = 5
+LEAST_GAIN = 0.1
+
 
 def evolve_first_planes(
     batch: Batch,
-    seed: np.ndarray,
+    coefficients: np.ndarray,
+    *,
     decay: np.ndarray,
     is_forced: np.ndarray,
     weight_cost: float,
@@ -20,30 +32,45 @@ def evolve_first_planes(
     """Thin a regularised linear fit down to the weights that earn their place.
 
     The fitness is the penalised log-likelihood less `weight_cost` for each weight in use, which no gradient can follow.
+    `decay` and `is_forced` have an entry for each of `coefficients`. The intercepts, which do not decay, and the
+    forced weights are never cut.
     """
-    may_go = (decay > 0) & ~is_forced
+    may_be_cut = (decay > 0) & ~is_forced
+    counts_as_weight = may_be_cut.astype(np.float32)
 
-    def evidence(genes: np.ndarray) -> np.ndarray:
-        loss = batch.row_losses(batch.activations(genes)).sum(axis=1)
-        return -(loss + 0.5 * (genes * genes) @ decay + weight_cost * ((genes != 0) @ may_go.astype(np.float32)))
+    def fitness(genomes: np.ndarray) -> np.ndarray:
+        loss = batch.row_losses(batch.activations(genomes)).sum(axis=1)
+        ridge_penalty = (0.5 * (genomes * genomes)) @ decay
+        n_in_use = (genomes != 0) @ counts_as_weight
+        return -(loss + ridge_penalty + weight_cost * n_in_use)
 
-    def mutate(genes: np.ndarray, progress: float, rng: np.random.Generator) -> np.ndarray:
-        child, place = np.arange(len(genes)), rng.integers(len(seed), size=len(genes))
-        toggled = np.where(genes[child, place] == 0, seed[place], 0)
-        genes[child, place] = np.where(may_go[place], toggled, genes[child, place])
-        genes *= 1 + 0.03 * rng.standard_normal((len(genes), 1), dtype=np.float32)
-        return genes
+    def mutate(genomes: np.ndarray, progress: float, rng: np.random.Generator) -> np.ndarray:
+        """In each genome, cut one random weight or, if it is already cut, put it back."""
+        child = np.arange(len(genomes))
+        position = rng.integers(len(coefficients), size=len(genomes))
+        current = genomes[child, position]
+        toggled = np.where(current == 0, coefficients[position], 0)
+        genomes[child, position] = np.where(may_be_cut[position], toggled, current)
+        genomes *= 1 + SCALING_SPREAD * rng.standard_normal((len(genomes), 1), dtype=np.float32)
+        return genomes
 
-    # The first generation is the seed with ever more of its smallest weights cut.
-    size_rank = np.argsort(np.argsort(np.abs(seed) * may_go)) / len(seed)
-    start = seed * ((size_rank >= np.linspace(0, 0.95, population)[:, None]) | ~may_go)
     return evolve(
-        start,
-        score=evidence,
+        _ever_thinner(coefficients, may_be_cut, population),
+        score=fitness,
         mate=uniform_crossover,
         mutate=mutate,
         generations=generations,
-        stall=5,
-        min_gain=0.1,
+        stall=STALL,
+        min_gain=LEAST_GAIN,
         rng=rng,
     )
+
+
+def _ever_thinner(coefficients: np.ndarray, may_be_cut: np.ndarray, count: int) -> np.ndarray:
+    """Copies of the fit with ever more of its smallest weights cut, (count, coefficients)."""
+    sizes = np.where(may_be_cut, np.abs(coefficients), 0)
+    ranks = np.argsort(np.argsort(sizes))
+    share_smaller = ranks / len(coefficients)
+    share_cut = np.linspace(0, LARGEST_SHARE_CUT, count)[:, None]
+    is_cut = may_be_cut & (share_smaller < share_cut)
+    return np.where(is_cut, 0, coefficients)

@@ -1,6 +1,11 @@
-"""The `tuned` training rule: start from a linear fit, and add evolved planes only while they pay for themselves."""
+"""The `tuned` training rule: start from a linear fit, and add evolved planes only while they pay for themselves.
+
+Networks are compared by their *evidence*: the penalised log-likelihood less a description length, as in the minimum
+description length principle. The log-likelihood is scaled as if each patient gave one record.
+"""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,120 +18,188 @@ from gastudy.learning.linear import tuned_ridge
 from gastudy.learning.sample import Sample
 from gastudy.model.scaling import with_bias
 
-# An evolved plane has few weights, so it may be sharp; it enters with its edge a quarter of a standard deviation wide.
-SPARSE_DECAY, FIRST_SHARPNESS = 0.02, 4.0
 # In units of log-likelihood, the price of a weight in a first plane: about what noise alone gains, after shrinkage.
 FIRST_WEIGHT_COST = 0.25
-REFINING_STEPS = 60
-# Heuristic: refining adds to a pair's gain, so the search charges this share of a weight's price, and its best pair is
-# refined if it already earns this share of its whole price.
-SEARCH_DISCOUNT, WORTH_REFINING = 0.5, 0.6
 # The most that one row can tell about a weight on a standardised column: p(1 - p) at p = 1/2.
 ROW_INFORMATION = 0.25
+# An evolved plane has few weights, so it may be sharp: its decay is small.
+SPARSE_DECAY = 0.02
+# It enters with this length, which makes its edge a quarter of a standard deviation wide.
+FIRST_SHARPNESS = 4.0
+# Heuristic: refining adds to a pair's gain, so the search charges only this share of a weight's price,
+SEARCH_DISCOUNT = 0.5
+# and its best pair is refined if it already earns this share of its whole price.
+WORTH_REFINING = 0.6
+# A network is refined for this many steps, and for only a few to find which of its planes it would miss least.
+REFINING_STEPS = 60
+TRIAL_STEPS = 3
+# Growth goes on while a round raises the evidence by more than this.
+LEAST_GAIN = 1
+
+
+class GrownNetwork(NamedTuple):
+    """A network, the search behind each of its planes, and why growth stopped."""
+
+    network: SoftRegions
+    searches: list[Evolution]
+    stop_reason: str
 
 
 @dataclass(frozen=True)
-class _Candidate:
-    """A network, its evidence, and for each plane the search that made it."""
+class _ScoredNetwork:
+    """A network, the search behind each of its planes, and its evidence."""
 
     network: SoftRegions
+    searches: list[Evolution]
     evidence: float
-    origins: list[Evolution]
+
+    @property
+    def n_planes(self) -> int:
+        return len(self.network.planes)
 
 
 def grow_while_it_pays(
     scaled: np.ndarray,
     sample: Sample,
-    forced: np.ndarray,
     *,
+    is_forced: np.ndarray,
     max_planes: int,
     population: int,
     generations: int,
     rng: np.random.Generator,
-) -> tuple[SoftRegions, list[Evolution], str]:
-    """The network, the search behind each of its planes, and why growth stopped. `forced` columns keep a weight."""
-    rows = sample.search_rows(rng)
-    network, first_search = _first_planes(scaled, sample, forced, population, generations, rng)
-    judge = _Judge(with_bias(scaled[rows], np.float32), sample.take(rows), first_search, keeps_first=bool(forced.any()))
-    best = judge.candidate(network, [first_search] * len(network.planes))
+) -> GrownNetwork:
+    """Fit the network on standardised columns, of which those that `is_forced` marks keep a weight."""
+    search_rows = sample.search_rows(rng)
+    linear, linear_search = _thinned_linear_fit(scaled, sample, is_forced, population, generations, rng)
+    plane_limit = max(max_planes, len(linear.planes))
+    grower = _Grower(scaled[search_rows], sample.take(search_rows), linear_search, keeps_linear=bool(is_forced.any()))
+
+    best = grower.scored(linear, [linear_search] * len(linear.planes))
     while True:
-        room = max(max_planes, len(network.planes)) - len(best.origins)
-        grown = judge.grown(best, population, generations, rng) if room > 0 else best
-        while (pruned := judge.pruned(grown, must=len(grown.origins) > len(best.origins) + room)) is not grown:
-            grown = pruned
-        if grown.evidence <= best.evidence + 1:
-            reason = "no further plane pays for itself" if room > 0 else "reached the plane limit"
+        has_room = best.n_planes < plane_limit
+        grown = grower.with_new_pair(best, population, generations, rng) if has_room else best
+        pruned = grower.pruned(grown, plane_limit)
+        if pruned.evidence <= best.evidence + LEAST_GAIN:
             break
-        best = grown
-    if len(rows) == len(sample):
-        return best.network, best.origins, reason
-    inputs = with_bias(scaled, np.float32)
-    return best.network.refined(inputs, sample.class_weights, REFINING_STEPS).occupied(inputs), best.origins, reason
+        best = pruned
+    stop_reason = "no further plane pays for itself" if has_room else "reached the plane limit"
+
+    network = best.network
+    if len(search_rows) < len(sample):
+        # Growth saw only a subsample, so the last fit is on all the rows.
+        inputs = with_bias(scaled, np.float32)
+        network = network.refined(inputs, sample.class_weights, REFINING_STEPS).without_empty_regions(inputs)
+    return GrownNetwork(network, best.searches, stop_reason)
 
 
-def _first_planes(
-    scaled: np.ndarray, sample: Sample, forced: np.ndarray, population: int, generations: int, rng: np.random.Generator
+def _thinned_linear_fit(
+    scaled: np.ndarray,
+    sample: Sample,
+    is_forced: np.ndarray,
+    population: int,
+    generations: int,
+    rng: np.random.Generator,
 ) -> tuple[SoftRegions, Evolution]:
-    batch, fit = Batch.of(scaled, sample, hidden=0), tuned_ridge(scaled, sample, rng, adaptive=True)
-    # Heuristic: noise gains less by a weight that is shrunk.
-    shrinkage = 1 + fit.penalty / (ROW_INFORMATION * len(sample))
-    cost = FIRST_WEIGHT_COST / sample.inverse_design_effect / shrinkage / max(1, scaled.shape[1] / len(sample))
-    seed, decay = fit.weights.ravel().astype(np.float32), fit.decays.ravel().astype(np.float32)
-    is_forced = np.tile(np.append(forced, False), len(fit.weights))
-    search = evolve_first_planes(batch, seed, decay, is_forced, cost, population, generations, rng)
-    logits = search.best.reshape(fit.weights.shape).astype(float)
-    return SoftRegions.from_linear(logits, fit.decays, batch.inputs), search
+    """Ridge logistic regression without the weights that do not pay, as a network; and the search that chose them."""
+    batch = Batch.of(scaled, sample, hidden=0)
+    ridge = tuned_ridge(scaled, sample, rng, adaptive=True)
+
+    # Heuristic: noise gains less by a weight that is shrunk, or that is one of more weights than there are rows.
+    shrinkage = 1 + ridge.penalty / (ROW_INFORMATION * len(sample))
+    columns_per_row = max(1, scaled.shape[1] / len(sample))
+    weight_cost = FIRST_WEIGHT_COST / sample.inverse_design_effect / shrinkage / columns_per_row
+
+    is_forced_term = np.append(is_forced, False)  # The intercept comes last.
+    search = evolve_first_planes(
+        batch,
+        ridge.weights.ravel().astype(np.float32),
+        decay=ridge.decays.ravel().astype(np.float32),
+        is_forced=np.tile(is_forced_term, sample.n_outputs),
+        weight_cost=weight_cost,
+        population=population,
+        generations=generations,
+        rng=rng,
+    )
+    coefficients = search.best.reshape(ridge.weights.shape).astype(float)
+    return SoftRegions.from_linear(coefficients, ridge.decays, batch.inputs), search
 
 
-class _Judge:
-    """Weighs networks by log-likelihood less a description length, as if each patient gave one record."""
+class _Grower:
+    """Adds planes to a network, drops them, and gives each result its evidence.
 
-    def __init__(self, inputs: np.ndarray, sample: Sample, first_search: Evolution, *, keeps_first: bool) -> None:
-        self.inputs, self.class_weights = inputs, sample.class_weights
-        self.share, self.first_search, self.keeps_first = sample.inverse_design_effect, first_search, keeps_first
+    `linear_search` marks the planes of the linear fit. Their weights were paid for when it was thinned, and with
+    `keeps_linear` they are never dropped.
+    """
+
+    def __init__(self, scaled: np.ndarray, sample: Sample, linear_search: Evolution, *, keeps_linear: bool) -> None:
+        self.inputs = with_bias(scaled, np.float32)
+        self.class_weights = sample.class_weights
+        self.inverse_design_effect = sample.inverse_design_effect
+        self.linear_search = linear_search
+        self.keeps_linear = keeps_linear
         # An evolved weight was picked from among all the columns, and its plane's position from among the rows.
-        self.weight_cost = 1 + np.log(len(inputs))
-        self.plane_cost = 0.5 * np.log(len(sample) * self.share)
+        self.weight_cost = 1 + np.log(len(self.inputs))
+        self.plane_cost = 0.5 * np.log(len(sample) * self.inverse_design_effect)
+
+    def scored(self, network: SoftRegions, searches: list[Evolution], steps: int = REFINING_STEPS) -> _ScoredNetwork:
+        """Refine a network, and measure its evidence."""
+        network = network.refined(self.inputs, self.class_weights, steps).without_empty_regions(self.inputs)
+        is_added = [search is not self.linear_search for search in searches]
+        n_regions, n_classes = network.shares.shape
+        n_free_shares = n_regions * (n_classes - 1)
+        description_length = self._price(network.planes[is_added]) + 0.5 * n_free_shares
+        log_likelihood = self.inverse_design_effect * network.log_likelihood(self.inputs, self.class_weights)
+        return _ScoredNetwork(network, searches, log_likelihood - description_length)
+
+    def with_new_pair(
+        self, parent: _ScoredNetwork, population: int, generations: int, rng: np.random.Generator
+    ) -> _ScoredNetwork:
+        """The network with up to two more planes, evolved on its residuals; or unchanged, if they promise little."""
+        probabilities = parent.network.probabilities(self.inputs)  # (classes, rows)
+        sample_weight = self.class_weights.sum(axis=0)
+        residuals = self.class_weights - sample_weight * probabilities
+        variances = sample_weight * (probabilities * (1 - probabilities)).sum(axis=0)
+        search_cost = SEARCH_DISCOUNT * self.weight_cost / self.inverse_design_effect
+        planes, search = evolve_plane_pair(self.inputs, residuals, variances, search_cost, population, generations, rng)
+
+        # The search's fitness is net of its own price for the weights, which is added back here.
+        gain = self.inverse_design_effect * (search.fitness + search_cost * _count_weights(planes))
+        if len(planes) == 0 or gain < WORTH_REFINING * self._price(planes):
+            return parent
+
+        planes *= FIRST_SHARPNESS / np.linalg.norm(planes[:, :-1], axis=1, keepdims=True)
+        decay = np.full(planes.shape, SPARSE_DECAY / self.inverse_design_effect)
+        network = parent.network.with_planes(planes, decay, self.inputs)
+        return self.scored(network, parent.searches + [search] * len(planes))
+
+    def pruned(self, current: _ScoredNetwork, plane_limit: int) -> _ScoredNetwork:
+        """Drop the least useful plane for as long as the network is over the limit, or no worse without it."""
+        while current.n_planes > 1 and self._has_added_planes(current):
+            smaller = self._without_least_useful_plane(current)
+            if current.n_planes <= plane_limit and smaller.evidence < current.evidence:
+                break
+            current = smaller
+        return current
+
+    def _has_added_planes(self, scored: _ScoredNetwork) -> bool:
+        return any(search is not self.linear_search for search in scored.searches)
+
+    def _without_least_useful_plane(self, parent: _ScoredNetwork) -> _ScoredNetwork:
+        trials = []
+        for plane, search in enumerate(parent.searches):
+            if self.keeps_linear and search is self.linear_search:
+                continue
+            network = parent.network.without_plane(plane, self.inputs)
+            other_searches = parent.searches[:plane] + parent.searches[plane + 1 :]
+            trials.append(self.scored(network, other_searches, TRIAL_STEPS))
+        best_trial = max(trials, key=lambda trial: trial.evidence)
+        return self.scored(best_trial.network, best_trial.searches)
 
     def _price(self, planes: np.ndarray) -> float:
-        return self.weight_cost * np.count_nonzero(planes[:, :-1]) + self.plane_cost * len(planes)
+        """The description length of evolved planes."""
+        return self.weight_cost * _count_weights(planes) + self.plane_cost * len(planes)
 
-    def candidate(self, network: SoftRegions, origins: list[Evolution], steps: int = REFINING_STEPS) -> _Candidate:
-        network = network.refined(self.inputs, self.class_weights, steps).occupied(self.inputs)
-        added = network.planes[[origin is not self.first_search for origin in origins]]
-        n_regions, n_classes = network.shares.shape
-        cost = self._price(added) + 0.5 * n_regions * (n_classes - 1)
-        return _Candidate(network, self.share * network.log_likelihood(self.inputs, self.class_weights) - cost, origins)
 
-    def grown(self, parent: _Candidate, population: int, generations: int, rng: np.random.Generator) -> _Candidate:
-        probabilities = parent.network.probabilities(self.inputs)
-        weights = self.class_weights.sum(axis=0)
-        residuals = self.class_weights - weights * probabilities
-        variances = weights * (probabilities * (1 - probabilities)).sum(axis=0)
-        search_cost = SEARCH_DISCOUNT * self.weight_cost / self.share
-        planes, search = evolve_plane_pair(self.inputs, residuals, variances, search_cost, population, generations, rng)
-        gain = self.share * (search.fitness + search_cost * np.count_nonzero(planes[:, :-1]))
-        if not len(planes) or gain < WORTH_REFINING * self._price(planes):
-            return parent
-        planes *= FIRST_SHARPNESS / np.linalg.norm(planes[:, :-1], axis=1, keepdims=True)
-        decay = np.full(planes.shape, SPARSE_DECAY / self.share)
-        return self.candidate(
-            parent.network.with_planes(planes, decay, self.inputs), parent.origins + [search] * len(planes)
-        )
-
-    def pruned(self, parent: _Candidate, *, must: bool) -> _Candidate:
-        """The network without its least useful plane, if that is better or it `must` lose one."""
-        if len(parent.origins) == 1 or all(origin is self.first_search for origin in parent.origins):
-            return parent
-        trials = (
-            self.candidate(
-                parent.network.without_plane(plane, self.inputs),
-                parent.origins[:plane] + parent.origins[plane + 1 :],
-                steps=3,
-            )
-            for plane, origin in enumerate(parent.origins)
-            if not (self.keeps_first and origin is self.first_search)
-        )
-        least_loss = max(trials, key=lambda trial: trial.evidence)
-        smaller = self.candidate(least_loss.network, least_loss.origins)
-        return smaller if must or smaller.evidence >= parent.evidence else parent
+def _count_weights(planes: np.ndarray) -> int:
+    """The weights in use, apart from the offsets."""
+    return int(np.count_nonzero(planes[:, :-1]))

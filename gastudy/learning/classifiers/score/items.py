@@ -15,16 +15,29 @@ from gastudy.model.scaling import asinh_standardised
 # Only so many features offer items, since a longer list gave no better cards on public tables.
 MOST_FEATURES = 40
 # Heuristic: a measurement offers one cut for about this many rows, within these limits.
-ROWS_PER_CUT, FEWEST_CUTS, MOST_CUTS = 100, 8, 12
-# No cut is sought in the outer shares of a measurement's values.
+ROWS_PER_CUT = 100
+FEWEST_CUTS = 8
+MOST_CUTS = 12
+# No cut is sought in this share of a measurement's values at either end.
 TAIL = 0.04
+# A category's reference level has no column of its own: it is the rows that have 0 in all the others.
+REFERENCE_LEVEL = -1
 
 
 @dataclass(frozen=True)
 class Items:
-    """Item i holds where `X[:, column[i]] >= cut[i]`; a column of -1 stands for its feature's reference level.
+    """The candidate items. Item i holds where `X[:, column[i]] >= cut[i]`.
 
-    `feature` is a place in `blocks`.
+    Attributes
+    ----------
+    feature : int array of shape (items,)
+        The position of each item's feature in `blocks`.
+    column : int array of shape (items,)
+        Its column of X, or `REFERENCE_LEVEL`.
+    cut : array of shape (items,)
+        For a category's level, 1.
+    blocks : list of lists of int
+        The columns of X that make up each feature.
     """
 
     feature: np.ndarray
@@ -34,14 +47,26 @@ class Items:
 
     @classmethod
     def of(cls, sample: Sample, rules: PanelRules) -> Self:
-        """The items of the most telling features. Whichever are chosen, they set no fewer than three patients apart."""
-        blocks, features = list(sample.blocks.values()), _shortlist(sample, rules)
-        categories = [feature for feature in features.tolist() if _is_category(sample.X[:, blocks[feature]])]
-        numbers = np.array([c for f in features.tolist() if f not in categories for c in blocks[f]], dtype=int)
-        column, cut = _cuts(sample, numbers)
-        levels = [(f, level, 1.0) for f in categories for level in _levels(sample, blocks[f])]
-        listed = np.vstack([np.c_[sample.feature_of_column[column], column, cut], *levels])
-        return cls(listed[:, 0].astype(int), listed[:, 1].astype(int), listed[:, 2], blocks)
+        """The items of the shortlisted features. No choice of them sets fewer than three patients apart."""
+        blocks = list(sample.blocks.values())
+        numeric_columns: list[int] = []
+        level_features: list[int] = []
+        level_columns: list[int] = []
+        for feature in _shortlist(sample, rules).tolist():
+            if _is_one_hot(sample.X[:, blocks[feature]]):
+                levels = _levels(sample, blocks[feature])
+                level_columns += levels
+                level_features += [feature] * len(levels)
+            else:
+                numeric_columns += blocks[feature]
+
+        cut_columns, cuts = _cuts(sample, np.array(numeric_columns, dtype=int))
+        return cls(
+            feature=np.array([*sample.feature_of_column[cut_columns], *level_features], dtype=int),
+            column=np.array([*cut_columns, *level_columns], dtype=int),
+            cut=np.concatenate([cuts, np.ones(len(level_columns))]),
+            blocks=blocks,
+        )
 
     def __len__(self) -> int:
         return len(self.cut)
@@ -49,89 +74,157 @@ class Items:
     def hold_for(self, X: np.ndarray) -> np.ndarray:
         """Which items hold for each row, (rows, items)."""
         holds = X[:, self.column] >= self.cut
-        for item in np.flatnonzero(self.column < 0):
-            holds[:, item] = ~X[:, self.blocks[self.feature[item]]].any(axis=1)
+        for item in np.flatnonzero(self.column == REFERENCE_LEVEL).tolist():
+            holds[:, item] = ~X[:, self._block_of(item)].any(axis=1)
         return holds
 
     def card(self, chosen: np.ndarray, points: np.ndarray, X: np.ndarray) -> Score:
         """The chosen items as bands, with each feature's lowest band among the rows of X at 0. It has no risks yet."""
-        rises: defaultdict[int, Counter] = defaultdict(Counter)
-        for item, worth in zip(chosen.tolist(), points.tolist(), strict=True):
-            # Points for the reference level are points taken from every other.
-            is_reference = self.column[item] < 0
-            for column in self.blocks[self.feature[item]] if is_reference else [self.column[item]]:
-                rises[column][self.cut[item]] += -worth if is_reference else worth
-        cuts, bands = [np.empty(0)] * X.shape[1], [np.zeros(1, dtype=int)] * X.shape[1]
-        for column, rise in rises.items():
-            cuts[column] = np.array(sorted(cut for cut in rise if rise[cut]))
-            bands[column] = np.cumsum([0, *(rise[cut] for cut in cuts[column])])
-        card = Score(cuts, bands, 0.0, 0.0)
-        for block in (self.blocks[feature] for feature in set(self.feature[chosen].tolist())):
-            bands[block[0]] = bands[block[0]] - card.of_columns(np.array(block)).totals(X[:, block]).min()
-        return card
+        # A column without an item has no cut, and one band of 0 points.
+        n_columns = X.shape[1]
+        cuts = [np.empty(0)] * n_columns
+        band_points = [np.zeros(1, dtype=int)] * n_columns
+        for column, rise_by_cut in self._rises(chosen, points).items():
+            cuts[column] = np.array(sorted(cut for cut, rise in rise_by_cut.items() if rise != 0))
+            rises = [rise_by_cut[cut] for cut in cuts[column]]
+            band_points[column] = np.cumsum([0, *rises])
+
+        # A feature's points are the sum over its columns, so shifting those of its first column shifts them all.
+        unshifted = Score(cuts, band_points, intercept=0.0, slope=0.0)
+        shifted_points = list(band_points)
+        for feature in np.unique(self.feature[chosen]):
+            block = self.blocks[feature]
+            fewest_points = unshifted.of_columns(np.array(block)).totals(X[:, block]).min()
+            shifted_points[block[0]] = band_points[block[0]] - fewest_points
+        return Score(cuts, shifted_points, intercept=0.0, slope=0.0)
+
+    def _rises(self, chosen: np.ndarray, points: np.ndarray) -> dict[int, Counter[float]]:
+        """By column and then by cut, how far the points rise there."""
+        rises: defaultdict[int, Counter[float]] = defaultdict(Counter)
+        for item, item_points in zip(chosen.tolist(), points.tolist(), strict=True):
+            cut = self.cut[item]
+            if self.column[item] == REFERENCE_LEVEL:
+                # Points for the reference level are points taken from every other.
+                for column in self._block_of(item):
+                    rises[column][cut] -= item_points
+            else:
+                rises[self.column[item]][cut] += item_points
+        return rises
+
+    def _block_of(self, item: int) -> list[int]:
+        return self.blocks[self.feature[item]]
 
 
 def _shortlist(sample: Sample, rules: PanelRules) -> np.ndarray:
-    """The affordable features that tell most alone, and those that tell most for their price."""
-    further = rules.further_cost(rules.always[None])[0]
-    affordable = np.flatnonzero(rules.cost(rules.always[None]) + further <= rules.budget)
+    """The affordable features with the strongest association of their own, outright and for their price."""
+    forced_panel = rules.always[None]
+    extra_cost = rules.further_cost(forced_panel)[0]  # (features,)
+    affordable = np.flatnonzero(rules.cost(forced_panel) + extra_cost <= rules.budget)
     if len(affordable) <= MOST_FEATURES:
         return affordable
+
+    # A feature's strength is the largest squared covariance of one of its columns with the outcome.
+    scaled, _, _ = asinh_standardised(sample.X)
     residuals = (sample.y_true - sample.shares) * sample.sample_weight
-    telling = np.zeros(len(further))
-    np.maximum.at(telling, sample.feature_of_column, np.square(residuals @ asinh_standardised(sample.X)[0])[0])
-    merits = [telling, telling / (further + further.mean() / 10)] if further.any() else [telling]
-    best = [affordable[np.argsort(-merit[affordable], kind="stable")[:MOST_FEATURES]] for merit in merits]
-    return np.union1d(best, np.flatnonzero(rules.always))
+    strength_by_column = np.square(residuals @ scaled)[0]
+    strength = np.zeros(len(extra_cost))
+    np.maximum.at(strength, sample.feature_of_column, strength_by_column)
+
+    def best_by(merit: np.ndarray) -> np.ndarray:
+        best_first = np.argsort(-merit[affordable], kind="stable")
+        return affordable[best_first[:MOST_FEATURES]]
+
+    shortlist = np.union1d(best_by(strength), np.flatnonzero(rules.always))
+    if extra_cost.any():
+        # Every price is raised by a tenth of the mean, so that a free feature is not infinitely good value.
+        strength_for_price = strength / (extra_cost + extra_cost.mean() / 10)
+        shortlist = np.union1d(shortlist, best_by(strength_for_price))
+    return shortlist
+
+
+def _is_one_hot(columns: np.ndarray) -> bool:
+    """Whether a feature's columns are several of 0 and 1, with at most one 1 in a row."""
+    if columns.shape[1] == 1:
+        return False
+    holds_indicators = ((columns == 0) | (columns == 1)).all()
+    return bool(holds_indicators and columns.sum(axis=1).max() <= 1)
+
+
+def _cuts(sample: Sample, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The column and the value of each cut: the roundest number in each of a column's quantile bins.
+
+    Cuts come column by column, in rising order.
+    """
+    edges = _bin_edges(sample.X[:, columns])
+    position, bin_number = np.nonzero(np.diff(edges) > 0)
+    column = columns[position]
+    cut = roundest(edges[position, bin_number], edges[position, bin_number + 1])
+
+    # A cut needs enough patients below it, and in its band: from it up to the column's next cut.
+    reaches = sample.X[:, column] >= cut  # (rows, cuts)
+    has_next_cut = column[:-1] == column[1:]
+    reaches_next = np.zeros_like(reaches)
+    reaches_next[:, :-1] = reaches[:, 1:] & has_next_cut
+    n_in_band = _count_patients(reaches & ~reaches_next, sample)
+    n_below = _count_patients(~reaches, sample)
+    is_kept = (n_in_band >= FEWEST_PATIENTS) & (n_below >= FEWEST_PATIENTS)
+    return column[is_kept], cut[is_kept]
+
+
+def _bin_edges(values: np.ndarray) -> np.ndarray:
+    """Evenly spaced quantiles of each column between its tails, (columns, bins + 1)."""
+    n_rows = len(values)
+    n_bins = np.clip(n_rows // ROWS_PER_CUT, FEWEST_CUTS, MOST_CUTS)
+    quantile_levels = np.linspace(TAIL, 1 - TAIL, n_bins + 1)
+    ranks = np.rint(quantile_levels * (n_rows - 1)).astype(int)
+    ordered = np.sort(values.T)  # (columns, rows)
+    edges = ordered[:, ranks]
+
+    # A finding that few patients have lies wholly in a tail. So an outer bin without width reaches to the extreme.
+    edges[:, 0] = np.where(edges[:, 0] == edges[:, 1], ordered[:, 0], edges[:, 0])
+    edges[:, -1] = np.where(edges[:, -1] == edges[:, -2], ordered[:, -1], edges[:, -1])
+    return edges
 
 
 def roundest(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """The roundest number above `low` and up to `high`; of several, the one nearest the middle."""
+    # The unit is the power of ten just below the range's width. One under 1 is held as a divisor, because dividing by
+    # a power of ten gives the very float that the printed number is read as.
     exponent = np.floor(np.log10(high - low))
-    # Dividing by a power of ten gives the very float that the printed number is read as.
-    times, over = 10 ** exponent.clip(min=0), 10 ** (-exponent).clip(min=0)
+    multiplier = 10 ** exponent.clip(min=0)
+    divisor = 10 ** (-exponent).clip(min=0)
+    middle_in_units = (low + high) / 2 * divisor / multiplier
+
     found = high
-    for step in (1, 5, 10):
-        nearest = np.floor((low + high) / 2 * over / times / step + 0.5) * step * times / over
-        found = np.where((low < nearest) & (nearest <= high), nearest, found)
-    return found + 0.0
-
-
-def _is_category(block: np.ndarray) -> bool:
-    return block.shape[1] > 1 and bool(((block == 0) | (block == 1)).all() and block.sum(axis=1).max() <= 1)
-
-
-def _cuts(sample: Sample, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's values fall into equal shares, and each share offers its roundest number."""
-    ordered = np.sort(sample.X[:, columns].T)
-    shares = np.linspace(TAIL, 1 - TAIL, np.clip(len(sample) // ROWS_PER_CUT, FEWEST_CUTS, MOST_CUTS) + 1)
-    edges = ordered[:, np.rint(shares * (len(sample) - 1)).astype(int)]
-    # A finding that few patients have lies wholly in a tail.
-    for end, inner in ((0, 1), (-1, -2)):
-        edges[:, end] = np.where(edges[:, end] == edges[:, inner], ordered[:, end], edges[:, end])
-    place, share = np.nonzero(np.diff(edges) > 0)
-    column, cut = columns[place], roundest(edges[place, share], edges[place, share + 1])
-    above = sample.X[:, column] >= cut
-    band = above.copy()
-    band[:, :-1] &= ~(above[:, 1:] & (column[:-1] == column[1:]))
-    enough = np.minimum(_patients(band, sample), _patients(~above, sample)) >= FEWEST_PATIENTS
-    return column[enough], cut[enough]
+    for units in (1, 5, 10):
+        nearest_in_units = np.floor(middle_in_units / units + 0.5) * units
+        nearest = nearest_in_units * multiplier / divisor
+        is_in_range = (low < nearest) & (nearest <= high)
+        found = np.where(is_in_range, nearest, found)
+    return found + 0.0  # This turns -0.0 into 0.0.
 
 
 def _levels(sample: Sample, block: list[int]) -> list[int]:
-    """The columns of a category's levels that may get points of their own, with -1 for the reference."""
-    is_level = np.c_[sample.X[:, block] > 0, ~sample.X[:, block].any(axis=1)]
-    patients = _patients(is_level, sample)
-    is_rare = patients < FEWEST_PATIENTS
-    # The levels without an item are scored alike, so together they too must be enough.
-    if 0 < _patients(is_level[:, is_rare].any(axis=1, keepdims=True), sample)[0] < FEWEST_PATIENTS:
-        is_rare[np.where(is_rare, np.inf, patients).argmin()] = True
-    return np.array([*block, -1])[~is_rare].tolist()
+    """The columns of a category's levels that may get points of their own, and `REFERENCE_LEVEL` if that may."""
+    one_hot = sample.X[:, block] > 0
+    is_level = np.column_stack([one_hot, ~one_hot.any(axis=1)])  # (rows, levels), with the reference last
+    n_patients = _count_patients(is_level, sample)
+    gets_item = n_patients >= FEWEST_PATIENTS
+
+    # The levels without an item are scored alike, so together they too must be enough. If not, the next rarest joins.
+    has_no_item = ~is_level[:, gets_item].any(axis=1)
+    (n_without_item,) = _count_patients(np.reshape(has_no_item, (-1, 1)), sample)
+    if 0 < n_without_item < FEWEST_PATIENTS:
+        next_rarest = np.where(gets_item, n_patients, np.inf).argmin()
+        gets_item[next_rarest] = False
+    return np.array([*block, REFERENCE_LEVEL])[gets_item].tolist()
 
 
-def _patients(holds: np.ndarray, sample: Sample) -> np.ndarray:
-    """For each column of `holds`, the patients with a row in it."""
-    if sample.inverse_design_effect < 1:
-        order = np.argsort(sample.groups, kind="stable")
-        holds = np.logical_or.reduceat(holds[order], np.unique(sample.groups[order], return_index=True)[1])
-    return holds.sum(axis=0)
+def _count_patients(is_marked: np.ndarray, sample: Sample) -> np.ndarray:
+    """For each column of a (rows, n) mask, how many patients have a row that it marks."""
+    may_repeat_patients = sample.inverse_design_effect < 1
+    if may_repeat_patients:
+        by_patient = np.argsort(sample.groups, kind="stable")
+        _, first_rows = np.unique(sample.groups[by_patient], return_index=True)
+        is_marked = np.logical_or.reduceat(is_marked[by_patient], first_rows)  # (patients, n)
+    return np.count_nonzero(is_marked, axis=0)

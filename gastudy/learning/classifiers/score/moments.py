@@ -1,58 +1,99 @@
 """The items on the training rows: how they vary together, and the risk that all of them together suggest."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import eigh
 
-# Ridge penalties, in patients.
+# The ridge penalties to choose from, in patients, (penalties, 1).
 PENALTIES = np.geomspace(1, 10_000, 25)[:, None]
+# No fit is taken to leave less than this share of the variance unexplained, or its log-likelihood would be infinite.
+LEAST_UNEXPLAINED = 1e-4
+# In single precision, a share of the rows below this may be only rounding error.
+ROUNDING_ERROR = 1e-5
+
+
+class SmoothedRisk(NamedTuple):
+    """Each row's risk by a ridge regression, and the log of that regression's Bayes factor against no signal."""
+
+    risk: np.ndarray
+    log_bayes_factor: float
 
 
 @dataclass(frozen=True)
 class Moments:
-    """`holds` is (rows, items), each row counts by its entry in `shares`, and `means` is how often each item holds."""
+    """The weighted means and covariances of the items, in single precision.
+
+    Attributes
+    ----------
+    holds : array of shape (rows, items)
+        1 where an item holds for a row, and else 0.
+    sample_weight : array of shape (rows,)
+        How much each row counts. These sum to 1.
+    means : array of shape (items,)
+    covariances : array of shape (items, items)
+    """
 
     holds: np.ndarray
-    shares: np.ndarray
+    sample_weight: np.ndarray
     means: np.ndarray
     covariances: np.ndarray
 
     @classmethod
-    def of(cls, holds: np.ndarray, weights: np.ndarray) -> Self:
-        holds, shares = holds.astype(np.float32), (weights / weights.sum()).astype(np.float32)
-        rooted, means = holds * np.sqrt(shares)[:, None], shares @ holds
-        return cls(holds, shares, means, rooted.T @ rooted - np.outer(means, means))
+    def of(cls, holds: np.ndarray, sample_weight: np.ndarray) -> Self:
+        holds = holds.astype(np.float32)
+        sample_weight = (sample_weight / sample_weight.sum()).astype(np.float32)
+        means = sample_weight @ holds
+        weighted = holds * np.sqrt(sample_weight)[:, None]
+        return cls(holds, sample_weight, means, covariances=weighted.T @ weighted - np.outer(means, means))
 
     def implies(self) -> np.ndarray:
-        """Whether item j holds in every row where item i does, at [i, j]."""
-        return self.means[:, None] * (1 - self.means) - self.covariances < max(self.shares.min() / 2, 1e-5)
+        """At [i, j], whether item j holds in every row where item i does."""
+        share_with_i_but_not_j = self.means[:, None] * (1 - self.means) - self.covariances
+        less_than_any_row = max(self.sample_weight.min() / 2, ROUNDING_ERROR)
+        return share_with_i_but_not_j < less_than_any_row
 
-    def smoothed(self, y_true: np.ndarray, patients: float) -> tuple[np.ndarray, float]:
-        """Each row's risk by ridge regression on all the items, and the log of its Bayes factor against no signal.
+    def smoothed(self, y_true: np.ndarray, n_patients: float) -> SmoothedRisk:
+        """Linear ridge regression of the labels on all the items, with the penalty of greatest marginal likelihood.
 
-        The penalty is that of greatest marginal likelihood. A card that follows this risk has little noise to fit.
+        A card that follows this risk has little noise to fit.
         """
-        mean, spread, with_items = self._standardised(y_true)
-        sizes, axes = eigh(self.covariances, driver="evd", check_finite=False)
-        along, shrunk = with_items @ axes, sizes.clip(0) + PENALTIES / patients
-        unexplained = (1 - (along**2 / shrunk).sum(axis=1)).clip(1e-4)
-        evidence = -(np.log(shrunk * patients / PENALTIES).sum(axis=1) + patients * np.log(unexplained)) / 2
-        weights = axes @ (spread * along / shrunk[evidence.argmax()]).astype(np.float32)
-        return mean + (self.holds @ weights - self.means @ weights).astype(float), float(evidence.max())
+        mean, deviation = self._mean_and_deviation(y_true)
+        # On the items' principal axes, the fit has a closed form for every penalty at once.
+        eigenvalues, axes = eigh(self.covariances, driver="evd", check_finite=False)
+        covariance_by_axis = self.covariances_with(y_true) @ axes
+        penalised_variances = eigenvalues.clip(0) + PENALTIES / n_patients  # (penalties, axes)
 
-    def with_values(self, values: np.ndarray) -> np.ndarray:
-        """Each item's covariance with these values, standardised."""
-        return self._standardised(values)[2]
+        explained = (covariance_by_axis**2 / penalised_variances).sum(axis=1)
+        unexplained = (1 - explained).clip(LEAST_UNEXPLAINED)
+        complexity = np.log(penalised_variances * n_patients / PENALTIES).sum(axis=1)
+        log_bayes_factors = -(complexity + n_patients * np.log(unexplained)) / 2
 
-    def with_risk(self, risk: np.ndarray) -> np.ndarray:
-        """Half that for `risk`, and half for its ranks: an AUC looks only at those, but they magnify flat stretches."""
-        place = np.unique(risk, return_inverse=True)[1]
-        tied = np.bincount(place, self.shares)
-        return (self.with_values(risk) + self.with_values((tied.cumsum() - tied / 2)[place])) / 2
+        best = log_bayes_factors.argmax()
+        slope_by_axis = (deviation * covariance_by_axis / penalised_variances[best]).astype(np.float32)
+        slopes = axes @ slope_by_axis
+        centred_risk = (self.holds @ slopes - self.means @ slopes).astype(float)
+        return SmoothedRisk(mean + centred_risk, float(log_bayes_factors[best]))
 
-    def _standardised(self, values: np.ndarray) -> tuple[float, float, np.ndarray]:
-        mean = float(np.average(values, weights=self.shares))
-        spread = float(np.sqrt(self.shares @ (values - mean) ** 2)) + 1e-9
-        return mean, spread, (self.shares * (values - mean) / spread).astype(np.float32) @ self.holds
+    def covariances_with(self, values: np.ndarray) -> np.ndarray:
+        """Each item's covariance with a value for each row, once those values are standardised."""
+        mean, deviation = self._mean_and_deviation(values)
+        weighted_z_scores = (self.sample_weight * (values - mean) / deviation).astype(np.float32)
+        return weighted_z_scores @ self.holds
+
+    def covariances_with_values_and_ranks(self, values: np.ndarray) -> np.ndarray:
+        """The mean of `covariances_with` for the values and for their ranks.
+
+        An AUC looks only at ranks, but ranks alone would magnify the stretches where the values hardly differ.
+        """
+        _, level_of_row = np.unique(values, return_inverse=True)
+        weight_of_level = np.bincount(level_of_row, self.sample_weight)
+        mid_ranks = weight_of_level.cumsum() - weight_of_level / 2
+        return (self.covariances_with(values) + self.covariances_with(mid_ranks[level_of_row])) / 2
+
+    def _mean_and_deviation(self, values: np.ndarray) -> tuple[float, float]:
+        """The weighted mean, and the standard deviation, which is kept above 0 so that it can divide."""
+        mean = float(np.average(values, weights=self.sample_weight))
+        variance = self.sample_weight @ (values - mean) ** 2
+        return mean, float(np.sqrt(variance)) + 1e-9
