@@ -4,10 +4,13 @@ This is the one place that knows how two classes, more classes, a label and a ho
 sections take events, and need not ask.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 # With two classes these are the same for either class, so the tables give them once, for the whole target.
 _SYMMETRIC_METRICS = frozenset({"auc", "brier", "calibration_slope"})
+_YES = ("yes", "true")
+_NO = ("no", "false")
 
 
 @dataclass(frozen=True)
@@ -22,11 +25,6 @@ class Target:
     def is_binary(self) -> bool:
         """Whether there are two classes, so that one risk and one threshold say everything."""
         return len(self.classes) == 2
-
-    @property
-    def is_yes_or_no(self) -> bool:
-        """Whether the positive class of two is a bare "yes" or "true", so that the column's name is the event's."""
-        return self.is_binary and (self.positive or "").casefold() in ("yes", "true")
 
     @property
     def positive_code(self) -> int | None:
@@ -101,6 +99,22 @@ class Event:
     def is_positive(self) -> bool:
         """Whether this is the known positive class of two, and so its target's only event."""
         return self.code == self.target.positive_code
+
+    def in_words(self, column: str, time_in_words: Callable[[float], str], *, with_column: bool = False) -> str:
+        """Name the event, as in "malignant", "no diabetes", "stage = 3" or "death by 5 years".
+
+        `column` is what the reader calls the target. It is used where the class would say nothing alone, as `yes` or
+        `3` would, and always if `with_column` is set.
+        """
+        is_yes_or_no = self.target.is_binary and (self.target.positive or "").casefold() in _YES
+        is_bare_code = len(self.label) <= 1 or self.label.isdigit() or self.label.casefold() in _YES + _NO
+        if is_yes_or_no:
+            name = column if self.is_positive else f"no {column}"
+        elif is_bare_code or with_column:
+            name = f"{column} = {self.label}"
+        else:
+            name = self.label
+        return name if self.horizon is None else f"{name} by {time_in_words(self.horizon)}"
 
     def filed_under(self, metric: str) -> str:
         """The `class` cell of this event's metric in the result tables; empty where it is the whole target's."""

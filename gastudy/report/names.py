@@ -10,7 +10,6 @@ from gastudy.study.runfolder.manifest import Manifest
 # In a condition: a name in backticks, a quoted text, or a bare name.
 _TOKEN = re.compile(r"""`([^`]*)`|'[^']*'|"[^"]*"|[^\W\d][\w.]*""")
 _SIGNS = {"<=": "≤", ">=": "≥", "==": "=", "!=": "≠"}
-_YES_OR_NO = ("yes", "no", "true", "false")
 
 
 class Names:
@@ -65,24 +64,11 @@ class Names:
 
     def event_name(self, event: Event) -> str:
         """Name an event, as in "malignant", "stage = 3" or "death by 5 years"."""
-        return self._class_name(event.target, event.label) + self._by(event.horizon)
+        return event.in_words(self.label(event.target.name), self.time, with_column=self.is_multi_label)
 
     def outcome(self, target: Target, class_: str) -> str:
         """Name the event of being in a class, for a caller that has the class from a result table."""
-        return self._class_name(target, class_) + self._by(self._horizon_time)
-
-    def _class_name(self, target: Target, class_: str) -> str:
-        """Name a class, by its column where it would say nothing alone, as `yes` or `3` would."""
-        column = self.label(target.name)
-        if target.is_yes_or_no:
-            return column if class_ == target.positive else f"no {column}"
-        is_bare_code = len(class_) <= 1 or class_.isdigit() or class_.casefold() in _YES_OR_NO
-        if is_bare_code or self.qualifier(target):
-            return f"{column} = {class_}"
-        return class_
-
-    def _by(self, horizon: float | None) -> str:
-        return "" if horizon is None else f" by {self.time(horizon)}"
+        return self.event_name(Event(target, target.classes.index(class_), self._horizon_time))
 
     def qualifier(self, target: Target) -> str:
         """The name that tells a target from the study's others. It is empty where there are no others."""
@@ -111,7 +97,7 @@ class Names:
     @property
     def label_headers(self) -> list[str]:
         """The header over `label_cells`: ["Label"], or none."""
-        return ["Label" for _ in self.label_cells(self.targets[0])]
+        return ["Label"] if self.is_multi_label else []
 
     def time(self, time: float) -> str:
         """Give a follow-up time with its unit."""

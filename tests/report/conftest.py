@@ -85,7 +85,7 @@ def awkward(make_run):
 
 @pytest.fixture(scope="session")
 def multi_label(make_run):
-    """One label that can be learnt, and one of noise, with gaps and no positive class."""
+    """One label that can be learnt, and one of noise, with missing values and no positive class."""
     table = planted()
     table["side"] = np.random.default_rng(2).choice(["left", "right", None], len(table), p=[0.47, 0.47, 0.06])
     network = {"type": "backprop", "init": "random", "select": {"method": "divergence", "max_features": 3}}

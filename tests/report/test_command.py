@@ -16,6 +16,8 @@ from rich.cells import cell_len
 from gastudy.errors import InputError
 from gastudy.report.comparison import compare
 from gastudy.report.document import Bullets, Table
+from gastudy.report.run import Run
+from gastudy.study.runfolder.folder import RunFolder
 
 TEXT_FORMATS = ["terminal", "markdown", "csv", "latex", "html"]
 
@@ -42,15 +44,8 @@ def test_every_format_leads_with_the_verdict_and_holds_no_id(binary, report, tmp
     assert places == sorted(places)
     assert "MRN7" not in text
     if format != "terminal":
-        assert (
-            len(
-                re.findall(
-                    "Characteristics of the patients|as planned|We analysed|items left for the author",
-                    text,
-                )
-            )
-            == 4
-        )
+        for words in ("Characteristics of the patients", "as planned", "We analysed", "items left for the author"):
+            assert text.count(words) == 1, words
 
 
 def test_the_saved_page_loads_nothing_and_neither_it_nor_a_figure_holds_an_id(binary):
@@ -103,7 +98,9 @@ def test_an_unfinished_run_says_so_first(plain, report, tmp_path):
 def test_a_folder_may_lack_its_predictions_but_not_its_results(plain, report, tmp_path):
     copy = shutil.copytree(plain.folder.path, tmp_path / "copy")
     (copy / "predictions.csv").unlink()
-    assert "Behind each matrix are 120 patients" in report(copy, "--format", "markdown").stdout
+    without_predictions = Run(RunFolder.open(copy))
+    assert without_predictions.tested_patients(without_predictions.targets[0]) == 120
+    assert "confusion matrix" in report(copy, "--format", "markdown").stdout
     assert "lacks its predictions.csv" in report(copy, plain, "--format", "markdown").stdout
     (copy / "metrics.csv").write_text((copy / "metrics.csv").read_text().replace(",", ";"))
     with pytest.raises(InputError, match=r"metrics\.csv: lacks the column"):

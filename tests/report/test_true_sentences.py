@@ -34,12 +34,12 @@ def prose(blocks):
     for block in blocks:
         if isinstance(block, Table | Figure):
             yield from (block.caption, getattr(block, "note", ""))
+        elif isinstance(block, Bullets):
+            yield from block.items
+        elif isinstance(block, Paragraph):
+            yield str(block)
         else:
-            yield from (
-                block.items
-                if isinstance(block, Bullets)
-                else [str(block) if isinstance(block, Paragraph) else block.text]
-            )
+            yield block.text
 
 
 def said(run, chapters=DOCUMENT):
@@ -163,6 +163,10 @@ def test_the_dictionary_s_labels_units_and_order_are_used_everywhere(study):
     assert names == ["Ferritin (µg/L)", "x1", "x2", "size", "small", "large", "ecog", "0", "1", "2"]
 
 
+def implies(claim, evidence):
+    return evidence or not claim
+
+
 def faults(run, chapters):
     """Sentences with a gap, pointers to nothing, and a verdict at odds with the tables."""
     blocks = compose(run, chapters)
@@ -177,13 +181,13 @@ def faults(run, chapters):
     value = {row["metric"]: row for row in run.rows(tables.METRICS, model=model, class_="", subgroup="")}
     guessing, small = answer(run, "guessing"), answer(run, "too small")
     recalls = run.frame(tables.METRICS, model=model, metric="recall", subgroup="")["value"]
+    is_large_enough = run.frame(tables.CLASS_COUNTS)["test_patients"].min() >= 10 and value["auc"]["low"] > 0
     checks = {
         "AUC": f"AUC of {value['auc']['value']:.3f}" in guessing,
-        "signal": guessing.startswith("Yes") <= run.beats_guessing(model, target),
-        "balanced": guessing.startswith("Yes.") <= (value["balanced_accuracy"]["low"] > 1 / len(target.classes)),
+        "signal": implies(guessing.startswith("Yes"), run.beats_guessing(model, target)),
+        "balanced": implies(guessing.startswith("Yes."), value["balanced_accuracy"]["low"] > 1 / len(target.classes)),
         "never": ("never finds" in guessing) == (recalls == 0).any(),
-        "size": small.startswith("No")
-        <= (run.frame(tables.CLASS_COUNTS)["test_patients"].min() >= 10 and value["auc"]["low"] > 0),
+        "size": implies(small.startswith("No"), is_large_enough),
     }
     if quoted := re.search(r"sensitivity is (\d+)%", guessing):
         checks["sensitivity"] = abs(int(quoted[1]) - 100 * value["sensitivity"]["value"]) <= 0.5

@@ -17,9 +17,8 @@ def altered(run, auc=None, balanced=None, signal=None, gain=None, permutations=N
     metrics = run.frame(tables.METRICS)
     for metric, values in {"auc": auc, "balanced_accuracy": balanced}.items():
         if values:
-            metrics.loc[(metrics["model"] == "planes") & (metrics["metric"] == metric), ["value", "low", "high"]] = (
-                values
-            )
+            is_replaced = (metrics["model"] == "planes") & (metrics["metric"] == metric)
+            metrics.loc[is_replaced, ["value", "low", "high"]] = values
     run.frame(tables.SAMPLE_SIZE)["needed"] = needed
     if signal is not None:
         run.frame(tables.SIGNAL)["beats_chance"] = signal
@@ -40,8 +39,12 @@ def test_a_planted_signal_is_found_and_quoted_from_the_metrics(plain):
     assert first.lead == "Does it beat guessing? Yes."
     assert f"{auc['value']:.3f} (95% CI {auc['low']:.3f}–{auc['high']:.3f})" in first.text
     sensitivity = plain.row(tables.METRICS, model="planes", metric="sensitivity")["value"]
-    assert f"At a threshold of 33%, sensitivity is {sensitivity:.0%} (" in first.text
-    assert "2 runs on shuffled labels, p is 0.333, the smallest" in first.text
+    assert f"sensitivity is {sensitivity:.0%}" in first.text
+    threshold = plain.threshold("planes", plain.targets[0])
+    assert threshold.value == pytest.approx(1 / 3, abs=0.005)
+    assert f"threshold of {threshold}" in first.text
+    # Two shuffles can give no smaller p than 1 / 3.
+    assert "p is 0.333, the smallest" in first.text
 
 
 def test_noise_gets_no_claim_and_no_conclusions(make_run, planted_table):
@@ -108,10 +111,10 @@ def test_labels_are_listed_by_answer(multi_label):
     assert not any("logistic" in paragraph.lead for paragraph in others)
 
 
-def test_failures_come_first_then_giveaways_then_the_verdict(plain):
+def test_failures_come_first_then_suspected_leaks_then_the_verdict(plain):
     failure = {"model": "planes", "repeat": 1, "fold": 2, "permutation": 0, "cause": "overflow"}
-    giveaway = {"target": "outcome", "columns": ["up", "down"], "accuracy": 0.99}
-    run = altered(plain, failures=[failure], data=plain.data | {"giveaways": [giveaway]})
+    leak = {"target": "outcome", "columns": ["up", "down"], "accuracy": 0.99}
+    run = altered(plain, failures=[failure], data=plain.data | {"giveaways": [leak]})
     title, first, second, _, third, *_ = compose(run, DOCUMENT)
     assert isinstance(title, Heading)
     assert str(first) == "1 fit failed. planes (repeat 1, fold 2): overflow."
