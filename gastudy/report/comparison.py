@@ -14,7 +14,6 @@ from gastudy.report.run import Run
 from gastudy.report.sections import opening, verdict
 from gastudy.report.wording import METRICS, RESEARCH_ONLY, PValue, difference, setting
 from gastudy.study.runfolder import tables
-from gastudy.study.runfolder.result_table import Row
 from gastudy.study.scoring import held_out_of
 from gastudy.study.summaries.comparisons import COMPARED
 
@@ -151,7 +150,7 @@ def _obstacle(first: Run, second: Run) -> str:
 
 def _tested_table(run: Run) -> tuple[str, str | None]:
     """The checksum and the sheet of the table that the test rows came from."""
-    description: Row = run.external or run.data
+    description = run.external or run.data
     return description["sha256"], description["sheet"]
 
 

@@ -44,12 +44,12 @@ class Run(Names):
         self.folder = folder
         self.manifest = folder.manifest
         self.config = folder.config
-        self.data: Row = dict(folder.manifest["data"])
-        self.external: Row | None = dict(folder.manifest["external"]) if folder.manifest["external"] else None
+        self.data = folder.manifest["data"]
+        self.external = folder.manifest["external"]
         self.is_frozen = folder.is_validation
         self.evaluation: Row = folder.config["evaluation"]
         self.scheme: Row = folder.manifest["scheme"]
-        self.entries: dict[str, Row] = {entry["name"]: dict(entry) for entry in folder.manifest["models"]}
+        self.entries = {entry["name"]: entry for entry in folder.manifest["models"]}
         self.is_finished = folder.manifest["status"] in ENDED
         self._tables: dict[ResultTable, pd.DataFrame] = {}
         self._columns: dict[tuple[ResultTable, str], np.ndarray] = {}
@@ -124,7 +124,7 @@ class Run(Names):
     @cached_property
     def rivals(self) -> list[str]:
         """The models among which the best is picked. The others are there for reference."""
-        return rivals([entry for entry in self.manifest["models"] if entry["name"] in self.models])
+        return rivals([self.entries[name] for name in self.models])
 
     def rivals_in_words(self) -> str:
         """Name the `rivals`, so that what is said of them is not taken to hold for the references too."""
@@ -211,12 +211,16 @@ class Run(Names):
     def threshold(self, model: str, target: Target) -> Number:
         """Return the mean threshold of the tested fits; NaN if there was none, or it is no probability."""
         if self.is_frozen:
-            value = self.entries[model]["threshold"][target.name]
+            value = self.saved_threshold(model, target)
         else:
             value = self.mean(tables.FIT_DETAILS, "threshold", model=model, target=target.name)
-        if value is None or not self.gives_risks(model):
-            value = math.nan
-        return percentage(value)
+        return percentage(value if self.gives_risks(model) else math.nan)
+
+    def saved_threshold(self, model: str, target: Target) -> float:
+        """Return the threshold of the model refitted on all rows; NaN if it has none."""
+        by_target = self.entries[model]["threshold"] or {}
+        threshold = by_target.get(target.name)
+        return math.nan if threshold is None else threshold
 
     def beats_guessing(self, model: str, target: Target) -> bool:
         """Whether the AUC is above 0.5, allowing for everything that the study tested."""

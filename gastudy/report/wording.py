@@ -99,9 +99,9 @@ def _cut_short(names: Sequence[str], most: int) -> list[str]:
     return [*names[:n_kept], f"{n_left_out:,} more"]
 
 
-def sentences(*parts: object) -> str:
+def sentences(*parts: str) -> str:
     """Join sentences, leaving out those that are empty."""
-    return " ".join(part for part in parts if isinstance(part, str) and part)
+    return " ".join(part for part in parts if part)
 
 
 def measured(value: float) -> Number:

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from gastudy.data.cohort.description import CohortDescription
 from gastudy.data.cohort.overview import left_out_by_reason
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Bullets, Cell, Figure, Number, Panel, Paragraph, Table, see
 from gastudy.report.run import Run
 from gastudy.report.wording import capital, counted, listed, percentage, sample_in_words, sentences
 from gastudy.study.runfolder import tables
-from gastudy.study.runfolder.result_table import ResultTable, Row
+from gastudy.study.runfolder.result_table import ResultTable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -47,7 +48,7 @@ class StudyCohort:
     """
 
     role: str
-    description: Row
+    description: CohortDescription
 
     @property
     def name(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from gastudy.data.cohort.description import CohortDescription, DescribedFeature
 from gastudy.model.scaling import PREPROCESSING_IN_WORDS
 from gastudy.report.document import Block, Paragraph, Table, see
 from gastudy.report.run import EVEN_THRESHOLD, Run
@@ -18,7 +19,6 @@ from gastudy.report.wording import (
     setting,
     without_keys,
 )
-from gastudy.study.runfolder.result_table import Row
 
 LIBRARIES_CITED = ("python", "deap", "scikit-learn")
 HASH_DIGITS_SHOWN = 16
@@ -54,7 +54,7 @@ def _data(run: Run) -> str:
     return sentences(*parts)
 
 
-def _predictors(run: Run, columns: list[Row]) -> str:
+def _predictors(run: Run, columns: list[DescribedFeature]) -> str:
     total = counted(len(columns), "predictor" if run.is_frozen else "candidate predictor")
     n_numeric = len([column for column in columns if column["kind"] == "number"])
     n_categorical = len(columns) - n_numeric
@@ -63,7 +63,7 @@ def _predictors(run: Run, columns: list[Row]) -> str:
     return total
 
 
-def _eligibility(run: Run, data: Row) -> Iterator[str]:
+def _eligibility(run: Run, data: CohortDescription) -> Iterator[str]:
     """Say which rows were analysed, and which count as one patient."""
     conditions = [run.condition(step["condition"]) for step in data.get("exclusions", [])]
     if conditions:
@@ -117,7 +117,7 @@ def _saved_model(run: Run) -> str:
 def _models(run: Run) -> str:
     """Describe each model and its inputs, and then the baselines."""
     descriptions = _model_descriptions(run)
-    baselines = [entry["method"] for entry in run.entries.values() if entry["role"] == "baseline"]
+    baselines = [entry["method"] or "" for entry in run.entries.values() if entry["role"] == "baseline"]
 
     # Preprocessing that several descriptions share is spelt out once, at the end.
     mentions = sum(text.count(PREPROCESSING_IN_WORDS) for text in [*descriptions.values(), *baselines])
@@ -144,7 +144,7 @@ def _model_descriptions(run: Run) -> dict[str, str]:
     descriptions = {}
     first_model_with: dict[str, str] = {}
     for name in run.config["models"]:
-        method = run.entries[name]["method"]
+        method = run.entries[name]["method"] or ""
         if method in first_model_with:
             descriptions[name] = f"built like {first_model_with[method]}"
         else:

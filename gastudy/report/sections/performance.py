@@ -240,7 +240,7 @@ def _threshold_rows(run: Run, target: Target) -> list[list[Cell]]:
         rows.append(["Threshold, mean of the tested fits", *(run.threshold(model, target) for model in run.informed)])
     saved = []
     for model in run.informed:
-        threshold = run.entries[model]["threshold"][target.name] if run.gives_risks(model) else math.nan
+        threshold = run.saved_threshold(model, target) if run.gives_risks(model) else math.nan
         saved.append(percentage(threshold))
     rows.append(["Threshold of the saved model", *saved])
     return rows

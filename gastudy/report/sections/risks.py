@@ -208,7 +208,7 @@ def cut_offs(run: Run) -> Iterator[Block]:
         if run.gives_risks(model) or run.config["models"][model].get("cut") is not None:
             continue
         for target in run.targets:
-            cut_off = measured(run.entries[model]["threshold"][target.name])
+            cut_off = measured(run.saved_threshold(model, target))
             yield Paragraph(
                 f"Each training split chose its own cut-off for {model}{run.about(target)}. Chosen on all rows, "
                 f"it is {cut_off}.",
