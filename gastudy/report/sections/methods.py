@@ -117,7 +117,7 @@ def _saved_model(run: Run) -> str:
 def _models(run: Run) -> str:
     """Describe each model and its inputs, and then the baselines."""
     descriptions = _model_descriptions(run)
-    baselines = [entry["method"] or "" for entry in run.entries.values() if entry["role"] == "baseline"]
+    baselines = _baseline_descriptions(run)
 
     # Preprocessing that several descriptions share is spelt out once, at the end.
     mentions = sum(text.count(PREPROCESSING_IN_WORDS) for text in [*descriptions.values(), *baselines])
@@ -137,6 +137,10 @@ def _models(run: Run) -> str:
     if shares_preprocessing:
         parts.append(f"Transformed inputs were {PREPROCESSING_IN_WORDS}.")
     return sentences(*parts)
+
+
+def _baseline_descriptions(run: Run) -> list[str]:
+    return [entry["method"] or "" for entry in run.entries.values() if entry["role"] == "baseline"]
 
 
 def _model_descriptions(run: Run) -> dict[str, str]:
