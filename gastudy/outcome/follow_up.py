@@ -2,12 +2,24 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 # How a row's follow-up ended. predictions.csv holds these codes.
 CENSORED, EVENT, COMPETING = 0, 1, 2
+# The patients who reach the horizon stand in for all who were censored before it, so they must not be a handful.
+FEWEST_AT_HORIZON = 10
+# Nor may any one patient stand for many: this is the greatest inverse probability of censoring weight.
+GREATEST_WEIGHT = 10
+
+
+class HorizonShortfall(NamedTuple):
+    """A horizon that the follow-up cannot support, the patients who reach it, and a shorter one that it can, if any."""
+
+    horizon: float
+    n_reached: int
+    supported: float | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +73,21 @@ class FollowUp:
         times = np.unique(self.times)
         reverse = FollowUp(self.times, np.where(self.status == CENSORED, EVENT, CENSORED), np.inf)
         return float(next(iter(times[reverse.incidence(times) >= 0.5]), np.nan))
+
+    def shortfall(self, patients: np.ndarray) -> HorizonShortfall | None:
+        """Given each row's patient, how the follow-up falls short of the horizon; None if it is long enough."""
+        last_seen = np.zeros(patients.max() + 1)
+        np.maximum.at(last_seen, patients, self.times)
+        n_reached = int((last_seen >= self.horizon).sum())
+        if n_reached >= FEWEST_AT_HORIZON and self.weights.max() <= GREATEST_WEIGHT:
+            return None
+
+        reached_by_enough = np.sort(last_seen)[-FEWEST_AT_HORIZON:].min()
+        class_known_at = np.minimum(self.times, self.horizon)
+        first_too_heavy = class_known_at[self.weights > GREATEST_WEIGHT].min(initial=np.inf)
+        last_light_enough = self.times[~self.censored & (self.times < first_too_heavy)].max(initial=0)
+        longest = min(reached_by_enough, last_light_enough)
+        return HorizonShortfall(self.horizon, n_reached, longest if 0 < longest < self.horizon else None)
 
     def at_risk(self, times: np.ndarray) -> np.ndarray:
         """How many rows were still followed at each of these times."""

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from gastudy.outcome.follow_up import FollowUp
+from gastudy.outcome.follow_up import FollowUp, HorizonShortfall
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +60,10 @@ class Outcome:
         """How much each row counts in a figure about all of them, allowing for weights and for censoring."""
         weights = self.for_training().weights
         return np.ones(len(self)) if weights is None else weights
+
+    def horizon_shortfall(self, patients: np.ndarray) -> HorizonShortfall | None:
+        """Given each row's patient, how the follow-up falls short of the horizon; None if it does not, or is none."""
+        return None if self.follow_up is None else self.follow_up.shortfall(patients)
 
     def class_shares(self, target: int) -> np.ndarray:
         """Each class's share of the rows, by `row_weights`."""

@@ -4,7 +4,7 @@ This is the one place that knows how two classes, more classes, a label and a ho
 sections take events, and need not ask.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 # With two classes these are the same for either class, so the tables give them once, for the whole target.
@@ -126,3 +126,17 @@ class Event:
 def ranked_classes(n_classes: int) -> range:
     """The codes of the classes whose one-against-rest AUCs make up a target's AUC. Two classes share one."""
     return range(1, 2) if n_classes == 2 else range(n_classes)
+
+
+def event_outputs(targets: Sequence[Target]) -> Iterator[tuple[Event, int, int]]:
+    """Each event of the targets that one predictor serves, the output that gives its risk, and a sign.
+
+    A lone target has an output for each class. Several have one each, for the second class, so the risk of a first
+    class falls as that output rises: its sign is -1.
+    """
+    for position, target in enumerate(targets):
+        for event in target.events():
+            if len(targets) == 1:
+                yield event, event.code, 1
+            else:
+                yield event, position, 1 if event.code == 1 else -1

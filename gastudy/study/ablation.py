@@ -1,4 +1,7 @@
-"""A model trained again without the columns that its result may rest on. Such fits compete for nothing."""
+"""Ablation: a model trained again without the columns suspected of target leakage, to see what its result rests on.
+
+These fits are only reported. They are never saved, nor picked as the best.
+"""
 
 from dataclasses import replace
 
@@ -12,29 +15,36 @@ from gastudy.study.plan import Study
 from gastudy.study.scoring import Scores, score
 
 
-def scores_without_suspects(study: Study, recipe: Recipe, split: LabelledSplit, seed: int) -> Scores | None:
-    """Predict a split's test rows; None if the model has no such column, or cannot do without."""
-    if recipe.role != "model" or recipe.column or not (left_out := leakage_columns(study.cohort.description)):
+def ablated_scores(study: Study, recipe: Recipe, split: LabelledSplit, seed: int) -> Scores | None:
+    """Predict a split's test rows without those columns; None if the model has none of them, or cannot do without."""
+    ablated = _ablated_recipe(study, recipe)
+    if ablated is None:
         return None
-    given = recipe.features or tuple(study.cohort.features)
-    kept = tuple(name for name in given if name not in left_out)
-    if len(kept) in (0, len(given)):
-        return None
-    selector = recipe.selector and _within(recipe.selector, kept)
-    recipe = replace(recipe, features=kept, selector=selector, classifier=_within(recipe.classifier, kept))
     try:
-        parts = train(study, recipe, study.cohort.take(split.train), seed, with_thresholds=False)
+        trained_parts = train(study, ablated, study.cohort.take(split.train), seed, with_thresholds=False)
     except InputError:
         # What is left may be too dear for the budget.
         return None
-    return score([trained.part for trained in parts], study.scored, split.test)
+    return score([trained.part for trained in trained_parts], study.scored, split.test)
 
 
-def _within(step: Step, kept: tuple[str, ...]) -> Step:
-    """The step, asked for no more than these features can give."""
+def _ablated_recipe(study: Study, recipe: Recipe) -> Recipe | None:
+    if recipe.role != "model" or recipe.column:
+        return None
+    left_out = leakage_columns(study.cohort.description)
+    candidates = recipe.features or tuple(study.cohort.features)
+    kept = tuple(name for name in candidates if name not in left_out)
+    if not kept or kept == candidates:
+        return None
+    selector = _limited_to(recipe.selector, kept) if recipe.selector else None
+    return replace(recipe, features=kept, selector=selector, classifier=_limited_to(recipe.classifier, kept))
+
+
+def _limited_to(step: Step, features: tuple[str, ...]) -> Step:
+    """The step, with settings that ask for no more than these features can give."""
     settings = dict(step.settings)
     if settings.get("always"):
-        settings["always"] = [name for name in always_named(settings) if name in kept]
+        settings["always"] = [name for name in always_named(settings) if name in features]
     if settings.get("n_features"):
-        settings["n_features"] = min(settings["n_features"], len(kept))
+        settings["n_features"] = min(settings["n_features"], len(features))
     return replace(step, settings=settings)

@@ -1,6 +1,10 @@
-"""Every feature over all rows and within each class, with nothing that would describe one or two patients."""
+"""The cohort table: every feature over all rows and within each class.
+
+Nothing in it may describe one or two patients, whether in a cell or in what a total leaves over.
+"""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,79 +16,169 @@ from gastudy.outcome.target import Target
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 
+# The `class` cell of the lines about all rows.
+ALL_ROWS = ""
 # A number with no more distinct values than this is a grade, and its values are counted as levels are.
 MOST_GRADES = 6
 # With fewer patients, the quartiles, mean and SD between them would give back every single value.
 FEWEST_FOR_QUARTILES = 2 * FEWEST_PATIENTS + 1
 
 
-def cohort_table(cohort: Cohort) -> pd.DataFrame:
-    """Summarise every feature over all labelled rows (class "") and within each class.
+class _Statistics(NamedTuple):
+    """Of one numeric feature among some rows."""
 
-    `n` counts the rows with a value. `ratio` is a class's mean, or its share of a level, over that of all rows;
-    a feature with negative values has none, since a ratio of its means says nothing.
+    mean: float
+    sd: float
+    median: float
+    q1: float
+    q3: float
+
+
+class _Strata(NamedTuple):
+    """How the rows divide by one target.
+
+    Attributes
+    ----------
+    shown : dict
+        The mask of each stratum that the table shows: `ALL_ROWS`, and then each class.
+    partition : list
+        The masks that add up to all rows: each class, and last the censored rows, which are of no class.
+    patients : int array
+        Each row's patient.
     """
-    parts = []
-    for target, labels in zip(cohort.targets, cohort.y.T, strict=True):
-        # Those who were lost to follow-up are part of the cohort, though of no class.
-        rows = np.flatnonzero((labels >= 0) | (len(cohort.targets) == 1))
-        part = pd.DataFrame(_described(cohort.features.iloc[rows], labels[rows], cohort.groups[rows], target))
-        parts.append(part.assign(target=target.name))
-    return pd.concat(parts, ignore_index=True).reindex(columns=list(tables.COHORT.kinds))
+
+    shown: dict[str, np.ndarray]
+    partition: list[np.ndarray]
+    patients: np.ndarray
+
+    @classmethod
+    def of(cls, target: Target, labels: np.ndarray, patients: np.ndarray) -> "_Strata":
+        by_class = {name: labels == code for code, name in enumerate(target.classes)}
+        shown = {ALL_ROWS: np.full(len(labels), True)} | by_class
+        return cls(shown, [*by_class.values(), labels < 0], patients)
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.shown)[1:]
+
+    def patients_by_part(self, among: np.ndarray) -> list[set[int]]:
+        """The patients under this mask in each part of `partition`."""
+        return [set(self.patients[among & part]) for part in self.partition]
 
 
-def _described(features: pd.DataFrame, labels: np.ndarray, groups: np.ndarray, target: Target) -> list[Row]:
-    classes = {"": np.full(len(labels), True)} | {name: labels == code for code, name in enumerate(target.classes)}
-    strata = [*list(classes.values())[1:], labels < 0]
+def cohort_table(cohort: Cohort) -> pd.DataFrame:
+    """Summarise every feature over all rows (class "") and within each class.
+
+    Censored patients are among all rows, though of no class. `n` counts the rows with a value. `ratio` is a class's
+    mean, or its share of a level, over that of all rows; a feature with negative values has none, since a ratio of
+    its means says nothing.
+    """
+    frames = []
+    for column, target in enumerate(cohort.targets):
+        rows = np.flatnonzero(cohort.outcome.is_scored[:, column])
+        strata = _Strata.of(target, cohort.y[rows, column], cohort.groups[rows])
+        frame = pd.DataFrame(_table_rows(cohort.features.iloc[rows], strata))
+        frames.append(frame.assign(target=target.name))
+    return pd.concat(frames, ignore_index=True).reindex(columns=list(tables.COHORT.kinds))
+
+
+def _table_rows(features: pd.DataFrame, strata: _Strata) -> list[Row]:
+    """One target's rows: stratum by stratum, and within each, feature by feature."""
+    # The numbers are summarised as one matrix, since a table may have thousands of them.
     numeric = features.select_dtypes("number")
-    values = numeric.to_numpy(float)
-    statistics = {name: dict(zip(numeric, _numbers(values[mask]), strict=True)) for name, mask in classes.items()}
-    n_distinct = (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) + 1
-    columns = {name: features[name].array for name in features.columns.difference(numeric.columns)}
-    columns |= dict(zip(numeric, values.T, strict=True))
-    measured = set(numeric.columns[n_distinct > MOST_GRADES])
+    values = numeric.to_numpy(float)  # (rows, numeric features)
+    statistics = {stratum: _column_statistics(values[mask]) for stratum, mask in strata.shown.items()}
+    rises = np.diff(np.sort(values, axis=0), axis=0) > 0
+    n_distinct = rises.sum(axis=0) + 1
+    position_of = {feature: position for position, feature in enumerate(numeric)}
 
-    rows: dict[str, list[Row]] = {name: [] for name in classes}
+    by_stratum: dict[str, list[Row]] = {stratum: [] for stratum in strata.shown}
     for feature in features:
-        column = columns[feature]
-        known = ~pd.isna(column)
-        withheld = {place + 1 for place in concealed([[set(groups[known & stratum])] for stratum in strata])}
-        if len(set(groups[known])) < FEWEST_PATIENTS:
-            withheld.add(0)
-        levels = {} if feature in measured else _levels(column, groups)
-        hidden = concealed([[set(groups[mask & stratum]) for stratum in strata] for mask in levels.values()])
-        # A grade's mean would give away the counts that are withheld.
-        withheld |= set(range(POOLED not in levels, len(classes))) if hidden or POOLED in levels else set()
-        for place, (name, within) in enumerate(classes.items()):
-            n = int((known & within).sum())
-            key = {"feature": feature, "level": "", "class": name, "n": n, "missing": int(within.sum()) - n}
-            if feature in statistics[name]:
-                own, overall = statistics[name][feature], statistics[""][feature]
-                ratio = own["mean"] / overall["mean"] if overall["mean"] > 0 and not (column < 0).any() else np.nan
-                if len(np.unique(groups[known & within])) < FEWEST_FOR_QUARTILES:
-                    own = {"mean": own["mean"]}
-                rows[name].append(key if place in withheld else key | own | {"ratio": ratio})
-            for number, (level, mask) in enumerate(levels.items()):
-                row = key | {"level": level}
-                if n and not (name and number in hidden):
-                    share = (count := int((mask & within).sum())) / n
-                    row |= {"count": count, "share": share, "ratio": share * known.sum() / mask.sum()}
-                rows[name].append(row)
-    return [row for of_class in rows.values() for row in of_class]
+        if feature in position_of:
+            position = position_of[feature]
+            column = values[:, position]
+            levels = _level_masks(column, strata.patients) if n_distinct[position] <= MOST_GRADES else {}
+            own_statistics = {stratum: statistics[stratum][position] for stratum in strata.shown}
+        else:
+            column = features[feature].array
+            levels = _level_masks(column, strata.patients)
+            own_statistics = {}
+        for row in _feature_rows(feature, column, levels, own_statistics, strata):
+            by_stratum[row["class"]].append(row)
+    return [row for rows in by_stratum.values() for row in rows]
 
 
-def _numbers(values: np.ndarray) -> Iterator[Row]:
-    n = np.count_nonzero(~np.isnan(values), axis=0)
-    described = np.where(n > 1, n, np.nan)
-    mean = np.nansum(values, axis=0) / described
-    sd = np.sqrt(np.nansum((values - mean) ** 2, axis=0) / (described - 1))
-    for numbers in zip(mean, sd, *column_quantiles(values, (0.5, 0.25, 0.75)), strict=True):
-        yield dict(zip(("mean", "sd", "median", "q1", "q3"), numbers, strict=True))
+def _feature_rows(
+    feature: str,
+    column: pd.Categorical | np.ndarray,
+    levels: dict[str, np.ndarray],
+    statistics: dict[str, _Statistics],
+    strata: _Strata,
+) -> Iterator[Row]:
+    """For each stratum, a row of statistics if the feature is a number, and a row for each level if it has levels."""
+    is_known = ~pd.isna(column)
+    hidden_places = concealed([strata.patients_by_part(mask) for mask in levels.values()])
+    # These levels are counted over all rows, but not by class.
+    hidden_levels = {level for place, level in enumerate(levels) if place in hidden_places}
+    withheld = _strata_without_statistics(is_known, levels, hidden_levels, strata)
+
+    for stratum, in_stratum in strata.shown.items():
+        is_counted = is_known & in_stratum
+        n = int(is_counted.sum())
+        key = {"feature": feature, "level": "", "class": stratum, "n": n, "missing": int(in_stratum.sum()) - n}
+        if statistics and stratum in withheld:
+            yield key
+        elif statistics:
+            n_patients = len(np.unique(strata.patients[is_counted]))
+            yield key | _statistics_cells(statistics[stratum], statistics[ALL_ROWS], column, n_patients)
+
+        for level, has_level in levels.items():
+            row = key | {"level": level}
+            is_hidden = stratum != ALL_ROWS and level in hidden_levels
+            if n and not is_hidden:
+                count = int((has_level & in_stratum).sum())
+                share = count / n
+                row |= {"count": count, "share": share, "ratio": share * is_known.sum() / has_level.sum()}
+            yield row
 
 
-def _levels(column: pd.Categorical | np.ndarray, groups: np.ndarray) -> dict[str, np.ndarray]:
-    """The rows of each level, in the levels' order, with the rare ones pooled."""
-    codes, names = pd.factorize(column, sort=True)
-    return pooled(
-        {name if isinstance(name, str) else f"{name:.15g}": codes == code for code, name in enumerate(names)}, groups
-    )
+def _strata_without_statistics(
+    is_known: np.ndarray, levels: dict[str, np.ndarray], hidden_levels: set[str], strata: _Strata
+) -> set[str]:
+    """The strata in which even a number's mean is withheld."""
+    hidden_parts = concealed([[patients] for patients in strata.patients_by_part(is_known)])
+    withheld = {name for place, name in enumerate(strata.classes) if place in hidden_parts}
+    if len(set(strata.patients[is_known])) < FEWEST_PATIENTS:
+        withheld.add(ALL_ROWS)
+    # A grade's mean would give away the counts that are withheld.
+    if POOLED in levels:
+        withheld.update(strata.shown)
+    elif hidden_levels:
+        withheld.update(strata.classes)
+    return withheld
+
+
+def _statistics_cells(own: _Statistics, overall: _Statistics, values: np.ndarray, n_patients: int) -> Row:
+    has_ratio = overall.mean > 0 and not (values < 0).any()
+    ratio = own.mean / overall.mean if has_ratio else np.nan
+    if n_patients < FEWEST_FOR_QUARTILES:
+        return {"mean": own.mean, "ratio": ratio}
+    return own._asdict() | {"ratio": ratio}
+
+
+def _column_statistics(values: np.ndarray) -> list[_Statistics]:
+    """Of each column of a matrix with NaN for missing. The mean and SD are NaN unless there are two values."""
+    n_known = np.count_nonzero(~np.isnan(values), axis=0)
+    n = np.where(n_known > 1, n_known, np.nan)
+    mean = np.nansum(values, axis=0) / n
+    sum_of_squares = np.nansum((values - mean) ** 2, axis=0)
+    sd = np.sqrt(sum_of_squares / (n - 1))
+    median, q1, q3 = column_quantiles(values, (0.5, 0.25, 0.75))
+    return [_Statistics(*figures) for figures in zip(mean, sd, median, q1, q3, strict=True)]
+
+
+def _level_masks(column: pd.Categorical | np.ndarray, patients: np.ndarray) -> dict[str, np.ndarray]:
+    """The rows of each level, in the levels' order, with the rare levels pooled."""
+    codes, levels = pd.factorize(column, sort=True)
+    names = [level if isinstance(level, str) else f"{level:.15g}" for level in levels]
+    return pooled({name: codes == code for code, name in enumerate(names)}, patients)

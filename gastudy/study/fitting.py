@@ -13,7 +13,7 @@ import numpy as np
 from gastudy.evaluation.auc import auc
 from gastudy.model.as_it_stands import as_value
 from gastudy.model.model import Model
-from gastudy.study.ablation import scores_without_suspects
+from gastudy.study.ablation import ablated_scores
 from gastudy.study.config.recipes import Recipe
 from gastudy.study.execution.workers import TaskFailure, run_here
 from gastudy.study.explanation.fit_tables import explain_fit, tables_to_work_by_hand
@@ -102,7 +102,7 @@ def _fit_and_test(study: Study, recipe: Recipe, fit: Fit) -> FitRecord:
     trained_parts = train(study, recipe, study.cohort.take(split.train), seed)
     record = _training_record(recipe, trained_parts, is_final=False, split_label=split.label)
     record["scores"] = score([trained.part for trained in trained_parts], study.scored, split.test)
-    record["without"] = scores_without_suspects(study, recipe, split, seed)
+    record["without"] = ablated_scores(study, recipe, split, seed)
     if recipe.selector and study.config.evaluation.panel_curve:
         record["panel_curve"] = []
         for trained in trained_parts:
@@ -189,10 +189,7 @@ def _final_tables(trained: Trained, explanations: NamedTables) -> NamedTables:
     tables: NamedTables = {}
     for estimator in trained.estimators:
         tables |= getattr(estimator, "tables_", {})
-    tables |= explanations
-    if trained.selector is not None:
-        tables |= panel_tables(trained)
-    return tables
+    return tables | explanations | panel_tables(trained)
 
 
 def _model_file(study: Study, recipe: Recipe, trained_parts: list[Trained]) -> dict[str, Any] | None:

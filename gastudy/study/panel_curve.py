@@ -1,8 +1,11 @@
-"""What a fit records of its selector's path: each panel tested on the held-out rows, or named if it had all rows."""
+"""What a fit records of its selector's path.
 
+A tested fit tests each panel of the path on the held-out rows. The fit on all rows names the panels, and the
+stand-ins: features that could take the place of a chosen one.
+"""
+
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
@@ -14,68 +17,88 @@ from gastudy.learning.selection.stand_ins import stand_ins
 from gastudy.model.imputer import MedianImputer
 from gastudy.model.part import by_target
 from gastudy.outcome.target import ranked_classes
-from gastudy.study.fit_record import PanelPoint
+from gastudy.study.fit_record import NamedTables, PanelPoint
 from gastudy.study.pipeline import Trained
 from gastudy.study.runfolder.result_table import Row
 
 # Each member of a panel takes a regression of its own, and a longer panel is no list of tests to order.
 LONGEST_WITH_STAND_INS = 30
-STAND_INS_EACH = 3
+# The best few are all that a reader can weigh.
+MOST_STAND_INS_EACH = 3
 
 
 def tested_points(trained: Trained, scored: Cohort, test: np.ndarray) -> Iterator[PanelPoint]:
-    """A row for each point and target. An AUC needs only the order within a fold, so `ranks` is all that is kept.
+    """Fit the classifier on each panel of the path, and yield for each target how it ranks the test rows.
 
-    A point is left out if the classifier refuses its panel, as too wide a one.
+    A point is left out if the classifier refuses its panel, as too wide a one. Without a selector there are none.
     """
-    learner, selector, targets = trained.learner, trained.selector, trained.rows.targets
-    X, fitted = (
-        learner.encoder.transform(MedianImputer(learner.encoder).fill(scored.features.iloc[test])),
-        {tuple(selector.selected_): trained.classifier},
-    )
+    selector = trained.selector
+    if selector is None:
+        return
+    learner = trained.learner
+    targets = trained.rows.targets
+    X_test = learner.encoder.transform(MedianImputer(learner.encoder).fill(scored.features.iloc[test]))
+    classifiers = {tuple(selector.selected_): trained.classifier}
+
     for point, panel in selector.path_.items():
-        with suppress(InputError):
-            fitted[panel] = fitted[panel] if panel in fitted else learner.fit(panel)
-            outputs = fitted[panel].predictor_.predict_proba(X.take(learner.columns(panel), axis=1))
-            for target, shares in zip(targets, by_target(outputs, len(targets)), strict=True):
-                rows = scored.outcome.is_scored[test, scored.targets.index(target)]
-                ranks = [_ranks(shares[rows, code]) for code in ranked_classes(len(target.classes))]
-                cost = point if selector.by_cost_ else None
-                yield {"target": target.name, "point": point, "cost": cost, "n_features": len(panel), "ranks": ranks}
+        if panel not in classifiers:
+            try:
+                classifiers[panel] = learner.fit(panel)
+            except InputError:
+                continue
+        outputs = classifiers[panel].predictor_.predict_proba(X_test.take(learner.columns(panel), axis=1))
+        for target, probabilities in zip(targets, by_target(outputs, len(targets)), strict=True):
+            is_scored = scored.outcome.is_scored[test, scored.targets.index(target)]
+            yield PanelPoint(
+                target=target.name,
+                point=point,
+                cost=point if selector.by_cost_ else None,
+                n_features=len(panel),
+                ranks=[_dense_ranks(probabilities[is_scored, code]) for code in ranked_classes(len(target.classes))],
+            )
 
 
-def _ranks(values: np.ndarray) -> np.ndarray:
-    return np.unique(values, return_inverse=True)[1]
+def _dense_ranks(values: np.ndarray) -> np.ndarray:
+    """Ranks from 0, with equal values sharing one."""
+    _, ranks = np.unique(values, return_inverse=True)
+    return ranks
 
 
-def panel_tables(trained: Trained) -> dict[str, list[Row]]:
-    """Of a fit on all rows: the panel at each point but the last, which has every feature, and the stand-ins."""
-    names, costs = list(trained.learner.encoder.features), trained.learner.costs
-    rules = PanelRules.of(names, np.zeros(len(names), dtype=bool), None, costs, None)
-    panels = [
-        {
-            "point": point,
-            "n_features": len(panel),
-            "cost": float(rules.cost(np.isin(names, panel)[None])[0]) if costs else None,
-            "features": panel,
-        }
-        for point, panel in list(trained.selector.path_.items())[:-1]
-    ]
-    return {"panels": panels, "stand_ins": list(_stand_ins(trained, rules))}
+def panel_tables(trained: Trained) -> NamedTables:
+    """The panels along the path of a fit on all rows, and the stand-ins. Without a selector there are no tables."""
+    if trained.selector is None:
+        return {}
+    names = list(trained.learner.encoder.features)
+    costs = trained.learner.costs
+    # Rules with no forced feature and no limit, which only price a panel.
+    prices = PanelRules.of(names, np.zeros(len(names), dtype=bool), None, costs, None)
+
+    panels = []
+    # The last point has every feature, and needs no listing.
+    for point, panel in list(trained.selector.path_.items())[:-1]:
+        masks = np.isin(names, panel)[np.newaxis]  # (1, features)
+        cost = float(prices.cost(masks)[0]) if costs else None
+        panels.append({"point": point, "n_features": len(panel), "cost": cost, "features": panel})
+    return {"panels": panels, "stand_ins": list(_stand_in_rows(trained, prices))}
 
 
-def _stand_ins(trained: Trained, rules: PanelRules) -> Iterator[Row]:
-    learner, rows, panel = trained.learner, trained.rows, list(trained.part.encoder.features)
+def _stand_in_rows(trained: Trained, prices: PanelRules) -> Iterator[Row]:
+    panel = list(trained.part.encoder.features)
     if not 0 < len(panel) <= LONGEST_WITH_STAND_INS:
         return
-    place = {name: place for place, name in enumerate(learner.encoder.features)}
+    learner = trained.learner
+    rows = trained.rows
+    position = {name: position for position, name in enumerate(learner.encoder.features)}
 
-    def needs(name: str) -> set[Any]:
-        """The measurements and priced tests behind a feature. A clinic that lacks one lacks all that rests on it."""
-        return {*rows.schema.sources(name), *np.flatnonzero(rules.buys[place[name]]).tolist()}
+    def needs(feature: str) -> set[str | int]:
+        """The measurements, by name, and the priced tests, by number, that a feature rests on."""
+        tests = np.flatnonzero(prices.buys[position[feature]]).tolist()
+        return {*rows.schema.sources(feature), *tests}
 
-    sample, found = Sample(learner.X, rows.outcome, rows.groups, learner.encoder.blocks), dict.fromkeys(panel, 0)
-    for feature, other, kept in stand_ins(sample, panel, np.random.default_rng(learner.seed)):
-        if found[feature] < STAND_INS_EACH and not needs(feature) & needs(other):
-            found[feature] += 1
-            yield {"feature": feature, "stand_in": other, "kept": kept}
+    sample = Sample(learner.X, rows.outcome, rows.groups, learner.encoder.blocks)
+    n_found: Counter[str] = Counter()
+    for feature, stand_in, share_kept in stand_ins(sample, panel, np.random.default_rng(learner.seed)):
+        # A clinic that cannot have a feature cannot have another that rests on the same measurement or test.
+        if n_found[feature] < MOST_STAND_INS_EACH and needs(feature).isdisjoint(needs(stand_in)):
+            n_found[feature] += 1
+            yield {"feature": feature, "stand_in": stand_in, "kept": share_kept}

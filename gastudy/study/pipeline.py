@@ -1,8 +1,12 @@
-"""Training one recipe: encode, select, classify and choose the threshold. It is handed training rows and no others."""
+"""Training one recipe: impute, encode, select, classify and choose the threshold.
 
+Everything here is handed training rows and no others.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from time import perf_counter
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -14,124 +18,240 @@ from gastudy.model.as_it_stands import as_output
 from gastudy.model.encoder import Encoder
 from gastudy.model.imputer import MedianImputer, imputed_for_training
 from gastudy.model.part import Decision, Part
+from gastudy.outcome.outcome import Outcome
 from gastudy.outcome.target import Target
-from gastudy.study.config.recipes import Recipe
-from gastudy.study.learner import Learner
+from gastudy.study.config.recipes import Recipe, Step
 from gastudy.study.plan import Study
 
+if TYPE_CHECKING:
+    from gastudy.learning.estimator import Classifier, Estimator
+    from gastudy.learning.selection.selector import Selector
+
+# Each inner fold that helps to choose a threshold costs a whole further fit, selection included.
 THRESHOLD_FOLDS = 3
 
 
 @dataclass(frozen=True)
+class Learner:
+    """A recipe's classifier on one set of training rows, ready to learn any panel of their features.
+
+    The model and every point of its panel curve are fitted here, so equal panels give equal classifiers.
+    `X` holds every candidate feature, in the columns of `encoder`.
+    """
+
+    step: Step
+    encoder: Encoder
+    X: np.ndarray
+    outcome: Outcome
+    groups: np.ndarray
+    costs: dict[str, Any]
+    seed: int
+    positive_code: int
+
+    def columns(self, panel: Sequence[str]) -> list[int]:
+        """The places of these features in a matrix from `encoder`."""
+        return [column for name in panel for column in self.encoder.blocks[name]]
+
+    def fit(self, panel: Sequence[str]) -> "Classifier":
+        """A new classifier, fitted on these features alone."""
+        classifier = self.step.build(
+            random_state=self.seed,
+            feature_blocks=self.encoder.subset(panel).blocks,
+            costs=costs_within(self.costs, panel),
+            positive=self.positive_code,
+        )
+        return classifier.fit(self.X.take(self.columns(panel), axis=1), self.outcome, self.groups)
+
+
+@dataclass(frozen=True)
 class Trained:
-    """A fitted part, the rows that it learnt from, and the estimators that made it."""
+    """A fitted part of a model, with what went into it.
+
+    Attributes
+    ----------
+    part : Part
+    rows, rows_before_imputation : Cohort
+        The training rows, with and without their missing values imputed.
+    learner : Learner
+        What fitted `classifier`, and can fit its like on another panel.
+    classifier : Classifier
+    selector : Selector or None
+        None if the recipe has none.
+    select_seconds, train_seconds : float
+    """
 
     part: Part
     rows: Cohort
-    rows_with_gaps: Cohort
+    rows_before_imputation: Cohort
     learner: Learner
-    classifier: Any
-    # None if the recipe has none.
-    selector: Any
+    classifier: "Classifier"
+    selector: "Selector | None"
     select_seconds: float
     train_seconds: float
 
     @property
-    def estimators(self) -> list[Any]:
-        return [estimator for estimator in (self.selector, self.classifier) if estimator is not None]
+    def estimators(self) -> list["Estimator"]:
+        """The selector, if there is one, and the classifier."""
+        return [self.classifier] if self.selector is None else [self.selector, self.classifier]
 
 
 def train(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, with_thresholds: bool = True) -> list[Trained]:
-    """Fit a recipe on these rows: one part for each set of targets that is learnt together."""
+    """Fit a recipe on these rows: one part for each set of targets that is learnt together.
+
+    Without thresholds, which an AUC does not need, each part predicts the likeliest class.
+    """
     if recipe.features:
         rows = replace(rows, features=rows.features[list(recipe.features)])
-    parts = []
-    for labels in recipe.label_sets(len(rows.targets)):
-        labelled = only_labels(rows, labels)
+    trained_parts = []
+    for target_columns in recipe.label_sets(len(rows.targets)):
+        labelled = labelled_rows(rows, target_columns)
         part_seed = derive_seed(seed, *(target.name for target in labelled.targets))
         trained = _train_part(study, recipe, labelled, part_seed)
         if with_thresholds:
             started = perf_counter()
             part = replace(trained.part, decisions=_decisions(study, recipe, labelled, part_seed))
             trained = replace(trained, part=part, train_seconds=trained.train_seconds + perf_counter() - started)
-        parts.append(trained)
-    return parts
+        trained_parts.append(trained)
+    return trained_parts
 
 
-def only_labels(rows: Cohort, labels: list[int]) -> Cohort:
-    """The rows that have any of these labels, with these targets alone. Censored rows leave their weight to them."""
-    outcome = replace(rows.outcome.for_training(), codes=rows.y[:, labels])
-    rows = rows.with_outcome(outcome, tuple(rows.targets[label] for label in labels))
-    labelled = np.flatnonzero(rows.y.max(axis=1) >= 0)
-    return rows if len(labelled) == len(rows.y) else rows.take(labelled)
+def labelled_rows(rows: Cohort, target_columns: list[int]) -> Cohort:
+    """The rows that have a label for any of these targets, with these targets alone.
+
+    Censored rows have none. They are left out, and the others are weighted to stand in for them.
+    """
+    targets = tuple(rows.targets[column] for column in target_columns)
+    outcome = replace(rows.outcome.for_training(), codes=rows.y[:, target_columns])
+    rows = rows.with_outcome(outcome, targets)
+    has_label = rows.y.max(axis=1) >= 0
+    return rows if has_label.all() else rows.take(np.flatnonzero(has_label))
 
 
 def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> Trained:
+    """Fit one part, which predicts the likeliest class until it is given thresholds."""
     encoder = Encoder.of(rows)
-    given, rows = rows, imputed_for_training(rows, encoder, derive_seed(seed, "gaps"))
-    X, outcome, panel = encoder.transform(rows.features), rows.outcome, list(encoder.features)
+    imputed = imputed_for_training(rows, encoder, derive_seed(seed, "gaps"))
+    X = encoder.transform(imputed.features)
+    outcome = imputed.outcome
+    panel = list(encoder.features)
     costs = costs_within(study.costs, panel)
-    selector, select_seconds = None, 0.0
+
+    selector: Selector | None = None
+    select_seconds = 0.0
     if recipe.selector:
         started = perf_counter()
-        selector = recipe.selector.build(
-            random_state=derive_seed(seed, "select"), feature_blocks=encoder.blocks, costs=costs
-        ).fit(X, outcome, rows.groups)
-        panel, outcome = selector.selected_, replace(outcome, soft=selector.outcome_.soft)
+        selector_seed = derive_seed(seed, "select")
+        unfitted: Selector = recipe.selector.build(
+            random_state=selector_seed, feature_blocks=encoder.blocks, costs=costs
+        )
+        selector = unfitted.fit(X, outcome, rows.groups)
+        panel = selector.selected_
+        # A selector may offer a reference model's probabilities, to be learnt in place of the labels.
+        outcome = replace(outcome, soft=selector.outcome_.soft)
         select_seconds = perf_counter() - started
+
     started = perf_counter()
-    positive = rows.targets[0].thresholded_code
-    learner = Learner(recipe.classifier, encoder, X, outcome, rows.groups, costs, derive_seed(seed, "train"), positive)
+    learner = Learner(
+        step=recipe.classifier,
+        encoder=encoder,
+        X=X,
+        outcome=outcome,
+        groups=rows.groups,
+        costs=costs,
+        seed=derive_seed(seed, "train"),
+        positive_code=rows.targets[0].thresholded_code,
+    )
     classifier = learner.fit(panel)
     used = encoder.subset(classifier.used_)
-    part = Part(MedianImputer(used), used, classifier.restricted_predictor(), tuple(map(_likeliest, rows.targets)))
-    return Trained(part, rows, given, learner, classifier, selector, select_seconds, perf_counter() - started)
+    decisions = tuple(_likeliest_class(target) for target in rows.targets)
+    return Trained(
+        part=Part(MedianImputer(used), used, classifier.restricted_predictor(), decisions),
+        rows=imputed,
+        rows_before_imputation=rows,
+        learner=learner,
+        classifier=classifier,
+        selector=selector,
+        select_seconds=select_seconds,
+        train_seconds=perf_counter() - started,
+    )
 
 
-def _likeliest(target: Target) -> Decision:
-    return Decision(target, EVEN_ODDS if len(target.classes) == 2 else None, ties_to=target.classes[0])
+def _likeliest_class(target: Target) -> Decision:
+    """The decision for the likeliest class. Where a threshold decides, that is a threshold at even odds."""
+    threshold = EVEN_ODDS if target.thresholded_events() else None
+    return Decision(target, threshold, ties_to=target.classes[0])
 
 
 def _decisions(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> tuple[Decision, ...]:
-    evaluation = study.config.evaluation
+    """How each target's probabilities become a class."""
     if recipe.name == "majority":
-        # Balanced training rows, such as 7 + 7, must not make this baseline an easy one to beat.
-        (target,) = rows.targets
-        shares = study.cohort.outcome.class_shares(study.cohort.targets.index(target))
-        return (replace(_likeliest(target), ties_to=target.classes[shares.argmax()]),)
-    asked = evaluation.threshold or (EVEN_ODDS if recipe.is_published else "prevalence")
-    # An output that is no probability has no use for a threshold that is one.
-    rule = evaluation.threshold_rule or (None if recipe.gives_risks else "youden")
-    if (cut := recipe.classifier.settings.get("cut")) is not None:
-        thresholds = [float(as_output(cut, recipe.gives_risks))]
-    elif (asked == EVEN_ODDS and not rule) or len(rows.targets[0].classes) > 2:
-        return tuple(map(_likeliest, rows.targets))
-    elif rule:
-        thresholds = _inner_thresholds(study, recipe, rows, seed, rule)
-    elif asked == "prevalence":
-        thresholds = [
-            float(rows.outcome.class_shares(label)[target.thresholded_code])
-            for label, target in enumerate(rows.targets)
-        ]
-    else:
-        thresholds = [cast(float, asked)] * len(rows.targets)
+        return (_majority_decision(study, rows),)
+    thresholds = _thresholds(study, recipe, rows, seed)
+    if thresholds is None:
+        return tuple(_likeliest_class(target) for target in rows.targets)
     return tuple(
         Decision(target, threshold, ties_to=target.classes[target.thresholded_code])
         for target, threshold in zip(rows.targets, thresholds, strict=True)
     )
 
 
-def _inner_thresholds(study: Study, recipe: Recipe, rows: Cohort, seed: int, rule: str | float) -> list[float]:
-    """Thresholds from out-of-fold probabilities. Selection is rerun in each fold, or they would be too confident."""
-    positives = [target.thresholded_code for target in rows.targets]
+def _majority_decision(study: Study, rows: Cohort) -> Decision:
+    """Ties go to the whole table's commonest class, or balanced training rows would make this baseline easy to beat."""
+    (target,) = rows.targets
+    shares = study.cohort.outcome.class_shares(study.cohort.targets.index(target))
+    return replace(_likeliest_class(target), ties_to=target.classes[shares.argmax()])
+
+
+def _thresholds(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> list[float] | None:
+    """A threshold for each target; None where the likeliest class is to be predicted."""
+    cut = recipe.classifier.settings.get("cut")
+    if cut is not None:
+        return [float(as_output(cut, recipe.gives_risks))]
+    if not rows.targets[0].thresholded_events():
+        return None
+
+    evaluation = study.config.evaluation
+    if evaluation.threshold_rule:
+        return _out_of_fold_thresholds(study, recipe, rows, seed, evaluation.threshold_rule)
+    if not recipe.gives_risks:
+        # A threshold that is a probability means nothing for an output that is none.
+        return _out_of_fold_thresholds(study, recipe, rows, seed, "youden")
+
+    default = EVEN_ODDS if recipe.is_published else "prevalence"
+    asked = evaluation.threshold or default
+    if asked == EVEN_ODDS:
+        return None
+    if asked == "prevalence":
+        return [
+            float(rows.outcome.class_shares(column)[target.thresholded_code])
+            for column, target in enumerate(rows.targets)
+        ]
+    return [cast(float, asked) for _ in rows.targets]
+
+
+def _out_of_fold_thresholds(study: Study, recipe: Recipe, rows: Cohort, seed: int, rule: str | float) -> list[float]:
+    """For each target, the threshold that this rule chooses from out-of-fold risks."""
+    risks = _out_of_fold_risks(study, recipe, rows, seed)
+    thresholds = []
+    for column, target in enumerate(rows.targets):
+        labels = rows.y[:, column]
+        is_usable = (labels >= 0) & ~np.isnan(risks[:, column])
+        happened = labels[is_usable] == target.thresholded_code
+        weights = rows.outcome.sample_weight[column, is_usable]
+        thresholds.append(choose_threshold(happened, risks[is_usable, column], rule, weights))
+    return thresholds
+
+
+def _out_of_fold_risks(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> np.ndarray:
+    """Risks of shape (rows, targets), NaN for a row that no inner fold held out.
+
+    Selection is rerun in each fold, or the risks would be too confident.
+    """
     risks = np.full(rows.y.shape, np.nan)
     rng = np.random.default_rng(derive_seed(seed, "threshold"))
-    for fold, (inside, outside) in enumerate(inner_splits(rows.y, rows.groups, THRESHOLD_FOLDS, rng)):
-        part = _train_part(study, recipe, rows.take(inside), derive_seed(seed, "threshold", fold)).part
-        for label, probabilities in enumerate(part.probabilities(rows.features.iloc[outside])):
-            risks[outside, label] = probabilities[:, positives[label]]
-    thresholds = []
-    for labels, weights, risk, positive in zip(rows.y.T, rows.outcome.sample_weight, risks.T, positives, strict=True):
-        known = (labels >= 0) & ~np.isnan(risk)
-        thresholds.append(choose_threshold(labels[known] == positive, risk[known], rule, weights[known]))
-    return thresholds
+    for fold, (training, held_out) in enumerate(inner_splits(rows.y, rows.groups, THRESHOLD_FOLDS, rng)):
+        part = _train_part(study, recipe, rows.take(training), derive_seed(seed, "threshold", fold)).part
+        probabilities = part.probabilities(rows.features.iloc[held_out])
+        for column, target in enumerate(rows.targets):
+            risks[held_out, column] = probabilities[column][:, target.thresholded_code]
+    return risks

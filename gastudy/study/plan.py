@@ -127,13 +127,10 @@ class Study:
         given = self.config.evaluation.threshold
         thresholds = {}
         for column, target in enumerate(self.cohort.targets):
-            if target.positive_code is None:
-                continue
-            if isinstance(given, float):
-                thresholds[target.name] = given
-            else:
-                prevalence = self.cohort.outcome.class_shares(column)[target.positive_code]
-                thresholds[target.name] = min(float(f"{prevalence:.2g}"), HIGHEST_BENEFIT_THRESHOLD)
+            for event in target.positive_events():
+                prevalence = self.cohort.outcome.class_shares(column)[event.code]
+                by_prevalence = min(float(f"{prevalence:.2g}"), HIGHEST_BENEFIT_THRESHOLD)
+                thresholds[target.name] = given if isinstance(given, float) else by_prevalence
         return thresholds
 
     def introduction(self) -> list[str]:

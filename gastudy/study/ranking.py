@@ -1,12 +1,12 @@
-"""Rank a table's features by one or more methods, with each feature's direction and the steadiness of its rank.
+"""Rank a table's features by one or more methods, with each feature's direction and the stability of its rank.
 
 A ranking uses every row, so it describes the data and is no input for a later evaluation.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pkgutil import resolve_name
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -19,14 +19,21 @@ from gastudy.evaluation.level import ALPHA
 from gastudy.evaluation.splits import bootstrap, derive_seed
 from gastudy.model.encoder import Encoder
 from gastudy.model.imputer import imputed_for_training
-from gastudy.outcome.target import Target
+from gastudy.outcome.target import Event, Target
 from gastudy.study.config.registry import SELECTORS
-from gastudy.study.execution.progress import Narrator
-from gastudy.study.pipeline import only_labels
+from gastudy.study.execution.progress import Narrator, OnFitEnded
+from gastudy.study.pipeline import labelled_rows
 from gastudy.study.plan import Fit
 
-MAX_DIVERGENCE_STEPS = 50
-RANK_RANGE = (0.1, 0.9)
+if TYPE_CHECKING:
+    from gastudy.learning.selection.selector import Selector
+
+# The divergence search also stops at half as many features as there are patients. With more, the within-class
+# scatter nears singularity and the divergence grows without meaning.
+MOST_DIVERGENCE_STEPS = 50
+# The quantiles over the resamples between which a rank is said to lie.
+RANK_LOW_QUANTILE = 0.1
+RANK_HIGH_QUANTILE = 0.9
 
 
 def rank_features(
@@ -38,105 +45,130 @@ def rank_features(
     -------
     DataFrame
         A row for each target, method and feature, with `rank` from 1; `rank_low` and `rank_high`, between which the
-        rank lay in 80% of the resamples; `value`, the method's own measure; and
-        `direction` in words, empty unless it is clear.
+        rank lay in 80% of the resamples; `value`, the method's own measure; and `direction` in words, empty unless it
+        is clear.
     """
+    # Here a fit's repeat is its resample, and 0 is all rows.
     fits = [Fit(method, 0, resample, 0) for resample in range(resamples + 1) for method in methods]
+    method_of_each_fit = [fit.model for _ in cohort.targets for fit in fits]
     tables = []
-    with narrator.following(
-        [fit.model for fit in fits] * len(cohort.targets), len(fits) * len(cohort.targets)
-    ) as advance:
+    with narrator.following(method_of_each_fit, len(method_of_each_fit)) as on_fit_ended:
         for column, target in enumerate(cohort.targets):
-            labelled = only_labels(cohort, [column])
-            labels = labelled.y[:, 0]
-            runs = _run_selectors(labelled, fits, derive_seed(seed, "rank", target.name), advance)
-            direction = directions(labelled, labels, target)
+            labelled = labelled_rows(cohort, [column])
+            rankings = _run_selectors(labelled, fits, derive_seed(seed, "rank", target.name), on_fit_ended)
+            direction = directions(labelled, labelled.y[:, 0], target)
             for method in methods:
-                table = _summarise(method, runs[method]).assign(target=target.name, method=method, direction=direction)
+                table = _summarise(method, rankings[method])
+                table = table.assign(target=target.name, method=method, direction=direction)
                 tables.append(table.sort_values("rank").reset_index(names="feature"))
     return pd.concat(tables, ignore_index=True)
 
 
 def _run_selectors(
-    cohort: Cohort, fits: list[Fit], seed: int, advance: Callable[[str, float], None]
+    cohort: Cohort, fits: list[Fit], seed: int, on_fit_ended: OnFitEnded
 ) -> dict[str, list[pd.DataFrame]]:
-    """Return each method's results, the all-rows one first. Every method sees the same resamples."""
+    """Each method's rankings, the one on all rows first. Every method sees the same resamples."""
     encoder = Encoder.of(cohort)
     X = encoder.transform(imputed_for_training(cohort, encoder, seed).features)
-    # With more steps, the within-class scatter nears singularity and the divergence grows without meaning.
-    steps = max(min(MAX_DIVERGENCE_STEPS, len(np.unique(cohort.groups)) // 2), 1)
-    classes = {fit.model: resolve_name(SELECTORS[fit.model]) for fit in fits}
-    runs: dict[str, list[pd.DataFrame]] = {method: [] for method in classes}
+    n_patients = len(np.unique(cohort.groups))
+    divergence_steps = max(min(MOST_DIVERGENCE_STEPS, n_patients // 2), 1)
+    selector_classes = {fit.model: resolve_name(SELECTORS[fit.model]) for fit in fits}
+
+    rankings: dict[str, list[pd.DataFrame]] = {method: [] for method in selector_classes}
     with threadpool_limits(1):
         for fit in fits:
-            started, rng = perf_counter(), np.random.default_rng(derive_seed(seed, fit.repeat))
-            rows = bootstrap(cohort.y, cohort.groups, rng) if fit.repeat else np.arange(len(X))
-            selector = classes[fit.model](feature_blocks=encoder.blocks, random_state=derive_seed(seed, *fit))
+            started = perf_counter()
+            rng = np.random.default_rng(derive_seed(seed, fit.repeat))
+            rows = np.arange(len(X)) if fit.is_final else bootstrap(cohort.y, cohort.groups, rng)
+            selector = selector_classes[fit.model](feature_blocks=encoder.blocks, random_state=derive_seed(seed, *fit))
             if fit.model == "divergence":
-                selector.set_params(max_features=steps)
-            runs[fit.model].append(_outcome(selector.fit(X[rows], cohort.outcome.take(rows), cohort.groups[rows])))
-            advance(fit.model, perf_counter() - started)
-    return runs
+                selector.set_params(max_features=divergence_steps)
+            selector.fit(X[rows], cohort.outcome.take(rows), cohort.groups[rows])
+            rankings[fit.model].append(_ranking_of(selector))
+            on_fit_ended(fit.model, perf_counter() - started)
+    return rankings
 
 
-def _outcome(selector: Any) -> pd.DataFrame:
-    """One fitted selector's view of each feature, in the table's order."""
-    outcome = pd.DataFrame({"importance": selector.importances_})
-    ranked = outcome["importance"][selector.ranking_]
-    outcome["rank"] = pd.Series(np.arange(len(ranked)) + 1, ranked.index)
-    # Features that the method cannot tell apart share their places, or the order of the columns would look steady.
-    tie = (ranked.diff() != 0).cumsum()
-    outcome["first_place"] = outcome["rank"].groupby(tie).transform("min")
-    outcome["last_place"] = outcome["rank"].groupby(tie).transform("max")
-    outcome["chosen"] = outcome.index.isin(selector.selected_)
-    steps = {row["feature"]: row["divergence"] for row in selector.tables_.get("divergence", [])}
-    outcome["value"] = pd.Series(steps) if steps else outcome["importance"]
-    return outcome
+def _ranking_of(selector: "Selector") -> pd.DataFrame:
+    """What one fitted selector makes of each feature, indexed by feature in the table's order."""
+    ranking = pd.DataFrame({"importance": selector.importances_})
+    best_first = ranking["importance"][selector.ranking_]
+    ranking["rank"] = pd.Series(np.arange(len(best_first)) + 1, best_first.index)
+    # Features that the method cannot tell apart share their places, or the order of the columns would look stable.
+    tie_group = (best_first.diff() != 0).cumsum()
+    ranking["first_place"] = ranking["rank"].groupby(tie_group).transform("min")
+    ranking["last_place"] = ranking["rank"].groupby(tie_group).transform("max")
+    ranking["chosen"] = ranking.index.isin(selector.selected_)
+    divergences = {row["feature"]: row["divergence"] for row in selector.tables_.get("divergence", [])}
+    ranking["value"] = pd.Series(divergences) if divergences else ranking["importance"]
+    return ranking
 
 
-def _summarise(method: str, runs: list[pd.DataFrame]) -> pd.DataFrame:
-    whole, *resampled = runs
-    table = whole[["rank", "value"]].assign(rank_low=np.nan, rank_high=np.nan)
+def _summarise(method: str, rankings: list[pd.DataFrame]) -> pd.DataFrame:
+    """Each feature's rank and value on all rows, and the range of its rank over the resamples."""
+    on_all_rows, *resampled = rankings
+    table = on_all_rows[["rank", "value"]].assign(rank_low=np.nan, rank_high=np.nan)
     if resampled:
-        low, high = RANK_RANGE
-        table["rank_low"] = np.quantile([run["first_place"] for run in resampled], low, axis=0, method="lower")
-        table["rank_high"] = np.quantile([run["last_place"] for run in resampled], high, axis=0, method="higher")
+        first_places = [ranking["first_place"] for ranking in resampled]
+        last_places = [ranking["last_place"] for ranking in resampled]
+        table["rank_low"] = np.quantile(first_places, RANK_LOW_QUANTILE, axis=0, method="lower")
+        table["rank_high"] = np.quantile(last_places, RANK_HIGH_QUANTILE, axis=0, method="higher")
     if method == "genetic":
-        # One search only says in or out, so the measure is how often a feature is in.
-        chosen, importance = (np.mean([run[name] for run in runs], axis=0) for name in ("chosen", "importance"))
-        table["value"], table["rank"] = chosen, np.argsort(np.lexsort((-importance, -chosen))) + 1
+        # One search only says in or out, so the measure is how often a feature is in. Importance breaks ties.
+        share_chosen = np.mean([ranking["chosen"] for ranking in rankings], axis=0)
+        mean_importance = np.mean([ranking["importance"] for ranking in rankings], axis=0)
+        best_first = np.lexsort((-mean_importance, -share_chosen))
+        table["value"] = share_chosen
+        table["rank"] = np.argsort(best_first) + 1
     return table
 
 
 def directions(cohort: Cohort, labels: np.ndarray, target: Target) -> pd.Series:
     """Say in which class each feature, taken alone, is higher or lower, if the difference is beyond chance."""
     encoder = Encoder.of(cohort)
-    X = encoder.transform(imputed_for_training(cohort, encoder, 0).features)
-    numbers = [column for column, (_, level) in enumerate(encoder.columns) if level is None]
-    # Filled-in values could make a difference of their own.
-    X[:, numbers] = cohort.features[[encoder.columns[column][0] for column in numbers]].to_numpy(float)
-    codes = target.shown_codes
-    difference, p = np.array([mean_differences(X, labels == code, cohort.groups) for code in codes]).transpose(1, 2, 0)
-    # Of two classes without a positive one, "higher in one" already says "lower in the other".
-    mirrored = len(target.classes) == 2 and target.positive_code is None
+    X = _matrix_with_missing_numbers(cohort, encoder)
+    tests = [mean_differences(X, labels == event.code, cohort.groups) for event in target.events()]
+    differences = np.column_stack([difference for difference, _ in tests])  # (matrix columns, events)
+    p_values = np.column_stack([p_value for _, p_value in tests])
+
     sentences = {}
     for feature, block in encoder.blocks.items():
-        clear = p[block] * len(block) * (1 if mirrored else len(codes)) < ALPHA
-        # A category speaks through its most telling level.
-        place = int(p[block].min(axis=1).argmin())
-        column, level = block[place], encoder.columns[block[place]][1]
-        words = {1: "higher", -1: "lower"} if level is None else {1: "commoner", -1: "rarer"}
-        claims = []
-        for sign in (1,) if mirrored else (1, -1):
-            gaps = sign * np.nan_to_num(difference[column]) * clear[place]
-            if gaps.max() > 0:
-                claims.append(f"{words[sign]} in {_class_name(target, codes[gaps.argmax()])}")
-        sentences[feature] = (f"“{level}” " if claims and level is not None else "") + ", ".join(claims)
+        # A category is described by the level with the smallest p-value.
+        column = block[int(p_values[block].min(axis=1).argmin())]
+        _, level = encoder.columns[column]
+        # Bonferroni's correction, for the feature's levels and the target's events.
+        is_clear = p_values[column] * len(block) * len(target.distinct_events()) < ALPHA
+        clear_differences = np.where(is_clear, np.nan_to_num(differences[column]), 0)
+        sentences[feature] = _direction_in_words(clear_differences, level, target)
     return pd.Series(sentences)
 
 
-def _class_name(target: Target, code: int) -> str:
+def _matrix_with_missing_numbers(cohort: Cohort, encoder: Encoder) -> np.ndarray:
+    """The encoded features, with NaN for a missing number: imputed values could make a difference of their own."""
+    X = encoder.transform(imputed_for_training(cohort, encoder, 0).features)
+    names = list(encoder.numbers)
+    X[:, [encoder.blocks[name][0] for name in names]] = cohort.features[names].to_numpy(float)
+    return X
+
+
+def _direction_in_words(differences: np.ndarray, level: str | None, target: Target) -> str:
+    """Name the events with the greatest and the least difference, given one for each, or 0 where it is unclear."""
+    events = target.events()
+    more, less = ("higher", "lower") if level is None else ("commoner", "rarer")
+    # Where two events mirror each other, "higher in one" already says "lower in the other".
+    are_mirrored = events != target.distinct_events()
+    claims = []
+    if differences.max() > 0:
+        claims.append(f"{more} in {_event_name(events[differences.argmax()])}")
+    if differences.min() < 0 and not are_mirrored:
+        claims.append(f"{less} in {_event_name(events[differences.argmin()])}")
+    if claims and level is not None:
+        return f"“{level}” {', '.join(claims)}"
+    return ", ".join(claims)
+
+
+def _event_name(event: Event) -> str:
     """A bare `4` or `yes` needs its column's name to be understood."""
-    label = target.classes[code]
-    is_code = not label[:1].isalpha() or caseless(label) in {"yes", "no", "true", "false"}
-    return f"{target.name} = {label}" if is_code else label
+    label = event.label
+    is_bare = not label[:1].isalpha() or caseless(label) in {"yes", "no", "true", "false"}
+    return f"{event.target.name} = {label}" if is_bare else label

@@ -14,14 +14,8 @@ from gastudy.errors import InputError
 from gastudy.evaluation.thresholds import EVEN_ODDS
 from gastudy.learning.panels import always_named
 from gastudy.model.encoder import Encoder
-from gastudy.outcome.follow_up import FollowUp
 from gastudy.study.config.recipes import Recipe
 from gastudy.study.config.study import StudyConfig
-
-# The patients who reach the horizon stand in for all who were censored before it, so they must not be a handful.
-FEWEST_AT_HORIZON = 10
-# Nor may any one patient stand for many: this is the greatest inverse probability of censoring weight.
-GREATEST_WEIGHT = 10
 
 
 def check_threshold(config: StudyConfig, cohort: Cohort) -> None:
@@ -30,7 +24,7 @@ def check_threshold(config: StudyConfig, cohort: Cohort) -> None:
     if threshold in (None, "prevalence", EVEN_ODDS):
         return
     for target in cohort.targets:
-        if not target.is_binary:
+        if not target.thresholded_events():
             raise InputError(
                 f"evaluation.threshold: a threshold divides two classes, and '{target.name}' has "
                 f"{len(target.classes)}. Remove it, and the likeliest class is predicted."
@@ -43,7 +37,7 @@ def check_threshold(config: StudyConfig, cohort: Cohort) -> None:
 def _require_positive_classes(cohort: Cohort, which: str, setting: str | None = None) -> None:
     place = f"{setting}: " if setting else ""
     for target in cohort.targets:
-        if target.positive is None:
+        if not target.positive_events():
             raise InputError(
                 f"{place}needs to know which class of '{target.name}' {which}. "
                 f"Set data.positive to {' or '.join(target.classes)}."
@@ -169,33 +163,14 @@ def check_follow_up(config: StudyConfig, cohort: Cohort, scored: Cohort) -> None
 
 def check_horizon(cohort: Cohort, *, can_be_shortened: bool = True) -> None:
     """Refuse a table in which too few patients reach the horizon. A saved model's horizon cannot be shortened."""
-    follow_up = cohort.outcome.follow_up
-    if follow_up is None:
+    shortfall = cohort.outcome.horizon_shortfall(cohort.groups)
+    if shortfall is None:
         return
-    # (patients,): the longest follow-up among each patient's rows.
-    last_seen = np.zeros(cohort.groups.max() + 1)
-    np.maximum.at(last_seen, cohort.groups, follow_up.times)
-    n_reached = int((last_seen >= follow_up.horizon).sum())
-    if n_reached >= FEWEST_AT_HORIZON and follow_up.weights.max() <= GREATEST_WEIGHT:
-        return
-
     problem = (
-        f"{n_reached:,} of the {len(set(cohort.groups)):,} patients in {cohort.description['file']} were followed to "
-        f"{follow_up.horizon:g}, too few to tell the risk by then."
+        f"{shortfall.n_reached:,} of the {len(set(cohort.groups)):,} patients in {cohort.description['file']} were "
+        f"followed to {shortfall.horizon:g}, too few to tell the risk by then."
     )
     if not can_be_shortened:
         raise InputError(f"{problem} Check that the times are in the model's unit, or give a longer follow-up.")
-    longest = _longest_supported_horizon(follow_up, last_seen)
-    hint = f": the follow-up supports one of up to {longest:g}" if 0 < longest < follow_up.horizon else ""
+    hint = f": the follow-up supports one of up to {shortfall.supported:g}" if shortfall.supported else ""
     raise InputError(f"data.horizon: {problem} Give a shorter horizon, in the unit of data.time{hint}.")
-
-
-def _longest_supported_horizon(follow_up: FollowUp, last_seen: np.ndarray) -> float:
-    """The latest time that enough patients reach, and before which no censoring weight is too great."""
-    reached_by_enough = np.sort(last_seen)[-FEWEST_AT_HORIZON:].min()
-
-    class_known_at = np.minimum(follow_up.times, follow_up.horizon)
-    first_too_heavy = class_known_at[follow_up.weights > GREATEST_WEIGHT].min(initial=np.inf)
-    is_light_enough = ~follow_up.censored & (follow_up.times < first_too_heavy)
-    last_light_enough = follow_up.times[is_light_enough].max(initial=0)
-    return min(reached_by_enough, last_light_enough)

@@ -1,6 +1,6 @@
 """A points score as the lines of a card, by the user's column and class names."""
 
-from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -10,64 +10,101 @@ from gastudy.model.encoder import Category, Encoder, NumericFeature
 from gastudy.model.predictors import Score
 from gastudy.model.rule import plain
 from gastudy.outcome.target import Target
-from gastudy.study.runfolder.result_table import Row
+from gastudy.study.fit_record import NamedTables
 
 
-def card_tables(
-    score: Score, X: np.ndarray, encoder: Encoder, target: Target, cost: float | None
-) -> dict[str, list[Row]]:
-    """The bands of a score, those of them that give points, and each total's risk.
+@dataclass(frozen=True)
+class _Band:
+    """One line of a card: the values of a feature that give so many points.
 
-    A number that takes only two values in `X` is named by them.
+    They are the `levels` or, of a number, those from `low` to just under `high`, where None is no limit. `missing`
+    says whether a missing value falls in this band too.
     """
-    bands, totals = [], {0}
+
+    feature: str
+    points: int
+    missing: bool
+    levels: list[str] = field(default_factory=list)
+    low: float | None = None
+    high: float | None = None
+
+    def in_words(self) -> str:
+        if self.levels:
+            return f"{self.feature} = {' or '.join(self.levels)}"
+        if self.low is not None and self.high is not None:
+            return f"{plain(self.low)} <= {self.feature} < {plain(self.high)}"
+        if self.high is not None:
+            return f"{self.feature} < {plain(self.high)}"
+        if self.low is not None:
+            return f"{self.feature} >= {plain(self.low)}"
+        return f"{self.feature} is missing" if self.missing else f"{self.feature} is measured"
+
+
+def card_tables(score: Score, X: np.ndarray, encoder: Encoder, target: Target, cost: float | None) -> NamedTables:
+    """The bands of a score, those of them that give points, and the risk at each total that can be reached.
+
+    `X` holds some patients in the encoder's columns. A number that takes only two values there is named by them.
+    """
+    bands = []
+    reachable_totals = {0}
     for name, block in encoder.blocks.items():
-        own, feature = score.of_columns(np.array(block)), encoder.features[name]
-        lines = list(_levels(own, feature) if isinstance(feature, Category) else _bands(own, feature, X[:, block[0]]))
-        bands += [{"feature": name} | line for line in lines]
-        totals = {total + line["points"] for total in totals for line in lines}
-    code, ordered = target.thresholded_code, sorted(totals)
-    risks = score.respond(np.array(ordered)[:, None])[:, code].tolist()
+        feature = encoder.features[name]
+        feature_score = score.of_columns(np.array(block))
+        if isinstance(feature, Category):
+            own_bands = _category_bands(name, feature, feature_score)
+        else:
+            own_bands = _number_bands(name, feature, feature_score, X[:, block[0]])
+        bands += own_bands
+        reachable_totals = {total + band.points for total in reachable_totals for band in own_bands}
+
+    code = target.thresholded_code
+    totals = sorted(reachable_totals)
+    probabilities = score.respond(np.array(totals)[:, np.newaxis])  # (totals, classes)
     return {
-        "score_bands": bands,
-        "score_items": [band | {"item": _in_words(band)} for band in bands if band["points"]],
+        "score_bands": [asdict(band) for band in bands],
+        "score_items": [asdict(band) | {"item": band.in_words()} for band in bands if band.points],
         "score_risks": [
             {"class": target.classes[code], "total": total, "risk": risk, "cost": cost}
-            for total, risk in zip(ordered, risks, strict=True)
+            for total, risk in zip(totals, probabilities[:, code].tolist(), strict=True)
         ],
     }
 
 
-def _bands(own: Score, number: NumericFeature, values: np.ndarray) -> Iterator[Row]:
-    """A band holds the values from `low` to just under `high`, and a `missing` one if it holds the median."""
+def _number_bands(name: str, number: NumericFeature, feature_score: Score, values: np.ndarray) -> list[_Band]:
+    """A missing value falls in the median's band, unless being missing changes the points and so has its own."""
 
-    def points(value: float, *, missing: bool = False) -> int:
-        return int(own.totals(np.array([[value, missing][: len(own.cuts)]]))[0])
+    def points_at(value: float, *, is_missing: bool = False) -> int:
+        columns = [value, float(is_missing)] if number.marks_missing else [value]
+        return int(feature_score.totals(np.array([columns]))[0])
 
-    distinct, when_missing = np.unique(values), points(number.median, missing=True)
-    is_apart = when_missing != points(number.median)
-    is_two_valued = len(distinct) == 2 and own.cuts[0].tolist() == [distinct[1]]
-    for place, (low, high) in enumerate(pairwise([-np.inf, *own.cuts[0].tolist(), np.inf])):
-        limits = {name: limit for name, limit in (("low", low), ("high", high)) if np.isfinite(limit)}
-        named = {"levels": [plain(distinct[place])]} if is_two_valued else limits | {"levels": []}
-        yield named | {"missing": not is_apart and low <= number.median < high, "points": points(low)}
-    if is_apart:
-        yield {"levels": [], "missing": True, "points": when_missing}
+    points_if_missing = points_at(number.median, is_missing=True)
+    missing_has_own_band = points_if_missing != points_at(number.median)
+    cuts = feature_score.cuts[0].tolist()
+    distinct = np.unique(values)
+    is_two_valued = len(distinct) == 2 and cuts == [distinct[1]]
+
+    bands = []
+    for place, (low, high) in enumerate(pairwise([-np.inf, *cuts, np.inf])):
+        holds_missing = not missing_has_own_band and low <= number.median < high
+        if is_two_valued:
+            bands.append(_Band(name, points_at(low), holds_missing, levels=[plain(distinct[place])]))
+        else:
+            bands.append(_Band(name, points_at(low), holds_missing, low=_if_finite(low), high=_if_finite(high)))
+    if missing_has_own_band:
+        bands.append(_Band(name, points_if_missing, missing=True))
+    return bands
 
 
-def _levels(own: Score, category: Category) -> Iterator[Row]:
-    """Levels with equal points share a line."""
-    is_level = np.array(category.levels)[:, None] == np.array(category.switches)
-    points = dict(zip(category.levels, own.totals(is_level).tolist(), strict=True))
-    for worth in dict.fromkeys(points.values()):
-        levels = [level for level in points if points[level] == worth and level != MISSING_LEVEL]
-        yield {"levels": levels, "missing": worth == points[category.if_missing], "points": worth}
+def _if_finite(limit: float) -> float | None:
+    return limit if np.isfinite(limit) else None
 
 
-def _in_words(band: Row) -> str:
-    name, low, high = band["feature"], band.get("low"), band.get("high")
-    if band["levels"]:
-        return f"{name} = {' or '.join(band['levels'])}"
-    if high is not None:
-        return f"{'' if low is None else f'{plain(low)} <= '}{name} < {plain(high)}"
-    return f"{name} is {'missing' if band['missing'] else 'measured'}" if low is None else f"{name} >= {plain(low)}"
+def _category_bands(name: str, category: Category, feature_score: Score) -> list[_Band]:
+    """Levels with equal points share a band."""
+    indicators = np.array(category.levels)[:, np.newaxis] == np.array(category.switches)  # (levels, matrix columns)
+    points_of = dict(zip(category.levels, feature_score.totals(indicators).tolist(), strict=True))
+    bands = []
+    for points in dict.fromkeys(points_of.values()):
+        levels = [level for level in category.levels if points_of[level] == points and level != MISSING_LEVEL]
+        bands.append(_Band(name, points, missing=points == points_of[category.if_missing], levels=levels))
+    return bands

@@ -1,172 +1,177 @@
-"""A hyperplane network in readable form: inequalities in the user's units, a table of regions, and a map of them."""
+"""A hyperplane network in readable form: inequalities in the user's units, and a table of its regions.
 
-from collections.abc import Iterator
+A patient is on the + side of a plane whose inequality holds. The signs are the patient's address, and the region with
+the fewest differing signs gives the class; of several such, the first.
+"""
+
 from dataclasses import replace
 from typing import cast
 
 import numpy as np
 
 from gastudy.data.small_groups import concealed
-from gastudy.model.encoder import Category, Encoder, NumericFeature
+from gastudy.model.encoder import Category, Encoder
 from gastudy.model.part import Decision, Part
 from gastudy.model.predictors import PlaneNetwork
 from gastudy.model.rule import Rule, plain, term_name
+from gastudy.study.explanation.region_map import region_map
+from gastudy.study.fit_record import NamedTables
 from gastudy.study.runfolder.result_table import Row
 
-FEWEST_DIGITS, MOST_DIGITS = 4, 17
-MAP_STEPS = 60
+# A rule is printed with as few digits as keep every training row on its side. Seventeen give any float exactly.
+FEWEST_DIGITS = 4
+MOST_DIGITS = 17
+# Digits that show an asinh's centre and width without the noise that computing left in the last ones.
+ASINH_DIGITS = 14
 # On the scale of asinh. No measurement lies this far out, and sinh would overflow not much farther.
 FARTHEST_CUT = 40
-
-
-def _at_threshold(network: PlaneNetwork, decision: Decision) -> PlaneNetwork:
-    """A lone soft plane, made crisp and moved to where the risk crosses the threshold, so that its rule is exact."""
-    if not network.soft or network.addresses.shape != (2, 1) or decision.threshold is None:
-        return network
-    below, above = network.region_shares[np.argsort(network.addresses[:, 0]), decision.target.thresholded_code]
-    if not min(below, above) < decision.threshold < max(below, above):
-        return network
-    shift = np.log((decision.threshold - below) / (above - decision.threshold))
-    return replace(network, offsets=network.offsets - shift, soft=False)
+# Relative to the size of its terms, a sum can be off by about this, by the order in which a reader adds them.
+SUMMING_ERROR = 1e-12
 
 
 def rule_tables(
     part: Part, X: np.ndarray, labels: np.ndarray, groups: np.ndarray, importance: np.ndarray
-) -> dict[str, list[Row]]:
-    """Return the rules of a hyperplane network that was fitted on these rows.
-
-    A patient is on the + side of a plane whose inequality holds. The signs are the patient's address, and the region
-    with the fewest differing signs gives the class; of several such, the first.
-    """
-    encoder, (decision,) = part.encoder, part.decisions
+) -> NamedTables:
+    """The rules of a hyperplane network fitted on these rows. `importance` has a value for each column of X."""
+    encoder = part.encoder
+    (decision,) = part.decisions
+    classes = decision.target.classes
     network = _at_threshold(cast(PlaneNetwork, part.predictor), decision)
 
-    def names_of(shares: np.ndarray) -> np.ndarray:
-        return np.array(decision.target.classes, dtype=object)[decision.codes(shares)]
+    regions = network.regions_of(X)
+    probabilities = network.predict_proba(X)
+    region_codes = decision.codes(_region_probabilities(network, regions, probabilities))
+    region_classes = [classes[code] for code in region_codes]
+    # The share of the rows to which the rules give the class that the network itself gives.
+    agreement = np.mean(region_codes[regions] == decision.codes(probabilities))
 
-    regions, probabilities = network.regions_of(X), network.predict_proba(X)
-    # Soft regions overlap, so a region's class is the one that the whole network gives its rows on average.
-    region_classes = names_of(
-        np.array(
-            [
-                probabilities[regions == region].mean(axis=0) if network.soft and region in regions else shares
-                for region, shares in enumerate(network.region_shares)
-            ]
-        )
-    )
-    agreement = np.mean(region_classes[regions] == names_of(probabilities))
-    rules = [_rule(network, plane, X, encoder) for plane in range(len(network.offsets))]
-    cells = [
-        [groups[(regions == region) & (labels == code)] for code in range(len(decision.target.classes))]
-        for region in range(len(network.addresses))
-    ]
-    withheld = concealed([list(map(set, by_class)) for by_class in cells])
+    rules = [_plane_rule(network, plane, X, encoder) for plane in range(len(network.offsets))]
+    used_columns = np.flatnonzero(network.weights.any(axis=0)).tolist()
     return {
         "planes": [{"plane": number, "inequality": str(rule), "rule": rule} for number, rule in enumerate(rules, 1)],
-        "plane_terms": [
-            {
-                "feature": encoder.columns[column][0],
-                "term": term_name(*encoder.columns[column]),
-                "meaning": _meaning(encoder, column),
-            }
-            for column in np.flatnonzero(network.weights.any(axis=0)).tolist()
-        ],
-        "regions": [
-            {
-                "region": region + 1,
-                "address": "".join(np.where(address, "+", "-")),
-                "predicted": region_classes[region],
-                "class": name,
-                "count": None if region in withheld else len(rows),
-            }
-            for region, address in enumerate(network.addresses)
-            for name, rows in zip(decision.target.classes, cells[region], strict=True)
-        ],
+        "plane_terms": [_term_row(encoder, column) for column in used_columns],
+        "regions": _region_rows(network, region_classes, classes, regions, labels, groups),
         "rule_agreement": [{"agreement": float(agreement)}],
-        "region_map": list(_region_map(network, X, encoder, importance, region_classes)),
+        "region_map": region_map(network, X, encoder, importance, region_classes),
     }
 
 
-def _rule(network: PlaneNetwork, plane: int, X: np.ndarray, encoder: Encoder) -> Rule:
-    """One plane, strongest term first, with as few digits as leave every row of `X` clearly on its own side."""
-    weights, offset, inputs = network.weights[plane], network.offsets[plane], network.transform(X)
-    side = inputs @ weights + offset >= 0
-    order = np.argsort(-np.abs(weights) * inputs.std(axis=0), kind="stable")
-    order = order[weights[order] != 0]
-    if not len(order):
-        return Rule([], True, float(offset < 0))
-    leading, columns, bends = weights[order[0]], inputs[:, order], [_bend(network, column) for column in order]
-    exact = np.append(weights[order], -offset) / leading
-    if len(order) == 1 and bends[0]:
+def _at_threshold(network: PlaneNetwork, decision: Decision) -> PlaneNetwork:
+    """A lone soft plane, made crisp and moved to where the risk crosses the threshold, so that its rule is exact.
+
+    Any other network is returned as it is.
+    """
+    threshold = decision.threshold
+    has_one_plane_and_two_regions = network.addresses.shape == (2, 1)
+    if not network.soft or not has_one_plane_and_two_regions or threshold is None:
+        return network
+    minus_side_first = np.argsort(network.addresses[:, 0])
+    minus_risk, plus_risk = network.region_shares[minus_side_first, decision.target.thresholded_code]
+    if not min(minus_risk, plus_risk) < threshold < max(minus_risk, plus_risk):
+        return network
+    # The risk passes from one region's to the other's as a sigmoid of the distance from the plane.
+    distance_at_threshold = np.log((threshold - minus_risk) / (plus_risk - threshold))
+    return replace(network, offsets=network.offsets - distance_at_threshold, soft=False)
+
+
+def _region_probabilities(network: PlaneNetwork, regions: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """Each region's class probabilities, of shape (regions, classes), given each row's region and probabilities."""
+    by_region = network.region_shares.astype(float)
+    if network.soft:
+        # Soft regions overlap, so a region is given what the whole network gives its rows on average.
+        for region in np.unique(regions):
+            by_region[region] = probabilities[regions == region].mean(axis=0)
+    return by_region
+
+
+def _region_rows(
+    network: PlaneNetwork,
+    region_classes: list[str],
+    classes: tuple[str, ...],
+    regions: np.ndarray,
+    labels: np.ndarray,
+    groups: np.ndarray,
+) -> list[Row]:
+    """The training rows of each class in each region; no counts where they would be one or two patients'."""
+    # By region and then by class, the patient of each row.
+    cells = []
+    for region in range(len(network.addresses)):
+        cells.append([groups[(regions == region) & (labels == code)] for code in range(len(classes))])
+    withheld = concealed([[set(cell) for cell in by_class] for by_class in cells])
+
+    rows = []
+    for region, signs in enumerate(network.addresses):
+        key = {"region": region + 1, "address": "".join(np.where(signs, "+", "-")), "predicted": region_classes[region]}
+        for name, cell in zip(classes, cells[region], strict=True):
+            rows.append(key | {"class": name, "count": None if region in withheld else len(cell)})
+    return rows
+
+
+def _plane_rule(network: PlaneNetwork, plane: int, X: np.ndarray, encoder: Encoder) -> Rule:
+    """One plane as an inequality, with its strongest term first and that term's coefficient 1."""
+    weights = network.weights[plane]
+    offset = network.offsets[plane]
+    inputs = network.transform(X)
+    strongest_first = np.argsort(-np.abs(weights) * inputs.std(axis=0), kind="stable")
+    columns = strongest_first[weights[strongest_first] != 0]
+    if not len(columns):
+        # With no terms the rule reads "0 ≥ 0", which always holds, or "0 ≥ 1", which never does.
+        return Rule([], at_least=True, bound=1.0 if offset < 0 else 0.0)
+
+    leading_weight = weights[columns[0]]
+    exact = np.append(weights[columns], -offset) / leading_weight  # the coefficients, and then the bound
+    term_values = inputs[:, columns]  # (rows, terms)
+    asinh_parameters = [_asinh_parameters(network, column) for column in columns]
+    if len(columns) == 1 and asinh_parameters[0]:
         # A cut across one number needs no asinh: it can be stated in the number's own unit.
-        (centre, width), columns, bends = bends[0], X[:, order], [()]
+        centre, width = asinh_parameters[0]
         exact[-1] = centre + width * np.sinh(np.clip(exact[-1], -FARTHEST_CUT, FARTHEST_CUT))
+        term_values = X[:, columns]
+        asinh_parameters = [()]
+
+    # Dividing by a negative weight turns the inequality round.
+    at_least = bool(leading_weight > 0)
+    is_on_plus_side = inputs @ weights + offset >= 0
+    is_above_bound = is_on_plus_side if at_least else ~is_on_plus_side
+    coefficients, bound = _shortest_rounding(exact, term_values, is_above_bound)
+    terms = [
+        (*encoder.columns[column], coefficient, *centre_and_width)
+        for column, coefficient, centre_and_width in zip(columns, coefficients, asinh_parameters, strict=True)
+    ]
+    return Rule(terms, at_least, bound)
+
+
+def _shortest_rounding(
+    exact: np.ndarray, term_values: np.ndarray, is_above_bound: np.ndarray
+) -> tuple[list[float], float]:
+    """The coefficients and the bound, with as few digits as leave every row clearly on its own side."""
     for digits in range(FEWEST_DIGITS, MOST_DIGITS + 1):
         *coefficients, bound = (float(plain(value, digits)) for value in exact)
-        margin = np.sign(leading) * (columns @ coefficients - bound)
-        # A row right on the rounded plane could fall to either side, by the order in which a reader adds the terms.
-        clearance = 1e-12 * (np.abs(columns) @ np.abs(coefficients))
-        if np.where(side, margin > clearance, margin < -clearance).all():
+        excess = term_values @ coefficients - bound
+        clearance = SUMMING_ERROR * (np.abs(term_values) @ np.abs(coefficients))
+        if np.where(is_above_bound, excess > clearance, excess < -clearance).all():
             break
-    terms = zip(order, coefficients, bends, strict=True)
-    return Rule([(*encoder.columns[column], size, *bend) for column, size, bend in terms], bool(leading > 0), bound)
+    return coefficients, bound
 
 
-def _bend(network: PlaneNetwork, column: int) -> tuple[float, ...]:
-    """The centre and width of a column's asinh, if it has one, without the noise in their last digits."""
+def _asinh_parameters(network: PlaneNetwork, column: int) -> tuple[float, ...]:
+    """The centre and the width of a column's asinh transform; empty if it has none."""
     if network.asinh is None or not network.asinh.gain[column]:
         return ()
-    return tuple(float(plain(value, 14)) for value in (network.asinh.centre[column], 1 / network.asinh.gain[column]))
+    centre = network.asinh.centre[column]
+    width = 1 / network.asinh.gain[column]
+    return float(plain(centre, ASINH_DIGITS)), float(plain(width, ASINH_DIGITS))
 
 
-def _meaning(encoder: Encoder, column: int) -> str:
-    name, level = encoder.columns[column]
-    feature = encoder.features[name]
-    if not isinstance(feature, Category):
-        if level:
-            return f"1 if {name} is missing, else 0"
-        return f"the value of {name}; {plain(feature.median, 15)} if it is missing"
-    return f"1 if {name} is {level}, else 0; anything but {', '.join(feature.levels)} counts as {feature.commonest}"
-
-
-def _region_map(
-    network: PlaneNetwork, X: np.ndarray, encoder: Encoder, importance: np.ndarray, region_classes: np.ndarray
-) -> Iterator[Row]:
-    """Yield the regions on a grid over the two leading features, with every other at its median or commonest level."""
-    strongest: dict[str, int] = {}
-    for column in np.argsort(-importance, kind="stable"):
-        strongest.setdefault(encoder.columns[column][0], int(column))
-    typical = np.array([_typical(encoder, column) for column in range(X.shape[1])])
-    labels, steps, axes = ["", ""], [np.zeros(1), np.zeros(1)], list(strongest.values())[:2]
-    for axis, column in enumerate(axes):
-        feature, level = encoder.columns[column]
-        typical[encoder.blocks[feature]] = 0
-        labels[axis] = feature if level is None else f"{feature} = {level} (1) or {encoder.references[feature]} (0)"
-        steps[axis] = _grid_steps(X[:, column], encoder.features[feature], level)
-
-    x, y = (values.ravel() for values in np.meshgrid(*steps))
-    # The other features only shift each plane, so the grid needs no more columns than the picture has axes.
-    others = network.transform(typical[None])[0]
-    others[axes] = 0
-    sliced = replace(network.of_columns(np.array(axes, dtype=int)), offsets=network.offsets + network.weights @ others)
-    for point, region in enumerate(sliced.regions_of(np.column_stack([x, y])[:, : len(axes)]).tolist()):
-        place = {"x_label": labels[0], "y_label": labels[1], "x": float(x[point]), "y": float(y[point])}
-        yield place | {"region": region + 1, "predicted": region_classes[region]}
-
-
-def _typical(encoder: Encoder, column: int) -> float:
+def _term_row(encoder: Encoder, column: int) -> Row:
+    """A term of the inequalities, and how a reader is to find its value."""
     name, level = encoder.columns[column]
     feature = encoder.features[name]
     if isinstance(feature, Category):
-        return float(level == feature.commonest)
-    return 0.0 if level else feature.median
-
-
-def _grid_steps(values: np.ndarray, feature: NumericFeature | Category, level: str | None) -> np.ndarray:
-    if level or not isinstance(feature, NumericFeature):
-        return np.unique(values)
-    # The extremes would squeeze the picture, and each is one patient's value. The encoder's range is rounded.
-    if len(np.unique(values)) <= 2:
-        return np.unique([feature.low, feature.high])
-    low, high = np.quantile(values, [0.01, 0.99])
-    return np.linspace(low, high, MAP_STEPS) if low < high else np.linspace(feature.low, feature.high, MAP_STEPS)
+        known_levels = ", ".join(feature.levels)
+        meaning = f"1 if {name} is {level}, else 0; anything but {known_levels} counts as {feature.commonest}"
+    elif level:
+        meaning = f"1 if {name} is missing, else 0"
+    else:
+        meaning = f"the value of {name}; {plain(feature.median, digits=15)} if it is missing"
+    return {"feature": name, "term": term_name(name, level), "meaning": meaning}

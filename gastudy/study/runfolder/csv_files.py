@@ -10,10 +10,18 @@ import pandas as pd
 
 from gastudy.errors import InputError
 
-# Numbers such as -1 and grades such as ++ are no formulas. Text that already looks escaped is escaped again,
-# so that reading gives back exactly what was written.
-_FORMULA = re.compile(r"'*(?![+-]+\Z|[+-]\d+(?:\.\d*)?(?:[eE][+-]?\d+)?\Z)(?:\s*[=+\-@]|[\t\r])")
-_XLSX_ROWS, _XLSX_COLUMNS = 1_048_575, 16_384
+_FORMULA = re.compile(
+    r"""
+    '*                                                    # text that looks escaped is escaped again, so it reads back
+    (?! [+-]+ \Z )                                        # a grade such as ++ is no formula
+    (?! [+-] \d+ (?: \.\d* )? (?: [eE][+-]?\d+ )? \Z )    # nor is a number such as -1
+    (?: \s* [=+\-@] | [\t\r] )                            # how a formula starts
+    """,
+    re.VERBOSE,
+)
+# What an Excel sheet can hold, below a row of column names.
+_XLSX_ROWS = 1_048_575
+_XLSX_COLUMNS = 16_384
 
 
 def escape(cell: Any) -> Any:
@@ -33,7 +41,8 @@ def csv_text(frame: pd.DataFrame, *, header: bool = True) -> str:
 
 def read_csv(path: Path, text_columns: Collection[str]) -> pd.DataFrame:
     """Read what `csv_text` wrote. In `text_columns`, `007` and `NA` stay as they are and an empty cell is ""."""
-    if not (content := path.read_bytes()).endswith(b"\n"):
+    content = path.read_bytes()
+    if not content.endswith(b"\n"):
         raise ValueError("is cut short")
     frame = pd.read_csv(
         io.BytesIO(content),
@@ -43,7 +52,8 @@ def read_csv(path: Path, text_columns: Collection[str]) -> pd.DataFrame:
         low_memory=False,
     )
     frame = frame.fillna({name: "" for name in text_columns if name in frame and frame[name].hasnans})
-    return _map_text(frame, unescape) if b"'" in content else frame
+    may_have_escapes = b"'" in content
+    return _map_text(frame, unescape) if may_have_escapes else frame
 
 
 def xlsx_bytes(frame: pd.DataFrame) -> bytes:
@@ -55,9 +65,11 @@ def xlsx_bytes(frame: pd.DataFrame) -> bytes:
     buffer = io.BytesIO()
     with xlsxwriter.Workbook(buffer, {"in_memory": True}) as workbook:
         sheet = workbook.add_worksheet()
+        # XlsxWriter would otherwise make a formula or a link of text that looks like one.
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
         sheet.write_row(0, 0, frame.columns, workbook.add_format({"bold": True}))
-        cells = frame.astype(object).where(frame.notna() & (frame != ""), None)
+        is_filled = frame.notna() & (frame != "")
+        cells = frame.astype(object).where(is_filled, None)
         for index, row in enumerate(cells.itertuples(index=False), start=1):
             sheet.write_row(index, 0, row)
         sheet.freeze_panes(1, 0)
@@ -66,10 +78,12 @@ def xlsx_bytes(frame: pd.DataFrame) -> bytes:
 
 
 def _map_text(frame: pd.DataFrame, change: Callable[[Any], Any]) -> pd.DataFrame:
+    """The frame with `change` applied to its column names and its text."""
     frame = frame.copy(deep=False)
     for position, (_, column) in enumerate(list(frame.items())):
-        if not pd.api.types.is_numeric_dtype(column) and any(
-            isinstance(cell, str) and change(cell) != cell for cell in column.unique()
-        ):
+        if pd.api.types.is_numeric_dtype(column):
+            continue
+        # Few columns need any change, and their distinct values show that quickly.
+        if any(isinstance(cell, str) and change(cell) != cell for cell in column.unique()):
             frame.isetitem(position, column.map(change))
     return frame.rename(columns=change)

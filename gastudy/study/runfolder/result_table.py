@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,32 +12,30 @@ import pandas as pd
 
 from gastudy.study.runfolder.csv_files import read_csv
 
+# A row's cells by column name.
 Row = dict[str, Any]
 Rows: TypeAlias = Iterable[Row] | pd.DataFrame
-_NAME = re.compile(r'("(?:[^"\\]|\\.)*"|.+?)(?:; |$)')
 
-
-def _join(names: Iterable[str]) -> str:
-    return "; ".join(json.dumps(name, ensure_ascii=False) if re.search('; |^"', name) else name for name in names)
-
-
-def _split(cell: str) -> tuple[str, ...]:
-    return tuple(json.loads(name) if name[0] == name[-1] == '"' else name for name in _NAME.findall(cell))
-
-
-# The kinds of cell that hold more than one value, with how each is written and read.
-_PACKED: dict[str, tuple[Any, Any]] = {
-    "names": (_join, _split),
-    "json": (lambda value: json.dumps(value, ensure_ascii=False), lambda cell: json.loads(cell or "null")),
-}
+_SEPARATOR = "; "
+# One name within a cell of several: a JSON string, or else anything up to the next separator.
+_NAME_IN_CELL = re.compile(r'("(?:[^"\\]|\\.)*"|.+?)(?:; |$)')
+# The kinds of column that the file holds as text.
+_TEXT_KINDS = ("text", "names", "json")
 
 
 @dataclass(frozen=True)
 class ResultTable:
-    """`spec` lists the columns as `name:kind`; a bare name is text, and `p_*` stands for any that start so.
+    """The declaration of one table of a run folder.
 
-    The kinds are `float`, `int`, `bool`, `names` (a tuple of names) and `json`. The columns of `since_2` are those that
-    format 1 lacks, and are empty there.
+    Attributes
+    ----------
+    name : str
+        Its path within the run folder, without `.csv`.
+    spec : str
+        Its columns, as `name:kind` with spaces between. The kinds are `float`, `int`, `bool`, `names` (a tuple of
+        names) and `json`; a bare name is text. `p_*` stands for all the columns that start so.
+    since_2 : str
+        Further columns, which format 1 lacks. They are empty when such a folder is read.
     """
 
     name: str
@@ -46,49 +44,90 @@ class ResultTable:
 
     @property
     def file(self) -> str:
+        """Its path within the run folder."""
         return f"{self.name}.csv"
 
     @cached_property
     def kinds(self) -> dict[str, str]:
-        return _kinds(f"{self.spec} {self.since_2}")
+        """Each column's kind, in the file's order."""
+        return _parse_spec(self.spec) | _parse_spec(self.since_2)
 
     def frame(self, rows: Rows = ()) -> pd.DataFrame:
         """These rows in the declared columns; one that they lack is empty."""
         given = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
-        frame = given.reindex(columns=self._columns(given))
+        frame = given.reindex(columns=self._column_names(given))
         return frame.astype({name: "Int64" for name, kind in self.kinds.items() if kind == "int"})
 
     def packed(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """With one value in each cell, as the file has it."""
-        return self._convert(frame, 0)
+        """With the `names` and `json` cells as text, as the file has them."""
+        return self._converted(frame, {"names": _names_to_text, "json": _json_to_text})
 
     def unpacked(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Undo `packed`."""
-        return self._convert(frame, 1)
+        return self._converted(frame, {"names": _names_from_text, "json": _json_from_text})
 
     def read(self, folder: Path, format: int) -> pd.DataFrame:
-        """The file's rows. Raises ValueError, with the fault, if they are not this table's."""
-        text = [name for name, kind in self.kinds.items() if kind in ("", *_PACKED)]
-        frame, added = read_csv(folder / self.file, text), _kinds(self.since_2) if format == 1 else {}
-        frame = frame.assign(**{name: "" if name in text else float("nan") for name in added})
-        for name in self._columns(frame):
+        """The file's rows, still packed. Raises ValueError, with the fault, if they are not this table's."""
+        text_columns = [name for name, kind in self.kinds.items() if kind in _TEXT_KINDS]
+        frame = read_csv(folder / self.file, text_columns)
+        if format == 1:
+            for name in _parse_spec(self.since_2):
+                frame[name] = "" if name in text_columns else float("nan")
+        for name in self._column_names(frame):
             if name not in frame:
                 raise ValueError(f"lacks the column '{name}'")
-            if name not in text and len(frame) and not pd.api.types.is_numeric_dtype(frame[name]):
+            if name not in text_columns and len(frame) and not pd.api.types.is_numeric_dtype(frame[name]):
                 raise ValueError(f"has text among the numbers of '{name}'")
         return frame
 
-    def _columns(self, frame: pd.DataFrame) -> list[str]:
-        return [
-            column
-            for name in self.kinds
-            for column in ([other for other in frame if other.startswith(name[:-1])] if name[-1] == "*" else [name])
-        ]
+    def _column_names(self, frame: pd.DataFrame) -> list[str]:
+        """The declared columns, with each pattern replaced by the frame's columns that match it."""
+        names = []
+        for declared in self.kinds:
+            if declared.endswith("*"):
+                prefix = declared.removesuffix("*")
+                names += [name for name in frame if name.startswith(prefix)]
+            else:
+                names.append(declared)
+        return names
 
-    def _convert(self, frame: pd.DataFrame, way: int) -> pd.DataFrame:
-        packed = {name: _PACKED[kind][way] for name, kind in self.kinds.items() if kind in _PACKED}
-        return frame.assign(**{name: frame[name].map(convert, na_action="ignore") for name, convert in packed.items()})
+    def _converted(self, frame: pd.DataFrame, converter_by_kind: dict[str, Callable[[Any], Any]]) -> pd.DataFrame:
+        columns = {
+            name: frame[name].map(converter_by_kind[kind], na_action="ignore")
+            for name, kind in self.kinds.items()
+            if kind in converter_by_kind
+        }
+        return frame.assign(**columns)
 
 
-def _kinds(spec: str) -> dict[str, str]:
-    return dict(column.partition(":")[::2] for column in spec.split())
+def _parse_spec(spec: str) -> dict[str, str]:
+    kinds = {}
+    for column in spec.split():
+        name, _, kind = column.partition(":")
+        kinds[name] = kind or "text"
+    return kinds
+
+
+def _names_to_text(names: Iterable[str]) -> str:
+    """The names joined. One that holds the separator, or starts with a quote, is written as a JSON string."""
+    written = []
+    for name in names:
+        needs_quotes = _SEPARATOR in name or name.startswith('"')
+        written.append(_json_to_text(name) if needs_quotes else name)
+    return _SEPARATOR.join(written)
+
+
+def _names_from_text(cell: str) -> tuple[str, ...]:
+    names = []
+    for written in _NAME_IN_CELL.findall(cell):
+        is_quoted = written.startswith('"') and written.endswith('"')
+        names.append(json.loads(written) if is_quoted else written)
+    return tuple(names)
+
+
+def _json_to_text(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _json_from_text(cell: str) -> Any:
+    return json.loads(cell) if cell else None

@@ -2,15 +2,17 @@
 
 from gastudy.study.runfolder.result_table import ResultTable
 
-_OF = "model target"
-_FIT = f"{_OF} repeat:int fold:int"
+# Runs of columns that many tables share, in the notation of `ResultTable.spec`.
+_MODEL = "model target"
+_FIT = f"{_MODEL} repeat:int fold:int"
 _LIMITS = "low:float high:float"
 _COHORT = (
     "target feature level class n:int missing:int mean:float sd:float median:float q1:float q3:float count:int "
     "share:float ratio:float"
 )
 
-METRICS = ResultTable("metrics", f"{_OF} class subgroup metric value:float {_LIMITS}")
+# The main results.
+METRICS = ResultTable("metrics", f"{_MODEL} class subgroup metric value:float {_LIMITS}")
 FITS = ResultTable(
     "fits",
     f"{_FIT} status n_train:int n_test:int n_features:int layer1_nodes:int layer2_nodes:int select_seconds:float "
@@ -24,6 +26,7 @@ SELECTED = ResultTable("selected", f"{_FIT} feature")
 CURVES = ResultTable("curves", f"{_FIT} stage node:int step:int best:float mean:float")
 FIT_DETAILS = ResultTable("tables/fit_details", f"{_FIT} search_auc:float threshold:float stop_reason", since_2="split")
 
+# The patients.
 COHORT = ResultTable("tables/cohort", _COHORT)
 EXTERNAL_COHORT = ResultTable("tables/external_cohort", _COHORT)
 CLASS_COUNTS = ResultTable(
@@ -35,43 +38,49 @@ MISSING = ResultTable(
 )
 SUBGROUPS = ResultTable("tables/subgroups", "target subgroup column level rows:int patients:int")
 
-SIGNAL = ResultTable("tables/signal", f"{_OF} auc:float {_LIMITS} p:float beats_chance:bool")
+# Tests and comparisons.
+SIGNAL = ResultTable("tables/signal", f"{_MODEL} auc:float {_LIMITS} p:float beats_chance:bool")
 COMPARISONS = ResultTable(
     "tables/comparisons",
     f"model baseline target metric difference:float {_LIMITS} p:float p_adjusted:float",
     since_2="named:bool threshold:float",
 )
-WITHOUT = ResultTable("tables/without", f"{_OF} without:names auc:float {_LIMITS}")
+WITHOUT = ResultTable("tables/without", f"{_MODEL} without:names auc:float {_LIMITS}")
 BEST = ResultTable("tables/best", f"target model auc:float corrected:float {_LIMITS}")
 PERMUTATIONS = ResultTable(
-    "tables/permutations", f"{_OF} observed:float permutations:int null_mean:float null_high:float p:float"
+    "tables/permutations", f"{_MODEL} observed:float permutations:int null_mean:float null_high:float p:float"
 )
 
-ROC = ResultTable("tables/roc", f"{_OF} class fpr:float tpr:float")
-CALIBRATION = ResultTable("tables/calibration", f"{_OF} class predicted:float observed:float {_LIMITS} n:float")
-DECISION = ResultTable("tables/decision", f"{_OF} class threshold:float net_benefit:float treat_all:float")
-RISK = ResultTable("tables/risk", f"{_OF} class actual bin_low:float bin_high:float share:float")
-SMOOTH_CALIBRATION = ResultTable("tables/smooth_calibration", f"{_OF} class predicted:float observed:float {_LIMITS}")
-RECALIBRATION = ResultTable("tables/recalibration", f"{_OF} class term value:float {_LIMITS}")
-THRESHOLDS = ResultTable("tables/thresholds", f"{_OF} class threshold:float metric value:float {_LIMITS}")
+# Curves of the held-out risks.
+ROC = ResultTable("tables/roc", f"{_MODEL} class fpr:float tpr:float")
+CALIBRATION = ResultTable("tables/calibration", f"{_MODEL} class predicted:float observed:float {_LIMITS} n:float")
+DECISION = ResultTable("tables/decision", f"{_MODEL} class threshold:float net_benefit:float treat_all:float")
+RISK = ResultTable("tables/risk", f"{_MODEL} class actual bin_low:float bin_high:float share:float")
+SMOOTH_CALIBRATION = ResultTable(
+    "tables/smooth_calibration", f"{_MODEL} class predicted:float observed:float {_LIMITS}"
+)
+RECALIBRATION = ResultTable("tables/recalibration", f"{_MODEL} class term value:float {_LIMITS}")
+THRESHOLDS = ResultTable("tables/thresholds", f"{_MODEL} class threshold:float metric value:float {_LIMITS}")
 
-CENTRES = ResultTable("tables/centres", f"{_OF} centre n_patients:int n_events:int metric value:float {_LIMITS}")
+# Centres, follow-up and sample size.
+CENTRES = ResultTable("tables/centres", f"{_MODEL} centre n_patients:int n_events:int metric value:float {_LIMITS}")
 FOLLOW_UP = ResultTable(
     "tables/follow_up", "target column unit horizon:float median:float patients:int events:int competing:int lost:int"
 )
 RISK_GROUPS = ResultTable(
     "tables/risk_groups",
-    f"{_OF} group:int n_patients:int risk_low:float risk_high:float expected:float observed:float {_LIMITS}",
+    f"{_MODEL} group:int n_patients:int risk_low:float risk_high:float expected:float observed:float {_LIMITS}",
 )
-INCIDENCE = ResultTable("tables/incidence", f"{_OF} group:int time:float at_risk:int incidence:float")
+INCIDENCE = ResultTable("tables/incidence", f"{_MODEL} group:int time:float at_risk:int incidence:float")
 SAMPLE_SIZE = ResultTable(
     "tables/sample_size",
-    f"{_OF} parameters:int patients:int cases:int auc:float r2:float shrinkage:int optimism:int overall_risk:int "
+    f"{_MODEL} parameters:int patients:int cases:int auc:float r2:float shrinkage:int optimism:int overall_risk:int "
     "needed:int",
 )
 
-FREQUENCY = ResultTable("tables/frequency", f"{_OF} feature frequency:float")
-STABILITY = ResultTable("tables/stability", f"{_OF} phi:float mean_features:float n_features:int")
+# Which features were selected, and how they act.
+FREQUENCY = ResultTable("tables/frequency", f"{_MODEL} feature frequency:float")
+STABILITY = ResultTable("tables/stability", f"{_MODEL} phi:float mean_features:float n_features:int")
 DIVERGENCE = ResultTable("tables/divergence", f"{_FIT} step:int feature divergence:float")
 REDUCTION = ResultTable(
     "tables/reduction",
@@ -84,34 +93,37 @@ FRONT = ResultTable(
 )
 PANEL_CURVE = ResultTable(
     "tables/panel_curve",
-    f"{_OF} n_features:int cost:float auc:float {_LIMITS} difference:float difference_low:float difference_high:float",
+    f"{_MODEL} n_features:int cost:float auc:float {_LIMITS} difference:float difference_low:float "
+    "difference_high:float",
 )
-PANELS = ResultTable("tables/panels", f"{_OF} point:float n_features:int cost:float features:names")
-STAND_INS = ResultTable("tables/stand_ins", f"{_OF} feature stand_in kept:float")
+PANELS = ResultTable("tables/panels", f"{_MODEL} point:float n_features:int cost:float features:names")
+STAND_INS = ResultTable("tables/stand_ins", f"{_MODEL} feature stand_in kept:float")
 SENSITIVITY = ResultTable(
     "tables/sensitivity",
-    f"{_OF} class feature level reference min_abs:float max_abs:float mean:float mean_abs:float overall:float "
+    f"{_MODEL} class feature level reference min_abs:float max_abs:float mean:float mean_abs:float overall:float "
     "per_sd:float fits_used:int fits_agreeing:int direction:int",
 )
 
-PLANES = ResultTable("tables/planes", f"{_OF} plane:int inequality", since_2="rule:json")
-PLANE_TERMS = ResultTable("tables/plane_terms", f"{_OF} feature term meaning")
-REGIONS = ResultTable("tables/regions", f"{_OF} region:int address predicted class count:int")
-RULE_AGREEMENT = ResultTable("tables/rule_agreement", f"{_OF} agreement:float")
-REGION_MAP = ResultTable("tables/region_map", f"{_OF} x_label y_label x:float y:float region:int predicted")
+# A hyperplane network's rules.
+PLANES = ResultTable("tables/planes", f"{_MODEL} plane:int inequality", since_2="rule:json")
+PLANE_TERMS = ResultTable("tables/plane_terms", f"{_MODEL} feature term meaning")
+REGIONS = ResultTable("tables/regions", f"{_MODEL} region:int address predicted class count:int")
+RULE_AGREEMENT = ResultTable("tables/rule_agreement", f"{_MODEL} agreement:float")
+REGION_MAP = ResultTable("tables/region_map", f"{_MODEL} x_label y_label x:float y:float region:int predicted")
 
-SCORE_ITEMS = ResultTable("tables/score_items", f"{_OF} item feature points:int")
-SCORE_BANDS = ResultTable("tables/score_bands", f"{_OF} feature {_LIMITS} levels:names missing:bool points:int")
-SCORE_RISKS = ResultTable("tables/score_risks", f"{_OF} class total:int risk:float cost:float")
+# A points score's card, and a logistic model's equation.
+SCORE_ITEMS = ResultTable("tables/score_items", f"{_MODEL} item feature points:int")
+SCORE_BANDS = ResultTable("tables/score_bands", f"{_MODEL} feature {_LIMITS} levels:names missing:bool points:int")
+SCORE_RISKS = ResultTable("tables/score_risks", f"{_MODEL} class total:int risk:float cost:float")
 SCORE_TOTALS = ResultTable(
     "tables/score_totals",
-    f"{_OF} class first_total:int last_total:int n:float predicted:float observed:float {_LIMITS}",
+    f"{_MODEL} class first_total:int last_total:int n:float predicted:float observed:float {_LIMITS}",
 )
-SCORE_DIFFERENCES = ResultTable("tables/score_differences", f"{_OF} against difference:float {_LIMITS} p:float")
+SCORE_DIFFERENCES = ResultTable("tables/score_differences", f"{_MODEL} against difference:float {_LIMITS} p:float")
 EQUATION = ResultTable(
     "tables/equation",
-    f"{_OF} class against feature level reference floor:float if_missing:float coefficient:float standard_error:float "
-    f"step:float odds_ratio:float {_LIMITS} p:float intervals undetermined:bool digits:int",
+    f"{_MODEL} class against feature level reference floor:float if_missing:float coefficient:float "
+    f"standard_error:float step:float odds_ratio:float {_LIMITS} p:float intervals undetermined:bool digits:int",
 )
 
 BY_NAME = {table.name: table for table in list(globals().values()) if isinstance(table, ResultTable)}
