@@ -44,7 +44,7 @@ class Learner:
     X: np.ndarray
     outcome: Outcome
     groups: np.ndarray
-    costs: dict[str, Any]
+    costs: dict[Any, Any]
     seed: int
     positive_code: int
 

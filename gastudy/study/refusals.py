@@ -112,19 +112,24 @@ def checked_column_recipe(recipe: Recipe, cohorts: Sequence[Cohort]) -> Recipe:
         _check_missing_values(name, cohort, may_impute=settings["missing"] == "median")
 
     values = np.concatenate([cohort.extras[name] for cohort in cohorts])
+    is_probability = _is_probability(name, values, declared=settings["probability"])
+    classifier = replace(recipe.classifier, settings=settings | {"probability": is_probability})
+    return replace(recipe, classifier=classifier)
+
+
+def _is_probability(name: str, values: np.ndarray, declared: bool | None) -> bool:
+    """Whether a column holds probabilities: as the config declares or, if it does not, as the values suggest."""
     is_within_0_and_1 = bool(np.nanmin(values) >= 0 and np.nanmax(values) <= 1)
-    is_probability = settings["probability"]
-    if is_probability is None:
+    if declared is None:
         # A column of nothing but 0 and 1 is a test's result, and no probability.
         has_fractions = bool((values % 1 > 0).any())
-        is_probability = is_within_0_and_1 and has_fractions
-    elif is_probability and not is_within_0_and_1:
+        return is_within_0_and_1 and has_fractions
+    if declared and not is_within_0_and_1:
         raise InputError(
             f"probability: '{name}' has values outside 0 to 1. If it is a percentage, add "
             f"`{name}: {{scale: 0.01}}` under data.columns; otherwise remove `probability`."
         )
-    classifier = replace(recipe.classifier, settings=settings | {"probability": is_probability})
-    return replace(recipe, classifier=classifier)
+    return declared
 
 
 def _check_missing_values(name: str, cohort: Cohort, *, may_impute: bool) -> None:
