@@ -26,7 +26,9 @@ QUICK_SELECTORS = [
 def test_a_forced_category_and_a_cap_hold_on_a_table_with_gaps(config, patients, target):
     table = patients(rows=36, noise=1).assign(ward=list("xyzz") * 9, grade=list("pqr") * 12, side=["0", "1", None] * 12)
     table.loc[::5, "a"] = np.nan
-    types = QUICK_TYPES + [{"type": "score", "generations": 1}] * (target != "grade")
+    types = list(QUICK_TYPES)
+    if target != "grade":
+        types.append({"type": "score", "generations": 1})
     models = {
         f"m{number}": model | {"select": select | {"always": "ward", "max_features": 2}}
         for number, (model, select) in enumerate(product(types, QUICK_SELECTORS))

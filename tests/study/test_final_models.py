@@ -125,7 +125,7 @@ def test_odds_ratios_and_intervals_are_those_of_statsmodels(study):
 
 @pytest.mark.parametrize("fault", ["over 5% of the rows", "no single finite estimate for stage"])
 def test_intervals_that_would_mislead_are_withheld_with_the_reason(study, fault):
-    table = ward(gaps=0.1 * ("5%" in fault))
+    table = ward(gaps=0.1 if "5%" in fault else 0)
     if "stage" in fault:
         table.loc[table.index[table["outcome"] == "dead"][:6], "stage"] = "IV"
     results = study(table, own=CLINICAL)

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gastudy.outcome.outcome import Outcome
 from gastudy.outcome.target import Target
 from gastudy.study.cohort_table import cohort_table
 
@@ -13,9 +14,11 @@ def described(features, labels, groups=None):
     labels = np.asarray(labels)
     target = Target("outcome", tuple("abc"[: labels.max() + 1]), None)
     groups = np.arange(len(labels)) if groups is None else np.asarray(groups)
-    return cohort_table(
-        SimpleNamespace(features=pd.DataFrame(features), y=labels[:, None], groups=groups, targets=[target])
+    outcome = Outcome(labels[:, None])
+    cohort = SimpleNamespace(
+        features=pd.DataFrame(features), outcome=outcome, y=outcome.codes, groups=groups, targets=[target]
     )
+    return cohort_table(cohort)
 
 
 def test_a_level_of_one_patient_is_never_named_however_many_visits_they_have():
