@@ -11,7 +11,7 @@ import pandas as pd
 from joblib import Memory
 from threadpoolctl import threadpool_limits
 
-from benchmarks.studies import final_risks, held_out, study_of, tested
+from benchmarks.studies import TARGET, final_risks, held_out, study_of, tested
 from benchmarks.tables import FOLDS, FOLLOW_UP_CONFIRMATION, FOLLOW_UP_DEVELOPMENT, REPEATS
 from benchmarks.timing import print_table
 from gastudy.evaluation.auc import auc
@@ -22,6 +22,7 @@ from gastudy.model.imputer import MedianImputer
 from gastudy.model.scaling import asinh_standardised
 from gastudy.outcome.follow_up import FollowUp
 from gastudy.outcome.outcome import Outcome
+from gastudy.outcome.target import Event
 from gastudy.study.config.recipes import DEFAULT_MODELS
 from gastudy.study.plan import Study
 
@@ -51,14 +52,15 @@ def simulation(studies: int) -> None:
         study = study_of(features, Outcome.by_horizon(follow_up), seed=seed, evaluation={"repeats": 2})
         for model in OURS:
             test, risks = tested(study, model), final_risks(study, model, fresh)
+            predictions = test.of_event(Event(TARGET, 1))
             truths = {
                 "AUC": (auc_estimate(test), auc(1 * (event <= 1), risks)),
-                "observed risk": (observed_risk(test), true_risk),
+                "observed risk": (observed_risk(predictions), true_risk),
             }
             rows.append(
                 {"model": model, "censored": follow_up.censored.mean(), "true risk": true_risk}
                 | {"without weights": np.mean(follow_up.codes[~follow_up.censored])}
-                | {"mean predicted": expected_risk(test).value, "on fresh patients": risks.mean()}
+                | {"mean predicted": expected_risk(predictions).value, "on fresh patients": risks.mean()}
                 | {
                     f"{name} covered": one.interval()[0] <= truth <= one.interval()[1]
                     for name, (one, truth) in truths.items()

@@ -15,8 +15,10 @@ from gastudy.evaluation.held_out import HeldOut
 from gastudy.evaluation.level import ALPHA
 from gastudy.evaluation.metrics import auc_estimate, brier, net_benefit
 from gastudy.evaluation.splits import cross_validation, derive_seed
+from gastudy.outcome.target import Event, Target
 
 PREVALENCE, SHARED_SHIFT, FOLDS = 0.3, 0.55, 5
+CASE = Event(Target("outcome", ("control", "case"), "case"), code=1)
 BASE, WITH_FIRST, WITH_SECOND = [0, 1, 2], [0, 1, 2, 3], [0, 1, 2, 4]
 
 
@@ -71,7 +73,7 @@ def wins(question: Question, patients: int, repeats: int, rng: np.random.Generat
         risk = expit(np.concatenate([log_odds(X[a][:, learnt], y[a], X[b][:, columns]) for a, b in splits]))
         probabilities = np.column_stack([1 - risk, risk])
         models.append(HeldOut(y[rows], 1 * (risk > 0.5), probabilities, fit // FOLDS, fit, rows, repeats > 0))
-    metrics = (auc_estimate, brier, lambda model: net_benefit(model, PREVALENCE))
+    metrics = (auc_estimate, brier, lambda model: net_benefit(model.of_event(CASE), PREVALENCE))
     found = [paired_difference(*map(metric, models)).p < ALPHA for metric in metrics]
     return [*found, np.nan if repeats else delong_p(y[rows], *(one.probabilities[:, 1] for one in models)) < ALPHA]
 

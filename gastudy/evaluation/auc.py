@@ -1,6 +1,10 @@
-"""The area under the ROC curve, computed within each test fold and averaged."""
+"""The area under the ROC curve, computed within each test fold and averaged.
+
+Throughout, a case is a row of the class that is being ranked, and a control is any other row.
+"""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,21 +13,32 @@ from gastudy.outcome.target import ranked_classes
 
 @dataclass(frozen=True)
 class FoldwiseAuc:
-    """An AUC averaged over folds, with DeLong's split of it among the rows.
+    """An AUC averaged over folds, with each row's part in it.
 
     Attributes
     ----------
     value : float
         NaN if no fold holds two classes.
-    deviations : ndarray of shape (rows,)
+    influence : ndarray of shape (rows,)
         How far each row moves its own fold's AUC from `value`, to first order.
-    say : ndarray of shape (folds,)
+    fold_weights : ndarray of shape (folds,)
         Each fold's weight in the average; 0 if it has no AUC.
     """
 
     value: float
-    deviations: np.ndarray
-    say: np.ndarray
+    influence: np.ndarray
+    fold_weights: np.ndarray
+
+
+class _ClassAuc(NamedTuple):
+    """One class against the rest. A pair is a case and a control of one fold, and is won if the case scores higher."""
+
+    pairs_won: np.ndarray  # (rows,): the weight of each row's partners in the pairs that are won
+    pairs: np.ndarray  # (rows,): the weight of all its partners
+    has_pairs: np.ndarray  # (folds,)
+    share_of_one_pair: np.ndarray  # (folds,): 0 for a fold without pairs
+    aucs: np.ndarray  # (folds,): 0 for a fold without pairs
+    precision: np.ndarray  # (folds,): proportional to one over the AUC's variance by chance
 
 
 def auc(y_codes: np.ndarray, probabilities: np.ndarray, weights: np.ndarray | None = None) -> float:
@@ -35,69 +50,122 @@ def auc(y_codes: np.ndarray, probabilities: np.ndarray, weights: np.ndarray | No
         Class codes. Rows with -1, a missing label, are left out.
     probabilities : ndarray of shape (rows, classes), or (rows,) for the probability of code 1
     weights : ndarray of shape (rows,), optional
+
+    References
+    ----------
+    Hanley JA, McNeil BJ (1982). The meaning and use of the area under a receiver operating characteristic (ROC) curve.
+    Radiology 143:29-36.
     """
-    actual, scores = np.asarray(y_codes, dtype=int), np.asarray(probabilities)
+    actual = np.asarray(y_codes, dtype=int)
+    scores = np.asarray(probabilities)
     if scores.ndim == 1:
         scores = np.column_stack([1 - scores, scores])
-    counted = (actual >= 0) * (1.0 if weights is None else weights)
-    return foldwise_auc(actual, scores, np.zeros(len(actual), dtype=int), counted).value
+    if weights is None:
+        weights = np.ones(len(actual))
+    sample_weight = np.where(actual >= 0, weights, 0.0)
+    one_fold = np.zeros(len(actual), dtype=int)
+    return foldwise_auc(actual, scores, one_fold, sample_weight).value
 
 
 def foldwise_auc(
     actual: np.ndarray, probabilities: np.ndarray, fold: np.ndarray, weights: np.ndarray, *, by_size: bool = False
 ) -> FoldwiseAuc:
-    """Average the macro AUC over the folds, numbered from 0, that hold at least two classes.
+    """Average the macro AUC over the folds that hold at least two classes.
 
-    A pair of rows counts by the product of their `weights`. Folds count alike or, `by_size`, by their precision.
+    Parameters
+    ----------
+    actual : ndarray of int, shape (rows,)
+    probabilities : ndarray of shape (rows, classes)
+    fold : ndarray of int, shape (rows,)
+        Numbered from 0.
+    weights : ndarray of shape (rows,)
+        A pair of rows counts by the product of their weights.
+    by_size : bool
+        Weight each fold by the precision of its AUC. Otherwise the folds count alike.
+
+    References
+    ----------
+    DeLong ER, DeLong DM, Clarke-Pearson DL (1988). Comparing the areas under two or more correlated receiver operating
+    characteristic curves: a nonparametric approach. Biometrics 44:837-845.
     """
     n_folds = int(fold.max(initial=0)) + 1
-    fold_sums, n_scored_classes, precision = np.zeros((3, n_folds))
-    parts = []
-    for code in ranked_classes(probabilities.shape[1]):
-        is_case = actual == code
-        sizes = np.bincount(2 * fold + is_case, weights, 2 * n_folds).reshape(n_folds, 2)
-        has_pairs = sizes.all(axis=1)
-        per_pair = has_pairs / np.where(has_pairs, sizes.prod(axis=1), 1)
-        wins = _pairs_won(is_case, probabilities[:, code], fold, weights, sizes)
-        class_aucs = np.bincount(fold, weights * wins * is_case, n_folds) * per_pair
-        fold_sums += class_aucs
-        n_scored_classes += has_pairs
-        precision += sizes.prod(axis=1) / (sizes.sum(axis=1) + 1)
-        parts.append((wins, sizes[fold, 1 - is_case], per_pair, class_aucs))
+    classes = [
+        _class_auc(actual == code, probabilities[:, code], fold, weights, n_folds)
+        for code in ranked_classes(probabilities.shape[1])
+    ]
 
-    say = precision if by_size else 1.0 * (n_scored_classes > 0)
-    deviations = np.zeros(len(actual))
-    if not say.any():
-        return FoldwiseAuc(np.nan, deviations, say)
-    for wins, rivals, per_pair, class_aucs in parts:
-        if per_pair.any():
-            # Centred on the class's mean over folds, not the fold's own, which leaves nothing to a fold's only case.
-            mean = np.average(class_aucs, weights=say * (per_pair > 0))
-            deviations += weights * (wins - mean * rivals) * per_pair[fold]
+    sum_of_aucs = np.zeros(n_folds)
+    n_scored_classes = np.zeros(n_folds)
+    precision = np.zeros(n_folds)
+    for one_class in classes:
+        sum_of_aucs += one_class.aucs
+        n_scored_classes[one_class.has_pairs] += 1
+        precision += one_class.precision
+
+    fold_weights = precision if by_size else np.where(n_scored_classes > 0, 1.0, 0.0)
+    influence = np.zeros(len(actual))
+    if not fold_weights.any():
+        return FoldwiseAuc(np.nan, influence, fold_weights)
+
+    for one_class in classes:
+        if one_class.has_pairs.any():
+            # Centred on the class's mean over folds. The fold's own AUC would leave its only case without influence.
+            mean_auc = np.average(one_class.aucs, weights=np.where(one_class.has_pairs, fold_weights, 0.0))
+            excess_wins = one_class.pairs_won - mean_auc * one_class.pairs
+            influence += weights * excess_wins * one_class.share_of_one_pair[fold]
+
     n_scored_classes = np.maximum(n_scored_classes, 1)
+    value = np.average(sum_of_aucs / n_scored_classes, weights=fold_weights)
     # Sums of weights round in their last digits, which must not carry an AUC past 0 or 1.
-    value = float(np.clip(np.average(fold_sums / n_scored_classes, weights=say), 0, 1))
-    return FoldwiseAuc(value, deviations / n_scored_classes[fold], say)
+    return FoldwiseAuc(float(np.clip(value, 0, 1)), influence / n_scored_classes[fold], fold_weights)
 
 
-def tie_numbers(score: np.ndarray, fold: np.ndarray) -> np.ndarray:
-    """Number the distinct scores in rising order, fold after fold."""
+def dense_ranks(score: np.ndarray, fold: np.ndarray) -> np.ndarray:
+    """Number the distinct scores from 0 in rising order, fold after fold. Tied rows of a fold share a number."""
     order = np.lexsort((score, fold))
-    opens_tie = np.ones(len(order), dtype=bool)
-    opens_tie[1:] = (np.diff(score[order]) != 0) | (np.diff(fold[order]) != 0)
-    tie = np.empty(len(order), dtype=int)
-    tie[order] = np.cumsum(opens_tie) - 1
-    return tie
+    differs_from_previous = np.ones(len(order), dtype=bool)
+    differs_from_previous[1:] = (np.diff(score[order]) != 0) | (np.diff(fold[order]) != 0)
+    ranks = np.empty(len(order), dtype=int)
+    ranks[order] = np.cumsum(differs_from_previous) - 1
+    return ranks
 
 
-def _pairs_won(
-    is_case: np.ndarray, score: np.ndarray, fold: np.ndarray, weights: np.ndarray, sizes: np.ndarray
-) -> np.ndarray:
-    """Weigh, for each row, the rows of the other outcome in its fold that it is rightly ordered with; a tie is half."""
-    tie = tie_numbers(score, fold)
-    tied = np.bincount(2 * tie + is_case, weights, 2 * (tie.max(initial=0) + 1)).reshape(-1, 2)
-    up_to_tie = tied.cumsum(axis=0) - tied / 2
-    up_to_fold_end = sizes.cumsum(axis=0)
-    controls_below = up_to_tie[tie, 0] - (up_to_fold_end - sizes)[fold, 0]
-    cases_above = up_to_fold_end[fold, 1] - up_to_tie[tie, 1]
-    return np.where(is_case, controls_below, cases_above)
+def cases_and_controls(
+    bins: np.ndarray, is_case: np.ndarray, weights: np.ndarray | None, n_bins: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the total weight of the cases and of the controls in each bin. Without weights, they are counted."""
+    # Each bin has two cells side by side, so that one pass fills both.
+    cell = 2 * bins + is_case.astype(int)
+    controls, cases = np.bincount(cell, weights=weights, minlength=2 * n_bins).reshape(n_bins, 2).T
+    return cases, controls
+
+
+def _class_auc(
+    is_case: np.ndarray, score: np.ndarray, fold: np.ndarray, weights: np.ndarray, n_folds: int
+) -> _ClassAuc:
+    cases, controls = cases_and_controls(fold, is_case, weights, n_folds)
+    n_pairs = cases * controls
+    has_pairs = n_pairs > 0
+    share_of_one_pair = np.divide(1, n_pairs, out=np.zeros(n_folds), where=has_pairs)
+
+    # The ranks run on from fold to fold, and so do these running totals. A tie counts as half.
+    rank = dense_ranks(score, fold)
+    tied_cases, tied_controls = cases_and_controls(rank, is_case, weights, rank.max(initial=0) + 1)
+    cases_up_to_rank = tied_cases.cumsum() - tied_cases / 2
+    controls_up_to_rank = tied_controls.cumsum() - tied_controls / 2
+    cases_up_to_end_of_fold = cases.cumsum()
+    controls_before_fold = controls.cumsum() - controls
+
+    controls_below = controls_up_to_rank[rank] - controls_before_fold[fold]
+    cases_above = cases_up_to_end_of_fold[fold] - cases_up_to_rank[rank]
+    pairs_won = np.where(is_case, controls_below, cases_above)
+    won_in_fold = np.bincount(fold, weights=np.where(is_case, weights * pairs_won, 0.0), minlength=n_folds)
+
+    return _ClassAuc(
+        pairs_won=pairs_won,
+        pairs=np.where(is_case, controls[fold], cases[fold]),
+        has_pairs=has_pairs,
+        share_of_one_pair=share_of_one_pair,
+        aucs=won_in_fold * share_of_one_pair,
+        precision=n_pairs / (controls + cases + 1),
+    )

@@ -2,28 +2,75 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import betainc, betaincinv, gammaincinv, stdtrit
 
-from gastudy.evaluation.design import Design
 from gastudy.evaluation.level import ALPHA
 
 Bounds = tuple[float, float]
-SHARE, RATIO, UNBOUNDED = (0.0, 1.0), (0.0, np.inf), (-np.inf, np.inf)
+# The range of a metric decides which kind of interval it gets.
+SHARE = (0.0, 1.0)
+RATIO = (0.0, np.inf)
+UNBOUNDED = (-np.inf, np.inf)
+
+# A tested patient also trains the models that test the others, which correlates the errors of different fits.
+# benchmarks/coverage.py is the simulation behind this factor on the variance.
+REUSE_INFLATION = 1.6
+# Jeffreys's prior adds half an observation to a count.
+_JEFFREYS_PRIOR = 0.5
+
+
+@dataclass(frozen=True)
+class Design:
+    """How the patients were tested, as far as it bears on the width of an interval.
+
+    Attributes
+    ----------
+    inflation : float
+        The variance of the mean over repeats, as a multiple of the variance within one repeat.
+    single_test : bool
+        Whether the evidence is no more than that of one test set.
+    centre_of_patient : ndarray of int, shape (patients,), optional
+        Given if whole centres were left out, so that the centres are a sample too.
+    """
+
+    inflation: float
+    single_test: bool
+    centre_of_patient: np.ndarray | None = None
+
+    @classmethod
+    def cross_validated(cls, centre_of_patient: np.ndarray | None) -> Self:
+        """The design in which every tested patient also trains the models that test the others."""
+        return cls(REUSE_INFLATION, single_test=False, centre_of_patient=centre_of_patient)
+
+    @classmethod
+    def held_out(cls, is_tested: np.ndarray) -> Self:
+        """The design with one test set in each repeat, given as a mask of shape (repeats, patients).
+
+        Repeats narrow an interval only as far as they test different patients, and never widen it.
+        """
+        times_tested = is_tested.sum(axis=0)
+        n_repeats = is_tested.any(axis=1).sum()
+        # The chance that a patient who is tested in one repeat is also tested in a repeat drawn at random.
+        overlap = float(np.square(times_tested).sum() / (times_tested.sum() * n_repeats))
+        inflation = REUSE_INFLATION * overlap
+        if inflation >= 1:
+            return cls(1.0, single_test=True)
+        return cls(inflation, single_test=False)
 
 
 class Variance(NamedTuple):
-    """A variance, and the degrees of freedom with which it is known."""
+    """An estimated variance, with its degrees of freedom."""
 
-    variance: float
-    freedom: float = np.inf
+    value: float
+    degrees_of_freedom: float = np.inf
 
     @property
     def margin(self) -> float:
         """Half the width of Student's 95% interval."""
-        return _t_quantile(self.freedom) * float(np.sqrt(self.variance))
+        return _t_quantile(self.degrees_of_freedom) * float(np.sqrt(self.value))
 
 
 @dataclass(frozen=True)
@@ -35,20 +82,30 @@ class Estimate:
     value : float
         NaN where the metric is undefined.
     influence : ndarray of shape (repeats, patients)
-        How far each patient moves each repeat's figure from `value`, to first order.
+        The influence function: how far each patient moves each repeat's figure from `value`, to first order.
     repeats : int
-        The repeats in which the metric is defined; the influence in the others is zero.
+        The number of repeats in which the metric is defined. The influence in the others is zero.
     patients, rows : float
-        What one repeat's figure rests on. For a metric that is not a plain share, the size of an equally precise one.
+        The sample size of one repeat. For a metric that is not a plain share, that of an equally precise share.
     inflation : float
-        The factor on one repeat's variance: the design's, and any of the metric's own.
+        The factor on one repeat's variance: the design's, times any of the metric's own.
     design : Design
     ranks : ndarray of shape (predictions,)
         The order in which the model put the rows of each fold, which tells how alike two models are.
     bounds : (float, float)
         The metric's range. Equal bounds mean that the value is known exactly.
-    freedom : float
-        The degrees of freedom of a paired difference, where its variance rests on so few patients that they matter.
+    degrees_of_freedom : float
+        For the test of a paired difference. Finite only where the variance rests on a few patients.
+
+    References
+    ----------
+    Clopper CJ, Pearson ES (1934). The use of confidence or fiducial limits illustrated in the case of the binomial.
+    Biometrika 26:404-413.
+
+    Brown LD, Cai TT, DasGupta A (2001). Interval estimation for a binomial proportion. Statistical Science 16:101-133.
+
+    Korn EL, Graubard BI (1998). Confidence intervals for proportions with small expected number of positive counts
+    estimated from survey data. Survey Methodology 24:193-201.
     """
 
     value: float
@@ -60,88 +117,129 @@ class Estimate:
     design: Design
     ranks: np.ndarray
     bounds: Bounds = SHARE
-    freedom: float = np.inf
+    degrees_of_freedom: float = np.inf
+
+    @property
+    def span(self) -> float:
+        """The width of the metric's range."""
+        floor, ceiling = self.bounds
+        return ceiling - floor
 
     @property
     def is_exact(self) -> bool:
-        return self.bounds[0] == self.bounds[1]
+        """Whether the value has no uncertainty, as the AUC of a constant prediction has none."""
+        return self.span == 0
 
     @cached_property
     def variance(self) -> float:
-        """One repeat's variance times `inflation`. Repeats add no patients, so their number does not divide it."""
-        return self.inflation * float(np.square(self.influence).sum()) / max(self.repeats, 1)
+        """One repeat's variance times `inflation`. Repeats add no patients, so they are averaged and not pooled."""
+        sum_over_repeats = float(np.square(self.influence).sum())
+        return self.inflation * sum_over_repeats / max(self.repeats, 1)
 
     @cached_property
     def between_centres(self) -> Variance:
-        """The jackknife's variance from testing these centres and not others; 0 unless they were left out."""
+        """The jackknife's variance from testing these centres and not others; 0 unless centres were left out."""
         centre = self.design.centre_of_patient
         if centre is None:
             return Variance(0.0)
-        counts = np.bincount(centre, self.influence.any(axis=0)) > 0
-        if (k := int(counts.sum())) < 2:
+        has_influence = np.bincount(centre, weights=self.influence.any(axis=0)) > 0  # (centres,)
+        n_centres = int(has_influence.sum())
+        if n_centres < 2:
             return Variance(0.0)
-        moved, patients = np.bincount(centre, self.influence.sum(axis=0))[counts], np.bincount(centre)[counts]
-        left_out = moved / self.repeats / (1 - patients / patients.sum())
+
+        centre_influence = np.bincount(centre, weights=self.influence.sum(axis=0))[has_influence]
+        centre_size = np.bincount(centre)[has_influence]
+        share_in_other_centres = 1 - centre_size / centre_size.sum()
+        change_without_centre = centre_influence / self.repeats / share_in_other_centres
+        jackknife = (n_centres - 1) / n_centres * float(np.square(change_without_centre).sum())
         # A few centres may look alike by chance, but cannot vary less than their patients make them.
-        return Variance(max((k - 1) / k * float(np.square(left_out).sum()), self.variance / self.inflation), k - 1)
+        among_patients = self.variance / self.inflation
+        return Variance(max(jackknife, among_patients), n_centres - 1)
 
     def interval(self) -> Bounds:
-        """Return the 95% limits: binomial at the effective size if bounded, Poisson's for a ratio, else Student's."""
+        """Return the 95% limits: Student's if the metric is unbounded, Poisson's for a ratio, and else binomial."""
         if np.isnan(self.value):
             return np.nan, np.nan
         if self.is_exact:
             return self.bounds
         if self.bounds == UNBOUNDED:
-            margin = max(Variance(self.variance, self.patients - 1).margin, self.between_centres.margin)
-            return self.value - margin, self.value + margin
+            return self._student_interval()
         if self.bounds == RATIO:
-            observed, expected = self.effective_events
-            low, high = gammaincinv(observed + 0.5, [ALPHA / 2, 1 - ALPHA / 2]) / expected
-            return min(float(low), self.value), float(high)
-        floor, ceiling = self.bounds
-        successes, failures = self.effective_counts
-        low = betaincinv(*self._beta_shapes(successes, failures), ALPHA / 2) if successes > 0 else 0.0
-        high = 1 - betaincinv(*self._beta_shapes(failures, successes), ALPHA / 2) if failures > 0 else 1.0
-        span = ceiling - floor
-        return float(min(floor + low * span, self.value)), float(max(floor + high * span, self.value))
+            return self._poisson_interval()
+        return self._binomial_interval()
 
     def to_row(self) -> dict[str, float]:
         """The value and its limits, as the result tables name them."""
-        return dict(zip(("value", "low", "high"), (self.value, *self.interval()), strict=True))
+        low, high = self.interval()
+        return {"value": self.value, "low": low, "high": high}
 
     def p_above(self, share: float) -> float:
         """Return the one-sided p-value for the hypothesis that a metric between 0 and 1 is at most `share`."""
         if self.is_exact:
-            return float(self.value <= share)
+            return 1.0 if self.value <= share else 0.0
         successes, failures = self.effective_counts
-        return 1.0 if successes == 0 else float(betainc(*self._beta_shapes(successes, failures), share))
-
-    def _beta_shapes(self, successes: float, failures: float) -> tuple[float, float]:
-        """The beta distribution of the lower limit: Clopper and Pearson's for a single test set, else Jeffreys's."""
-        return (successes, failures + 1) if self.design.single_test else (successes + 0.5, failures + 0.5)
+        if successes == 0:
+            return 1.0
+        return float(betainc(*self._beta_shapes(successes, failures), share))
 
     @cached_property
     def effective_counts(self) -> tuple[float, float]:
         """The successes and failures among independent patients that would give this value and this variance."""
-        floor, ceiling = self.bounds
-        share = float(np.clip((self.value - floor) / (ceiling - floor), 0, 1))
-        size = self._effective_size(share * (1 - share), ceiling - floor)
+        floor, _ = self.bounds
+        share = float(np.clip((self.value - floor) / self.span, 0, 1))
+        size = self._effective_size(variance_of_one=share * (1 - share), span=self.span)
         return share * size, (1 - share) * size
 
     @property
     def effective_events(self) -> tuple[float, float]:
         """The observed and expected events among independent patients that would give this ratio and this variance."""
-        expected = self._effective_size(self.value, 1)
+        expected = self._effective_size(variance_of_one=self.value, span=1)
         return self.value * expected, expected
 
+    def _student_interval(self) -> Bounds:
+        among_patients = Variance(self.variance, self.patients - 1)
+        margin = max(among_patients.margin, self.between_centres.margin)
+        return self.value - margin, self.value + margin
+
+    def _poisson_interval(self) -> Bounds:
+        observed, expected = self.effective_events
+        low, high = gammaincinv(observed + _JEFFREYS_PRIOR, [ALPHA / 2, 1 - ALPHA / 2]) / expected
+        return min(float(low), self.value), float(high)
+
+    def _binomial_interval(self) -> Bounds:
+        successes, failures = self.effective_counts
+        lowest_share = self._lower_limit(successes, failures)
+        highest_share = 1 - self._lower_limit(failures, successes)
+        floor, _ = self.bounds
+        low = floor + lowest_share * self.span
+        high = floor + highest_share * self.span
+        return float(min(low, self.value)), float(max(high, self.value))
+
+    def _lower_limit(self, count: float, other_count: float) -> float:
+        """The lower 95% limit for the share that `count` has of both counts."""
+        if count > 0:
+            return betaincinv(*self._beta_shapes(count, other_count), ALPHA / 2)
+        return 0.0
+
+    def _beta_shapes(self, successes: float, failures: float) -> tuple[float, float]:
+        """The beta distribution of the lower limit: Clopper and Pearson's for a single test set, else Jeffreys's."""
+        if self.design.single_test:
+            return successes, failures + 1
+        return successes + _JEFFREYS_PRIOR, failures + _JEFFREYS_PRIOR
+
     def _effective_size(self, variance_of_one: float, span: float) -> float:
-        variance = max(self.variance, (self.between_centres.margin / _t_quantile(np.inf)) ** 2)
+        """The number of independent observations, each with `variance_of_one`, whose mean would be as precise."""
+        # The variance whose normal interval is as wide as Student's interval over the centres.
+        variance_of_centres = (self.between_centres.margin / _t_quantile(np.inf)) ** 2
+        scaled_variance = max(self.variance, variance_of_centres) / span**2
         # One imagined error keeps the size finite: with no errors at all, it is the number of patients.
         one_error = 1 / self.patients
-        size = (variance_of_one + one_error) / (variance / span**2 + self.inflation * one_error**2)
-        # A variance from a few patients with many rows each is itself uncertain.
-        return size * (_t_quantile(self.rows - 1) / _t_quantile(self.patients - 1)) ** 2
+        size = (variance_of_one + one_error) / (scaled_variance + self.inflation * one_error**2)
+        # A variance from a few patients with many rows each is itself uncertain (Korn and Graubard).
+        few_clusters_factor = (_t_quantile(self.rows - 1) / _t_quantile(self.patients - 1)) ** 2
+        return size * few_clusters_factor
 
 
-def _t_quantile(freedom: float) -> float:
-    return float(stdtrit(max(freedom, 1), 1 - ALPHA / 2))
+def _t_quantile(degrees_of_freedom: float) -> float:
+    """The multiple of a standard error that reaches the limit of a 95% interval."""
+    return float(stdtrit(max(degrees_of_freedom, 1), 1 - ALPHA / 2))

@@ -1,31 +1,44 @@
-"""One model's held-out predictions for one target, and the arithmetic of counting them by patient and repeat."""
+"""One model's held-out predictions, of a target or of one event, and how they are counted by patient and repeat."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from gastudy.evaluation.auc import FoldwiseAuc, foldwise_auc, tie_numbers
-from gastudy.evaluation.design import Design
-from gastudy.evaluation.estimate import SHARE, Bounds, Estimate
-from gastudy.outcome.follow_up import FollowUp
+from gastudy.evaluation.auc import FoldwiseAuc, dense_ranks, foldwise_auc
+from gastudy.evaluation.estimate import SHARE, Bounds, Design, Estimate
+from gastudy.outcome.follow_up import UNCENSORED, FollowUp, Uncensored, observe
+from gastudy.outcome.target import Event
+
+# A matrix product can round equal rows differently, so probabilities this close, relatively, count as the same.
+_ROUNDING_ERROR = 1e-11
+
+
+class RepeatSize(NamedTuple):
+    """The sample size of an average repeat. It need not be a whole number."""
+
+    patients: float
+    rows: float
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Labelled test rows of every fit, stacked. All codes count from 0.
+    """The predictions of one target for the labelled test rows of every fit, stacked. All codes count from 0.
+
+    Where a method takes `among`, that is a mask of the predictions to count; by default they all do.
 
     Attributes
     ----------
     actual, predicted : ndarray of int, shape (predictions,)
+        Class codes.
     probabilities : ndarray of shape (predictions, classes)
     repeat, fit, patient : ndarray of int, shape (predictions,)
         `fit` numbers the folds through all repeats.
     cross_validated : bool
         Whether every tested patient also trains the models that test the others, within each repeat.
-    follow_up : FollowUp, optional
-        Of each prediction's row. One that was lost before the horizon has no weight, whatever its code in `actual`.
+    follow_up : FollowUp or Uncensored
+        Of each prediction's row. One that was censored before the horizon has no weight, whatever `actual` says.
     centre : ndarray of int, shape (predictions,), optional
         Given if each fold is a centre that was left out.
     """
@@ -37,8 +50,46 @@ class HeldOut:
     fit: np.ndarray
     patient: np.ndarray
     cross_validated: bool
-    follow_up: FollowUp | None = None
+    follow_up: FollowUp | Uncensored = UNCENSORED
     centre: np.ndarray | None = None
+
+    def take(self, keep: np.ndarray) -> Self:
+        """Return the predictions under this mask, or at these positions. Their censoring weights are fitted afresh."""
+        return replace(
+            self,
+            actual=self.actual[keep],
+            predicted=self.predicted[keep],
+            probabilities=self.probabilities[keep],
+            repeat=self.repeat[keep],
+            fit=self.fit[keep],
+            patient=self.patient[keep],
+            follow_up=self.follow_up.take(keep),
+            centre=None if self.centre is None else self.centre[keep],
+        )
+
+    def of_event(self, event: Event) -> "HeldOutEvent":
+        """Return the predictions of one yes/no event.
+
+        The risk is the probability of the event's class. Whether it happened, and how much each row counts, are read
+        from the follow-up at the event's own horizon, if it has one.
+        """
+        happened, follow_up = observe(event, self.actual, self.follow_up)
+        risk = self.probabilities[:, event.code]
+        return HeldOutEvent(
+            actual=happened.astype(int),
+            predicted=(self.predicted == event.code).astype(int),
+            probabilities=np.column_stack([1 - risk, risk]),
+            repeat=self.repeat,
+            fit=self.fit,
+            patient=self.patient,
+            cross_validated=self.cross_validated,
+            follow_up=follow_up,
+            centre=self.centre,
+        )
+
+    @property
+    def n_predictions(self) -> int:
+        return len(self.actual)
 
     @property
     def n_classes(self) -> int:
@@ -49,108 +100,146 @@ class HeldOut:
         return int(self.repeat.max(initial=0)) + 1
 
     @cached_property
-    def is_constant(self) -> bool:
-        """Whether each fit gives all its test rows the same probabilities, as the majority baseline does."""
-        _, first, fit = np.unique(self.fit, return_index=True, return_inverse=True)
-        # A matrix product can round equal rows differently.
-        return np.allclose(self.probabilities, self.probabilities[first[fit]], rtol=1e-11, atol=0)
-
-    @cached_property
     def weights(self) -> np.ndarray:
-        """How much each prediction counts. None does if the follow-up cannot tell the risk by the horizon."""
-        if self.follow_up is None:
-            return np.ones(len(self.actual))
-        return self.follow_up.weights * self.follow_up.tells_risk
+        """How much each prediction counts: once, or by its censoring weight."""
+        return np.ones(self.n_predictions) * self.follow_up.scoring_weights
 
     @cached_property
     def known(self) -> np.ndarray:
-        """Which predictions count at all."""
+        """Which predictions count at all, because their class is known."""
         return self.weights > 0
 
     @cached_property
+    def is_constant(self) -> bool:
+        """Whether each fit gives all its test rows the same probabilities, as the majority baseline does."""
+        _, first_row_of_fit, fit = np.unique(self.fit, return_index=True, return_inverse=True)
+        first_in_same_fit = self.probabilities[first_row_of_fit[fit]]
+        return np.allclose(self.probabilities, first_in_same_fit, rtol=_ROUNDING_ERROR, atol=0)
+
+    @cached_property
     def foldwise_auc(self) -> FoldwiseAuc:
-        """Folds count alike, but centres, which can be of any size, by their precision."""
-        return foldwise_auc(self.actual, self.probabilities, self.fit, self.weights, by_size=self.centre is not None)
+        """The AUC within folds. Folds count alike; but centres, which can be of any size, count by their precision."""
+        folds_are_centres = self.centre is not None
+        return foldwise_auc(self.actual, self.probabilities, self.fit, self.weights, by_size=folds_are_centres)
 
     @cached_property
     def ranks(self) -> np.ndarray:
-        """Each prediction's place in its fold by the last class's probability, counted from the fold's middle."""
-        tie = tie_numbers(self.probabilities[:, -1], self.fit)
-        tied, in_fit = np.bincount(tie), np.bincount(self.fit)
-        return (tied.cumsum() - tied / 2)[tie] - (in_fit.cumsum() - in_fit / 2)[self.fit]
-
-    def take(self, keep: np.ndarray) -> Self:
-        """Return the predictions that a mask keeps, with censoring weights of their own."""
-        names = ("actual", "predicted", "probabilities", "repeat", "fit", "patient")
-        return replace(
-            self,
-            **{name: getattr(self, name)[keep] for name in names},
-            follow_up=None if self.follow_up is None else self.follow_up.take(keep),
-            centre=None if self.centre is None else self.centre[keep],
-        )
-
-    def against_rest(self, code: int) -> Self:
-        """Return the two-class problem of one class, now code 1, against all the others."""
-        if (self.n_classes, code) == (2, 1):
-            return self
-        probability = self.probabilities[:, code]
-        return replace(
-            self,
-            actual=(self.actual == code).astype(int),
-            predicted=(self.predicted == code).astype(int),
-            probabilities=np.column_stack([1 - probability, probability]),
-        )
-
-    def by_repeat(self, values: np.ndarray | bool) -> np.ndarray:
-        """Sum a value of each prediction, times its weight, within each repeat."""
-        return np.bincount(self.repeat, values * self.weights, self.n_repeats)
-
-    def by_patient(self, values: np.ndarray) -> np.ndarray:
-        """Sum a value of each prediction into an array of shape (repeats, patients)."""
-        cell, n_patients = self._cells
-        return np.bincount(cell, values, self.n_repeats * n_patients).reshape(self.n_repeats, n_patients)
-
-    def size(self, among: np.ndarray | bool = True) -> np.ndarray:
-        """Return the patients and the rows of known class that a mask keeps in an average repeat that keeps any."""
-        counts = self.by_patient(among & self.known)
-        return np.array([np.count_nonzero(counts), counts.sum()]) / max(int(counts.any(axis=1).sum()), 1)
-
-    def patients(self, among: np.ndarray | bool = True) -> int:
-        """Count the patients of known class that a mask keeps in any repeat."""
-        return int(self.by_patient(among & self.known).any(axis=0).sum())
-
-    def estimate(
-        self, value: float, deviations: np.ndarray, defined: np.ndarray, size: np.ndarray, bounds: Bounds = SHARE
-    ) -> Estimate:
-        """Build an estimate from each prediction's influence on its repeat, and the repeats where it is `defined`."""
-        if self.follow_up is not None:
-            deviations = deviations + self.follow_up.influence_through_weights(deviations)
-        influence, design, (patients, rows) = self.by_patient(deviations), self.design, size
-        repeats = int(defined.sum())
-        return Estimate(float(value), influence, repeats, patients, rows, design.inflation, design, self.ranks, bounds)
-
-    def undefined(self) -> Estimate:
-        """Return the estimate of a metric that these predictions do not define."""
-        return self.estimate(np.nan, np.zeros(len(self.actual)), np.zeros(1), np.zeros(2))
-
-    def mean(self, values: np.ndarray, among: np.ndarray | bool = True, bounds: Bounds = SHARE) -> Estimate:
-        """Estimate a weighted mean: pooled within each repeat, then averaged over repeats."""
-        counts = self.by_repeat(among)
-        defined = counts > 0
-        if not defined.any():
-            return self.undefined()
-        value = (self.by_repeat(values * among)[defined] / counts[defined]).mean()
-        deviations = (values - value) * among * self.weights / np.maximum(counts, 1)[self.repeat]
-        return self.estimate(value, deviations, defined, self.size(among), bounds)
+        """Each prediction's mid-rank in its fold by the last class's probability, counted from the fold's middle."""
+        rank = dense_ranks(self.probabilities[:, -1], self.fit)
+        rows_of_rank = np.bincount(rank)
+        rows_of_fit = np.bincount(self.fit)
+        middle_of_rank = rows_of_rank.cumsum() - rows_of_rank / 2
+        middle_of_fit = rows_of_fit.cumsum() - rows_of_fit / 2
+        return middle_of_rank[rank] - middle_of_fit[self.fit]
 
     @cached_property
     def design(self) -> Design:
+        """How these patients were tested."""
         if not self.cross_validated:
-            return Design.held_out(self.by_patient(np.ones(len(self.actual))) > 0)
-        first_row = np.unique(self.patient, return_index=True)[1]
-        return Design.cross_validated(None if self.centre is None else self.centre[first_row])
+            is_tested = self.by_patient(np.ones(self.n_predictions)) > 0
+            return Design.held_out(is_tested)
+        if self.centre is None:
+            return Design.cross_validated(centre_of_patient=None)
+        _, first_row_of_patient = np.unique(self.patient, return_index=True)
+        return Design.cross_validated(self.centre[first_row_of_patient])
+
+    def weight_by_repeat(self, among: np.ndarray | bool = True) -> np.ndarray:
+        """Add up the weights of some predictions within each repeat."""
+        return self._sum_by_repeat(np.where(among, self.weights, 0.0))
+
+    def by_patient(self, values: np.ndarray) -> np.ndarray:
+        """Add up a value of each prediction into an array of shape (repeats, patients)."""
+        cell, n_patients = self._patient_cells
+        sums = np.bincount(cell, weights=values, minlength=self.n_repeats * n_patients)
+        return sums.reshape(self.n_repeats, n_patients)
+
+    def size(self, among: np.ndarray | bool = True) -> RepeatSize:
+        """Count the patients and the rows of known class, on average over the repeats that have any."""
+        rows = self.by_patient(among & self.known)  # (repeats, patients)
+        n_repeats = np.maximum(np.count_nonzero(rows.any(axis=1)), 1)
+        return RepeatSize(patients=np.count_nonzero(rows) / n_repeats, rows=rows.sum() / n_repeats)
+
+    def patients(self, among: np.ndarray | bool = True) -> int:
+        """Count the patients of known class who are in any repeat."""
+        rows = self.by_patient(among & self.known)  # (repeats, patients)
+        return int(rows.any(axis=0).sum())
+
+    def mean(self, values: np.ndarray, among: np.ndarray | bool = True, bounds: Bounds = SHARE) -> Estimate:
+        """Estimate the weighted mean of a value of each prediction: within each repeat, then averaged over repeats."""
+        weights = np.where(among, self.weights, 0.0)
+        total_weight = self._sum_by_repeat(weights)
+        is_defined = total_weight > 0  # (repeats,)
+        if not is_defined.any():
+            return self.undefined()
+
+        totals = self._sum_by_repeat(values * weights)
+        value = (totals[is_defined] / total_weight[is_defined]).mean()
+        row_influence = (values - value) * weights / np.maximum(total_weight, 1)[self.repeat]
+        return self.estimate(value, row_influence, is_defined, self.size(among), bounds)
+
+    def estimate(
+        self, value: float, row_influence: np.ndarray, is_defined: np.ndarray, size: RepeatSize, bounds: Bounds = SHARE
+    ) -> Estimate:
+        """Build the estimate of a metric.
+
+        Parameters
+        ----------
+        value : float
+        row_influence : ndarray of shape (predictions,)
+            How far each prediction moves its own repeat's figure, were the weights fixed.
+        is_defined : ndarray of bool, shape (repeats,)
+            The repeats that have a figure.
+        size : RepeatSize
+        bounds : (float, float)
+            The metric's range.
+        """
+        row_influence = row_influence + self.follow_up.influence_through_weights(row_influence)
+        return Estimate(
+            value=float(value),
+            influence=self.by_patient(row_influence),
+            repeats=int(is_defined.sum()),
+            patients=size.patients,
+            rows=size.rows,
+            inflation=self.design.inflation,
+            design=self.design,
+            ranks=self.ranks,
+            bounds=bounds,
+        )
+
+    def undefined(self) -> Estimate:
+        """Return the estimate of a metric that these predictions do not define."""
+        no_influence = np.zeros(self.n_predictions)
+        in_no_repeat = np.zeros(self.n_repeats, dtype=bool)
+        return self.estimate(np.nan, no_influence, in_no_repeat, RepeatSize(0.0, 0.0))
+
+    def _sum_by_repeat(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.repeat, weights=values, minlength=self.n_repeats)
 
     @cached_property
-    def _cells(self) -> tuple[np.ndarray, int]:
-        patients, code = np.unique(self.patient, return_inverse=True)
-        return self.repeat * len(patients) + code, len(patients)
+    def _patient_cells(self) -> tuple[np.ndarray, int]:
+        """Each prediction's flat position in an array of shape (repeats, patients), and the number of patients."""
+        patients, patient = np.unique(self.patient, return_inverse=True)
+        return self.repeat * len(patients) + patient, len(patients)
+
+
+class HeldOutEvent(HeldOut):
+    """The held-out predictions of one yes/no event, such as "malignant", "stage 3" or "death by five years".
+
+    Curves and the metrics of an event read `happened`, `risk` and `weights`, whatever the kind of outcome. An event is
+    also a target of two classes, no and yes, so the metrics of a whole target apply to it as well.
+    """
+
+    @cached_property
+    def happened(self) -> np.ndarray:
+        """Whether the event happened, for each prediction. Where `weights` is 0, that is not known."""
+        return self.actual == 1
+
+    @property
+    def risk(self) -> np.ndarray:
+        """The predicted probability of the event."""
+        return self.probabilities[:, 1]
+
+    @cached_property
+    def called(self) -> np.ndarray:
+        """Whether the model, by its own decision rule, said that the event would happen."""
+        return self.predicted == 1

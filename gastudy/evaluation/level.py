@@ -1,5 +1,6 @@
-"""The limits that all evidence keeps to. The report reads them too, so this file imports nothing."""
+"""Limits that the statistics and the report share. This module imports nothing, so that the report loads quickly."""
 
+# The level of every test, and one minus the coverage of every interval.
 ALPHA = 0.05
-# Cases, and patients who are not, that a centre needs for figures of its own.
+# A centre gets figures of its own only with this many patients in each of two classes.
 FEWEST_CASES_IN_CENTRE = 5

@@ -10,9 +10,15 @@ from scipy.special import expit
 
 from gastudy.evaluation.estimate import RATIO, SHARE, UNBOUNDED, Bounds, Estimate, Variance
 
+# A count of zero has no logarithm, so no count is taken as less than this.
+_CONTINUITY_CORRECTION = 0.5
+# Two centres say next to nothing about what a third would show.
+_FEWEST_CENTRES_FOR_PREDICTION = 3
+_NO_INTERVAL = (np.nan, np.nan)
+
 
 class Pooled(NamedTuple):
-    """The average centre's value with its 95% interval, and the range that holds a new centre's own value."""
+    """The average centre's value with its 95% interval, and the 95% prediction interval for a new centre's value."""
 
     value: float
     interval: Bounds
@@ -20,39 +26,85 @@ class Pooled(NamedTuple):
 
 
 def pool(estimates: Sequence[Estimate]) -> Pooled:
-    """Pool the estimates that are defined: an AUC as log-odds, a ratio as its logarithm, a slope as it is."""
+    """Pool the estimates that are defined: an AUC as log-odds, a ratio as its logarithm, a slope as it is.
+
+    References
+    ----------
+    Snell KIE, Ensor J, Debray TPA, Moons KGM, Riley RD (2018). Meta-analysis of prediction model performance across
+    multiple studies: which scale helps ensure between-study normality for the C-statistic and calibration measures?
+    Statistical Methods in Medical Research 27:3505-3522.
+    """
     defined = [estimate for estimate in estimates if not np.isnan(estimate.value)]
     if len(defined) < 2:
-        return Pooled(np.nan, (np.nan, np.nan), (np.nan, np.nan))
+        return Pooled(np.nan, _NO_INTERVAL, _NO_INTERVAL)
+    first = defined[0]
     if all(estimate.is_exact for estimate in defined):
-        return Pooled(defined[0].value, defined[0].bounds, defined[0].bounds)
-    undo: dict[Bounds, Callable[[float], float]] = {UNBOUNDED: float, RATIO: np.exp}
-    back = undo.get(defined[0].bounds, expit)
-    value, (low, high), (lowest, highest) = random_effects(*np.transpose([_unbounded(one) for one in defined]))
-    return Pooled(back(value), (back(low), back(high)), (back(lowest), back(highest)))
+        return Pooled(first.value, first.bounds, first.bounds)
+
+    values, variances = np.transpose([_on_unbounded_scale(estimate) for estimate in defined])
+    pooled = random_effects(values, variances)
+
+    transform_back = _inverse_transform(first.bounds)
+    low, high = map(transform_back, pooled.interval)
+    lowest, highest = map(transform_back, pooled.prediction)
+    return Pooled(transform_back(pooled.value), (low, high), (lowest, highest))
 
 
 def random_effects(values: np.ndarray, variances: np.ndarray) -> Pooled:
-    """Pool with Paule and Mandel's variance between centres, and Student's t. A prediction needs three centres."""
-    k = len(values)
+    """Pool with Paule and Mandel's variance between centres, and Student's t. A prediction needs three centres.
 
-    def excess_scatter(between: float) -> float:
-        weights = 1 / (variances + between)
-        return float(weights @ np.square(values - np.average(values, weights=weights))) - (k - 1)
+    References
+    ----------
+    Paule RC, Mandel J (1982). Consensus values and weighting factors. Journal of Research of the National Bureau of
+    Standards 87:377-385.
 
-    between = brentq(excess_scatter, 0, 2 * values.var(ddof=1)) if excess_scatter(0) > 0 else 0.0
-    weights = 1 / (variances + between)
-    mean, variance = float(np.average(values, weights=weights)), 1 / weights.sum()
-    margin, reach = Variance(variance, k - 1).margin, Variance(variance + between, k - 1).margin if k > 2 else np.nan
-    return Pooled(mean, (mean - margin, mean + margin), (mean - reach, mean + reach))
+    Knapp G, Hartung J (2003). Improved tests for a random effects meta-regression with a single covariate. Statistics
+    in Medicine 22:2693-2710.
+    """
+    degrees_of_freedom = len(values) - 1
+
+    def excess_heterogeneity(between_centres: float) -> float:
+        """Cochran's Q less its expected value, were this the variance between centres."""
+        weights = 1 / (variances + between_centres)
+        residuals = values - np.average(values, weights=weights)
+        return float(weights @ np.square(residuals)) - degrees_of_freedom
+
+    between_centres = 0.0
+    if excess_heterogeneity(0) > 0:
+        # The root cannot exceed the variance of the values, so twice that brackets it.
+        between_centres = brentq(excess_heterogeneity, 0, 2 * values.var(ddof=1))
+
+    weights = 1 / (variances + between_centres)
+    mean = float(np.average(values, weights=weights))
+    variance_of_mean = 1 / weights.sum()
+
+    def interval(variance: float) -> Bounds:
+        margin = Variance(variance, degrees_of_freedom).margin
+        return mean - margin, mean + margin
+
+    if len(values) < _FEWEST_CENTRES_FOR_PREDICTION:
+        return Pooled(mean, interval(variance_of_mean), _NO_INTERVAL)
+    return Pooled(mean, interval(variance_of_mean), interval(variance_of_mean + between_centres))
 
 
-def _unbounded(estimate: Estimate) -> tuple[float, float]:
-    """An estimate and its variance on a scale without bounds. A count of none is taken as a half."""
+def _on_unbounded_scale(estimate: Estimate) -> tuple[float, float]:
+    """An estimate and its variance: as it is if unbounded, as a logarithm if a ratio, and otherwise as log-odds."""
     if estimate.bounds == UNBOUNDED:
         return estimate.value, estimate.variance
     if estimate.bounds == RATIO:
-        observed, expected = np.maximum(estimate.effective_events, (0.5, 0))
+        observed, expected = estimate.effective_events
+        observed = max(observed, _CONTINUITY_CORRECTION)
         return np.log(observed / expected), 1 / observed
-    successes, failures = np.maximum(replace(estimate, bounds=SHARE).effective_counts, 0.5)
+    # An exact AUC has no range of its own, and is pooled as any other.
+    as_share = replace(estimate, bounds=SHARE)
+    successes, failures = np.maximum(as_share.effective_counts, _CONTINUITY_CORRECTION)
     return np.log(successes / failures), 1 / successes + 1 / failures
+
+
+def _inverse_transform(bounds: Bounds) -> Callable[[float], float]:
+    """The function that undoes `_on_unbounded_scale` for a metric with these bounds."""
+    if bounds == UNBOUNDED:
+        return float
+    if bounds == RATIO:
+        return np.exp
+    return expit

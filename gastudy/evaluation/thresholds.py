@@ -1,50 +1,88 @@
-"""Choose the probability at which a patient is called positive."""
+"""Choose the risk at which a patient is called positive."""
+
+from typing import NamedTuple
 
 import numpy as np
+
+from gastudy.evaluation.auc import cases_and_controls
 
 EVEN_ODDS = 0.5
 
 
-def choose_threshold(
-    is_positive: np.ndarray, probability: np.ndarray, rule: str | float, weights: np.ndarray | None = None
-) -> float:
-    """Return a threshold from out-of-fold probabilities of training rows; positive means probability >= threshold.
+class CutCounts(NamedTuple):
+    """The distinct risks in falling order, and the weight of the cases and of the controls that reach each."""
 
-    The threshold lies half-way between two observed probabilities, so that rounding moves no row across it.
+    risks: np.ndarray
+    true_positives: np.ndarray
+    false_positives: np.ndarray
+
+    @property
+    def cases(self) -> float:
+        """The weight of all the cases, since every row reaches the lowest risk."""
+        return self.true_positives[-1]
+
+    @property
+    def controls(self) -> float:
+        """The weight of all the controls."""
+        return self.false_positives[-1]
+
+
+def counts_at_cuts(happened: np.ndarray, risk: np.ndarray, weights: np.ndarray | None = None) -> CutCounts:
+    """Count the true and false positives that each distinct risk would give as a threshold."""
+    # Negated, because `unique` sorts in rising order.
+    negated_risks, level = np.unique(-np.asarray(risk, dtype=float), return_inverse=True)
+    cases, controls = cases_and_controls(level, happened, weights, len(negated_risks))
+    return CutCounts(-negated_risks, cases.cumsum(), controls.cumsum())
+
+
+def choose_threshold(
+    happened: np.ndarray, risk: np.ndarray, rule: str | float, weights: np.ndarray | None = None
+) -> float:
+    """Return a threshold from the out-of-fold risks of training rows; positive means risk >= threshold.
+
+    The threshold lies half-way between two observed risks, so that rounding moves no row across it.
     With only one outcome, or no cut that beats guessing under Youden's rule, it is 0.5.
 
     Parameters
     ----------
-    is_positive : ndarray of bool, shape (rows,)
-    probability : ndarray of shape (rows,)
-        The probability of the positive class.
+    happened : ndarray of bool, shape (rows,)
+        Whether each row had the event.
+    risk : ndarray of shape (rows,)
+        The predicted probability of the event.
     rule : "youden" or float
         Maximise sensitivity + specificity, or take the highest threshold that reaches this sensitivity.
     weights : ndarray of shape (rows,), optional
-    """
-    is_positive = np.asarray(is_positive, dtype=bool)
-    if is_positive.all() or not is_positive.any():
-        return EVEN_ODDS
-    levels, true_positives, false_positives = counts_at_cuts(is_positive, probability, weights)
-    n_positive, n_negative = true_positives[-1], false_positives[-1]
-    cuts = (levels + np.append(levels[1:], 0)) / 2
-    if rule != "youden":
-        reached = true_positives / n_positive >= float(rule)
-        # When every row must be called positive, so must a new one with a still lower probability.
-        return float(np.append(cuts[:-1], 0)[reached.argmax()])
 
-    youden = true_positives * n_negative - false_positives * n_positive  # Not divided, so that ties are exact.
+    References
+    ----------
+    Youden WJ (1950). Index for rating diagnostic tests. Cancer 3:32-35.
+    """
+    happened = np.asarray(happened, dtype=bool)
+    if happened.all() or not happened.any():
+        return EVEN_ODDS
+    counts = counts_at_cuts(happened, risk, weights)
+    next_lower_risks = np.append(counts.risks[1:], 0)
+    cuts = (counts.risks + next_lower_risks) / 2
+    if rule == "youden":
+        return _youden_threshold(counts, cuts)
+    return _threshold_for_sensitivity(counts, cuts, float(rule))
+
+
+def _youden_threshold(counts: CutCounts, cuts: np.ndarray) -> float:
+    # Youden's index times cases times controls. It is not divided, so that ties are exact.
+    youden = counts.true_positives * counts.controls - counts.false_positives * counts.cases
     if youden.max() <= 0:
         return EVEN_ODDS
-    best = cuts[youden == youden.max()]
-    # For calibrated probabilities, Youden's threshold is the prevalence.
-    return float(best[np.abs(best - n_positive / (n_positive + n_negative)).argmin()])
+    best_cuts = cuts[youden == youden.max()]
+    # For calibrated risks, Youden's threshold is the prevalence. So that breaks a tie.
+    prevalence = counts.cases / (counts.cases + counts.controls)
+    return float(best_cuts[np.abs(best_cuts - prevalence).argmin()])
 
 
-def counts_at_cuts(
-    is_positive: np.ndarray, probability: np.ndarray, weights: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the distinct probabilities, falling, and the weight of the positive and negative rows that reach each."""
-    negated, level = np.unique(-np.asarray(probability, dtype=float), return_inverse=True)
-    reaching = np.bincount(2 * level + is_positive, weights, 2 * len(negated)).reshape(-1, 2).cumsum(axis=0)
-    return -negated, reaching[:, 1], reaching[:, 0]
+def _threshold_for_sensitivity(counts: CutCounts, cuts: np.ndarray, required: float) -> float:
+    is_reached = counts.true_positives / counts.cases >= required
+    first_to_reach = is_reached.argmax()
+    if first_to_reach == len(cuts) - 1:
+        # When every row must be called positive, so must a new one with a still lower risk.
+        return 0.0
+    return float(cuts[first_to_reach])

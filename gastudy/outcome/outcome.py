@@ -1,12 +1,13 @@
 """Each row's labels, and how much each row counts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from gastudy.outcome.follow_up import FollowUp, HorizonShortfall
+from gastudy.outcome.follow_up import UNCENSORED, FollowUp, HorizonShortfall, Uncensored
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +21,7 @@ class Outcome:
     weights : array of shape (rows,), optional
         How much each row counts; by default, once.
     soft : array of shape (outputs, rows), optional
-        Probabilities for a model to learn in place of the labels.
+        Soft labels: probabilities for a model to learn in place of the classes.
     follow_up : FollowUp, optional
         The times behind the codes, where the outcome is an event by a horizon. Code 1 is then the event.
     """
@@ -45,6 +46,18 @@ class Outcome:
         follow_up = None if self.follow_up is None else self.follow_up.take(rows)
         return replace(self, codes=self.codes[rows], weights=weights, soft=soft, follow_up=follow_up)
 
+    def permuted(self, permute: Callable[[np.ndarray], np.ndarray]) -> Self:
+        """The labels dealt to other rows by `permute`, which shuffles an array's rows. A time keeps its status."""
+        if self.follow_up is None:
+            return type(self)(permute(self.codes))
+        times, status = permute(np.column_stack([self.follow_up.times, self.follow_up.status])).T
+        return self.by_horizon(replace(self.follow_up, times=times, status=status.astype(int)))
+
+    @property
+    def censoring(self) -> FollowUp | Uncensored:
+        """The follow-up or, without any, its stand-in."""
+        return UNCENSORED if self.follow_up is None else self.follow_up
+
     def for_training(self) -> Self:
         """Replace any follow-up by censoring weights fitted on these rows alone.
 
@@ -53,7 +66,8 @@ class Outcome:
         if self.follow_up is None:
             return self
         weights = self.follow_up.weights
-        return replace(self, weights=weights / weights[weights > 0].mean(), follow_up=None)
+        mean_weight = weights[weights > 0].mean()
+        return replace(self, weights=weights / mean_weight, follow_up=None)
 
     @property
     def row_weights(self) -> np.ndarray:
@@ -66,34 +80,43 @@ class Outcome:
         return None if self.follow_up is None else self.follow_up.shortfall(patients)
 
     def class_shares(self, target: int) -> np.ndarray:
-        """Each class's share of the rows, by `row_weights`."""
-        totals = np.bincount(self.codes[:, target] + 1, self.row_weights, self.n_classes + 1)[1:]
+        """Each class's share, by `row_weights`, of the rows that have a label for the target in this column."""
+        codes = self.codes[:, target]
+        is_known = codes >= 0
+        totals = np.bincount(codes[is_known], weights=self.row_weights[is_known], minlength=self.n_classes)
         return totals / totals.sum()
 
     @property
     def is_scored(self) -> np.ndarray:
         """Which of `codes` an assessment needs: the known labels and, as they set the weights, the censored rows."""
-        return (self.codes >= 0) | (self.follow_up is not None)
+        if self.follow_up is None:
+            return self.codes >= 0
+        return np.ones(self.codes.shape, dtype=bool)
 
     @cached_property
     def n_classes(self) -> int:
-        """Of each target; where there are several, each has two."""
+        """The number of classes of each target. Where there are several targets, each has two."""
         return max(int(self.codes.max()) + 1, 2)
 
     @property
     def n_outputs(self) -> int:
-        """One for each two-class target, else one for each class."""
+        """The outputs that a model needs: one for each two-class target, or else one for each class."""
         return self.codes.shape[1] if self.n_classes == 2 else self.n_classes
 
     @cached_property
     def y_true(self) -> np.ndarray:
-        """The right outputs, (outputs, rows): the soft labels, or else 0 and 1."""
+        """What a model should give, of shape (outputs, rows): the soft labels, or else 0 and 1."""
         if self.soft is not None:
             return self.soft
-        return np.equal(self.codes.T, 1 if self.n_classes == 2 else np.arange(self.n_classes)[:, None]).astype(float)
+        codes = self.codes.T  # (targets, rows)
+        if self.n_classes == 2:
+            return (codes == 1).astype(float)
+        one_hot = codes == np.arange(self.n_classes)[:, None]  # (classes, rows)
+        return one_hot.astype(float)
 
     @cached_property
     def sample_weight(self) -> np.ndarray:
         """How much each entry of `y_true` counts: its row's weight, or 0 where the label is unknown."""
-        known = np.broadcast_to(self.codes.T >= 0, self.y_true.shape)
-        return known * (1.0 if self.weights is None else self.weights)
+        is_known = np.broadcast_to(self.codes.T >= 0, self.y_true.shape)
+        row_weights = 1.0 if self.weights is None else self.weights
+        return np.where(is_known, row_weights, 0.0)

@@ -48,7 +48,7 @@ class Run(Names):
         self.external = folder.manifest["external"]
         self.is_frozen = folder.is_validation
         self.evaluation: Row = folder.config["evaluation"]
-        self.scheme: Row = folder.manifest["scheme"]
+        self.scheme = folder.manifest["scheme"]
         self.entries = {entry["name"]: entry for entry in folder.manifest["models"]}
         self.is_finished = folder.manifest["status"] in ENDED
         self._tables: dict[ResultTable, pd.DataFrame] = {}

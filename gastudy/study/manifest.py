@@ -1,9 +1,9 @@
 """Making a run's run.json, and keeping its status up to date."""
 
 from datetime import datetime
-from typing import Any
 
 from gastudy.data.cohort.cohort import Cohort
+from gastudy.evaluation.schemes.scheme import SchemeEntry
 from gastudy.study.config.recipes import Recipe, references
 from gastudy.study.execution.versions import package_versions
 from gastudy.study.plan import Study
@@ -12,7 +12,7 @@ from gastudy.study.runfolder.manifest import Manifest, ModelEntry, RunStatus, Ta
 
 
 def blank_manifest(
-    name: str, note: str | None, cohort: Cohort, scheme: dict[str, Any], models: list[ModelEntry]
+    name: str, note: str | None, cohort: Cohort, scheme: SchemeEntry, models: list[ModelEntry]
 ) -> Manifest:
     """What a study and a validation have in common as they start."""
     return Manifest(

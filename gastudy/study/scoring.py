@@ -1,4 +1,4 @@
-"""Any fitted model on any cohort, and the predictions as all that an assessment needs."""
+"""Score a cohort with a fitted model, and read the predictions back in the form that the metrics take."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -15,14 +15,22 @@ from gastudy.evaluation.held_out import HeldOut
 from gastudy.evaluation.metrics import NEED_PROBABILITIES, auc_estimate
 from gastudy.model.model import outcome_columns
 from gastudy.model.part import Part
-from gastudy.outcome.follow_up import FollowUp
-from gastudy.outcome.target import Target
-
-_FOLLOW_UP_COLUMNS = ("follow_up_time", "follow_up_status", "follow_up_horizon")
+from gastudy.outcome.follow_up import follow_up_from_columns
+from gastudy.outcome.target import Event, Target
 
 
 class Scores(NamedTuple):
-    """For some `rows` of a cohort and for each target, the probabilities (rows, classes) and the class codes."""
+    """A model's predictions for some rows of a cohort. Read back from a fit's record, the arrays are plain lists.
+
+    Attributes
+    ----------
+    rows : int array
+        Positions in the cohort.
+    probabilities : list of arrays of shape (rows, classes)
+        One for each target.
+    predicted : list of int arrays of shape (rows,)
+        The class codes, for each target.
+    """
 
     rows: np.ndarray
     probabilities: list[np.ndarray]
@@ -30,50 +38,58 @@ class Scores(NamedTuple):
 
 
 def score(parts: Sequence[Part], cohort: Cohort, rows: np.ndarray | None = None) -> Scores:
-    """Predict these rows, or all. A saved model's parts serve as well as those of a fit."""
-    features = cohort.features if rows is None else cohort.features.iloc[rows]
-    probabilities = [shares for part in parts for shares in part.probabilities(features)]
-    if not all(np.isfinite(shares).all() for shares in probabilities):
-        raise FloatingPointError("the model's probabilities are not numbers")
-    decisions = [decision for part in parts for decision in part.decisions]
-    predicted = [decision.codes(shares) for decision, shares in zip(decisions, probabilities, strict=True)]
-    return Scores(np.arange(len(features)) if rows is None else rows, probabilities, predicted)
+    """Predict these rows, or all. The parts may be a fit's or a saved model's."""
+    if rows is None:
+        features = cohort.features
+        rows = np.arange(len(features))
+    else:
+        features = cohort.features.iloc[rows]
+
+    scores = Scores(rows, probabilities=[], predicted=[])
+    for part in parts:
+        for decision, probabilities in zip(part.decisions, part.probabilities(features), strict=True):
+            if not np.isfinite(probabilities).all():
+                raise FloatingPointError("the model's probabilities are not numbers")
+            scores.probabilities.append(probabilities)
+            scores.predicted.append(decision.codes(probabilities))
+    return scores
 
 
 def prediction_lines(scores: Scores, cohort: Cohort) -> Iterator[dict[str, Any]]:
     """For each target, the columns of predictions.csv for the rows that have a label or were censored."""
-    follow_up = cohort.outcome.follow_up
     for column, target in enumerate(cohort.targets):
-        known = cohort.outcome.is_scored[scores.rows, column]
-        rows, predicted, probabilities = (
-            np.asarray(values)[known]
-            for values in (scores.rows, scores.predicted[column], scores.probabilities[column])
-        )
-        yield (
-            {"row": cohort.rows[rows], "id": cohort.ids[rows], "group": cohort.groups[rows], "target": target.name}
-            | {"actual": np.array([*target.classes, ""], dtype=object)[cohort.y[rows, column]]}
-            | outcome_columns(cohort.targets, target, predicted, probabilities)
-            | ({} if follow_up is None else _follow_up_columns(follow_up.take(rows)))
-        )
-
-
-def _follow_up_columns(follow_up: FollowUp) -> dict[str, Any]:
-    return dict(zip(_FOLLOW_UP_COLUMNS, (follow_up.times, follow_up.status, follow_up.horizon), strict=True))
+        is_scored = cohort.outcome.is_scored[scores.rows, column]
+        rows = np.asarray(scores.rows)[is_scored]
+        predicted = np.asarray(scores.predicted[column])[is_scored]
+        probabilities = np.asarray(scores.probabilities[column])[is_scored]
+        # The code of a censored row, -1, picks the empty name at the end.
+        class_names = np.array([*target.classes, ""], dtype=object)
+        yield {
+            "row": cohort.rows[rows],
+            "id": cohort.ids[rows],
+            "group": cohort.groups[rows],
+            "target": target.name,
+            "actual": class_names[cohort.y[rows, column]],
+            **outcome_columns(cohort.targets, target, predicted, probabilities),
+            **cohort.outcome.censoring.take(rows).to_columns(),
+        }
 
 
 def fold_aucs(scores: Scores, cohort: Cohort, by_centre: bool) -> list[tuple[float, float]]:
-    """For each target, the AUC of one fold and its say in the average over folds, as `auc_estimate` has them."""
-    weights, fold = cohort.outcome.row_weights[scores.rows], np.zeros(len(scores.rows), dtype=int)
-    aucs = (
-        foldwise_auc(labels, shares, fold, (labels >= 0) * weights, by_size=by_centre)
-        for labels, shares in zip(cohort.y[scores.rows].T, scores.probabilities, strict=True)
-    )
-    return [(auc.value, auc.say[0]) for auc in aucs]
+    """For each target, the AUC of one fold and its weight in the average over folds, as `auc_estimate` has them."""
+    row_weights = cohort.outcome.row_weights[scores.rows]
+    one_fold = np.zeros(len(scores.rows), dtype=int)
+    aucs = []
+    for labels, probabilities in zip(cohort.y[scores.rows].T, scores.probabilities, strict=True):
+        sample_weight = np.where(labels >= 0, row_weights, 0.0)
+        auc = foldwise_auc(labels, probabilities, one_fold, sample_weight, by_size=by_centre)
+        aucs.append((auc.value, auc.fold_weights[0]))
+    return aucs
 
 
 @dataclass(frozen=True)
 class Tested:
-    """One model's predictions of one target, with each one's position in the scored cohort."""
+    """One model's held-out predictions of one target. `rows` is each prediction's position in the scored cohort."""
 
     model: str
     target: Target
@@ -82,7 +98,13 @@ class Tested:
 
     @property
     def key(self) -> dict[str, Any]:
+        """The columns that name this model and target in a result table."""
         return {"model": self.model, "target": self.target.name}
+
+    @property
+    def events(self) -> list[Event]:
+        """The events whose risk is reported."""
+        return self.target.events(self.held_out.follow_up.horizon)
 
     @cached_property
     def auc(self) -> Estimate:
@@ -102,7 +124,7 @@ class Predictions:
     roles : dict
         "model" or "baseline" for each name to assess, in the order of the tables. Each must have all its fits.
     cross_validated : bool
-        As the scheme says.
+        Whether every tested patient also trained the models that tested the others.
     seed : int
     by_centre : bool
         Whether each fold is a centre that was left out.
@@ -129,46 +151,63 @@ class Predictions:
 
     @cached_property
     def tested(self) -> dict[tuple[str, str], Tested]:
-        """By model and target."""
-        places, tested = self.lines.groupby(["model", "target"]).indices, {}
+        """The predictions by the names of their model and target, in the order of the tables."""
+        line_positions = self.lines.groupby(["model", "target"]).indices
+        tested = {}
         for model in self.roles:
             for target in self.cohort.targets:
-                if (model, target.name) in places:
-                    lines = self.lines.iloc[places[model, target.name]]
-                    rows = pd.Index(self.cohort.rows).get_indexer(lines["row"])
-                    held_out = held_out_of(lines, target, self.cross_validated, self.by_centre)
-                    tested[model, target.name] = Tested(model, target, held_out, rows)
+                key = (model, target.name)
+                if key not in line_positions:
+                    continue
+                lines = self.lines.iloc[line_positions[key]]
+                held_out = held_out_of(lines, target, self.cross_validated, self.by_centre)
+                rows = pd.Index(self.cohort.rows).get_indexer(lines["row"])
+                tested[key] = Tested(model, target, held_out, rows)
         return tested
+
+    def of_target(self, target: Target) -> dict[str, Tested]:
+        """Every model's predictions of one target, by the model's name."""
+        return {tested.model: tested for tested in self.tested.values() if tested.target == target}
+
+    def gives_risks(self, model: str) -> bool:
+        """Whether a model's outputs are probabilities."""
+        return model not in self.rankers
 
     def supports(self, model: str, metric: str) -> bool:
         """Whether a metric means anything for this model's outputs."""
-        return model not in self.rankers or metric not in NEED_PROBABILITIES
+        return self.gives_risks(model) or metric not in NEED_PROBABILITIES
 
     @cached_property
     def times_tested(self) -> np.ndarray:
-        """How often each row was tested, (rows, targets). It is the same for every model."""
+        """How often each row was tested, of shape (rows, targets). It is the same for every model."""
         counts = np.zeros(self.cohort.y.shape, dtype=int)
-        for one in self.tested.values():
-            counts[:, self.cohort.targets.index(one.target)] = np.bincount(one.rows, minlength=len(counts))
+        for tested in self.tested.values():
+            column = self.cohort.targets.index(tested.target)
+            counts[:, column] = np.bincount(tested.rows, minlength=len(counts))
         return counts
 
 
 def held_out_of(lines: pd.DataFrame, target: Target, cross_validated: bool, by_centre: bool = False) -> HeldOut:
     """Read one model's lines of predictions.csv for one target."""
-    codes = pd.Index(target.classes)
-    repeat, fold = (np.unique(lines[name].to_numpy(int), return_inverse=True)[1] for name in ("repeat", "fold"))
-    follow_up = None
-    if _FOLLOW_UP_COLUMNS[0] in lines:
-        times, endings, horizon = lines[list(_FOLLOW_UP_COLUMNS)].to_numpy(float).T
-        follow_up = FollowUp(times, endings.astype(int), horizon[0])
+    classes = pd.Index(target.classes)
+    repeat = _numbered_from_zero(lines["repeat"].to_numpy(int))
+    fold = _numbered_from_zero(lines["fold"].to_numpy(int))
+    n_folds = fold.max() + 1
     return HeldOut(
-        actual=np.maximum(codes.get_indexer(lines["actual"]), 0),
-        predicted=codes.get_indexer(lines["predicted"]),
+        # A censored row has no class. It has no weight either, so any valid code will do.
+        actual=np.maximum(classes.get_indexer(lines["actual"]), 0),
+        predicted=classes.get_indexer(lines["predicted"]),
         probabilities=lines[[f"p_{name}" for name in target.classes]].to_numpy(float),
         repeat=repeat,
-        fit=np.unique(repeat * (fold.max() + 1) + fold, return_inverse=True)[1],
+        fit=_numbered_from_zero(repeat * n_folds + fold),
         patient=lines["group"].to_numpy(int),
         cross_validated=cross_validated,
-        follow_up=follow_up,
+        follow_up=follow_up_from_columns(lines),
         centre=fold if by_centre else None,
     )
+
+
+def _numbered_from_zero(values: np.ndarray) -> np.ndarray:
+    """Replace the distinct values by 0, 1, 2 and so on, in rising order."""
+    _, numbers = np.unique(values, return_inverse=True)
+    return numbers

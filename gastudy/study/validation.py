@@ -17,6 +17,7 @@ from gastudy.data.cohort.settings import TableSettings
 from gastudy.data.intake import load_labelled
 from gastudy.errors import InputError
 from gastudy.evaluation.schemes.external import require_two_classes
+from gastudy.evaluation.schemes.scheme import SchemeEntry
 from gastudy.model.model import Model
 from gastudy.model.predictors import Score
 from gastudy.storage import write_json
@@ -37,7 +38,7 @@ from gastudy.study.summaries.patients import tested_counts
 from gastudy.study.summaries.trials import trial_rows
 
 # What run.json says of the way of testing.
-SCHEME = {
+SCHEME: SchemeEntry = {
     "cross_validated": False,
     "by_centre": False,
     "words": "a validation table",

@@ -34,8 +34,8 @@ def test_pooling_is_metafors():
 
 
 @pytest.mark.parametrize("metric", [auc_estimate, calibration_slope, observed_expected])
-def test_like_centres_pool_to_their_common_value(left_out, metric):
-    centre = metric(left_out([200], [1]))
+def test_like_centres_pool_to_their_common_value(event_of, left_out, metric):
+    centre = metric(event_of(left_out([200], [1])))
     pooled = pool([centre] * 8)
     assert pooled.value == approx(centre.value)
     assert centre.interval()[0] < pooled.interval[0] < pooled.value < pooled.interval[1] < centre.interval()[1]
@@ -55,6 +55,6 @@ def test_large_unlike_centres_are_as_uncertain_as_a_sample_of_their_aucs(left_ou
     assert paired_difference(auc_estimate(held_out), steady).p > 0.05
 
 
-def test_a_tiny_centre_has_a_tiny_say(left_out):
+def test_a_tiny_centre_has_a_tiny_weight(left_out):
     with_tiny, without = (auc_estimate(left_out([400] * 3 + tiny, [1, 1, 1, -9])).value for tiny in ([2], []))
     assert 0 < without - with_tiny < 0.002

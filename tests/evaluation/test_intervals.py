@@ -11,7 +11,7 @@ from benchmarks.coverage import Setting, measure
 from gastudy.evaluation import curves
 from gastudy.evaluation.calibration import smooth_calibration
 from gastudy.evaluation.held_out import HeldOut
-from gastudy.evaluation.metrics import accuracy, all_metrics, auc_estimate
+from gastudy.evaluation.metrics import accuracy, auc_estimate
 from gastudy.outcome.follow_up import FollowUp
 
 
@@ -43,26 +43,26 @@ def test_auc_variance_is_delongs(one_test_set):
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-def test_every_variance_is_near_the_jackknifes_over_patients(simulated, classes):
+def test_every_variance_is_near_the_jackknifes_over_patients(metrics_of, simulated, classes):
     held_out = simulated(patients=70, classes=classes, folds=1, repeats=3)
     # The three repeats become three alike records of each patient in one test set.
     held_out = replace(held_out, repeat=0 * held_out.repeat, fit=0 * held_out.fit, cross_validated=False)
-    left_out = [[one.value for *_, one in all_metrics(held_out.take(held_out.patient != n), 1)] for n in range(70)]
-    errors = [np.sqrt(estimate.variance) for *_, estimate in all_metrics(held_out, 1)]
+    left_out = [[one.value for *_, one in metrics_of(held_out.take(held_out.patient != n))] for n in range(70)]
+    errors = [np.sqrt(estimate.variance) for *_, estimate in metrics_of(held_out)]
     assert errors == approx(np.sqrt(69 * np.var(left_out, axis=0)), rel=0.12)
 
 
 @pytest.mark.parametrize("scheme", ["cv", "holdout", "external"])
-def test_repeats_do_not_narrow_any_interval(simulated, scheme):
+def test_repeats_do_not_narrow_any_interval(metrics_of, simulated, scheme):
     once = replace(simulated(repeats=1), cross_validated=scheme == "cv")
-    for (*_, first), (*_, second) in zip(all_metrics(once, 1), all_metrics(repeated(once, 10), 1), strict=True):
+    for (*_, first), (*_, second) in zip(metrics_of(once), metrics_of(repeated(once, 10)), strict=True):
         assert second.interval() == approx(first.interval())
 
 
-def test_copies_of_a_patients_record_do_not_narrow_any_interval(simulated):
+def test_copies_of_a_patients_record_do_not_narrow_any_interval(metrics_of, simulated):
     once = simulated()
     copied = once.take(np.tile(np.arange(len(once.actual)), 6))
-    for (*_, first), (*_, second) in zip(all_metrics(once, 1), all_metrics(copied, 1), strict=True):
+    for (*_, first), (*_, second) in zip(metrics_of(once), metrics_of(copied), strict=True):
         assert 0.99 * width(first) < width(second) < 1.06 * width(first)
 
 
@@ -87,7 +87,7 @@ def test_a_perfect_score_is_still_uncertain(simulated):
     st.booleans(),
 )
 @pytest.mark.filterwarnings("error")
-def test_any_predictions_give_an_ordered_interval_or_none(rows, classes, scheme, followed):
+def test_any_predictions_give_an_ordered_interval_or_none(event_of, metrics_of, rows, classes, scheme, followed):
     actual, score, repeat, fold, patient = np.array(rows).T
     probabilities = np.column_stack([score / 4] + [(1 - score / 4) / (classes - 1)] * (classes - 1))
     predicted = probabilities.argmax(axis=1)
@@ -98,8 +98,8 @@ def test_any_predictions_give_an_ordered_interval_or_none(rows, classes, scheme,
         follow_up = FollowUp(patient + 0.0, actual, horizon=3)
         held_out = replace(held_out, actual=np.maximum(follow_up.codes, 0), follow_up=follow_up)
     for draw in (curves.roc_curve, curves.calibration_curve, curves.decision_curve, smooth_calibration):
-        assert all(np.isfinite(column).all() for column in draw(held_out.against_rest(1)).values())
-    for _, name, estimate in [*all_metrics(held_out, 1), *curves.at_thresholds(held_out.against_rest(1))]:
+        assert all(np.isfinite(column).all() for column in draw(event_of(held_out)).values())
+    for _, name, estimate in [*metrics_of(held_out), *curves.at_thresholds(event_of(held_out))]:
         low, high = estimate.interval()
         floor, ceiling = estimate.bounds
         assert np.isnan([low, estimate.value, high]).all() or floor <= low <= estimate.value <= high <= ceiling, name

@@ -14,24 +14,29 @@ from sklearn.linear_model import LogisticRegression
 
 from gastudy.evaluation.auc import auc
 from gastudy.evaluation.calibration import calibration_intercept, calibration_slope
-from gastudy.evaluation.metrics import accuracy, all_metrics, auc_estimate
+from gastudy.evaluation.metrics import EVENT_METRICS, accuracy, all_metrics, auc_estimate
+from gastudy.outcome.target import Target
 
 
-def values(held_out, positive=None):
-    return {(code, name): estimate.value for code, name, estimate in all_metrics(held_out, positive)}
+@pytest.fixture
+def values(metrics_of):
+    def by_class_and_name(held_out, positive=None):
+        return {(label, name): estimate.value for label, name, estimate in metrics_of(held_out, positive)}
+
+    return by_class_and_name
 
 
 def mean_over(parts, held_out, score):
     return np.mean([score(held_out.take(parts == part)) for part in np.unique(parts)], axis=0)
 
 
-def test_carets_example(one_test_set):
+def test_carets_example(values, one_test_set):
     counts = [231, 32, 27, 54]
     held_out = one_test_set(np.repeat([1, 0, 1, 0], counts), np.repeat([1, 1, 0, 0], counts))
     found = values(held_out, positive=1)
     published = {"accuracy": 0.8285, "kappa": 0.5336, "sensitivity": 0.8953, "specificity": 0.6279}
     published |= {"ppv": 0.8783, "npv": 0.6667}
-    assert {name: found[None, name] for name in published} == approx(published, abs=5e-5)
+    assert {name: found["", name] for name in published} == approx(published, abs=5e-5)
     assert accuracy(held_out).interval() == approx((0.7844, 0.8668), abs=5e-5)
 
 
@@ -42,7 +47,7 @@ def test_26_of_29(one_test_set):
 
 
 @pytest.mark.parametrize("classes", [2, 3, 11])
-def test_metrics_agree_with_scikit_learn(simulated, classes):
+def test_metrics_agree_with_scikit_learn(values, simulated, classes):
     held_out = simulated(patients=600, classes=classes)
     found = values(held_out)
 
@@ -55,13 +60,13 @@ def test_metrics_agree_with_scikit_learn(simulated, classes):
     def area(part):
         return reference.roc_auc_score(part.actual, probabilities(part), multi_class="ovr")
 
-    assert found[None, "auc"] == approx(mean_over(held_out.fit, held_out, area))
-    assert found[None, "accuracy"] == approx(by_repeat(reference.accuracy_score))
-    assert found[None, "balanced_accuracy"] == approx(by_repeat(reference.balanced_accuracy_score))
-    assert found[None, "kappa"] == approx(by_repeat(reference.cohen_kappa_score))
-    assert found[None, "brier"] == approx(reference.brier_score_loss(held_out.actual, probabilities(held_out)))
+    assert found["", "auc"] == approx(mean_over(held_out.fit, held_out, area))
+    assert found["", "accuracy"] == approx(by_repeat(reference.accuracy_score))
+    assert found["", "balanced_accuracy"] == approx(by_repeat(reference.balanced_accuracy_score))
+    assert found["", "kappa"] == approx(by_repeat(reference.cohen_kappa_score))
+    assert found["", "brier"] == approx(reference.brier_score_loss(held_out.actual, probabilities(held_out)))
     for name, score in {"recall": reference.recall_score, "precision": reference.precision_score}.items():
-        assert [found[code, name] for code in range(classes)] == approx(by_repeat(score, average=None))
+        assert [found[str(code), name] for code in range(classes)] == approx(by_repeat(score, average=None))
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -79,13 +84,13 @@ def test_auc_with_ties_absent_classes_and_missing_labels(rows):
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-def test_knowing_only_the_class_shares_scores_exactly_a_half(simulated, classes):
+def test_knowing_only_the_class_shares_scores_exactly_a_half(event_of, simulated, classes):
     held_out = simulated(patients=43, classes=classes)
     shares = np.random.default_rng(0).dirichlet(np.ones(classes), held_out.fit.max() + 1)
     held_out = replace(held_out, probabilities=shares[held_out.fit])
     estimate = auc_estimate(held_out)
     assert (estimate.value, *estimate.interval()) == (0.5, 0.5, 0.5)
-    assert np.isnan(calibration_slope(held_out.against_rest(1)).value)
+    assert np.isnan(calibration_slope(event_of(held_out)).value)
 
 
 def test_a_fold_without_cases_is_left_out_of_the_auc(simulated):
@@ -95,16 +100,27 @@ def test_a_fold_without_cases_is_left_out_of_the_auc(simulated):
     assert (lacking.value, *lacking.interval()) == approx((without.value, *without.interval()))
 
 
-def test_no_positive_class_is_guessed(simulated):
+def test_no_positive_class_is_guessed(values, simulated):
     held_out = simulated()
     assert not {"sensitivity", "specificity", "ppv", "npv"} & {name for _, name in values(held_out)}
     first, second = values(held_out, positive=0), values(held_out, positive=1)
-    assert first[None, "sensitivity"] == second[None, "specificity"] == first[0, "recall"]
-    assert first[None, "calibration_intercept"] == approx(-second[None, "calibration_intercept"])
+    assert first["", "sensitivity"] == second["", "specificity"] == first["0", "recall"]
+    assert first["", "calibration_intercept"] == approx(-second["", "calibration_intercept"])
+
+
+@pytest.mark.parametrize(("classes", "positive"), [("ab", None), ("ab", "a"), ("ab", "b"), ("abc", None)])
+def test_an_event_knows_where_its_metrics_are_filed(simulated, classes, positive):
+    target = Target("outcome", tuple(classes), positive)
+    held_out = simulated(classes=len(classes))
+    filed = {(label, name): estimate.value for label, name, estimate in all_metrics(held_out, target)}
+    for event in target.events():
+        for name in ("auc", "calibration_slope", "calibration_intercept", "observed_expected"):
+            own = EVENT_METRICS[name](held_out.of_event(event))
+            assert filed[event.filed_under(name), name] == approx(own.value)
 
 
 @pytest.mark.parametrize("crisp", [False, True])
-def test_calibration_agrees_with_outside_solvers(one_test_set, crisp):
+def test_calibration_agrees_with_outside_solvers(one_event, crisp):
     rng = np.random.default_rng(1)
     log_odds = rng.normal(0, 3, 400)
     actual = rng.random(400) < expit(0.4 * log_odds - 1)
@@ -112,12 +128,12 @@ def test_calibration_agrees_with_outside_solvers(one_test_set, crisp):
     log_odds = logit(risk.clip(1e-6, 1 - 1e-6))
     slope = LogisticRegression(C=np.inf, tol=1e-12).fit(log_odds[:, None], actual).coef_.item()
     intercept = brentq(lambda shift: (expit(log_odds + shift) - actual).sum(), -30, 30)
-    assert calibration_slope(one_test_set(actual, risk)).value == approx(slope, abs=1e-5)
-    assert calibration_intercept(one_test_set(actual, risk)).value == approx(intercept, abs=1e-5)
+    assert calibration_slope(one_event(actual, risk)).value == approx(slope, abs=1e-5)
+    assert calibration_intercept(one_event(actual, risk)).value == approx(intercept, abs=1e-5)
 
 
-def test_separated_classes_have_no_slope(one_test_set):
-    assert np.isnan(calibration_slope(one_test_set([0, 0, 1, 1], [0.1, 0.4, 0.4, 0.9])).value)
+def test_separated_classes_have_no_slope(one_event):
+    assert np.isnan(calibration_slope(one_event([0, 0, 1, 1], [0.1, 0.4, 0.4, 0.9])).value)
 
 
 def test_assessing_does_not_import_the_slow_libraries():

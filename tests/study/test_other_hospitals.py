@@ -16,7 +16,7 @@ from gastudy.report.sections import missing_values
 from gastudy.study.config.study import load_config
 from gastudy.study.plan import prepare
 from gastudy.study.runfolder.folder import RunFolder
-from gastudy.study.summaries.gaps import gaps_by_class
+from gastudy.study.summaries.missing_values import missing_by_class
 
 BACKPROP = {"net": {"type": "backprop"}}
 
@@ -44,7 +44,7 @@ def test_no_model_gains_from_a_gap_unless_it_is_allowed(informative, patients, c
 def test_whether_gaps_tell_the_class_is_fisher_s_test(clinic, load):
     table = clinic(120).assign(age=lambda table: table.age.mask(table.index == 0))
     table.loc[table.index[table.dx == "sick"][:7], "crp"] = np.nan
-    rows = pd.DataFrame(gaps_by_class(load(table))).set_index("feature")
+    rows = pd.DataFrame(missing_by_class(load(table))).set_index("feature")
     counts = pd.crosstab(table.dx, table.crp.isna())
     tails = [fisher_exact(counts, alternative=side).pvalue for side in ("less", "greater")]
     assert rows.p["crp"].tolist() == pytest.approx([min(1, 2 * 2 * min(tails))] * 2)

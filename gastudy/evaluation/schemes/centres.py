@@ -1,11 +1,11 @@
-"""`scheme: centres`."""
+"""`scheme: centres`: internal-external cross-validation, which leaves out one centre at a time."""
 
 import numpy as np
 
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.files.labels import in_order
 from gastudy.errors import InputError
-from gastudy.evaluation.schemes.scheme import LabelledSplit, Repeats, Scheme
+from gastudy.evaluation.schemes.scheme import LabelledSplit, Repeats, Scheme, has_several_classes
 from gastudy.evaluation.splits import permute_labels
 
 # Two centres say next to nothing about how centres differ.
@@ -13,7 +13,13 @@ FEWEST_CENTRES = 3
 
 
 class Centres(Scheme):
-    """Each centre is tested by a model of all the others. Further repeats change only the fits' seeds."""
+    """Each centre is tested by a model of all the others. Further repeats change only the fits' seeds.
+
+    References
+    ----------
+    Steyerberg EW, Harrell FE (2016). Prediction models need appropriate internal, internal-external, and external
+    validation. Journal of Clinical Epidemiology 69:245-247.
+    """
 
     name = "centres"
     cross_validated = True
@@ -22,15 +28,18 @@ class Centres(Scheme):
     repeats: Repeats = 1
 
     def draw(self, cohort: Cohort, scored: Cohort, rng: np.random.Generator) -> list[LabelledSplit]:
-        # A patient who was seen in two centres must not train the model that tests either.
-        return [
-            LabelledSplit(np.flatnonzero(~np.isin(cohort.groups, cohort.groups[rows])), rows, centre)
-            for centre, rows in rows_by_centre(cohort).items()
-        ]
+        splits = []
+        for centre, test_rows in rows_by_centre(cohort).items():
+            # A patient who was seen in two centres must not train the model that tests either.
+            is_tested_patient = np.isin(cohort.groups, cohort.groups[test_rows])
+            splits.append(LabelledSplit(np.flatnonzero(~is_tested_patient), test_rows, centre))
+        return splits
 
     def fault(self, cohort: Cohort, split: LabelledSplit, needed: int) -> str | None:
         problem = super().fault(cohort, split, needed)
-        return problem and f"with centre '{split.label}' left out, {problem}"
+        if problem is None:
+            return None
+        return f"with centre '{split.label}' left out, {problem}"
 
     def check(self, cohort: Cohort, scored: Cohort, needed: int) -> None:
         centres = rows_by_centre(cohort)
@@ -42,26 +51,26 @@ class Centres(Scheme):
                 f"{len(centres)}. Use `scheme: cv`, which also gives each centre's figures, or `scheme: external`."
             )
         for labels, target in zip(cohort.y.T, cohort.targets, strict=True):
-            if all(len(set(labels[rows]) - {-1}) < 2 for rows in centres.values()):
+            if not any(has_several_classes(labels[rows]) for rows in centres.values()):
                 raise InputError(
                     f"evaluation.scheme: no centre has two classes of '{target.name}', so no model can be scored "
                     "within one, and a difference between the classes cannot be told from one between the centres."
                 )
 
     def _permuted(self, labels: np.ndarray, cohort: Cohort, rng: np.random.Generator) -> np.ndarray:
-        """Within each centre, as the AUC is."""
+        """Shuffle within each centre, since the AUC is computed within each."""
         shuffled = labels.copy()
         for rows in rows_by_centre(cohort).values():
             shuffled[rows] = permute_labels(labels[rows], cohort.groups[rows], rng)
         return shuffled
 
     def in_words(self) -> str:
-        return f"each centre left out in turn{self._repeated}"
+        return f"each centre left out in turn{self._repeats_clause}"
 
     def describe(self) -> str:
         return (
             "Performance was estimated by internal–external cross-validation: each centre was tested by models "
-            f"developed on all the others{self._repeated}."
+            f"developed on all the others{self._repeats_clause}."
         )
 
 
@@ -69,4 +78,5 @@ def rows_by_centre(cohort: Cohort) -> dict[str, np.ndarray]:
     """The positions of each centre's rows; nothing without `data.centre`."""
     if cohort.centres is None:
         return {}
-    return {centre: np.flatnonzero(cohort.centres == centre) for centre in in_order(set(cohort.centres.tolist()))}
+    names = in_order(set(cohort.centres.tolist()))
+    return {centre: np.flatnonzero(cohort.centres == centre) for centre in names}

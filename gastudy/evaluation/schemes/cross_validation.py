@@ -1,4 +1,4 @@
-"""`scheme: cv`."""
+"""`scheme: cv`: repeated, stratified k-fold cross-validation."""
 
 from typing import Annotated
 
@@ -20,10 +20,10 @@ class CrossValidation(Scheme):
 
     def draw(self, cohort: Cohort, scored: Cohort, rng: np.random.Generator) -> list[LabelledSplit]:
         splits = cross_validation(cohort.y, cohort.groups, self.folds, rng)
-        return [LabelledSplit(*split, f"fold {number}") for number, split in enumerate(splits, 1)]
+        return [LabelledSplit(train, test, f"fold {number}") for number, (train, test) in enumerate(splits, start=1)]
 
     def check(self, cohort: Cohort, scored: Cohort, needed: int) -> None:
-        require_patients(cohort, self.folds, f"{self.folds}-fold cross-validation", "lower evaluation.folds")
+        require_patients(cohort, self.folds, f"{self.folds}-fold cross-validation", fix="lower evaluation.folds")
 
     def in_words(self) -> str:
-        return f"{self.folds}-fold cross-validation{self._repeated}"
+        return f"{self.folds}-fold cross-validation{self._repeats_clause}"

@@ -1,4 +1,4 @@
-"""`scheme: external`."""
+"""`scheme: external`: external validation on a second table."""
 
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from pydantic import field_serializer, model_validator
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.settings import TableSettings
 from gastudy.errors import InputError
-from gastudy.evaluation.schemes.scheme import LabelledSplit, Repeats, Scheme, require_patients
+from gastudy.evaluation.schemes.scheme import LabelledSplit, Repeats, Scheme, has_several_classes, require_patients
 
 
 class External(Scheme):
@@ -23,9 +23,11 @@ class External(Scheme):
     test_data: TableSettings | None = None
 
     @field_serializer("test_data")
-    def _as_given(self, said: TableSettings | None) -> dict[str, Any] | None:
-        """A key that is written replaces the study's, so no default is."""
-        return None if said is None else said.model_dump(mode="json", exclude_unset=True)
+    def _as_given(self, settings: TableSettings | None) -> dict[str, Any] | None:
+        """Write only the keys that the user gave: a default, once written, would override the study's own setting."""
+        if settings is None:
+            return None
+        return settings.model_dump(mode="json", exclude_unset=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -43,14 +45,14 @@ class External(Scheme):
         return self.test_data
 
     def draw(self, cohort: Cohort, scored: Cohort, rng: np.random.Generator) -> list[LabelledSplit]:
-        return [LabelledSplit(np.arange(len(cohort.y)), np.arange(len(scored.y)), "external")]
+        return [LabelledSplit(train=np.arange(len(cohort.y)), test=np.arange(len(scored.y)), label="external")]
 
     def check(self, cohort: Cohort, scored: Cohort, needed: int) -> None:
         require_patients(cohort, needed, "training")
         require_two_classes(scored)
 
     def in_words(self) -> str:
-        return f"an external table{self._repeated}"
+        return f"an external table{self._repeats_clause}"
 
     def describe(self) -> str:
         again = f", {self.repeats} times with different seeds" if self.repeats > 1 else ""
@@ -60,7 +62,7 @@ class External(Scheme):
 def require_two_classes(tested: Cohort) -> None:
     """Refuse a test table on which no model can be scored."""
     for labels, target in zip(tested.y.T, tested.targets, strict=True):
-        if len(np.unique(labels[labels >= 0])) < 2:
+        if not has_several_classes(labels):
             raise InputError(
                 f"'{target.name}' has a single class in {tested.description['file']}, so no model can be scored "
                 "there. Give a table with at least two classes."

@@ -1,4 +1,4 @@
-"""`scheme: holdout`."""
+"""`scheme: holdout`: repeated random splits into training and test rows."""
 
 from typing import Annotated, Any
 
@@ -26,9 +26,11 @@ class Holdout(Scheme):
     @model_validator(mode="before")
     @classmethod
     def _one_size(cls, values: dict[str, Any]) -> dict[str, Any]:
-        if values.keys() >= set(cls.implied_by):
+        if "test_size" in values and "train_per_class" in values:
             raise ValueError("`test_size` and `train_per_class` both set the size of the split. Keep one.")
-        return values if "train_per_class" in values else {"test_size": DEFAULT_TEST_SIZE} | values
+        if "train_per_class" in values:
+            return values
+        return {"test_size": DEFAULT_TEST_SIZE} | values
 
     @property
     def fixes_class_counts(self) -> bool:
@@ -36,41 +38,55 @@ class Holdout(Scheme):
 
     def draw(self, cohort: Cohort, scored: Cohort, rng: np.random.Generator) -> list[LabelledSplit]:
         quota = None if self.train_per_class is None else _training_quota(cohort, self.train_per_class)
-        split = holdout(cohort.y, cohort.groups, rng, test_size=self.test_size, train_per_class=quota)
-        return [LabelledSplit(*split, "hold-out")]
+        train, test = holdout(cohort.y, cohort.groups, rng, test_size=self.test_size, train_per_class=quota)
+        return [LabelledSplit(train, test, "hold-out")]
 
     def fault(self, cohort: Cohort, split: LabelledSplit, needed: int) -> str | None:
-        return scarce_class(cohort, split.test, 1, "test rows") or super().fault(cohort, split, needed)
+        untested_class = scarce_class(cohort, split.test, needed=1, where="test rows")
+        return untested_class or super().fault(cohort, split, needed)
 
     def check(self, cohort: Cohort, scored: Cohort, needed: int) -> None:
+        # One more than training takes, to test on.
         require_patients(cohort, needed + 1, "a hold-out split")
 
     def in_words(self) -> str:
-        return f"{self.repeats:,} random hold-out split{'s' * (self.repeats > 1)}"
+        noun = "split" if self.repeats == 1 else "splits"
+        return f"{self.repeats:,} random hold-out {noun}"
 
     def describe(self) -> str:
-        counts = self.train_per_class
-        shown = ", ".join(f"{name}: {count}" for name, count in counts.items()) if isinstance(counts, dict) else counts
-        return super().describe() + f" The training rows drawn from each class were fixed ({shown})." * bool(counts)
+        if not self.train_per_class:
+            return super().describe()
+        if isinstance(self.train_per_class, dict):
+            counts = ", ".join(f"{name}: {count}" for name, count in self.train_per_class.items())
+        else:
+            counts = str(self.train_per_class)
+        return f"{super().describe()} The training rows drawn from each class were fixed ({counts})."
 
 
 def _training_quota(cohort: Cohort, wanted: int | dict[str, int]) -> list[int]:
     """`train_per_class` as a count for each class code."""
-    target, key = cohort.targets[0], "evaluation.train_per_class"
+    key = "evaluation.train_per_class"
     if len(cohort.targets) > 1:
         raise InputError(f"{key}: cannot be met for several targets at once. Use test_size instead.")
+    target = cohort.targets[0]
     if isinstance(wanted, int):
         wanted = dict.fromkeys(target.classes, wanted)
-    by_class = {caseless(name): count for name, count in wanted.items()}
+
+    known_names = {caseless(name) for name in target.classes}
     for name in wanted:
-        if caseless(name) not in map(caseless, target.classes):
+        if caseless(name) not in known_names:
             raise InputError(f"{key}: '{name}' is no class of '{target.name}'. {suggestion(name, target.classes)}")
-    for name, rows in zip(target.classes, np.bincount(cohort.y[:, 0]), strict=True):
-        if caseless(name) not in by_class:
+
+    count_by_name = {caseless(name): count for name, count in wanted.items()}
+    quota = []
+    for name, n_rows in zip(target.classes, np.bincount(cohort.y[:, 0]), strict=True):
+        count = count_by_name.get(caseless(name))
+        if count is None:
             raise InputError(f"{key}: has no count for class '{name}'. Give one for each class, or a single number.")
-        if by_class[caseless(name)] >= rows:
+        if count >= n_rows:
             raise InputError(
-                f"{key}: class '{name}' has {rows} rows, too few to train on {by_class[caseless(name)]} and test "
-                "on the rest. Lower the count."
+                f"{key}: class '{name}' has {n_rows} rows, too few to train on {count} and test on the rest. "
+                "Lower the count."
             )
-    return [by_class[caseless(name)] for name in target.classes]
+        quota.append(count)
+    return quota

@@ -7,7 +7,15 @@ from gastudy.evaluation.schemes.holdout import Holdout
 from gastudy.evaluation.schemes.scheme import Scheme
 
 SCHEMES: dict[str, type[Scheme]] = {scheme.name: scheme for scheme in (CrossValidation, Holdout, External, Centres)}
-# Each key of any scheme, with the scheme that it implies, if it does.
-SCHEME_KEYS = {
-    key: name if key in scheme.implied_by else None for name, scheme in SCHEMES.items() for key in scheme.model_fields
-}
+
+
+def _scheme_keys() -> dict[str, str | None]:
+    """Each key of any scheme, with the name of the scheme that it implies, or None if it implies none."""
+    implied_scheme: dict[str, str | None] = {}
+    for name, scheme in SCHEMES.items():
+        for key in scheme.model_fields:
+            implied_scheme[key] = name if key in scheme.implied_by else None
+    return implied_scheme
+
+
+SCHEME_KEYS = _scheme_keys()

@@ -1,7 +1,8 @@
-"""What every resampling scheme is: its config keys, its splits, its checks, its variance and its words."""
+"""The base class of the resampling schemes, and the checks that they share."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple, TypedDict
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -10,24 +11,37 @@ from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.settings import TableSettings
 from gastudy.errors import InputError
 from gastudy.evaluation.splits import groups_per_class, permute_labels
-from gastudy.outcome.follow_up import FollowUp
-from gastudy.outcome.outcome import Outcome
 
 Repeats = Annotated[int, Field(ge=1, le=1000)]
-# Stratifying by several labels, or by patients of mixed class, can strand a rare class on one side; so draw again.
-DRAWS = 50
+# Stratifying by several labels, or by patients of mixed class, can strand a rare class on one side of a split.
+# The splits are then drawn again, up to this many times.
+MOST_DRAWS = 50
 
 
 class LabelledSplit(NamedTuple):
-    """Rows of the study's table to train on, rows of the scored table to test on, and what the latter are called."""
+    """Rows of the study's table to train on, rows of the scored table to test on, and a name such as "fold 2"."""
 
     train: np.ndarray
     test: np.ndarray
     label: str
 
 
+class SchemeEntry(TypedDict):
+    """A scheme in run.json: its design, a phrase that names it, and its sentences for the Methods."""
+
+    cross_validated: bool
+    by_centre: bool
+    words: str
+    method: str
+
+
 class Scheme(BaseModel):
-    """Base of the schemes. A subclass's fields are its keys under `evaluation`."""
+    """Base of the schemes. A subclass's fields are its keys under `evaluation`.
+
+    A subclass implements `draw`, `check` and `in_words`. In their arguments, `cohort` is the study's table, `scored`
+    is the table that is tested, which is usually the same, and `needed` is the number of patients of every class that
+    training takes.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True)
     name: ClassVar[str]
@@ -57,72 +71,93 @@ class Scheme(BaseModel):
 
     def splits(self, cohort: Cohort, scored: Cohort, needed: int, rng: np.random.Generator) -> list[LabelledSplit]:
         """One repeat's splits, each of which trains on at least `needed` patients of every class."""
-        for _ in range(DRAWS):
+        for _ in range(MOST_DRAWS):
             splits = self.draw(cohort, scored, rng)
-            problem = next(filter(None, (self.fault(cohort, split, needed) for split in splits)), None)
+            problem = self._first_fault(cohort, splits, needed)
             if problem is None:
                 return splits
-        key = next(iter(self.model_dump(exclude={"repeats"}, exclude_none=True)), "scheme")
-        raise InputError(f"evaluation.{key}: {problem}. Change it, or merge the class with another.")
-
-    def fault(self, cohort: Cohort, split: LabelledSplit, needed: int) -> str | None:
-        """Why a split cannot serve, if it cannot."""
-        return scarce_class(cohort, split.train, needed, "training rows")
+        raise InputError(f"evaluation.{self._key_to_change()}: {problem}. Change it, or merge the class with another.")
 
     def draw(self, cohort: Cohort, scored: Cohort, rng: np.random.Generator) -> list[LabelledSplit]:
+        """One repeat's splits, unchecked."""
         raise NotImplementedError
 
+    def fault(self, cohort: Cohort, split: LabelledSplit, needed: int) -> str | None:
+        """Why a split cannot be used, or None if it can."""
+        return scarce_class(cohort, split.train, needed, "training rows")
+
     def check(self, cohort: Cohort, scored: Cohort, needed: int) -> None:
-        """Refuse tables that this scheme cannot test, when training takes `needed` patients of every class."""
+        """Refuse tables that this scheme cannot test."""
         raise NotImplementedError
 
     def shuffled(self, cohort: Cohort, rng: np.random.Generator) -> Cohort:
-        """The cohort with its outcomes dealt to other patients, for a permutation test. A time goes with its ending."""
-        follow_up = cohort.outcome.follow_up
-        if follow_up is None:
-            return cohort.with_outcome(Outcome(self._permuted(cohort.y, cohort, rng)))
-        times, endings = self._permuted(np.column_stack([follow_up.times, follow_up.status]), cohort, rng).T
-        return cohort.with_outcome(Outcome.by_horizon(FollowUp(times, endings.astype(int), follow_up.horizon)))
-
-    def _permuted(self, labels: np.ndarray, cohort: Cohort, rng: np.random.Generator) -> np.ndarray:
-        return permute_labels(labels, cohort.groups, rng, keep_row_counts=self.fixes_class_counts)
+        """The cohort with its outcomes dealt to other patients, for a permutation test."""
+        permute = partial(self._permuted, cohort=cohort, rng=rng)
+        return cohort.with_outcome(cohort.outcome.permuted(permute))
 
     def in_words(self) -> str:
-        """What follows "Tested with"."""
+        """The scheme as a phrase that can follow "Tested with"."""
         raise NotImplementedError
 
     def describe(self) -> str:
         """The scheme in the words of a Methods section."""
         return f"Performance was estimated by {self.in_words()}, stratified by class."
 
-    def to_manifest(self) -> dict[str, Any]:
-        """What run.json keeps, so that a report needs no scheme."""
-        design = {"cross_validated": self.cross_validated, "by_centre": self.by_centre}
-        return design | {"words": self.in_words(), "method": self.describe()}
+    def to_manifest(self) -> SchemeEntry:
+        """What run.json keeps of the scheme, so that a report can do without this class."""
+        return SchemeEntry(
+            cross_validated=self.cross_validated,
+            by_centre=self.by_centre,
+            words=self.in_words(),
+            method=self.describe(),
+        )
+
+    def _first_fault(self, cohort: Cohort, splits: list[LabelledSplit], needed: int) -> str | None:
+        for split in splits:
+            problem = self.fault(cohort, split, needed)
+            if problem is not None:
+                return problem
+        return None
+
+    def _key_to_change(self) -> str:
+        """The config key that sizes the splits, such as `folds`; or `scheme`, if this scheme has none."""
+        keys = list(self.model_dump(exclude={"repeats"}, exclude_none=True))
+        return keys[0] if keys else "scheme"
+
+    def _permuted(self, labels: np.ndarray, cohort: Cohort, rng: np.random.Generator) -> np.ndarray:
+        return permute_labels(labels, cohort.groups, rng, keep_row_counts=self.fixes_class_counts)
 
     @property
-    def _repeated(self) -> str:
+    def _repeats_clause(self) -> str:
         return f", repeated {self.repeats} times" if self.repeats > 1 else ""
 
 
 def require_patients(cohort: Cohort, needed: int, purpose: str, fix: str = "add patients") -> None:
     """Refuse a table in which some class has too few patients."""
-    if problem := scarce_class(cohort, slice(None), needed, cohort.description["file"]):
-        if any(source.are_centres for source in cohort.schema.patients):
-            raise InputError(
-                f"data.group makes {len(np.unique(cohort.groups))} large groups: too few for {purpose}. It is meant "
-                "for patients. Name a column of centres in data.centre; `scheme: centres` then tests on each in turn."
-            )
-        raise InputError(f"{problem}: too few for {purpose}. Merge the class with another, remove its rows, or {fix}.")
+    every_row = slice(None)
+    problem = scarce_class(cohort, every_row, needed, cohort.description["file"])
+    if problem is None:
+        return
+    if any(source.are_centres for source in cohort.schema.patients):
+        raise InputError(
+            f"data.group makes {len(np.unique(cohort.groups))} large groups: too few for {purpose}. It is meant "
+            "for patients. Name a column of centres in data.centre; `scheme: centres` then tests on each in turn."
+        )
+    raise InputError(f"{problem}: too few for {purpose}. Merge the class with another, remove its rows, or {fix}.")
 
 
 def scarce_class(cohort: Cohort, rows: np.ndarray | slice, needed: int, where: str) -> str | None:
-    """Name a class that has too few patients among these rows."""
+    """Say which class has too few patients among these rows, which `where` names; None if no class has."""
     for labels, target in zip(cohort.y[rows].T, cohort.targets, strict=True):
         patients = groups_per_class(labels, cohort.groups[rows], len(target.classes))
-        if (fewest := patients.min()) < needed:
-            return (
-                f"class '{target.classes[patients.argmin()]}' of '{target.name}' has {fewest} "
-                f"patient{'' if fewest == 1 else 's'} in {where} and needs at least {needed}"
-            )
+        fewest = patients.min()
+        if fewest < needed:
+            rarest = target.classes[patients.argmin()]
+            noun = "patient" if fewest == 1 else "patients"
+            return f"class '{rarest}' of '{target.name}' has {fewest} {noun} in {where} and needs at least {needed}"
     return None
+
+
+def has_several_classes(labels: np.ndarray) -> bool:
+    """Whether a model can be scored on these class codes. A missing label, -1, is no class."""
+    return len(np.unique(labels[labels >= 0])) > 1

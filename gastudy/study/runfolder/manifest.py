@@ -1,8 +1,11 @@
 """The entries of run.json, which says what a run is and how far it has come. docs/formats.md describes each."""
 
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
 
 from gastudy.data.cohort.description import CohortDescription
+
+if TYPE_CHECKING:
+    from gastudy.evaluation.schemes.scheme import SchemeEntry
 
 # "running" is also what a killed run is left with, and "failed" means that some fits failed.
 RunStatus = Literal["running", "interrupted", "complete", "failed"]
@@ -80,7 +83,7 @@ class Manifest(TypedDict):
     schema: NotRequired[dict[str, Any]]
     # True in a folder that `validate` wrote, and otherwise absent.
     frozen: NotRequired[bool]
-    scheme: dict[str, Any]
+    scheme: "SchemeEntry"
     models: list[ModelEntry]
     data: CohortDescription
     external: CohortDescription | None

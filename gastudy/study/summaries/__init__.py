@@ -1,13 +1,16 @@
-"""What fills the result tables. Every file here is found by itself, and has one or both of two functions.
+"""What fills the result tables. No row of theirs describes a single patient.
 
-`from_predictions(predictions)` needs the held-out predictions and nothing else; `from_records(records)` needs the
-study and its fits. Each yields tables of `runfolder/tables.py` with their rows. No row here is one patient's.
+Every module in this folder is picked up without being listed anywhere, and defines one or both of two functions:
+
+- `from_predictions(predictions)`, for tables that need the held-out predictions and nothing else;
+- `from_records(records)`, for tables that need the study and its fits.
+
+Each yields pairs of a table, from `runfolder/tables.py`, and its rows.
 """
 
 from collections.abc import Iterator
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Any
 
 import pandas as pd
 
@@ -21,15 +24,22 @@ Frames = dict[ResultTable, pd.DataFrame]
 
 def assess(predictions: Predictions) -> Frames:
     """Every table that follows from predictions alone."""
-    return _fill("from_predictions", predictions)
+    return _collect("from_predictions", predictions)
 
 
 def summarise(records: Records) -> Frames:
-    """Every table that tells of the fits."""
-    return _fill("from_records", records)
+    """Every table that needs the records of the fits."""
+    return _collect("from_records", records)
 
 
-def _fill(function: str, source: Any) -> Frames:
-    modules = [import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)]
-    fillers = [getattr(module, function) for module in modules if hasattr(module, function)]
-    return {table: table.frame(rows) for fill in fillers for table, rows in fill(source)}
+def _collect(function_name: str, source: Predictions | Records) -> Frames:
+    """Call the function of this name in every module that has one."""
+    frames = {}
+    for module_info in iter_modules(__path__):
+        module = import_module(f"{__name__}.{module_info.name}")
+        fill = getattr(module, function_name, None)
+        if fill is None:
+            continue
+        for table, rows in fill(source):
+            frames[table] = table.frame(rows)
+    return frames

@@ -1,4 +1,4 @@
-"""How a points score did on held-out rows: the risk that was seen at each total, and what the card costs in AUC."""
+"""How a points score did on held-out rows: the risk that was seen at each total, and its AUC against other models'."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -9,56 +9,82 @@ import numpy as np
 from scipy.special import logit
 
 from gastudy.evaluation.comparisons import paired_difference
+from gastudy.evaluation.held_out import HeldOutEvent
+from gastudy.outcome.target import Event
 from gastudy.study import fit_record
 from gastudy.study.records import Records
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
-from gastudy.study.scoring import Tested
+from gastudy.study.scoring import Predictions, Tested
 from gastudy.study.summaries import Filled
 
 # Neighbouring totals are joined until they hold this many patients in an average repeat.
 PATIENTS_PER_GROUP = 15
+# A risk of exactly 0 or 1 has no log-odds.
+_RISK_FLOOR = 1e-12
 
 
 def from_records(records: Records) -> Filled:
-    tested, differences = records.predictions.tested, []
     by_total: list[Row] = []
-    for fit, own in records.final(fit_record.TABLES):
-        for target, risks in groupby(own.get("score_risks", ()), itemgetter("target")):
-            if score := tested.get((fit.model, target)):
-                by_total += observed_by_total(score, list(risks))
-                differences += [
-                    score.key | {"against": other.model} | asdict(paired_difference(score.auc, other.auc))
-                    for other in tested.values()
-                    if other.target == score.target and other.model not in (fit.model, "majority")
-                ]
+    differences: list[Row] = []
+    for fit, final_tables in records.final(fit_record.TABLES):
+        for target_name, card in groupby(final_tables.get("score_risks", []), key=itemgetter("target")):
+            score = records.predictions.tested.get((fit.model, target_name))
+            if score is not None:
+                by_total += observed_by_total(score, list(card))
+                differences += _differences(score, records.predictions)
     yield tables.SCORE_TOTALS, by_total
     yield tables.SCORE_DIFFERENCES, differences
 
 
-def observed_by_total(score: Tested, risks: list[Row]) -> Iterator[Row]:
-    """Each split has a card of its own, so a prediction counts under the final card's total of the nearest risk.
+def observed_by_total(score: Tested, card: list[Row]) -> Iterator[Row]:
+    """The predicted and the observed risk in each range of totals. `card` is the final card's rows of score_risks.csv.
 
-    The final card, which has seen these patients, thus gives only the groups' edges and scores no one.
+    Each split has a card of its own, so a prediction counts under the final card's total that has the nearest risk.
+    The final card has seen these patients, but it only sets the edges of the ranges, and scores no one.
     """
-    held_out = score.held_out.against_rest(score.target.classes.index(risks[0]["class"]))
-    predicted, totals = held_out.probabilities[:, 1], [line["total"] for line in risks]
-    own, on_card = (logit(np.clip(risk, 1e-12, 1 - 1e-12)) for risk in (predicted, [line["risk"] for line in risks]))
-    place = np.abs(own[:, None] - on_card).argmin(axis=1)
+    label = card[0]["class"]
+    event = score.held_out.of_event(Event(score.target, score.target.classes.index(label)))
+    card_risks = np.array([line["risk"] for line in card])
+    distance = np.abs(_log_odds(event.risk)[:, None] - _log_odds(card_risks))  # (predictions, totals)
+    nearest_line = distance.argmin(axis=1)
 
-    def is_enough(among: np.ndarray) -> bool:
-        return bool(held_out.size(among)[0] >= PATIENTS_PER_GROUP)
+    for first, last in _ranges_of_lines(event, nearest_line, len(card)):
+        in_range = (first <= nearest_line) & (nearest_line <= last)
+        observed = event.mean(event.happened, among=in_range)
+        yield {
+            **score.key,
+            "class": label,
+            "first_total": card[first]["total"],
+            "last_total": card[last]["total"],
+            "n": in_range.sum() / event.n_repeats,
+            "predicted": event.mean(event.risk, among=in_range).value,
+            "observed": observed.value,
+            **observed.to_row(),
+        }
+
+
+def _ranges_of_lines(event: HeldOutEvent, nearest_line: np.ndarray, n_lines: int) -> Iterator[tuple[int, int]]:
+    """The first and last line of each range. A range ends once both it and all that follows have enough patients."""
+
+    def has_enough(among: np.ndarray) -> bool:
+        return event.size(among).patients >= PATIENTS_PER_GROUP
 
     first = 0
-    for last in range(len(totals)):
-        group = (first <= place) & (place <= last)
-        if is_enough(group) and (last == len(totals) - 1 or is_enough(place > last)):
-            observed = held_out.mean(held_out.actual, group)
-            yield (
-                score.key
-                | {"class": risks[0]["class"]}
-                | {"first_total": totals[first], "last_total": totals[last], "n": group.sum() / held_out.n_repeats}
-                | {"predicted": held_out.mean(predicted, group).value, "observed": observed.value}
-                | observed.to_row()
-            )
+    for last in range(n_lines):
+        if not has_enough((first <= nearest_line) & (nearest_line <= last)):
+            continue
+        if last == n_lines - 1 or has_enough(nearest_line > last):
+            yield first, last
             first = last + 1
+
+
+def _log_odds(risk: np.ndarray) -> np.ndarray:
+    return logit(np.clip(risk, _RISK_FLOOR, 1 - _RISK_FLOOR))
+
+
+def _differences(score: Tested, predictions: Predictions) -> Iterator[Row]:
+    """The score's AUC less that of each other model and baseline, the majority aside."""
+    for model, other in predictions.of_target(score.target).items():
+        if model not in (score.model, "majority"):
+            yield score.key | {"against": model} | asdict(paired_difference(score.auc, other.auc))

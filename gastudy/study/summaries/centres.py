@@ -1,74 +1,118 @@
 """Each centre's discrimination and calibration, and their pooled values, under any scheme."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from gastudy.data.small_groups import concealed
-from gastudy.evaluation.calibration import calibration_slope
 from gastudy.evaluation.estimate import Estimate
 from gastudy.evaluation.held_out import HeldOut
 from gastudy.evaluation.level import FEWEST_CASES_IN_CENTRE
-from gastudy.evaluation.metrics import auc_estimate, observed_expected
+from gastudy.evaluation.metrics import EVENT_METRICS, auc_estimate
 from gastudy.evaluation.pooling import pool
 from gastudy.evaluation.schemes.centres import rows_by_centre
+from gastudy.outcome.metric_groups import WHOLE_TARGET
+from gastudy.outcome.target import Event, Target
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 from gastudy.study.scoring import Predictions, Tested
 from gastudy.study.summaries import Filled
 
+# The table has no column for a class, so a target gets those of these metrics that it has as a whole.
+_METRICS = ("auc", "calibration_slope", "observed_expected")
+# The `centre` cell of a pooled value.
+_ALL_CENTRES = ""
+
+Measure = Callable[[HeldOut], Estimate]
+
 
 def from_predictions(predictions: Predictions) -> Filled:
     centres = rows_by_centre(predictions.cohort)
-    tested = predictions.tested.values() if centres else ()
-    yield tables.CENTRES, (one.key | row for one in tested for row in _rows(predictions, one, centres))
+    rows = []
+    if centres:
+        for tested in predictions.tested.values():
+            rows += [tested.key | row for row in _rows(predictions, tested, centres)]
+    yield tables.CENTRES, rows
 
 
 def _rows(predictions: Predictions, tested: Tested, centres: dict[str, np.ndarray]) -> Iterator[Row]:
-    held_out, positive = tested.held_out, tested.target.positive_code
-    measures = {"auc": auc_estimate}
-    if held_out.n_classes == 2:
-        measures["calibration_slope"] = calibration_slope
-    if positive is not None:
-        held_out, measures["observed_expected"] = held_out.against_rest(positive), observed_expected
-    measures = {metric: measure for metric, measure in measures.items() if predictions.supports(tested.model, metric)}
-
-    tests = {
-        centre: held_out.take(is_here)
-        for centre, rows in centres.items()
-        if (is_here := np.isin(tested.rows, rows)).any()
+    """One model's rows for one target: those of each centre, then the pooled values."""
+    measures = {
+        metric: measure
+        for metric, measure in _measures(tested.target).items()
+        if predictions.supports(tested.model, metric)
     }
-    counts = _counts(list(tests.values()), positive is not None)
-    estimates: defaultdict[str, list[Estimate]] = defaultdict(list)
-    for (centre, here), size in zip(tests.items(), counts, strict=True):
-        if predictions.by_centre:
-            # None of this centre's patients trained the model that tested them.
-            here = replace(here, cross_validated=False, centre=None)
-        large_classes = sum(
-            here.patients(here.actual == code) >= FEWEST_CASES_IN_CENTRE for code in range(here.n_classes)
-        )
+    by_centre = _split_by_centre(tested, centres, were_left_out=predictions.by_centre)
+    counts_by_centre = _counts(tested.target, list(by_centre.values()))
+
+    estimates: dict[str, list[Estimate]] = {metric: [] for metric in measures}
+    for (centre, held_out), counts in zip(by_centre.items(), counts_by_centre, strict=True):
+        is_large_enough = _has_two_large_classes(held_out)
         for metric, measure in measures.items():
-            estimates[metric].append(measure(here) if large_classes >= 2 else here.undefined())
-            yield {"centre": centre, "metric": metric} | size | estimates[metric][-1].to_row()
+            estimate = measure(held_out) if is_large_enough else held_out.undefined()
+            estimates[metric].append(estimate)
+            yield {"centre": centre, "metric": metric} | counts | estimate.to_row()
 
-    (overall,) = _counts([held_out], positive is not None)
-    for metric, of_centres in estimates.items():
-        value, interval, prediction = pool(of_centres)
-        for name, (low, high) in ((metric, interval), (f"{metric}_prediction", prediction)):
-            yield {"centre": "", "metric": name, "value": value, "low": low, "high": high} | overall
+    (total_counts,) = _counts(tested.target, [tested.held_out])
+    for metric, centre_estimates in estimates.items():
+        pooled = pool(centre_estimates)
+        limits = {metric: pooled.interval, f"{metric}_prediction": pooled.prediction}
+        for name, (low, high) in limits.items():
+            values = {"value": pooled.value, "low": low, "high": high}
+            yield {"centre": _ALL_CENTRES, "metric": name} | total_counts | values
 
 
-def _counts(centres: list[HeldOut], has_events: bool) -> list[Row]:
-    """Each centre's patients and those with the event, but for the counts that would tell of one or two."""
-    patients, events = [set(one.patient) for one in centres], [set(one.patient[one.actual == 1]) for one in centres]
-    no_size = concealed([[everyone] for everyone in patients])
-    no_events = no_size | concealed([[some, everyone - some] for some, everyone in zip(events, patients, strict=True)])
-    return [
-        {
-            "n_patients": None if place in no_size else len(patients[place]),
-            "n_events": len(events[place]) if has_events and place not in no_events else None,
-        }
-        for place in range(len(centres))
+def _measures(target: Target) -> dict[str, Measure]:
+    """How to estimate each metric. Every target has an AUC; the rest need an event that speaks for the whole target."""
+    measures: dict[str, Measure] = {"auc": auc_estimate}
+    for event in target.distinct_events():
+        for metric in _METRICS:
+            if event.filed_under(metric) == WHOLE_TARGET:
+                measures[metric] = partial(_estimate_for_event, metric, event)
+    return measures
+
+
+def _estimate_for_event(metric: str, event: Event, held_out: HeldOut) -> Estimate:
+    return EVENT_METRICS[metric](held_out.of_event(event))
+
+
+def _split_by_centre(tested: Tested, centres: dict[str, np.ndarray], were_left_out: bool) -> dict[str, HeldOut]:
+    """The predictions for each centre that has any."""
+    by_centre = {}
+    for centre, rows in centres.items():
+        is_in_centre = np.isin(tested.rows, rows)
+        if not is_in_centre.any():
+            continue
+        held_out = tested.held_out.take(is_in_centre)
+        if were_left_out:
+            # None of this centre's patients trained the model that tested them, so this is a single external test.
+            held_out = replace(held_out, cross_validated=False, centre=None)
+        by_centre[centre] = held_out
+    return by_centre
+
+
+def _has_two_large_classes(held_out: HeldOut) -> bool:
+    class_sizes = [held_out.patients(held_out.actual == code) for code in range(held_out.n_classes)]
+    large_sizes = [size for size in class_sizes if size >= FEWEST_CASES_IN_CENTRE]
+    return len(large_sizes) >= 2
+
+
+def _counts(target: Target, centres: list[HeldOut]) -> list[Row]:
+    """Each centre's patients and, if a class is positive, its cases. A count that tells of one or two is withheld."""
+    patients = [set(centre.patient) for centre in centres]
+    size_withheld = concealed([[everyone] for everyone in patients])
+    rows: list[Row] = [
+        {"n_patients": None if position in size_withheld else len(everyone), "n_events": None}
+        for position, everyone in enumerate(patients)
     ]
+
+    for event in target.positive_events():
+        cases = [set(centre.patient[centre.of_event(event).happened]) for centre in centres]
+        cases_and_others = [[some, everyone - some] for some, everyone in zip(cases, patients, strict=True)]
+        cases_withheld = size_withheld | concealed(cases_and_others)
+        for position, row in enumerate(rows):
+            if position not in cases_withheld:
+                row["n_events"] = len(cases[position])
+    return rows

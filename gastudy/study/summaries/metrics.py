@@ -1,6 +1,7 @@
 """Every held-out metric, for all the patients and for each subgroup."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,44 +10,88 @@ from gastudy.data.files.labels import MISSING_LEVEL, in_order
 from gastudy.data.small_groups import concealed, pooled
 from gastudy.evaluation.held_out import HeldOut
 from gastudy.evaluation.metrics import all_metrics
+from gastudy.outcome.target import Target
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 from gastudy.study.scoring import Predictions, Tested
 from gastudy.study.summaries import Filled
 
+# The `subgroup` cell of a metric of all the patients.
+_EVERYONE = ""
+
+
+@dataclass(frozen=True)
+class _Subgroup:
+    """One level of a column of `evaluation.subgroups`.
+
+    Attributes
+    ----------
+    column, level : str
+    mask : bool array
+        Its tested rows in the cohort.
+    is_shown : bool
+        False if its metrics would tell of one or two patients.
+    """
+
+    column: str
+    level: str
+    mask: np.ndarray
+    is_shown: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.column}={self.level}"
+
 
 def from_predictions(predictions: Predictions) -> Filled:
-    cohort, metrics, sizes = predictions.cohort, [], []
-    shown = {}
-    for target, labels, times in zip(cohort.targets, cohort.y.T, predictions.times_tested.T, strict=True):
-        subgroups = list(_subgroups(cohort, labels, times > 0))
-        shown[target] = [(names["subgroup"], mask) for names, mask, is_shown in subgroups if is_shown]
-        for names, mask, _ in subgroups:
-            sizes.append(names | {"target": target.name, "rows": mask.sum(), "patients": len(set(cohort.groups[mask]))})
+    cohort = predictions.cohort
+    subgroups: dict[Target, list[_Subgroup]] = {}
+    sizes = []
+    for column, target in enumerate(cohort.targets):
+        is_tested = predictions.times_tested[:, column] > 0
+        subgroups[target] = list(_subgroups(cohort, cohort.y[:, column], is_tested))
+        sizes += [_size_row(cohort, target, subgroup) for subgroup in subgroups[target]]
+
+    metrics: list[Row] = []
     for tested in predictions.tested.values():
-        metrics += _metric_rows(predictions, tested, tested.held_out, "")
-        for subgroup, mask in shown[tested.target]:
-            metrics += _metric_rows(predictions, tested, tested.held_out.take(mask[tested.rows]), subgroup)
+        metrics += _metric_rows(predictions, tested, tested.held_out, _EVERYONE)
+        for subgroup in subgroups[tested.target]:
+            if subgroup.is_shown:
+                held_out = tested.held_out.take(subgroup.mask[tested.rows])
+                metrics += _metric_rows(predictions, tested, held_out, subgroup.name)
+
     yield tables.METRICS, metrics
     yield tables.SUBGROUPS, sizes
 
 
-def _subgroups(cohort: Cohort, labels: np.ndarray, tested: np.ndarray) -> Iterator[tuple[Row, np.ndarray, bool]]:
-    """The names and the tested rows of each level of each subgroup column, and whether its metrics may be shown."""
+def _subgroups(cohort: Cohort, labels: np.ndarray, is_tested: np.ndarray) -> Iterator[_Subgroup]:
+    """Each level of each subgroup column. Missing values are a level, and rare levels are pooled as one."""
+    class_masks = [labels == code for code in range(labels.max() + 1)]
+
+    def patients_by_class(mask: np.ndarray) -> list[set[int]]:
+        return [set(cohort.groups[mask & in_class]) for in_class in class_masks]
+
     for column in cohort.subgroups:
         values = cohort.subgroups[column].astype(object).fillna("").replace("", MISSING_LEVEL).to_numpy()
-        levels = pooled({level: tested & (values == level) for level in in_order(set(values[tested]))}, cohort.groups)
-        classes = [labels == code for code in range(labels.max() + 1)]
-        hidden = concealed([[set(cohort.groups[mask & rows]) for rows in classes] for mask in levels.values()])
-        for number, (level, mask) in enumerate(levels.items()):
-            yield {"subgroup": f"{column}={level}", "column": column, "level": level}, mask, number not in hidden
+        levels = in_order(set(values[is_tested]))
+        masks = pooled({level: is_tested & (values == level) for level in levels}, cohort.groups)
+        withheld = concealed([patients_by_class(mask) for mask in masks.values()])
+        for position, (level, mask) in enumerate(masks.items()):
+            yield _Subgroup(column, level, mask, is_shown=position not in withheld)
 
 
-def _metric_rows(predictions: Predictions, tested: Tested, held_out: HeldOut, subgroup: str) -> list[Row]:
-    return [
-        tested.key
-        | {"class": "" if code is None else tested.target.classes[code], "subgroup": subgroup, "metric": metric}
-        | estimate.to_row()
-        for code, metric, estimate in all_metrics(held_out, tested.target.positive_code)
-        if predictions.supports(tested.model, metric)
-    ]
+def _size_row(cohort: Cohort, target: Target, subgroup: _Subgroup) -> Row:
+    return {
+        "target": target.name,
+        "subgroup": subgroup.name,
+        "column": subgroup.column,
+        "level": subgroup.level,
+        "rows": subgroup.mask.sum(),
+        "patients": len(set(cohort.groups[subgroup.mask])),
+    }
+
+
+def _metric_rows(predictions: Predictions, tested: Tested, held_out: HeldOut, subgroup: str) -> Iterator[Row]:
+    for filed_under, metric, estimate in all_metrics(held_out, tested.target):
+        if predictions.supports(tested.model, metric):
+            yield tested.key | {"class": filed_under, "subgroup": subgroup, "metric": metric} | estimate.to_row()

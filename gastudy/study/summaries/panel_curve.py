@@ -1,4 +1,4 @@
-"""The held-out AUC at each point of each selector's path, and its paired difference from all the features."""
+"""The held-out AUC at each point of each selector's path, and its paired difference from that with all the features."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,43 +11,64 @@ from gastudy.evaluation.estimate import Estimate
 from gastudy.evaluation.held_out import HeldOut
 from gastudy.evaluation.metrics import auc_estimate
 from gastudy.study import fit_record
+from gastudy.study.fit_record import PanelPoint
 from gastudy.study.records import Records
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 from gastudy.study.summaries import Filled
 
+# One point of a selector's path: the panel that each tested fit had there, in the order of the fits.
+Panels = list[PanelPoint]
+
 
 def from_records(records: Records) -> Filled:
-    yield tables.PANEL_CURVE, list(_rows(records))
-
-
-def _rows(records: Records) -> Iterator[Row]:
     study = records.study
-    by_point: defaultdict[tuple[str, str], defaultdict[float, list[Row]]] = defaultdict(lambda: defaultdict(list))
-    for fit, rows in records.each(fit_record.PANEL_CURVE):
-        for row in rows:
-            by_point[fit.model, row["target"]][row["point"]].append(row | {"ranks": np.array(row["ranks"], np.int32)})
+    paths = _paths(records)
+    rows = []
     for key, tested in records.predictions.tested.items():
+        # A point is shown only if every fit reached it.
+        path = [panels for panels in paths[key].values() if len(panels) == len(study.split_numbers)]
         candidates = study.config.recipes[tested.model].features or study.cohort.features.columns
-        curve = [fits for fits in by_point[key].values() if len(fits) == len(study.split_numbers)]
-        has_all = curve and curve[-1][0]["n_features"] == len(candidates)
-        with_all = _auc(tested.held_out, curve[-1]) if has_all else None
-        for fits in curve:
-            size = round(np.mean([fit["n_features"] for fit in fits]))
-            scores = _scores(_auc(tested.held_out, fits), with_all)
-            yield tested.key | {"n_features": size, "cost": fits[0]["cost"]} | scores
+        rows += [tested.key | row for row in _curve(tested.held_out, path, len(candidates))]
+    yield tables.PANEL_CURVE, rows
 
 
-def _scores(auc: Estimate, with_all: Estimate | None) -> Row:
-    low, high = auc.interval()
-    row = {"auc": auc.value, "low": low, "high": high}
-    if with_all is None:
-        return row
-    gap = paired_difference(auc, with_all)
-    return row | {"difference": gap.difference, "difference_low": gap.low, "difference_high": gap.high}
+def _paths(records: Records) -> defaultdict[tuple[str, str], dict[float, Panels]]:
+    """The panels at each point, by the names of the model and the target."""
+    paths: defaultdict[tuple[str, str], dict[float, Panels]] = defaultdict(dict)
+    for fit, panels in records.each(fit_record.PANEL_CURVE):
+        for panel in panels:
+            # The ranks of every fit are held at once, and take far less memory as arrays than as lists.
+            compact = panel.copy()
+            compact["ranks"] = [np.array(ranks, dtype=np.int32) for ranks in panel["ranks"]]
+            path = paths[fit.model, panel["target"]]
+            path.setdefault(panel["point"], []).append(compact)
+    return paths
 
 
-def _auc(held_out: HeldOut, fits: list[Row]) -> Estimate:
-    """The fits' ranks lie as the model's own predictions do, and take their place."""
-    ranks = np.hstack([fit["ranks"] for fit in fits]).T.astype(float)
-    return auc_estimate(replace(held_out, probabilities=np.c_[-ranks, ranks] if ranks.shape[1] == 1 else ranks))
+def _curve(held_out: HeldOut, path: list[Panels], n_candidates: int) -> Iterator[Row]:
+    """A row for each point. It has a difference if the path ends with all the candidate features."""
+    if not path:
+        return
+    last_panels = path[-1]
+    ends_with_all_features = last_panels[0]["n_features"] == n_candidates
+    auc_with_all = _auc(held_out, last_panels) if ends_with_all_features else None
+
+    for panels in path:
+        auc = _auc(held_out, panels)
+        low, high = auc.interval()
+        mean_size = np.mean([panel["n_features"] for panel in panels])
+        row = {"n_features": round(mean_size), "cost": panels[0]["cost"], "auc": auc.value, "low": low, "high": high}
+        if auc_with_all is not None:
+            gap = paired_difference(auc, auc_with_all)
+            row |= {"difference": gap.difference, "difference_low": gap.low, "difference_high": gap.high}
+        yield row
+
+
+def _auc(held_out: HeldOut, panels: Panels) -> Estimate:
+    """The AUC at one point. The panels' ranks are in the order of the model's own predictions, and take their place."""
+    ranks = np.hstack([panel["ranks"] for panel in panels]).T.astype(float)  # (predictions, ranked classes)
+    if ranks.shape[1] == 1:
+        # The one class that is ranked is the second of two, and the first has the opposite order.
+        ranks = np.hstack([-ranks, ranks])
+    return auc_estimate(replace(held_out, probabilities=ranks))

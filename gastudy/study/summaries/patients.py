@@ -1,12 +1,17 @@
-"""Describes the patients: the cohort table, class means with ratios, and class counts."""
+"""The patients: their description by class, their counts, and the sample size that Riley's criteria ask for."""
+
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from gastudy.data.cohort.cohort import Cohort
+from gastudy.evaluation.metrics import CHANCE_AUC
 from gastudy.study.cohort_table import cohort_table
 from gastudy.study.records import Records
 from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
+from gastudy.study.sample_size import sample_size
 from gastudy.study.summaries import Filled
 
 
@@ -16,27 +21,57 @@ def from_records(records: Records) -> Filled:
     yield tables.CLASS_COUNTS, class_counts(study.cohort, study.scored, records.predictions.times_tested)
     if study.external:
         yield tables.EXTERNAL_COHORT, cohort_table(study.external)
+    yield tables.SAMPLE_SIZE, _sample_sizes(records)
 
 
-def class_counts(cohort: Cohort, scored: Cohort, tested: np.ndarray) -> pd.DataFrame:
-    """Count each class in the cohort, and among the rows of `scored` that were `tested`, a (rows, targets) count."""
-    return _counts(cohort, np.ones(cohort.y.shape, dtype=bool)).assign(**tested_counts(scored, tested))
+def class_counts(cohort: Cohort, scored: Cohort, times_tested: np.ndarray) -> pd.DataFrame:
+    """Count each class in the cohort, and among the tested rows of `scored`. `times_tested` is (rows, targets)."""
+    every_row = np.ones(cohort.y.shape, dtype=bool)
+    return _counts(cohort, every_row).assign(**tested_counts(scored, times_tested))
 
 
-def tested_counts(scored: Cohort, tested: np.ndarray) -> pd.DataFrame:
-    """The no-information rate is the commonest class's share of all tests: the accuracy of always naming it."""
-    weights, rates = scored.outcome.row_weights, {}
-    for target, labels, times in zip(scored.targets, scored.y.T, tested.T, strict=True):
-        tests = np.bincount(labels + 1, times * weights, minlength=2)[1:]
-        rates[target.name] = tests.max() / tests.sum() if tests.any() else np.nan
-    counts = _counts(scored, tested > 0).rename(columns={"rows": "test_rows", "patients": "test_patients"})
+def tested_counts(scored: Cohort, times_tested: np.ndarray) -> pd.DataFrame:
+    """Count each class among the rows that were tested, and give its target's no-information rate."""
+    row_weights = scored.outcome.row_weights
+    rates = {
+        target.name: _no_information_rate(scored.y[:, column], times_tested[:, column] * row_weights)
+        for column, target in enumerate(scored.targets)
+    }
+    counts = _counts(scored, times_tested > 0).rename(columns={"rows": "test_rows", "patients": "test_patients"})
     return counts.assign(no_information_rate=counts["target"].map(rates))
 
 
+def _no_information_rate(labels: np.ndarray, test_weights: np.ndarray) -> float:
+    """The commonest class's share of all tests, which is the accuracy of always naming it."""
+    is_known = labels >= 0
+    tests_by_class = np.bincount(labels[is_known], weights=test_weights[is_known])
+    if not tests_by_class.any():
+        return np.nan
+    return tests_by_class.max() / tests_by_class.sum()
+
+
 def _counts(cohort: Cohort, among: np.ndarray) -> pd.DataFrame:
+    """The rows and the patients of each class, under a mask of shape (rows, targets)."""
     rows = []
-    for target, labels, counted in zip(cohort.targets, cohort.y.T, among.T, strict=True):
+    for column, target in enumerate(cohort.targets):
         for code, name in enumerate(target.classes):
-            patients = cohort.groups[(labels == code) & counted]
+            is_counted = (cohort.y[:, column] == code) & among[:, column]
+            patients = cohort.groups[is_counted]
             rows.append({"target": target.name, "class": name, "rows": len(patients), "patients": len(set(patients))})
     return pd.DataFrame(rows)
+
+
+def _sample_sizes(records: Records) -> Iterator[Row]:
+    """The size as planned, which has no model, and then the size at the AUC that each model reached."""
+    cohort = records.study.cohort
+    for target in cohort.targets:
+        yield {"model": ""} | sample_size(cohort, target)
+
+    for tested in records.predictions.tested.values():
+        recipe = records.study.config.recipes[tested.model]
+        # An AUC gives an R² only for two classes, and a column taken as it stands has no parameters to fit.
+        if not tested.target.is_binary or recipe.column:
+            continue
+        lower_limit, _ = tested.auc.interval()
+        if lower_limit > CHANCE_AUC:
+            yield tested.key | sample_size(cohort, tested.target, recipe.features, tested.auc.value)

@@ -1,66 +1,109 @@
-"""Each model against guessing, its own luck in being picked, and shuffled labels."""
+"""Whether a model's AUC is real.
 
-from collections import defaultdict
+It is set against guessing, the luck of being picked as the best, shuffled labels, and the AUC that is left without the
+columns suspected of target leakage.
+"""
+
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from gastudy.data.cohort.overview import leakage_columns
 from gastudy.evaluation.comparisons import best_corrected, permutation_p_value, signal_p_values
 from gastudy.evaluation.level import ALPHA
 from gastudy.evaluation.splits import derive_seed
 from gastudy.study import fit_record
+from gastudy.study.plan import Fit
 from gastudy.study.records import Records
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
-from gastudy.study.scoring import Predictions
+from gastudy.study.scoring import Predictions, Tested
 from gastudy.study.summaries import Filled
 
 
 def from_predictions(predictions: Predictions) -> Filled:
-    tested = predictions.tested.values()
-    signals = [
-        one.key | {"auc": one.auc.value, "p": p, "beats_chance": p < ALPHA} | one.auc.to_row()
-        for one, p in zip(tested, signal_p_values([one.auc for one in tested]), strict=True)
+    all_tested = list(predictions.tested.values())
+    p_values = signal_p_values([tested.auc for tested in all_tested])
+    rows = [
+        _auc_row(tested) | {"p": p_value, "beats_chance": p_value < ALPHA}
+        for tested, p_value in zip(all_tested, p_values, strict=True)
     ]
-    yield tables.SIGNAL, signals
+    yield tables.SIGNAL, rows
 
 
 def from_records(records: Records) -> Filled:
-    # External patients are there to test what was settled without them, so they pick nothing.
-    yield tables.BEST, [] if records.study.external else best_models(records.predictions)
-    yield tables.PERMUTATIONS, _permutations(records)
+    if records.study.external:
+        # External patients are there to test what was settled without them, so they pick nothing.
+        yield tables.BEST, []
+    else:
+        yield tables.BEST, best_models(records.predictions)
+    yield tables.PERMUTATIONS, _permutation_tests(records)
+
+    suspected_columns = leakage_columns(records.study.cohort.description)
+    if suspected_columns:
+        ablated = _predictions_without_suspected_columns(records).tested.values()
+        yield tables.WITHOUT, [_auc_row(tested) | {"without": suspected_columns} for tested in ablated]
+
+
+def _auc_row(tested: Tested) -> Row:
+    return tested.key | {"auc": tested.auc.value} | tested.auc.to_row()
 
 
 def best_models(predictions: Predictions) -> Iterator[Row]:
-    """For each target, the model with the highest AUC, and that AUC less the luck of having picked it."""
-    rivals = defaultdict(list)
-    for one in predictions.tested.values():
-        if predictions.roles[one.model] == "model" and not np.isnan(one.auc.value):
-            rivals[one.target.name].append(one)
-    for target, candidates in rivals.items():
-        candidates = [one for one in candidates if one.model not in predictions.references] or candidates
+    """For each target, the model with the highest AUC, and that AUC less the optimism of having picked it."""
+    models_by_target = defaultdict(list)
+    for tested in predictions.tested.values():
+        if predictions.roles[tested.model] == "model" and not np.isnan(tested.auc.value):
+            models_by_target[tested.target.name].append(tested)
+
+    for target, models in models_by_target.items():
+        candidates = [tested for tested in models if tested.model not in predictions.references]
+        if not candidates:
+            candidates = models
         rng = np.random.default_rng(derive_seed(predictions.seed, "best", target))
-        place, corrected = best_corrected([one.auc for one in candidates], rng)
-        winner = candidates[place]
+        position, corrected = best_corrected([tested.auc for tested in candidates], rng)
+        winner = candidates[position]
         yield winner.key | {"auc": winner.auc.value, "corrected": corrected.value} | corrected.to_row()
 
 
-def _permutations(records: Records) -> Iterator[Row]:
-    """Of the models that have all their permutations."""
+def _permutation_tests(records: Records) -> Iterator[Row]:
+    """A row for each target of each model that has all its permutations."""
     for model in records.whole:
         fits = [fit for fit in records.planned if fit.model == model and fit.permutation]
         if not fits or not records.finished.issuperset(fits):
             continue
-        targets = records.study.cohort.targets
-        folds = np.ma.masked_invalid([records.read(fit, fit_record.PERMUTED_AUCS) for fit in fits])
-        aucs, say = folds.reshape(fits[-1].permutation, -1, len(targets), 2).transpose(3, 0, 1, 2)
-        means = (aucs * say).sum(axis=1) / say.sum(axis=1)
-        for target, column in zip(targets, means.T, strict=True):
-            if len(shuffled := column.compressed()) and (one := records.predictions.tested.get((model, target.name))):
-                yield one.key | {
-                    "observed": one.auc.value,
-                    "permutations": len(shuffled),
-                    "null_mean": shuffled.mean(),
-                    "null_high": np.quantile(shuffled, 1 - ALPHA, method="higher"),
-                    "p": permutation_p_value(one.auc.value, shuffled),
-                }
+        null_aucs = _null_aucs(records, fits)
+        for column, target in enumerate(records.study.cohort.targets):
+            shuffled = null_aucs[:, column].compressed()
+            tested = records.predictions.tested.get((model, target.name))
+            if tested is None or len(shuffled) == 0:
+                continue
+            yield tested.key | {
+                "observed": tested.auc.value,
+                "permutations": len(shuffled),
+                "null_mean": shuffled.mean(),
+                "null_high": np.quantile(shuffled, 1 - ALPHA, method="higher"),
+                "p": permutation_p_value(tested.auc.value, shuffled),
+            }
+
+
+def _null_aucs(records: Records, fits: list[Fit]) -> np.ma.MaskedArray:
+    """The mean AUC over the folds, of shape (permutations, targets). It is masked where no fold has an AUC."""
+    n_permutations = fits[-1].permutation
+    n_targets = len(records.study.cohort.targets)
+    recorded = np.ma.masked_invalid([records.read(fit, fit_record.PERMUTED_AUCS) for fit in fits])
+    # The last axis holds a fold's AUC and its weight.
+    by_permutation = recorded.reshape(n_permutations, -1, n_targets, 2)  # (permutations, folds, targets, 2)
+    aucs = by_permutation[..., 0]
+    fold_weights = by_permutation[..., 1]
+    return (aucs * fold_weights).sum(axis=1) / fold_weights.sum(axis=1)
+
+
+def _predictions_without_suspected_columns(records: Records) -> Predictions:
+    """Those of the models that were fitted without the columns on every split."""
+    section = fit_record.SCORES_WITHOUT_SUSPECTS
+    n_fits = Counter(fit.model for fit, _ in records.each(section))
+    roles = {model: "model" for model in records.whole if n_fits[model] == len(records.study.split_numbers)}
+    return replace(records.predictions, lines=records.lines(section), roles=roles)

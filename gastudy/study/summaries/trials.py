@@ -1,45 +1,80 @@
-"""Each tested fit's size, times and errors."""
+"""What each fit says of itself: a tested fit's size, times and errors, and the tables of a fit on all rows."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from gastudy.data.cohort.cohort import Cohort
+from gastudy.outcome.target import Target
 from gastudy.study import fit_record
 from gastudy.study.records import Records
 from gastudy.study.runfolder import tables
-from gastudy.study.runfolder.result_table import Row
+from gastudy.study.runfolder.result_table import ResultTable, Row
 from gastudy.study.scoring import Scores
 from gastudy.study.summaries import Filled
 
 
 def from_records(records: Records) -> Filled:
-    scored, fits, confusion = records.study.scored, [], []
-    for fit in (fit for fit in records.planned if not fit.is_final and not fit.permutation):
+    yield from _tables_of_tested_fits(records)
+    yield from _tables_of_final_fits(records)
+
+
+def _tables_of_tested_fits(records: Records) -> Filled:
+    scored = records.study.scored
+    all_fit_rows = []
+    all_confusion_rows = []
+    for fit in records.planned:
+        if fit.is_final or fit.permutation:
+            continue
         if fit not in records.finished:
-            fits += [fit.key | {"target": target.name, "status": "failed"} for target in scored.targets]
+            all_fit_rows += [fit.key | {"target": target.name, "status": "failed"} for target in scored.targets]
             continue
         scores = records.read(fit, fit_record.SCORES)
         facts = records.read(fit, fit_record.FACTS)
-        own_fits, own_confusion = trial_rows(fit.key, scored, scores, facts)
-        fits += own_fits
-        confusion += own_confusion
-    yield tables.FITS, fits
-    yield tables.FIT_DETAILS, [fit for fit in fits if fit["status"] == "ok"]
-    yield tables.CONFUSION, confusion
+        fit_rows, confusion_rows = trial_rows(fit.key, scored, scores, facts)
+        all_fit_rows += fit_rows
+        all_confusion_rows += confusion_rows
+
+    yield tables.FITS, all_fit_rows
+    yield tables.FIT_DETAILS, [row for row in all_fit_rows if row["status"] == "ok"]
+    yield tables.CONFUSION, all_confusion_rows
 
 
-def trial_rows(fit: Row, scored: Cohort, scores: Scores, facts: Mapping[str, Mapping]) -> tuple[list[Row], list[Row]]:
-    """One tested fit's rows of fits.csv and of confusion.csv."""
-    fits, confusion = [], []
-    weights = scored.outcome.row_weights[scores.rows]
-    for target, actual, called in zip(scored.targets, scored.y[scores.rows].T, np.array(scores.predicted), strict=True):
-        key, counts = fit | {"target": target.name}, np.zeros((len(target.classes),) * 2, dtype=int)
-        np.add.at(counts, (actual[actual >= 0], called[actual >= 0]), 1)
-        accuracy = np.average(actual == called, weights=weights * (actual >= 0)) if counts.any() else np.nan
-        fits.append(key | dict(facts[target.name]) | {"status": "ok", "n_test": counts.sum(), "accuracy": accuracy})
-        confusion += [
-            key | {"actual": target.classes[was], "predicted": target.classes[said], "count": count}
-            for (was, said), count in np.ndenumerate(counts)
-        ]
-    return fits, confusion
+def _tables_of_final_fits(records: Records) -> Filled:
+    """The tables that a fit on all rows fills by itself, such as a selector's path or a network's rules."""
+    rows_by_table: defaultdict[ResultTable, list[Row]] = defaultdict(list)
+    for fit, final_tables in records.final(fit_record.TABLES):
+        for name, rows in final_tables.items():
+            table = tables.BY_NAME[f"tables/{name}"]
+            rows_by_table[table] += [fit.key | row for row in rows]
+    yield from rows_by_table.items()
+
+
+def trial_rows(
+    fit_key: Row, scored: Cohort, scores: Scores, facts: Mapping[str, Mapping[str, object]]
+) -> tuple[list[Row], list[Row]]:
+    """One tested fit's rows of fits.csv and of confusion.csv. `facts` holds the former's other columns, by target."""
+    row_weights = scored.outcome.row_weights[scores.rows]
+    fit_rows = []
+    confusion_rows = []
+    for column, target in enumerate(scored.targets):
+        key = fit_key | {"target": target.name}
+        actual = scored.y[scores.rows, column]
+        predicted = np.asarray(scores.predicted[column])
+        is_known = actual >= 0
+
+        accuracy = np.nan
+        if is_known.any():
+            accuracy = np.average(actual == predicted, weights=np.where(is_known, row_weights, 0.0))
+        fit_rows.append({**key, **facts[target.name], "status": "ok", "n_test": is_known.sum(), "accuracy": accuracy})
+        confusion_rows += [key | cell for cell in _confusion_cells(target, actual[is_known], predicted[is_known])]
+    return fit_rows, confusion_rows
+
+
+def _confusion_cells(target: Target, actual: np.ndarray, predicted: np.ndarray) -> Iterator[Row]:
+    n_classes = len(target.classes)
+    counts = np.zeros((n_classes, n_classes), dtype=int)
+    np.add.at(counts, (actual, predicted), 1)
+    for (actual_code, predicted_code), count in np.ndenumerate(counts):
+        yield {"actual": target.classes[actual_code], "predicted": target.classes[predicted_code], "count": count}

@@ -31,9 +31,9 @@ def make_cohort(rows=90, targets=(ILL,)):
     features.loc[:4, ["sex", "age"]] = np.nan
     ids = np.array([f"secret-{row}" for row in range(rows)])
     schema = Schema(ReadingSettings(), {}, targets)
-    return Cohort(
-        features, schema, Outcome(y), 2 * np.arange(rows) + 1, ids, np.arange(rows) // 2, sex.to_frame("sex"), {}
-    )
+    row_numbers = 2 * np.arange(rows) + 1
+    groups = np.arange(rows) // 2
+    return Cohort(features, schema, Outcome(y), row_numbers, ids, groups, sex.to_frame("sex"), {"giveaways": []})
 
 
 def make_predictions(cohort, folds=(1, 2, 3)):
