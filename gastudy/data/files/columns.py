@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -12,28 +11,55 @@ import pandas as pd
 from gastudy.data.files.cells import (
     BLANK,
     DATE,
-    FIGURES,
     MAYBE_LABELS,
     MISSING,
     NEVER_LABELS,
     NUMBER,
     QUANTITY,
+    WORD,
+    has_value,
+    is_text,
+    is_text_or_quantity,
     meaning,
-    number_text,
 )
-from gastudy.data.files.decimals import decimal_mark
-from gastudy.data.files.grid import Grid
+from gastudy.data.files.decimals import written_numbers
+from gastudy.data.files.grid import NO_TEXT, Grid
 from gastudy.data.files.labels import caseless, in_order, shorten
-from gastudy.data.files.levels import are_diagnosis_codes, band_order, canonical, level_key
+from gastudy.data.files.levels import LevelSpellings, are_diagnosis_codes, band_order
 from gastudy.data.files.settings import Reading
 from gastudy.errors import InputError
 
-_MOST_NAMED = 40
+# Stages such as 1a and 2b have few values to each "unit". Weights such as 70 kg and 82 kg have more than this.
+_MOST_LABELS_PER_UNIT = 4
+# A column with more different numbers than this, and than this many to each different word, holds measurements.
+_MOST_NUMERIC_LABELS = 8
+_MOST_NUMERIC_LABELS_PER_WORD = 2
+# This many cells tell quickly that most columns are not diagnosis codes.
+_CELLS_GLANCED_AT = 50
+# Diagnosis codes recur, in more rows each than this.
+_ROWS_PER_DIAGNOSIS = 2
+# Pasting files together changes the number of decimals once or twice down a column. Codes change it all the time.
+_MOST_SEAMS = 2
+# An error lists this many cells, and counts the rest.
+_MOST_STRAY_WORDS_NAMED = 40
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """The cells at `position` in these `rows` of a grid. `headed_unit` stands in a units row under its name."""
+    """The cells of one column in a table's data rows. Its arrays have one entry for each of those rows.
+
+    Attributes
+    ----------
+    name : str
+    grid : Grid
+    rows : int array
+        The grid's rows that hold data.
+    position : int
+        The grid's column.
+    settings : Reading
+    headed_unit : str
+        The unit that a row of units gives under the column's name.
+    """
 
     name: str
     grid: Grid
@@ -43,15 +69,34 @@ class Column:
     headed_unit: str = ""
 
     @cached_property
-    def unit(self) -> str:
-        """The unit that the cells are written with (`80 mg/L`, `60%`), or else the units row; empty if neither."""
-        units = self.grid.vocabulary.units[self.codes[self.kinds == QUANTITY]]
-        return str(pd.Series(units).mode()[0]) if len(units) else self.headed_unit
+    def codes(self) -> np.ndarray:
+        """Each cell's place in the grid's vocabulary."""
+        return self.grid.codes[:, self.position][self.rows]
+
+    @cached_property
+    def stored_numbers(self) -> np.ndarray:
+        """The numbers that the file stores as numbers and not as text; NaN elsewhere."""
+        return self.grid.numbers[:, self.position][self.rows]
+
+    @cached_property
+    def kinds(self) -> np.ndarray:
+        """Each cell's kind. A cell that ``data.missing`` lists is `MISSING`."""
+        kinds = self.grid.kinds[:, self.position][self.rows]
+        if not self._missing_codes:
+            return kinds
+        filled = np.flatnonzero(has_value(kinds))
+        text_of_cell, distinct_codes = pd.factorize(self.codes[filled])
+        distinct_texts = self.grid.vocabulary.texts[distinct_codes]
+        is_listed = np.array([caseless(text) in self._missing_codes for text in distinct_texts], dtype=bool)
+        kinds[filled[is_listed[text_of_cell]]] = MISSING
+        # A cell may show a label or a unit over a stored number that is listed.
+        kinds[is_text_or_quantity(kinds) & np.isin(self.stored_numbers, self._missing_numbers)] = MISSING
+        return kinds
 
     @property
-    def value_labels(self) -> Mapping[float, str]:
-        """The label of each code, in a statistics file."""
-        return self.grid.value_labels.get(self.position, {})
+    def is_bare_number(self) -> np.ndarray:
+        """Which cells hold a stored number and no text."""
+        return (self.codes == NO_TEXT) & (self.kinds == NUMBER)
 
     @cached_property
     def texts(self) -> np.ndarray:
@@ -61,185 +106,215 @@ class Column:
     @cached_property
     def factorized(self) -> tuple[np.ndarray, np.ndarray]:
         """Each cell's place among the column's distinct texts, and those texts."""
-        if ((self.codes == 0) & (self.kinds == NUMBER)).any():
+        if self.is_bare_number.any():
             return pd.factorize(self.texts)
-        which, codes = pd.factorize(self.codes)
-        return which, self.grid.vocabulary.texts[codes]
+        # Every cell has a code of its own text here, and integers are quicker to compare.
+        text_of_cell, distinct_codes = pd.factorize(self.codes)
+        return text_of_cell, self.grid.vocabulary.texts[distinct_codes]
 
     def distinct(self, where: np.ndarray) -> list[str]:
         """The different texts of the cells under this mask."""
-        which, texts = self.factorized
-        return texts[np.bincount(which[where], minlength=len(texts)) > 0].tolist()
+        text_of_cell, texts = self.factorized
+        counts = np.bincount(text_of_cell[where], minlength=len(texts))
+        return texts[counts > 0].tolist()
 
     @cached_property
-    def kinds(self) -> np.ndarray:
-        """Each cell's kind, with the words of ``data.missing`` as missing."""
-        kinds = self.grid.kinds[:, self.position][self.rows]
-        if self._missing_codes:
-            words = np.flatnonzero(kinds >= NUMBER)
-            which, codes = pd.factorize(self.codes[words])
-            named = [caseless(text) in self._missing_codes for text in self.grid.vocabulary.texts[codes]]
-            kinds[words[np.array(named, dtype=bool)[which]]] = MISSING
-            kinds[(kinds > NUMBER) & np.isin(self._stored, self._missing_numbers)] = MISSING
-        return kinds
+    def unit(self) -> str:
+        """The unit that the cells are written with (`80 mg/L`, `60%`), or else the units row; empty if neither."""
+        units = self._units_of_quantities
+        return str(pd.Series(units).mode()[0]) if len(units) else self.headed_unit
+
+    @property
+    def value_labels(self) -> Mapping[float, str]:
+        """The label of each code, in a statistics file."""
+        return self.grid.value_labels.get(self.position, {})
 
     @cached_property
-    def codes(self) -> np.ndarray:
-        """Each cell's place in the grid's vocabulary."""
-        return self.grid.codes[:, self.position][self.rows]
+    def has_limits(self) -> bool:
+        """Whether some cell is written like `<0.5`."""
+        text_codes = self.codes[self.codes != NO_TEXT]
+        return bool(self.grid.vocabulary.is_limit[text_codes].any())
 
     @cached_property
     def kind(self) -> str:
         """What most of the column is: ``number``, ``category``, ``date`` or ``empty``."""
-        present = np.count_nonzero(self.kinds > MISSING)
-        numbers = np.count_nonzero(self.kinds == NUMBER)
-        if not present:
-            labels = set(map(caseless, self.factorized[1])) - NEVER_LABELS - {""}
+        n_values = int(np.count_nonzero(has_value(self.kinds)))
+        if n_values == 0:
+            # Words that usually mean missing are a category's levels if there are several, such as `-` and `unknown`.
+            _, texts = self.factorized
+            labels = {caseless(text) for text in texts} - NEVER_LABELS - {""}
             return "category" if len(labels) > 1 else "empty"
-        if self._is_labelled or self._is_banded():
+        if self._shows_value_labels or self._is_banded():
             return "category"
-        if numbers == present or np.count_nonzero(~np.isnan(self._stored)) >= present:
-            return "category" if self._has_twin_codes() else "number"
-        if 2 * np.count_nonzero(self.kinds == DATE) > present:
+        n_numbers = int(np.count_nonzero(self.kinds == NUMBER))
+        n_stored = np.count_nonzero(~np.isnan(self.stored_numbers))
+        if n_numbers == n_values or n_stored >= n_values:
+            return "category" if self._has_twin_diagnosis_codes() else "number"
+        if np.count_nonzero(self.kinds == DATE) > n_values / 2:
             return "date"
-        vocabulary = self.grid.vocabulary
-        quantities = self.codes[self.kinds == QUANTITY]
-        distinct = len(self.distinct((self.kinds >= NUMBER) & (self.kinds <= FIGURES)))
-        if len(quantities) == present:
-            # Stages such as 1a and 2b are labels; 70 kg and 82 kg are numbers.
-            units = len({unit.lower() for unit in vocabulary.units[quantities]})
-            return "number" if distinct > 4 * units else "category"
-        words = len(self.distinct(self.kinds > FIGURES))
-        return "number" if 2 * numbers > present or distinct > max(8, 2 * words) else "category"
+        return "number" if self._holds_measurements(n_values, n_numbers) else "category"
 
     @cached_property
     def numbers(self) -> np.ndarray:
         """The column as floats. `<0.5` counts as 0.5 and a value label as its code. Any other word is an error."""
         refuse_stray_words([self])
-        vocabulary = self.grid.vocabulary
-        values = self._stored.copy()
-        written = np.flatnonzero((self.kinds > MISSING) & np.isnan(values))
-        point, comma = vocabulary.with_point[self.codes[written]], vocabulary.with_comma[self.codes[written]]
-        unclear = np.abs(point - comma) > 0
-        if unclear.any() and decimal_mark(self, written, unclear) == "comma":
-            point, comma = comma, point
-        values[written] = np.where(np.isnan(point), comma, point)
+        values = self.stored_numbers.copy()
+        written = np.flatnonzero(has_value(self.kinds) & np.isnan(values))
+        values[written] = written_numbers(self, written)
         if self._missing_codes:
             values[np.isin(values, self._missing_numbers) | (self.kinds == MISSING)] = np.nan
         return values
 
     def category(self, known: tuple[str, ...] = (), missing: frozenset[str] = frozenset()) -> pd.Categorical:
-        """The column as labels, `ordered` if they are bands or declared so.
+        """The column as labels, `ordered` if they are bands or the file declares an order.
 
-        Spellings of one label take the `known` one, or else the commonest. A code and its value label are spellings.
+        Parameters
+        ----------
+        known : tuple of str
+            Levels whose spelling is settled. Any other level takes its commonest spelling.
+        missing : frozenset of str
+            Further words that mean missing.
         """
-        which, texts = self.factorized
-        absent = {level_key(text) for text in ("", *NEVER_LABELS, *self._missing_codes, *missing)}
-        key_of, spell = level_key, canonical
-        if are_diagnosis_codes([text for text in (*texts, *known) if level_key(text) not in absent]):
-            key_of = spell = lambda label: level_key(label) if level_key(label) in absent else label
-        spelling = {key_of(label): label for label in known}
-        for code, label in self.value_labels.items():
-            pair = key_of(label), key_of(number_text(float(code)))
-            if pair[1] in absent:
-                absent.add(pair[0])
-            for key, other in permutations(pair):
-                if other in spelling:
-                    spelling.setdefault(key, spelling[other])
-        keys = [key_of(text) for text in texts]
-        for _, text, key in sorted(zip(-np.bincount(which), texts, keys, strict=True)):
-            spelling.setdefault(key, spell(text))
-        levels = {spelling[key] for key in keys if key not in absent}
-        order = band_order(levels)
-        if self._is_labelled and self.position in self.grid.ordinal:
-            coded = (spelling.get(key_of(label)) for _, label in sorted(self.value_labels.items()))
-            order = [level for level in dict.fromkeys(coded) if level is not None and level in levels]
-        code_of = {level: code for code, level in enumerate(order or in_order(levels))}
-        codes = np.array([-1 if key in absent else code_of[spelling[key]] for key in keys])
-        return pd.Categorical.from_codes(codes[which], list(code_of), ordered=bool(order))
+        text_of_cell, texts = self.factorized
+        missing_words = ["", *NEVER_LABELS, *self._missing_codes, *missing]
+        spellings = LevelSpellings(texts, np.bincount(text_of_cell), known, missing_words, self.value_labels)
+        levels = {level for level in spellings.level_of_text if level is not None}
+
+        order = self._order_of(levels, spellings)
+        categories = order or in_order(levels)
+
+        code_of_level = {level: code for code, level in enumerate(categories)}
+        code_of_text = np.array([-1 if level is None else code_of_level[level] for level in spellings.level_of_text])
+        return pd.Categorical.from_codes(code_of_text[text_of_cell], categories, ordered=bool(order))
 
     def feature_category(self, known: tuple[str, ...] = ()) -> pd.Categorical:
-        """The column as a feature's labels, where `NA` means missing only if it does so among numbers."""
-        markers = MAYBE_LABELS if self.kind in {"number", "empty"} else {"na"} & self.grid.missing_markers
-        return self.category(known, frozenset(markers - set(map(caseless, known))))
-
-    @cached_property
-    def has_limits(self) -> bool:
-        """Whether some cell is written like `<0.5`."""
-        return bool(self.grid.vocabulary.is_limit[self.codes[self.codes != 0]].any())
+        """The column as a feature's labels. Among words, `NA` is missing only if the file uses it so among numbers."""
+        is_among_numbers = self.kind in {"number", "empty"}
+        missing_words = MAYBE_LABELS if is_among_numbers else self.grid.missing_markers & {"na"}
+        known_words = {caseless(level) for level in known}
+        return self.category(known, frozenset(missing_words - known_words))
 
     def error(self, index: int, problem: str, *, private: bool = False) -> InputError:
-        """An error that names the cell at this index, and shows it unless it may name a patient."""
+        """An error that says where the cell at this index is. A `private` cell may name a patient, and is not shown."""
+        if private:
+            cell = "the value"
+        elif self.kinds[index] == BLANK:
+            cell = "the empty cell"
+        else:
+            cell = f"'{shorten(self.texts[index])}'"
         place = self.grid.place(self.rows[index], self.position)
-        shown = "the empty cell" if self.kinds[index] == BLANK else f"'{shorten(self.texts[index])}'"
-        shown = "the value" if private else shown
-        return InputError(f"{self.grid.source}, {place}, column '{self.name}': {shown} {problem}")
+        return InputError(f"{self.grid.source}, {place}, column '{self.name}': {cell} {problem}")
+
+    def stray_cells(self) -> np.ndarray:
+        """The indices of the cells that are not a finite number, or have another unit than the rest."""
+        is_stray = (is_text(self.kinds) & np.isnan(self.stored_numbers)) | np.isinf(self.stored_numbers)
+        if QUANTITY in self.kinds and not self._shows_value_labels:
+            units = np.array([unit.lower() for unit in self.grid.vocabulary.units[self.codes]])
+            is_filled = has_value(self.kinds)
+            commonest_unit = pd.Series(units[is_filled]).mode()[0]
+            is_stray |= is_filled & (units != commonest_unit)
+        return np.flatnonzero(is_stray)
 
     @cached_property
     def _missing_codes(self) -> set[str]:
-        missing = () if self.position in self.grid.computed else self.settings.missing
-        if isinstance(missing, Mapping):
-            missing = [
-                code for name, codes in missing.items() if caseless(name) == caseless(self.name) for code in codes
-            ]
-        return {caseless(code) for code in missing}
+        """What ``data.missing`` lists for this column."""
+        if self.position in self.grid.computed:
+            return set()
+        listed = self.settings.missing
+        if not isinstance(listed, Mapping):
+            return {caseless(code) for code in listed}
+        missing_codes: set[str] = set()
+        for name, codes in listed.items():
+            if caseless(name) == caseless(self.name):
+                missing_codes.update(caseless(code) for code in codes)
+        return missing_codes
 
     @property
     def _missing_numbers(self) -> list[float]:
-        return [meaning(code)[1] for code in self._missing_codes]
+        return [meaning(code).with_point for code in self._missing_codes]
+
+    @property
+    def _units_of_quantities(self) -> np.ndarray:
+        return self.grid.vocabulary.units[self.codes[self.kinds == QUANTITY]]
 
     @cached_property
-    def _stored(self) -> np.ndarray:
-        return self.grid.numbers[:, self.position][self.rows]
+    def _shows_value_labels(self) -> bool:
+        """Whether the cells show the labels of their codes, and not the codes themselves."""
+        return bool(self.value_labels) and bool((self.codes != NO_TEXT).any())
 
-    @cached_property
-    def _is_labelled(self) -> bool:
-        """Whether the cells show the labels of their codes."""
-        return bool(self.value_labels) and bool(self.codes.any())
+    def _order_of(self, levels: set[str], spellings: LevelSpellings) -> list[str]:
+        """The levels in the order that the file declares, or in that of their bands. Empty if they have no order."""
+        if self._shows_value_labels and self.position in self.grid.ordinal:
+            by_code = [spellings.level_of(label) for _, label in sorted(self.value_labels.items())]
+            return [level for level in dict.fromkeys(by_code) if level is not None and level in levels]
+        return band_order(levels) or []
 
     def _is_banded(self) -> bool:
-        if not self.has_limits and not (self.kinds > NUMBER).any():
+        """Whether the values are bands, such as `<8`, `8-15` and `>15`."""
+        if not self.has_limits and not is_text_or_quantity(self.kinds).any():
             return False
-        return band_order(self.distinct(self.kinds > MISSING)) is not None
+        return band_order(self.distinct(has_value(self.kinds))) is not None
 
-    def _has_twin_codes(self) -> bool:
-        """Whether codes such as 250.1 and 250.10 both occur, and not just in two files that were pasted together."""
-        if not are_diagnosis_codes(self.grid.vocabulary.texts[self.codes[self.kinds == NUMBER][:50]]):
+    def _holds_measurements(self, n_values: int, n_numbers: int) -> bool:
+        """Whether a column that is not all bare numbers is still meant as numbers."""
+        is_wording = (self.kinds == DATE) | (self.kinds == WORD)
+        n_different_numbers = len(self.distinct(has_value(self.kinds) & ~is_wording))
+        units = self._units_of_quantities
+        if len(units) == n_values:
+            n_different_units = len({unit.lower() for unit in units})
+            return n_different_numbers > _MOST_LABELS_PER_UNIT * n_different_units
+        if n_numbers > n_values / 2:
+            return True
+        n_different_words = len(self.distinct(is_wording))
+        return n_different_numbers > max(_MOST_NUMERIC_LABELS, _MOST_NUMERIC_LABELS_PER_WORD * n_different_words)
+
+    def _has_twin_diagnosis_codes(self) -> bool:
+        """Whether codes such as 250.1 and 250.10 both occur, which would merge if they were read as numbers."""
+        first_codes = self.codes[self.kinds == NUMBER][:_CELLS_GLANCED_AT]
+        if not are_diagnosis_codes(self.grid.vocabulary.texts[first_codes]):
             return False
-        texts = set(self.distinct(self.kinds > MISSING))
-        if not (are_diagnosis_codes(texts) and any("." in text and f"{text}0" in texts for text in texts)):
+        texts = set(self.distinct(has_value(self.kinds)))
+        has_twins = any("." in text and f"{text}0" in texts for text in texts)
+        if not (has_twins and are_diagnosis_codes(texts)):
             return False
         lengths = [len(text) for text in self.texts if "." in text]
-        return 2 * len(texts) < len(lengths) and int(np.count_nonzero(np.diff(lengths))) > 2
-
-    def _stray(self) -> np.ndarray:
-        """Mark the cells that are no number, or have another unit than the rest."""
-        stray = ((self.kinds > QUANTITY) & np.isnan(self._stored)) | np.isinf(self._stored)
-        if QUANTITY in self.kinds and not self._is_labelled:
-            units = np.array([unit.lower() for unit in self.grid.vocabulary.units[self.codes]])
-            stray |= (self.kinds > MISSING) & (units != pd.Series(units[self.kinds > MISSING]).mode()[0])
-        return stray
+        codes_recur = len(lengths) > _ROWS_PER_DIAGNOSIS * len(texts)
+        n_changes_of_length = int(np.count_nonzero(np.diff(lengths)))
+        return codes_recur and n_changes_of_length > _MOST_SEAMS
 
 
 def refuse_stray_words(columns: Iterable[Column]) -> None:
     """Raise one error that names every cell of these columns that keeps its column from being numbers."""
-    lines = [line for column in columns for line in _stray_words(column)]
-    if lines:
-        more = [f"There are {len(lines) - _MOST_NAMED:,} more such values."] if len(lines) > _MOST_NAMED else []
-        advice = "A column of labels belongs in data.categorical, and one that the study does not need in data.drop."
-        raise InputError("\n".join([*lines[:_MOST_NAMED], *more, advice]))
+    problems: list[str] = []
+    for column in columns:
+        problems.extend(_stray_word_problems(column))
+    if not problems:
+        return
+    lines = problems[:_MOST_STRAY_WORDS_NAMED]
+    if len(problems) > len(lines):
+        lines.append(f"There are {len(problems) - len(lines):,} more such values.")
+    lines.append("A column of labels belongs in data.categorical, and one that the study does not need in data.drop.")
+    raise InputError("\n".join(lines))
 
 
-def _stray_words(column: Column) -> Iterator[str]:
-    """A line for each different text. Only a word is offered to data.missing, since digits hold a measurement."""
-    stray = np.flatnonzero(column._stray())
-    for text, places in pd.Series(stray).groupby(column.texts[stray], sort=False) if len(stray) else ():
-        first, *others = places
+def _stray_word_problems(column: Column) -> Iterator[str]:
+    """A line for each different text that is not a number like the rest."""
+    stray = column.stray_cells()
+    if not len(stray):
+        return
+    for text, indices in pd.Series(stray).groupby(column.texts[stray], sort=False):
+        first, *others = indices
         if re.fullmatch(r"\d+ ?[/+] ?\d+", text):
+            # The whole column is probably written so, and one line says it all.
             yield str(column.error(first, "is two numbers. Give each of them a column of its own."))
             return
         also = f" (also {column.grid.places(column.rows[others])})" if others else ""
-        fix = "Correct the cell" if re.search(r"\d", text) else "Write the number that it stands for"
-        if not re.search(r"\d", text):
-            fix += "; or, only if it means that no value is known, add the word to data.missing"
-        yield str(column.error(first, f"is not a number like the rest of the column{also}. {fix}."))
+        if re.search(r"\d", text):
+            # Digits hold a measurement, so data.missing is not offered.
+            fix = "Correct the cell."
+        else:
+            fix = (
+                "Write the number that it stands for; or, only if it means that no value is known, add the word to "
+                "data.missing."
+            )
+        yield str(column.error(first, f"is not a number like the rest of the column{also}. {fix}"))

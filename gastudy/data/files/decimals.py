@@ -9,49 +9,116 @@ from gastudy.data.files.cells import number_text
 if TYPE_CHECKING:
     from gastudy.data.files.columns import Column
 
+# Whole numbers in the hundreds suggest that a value such as `1.200` beside them is in the thousands.
+_HUNDREDS = 100
+_THOUSANDS = 1000
+# Read as a decimal, such a value would be at least this many times smaller than the largest whole number.
+_IMPLAUSIBLE_RATIO = 10
+# Whole numbers from here up, such as 999, may be missing-value codes and so say nothing of the column's scale.
+_LOWEST_CODE = 990
 
-def decimal_mark(column: "Column", written: np.ndarray, unclear: np.ndarray) -> str:
-    """Settle values such as `1,234`: by the column, the config, then the rest of the file. Never by a guess."""
-    vocabulary, codes = column.grid.vocabulary, column.codes[written]
+
+def written_numbers(column: "Column", cells: np.ndarray) -> np.ndarray:
+    """The values of a column's cells at these indices, which the file holds as text."""
+    codes = column.codes[cells]
+    with_point = column.grid.vocabulary.with_point[codes]
+    with_comma = column.grid.vocabulary.with_comma[codes]
+    is_ambiguous = _is_ambiguous(with_point, with_comma)
+    if is_ambiguous.any():
+        mark = _decimal_mark(column, codes, is_ambiguous)
+        if mark is None:
+            first = int(np.argmax(is_ambiguous))
+            raise column.error(
+                int(cells[first]),
+                f"is {number_text(with_point[first])} with a decimal point and {number_text(with_comma[first])} with "
+                "a decimal comma, and the file does not show which is meant. Set data.decimal to point or comma, or "
+                "save the table as xlsx.",
+            )
+        if mark == "comma":
+            return np.where(np.isnan(with_comma), with_point, with_comma)
+    return np.where(np.isnan(with_point), with_comma, with_point)
+
+
+def has_thousands(column: "Column") -> bool:
+    """Whether a cell such as `1.250`, which could be either, was read as over a thousand."""
+    with_point = column.grid.vocabulary.with_point[column.codes]
+    with_comma = column.grid.vocabulary.with_comma[column.codes]
+    is_ambiguous = _is_ambiguous(with_point, with_comma)
+    if not is_ambiguous.any():
+        return False
+    took_the_larger = np.abs(column.numbers) > _as_decimals(with_point, with_comma)
+    return bool(took_the_larger[is_ambiguous].any())
+
+
+def _is_ambiguous(with_point: np.ndarray, with_comma: np.ndarray) -> np.ndarray:
+    """Which cells have two readings that differ. One with a single reading has NaN for the other, and gives False."""
+    return np.abs(with_point - with_comma) > 0
+
+
+def _as_decimals(with_point: np.ndarray, with_comma: np.ndarray) -> np.ndarray:
+    """Each cell's size if the mark in it is a decimal mark, which is the smaller of its readings."""
+    return np.fmin(np.abs(with_point), np.abs(with_comma))
+
+
+def _decimal_mark(column: "Column", codes: np.ndarray, is_ambiguous: np.ndarray) -> str | None:
+    """The decimal mark by the column's other cells, else by the config, else by the whole file. None if in doubt."""
+    vocabulary = column.grid.vocabulary
     proved = vocabulary.decimal_marks(codes)
     if len(proved) == 1:
         return proved.pop()
     if column.settings.decimal:
         return column.settings.decimal
-    point, comma = vocabulary.with_point[codes], vocabulary.with_comma[codes]
-    shown = {"point" if small else "comma" for small in np.abs(point[unclear]) < np.abs(comma[unclear])}
-    in_file = column.grid.decimal_marks or ({"point"} if column.grid.delimiter == "," and shown == {"point"} else set())
-    if not proved and len(shown) == 1:
-        other = "comma" if shown == {"point"} else "point"
-        as_decimals = np.fmin(np.abs(point), np.abs(comma))
-        whole, are_thousands = as_decimals[~unclear], _are_thousands(as_decimals, unclear)
-        if in_file == shown and not (are_thousands and np.median(whole) >= 100):
-            return shown.pop()
-        # Whatever wrote 950 without decimals would not have kept the zero of 1.250. But 999 may be a code.
-        has_zero = any(text.endswith("0") for text in vocabulary.texts[codes[unclear]])
-        if are_thousands and (in_file != shown or (has_zero and whole.min() < 990)):
-            return other
-        if other == "point" and in_file == {"point"} and column.grid.delimiter == ",":
-            return "point"
-        if other == "comma" and not in_file:
-            return "point"
-    first = int(np.argmax(unclear))
-    raise column.error(
-        int(written[first]),
-        f"is {number_text(point[first])} with a decimal point and {number_text(comma[first])} with a decimal "
-        "comma, and the file does not show which is meant. Set data.decimal to point or comma, or save the table "
-        "as xlsx.",
-    )
+    if proved:
+        return None  # The column has both marks.
+
+    ambiguous_codes = codes[is_ambiguous]
+    # `1.250` is smaller with a decimal point than with a decimal comma, and `1,250` is larger.
+    holds_a_point = np.abs(vocabulary.with_point[ambiguous_codes]) < np.abs(vocabulary.with_comma[ambiguous_codes])
+    if holds_a_point.all():
+        return _mark_by_context(column, codes, is_ambiguous, written="point")
+    if not holds_a_point.any():
+        return _mark_by_context(column, codes, is_ambiguous, written="comma")
+    return None
 
 
-def has_thousands(column: "Column") -> bool:
-    """Whether a cell such as `1.250`, which could be either, was read as over a thousand."""
-    point, comma = column.grid.vocabulary.with_point[column.codes], column.grid.vocabulary.with_comma[column.codes]
-    unclear = np.abs(point - comma) > 0
-    return bool(unclear.any() and (np.abs(column.numbers) > np.fmin(np.abs(point), np.abs(comma)))[unclear].any())
+def _mark_by_context(column: "Column", codes: np.ndarray, is_ambiguous: np.ndarray, written: str) -> str | None:
+    """The decimal mark of a column that has only whole numbers and ambiguous cells, all with the `written` mark."""
+    vocabulary = column.grid.vocabulary
+    sizes = _as_decimals(vocabulary.with_point[codes], vocabulary.with_comma[codes])
+    whole_numbers = sizes[~is_ambiguous]
+    look_like_thousands = _look_like_thousands(sizes[is_ambiguous], whole_numbers)
+
+    is_comma_separated = column.grid.delimiter == ","
+    marks_in_file = column.grid.decimal_marks
+    if not marks_in_file and is_comma_separated and written == "point":
+        marks_in_file = {"point"}
+    other_mark = "comma" if written == "point" else "point"
+
+    if marks_in_file == {written}:
+        # The rest of the file uses this mark for decimals. Only the column's own scale can speak against that.
+        if not look_like_thousands or np.median(whole_numbers) < _HUNDREDS:
+            return written
+        # Whatever wrote 950 without decimals would not have kept the zero of 1.250.
+        ends_in_zero = any(text.endswith("0") for text in vocabulary.texts[codes[is_ambiguous]])
+        return other_mark if ends_in_zero and whole_numbers.min() < _LOWEST_CODE else None
+    if look_like_thousands:
+        return other_mark
+    return _mark_by_convention(written, marks_in_file, is_comma_separated)
 
 
-def _are_thousands(as_decimals: np.ndarray, unclear: np.ndarray) -> bool:
+def _mark_by_convention(written: str, marks_in_file: set[str], is_comma_separated: bool) -> str | None:
+    """The two cases in which the point is the decimal mark although the column's scale does not show it."""
+    if written == "point" and not marks_in_file:
+        return "point"
+    # A comma-separated file with decimal points elsewhere uses commas for thousands.
+    if written == "comma" and marks_in_file == {"point"} and is_comma_separated:
+        return "point"
+    return None
+
+
+def _look_like_thousands(as_decimals: np.ndarray, whole_numbers: np.ndarray) -> bool:
     """Whether values such as `1.200` continue a run of whole numbers such as `950`."""
-    whole = as_decimals[~unclear]
-    return len(whole) > 0 and 100 <= whole.max() < 1000 and 10 * np.median(as_decimals[unclear]) < whole.max()
+    if not len(whole_numbers):
+        return False
+    largest = whole_numbers.max()
+    return _HUNDREDS <= largest < _THOUSANDS and _IMPLAUSIBLE_RATIO * np.median(as_decimals) < largest

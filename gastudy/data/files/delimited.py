@@ -6,7 +6,9 @@ from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,58 +20,103 @@ from gastudy.errors import InputError
 
 # On a tie the earlier wins: commas also occur inside numbers, and spaces inside anything.
 _DELIMITERS = "\t;|, "
+# Spaces separate columns only where they do so on nearly every line.
+_SHARE_OF_LINES_FOR_SPACES = 0.9
+# Each delimiter is tried on the first lines. If those hold more characters than this, fewer lines are tried.
+_LARGEST_SAMPLE = 1_000_000
+_LINES_IN_A_SMALL_SAMPLE = 20
+
 # What spreadsheets and hospital systems write. Rarer encodings would win on a single accented name.
 _ENCODINGS = [
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *(f"cp{page}" for page in (1250, 1251, 1252, 1253, 1254, 1255, 1256, 932, 949)),
     *("gb18030", "big5"),
 ]
+# The encoding is guessed from this many lines that are not ASCII or, without any, from this many bytes.
+_LINES_FOR_THE_ENCODING = 500
+_BYTES_FOR_THE_ENCODING = 4096
+_BYTE_ORDER_MARK = "\ufeff"
+_DOS_END_OF_FILE = "\x1a"
+
+# Rows go into the grid in blocks of about this size, since all the texts at once would fill the memory.
 _BLOCK_CELLS = 100_000
 
 
-def read_delimited(data: bytes, source: str, settings: Reading, names: Collection[str], usual: str | None) -> Grid:
-    """Split a text file into cells. `names` are columns known to be there, which help to find the delimiter."""
-    text, encoding = _decode(data, source, settings.encoding or _likely_encoding(data, usual))
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+class _DelimiterScore(NamedTuple):
+    """How well a delimiter splits the first lines. Scores compare field by field, and the greater is the better."""
+
+    known_names: int
+    rows_of_equal_width: int
+
+
+_RULED_OUT = _DelimiterScore(known_names=-1, rows_of_equal_width=0)
+
+
+def read_delimited(
+    data: bytes, source: str, settings: Reading, known_names: Collection[str], usual_encoding: str | None
+) -> Grid:
+    """Split a text file into cells. `known_names` are columns that should be there, and help to find the delimiter."""
+    encoding = settings.encoding or _likely_encoding(data, usual_encoding)
+    text = _decode(data, source, encoding).replace("\r\n", "\n").replace("\r", "\n")
     check_shape(source, text.count("\n"))
     lines = text.split("\n")
-    wanted = {caseless(name) for name in names}
-    delimiter = max(_DELIMITERS, key=lambda candidate: _fit_of(candidate, lines, wanted))
-    builder, starts, widths = GridBuilder(source, len(lines), 1), [], []
-    # All the texts at once would fill the memory.
+    delimiter = _likely_delimiter(lines, known_names)
+
+    builder = GridBuilder(source, rows=len(lines), columns=1)
+    first_lines = []
+    widths = []
     block: list[list[str]] = []
-    for start, row in _split(lines, delimiter, source):
-        starts.append(start)
+    n_rows_written = 0
+    for first_line, row in _split(lines, delimiter, source):
+        first_lines.append(first_line)
         widths.append(len(row))
         block.append(row)
         if len(block) * len(row) > _BLOCK_CELLS:
-            builder.put_rows(len(starts) - len(block), block)
+            builder.put_rows(n_rows_written, block)
+            n_rows_written += len(block)
             block = []
-    builder.put_rows(len(starts) - len(block), block)
-    builder.keep_rows(len(starts))
-    return builder.finish(lines=np.array(starts), widths=np.array(widths), encoding=encoding, delimiter=delimiter)
+    builder.put_rows(n_rows_written, block)
+    # A quoted value may span lines, so there can be fewer rows than lines.
+    builder.keep_rows(len(first_lines))
+    grid = builder.finish()
+    return replace(grid, lines=np.array(first_lines), widths=np.array(widths), encoding=encoding, delimiter=delimiter)
 
 
 def _likely_encoding(data: bytes, usual: str | None) -> str:
-    """Unicode shows itself. Among the other encodings, the `usual` one beats a guess from a few letters."""
-    # UTF-16 has zero bytes, and without its mark would pass for UTF-8.
-    if b"\0" not in data:
-        with suppress(UnicodeError):
-            data.decode()
-            return "ascii" if data.isascii() else "utf-8-sig" if data.startswith(BOM_UTF8) else "utf-8"
-    import chardet  # Loading it takes longer than reading most tables.
-
-    # Thousands of lines of digits would drown the few that tell encodings apart.
-    telling = b"".join(islice((line for line in io.BytesIO(data) if not line.isascii()), 500))
-    guess = (chardet.detect(telling or data[:4096], include_encodings=_ENCODINGS)["encoding"] or "utf-8").lower()
-    if usual and not any(name.lower().startswith(("utf", "ascii")) for name in (guess, usual)):
-        with suppress(UnicodeError, LookupError):
-            data.decode(usual)
-            return usual
+    """UTF-8 if the bytes are valid as that, else a guess. Among code pages the `usual` one beats a guess."""
+    # UTF-16 has zero bytes, and without its byte order mark would pass for UTF-8.
+    if b"\0" not in data and _can_decode(data, "utf-8"):
+        if data.isascii():
+            return "ascii"
+        return "utf-8-sig" if data.startswith(BOM_UTF8) else "utf-8"
+    guess = _guessed_encoding(data)
+    if usual and _is_code_page(guess) and _is_code_page(usual) and _can_decode(data, usual):
+        return usual
     return guess
 
 
-def _decode(data: bytes, source: str, encoding: str) -> tuple[str, str]:
+def _guessed_encoding(data: bytes) -> str:
+    import chardet  # Loading it takes longer than reading most tables.
+
+    # Thousands of lines of digits would drown the few that tell encodings apart.
+    non_ascii_lines = (line for line in io.BytesIO(data) if not line.isascii())
+    sample = b"".join(islice(non_ascii_lines, _LINES_FOR_THE_ENCODING)) or data[:_BYTES_FOR_THE_ENCODING]
+    guess = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+    return guess.lower() if guess else "utf-8"
+
+
+def _is_code_page(encoding: str) -> bool:
+    return not encoding.lower().startswith(("utf", "ascii"))
+
+
+def _can_decode(data: bytes, encoding: str) -> bool:
+    with suppress(UnicodeError, LookupError):
+        data.decode(encoding)
+        return True
+    return False
+
+
+def _decode(data: bytes, source: str, encoding: str) -> str:
     try:
         text = data.decode(encoding)
     except LookupError:
@@ -85,41 +132,66 @@ def _decode(data: bytes, source: str, encoding: str) -> tuple[str, str]:
         raise InputError(
             f"{source}, line {line}: a zero byte, so the file is damaged or no text. Save it as CSV UTF-8 or as xlsx."
         )
-    return text.removeprefix("\ufeff").rstrip("\x1a"), encoding
+    return text.removeprefix(_BYTE_ORDER_MARK).rstrip(_DOS_END_OF_FILE)
 
 
-def _fit_of(delimiter: str, lines: list[str], wanted: set[str]) -> tuple[int, int]:
-    """How many known names a delimiter reveals in one row, and how many rows it makes as wide as that row."""
-    sample = list(islice(filter(str.strip, lines), TOP_ROWS))
-    if sum(map(len, sample)) > 1_000_000:
-        sample = sample[:20]
+def _likely_delimiter(lines: list[str], known_names: Collection[str]) -> str:
+    filled_lines = (line for line in lines if line.strip())
+    sample = list(islice(filled_lines, TOP_ROWS))
+    if sum(len(line) for line in sample) > _LARGEST_SAMPLE:
+        sample = sample[:_LINES_IN_A_SMALL_SAMPLE]
+    wanted = {caseless(name) for name in known_names}
+    return max(_DELIMITERS, key=lambda delimiter: _score(delimiter, sample, wanted))
+
+
+def _score(delimiter: str, sample: list[str], wanted: set[str]) -> _DelimiterScore:
+    """How many `wanted` names a delimiter reveals in one row, and how many rows it makes as wide as that row.
+
+    If it reveals no name, the commonest width counts.
+    """
     rows = [row for _, row in _split(sample, delimiter)]
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    found, width = max(((len(wanted.intersection(map(caseless, row))), len(row)) for row in rows), default=(0, 0))
-    agreeing = widths[width] if found else max(widths.values(), default=0)
-    # Spaces separate columns only where they do so on nearly every line.
-    return (-1, 0) if delimiter == " " and agreeing < 0.9 * len(rows) else (found, agreeing)
+    rows_of_width = Counter(len(row) for row in rows if len(row) > 1)
+    names_and_widths = [(len(wanted.intersection(map(caseless, row))), len(row)) for row in rows]
+    n_names, header_width = max(names_and_widths, default=(0, 0))
+    n_equal = rows_of_width[header_width] if n_names else max(rows_of_width.values(), default=0)
+    if delimiter == " " and n_equal < _SHARE_OF_LINES_FOR_SPACES * len(rows):
+        return _RULED_OUT
+    return _DelimiterScore(n_names, n_equal)
 
 
 def _split(lines: Sequence[str], delimiter: str, source: str = "") -> Iterator[tuple[int, list[str]]]:
-    """Each row's first line and its fields. Without a `source` to blame, a broken row just ends them."""
-    ended = ((line.strip() if delimiter == " " else line) + "\n" for line in lines)
-    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True)
-    start, width = 1, 0
+    """The number of each row's first line, and its fields.
+
+    A broken row is an error in the file `source`. Without one, as when a delimiter is only tried, it ends the rows.
+    """
+    if delimiter == " ":
+        lines = [line.strip() for line in lines]
+    reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
+    first_line = 1
+    previous_width = 0
     try:
         for row in reader:
-            if reader.line_num > start and _swallows_rows(row, delimiter, width):
+            spans_lines = reader.line_num > first_line
+            if spans_lines and _swallows_rows(row, delimiter, previous_width):
                 raise csv.Error
-            yield start, row
-            start, width = reader.line_num + 1, len(row)
+            yield first_line, row
+            first_line = reader.line_num + 1
+            previous_width = len(row)
     except csv.Error:
         if source:
             raise InputError(
-                f'{source}, line {start}: a quotation mark (") opens a value that runs on over the rows below, '
+                f'{source}, line {first_line}: a quotation mark (") opens a value that runs on over the rows below, '
                 "or a value is too long. Close or remove the mark."
             ) from None
 
 
 def _swallows_rows(row: list[str], delimiter: str, width: int) -> bool:
-    """Whether a quoted value of several lines holds what looks like a whole row."""
-    return width > 2 and any("\n" in cell and cell.count(delimiter) >= max(width - 1, cell.count(" ")) for cell in row)
+    """Whether a quoted value of several lines holds what looks like a whole row of this width."""
+    if width <= 2:
+        return False  # A single delimiter may as well be punctuation.
+    for cell in row:
+        n_delimiters = cell.count(delimiter)
+        # Prose has more spaces than commas.
+        if "\n" in cell and n_delimiters >= width - 1 and n_delimiters >= cell.count(" "):
+            return True
+    return False

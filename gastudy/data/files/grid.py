@@ -6,22 +6,30 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from gastudy.data.files.cells import MISSING, NUMBER, Vocabulary, number_text
+from gastudy.data.files.cells import BLANK, MISSING, NUMBER, Vocabulary, is_text_or_quantity, number_text
 from gastudy.data.files.labels import caseless, tidy
 from gastudy.data.files.limits import check_shape
 from gastudy.data.files.sheet_marks import SheetMarks
 
 # How far down a header may lie, and how many rows show what a column is like.
 TOP_ROWS = 100
+# The code of the empty text, which is the first in every vocabulary.
+NO_TEXT = 0
+
 # Unrounded measurements never repeat, so once there are this many texts they are kept as numbers.
 _MANY_TEXTS = 100_000
 _UNROUNDED = re.compile(r"-?\d{1,9}[.,]\d{3,30}[1-9](?:[eE][-+]\d\d)?", re.ASCII)
+# numpy's letters for signed integers, unsigned integers and floats.
+NUMERIC_DTYPE_KINDS = "iuf"
+_MOST_PLACES_NAMED = 4
+
+# Rows or columns, as numpy takes them in an index.
+_Index = int | slice | np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,15 +41,21 @@ class Grid:
     source : str
         How messages name the file.
     codes : int array of shape (rows, columns)
-        Each cell's place in `vocabulary`; 0 for a blank or a bare stored number.
+        Each cell's place in `vocabulary`; `NO_TEXT` for a blank or a bare stored number.
     numbers : float array of shape (rows, columns)
         The numbers that the file stores as such, whose decimal mark is beyond doubt; NaN elsewhere.
-    lines, widths : int arrays or None
+    vocabulary : Vocabulary
+        The file's distinct texts.
+    encoding, sheet, delimiter : str or None
+        How the file was opened, as far as its format has them.
+    lines, widths : int arrays of shape (rows,), or None
         In a text file, the line where each row starts and its number of fields.
-    value_labels, ordinal
-        In a statistics file, by column: the label of each code, and whether the codes are declared to have an order.
+    value_labels : mapping
+        In a statistics file, for each column's position, the label of each code.
+    ordinal : collection of int
+        In a statistics file, the columns whose codes are declared to have an order.
     computed : set of int
-        The columns of numbers that are not the file's own, among which no code means missing.
+        The columns of numbers that gastudy computed. No missing-value code applies to them.
     marks : SheetMarks
         What a workbook says of its rows and cells.
     notes : list of str
@@ -63,12 +77,24 @@ class Grid:
     marks: SheetMarks = field(default_factory=SheetMarks)
     notes: Sequence[str] = ()
 
+    @property
+    def n_rows(self) -> int:
+        """The grid's height, with the header and any titles."""
+        return self.codes.shape[0]
+
+    @property
+    def n_columns(self) -> int:
+        """The grid's width, with any unused columns."""
+        return self.codes.shape[1]
+
     @cached_property
     def kinds(self) -> np.ndarray:
-        """Each cell's kind, as `cells` names them."""
-        kinds = (~np.isnan(self.numbers)).view(np.int8) * np.int8(NUMBER)
-        written = self.codes != 0
-        kinds.T[written.T] = self.vocabulary.kinds[self.codes.T[written.T]]
+        """Each cell's kind, as `cells` names them; an int8 array of shape (rows, columns)."""
+        kinds = np.where(np.isnan(self.numbers), np.int8(BLANK), np.int8(NUMBER))
+        has_text = self.codes != NO_TEXT
+        # The arrays are stored column by column, so a mask is quicker on their transposes.
+        text_codes = self.codes.T[has_text.T]
+        kinds.T[has_text.T] = self.vocabulary.kinds[text_codes]
         return kinds
 
     @cached_property
@@ -81,134 +107,175 @@ class Grid:
         """The words, such as `na`, that stand for missing values in the file's numeric columns."""
         if MISSING not in self.vocabulary.kinds:
             return set()
-        numeric = np.count_nonzero(self.kinds == NUMBER, axis=0) > np.count_nonzero(self.kinds > NUMBER, axis=0)
-        markers = self.vocabulary.texts[np.unique(self.codes[(self.kinds == MISSING) & numeric])]
+        n_numbers = np.count_nonzero(self.kinds == NUMBER, axis=0)  # (columns,)
+        n_others = np.count_nonzero(is_text_or_quantity(self.kinds), axis=0)
+        is_marker = (self.kinds == MISSING) & (n_numbers > n_others)  # (rows, columns)
+        markers = self.vocabulary.texts[np.unique(self.codes[is_marker])]
         return {caseless(text) for text in markers if text != "Na"}  # Na heads a column of sodium.
 
     def texts(self, rows: int | np.ndarray, columns: int | slice = slice(None)) -> np.ndarray:
         """The text of one row or one column, stored numbers included."""
-        texts, numbers = self.vocabulary.texts[self.codes[rows, columns]], self.numbers[rows, columns]
-        stored = ~np.isnan(numbers) & (self.codes[rows, columns] == 0)
-        values, which = np.unique(numbers[stored], return_inverse=True)
-        texts[stored] = np.array([number_text(value) for value in values.tolist()], dtype=object)[which]
+        codes = self.codes[rows, columns]
+        numbers = self.numbers[rows, columns]
+        texts = self.vocabulary.texts[codes]
+        is_bare_number = ~np.isnan(numbers) & (codes == NO_TEXT)
+        # Each different number is formatted once.
+        values, value_of_cell = np.unique(numbers[is_bare_number], return_inverse=True)
+        value_texts = np.array([number_text(value) for value in values.tolist()], dtype=object)
+        texts[is_bare_number] = value_texts[value_of_cell]
         return texts
 
     def names_found(self, row: int, names: Collection[str]) -> int:
         """How many of these column names a row holds. A number is a name only in a row of mostly words."""
         kinds = self.kinds[row]
-        words = self.vocabulary.texts[self.codes[row, kinds > NUMBER]]
-        texts = self.texts(row) if len(words) > np.count_nonzero(kinds == NUMBER) else words
-        return len({caseless(name) for name in names} & {caseless(text) for text in texts})
+        words = self.vocabulary.texts[self.codes[row, is_text_or_quantity(kinds)]]
+        is_mostly_words = len(words) > np.count_nonzero(kinds == NUMBER)
+        candidates = self.texts(row) if is_mostly_words else words
+        return len({caseless(name) for name in names} & {caseless(text) for text in candidates})
 
     def place(self, row: int, column: int | None = None) -> str:
         """Where the user finds a row or a cell."""
         if self.lines is not None:
             return f"line {self.lines[row]}"
-        return f"row {row + 1}" if column is None else f"cell {column_letters(column)}{row + 1}"
+        if column is None:
+            return f"row {row + 1}"
+        return f"cell {column_letters(column)}{row + 1}"
 
     def places(self, rows: np.ndarray) -> str:
         """Where the user finds the first few of these rows."""
-        return ", ".join(map(self.place, rows[:4])) + (f" and {len(rows) - 4:,} more" if len(rows) > 4 else "")
+        named = ", ".join(self.place(row) for row in rows[:_MOST_PLACES_NAMED])
+        n_more = len(rows) - _MOST_PLACES_NAMED
+        return f"{named} and {n_more:,} more" if n_more > 0 else named
 
     def with_column(self, position: int, rows: np.ndarray, values: np.ndarray) -> "Grid":
-        """A copy with these values alone in the column at `position`, which may be one past the last."""
-        cells = np.full(len(self.codes), np.nan, dtype=float if values.dtype.kind in "iuf" else object)
+        """A copy whose column at `position` holds only these values in these rows. It may be one past the last."""
+        is_numeric = values.dtype.kind in NUMERIC_DTYPE_KINDS
+        cells = np.full(self.n_rows, np.nan, dtype=float if is_numeric else object)
         cells[rows] = values
-        height, width = self.codes.shape
-        builder = GridBuilder(self.source, height, max(width, position + 1), self.vocabulary.texts)
-        builder.codes[:, :width], builder.numbers[:, :width] = self.codes, self.numbers
+
+        builder = GridBuilder(self.source, self.n_rows, max(self.n_columns, position + 1), self.vocabulary.texts)
+        builder.codes[:, : self.n_columns] = self.codes
+        builder.numbers[:, : self.n_columns] = self.numbers
         builder.put_column(0, position, cells)
+        new_texts = list(builder.code_of)[len(self.vocabulary.texts) :]
         return replace(
             self,
             codes=builder.codes,
             numbers=builder.numbers,
-            vocabulary=self.vocabulary.plus(list(builder.code_of)[len(self.vocabulary.texts) :]),
-            value_labels={at: labels for at, labels in self.value_labels.items() if at != position},
-            computed=self.computed | {position} if cells.dtype == float else self.computed,
+            vocabulary=self.vocabulary.extended(new_texts),
+            value_labels={column: labels for column, labels in self.value_labels.items() if column != position},
+            computed=self.computed | {position} if is_numeric else self.computed,
         )
 
 
 def column_letters(position: int) -> str:
     """A spreadsheet's name for a column: A for 0, AA for 26."""
     before, last = divmod(position, 26)
-    return (column_letters(before - 1) if before else "") + chr(ord("A") + last)
+    first_letters = column_letters(before - 1) if before else ""
+    return first_letters + chr(ord("A") + last)
 
 
 class GridBuilder:
-    """Fills a grid block by block, keeping each distinct text once."""
+    """Fills a grid block by block, keeping each distinct text once.
+
+    Attributes
+    ----------
+    codes, numbers : arrays of shape (rows, columns)
+        As in `Grid`.
+    code_of : dict
+        The code of each text so far, starting with `texts`.
+    """
 
     def __init__(self, source: str, rows: int, columns: int, texts: Collection[str] = ("",)) -> None:
         check_shape(source, rows, columns)
         self._source = source
+        # Column by column in memory, since that is how a table is read.
         self.codes = np.zeros((rows, columns), dtype=np.int32, order="F")
         self.numbers = np.full((rows, columns), np.nan, order="F")
         self.code_of = {text: code for code, text in enumerate(texts)}
 
-    def put_rows(self, first: int, rows: Sequence[list[str]]) -> None:
+    def put_rows(self, first_row: int, rows: Sequence[list[str]]) -> None:
         """Write rows of text, which may differ in length, and widen the grid for them."""
-        height, width = self.codes.shape
-        if (needed := max(map(len, rows), default=0)) > width:
-            check_shape(self._source, height, needed)
-            more, width = ((0, 0), (0, needed - width)), needed
-            self.codes = np.asfortranarray(np.pad(self.codes, more))
-            self.numbers = np.asfortranarray(np.pad(self.numbers, more, constant_values=np.nan))
+        self._widen_to(max(map(len, rows), default=0))
+        width = self.codes.shape[1]
         padded = (row if len(row) == width else row + [""] * (width - len(row)) for row in rows)
         cells = np.fromiter(chain.from_iterable(padded), dtype=object, count=len(rows) * width)
-        self._put_texts(np.s_[first : first + len(rows), :], cells.reshape(len(rows), width))
+        self._put_texts(slice(first_row, first_row + len(rows)), slice(None), cells.reshape(len(rows), width))
 
     def keep_rows(self, count: int) -> None:
-        """Give up the rows that were not needed."""
-        self.codes, self.numbers = self.codes[:count], self.numbers[:count]
+        """Give up all rows but the first `count`."""
+        self.codes = self.codes[:count]
+        self.numbers = self.numbers[:count]
 
-    def put_column(self, first: int, column: int, values: np.ndarray) -> None:
+    def put_column(self, first_row: int, column: int, values: np.ndarray) -> None:
         """Write a column of numbers, texts, dates, durations or a mixture of them. Durations become hours."""
-        where = np.s_[first : first + len(values), column]
-        if values.dtype.kind in "iuf":
-            self.codes[where], self.numbers[where] = 0, values
+        rows = slice(first_row, first_row + len(values))
+        if values.dtype.kind in NUMERIC_DTYPE_KINDS:
+            self.codes[rows, column] = NO_TEXT
+            self.numbers[rows, column] = values
             return
-        stored = np.array([_is_number(value) for value in values], dtype=bool)
-        self._put_texts(where, np.where(stored | pd.isna(values), "", np.array(list(map(str, values)), dtype=object)))
-        self.numbers[where][stored] = values[stored]
-        lasting = np.flatnonzero([isinstance(value, timedelta) for value in values])
-        hours = [value / timedelta(hours=1) for value in values[lasting]]
-        self.put_numbers(first + lasting, column, hours, [f"{number_text(value)} h" for value in hours])
+        is_number = np.array([_is_number(value) for value in values], dtype=bool)
+        texts = np.array(list(map(str, values)), dtype=object)
+        self._put_texts(rows, column, np.where(is_number | pd.isna(values), "", texts))
+        self.numbers[rows, column][is_number] = values[is_number]
 
-    def put_numbers(self, rows: ArrayLike, columns: ArrayLike, numbers: ArrayLike, shown: Sequence[str] = ()) -> None:
+        durations = np.flatnonzero([isinstance(value, timedelta) for value in values])
+        hours = [duration / timedelta(hours=1) for duration in values[durations]]
+        self.put_numbers(first_row + durations, column, hours, [f"{number_text(value)} h" for value in hours])
+
+    def put_numbers(
+        self, rows: np.ndarray, columns: int | np.ndarray, numbers: ArrayLike, shown: Sequence[str] = ()
+    ) -> None:
         """Give cells a number beside their text, or beside the text in `shown`."""
         if shown:
-            self._put_texts((rows, columns), np.array(shown, dtype=object))
-        self.numbers[np.asarray(rows), np.asarray(columns)] = numbers
+            self._put_texts(rows, columns, np.array(shown, dtype=object))
+        self.numbers[rows, columns] = numbers
 
-    def finish(self, **about: Any) -> Grid:
-        """The grid, with `about` as its optional attributes."""
-        return Grid(self._source, self.codes, self.numbers, Vocabulary.of(list(self.code_of)), **about)
+    def finish(self) -> Grid:
+        """The grid of the cells that were written."""
+        return Grid(self._source, self.codes, self.numbers, Vocabulary.of(list(self.code_of)))
 
-    def _put_texts(self, where: Any, texts: np.ndarray) -> None:
-        which, distinct = pd.factorize(texts.ravel())
-        codes, numbers = np.zeros(len(distinct), dtype=np.int32), np.full(len(distinct), np.nan)
-        for position, text in enumerate(distinct):
+    def _widen_to(self, n_columns: int) -> None:
+        height, width = self.codes.shape
+        if n_columns <= width:
+            return
+        check_shape(self._source, height, n_columns)
+        on_the_right = ((0, 0), (0, n_columns - width))
+        self.codes = np.asfortranarray(np.pad(self.codes, on_the_right))
+        self.numbers = np.asfortranarray(np.pad(self.numbers, on_the_right, constant_values=np.nan))
+
+    def _put_texts(self, rows: _Index, columns: _Index, texts: np.ndarray) -> None:
+        """Write texts over these cells, looking each different text up once."""
+        text_of_cell, distinct = pd.factorize(texts.ravel())
+        codes = np.zeros(len(distinct), dtype=np.int32)
+        numbers = np.full(len(distinct), np.nan)
+        for index, text in enumerate(distinct):
             if text in self.code_of:
-                codes[position] = self.code_of[text]
+                codes[index] = self.code_of[text]
             elif len(self.code_of) > _MANY_TEXTS and _UNROUNDED.fullmatch(text):
-                numbers[position] = float(text.replace(",", "."))
+                numbers[index] = float(text.replace(",", "."))
             else:
-                codes[position] = self.code_of.setdefault(_unwrap(tidy(text)), len(self.code_of))
-        self.codes[where], self.numbers[where] = (part[which].reshape(texts.shape) for part in (codes, numbers))
+                codes[index] = self.code_of.setdefault(_unwrapped(tidy(text)), len(self.code_of))
+        self.codes[rows, columns] = codes[text_of_cell].reshape(texts.shape)
+        self.numbers[rows, columns] = numbers[text_of_cell].reshape(texts.shape)
 
 
 def _is_number(value: object) -> bool:
     return isinstance(value, float | int | np.number) and not isinstance(value, bool)
 
 
-def _unwrap(text: str) -> str:
-    # Exports write ="007" so that a spreadsheet keeps the zeros.
-    return text[2:-1] if text.startswith('="') and text.endswith('"') else text
+def _unwrapped(text: str) -> str:
+    """`007` for `="007"`, which exports write so that a spreadsheet keeps the zeros."""
+    if text.startswith('="') and text.endswith('"'):
+        return text[2:-1]
+    return text
 
 
 def builder_of_frame(frame: pd.DataFrame, source: str) -> GridBuilder:
     """The cells of a DataFrame, with its column names as the first row."""
-    builder = GridBuilder(source, len(frame) + 1, frame.shape[1])
+    builder = GridBuilder(source, rows=len(frame) + 1, columns=frame.shape[1])
     builder.put_rows(0, [[str(name) for name in frame.columns]])
     for position, (_, column) in enumerate(frame.items()):
-        builder.put_column(1, position, column.to_numpy(dtype=None if column.dtype.kind in "iuf" else object))
+        is_numeric = column.dtype.kind in NUMERIC_DTYPE_KINDS
+        builder.put_column(1, position, column.to_numpy(dtype=None if is_numeric else object))
     return builder

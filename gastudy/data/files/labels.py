@@ -11,18 +11,25 @@ MISSING_LEVEL = "(missing)"
 YES = {"1", "yes", "y", "true", "positive", "pos", "present", "+", "evet", "var", "да", "是", "有"}
 NO = {"0", "no", "n", "false", "absent", "none", "-", "hayir", "yok", "нет", "否", "无"}
 _HEALTHY = {"normal", "healthy", "control", "controls", "benign", "negative", "neg"}
-# Word processors and phones curl quotation marks and lengthen dashes as one types.
+_HEALTHY_OR_ALIVE = _HEALTHY | {"alive", "living", "survived", "survivor"}
+
+# Turkish has a dotted and a dotless i. Word processors and phones curl quotation marks and lengthen dashes.
 _AS_TYPED = str.maketrans("İı‘’“”–—", "ii''\"\"--")
+# Unicode's categories of control and formatting characters.
+_INVISIBLE = {"Cc", "Cf"}
+# The `1_` of `1_yes`, and the `0 = ` of `0 = no`.
+_LEADING_CODE = re.compile(r"^\d+[\W_]+(?=[^\W\d_])")
+_LONGEST_IN_A_MESSAGE = 60
 
 
 def tidy(text: str) -> str:
-    """Text without stray spaces, line breaks and invisible characters."""
+    """Text without stray spaces, line breaks and invisible characters. Plain text returns early, for speed."""
     if text.isascii() and text.isalnum():
         return text
     text = " ".join(text.split())
     if text.isascii() and text.isprintable():
         return text
-    visible = "".join(letter for letter in text if unicodedata.category(letter) not in {"Cc", "Cf"})
+    visible = "".join(letter for letter in text if unicodedata.category(letter) not in _INVISIBLE)
     return unicodedata.normalize("NFC", " ".join(visible.split()))
 
 
@@ -33,16 +40,18 @@ def caseless(text: str) -> str:
 
 def in_order(labels: Iterable[str]) -> list[str]:
     """Numbers by value, then words alphabetically, with `stage 2` before `stage 10`."""
+    return sorted(labels, key=_natural_sort_key)
 
-    def rank(label: str) -> tuple[float, str, str]:
-        try:
-            value = float(label)
-        except ValueError:
-            value = math.inf
-        padded = re.sub(r"\d+", lambda digits: digits[0].zfill(20), caseless(label))
-        return (value if math.isfinite(value) else math.inf, padded, label)
 
-    return sorted(labels, key=rank)
+def _natural_sort_key(label: str) -> tuple[float, str, str]:
+    try:
+        value = float(label)
+    except ValueError:
+        value = math.inf
+    if not math.isfinite(value):
+        value = math.inf  # `nan` and `-inf` sort as words.
+    zero_padded = re.sub(r"\d+", lambda digits: digits[0].zfill(20), caseless(label))
+    return value, zero_padded, label
 
 
 def means_absence(label: str) -> bool:
@@ -55,36 +64,63 @@ def default_positive(classes: Sequence[str]) -> str | None:
     if len(classes) != 2:
         return None
     # In a column coded 1 and 2, either may be the disease.
-    if "1" in classes and not {"0", "-1"} & set(classes):
+    if "1" in classes and "0" not in classes and "-1" not in classes:
         return None
+    first, second = classes
     # The words of `1_yes` and `0 = no` say more than their codes.
-    words = [re.sub(r"^\d+[\W_]+(?=[^\W\d_])", "", caseless(label)) for label in classes]
-    for word, other, label in zip(words, words[::-1], classes, strict=True):
-        if (word in YES and other not in YES) or (_is_well(other) and not _is_well(word)):
-            return label
-    for word, other, label in zip(words, words[::-1], classes, strict=True):
-        if re.fullmatch(rf"no[ _].+|(?:no|non|not|without)[\W_]?{re.escape(word)}", other) and word[:3] != "no ":
-            return label
+    first_word = _LEADING_CODE.sub("", caseless(first))
+    second_word = _LEADING_CODE.sub("", caseless(second))
+    for is_positive_beside in (_affirms, _is_negated_by):
+        if is_positive_beside(first_word, second_word):
+            return first
+        if is_positive_beside(second_word, first_word):
+            return second
     return None
 
 
-def _is_well(word: str) -> bool:
-    return word in _HEALTHY or word in {"alive", "living", "survived", "survivor"}
+def _affirms(word: str, other: str) -> bool:
+    """Whether only `word` says yes, or only `other` says healthy or alive."""
+    if word in YES and other not in YES:
+        return True
+    return other in _HEALTHY_OR_ALIVE and word not in _HEALTHY_OR_ALIVE
+
+
+def _is_negated_by(word: str, other: str) -> bool:
+    """Whether `other` is a negation, as `no event` is beside any word and `non-smoker` is beside `smoker`."""
+    if word.startswith("no "):
+        return False
+    negation = rf"no[ _].+|(?:no|non|not|without)[\W_]?{re.escape(word)}"
+    return re.fullmatch(negation, other) is not None
 
 
 def listing(names: Sequence[str], most: int = 12) -> str:
     """Names in quotes for a message, cut short if there are many."""
     shown = ", ".join(f"'{shorten(name)}'" for name in names[:most])
-    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    if len(names) > most:
+        return f"{shown} and {len(names) - most:,} more"
+    return shown
 
 
 def shorten(text: str) -> str:
     """Text that fits into a message."""
-    return text if len(text) <= 60 else text[:57] + "..."
+    if len(text) <= _LONGEST_IN_A_MESSAGE:
+        return text
+    return text[: _LONGEST_IN_A_MESSAGE - len("...")] + "..."
+
+
+def nearest(name: str, known: Collection[str]) -> str | None:
+    """The known name that is spelt most like this one, or else the first that contains it."""
+    wanted = caseless(name)
+    by_key = {caseless(candidate): candidate for candidate in known}
+    matches = difflib.get_close_matches(wanted, by_key, n=1)
+    if not matches:
+        matches = [key for key in by_key if wanted in key]
+    return by_key[matches[0]] if matches else None
 
 
 def suggestion(name: str, known: Collection[str]) -> str:
     """A sentence that offers the nearest known name, or else lists them."""
-    by_key = {caseless(candidate): candidate for candidate in known}
-    near = difflib.get_close_matches(caseless(name), by_key, n=1) or [key for key in by_key if caseless(name) in key]
-    return f"Did you mean '{by_key[near[0]]}'?" if near else f"Choose from {listing(list(known))}."
+    meant = nearest(name, known)
+    if meant is None:
+        return f"Choose from {listing(list(known))}."
+    return f"Did you mean '{meant}'?"

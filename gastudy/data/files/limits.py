@@ -2,10 +2,13 @@
 
 from gastudy.errors import InputError
 
+# Of a file.
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 50_000
 MAX_CELLS = 50_000_000
 MAX_BYTES = 1_000_000_000
+
+# Of a column: as a categorical feature, as a target, and for breaking the results down.
 MAX_LEVELS = 1_000
 MAX_CLASSES = 50
 MAX_SUBGROUP_LEVELS = 20
@@ -18,9 +21,9 @@ def check_shape(source: str, rows: int, columns: int = 1) -> None:
     """Refuse a grid with too many rows, columns or cells."""
     rows_of_data = rows - _SPARE_ROWS
     if rows_of_data > MAX_ROWS or columns > MAX_COLUMNS or rows_of_data * columns > MAX_CELLS:
-        wide = f" by {columns:,} columns" if columns > 1 else ""
+        by_columns = f" by {columns:,} columns" if columns > 1 else ""
         raise InputError(
-            f"{source} reaches {rows:,} rows{wide}, past the limit of {MAX_ROWS:,} rows, "
+            f"{source} reaches {rows:,} rows{by_columns}, past the limit of {MAX_ROWS:,} rows, "
             f"{MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells. Copy the part that the study needs into a new file."
         )
 

@@ -7,58 +7,84 @@ from zipfile import ZipFile
 
 from gastudy.data.files.grid import column_letters
 from gastudy.data.files.limits import check_bytes, check_shape
-from gastudy.data.files.sheet_marks import SheetMarks, sums_up
+from gastudy.data.files.sheet_marks import SheetMarks, is_summing_row, sums_up
 
+# XML namespaces, and the attribute that stands for a run of spaces.
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
-_SPACES = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}c"
+_COUNT_OF_SPACES = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}c"
+# What sets `of:=SUM([.B2:.B31])` apart from Excel's `SUM(B2:B31)`.
+_ODS_NOTATION = re.compile(r"^\w*:?=|[][]|(?<=[\[:])\.")
 
 
 def ods_marks(archive: ZipFile, source: str) -> dict[str, SheetMarks]:
-    """Go once through all the sheets, and refuse a file that would fill the memory."""
-    sheets, marks = {}, SheetMarks()
-    row = column = size = 0
+    """The marks of every sheet by its name, from one pass through the file. Refuses one that would fill the memory."""
+    marks_of_sheet = {}
+    marks = SheetMarks()
+    next_row = 0
+    next_column = 0
+    total_size = 0
     with archive.open("content.xml") as stream:
+        # An element comes when it ends, so a sheet comes after its own columns and rows.
         for _, element in iterparse(stream):
-            is_hidden = element.get(f"{_TABLE}visibility", "visible") != "visible"
             if element.tag == f"{_TABLE}table-row":
-                rows = _span(element, "rows", row)
-                size += (filled := _read_row(element, rows, marks, source))
-                check_bytes(f"{source}, once unpacked,", size)
-                marks.hidden_rows += rows if is_hidden and filled else ()
-                row = rows.stop
+                rows = _repeated(element, "rows", start=next_row)
+                size = _read_row(element, rows, marks, source)
+                total_size += size
+                check_bytes(f"{source}, once unpacked,", total_size)
+                if size and _is_hidden(element):
+                    marks.hidden_rows.extend(rows)
+                next_row = rows.stop
                 element.clear()
             elif element.tag == f"{_TABLE}table-column":
-                columns = _span(element, "columns", column)
-                marks.hidden_columns += [columns] if is_hidden else []
-                column = columns.stop
+                columns = _repeated(element, "columns", start=next_column)
+                if _is_hidden(element):
+                    marks.hidden_columns.append(columns)
+                next_column = columns.stop
             elif element.tag == f"{_TABLE}table":
-                sheets[element.get(f"{_TABLE}name", "")], marks = marks, SheetMarks()
-                row = column = 0
-    return sheets
+                marks_of_sheet[element.get(f"{_TABLE}name", "")] = marks
+                marks = SheetMarks()
+                next_row = 0
+                next_column = 0
+    return marks_of_sheet
 
 
 def _read_row(cells: Element, rows: range, marks: SheetMarks, source: str) -> int:
-    """Mark the cells of these equal rows, and return the size of their texts."""
-    column = size = filled = summing = 0
+    """Add the marks of a row that is repeated over `rows`, and return the size of all those rows' texts."""
+    next_column = 0
+    size = 0
+    n_filled = 0
+    n_summing = 0
     for cell in cells:
-        columns = _span(cell, "columns", column)
-        column = columns.stop
-        if not (kind := cell.get(f"{_OFFICE}value-type")):
+        columns = _repeated(cell, "columns", start=next_column)
+        next_column = columns.stop
+        value_type = cell.get(f"{_OFFICE}value-type")
+        if not value_type:
             continue
         check_shape(source, rows.stop, columns.stop)
-        length = len(cell.get(f"{_OFFICE}string-value", "")) + sum(map(len, cell.itertext()))
-        length += sum(int(part.get(_SPACES, 0)) for part in cell.iter())
-        size += max(length, 1) * len(rows) * len(columns)
-        filled += len(columns)
-        if kind == "percentage":
-            marks.formats["%"] += product(rows, columns)
-        if formula := re.sub(r"^\w*:?=|[][]|(?<=[\[:])\.", "", cell.get(f"{_TABLE}formula", "")):
-            summing += sums_up(formula, column_letters(columns.start), rows.stop)
-    if 2 * summing >= filled > 0:
-        marks.summing_rows += rows
+        size += max(_text_length(cell), 1) * len(rows) * len(columns)
+        n_filled += len(columns)
+        if value_type == "percentage":
+            marks.formats["%"].extend(product(rows, columns))
+        formula = _ODS_NOTATION.sub("", cell.get(f"{_TABLE}formula", ""))
+        if formula and sums_up(formula, column_letters(columns.start), rows.stop):
+            n_summing += 1
+    if is_summing_row(n_summing, n_filled):
+        marks.summing_rows.extend(rows)
     return size
 
 
-def _span(element: Element, of: str, start: int) -> range:
-    return range(start, start + int(element.get(f"{_TABLE}number-{of}-repeated", 1)))
+def _text_length(cell: Element) -> int:
+    in_attribute = len(cell.get(f"{_OFFICE}string-value", ""))
+    in_children = sum(len(text) for text in cell.itertext())
+    n_spaces = sum(int(part.get(_COUNT_OF_SPACES, 0)) for part in cell.iter())
+    return in_attribute + in_children + n_spaces
+
+
+def _repeated(element: Element, axis: str, start: int) -> range:
+    """The "rows" or the "columns" that one element stands for."""
+    return range(start, start + int(element.get(f"{_TABLE}number-{axis}-repeated", 1)))
+
+
+def _is_hidden(element: Element) -> bool:
+    return element.get(f"{_TABLE}visibility", "visible") != "visible"

@@ -11,33 +11,69 @@ from gastudy.data.files.labels import listing
 
 
 def remarks(grid: Grid, rows: np.ndarray, positions: Mapping[str, int]) -> Iterator[str]:
-    """Sentences on these rows and columns of a grid."""
-    words, marks = grid.vocabulary, grid.marks
-    errors = [code for code in np.flatnonzero(words.kinds == MISSING) if words.texts[code].lower() in ERROR_VALUES]
-    if errors:
-        counts = {name: int(np.isin(grid.codes[rows, at], errors).sum()) for name, at in positions.items()}
-        yield from _as_missing(counts, f"an error such as {words.texts[errors[0]]}", "")
-    if marks.unsaved:
-        patients = set(rows.tolist())
-        unsaved = Counter(at for row, at in marks.unsaved if row in patients)
-        fix = " To fill them in, open the workbook in a spreadsheet program and save it."
-        yield from _as_missing({name: unsaved[at] for name, at in positions.items()}, "a formula with no result", fix)
-    if len(hidden := np.intersect1d(rows, marks.hidden_rows).astype(int)):
+    """Sentences on these rows of a grid, and on the columns whose names and positions are given."""
+    yield from _error_values(grid, rows, positions)
+    yield from _unsaved_formulas(grid, rows, positions)
+    yield from _hidden_rows(grid, rows)
+    yield from _hidden_columns(grid, positions)
+    yield from _durations(grid, rows, positions)
+
+
+def _error_values(grid: Grid, rows: np.ndarray, positions: Mapping[str, int]) -> Iterator[str]:
+    texts = grid.vocabulary.texts
+    missing_codes = np.flatnonzero(grid.vocabulary.kinds == MISSING)
+    error_codes = [code for code in missing_codes if texts[code].lower() in ERROR_VALUES]
+    if not error_codes:
+        return
+    counts = {}
+    for name, position in positions.items():
+        counts[name] = int(np.count_nonzero(np.isin(grid.codes[rows, position], error_codes)))
+    if any(counts.values()):
+        yield _counted_as_missing(f"an error such as {texts[error_codes[0]]}", counts)
+
+
+def _unsaved_formulas(grid: Grid, rows: np.ndarray, positions: Mapping[str, int]) -> Iterator[str]:
+    if not grid.marks.unsaved:
+        return
+    data_rows = set(rows.tolist())
+    count_at = Counter(column for row, column in grid.marks.unsaved if row in data_rows)
+    counts = {name: count_at[position] for name, position in positions.items()}
+    if any(counts.values()):
+        fix = "To fill them in, open the workbook in a spreadsheet program and save it."
+        yield f"{_counted_as_missing('a formula with no result', counts)} {fix}"
+
+
+def _counted_as_missing(what: str, counts: Mapping[str, int]) -> str:
+    """A sentence on cells that hold `what`, of which each column has so many."""
+    names = [name for name, count in counts.items() if count]
+    return f"Cells that hold {what} count as missing: {sum(counts.values()):,}, in {listing(names)}."
+
+
+def _hidden_rows(grid: Grid, rows: np.ndarray) -> Iterator[str]:
+    hidden = np.intersect1d(rows, grid.marks.hidden_rows).astype(int)
+    if len(hidden):
         yield (
             f"Rows that the sheet hides or filters out were read like the others: {len(hidden):,} "
             f"({grid.places(hidden)}). Delete them there if they do not belong to the study."
         )
-    if names := [name for name, at in positions.items() if any(at in span for span in marks.hidden_columns)]:
+
+
+def _hidden_columns(grid: Grid, positions: Mapping[str, int]) -> Iterator[str]:
+    names = [name for name, position in positions.items() if grid.marks.hides_column(position)]
+    if names:
         yield f"Columns that the sheet hides were read like the others: {listing(names)}."
-    hours = words.units == "h"
-    if hours.any() and (names := [name for name, at in positions.items() if _is_duration(grid, rows, at, hours)]):
+
+
+def _durations(grid: Grid, rows: np.ndarray, positions: Mapping[str, int]) -> Iterator[str]:
+    """The grid holds a workbook's duration as a stored number that is shown in hours."""
+    text_is_in_hours = grid.vocabulary.units == "h"
+    if not text_is_in_hours.any():
+        return
+    names = []
+    for name, position in positions.items():
+        is_in_hours = text_is_in_hours[grid.codes[rows, position]]
+        is_stored = ~np.isnan(grid.numbers[rows, position])
+        if (is_in_hours & is_stored).any():
+            names.append(name)
+    if names:
         yield f"Durations were read in hours, in {listing(names)}."
-
-
-def _as_missing(counts: Mapping[str, int], what: str, fix: str) -> Iterator[str]:
-    if names := [name for name, count in counts.items() if count]:
-        yield f"Cells that hold {what} count as missing: {sum(counts.values()):,}, in {listing(names)}.{fix}"
-
-
-def _is_duration(grid: Grid, rows: np.ndarray, position: int, hours: np.ndarray) -> bool:
-    return bool((hours[grid.codes[rows, position]] & ~np.isnan(grid.numbers[rows, position])).any())

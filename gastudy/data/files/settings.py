@@ -5,7 +5,10 @@ from typing import Protocol
 
 
 class Reading(Protocol):
-    """How to open a file, and which of its values mean missing: in all columns, or by column."""
+    """How to open a file, and which of its values mean missing: in all columns, or by column.
+
+    It is a protocol so that this subpackage need not import `cohort.settings.ReadingSettings`, which fulfils it.
+    """
 
     @property
     def sheet(self) -> str | None: ...

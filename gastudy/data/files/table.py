@@ -5,27 +5,27 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from gastudy.data.files import stat_files
 from gastudy.data.files.columns import Column
 from gastudy.data.files.delimited import read_delimited
 from gastudy.data.files.grid import Grid, builder_of_frame
-from gastudy.data.files.labels import caseless, listing, suggestion, tidy
+from gastudy.data.files.labels import caseless, listing, nearest, suggestion, tidy
 from gastudy.data.files.layout import Layout, find_layout
 from gastudy.data.files.limits import check_bytes
 from gastudy.data.files.remarks import remarks
 from gastudy.data.files.settings import Reading
+from gastudy.data.files.stat_files import is_stat_file, read_stat_file
 from gastudy.data.files.workbooks import read_workbook
 from gastudy.errors import InputError
 
 # Exports are often named .xls or .csv whatever they hold, so the first bytes decide.
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_OTHER_STARTS = {
+# How the formats that gastudy does not read start, in lower case.
+_UNREADABLE_STARTS = {
     rb"%pdf": "a PDF document",
     rb"\x1f\x8b|bzh\d|\xfd7zxz": "a compressed archive or an R data file",
     rb"<html|<!doctype|<table": "a web page",
@@ -36,14 +36,32 @@ _OTHER_STARTS = {
     rb"sqlite format": "an SQLite database",
     rb"matlab \d": "a MATLAB file",
 }
+# Enough to get past the comments that an ARFF file opens with.
+_BYTES_OF_THE_START = 100_000
+_NOT_TABLE_SUFFIXES = {"", ".yaml", ".yml"}
 
 
 @dataclass(frozen=True, eq=False)
 class SourceTable:
-    """The data rows of a grid.
+    """The data rows of a grid, as named columns.
 
-    `positions` gives each name's column there, `numbered` the new names of columns that share one in the file, and
-    `units` the texts of a units row.
+    Attributes
+    ----------
+    grid : Grid
+    rows : int array
+        The grid's rows that hold data.
+    positions : dict
+        The grid's column for each name, from left to right.
+    numbered : dict
+        For a name that different columns share in the file, their new names, such as `dose_1` and `dose_2`.
+    units : dict
+        For a column's position, the unit that a row under the header gives.
+    has_header : bool
+    notes : list of str
+        What the user should know of how the file was read.
+    settings : Reading
+    file, sha256 : str
+        The file's name and checksum; empty for a DataFrame.
     """
 
     grid: Grid
@@ -56,35 +74,48 @@ class SourceTable:
     settings: Reading
     file: str
     sha256: str
+    # The columns that were asked for so far. Each caches what it has read.
     _columns: dict[str, Column] = field(default_factory=dict)
-
-    def resolve(self, name: str, key: str) -> str:
-        """The table's spelling of a column that the config names under `key`."""
-        if found := self.find(name):
-            return found
-        hint = suggestion(name, list(self.positions))
-        if several := self.namesakes(name):
-            hint = f"Several have that name: say which of {listing(several)} is meant."
-        if self.grid.encoding and not name.isascii():
-            hint += f" The file was read as {self.grid.encoding}; if that garbles its names, set data.encoding."
-        raise InputError(f"{self.grid.source} has no column '{name}' ({key}). {hint}")
 
     def find(self, name: str) -> str | None:
         """The column of this name, or the only one that differs from it in case, spaces and underscores."""
         if tidy(name) in self.positions:
             return tidy(name)
-        alike = [candidate for candidate in self.positions if _loosely(candidate) == _loosely(name)]
+        key = _name_key(name)
+        alike = [candidate for candidate in self.positions if _name_key(candidate) == key]
         return alike[0] if len(alike) == 1 else None
+
+    def resolve(self, name: str, key: str) -> str:
+        """The table's spelling of a column that the config names under `key`. It is an error if there is none."""
+        found = self.find(name)
+        if found:
+            return found
+        sentences = [f"{self.grid.source} has no column '{name}' ({key})."]
+        namesakes = self.namesakes(name)
+        if namesakes:
+            sentences.append(f"Several have that name: say which of {listing(namesakes)} is meant.")
+        else:
+            sentences.append(suggestion(name, list(self.positions)))
+        if self.grid.encoding and not name.isascii():
+            sentences.append(
+                f"The file was read as {self.grid.encoding}; if that garbles its names, set data.encoding."
+            )
+        raise InputError(" ".join(sentences))
 
     def namesakes(self, name: str) -> list[str]:
         """The numbered columns that the file gives this one name."""
-        return [one for shared, names in self.numbered.items() if _loosely(shared) == _loosely(name) for one in names]
+        namesakes = []
+        for shared_name, new_names in self.numbered.items():
+            if _name_key(shared_name) == _name_key(name):
+                namesakes.extend(new_names)
+        return namesakes
 
     def column(self, name: str) -> Column:
-        """The column that the table spells so."""
+        """The column with exactly this name."""
         if name not in self._columns:
-            at = self.positions[name]
-            self._columns[name] = Column(name, self.grid, self.rows, at, self.settings, self.units.get(at, ""))
+            position = self.positions[name]
+            unit = self.units.get(position, "")
+            self._columns[name] = Column(name, self.grid, self.rows, position, self.settings, unit)
         return self._columns[name]
 
     def take(self, keep: np.ndarray) -> "SourceTable":
@@ -93,10 +124,13 @@ class SourceTable:
 
     def with_column(self, name: str, values: np.ndarray, unit: str = "") -> "SourceTable":
         """A table in which this column, old or new, holds these numbers or texts: one a row, NaN or "" if missing."""
-        at = self.positions.get(name, len(self.grid.codes.T))
-        grid = self.grid.with_column(at, self.rows, np.asarray(values))
+        position = self.positions.get(name, self.grid.n_columns)
         return replace(
-            self, grid=grid, positions=self.positions | {name: at}, units=self.units | {at: unit}, _columns={}
+            self,
+            grid=self.grid.with_column(position, self.rows, np.asarray(values)),
+            positions=self.positions | {name: position},
+            units=self.units | {position: unit},
+            _columns={},
         )
 
 
@@ -105,49 +139,97 @@ def read_table(
 ) -> SourceTable:
     """Read a file or a DataFrame.
 
-    `known` names columns that should be there, which helps to find the header. `usual_encoding` is that of an earlier
-    file from the same source.
+    Parameters
+    ----------
+    source : Path or DataFrame
+    settings : Reading
+    known : collection of str
+        Columns that should be there, which help to find the sheet, the delimiter and the header.
+    usual_encoding : str, optional
+        The encoding of an earlier file from the same source.
     """
     if isinstance(source, pd.DataFrame):
-        grid, file, sha256 = builder_of_frame(source, "The table").finish(), "", ""
+        file = ""
+        sha256 = ""
+        grid = builder_of_frame(source, "The table").finish()
+        layout = _whole_grid_layout(grid)
     else:
         data = _read_bytes(source)
+        file = source.name
+        sha256 = hashlib.sha256(data).hexdigest()
         grid = _read_grid(data, source, settings, known, usual_encoding)
-        file, sha256 = source.name, hashlib.sha256(data).hexdigest()
-    if isinstance(source, pd.DataFrame) or source.suffix.lower() in stat_files.READERS:
-        layout = Layout(grid.texts(0).tolist(), np.arange(1, len(grid.codes)), has_header=True, notes=[], units={})
-    else:
-        layout = find_layout(grid, settings.header, known)
-    names, rows, has_header, notes, units = layout
-    if not len(rows):
+        layout = _whole_grid_layout(grid) if is_stat_file(source) else find_layout(grid, settings.header, known)
+    if not len(layout.rows):
         raise InputError(f"{grid.source} has no rows of data.")
-    positions, numbered = _positions(grid, names, rows)
-    renamed = [
-        f"Different columns are named '{name}'. From left to right they are {listing(new)}."
-        for name, new in numbered.items()
-    ]
-    notes = [*notes, *renamed, *grid.notes, *remarks(grid, rows, positions)]
-    return SourceTable(grid, rows, positions, numbered, units, has_header, notes, settings, file, sha256)
+
+    positions, numbered = _unique_names(_columns_by_name(grid, layout))
+    notes = list(layout.notes)
+    for name, new_names in numbered.items():
+        notes.append(f"Different columns are named '{name}'. From left to right they are {listing(new_names)}.")
+    notes.extend(grid.notes)
+    notes.extend(remarks(grid, layout.rows, positions))
+    return SourceTable(
+        grid=grid,
+        rows=layout.rows,
+        positions=positions,
+        numbered=numbered,
+        units=layout.units,
+        has_header=layout.has_header,
+        notes=notes,
+        settings=settings,
+        file=file,
+        sha256=sha256,
+    )
 
 
-def _positions(grid: Grid, names: list[str], rows: np.ndarray) -> tuple[dict[str, int], dict[str, list[str]]]:
-    """Each name's column, and the new names of different columns that share one. A mere copy is passed over."""
-    named: dict[str, list[int]] = {}
-    for position, name in enumerate(names):
-        if name and not any((grid.texts(rows, at) == grid.texts(rows, position)).all() for at in named.get(name, [])):
-            named.setdefault(name, []).append(position)
+def _whole_grid_layout(grid: Grid) -> Layout:
+    """The layout of a source that can hold no titles or totals: the names, then nothing but data."""
+    return Layout(grid.texts(0).tolist(), np.arange(1, grid.n_rows), has_header=True, notes=[], units={})
+
+
+def _columns_by_name(grid: Grid, layout: Layout) -> dict[str, list[int]]:
+    """The positions of the columns under each name. An exact copy of an earlier column of its name is passed over."""
+
+    def are_equal(first: int, second: int) -> bool:
+        return bool((grid.texts(layout.rows, first) == grid.texts(layout.rows, second)).all())
+
+    by_name: dict[str, list[int]] = {}
+    for position, name in enumerate(layout.names):
+        if not name:
+            continue
+        earlier = by_name.setdefault(name, [])
+        if not any(are_equal(other, position) for other in earlier):
+            earlier.append(position)
+    return by_name
+
+
+def _unique_names(by_name: dict[str, list[int]]) -> tuple[dict[str, int], dict[str, list[str]]]:
+    """Number the columns that share a name. Returns a `SourceTable`'s `positions` and `numbered`."""
     positions: dict[str, int] = {}
     numbered = {}
-    for name, places in named.items():
-        free = (one for number in count(1) if (one := f"{name}_{number}") not in named)
-        new = list(islice(free, len(places))) if len(places) > 1 else [name]
-        positions |= dict(zip(new, places, strict=True))
-        if len(new) > 1:
-            numbered[name] = new
-    return dict(sorted(positions.items(), key=lambda entry: entry[1])), numbered
+    for name, columns in by_name.items():
+        if len(columns) == 1:
+            positions[name] = columns[0]
+        else:
+            numbered[name] = _numbered_names(name, len(columns), taken=by_name)
+            positions.update(zip(numbered[name], columns, strict=True))
+    left_to_right = sorted(positions, key=lambda name: positions[name])
+    return {name: positions[name] for name in left_to_right}, numbered
 
 
-def _loosely(name: str) -> str:
+def _numbered_names(name: str, count: int, taken: Collection[str]) -> list[str]:
+    """The first `count` of `name_1`, `name_2` and so on that are not taken."""
+    names: list[str] = []
+    number = 1
+    while len(names) < count:
+        if f"{name}_{number}" not in taken:
+            names.append(f"{name}_{number}")
+        number += 1
+    return names
+
+
+def _name_key(name: str) -> str:
+    """A key that is the same for `Blood pressure` and `blood_pressure`."""
     return caseless(name.replace("_", " "))
 
 
@@ -158,21 +240,23 @@ def _read_bytes(path: Path) -> bytes:
             return path.read_bytes()
         if path.exists():
             raise InputError(f"{path} is not a file. Name the table itself, such as patients.xlsx.")
-        beside = [entry.name for entry in path.parent.glob("*") if entry.suffix.lower() not in {"", ".yaml", ".yml"}]
+        beside = [entry.name for entry in path.parent.glob("*") if entry.suffix.lower() not in _NOT_TABLE_SUFFIXES]
     except OSError as error:
         raise InputError(
             f"{path} cannot be read ({error.strerror}). Close it in other programs and check its permissions."
         ) from None
-    hint = suggestion(path.name, beside) if beside else ""
-    raise InputError(f"{path}: no such file. {hint if hint.endswith('?') else 'Check its name and folder.'}")
+    meant = nearest(path.name, beside)
+    hint = f"Did you mean '{meant}'?" if meant else "Check its name and folder."
+    raise InputError(f"{path}: no such file. {hint}")
 
 
-def _read_grid(data: bytes, path: Path, settings: Reading, known: Collection[str], usual: str | None) -> Grid:
-    if path.suffix.lower() in stat_files.READERS:
-        return stat_files.read_stat_file(path, settings.encoding)
+def _read_grid(data: bytes, path: Path, settings: Reading, known: Collection[str], usual_encoding: str | None) -> Grid:
+    if is_stat_file(path):
+        return read_stat_file(path, settings.encoding)
     if data.startswith(_WORKBOOK_STARTS):
         return read_workbook(data, path.name, settings.sheet, known)
-    for start, what in _OTHER_STARTS.items():
-        if re.match(start, data[:100_000].removeprefix(BOM_UTF8).lstrip().lower()):
+    start = data[:_BYTES_OF_THE_START].removeprefix(BOM_UTF8).lstrip().lower()
+    for pattern, what in _UNREADABLE_STARTS.items():
+        if re.match(pattern, start):
             raise InputError(f"{path.name} is {what}, which gastudy does not read. Save its table as xlsx or CSV.")
-    return read_delimited(data, path.name, settings, known, usual)
+    return read_delimited(data, path.name, settings, known, usual_encoding)

@@ -1,114 +1,201 @@
-"""The rows among and below the patients that are no patient's: headings, totals and footnotes."""
+"""The rows among and below the patients that are not patients: headings, totals and footnotes."""
 
 import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from gastudy.data.files.cells import BLANK, NUMBER, QUANTITY, WORD
+from gastudy.data import thresholds
+from gastudy.data.files.cells import BLANK, NUMBER, WORD, is_text, is_text_or_quantity
 from gastudy.data.files.grid import TOP_ROWS, Grid
 from gastudy.data.files.labels import caseless
 
-_SUMMARY = re.compile(
+_SUMMARY_LABEL = re.compile(
     r"(?:(?:grand |sub-? ?)?totals?(?: \w+)?|sum|means?|averages?|avg|median|sd|std|stdev"
     r"|min|max|minimum|maximum|count|overall|(?:genel )?toplam|ortalama|итого|всего|среднее"
     r"|合计|总计|平均值?|summe|gesamt|mittelwert|moyenne)(?: ?[:(±].*)?"
 )
-_FOOT_ROWS = 30
-_FEWEST_TO_SUM = 5
+# No more rows within a table are examined than this, which keeps a large one quick to read.
+_MOST_ROWS_EXAMINED = 1000
+
+# A figure that sums up a column's values, among which NaN means missing.
+_Statistic = Callable[[np.ndarray], float]
 
 
-def totals_and_notes(grid: Grid, body: np.ndarray, filled: np.ndarray, numeric: np.ndarray) -> np.ndarray:
-    """Mark the rows that are no patient's."""
-    extra = np.zeros(len(body), dtype=bool)
-    width = np.count_nonzero(grid.kinds[body[:TOP_ROWS]].any(axis=0))
+def totals_and_notes(grid: Grid, body: np.ndarray, n_filled: np.ndarray, is_numeric: np.ndarray) -> np.ndarray:
+    """Mark the rows of `body` that are not patients.
+
+    Parameters
+    ----------
+    grid : Grid
+    body : int array
+        The grid's rows below the header.
+    n_filled : int array of shape (grid rows,)
+        The number of filled cells in each row.
+    is_numeric : bool array of shape (grid columns,)
+        Which columns hold mostly numbers.
+    """
+    is_used_column = (grid.kinds[body[:TOP_ROWS]] != BLANK).any(axis=0)
+    width = int(np.count_nonzero(is_used_column))
     if width < 2:
-        return extra
-    # Within the table, only a heading or a subtotal that leaves no doubt.
-    for position in np.flatnonzero(filled[body] == 1)[: 10 * TOP_ROWS]:
-        extra[position] = width > 2 and _is_note(grid, body[position], numeric)
-    first = int(np.argmax(grid.kinds[body[0]] != BLANK))
-    if numeric[first]:
-        for position in np.flatnonzero(grid.kinds[body, first] > QUANTITY)[: 10 * TOP_ROWS]:
-            extra[position] |= _is_summary(grid, body[position], body[:0])
-    for position in range(len(body) - 1, max(len(body) - _FOOT_ROWS, 0), -1):
-        row, above = body[position], body[:position]
-        out_of_place = 2 * filled[row] <= width or (numeric & (grid.kinds[row] > QUANTITY)).any()
-        footnote = out_of_place and _is_note(grid, row, numeric) and not shares_a_word(grid, row, above)
-        if footnote or (position >= _FEWEST_TO_SUM and (_is_summary(grid, row, above) or _adds_up(grid, row, above))):
-            extra[position] = True
-        elif not extra[position]:
+        return np.zeros(len(body), dtype=bool)
+
+    # Within the table, only a heading or a subtotal that leaves no doubt is skipped.
+    is_extra = _subtotals(grid, body, is_numeric)
+    if width >= thresholds.HEADING_MIN_TABLE_COLUMNS:
+        is_extra |= _headings(grid, body, n_filled, is_numeric)
+
+    # At its foot, rows are skipped from the last one upward, until one is a patient's. The first row always stays.
+    first_of_footer = max(len(body) - thresholds.FOOTER_ROWS, 0) + 1
+    for index in reversed(range(first_of_footer, len(body))):
+        row = body[index]
+        above = body[:index]
+        is_narrow = n_filled[row] <= thresholds.FOOTNOTE_MAX_FILLED_SHARE * width
+        if _is_footnote(grid, row, above, is_narrow, is_numeric) or _is_total(grid, row, above):
+            is_extra[index] = True
+        if not is_extra[index]:
             break
-    return extra
-
-
-def _is_note(grid: Grid, row: int, numeric: np.ndarray) -> bool:
-    """Whether a row is prose: it opens with a phrase, or a word where numbers belong, and holds no measurements."""
-    kinds = grid.kinds[row]
-    first = np.argmax(kinds != BLANK)
-    if kinds[first] <= QUANTITY:
-        return False
-    opening = grid.vocabulary.texts[grid.codes[row, first]]
-    if NUMBER in kinds:
-        return np.count_nonzero(kinds) == 2 and opening.endswith((":", "="))
-    return bool(numeric[first]) or " " in opening or not opening[0].isalnum()
-
-
-def _is_summary(grid: Grid, row: int, above: np.ndarray) -> bool:
-    """Whether a row is labelled Total, Mean or the like, and no patient has such a label (a total gastrectomy)."""
-    columns = np.flatnonzero(grid.kinds[row] > QUANTITY)
-    if not len(columns) or shares_a_word(grid, row, above):
-        return False
-    label, others = grid.texts(row)[columns[0]], grid.texts(above, int(columns[0]))
-    if not _SUMMARY.fullmatch(caseless(label)):
-        return False
-    # In a column of names or initials, Max, Min or SD is a patient unless the figures say otherwise.
-    if len(label) <= 3 and label.isascii() and np.count_nonzero(grid.kinds[above, columns[0]] == WORD) > len(above) / 2:
-        patients = above[[not _SUMMARY.fullmatch(caseless(text)) for text in others]]
-        return _matches(grid, row, patients, (np.nanmax, np.nanmin, np.nansum, np.nanmean, _sd), 0.02).mean() > 0.5
-    return True
-
-
-def _adds_up(grid: Grid, row: int, above: np.ndarray) -> bool:
-    """Whether a row without a label holds the sums of most columns, or the mean or a count of every one."""
-    sums = _matches(grid, row, above, [np.nansum], 1e-3, fewest=2)
-    if sums.sum() > max(1, len(sums) / 2):
-        return True
-    wordless = not (grid.kinds[row] > QUANTITY).any()
-    # Zeros and ones are more likely a patient with few symptoms than a count of blanks.
-    summaries = (np.nanmean, _count) if set(grid.texts(row)) <= {"0", "1", ""} else (np.nanmean, _count, _blanks)
-    return wordless and any(
-        len(found := _matches(grid, row, above, [how], 1e-3)) > 2 and found.all() for how in summaries
-    )
-
-
-def _matches(
-    grid: Grid, row: int, above: np.ndarray, summaries: Sequence[Callable], tolerance: float, fewest: int = 3
-) -> np.ndarray:
-    """Whether each of the row's first numbers is such a summary of its column, where that has `fewest` values."""
-    written = np.fmin(grid.vocabulary.with_point, grid.vocabulary.with_comma)
-    found, rows = [], np.append(above, row)
-    for column in np.flatnonzero(grid.kinds[row] == NUMBER)[:20]:
-        values = np.fmin(grid.numbers[rows, column], written[grid.codes[rows, column]])
-        known = values[:-1][np.isfinite(values[:-1])]
-        if len(np.unique(known)) >= fewest and np.count_nonzero(known) > 2:
-            found.append(np.isclose([how(values[:-1]) for how in summaries], values[-1], rtol=tolerance).any())
-    return np.array(found or [False])
-
-
-def _sd(values: np.ndarray) -> float:
-    return float(np.nanstd(values, ddof=1))
-
-
-def _blanks(values: np.ndarray) -> int:
-    return int(np.isnan(values).sum())
-
-
-def _count(values: np.ndarray) -> int:
-    return len(values) - _blanks(values)
+    return is_extra
 
 
 def shares_a_word(grid: Grid, row: int, others: np.ndarray) -> bool:
     """Whether one of a row's words also occurs in its column in other rows, as a patient's sex or diagnosis would."""
-    words = np.flatnonzero(grid.kinds[row] > NUMBER)
-    return bool((grid.codes[np.ix_(others[others != row], words)] == grid.codes[row, words]).any())
+    word_columns = np.flatnonzero(is_text_or_quantity(grid.kinds[row]))
+    other_rows = others[others != row]
+    other_codes = grid.codes[np.ix_(other_rows, word_columns)]  # (other rows, word columns)
+    return bool((other_codes == grid.codes[row, word_columns]).any())
+
+
+def _headings(grid: Grid, body: np.ndarray, n_filled: np.ndarray, is_numeric: np.ndarray) -> np.ndarray:
+    """Mark the rows that hold a single cell of prose."""
+    is_heading = np.zeros(len(body), dtype=bool)
+    for index in np.flatnonzero(n_filled[body] == 1)[:_MOST_ROWS_EXAMINED]:
+        is_heading[index] = _is_prose(grid, body[index], is_numeric)
+    return is_heading
+
+
+def _subtotals(grid: Grid, body: np.ndarray, is_numeric: np.ndarray) -> np.ndarray:
+    """Mark the rows with a label such as Total in a first column that otherwise holds numbers."""
+    is_subtotal = np.zeros(len(body), dtype=bool)
+    first_column = _first_filled_column(grid, body[0])
+    if is_numeric[first_column]:
+        no_rows = np.array([], dtype=int)
+        for index in np.flatnonzero(is_text(grid.kinds[body, first_column]))[:_MOST_ROWS_EXAMINED]:
+            is_subtotal[index] = _is_labelled_summary(grid, body[index], above=no_rows)
+    return is_subtotal
+
+
+def _first_filled_column(grid: Grid, row: int) -> int:
+    return int(np.argmax(grid.kinds[row] != BLANK))
+
+
+def _is_footnote(grid: Grid, row: int, above: np.ndarray, is_narrow: bool, is_numeric: np.ndarray) -> bool:
+    """Whether a row is prose that does not have the shape of a patient's row."""
+    has_word_for_number = (is_numeric & is_text(grid.kinds[row])).any()
+    if not (is_narrow or has_word_for_number):
+        return False
+    return _is_prose(grid, row, is_numeric) and not shares_a_word(grid, row, above)
+
+
+def _is_prose(grid: Grid, row: int, is_numeric: np.ndarray) -> bool:
+    """Whether a row opens with a phrase, a sign or a word where numbers belong, and holds no measurements."""
+    kinds = grid.kinds[row]
+    first_column = _first_filled_column(grid, row)
+    if not is_text(kinds[first_column]):
+        return False
+    opening = grid.vocabulary.texts[grid.codes[row, first_column]]
+    if NUMBER in kinds:
+        # The only prose with a number is a pair of cells such as `n =` and `120`.
+        return np.count_nonzero(kinds != BLANK) == 2 and opening.endswith((":", "="))
+    return bool(is_numeric[first_column]) or " " in opening or not opening[0].isalnum()
+
+
+def _is_total(grid: Grid, row: int, above: np.ndarray) -> bool:
+    """Whether a row sums up those above it, by its label or by its figures."""
+    if len(above) < thresholds.TOTAL_MIN_ROWS_ABOVE:
+        return False
+    return _is_labelled_summary(grid, row, above) or _holds_sums(grid, row, above) or _holds_means(grid, row, above)
+
+
+def _is_labelled_summary(grid: Grid, row: int, above: np.ndarray) -> bool:
+    """Whether a row is labelled Total, Mean or the like, and no patient has such a label (a total gastrectomy)."""
+    text_columns = np.flatnonzero(is_text(grid.kinds[row]))
+    if not len(text_columns) or shares_a_word(grid, row, above):
+        return False
+    label_column = int(text_columns[0])
+    label = grid.texts(row)[label_column]
+    if not _SUMMARY_LABEL.fullmatch(caseless(label)):
+        return False
+
+    may_be_a_name = len(label) <= thresholds.INITIALS_MAX_LETTERS and label.isascii()
+    is_among_words = np.count_nonzero(grid.kinds[above, label_column] == WORD) > len(above) / 2
+    if not (may_be_a_name and is_among_words):
+        return True
+    # In a column of names or initials, Max, Min or SD is a patient unless most of the figures say otherwise.
+    is_patient = [not _SUMMARY_LABEL.fullmatch(caseless(text)) for text in grid.texts(above, label_column)]
+    statistics: list[_Statistic] = [np.nanmax, np.nanmin, np.nansum, np.nanmean, _standard_deviation]
+    matches = _matches(grid, row, above[is_patient], statistics, thresholds.LABELLED_SUMMARY_TOLERANCE)
+    return matches.count(True) > len(matches) / 2
+
+
+def _holds_sums(grid: Grid, row: int, above: np.ndarray) -> bool:
+    """Whether a row holds the sums of most columns."""
+    tolerance = thresholds.UNLABELLED_SUMMARY_TOLERANCE
+    matches = _matches(grid, row, above, [np.nansum], tolerance, thresholds.SUM_MIN_DISTINCT_VALUES)
+    n_sums = matches.count(True)
+    return n_sums >= thresholds.UNLABELLED_SUMS_MIN_COLUMNS and n_sums > len(matches) / 2
+
+
+def _holds_means(grid: Grid, row: int, above: np.ndarray) -> bool:
+    """Whether a row without words holds every column's mean, or every column's count of values or of blanks."""
+    if is_text(grid.kinds[row]).any():
+        return False
+    statistics: list[_Statistic] = [np.nanmean, _count_values]
+    # Zeros and ones are more likely a patient with few symptoms than a count of blanks.
+    if not set(grid.texts(row)) <= {"0", "1", ""}:
+        statistics.append(_count_blanks)
+    for statistic in statistics:
+        matches = _matches(grid, row, above, [statistic], thresholds.UNLABELLED_SUMMARY_TOLERANCE)
+        if len(matches) >= thresholds.UNLABELLED_MEANS_MIN_COLUMNS and all(matches):
+            return True
+    return False
+
+
+def _matches(
+    grid: Grid,
+    row: int,
+    above: np.ndarray,
+    statistics: Sequence[_Statistic],
+    tolerance: float,
+    fewest_distinct: int = thresholds.SUMMARY_MIN_DISTINCT_VALUES,
+) -> list[bool]:
+    """For each of the row's first numbers, whether it is one of these statistics of the values `above` it.
+
+    A column whose values are too few or too alike to be evidence is left out.
+    """
+    # The decimal mark is not settled yet, so `1,234` counts as its smaller reading.
+    value_of_text = np.fmin(grid.vocabulary.with_point, grid.vocabulary.with_comma)
+    rows = np.append(above, row)
+    matches = []
+    for column in np.flatnonzero(grid.kinds[row] == NUMBER)[: thresholds.TOTAL_MAX_COLUMNS_COMPARED]:
+        # `fmin` passes over NaN, so each cell gets its stored number or its written one.
+        values = np.fmin(grid.numbers[rows, column], value_of_text[grid.codes[rows, column]])
+        values_above = values[:-1]
+        known = values_above[np.isfinite(values_above)]
+        if len(np.unique(known)) < fewest_distinct or np.count_nonzero(known) < thresholds.TOTAL_MIN_NONZERO_VALUES:
+            continue
+        expected = [statistic(values_above) for statistic in statistics]
+        matches.append(bool(np.isclose(expected, values[-1], rtol=tolerance).any()))
+    return matches
+
+
+def _standard_deviation(values: np.ndarray) -> float:
+    return float(np.nanstd(values, ddof=1))
+
+
+def _count_blanks(values: np.ndarray) -> int:
+    return int(np.count_nonzero(np.isnan(values)))
+
+
+def _count_values(values: np.ndarray) -> int:
+    return len(values) - _count_blanks(values)

@@ -5,7 +5,8 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection, Iterable
-from functools import partial
+from dataclasses import replace
+from typing import NamedTuple
 from xml.etree.ElementTree import ParseError
 
 import numpy as np
@@ -16,35 +17,36 @@ from gastudy.data.files.grid import TOP_ROWS, Grid, GridBuilder
 from gastudy.data.files.labels import caseless, listing, suggestion
 from gastudy.data.files.limits import check_bytes
 from gastudy.data.files.ods_marks import ods_marks
-from gastudy.data.files.sheet_marks import Cell, SheetMarks, xls_marks, xlsx_marks
+from gastudy.data.files.sheet_marks import CellAddress, SheetMarks, xls_marks, xlsx_marks
 from gastudy.errors import InputError
 
+# A cell of an xlsx sheet that refers to a shared text. The group is that text's number.
 _SHARED_TEXT = re.compile(rb't="s"[^<>]*><v>(\d{1,9})<')
+# What the libraries raise on a damaged file.
 _DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, EOFError, RuntimeError, LookupError, ValueError)
+# A codebook names the columns too, but has no more numbers than this under the names.
+_MOST_NUMBERS_IN_A_CODEBOOK = 10
 
 
-def read_workbook(data: bytes, source: str, sheet: str | None, names: Collection[str]) -> Grid:
+class _OpenedSheet(NamedTuple):
+    """A sheet's values, its marks, and the first and last cell of each block of merged cells."""
+
+    sheet: CalamineSheet
+    marks: SheetMarks
+    merged: list[tuple[CellAddress, CellAddress]]
+
+
+class _SheetScore(NamedTuple):
+    """How likely a sheet is to hold the table. Scores compare field by field, and the greater is the better."""
+
+    known_names: int
+    has_numbers_below: bool
+
+
+def read_workbook(data: bytes, source: str, sheet_name: str | None, known_names: Collection[str]) -> Grid:
     """Read the named sheet, or else the one visible sheet that holds the most of these column names."""
     try:
-        archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
-        parts = archive.namelist() if archive else []
-        if archive:
-            _check_expansion(archive, source)
-        of_ods = ods_marks(archive, source) if archive and "content.xml" in parts else {}
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        # calamine cannot tell an ods file's merged cells.
-        tells_merged = not of_ods
-        open_sheet = partial(book.get_sheet_by_name, load_merged_cells=tells_merged)
-        if sheet is not None:
-            chosen = open_sheet(_named_sheet(book, source, sheet))
-        else:
-            chosen = _best_sheet(map(open_sheet, _visible_sheets(book)), source, names)
-        if not archive:
-            marks = xls_marks(data, chosen.name)
-        elif "xl/workbook.xml" in parts:
-            marks = xlsx_marks(archive, chosen.name)
-        else:
-            marks = of_ods.get(chosen.name, SheetMarks())
+        opened = _open_sheet(data, source, sheet_name, known_names)
     except InputError:
         raise
     except _DAMAGE as error:
@@ -52,10 +54,51 @@ def read_workbook(data: bytes, source: str, sheet: str | None, names: Collection
             f"{source} cannot be opened as a workbook ({error}). It may be damaged, have a password, or have a stray "
             "cell far from the table. Copy the table into a new workbook, and save that as xlsx without a password."
         ) from None
-    return _grid_of_sheet(chosen, source, chosen.merged_cell_ranges if tells_merged else [], marks)
+    return _grid_of_sheet(opened, source)
 
 
-def _named_sheet(book: CalamineWorkbook, source: str, wanted: str) -> str:
+def _open_sheet(data: bytes, source: str, sheet_name: str | None, known_names: Collection[str]) -> _OpenedSheet:
+    # xlsx and ods files are zip archives, whose size is checked before calamine unpacks them. An xls file is not.
+    archive = None
+    ods_sheets: dict[str, SheetMarks] = {}
+    if data.startswith(b"PK"):
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        _check_unpacked_size(archive, source)
+        if "content.xml" in archive.namelist():
+            ods_sheets = ods_marks(archive, source)
+
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    # calamine cannot tell an ods file's merged cells.
+    with_merged = not ods_sheets
+    if sheet_name is None:
+        visible = (book.get_sheet_by_name(name, load_merged_cells=with_merged) for name in _visible_sheets(book))
+        sheet = _best_sheet(visible, source, known_names)
+    else:
+        sheet = book.get_sheet_by_name(_find_sheet(book, source, sheet_name), load_merged_cells=with_merged)
+
+    if archive is None:
+        marks = xls_marks(data, sheet.name)
+    elif "xl/workbook.xml" in archive.namelist():
+        marks = xlsx_marks(archive, sheet.name)
+    else:
+        marks = ods_sheets.get(sheet.name, SheetMarks())
+    return _OpenedSheet(sheet, marks, sheet.merged_cell_ranges if with_merged else [])
+
+
+def _check_unpacked_size(archive: zipfile.ZipFile, source: str) -> None:
+    """Refuse a small file that unpacks hugely. A shared text is stored once, but read anew for each of its cells."""
+    unpacked = f"{source}, once unpacked,"
+    check_bytes(unpacked, sum(member.file_size for member in archive.infolist()))
+    shared = b"".join(archive.read(name) for name in archive.namelist() if name.lower().endswith("sharedstrings.xml"))
+    size_of_text = np.array([len(text) for text in shared.split(b"</si>")])
+    for name in archive.namelist():
+        if "worksheets/" in name:
+            text_of_cell = np.array(_SHARED_TEXT.findall(archive.read(name)), dtype=np.int64)
+            check_bytes(unpacked, int(size_of_text.take(text_of_cell, mode="clip").sum()))
+
+
+def _find_sheet(book: CalamineWorkbook, source: str, wanted: str) -> str:
+    """The workbook's spelling of the sheet that the config names."""
     for name in book.sheet_names:
         if caseless(name) == caseless(wanted):
             return name
@@ -63,16 +106,17 @@ def _named_sheet(book: CalamineWorkbook, source: str, wanted: str) -> str:
 
 
 def _visible_sheets(book: CalamineWorkbook) -> list[str]:
-    shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
-    return [about.name for about in book.sheets_metadata if (about.typ, about.visible) == shown]
+    worksheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    return [sheet.name for sheet in worksheets if sheet.visible == SheetVisibleEnum.Visible]
 
 
-def _best_sheet(visible: Iterable[CalamineSheet], source: str, names: Collection[str]) -> CalamineSheet:
-    scored = [(_names_in_a_row(sheet, names), sheet) for sheet in visible if sheet.height]
-    if not scored:
+def _best_sheet(visible: Iterable[CalamineSheet], source: str, known_names: Collection[str]) -> CalamineSheet:
+    sheets = [sheet for sheet in visible if sheet.height]
+    if not sheets:
         raise InputError(f"{source} is empty: no visible sheet holds a table.")
-    most = max(found for found, _ in scored)
-    best = [sheet for found, sheet in scored if found == most]
+    scores = [_score(sheet, known_names) for sheet in sheets]
+    best_score = max(scores)
+    best = [sheet for sheet, score in zip(sheets, scores, strict=True) if score == best_score]
     if len(best) > 1:
         raise InputError(
             f"{source} has several sheets that could hold the table: {listing([sheet.name for sheet in best])}. "
@@ -81,56 +125,63 @@ def _best_sheet(visible: Iterable[CalamineSheet], source: str, names: Collection
     return best[0]
 
 
-def _names_in_a_row(sheet: CalamineSheet, names: Collection[str]) -> tuple[int, bool]:
-    """The most names that one row holds, and whether numbers follow it, as they do not in a codebook."""
-    wanted = {caseless(name) for name in names}
+def _score(sheet: CalamineSheet, known_names: Collection[str]) -> _SheetScore:
+    """The most names that one row holds, and whether numbers follow that row."""
+    wanted = {caseless(name) for name in known_names}
     rows = sheet.to_python(nrows=TOP_ROWS)
-    found = [len(wanted & {caseless(str(cell)) for cell in row}) for row in rows]
-    header = int(np.argmax(found))
-    below = [cell for row in rows[header + 1 :] for cell in row]
-    return found[header], found[header] > 0 and sum(isinstance(cell, float | int) for cell in below) > 10
+    n_names = [len(wanted & {caseless(str(cell)) for cell in row}) for row in rows]
+    header = int(np.argmax(n_names))
+    if n_names[header] == 0:
+        return _SheetScore(known_names=0, has_numbers_below=False)
+    n_numbers = 0
+    for row in rows[header + 1 :]:
+        n_numbers += len([cell for cell in row if isinstance(cell, float | int)])
+    return _SheetScore(n_names[header], n_numbers > _MOST_NUMBERS_IN_A_CODEBOOK)
 
 
-def _grid_of_sheet(sheet: CalamineSheet, source: str, merged: list[tuple[Cell, Cell]], marks: SheetMarks) -> Grid:
+def _grid_of_sheet(opened: _OpenedSheet, source: str) -> Grid:
+    sheet = opened.sheet
     last_row, last_column = sheet.end or (0, 0)
     builder = GridBuilder(f"{source}, sheet '{sheet.name}'", last_row + 1, last_column + 1)
-    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    cells = np.array(
-        [[_error_text(cell) if isinstance(cell, CellError) else cell for cell in row] for row in rows], "O"
-    )
-    for position, column in enumerate(cells.T):
+    for position, column in enumerate(_cell_values(sheet).T):
         builder.put_column(0, position, column)
-    for shown, places in marks.formats.items():
-        _show_as(shown, [(row, at) for row, at in places if row <= last_row and at <= last_column], builder)
+
+    for number_format, cells in opened.marks.formats.items():
+        inside = [(row, column) for row, column in cells if row <= last_row and column <= last_column]
+        _apply_format(builder, number_format, inside)
+
     # Cells merged downwards, such as one ID beside a patient's three visits, hold for each of their rows.
-    for (top, left), (bottom, right) in merged:
-        if left == right <= last_column and top <= last_row:
-            for part in (builder.codes, builder.numbers):
-                part[top : bottom + 1, left] = part[top, left]
-    return builder.finish(sheet=sheet.name, marks=marks)
+    for (top, left), (bottom, right) in opened.merged:
+        if left == right and left <= last_column and top <= last_row:
+            builder.codes[top : bottom + 1, left] = builder.codes[top, left]
+            builder.numbers[top : bottom + 1, left] = builder.numbers[top, left]
+    return replace(builder.finish(), sheet=sheet.name, marks=opened.marks)
+
+
+def _cell_values(sheet: CalamineSheet) -> np.ndarray:
+    """An object array of shape (rows, columns), from the sheet's first cell on, with errors as text."""
+    rows = []
+    for row in sheet.to_python(skip_empty_area=False, preserve_errors=True):
+        rows.append([_error_text(cell) if isinstance(cell, CellError) else cell for cell in row])
+    return np.array(rows, dtype=object)
 
 
 def _error_text(error: CellError) -> str:
+    """The error as the sheet shows it if `cells` knows it to mean missing, or else one that it does know."""
     return error.value if error.value.lower() in ERROR_VALUES else "#N/A"
 
 
-def _show_as(shown: str, places: list[Cell], builder: GridBuilder) -> None:
-    """Read numbers as the user sees them: 0.6 as 60%, and 42 as 00042."""
-    rows, columns = np.array(places, dtype=int).reshape(-1, 2).T
-    stored = ~np.isnan(builder.numbers[rows, columns])
-    rows, columns = rows[stored], columns[stored]
+def _apply_format(builder: GridBuilder, number_format: str, cells: list[CellAddress]) -> None:
+    """Read the numbers in these cells as the user sees them: 0.6 as 60%, and 42 as 00042."""
+    rows, columns = np.array(cells, dtype=int).reshape(-1, 2).T
+    is_number = ~np.isnan(builder.numbers[rows, columns])
+    rows = rows[is_number]
+    columns = columns[is_number]
     numbers = builder.numbers[rows, columns].tolist()
-    if shown == "%":
+    if number_format == "%":
+        # Rounding keeps 0.07 from becoming 7.000000000000001.
         numbers = [float(f"{100 * number:.15g}") for number in numbers]
-    texts = [number_text(number) + "%" if shown == "%" else number_text(number).zfill(len(shown)) for number in numbers]
+        texts = [f"{number_text(number)}%" for number in numbers]
+    else:
+        texts = [number_text(number).zfill(len(number_format)) for number in numbers]
     builder.put_numbers(rows, columns, numbers, texts)
-
-
-def _check_expansion(archive: zipfile.ZipFile, source: str) -> None:
-    """Refuse a small file that unpacks hugely. A shared text is stored once, but read anew for each of its cells."""
-    check_bytes(f"{source}, once unpacked,", sum(member.file_size for member in archive.infolist()))
-    shared = b"".join(archive.read(name) for name in archive.namelist() if name.lower().endswith("sharedstrings.xml"))
-    sizes = np.array([len(text) for text in shared.split(b"</si>")])
-    for name in archive.namelist():
-        used = np.array(_SHARED_TEXT.findall(archive.read(name)) if "worksheets/" in name else [], dtype=np.int64)
-        check_bytes(f"{source}, once unpacked,", int(sizes.take(used, mode="clip").sum()))
