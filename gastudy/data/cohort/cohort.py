@@ -26,11 +26,11 @@ class Cohort:
     ids : str array
         The ``data.id`` column, or empty strings.
     groups : int array
-        Anonymous numbers; rows that share one stay on one side of every split.
+        An anonymous number for each row's patient or set. Rows that share one stay on one side of every split.
     subgroups : DataFrame
         The ``evaluation.subgroups`` columns, as text.
     description : CohortDescription
-        How the whole file was read. It can be saved as JSON and holds no ID or raw row.
+        How the whole file was read. It stays the same when rows are taken.
     centres : str array or None
         The ``data.centre`` column.
     extras : dict of float arrays

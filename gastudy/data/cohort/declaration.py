@@ -1,4 +1,4 @@
-"""What a config declares of the study's own table, before and after a schema is proposed for it."""
+"""What a config declares of the study's own table, before and after a schema is detected for it."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 from gastudy.data.cohort.expressions import Expression
 from gastudy.data.cohort.preparation import Preparation
 from gastudy.data.cohort.reading import find_class
-from gastudy.data.cohort.schema import ColumnSchema, Horizon, Schema, lineage
+from gastudy.data.cohort.schema import ColumnKind, ColumnSchema, Horizon, Schema, lineage
 from gastudy.data.cohort.settings import ColumnSettings, DataSettings
 from gastudy.data.cohort.synonyms import tick_levels
 from gastudy.data.files.columns import Column
@@ -17,22 +17,22 @@ from gastudy.outcome.target import Target
 
 
 def prepare_own(whole: SourceTable, settings: DataSettings) -> Preparation:
-    """Apply `columns`, `derive`, `classes` and `where`."""
+    """Apply `columns`, `derive`, `classes` and `where` to the study's own table."""
     _check_formulas(whole, settings)
-    preparation = Preparation(whole, {}, settings.derive, {})
+    preparation = Preparation(whole, dictionary={}, derive=settings.derive, levels={})
     preparation.add_entries(settings.columns)
     if settings.classes:
         _check_classes(whole, settings)
-        for name in map(preparation.spelt, settings.target):
-            entry = preparation.dictionary.get(name, ColumnSettings())
-            preparation.dictionary[name] = entry.with_classes(settings.classes)
+        for target in settings.target:
+            name = preparation.spelt(target)
+            preparation.dictionary[name] = preparation.entry(name).with_classes(settings.classes)
     preparation.keep(settings.where)
     preparation.prepare([*settings.derive, *preparation.dictionary], "data.target")
     return preparation
 
 
 def for_inference(settings: DataSettings, preparation: Preparation) -> DataSettings:
-    """The settings, with what the dictionary and the derived columns imply."""
+    """The settings to detect a schema by: the user's, with what the dictionary and the derived columns imply."""
     ordered = [name for name, entry in preparation.dictionary.items() if entry.levels or name in preparation.banded]
     implied = {
         "columns": preparation.dictionary,
@@ -43,117 +43,185 @@ def for_inference(settings: DataSettings, preparation: Preparation) -> DataSetti
 
 
 def declared(proposed: Schema, settings: DataSettings, preparation: Preparation) -> Schema:
-    """The proposed schema with what the config says, and with a kind for every column that has to be read."""
-    table, columns = preparation.table, dict(proposed.columns)
-    for name, reason in _tied_to_outcome(settings, preparation).items():
-        columns[name] = replace(columns[name], reason=reason)
-    for name, is_number in _also_read(proposed, preparation):
-        if columns[name].kind is None and columns[name].role != "target":
-            levels = () if is_number else tuple(table.column(name).feature_category().categories)
-            columns[name] = replace(columns[name], kind="number" if is_number else "category", levels=levels)
-    for name, column in columns.items():
-        if column.kind == "category":
-            columns[name] = _with_levels(column, table.column(name), preparation.dictionary.get(name))
-    # A later table's numbers go into bands unasked only if this table's did, and the user's word is for this one alone.
-    dictionary = {
-        name: entry.model_copy(update={"as_is": False, "levels": entry.levels if name in preparation.banded else []})
-        for name, entry in preparation.dictionary.items()
-    }
-    encoding = table.grid.encoding if table.grid.delimiter else settings.encoding
+    """The proposed schema with what the config declares, and with a kind for every column that has to be read."""
+    grid = preparation.table.grid
+    is_text_file = grid.delimiter is not None
+    encoding = grid.encoding if is_text_file else settings.encoding
     schema = replace(
         proposed,
         reading=proposed.reading.model_copy(update={"encoding": encoding}),
-        columns=columns,
-        dictionary=dictionary,
+        columns=_declared_columns(proposed, settings, preparation),
+        dictionary=_dictionary_for_later_tables(preparation),
         derive=settings.derive,
         where=tuple(settings.where),
     )
-    if settings.horizon:
-        return _with_horizon(schema, settings, table.column(schema.targets[0].name))
+    if settings.horizon is not None:
+        return _with_horizon(schema, settings.horizon, settings.competing, preparation.table)
     if len(schema.targets) > 1:
         return schema
     (target,) = schema.targets
-    order = preparation.dictionary.get(target.name, ColumnSettings()).levels or list(settings.classes)
-    named = [name for name in order if name in target.classes]
-    return replace(schema, targets=(replace(target, classes=tuple(dict.fromkeys([*named, *target.classes]))),))
+    order = preparation.entry(target.name).levels or list(settings.classes)
+    return replace(schema, targets=(_with_class_order(target, order),))
 
 
 def _check_formulas(table: SourceTable, settings: DataSettings) -> None:
+    """Refuse a derived column whose name is taken, a formula over an unknown column, and a circle of formulas."""
+    for name in settings.derive:
+        if table.find(name):
+            raise InputError(f"{table.grid.source} has a column '{name}' already (data.derive). Choose another name.")
     known = [*table.positions, *settings.derive]
-    for name in filter(table.find, settings.derive):
-        raise InputError(f"{table.grid.source} has a column '{name}' already (data.derive). Choose another name.")
-    for key, texts in (("derive", settings.derive.values()), ("where", settings.where)):
-        for text in texts:
-            for name in Expression(text).columns:
-                if name not in known:
-                    hint = f"{suggestion(name, known)} A label needs 'quotes', and a name with spaces `backticks`."
-                    raise InputError(f"{table.grid.source} has no column '{name}' (data.{key}: {text}). {hint}")
-    for name, text in settings.derive.items():
-        if any(name in lineage(source, settings.derive) for source in Expression(text).columns):
+    for formula in settings.derive.values():
+        _check_columns_exist(formula, "data.derive", known, table.grid.source)
+    for condition in settings.where:
+        _check_columns_exist(condition, "data.where", known, table.grid.source)
+    for name, formula in settings.derive.items():
+        if any(name in lineage(source, settings.derive) for source in Expression(formula).columns):
             raise InputError(f"data.derive: '{name}' is made from itself. Make it from the table's columns.")
 
 
+def _check_columns_exist(formula: str, key: str, known: list[str], source: str) -> None:
+    for name in Expression(formula).columns:
+        if name not in known:
+            raise InputError(
+                f"{source} has no column '{name}' ({key}: {formula}). {suggestion(name, known)} A label needs "
+                "'quotes', and a name with spaces `backticks`."
+            )
+
+
 def _check_classes(table: SourceTable, settings: DataSettings) -> None:
-    """Refuse a mistyped label, which would leave its class unmerged."""
-    names = [table.find(name) for name in settings.target]
-    if all(names) and not any(name in settings.columns for name in settings.target):
-        columns = [table.column(str(name)) for name in names]
-        labels = [label for column in columns for label in column.category().categories]
-        labels += [f"{code:g}" for column in columns for code in column.value_labels]
-        for label in (label for merged in settings.classes.values() for label in merged):
+    """Refuse a mistyped label in ``data.classes``, which would leave its class unmerged."""
+    columns = []
+    for target in settings.target:
+        name = table.find(target)
+        if name is None or target in settings.columns:
+            return  # A target that is derived or recoded has other labels than the file shows.
+        columns.append(table.column(name))
+    labels: list[str] = []
+    for column in columns:
+        labels.extend(column.category().categories)
+    for column in columns:
+        labels.extend(f"{code:g}" for code in column.value_labels)
+    for merged_labels in settings.classes.values():
+        for label in merged_labels:
             find_class(columns[0], labels, label, "data.classes")
 
 
 def _tied_to_outcome(settings: DataSettings, preparation: Preparation) -> dict[str, str]:
-    """The columns that a target, the time or the centre is derived from, or that are derived from these, and why."""
-    jobs = [preparation.spelt(name) for name in (*settings.target, settings.time, settings.centre) if name]
-    insisted = set(map(preparation.spelt, (*settings.features, *settings.include)))
-    tied = {name: job for job in jobs for name in lineage(job, settings.derive) if name not in insisted}
-    for name in settings.derive:
-        sources = lineage(name, settings.derive)[1:]
-        if name in insisted and (needed := [job for job in jobs if job in sources]):
-            raise InputError(f"data.derive: '{name}' is made from {listing(needed)}, so it cannot be a feature.")
-        if name not in insisted and (job := next((tied[source] for source in sources if source in tied), None)):
-            tied.setdefault(name, job)
-    return {name: f"tied to '{job}' by data.derive" for name, job in tied.items() if name not in jobs}
+    """The columns that ``data.derive`` ties to a target, the time or the centre, with the reason to leave each out."""
+    anchors = [preparation.spelt(name) for name in (*settings.target, settings.time, settings.centre) if name]
+    insisted_on = {preparation.spelt(name) for name in (*settings.features, *settings.include)}
+    anchor_of = _trace_to_anchors(anchors, settings.derive, insisted_on)
+    return {name: f"tied to '{anchor}' by data.derive" for name, anchor in anchor_of.items() if name not in anchors}
 
 
-def _also_read(proposed: Schema, preparation: Preparation) -> Iterator[tuple[str, bool]]:
-    """The follow-up time and the columns that others are derived from, and whether each is read as a number."""
-    if time := proposed.named("time"):
-        yield time, True
+def _trace_to_anchors(anchors: list[str], derive: dict[str, str], insisted_on: set[str]) -> dict[str, str]:
+    """The anchor of each column that an anchor is derived from, and of each that is derived from any of these.
+
+    A column that the user insists on as a feature is spared, unless it is made from an anchor itself.
+    """
+    anchor_of = {}
+    for anchor in anchors:
+        for name in lineage(anchor, derive):
+            if name not in insisted_on:
+                anchor_of[name] = anchor
+    for name in derive:
+        sources = lineage(name, derive)[1:]
+        tied_sources = [source for source in sources if source in anchor_of]
+        if name in insisted_on:
+            _refuse_feature_made_from(name, sources, anchors)
+        elif tied_sources:
+            anchor_of.setdefault(name, anchor_of[tied_sources[0]])
+    return anchor_of
+
+
+def _refuse_feature_made_from(name: str, sources: list[str], forbidden: list[str]) -> None:
+    used = [column for column in forbidden if column in sources]
+    if used:
+        raise InputError(f"data.derive: '{name}' is made from {listing(used)}, so it cannot be a feature.")
+
+
+def _declared_columns(proposed: Schema, settings: DataSettings, preparation: Preparation) -> dict[str, ColumnSchema]:
+    table = preparation.table
+    columns = dict(proposed.columns)
+    for name, reason in _tied_to_outcome(settings, preparation).items():
+        columns[name] = replace(columns[name], reason=reason)
+    for name, kind in _other_columns_to_read(proposed, preparation):
+        if columns[name].kind is None and columns[name].role != "target":
+            levels = tuple(table.column(name).feature_category().categories) if kind == "category" else ()
+            columns[name] = replace(columns[name], kind=kind, levels=levels)
+    for name, column in columns.items():
+        if column.kind == "category":
+            columns[name] = _with_levels(column, table.column(name), preparation.entry(name).levels)
+    return columns
+
+
+def _other_columns_to_read(proposed: Schema, preparation: Preparation) -> Iterator[tuple[str, ColumnKind]]:
+    """The follow-up time and the columns that others are derived from, each with the kind that it is read as."""
+    time = proposed.named("time")
+    if time:
+        yield time, "number"
     for expression in preparation.derive.values():
-        for name, label in expression.terms.values():
-            yield name, preparation.table.column(name).kind == "number" if expression.copied else label is None
+        for term in expression.terms.values():
+            if expression.copied:
+                is_number = preparation.table.column(term.column).kind == "number"
+            else:
+                is_number = term.label is None
+            yield term.column, "number" if is_number else "category"
 
 
-def _with_levels(proposed: ColumnSchema, column: Column, entry: ColumnSettings | None) -> ColumnSchema:
-    if entry and entry.levels:
-        labels = column.feature_category(tuple(entry.levels))
-        if others := [label for label in labels.categories if label not in entry.levels]:
+def _with_levels(proposed: ColumnSchema, column: Column, declared_levels: list[str]) -> ColumnSchema:
+    """A category with the levels that the config declares or, in a column of ticks, with a level for the blanks."""
+    if declared_levels:
+        labels = column.feature_category(tuple(declared_levels))
+        undeclared = [label for label in labels.categories if label not in declared_levels]
+        if undeclared:
             raise column.error(
-                int(labels.isin(others).argmax()),
-                f"is none of its `levels`, {listing(entry.levels)}. Add {listing(others)} to them in data.columns, or "
-                "to its `recode` or `missing`.",
+                int(labels.isin(undeclared).argmax()),
+                f"is none of its `levels`, {listing(declared_levels)}. Add {listing(undeclared)} to them in "
+                "data.columns, or to its `recode` or `missing`.",
             )
-        return replace(proposed, levels=tuple(entry.levels), ordered=True)
-    if (levels := tick_levels(proposed.levels)) and column.feature_category().isna().any():
-        return replace(proposed, levels=levels, is_tick=True)
+        return replace(proposed, levels=tuple(declared_levels), ordered=True)
+    blank_and_tick = tick_levels(proposed.levels)
+    if blank_and_tick and column.feature_category().isna().any():
+        return replace(proposed, levels=blank_and_tick, is_tick=True)
     return proposed
 
 
-def _with_horizon(schema: Schema, settings: DataSettings, column: Column) -> Schema:
-    """Turn the ways in which follow-up ends into two classes: an event by the horizon, or none."""
+def _dictionary_for_later_tables(preparation: Preparation) -> dict[str, ColumnSettings]:
+    """The data dictionary without what holds for this table alone.
+
+    `as_is` vouches only for this table's values. A later table's numbers go into bands unasked only if these did.
+    """
+    dictionary = {}
+    for name, entry in preparation.dictionary.items():
+        levels = entry.levels if name in preparation.banded else []
+        dictionary[name] = entry.model_copy(update={"as_is": False, "levels": levels})
+    return dictionary
+
+
+def _with_class_order(target: Target, order: list[str]) -> Target:
+    """The target with the classes in `order` first, and then the rest as they were."""
+    first = [name for name in order if name in target.classes]
+    rest = [name for name in target.classes if name not in first]
+    return replace(target, classes=(*first, *rest))
+
+
+def _with_horizon(schema: Schema, time: float, competing_labels: list[str], table: SourceTable) -> Schema:
+    """Turn a target that holds the event status into one of two classes: an event by this time, or none."""
     (target,) = schema.targets
-    competing = [find_class(column, target.classes, label, "data.competing") for label in settings.competing]
-    rest = [name for name in target.classes if name not in competing]
-    event = target.positive or default_positive(rest)
+    column = table.column(target.name)
+    competing = [find_class(column, target.classes, label, "data.competing") for label in competing_labels]
+    not_competing = [name for name in target.classes if name not in competing]
+    event = target.positive or default_positive(not_competing)
     if event is None or event in competing:
         raise InputError(
-            f"{column.grid.source}: which class of '{target.name}' is the event? Set data.positive to one of "
-            f"{listing(rest)}, and list in data.competing only the others that rule the event out."
+            f"{table.grid.source}: which class of '{target.name}' is the event? Set data.positive to one of "
+            f"{listing(not_competing)}, and list in data.competing only the others that rule the event out."
         )
-    censored = [name for name in rest if name != event]
-    spared = censored[0] if len(censored) == 1 and not competing else "no event"
-    horizon = Horizon(settings.horizon or 0, tuple(censored), tuple(dict.fromkeys(competing)))
-    return replace(schema, targets=(Target(target.name, (spared, event), event),), horizon=horizon)
+    censored = [name for name in not_competing if name != event]
+    no_event = censored[0] if len(censored) == 1 and not competing else "no event"
+    return replace(
+        schema,
+        targets=(Target(target.name, classes=(no_event, event), positive=event),),
+        horizon=Horizon(time, censored=tuple(censored), competing=tuple(dict.fromkeys(competing))),
+    )

@@ -7,7 +7,7 @@ import ast
 import re
 from collections.abc import Callable, Iterable
 from functools import reduce
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from simpleeval import SimpleEval
@@ -15,34 +15,74 @@ from simpleeval import SimpleEval
 from gastudy.data.cohort.synonyms import synonyms
 from gastudy.data.files.columns import Column
 
-_LONGEST = 500
-_QUOTED = re.compile(r"""'[^']*'|"[^"]*"|`([^`]+)`|[^\W\d][\w.]*""")
-_WORDS = {"and", "or", "not", "in"}
-_HOW = (
+# This keeps a formula within the depth that Python's parser and the evaluator can follow.
+_MOST_CHARACTERS = 500
+_LABEL_OR_NAME = re.compile(
+    r"'[^']*'"  # a label in single quotes
+    r'|"[^"]*"'  # or in double ones
+    r"|`(?P<in_backticks>[^`]+)`"  # any name
+    r"|[^\W\d][\w.]*"  # a name without spaces or signs, or a keyword
+)
+_KEYWORDS = {"and", "or", "not", "in"}
+_WHAT_IS_ALLOWED = (
     "Use columns, numbers, 'labels', + - * / **, < <= > >= == !=, in [...], and, or, not, brackets, ln(x), log10(x), "
     "exp(x), sqrt(x), abs(x), min(x, y) and max(x, y), with `backticks` around a name that has spaces or signs."
 )
 
+# A column's values, or a constant.
+_Operand = np.ndarray | float
 
-def _finite(operation: Callable[..., Any]) -> Callable[..., np.ndarray]:
-    def apply(*arguments: Any) -> np.ndarray:
+
+def _propagating_missing(operation: np.ufunc) -> Callable[..., np.ndarray]:
+    """The operation, but with NaN wherever an argument is NaN or the result is not finite."""
+
+    def apply(*arguments: _Operand) -> np.ndarray:
         values = operation(*arguments)
+        is_known = np.isfinite(values)
         # Even 1 ** NaN is missing, as it is in a spreadsheet.
-        is_known = reduce(np.logical_and, (~np.isnan(argument) for argument in arguments), np.isfinite(values))
+        for argument in arguments:
+            is_known = is_known & ~np.isnan(argument)
         return np.where(is_known, values, np.nan)
 
     return apply
 
 
-def _both(left: Any, right: Any) -> np.ndarray:
-    return np.where((left == 0) | (right == 0), 0, np.abs(np.sign(left * right)))
+def _truth(value: _Operand) -> np.ndarray:
+    """0 for zero, 1 for any other number, and NaN for NaN."""
+    return np.abs(np.sign(value))
 
 
-def _not(value: Any) -> np.ndarray:
-    return 1 - np.abs(np.sign(value))
+def _not(value: _Operand) -> np.ndarray:
+    return 1 - _truth(value)
 
 
-_ARITHMETIC = {ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power}
+def _and(left: _Operand, right: _Operand) -> np.ndarray:
+    """Three-valued logic, as in SQL: false if either side is, even where the other is missing."""
+    return np.where((left == 0) | (right == 0), 0, _truth(left * right))
+
+
+def _or(left: _Operand, right: _Operand) -> np.ndarray:
+    """True if either side is, even where the other is missing."""
+    return _not(_and(_not(left), _not(right)))
+
+
+_ARITHMETIC: dict[type[ast.AST], np.ufunc] = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.Pow: np.power,
+}
+_COMPARISONS: dict[type[ast.AST], np.ufunc] = {
+    ast.Lt: np.less,
+    ast.LtE: np.less_equal,
+    ast.Gt: np.greater,
+    ast.GtE: np.greater_equal,
+    ast.Eq: np.equal,
+    ast.NotEq: np.not_equal,
+}
+_UNARY = {ast.USub: np.negative, ast.UAdd: np.positive, ast.Not: _not}
+_LOGIC = {ast.BitAnd: _and, ast.BitOr: _or}
 # There is no `log`: papers mean the natural logarithm by it, and spreadsheets the decimal one.
 _FUNCTIONS: dict[str, np.ufunc] = {
     "ln": np.log,
@@ -53,16 +93,13 @@ _FUNCTIONS: dict[str, np.ufunc] = {
     "min": np.minimum,
     "max": np.maximum,
 }
-_SIGNS = {ast.USub: np.negative, ast.UAdd: np.positive, ast.Not: _not}
-_LOGIC = {ast.BitAnd: _both, ast.BitOr: lambda left, right: _not(_both(_not(left), _not(right)))}
-_COMPARISONS = {
-    ast.Lt: np.less,
-    ast.LtE: np.less_equal,
-    ast.Gt: np.greater,
-    ast.GtE: np.greater_equal,
-    ast.Eq: np.equal,
-    ast.NotEq: np.not_equal,
-}
+
+
+class ColumnTerm(NamedTuple):
+    """A column in a formula: its number or, with a `label`, 1 where it has that label and 0 where it has another."""
+
+    column: str
+    label: str | None
 
 
 class Expression:
@@ -73,111 +110,152 @@ class Expression:
     tree : ast.expr
         Holds only names, float constants, ``+ - * / **``, signs, ``not``, single comparisons, ``&`` and ``|``
         for "and" and "or", and calls of a few functions.
-    terms : dict
-        For each name in the tree, a column and None for its number; or a column and a label, for 1 where the column
-        has that label and 0 where it has another.
+    terms : dict of ColumnTerm
+        What each name in the tree stands for.
     """
 
     def __init__(self, text: str) -> None:
-        self.terms: dict[str, tuple[str, str | None]] = {}
-        self._names: list[str] = []
-        if len(text) > _LONGEST:
-            raise ValueError(f"is longer than {_LONGEST} characters. Derive it in steps.")
+        if len(text) > _MOST_CHARACTERS:
+            raise ValueError(f"is longer than {_MOST_CHARACTERS} characters. Derive it in steps.")
+        parser = _FormulaParser()
         try:
-            parsed = ast.parse(_QUOTED.sub(self._placeholder, " ".join(text.split())), mode="eval")
-            self.tree = self._plain(parsed.body)
+            self.tree = parser.parse(text)
         except (SyntaxError, ValueError, OverflowError, RecursionError):
-            raise ValueError(f"'{text}' is no arithmetic or comparison. {_HOW}") from None
+            raise ValueError(f"'{text}' is no arithmetic or comparison. {_WHAT_IS_ALLOWED}") from None
+        self.terms = parser.terms
         if not self.terms:
-            raise ValueError(f"'{text}' names no column. {_HOW}")
+            raise ValueError(f"'{text}' names no column. {_WHAT_IS_ALLOWED}")
 
     @property
     def columns(self) -> list[str]:
-        """The columns that it is made from."""
-        return list(dict.fromkeys(column for column, _ in self.terms.values()))
+        """The columns that it is made from, each once."""
+        return list(dict.fromkeys(term.column for term in self.terms.values()))
 
     @property
     def copied(self) -> str | None:
         """The column that is the whole expression, which then only gives it another name."""
-        column, label = self.terms[self.tree.id] if isinstance(self.tree, ast.Name) else (None, None)
-        return column if label is None else None
+        if not isinstance(self.tree, ast.Name):
+            return None
+        term = self.terms[self.tree.id]
+        return term.column if term.label is None else None
 
     @property
     def is_condition(self) -> bool:
         """Whether it is true or false of a row."""
-        operator = type(getattr(self.tree, "op", None))
-        is_label = isinstance(self.tree, ast.Name) and not self.copied
-        return is_label or isinstance(self.tree, ast.Compare) or operator in (*_LOGIC, ast.Not)
+        match self.tree:
+            case ast.Name(name):
+                return self.terms[name].label is not None
+            case ast.Compare() | ast.UnaryOp(op=ast.Not()) | ast.BinOp(op=ast.BitAnd() | ast.BitOr()):
+                return True
+        return False
 
     def values(self, column_of: Callable[[str], Column]) -> np.ndarray:
         """Its value in each row; NaN where it has none, as after a division by zero."""
-        names = {
-            name: column_of(column).numbers if label is None else has_label(column_of(column), label)
-            for name, (column, label) in self.terms.items()
-        }
-        operators = {operator: _finite(operation) for operator, operation in (_ARITHMETIC | _COMPARISONS).items()}
-        functions = {name: _finite(function) for name, function in _FUNCTIONS.items()}
-        evaluator = SimpleEval(operators | _SIGNS | _LOGIC, functions, names)
+        names = {}
+        for name, term in self.terms.items():
+            column = column_of(term.column)
+            names[name] = column.numbers if term.label is None else has_label(column, term.label)
+        operators = {node: _propagating_missing(ufunc) for node, ufunc in (_ARITHMETIC | _COMPARISONS).items()}
+        functions = {name: _propagating_missing(ufunc) for name, ufunc in _FUNCTIONS.items()}
+        evaluator = SimpleEval(operators | _UNARY | _LOGIC, functions, names)
         with np.errstate(all="ignore"):
-            return evaluator.eval("", self.tree)
+            return evaluator.eval("", previously_parsed=self.tree)
 
-    def _placeholder(self, found: re.Match[str]) -> str:
-        """Any column's name as one that Python's grammar takes, be it `ph.ecog` or `class`."""
-        is_exponent = found.start() > 0 and found.string[found.start() - 1] in "0123456789."
-        if found[0][0] in "'\"" or is_exponent:
-            return found[0]
-        if found[0].lower() in _WORDS:
-            return found[0].lower()
-        self._names.append(found[1] or found[0])
-        return f"_{len(self._names) - 1}"
 
-    def _name(self, placeholder: str, label: str | None = None) -> ast.Name:
+def has_label(column: Column, label: str) -> np.ndarray:
+    """1 where a column has this label or a plain synonym of it, 0 where it has another, and NaN where it has none."""
+    labels = column.feature_category((label,))
+    as_written = synonyms([label], labels.categories).get(label, label)
+    return np.where(labels.isna(), np.nan, labels.isin([as_written]))
+
+
+class _FormulaParser:
+    """Turns a formula's text into an `Expression`'s tree, and gathers its `terms`.
+
+    Python's own parser does the parsing, after each name is replaced by a placeholder (`_0`, `_1` and so on), since it
+    would not take names such as `ph.ecog` or `class`.
+    """
+
+    def __init__(self) -> None:
+        self.terms: dict[str, ColumnTerm] = {}
+        self._name_of_placeholder: dict[str, str] = {}
+
+    def parse(self, text: str) -> ast.expr:
+        """The formula's tree. Raises SyntaxError or ValueError for what is not allowed."""
+        one_line = " ".join(text.split())
+        python_text = _LABEL_OR_NAME.sub(self._placeholder, one_line)
+        return self._rewrite(ast.parse(python_text, mode="eval").body)
+
+    def _placeholder(self, match: re.Match[str]) -> str:
+        token = match[0]
+        is_label = token.startswith(("'", '"'))
+        # The `e3` of `1e3` looks like a name.
+        is_exponent = match.start() > 0 and match.string[match.start() - 1] in "0123456789."
+        if is_label or is_exponent:
+            return token
+        if token.lower() in _KEYWORDS:
+            return token.lower()
+        placeholder = f"_{len(self._name_of_placeholder)}"
+        self._name_of_placeholder[placeholder] = match["in_backticks"] or token
+        return placeholder
+
+    def _name_of(self, placeholder: str) -> str:
+        if placeholder not in self._name_of_placeholder:
+            raise ValueError
+        return self._name_of_placeholder[placeholder]
+
+    def _term(self, placeholder: str, label: str | None = None) -> ast.Name:
         name = f"term_{len(self.terms)}"
-        self.terms[name] = self._names[int(placeholder[1:])], label
+        self.terms[name] = ColumnTerm(self._name_of(placeholder), label)
         return ast.Name(name)
 
-    def _plain(self, node: ast.expr) -> ast.expr:
-        """The same with none of the forms that need one truth value, which a column does not have."""
+    def _rewrite(self, node: ast.expr) -> ast.expr:
+        """A node in a form that works on whole columns, as Python's `and`, `or`, `in` and `a < b < c` do not."""
         match node:
             case ast.Name(placeholder):
-                return self._name(placeholder)
+                return self._term(placeholder)
             case ast.Constant(int() | float() as number):
                 return ast.Constant(float(number))
-            case ast.UnaryOp(operator, operand) if type(operator) in _SIGNS:
-                return ast.UnaryOp(operator, self._plain(operand))
+            case ast.UnaryOp(operator, operand) if type(operator) in _UNARY:
+                return ast.UnaryOp(operator, self._rewrite(operand))
             case ast.BinOp(left, operator, right) if type(operator) in _ARITHMETIC:
-                return ast.BinOp(self._plain(left), operator, self._plain(right))
-            case ast.Call(ast.Name(placeholder), arguments, []):
-                name = self._names[int(placeholder[1:])].lower()
-                if name in _FUNCTIONS and len(arguments) == _FUNCTIONS[name].nin:
-                    return ast.Call(ast.Name(name), list(map(self._plain, arguments)), [])
-            case ast.BoolOp(operator, parts):
-                return _joined(ast.BitAnd() if isinstance(operator, ast.And) else ast.BitOr(), map(self._plain, parts))
+                return ast.BinOp(self._rewrite(left), operator, self._rewrite(right))
+            case ast.Call(ast.Name(placeholder), arguments, keywords=[]):
+                return self._call(self._name_of(placeholder).lower(), arguments)
+            case ast.BoolOp(ast.And(), parts):
+                return _joined(ast.BitAnd(), map(self._rewrite, parts))
+            case ast.BoolOp(ast.Or(), parts):
+                return _joined(ast.BitOr(), map(self._rewrite, parts))
             case ast.Compare(first, operators, others):
-                return _joined(ast.BitAnd(), map(self._compared, [first, *others], operators, others))
+                # `a < b < c` becomes `(a < b) & (b < c)`.
+                left_sides = [first, *others]
+                return _joined(ast.BitAnd(), map(self._comparison, left_sides, operators, others))
         raise ValueError
 
-    def _compared(self, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> ast.expr:
+    def _call(self, name: str, arguments: list[ast.expr]) -> ast.Call:
+        if name not in _FUNCTIONS or len(arguments) != _FUNCTIONS[name].nin:
+            raise ValueError
+        return ast.Call(ast.Name(name), [self._rewrite(argument) for argument in arguments], [])
+
+    def _comparison(self, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> ast.expr:
         match left, operator, right:
-            case _, ast.In(), ast.List([_, *_] as choices) | ast.Tuple([_, *_] as choices):
-                return _joined(ast.BitOr(), (self._compared(left, ast.Eq(), choice) for choice in choices))
+            case _, ast.In(), ast.List(choices) | ast.Tuple(choices) if choices:
+                # `x in [1, 2]` becomes `(x == 1) | (x == 2)`.
+                return _joined(ast.BitOr(), [self._comparison(left, ast.Eq(), choice) for choice in choices])
             case _, ast.NotIn(), _:
-                return ast.UnaryOp(ast.Not(), self._compared(left, ast.In(), right))
+                return ast.UnaryOp(ast.Not(), self._comparison(left, ast.In(), right))
             case ast.Constant(str()), ast.Eq() | ast.NotEq(), ast.Name():
-                return self._compared(right, operator, left)
-            case ast.Name(placeholder), ast.Eq() | ast.NotEq(), ast.Constant(str(label)):
-                has_it = self._name(placeholder, label)
-                return has_it if isinstance(operator, ast.Eq) else ast.UnaryOp(ast.Not(), has_it)
+                # `'male' == sex` is turned round.
+                return self._comparison(right, operator, left)
+            case ast.Name(placeholder), ast.Eq(), ast.Constant(str(label)):
+                return self._term(placeholder, label)
+            case ast.Name(placeholder), ast.NotEq(), ast.Constant(str(label)):
+                return ast.UnaryOp(ast.Not(), self._term(placeholder, label))
             case _ if type(operator) in _COMPARISONS:
-                return ast.Compare(self._plain(left), [operator], [self._plain(right)])
+                return ast.Compare(self._rewrite(left), [operator], [self._rewrite(right)])
         raise ValueError
 
 
 def _joined(operator: ast.operator, parts: Iterable[ast.expr]) -> ast.expr:
+    """The parts with this operator between each two."""
     return reduce(lambda left, right: ast.BinOp(left, operator, right), parts)
-
-
-def has_label(column: Column, label: str) -> np.ndarray:
-    """1 where a column has this label or a plain synonym of it, 0 where it has another, else NaN."""
-    labels = column.feature_category((label,))
-    return np.where(labels.isna(), np.nan, labels.isin([synonyms([label], labels.categories).get(label, label)]))

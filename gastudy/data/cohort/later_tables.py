@@ -1,6 +1,7 @@
 """A table that comes after the study's own: new patients, an external test or a validation.
 
-It is read by the study's schema and by what the user says of this table. It fits, or it is asked about.
+It is read by the study's schema and by the user's settings for this very table. A column that violates the schema
+raises a question. `section` is the part of the config where the answers belong, or None for the command line.
 """
 
 from collections.abc import Iterator
@@ -11,22 +12,36 @@ import numpy as np
 import pandas as pd
 
 from gastudy.data.cohort.expressions import Expression
-from gastudy.data.cohort.misfits import misfit, unknown_classes
+from gastudy.data.cohort.later_outcome import ask_for_outcome_columns, rename_classes, with_outcome_renamed
 from gastudy.data.cohort.preparation import Preparation
-from gastudy.data.cohort.questions import Answer, OpenQuestions, Question
-from gastudy.data.cohort.reading import find_class, read_classes, read_features, record_ids
+from gastudy.data.cohort.questions import OpenQuestions, Question
+from gastudy.data.cohort.reading import read_classes, read_features, record_ids
 from gastudy.data.cohort.schema import Schema
+from gastudy.data.cohort.schema_violations import find_violation, unknown_classes
 from gastudy.data.cohort.settings import ColumnSettings, ReadingSettings, TableSettings
-from gastudy.data.files.labels import listing, suggestion
+from gastudy.data.files.labels import listing
 from gastudy.data.files.table import SourceTable, read_table
 from gastudy.errors import InputError
 
-_OF_THE_OUTCOME = {"target", "positive", "classes", "time", "competing", "centre", "group"}
+# The settings that matter only where a model is tested.
+_OUTCOME_KEYS = {"target", "positive", "classes", "time", "competing", "centre", "group"}
 
 
 @dataclass(frozen=True, eq=False)
 class NewRows:
-    """Patients to predict for: typed features, data rows counted from 1, IDs, and remarks on how they were read."""
+    """Patients to predict for.
+
+    Attributes
+    ----------
+    features : DataFrame
+        Typed as in a `Cohort`.
+    rows : int array
+        Each row's place among the file's data rows, from 1.
+    ids : str array
+        The ``data.id`` column, or empty strings.
+    notes : list of str
+        What the user should know of how the table was read.
+    """
 
     features: pd.DataFrame
     rows: np.ndarray
@@ -34,162 +49,150 @@ class NewRows:
     notes: list[str]
 
 
-def load_new_rows(source: Path | pd.DataFrame, schema: Schema, said: TableSettings) -> NewRows:
+def load_new_rows(source: Path | pd.DataFrame, schema: Schema, settings: TableSettings) -> NewRows:
     """Read the features of a schema, by name and in any order. Neither targets nor follow-up are needed."""
-    preparation, schema = _open(source, schema, said, list(schema.features))
-    if idle := sorted(said.model_fields_set & _OF_THE_OUTCOME):
-        preparation.notes.append(f"Predictions need no outcome, so data.{', data.'.join(idle)} had no effect.")
-    preparation.keep(said.where)
-    table = _checked(preparation, schema, said, list(schema.features), [], section=None)
+    features = list(schema.features)
+    preparation, schema = _open(source, schema, settings, features)
+    idle_keys = [f"data.{key}" for key in sorted(settings.model_fields_set & _OUTCOME_KEYS)]
+    if idle_keys:
+        preparation.notes.append(f"Predictions need no outcome, so {', '.join(idle_keys)} had no effect.")
+    preparation.keep(settings.where)
+    questions = _check_columns(preparation, schema, settings, features)
+    if questions:
+        raise OpenQuestions(preparation.table.grid.source, questions, section=None)
+    preparation.prepare(features, "the model needs it")
     return NewRows(
-        read_features(table, schema.features), preparation.rows, record_ids(table, schema.reading.id), preparation.notes
+        features=read_features(preparation.table, schema.features),
+        rows=preparation.rows,
+        ids=record_ids(preparation.table, schema.reading.id),
+        notes=preparation.notes,
     )
 
 
 def prepare_labelled(
-    source: Path | pd.DataFrame, schema: Schema, said: TableSettings, section: str | None
+    source: Path | pd.DataFrame, schema: Schema, settings: TableSettings, section: str | None
 ) -> tuple[Preparation, Schema]:
-    """Prepare the rows that have a target; the schema is this table's. Answers belong in the config's `section`."""
-    needed = [*schema.features, *filter(None, [schema.named("time")])]
+    """Prepare the rows that have a target, and return them with the schema as it applies to this table."""
     targets = [target.name for target in schema.targets]
-    said = _under_the_study_s_names(said, schema)
-    preparation, schema = _open(source, schema, said, [*needed, *targets])
-    _ask_for_the_outcome(preparation, schema, section)
-    preparation.keep(said.where if "where" in said.model_fields_set else _conditions(preparation, schema))
+    time = schema.named("time")
+    needed = [*schema.features, time] if time else list(schema.features)
+    settings = with_outcome_renamed(settings, schema)
+    preparation, schema = _open(source, schema, settings, [*needed, *targets])
+    ask_for_outcome_columns(preparation, schema, section)
+
+    has_own_conditions = "where" in settings.model_fields_set
+    preparation.keep(settings.where if has_own_conditions else _applicable_conditions(preparation, schema))
     preparation.prepare(targets, "data.target")
-    if said.positive or said.competing:
-        schema = _name_classes(preparation, schema, said)
-    classes = {target: read_classes(preparation.table, target) for target in schema.written_targets}
-    questions = [
-        unknown_classes(target.name, others, target.classes)
-        for target, labels in classes.items()
-        if (others := [label for label in labels.categories if label not in target.classes])
-    ]
-    preparation.keep_labelled(np.any([~labels.isna() for labels in classes.values()], axis=0))
-    _checked(preparation, schema, said, needed, questions, section)
+    if settings.positive or settings.competing:
+        schema = rename_classes(preparation, schema, settings)
+
+    questions = _keep_labelled(preparation, schema)
+    questions += _check_columns(preparation, schema, settings, needed)
+    if questions:
+        raise OpenQuestions(preparation.table.grid.source, questions, section)
+    preparation.prepare(needed, "the model needs it")
     return preparation, schema
 
 
 def _open(
-    source: Path | pd.DataFrame, schema: Schema, said: TableSettings, needed: list[str]
+    source: Path | pd.DataFrame, schema: Schema, settings: TableSettings, needed: list[str]
 ) -> tuple[Preparation, Schema]:
-    """The table, and the schema with the way in which it was opened."""
-    given = said.model_dump(include=set(ReadingSettings.model_fields), exclude_unset=True)
-    reading = schema.reading.model_copy(update={"encoding": None} | given)
-    names = [*needed, *(name for one in needed for name in schema.sources(one)), reading.id]
-    names += [name for text in said.derive.values() for name in Expression(text).columns]
-    whole = read_table(source, reading, list(filter(None, names)), schema.reading.encoding)
-    # A derived column may come ready-made, in place of what it is made from.
-    derive = {
-        name: text
-        for name, text in schema.derive.items()
-        if not whole.find(name) or all(map(whole.find, schema.sources(name)))
-    }
+    """Open the table as the study's was, except where the user says otherwise. The returned schema records how."""
+    overrides = settings.model_dump(include=set(ReadingSettings.model_fields), exclude_unset=True)
+    # The study's encoding is only a hint, since this file may come from another program.
+    reading = schema.reading.model_copy(update={"encoding": None} | overrides)
+    names = _expected_names(schema, settings, needed, reading.id)
+    table = read_table(source, reading, names, usual_encoding=schema.reading.encoding)
+
     levels = {name: column.levels for name, column in schema.columns.items()}
-    levels |= {target.name: target.classes for target in schema.written_targets if not said.positive}
-    preparation = Preparation(whole, schema.dictionary, derive | said.derive, levels)
-    preparation.add_entries(said.columns)
+    # Synonyms of the classes are mapped only if the user has not said which label is which.
+    if not settings.positive:
+        levels |= {target.name: target.classes for target in schema.written_targets}
+    preparation = Preparation(table, schema.dictionary, _formulas_to_apply(table, schema) | settings.derive, levels)
+    preparation.add_entries(settings.columns)
     return preparation, replace(schema, reading=reading)
 
 
-def _checked(
-    preparation: Preparation,
-    schema: Schema,
-    said: TableSettings,
-    needed: list[str],
-    questions: list[Question],
-    section: str | None,
-) -> SourceTable:
-    """Prepare these columns, and ask about each that does not fit."""
-    source = preparation.table.grid.source
-    given = list(dict.fromkeys(name for one in needed for name in _given_as(one, preparation, said)))
-    if len(absent := [name for name in given if not preparation.has(name)]) > 1:
-        raise InputError(
-            f"{source} lacks the columns {listing(absent)}. Add them under these names, or give this table's name "
-            "for each in data.derive, as in {age: age_years}."
-        )
-    preparation.prepare(given, "the model needs it")
-    entries = {preparation.spelt(name): entry for name, entry in said.columns.items()}
-    for name in given:
-        entry = entries.get(preparation.spelt(name), ColumnSettings())
-        if question := misfit(name, preparation.column(name, ""), schema, entry):
-            questions.append(question)
-        elif "scale" not in entry.model_fields_set and (scale := schema.entry(name).scale) != 1:
-            preparation.notes.append(f"'{name}' was multiplied by {scale:g}, as in the study.")
-    if questions:
-        raise OpenQuestions(source, questions, section)
-    preparation.prepare(needed, "the model needs it")
-    return preparation.table
+def _expected_names(schema: Schema, settings: TableSettings, needed: list[str], id_column: str | None) -> list[str]:
+    """The names that the table's header is likely to hold."""
+    names = list(needed)
+    for name in needed:
+        names.extend(schema.sources(name))
+    if id_column:
+        names.append(id_column)
+    for formula in settings.derive.values():
+        names.extend(Expression(formula).columns)
+    return names
 
 
-def _given_as(name: str, preparation: Preparation, said: TableSettings) -> list[str]:
-    """The study's columns that this table has to give for one of them: itself, or what it is derived from."""
-    formula = None if name in said.derive else preparation.derive.get(preparation.spelt(name))
-    return [one for source in formula.columns for one in _given_as(source, preparation, said)] if formula else [name]
+def _formulas_to_apply(table: SourceTable, schema: Schema) -> dict[str, str]:
+    """The study's formulas, except where the table has a derived column in place of what it is made from."""
+    formulas = {}
+    for name, formula in schema.derive.items():
+        is_ready_made = table.find(name) and not all(table.find(source) for source in schema.sources(name))
+        if not is_ready_made:
+            formulas[name] = formula
+    return formulas
 
 
-def _ask_for_the_outcome(preparation: Preparation, schema: Schema, section: str | None) -> None:
-    """Another hospital seldom calls its outcome and its follow-up time what the study did."""
-    targets, questions = [target.name for target in schema.targets], []
-    for key, names in (("target", targets), ("time", [name] if (name := schema.named("time")) else [])):
-        if absent := [name for name in names if not preparation.has(name)]:
-            hint = suggestion(absent[0], list(preparation.whole.positions))
-            value = ["COLUMN" if name in absent else name for name in names] if len(names) > 1 else "COLUMN"
-            answer = Answer("Write this table's name for it in place of COLUMN", (key,), value)
-            questions.append(
-                Question(absent[0], f"the table has no column of this name (data.{key}). {hint}", [answer])
-            )
-    if questions:
-        raise OpenQuestions(preparation.whole.grid.source, questions, section)
-
-
-def _conditions(preparation: Preparation, schema: Schema) -> Iterator[str]:
-    """The study's own conditions, where this table has their columns."""
+def _applicable_conditions(preparation: Preparation, schema: Schema) -> Iterator[str]:
+    """The study's own conditions, where this table has their columns. Each of the others leaves a note."""
     for condition in schema.where:
-        if all(map(preparation.has, Expression(condition).columns)):
+        if all(preparation.has(name) for name in Expression(condition).columns):
             yield condition
         else:
             preparation.notes.append(f"The study's condition `{condition}` was not applied, for lack of its columns.")
 
 
-def _under_the_study_s_names(said: TableSettings, schema: Schema) -> TableSettings:
-    """Say `target`, `time` and `classes` as the derived columns and the `recode` that they amount to."""
-    targets, time = [target.name for target in schema.targets], schema.named("time")
-    if said.target and len(said.target) != len(targets):
-        raise InputError(f"data.target needs this table's name for each of the study's targets, {listing(targets)}.")
-    if (said.time or said.competing) and not time:
-        raise InputError("The study had no follow-up time, so `time` and `competing` do not apply. Remove them.")
-    names = [*zip(targets, said.target, strict=False), (time, said.time)]
-    renamed = {ours: f"`{theirs}`" for ours, theirs in names if ours and theirs and ours != theirs}
-    columns = dict(said.columns)
-    for name in targets if said.classes or said.positive else ():
-        columns[name] = columns.get(name, ColumnSettings()).with_classes(said.classes)
-    return said.model_copy(update={"derive": renamed | said.derive, "columns": columns})
+def _keep_labelled(preparation: Preparation, schema: Schema) -> list[Question]:
+    """Keep the rows that have a label, and return a question for each target with labels that the study lacked."""
+    questions = []
+    has_label = np.zeros(len(preparation.table.rows), dtype=bool)
+    for target in schema.written_targets:
+        labels = read_classes(preparation.table, target)
+        has_label |= ~labels.isna()
+        unknown = [label for label in labels.categories if label not in target.classes]
+        if unknown:
+            questions.append(unknown_classes(target.name, unknown, target.classes))
+    preparation.keep_labelled(has_label)
+    return questions
 
 
-def _name_classes(preparation: Preparation, schema: Schema, said: TableSettings) -> Schema:
-    """Give this table's `positive` label the study's name for it, and the rest theirs."""
-    horizon = schema.horizon
-    for place, target in enumerate(schema.targets):
-        if target.positive is None or len(target.classes) > 2:
-            raise InputError(f"data.positive: '{target.name}' had no positive class in the study. Use data.classes.")
-        if isinstance(said.positive, dict):
-            positive = said.positive.get(target.name, target.positive)
+def _check_columns(
+    preparation: Preparation, schema: Schema, settings: TableSettings, needed: list[str]
+) -> list[Question]:
+    """Prepare the columns that the `needed` ones come from, and return a question for each that violates the schema."""
+    inputs = _inputs(needed, preparation, settings)
+    absent = [name for name in inputs if not preparation.has(name)]
+    # A single absent column gets a better error from `prepare`, which suggests the nearest name.
+    if len(absent) > 1:
+        raise InputError(
+            f"{preparation.table.grid.source} lacks the columns {listing(absent)}. Add them under these names, or "
+            "give this table's name for each in data.derive, as in {age: age_years}."
+        )
+    preparation.prepare(inputs, "the model needs it")
+
+    own_entries = {preparation.spelt(name): entry for name, entry in settings.columns.items()}
+    questions = []
+    for name in inputs:
+        own_entry = own_entries.get(preparation.spelt(name), ColumnSettings())
+        question = find_violation(name, preparation.column(name, "the model needs it"), schema, own_entry)
+        study_scale = schema.entry(name).scale
+        if question is not None:
+            questions.append(question)
+        elif study_scale != 1 and not own_entry.gives_scale:
+            preparation.notes.append(f"'{name}' was multiplied by {study_scale:g}, as in the study.")
+    return questions
+
+
+def _inputs(names: list[str], preparation: Preparation, settings: TableSettings) -> list[str]:
+    """The study's columns that this table has to supply for these: each itself, or what the study derives it from."""
+    inputs = []
+    for name in names:
+        formula = preparation.derive.get(preparation.spelt(name))
+        # A formula in this table's own settings is how the table supplies the column.
+        if formula is None or name in settings.derive:
+            inputs.append(name)
         else:
-            positive = said.positive[min(place, len(said.positive) - 1)] if said.positive else target.positive
-        column = preparation.column(target.name, "data.target")
-        labels = list(read_classes(preparation.table, target).categories)
-        positive = find_class(column, labels, positive, "data.positive")
-        others = [label for label in labels if label != positive]
-        if horizon:
-            competing = [find_class(column, others, label, "data.competing") for label in said.competing]
-            names = {
-                label: "competing" if label in (competing or horizon.competing) else "censored" for label in others
-            }
-            schema = replace(schema, horizon=replace(horizon, censored=("censored",), competing=("competing",)))
-        else:
-            names = dict.fromkeys(
-                others if len(others) == 1 else (), target.classes[1 - target.classes.index(target.positive)]
-            )
-        preparation.rename_labels(target.name, {positive: target.positive} | names)
-    return schema
+            inputs.extend(_inputs(formula.columns, preparation, settings))
+    return list(dict.fromkeys(inputs))

@@ -88,7 +88,7 @@ def introduction(cohort: Cohort) -> Iterator[str]:
     size = f"{description['rows_used']:,} rows, {len(description['columns']):,} features"
     yield f"{description['file']}: {size}{how_it_was_opened(description)}."
     for target in cohort.targets:
-        positive = f"; positive class: '{target.positive}'" if target.positive else ""
+        positive = "".join(f"; positive class: '{event.label}'" for event in target.positive_events())
         yield f"Target {target.name}: {listing(target.classes)}{positive}."
     if description["rows_without_target"]:
         yield f"Rows left out for lack of a target: {description['rows_without_target']:,}."

@@ -7,47 +7,59 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gastudy.data.files.cells import MISSING
+from gastudy.data.files.cells import has_value
 from gastudy.data.files.columns import Column
 from gastudy.data.files.table import SourceTable
 
+# People often type an ID beside a patient's first row only. A column is taken to be written so if a greater share
+# than this is blank, which a few forgotten IDs would not explain, and no ID would then cover more rows than that.
+_SHARE_OF_FORGOTTEN_IDS = 0.2
 _MOST_ROWS_UNDER_ONE_ID = 30
-_SHARE_LEFT_BLANK = 0.2
 
 
 @dataclass(frozen=True)
 class PatientSource:
-    """A column that names patients, as a whole or by the part that `pattern` finds."""
+    """A column that says which patient each row belongs to.
+
+    Attributes
+    ----------
+    column : str
+    pattern : str or None
+        A regular expression that finds the patient's part of a cell: its first group, or else all that it matches.
+    declared : bool
+        Whether ``data.group`` names the column. If not, it was detected.
+    within : str or None
+        The column of centres, if each of them numbers its patients afresh.
+    are_centres : bool
+        Whether the groups look like centres and not like patients.
+    are_sets : bool
+        Whether the groups may be matched sets or families, which are kept together but are not called patients.
+    """
 
     column: str
     pattern: str | None = None
     declared: bool = False
-    # The column of centres, if each of them numbers its patients afresh.
     within: str | None = None
     are_centres: bool = False
-    # Whether the groups may be matched sets or families, which are kept together but are not called patients.
     are_sets: bool = False
 
     def keys(self, table: SourceTable) -> np.ndarray:
-        """Each row's patient; None where it is unknown."""
+        """For each row, a text that is the same for all rows of its patient; None where the patient is unknown."""
         column = table.column(table.resolve(self.column, "data.group"))
-        unknown = column.kinds <= MISSING
-        if self.declared and unknown.any():
-            raise column.error(int(np.argmax(unknown)), "does not say whose row this is (data.group). Fill it in.")
-        which, texts = column.factorized
-        keys = np.array([self._key(column, text) for text in texts], dtype=object)[which]
-        if self.within and (centres := table.find(self.within)):
-            keys += "\t" + table.column(centres).texts
-        keys[unknown] = None
-        # People often type an ID beside a patient's first row only.
-        if unknown.mean() > _SHARE_LEFT_BLANK and not unknown[0]:
-            above = np.maximum.accumulate(np.where(unknown, 0, np.arange(len(keys))))
-            if np.bincount(above).max() <= _MOST_ROWS_UNDER_ONE_ID:
-                return keys[above]
-        return keys
+        is_unknown = ~has_value(column.kinds)
+        if self.declared and is_unknown.any():
+            raise column.error(int(np.argmax(is_unknown)), "does not say whose row this is (data.group). Fill it in.")
+        text_of_row, texts = column.factorized
+        key_of_text = np.array([self._key(column, text) for text in texts], dtype=object)
+        keys = key_of_text[text_of_row]
+        centre_column = table.find(self.within) if self.within else None
+        if centre_column:
+            keys += "\t" + table.column(centre_column).texts
+        keys[is_unknown] = None
+        return _filled_down(keys, is_unknown)
 
     def sentence(self) -> str:
-        """How the report says it."""
+        """How the report says that the rows were grouped."""
         if self.are_centres:
             return (
                 f"Rows that share a value of '{self.column}' stay together (data.group), and the statistics count each "
@@ -60,28 +72,50 @@ class PatientSource:
         return f"Rows that share a {part} of '{self.column}'{centre} {what} ({how})."
 
     def _key(self, column: Column, text: str) -> str:
-        if self.pattern is not None:
-            if match := re.search(self.pattern, text):
-                text = match[min(1, match.re.groups)] or text
-            elif self.declared:
-                index = int(np.argmax(column.texts == text))
-                problem = f"does not match data.group's pattern {self.pattern}. Correct one of them."
-                raise column.error(index, problem, private=True)
-        # A spreadsheet may have turned 007 into 7 in some rows.
-        return text.casefold().removesuffix(".0").lstrip("0") or "0"
+        # A spreadsheet may have turned 007 into 7 or 7.0 in some rows.
+        key = self._patient_part(column, text).casefold().removesuffix(".0").lstrip("0")
+        return key or "0"
+
+    def _patient_part(self, column: Column, text: str) -> str:
+        """The part of a cell that `pattern` finds, or else the whole cell."""
+        if self.pattern is None:
+            return text
+        match = re.search(self.pattern, text)
+        if match:
+            part = match[1] if match.re.groups else match[0]
+            return part or text
+        if self.declared:
+            index = int(np.argmax(column.texts == text))
+            problem = f"does not match data.group's pattern {self.pattern}. Correct one of them."
+            raise column.error(index, problem, private=True)
+        return text
+
+
+def _filled_down(keys: np.ndarray, is_unknown: np.ndarray) -> np.ndarray:
+    """The keys with each blank taking the key above it, if the IDs seem to stand beside patients' first rows only."""
+    if is_unknown.mean() > _SHARE_OF_FORGOTTEN_IDS and not is_unknown[0]:
+        row_if_known = np.where(is_unknown, 0, np.arange(len(keys)))
+        last_known_row = np.maximum.accumulate(row_if_known)
+        if np.bincount(last_known_row).max() <= _MOST_ROWS_UNDER_ONE_ID:
+            return keys[last_known_row]
+    return keys
 
 
 def links_between(keys: np.ndarray) -> np.ndarray:
-    """Pairs of rows, of shape (pairs, 2), that join all rows with the same key."""
-    codes, _ = pd.factorize(keys)
-    rows = np.flatnonzero(codes >= 0)
-    first = rows[np.unique(codes[rows], return_index=True)[1]][codes[rows]]
-    return np.column_stack([first, rows])[first != rows]
+    """Pairs of rows, of shape (pairs, 2), that link the first row with each key to every later row with it."""
+    all_codes, _ = pd.factorize(keys)  # -1 for None
+    rows = np.flatnonzero(all_codes >= 0)
+    codes = all_codes[rows]
+    _, first_occurrence = np.unique(codes, return_index=True)  # (different keys,)
+    first_rows = rows[first_occurrence][codes]
+    pairs = np.column_stack([first_rows, rows])
+    return pairs[first_rows != rows]
 
 
 def connect(n_rows: int, links: Iterable[np.ndarray]) -> np.ndarray:
-    """Number the groups that these pairs of rows form, in the order of their first rows."""
-    pairs = np.vstack([np.empty((0, 2), dtype=np.intp), *links])
+    """Each row's group: the connected components of these pairs of rows, numbered in the order of their first rows."""
+    no_pairs = np.empty((0, 2), dtype=np.intp)
+    pairs = np.vstack([no_pairs, *links])
     if not len(pairs):
         return np.arange(n_rows)
     # Imported here, since most tables have nothing to connect.
@@ -89,4 +123,6 @@ def connect(n_rows: int, links: Iterable[np.ndarray]) -> np.ndarray:
     from scipy.sparse.csgraph import connected_components
 
     graph = coo_array((np.ones(len(pairs)), pairs.T), shape=(n_rows, n_rows))
-    return pd.factorize(connected_components(graph, directed=False)[1])[0]
+    _, components = connected_components(graph, directed=False)
+    groups, _ = pd.factorize(components)
+    return groups

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Mapping
 
 import numpy as np
+import pandas as pd
 
 from gastudy.data.cohort.bands import in_bands, is_band
 from gastudy.data.cohort.description import ExclusionStep
 from gastudy.data.cohort.expressions import Expression, has_label
 from gastudy.data.cohort.settings import ColumnSettings
 from gastudy.data.cohort.synonyms import synonyms
-from gastudy.data.files.cells import MISSING, NUMBER, QUANTITY, number_text
+from gastudy.data.files.cells import has_value, is_text, number_text
 from gastudy.data.files.columns import Column
 from gastudy.data.files.levels import level_key
 from gastudy.data.files.table import SourceTable
@@ -19,18 +20,32 @@ from gastudy.errors import InputError
 class Preparation:
     """A table whose columns are rewritten when they are first needed, so that rows left out earlier raise no error.
 
-    `levels` are those that a study has settled; their plain synonyms are mapped, and `notes` says so.
+    Where a method takes a `key`, it is the setting that named the column, for the error if there is no such column.
+
+    Parameters
+    ----------
+    table : SourceTable
+    dictionary : mapping
+        The data dictionary: an entry for some of the columns.
+    derive : mapping
+        The formula of each derived column.
+    levels : mapping
+        The levels that a study has settled for each column. Plain synonyms are mapped to them, with a note.
 
     Attributes
     ----------
-    whole, table : SourceTable
-        As the file has it, and as it is by now.
-    exclusions : list of dict
-        For each condition, the rows that it left out, and how many of these for lack of a value.
+    whole : SourceTable
+        The table as the file has it.
+    table : SourceTable
+        The table as it is by now.
+    notes : list of str
+        What the user should know of how the table was read.
+    exclusions : list of ExclusionStep
+        The conditions that were applied, in their order.
     banded : set of str
         The columns whose numbers were put into bands.
     unmet : list of tuple
-        Each column and label that a formula compared, and no row had.
+        The column and the label wherever a formula asked for a label that no row has.
     """
 
     def __init__(
@@ -40,27 +55,21 @@ class Preparation:
         derive: Mapping[str, str],
         levels: Mapping[str, tuple[str, ...]],
     ) -> None:
-        self.whole = self.table = table
+        self.whole = table
+        self.table = table
         self.notes = list(table.notes)
         self.exclusions: list[ExclusionStep] = []
         self.banded: set[str] = set()
         self.unmet: list[tuple[str, str]] = []
         self.dictionary = {self.spelt(name): entry for name, entry in dictionary.items()}
-        self.derive = {self.spelt(name): Expression(text) for name, text in derive.items()}
+        self.derive = {self.spelt(name): Expression(formula) for name, formula in derive.items()}
         self._levels = {self.spelt(name): known for name, known in levels.items()}
-        self._done: set[str] = set()
+        self._prepared: set[str] = set()
 
     @property
     def rows(self) -> np.ndarray:
         """Each remaining row's place among the file's data rows, from 1."""
         return np.searchsorted(self.whole.rows, self.table.rows) + 1
-
-    def add_entries(self, entries: Mapping[str, ColumnSettings]) -> None:
-        """Add what the user says of this table's columns to the dictionary, key by key."""
-        for name, entry in entries.items():
-            name = name if self.spelt(name) in self.derive else self.table.resolve(name, "data.columns")
-            said = entry.model_dump(exclude_unset=True)
-            self.dictionary[self.spelt(name)] = self.dictionary.get(self.spelt(name), entry).model_copy(update=said)
 
     def spelt(self, name: str) -> str:
         """The table's spelling of a column that it has, or else the name itself."""
@@ -70,49 +79,69 @@ class Preparation:
         """Whether a column is there, or will be derived."""
         return self.table.find(name) is not None or name in self.derive
 
+    def entry(self, name: str) -> ColumnSettings:
+        """What the dictionary says of a column, which may be nothing."""
+        return self.dictionary[name] if name in self.dictionary else ColumnSettings()
+
+    def add_entries(self, entries: Mapping[str, ColumnSettings]) -> None:
+        """Add the user's entries to the dictionary. A key that is given replaces that key of an earlier entry."""
+        for written_name, entry in entries.items():
+            name = self.spelt(written_name)
+            if name not in self.derive:
+                name = self.table.resolve(written_name, "data.columns")
+            earlier = self.dictionary.get(name, entry)
+            self.dictionary[name] = earlier.model_copy(update=entry.model_dump(exclude_unset=True))
+
     def prepare(self, names: Iterable[str], key: str) -> None:
-        """Rewrite these columns. `key` says what named them."""
-        for name in map(self.spelt, names):
-            if name in self._done:
+        """Derive and rewrite these columns, unless that was done before."""
+        for written_name in names:
+            name = self.spelt(written_name)
+            if name in self._prepared:
                 continue
-            self._done.add(name)
+            self._prepared.add(name)
             if name in self.derive:
                 self._derive(name, self.derive[name])
-            self.table.resolve(name, key)
+            self.table.resolve(name, key)  # Raises if there is no such column.
             if name in self.dictionary:
-                self._look_up(name, self.dictionary[name])
-            if levels := self._levels.get(name):
-                self.rename_labels(name, synonyms(self.table.column(name).feature_category(levels).categories, levels))
+                self._apply_entry(name, self.dictionary[name])
+            levels = self._levels.get(name)
+            if levels:
+                labels = self.table.column(name).feature_category(levels).categories
+                self.rename_labels(name, synonyms(labels, levels))
 
     def column(self, name: str, key: str) -> Column:
-        """A column, rewritten."""
+        """A column, prepared."""
         self.prepare([name], key)
         return self.table.column(self.spelt(name))
 
     def keep(self, conditions: Iterable[str]) -> None:
-        """Keep the rows that meet each condition in turn, and count the others: the steps of the flow of patients."""
+        """Keep the rows that meet each condition in turn, and count the others for the flow diagram."""
         for condition in conditions:
-            met = self._values(Expression(condition), "data.where")
-            if not (met == 1).any():
+            truth = self._evaluate(Expression(condition), "data.where")  # 1, 0 or NaN
+            is_met = truth == 1
+            if not is_met.any():
                 raise InputError(f"{self.table.grid.source}: no row is left that meets `{condition}` (data.where).")
-            self.exclusions.append(
-                {"condition": condition, "rows": int((met != 1).sum()), "rows_unknown": int(np.isnan(met).sum())}
-            )
-            self.table = self.table.take(met == 1)
+            n_excluded = int(np.count_nonzero(~is_met))
+            n_unknown = int(np.count_nonzero(np.isnan(truth)))
+            self.exclusions.append(ExclusionStep(condition=condition, rows=n_excluded, rows_unknown=n_unknown))
+            self.table = self.table.take(is_met)
 
     def keep_labelled(self, labelled: np.ndarray) -> None:
-        """Keep the rows that have a target."""
+        """Keep the rows under this mask, which are those that have a target."""
         if not labelled.any():
             raise InputError(
                 f"{self.table.grid.source}: no row has a label, so there is nothing to test on. Fill them in."
             )
-        self.table = self.table if labelled.all() else self.table.take(labelled)
+        # Leaving the table as it is keeps the columns that it has read already.
+        if not labelled.all():
+            self.table = self.table.take(labelled)
 
     def rename_labels(self, name: str, mapping: Mapping[str, str]) -> None:
         """Read some labels as others, and say so."""
-        if mapping := {label: new for label, new in mapping.items() if label != new}:
-            self._recode(self.spelt(name), mapping)
-            read_as = ", ".join(f"'{label}' as '{new}'" for label, new in mapping.items())
+        changes = {label: new for label, new in mapping.items() if label != new}
+        if changes:
+            self._recode(self.spelt(name), changes)
+            read_as = ", ".join(f"'{label}' as '{new}'" for label, new in changes.items())
             self.notes.append(f"In '{name}', gastudy read {read_as}.")
 
     def _derive(self, name: str, expression: Expression) -> None:
@@ -121,53 +150,72 @@ class Preparation:
             cells = np.where(column.feature_category().isna(), "", _cells(column))
             self.table = self.table.with_column(name, cells, column.unit)
         else:
-            values = self._values(expression, "data.derive")
+            values = self._evaluate(expression, "data.derive")
             self.table = self.table.with_column(name, values)
 
-    def _values(self, expression: Expression, key: str) -> np.ndarray:
+    def _evaluate(self, expression: Expression, key: str) -> np.ndarray:
+        """An expression's value in each row. Any label in it that no row has goes into `unmet`."""
         for name, label in expression.terms.values():
             if label is not None and not (has_label(self.column(name, key), label) == 1).any():
                 self.unmet.append((name, label))
         return expression.values(lambda name: self.column(name, key))
 
-    def _look_up(self, name: str, entry: ColumnSettings) -> None:
-        self._recode(name, dict.fromkeys(entry.missing))
-        bands = entry.recode
-        if not _are_bands_for(self.table.column(name), bands):
+    def _apply_entry(self, name: str, entry: ColumnSettings) -> None:
+        """Apply a dictionary entry: `missing`, then a `recode` of labels, then `scale`, then any bands."""
+        self._recode(name, dict.fromkeys(entry.missing, None))
+        # The bands are the keys of `recode` if those are bands for this column's numbers, or else the `levels`.
+        if _are_bands_for(self.table.column(name), entry.recode):
+            label_of_band = entry.recode
+        else:
             self._recode(name, entry.recode)
-            bands = {level: level for level in entry.levels}
+            label_of_band = {level: level for level in entry.levels}
         if entry.scale != 1:
-            column = self.table.column(name)
-            # Rounding keeps 2.3 x 100 from falling just short of a band's edge.
-            scaled = np.array([float(f"{value:.14g}") for value in (column.numbers * entry.scale).tolist()])
-            self.table = self.table.with_column(name, scaled, column.unit)
-        if _are_bands_for(column := self.table.column(name), bands):
-            labels = [bands.get(band) or "" for band in in_bands(column, list(bands))]
-            self.table = self.table.with_column(name, np.array(labels, dtype=object))
-            self.banded.add(name)
+            self._scale(name, entry.scale)
+        if _are_bands_for(self.table.column(name), label_of_band):
+            self._put_into_bands(name, label_of_band)
 
     def _recode(self, name: str, recode: Mapping[str, str | None]) -> None:
+        """Replace labels by others, or by a blank where `recode` has None."""
         if not recode:
             return
-        column, new = self.table.column(name), {level_key(old): label or "" for old, label in recode.items()}
+        column = self.table.column(name)
+        replacement_of_key = {level_key(old): new or "" for old, new in recode.items()}
+        # In a statistics file, recoding a code also recodes its value label.
         for code, label in column.value_labels.items():
-            if (key := number_text(float(code))) in new:
-                new.setdefault(level_key(label), new[key])
-        which, texts = column.factorized
-        labels = np.array([new.get(level_key(text)) for text in texts], dtype=object)[which]
-        if (changed := np.not_equal(labels, None)).any():  # type: ignore[call-overload]
-            self.table = self.table.with_column(name, np.where(changed, labels, _cells(column)), column.unit)
+            code_key = number_text(float(code))
+            if code_key in replacement_of_key:
+                replacement_of_key.setdefault(level_key(label), replacement_of_key[code_key])
+
+        text_of_row, texts = column.factorized
+        replacement_of_text = np.array([replacement_of_key.get(level_key(text)) for text in texts], dtype=object)
+        replacements = replacement_of_text[text_of_row]  # None where the cell stays
+        is_replaced = pd.notna(replacements)
+        if is_replaced.any():
+            cells = np.where(is_replaced, replacements, _cells(column))
+            self.table = self.table.with_column(name, cells, column.unit)
+
+    def _scale(self, name: str, factor: float) -> None:
+        column = self.table.column(name)
+        products = (column.numbers * factor).tolist()
+        # Rounding keeps 2.3 x 100 from falling just short of a band's edge.
+        rounded = np.array([float(f"{product:.14g}") for product in products])
+        self.table = self.table.with_column(name, rounded, column.unit)
+
+    def _put_into_bands(self, name: str, label_of_band: Mapping[str, str | None]) -> None:
+        bands = in_bands(self.table.column(name), list(label_of_band))
+        labels = [label_of_band.get(band) or "" for band in bands]
+        self.table = self.table.with_column(name, np.array(labels, dtype=object))
+        self.banded.add(name)
 
 
 def _cells(column: Column) -> np.ndarray:
     """A column's texts, but with the numbers that its file stores as such, whose decimal mark is beyond doubt."""
-    is_stored = (column.codes == 0) & (column.kinds == NUMBER)
-    return np.where(is_stored, column.grid.numbers[column.rows, column.position].astype(object), column.texts)
+    return np.where(column.is_bare_number, column.stored_numbers.astype(object), column.texts)
 
 
-def _are_bands_for(column: Column, bands: Mapping[str, str | None]) -> bool:
-    """Whether these are bands, and the column has measurements to put into them rather than their labels."""
-    if not any(map(is_band, bands)) or column.kinds.max() > QUANTITY:
+def _are_bands_for(column: Column, labels: Iterable[str]) -> bool:
+    """Whether some of these labels are bands, and the column holds measurements and not just those same labels."""
+    band_keys = {level_key(label) for label in labels if is_band(label)}
+    if not band_keys or is_text(column.kinds).any():
         return False
-    named = {level_key(label) for label in bands if is_band(label)}
-    return any(level_key(text) not in named for text in column.distinct(column.kinds > MISSING))
+    return any(level_key(text) not in band_keys for text in column.distinct(has_value(column.kinds)))

@@ -4,35 +4,51 @@ import json
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import yaml
 
 from gastudy.errors import InputError
 
+# The path to a setting, such as ("columns", "glucose", "scale").
 Keys = tuple[str, ...]
+
+_NEVER_WRAP = 10**9
 
 
 class Answer(NamedTuple):
-    """One possible answer, such as "if 0 means not measured", and the setting under ``data`` that gives it."""
+    """One possible answer to a `Question`.
+
+    Attributes
+    ----------
+    meaning : str
+        When it is the right one, such as "If 0 means not measured".
+    keys : tuple of str
+        The setting under ``data`` that gives it.
+    value : object
+        That setting's value; anything that YAML and JSON can hold.
+    """
 
     meaning: str
     keys: Keys
-    value: Any
+    value: object
 
     @property
     def line(self) -> str:
-        """The line to add to a config."""
-        value = self.value
+        """The line to add to a config, such as `columns: {glucose: {scale: 18}}`."""
+        setting = self.value
         for key in reversed(self.keys):
-            value = {key: value}
-        return _flow(value)[1:-1]
+            setting = {key: setting}
+        text = yaml.safe_dump(setting, default_flow_style=True, sort_keys=False, allow_unicode=True, width=_NEVER_WRAP)
+        # YAML's one-line style puts braces around the outermost mapping too.
+        return text.strip().removeprefix("{").removesuffix("}")
 
     @property
     def option(self) -> str:
-        """The same on the command line."""
-        keys, value = ["data", *self.keys], self.value
-        # A name with a dot or an equals sign cannot be part of a dotted key.
+        """The same on the command line, such as `--set data.columns.glucose.scale=18`."""
+        keys = ["data", *self.keys]
+        value = self.value
+        # A name with a dot or an equals sign cannot be part of a dotted key, so it moves into the value.
         while any(re.search("[.=]", key) for key in keys):
             value = {keys.pop(): value}
         # JSON is YAML too, and its double quotes sit well inside the shell's single ones.
@@ -48,7 +64,7 @@ class Question(NamedTuple):
     answers: Sequence[Answer]
 
     def lines(self, *, as_options: bool = False) -> Iterator[str]:
-        """The question, then each answer with the line or the option that gives it."""
+        """The question, then each answer with the config line or the command-line option that gives it."""
         yield f"'{self.column}': {self.evidence}"
         for answer in self.answers:
             yield f"  {answer.meaning}:"
@@ -60,14 +76,14 @@ class OpenQuestions(InputError):
 
     def __init__(self, source: str, questions: Sequence[Question], section: str | None = "data") -> None:
         super().__init__(source, questions, section)
-        self.source, self.questions, self.section = source, questions, section
+        self.source = source
+        self.questions = questions
+        self.section = section
 
     def __str__(self) -> str:
         count = "a question" if len(self.questions) == 1 else f"{len(self.questions)} questions"
         how = f"one line for each under `{self.section}:` in the config" if self.section else "one option for each"
-        asked = ("\n".join(question.lines(as_options=not self.section)) for question in self.questions)
-        return "\n\n".join([f"{self.source} leaves {count} that only you can answer. Add {how}.", *asked])
-
-
-def _flow(value: Any) -> str:
-    return yaml.safe_dump(value, default_flow_style=True, sort_keys=False, allow_unicode=True, width=10**9).strip()
+        paragraphs = [f"{self.source} leaves {count} that only you can answer. Add {how}."]
+        for question in self.questions:
+            paragraphs.append("\n".join(question.lines(as_options=not self.section)))
+        return "\n\n".join(paragraphs)

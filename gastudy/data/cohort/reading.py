@@ -13,7 +13,7 @@ from gastudy.data.files.levels import level_key
 from gastudy.data.files.limits import MAX_SUBGROUP_LEVELS
 from gastudy.data.files.table import SourceTable
 from gastudy.errors import InputError
-from gastudy.outcome.follow_up import CENSORED, COMPETING, EVENT, FollowUp
+from gastudy.outcome.follow_up import FollowUp
 from gastudy.outcome.outcome import Outcome
 from gastudy.outcome.target import Target
 
@@ -22,16 +22,19 @@ def read_features(table: SourceTable, features: Mapping[str, ColumnSchema]) -> p
     """These columns, each as its kind. A label that is none of a category's levels stays as it is written."""
     columns = {name: _column(table, name) for name in features}
     refuse_stray_words(columns[name] for name, feature in features.items() if feature.kind == "number")
-    typed = {
-        name: (_numbers if feature.kind == "number" else _labels)(columns[name], feature)
-        for name, feature in features.items()
-    }
+    typed = {}
+    for name, feature in features.items():
+        if feature.kind == "number":
+            typed[name] = _as_numbers(columns[name], feature)
+        else:
+            typed[name] = _as_category(columns[name], feature)
     return pd.DataFrame(typed, index=pd.RangeIndex(len(table.rows)))
 
 
 def read_classes(table: SourceTable, target: Target) -> pd.Categorical:
     """A target's column as labels, which may include others than its classes."""
-    missing = MAYBE_LABELS - set(map(level_key, target.classes))
+    # A word such as `unknown` means missing, unless it is one of the classes.
+    missing = MAYBE_LABELS - {level_key(name) for name in target.classes}
     return _column(table, target.name).category(target.classes, frozenset(missing))
 
 
@@ -56,17 +59,20 @@ def read_outcome(table: SourceTable, schema: Schema) -> Outcome:
     codes = read_labels(table, schema.written_targets)
     if schema.horizon is None:
         return Outcome(codes)
-    column = _column(table, str(schema.named("time")))
-    if (unusable := ~(column.numbers >= 0)).any():
+    times = _follow_up_times(_column(table, str(schema.named("time"))))
+    status = schema.horizon.status_of_classes()[codes[:, 0]]
+    return Outcome.by_horizon(FollowUp(times, status, schema.horizon.time))
+
+
+def _follow_up_times(column: Column) -> np.ndarray:
+    is_unusable = np.isnan(column.numbers) | (column.numbers < 0)
+    if is_unusable.any():
         raise column.error(
-            int(np.argmax(unusable)),
-            f"is no follow-up time ({unusable.sum():,} such rows). Fill in each, or leave them out by adding "
-            f"'`{column.name}` >= 0' to data.where.",
+            int(np.argmax(is_unusable)),
+            f"is no follow-up time ({np.count_nonzero(is_unusable):,} such rows). Fill in each, or leave them out by "
+            f"adding '`{column.name}` >= 0' to data.where.",
         )
-    endings = np.array(
-        [*(CENSORED for _ in schema.horizon.censored), EVENT, *(COMPETING for _ in schema.horizon.competing)]
-    )
-    return Outcome.by_horizon(FollowUp(column.numbers, endings[codes[:, 0]], schema.horizon.time))
+    return column.numbers
 
 
 def read_centres(column: Column) -> np.ndarray:
@@ -83,35 +89,45 @@ def read_subgroups(table: SourceTable, names: Sequence[str], schema: Schema) -> 
     for name in names:
         column = table.column(table.resolve(name, "evaluation.subgroups"))
         labels = column.feature_category()
-        names_patients = any(one.column == column.name and not one.are_centres for one in schema.patients)
+        names_patients = any(source.column == column.name and not source.are_centres for source in schema.patients)
         if len(labels.categories) > MAX_SUBGROUP_LEVELS or names_patients:
             raise InputError(
                 f"{table.grid.source}: '{column.name}' (evaluation.subgroups) has {len(labels.categories):,} different "
                 f"values. Subgroups need a column of at most {MAX_SUBGROUP_LEVELS} broad classes, such as age bands."
             )
-        columns[name] = np.array([*labels.categories, MISSING_LEVEL], dtype=object)[labels.codes]
+        # A missing value has the code -1, which picks the last of these.
+        text_of_code = np.array([*labels.categories, MISSING_LEVEL], dtype=object)
+        columns[name] = text_of_code[labels.codes]
     return pd.DataFrame(columns, index=pd.RangeIndex(len(table.rows)))
 
 
 def record_ids(table: SourceTable, column: str | None) -> np.ndarray:
     """The ``data.id`` column, or empty strings."""
     name = table.find(column) if column else None
-    return table.column(name).texts if name else np.full(len(table.rows), "", dtype=object)
+    if name is None:
+        return np.full(len(table.rows), "", dtype=object)
+    return table.column(name).texts
 
 
 def _column(table: SourceTable, name: str) -> Column:
     return table.column(table.resolve(name, "a column of the study"))
 
 
-def _numbers(column: Column, feature: ColumnSchema) -> np.ndarray:
+def _as_numbers(column: Column, feature: ColumnSchema) -> np.ndarray:
+    """The column's numbers, with NaN for the codes that were found to mean missing."""
     if not feature.missing:
         return column.numbers
-    return np.where(np.isin(column.numbers, [meaning(code)[1] for code in feature.missing]), np.nan, column.numbers)
+    missing_codes = [meaning(code).with_point for code in feature.missing]
+    return np.where(np.isin(column.numbers, missing_codes), np.nan, column.numbers)
 
 
-def _labels(column: Column, feature: ColumnSchema) -> pd.Categorical:
+def _as_category(column: Column, feature: ColumnSchema) -> pd.Categorical:
+    """The column's labels, with the schema's levels first and any new ones after them."""
     labels = column.feature_category(feature.levels)
     known = {*feature.levels, *feature.missing}
-    levels = [*feature.levels, *(label for label in labels.categories if label not in known)]
-    labels = labels.set_categories(levels, ordered=feature.ordered)
-    return labels.fillna(feature.levels[0]) if feature.is_tick else labels
+    new_levels = [label for label in labels.categories if label not in known]
+    # A missing-value code is in neither list, so this turns it into a missing value.
+    labels = labels.set_categories([*feature.levels, *new_levels], ordered=feature.ordered)
+    if feature.is_tick:
+        return labels.fillna(feature.levels[0])
+    return labels

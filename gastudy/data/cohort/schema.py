@@ -1,23 +1,37 @@
 """What each column of a study's table means. It is settled once, and every later table is read by it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
+import numpy as np
 from pydantic import TypeAdapter
 
 from gastudy.data.cohort.expressions import Expression
 from gastudy.data.cohort.patients import PatientSource
 from gastudy.data.cohort.settings import ColumnSettings, ReadingSettings
+from gastudy.outcome.follow_up import CENSORED, COMPETING, EVENT
 from gastudy.outcome.target import Event, Target
 
 Role = Literal["feature", "target", "id", "patient", "centre", "time", "unused"]
-_NOTHING_SAID = ColumnSettings()
+ColumnKind = Literal["number", "category"]
+
+_EMPTY_ENTRY = ColumnSettings()
 
 
 @dataclass(frozen=True)
 class Spread:
-    """Where a numeric column's values lie, in round figures: all of them, nine in ten, and the middle one."""
+    """Where a numeric column's values lie, in round figures.
+
+    Attributes
+    ----------
+    low, high : float
+        The minimum and the maximum.
+    usual_low, usual_high : float
+        The 5th and the 95th percentile.
+    middle : float
+        The median.
+    """
 
     low: float
     usual_low: float
@@ -39,6 +53,8 @@ class ColumnSchema:
         Of a category, in their order if it is `ordered`. A number with only two values has them as its levels.
     reason : str or None
         Why the column is no feature.
+    ordered : bool
+        Whether the levels have an order.
     missing : tuple of str
         The codes that were found to mean missing in it.
     is_tick : bool
@@ -47,11 +63,11 @@ class ColumnSchema:
         The unit that the table itself gives.
     spread : Spread or None
     gaps : float
-        The share of rows without a value.
+        The share of rows in which the value is missing.
     """
 
     role: Role
-    kind: Literal["number", "category"] | None = None
+    kind: ColumnKind | None = None
     levels: tuple[str, ...] = ()
     reason: str | None = None
     ordered: bool = False
@@ -64,11 +80,27 @@ class ColumnSchema:
 
 @dataclass(frozen=True)
 class Horizon:
-    """The time by which an event counts, and the table's classes that end follow-up in another way."""
+    """How a column of event status becomes the outcome "an event by this time".
+
+    Attributes
+    ----------
+    time : float
+        The time by which an event counts.
+    censored, competing : tuple of str
+        The column's labels for censoring, and for the competing events.
+    """
 
     time: float
     censored: tuple[str, ...]
     competing: tuple[str, ...] = ()
+
+    def status_classes(self, event: str) -> tuple[str, ...]:
+        """All the labels of the status column, given the event's."""
+        return (*self.censored, event, *self.competing)
+
+    def status_of_classes(self) -> np.ndarray:
+        """The `FollowUp` status of each of `status_classes`."""
+        return np.repeat([CENSORED, EVENT, COMPETING], [len(self.censored), 1, len(self.competing)])
 
 
 @dataclass(frozen=True)
@@ -100,7 +132,7 @@ class Schema:
 
     def entry(self, name: str) -> ColumnSettings:
         """What the dictionary says of a column."""
-        return self.dictionary.get(name, _NOTHING_SAID)
+        return self.dictionary.get(name, _EMPTY_ENTRY)
 
     def label(self, name: str) -> str:
         """What to call a column."""
@@ -108,13 +140,19 @@ class Schema:
 
     def unit(self, name: str) -> str:
         """The unit of a column's values as the models see them; empty if it is unknown."""
-        entry, column = self.entry(name), self.columns.get(name)
-        return entry.unit or (column.written_unit if column and entry.scale == 1 else "")
+        entry = self.entry(name)
+        if entry.unit:
+            return entry.unit
+        # Scaled values are no longer in the unit that the table gives.
+        if name in self.columns and entry.scale == 1:
+            return self.columns[name].written_unit
+        return ""
 
     def time_in_words(self, time: float) -> str:
         """A follow-up time with its unit or, where the dictionary has none, with its column's name."""
         column = self.named("time") or "time"
-        return f"{time:,g} {self.unit(column) or f'({self.label(column)})'}"
+        unit = self.unit(column) or f"({self.label(column)})"
+        return f"{time:,g} {unit}"
 
     def named(self, role: Role) -> str | None:
         """The column with a role that only one can have, such as the time or the centre."""
@@ -134,19 +172,23 @@ class Schema:
     def events(self) -> list[Event]:
         """Every yes/no event whose risk is reported."""
         horizon = self.horizon.time if self.horizon else None
-        return [event for target in self.targets for event in target.events(horizon)]
+        events = []
+        for target in self.targets:
+            events.extend(target.events(horizon))
+        return events
 
     @property
     def written_targets(self) -> tuple[Target, ...]:
-        """The targets with the classes that a table holds: with a horizon, the ways in which follow-up ends."""
+        """The targets with the classes that a table holds: with a horizon, the labels of the event status."""
         if self.horizon is None:
             return self.targets
         (target,) = self.targets
-        return (replace(target, classes=(*self.horizon.censored, target.classes[1], *self.horizon.competing)),)
+        _, event = target.classes
+        return (replace(target, classes=self.horizon.status_classes(event)),)
 
     def sources(self, name: str) -> list[str]:
         """The columns that a table must have for this one: itself, or those that it is derived from."""
-        return [one for one in lineage(name, self.derive) if one not in self.derive]
+        return [source for source in lineage(name, self.derive) if source not in self.derive]
 
     @property
     def identifiers(self) -> set[str | None]:
@@ -155,26 +197,41 @@ class Schema:
 
     def identifiers_in(self, condition: str) -> list[str]:
         """The columns of IDs that a condition reads. It is then about single patients of one table, and private."""
-        read = (one for name in Expression(condition).columns for one in lineage(name, self.derive))
-        return [name for name in dict.fromkeys(read) if name in self.identifiers]
+        return [name for name in self._lineages(Expression(condition).columns) if name in self.identifiers]
 
     def subset(self, features: Collection[str]) -> Self:
         """What a model of these features needs to read a table, and to be tested on one."""
-        outcome = [name for name, column in self.columns.items() if column.role in ("target", "time", "centre")]
-        where = {text: Expression(text).columns for text in self.where if not self.identifiers_in(text)}
-        read = dict.fromkeys(one for name in (*features, *outcome) for one in lineage(name, self.derive))
-        named = {*read, *(one for names in where.values() for name in names for one in lineage(name, self.derive))}
-        columns, used = {name: self.columns[name] for name in (*features, *read)}, set(features)
+        columns = self._columns_for(features)
+        # A condition on IDs is private, and means nothing in another table.
+        conditions = [condition for condition in dict.fromkeys(self.where) if not self.identifiers_in(condition)]
+        mentioned = set(columns)
+        for condition in conditions:
+            mentioned.update(self._lineages(Expression(condition).columns))
         return replace(
             self,
-            columns={
-                name: replace(column, role="unused") if column.role == "feature" and name not in used else column
-                for name, column in columns.items()
-            },
-            dictionary={name: entry for name, entry in self.dictionary.items() if name in named},
-            derive={name: text for name, text in self.derive.items() if name in named},
-            where=tuple(where),
+            columns=columns,
+            dictionary={name: entry for name, entry in self.dictionary.items() if name in mentioned},
+            derive={name: formula for name, formula in self.derive.items() if name in mentioned},
+            where=tuple(conditions),
         )
+
+    def _columns_for(self, features: Collection[str]) -> dict[str, ColumnSchema]:
+        """These features, the columns that a test needs, and all that either are derived from."""
+        for_testing = [name for name, column in self.columns.items() if column.role in ("target", "time", "centre")]
+        used_features = set(features)
+        columns = {}
+        for name in (*features, *self._lineages([*features, *for_testing])):
+            column = self.columns[name]
+            is_only_a_source = column.role == "feature" and name not in used_features
+            columns[name] = replace(column, role="unused") if is_only_a_source else column
+        return columns
+
+    def _lineages(self, names: Iterable[str]) -> list[str]:
+        """These columns and all that they are derived from, each once."""
+        found = []
+        for name in names:
+            found.extend(lineage(name, self.derive))
+        return list(dict.fromkeys(found))
 
     def to_dict(self) -> dict[str, Any]:
         """A form that JSON can hold."""
@@ -189,6 +246,8 @@ class Schema:
 def lineage(name: str, derive: Mapping[str, str]) -> list[str]:
     """A column, then all that it is derived from, at any remove."""
     names = [name]
-    for one in names:
-        names += [source for source in Expression(derive[one]).columns if source not in names] if one in derive else []
+    # The list grows as it is walked, so the sources of a source are reached too.
+    for column in names:
+        if column in derive:
+            names += [source for source in Expression(derive[column]).columns if source not in names]
     return names

@@ -1,7 +1,9 @@
 """The ``data:`` section of a config."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
@@ -21,19 +23,19 @@ from gastudy.data.cohort.expressions import Expression
 from gastudy.errors import InputError
 
 
-def _listed(value: Any) -> Any:
+def _listed(value: object) -> object:
     """Let one name stand for a list of one."""
     if value is None or value == "":
         return []
     return [value] if isinstance(value, str | int | float) else value
 
 
-def _formula(text: str) -> str:
-    Expression(text)
+def _check_formula(text: str) -> str:
+    Expression(text)  # Raises ValueError if it cannot be parsed.
     return text
 
 
-def _condition(text: str) -> str:
+def _check_condition(text: str) -> str:
     if not Expression(text).is_condition:
         raise ValueError(f"'{text}' is neither true nor false of a row. Compare it, as in age >= 18.")
     return text
@@ -42,6 +44,9 @@ def _condition(text: str) -> str:
 Names = Annotated[list[str], BeforeValidator(_listed)]
 Cost = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Formula = Annotated[str, AfterValidator(_check_formula)]
+Condition = Annotated[str, AfterValidator(_check_condition)]
+# How a bundle refers to its columns: by name or, in an estimator, also by position.
 Name = TypeVar("Name")
 
 
@@ -50,14 +55,14 @@ class _Section(BaseModel):
 
 
 class GroupPattern(_Section):
-    """A patient named by part of a column: the pattern's first bracket, or else all that it matches."""
+    """A patient named by part of a column: the pattern's first group, or else all that it matches."""
 
     column: str
     pattern: str
 
     @field_validator("pattern")
     @classmethod
-    def _compiles(cls, pattern: str) -> str:
+    def _check_pattern(cls, pattern: str) -> str:
         try:
             re.compile(pattern)
         except re.error as error:
@@ -86,15 +91,22 @@ class ColumnSettings(_Section):
 
     @field_validator("levels")
     @classmethod
-    def _distinct(cls, levels: list[str]) -> list[str]:
+    def _check_levels(cls, levels: list[str]) -> list[str]:
         if len(set(levels)) < len(levels):
             raise ValueError("names a level twice. Keep one.")
         return levels
 
+    @property
+    def gives_scale(self) -> bool:
+        """Whether the user wrote a `scale`, even one of 1."""
+        return "scale" in self.model_fields_set
+
     def with_classes(self, classes: dict[str, list[str]]) -> Self:
         """A target's entry, with ``data.classes`` as part of its `recode`."""
-        merged = {label: name for name, labels in classes.items() for label in labels}
-        return self.model_copy(update={"recode": merged | self.recode})
+        class_of_label: dict[str, str] = {}
+        for name, labels in classes.items():
+            class_of_label |= dict.fromkeys(labels, name)
+        return self.model_copy(update={"recode": class_of_label | self.recode})
 
 
 class ReadingSettings(_Section):
@@ -122,36 +134,49 @@ class TableSettings(ReadingSettings):
     competing: Names = []
     centre: str | None = None
     group: Literal[False] | GroupPattern | str | None = None
-    where: Annotated[list[Annotated[str, AfterValidator(_condition)]], BeforeValidator(_listed)] = []
-    derive: dict[str, Annotated[str, AfterValidator(_formula)]] = {}
+    where: Annotated[list[Condition], BeforeValidator(_listed)] = []
+    derive: dict[str, Formula] = {}
     columns: dict[str, ColumnSettings] = {}
     note: str | None = None
 
     @classmethod
-    def of(cls, data: "Mapping[str, Any] | TableSettings", **more: Any) -> "TableSettings":
-        """From a program's own values, and those of `more` that are given."""
+    def of(cls, data: "Mapping[str, Any] | TableSettings", **overrides: object) -> "TableSettings":
+        """Validate a program's own values, and add those of `overrides` that are not None."""
         try:
-            said = TableSettings.model_validate(data)
+            settings = TableSettings.model_validate(data)
         except ValidationError as error:
             problem = error.errors()[-1]
-            raise InputError(f"data.{'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from None
-        return said.model_copy(update={key: value for key, value in more.items() if value is not None})
+            key = ".".join(str(part) for part in problem["loc"])
+            raise InputError(f"data.{key}: {problem['msg']}.") from None
+        return settings.model_copy(update={key: value for key, value in overrides.items() if value is not None})
+
+    def positive_label(self, index: int, target: str, default: str) -> str:
+        """The `positive` label of the target at this index: by its name, or by its place in a list."""
+        if isinstance(self.positive, dict):
+            return self.positive.get(target, default)
+        if not self.positive:
+            return default
+        # The last label serves any further targets, so that one can stand for all.
+        return self.positive[min(index, len(self.positive) - 1)]
 
     @field_validator("group", mode="before")
     @classmethod
-    def _switched_off(cls, value: Any) -> Any:
+    def _read_words_for_off(cls, value: object) -> object:
         return False if isinstance(value, str) and value.lower() in {"false", "no", "off"} else value
 
     @field_validator("classes")
     @classmethod
-    def _apart(cls, classes: dict[str, list[str]]) -> dict[str, list[str]]:
-        merged = [label for labels in classes.values() for label in labels]
-        if twice := [label for label in merged if merged.count(label) > 1]:
-            raise ValueError(f"lists '{twice[0]}' twice. Put it in one class.")
+    def _check_classes(cls, classes: dict[str, list[str]]) -> dict[str, list[str]]:
+        counts = Counter(chain.from_iterable(classes.values()))
+        for label, count in counts.items():
+            if count > 1:
+                raise ValueError(f"lists '{label}' twice. Put it in one class.")
         return classes
 
 
 class _Located(_Section):
+    """A base class of its own, so that `path` comes first among the fields of `DataSettings`."""
+
     path: Path
 
 
@@ -167,7 +192,7 @@ class DataSettings(TableSettings, _Located):
     costs: dict[str, Cost | Bundle[str]] = {}
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _check_consistency(self) -> Self:
         if len(set(self.target)) < len(self.target):
             raise ValueError("data.target names a column twice")
         if isinstance(self.positive, list) and len(self.positive) not in {0, 1, len(self.target)}:

@@ -7,23 +7,26 @@ from gastudy.data.files.labels import NO, YES, caseless
 _YES = YES | {"t", "checked"}
 _NO = NO | {"f", "unchecked", "negative", "neg"}
 _TICKS = _YES | {"x", "✓", "✔", "√"}
-_PAIRS = ((_NO, _YES), ({"female", "f", "woman", "women", "w"}, {"male", "m", "man", "men"}), (_NO, _TICKS))
+_FEMALE = {"female", "f", "woman", "women", "w"}
+_MALE = {"male", "m", "man", "men"}
+# Tried in this order. `f` is false beside a word for yes, and female beside a word for male.
+_OPPOSITES = ((_NO, _YES), (_FEMALE, _MALE), (_NO, _TICKS))
 
 
 def synonyms(labels: Collection[str], levels: Collection[str]) -> dict[str, str]:
-    """The level that each of these labels is another word for, where there is no doubt."""
-    digits = {label for label in labels if label.isdigit()}
-    # 1 is yes beside 0, but may be no beside 2, or the first of three levels.
-    doubtful = digits if len(levels) > 2 or ("2" in digits and "0" not in digits) else set()
-    for pair in _PAIRS:
-        sides = [[level for level in levels if caseless(level) in words] for words in pair]
-        if all(len(side) == 1 for side in sides) and not (len(levels) > 2 and "1" in levels):
-            return {
-                label: level
-                for words, (level,) in zip(pair, sides, strict=True)
-                for label in labels
-                if label not in levels and label not in doubtful and caseless(label) in words
-            }
+    """For each of these labels that is, beyond doubt, another word for one of the levels: that level."""
+    # Among three or more levels, 1 is a grade and not a yes.
+    if len(levels) > 2 and "1" in levels:
+        return {}
+    doubtful = _doubtful_digits(labels, levels)
+    candidates = [label for label in labels if label not in levels and label not in doubtful]
+    for first_words, second_words in _OPPOSITES:
+        first_levels = _among(levels, first_words)
+        second_levels = _among(levels, second_words)
+        if len(first_levels) == 1 and len(second_levels) == 1:
+            level_of = dict.fromkeys(_among(candidates, first_words), first_levels[0])
+            level_of |= dict.fromkeys(_among(candidates, second_words), second_levels[0])
+            return level_of
     return {}
 
 
@@ -32,4 +35,19 @@ def tick_levels(levels: Collection[str]) -> tuple[str, str] | None:
     if len(levels) != 1:
         return None
     (label,) = levels
-    return ("0" if label == "1" else "no", label) if caseless(label) in _TICKS else None
+    if caseless(label) not in _TICKS:
+        return None
+    word_for_blanks = "0" if label == "1" else "no"
+    return word_for_blanks, label
+
+
+def _doubtful_digits(labels: Collection[str], levels: Collection[str]) -> set[str]:
+    """The labels in digits, unless they are plain. 1 is yes beside 0, but may be no beside 2, or the first of three."""
+    digits = {label for label in labels if label.isdigit()}
+    is_coded_one_and_two = "2" in digits and "0" not in digits
+    return digits if len(levels) > 2 or is_coded_one_and_two else set()
+
+
+def _among(labels: Collection[str], words: set[str]) -> list[str]:
+    """The labels that are one of these words, whatever their case."""
+    return [label for label in labels if caseless(label) in words]

@@ -67,7 +67,7 @@ def test_plain_synonyms_are_mapped_and_shown(ward, saved):
     assert (new.features.tick == "1").tolist() == table.tick.notna().tolist()
 
 
-def test_every_misfit_is_asked_at_once_and_the_answers_settle_it(ward, saved):
+def test_every_schema_violation_is_asked_at_once_and_the_answers_settle_it(ward, saved):
     table, schema = ward(seed=1), saved()
     other = table.assign(
         glucose=table.glucose / 18,
