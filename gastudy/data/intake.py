@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.declaration import declared, for_inference, prepare_own
-from gastudy.data.cohort.description import CohortDescription
+from gastudy.data.cohort.description import CohortDescription, DescribedFeature, ExclusionStep, LeftOutColumn
 from gastudy.data.cohort.expressions import Expression
 from gastudy.data.cohort.later_tables import prepare_labelled
-from gastudy.data.cohort.patients import connect, links_between
+from gastudy.data.cohort.patients import PatientSource, connect, links_between
 from gastudy.data.cohort.preparation import Preparation
 from gastudy.data.cohort.questions import OpenQuestions, Question
 from gastudy.data.cohort.reading import (
@@ -26,15 +27,38 @@ from gastudy.data.cohort.reading import (
 from gastudy.data.cohort.schema import ColumnSchema, Schema, lineage
 from gastudy.data.cohort.settings import ColumnSettings, DataSettings, GroupPattern, TableSettings
 from gastudy.data.cohort.stored import measured
-from gastudy.data.detection.dominant import warning_signs
+from gastudy.data.detection.dominant import signs_of_leakage
 from gastudy.data.detection.duplicates import duplicate_links
 from gastudy.data.detection.features import as_matrix
 from gastudy.data.detection.grouping import find_patients
-from gastudy.data.detection.proposal import propose
+from gastudy.data.detection.proposal import propose_schema
 from gastudy.data.detection.targets import propose_targets
 from gastudy.data.files.labels import listing
 from gastudy.data.files.table import SourceTable, read_table
 from gastudy.errors import InputError
+
+_SHARED_PATIENTS_ADVICE = (
+    "An external test needs other patients: remove them from one table. "
+    "If they are different people after all, give them other IDs or set evaluation.test_data.group to false."
+)
+
+
+class _RowGroups(NamedTuple):
+    """Which rows stay together in every split.
+
+    Attributes
+    ----------
+    codes : int array
+        Each row's group, from 0 up.
+    n_patients : int or None
+        None where the groups are not known to be patients.
+    sentences : list of str
+        How the groups were found.
+    """
+
+    codes: np.ndarray
+    n_patients: int | None
+    sentences: list[str]
 
 
 def load_cohort(settings: DataSettings, subgroups: Sequence[str] = (), extras: Sequence[str] = ()) -> Cohort:
@@ -63,30 +87,41 @@ def draft_cohort(
     settings: DataSettings, subgroups: Sequence[str] = (), extras: Sequence[str] = ()
 ) -> tuple[Cohort, list[Question]]:
     """Read a study's table as far as it can be read, and return the questions that it leaves open."""
-    preparation = prepare_own(read_table(settings.path, settings, _named_columns(settings)), settings)
-    implied, eligible = for_inference(settings, preparation), preparation.table
-    targets = propose_targets(eligible, implied)
+    preparation = _open_own_table(settings)
+    detection_settings = for_inference(settings, preparation)
+    eligible = preparation.table
+    targets = propose_targets(eligible, detection_settings)
     y = read_labels(eligible, targets)
-    preparation.keep_labelled(labelled := y.max(axis=1) >= 0)
-    proposed, notes, questions = propose(preparation.table, implied, targets, y[labelled], eligible)
-    if codes := _codes_in_formulas(proposed, settings, preparation):
-        cohort, questions = draft_cohort(settings.model_copy(update={"columns": codes}), subgroups, extras)
-        cohort.description["notes"] += [note for note in notes if note not in cohort.description["notes"]]
+    is_labelled = y.max(axis=1) >= 0
+    preparation.keep_labelled(is_labelled)
+    proposal = propose_schema(preparation.table, detection_settings, targets, y[is_labelled], eligible)
+
+    if corrected := _entries_with_overlooked_codes(proposal.schema, settings, preparation):
+        # A formula took a code for a number, so start again with the code declared.
+        settings = settings.model_copy(update={"columns": preparation.dictionary | corrected})
+        cohort, questions = draft_cohort(settings, subgroups, extras)
+        notes = cohort.description["notes"]
+        notes.extend([note for note in proposal.notes if note not in notes])
         return cohort, questions
-    schema = declared(proposed, settings, preparation)
+
+    schema = declared(proposal.schema, settings, preparation)
     cohort = _assemble(preparation, schema, settings, subgroups, extras)
     cohort = replace(cohort, schema=measured(schema, preparation.table, cohort.groups, cohort.features))
-    cohort.description["left_out"] = [{"column": name, "reason": reason} for name, reason in schema.left_out.items()]
-    signs = warning_signs(cohort)
-    cohort.description["giveaways"] = signs["giveaways"]
-    cohort.description["dominant"] = signs["dominant"]
-    cohort.description["notes"] += [_unmet(name, label, schema) for name, label in preparation.unmet] + notes
-    return cohort, questions
+
+    signs = signs_of_leakage(cohort)
+    description = cohort.description
+    description["left_out"] = [LeftOutColumn(column=name, reason=reason) for name, reason in schema.left_out.items()]
+    description["giveaways"] = signs.leaking
+    description["dominant"] = signs.dominant
+    description["notes"] += [_note_on_absent_label(name, label, schema) for name, label in preparation.unmet]
+    description["notes"] += proposal.notes
+    return cohort, proposal.questions
 
 
 def load_labelled(source: Path | pd.DataFrame, schema: Schema, said: TableSettings) -> Cohort:
     """Read a table on which to validate a saved model, by the model's schema and what the user says of this table."""
-    return _later_cohort(source, schema, said, None, (), ())[0]
+    cohort, _ = _read_later_table(source, schema, said, section=None)
+    return cohort
 
 
 def load_external(path: Path, cohort: Cohort, settings: DataSettings, said: TableSettings | None = None) -> Cohort:
@@ -94,138 +129,218 @@ def load_external(path: Path, cohort: Cohort, settings: DataSettings, said: Tabl
     said = said or TableSettings()
     if "group" not in said.model_fields_set:
         said = said.model_copy(update={"group": settings.group})
-    names = list(cohort.subgroups), list(cohort.extras)
-    external, table = _later_cohort(path, cohort.schema, said, "evaluation.test_data", *names)
+    external, table = _read_later_table(
+        path, cohort.schema, said, "evaluation.test_data", list(cohort.subgroups), list(cohort.extras)
+    )
     if said.group is not False:
-        _refuse_shared_patients(table, external.features, cohort, settings)
-    return replace(external, groups=external.groups + cohort.groups.max() + 1)
+        # A cohort keeps no patient's ID, so the study's table is read again.
+        preparation = _open_own_table(settings)
+        training_table = preparation.table.take(np.isin(preparation.rows, cohort.rows))
+        _refuse_shared_ids(table, training_table, cohort)
+        _refuse_shared_measurements(table, external.features, training_table, cohort.features)
+    first_free_group = cohort.groups.max() + 1
+    return replace(external, groups=external.groups + first_free_group)
 
 
-def _later_cohort(
+def _open_own_table(settings: DataSettings) -> Preparation:
+    """Read a study's file. The columns that its config names help to find the header."""
+    group = settings.group.column if isinstance(settings.group, GroupPattern) else settings.group
+    expected_columns = []
+    for name in (*settings.target, settings.id, group, settings.time, settings.centre, *settings.categorical):
+        if name:
+            expected_columns += lineage(name, settings.derive)
+    return prepare_own(read_table(settings.path, settings, expected_columns), settings)
+
+
+def _entries_with_overlooked_codes(
+    proposed: Schema, settings: DataSettings, preparation: Preparation
+) -> dict[str, ColumnSettings]:
+    """New dictionary entries for the columns whose missing-value codes were found only after a formula read them."""
+    entries = {}
+    for formula in (*settings.derive.values(), *settings.where):
+        for name in Expression(formula).columns:
+            entry = preparation.dictionary.get(name, ColumnSettings())
+            overlooked = [code for code in proposed.columns[name].missing if code not in entry.missing]
+            if overlooked:
+                entries[name] = entry.model_copy(update={"missing": [*entry.missing, *overlooked]})
+    return entries
+
+
+def _read_later_table(
     source: Path | pd.DataFrame,
     schema: Schema,
     said: TableSettings,
     section: str | None,
-    subgroups: Sequence[str],
-    extras: Sequence[str],
+    subgroups: Sequence[str] = (),
+    extras: Sequence[str] = (),
 ) -> tuple[Cohort, SourceTable]:
+    """Read a labelled table by a study's schema. `section` is where a config, if any, answers its questions."""
     preparation, schema = prepare_labelled(source, schema, said, section)
-    table, group = preparation.table, said.group
-    for known in schema.patients if group is None else ():
-        if known.declared and table.find(known.column):
-            group = GroupPattern(column=known.column, pattern=known.pattern) if known.pattern else known.column
-    centre = said.centre or next(filter(preparation.has, filter(None, [schema.named("centre")])), None)
-    columns = {name: column for name, column in schema.columns.items() if column.role != "centre"}
-    columns |= {centre: ColumnSchema("centre")} if centre else {}
-    # Whose rows are whose is a fact of each table, but what the study took for a feature names no patient.
+    table = preparation.table
+    centre = said.centre or _study_centre_if_present(schema, preparation)
+    # Whose rows are whose is a fact of each table, but what the study took for a feature or a time names no patient.
+    measurements = [*schema.features, schema.named("time")]
     settings = DataSettings(
         path=Path(table.file),
         target=[target.name for target in schema.targets],
         id=schema.reading.id,
-        group=group,
+        group=_study_group_if_present(schema, table) if said.group is None else said.group,
         centre=centre,
         columns={preparation.spelt(name): entry for name, entry in said.columns.items()},
-        include=[*schema.features, *filter(None, [schema.named("time")])],
+        include=[name for name in measurements if name],
     )
-    patients, _, questions = find_patients(table, settings, read_labels(table, schema.written_targets))
-    # What the study settled is not asked again.
-    settled = {preparation.spelt(name) for name in (*schema.dictionary, *(one.column for one in schema.patients))}
-    if questions := [question for question in questions if question.column not in settled]:
-        raise OpenQuestions(table.grid.source, questions, section)
-    found = {one.column for one in patients}
-    patients += [one for one in schema.patients if group is None and table.find(one.column) not in {None, *found}]
-    schema = replace(schema, columns=columns, patients=tuple(patients))
+    patients = _patients_of_later_table(preparation, schema, settings, section)
+
+    columns = {name: column for name, column in schema.columns.items() if column.role != "centre"}
+    if centre:
+        columns[centre] = ColumnSchema("centre")
+    schema = replace(schema, columns=columns, patients=patients)
     return _assemble(preparation, schema, settings, subgroups, extras), table
 
 
-def _codes_in_formulas(
-    proposed: Schema, settings: DataSettings, preparation: Preparation
-) -> dict[str, ColumnSettings] | None:
-    """The dictionary with any missing-value codes that were found only after a formula had taken them for numbers."""
-    found = {}
-    for text in (*settings.derive.values(), *settings.where):
-        for name in Expression(text).columns:
-            entry = preparation.dictionary.get(name, ColumnSettings())
-            if codes := [code for code in proposed.columns[name].missing if code not in entry.missing]:
-                found[name] = entry.model_copy(update={"missing": [*entry.missing, *codes]})
-    return preparation.dictionary | found if found else None
+def _study_centre_if_present(schema: Schema, preparation: Preparation) -> str | None:
+    """The study's ``data.centre``, if a later table has that column."""
+    centre = schema.named("centre")
+    return centre if centre and preparation.has(centre) else None
 
 
-def _named_columns(settings: DataSettings) -> list[str]:
-    group = settings.group.column if isinstance(settings.group, GroupPattern) else settings.group
-    named = (*settings.target, settings.id, group, settings.time, settings.centre, *settings.categorical)
-    return [source for name in named if name for source in lineage(name, settings.derive)]
+def _study_group_if_present(schema: Schema, table: SourceTable) -> GroupPattern | str | None:
+    """The study's ``data.group``, if a later table has that column."""
+    for source in schema.patients:
+        if source.declared and table.find(source.column):
+            return GroupPattern(column=source.column, pattern=source.pattern) if source.pattern else source.column
+    return None
+
+
+def _patients_of_later_table(
+    preparation: Preparation, schema: Schema, settings: DataSettings, section: str | None
+) -> tuple[PatientSource, ...]:
+    """The columns that name a later table's patients: those found in it and, without ``data.group``, the study's."""
+    table = preparation.table
+    found = find_patients(table, settings, read_labels(table, schema.written_targets))
+
+    # What the study settled is not asked again.
+    settled = {preparation.spelt(name) for name in schema.dictionary}
+    settled.update(preparation.spelt(source.column) for source in schema.patients)
+    questions = [question for question in found.questions if question.column not in settled]
+    if questions:
+        raise OpenQuestions(table.grid.source, questions, section)
+
+    sources = list(found.sources)
+    if settings.group is None:
+        found_columns = {source.column for source in found.sources}
+        for source in schema.patients:
+            name = table.find(source.column)
+            if name is not None and name not in found_columns:
+                sources.append(source)
+    return tuple(sources)
 
 
 def _assemble(
     preparation: Preparation, schema: Schema, settings: DataSettings, subgroups: Sequence[str], extras: Sequence[str]
 ) -> Cohort:
-    centre = schema.named("centre")
+    """Read a prepared table by its schema."""
     preparation.prepare(subgroups, "evaluation.subgroups")
     table = preparation.table
-    features, outcome = read_features(table, schema.features), read_outcome(table, schema)
+    features = read_features(table, schema.features)
+    outcome = read_outcome(table, schema)
+    groups = _group_rows(table, schema, features, join_duplicates=settings.group is not False)
+    description = _describe(preparation, schema, features, groups)
+    centre = schema.named("centre")
+    return Cohort(
+        features=features,
+        schema=schema,
+        outcome=outcome,
+        rows=preparation.rows,
+        ids=record_ids(table, schema.reading.id),
+        groups=groups.codes,
+        subgroups=read_subgroups(table, subgroups, schema),
+        description=description,
+        centres=read_centres(preparation.column(centre, "data.centre")) if centre else None,
+        extras={name: preparation.column(name, "column").numbers for name in extras},
+    )
+
+
+def _group_rows(table: SourceTable, schema: Schema, features: pd.DataFrame, *, join_duplicates: bool) -> _RowGroups:
+    """Join the rows that share a patient's ID and, if asked, those that have the same measurements."""
+    n_rows = len(table.rows)
     links = {source: links_between(source.keys(table)) for source in schema.patients}
     sentences = [source.sentence() for source, pairs in links.items() if len(pairs) or source.declared]
-    groups = connect(len(outcome), links.values())
-    n_patients = None if any(source.are_centres or source.are_sets for source in links) else int(groups.max()) + 1
-    if settings.group is not False:
-        copies = duplicate_links(as_matrix(features))
-        if len(copies := copies[groups[copies[:, 0]] != groups[copies[:, 1]]]):
-            groups = connect(len(outcome), [*links.values(), copies])
-            # Without IDs, nothing says whether rows that look alike are one patient or two.
-            n_patients = n_patients if links else None
-            sentences.append(
-                f"{len(np.unique(copies)):,} rows have the same, or nearly the same, measurements as another row. "
-                "Each is kept with its like, and the statistics count the two as one patient."
-            )
-    eligible = len(preparation.whole.rows) - sum(step["rows"] for step in preparation.exclusions)
-    description: CohortDescription = {
+    codes = connect(n_rows, links.values())
+    are_patients = not any(source.are_centres or source.are_sets for source in schema.patients)
+    by_ids = _RowGroups(codes, int(codes.max()) + 1 if are_patients else None, sentences)
+    if not join_duplicates:
+        return by_ids
+
+    duplicates = duplicate_links(as_matrix(features))
+    in_different_groups = codes[duplicates[:, 0]] != codes[duplicates[:, 1]]
+    duplicates = duplicates[in_different_groups]
+    if not len(duplicates):
+        return by_ids
+    sentence = (
+        f"{len(np.unique(duplicates)):,} rows have the same, or nearly the same, measurements as another row. "
+        "Each is kept with its like, and the statistics count the two as one patient."
+    )
+    return _RowGroups(
+        codes=connect(n_rows, [*links.values(), duplicates]),
+        # Without IDs, nothing says whether rows that look alike are one patient or two.
+        n_patients=by_ids.n_patients if schema.patients else None,
+        sentences=[*sentences, sentence],
+    )
+
+
+def _describe(
+    preparation: Preparation, schema: Schema, features: pd.DataFrame, groups: _RowGroups
+) -> CohortDescription:
+    """How a table was read, without what only a study's own table has: columns left out, and signs of leakage."""
+    table = preparation.table
+    n_read = len(preparation.whole.rows)
+    n_eligible = n_read - sum(step["rows"] for step in preparation.exclusions)
+    exclusions = [
+        ExclusionStep(
+            condition=_without_ids(step["condition"], schema), rows=step["rows"], rows_unknown=step["rows_unknown"]
+        )
+        for step in preparation.exclusions
+    ]
+    columns = []
+    for name, dtype, n_missing in zip(features, features.dtypes, features.isna().sum().tolist(), strict=True):
+        columns.append(
+            DescribedFeature(name=name, kind="number" if dtype.kind == "f" else "category", missing=n_missing)
+        )
+    return {
         "file": table.file,
         "sha256": table.sha256,
         "encoding": table.grid.encoding,
         "sheet": table.grid.sheet,
         "header": table.has_header,
-        "rows_read": len(preparation.whole.rows),
-        "exclusions": [step | {"condition": _shown(step["condition"], schema)} for step in preparation.exclusions],
-        "rows_without_target": eligible - len(outcome),
-        "rows_used": len(outcome),
-        "n_patients": n_patients,
-        "n_groups": int(groups.max()) + 1,
-        "group_source": " ".join(sentences) or None,
+        "rows_read": n_read,
+        "exclusions": exclusions,
+        "rows_without_target": n_eligible - len(table.rows),
+        "rows_used": len(table.rows),
+        "n_patients": groups.n_patients,
+        "n_groups": int(groups.codes.max()) + 1,
+        "group_source": " ".join(groups.sentences) or None,
         "left_out": [],
-        "columns": [
-            {"name": name, "kind": "number" if dtype.kind == "f" else "category", "missing": missing}
-            for name, dtype, missing in zip(features, features.dtypes, features.isna().sum().tolist(), strict=True)
-        ],
+        "columns": columns,
         "giveaways": [],
         "notes": preparation.notes + _censoring_notes(schema),
     }
-    return Cohort(
-        features,
-        schema,
-        outcome,
-        preparation.rows,
-        record_ids(table, schema.reading.id),
-        groups,
-        read_subgroups(table, subgroups, schema),
-        description,
-        read_centres(preparation.column(centre, "data.centre")) if centre else None,
-        {name: preparation.column(name, "column").numbers for name in extras},
-    )
 
 
-def _shown(condition: str, schema: Schema) -> str:
-    """Reports and model files repeat a condition, so it must name no patient."""
-    return "".join(f"chosen by `{name}`" for name in schema.identifiers_in(condition)[:1]) or condition
+def _without_ids(condition: str, schema: Schema) -> str:
+    """A condition as reports and model files repeat it, in which it must name no patient."""
+    identifiers = schema.identifiers_in(condition)
+    return f"chosen by `{identifiers[0]}`" if identifiers else condition
 
 
-def _unmet(column: str, label: str, schema: Schema) -> str:
+def _note_on_absent_label(column: str, label: str, schema: Schema) -> str:
     if column in schema.identifiers:
         return f"A formula names a patient whom no row of '{column}' has."
     return f"No row has '{label}' in '{column}', as a formula expects."
 
 
 def _censoring_notes(schema: Schema) -> list[str]:
+    """A warning if several classes count as censored, since one of them may be a competing event."""
     if schema.horizon is None or len(schema.horizon.censored) < 2:
         return []
     return [
@@ -234,29 +349,43 @@ def _censoring_notes(schema: Schema) -> list[str]:
     ]
 
 
-def _refuse_shared_patients(table: SourceTable, features: pd.DataFrame, cohort: Cohort, settings: DataSettings) -> None:
-    fix = (
-        "An external test needs other patients: remove them from one table. "
-        "If they are different people after all, give them other IDs or set evaluation.test_data.group to false."
-    )
-    # A cohort keeps no patient keys, so they are read again.
-    preparation = prepare_own(read_table(settings.path, settings, _named_columns(settings)), settings)
-    training = preparation.table.take(np.isin(preparation.rows, cohort.rows))
+def _refuse_shared_ids(test_table: SourceTable, training_table: SourceTable, cohort: Cohort) -> None:
+    """Refuse a test table that has the ID of a training patient."""
     for source in cohort.schema.patients:
-        if source.column not in cohort.features and (name := table.find(source.column)):
-            theirs, ours = source.keys(table), set(source.keys(training)) - {None}
-            shared = np.array([key in ours for key in theirs])
-            # Two hospitals may each number their patients from 1.
-            counted_from_one = "1" in ours and "1" in theirs and not source.declared
-            if shared.any() and not counted_from_one:
-                problem = f"is also a patient in {training.grid.source} ({shared.sum()} such rows). {fix}"
-                raise table.column(name).error(int(np.argmax(shared)), problem, private=True)
-    both = pd.concat([cohort.features, features], ignore_index=True)
-    both = both.astype(dict.fromkeys(features.select_dtypes("category"), "category"))
-    pairs = np.sort(duplicate_links(as_matrix(both)), axis=1) - [0, len(cohort.y)]
-    if len(across := pairs[(pairs[:, 0] < len(cohort.y)) & (pairs[:, 1] >= 0)]):
-        ours_at, theirs_at = across[np.argmin(across[:, 1])]
-        raise InputError(
-            f"{table.grid.source}, {table.grid.place(table.rows[theirs_at])} repeats the measurements of "
-            f"{training.grid.source}, {training.grid.place(training.rows[ours_at])}. {fix}"
-        )
+        name = test_table.find(source.column)
+        # A feature that stands in for an ID can be equal in two patients.
+        if not name or source.column in cohort.features:
+            continue
+        test_keys = source.keys(test_table)
+        training_keys = set(source.keys(training_table)) - {None}
+        # Two hospitals may each number their patients from 1.
+        if not source.declared and "1" in training_keys and "1" in test_keys:
+            continue
+        shared_rows = [row for row, key in enumerate(test_keys) if key in training_keys]
+        if shared_rows:
+            problem = (
+                f"is also a patient in {training_table.grid.source} ({len(shared_rows)} such rows). "
+                f"{_SHARED_PATIENTS_ADVICE}"
+            )
+            raise test_table.column(name).error(shared_rows[0], problem, private=True)
+
+
+def _refuse_shared_measurements(
+    test_table: SourceTable, test_features: pd.DataFrame, training_table: SourceTable, training_features: pd.DataFrame
+) -> None:
+    """Refuse a test table with a copy, or a near copy, of a training row."""
+    both = pd.concat([training_features, test_features], ignore_index=True)
+    # Joining categories whose levels differ gives plain text.
+    both = both.astype(dict.fromkeys(test_features.select_dtypes("category"), "category"))
+    pairs = np.sort(duplicate_links(as_matrix(both)), axis=1)
+    n_training = len(training_features)
+    across = pairs[(pairs[:, 0] < n_training) & (pairs[:, 1] >= n_training)]
+    if not len(across):
+        return
+    training_row, joined_row = across[np.argmin(across[:, 1])]
+    test_place = test_table.grid.place(test_table.rows[joined_row - n_training])
+    training_place = training_table.grid.place(training_table.rows[training_row])
+    raise InputError(
+        f"{test_table.grid.source}, {test_place} repeats the measurements of "
+        f"{training_table.grid.source}, {training_place}. {_SHARED_PATIENTS_ADVICE}"
+    )

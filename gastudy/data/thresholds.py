@@ -59,5 +59,284 @@ INITIALS_MAX_LETTERS = 3
 # Detecting a schema (`detection/`)
 # ======================================================================================================================
 
+# --- Patient IDs that are evident (`identifiers.py`, `grouping.py`) ---
+
+# A name this short may be an abbreviation of something else: `ID` of iron deficiency, `PID` of a pelvic disease.
+MAX_AMBIGUOUS_NAME_LENGTH = 3
+# Under a name such as `patient_id`, a column names patients unless it is a yes/no answer.
+MIN_VALUES_OF_NAMED_ID = 3
+# Under a vaguer name such as `subject`, fewer values than this may be kinds of subject.
+MIN_VALUES_OF_VAGUELY_NAMED_ID = 5
+# Codes that were handed out one a patient are on nearly every row, and nearly all differ.
+NEARLY_UNIQUE_SHARE = 0.9
+# With fewer different codes than this, a category may be nearly unique just because the table is small.
+MIN_HANDED_OUT_CODES = 20
+# A centre that numbers its patients afresh starts at 1, but may have excluded its first few.
+MAX_FIRST_SERIAL_NUMBER = 5
+
+# --- Text that is no measurement (`identifiers.py`) ---
+
+# Labels have a word or two. Texts with this many spaces on average are phrases.
+MIN_SPACES_IN_FREE_TEXT = 2
+# Phrases that recur are the levels of a category. They are free text if the different ones exceed this share of rows.
+FREE_TEXT_UNIQUE_SHARE = 0.5
+# Two long phrases are a yes/no answer, however few rows have them.
+MIN_FREE_TEXTS = 3
+# So many rows without a single repeat are no category.
+MIN_ROWS_OF_UNIQUE_TEXT = 8
+# A level is too rare to learn from if it has under one row in this many, kept within the bounds below.
+RARE_LEVEL_ONE_IN = 30
+RARE_LEVEL_MIN_ROWS = 5
+RARE_LEVEL_MAX_ROWS = 30
+# More rare levels than this would flood the model with columns, whatever the common levels hold.
+MAX_RARE_LEVELS = 50
+# A column with more different values than this is no short list of levels or grades.
+MAX_LEVELS_OF_SHORT_LIST = 10
+# A longer list is left out if its rare levels hold more than this share of the rows.
+MAX_SHARE_IN_RARE_LEVELS = 0.5
+
+# --- Whole numbers that are no measurement (`identifiers.py`) ---
+
+# Fewer numbers than this show no pattern.
+MIN_WHOLE_NUMBERS = 3
+# Two codes are a yes/no answer, which is the same as a number and as a category.
+MIN_CODES_IN_CODE_LIST = 3
+# Spreadsheets count days from 1900. No measurement keeps to the days from 1995 to 2040, though IDs may.
+FIRST_SPREADSHEET_DAY = 34_700
+LAST_SPREADSHEET_DAY = 51_500
+# Under a name such as `date`, numbers above this are dates. Years and days since entry stay below it.
+MAX_YEAR_OR_DURATION = 3000
+# Dates written as 20240131 lie between the years 1900 and 2100.
+FIRST_COMPACT_DATE = 19e6
+LAST_COMPACT_DATE = 21e6
+# IDs are nearly unique, so each value has at most this many rows on average.
+MAX_ROWS_PER_ID = 2
+# Long IDs have five digits or more, which hardly any instrument gives.
+MIN_LONG_NUMBER = 10_000
+# IDs have about as many digits each: the larger are less than this many times the smaller.
+MAX_RATIO_AMONG_IDS = 4
+# Large measurements are rounded. Of long IDs, more than this share do not end in 0.
+MIN_UNROUNDED_SHARE = 0.5
+# Numbers of ten digits, such as national IDs, are no measurement whatever their name.
+MIN_NATIONAL_ID = 1e9
+# A count of millions, such as a viral load, varies widely. IDs of that size begin alike, and stay within this ratio.
+MIN_ID_WITH_SHARED_PREFIX = 1e6
+MAX_RATIO_WITH_SHARED_PREFIX = 1.2
+# In fewer rows than this, a measurement may count up from 1 by chance.
+MIN_ROWS_TO_SEE_ROW_NUMBERS = 20
+# Row numbers with some rows removed still fill half their range.
+MAX_RANGE_PER_ROW_NUMBER = 2
+# Under a name such as `No`, numbers from here up are IDs. The bar is lower if they rise, but is above any age.
+MIN_RISING_TAGGED_ID = 100
+MIN_UNSORTED_TAGGED_ID = 1000
+# Numbers up to here may be ages, of which a small table can have one each.
+MAX_AGE = 120
+# Numbers are IDs if a measurement as dense would have this many ties or more, and they have at most this share.
+MIN_EXPECTED_TIES = 12
+MAX_SHARE_OF_EXPECTED_TIES = 0.25
+# Long numbers name returning patients if at least this many recur, and this many times more than chance explains.
+MIN_RECURRING_IDS = 2
+RECURRENCE_OVER_CHANCE = 20
+# Large measurements may be rounded to this step, so ties at its multiples, and gaps below it, prove nothing.
+ROUNDING_STEP = 100
+
+# --- Columns that may group the rows by patient (`candidates.py`) ---
+
+# With fewer groups, or fewer rows beyond each group's first, no resemblance could be told from chance.
+MIN_GROUPS = 6
+MIN_REPEATED_ROWS = 4
+# The same in effective groups, which lets the fewest groups be a little uneven.
+MIN_EFFECTIVE_GROUPS = 5
+# Fewer blocks or serial numbers than this may be wards or grades in a sorted table.
+MIN_GROUPS_OF_A_LAYOUT = 10
+# Centres and diagnoses make few effective groups. From the first number up they may be patients, if they are also
+# this share of all groups and so no few common codes with a tail of rare ones. From the second up they are many anyway.
+MANY_GROUPS = 14
+MIN_EFFECTIVE_SHARE_OF_GROUPS = 0.5
+VERY_MANY_GROUPS = 28
+# A patient seldom has more rows than this in a clinical table, while a centre seldom has fewer.
+MAX_USUAL_ROWS_OF_PATIENT = 12
+# Under a name such as `ward`, smaller groups are taken for centres too.
+MAX_USUAL_ROWS_OF_PATIENT_UNDER_CODE_NAME = 6
+# Groups that share nothing but the class are kinds of the disease if they are fewer, or larger, than this.
+MIN_GROUPS_BEYOND_SUBTYPES = 8
+MAX_USUAL_ROWS_BELOW_SUBTYPES = 28
+# A measurement can stand in for a missing ID only if most of its values recur.
+MIN_USUAL_ROWS_OF_STAND_IN = 1.5
+# A table is laid out by patient if this share of its blocks have one length, and blocks far outnumber that length.
+MIN_SHARE_OF_EQUAL_BLOCKS = 0.9
+MIN_BLOCKS_PER_ROW_OF_BLOCK = 3
+# Serial numbers fill this share of their range; the rest were excluded patients.
+MIN_SHARE_OF_SERIAL_RANGE = 0.85
+# Scattered IDs have four digits or more, and their middle half spans over this share of the range. A measurement has
+# a hump, and its middle half is narrower.
+MIN_SCATTERED_ID = 1000
+MIN_SHARE_OF_RANGE_IN_MIDDLE_HALF = 0.4
+# An ID is on at least this share of the rows, unless it is typed beside each patient's first row only.
+MIN_FILLED_SHARE_OF_ID = 0.8
+# Codes such as S01_left have a patient's stem if at most this share of them hold a space, and the different ones
+# exceed this share of the rows. Where most recur they are a code list, and a stem is one of its chapters.
+MAX_SHARE_OF_CODES_WITH_SPACES = 0.5
+MIN_UNIQUE_SHARE_FOR_STEMS = 0.5
+# Groups are matched sets if at least this many, and this share of all, have several rows...
+MIN_MATCHED_SETS = 10
+MIN_SHARE_OF_SETS_WITH_SEVERAL_ROWS = 0.5
+# ...and more than this share of those have exactly one case. A few sets lose their case to exclusions.
+MIN_SHARE_OF_SETS_WITH_ONE_CASE = 0.85
+
+# --- How alike the rows of one patient are (`resemblance.py`, `candidates.py`) ---
+
+# A column of noise may pass for one that groups patients in about one table in this many.
+RESEMBLANCE_ODDS = 200
+# A column is compared only if it is known in this many pairs of rows, and in this share of them.
+MIN_KNOWN_PAIRS = 3
+MIN_SHARE_OF_KNOWN_PAIRS = 0.25
+# Shares of the measurements' variation that vanish within groups. Centres reach the mild one, patients the strong one.
+MILD_RESEMBLANCE = 0.1
+STRONG_RESEMBLANCE = 0.4
+# The outcome is a single column, and so varies more by chance than the mean of the measurements.
+MILD_RESEMBLANCE_IN_OUTCOME = 0.2
+# A measurement is correlated with others, so it needs more than an ID does before it stands in for one.
+STAND_IN_RESEMBLANCE = 1.5 * STRONG_RESEMBLANCE
+# A column is fixed within groups if at most this share of its variation is left there, as by typing errors...
+MAX_VARIATION_OF_FIXED = 0.03
+# ...and more than this share has vanished, so that it is not as constant between neighbouring groups.
+MIN_RESEMBLANCE_OF_FIXED_COLUMN = 0.5
+MIN_RESEMBLANCE_OF_FIXED_OUTCOME = 0.4
+# A patient fixes an age and a sex. A measurement must fix more, since a BMI also fixes a height and a weight.
+MIN_COLUMNS_FIXED_BY_ID = 2
+MIN_COLUMNS_FIXED_BY_STAND_IN = 3
+
+# --- Rows that were entered twice (`duplicates.py`) ---
+
+# At most one row in this many may be tied to another by coincidence.
+DUPLICATE_ODDS = 1000
+# Rows that share fewer known values than this are no copies, however rare the values are.
+MIN_COLUMNS_OF_COPY = 4
+# Near copies are sought only in columns with more values than this. Unrelated patients often agree in the others.
+MAX_VALUES_OF_COARSE_COLUMN = 10
+# A near copy agrees in this many of those columns, and in this share of them. The rest were corrected or retyped.
+MIN_COLUMNS_OF_NEAR_COPY = 8
+MIN_SHARE_OF_NEAR_COPY = 0.75
+# Measurements are correlated, and a near copy may agree in any of many subsets of them, so it needs more evidence.
+NEAR_COPY_EVIDENCE_FACTOR = 2
+# Equal rows are a common pattern, not a patient, if they are more than this many and more than one row in so many.
+MAX_COPIES = 6
+COMMON_PATTERN_ONE_IN = 10
+
+# --- Targets and features that cannot be used (`targets.py`, `features.py`) ---
+
+# A target with more classes than this needs this many rows a class on average, or else it is text or a measurement.
+MAX_CLASSES_OF_ANY_SIZE = 5
+MIN_ROWS_PER_CLASS = 3
+# Numbers with more different values than this are a measurement. Decimals are seldom codes, so their bar is lower.
+MAX_WHOLE_NUMBER_CLASSES = 20
+MAX_DECIMAL_CLASSES = 10
+# A column without a name that is filled in less than this holds notes in the margin.
+MIN_FILLED_SHARE_OF_UNNAMED_COLUMN = 0.5
+
+# --- Target leakage (`target_leakage.py`, `dominant.py`) ---
+
 # A finding of target leakage counts only if chance would give it in under one table in this many.
 LEAKAGE_ODDS = 1000
+# Columns leak the target if they misclassify at most this share of the rows, which allows for typing errors...
+MAX_ERROR_SHARE_OF_LEAK = 0.02
+# ...and make at most this share of the errors of always guessing the commonest class, which matters if it is rare.
+MAX_ERRORS_RELATIVE_TO_GUESSING = 0.1
+# A column that is known in a smaller share of the rows than this is no copy of the target.
+MIN_KNOWN_SHARE_OF_TARGET_COPY = 0.5
+# With more levels than this, a level has too few rows to show that it tells the class.
+MAX_LEVELS_TO_CROSS_TABULATE = 30
+# A number with more values than this is a measurement, which is cut into bands rather than taken value by value.
+MAX_VALUES_OF_GRADE = 6
+# A level that occurs in one class only could carry a result if it holds this share of that class.
+MIN_SHARE_OF_CLASS_IN_PURE_LEVEL = 0.2
+# A column dominates if it has this AUC alone, and all the others together gain under this share of that over chance.
+MIN_AUC_OF_DOMINANT_COLUMN = 0.75
+MAX_RELATIVE_GAIN_OF_OTHERS = 0.5
+
+# --- Follow-up times (`follow_up_times.py`) ---
+
+# A column with no more different values than this is a visit number or a grade.
+MAX_VALUES_OF_VISIT_NUMBER = 8
+# Fewer rows than this show neither the shape of a distribution nor a correlation.
+MIN_ROWS_TO_COMPARE_TIMES = 16
+# A column is a follow-up time in another unit, or its logarithm, if the two are known together in this share of the
+# rows, and their rank correlation is above this. Rounding keeps it below 1.
+MIN_SHARE_KNOWN_WITH_TIME = 0.5
+SAME_TIME_CORRELATION = 0.98
+# Follow-up spreads from near zero, as a clotting time does not: its 2nd percentile is below this share of its median.
+NEAR_ZERO_SHARE_OF_MEDIAN = 0.35
+# The z by which cases' times must be shorter than the others'. The less the name says, the more the values must:
+# for a name such as `time`, for one such as `smoking_years`, and for one that says nothing of time.
+MIN_Z_UNDER_BARE_TIME_NAME = 2.5
+MIN_Z_UNDER_DURATION_NAME = 3.5
+MIN_Z_UNDER_OTHER_NAME = 4.5
+# Under a name such as `smoking_years`, a case's time must also be the shorter in this share of pairs.
+MIN_CONCORDANCE_UNDER_DURATION_NAME = 0.65
+# Follow-up in days passes this, while percentages and most scores do not.
+MIN_DAYS_OF_FOLLOW_UP = 100
+# Patients enter a study steadily, so the censored times are spread evenly, without a laboratory value's long tail.
+# These bound their 10th and 98th percentiles, as multiples of their median.
+MAX_CENSORED_10TH_PERCENTILE = 0.7
+MAX_CENSORED_98TH_PERCENTILE = 2.7
+# Events come early. These bound the cases' 10th percentile and median, as multiples of the censored median.
+MAX_CASES_10TH_PERCENTILE = 0.15
+MAX_CASES_MEDIAN = 0.5
+# A grade from 0 to 10 has so many values, and the well heap at its top too.
+MAX_VALUES_OF_SCALE = 11
+# The highest value is the day on which a study closed if at most this share of the cases have it...
+MAX_SHARE_OF_CASES_AT_CLOSE = 0.03
+# ...and nearly all the others do, or else most of them do and the cases' 10th percentile is below this share of it.
+NEARLY_ALL_AT_CLOSE = 0.9
+MOST_AT_CLOSE = 0.5
+EARLY_SHARE_OF_CLOSE = 0.2
+
+# --- Codes for missing values (`odd_values.py`) ---
+
+# So many equal values are a habit of entry. Fewer may be a true extreme or a slip.
+MIN_ROWS_IN_HEAP = 3
+# A single -1 or 0 is not worth a question.
+MIN_ROWS_OF_LOW_CODE = 2
+# With this many different values a column is a measurement rather than a short scale.
+MIN_VALUES_OF_MEASUREMENT = 10
+# The gap between a code and the other values, as a multiple of their range. Beyond the first, a heap may be a code.
+# Beyond the second, it can be nothing else. Beyond the third, even a value that is no heap may be one.
+DOUBTFUL_CODE_GAP = 1
+CERTAIN_CODE_GAP = 2
+LONE_CODE_GAP = 3
+# A narrower gap still raises a question if the heap outnumbers the values just below it, as 99 does among ages.
+NARROW_CODE_GAP = 0.25
+# Answers on a short scale reach their top by this quantile. A count with a long tail does not, and may truly be 9.
+SCALE_TOP_QUANTILE = 0.95
+# Among values from zero up, a negative code lies this many of their smallest steps away. On a scale, -1 is one step.
+MIN_STEPS_TO_NEGATIVE_CODE = 5
+# Zero may mean "not measured" if the other values' median is this many standard deviations above it. The deviation
+# is measured down to this quantile, which lies one deviation below a normal distribution's median.
+MIN_DEVIATIONS_FROM_ZERO = 3.5
+ONE_DEVIATION_QUANTILE = 0.16
+# Doses and counts reach down towards zero. Values under the median divided by this are near zero, and they must be
+# fewer than one for so many zeros, and than one in so many of the other values.
+NEAR_ZERO_DIVISOR = 3
+ZEROS_PER_VALUE_NEAR_ZERO = 3
+NEAR_ZERO_ONE_IN = 50
+
+# --- Values in two units (`odd_values.py`) ---
+
+# Fewer positive values than this may fall into two clusters by chance.
+MIN_ROWS_FOR_TWO_UNITS = 20
+# Glucose in mmol/L and mg/dL differ 18 times; the smallest usual factor, haemoglobin's, is 10.
+MIN_UNIT_FACTOR = 8
+# A cluster has this many different values. One value many times over is a detection limit.
+MIN_VALUES_IN_CLUSTER = 3
+# A cluster with fewer rows than this may be a few very ill patients, and its spread cannot be told.
+MIN_ROWS_IN_LARGE_CLUSTER = 10
+# So the ratio across the gap between the clusters must be higher if one of them is small.
+MIN_GAP_RATIO = 2.5
+MIN_GAP_RATIO_OF_SMALL_CLUSTER = 6
+# A change of unit moves the logarithms and keeps their standard deviation, so both are tight and about equal.
+MAX_LOG_DEVIATION_OF_CLUSTER = 0.9
+MAX_RATIO_OF_LOG_DEVIATIONS = 3
+# In the wider cluster's standard deviations, the medians and the nearest values lie further apart than a tail would.
+MIN_DEVIATIONS_BETWEEN_MEDIANS = 6
+MIN_DEVIATIONS_ACROSS_GAP = 2

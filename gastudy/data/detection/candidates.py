@@ -6,36 +6,58 @@ that are a little alike. Anything between is unclear, and where the rows are not
 
 import math
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from gastudy.data import thresholds
 from gastudy.data.cohort.patients import PatientSource
 from gastudy.data.cohort.settings import DataSettings
-from gastudy.data.detection.identifiers import is_lettered, is_long, level_sizes, plain_numbers, whole_numbers
+from gastudy.data.detection.identifiers import (
+    are_long_numbers,
+    distinct_texts,
+    is_lettered,
+    level_sizes,
+    plain_numbers,
+    quartiles,
+    whole_numbers,
+)
 from gastudy.data.detection.names import hints_at
-from gastudy.data.detection.resemblance import Resemblance, Witnesses
+from gastudy.data.detection.resemblance import ComparedColumns, Resemblance
 from gastudy.data.files.cells import MISSING
 from gastudy.data.files.columns import Column
 from gastudy.data.files.table import SourceTable
 
-# S01_left_2, S01_2 and S01b, the shortest stem first.
-_STEMS = (r"(.*\d.*)(?:[-_./][^-_./]+){2}$", r"(.*\d.*)[-_./][^-_./]+$", r"(.*\d)(?:[a-zA-Z]{1,2}|[vV]\d\d?)$")
-# Heuristics, checked by benchmarks/reading.py. First, numbers of groups and of rows in one.
-_FEWEST, _SOME, _MANY, _SMALL = 6, 10, 14, 12
-# Shares of the measurements' variation that vanish within groups.
-_MILD, _STRONG = 0.1, 0.4
+# Each finds the patient's part of a sample's code, here S01. The one that leaves the shortest stem comes first.
+_STEM_PATTERNS = (
+    r"(.*\d.*)(?:[-_./][^-_./]+){2}$",  # S01_left_2
+    r"(.*\d.*)[-_./][^-_./]+$",  # S01_2
+    r"(.*\d)(?:[a-zA-Z]{1,2}|[vV]\d\d?)$",  # S01b, S01v2
+)
+# For speed, stems are sought in this many codes.
+_SAMPLED_CODES = 1000
 
-Verdict = Literal["patients", "unclear", "other"]
+GroupKind = Literal["patients", "unclear", "other"]
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A way to group the rows. `codes` are -1 where a row has no value; for a `number` they follow its order."""
+    """A way to group the rows.
+
+    Attributes
+    ----------
+    source : PatientSource
+    column : Column
+    codes : int array
+        Each row's group, or -1 where it has none. For a numeric column they follow the order of its values.
+    numbers : float array or None
+        Of a numeric column, its different values in ascending order.
+    is_filled_down : bool
+        Whether blank cells were given the value above them.
+    """
 
     source: PatientSource
     column: Column
@@ -43,146 +65,300 @@ class Candidate:
     numbers: np.ndarray | None = None
     is_filled_down: bool = False
 
+    @property
+    def is_numeric(self) -> bool:
+        """Whether the groups are the values of a numeric column."""
+        return self.numbers is not None
+
+    @property
+    def is_stem(self) -> bool:
+        """Whether the groups go by a part of each cell's text."""
+        return bool(self.source.pattern)
+
     @cached_property
     def sizes(self) -> np.ndarray:
+        """The number of rows in each group."""
         sizes = np.bincount(self.codes[self.codes >= 0])
         return sizes[sizes > 0]
 
+    @property
+    def n_groups(self) -> int:
+        """The number of groups that have rows."""
+        return len(self.sizes)
+
     @cached_property
     def usual_size(self) -> float:
-        """Of the group that a row is in."""
+        """The mean, over the rows, of the size of a row's group."""
         return float(self.sizes @ self.sizes / max(self.sizes.sum(), 1))
 
     @property
-    def n_effective(self) -> float:
-        """So many groups of equal size would be as crowded."""
+    def n_effective_groups(self) -> float:
+        """How many groups of the usual size the rows would fill."""
         return float(self.sizes.sum() / max(self.usual_size, 1))
 
     @property
-    def is_worth_testing(self) -> bool:
-        repeats = self.sizes.sum() - len(self.sizes)
-        return repeats >= 4 and len(self.sizes) >= _FEWEST and self.n_effective >= _FEWEST - 1
+    def has_small_groups(self) -> bool:
+        """Whether a group has as few rows as a patient usually does."""
+        return self.usual_size <= thresholds.MAX_USUAL_ROWS_OF_PATIENT
 
     @property
-    def could_stand_for_an_id(self) -> bool:
-        """Whether a measurement recurs as it would if it were taken once for each patient."""
-        return self.are_many and self.usual_size >= 1.5
-
-    @property
-    def are_many(self) -> bool:
+    def has_many_groups(self) -> bool:
         """Whether the groups are many, and not a few common codes with a tail of rare ones."""
-        return self.n_effective >= max(_MANY, min(len(self.sizes) / 2, 2 * _MANY))
+        if self.n_effective_groups >= thresholds.VERY_MANY_GROUPS:
+            return True
+        are_even = self.n_effective_groups >= thresholds.MIN_EFFECTIVE_SHARE_OF_GROUPS * self.n_groups
+        return are_even and self.n_effective_groups >= thresholds.MANY_GROUPS
 
     @property
-    def in_runs(self) -> bool:
+    def is_worth_testing(self) -> bool:
+        """Whether there are enough groups, and enough rows that share one, for a resemblance to show."""
+        n_repeated_rows = self.sizes.sum() - self.n_groups
+        return (
+            n_repeated_rows >= thresholds.MIN_REPEATED_ROWS
+            and self.n_groups >= thresholds.MIN_GROUPS
+            and self.n_effective_groups >= thresholds.MIN_EFFECTIVE_GROUPS
+        )
+
+    @property
+    def could_stand_in_for_an_id(self) -> bool:
+        """Whether a measurement recurs as it would if it were taken once for each patient."""
+        return self.has_many_groups and self.usual_size >= thresholds.MIN_USUAL_ROWS_OF_STAND_IN
+
+    @property
+    def is_contiguous(self) -> bool:
         """Whether each group's rows follow one another."""
-        return np.count_nonzero(np.diff(self.codes)) == len(self.sizes) - 1
+        n_changes = np.count_nonzero(np.diff(self.codes))
+        return n_changes == self.n_groups - 1
 
     @property
-    def is_regular(self) -> bool:
+    def is_in_equal_blocks(self) -> bool:
         """Whether the table is laid out in short blocks of one length, which no sorting by chance values gives."""
-        size = np.median(self.sizes)
-        return len(self.sizes) >= max(_SOME, 3 * size) and np.mean(self.sizes == size) >= 0.9 and self.in_runs
+        block_size = np.median(self.sizes)
+        needed = max(thresholds.MIN_GROUPS_OF_A_LAYOUT, thresholds.MIN_BLOCKS_PER_ROW_OF_BLOCK * block_size)
+        are_equal = np.mean(self.sizes == block_size) >= thresholds.MIN_SHARE_OF_EQUAL_BLOCKS
+        return self.n_groups >= needed and are_equal and self.is_contiguous
 
     @cached_property
-    def whole(self) -> np.ndarray | None:
-        """The numbers, if they could be IDs. Ages and times count up in a sorted table too, so those are spared."""
+    def id_numbers(self) -> np.ndarray | None:
+        """The numbers, if they are whole and from zero up, as IDs are."""
         if self.numbers is None or (self.numbers % 1).any() or self.numbers[0] < 0:
             return None
-        return None if hints_at(self.column.name, "age") or hints_at(self.column.name, "duration") else self.numbers
+        # Ages and times count up in a sorted table too.
+        if hints_at(self.column.name, "age") or hints_at(self.column.name, "duration"):
+            return None
+        return self.numbers
 
     @property
     def is_counter(self) -> bool:
         """Whether numbers count up down the table from 0 or 1, or from 101, 1001, ..."""
-        whole = self.whole
-        return whole is not None and len(whole) >= _SOME and _is_serial(whole) and whole[0] % 100 <= 1 and self.in_runs
+        numbers = self.id_numbers
+        if numbers is None or len(numbers) < thresholds.MIN_GROUPS_OF_A_LAYOUT:
+            return False
+        starts_a_series = numbers[0] % 100 <= 1
+        return starts_a_series and _are_serial(numbers) and self.is_contiguous
 
     @cached_property
     def looks_like_an_id(self) -> bool:
-        if (whole := self.whole) is None:
-            return self.numbers is None
+        """Whether the values could have been handed out, rather than measured. Any text could."""
+        if not self.is_numeric:
+            return True
+        numbers = self.id_numbers
+        if numbers is None:
+            return False
         is_sorted = bool((np.diff(self.codes[self.codes >= 0]) >= 0).all())
-        return is_sorted or _is_serial(whole) or _is_scattered(whole) or hints_at(self.column.name, "tag")
+        return is_sorted or _are_serial(numbers) or _are_scattered(numbers) or hints_at(self.column.name, "tag")
 
 
-def _is_serial(numbers: np.ndarray) -> bool:
-    return len(numbers) >= max(_FEWEST, 0.85 * (numbers[-1] - numbers[0] + 1))
+class JudgedCandidate(NamedTuple):
+    """A candidate, what its groups seem to be, and the resemblance that says so."""
+
+    candidate: Candidate
+    kind: GroupKind
+    resemblance: Resemblance
 
 
-def _is_scattered(numbers: np.ndarray) -> bool:
-    """Whether numbers of four or more digits lie evenly over their range, where a measurement has a hump."""
-    low, high = numbers[len(numbers) // 4], numbers[3 * len(numbers) // 4]
-    is_flat = low >= 1000 and high - low > 0.4 * (numbers[-1] - numbers[0])
-    return (is_flat and math.gcd(*map(int, np.diff(numbers))) == 1) or is_long(numbers)
+def _are_serial(numbers: np.ndarray) -> bool:
+    """Whether sorted whole numbers fill nearly all of their range."""
+    n_possible = numbers[-1] - numbers[0] + 1
+    return len(numbers) >= max(thresholds.MIN_GROUPS, thresholds.MIN_SHARE_OF_SERIAL_RANGE * n_possible)
 
 
-def candidates_of(column: Column, table: SourceTable, *, whole: bool) -> Iterator[Candidate]:
-    """The column as a `whole`, and each kind of stem that its codes have."""
+def _are_scattered(numbers: np.ndarray) -> bool:
+    """Whether sorted whole numbers are long, or lie evenly over their range, where a measurement has a hump."""
+    lower, upper = quartiles(numbers)
+    is_flat = upper - lower > thresholds.MIN_SHARE_OF_RANGE_IN_MIDDLE_HALF * (numbers[-1] - numbers[0])
+    if lower >= thresholds.MIN_SCATTERED_ID and is_flat:
+        # A measurement this large is rounded, so that its values lie on a coarser grid.
+        step = math.gcd(*map(int, np.diff(numbers)))
+        if step == 1:
+            return True
+    return are_long_numbers(numbers)
+
+
+def candidates_of(column: Column, table: SourceTable, *, stems_only: bool) -> list[Candidate]:
+    """The ways in which a column could group the rows: by each kind of stem that its codes have, and by its values.
+
+    `stems_only` is for a column whose whole values are already known to name patients or samples.
+    """
     if column.kind not in {"number", "category"}:
-        return
-    filled = column.kinds > MISSING
-    if column.kind == "number" and whole and not is_lettered(column):
-        if filled.mean() >= 0.8 and (values := plain_numbers(column)) is not None:
-            numbers, codes = np.unique(values, return_inverse=True)
-            numbers = numbers[~np.isnan(numbers)]
-            yield Candidate(PatientSource(column.name), column, np.where(np.isnan(values), -1, codes), numbers)
-            return
-        # Numbers with many blanks may be IDs beside each patient's first row.
-        if (sparse := whole_numbers(column)) is None or not (np.diff(sparse) > 0).all():
-            return
-    if len(sizes := level_sizes(column)) < _FEWEST or (filled.mean() < 0.8 and sizes.max() > 1):
-        return
-    texts = column.distinct(filled)
-    is_code = sum(" " in text for text in texts) <= len(texts) / 2 or not whole
-    # Where most values recur, they are a code list, and a stem is one of its chapters.
-    has_stems = is_code and 2 * len(texts) > filled.sum()
-    stems = [stem for stem in _STEMS if has_stems and any(re.search(stem, text) for text in texts[:1000])]
-    for pattern in [*stems, *([None] if whole else [])]:
-        source = PatientSource(column.name, pattern)
-        codes = pd.factorize(source.keys(table))[0]
-        yield Candidate(source, column, codes, is_filled_down=bool((codes[~filled] >= 0).any()))
+        return []
+    if column.kind == "number" and not stems_only and not is_lettered(column):
+        values = plain_numbers(column)
+        if values is not None and _is_mostly_filled(column):
+            return [_numeric_candidate(column, values)]
+        # Numbers with many blanks may be IDs beside each patient's first row, and then they rise.
+        known = whole_numbers(column)
+        if known is None or not (np.diff(known) > 0).all():
+            return []
+    return _text_candidates(column, table, stems_only=stems_only)
 
 
-def judge(one: Candidate, witnesses: Witnesses, n_tried: int) -> tuple[Verdict, Resemblance]:
-    """What a candidate's groups are, and the resemblance that says so."""
-    name, is_number, is_stem = one.column.name, one.numbers is not None, bool(one.source.pattern)
-    alike = witnesses.resemblance(name, one.codes, ordered=is_number or one.is_filled_down, n_tried=n_tried)
-    # A region fixes its prices and its climate as a patient does an age and a sex, so in large groups that is no proof.
-    could_be_one = one.usual_size <= _SMALL or alike.outcome == 1 or alike.measurements >= _MILD
-    if not one.looks_like_an_id:
-        # A patient's own measurement can stand for a missing ID. But a BMI also fixes a height and a weight.
-        if alike.outcome == 1 or alike.measurements >= 1.5 * _STRONG or (alike.fixed > 2 and one.usual_size <= _SMALL):
-            return "patients", alike
-        return "unclear" if alike.fixed > 2 and could_be_one else "other", alike
-    if hints_at(name, "code") and not is_stem:
-        return "unclear" if one.are_many and is_strong(one, alike) else "other", alike
-    if one.is_regular and not one.is_filled_down and (one.is_counter or not is_number):
-        return "patients", alike
-    is_mild = alike.measurements >= _MILD or alike.outcome >= 2 * _MILD or alike.fixed > 0
-    is_likely = is_mild and one.are_many and one.usual_size <= _SMALL
-    is_hinted = not is_stem and (one.is_counter or (is_number and hints_at(name, "tag")))
-    if (one.are_many and is_strong(one, alike) and could_be_one) or (is_likely and is_hinted):
-        return "patients", alike
-    if one.is_counter and not is_strong(one, alike):
-        # In a table sorted by class, neighbouring patients are alike too.
-        alike = witnesses.resemblance(name, one.codes, ordered=False, n_tried=n_tried)
-    is_subtype = len(one.sizes) < _FEWEST + 2 or one.usual_size > 2 * _MANY
-    if not (alike.measurements or alike.fixed) and (is_stem or is_subtype):
-        # Only the class is shared: an arm in front of a serial number, or a kind of the disease.
-        return "other", alike
-    return "unclear" if is_likely or is_strong(one, alike) else "other", alike
+def _is_mostly_filled(column: Column) -> bool:
+    return bool(np.mean(column.kinds > MISSING) >= thresholds.MIN_FILLED_SHARE_OF_ID)
 
 
-def is_strong(one: Candidate, alike: Resemblance) -> bool:
-    """A few centres or diagnoses fix other columns too, such as a region or a chapter."""
-    return alike.outcome == 1 or alike.measurements >= _STRONG or (alike.fixed >= 2 and one.are_many)
+def _numeric_candidate(column: Column, values: np.ndarray) -> Candidate:
+    distinct, codes = np.unique(values, return_inverse=True)
+    codes = np.where(np.isnan(values), -1, codes)
+    return Candidate(PatientSource(column.name), column, codes, numbers=distinct[~np.isnan(distinct)])
+
+
+def _text_candidates(column: Column, table: SourceTable, *, stems_only: bool) -> list[Candidate]:
+    sizes = level_sizes(column)
+    if len(sizes) < thresholds.MIN_GROUPS:
+        return []
+    # An ID beside each patient's first row occurs once.
+    if not _is_mostly_filled(column) and sizes.max() > 1:
+        return []
+
+    sources = [PatientSource(column.name, pattern) for pattern in _stem_patterns(column, is_known_id=stems_only)]
+    if not stems_only:
+        sources.append(PatientSource(column.name))
+    candidates = []
+    for source in sources:
+        codes, _ = pd.factorize(source.keys(table))
+        is_filled_down = bool((codes[column.kinds <= MISSING] >= 0).any())
+        candidates.append(Candidate(source, column, codes, is_filled_down=is_filled_down))
+    return candidates
+
+
+def _stem_patterns(column: Column, *, is_known_id: bool) -> list[str]:
+    """The patterns that find a stem in some of the column's codes."""
+    texts = distinct_texts(column)
+    n_with_spaces = sum(1 for text in texts if " " in text)
+    are_codes = is_known_id or n_with_spaces <= thresholds.MAX_SHARE_OF_CODES_WITH_SPACES * len(texts)
+    mostly_differ = len(texts) > thresholds.MIN_UNIQUE_SHARE_FOR_STEMS * np.count_nonzero(column.kinds > MISSING)
+    if not (are_codes and mostly_differ):
+        return []
+    sample = texts[:_SAMPLED_CODES]
+    return [pattern for pattern in _STEM_PATTERNS if any(re.search(pattern, text) for text in sample)]
+
+
+def judge(candidate: Candidate, compared: ComparedColumns, n_tried: int) -> JudgedCandidate:
+    """Decide what a candidate's groups are. It is one of `n_tried` candidates, any of which might pass by chance."""
+    name = candidate.column.name
+    is_ordered = candidate.is_numeric or candidate.is_filled_down
+    resemblance = compared.resemblance(name, candidate.codes, ordered=is_ordered, n_tried=n_tried)
+
+    if not candidate.looks_like_an_id:
+        return JudgedCandidate(candidate, _kind_of_stand_in(candidate, resemblance), resemblance)
+    if hints_at(name, "code") and not candidate.is_stem:
+        # The name says that these are wards or diagnoses, so the rows can at most cast doubt on it.
+        is_in_doubt = candidate.has_many_groups and is_strong(candidate, resemblance)
+        return JudgedCandidate(candidate, "unclear" if is_in_doubt else "other", resemblance)
+    if _is_laid_out_by_patient(candidate) or _resemble_as_patients(candidate, resemblance):
+        return JudgedCandidate(candidate, "patients", resemblance)
+    return _judge_unproven_id(candidate, resemblance, compared, n_tried)
+
+
+def _judge_unproven_id(
+    candidate: Candidate, resemblance: Resemblance, compared: ComparedColumns, n_tried: int
+) -> JudgedCandidate:
+    """Decide whether groups that look like an ID's, but are not shown to be patients, are worth a question."""
+    are_likely_patients = _are_likely_patients(candidate, resemblance)
+    if candidate.is_counter and not is_strong(candidate, resemblance):
+        # In a table sorted by class, neighbouring patients are alike too, so compare with any rows instead.
+        resemblance = compared.resemblance(candidate.column.name, candidate.codes, ordered=False, n_tried=n_tried)
+    if _share_only_the_class(candidate, resemblance):
+        return JudgedCandidate(candidate, "other", resemblance)
+    is_in_doubt = are_likely_patients or is_strong(candidate, resemblance)
+    return JudgedCandidate(candidate, "unclear" if is_in_doubt else "other", resemblance)
+
+
+def is_strong(candidate: Candidate, resemblance: Resemblance) -> bool:
+    """Whether the rows of a group are as much alike as one patient's."""
+    if resemblance.has_fixed_outcome or resemblance.measurements >= thresholds.STRONG_RESEMBLANCE:
+        return True
+    # A few centres or diagnoses fix other columns too, such as a region or a chapter.
+    return resemblance.n_fixed_columns >= thresholds.MIN_COLUMNS_FIXED_BY_ID and candidate.has_many_groups
+
+
+def _kind_of_stand_in(candidate: Candidate, resemblance: Resemblance) -> GroupKind:
+    """Judge a measurement that was perhaps taken once for each patient, and so could stand in for a missing ID."""
+    if resemblance.has_fixed_outcome or resemblance.measurements >= thresholds.STAND_IN_RESEMBLANCE:
+        return "patients"
+    if resemblance.n_fixed_columns < thresholds.MIN_COLUMNS_FIXED_BY_STAND_IN:
+        return "other"
+    if candidate.has_small_groups:
+        return "patients"
+    return "other" if _could_be_regions(candidate, resemblance) else "unclear"
+
+
+def _could_be_regions(candidate: Candidate, resemblance: Resemblance) -> bool:
+    """Whether large groups only fix some columns, as a region does its prices and its climate."""
+    are_alike_otherwise = resemblance.has_fixed_outcome or resemblance.measurements >= thresholds.MILD_RESEMBLANCE
+    return not candidate.has_small_groups and not are_alike_otherwise
+
+
+def _is_laid_out_by_patient(candidate: Candidate) -> bool:
+    """Whether a code, or a number that counts up, marks short blocks of one length."""
+    if candidate.is_filled_down or not candidate.is_in_equal_blocks:
+        return False
+    return candidate.is_counter or not candidate.is_numeric
+
+
+def _resemble_as_patients(candidate: Candidate, resemblance: Resemblance) -> bool:
+    """Whether the groups are strongly alike, or mildly so under a column that is plainly an ID."""
+    are_many_and_alike = candidate.has_many_groups and is_strong(candidate, resemblance)
+    if are_many_and_alike and not _could_be_regions(candidate, resemblance):
+        return True
+    if candidate.is_stem:
+        return False
+    is_tagged_number = candidate.is_numeric and hints_at(candidate.column.name, "tag")
+    return (candidate.is_counter or is_tagged_number) and _are_likely_patients(candidate, resemblance)
+
+
+def _are_likely_patients(candidate: Candidate, resemblance: Resemblance) -> bool:
+    """Whether there are many small groups whose rows are at least mildly alike."""
+    is_mild = (
+        resemblance.measurements >= thresholds.MILD_RESEMBLANCE
+        or resemblance.outcome >= thresholds.MILD_RESEMBLANCE_IN_OUTCOME
+        or resemblance.n_fixed_columns > 0
+    )
+    return is_mild and candidate.has_many_groups and candidate.has_small_groups
+
+
+def _share_only_the_class(candidate: Candidate, resemblance: Resemblance) -> bool:
+    """Whether the groups are a trial's arms in front of a serial number, or subtypes of the disease."""
+    if resemblance.measurements > 0 or resemblance.n_fixed_columns > 0:
+        return False
+    could_be_subtypes = (
+        candidate.n_groups < thresholds.MIN_GROUPS_BEYOND_SUBTYPES
+        or candidate.usual_size > thresholds.MAX_USUAL_ROWS_BELOW_SUBTYPES
+    )
+    return candidate.is_stem or could_be_subtypes
 
 
 def are_centres(source: PatientSource, table: SourceTable, settings: DataSettings, y: np.ndarray) -> bool:
-    """Whether the groups that the user named are a few crowds whose rows are not much alike."""
-    one = Candidate(source, table.column(source.column), pd.factorize(source.keys(table))[0])
-    is_crowded = one.usual_size > (_FEWEST if hints_at(source.column, "code") else _SMALL)
-    if not is_crowded or len(one.sizes) > 2 * _MANY or hints_at(source.column, "patient"):
+    """Whether the groups that the user named are few and large, with rows that are not much alike."""
+    codes, _ = pd.factorize(source.keys(table))
+    candidate = Candidate(source, table.column(source.column), codes)
+    if hints_at(source.column, "code"):
+        are_large = candidate.usual_size > thresholds.MAX_USUAL_ROWS_OF_PATIENT_UNDER_CODE_NAME
+    else:
+        are_large = not candidate.has_small_groups
+    if not are_large or candidate.n_groups > thresholds.VERY_MANY_GROUPS or hints_at(source.column, "patient"):
         return False
-    witnesses = Witnesses.of(table, settings.target, y)
-    return not is_strong(one, witnesses.resemblance(source.column, one.codes, ordered=False, n_tried=1))
+    compared = ComparedColumns.of(table, settings.target, y)
+    resemblance = compared.resemblance(source.column, codes, ordered=False, n_tried=1)
+    return not is_strong(candidate, resemblance)

@@ -3,65 +3,94 @@
 import numpy as np
 import pandas as pd
 
-_MANY_VALUES = 10
-_FEWEST_COLUMNS = 4
-_FEWEST_IF_PARTIAL = 8
-_SHARE_IF_PARTIAL = 0.75
-_MOST_BANDS = 6
-# At most one row in this many may be tied to another by coincidence.
-_ODDS = 1000
+from gastudy.data import thresholds
+
+# For speed, a column's different values are counted in about this many rows, and near copies sought in so many bands.
+_SAMPLED_ROWS = 1000
+_MAX_BANDS = 6
+# Of a multiplicative hash: 2**64 divided by the golden ratio, and a shift that mixes high bits into low ones.
+_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_HASH_SHIFT = np.uint64(29)
 
 
 def duplicate_links(values: np.ndarray) -> np.ndarray:
     """Pairs of rows, of shape (pairs, 2), that are copies or near copies.
 
-    `values` has a row a record, with categories as codes and NaN for missing. Two rows are copies if they agree
-    everywhere and their values are rare enough together. They are near copies if they agree in at least eight, and
-    three quarters, of the many-valued columns. Rows that coincide in a few yes/no answers are neither.
+    `values` has shape (rows, columns), with categories as codes and NaN for missing. Two rows are copies if they agree
+    everywhere, and near copies if they agree in most of the many-valued columns. Either way, the values that they
+    share must be rare enough together, so rows that coincide in a few yes/no answers are neither.
     """
+    values = _canonical(values)
+    needed_surprisal = np.log(thresholds.DUPLICATE_ODDS * len(values))
+
+    copies = _equal_pairs(values, columns=np.arange(values.shape[1]))
+    copies = copies[_surprisal(values, copies) >= needed_surprisal]
+
+    near_copies = _nearly_equal_pairs(values)
+    near_copies = near_copies[
+        _surprisal(values, near_copies) >= thresholds.NEAR_COPY_EVIDENCE_FACTOR * needed_surprisal
+    ]
+    return np.vstack([copies, near_copies])
+
+
+def _canonical(values: np.ndarray) -> np.ndarray:
+    """A copy in which values that count as equal have equal bits."""
     # Single precision forgives the last digits, which programs round differently.
     with np.errstate(over="ignore"):
         values = values.astype(np.float32, order="F")
-    # Equal values need equal bits: no negative zero, and one kind of NaN.
+    # Adding zero turns a negative zero into a plain one.
     values += 0
+    # NaN has many patterns of bits.
     values[np.isnan(values)] = np.nan
+    return values
+
+
+def _nearly_equal_pairs(values: np.ndarray) -> np.ndarray:
+    """Pairs of rows that agree in most of the many-valued columns."""
+    sample = np.sort(values[:: max(1, len(values) // _SAMPLED_ROWS)], axis=0)
+    n_distinct = 1 + np.count_nonzero(np.diff(sample, axis=0) > 0, axis=0)
+    many_valued = np.flatnonzero(n_distinct > thresholds.MAX_VALUES_OF_COARSE_COLUMN)
+    if len(many_valued) < thresholds.MIN_COLUMNS_OF_NEAR_COPY:
+        return np.empty((0, 2), dtype=np.intp)
+
+    # Near copies are likely to agree throughout some band of columns, which finds them without trying all pairs.
+    n_bands = min(len(many_valued) // thresholds.MIN_COLUMNS_OF_COPY, _MAX_BANDS)
+    pairs = np.vstack([_equal_pairs(values, band) for band in np.array_split(many_valued, n_bands)])
+
+    agrees = values[pairs[:, 0]] == values[pairs[:, 1]]  # (pairs, columns)
+    n_agreeing = np.count_nonzero(agrees[:, many_valued], axis=1)
+    needed = max(thresholds.MIN_COLUMNS_OF_NEAR_COPY, thresholds.MIN_SHARE_OF_NEAR_COPY * len(many_valued))
+    return pairs[n_agreeing >= needed]
+
+
+def _equal_pairs(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Pairs that join each row to the next one that equals it in these columns, unless their pattern is common."""
     bits = values.view(np.uint32)
-    sample = np.sort(values[:: max(1, len(values) // 1000)], axis=0)
-    measured = np.flatnonzero(np.count_nonzero(np.diff(sample, axis=0) > 0, axis=0) >= _MANY_VALUES)
-    copies = _equal_neighbours(bits, np.arange(bits.shape[1]))
-    near = copies[:0]
-    if len(measured) >= _FEWEST_IF_PARTIAL:
-        # Near copies agree throughout at least one band of columns, so sorting by each band brings them together.
-        bands = np.array_split(measured, min(len(measured) // _FEWEST_COLUMNS, _MOST_BANDS))
-        near = np.vstack([_equal_neighbours(bits, band) for band in bands])
-        agreeing = (values[near[:, 0]] == values[near[:, 1]])[:, measured].sum(axis=1)
-        near = near[agreeing >= max(_FEWEST_IF_PARTIAL, _SHARE_IF_PARTIAL * len(measured))]
-    needed = np.log(_ODDS * len(values))
-    copies = copies[_surprise(values, copies) >= needed]
-    # Measurements are correlated, and a near copy may agree in any of many subsets of them, so it needs more.
-    return np.vstack([copies, near[_surprise(values, near) >= 2 * needed]])
-
-
-def _equal_neighbours(bits: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Chains of rows that are equal in these columns. Crowds are left out: they are a common pattern, not a patient."""
-    keys = np.zeros(len(bits), dtype=np.uint64)
+    hashes = np.zeros(len(values), dtype=np.uint64)
     for column in columns:
-        keys = (keys ^ (keys >> np.uint64(29)) ^ bits[:, column]) * np.uint64(0x9E3779B97F4A7C15)
-    which = pd.factorize(keys)[0]
-    sizes = np.bincount(which)[which]
-    rows = np.flatnonzero((sizes > 1) & (sizes <= max(6, len(bits) / 10)))
-    rows = rows[np.argsort(which[rows], kind="stable")]
-    return np.column_stack([rows[:-1], rows[1:]])[which[rows[:-1]] == which[rows[1:]]]
+        hashes = (hashes ^ (hashes >> _HASH_SHIFT) ^ bits[:, column]) * _HASH_MULTIPLIER
+    patterns, _ = pd.factorize(hashes)
+
+    n_with_pattern = np.bincount(patterns)[patterns]  # (rows,)
+    most_copies = max(thresholds.MAX_COPIES, len(values) / thresholds.COMMON_PATTERN_ONE_IN)
+    rows = np.flatnonzero((n_with_pattern > 1) & (n_with_pattern <= most_copies))
+    rows = rows[np.argsort(patterns[rows], kind="stable")]
+    consecutive = np.column_stack([rows[:-1], rows[1:]])
+    return consecutive[patterns[rows[:-1]] == patterns[rows[1:]]]
 
 
-def _surprise(values: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """Minus the log of the chance that a row shares these values of another's, were the columns independent."""
-    surprise, shared = np.zeros(len(pairs)), np.zeros(len(pairs))
-    for column in values.T if len(pairs) else ():
+def _surprisal(values: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """For each pair, minus the log of the chance of sharing the values that it does, were the columns independent."""
+    surprisal = np.zeros(len(pairs))
+    if not len(pairs):
+        return surprisal
+    n_shared = np.zeros(len(pairs), dtype=int)
+    for column in values.T:
         distinct, counts = np.unique(column, return_counts=True)
-        agree = column[pairs[:, 0]] == column[pairs[:, 1]]
-        count = counts[np.searchsorted(distinct, column[pairs[agree, 0]])]
+        agrees = column[pairs[:, 0]] == column[pairs[:, 1]]
+        shared_values = column[pairs[agrees, 0]]
+        rarity = len(column) / counts[np.searchsorted(distinct, shared_values)]
         # Rare symptoms come together, so a column counts for no more than its number of values allows.
-        surprise[agree] += np.log(np.minimum(len(column) / count, len(distinct)))
-        shared += agree
-    return np.where(shared >= _FEWEST_COLUMNS, surprise, 0)
+        surprisal[agrees] += np.log(np.minimum(rarity, len(distinct)))
+        n_shared[agrees] += 1
+    return np.where(n_shared >= thresholds.MIN_COLUMNS_OF_COPY, surprisal, 0)

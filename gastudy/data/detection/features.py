@@ -1,27 +1,34 @@
 """Which columns become features, as what, and why the others do not."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from gastudy.data import thresholds
 from gastudy.data.cohort.questions import Question
 from gastudy.data.cohort.schema import ColumnSchema
 from gastudy.data.cohort.settings import DataSettings
-from gastudy.data.detection.giveaways import copies_of_target
-from gastudy.data.detection.grouping import Patients, first_rows
-from gastudy.data.detection.identifiers import PATIENT_IDS, is_code_list, plain_numbers, why_no_measurement
-from gastudy.data.detection.leaks import (
+from gastudy.data.detection.follow_up_times import (
     FOLLOW_UP,
     MAYBE_FOLLOW_UP,
+    Certainty,
+    find_follow_up_times,
     follow_up_advice,
     follow_up_question,
-    follow_ups,
-    is_redcap_field,
 )
-from gastudy.data.detection.odd_values import odd_value_questions, odd_values
+from gastudy.data.detection.grouping import PatientColumns, first_rows
+from gastudy.data.detection.identifiers import (
+    PATIENT_IDS,
+    is_code_list,
+    is_redcap_field,
+    plain_numbers,
+    why_no_measurement,
+)
+from gastudy.data.detection.odd_values import find_odd_values, odd_value_questions
+from gastudy.data.detection.target_leakage import copies_of_target
 from gastudy.data.files.cells import MISSING
 from gastudy.data.files.columns import Column, refuse_stray_words
 from gastudy.data.files.decimals import has_thousands
@@ -32,13 +39,11 @@ from gastudy.data.files.table import SourceTable
 from gastudy.errors import InputError
 from gastudy.outcome.target import Target
 
-_IN_DOUBT = "until the question about it is answered"
-
-Typed: TypeAlias = np.ndarray | pd.Categorical
+FeatureValues: TypeAlias = np.ndarray | pd.Categorical
 
 
 @dataclass
-class Features:
+class ProposedFeatures:
     """The features, the reason for each other column, remarks on how some are read, and what is left open."""
 
     columns: dict[str, ColumnSchema] = field(default_factory=dict)
@@ -47,121 +52,178 @@ class Features:
     questions: list[Question] = field(default_factory=list)
 
 
+class _Instructions(NamedTuple):
+    """What the config says of the columns, in the table's spelling.
+
+    Attributes
+    ----------
+    only : set of str
+        ``data.features``.
+    required : set of str
+        These and ``data.include``, which stay features whatever they look like.
+    categorical, dropped, as_is : set of str
+        ``data.categorical``, ``data.drop``, and the entries of ``data.columns`` that have `as_is`.
+    excluded_by : dict
+        For each column that is dropped or has another role, the key that says so.
+    """
+
+    only: set[str]
+    required: set[str]
+    categorical: set[str]
+    dropped: set[str]
+    as_is: set[str]
+    excluded_by: dict[str, str]
+
+
 def propose_features(
     table: SourceTable,
-    whole: SourceTable,
+    eligible: SourceTable,
     settings: DataSettings,
     targets: tuple[Target, ...],
     y: np.ndarray,
     roles: Mapping[str, str],
-    patients: Patients,
-) -> Features:
-    """Go through the columns of `table`, the rows of `whole` that have a target.
+    patients: PatientColumns,
+) -> ProposedFeatures:
+    """Go through a table's columns, and leave out those that measure nothing, tell nothing or leak the target.
 
-    `roles` gives the config key of each column that has another job.
+    Parameters
+    ----------
+    table : SourceTable
+        The rows that have a target.
+    eligible : SourceTable
+        These and the rows that have none.
+    settings : DataSettings
+    targets : tuple of Target
+    y : int array of shape (rows, targets)
+        The class codes of `table`.
+    roles : mapping
+        For each column that has another job, the config key that gives it.
+    patients : PatientColumns
     """
-    only, include, categorical = (
-        {table.resolve(name, f"data.{key}") for name in getattr(settings, key)}
-        for key in ("features", "include", "categorical")
-    )
-    drop = {one for name in settings.drop for one in table.namesakes(name) or [table.resolve(name, "data.drop")]}
-    insisted, taken = only | include, {**dict.fromkeys(drop, "data.drop"), **roles}
-    for name in sorted(insisted & set(taken)):
+    instructions = _read_instructions(table, settings, roles)
+    left_out = _ruled_out(table, eligible, instructions, patients)
+    values = _read_values(table, [name for name in table.positions if name not in left_out], instructions.categorical)
+
+    for name in values.keys() - instructions.required:
+        if reason := _why_uninformative(values[name]):
+            left_out[name] = reason
+    values = _without(values, left_out)
+
+    for name in _copies_of_target(values, y):
+        if name not in instructions.required:
+            left_out[name] = "a relabelled copy of the target" if y.shape[1] == 1 else "follows from the targets"
+    values = _without(values, left_out)
+
+    proposed = ProposedFeatures(left_out=left_out, questions=list(patients.questions))
+    times = _follow_up_times(table, values, instructions, targets, y)
+    _leave_out_times(proposed, times, settings)
+    _add_features(proposed, _without(values, times), table, instructions, settings)
+    proposed.notes += _reading_notes(proposed.columns, table)
+    return proposed
+
+
+def as_matrix(features: pd.DataFrame) -> np.ndarray:
+    """Features as floats for comparing rows, with categories as their codes and NaN for missing."""
+    categories = features.select_dtypes("category").columns
+    if len(categories):
+        features = features.copy(deep=False)
+    for name in categories:
+        features[name] = features[name].cat.codes.replace(-1, np.nan)
+    return features.to_numpy(dtype=float)
+
+
+def _without(values: dict[str, FeatureValues], names: Collection[str]) -> dict[str, FeatureValues]:
+    return {name: column for name, column in values.items() if name not in names}
+
+
+def _read_instructions(table: SourceTable, settings: DataSettings, roles: Mapping[str, str]) -> _Instructions:
+    only = {table.resolve(name, "data.features") for name in settings.features}
+    required = only | {table.resolve(name, "data.include") for name in settings.include}
+    categorical = {table.resolve(name, "data.categorical") for name in settings.categorical}
+    dropped: set[str] = set()
+    for name in settings.drop:
+        # A name that several columns share drops them all.
+        dropped.update(table.namesakes(name) or [table.resolve(name, "data.drop")])
+    excluded_by = {**dict.fromkeys(dropped, "data.drop"), **roles}
+
+    if conflicts := required & excluded_by.keys():
+        name = min(conflicts)
         raise InputError(
-            f"The column '{name}' is named in {taken[name]}, so it cannot be a feature. "
+            f"The column '{name}' is named in {excluded_by[name]}, so it cannot be a feature. "
             "Take it out of data.features and data.include."
         )
-    found = Features(questions=list(patients.questions))
     as_is = {name for name, entry in settings.columns.items() if entry.as_is}
+    return _Instructions(only, required, categorical, dropped, as_is, excluded_by)
+
+
+def _ruled_out(
+    table: SourceTable, eligible: SourceTable, instructions: _Instructions, patients: PatientColumns
+) -> dict[str, str]:
+    """The reason for each column that the config rules out, or that is no measurement."""
     in_doubt = {question.column for question in patients.questions}
     firsts = first_rows(table, patients.sources)
-    each_patient = table.take(firsts) if len(firsts) < len(y) else None
+    one_row_each = table.take(firsts) if len(firsts) < len(table.rows) else None
+    reasons = {}
     for name in table.positions:
-        if name in taken:
-            reason: str | None = f"named in {taken[name]}"
-        elif only and name not in insisted:
-            reason = "not in data.features"
+        if name in instructions.excluded_by:
+            reasons[name] = f"named in {instructions.excluded_by[name]}"
+        elif instructions.only and name not in instructions.required:
+            reasons[name] = "not in data.features"
         elif name in in_doubt:
-            reason = _IN_DOUBT
-        elif name in insisted or name in categorical:
-            reason = None
-        else:
-            reason = PATIENT_IDS if name in patients.ids else _why_unfit(table, whole, each_patient, name)
-        if reason:
-            found.left_out[name] = reason
-    kept = [table.column(name) for name in table.positions if name not in found.left_out]
-    refuse_stray_words(column for column in kept if _is_numeric(column, column.name in categorical))
-    typed: dict[str, Typed] = {}
-    for column in kept:
-        values = _typed(column, column.name in categorical)
-        if column.name not in insisted and (reason := _why_uninformative(values)):
-            found.left_out[column.name] = reason
-        else:
-            typed[column.name] = values
-    names = list(typed)
-    for position in copies_of_target(as_matrix(pd.DataFrame(typed)), y) if typed else ():
-        if (name := names[position]) not in insisted:
-            found.left_out[name] = "a relabelled copy of the target" if y.shape[1] == 1 else "follows from the targets"
-            del typed[name]
-    odd = []
-    numeric = [name for name, values in typed.items() if isinstance(values, np.ndarray) and name not in insisted]
-    # A time that the user dropped still shows up its copies.
-    numeric += [name for name in sorted(drop) if plain_numbers(table.column(name)) is not None]
-    time = next((table.column(name) for name, key in roles.items() if key == "data.time"), None)
-    times = follow_ups([table.column(name) for name in numeric], time, targets, y)
-    for name, values in typed.items():
-        if isinstance(values, pd.Categorical):
-            found.columns[name] = ColumnSchema("feature", "category", tuple(values.categories), ordered=values.ordered)
-        elif name in as_is:
-            found.columns[name] = ColumnSchema("feature", "number")
-        elif name not in times:
-            odd.append(odd_values(table.column(name)))
-            found.columns[name] = ColumnSchema("feature", "number", missing=odd[-1].missing)
-        elif times[name] == "yes":
-            found.left_out[name] = FOLLOW_UP
-            found.notes += [] if settings.time else [follow_up_advice(name)]
-        else:
-            found.left_out[name] = MAYBE_FOLLOW_UP
-            found.questions.append(follow_up_question(name, settings.drop))
-    found.questions += odd_value_questions(odd, settings)
-    found.notes += _remarks(found.columns, table)
-    return found
+            reasons[name] = "until the question about it is answered"
+        elif name in instructions.required or name in instructions.categorical:
+            continue
+        elif name in patients.ids:
+            reasons[name] = PATIENT_IDS
+        elif reason := _why_unfit(name, table, eligible, one_row_each):
+            reasons[name] = reason
+    return reasons
 
 
-def as_matrix(frame: pd.DataFrame) -> np.ndarray:
-    """Features as floats for comparing rows, with categories as their codes and NaN for missing."""
-    codes = {name: frame[name].cat.codes.replace(-1, np.nan) for name in frame.select_dtypes("category")}
-    if codes:
-        frame = frame.copy(deep=False)
-        for name, column in codes.items():
-            frame[name] = column
-    return frame.to_numpy(dtype=float)
-
-
-def _why_unfit(table: SourceTable, whole: SourceTable, each_patient: SourceTable | None, name: str) -> str | None:
+def _why_unfit(name: str, table: SourceTable, eligible: SourceTable, one_row_each: SourceTable | None) -> str | None:
+    """Why a column cannot be a feature, if so. `one_row_each` has each patient once, where some have several rows."""
     column = table.column(name)
     if is_redcap_field(column):
         return "REDCap's own fields"
     if column.kind == "empty":
-        return "empty" if whole.column(name).kind == "empty" else "filled in only on rows that have no target"
-    if table.has_header and NUMBERED_COLUMN.fullmatch(name) and np.mean(column.kinds > MISSING) < 0.5:
+        return "empty" if eligible.column(name).kind == "empty" else "filled in only on rows that have no target"
+    is_unnamed = table.has_header and NUMBERED_COLUMN.fullmatch(name) is not None
+    if is_unnamed and np.mean(column.kinds > MISSING) < thresholds.MIN_FILLED_SHARE_OF_UNNAMED_COLUMN:
         return "no name and mostly empty"
-    if each_patient and column.kind == "number":
+    if reason := why_no_measurement(column):
+        return reason
+    if one_row_each is not None and column.kind == "number":
         # A second patient number is unique only among the patients.
-        return why_no_measurement(column) or why_no_measurement(each_patient.column(name))
-    return why_no_measurement(column)
+        return why_no_measurement(one_row_each.column(name))
+    return None
 
 
-def _is_numeric(column: Column, categorical: bool) -> bool:
-    return column.kind in {"number", "empty"} and not categorical and not is_code_list(column)
+def _read_values(table: SourceTable, names: list[str], categorical: set[str]) -> dict[str, FeatureValues]:
+    """Each column as numbers or as a category."""
+    columns = [table.column(name) for name in names]
+    numeric = {column.name: column for column in columns if column.name not in categorical and _is_numeric(column)}
+    refuse_stray_words(numeric.values())
+    values: dict[str, FeatureValues] = {}
+    for column in columns:
+        if column.name in numeric and not _are_ticks(column.numbers):
+            values[column.name] = column.numbers
+        else:
+            values[column.name] = _read_category(column)
+    return values
 
 
-def _typed(column: Column, categorical: bool) -> Typed:
-    if _is_numeric(column, categorical):
-        values = column.numbers
-        # A tick column, 1 or blank: filling in the median would erase it.
-        if not (np.isnan(values).any() and (values == 1).any() and (np.isnan(values) | (values == 1)).all()):
-            return values
+def _is_numeric(column: Column) -> bool:
+    return column.kind in {"number", "empty"} and not is_code_list(column)
+
+
+def _are_ticks(numbers: np.ndarray) -> bool:
+    """Whether every cell is 1 or blank. As a number, such a column would be erased by imputing its median."""
+    is_blank = np.isnan(numbers)
+    is_ticked = numbers == 1
+    return bool(is_blank.any() and is_ticked.any() and (is_blank | is_ticked).all())
+
+
+def _read_category(column: Column) -> pd.Categorical:
     labels = column.feature_category()
     if len(labels.categories) > MAX_LEVELS:
         raise InputError(
@@ -171,25 +233,104 @@ def _typed(column: Column, categorical: bool) -> Typed:
     return labels
 
 
-def _why_uninformative(values: Typed) -> str | None:
+def _why_uninformative(values: FeatureValues) -> str | None:
     if isinstance(values, pd.Categorical):
-        empty, constant = values.codes.max() < 0, values.codes.min() == values.codes.max()
+        is_empty = values.codes.max() < 0
+        # A blank counts as a value here, since a column of ticks has only one level.
+        is_constant = values.codes.min() == values.codes.max()
     else:
-        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-        empty, constant = np.isnan(low), low == high
-    return "empty" if empty else "the same value in every row" if constant else None
+        # Unlike nanmin, fmin gives no warning about an empty column.
+        lowest = np.fmin.reduce(values)
+        is_empty = np.isnan(lowest)
+        is_constant = lowest == np.fmax.reduce(values)
+    if is_empty:
+        return "empty"
+    if is_constant:
+        return "the same value in every row"
+    return None
 
 
-def _remarks(features: Mapping[str, ColumnSchema], table: SourceTable) -> Iterator[str]:
+def _copies_of_target(values: dict[str, FeatureValues], y: np.ndarray) -> list[str]:
+    if not values:
+        return []
+    names = list(values)
+    return [names[position] for position in copies_of_target(as_matrix(pd.DataFrame(values)), y)]
+
+
+def _follow_up_times(
+    table: SourceTable,
+    values: dict[str, FeatureValues],
+    instructions: _Instructions,
+    targets: tuple[Target, ...],
+    y: np.ndarray,
+) -> dict[str, Certainty]:
+    """Those of the would-be features that are, or may be, follow-up times, in the table's order."""
+    numeric = [name for name in values if isinstance(values[name], np.ndarray) and name not in instructions.required]
+    # A time that the user dropped still shows up its copies.
+    dropped = [name for name in sorted(instructions.dropped) if plain_numbers(table.column(name)) is not None]
+    declared = None
+    for name, key in instructions.excluded_by.items():
+        if key == "data.time":
+            declared = table.column(name)
+    found = find_follow_up_times([table.column(name) for name in numeric + dropped], declared, targets, y)
+    return {name: found[name] for name in numeric if name in found and name not in instructions.as_is}
+
+
+def _leave_out_times(proposed: ProposedFeatures, times: dict[str, Certainty], settings: DataSettings) -> None:
+    for name, certainty in times.items():
+        if certainty == "doubtful":
+            proposed.left_out[name] = MAYBE_FOLLOW_UP
+            proposed.questions.append(follow_up_question(name, settings.drop))
+        else:
+            proposed.left_out[name] = FOLLOW_UP
+            if not settings.time:
+                proposed.notes.append(follow_up_advice(name))
+
+
+def _add_features(
+    proposed: ProposedFeatures,
+    values: dict[str, FeatureValues],
+    table: SourceTable,
+    instructions: _Instructions,
+    settings: DataSettings,
+) -> None:
+    """Make these columns features, with the missing-value codes of the numeric ones and the questions about them."""
+    findings = []
+    for name, column in values.items():
+        if isinstance(column, pd.Categorical):
+            levels = tuple(column.categories)
+            proposed.columns[name] = ColumnSchema("feature", "category", levels, ordered=column.ordered)
+        elif name in instructions.as_is:
+            proposed.columns[name] = ColumnSchema("feature", "number")
+        else:
+            finding = find_odd_values(table.column(name))
+            findings.append(finding)
+            proposed.columns[name] = ColumnSchema("feature", "number", missing=finding.missing)
+    proposed.questions += odd_value_questions(findings, settings)
+
+
+def _reading_notes(features: Mapping[str, ColumnSchema], table: SourceTable) -> Iterator[str]:
+    """Sentences about numbers that could have been read in another way."""
     numeric = [name for name, column in features.items() if column.kind == "number"]
-    if limited := [name for name in numeric if table.column(name).has_limits]:
-        yield f"Values written with < or > count as the limit itself, in {listing(limited)}."
-    if not table.settings.decimal and (large := [name for name in numeric if has_thousands(table.column(name))]):
-        yield f"1.250 or 1,250 is read as 1250, in {listing(large)}. If it means 1.25, set data.decimal."
+
+    with_limits = [name for name in numeric if table.column(name).has_limits]
+    if with_limits:
+        yield f"Values written with < or > count as the limit itself, in {listing(with_limits)}."
+
+    if not table.settings.decimal:
+        with_thousands = [name for name in numeric if has_thousands(table.column(name))]
+        if with_thousands:
+            yield f"1.250 or 1,250 is read as 1250, in {listing(with_thousands)}. If it means 1.25, set data.decimal."
+
+    yield from _notes_on_codes(features)
+
+
+def _notes_on_codes(features: Mapping[str, ColumnSchema]) -> Iterator[str]:
+    """A sentence for each set of codes that was found to mean missing."""
     by_codes: dict[tuple[str, ...], list[str]] = {}
-    for name in numeric:
-        if codes := features[name].missing:
-            by_codes.setdefault(codes, []).append(name)
+    for name, column in features.items():
+        if column.missing:
+            by_codes.setdefault(column.missing, []).append(name)
     for codes, names in by_codes.items():
         yield (
             f"In {listing(names)}, gastudy read {' and '.join(sorted(codes))} as missing, since no other value "

@@ -7,155 +7,269 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from gastudy.data import thresholds
 from gastudy.data.cohort.patients import PatientSource, connect, links_between
 from gastudy.data.cohort.questions import Answer, Question
 from gastudy.data.cohort.settings import DataSettings, GroupPattern
-from gastudy.data.detection.candidates import Candidate, are_centres, candidates_of, is_strong, judge
-from gastudy.data.detection.identifiers import is_handed_out, is_named_as_patients, plain_numbers
+from gastudy.data.detection.candidates import Candidate, JudgedCandidate, are_centres, candidates_of, is_strong, judge
+from gastudy.data.detection.identifiers import is_named_as_patients, is_nearly_unique_id, plain_numbers
 from gastudy.data.detection.names import hints_at
-from gastudy.data.detection.resemblance import Resemblance, Witnesses
+from gastudy.data.detection.resemblance import ComparedColumns, Resemblance
 from gastudy.data.files.cells import MISSING
 from gastudy.data.files.columns import Column
 from gastudy.data.files.table import SourceTable
 
-_HIGHEST_RESTART = 5
-_MOST_STAND_INS = 20
-_FEWEST_SETS = 10
-_NEARLY_ALL = 0.85
+# For speed, only the first so many measurements are tested as stand-ins for a missing ID.
+_MAX_STAND_INS = 20
 
 
-class Patients(NamedTuple):
-    """The columns that name patients, those of them that measure nothing, and the columns that are in doubt."""
+class PatientColumns(NamedTuple):
+    """What says whose row each row is.
+
+    Attributes
+    ----------
+    sources : list of PatientSource
+        The columns that name patients.
+    ids : set of str
+        Those that were found to be IDs. A measurement that stands in for an ID is not among them, and stays a feature.
+    questions : list of Question
+        About the columns that may name patients.
+    """
 
     sources: list[PatientSource]
     ids: set[str]
     questions: list[Question]
 
 
-def find_patients(table: SourceTable, settings: DataSettings, y: np.ndarray) -> Patients:
-    """The column in ``data.group``, or else those whose rows behave like patients'."""
-    if (group := settings.group) is not None:
-        if group is False:
-            return Patients([], set(), [])
-        name, pattern = (group.column, group.pattern) if isinstance(group, GroupPattern) else (group, None)
-        source = PatientSource(table.resolve(name, "data.group"), pattern, declared=True)
-        source = replace(source, are_centres=are_centres(source, table, settings, y))
-        return Patients([replace(source, are_sets=_are_sets(source, table, y))], set(), [])
-    as_is = [name for name, entry in settings.columns.items() if entry.as_is]
-    spoken_for = [*settings.target, *settings.categorical, *as_is, settings.time, settings.centre]
-    taken = {table.find(name) for name in spoken_for if name}
-    included = {table.find(name) for name in settings.include}
-    record_id = table.find(settings.id) if settings.id else None
-    columns = [table.column(name) for name in table.positions if name not in taken | included or name == record_id]
-    evident = [
-        column.name
-        for column in columns
-        if column.name == record_id or is_named_as_patients(column) or is_handed_out(column)
-    ]
-    sources = [PatientSource(name, within=_numbered_afresh(table, name, settings)) for name in evident]
-    found = Patients(sources, set(evident), [])
-    if candidates := _shortlist([column for column in columns if column.name not in taken], table, evident):
-        _add_by_resemblance(found, candidates, table, settings, y)
-    found.sources[:] = [replace(one, are_sets=one.are_sets or _are_sets(one, table, y)) for one in found.sources]
-    return found
+def find_patients(table: SourceTable, settings: DataSettings, y: np.ndarray) -> PatientColumns:
+    """The column in ``data.group``, or else those whose rows behave like patients'. `y` holds the class codes."""
+    if settings.group is False:
+        return PatientColumns(sources=[], ids=set(), questions=[])
+    if settings.group is not None:
+        source = _declared_source(settings.group, table, settings, y)
+        return PatientColumns(sources=[source], ids=set(), questions=[])
+    found = _detect_patients(table, settings, y)
+    sources = []
+    for source in found.sources:
+        are_sets = source.are_sets or _are_matched_sets(source, table, y)
+        sources.append(replace(source, are_sets=are_sets))
+    return found._replace(sources=sources)
 
 
 def first_rows(table: SourceTable, sources: list[PatientSource]) -> np.ndarray:
     """The position of each patient's first row."""
-    groups = connect(len(table.rows), (links_between(source.keys(table)) for source in sources))
-    return np.unique(groups, return_index=True)[1]
+    links = [links_between(source.keys(table)) for source in sources]
+    patients = connect(len(table.rows), links)
+    _, positions = np.unique(patients, return_index=True)
+    return positions
 
 
-def _are_sets(source: PatientSource, table: SourceTable, y: np.ndarray) -> bool:
-    """Whether each group has just one row of some class, or goes by the ID of one of its rows in another column."""
+def _declared_source(
+    group: GroupPattern | str, table: SourceTable, settings: DataSettings, y: np.ndarray
+) -> PatientSource:
+    """What ``data.group`` names, and whether its groups seem to be centres or matched sets rather than patients."""
+    if isinstance(group, GroupPattern):
+        source = PatientSource(table.resolve(group.column, "data.group"), group.pattern, declared=True)
+    else:
+        source = PatientSource(table.resolve(group, "data.group"), declared=True)
+    return replace(
+        source, are_centres=are_centres(source, table, settings, y), are_sets=_are_matched_sets(source, table, y)
+    )
+
+
+def _detect_patients(table: SourceTable, settings: DataSettings, y: np.ndarray) -> PatientColumns:
+    """The evident IDs, and the other columns whose groups of rows resemble patients."""
+    record_id = table.find(settings.id) if settings.id else None
+    settled = _settled_columns(table, settings)
+    settled_or_included = settled | {table.find(name) for name in settings.include}
+    open_names = [name for name in table.positions if name == record_id or name not in settled_or_included]
+    evident_ids = [name for name in open_names if _is_evident_id(table.column(name), record_id)]
+
+    sources = [PatientSource(name, within=_centres_that_renumber(table, name, settings)) for name in evident_ids]
+    evident = PatientColumns(sources, set(evident_ids), questions=[])
+    untested = [name for name in open_names if name not in settled]
+    candidates = _shortlist(untested, table, evident_ids)
+    if not candidates:
+        return evident
+    return _extended_by_resemblance(evident, candidates, table, settings, y)
+
+
+def _settled_columns(table: SourceTable, settings: DataSettings) -> set[str | None]:
+    """The columns that the config says are something other than patients."""
+    as_is = [name for name, entry in settings.columns.items() if entry.as_is]
+    names = [*settings.target, *settings.categorical, *as_is, settings.time, settings.centre]
+    return {table.find(name) for name in names if name}
+
+
+def _is_evident_id(column: Column, record_id: str | None) -> bool:
+    return column.name == record_id or is_named_as_patients(column) or is_nearly_unique_id(column)
+
+
+def _are_matched_sets(source: PatientSource, table: SourceTable, y: np.ndarray) -> bool:
+    """Whether nearly every group of several rows has exactly one index case."""
     keys = source.keys(table)
-    codes, names = pd.factorize(keys)
-    known = codes >= 0
-    shared = np.bincount(codes[known]) > 1
-    if shared.sum() < max(_FEWEST_SETS, len(names) / 2):
+    codes, distinct_keys = pd.factorize(keys)
+    is_known = codes >= 0
+    has_several_rows = np.bincount(codes[is_known]) > 1
+    needed = max(thresholds.MIN_MATCHED_SETS, thresholds.MIN_SHARE_OF_SETS_WITH_SEVERAL_ROWS * len(distinct_keys))
+    if np.count_nonzero(has_several_rows) < needed:
         return False
-    marks = [] if hints_at(source.column, "patient") else [y[:, 0] == code for code in np.unique(y[:, 0])]
-    ids = (name for name in table.positions if name != source.column and is_named_as_patients(table.column(name)))
-    marks += [PatientSource(name).keys(table) == keys for name in ids]
-    return any(np.mean(np.bincount(codes[known], mark[known])[shared] == 1) > _NEARLY_ALL for mark in marks)
+    for is_case in _possible_index_cases(source, keys, table, y):
+        cases_in_group = np.bincount(codes[is_known], weights=is_case[is_known])
+        if np.mean(cases_in_group[has_several_rows] == 1) > thresholds.MIN_SHARE_OF_SETS_WITH_ONE_CASE:
+            return True
+    return False
 
 
-def _numbered_afresh(table: SourceTable, name: str, settings: DataSettings) -> str | None:
+def _possible_index_cases(
+    source: PatientSource, keys: np.ndarray, table: SourceTable, y: np.ndarray
+) -> list[np.ndarray]:
+    """Masks of rows that may each head a set: those of one class, or those after whose own ID their set is named."""
+    masks = []
+    if not hints_at(source.column, "patient"):
+        labels = y[:, 0]
+        masks += [labels == code for code in np.unique(labels)]
+    for name in table.positions:
+        if name != source.column and is_named_as_patients(table.column(name)):
+            masks.append(PatientSource(name).keys(table) == keys)
+    return masks
+
+
+def _centres_that_renumber(table: SourceTable, id_name: str, settings: DataSettings) -> str | None:
     """The column of centres, if the table gives one centre after another and each counts its patients from 1."""
-    if (numbers := plain_numbers(table.column(name))) is None:
+    numbers = plain_numbers(table.column(id_name))
+    if numbers is None:
         return None
     restarts = np.flatnonzero(np.diff(numbers) < 0) + 1
-    if not len(restarts) or (numbers[restarts] > _HIGHEST_RESTART).any():
+    if not len(restarts) or (numbers[restarts] > thresholds.MAX_FIRST_SERIAL_NUMBER).any():
         return None
     # Visits and body sites restart the numbers too, so the column must be known to hold centres.
-    names = [settings.centre] if settings.centre else [other for other in table.positions if hints_at(other, "centre")]
-    for other in filter(None, map(table.find, names)):
-        codes = table.column(other).factorized[0]
-        if codes.max() == len(restarts) and np.array_equal(np.flatnonzero(np.diff(codes)) + 1, restarts):
-            return other
+    for name in _centre_columns(table, settings):
+        codes, _ = table.column(name).factorized
+        changes = np.flatnonzero(np.diff(codes)) + 1
+        never_returns = codes.max() == len(changes)
+        if never_returns and np.array_equal(changes, restarts):
+            return name
     return None
 
 
-def _shortlist(columns: list[Column], table: SourceTable, evident: list[str]) -> list[Candidate]:
-    """The groupings to test: all that look like IDs, and the first few measurements that could stand for one."""
+def _centre_columns(table: SourceTable, settings: DataSettings) -> list[str]:
+    """The column in ``data.centre``, or else those that are named as centres are."""
+    if settings.centre:
+        name = table.find(settings.centre)
+        return [name] if name else []
+    return [name for name in table.positions if hints_at(name, "centre")]
+
+
+def _shortlist(names: list[str], table: SourceTable, evident_ids: list[str]) -> list[Candidate]:
+    """The groupings to test: all that look like IDs, and the first few measurements that could stand in for one."""
     ids: list[Candidate] = []
     stand_ins: list[Candidate] = []
-    for column in columns:
-        for one in candidates_of(column, table, whole=column.name not in evident):
-            if one.is_worth_testing and one.looks_like_an_id:
-                ids.append(one)
-            elif len(stand_ins) < _MOST_STAND_INS and one.is_worth_testing and one.could_stand_for_an_id:
-                stand_ins.append(one)
+    for name in names:
+        for candidate in candidates_of(table.column(name), table, stems_only=name in evident_ids):
+            if not candidate.is_worth_testing:
+                continue
+            if candidate.looks_like_an_id:
+                ids.append(candidate)
+            elif len(stand_ins) < _MAX_STAND_INS and candidate.could_stand_in_for_an_id:
+                stand_ins.append(candidate)
     return ids + stand_ins
 
 
-def _add_by_resemblance(
-    found: Patients, candidates: list[Candidate], table: SourceTable, settings: DataSettings, y: np.ndarray
-) -> None:
+def _extended_by_resemblance(
+    evident: PatientColumns, candidates: list[Candidate], table: SourceTable, settings: DataSettings, y: np.ndarray
+) -> PatientColumns:
     """Accept the best candidate, then judge the rest on one row a patient, until none is left that passes."""
-    witnesses = Witnesses.of(table, settings.target, y)
+    compared = ComparedColumns.of(table, settings.target, y)
     n_tried = len(candidates)
+    sources = list(evident.sources)
+    ids = set(evident.ids)
     while True:
-        is_first = np.zeros(len(y), dtype=bool)
-        is_first[first_rows(table, found.sources)] = True
-        candidates = [replace(one, codes=np.where(is_first, one.codes, -1)) for one in candidates]
-        # Once patients are known, a measurement that some of them share is nothing more.
-        candidates = [one for one in candidates if one.is_worth_testing and (is_first.all() or one.looks_like_an_id)]
-        judged = [(*judge(one, witnesses, n_tried), one) for one in candidates]
-        judged.sort(key=lambda entry: (entry[2].looks_like_an_id, entry[1].measurements), reverse=True)
-        if not (accepted := [(one, alike) for verdict, alike, one in judged if verdict == "patients"]):
-            break
-        best, alike = accepted[0]
-        # Pairs and families are laid out as patients are, and are a little alike too.
-        source = replace(best.source, are_sets=best.looks_like_an_id and not is_strong(best, alike))
+        candidates = _on_first_rows(candidates, table, sources)
+        judged = [judge(candidate, compared, n_tried) for candidate in candidates]
+        judged.sort(key=_merit, reverse=True)
+        accepted = [entry for entry in judged if entry.kind == "patients"]
+        if not accepted:
+            return PatientColumns(sources, ids, _questions(judged, table, settings))
+
+        best, _, resemblance = accepted[0]
         candidates.remove(best)
-        found.sources[:] = [*(other for other in found.sources if other.column != source.column), source]
+        # Pairs and families are laid out as patients are, and are a little alike too.
+        may_be_sets = best.looks_like_an_id and not is_strong(best, resemblance)
+        # A column's stem takes the place of its whole values.
+        sources = [source for source in sources if source.column != best.source.column]
+        sources.append(replace(best.source, are_sets=may_be_sets))
         if best.looks_like_an_id:
-            found.ids.add(best.column.name)
-    unclear = {one.column.name: (one, alike) for verdict, alike, one in reversed(judged) if verdict == "unclear"}
-    found.questions.extend(_question(*unclear[name], settings) for name in table.positions if name in unclear)
+            ids.add(best.column.name)
 
 
-def _question(one: Candidate, alike: Resemblance, settings: DataSettings) -> Question:
-    """Values are never quoted, as they may be patients' names."""
-    name, pattern, sizes = one.column.name, one.source.pattern, one.sizes
-    ways = " and ".join(way for way, share in zip(("outcome", "measurements"), alike, strict=False) if share)
-    span = f"{sizes.min():,} to {sizes.max():,}" if np.ptp(sizes) else f"{sizes[0]:,}"
-    evidence = (
-        f"its {'stems' if pattern else 'values'} make {len(sizes):,} groups of {span} rows, and the rows of a group "
-        f"resemble each other in {ways or 'measurements'} beyond chance. If a group is one patient, treating its "
+def _merit(judged: JudgedCandidate) -> tuple[bool, float]:
+    """IDs come before measurements, and then the groups whose rows are more alike."""
+    return judged.candidate.looks_like_an_id, judged.resemblance.measurements
+
+
+def _on_first_rows(candidates: list[Candidate], table: SourceTable, sources: list[PatientSource]) -> list[Candidate]:
+    """The candidates that are still worth testing on one row of each patient whom `sources` name."""
+    is_first = np.zeros(len(table.rows), dtype=bool)
+    is_first[first_rows(table, sources)] = True
+    # Once patients are known, a measurement that some of them share is nothing more.
+    only_ids = not is_first.all()
+    remaining = []
+    for candidate in candidates:
+        restricted = replace(candidate, codes=np.where(is_first, candidate.codes, -1))
+        if restricted.is_worth_testing and (restricted.looks_like_an_id or not only_ids):
+            remaining.append(restricted)
+    return remaining
+
+
+def _questions(best_first: list[JudgedCandidate], table: SourceTable, settings: DataSettings) -> list[Question]:
+    """A question for each column with an unclear grouping, about its best one, in the table's order."""
+    by_column: dict[str, Question] = {}
+    for candidate, kind, resemblance in best_first:
+        name = candidate.column.name
+        if kind == "unclear" and name not in by_column:
+            by_column[name] = Question(name, _evidence(candidate, resemblance), _answers(candidate, settings))
+    return [by_column[name] for name in table.positions if name in by_column]
+
+
+def _evidence(candidate: Candidate, resemblance: Resemblance) -> str:
+    """What makes the groups look like patients. Values are never quoted, as they may be patients' names."""
+    if not resemblance.outcome:
+        respects = "measurements"
+    elif resemblance.measurements:
+        respects = "outcome and measurements"
+    else:
+        respects = "outcome"
+    smallest = candidate.sizes.min()
+    largest = candidate.sizes.max()
+    size = f"{smallest:,}" if smallest == largest else f"{smallest:,} to {largest:,}"
+    parts = "stems" if candidate.is_stem else "values"
+    return (
+        f"its {parts} make {candidate.n_groups:,} groups of {size} rows, and the rows of a group "
+        f"resemble each other in {respects} beyond chance. If a group is one patient, treating its "
         "rows as different patients would flatter every result."
     )
-    is_complete = (one.column.kinds > MISSING).all()
-    if pattern and not all(re.search(pattern, text) for text in one.column.factorized[1]):
-        # In data.group, a pattern must match every row.
-        pattern += "|."
-    # Unlike data.group, data.id allows blanks.
-    key = "group" if is_complete or settings.id or pattern else "id"
-    answers = [
-        Answer("if each group is one patient", (key,), {"column": name, "pattern": pattern} if pattern else name)
-    ]
+
+
+def _answers(candidate: Candidate, settings: DataSettings) -> list[Answer]:
+    column = candidate.column
+    pattern = candidate.source.pattern
+    is_complete = (column.kinds > MISSING).all()
+    one_patient = "if each group is one patient"
+
+    if pattern:
+        _, texts = column.factorized
+        if not all(re.search(pattern, text) for text in texts):
+            # In data.group, a pattern must match every row.
+            pattern += "|."
+        answers = [Answer(one_patient, ("group",), {"column": column.name, "pattern": pattern})]
+    elif is_complete or settings.id:
+        answers = [Answer(one_patient, ("group",), column.name)]
+    else:
+        # Unlike data.group, data.id allows blanks.
+        answers = [Answer(one_patient, ("id",), column.name)]
+
     if is_complete and not pattern and not settings.centre:
-        answers.append(Answer("if each is a hospital or another centre", ("centre",), name))
-    answers.append(Answer("if it is something else, such as a diagnosis", ("columns", name, "as_is"), True))
-    return Question(name, evidence, answers)
+        answers.append(Answer("if each is a hospital or another centre", ("centre",), column.name))
+    answers.append(Answer("if it is something else, such as a diagnosis", ("columns", column.name, "as_is"), True))
+    return answers

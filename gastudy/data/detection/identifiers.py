@@ -1,163 +1,287 @@
-"""Columns that name a row or a patient, or tell a story, rather than measure something."""
+"""Columns that measure nothing: IDs, row numbers, dates, free text and a database's own fields."""
 
 import re
-from contextlib import suppress
 
 import numpy as np
 
+from gastudy.data import thresholds
 from gastudy.data.detection.names import hints_at
 from gastudy.data.files.cells import MISSING, NUMBER, QUANTITY
 from gastudy.data.files.columns import Column
+from gastudy.data.files.labels import caseless
 from gastudy.errors import InputError
 
 PATIENT_IDS = "patient IDs or names"
-_FEWEST_PATIENTS = 5
-_MANY_LEVELS = 10
-_NEARLY_ALL = 0.9
-_SAMPLE = 1000
+_DATES = "dates or times"
+
+# For speed, the look of a column's texts is judged on this many, and most measurements show a decimal in fewer rows.
+_SAMPLED_TEXTS = 1000
+_ROWS_FOR_FIRST_LOOK = 50
+
+_LETTER = re.compile(r"[^\W\d_]")
+_NUMBER_WITH_OPTIONAL_LETTER = re.compile(r"\d+[a-dA-D]?")
+_ZERO_PADDED_NUMBER = re.compile(r"0\d\d+")
+_REDCAP_FIELD = re.compile(r"redcap_\w+|repeat (?:instrument|instance)|data access group|survey identifier")
+_REDCAP_FORM_STATUS = re.compile(r"_complete$|^complete\?")
+_REDCAP_COMPLETE = {"2", "complete"}
+_REDCAP_STATES = {"0", "1", "incomplete", "unverified", *_REDCAP_COMPLETE}
 
 
 def why_no_measurement(column: Column) -> str | None:
     """The reason to leave a column out for what it is, or None."""
     if column.kind == "date":
-        return "dates or times"
+        return _DATES
     if is_named_as_patients(column):
         return PATIENT_IDS
-    if column.kind == "number" and ((reason := _why_not_numbers(column)) or not is_code_list(column)):
-        return reason
-    sizes = level_sizes(column)
-    wordy = _spaces(column) >= 2 and 2 * len(sizes) > sizes.sum() and len(sizes) > 2
-    if hints_at(column.name, "text") or wordy or len(sizes) == sizes.sum() >= 8:
-        return "free text, names or IDs"
-    # No model can learn from such levels, but it can recognise a patient by one, and the report would print them.
-    rare = sizes < np.clip(sizes.sum() / 30, 5, 30)
-    if rare.sum() > 5 * _MANY_LEVELS or (len(sizes) > _MANY_LEVELS and 2 * sizes[rare].sum() > sizes.sum()):
-        return "text with many rare values, such as free text, names or IDs"
-    return None
+    if column.kind == "number":
+        if reason := _why_numbers_measure_nothing(column):
+            return reason
+        if not is_code_list(column):
+            return None
+    return _why_labels_measure_nothing(column)
+
+
+def is_redcap_field(column: Column) -> bool:
+    """Whether REDCap added the column to an export. The status of a form tells which patients had it filled in."""
+    name = caseless(column.name)
+    if _REDCAP_FORM_STATUS.search(name):
+        states = {caseless(text).removesuffix(".0") for text in distinct_texts(column)}
+        return states <= _REDCAP_STATES and not states.isdisjoint(_REDCAP_COMPLETE)
+    return _REDCAP_FIELD.fullmatch(name) is not None
 
 
 def is_named_as_patients(column: Column) -> bool:
     """Whether the name is that of a patient ID, and the values could be one."""
     if not hints_at(column.name, "patient"):
         return False
-    distinct = column.distinct(column.kinds > MISSING)
-    if hints_at(column.name, "tag") and len(column.name) > 3:
-        return len(distinct) > 2
+    n_distinct = len(distinct_texts(column))
+    if hints_at(column.name, "tag") and len(column.name) > thresholds.MAX_AMBIGUOUS_NAME_LENGTH:
+        return n_distinct >= thresholds.MIN_VALUES_OF_NAMED_ID
     could_be_ids = column.kind != "number" or is_lettered(column) or whole_numbers(column) is not None
-    return len(distinct) >= _FEWEST_PATIENTS and could_be_ids
+    return could_be_ids and n_distinct >= thresholds.MIN_VALUES_OF_VAGUELY_NAMED_ID
 
 
-def is_handed_out(column: Column) -> bool:
-    """Whether nearly every row has a code of its own, so that the few that share one are the same patient."""
+def is_nearly_unique_id(column: Column) -> bool:
+    """Whether nearly every row has a code of its own, so that the few rows that share one are the same patient."""
+    nearly_all_rows = thresholds.NEARLY_UNIQUE_SHARE * len(column.rows)
     if column.kind == "category":
-        sizes = level_sizes(column)
-        lettered = all(re.search(r"[^\W\d_]", text) for text in column.distinct(column.kinds > MISSING)[:_SAMPLE])
-        return lettered and _spaces(column) < 2 and len(sizes) >= max(20, _NEARLY_ALL * len(column.rows))
+        all_have_letters = all(_LETTER.search(text) for text in distinct_texts(column)[:_SAMPLED_TEXTS])
+        are_enough = len(level_sizes(column)) >= max(thresholds.MIN_HANDED_OUT_CODES, nearly_all_rows)
+        return all_have_letters and are_enough and not _holds_phrases(column)
+
     values = whole_numbers(column)
-    if values is None or len(values) < _NEARLY_ALL * len(column.rows):
+    if values is None or len(values) < nearly_all_rows:
         return False
     distinct, counts = np.unique(values, return_counts=True)
-    if not _NEARLY_ALL * len(values) <= len(distinct) < len(values):
+    has_a_few_repeats = thresholds.NEARLY_UNIQUE_SHARE * len(values) <= len(distinct) < len(values)
+    if not has_a_few_repeats:
         return False
-    return _is_packed(distinct, len(values)) or _ties_beyond_chance(distinct, counts)
+    return _has_too_few_ties(distinct, len(values)) or _has_ties_beyond_chance(distinct, counts)
 
 
 def is_lettered(column: Column) -> bool:
     """Whether some whole numbers have a letter added, as when two patients were given 207 and became 207a and 207b."""
+    # The reader takes 207a for a quantity, with the unit `a`.
     if column.kinds.max() != QUANTITY or NUMBER not in column.kinds:
         return False
-    return all(re.fullmatch(r"\d+[a-dA-D]?", text) for text in column.distinct(column.kinds > MISSING))
+    return all(_NUMBER_WITH_OPTIONAL_LETTER.fullmatch(text) for text in distinct_texts(column))
 
 
 def is_code_list(column: Column) -> bool:
     """Whether numbers stand for centres, wards or other things that have no order. Only the name can tell."""
-    return hints_at(column.name, "code") and whole_numbers(column) is not None and len(level_sizes(column)) > 2
+    if not hints_at(column.name, "code") or whole_numbers(column) is None:
+        return False
+    return len(level_sizes(column)) >= thresholds.MIN_CODES_IN_CODE_LIST
 
 
 def plain_numbers(column: Column) -> np.ndarray | None:
-    """A column of nothing but numbers and gaps. One that cannot be read is refused later, if the study needs it."""
-    if column.kind == "number" and not (column.kinds > NUMBER).any():
-        with suppress(InputError):
-            return column.numbers
-    return None
+    """Each row's value, if the column holds nothing but numbers without units and missing values."""
+    if column.kind != "number" or (column.kinds > NUMBER).any():
+        return None
+    try:
+        return column.numbers
+    except InputError:
+        # The column is refused later, if the study needs it.
+        return None
 
 
 def whole_numbers(column: Column) -> np.ndarray | None:
-    """The values that are there, if all are plain whole numbers from zero up."""
-    # The first rows settle it for most measurements.
-    if (values := plain_numbers(column)) is None or (values[:50] % 1 > 0).any():
+    """The values that are not missing, if all are plain whole numbers from zero up."""
+    values = plain_numbers(column)
+    if values is None or (values[:_ROWS_FOR_FIRST_LOOK] % 1 > 0).any():
         return None
-    values = values[~np.isnan(values)]
-    return None if len(values) < 3 or (values % 1).any() or values.min() < 0 else values
+    known = values[~np.isnan(values)]
+    if len(known) < thresholds.MIN_WHOLE_NUMBERS or (known % 1).any() or known.min() < 0:
+        return None
+    return known
 
 
-def is_long(distinct: np.ndarray) -> bool:
-    """Whether whole numbers have more digits than anyone measures, and about as many each."""
-    low, high = distinct[len(distinct) // 4], distinct[3 * len(distinct) // 4]
-    return bool(low >= 10_000 and high < 4 * low and np.mean(distinct % 10 > 0) > 0.5)
+def are_long_numbers(distinct: np.ndarray) -> bool:
+    """Whether sorted whole numbers have more digits than anyone measures, and about as many each."""
+    lower, upper = quartiles(distinct)
+    unrounded_share = np.mean(distinct % 10 > 0)
+    return bool(
+        lower >= thresholds.MIN_LONG_NUMBER
+        and upper < thresholds.MAX_RATIO_AMONG_IDS * lower
+        and unrounded_share > thresholds.MIN_UNROUNDED_SHARE
+    )
+
+
+def quartiles(ordered: np.ndarray) -> tuple[float, float]:
+    """The lower and the upper quartile of sorted values, without interpolation."""
+    return ordered[len(ordered) // 4], ordered[3 * len(ordered) // 4]
+
+
+def distinct_texts(column: Column) -> list[str]:
+    """The different texts of the cells that are not missing."""
+    return column.distinct(column.kinds > MISSING)
 
 
 def level_sizes(column: Column) -> np.ndarray:
     """The number of rows that hold each text."""
-    sizes = np.bincount(column.factorized[0][column.kinds > MISSING])
+    codes, _ = column.factorized
+    sizes = np.bincount(codes[column.kinds > MISSING])
     return sizes[sizes > 0]
 
 
-def _spaces(column: Column) -> float:
-    return float(np.mean([text.count(" ") for text in column.distinct(column.kinds > MISSING)[:_SAMPLE]] or [0]))
+def _holds_phrases(column: Column) -> bool:
+    spaces = [text.count(" ") for text in distinct_texts(column)[:_SAMPLED_TEXTS]]
+    if not spaces:
+        return False
+    return bool(np.mean(spaces) >= thresholds.MIN_SPACES_IN_FREE_TEXT)
 
 
-def _why_not_numbers(column: Column) -> str | None:
-    if (values := whole_numbers(column)) is None:
+def _why_labels_measure_nothing(column: Column) -> str | None:
+    sizes = level_sizes(column)
+    n_levels = len(sizes)
+    n_rows = sizes.sum()
+
+    seldom_repeat = n_levels > thresholds.FREE_TEXT_UNIQUE_SHARE * n_rows and n_levels >= thresholds.MIN_FREE_TEXTS
+    never_repeat = n_levels == n_rows and n_rows >= thresholds.MIN_ROWS_OF_UNIQUE_TEXT
+    if hints_at(column.name, "text") or never_repeat or (seldom_repeat and _holds_phrases(column)):
+        return "free text, names or IDs"
+
+    # No model can learn from rare levels, but it can recognise a patient by one, and the report would print them.
+    enough_rows = np.clip(
+        n_rows / thresholds.RARE_LEVEL_ONE_IN, thresholds.RARE_LEVEL_MIN_ROWS, thresholds.RARE_LEVEL_MAX_ROWS
+    )
+    rare_sizes = sizes[sizes < enough_rows]
+    is_long_list = n_levels > thresholds.MAX_LEVELS_OF_SHORT_LIST
+    is_mostly_rare = rare_sizes.sum() > thresholds.MAX_SHARE_IN_RARE_LEVELS * n_rows
+    if len(rare_sizes) > thresholds.MAX_RARE_LEVELS or (is_long_list and is_mostly_rare):
+        return "text with many rare values, such as free text, names or IDs"
+    return None
+
+
+def _why_numbers_measure_nothing(column: Column) -> str | None:
+    values = whole_numbers(column)
+    if values is None:
         return None
-    low, high = values.min(), values.max()
-    # Spreadsheets count days from 1900. No measurement keeps to the days from 1995 to 2040, though IDs may.
-    are_day_counts = low >= 34_700 and high <= 51_500 and len(np.unique(values[values % 10 > 0])) > _MANY_LEVELS
-    if low > 3000 and hints_at(column.name, "date"):
-        return "dates or times"
-    if are_day_counts:
+    if values.min() > thresholds.MAX_YEAR_OR_DURATION and hints_at(column.name, "date"):
+        return _DATES
+    if _are_spreadsheet_days(values):
         return "dates as day counts, or IDs"
-    # Every kind of ID below is nearly unique, which needs room.
-    if len(values) > 2 * (high - low + 1) and high < 1e7:
+
+    # For speed: a narrow range has no room for IDs, and numbers under eight digits are no compact dates.
+    has_room_for_ids = len(values) <= thresholds.MAX_ROWS_PER_ID * (np.ptp(values) + 1)
+    if not has_room_for_ids and values.max() < 10**7:
         return None
+
     distinct = np.unique(values)
-    if _are_dates(distinct):
-        return "dates or times"
-    if len(distinct) == len(values) and (_counts_rows(values, column.name) or _is_packed(distinct, len(values))):
+    if _are_compact_dates(distinct):
+        return _DATES
+    if _are_row_numbers(values, distinct, column.name):
         return "row numbers or IDs"
-    if len(distinct) <= max(_MANY_LEVELS, len(values) / 2):
-        return None
-    padded = any(re.fullmatch(r"0\d\d+", text) for text in set(column.grid.vocabulary.texts[column.codes[:_SAMPLE]]))
-    # A count of millions, such as a viral load, varies widely; numbers that were handed out begin alike.
-    long = is_long(distinct) and (hints_at(column.name, "tag") or low >= 1e9 or (low >= 1e6 and high < 1.2 * low))
-    return "IDs" if padded or long else None
+    if _are_padded_or_long_ids(column, values, distinct):
+        return "IDs"
+    return None
 
 
-def _counts_rows(values: np.ndarray, name: str) -> bool:
-    """Whether whole numbers that all differ run from 1, or lie close or high under a name such as `No`."""
-    low, span, rising = values.min(), np.ptp(values), bool((np.diff(values) > 0).all())
-    if len(values) >= 20 and ((rising and low <= 5) or (low <= 1 and span < len(values))):
-        return True
-    # A column without a name counts as tagged, and might be ages in order.
-    is_high = low >= (100 if rising else 1000) and values.max() < 4 * np.median(values)
-    return hints_at(name, "tag") and bool(span < 2 * len(values) or (rising and low <= 5) or is_high)
+def _are_spreadsheet_days(values: np.ndarray) -> bool:
+    """Whether whole numbers are dates as a spreadsheet counts them. Round ones are more likely prices or doses."""
+    if values.min() < thresholds.FIRST_SPREADSHEET_DAY or values.max() > thresholds.LAST_SPREADSHEET_DAY:
+        return False
+    unrounded = np.unique(values[values % 10 > 0])
+    return len(unrounded) > thresholds.MAX_LEVELS_OF_SHORT_LIST
 
 
-def _is_packed(distinct: np.ndarray, n_values: int) -> bool:
-    """Whether measurements this dense would tie far more often. Ages are spared: a small table can have one of each."""
-    span = np.ptp(distinct) + 1
-    expected = n_values + span * np.expm1(-n_values / span)
-    return bool(distinct[-1] > 120 and expected >= 12 and n_values - len(distinct) <= expected / 4)
-
-
-def _ties_beyond_chance(distinct: np.ndarray, counts: np.ndarray) -> bool:
-    """Whether long numbers recur exactly, though hardly any two are even close."""
-    recurring = np.count_nonzero((counts > 1) & (distinct % 100 > 0))
-    expected = np.sum(1 / np.maximum(np.diff(distinct), 100))
-    return is_long(distinct) and bool(recurring >= max(2, 20 * expected))
-
-
-def _are_dates(distinct: np.ndarray) -> bool:
+def _are_compact_dates(distinct: np.ndarray) -> bool:
     """Whether whole numbers are dates written as 20240131."""
-    month, day = distinct // 100 % 100, distinct % 100
-    return bool(((distinct > 19e6) & (distinct < 21e6) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all())
+    month = distinct // 100 % 100
+    day = distinct % 100
+    has_year = (distinct > thresholds.FIRST_COMPACT_DATE) & (distinct < thresholds.LAST_COMPACT_DATE)
+    has_month = (month >= 1) & (month <= 12)
+    has_day = (day >= 1) & (day <= 31)
+    return bool((has_year & has_month & has_day).all())
+
+
+def _are_row_numbers(values: np.ndarray, distinct: np.ndarray, name: str) -> bool:
+    """Whether whole numbers all differ, and do so because they were handed out."""
+    if len(distinct) < len(values):
+        return False
+    if len(values) >= thresholds.MIN_ROWS_TO_SEE_ROW_NUMBERS:
+        are_shuffled_row_numbers = values.min() <= 1 and np.ptp(values) < len(values)
+        if are_shuffled_row_numbers or _count_up_from_one(values):
+            return True
+    if hints_at(name, "tag") and _could_be_serial_numbers(values):
+        return True
+    return _has_too_few_ties(distinct, len(values))
+
+
+def _could_be_serial_numbers(values: np.ndarray) -> bool:
+    """Whether unique numbers under a name such as `No` count up, lie close together, or are all high."""
+    lie_close = np.ptp(values) < thresholds.MAX_RANGE_PER_ROW_NUMBER * len(values)
+    # A column without a name counts as tagged too, and might be ages in order.
+    lowest_id = thresholds.MIN_RISING_TAGGED_ID if _are_rising(values) else thresholds.MIN_UNSORTED_TAGGED_ID
+    are_high = values.min() >= lowest_id and values.max() < thresholds.MAX_RATIO_AMONG_IDS * np.median(values)
+    return bool(lie_close or are_high or _count_up_from_one(values))
+
+
+def _are_rising(values: np.ndarray) -> bool:
+    return bool((np.diff(values) > 0).all())
+
+
+def _count_up_from_one(values: np.ndarray) -> bool:
+    return _are_rising(values) and bool(values[0] <= thresholds.MAX_FIRST_SERIAL_NUMBER)
+
+
+def _are_padded_or_long_ids(column: Column, values: np.ndarray, distinct: np.ndarray) -> bool:
+    """Whether whole numbers that mostly differ are written as 007, or are too long for a measurement."""
+    if len(distinct) <= max(thresholds.MAX_LEVELS_OF_SHORT_LIST, len(values) / thresholds.MAX_ROWS_PER_ID):
+        return False
+    as_typed = set(column.grid.vocabulary.texts[column.codes[:_SAMPLED_TEXTS]])
+    if any(_ZERO_PADDED_NUMBER.fullmatch(text) for text in as_typed):
+        return True
+    if not are_long_numbers(distinct):
+        return False
+    lowest = distinct[0]
+    share_a_prefix = (
+        lowest >= thresholds.MIN_ID_WITH_SHARED_PREFIX
+        and distinct[-1] < thresholds.MAX_RATIO_WITH_SHARED_PREFIX * lowest
+    )
+    return hints_at(column.name, "tag") or bool(lowest >= thresholds.MIN_NATIONAL_ID or share_a_prefix)
+
+
+def _has_too_few_ties(distinct: np.ndarray, n_values: int) -> bool:
+    """Whether a measurement as dense in its range would repeat its values far more often."""
+    n_possible = np.ptp(distinct) + 1
+    # Of n uniform draws from m values, about m (1 - exp(-n / m)) differ.
+    expected_distinct = -n_possible * np.expm1(-n_values / n_possible)
+    expected_ties = n_values - expected_distinct
+    ties = n_values - len(distinct)
+    return bool(
+        distinct[-1] > thresholds.MAX_AGE
+        and expected_ties >= thresholds.MIN_EXPECTED_TIES
+        and ties <= thresholds.MAX_SHARE_OF_EXPECTED_TIES * expected_ties
+    )
+
+
+def _has_ties_beyond_chance(distinct: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether long numbers recur exactly, though hardly any two are even close."""
+    is_unrounded = distinct % thresholds.ROUNDING_STEP > 0
+    n_recurring = np.count_nonzero((counts > 1) & is_unrounded)
+    # A value meets its neighbour by chance about once in as many times as they lie apart.
+    gaps = np.maximum(np.diff(distinct), thresholds.ROUNDING_STEP)
+    expected = np.sum(1 / gaps)
+    needed = max(thresholds.MIN_RECURRING_IDS, thresholds.RECURRENCE_OVER_CHANCE * expected)
+    return are_long_numbers(distinct) and bool(n_recurring >= needed)

@@ -2,8 +2,18 @@
 
 import re
 from functools import lru_cache
+from typing import Literal
 
 from gastudy.data.files.labels import caseless
+
+Hint = Literal[
+    "patient", "tag", "centre", "code", "text", "date", "age", "duration", "length", "time", "event", "follow-up"
+]
+
+# A longer name is a sentence, and matching all of it would be slow.
+_MAX_NAME_LENGTH = 200
+_CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
+_WORD = re.compile(r"[^\W_]+|[#№]")
 
 _TAG = r"u?u?id|identifier|no|nr|num|number|code|#|№|номер|\w*号"
 _PERSON = r"patient|subject|participant"
@@ -11,31 +21,51 @@ _CENTRE = r"cent(?:er|re)|hospital|clinic|inst|institution|study site"
 _UNIT = r"(?:day|week|month|year|yr)s?"
 _LENGTH = rf"time|length|duration|period|{_UNIT}"
 _EVENT = r"death|dead|died|event|status|recurrence|relapse|progression|censor\w*"
-_HINTS = {
-    "patient": rf"{_PERSON}|p?id|mrn|(?:full )?name|(?:.* )?(?:{_PERSON}|pat|pt|u?subj)(?: \w+ | ?)(?:{_TAG}|name)"
-    r"|(?:study|record|case) ?id",
+
+# Each pattern matches a whole name, in lower case and with single spaces between its words.
+_PATTERNS: dict[Hint, str] = {
+    # patient, mrn, pt no, study id
+    "patient": (
+        rf"{_PERSON}|p?id|mrn|(?:full )?name"
+        rf"|(?:.* )?(?:{_PERSON}|pat|pt|u?subj)(?: \w+ | ?)(?:{_TAG}|name)"
+        r"|(?:study|record|case) ?id"
+    ),
+    # sample no, id of visit, index, unnamed 0
     "tag": rf"(?:.* )?(?:{_TAG})|id .*|index|row ?names?|(?:unnamed|column) \d+",
+    # hospital, centre id
     "centre": rf"(?:{_CENTRE})(?: ?(?:{_TAG}))?",
+    # referring hospital, ward no, diagnosis code
     "code": rf"(?:\w+ )?(?:{_CENTRE}|site|ward|zip)(?: ?(?:{_TAG}))?|.+ code",
+    # nursing notes, address, surname
     "text": r"(?:.* )?(?:notes?|comments?|remarks?|address|e ?mail)|(?:.* )?(?:first|last|sur|family) ?name",
+    # date of surgery, dob
     "date": r"(?:.* )?(?:date|dob)(?: .*)?",
+    # age at onset
     "age": r"(?:.* )?age(?: .*)?",
+    # Anything that mentions time: clotting time, smoking years
     "duration": rf".*(?:time|{_UNIT}|duration).*",
+    # How long, but not of what: duration, length in days
     "length": rf"(?:{_LENGTH})(?: in)?(?: {_UNIT})?",
+    # What survival data call their time: t, tstop, time, days
     "time": rf"t|t? ?stop|time|{_UNIT}|time(?: in)? {_UNIT}",
+    # death, vital status
     "event": rf"(?:.* )?(?:{_EVENT})(?: .*)?",
-    "follow-up": rf"(?:(?:{_LENGTH}|overall|total|last|of|\w+ free) )*"
-    rf"(?:follow ?up|fu|surv|survival|os|[dpre]fs|tte|(?:{_EVENT}) ?time|(?:{_LENGTH}) ?to ?(?:{_EVENT}|last .*))"
-    rf"(?: ?(?:{_LENGTH}|in))*",
+    # follow up months, overall survival, pfs, time to relapse
+    "follow-up": (
+        rf"(?:(?:{_LENGTH}|overall|total|last|of|\w+ free) )*"
+        rf"(?:follow ?up|fu|surv|survival|os|[dpre]fs|tte|(?:{_EVENT}) ?time|(?:{_LENGTH}) ?to ?(?:{_EVENT}|last .*))"
+        rf"(?: ?(?:{_LENGTH}|in))*"
+    ),
 }
 
 
-def hints_at(name: str, what: str) -> bool:
+def hints_at(name: str, hint: Hint) -> bool:
     """Whether a column's name is like those of a `patient`, a `code`, a `date`, ..."""
-    return re.fullmatch(_HINTS[what], _words(name)) is not None
+    return re.fullmatch(_PATTERNS[hint], _as_words(name)) is not None
 
 
 @lru_cache(maxsize=64)
-def _words(name: str) -> str:
+def _as_words(name: str) -> str:
     """`patient id` for `PatientID`, `patient_id` and `Patient-ID.`"""
-    return " ".join(re.findall(r"[^\W_]+|[#№]", caseless(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name[:200]))))
+    spaced = _CAMEL_CASE_BOUNDARY.sub(" ", name[:_MAX_NAME_LENGTH])
+    return " ".join(_WORD.findall(caseless(spaced)))

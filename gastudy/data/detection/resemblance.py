@@ -1,40 +1,92 @@
-"""How much rows that share a value resemble each other, in outcome and in measurements."""
+"""How much rows that share a value resemble each other, in outcome and in measurements.
+
+The measure is like an intraclass correlation. Pairs of rows from one group are compared with pairs from different
+groups, by their squared distance in each column.
+"""
 
 import math
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from gastudy.data import thresholds
 from gastudy.data.detection.identifiers import why_no_measurement
 from gastudy.data.files.cells import MISSING
 from gastudy.data.files.columns import Column
 from gastudy.data.files.table import SourceTable
 from gastudy.errors import InputError
 
-_MOST_WITNESSES = 40
-_MOST_PAIRS = 1000
-_SAMPLE = 500
-# A column of noise may pass for one that matters in about one table in this many.
-_ODDS = 200
+# For speed, about so many columns are compared in so many pairs of rows, and a number is ranked among so many values.
+_MAX_COLUMNS = 40
+_MAX_PAIRS = 1000
+_MAX_RANKS = 500
+# Random pairs are drawn more often than a small table has rows, so that they add little noise.
+_RANDOM_PAIRS_PER_ROW = 4
+_MAX_RANDOM_PAIRS = 2 * _MAX_PAIRS
+
+# The layout of a summary of distances: the mean over the targets, the mean over the measurements, then each of these.
+_OUTCOME = 0
+_MEASUREMENTS = 1
+_SINGLE_COLUMNS = slice(2, None)
 
 
 class Resemblance(NamedTuple):
-    """Shares of the variation between rows that vanish between rows with one value: 0 by chance, 1 if they agree.
+    """Shares of the variation between rows that vanish within groups: 0 if chance could explain it, 1 if rows agree.
 
-    `measurements` is the mean over the columns that vary, and `fixed` counts those that hardly ever differ, as a
-    patient's sex and age do not. A share that chance could explain is given as 0.
+    Attributes
+    ----------
+    outcome : float
+        The mean over the targets.
+    measurements : float
+        The mean over the other columns that vary within groups.
+    n_fixed_columns : int
+        The number of columns that hardly ever vary within a group, as a patient's sex and age do not.
     """
 
-    outcome: float = 0.0
-    measurements: float = 0.0
-    fixed: int = 0
+    outcome: float
+    measurements: float
+    n_fixed_columns: int
+
+    @property
+    def has_fixed_outcome(self) -> bool:
+        """Whether the rows of a group all but always have one class."""
+        return self.outcome == 1
+
+
+class _PairDistances(NamedTuple):
+    """Squared distances, each of shape (pairs, columns), with NaN where a value is missing.
+
+    Attributes
+    ----------
+    within : array
+        Between rows of one group.
+    between : array
+        Between the rows with which those are compared.
+    random : array
+        Between any two rows, which sets each column's scale.
+    overlap : float
+        The factor by which pairs `within` that have a row in common inflate the variance of their mean.
+    """
+
+    within: np.ndarray
+    between: np.ndarray
+    random: np.ndarray
+    overlap: float
 
 
 @dataclass(frozen=True, eq=False)
-class Witnesses:
-    """Some columns of a table and then its targets, with numbers as ranks and categories as codes."""
+class ComparedColumns:
+    """The columns in which rows are compared.
+
+    Attributes
+    ----------
+    names : list of str
+        Some of the table's measurements.
+    values : array of shape (rows, names + targets)
+        Those columns and then the targets, with numbers as ranks and categories as codes.
+    is_category : bool array of shape (names + targets,)
+    """
 
     names: list[str]
     values: np.ndarray
@@ -42,92 +94,169 @@ class Witnesses:
 
     @classmethod
     def of(cls, table: SourceTable, targets: list[str], y: np.ndarray) -> Self:
-        """Take the first columns, where sex and age tend to be, and an even spread of the rest."""
-        aims = set(map(table.find, targets))
-        names = [name for name in table.positions if name not in aims]
-        half = _MOST_WITNESSES // 2
-        names = names[:half] + names[half :: math.ceil(len(names) / _MOST_WITNESSES) * 2 - 1 or 1]
-        columns = {}
-        for name in names:
-            # A column that cannot be read is refused later, if the study needs it.
-            with suppress(InputError):
-                if (column := table.column(name)).kind != "empty" and not why_no_measurement(column):
-                    columns[name] = _comparable(column)
-        is_category = [table.column(name).kind == "category" for name in columns] + [True] * y.shape[1]
-        values = np.column_stack([*columns.values(), np.where(y < 0, np.nan, y)]).astype(np.float32)
-        return cls(list(columns), values, np.array(is_category))
+        """Take a sample of a table's measurements, and its class codes `y`."""
+        target_columns = {table.find(name) for name in targets}
+        others = [name for name in table.positions if name not in target_columns]
+        measurements = {}
+        for name in _sample_of_columns(others):
+            column = table.column(name)
+            try:
+                if column.kind != "empty" and not why_no_measurement(column):
+                    measurements[name] = _as_ranks_or_codes(column)
+            except InputError:
+                # A column that cannot be read is refused later, if the study needs it.
+                continue
+
+        labels = np.where(y < 0, np.nan, y)
+        values = np.column_stack([*measurements.values(), labels]).astype(np.float32)
+        is_category = [table.column(name).kind == "category" for name in measurements]
+        is_category += [True for _ in range(y.shape[1])]
+        return cls(list(measurements), values, np.array(is_category))
 
     def resemblance(self, name: str, codes: np.ndarray, *, ordered: bool, n_tried: int) -> Resemblance:
-        """Compare rows with equal `codes` (-1 for none) in all columns but `name`, one of `n_tried` such searches.
+        """How alike the rows of a group are.
 
-        Rows with the same age are alike too, but no more so than rows a year apart. So `ordered` codes are credited
-        only with what sets equal values apart from neighbouring ones.
+        Parameters
+        ----------
+        name : str
+            The column that makes the groups, which is not compared.
+        codes : int array
+            Each row's group, or -1 where it has none.
+        ordered : bool
+            Whether neighbouring codes are neighbouring values. Rows with the same age are alike too, but no more so
+            than rows a year apart, so such groups are compared with their neighbours rather than with any rows.
+        n_tried : int
+            The number of groupings that are tested, for which the test against chance is corrected.
         """
+        distances = self._sample_distances(codes, ordered=ordered)
+        scale = _column_means(distances.random)
+
+        n_known_pairs = _count_known(distances.within)
+        enough_pairs = max(thresholds.MIN_KNOWN_PAIRS, thresholds.MIN_SHARE_OF_KNOWN_PAIRS * len(distances.within))
+        is_usable = (scale > 0) & (n_known_pairs >= enough_pairs)
+        if name in self.names:
+            is_usable[self.names.index(name)] = False
+        is_target = np.arange(len(scale)) >= len(self.names)
+        is_measurement = is_usable & ~is_target
+        # A column that merely spells the groups out, as a region does a centre, says nothing of the measurements.
+        is_varying = is_measurement & (_column_means(distances.within) > 0)
+
+        def summary(pairs: np.ndarray) -> np.ndarray:
+            """Distances relative to those of random pairs, of shape (pairs, 2 + measurements)."""
+            by_column = (pairs / np.where(is_usable, scale, np.nan)).T
+            in_outcome = _column_means(by_column[is_usable & is_target])
+            in_measurements = _column_means(by_column[is_varying])
+            return np.column_stack([in_outcome, in_measurements, by_column[is_measurement].T])
+
+        within = summary(distances.within)
+        between = summary(distances.between)
+        remaining = _column_means(within)
+        vanished = _column_means(between) - remaining
+        is_significant = vanished > _bounds_of_chance(within, between, distances.overlap, n_tried)
+        # One varying column that is alike beyond chance vouches for the mean of them all.
+        if is_significant[_SINGLE_COLUMNS][is_varying[is_measurement]].any():
+            is_significant[_MEASUREMENTS] = True
+        return _as_resemblance(np.where(is_significant, vanished.clip(0), 0), remaining)
+
+    def _sample_distances(self, codes: np.ndarray, *, ordered: bool) -> _PairDistances:
         rng = np.random.default_rng(0)
         rows = rng.permutation(np.flatnonzero(codes >= 0))
-        chain = rows[np.argsort(codes[rows], kind="stable")]
-        places = np.flatnonzero(codes[chain[:-1]] == codes[chain[1:]])
-        places = places[:: math.ceil(len(places) / _MOST_PAIRS)]
-        within = self._distances(chain[places], chain[places + 1])
-        anyone = self._distances(*rng.choice(rows, (2, min(4 * len(rows), 2 * _MOST_PAIRS))))
-        others = anyone
+        # The rows, group by group and shuffled within each. A pair is a place in this order and the next place.
+        by_group = rows[np.argsort(codes[rows], kind="stable")]
+        pair_starts = np.flatnonzero(codes[by_group[:-1]] == codes[by_group[1:]])
+        pair_starts = pair_starts[:: math.ceil(len(pair_starts) / _MAX_PAIRS)]
+        within = self._distances(by_group[pair_starts], by_group[pair_starts + 1])
+
+        n_random_pairs = min(_RANDOM_PAIRS_PER_ROW * len(rows), _MAX_RANDOM_PAIRS)
+        first, second = rng.choice(rows, (2, n_random_pairs))
+        random = self._distances(first, second)
+
         if ordered:
-            # For each of these rows, one from the next value up and one from the next down.
-            sizes = np.bincount(np.unique(codes[chain], return_inverse=True)[1])
-            starts = np.cumsum(sizes) - sizes
-            own = np.searchsorted(starts, places, side="right") - 1
-            beside = len(sizes) - 1 - np.abs(len(sizes) - 1 - np.abs(np.r_[own - 1, own + 1]))
-            partners = starts[beside] + rng.integers(sizes[beside])
-            others = self._distances(chain[np.r_[places, places + 1]], chain[partners])
-        scale = _mean(anyone)
-        is_target = np.arange(len(scale)) >= len(self.names)
-        usable = (scale > 0) & (np.count_nonzero(~np.isnan(within), axis=0) >= max(3, len(within) / 4))
-        if name in self.names:
-            usable[self.names.index(name)] = False
-        measured, targets = usable & ~is_target, usable & is_target
+            paired = np.concatenate([pair_starts, pair_starts + 1])
+            neighbours = _places_in_neighbouring_groups(codes[by_group], pair_starts, rng)
+            between = self._distances(by_group[paired], by_group[neighbours])
+        else:
+            between = random
 
-        # A column that merely spells the groups out, as a region does a centre, says nothing of the measurements.
-        varying = measured & (_mean(within) > 0)
+        n_overlapping = np.count_nonzero(np.diff(pair_starts) == 1)
+        overlap = 1 + n_overlapping / len(pair_starts) / 2
+        return _PairDistances(within, between, random, overlap)
 
-        def pooled(distances: np.ndarray) -> np.ndarray:
-            scaled = (distances / np.where(usable, scale, np.nan)).T
-            return np.column_stack([_mean(scaled[targets]), _mean(scaled[varying]), scaled[measured].T])
-
-        within, others = pooled(within), pooled(others)
-        shares = _mean(others) - _mean(within)
-        # Pairs that have a row in common are not independent.
-        overlap = 1 + np.mean(np.diff(places, prepend=-2) == 1) / 2
-        counts = [np.maximum(np.count_nonzero(~np.isnan(pairs), axis=0), 1) for pairs in (within, others)]
-        errors = np.sqrt(_mean((others - _mean(others)) ** 2) * (overlap / counts[0] + 1 / counts[1]))
-        tried = np.r_[1, 1, np.full(len(shares) - 2, max(measured.sum(), 1))] * n_tried
-        real = shares > errors * np.sqrt(2 * np.log(_ODDS * tried))
-        fixed = real[2:] & (_mean(within)[2:] < 0.03) & (shares[2:] > 0.5)
-        if real[2:][varying[measured]].any():
-            real[1] = True
-        outcome, measurements = np.where(real[:2], shares[:2].clip(0), 0).tolist()
-        if outcome and _mean(within)[0] < 0.03 and outcome > 0.4:
-            outcome = 1.0
-        return Resemblance(outcome, measurements, int(fixed.sum()))
-
-    def _distances(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        squares = (self.values[first] - self.values[second]) ** 2
+    def _distances(self, first_rows: np.ndarray, second_rows: np.ndarray) -> np.ndarray:
+        """Squared differences of shape (pairs, columns). Any two levels of a category differ by 1."""
+        squares = (self.values[first_rows] - self.values[second_rows]) ** 2
         return np.where(self.is_category, np.sign(squares), squares)
 
 
-def ranks(values: np.ndarray, among: np.ndarray | None = None) -> np.ndarray:
+def midranks(values: np.ndarray, among: np.ndarray | None = None) -> np.ndarray:
     """How many of the values, or of those in `among`, lie below each one. An equal one counts as a half."""
     ordered = np.sort(values if among is None else among)
-    return (ordered.searchsorted(values) + ordered.searchsorted(values, side="right")) / 2
+    n_below = ordered.searchsorted(values)
+    n_up_to = ordered.searchsorted(values, side="right")
+    return (n_below + n_up_to) / 2
 
 
-def _comparable(column: Column) -> np.ndarray:
+def _sample_of_columns(names: list[str]) -> list[str]:
+    """The first columns, where sex and age tend to be, and an even spread of the rest."""
+    n_first = _MAX_COLUMNS // 2
+    # The step is odd, so that it takes both kinds where columns alternate, as left and right do.
+    step = max(1, 2 * math.ceil(len(names) / _MAX_COLUMNS) - 1)
+    return names[:n_first] + names[n_first::step]
+
+
+def _as_ranks_or_codes(column: Column) -> np.ndarray:
     if column.kind == "category":
-        return np.where(column.kinds > MISSING, column.factorized[0], np.nan)
+        codes, _ = column.factorized
+        return np.where(column.kinds > MISSING, codes, np.nan)
     values = column.numbers
-    return np.where(np.isnan(values), np.nan, ranks(values, values[:: math.ceil(len(values) / _SAMPLE)]))
+    sample = values[:: math.ceil(len(values) / _MAX_RANKS)]
+    return np.where(np.isnan(values), np.nan, midranks(values, among=sample))
 
 
-def _mean(values: np.ndarray) -> np.ndarray:
-    """Of each column's known values; NaN, without a warning, if it has none."""
-    counts = np.count_nonzero(~np.isnan(values), axis=0)
-    return np.nansum(values, axis=0) / np.where(counts, counts, np.nan)
+def _places_in_neighbouring_groups(
+    sorted_codes: np.ndarray, pair_starts: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """For each pair, a random place in the group below its own; then, for each pair, one in the group above."""
+    _, group_starts, group_sizes = np.unique(sorted_codes, return_index=True, return_counts=True)
+    own_groups = np.searchsorted(group_starts, pair_starts, side="right") - 1
+    neighbours = np.concatenate([own_groups - 1, own_groups + 1])
+    # The first group and the last have a neighbour on one side only, so a step past either end is reflected.
+    last = len(group_sizes) - 1
+    neighbours = np.abs(neighbours)
+    neighbours = last - np.abs(last - neighbours)
+    return group_starts[neighbours] + rng.integers(group_sizes[neighbours])
+
+
+def _bounds_of_chance(within: np.ndarray, between: np.ndarray, overlap: float, n_tried: int) -> np.ndarray:
+    """For each column of a summary, the largest difference between the two mean distances that chance explains."""
+    variance = _column_means((between - _column_means(between)) ** 2)
+    n_within = np.maximum(_count_known(within), 1)
+    n_between = np.maximum(_count_known(between), 1)
+    standard_error = np.sqrt(variance * (overlap / n_within + 1 / n_between))
+
+    # A Bonferroni correction, by the bound exp(-z² / 2) on the normal tail.
+    n_tests = np.full(within.shape[1], n_tried)
+    n_tests[_SINGLE_COLUMNS] *= len(n_tests[_SINGLE_COLUMNS])
+    critical_z = np.sqrt(2 * np.log(thresholds.RESEMBLANCE_ODDS * n_tests))
+    return standard_error * critical_z
+
+
+def _as_resemblance(vanished: np.ndarray, remaining: np.ndarray) -> Resemblance:
+    """From the shares of variation that vanish beyond chance, and that remain, in each column of a summary."""
+    hardly_varies = remaining < thresholds.MAX_VARIATION_OF_FIXED
+    is_fixed = hardly_varies & (vanished > thresholds.MIN_RESEMBLANCE_OF_FIXED_COLUMN)
+    outcome = float(vanished[_OUTCOME])
+    if hardly_varies[_OUTCOME] and outcome > thresholds.MIN_RESEMBLANCE_OF_FIXED_OUTCOME:
+        outcome = 1.0
+    return Resemblance(outcome, float(vanished[_MEASUREMENTS]), int(np.count_nonzero(is_fixed[_SINGLE_COLUMNS])))
+
+
+def _count_known(values: np.ndarray) -> np.ndarray:
+    """The number of values in each column that are not NaN."""
+    return np.count_nonzero(~np.isnan(values), axis=0)
+
+
+def _column_means(values: np.ndarray) -> np.ndarray:
+    """The mean of each column's known values; NaN, without a warning, if it has none."""
+    counts = _count_known(values)
+    return np.nansum(values, axis=0) / np.where(counts > 0, counts, np.nan)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from gastudy.data import thresholds
 from gastudy.data.cohort.reading import find_class
 from gastudy.data.cohort.settings import DataSettings
 from gastudy.data.files.cells import MAYBE_LABELS
@@ -19,28 +20,94 @@ _NA_OR_DASH = {"na", "-", "--", "–", "—"}
 def propose_targets(table: SourceTable, settings: DataSettings) -> tuple[Target, ...]:
     """The study's targets."""
     names = [table.resolve(name, "data.target") for name in settings.target]
-    declared = {table.resolve(name, "data.categorical") for name in settings.categorical}
+    categorical = {table.resolve(name, "data.categorical") for name in settings.categorical}
+    positives = _declared_positives(settings.positive, names, table)
     targets = []
-    for name, positive in zip(names, _positives(table, settings, names), strict=True):
+    for name, declared_positive in zip(names, positives, strict=True):
         column = table.column(name)
-        labels = column.category(missing=frozenset() if name in declared else _missing_labels(column))
-        _check_classes(column, labels, declared=name in declared, multi_label=len(names) > 1)
-        classes = tuple(labels.categories)
-        positive = find_class(column, classes, positive, "data.positive") if positive else default_positive(classes)
-        if len(names) > 1 and positive == classes[0]:
-            classes = classes[::-1]
-        targets.append(Target(name, classes, positive))
+        classes = _read_classes(column, is_declared_categorical=name in categorical)
+        if len(names) > 1:
+            targets.append(_one_of_several_targets(column, classes, declared_positive))
+        else:
+            targets.append(Target(name, classes, _positive_class(column, classes, declared_positive)))
     return tuple(targets)
 
 
-def _positives(table: SourceTable, settings: DataSettings, names: list[str]) -> list[str | None]:
-    if isinstance(settings.positive, list):
-        given: list[str | None] = [*settings.positive] or [None]
-        return given * len(names) if len(given) == 1 else given
-    by_target = {table.resolve(name, "data.positive"): label for name, label in settings.positive.items()}
-    if others := [name for name in by_target if name not in names]:
-        raise InputError(f"data.positive names {listing(others)}, but the targets are {listing(names)}.")
-    return [by_target.get(name) for name in names]
+def _declared_positives(declared: dict[str, str] | list[str], names: list[str], table: SourceTable) -> list[str | None]:
+    """What ``data.positive`` says of each target. It holds no label, one for all, one for each, or labels by name."""
+    if isinstance(declared, dict):
+        by_target = {table.resolve(name, "data.positive"): label for name, label in declared.items()}
+        if others := [name for name in by_target if name not in names]:
+            raise InputError(f"data.positive names {listing(others)}, but the targets are {listing(names)}.")
+        return [by_target.get(name) for name in names]
+    if not declared:
+        return [None for _ in names]
+    if len(declared) == 1:
+        return [declared[0] for _ in names]
+    return list(declared)
+
+
+def _positive_class(column: Column, classes: tuple[str, ...], declared: str | None) -> str | None:
+    if declared:
+        return find_class(column, classes, declared, "data.positive")
+    return default_positive(classes)
+
+
+def _one_of_several_targets(column: Column, classes: tuple[str, ...], declared_positive: str | None) -> Target:
+    """A target of a multi-label study. It has two classes, of which the positive one comes second."""
+    if len(classes) > 2:
+        raise _refusal(
+            column,
+            f"has {len(classes)} classes, {listing(classes)}, but with several targets each must have two. "
+            "Study it on its own, or split it into yes/no columns.",
+        )
+    positive = _positive_class(column, classes, declared_positive)
+    if positive == classes[0]:
+        classes = classes[::-1]
+    return Target(column.name, classes, positive)
+
+
+def _read_classes(column: Column, *, is_declared_categorical: bool) -> tuple[str, ...]:
+    """A target's classes. Raises InputError if there are too few or too many."""
+    missing = frozenset() if is_declared_categorical else _missing_labels(column)
+    labels = column.category(missing=missing)
+    classes = tuple(labels.categories)
+    n_labelled = int(np.count_nonzero(labels.codes >= 0))
+    if not classes:
+        raise _refusal(column, "is empty. Fill in the classes, or name another column in data.target.")
+    if len(classes) == 1:
+        raise _refusal(column, _single_class_problem(labels))
+    if len(classes) > MAX_CLASSES or (not is_declared_categorical and _are_too_many(classes, n_labelled, column)):
+        likeness = "a continuous measurement" if column.kind == "number" else "free text or IDs"
+        raise _refusal(
+            column,
+            f"has {len(classes):,} different values in {n_labelled:,} rows, so it looks like {likeness}. "
+            "gastudy predicts classes: add a column that sorts the values into a few, such as high and low, "
+            "and name that in data.target.",
+        )
+    return classes
+
+
+def _single_class_problem(labels: pd.Categorical) -> str:
+    sentences = [
+        f"has a single class, {listing(list(labels.categories))}.",
+        "A study needs patients of at least two classes.",
+    ]
+    if labels.isna().any():
+        sentences.append("Empty cells count as unknown; if they mean the other class, fill them in.")
+    return " ".join(sentences)
+
+
+def _are_too_many(values: tuple[str, ...], n_labelled: int, column: Column) -> bool:
+    """Whether a column has too many different values for them to be classes."""
+    are_small = n_labelled < thresholds.MIN_ROWS_PER_CLASS * len(values)
+    if are_small and len(values) > thresholds.MAX_CLASSES_OF_ANY_SIZE:
+        return True
+    if column.kind != "number":
+        return False
+    has_decimals = any("." in value for value in values)
+    most = thresholds.MAX_DECIMAL_CLASSES if has_decimals else thresholds.MAX_WHOLE_NUMBER_CLASSES
+    return len(values) > most
 
 
 def _missing_labels(column: Column) -> frozenset[str]:
@@ -50,41 +117,18 @@ def _missing_labels(column: Column) -> frozenset[str]:
         return frozenset(MAYBE_LABELS)
     labels = {caseless(label) for label in column.category().categories}
     doubtful = labels & _NA_OR_DASH
+    # It must be a class if the target would otherwise have only one, or if it is the opposite of a plus.
     if not doubtful or len(labels - doubtful) < 2 or "+" in labels:
         return frozenset()
     if doubtful <= column.grid.missing_markers:
         return frozenset(doubtful)
+    first_doubtful_row = next(row for row, text in enumerate(column.texts) if caseless(text) in doubtful)
     raise column.error(
-        next(index for index, text in enumerate(column.texts) if caseless(text) in doubtful),
+        first_doubtful_row,
         "may be a class or a missing label. List it in data.missing if it means missing; "
         "if it is a class, list the column in data.categorical.",
     )
 
 
-def _check_classes(column: Column, labels: pd.Categorical, *, declared: bool, multi_label: bool) -> None:
-    classes = list(labels.categories)
-    labelled = int(np.count_nonzero(labels.codes >= 0))
-    start = f"{column.grid.source}: the target '{column.name}'"
-    if not classes:
-        raise InputError(f"{start} is empty. Fill in the classes, or name another column in data.target.")
-    if len(classes) == 1:
-        blanks = " Empty cells count as unknown; if they mean the other class, fill them in."
-        raise InputError(
-            f"{start} has a single class, {listing(classes)}. A study needs patients of at least two classes."
-            + (blanks if labelled < len(labels) else "")
-        )
-    scattered = len(classes) > 5 and 3 * len(classes) > labelled
-    if column.kind == "number":
-        scattered |= len(classes) > (10 if any("." in label for label in classes) else 20)
-    if len(classes) > MAX_CLASSES or (scattered and not declared):
-        looks = "a continuous measurement" if column.kind == "number" else "free text or IDs"
-        raise InputError(
-            f"{start} has {len(classes):,} different values in {labelled:,} rows, so it looks like {looks}. "
-            "gastudy predicts classes: add a column that sorts the values into a few, such as high and low, "
-            "and name that in data.target."
-        )
-    if multi_label and len(classes) > 2:
-        raise InputError(
-            f"{start} has {len(classes)} classes, {listing(classes)}, but with several targets each must have two. "
-            "Study it on its own, or split it into yes/no columns."
-        )
+def _refusal(column: Column, problem: str) -> InputError:
+    return InputError(f"{column.grid.source}: the target '{column.name}' {problem}")

@@ -11,7 +11,7 @@ import yaml
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.overview import overview, possibly_categorical
 from gastudy.data.cohort.questions import Question
-from gastudy.data.detection.leaks import FOLLOW_UP, MAYBE_FOLLOW_UP
+from gastudy.data.detection.follow_up_times import FOLLOW_UP, MAYBE_FOLLOW_UP
 from gastudy.data.detection.names import hints_at
 from gastudy.data.files.labels import shorten
 from gastudy.study.config.recipes import DEFAULT_MODELS, leaves_default_score, suited

@@ -93,7 +93,7 @@ def test_noise_neither_gives_away_nor_is_left_out(rows, columns, load):
         (lambda t: t.lad | t.lcx | t.rca, ["lad", "lcx", "rca"]),
     ],
 )
-def test_giveaways_are_named_and_kept(rule, columns, clinic, load):
+def test_leaking_columns_are_named_and_kept(rule, columns, clinic, load):
     rng = np.random.default_rng(5)
     table = clinic(200).assign(**{name: rng.random(200) < 0.3 for name in ("lad", "lcx", "rca")}).assign(dx=rule)
     cohort = load(table)
@@ -101,7 +101,7 @@ def test_giveaways_are_named_and_kept(rule, columns, clinic, load):
     assert set(columns) <= set(cohort.features)
 
 
-def test_strong_real_predictors_are_no_giveaway(load):
+def test_strong_real_predictors_are_no_target_leakage(load):
     description = load(load_breast_cancer(as_frame=True).frame, target="target").description
     assert (description["left_out"], description["giveaways"], description["n_groups"]) == ([], [], 569)
 
