@@ -13,8 +13,7 @@ import pandas as pd
 from gastudy.data.cohort.overview import introduction
 from gastudy.errors import InputError
 from gastudy.model.model import Model
-from gastudy.study.config.study import Overrides, load_config
-from gastudy.study.config.tables import table_settings
+from gastudy.study.config.study import Overrides, load_config, table_settings
 from gastudy.study.execution.progress import Narrator, resume_command
 from gastudy.study.execution.workers import run_beside
 from gastudy.study.manifest import new_manifest

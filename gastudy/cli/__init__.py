@@ -4,23 +4,28 @@ import atexit
 import gc
 import io
 import sys
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
-from gastudy.cli import check, export, init, predict, rank_features, report, resume, run, validate
+from gastudy.cli import init, rank_features, report, saved_models, studies
 from gastudy.errors import InputError
 
+_EXIT_BAD_INPUT = 2
+# At Python's default, collecting garbage is a tenth of a command's time, most of it as libraries load and unload.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
+
+# In the order in which `--help` lists them.
 COMMANDS = (
     init.init,
-    check.check,
-    run.run,
-    resume.resume,
+    studies.check,
+    studies.run,
+    studies.resume,
     report.report,
     rank_features.rank_features,
-    predict.predict,
-    validate.validate,
-    export.export,
+    saved_models.predict,
+    saved_models.validate,
+    saved_models.export,
 )
 
 app = typer.Typer(
@@ -53,8 +58,8 @@ def _options(
 
 def main() -> None:
     """Run the command line; bad input ends in one message and exit code 2."""
-    # By default, collecting garbage would be a tenth of a command's time, most of it as libraries load and unload.
-    gc.set_threshold(50_000)
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    # This spares the last collection, as the program ends.
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Windows would otherwise write a pipe in a code page that lacks most users' letters.
@@ -63,12 +68,18 @@ def main() -> None:
         try:
             app(prog_name="gastudy")
         finally:
+            # A failure to write must show here, where it can still be explained.
             sys.stdout.flush()
-    except (InputError, OSError) as error:
-        if isinstance(error, OSError):
-            # Such as a full disk under standard output, which Python would try to flush again as it ends.
-            sys.stdout = io.StringIO()
-        from gastudy.cli.console import err
+    except InputError as error:
+        _exit_with(error)
+    except OSError as error:
+        # Such as a full disk under standard output, which Python would try to flush again as it ends.
+        sys.stdout = io.StringIO()
+        _exit_with(error)
 
-        err.print(f"Error: {error}", soft_wrap=True)
-        sys.exit(2)
+
+def _exit_with(error: Exception) -> NoReturn:
+    from gastudy.cli.console import err
+
+    err.print(f"Error: {error}", soft_wrap=True)
+    sys.exit(_EXIT_BAD_INPUT)

@@ -24,31 +24,47 @@ def init(
     overrides: Overrides = None,
 ) -> None:
     """Write a commented config into the current folder."""
-    from gastudy.cli.console import err, out
-    from gastudy.data.cohort.overview import introduction, leakage_warnings
-    from gastudy.data.cohort.questions import Question
-    from gastudy.study.config import scaffold
+    from gastudy.study.config.scaffold import examples, init_example
 
-    questions: list[Question] = []
-    if example and not (words or target):
-        written = scaffold.init_example(example, overrides or [], Path())
-    elif words and target and not example:
-        # In `TABLE --target LAD LCX RCA`, the option takes one word and the rest arrive as arguments.
-        file, cohort, questions = scaffold.init_table(Path(words[0]), [*target, *words[1:]], overrides or [], Path())
-        for sentence in [*introduction(cohort), *map(" ".join, leakage_warnings(cohort.description))]:
-            err.print(sentence, soft_wrap=True)
-        for question in questions:
-            err.print("\n".join(["", *question.lines()]), soft_wrap=True)
-        written = [file]
-    elif words and not example:
-        table = shlex.quote(words[0])
-        raise InputError(f'Name the column to predict, as in: gastudy init {table} --target "Final diagnosis"')
-    else:
+    if example and not words and not target:
+        _say_what_is_next(init_example(example, overrides or [], Path()), has_questions=False)
+    elif example or not words:
         raise InputError(
             "Give a table and the column to predict, as in `gastudy init patients.xlsx --target diagnosis`, "
-            f"or else --example with one of: {', '.join(scaffold.examples())}."
+            f"or else --example with one of: {', '.join(examples())}."
         )
+    elif not target:
+        quoted = shlex.quote(words[0])
+        raise InputError(f'Name the column to predict, as in: gastudy init {quoted} --target "Final diagnosis"')
+    else:
+        # In `TABLE --target LAD LCX RCA`, the option takes one word and the rest arrive as arguments.
+        table, *more_targets = words
+        _init_for_table(Path(table), [*target, *more_targets], overrides or [])
+
+
+def _init_for_table(table: Path, targets: list[str], overrides: list[str]) -> None:
+    """Write the config, and tell how the table was read and what it leaves open."""
+    from gastudy.cli.console import err
+    from gastudy.data.cohort.overview import introduction, leakage_warnings
+    from gastudy.study.config.scaffold import init_table
+
+    config = init_table(table, targets, overrides, Path())
+    for sentence in introduction(config.cohort):
+        err.print(sentence, soft_wrap=True)
+    for lead, text in leakage_warnings(config.cohort.description):
+        err.print(f"{lead} {text}", soft_wrap=True)
+    for question in config.questions:
+        err.print()
+        err.print("\n".join(question.lines()), soft_wrap=True)
+    _say_what_is_next([config.file], has_questions=bool(config.questions))
+
+
+def _say_what_is_next(written: list[Path], *, has_questions: bool) -> None:
+    """Name the files that were written, of which the first is the config, and the commands to run with it."""
+    from gastudy.cli.console import out
+
     config = shlex.quote(str(written[0]))
+    steps = [f"answer the questions at the top of {config}"] if has_questions else []
+    steps += [f"gastudy check {config}", f"gastudy run {config}"]
     out.print(f"Wrote {' and '.join(map(str, written))}", soft_wrap=True)
-    first = f"answer the questions at the top of {config}, then " if questions else ""
-    out.print(f"Next: {first}gastudy check {config}, then gastudy run {config}", soft_wrap=True)
+    out.print(f"Next: {', then '.join(steps)}", soft_wrap=True)

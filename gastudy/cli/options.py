@@ -7,12 +7,14 @@ from typing import Annotated
 import typer
 
 from gastudy.errors import InputError
+from gastudy.report.formats import Format
 
 DEFAULT_RUNS_DIR = Path("runs")
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".sav", ".dta", ".sas7bdat", ".xpt")
 
 
-def _not_a_table(path: Path) -> Path:
+def _refuse_a_table(path: Path) -> Path:
+    """Catch a table that was given in place of a config."""
     if path.suffix.lower() in TABLE_SUFFIXES:
         raise InputError(
             f"{path}: is a table, and this command needs a study's YAML file. "
@@ -21,7 +23,7 @@ def _not_a_table(path: Path) -> Path:
     return path
 
 
-Config = Annotated[Path, typer.Argument(metavar="CONFIG", callback=_not_a_table, help="The study's YAML file.")]
+Config = Annotated[Path, typer.Argument(metavar="CONFIG", callback=_refuse_a_table, help="The study's YAML file.")]
 SavedRun = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or one of its model files.")]
 ModelName = Annotated[
     str | None, typer.Option("--model", metavar="NAME", help="Default: the one that the verdict is about.")
@@ -43,3 +45,12 @@ Scheduler = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Run the fits on this Dask cluster. The table is sent there."),
 ]
+FormatOption = Annotated[
+    Format | None,
+    typer.Option("--format", "-f", help="Default: the one that --output's suffix names, else terminal."),
+]
+OutputOption = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="PATH", help="Write to this file. For csv, a folder gets one file a table."),
+]
+OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")]

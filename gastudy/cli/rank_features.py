@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gastudy.cli.options import DEFAULT_RUNS_DIR, Overrides, RunsDir
-from gastudy.cli.report import FormatOption, OutputOption, OverwriteOption
+from gastudy.cli.options import DEFAULT_RUNS_DIR, FormatOption, OutputOption, Overrides, OverwriteOption, RunsDir
 from gastudy.errors import InputError
 from gastudy.report.formats import Format, choose_format
 from gastudy.study.config.registry import SELECTORS
@@ -18,8 +17,10 @@ if TYPE_CHECKING:
 
 Method = StrEnum("Method", list(SELECTORS))  # type: ignore[misc]
 TERMINAL_ROWS = 30
-# What a config says of its own target holds for no other.
-_OF_TARGET = ("positive", "classes", "time", "horizon", "competing")
+DEFAULT_METHOD = "divergence"
+DEFAULT_RESAMPLES = 20
+# Keys of `data` that are about a config's own target, and hold for no other.
+_TARGET_KEYS = ("positive", "classes", "time", "horizon", "competing")
 
 
 def rank_features(
@@ -38,7 +39,7 @@ def rank_features(
     ] = None,
     resamples: Annotated[
         int, typer.Option(min=0, metavar="N", help="Resamples of the patients, which show how steady each rank is.")
-    ] = 20,
+    ] = DEFAULT_RESAMPLES,
     top: Annotated[
         int | None,
         typer.Option(min=1, metavar="N", help=f"Features to list. Default: {TERMINAL_ROWS} in the terminal, else all."),
@@ -62,17 +63,21 @@ def rank_features(
     origin = ""
     if source is None:
         source, origin = _default_source(runs_dir)
-    config = _config(source, target or [], overrides or [])
+    config = _config_of(source, target or [], overrides or [])
     try:
         cohort = load_cohort(config.data)
     except InputError as error:
-        raise InputError(f"{origin} {error}".strip()) from None
+        if origin:
+            raise InputError(f"{origin} {error}") from None
+        raise
     narrator = Narrator(quiet=False)
     narrator.say(*introduction(cohort))
 
-    methods = list(dict.fromkeys(map(str, method or []))) or ["divergence"]
+    asked_for = [str(name) for name in method] if method else [DEFAULT_METHOD]
+    methods = list(dict.fromkeys(asked_for))
     ranks = ranking.rank_features(cohort, methods, resamples, config.seed, narrator)
-    top = top or (TERMINAL_ROWS if format == Format.TERMINAL else None)
+    if top is None and format == Format.TERMINAL:
+        top = TERMINAL_ROWS
     blocks = ranking_document(ranks, cohort, origin=origin, note=config.data.note, resamples=resamples, top=top)
     emit(blocks, format, output, out, overwrite=overwrite)
     if output:
@@ -89,7 +94,8 @@ def _default_source(runs_dir: Path) -> tuple[Path, str]:
     return examples()["asd_vsd"], "There is no run yet, so this is the bundled septal-defect example."
 
 
-def _config(source: Path, targets: list[str], overrides: list[str]) -> "StudyConfig":
+def _config_of(source: Path, targets: list[str], overrides: list[str]) -> "StudyConfig":
+    """The config of a run folder or a YAML file, or a plain one for a table."""
     from gastudy.study.config.study import load_config
     from gastudy.study.runfolder.folder import CONFIG, RunFolder
 
@@ -101,9 +107,17 @@ def _config(source: Path, targets: list[str], overrides: list[str]) -> "StudyCon
         source /= CONFIG
     if source.suffix.lower() in (".yaml", ".yml"):
         if targets:
-            unset = (f"data.{key}=" for key in _OF_TARGET if not any(o.startswith(f"data.{key}") for o in overrides))
-            overrides = [f"data.target={json.dumps(targets, ensure_ascii=False)}", *unset, *overrides]
+            overrides = _with_other_targets(overrides, targets)
         return load_config(source, overrides)
     if not targets:
         raise InputError(f"{source}: a table needs the column to predict. Add --target COLUMN.")
     return load_config({"data": {"path": source, "target": targets}}, overrides)
+
+
+def _with_other_targets(overrides: list[str], targets: list[str]) -> list[str]:
+    """The overrides, after others that replace a config's target and remove what it says about that target."""
+    replacing = [f"data.target={json.dumps(targets, ensure_ascii=False)}"]
+    for key in _TARGET_KEYS:
+        if not any(override.startswith(f"data.{key}") for override in overrides):
+            replacing.append(f"data.{key}=")
+    return replacing + overrides

@@ -1,23 +1,16 @@
 """`gastudy report`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gastudy.cli.options import DEFAULT_RUNS_DIR, RunsDir
+from gastudy.cli.options import DEFAULT_RUNS_DIR, FormatOption, OutputOption, OverwriteOption, RunsDir
 from gastudy.errors import InputError
 from gastudy.report.formats import Format, choose_format
 
-FormatOption = Annotated[
-    Format | None,
-    typer.Option("--format", "-f", help="Default: the one that --output's suffix names, else terminal."),
-]
-OutputOption = Annotated[
-    Path | None,
-    typer.Option("--output", "-o", metavar="PATH", help="Write to this file. For csv, a folder gets one file a table."),
-]
-OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")]
+if TYPE_CHECKING:
+    from gastudy.report.run import Run
 
 
 def report(
@@ -37,33 +30,43 @@ def report(
     from gastudy.cli.console import err, out
     from gastudy.report.contents import DOCUMENT, TERMINAL, compose
     from gastudy.report.output import emit, pictures
-    from gastudy.report.run import Run
     from gastudy.storage import write_files
-    from gastudy.study.runfolder.folder import RunFolder, newest_run
 
     format = choose_format(format, output)
-    if runs:
-        opened = [Run(RunFolder.open(path)) for path in runs]
-    elif newest := newest_run(runs_dir):
-        opened = [Run(newest)]
-        err.print(f"The newest run is {newest.path}", soft_wrap=True)
-    else:
-        raise InputError(f"{runs_dir}: holds no run. Start one with `gastudy run CONFIG`, or name a run folder.")
-
+    opened = _open_runs(runs or [], runs_dir)
     if len(opened) > 1:
         from gastudy.report.comparison import compare
 
-        shown = everything = compare(opened)
+        blocks = compare(opened)
+        blocks_with_figures = blocks
     else:
-        shown = compose(opened[0], TERMINAL if format == Format.TERMINAL else DOCUMENT)
-        everything = compose(opened[0], DOCUMENT) if png and format == Format.TERMINAL else shown
-        if format == Format.DOCX:
-            output = output or opened[0].folder.path / "report.docx"
+        (run,) = opened
+        blocks = compose(run, TERMINAL if format == Format.TERMINAL else DOCUMENT)
+        # The terminal's report is a short one, while --png saves every figure of the document.
+        blocks_with_figures = compose(run, DOCUMENT) if png and format == Format.TERMINAL else blocks
+        if format == Format.DOCX and output is None:
+            output = run.folder.path / "report.docx"
 
-    emit(shown, format, output, out, overwrite=overwrite)
+    emit(blocks, format, output, out, overwrite=overwrite)
     if output:
         err.print(f"Wrote {output}", soft_wrap=True)
     if png:
-        files = {png / f"{name}.png": content for name, content in pictures(everything, "png").items()}
+        files = {png / f"{name}.png": content for name, content in pictures(blocks_with_figures, "png").items()}
         write_files(files, overwrite=overwrite)
         err.print(f"Wrote {len(files)} PNG files to {png}", soft_wrap=True)
+
+
+def _open_runs(folders: list[Path], runs_dir: Path) -> list["Run"]:
+    """The runs in these folders, or else the newest one."""
+    from gastudy.cli.console import err
+    from gastudy.report.run import Run
+    from gastudy.study.runfolder.folder import RunFolder, newest_run
+
+    if folders:
+        return [Run(RunFolder.open(path)) for path in folders]
+    newest = newest_run(runs_dir)
+    if newest is None:
+        raise InputError(f"{runs_dir}: holds no run. Start one with `gastudy run CONFIG`, or name a run folder.")
+    run = Run(newest)
+    err.print(f"The newest run is {newest.path}", soft_wrap=True)
+    return [run]

@@ -87,8 +87,9 @@ def _detect_patients(table: SourceTable, settings: DataSettings, y: np.ndarray) 
 
     sources = [PatientSource(name, within=_centres_that_renumber(table, name, settings)) for name in evident_ids]
     evident = PatientColumns(sources, set(evident_ids), questions=[])
-    untested = [name for name in open_names if name not in settled]
-    candidates = _shortlist(untested, table, evident_ids)
+    # The column of `data.id` names rows even if the config settles it otherwise, but then it is not tested.
+    to_test = [name for name in open_names if name not in settled]
+    candidates = _shortlist(to_test, table, evident_ids)
     if not candidates:
         return evident
     return _extended_by_resemblance(evident, candidates, table, settings, y)

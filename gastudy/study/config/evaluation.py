@@ -1,11 +1,14 @@
 """The keys of a config's `evaluation:` section that every scheme shares."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from gastudy.data.cohort.settings import Names
 from gastudy.evaluation.schemes.registry import SCHEME_KEYS
+
+# Each permutation refits the models, so a larger number is more likely a slip than a plan.
+_MAX_PERMUTATIONS = 10_000
 
 
 class RequiredSensitivity(BaseModel):
@@ -16,38 +19,42 @@ class RequiredSensitivity(BaseModel):
     sensitivity: Annotated[float, Field(gt=0, le=1)]
 
 
+FixedThreshold = Annotated[float, Field(gt=0, lt=1)]
+
+
 class EvaluationSettings(BaseModel):
     """What is asked of the tested models."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    # None is `prevalence`, but for the models with a `paper` preset, which keep their papers' 0.5.
-    threshold: Annotated[float, Field(gt=0, lt=1)] | Literal["prevalence", "youden"] | RequiredSensitivity | None = None
-    permutations: Annotated[int, Field(ge=0, le=10_000)] = 0
+    # None means `prevalence`, except for models with a `paper` preset, which keep their papers' 0.5.
+    threshold: FixedThreshold | Literal["prevalence", "youden"] | RequiredSensitivity | None = None
+    permutations: Annotated[int, Field(ge=0, le=_MAX_PERMUTATIONS)] = 0
     panel_curve: bool = True
     subgroups: Names = []
     compare: list[tuple[str, str]] = []
 
     @field_validator("compare", mode="before")
     @classmethod
-    def _pairs(cls, value: Any) -> Any:
-        if not isinstance(value, list | tuple):
-            value = [value]
-        pairs = [value] if value and all(isinstance(name, str) for name in value) else value
+    def _as_list_of_pairs(cls, value: object) -> object:
+        """Let `[a, b]` stand for `[[a, b]]`."""
+        pairs = value if isinstance(value, list | tuple) else [value]
+        if pairs and all(isinstance(name, str) for name in pairs):
+            pairs = [pairs]
         if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs):
             raise ValueError("must list pairs of models, as in `compare: [[with_marker, clinical]]`.")
         return pairs
 
     @property
     def threshold_rule(self) -> Literal["youden"] | float | None:
-        """What `choose_threshold` takes; None where the threshold is fixed."""
+        """How a threshold is tuned: by Youden's index, or to this sensitivity. None where it is not tuned."""
         if isinstance(self.threshold, RequiredSensitivity):
             return self.threshold.sensitivity
         return "youden" if self.threshold == "youden" else None
 
     @property
     def patients_to_train(self) -> int:
-        """Of every class. Choosing a threshold holds each training patient out in turn, which takes two."""
+        """The fewest training patients of each class. Tuning a threshold holds some out, and so needs a second."""
         return 1 if self.threshold_rule is None else 2
 
 

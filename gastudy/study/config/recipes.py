@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PureWindowsPath
 from pkgutil import resolve_name
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel
 
@@ -15,21 +15,38 @@ from gastudy.data.files.labels import suggestion
 from gastudy.errors import InputError
 from gastudy.outcome.target import Target
 from gastudy.study.config.registry import BASELINES, MODEL_TYPES, SELECTORS
-from gastudy.study.config.validation import as_section, validate
+from gastudy.study.config.validation import as_section, refuse_unknown_keys, validate
 from gastudy.study.config.yaml_files import Document, Keys
 
-DEFAULT_MODELS = {
+DEFAULT_MODELS: dict[str, dict[str, Any]] = {
     "hyperplane": {"type": "hyperplane"},
     "gabp": {"type": "backprop", "init": "genetic", "select": {"method": "genetic"}},
     "score": {"type": "score"},
 }
+# Parameters of an estimator that the study gives it, and a config cannot.
 FILLED_IN_BY_STUDY = ("random_state", "feature_blocks", "costs", "positive", "inputs")
 _FILE_NAME = re.compile(r"\w[\w +.()-]{0,49}")
+_NO_SELECTION = ("none", "false", "no")
+
+# A model as a recipe, or as the section of a config.
+Described = TypeVar("Described")
 
 
 @dataclass(frozen=True)
 class Step:
-    """A selector or classifier: its name in the config, its class, its settings, and how its columns were chosen."""
+    """A selector or a classifier, as a config describes it.
+
+    Attributes
+    ----------
+    name : str
+        Its `type` or `method` in the config.
+    estimator : class
+        The estimator's class, from the registry.
+    settings : dict
+        The arguments for that class.
+    inputs : {"prespecified", "all", "selected"}
+        Whether its columns were named in the config, are all the features, or come from a selector.
+    """
 
     name: str
     estimator: Any
@@ -39,8 +56,9 @@ class Step:
     def build(self, **from_study: Any) -> Any:
         """A new estimator, given those of `from_study` that it takes."""
         estimator = self.estimator(**self.settings)
-        accepted, from_study = estimator.get_params(deep=False), from_study | {"inputs": self.inputs}
-        return estimator.set_params(**{key: value for key, value in from_study.items() if key in accepted})
+        offered = from_study | {"inputs": self.inputs}
+        accepted = estimator.get_params(deep=False)
+        return estimator.set_params(**{key: value for key, value in offered.items() if key in accepted})
 
 
 @dataclass(frozen=True)
@@ -54,19 +72,24 @@ class Recipe:
     features: tuple[str, ...] = ()
 
     @property
+    def steps(self) -> list[Step]:
+        """The selector, if there is one, and then the classifier."""
+        return [self.selector, self.classifier] if self.selector else [self.classifier]
+
+    @property
     def selects(self) -> bool:
         """Whether its fits choose among the features."""
         return self.selector is not None or self.classifier.estimator.selects
 
     @property
     def column(self) -> str | None:
-        """The column of the table that it takes for its prediction, if it is no fitted model."""
+        """For `type: column`, the column of the table that is tested as the prediction."""
         return self.classifier.settings.get("column")
 
     @property
     def has_budget(self) -> bool:
         """Whether the cost of its measurements is limited."""
-        return any(step and step.settings.get("budget") is not None for step in (self.classifier, self.selector))
+        return any(step.settings.get("budget") is not None for step in self.steps)
 
     @property
     def gives_risks(self) -> bool:
@@ -80,16 +103,20 @@ class Recipe:
 
     def label_sets(self, n_targets: int) -> list[list[int]]:
         """Which targets are learnt together: all by a network with an output for each, otherwise one at a time."""
-        if all(step.estimator.multi_label for step in (self.classifier, self.selector) if step):
+        if all(step.estimator.multi_label for step in self.steps):
             return [list(range(n_targets))]
         return [[target] for target in range(n_targets)]
 
     def describe(self) -> str:
         """The classifier in the words of a Methods section, with what its selector changes about it."""
         classifier = self.classifier.build()
-        taught = self.selector and self.selector.build().gives_soft_labels() and classifier.describe_on_soft_labels()
-        where = "; wherever the selection's reference model had no products, it "
-        return classifier.describe() + (where + taught if taught else "")
+        description = classifier.describe()
+        if self.selector is None or not self.selector.build().gives_soft_labels():
+            return description
+        on_soft_labels = classifier.describe_on_soft_labels()
+        if not on_soft_labels:
+            return description
+        return f"{description}; wherever the selection's reference model had no products, it {on_soft_labels}"
 
     def to_dict(self) -> dict[str, Any]:
         """The model's section of a config."""
@@ -101,7 +128,9 @@ class Recipe:
         return section
 
 
-class _Columns(BaseModel):
+class _FeaturesKey(BaseModel):
+    """A model's `features`, which is no setting of its estimator."""
+
     features: Names = []
 
 
@@ -110,40 +139,49 @@ def read_models(document: Document, values: Any) -> dict[str, Recipe]:
     sections = as_section(document, ("models",), DEFAULT_MODELS if values is None else values)
     if not sections:
         raise document.error(("models",), "names no model. Add one, or remove `models` to get the default ones.")
+    # Some file systems ignore case, so names must differ in more than that.
     taken = set(BASELINES)
     for name in sections:
-        if not _FILE_NAME.fullmatch(name):
-            raise document.error(
-                ("models", name), "a model's name becomes a file name. Use up to 50 letters, digits, spaces, - or _."
-            )
-        if os.name == "nt" and PureWindowsPath(name).is_reserved():
-            raise document.error(("models", name), "Windows allows no file of this name. Choose another.")
-        if name.casefold() in taken:
-            raise document.error(("models", name), "a baseline or another model has this name. Choose another.")
+        if problem := _problem_with_name(name, taken):
+            raise document.error(("models", name), problem)
         taken.add(name.casefold())
     return {name: _read_model(document, name, section) for name, section in sections.items()}
 
 
 def leaves_default_score(values: dict[str, Any]) -> bool:
-    """Whether the overrides of a config without `models` have left the default score alone, and not on its own."""
+    """Whether a config has the default score, unchanged, beside other models, so that it could do without it."""
     models = values.get("models") or DEFAULT_MODELS
     return isinstance(models, dict) and len(models) > 1 and models.get("score") == DEFAULT_MODELS["score"]
 
 
-def suited(models: dict[str, Any], targets: Sequence[Target]) -> dict[str, Any]:
-    """These default models, but for the score where the outcome has more than two classes."""
-    return {name: model for name, model in models.items() if name != "score" or len(targets[0].classes) == 2}
+def suited(models: dict[str, Described], targets: Sequence[Target]) -> dict[str, Described]:
+    """These default models, less the score where the outcome has more than two classes."""
+    if targets[0].is_binary:
+        return dict(models)
+    return {name: model for name, model in models.items() if name != "score"}
 
 
 def references(models: dict[str, Recipe]) -> frozenset[str]:
-    """The models that are there for comparison, and never picked: columns, and any without the budget of others."""
-    on_budget = any(recipe.has_budget for recipe in models.values())
-    return frozenset(name for name, recipe in models.items() if recipe.column or (on_budget and not recipe.has_budget))
+    """The models that are only compared with, never picked: columns, and any without a budget if others have one."""
+    names = {name for name, recipe in models.items() if recipe.column}
+    if any(recipe.has_budget for recipe in models.values()):
+        names.update(name for name, recipe in models.items() if not recipe.has_budget)
+    return frozenset(names)
 
 
 def baseline(name: str) -> Recipe:
     """The recipe of a baseline, which has no settings."""
-    return Recipe(name, "baseline", Step(name, resolve_name(BASELINES[name]), {}))
+    return Recipe(name, "baseline", Step(name, resolve_name(BASELINES[name]), settings={}))
+
+
+def _problem_with_name(name: str, taken: set[str]) -> str | None:
+    if not _FILE_NAME.fullmatch(name):
+        return "a model's name becomes a file name. Use up to 50 letters, digits, spaces, - or _."
+    if os.name == "nt" and PureWindowsPath(name).is_reserved():
+        return "Windows allows no file of this name. Choose another."
+    if name.casefold() in taken:
+        return "a baseline or another model has this name. Choose another."
+    return None
 
 
 def _read_model(document: Document, name: str, values: Any) -> Recipe:
@@ -152,18 +190,27 @@ def _read_model(document: Document, name: str, values: Any) -> Recipe:
     if name in MODEL_TYPES:
         section.setdefault("type", name)
     classifier = _read_step(document, keys, section, "type", MODEL_TYPES, other_keys=("select", "features"))
-    named = validate(document, keys, {"features": section.get("features")}, _Columns).features
-    features = tuple(dict.fromkeys(named))
-    select = section.get("select")
-    if str(select).lower() in ("none", "false", "no"):
-        return Recipe(name, "model", replace(classifier, inputs="prespecified" if features else "all"), None, features)
-    keys = (*keys, "select")
-    select = as_section(document, keys, {"method": select} if isinstance(select, str) else select)
-    selector = _read_step(document, keys, select, "method", SELECTORS, preset=classifier.settings.get("preset"))
-    if "always" in classifier.settings and not classifier.settings["always"]:
+    listed = validate(document, keys, {"features": section.get("features")}, _FeaturesKey).features
+    features = tuple(dict.fromkeys(listed))
+
+    selector = _read_selector(document, (*keys, "select"), section.get("select"), classifier.settings.get("preset"))
+    if selector is None:
+        classifier = replace(classifier, inputs="prespecified" if features else "all")
+        return Recipe(name, "model", classifier, features=features)
+
+    settings = classifier.settings
+    if "always" in settings and not settings["always"]:
         # A classifier that drops features itself must keep those that the selector was made to keep.
-        classifier = replace(classifier, settings=classifier.settings | {"always": selector.settings["always"]})
-    return Recipe(name, "model", replace(classifier, inputs="selected"), selector, features)
+        settings = settings | {"always": selector.settings["always"]}
+    return Recipe(name, "model", replace(classifier, settings=settings, inputs="selected"), selector, features)
+
+
+def _read_selector(document: Document, keys: Keys, values: Any, preset: str | None) -> Step | None:
+    """A model's `select`: a section, a method's bare name, or nothing. Its default preset is the classifier's."""
+    if values is None or str(values).lower() in _NO_SELECTION:
+        return None
+    section = as_section(document, keys, {"method": values} if isinstance(values, str) else values)
+    return _read_step(document, keys, section, "method", SELECTORS, default_preset=preset)
 
 
 def _read_step(
@@ -174,26 +221,35 @@ def _read_step(
     registry: dict[str, str],
     *,
     other_keys: tuple[str, ...] = (),
-    preset: str | None = None,
+    default_preset: str | None = None,
 ) -> Step:
-    name = section.get(name_key)
-    if not isinstance(name, str):
-        raise document.error((*keys, name_key), f"is required. Add one of: {', '.join(registry)}.")
-    if name not in registry:
-        raise document.error((*keys, name_key), f"'{name}' is unknown. {suggestion(name, list(registry))}")
-    estimator = resolve_name(registry[name])
-    model = estimator.settings_model()
-    own_keys = [key for key in model.model_fields if key not in FILLED_IN_BY_STUDY]
-    as_section(document, keys, section, [name_key, *other_keys, *own_keys])
+    """Read the section at `keys`, whose `name_key` names an entry of `registry`. `other_keys` are read elsewhere."""
+    name = _registered_name(document, (*keys, name_key), section.get(name_key), registry)
+    estimator_class = resolve_name(registry[name])
+    settings_model = estimator_class.settings_model()
+    own_keys = [key for key in settings_model.model_fields if key not in FILLED_IN_BY_STUDY]
+    refuse_unknown_keys(document, keys, section, known=[name_key, *other_keys, *own_keys])
+
     written = {key: value for key, value in section.items() if key in own_keys}
     if "preset" in own_keys and written.get("preset") is None:
-        written["preset"] = preset
-    typed = validate(document, keys, written, model).model_dump(exclude_unset=True)
+        written["preset"] = default_preset
+    typed = validate(document, keys, written, settings_model).model_dump(exclude_unset=True)
     try:
-        settings, idle = estimator(**typed).settings(), estimator(**typed).idle_settings()
+        estimator = estimator_class(**typed)
+        settings = estimator.settings()
+        why_idle = estimator.idle_settings()
     except InputError as error:
         raise document.error(keys, str(error)) from None
-    for key in idle:
+
+    for key, reason in why_idle.items():
         if section.get(key) is not None:
-            document.idle((*keys, key), idle[key])
-    return Step(name, estimator, {key: settings[key] for key in own_keys if key not in idle})
+            document.note_no_effect((*keys, key), reason)
+    return Step(name, estimator_class, {key: settings[key] for key in own_keys if key not in why_idle})
+
+
+def _registered_name(document: Document, keys: Keys, name: object, registry: dict[str, str]) -> str:
+    if not isinstance(name, str):
+        raise document.error(keys, f"is required. Add one of: {', '.join(registry)}.")
+    if name not in registry:
+        raise document.error(keys, f"'{name}' is unknown. {suggestion(name, list(registry))}")
+    return name

@@ -3,28 +3,31 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import yaml
 from pydantic import BaseModel, NonNegativeInt
 
-from gastudy.data.cohort.settings import DataSettings, Names
+from gastudy.data.cohort.settings import DataSettings, Names, TableSettings
 from gastudy.data.files.labels import suggestion
+from gastudy.errors import InputError
 from gastudy.evaluation.schemes.registry import SCHEME_KEYS, SCHEMES
 from gastudy.evaluation.schemes.scheme import Scheme
 from gastudy.study.config.evaluation import EVALUATION_KEYS, EvaluationSettings
 from gastudy.study.config.recipes import DEFAULT_MODELS, Recipe, baseline, leaves_default_score, read_models
 from gastudy.study.config.registry import BASELINES
-from gastudy.study.config.validation import as_section, validate
-from gastudy.study.config.yaml_files import Document, as_written, parse_overrides, read_document
+from gastudy.study.config.validation import as_section, refuse_unknown_keys, validate
+from gastudy.study.config.yaml_files import SET_OPTION, Document, Overrides, as_written, parse_overrides, read_document
 
-Overrides = Iterable[str] | Mapping[str, Any] | None
-_PATH_KEYS = (("data", "path"), ("evaluation", "test_path"))
+# The sections that name a table, and the key under which each does.
+_PATH_KEYS = {"data": "path", "evaluation": "test_path"}
+_DEFAULT_SCHEME = "cv"
+# Keys of `data` that shape a model, rather than say how a table is read.
+_SETTLED_BY_MODEL = DataSettings.model_fields.keys() - TableSettings.model_fields.keys()
 
 
 class TopLevel(BaseModel):
@@ -69,23 +72,24 @@ class StudyConfig:
             "data": self.data.model_dump(mode="json"),
             "evaluation": {"scheme": self.scheme.name} | scheme | self.evaluation.model_dump(mode="json"),
             "baselines": list(self.baselines),
+            # The round trip turns tuples into lists.
             "models": json.loads(json.dumps(models)),
         }
 
     def to_yaml(self, folder: Path) -> str:
         """The text of a config file that gives the same study when it is kept in `folder`."""
         values = self.to_dict()
-        for section, key in _PATH_KEYS:
+        for section, key in _PATH_KEYS.items():
             if key in values[section]:
                 values[section][key] = _path_from(folder.resolve(), Path(values[section][key]))
         # Unless it is escaped, a no-break space may be read back as a plain one.
-        unescaped = "\xa0" not in json.dumps(values, ensure_ascii=False)
-        return yaml.safe_dump(values, sort_keys=False, allow_unicode=unescaped, width=120)
+        has_no_break_space = "\xa0" in json.dumps(values, ensure_ascii=False)
+        return yaml.safe_dump(values, sort_keys=False, allow_unicode=not has_no_break_space, width=120)
 
     def sha256(self) -> str:
         """A fingerprint of the settings, apart from where the tables are kept."""
         values = self.to_dict()
-        for section, key in _PATH_KEYS:
+        for section, key in _PATH_KEYS.items():
             values[section].pop(key, None)
         return hashlib.sha256(json.dumps(values).encode()).hexdigest()
 
@@ -101,76 +105,133 @@ def load_config(config: str | Path | Mapping[str, Any], overrides: Overrides = N
         `KEY=VALUE` texts as `--set` takes them, or values by dotted key.
     """
     if isinstance(config, Mapping):
-        document, file = Document("config", as_written(config)), Path("study.yaml")
+        # As if it were a file of this name in the current folder.
+        file = Path("study.yaml")
+        document = Document("config", as_written(config))
     else:
         file = Path(config)
         document = read_document(file)
-    names_models = document.values.get("models") is not None
+    names_its_models = document.values.get("models") is not None
     apply_overrides(document, overrides)
+
     top = validate(document, (), document.values, TopLevel)
-    sections = {section: as_section(document, (section,), getattr(top, section)) for section, _ in _PATH_KEYS}
-    for section, key in _PATH_KEYS:
-        if isinstance(path := sections[section].get(key), str):
-            table = file.parent / os.path.expanduser(path)  # noqa: PTH111
-            # A link keeps its own name: what it points to may have no extension, as in a DVC cache.
-            sections[section][key] = str(Path(os.path.realpath(table.parent), table.name))
-    for name in top.baselines:
-        if name not in BASELINES:
-            raise document.error(("baselines",), f"'{name}' is unknown. {suggestion(name, list(BASELINES))}")
-    evaluation = as_section(document, ("evaluation",), sections["evaluation"], EVALUATION_KEYS)
-    shared = {key: evaluation.pop(key, None) for key in EvaluationSettings.model_fields}
-    scheme, models = _read_scheme(document, evaluation), read_models(document, top.models)
-    if shared["threshold"] is None and not any(recipe.is_published for recipe in models.values()):
-        shared["threshold"] = "prevalence"
+    data_section = _with_absolute_path(document, "data", file.parent)
+    evaluation_section = _with_absolute_path(document, "evaluation", file.parent)
+    baselines = _read_baselines(document, top.baselines)
+    refuse_unknown_keys(document, ("evaluation",), evaluation_section, EVALUATION_KEYS)
+    scheme = _read_scheme(document, evaluation_section)
+    models = read_models(document, top.models)
     checked = StudyConfig(
         source=document.source,
         name=top.name or file.stem,
         seed=top.seed,
-        data=validate(document, ("data",), sections["data"], DataSettings),
+        data=validate(document, ("data",), data_section, DataSettings),
         scheme=scheme,
-        evaluation=validate(document, ("evaluation",), shared, EvaluationSettings),
+        evaluation=_read_evaluation(document, evaluation_section, models),
         models=models,
-        baselines={name: baseline(name) for name in top.baselines},
+        baselines=baselines,
         remarks=document.remarks,
-        has_default_score=not names_models and leaves_default_score(document.values),
+        has_default_score=not names_its_models and leaves_default_score(document.values),
     )
-    for name in chain(*checked.evaluation.compare):
-        if name not in checked.recipes:
-            problem = f"'{name}' is none of the models or baselines. {suggestion(name, list(checked.recipes))}"
-            raise document.error(("evaluation", "compare"), problem)
+    _check_comparisons(document, checked)
     return checked
 
 
-def _read_scheme(document: Document, section: dict[str, Any]) -> Scheme:
-    given = {key: value for key, value in section.items() if value is not None}
-    implied = {key: scheme for key in given if (scheme := SCHEME_KEYS.get(key))}
-    name = str(given.pop("scheme", next(iter(implied.values()), "cv")))
-    if name not in SCHEMES:
-        raise document.error(("evaluation", "scheme"), f"'{name}' is unknown. {suggestion(name, SCHEMES)}")
-    for key in [key for key in given if key not in SCHEMES[name].model_fields]:
-        if key in implied:
-            problem = f"`{key}` belongs to `scheme: {implied[key]}`, not {name}. Remove one of the two."
-            raise document.error(("evaluation",), problem)
-        document.idle(("evaluation", key), f"the scheme is {name}")
-        del given[key]
-    return validate(document, ("evaluation",), given, SCHEMES[name])
+def table_settings(overrides: Overrides) -> TableSettings:
+    """What `--set data.KEY=VALUE` says of a table that is read with a saved model, and so has no config."""
+    document = Document("The table's settings", {})
+    for keys, value in parse_overrides(overrides):
+        is_settled = len(keys) > 1 and keys[1] in _SETTLED_BY_MODEL
+        if keys[0] != "data" or is_settled:
+            raise InputError(
+                f"--set {'.'.join(keys)}: the model has settled this. Only the reading of the table can be set, by "
+                f"data.KEY with one of: {', '.join(TableSettings.model_fields)}."
+            )
+        document.set(keys, value)
+    return validate(document, ("data",), document.values.get("data"), TableSettings)
 
 
 def apply_overrides(document: Document, overrides: Overrides) -> None:
     """Apply `--set` values in order."""
     for keys, value in parse_overrides(overrides):
-        if keys[0] == "models" and len(keys) > 1 and document.values.get("models") is None:
+        is_within_models = keys[0] == "models" and len(keys) > 1
+        if is_within_models and document.values.get("models") is None:
+            # Changing or adding one model keeps the other default ones.
             document.values["models"] = deepcopy(DEFAULT_MODELS)
         document.set(keys, value)
         if keys == ("evaluation", "scheme"):
-            # Switching the scheme drops what the file says about another one.
-            for key, scheme in SCHEME_KEYS.items():
-                if scheme not in (None, value) and document.places.get(("evaluation", key)) != "--set":
-                    document.values["evaluation"].pop(key, None)
+            _drop_keys_of_other_schemes(document, chosen=value)
+
+
+def _drop_keys_of_other_schemes(document: Document, chosen: object) -> None:
+    """Switching the scheme on the command line drops what the file says about another one."""
+    for key, owner in SCHEME_KEYS.items():
+        is_from_file = document.places.get(("evaluation", key)) != SET_OPTION
+        if owner is not None and owner != chosen and is_from_file:
+            document.values["evaluation"].pop(key, None)
+
+
+def _with_absolute_path(document: Document, section_name: str, folder: Path) -> dict[str, Any]:
+    """A copy of a section, in which the path of its table no longer depends on the config's `folder`."""
+    section = as_section(document, (section_name,), document.values.get(section_name))
+    key = _PATH_KEYS[section_name]
+    if isinstance(section.get(key), str):
+        # Unlike pathlib's, this `expanduser` leaves a name such as `~$book.xlsx` as it is.
+        table = folder / os.path.expanduser(section[key])  # noqa: PTH111
+        # A link keeps its own name: what it points to may have no extension, as in a DVC cache.
+        section[key] = str(Path(os.path.realpath(table.parent), table.name))
+    return section
+
+
+def _read_baselines(document: Document, names: list[str]) -> dict[str, Recipe]:
+    for name in names:
+        if name not in BASELINES:
+            raise document.error(("baselines",), f"'{name}' is unknown. {suggestion(name, list(BASELINES))}")
+    return {name: baseline(name) for name in names}
+
+
+def _read_scheme(document: Document, section: dict[str, Any]) -> Scheme:
+    """The scheme that the `evaluation:` section names or, by a key that only one scheme has, implies."""
+    shared_keys = EvaluationSettings.model_fields
+    given = {key: value for key, value in section.items() if value is not None and key not in shared_keys}
+    owners = {key: SCHEME_KEYS[key] for key in given if SCHEME_KEYS.get(key)}
+    implied_name = next(iter(owners.values()), _DEFAULT_SCHEME)
+    name = str(given.pop("scheme", implied_name))
+    if name not in SCHEMES:
+        raise document.error(("evaluation", "scheme"), f"'{name}' is unknown. {suggestion(name, SCHEMES)}")
+
+    settings = {}
+    for key, value in given.items():
+        if key in SCHEMES[name].model_fields:
+            settings[key] = value
+        elif key in owners:
+            problem = f"`{key}` belongs to `scheme: {owners[key]}`, not {name}. Remove one of the two."
+            raise document.error(("evaluation",), problem)
+        else:
+            document.note_no_effect(("evaluation", key), f"the scheme is {name}")
+    return validate(document, ("evaluation",), settings, SCHEMES[name])
+
+
+def _read_evaluation(document: Document, section: dict[str, Any], models: dict[str, Recipe]) -> EvaluationSettings:
+    """The keys of the `evaluation:` section that every scheme shares."""
+    shared = {key: section.get(key) for key in EvaluationSettings.model_fields}
+    # The default is spelt out, unless a model that follows a paper has a default of its own.
+    if shared["threshold"] is None and not any(recipe.is_published for recipe in models.values()):
+        shared["threshold"] = "prevalence"
+    return validate(document, ("evaluation",), shared, EvaluationSettings)
+
+
+def _check_comparisons(document: Document, config: StudyConfig) -> None:
+    for pair in config.evaluation.compare:
+        for name in pair:
+            if name not in config.recipes:
+                problem = f"'{name}' is none of the models or baselines. {suggestion(name, list(config.recipes))}"
+                raise document.error(("evaluation", "compare"), problem)
 
 
 def _path_from(folder: Path, file: Path) -> str:
     """A relative path, which survives moving the whole project, unless the two have no folder in common."""
+    # The first part is the root or the drive, and the second is the top folder.
     if folder.parts[:2] != file.parts[:2]:
         return str(file)
     return Path(os.path.relpath(file, folder)).as_posix()

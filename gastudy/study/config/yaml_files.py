@@ -9,26 +9,60 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
 from gastudy.errors import InputError
 
+# These keep a table that was given by mistake, or aliases of aliases, from filling the memory.
 MAX_BYTES = 1_000_000
 MAX_VALUES = 500_000
+# A long text counts as one more value for so many characters.
+_CHARACTERS_PER_VALUE = 20
+
 _NULLS = ("", "~", "null", "Null", "NULL")
-_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map", "int", "float", "bool")}
+_PLAIN_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map", "int", "float", "bool")}
+# A value of `--set` is plain text unless it starts as a list, a section or a quotation does.
+_YAML_OPENINGS = ("[", "{", "'", '"')
 # Text pasted from a web page or from Word has no-break spaces, which YAML does not take for indentation.
 _LAYOUT_SPACES = re.compile(r"(?:^|[:,-])[ \xa0]+|\xa0(?=#)", re.MULTILINE)
-_DICTIONARIES = (("data", "columns"), ("evaluation", "test_data", "columns"))
 
+_DATA_DICTIONARIES = (("data", "columns"), ("evaluation", "test_data", "columns"))
+# Pasting the answers to several questions gives these keys twice, and their values are then merged.
+_REPEATABLE_KEYS = (*_DATA_DICTIONARIES, ("data", "drop"))
+_MERGEABLE_LISTS = ("drop", "missing")
+
+# The place of a setting that comes from the command line.
+SET_OPTION = "--set"
+
+# The path to a setting, such as ("data", "target").
 Keys = tuple[str, ...]
+# `KEY=VALUE` texts as `--set` takes them, or values by dotted key.
+Overrides = Iterable[str] | Mapping[str, Any] | None
+
+
+class Override(NamedTuple):
+    """A new value for one setting. None removes the setting."""
+
+    keys: Keys
+    value: Any
 
 
 @dataclass
 class Document:
-    """Nested settings, and where each of them was written."""
+    """Nested settings, and where each of them was written.
+
+    Attributes
+    ----------
+    source : str
+        What messages call the whole, such as its file's name.
+    values : dict
+    places : dict
+        For each setting, "line 7" or "--set".
+    remarks : list of str
+        Sentences on settings that have no effect.
+    """
 
     source: str
     values: dict[str, Any]
@@ -37,33 +71,38 @@ class Document:
 
     def error(self, keys: Keys, problem: str) -> InputError:
         """An error that names the file, the line and the key."""
-        return InputError(self._at(keys, problem))
+        return InputError(f"{self._location(keys)}: {problem}")
 
-    def idle(self, keys: Keys, reason: str) -> None:
-        """Note that a key has no effect."""
-        self.remarks.append(self._at(keys, f"has no effect, since {reason}."))
-
-    def _at(self, keys: Keys, text: str) -> str:
-        prefixes = (keys[:length] for length in range(len(keys), 0, -1))
-        place = next((f", {self.places[prefix]}" for prefix in prefixes if prefix in self.places), "")
-        return f"{self.source}{place}: {'.'.join(keys)}: {text}"
+    def note_no_effect(self, keys: Keys, reason: str) -> None:
+        """Add a remark that a key has no effect."""
+        self.remarks.append(f"{self._location(keys)}: has no effect, since {reason}.")
 
     def set(self, keys: Keys, value: Any) -> None:
-        """Override one key; None removes it."""
-        self.places = {known: place for known, place in self.places.items() if known[: len(keys)] != keys}
-        self.places[keys] = "--set"
+        """Override one key, and make the sections on the way to it. None removes it."""
+        self.places = {known: place for known, place in self.places.items() if not _is_within(known, keys)}
+        self.places[keys] = SET_OPTION
         section = self.values
         for depth, key in enumerate(keys[:-1], start=1):
             if section.get(key) is None:
                 section[key] = {}
-                self.places[keys[:depth]] = "--set"
+                self.places[keys[:depth]] = SET_OPTION
             section = section[key]
             if not isinstance(section, dict):
                 raise self.error(keys, f"{'.'.join(keys[:depth])} has no keys under it. Set it as a whole.")
-        if value is None and keys[-1] in section:
-            del section[keys[-1]]
+        last_key = keys[-1]
+        if value is None and last_key in section:
+            del section[last_key]
         else:
-            section[keys[-1]] = value
+            # An empty key that was not there is kept, so that a misspelt one is refused.
+            section[last_key] = value
+
+    def _location(self, keys: Keys) -> str:
+        """The source, the place of the key or of the nearest section around it, and the key."""
+        dotted = ".".join(keys)
+        for depth in range(len(keys), 0, -1):
+            if keys[:depth] in self.places:
+                return f"{self.source}, {self.places[keys[:depth]]}: {dotted}"
+        return f"{self.source}: {dotted}"
 
 
 def read_document(path: Path) -> Document:
@@ -78,41 +117,61 @@ def read_document(path: Path) -> Document:
     advice = "If this is your table, `gastudy init TABLE --target COLUMN` writes a config for it."
     if len(content) > MAX_BYTES:
         raise InputError(f"{path}: larger than the limit of 1 MB for a config. {advice}")
-    reader = _Reader(str(path))
+    reader = _YamlReader(str(path))
     values = reader.read(content)
     if not isinstance(values, dict):
         raise InputError(f"{path}: not a config, which has at least `data:` with `path:` and `target:`. {advice}")
     return Document(str(path), values, reader.places)
 
 
-def parse_overrides(overrides: Iterable[str] | Mapping[str, Any] | None) -> list[tuple[Keys, Any]]:
+def parse_overrides(overrides: Overrides) -> list[Override]:
     """Turn `KEY=VALUE` texts, or a mapping from dotted keys to Python values, into keys and values."""
+    if overrides is None:
+        return []
     if isinstance(overrides, Mapping):
-        return [(tuple(key.split(".")), as_written(value)) for key, value in overrides.items()]
-    parsed: list[tuple[Keys, Any]] = []
-    for override in overrides or ():
-        key, equals, text = (part.strip() for part in override.partition("="))
-        keys = tuple(key.split("."))
-        if not equals or not all(keys):
-            raise InputError(f"--set {override}: write KEY=VALUE, as in --set evaluation.repeats=2.")
-        is_yaml = text in _NULLS or text[0] in "[{'\""
-        value = _Reader(f"--set {key}").read(text) if is_yaml else text
-        for setting in _one_by_one(keys, value):
-            depth = len(setting[0])
-            for earlier in (entry for entry in parsed if entry[0][:depth] == setting[0] and entry != setting):
-                raise InputError(
-                    f"--set {override} would undo the earlier --set of {'.'.join(earlier[0])}. Give the key once; "
-                    f"several values go in one list, as in --set '{key}=[first, second]'."
-                )
-            parsed.append(setting)
+        return [Override(tuple(key.split(".")), as_written(value)) for key, value in overrides.items()]
+    parsed: list[Override] = []
+    for text in overrides:
+        whole = _parse_override(text)
+        for override in _split_dictionary(whole):
+            for earlier in parsed:
+                if _is_within(earlier.keys, override.keys) and earlier != override:
+                    raise InputError(
+                        f"--set {text} would undo the earlier --set of {'.'.join(earlier.keys)}. Give the key once; "
+                        f"several values go in one list, as in --set '{'.'.join(whole.keys)}=[first, second]'."
+                    )
+            parsed.append(override)
     return parsed
 
 
-def _one_by_one(keys: Keys, value: Any) -> list[tuple[Keys, Any]]:
-    """Entries of a data dictionary add to those that are there, also when a dot in a name needs `{a.b: {...}}`."""
-    if isinstance(value, dict) and value and (keys in _DICTIONARIES or keys[:-1] in _DICTIONARIES):
-        return [setting for key, item in value.items() for setting in _one_by_one((*keys, key), item)]
-    return [(keys, value)]
+def _parse_override(text: str) -> Override:
+    key, equals_sign, value = (part.strip() for part in text.partition("="))
+    keys = tuple(key.split("."))
+    if not equals_sign or "" in keys:
+        raise InputError(f"--set {text}: write KEY=VALUE, as in --set evaluation.repeats=2.")
+    if value in _NULLS or value.startswith(_YAML_OPENINGS):
+        return Override(keys, _YamlReader(f"--set {key}").read(value))
+    return Override(keys, value)
+
+
+def _split_dictionary(override: Override) -> list[Override]:
+    """Split a data dictionary, or an entry of one, into single settings, so that it adds to what the config has.
+
+    A column with a dot in its name can only be set in this way, as in `data.columns={a.b: {unit: mg}}`.
+    """
+    keys, value = override
+    is_dictionary_or_entry = keys in _DATA_DICTIONARIES or keys[:-1] in _DATA_DICTIONARIES
+    if not (is_dictionary_or_entry and isinstance(value, dict) and value):
+        return [override]
+    settings = []
+    for key, item in value.items():
+        settings += _split_dictionary(Override((*keys, key), item))
+    return settings
+
+
+def _is_within(keys: Keys, section: Keys) -> bool:
+    """Whether a setting is this one, or lies under it."""
+    return keys[: len(section)] == section
 
 
 def as_written(value: Any) -> Any:
@@ -126,15 +185,16 @@ def as_written(value: Any) -> Any:
     return None if value is None else str(value)
 
 
-class _Reader:
+class _YamlReader:
     """Expands YAML's nodes into plain values, counting them so that aliases cannot explode."""
 
     def __init__(self, source: str) -> None:
         self.source = source
         self.places: dict[Keys, str] = {}
-        self.count = 0
+        self.n_values = 0
 
     def read(self, content: bytes | str) -> Any:
+        """The lists, mappings and texts that some YAML holds. `places` then has the line of each key."""
         try:
             text = content if isinstance(content, str) else content.decode(json.detect_encoding(content))
             text = _LAYOUT_SPACES.sub(lambda spaces: spaces[0].replace("\xa0", " "), text)
@@ -153,44 +213,65 @@ class _Reader:
             raise InputError(f"{self.source}: nested too deeply, or an alias holds itself. Write it flat.") from None
 
     def _value(self, node: yaml.Node, keys: Keys) -> Any:
-        self.count += 1 + (len(node.value) // 20 if isinstance(node, yaml.ScalarNode) else 0)
-        if self.count > MAX_VALUES:
-            raise InputError(f"{self.source}: its aliases expand past {MAX_VALUES:,} values. Use fewer aliases.")
-        if node.tag not in _TAGS:
+        self._count(node)
+        if node.tag not in _PLAIN_TAGS:
             raise self._error(node, f"the tag {node.tag} has no meaning here. Remove it, or quote the text.")
         if isinstance(node, yaml.ScalarNode):
-            return None if node.style is None and node.value in _NULLS else node.value
+            is_unquoted = node.style is None
+            return None if is_unquoted and node.value in _NULLS else node.value
         if isinstance(node, yaml.SequenceNode):
             return [self._value(item, keys) for item in node.value]
         return self._mapping(node, keys)
 
-    def _mapping(self, node: yaml.Node, keys: Keys) -> dict[str, Any]:
+    def _count(self, node: yaml.Node) -> None:
+        self.n_values += 1
+        if isinstance(node, yaml.ScalarNode):
+            self.n_values += len(node.value) // _CHARACTERS_PER_VALUE
+        if self.n_values > MAX_VALUES:
+            raise InputError(f"{self.source}: its aliases expand past {MAX_VALUES:,} values. Use fewer aliases.")
+
+    def _mapping(self, node: yaml.Node, section_keys: Keys) -> dict[str, Any]:
         values: dict[str, Any] = {}
-        for key, item in node.value:
-            if not isinstance(key, yaml.ScalarNode):
-                raise self._error(key, "a key must be plain text. Put it in quotes.")
-            here = (*keys, key.value)
-            if key.value in values and here not in (*_DICTIONARIES, ("data", "drop")):
-                raise self._error(key, f"{'.'.join(here)} is given twice, first on {self.places[here]}. Keep one.")
-            self.places[here] = f"line {key.start_mark.line + 1}"
-            values[key.value] = self._joined(values.get(key.value), self._value(item, here), key, here)
+        for key_node, value_node in node.value:
+            if not isinstance(key_node, yaml.ScalarNode):
+                raise self._error(key_node, "a key must be plain text. Put it in quotes.")
+            key = key_node.value
+            keys = (*section_keys, key)
+            if key in values and keys not in _REPEATABLE_KEYS:
+                raise self._error(key_node, f"{'.'.join(keys)} is given twice, first on {self.places[keys]}. Keep one.")
+            self.places[keys] = f"line {key_node.start_mark.line + 1}"
+            value = self._value(value_node, keys)
+            values[key] = self._merged(values.get(key), value, key_node, keys)
+
+        # YAML's merge key, `<<`, names one section or several, whose keys are the defaults for this one.
         inherited = values.pop("<<", [])
-        for parent in inherited if isinstance(inherited, list) else [inherited]:
+        parents = inherited if isinstance(inherited, list) else [inherited]
+        for parent in parents:
             if not isinstance(parent, dict):
                 raise self._error(node, "`<<` takes an alias of a section, as in `<<: *common`.")
             values = parent | values
         return values
 
-    def _joined(self, first: Any, second: Any, node: yaml.Node, keys: Keys) -> Any:
-        """Both values of a key that may be given again, as it is when the answers to several questions are pasted."""
-        if first is None or second is None or first == second:
-            return second if first is None else first
-        if isinstance(first, dict) and isinstance(second, dict):
-            return first | {key: self._joined(first.get(key), second[key], node, (*keys, key)) for key in second}
-        if not isinstance(second, list) or isinstance(first, dict) or keys[-1] not in ("drop", "missing"):
-            raise self._error(node, f"{'.'.join(keys)} is given twice. Keep one.")
-        first = first if isinstance(first, list) else [first]
-        return [*first, *(item for item in second if item not in first)]
+    def _merged(self, earlier: Any, later: Any, node: yaml.Node, keys: Keys) -> Any:
+        """Both values of a key that is given twice, unless they contradict each other."""
+        if earlier is None:
+            return later
+        if later is None or later == earlier:
+            return earlier
+        if isinstance(earlier, dict) and isinstance(later, dict):
+            merged = dict(earlier)
+            for key, value in later.items():
+                merged[key] = self._merged(earlier.get(key), value, node, (*keys, key))
+            return merged
+        if keys[-1] in _MERGEABLE_LISTS and isinstance(later, list) and not isinstance(earlier, dict):
+            return _union(earlier, later)
+        raise self._error(node, f"{'.'.join(keys)} is given twice. Keep one.")
 
     def _error(self, node: yaml.Node, problem: str) -> InputError:
         return InputError(f"{self.source}, line {node.start_mark.line + 1}: {problem}")
+
+
+def _union(earlier: list[Any] | str, later: list[Any]) -> list[Any]:
+    """A list, or a single item, followed by those of another list that are new."""
+    items = earlier if isinstance(earlier, list) else [earlier]
+    return items + [item for item in later if item not in items]

@@ -11,7 +11,7 @@ from gastudy.data.cohort.questions import OpenQuestions
 from gastudy.data.cohort.schema import Schema
 from gastudy.data.intake import load_labelled
 from gastudy.errors import InputError
-from gastudy.study.config.tables import table_settings
+from gastudy.study.config.study import table_settings
 
 
 @pytest.fixture

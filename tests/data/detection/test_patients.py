@@ -9,7 +9,7 @@ import pytest
 
 from gastudy.data.cohort.questions import OpenQuestions
 from gastudy.data.intake import load_labelled
-from gastudy.study.config.tables import table_settings
+from gastudy.study.config.study import table_settings
 
 SPELLINGS = {
     "serial": lambda rng, n: np.arange(n),
