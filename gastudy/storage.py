@@ -26,7 +26,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 def write_new_file(path: Path, content: bytes) -> None:
     """Write a file that the user named, and never over another."""
-    if path.exists():
+    # Unlike `Path.exists`, this sees a link whose target is away.
+    if os.path.lexists(path):
         raise InputError(f"{path}: exists already, and is not overwritten. Choose another name, or delete it.")
     with _explaining_failure(path, advice="Choose another place."):
         write_bytes(path, content)

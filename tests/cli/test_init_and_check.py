@@ -1,5 +1,6 @@
 """`gastudy init` and `gastudy check`."""
 
+import os
 import re
 from pathlib import Path
 
@@ -85,6 +86,15 @@ def test_an_example_spares_a_file_of_the_user_s(gastudy, save):
         gastudy("init", "--example", "heart_disease")
     assert list(mine.parent.iterdir()) == [mine]
     assert mine.read_text() == "mine"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Making a link needs a privilege on Windows.")
+def test_init_spares_a_link_to_a_file_that_is_away(gastudy, clinic, save):
+    link = save(clinic()).with_suffix(".yaml")
+    link.symlink_to("unplugged/table.yaml")
+    with pytest.raises(InputError, match="exists already"):
+        gastudy("init", "table.csv", "--target", "dx")
+    assert link.is_symlink()
 
 
 def test_check_shows_the_study_and_writes_nothing(gastudy, clinic, save, tmp_path):
