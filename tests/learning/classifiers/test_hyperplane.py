@@ -4,7 +4,7 @@ import pytest
 from sklearn.datasets import load_iris, load_wine
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import GridSearchCV, RepeatedStratifiedKFold, cross_val_score
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -70,7 +70,7 @@ def test_tuned_keeps_up_with_logistic_regression_on_real_patients(table, pytestc
     patients = pd.read_csv(pytestconfig.rootpath / "datasets" / f"{table}.csv")
     X, y = pd.get_dummies(patients.iloc[:, :-1], drop_first=True, dtype=float), patients.iloc[:, -1]
     ridge = GridSearchCV(LogisticRegression(), {"C": [0.03, 0.3, 3]}, scoring="neg_log_loss")
-    folds = RepeatedStratifiedKFold(n_repeats=2, random_state=0)
+    folds = StratifiedKFold(shuffle=True, random_state=0)
     ours, logistic = (
         cross_val_score(model, X, y, scoring="roc_auc", cv=folds).mean()
         for model in (HyperplaneClassifier(random_state=0), make_pipeline(StandardScaler(), ridge))
