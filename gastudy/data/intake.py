@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gastudy.data.cohort.cohort import Cohort
-from gastudy.data.cohort.declaration import declared, for_inference, prepare_own
+from gastudy.data.cohort.declaration import prepare_study_table, settings_for_detection, with_declarations
 from gastudy.data.cohort.description import CohortDescription, DescribedFeature, ExclusionStep, LeftOutColumn
 from gastudy.data.cohort.expressions import Expression
 from gastudy.data.cohort.later_tables import prepare_labelled
@@ -26,7 +26,7 @@ from gastudy.data.cohort.reading import (
 )
 from gastudy.data.cohort.schema import ColumnSchema, Schema, lineage
 from gastudy.data.cohort.settings import ColumnSettings, DataSettings, GroupPattern, TableSettings
-from gastudy.data.cohort.stored import measured
+from gastudy.data.cohort.stored import with_summaries
 from gastudy.data.detection.dominant import signs_of_leakage
 from gastudy.data.detection.duplicates import duplicate_links
 from gastudy.data.detection.features import as_matrix
@@ -88,7 +88,7 @@ def draft_cohort(
 ) -> tuple[Cohort, list[Question]]:
     """Read a study's table as far as it can be read, and return the questions that it leaves open."""
     preparation = _open_own_table(settings)
-    detection_settings = for_inference(settings, preparation)
+    detection_settings = settings_for_detection(settings, preparation)
     eligible = preparation.table
     targets = propose_targets(eligible, detection_settings)
     y = read_labels(eligible, targets)
@@ -104,9 +104,9 @@ def draft_cohort(
         notes.extend([note for note in proposal.notes if note not in notes])
         return cohort, questions
 
-    schema = declared(proposal.schema, settings, preparation)
+    schema = with_declarations(proposal.schema, settings, preparation)
     cohort = _assemble(preparation, schema, settings, subgroups, extras)
-    cohort = replace(cohort, schema=measured(schema, preparation.table, cohort.groups, cohort.features))
+    cohort = replace(cohort, schema=with_summaries(schema, preparation.table, cohort.groups, cohort.features))
 
     signs = signs_of_leakage(cohort)
     description = cohort.description
@@ -149,7 +149,7 @@ def _open_own_table(settings: DataSettings) -> Preparation:
     for name in (*settings.target, settings.id, group, settings.time, settings.centre, *settings.categorical):
         if name:
             expected_columns += lineage(name, settings.derive)
-    return prepare_own(read_table(settings.path, settings, expected_columns), settings)
+    return prepare_study_table(read_table(settings.path, settings, expected_columns), settings)
 
 
 def _entries_with_overlooked_codes(

@@ -16,7 +16,7 @@ from gastudy.errors import InputError
 from gastudy.outcome.target import Target
 
 
-def prepare_own(whole: SourceTable, settings: DataSettings) -> Preparation:
+def prepare_study_table(whole: SourceTable, settings: DataSettings) -> Preparation:
     """Apply `columns`, `derive`, `classes` and `where` to the study's own table."""
     _check_formulas(whole, settings)
     preparation = Preparation(whole, dictionary={}, derive=settings.derive, levels={})
@@ -31,7 +31,7 @@ def prepare_own(whole: SourceTable, settings: DataSettings) -> Preparation:
     return preparation
 
 
-def for_inference(settings: DataSettings, preparation: Preparation) -> DataSettings:
+def settings_for_detection(settings: DataSettings, preparation: Preparation) -> DataSettings:
     """The settings to detect a schema by: the user's, with what the dictionary and the derived columns imply."""
     ordered = [name for name, entry in preparation.dictionary.items() if entry.levels or name in preparation.banded]
     implied = {
@@ -42,7 +42,7 @@ def for_inference(settings: DataSettings, preparation: Preparation) -> DataSetti
     return settings.model_copy(update=implied)
 
 
-def declared(proposed: Schema, settings: DataSettings, preparation: Preparation) -> Schema:
+def with_declarations(proposed: Schema, settings: DataSettings, preparation: Preparation) -> Schema:
     """The proposed schema with what the config declares, and with a kind for every column that has to be read."""
     grid = preparation.table.grid
     is_text_file = grid.delimiter is not None

@@ -26,7 +26,7 @@ _DIGITS_OF_MEDIAN = 3
 _NUDGE = 1e-9
 
 
-def measured(schema: Schema, table: SourceTable, groups: np.ndarray, features: pd.DataFrame) -> Schema:
+def with_summaries(schema: Schema, table: SourceTable, groups: np.ndarray, features: pd.DataFrame) -> Schema:
     """The schema with what later tables are compared with: units, spreads, common levels and shares of missing values.
 
     `features` are those of the table's columns that have been read already.
