@@ -16,7 +16,7 @@ from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.description import DominantColumn, SuspectedLeakage
 from gastudy.data.detection.features import as_matrix
 from gastudy.data.detection.target_leakage import LOG_ODDS, MAX_SAMPLED_ROWS, count_distinct, find_leaking_columns
-from gastudy.outcome.target import Target
+from gastudy.outcome.target import Target, ranked_classes
 
 # The ridge regression inverts a matrix with a row and a column for each patient.
 _MAX_ROWS_FOR_RIDGE = 500
@@ -151,10 +151,9 @@ def _column_that_outweighs_the_rest(values: np.ndarray, is_category: np.ndarray,
 
 
 def _class_indicators(labels: np.ndarray) -> np.ndarray:
-    """Zeros and ones of shape (rows, classes that occur). Of two classes only the second is kept, as it says all."""
-    classes = np.unique(labels)
-    if len(classes) == 2:
-        classes = classes[1:]
+    """Zeros and ones of shape (rows, classes), for those classes that occur and have an AUC of their own."""
+    occurring = np.unique(labels)
+    classes = occurring[list(ranked_classes(len(occurring)))]
     return (labels[:, None] == classes).astype(float)
 
 
