@@ -14,6 +14,7 @@ on Evolutionary Computation 2002;6(2):182-197.
 """
 
 import operator
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -84,7 +85,7 @@ def evolve(
     start : array (population, ...)
         The first generation.
     score : genomes -> array (population,) or (population, 2)
-        With two objectives, survivors are chosen by NSGA-II. A NaN counts as the worst score.
+        With two objectives, survivors and parents are chosen by NSGA-II. A NaN counts as the worst score.
     mate : (mothers, fathers, rng) -> children
     mutate : (children, progress from 0 to 1, rng) -> children
     generations, stall, min_gain
@@ -101,9 +102,9 @@ def evolve(
     toolbox.register("mutate", mutate)
     candidates = toolbox.evaluate(start)
     if isinstance(candidates[0].fitness, _TwoObjectives):
-        toolbox.register("select", tools.selNSGA2, k=population_size, nd="log")
+        toolbox.register("select", _select_by_two_objectives, count=population_size)
     else:
-        toolbox.register("select", tools.selBest, k=population_size, fit_attr="fitness.wvalues")
+        toolbox.register("select", _select_by_one_objective, count=population_size)
 
     hall_of_fame = tools.HallOfFame(1, similar=operator.is_)
     logbook = tools.Logbook()
@@ -113,7 +114,7 @@ def evolve(
         # Choose the survivors.
         if distinct:
             candidates = _without_copies(candidates)
-        population = toolbox.select(candidates)
+        population, ranks = toolbox.select(candidates)
 
         # Record them.
         scores = [individual.fitness.wvalues[0] for individual in population]
@@ -130,7 +131,7 @@ def evolve(
             break
 
         # Breed the next candidates.
-        mothers, fathers = _tournament_winners(population, population_size, rng)
+        mothers, fathers = _tournament_winners(population, ranks, population_size, rng)
         children = toolbox.mate(mothers, fathers, rng)
         children = toolbox.mutate(children, generation / generations, rng)
         candidates = population[:elite] + toolbox.evaluate(children)
@@ -147,13 +148,36 @@ def pareto_front(scores: np.ndarray) -> list[int]:
     return [int(member.genes) for member in front]
 
 
+def _select_by_one_objective(candidates: list[_Individual], count: int) -> tuple[list[_Individual], np.ndarray]:
+    """The survivors, best first, and their ranks."""
+    survivors = tools.selBest(candidates, count, fit_attr="fitness.wvalues")
+    return survivors, np.arange(len(survivors))
+
+
+def _select_by_two_objectives(candidates: list[_Individual], count: int) -> tuple[list[_Individual], np.ndarray]:
+    """The same by NSGA-II's crowded-comparison operator: by front, and within a front the least crowded first.
+
+    Equals share a rank. The two ends of a front always do, so neither objective is favoured.
+    """
+    # selNSGA2 sets each crowding distance, but does not return the survivors in this order.
+    survivors = tools.selNSGA2(candidates, count, nd="log")
+    sort_keys = {}
+    for front_number, front in enumerate(tools.sortLogNondominated(survivors, len(survivors))):
+        for member in front:
+            sort_keys[member] = (front_number, -member.fitness.crowding_dist)
+    survivors.sort(key=sort_keys.get)
+    sorted_keys = [sort_keys[survivor] for survivor in survivors]
+    return survivors, np.array([bisect_left(sorted_keys, key) for key in sorted_keys])
+
+
 def _tournament_winners(
-    population: list[_Individual], n_children: int, rng: np.random.Generator
+    population: list[_Individual], ranks: np.ndarray, n_children: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """The genomes of a mother and of a father for each child."""
     entrants = rng.integers(len(population), size=(TOURNAMENT_SIZE, 2, n_children))
-    # The population is sorted best first, so a tournament goes to the lowest position drawn.
-    mothers, fathers = entrants.min(axis=0)
+    # The lowest rank wins. Among equals the first one drawn does, which is a fair lot.
+    winning_draws = ranks[entrants].argmin(axis=0, keepdims=True)
+    mothers, fathers = np.take_along_axis(entrants, winning_draws, axis=0)[0]
     genomes = np.array([individual.genes for individual in population])
     return genomes[mothers], genomes[fathers]
 

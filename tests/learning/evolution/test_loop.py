@@ -1,6 +1,7 @@
 from functools import partial
 
 import numpy as np
+import pytest
 
 from gastudy.learning.evolution.loop import evolve, pareto_front
 from gastudy.learning.evolution.operators import (
@@ -71,3 +72,29 @@ def test_the_front_is_what_brute_force_finds():
     scores = np.random.default_rng(1).integers(20, size=(200, 2))
     beaten = ((scores[:, None] <= scores).all(axis=2) & (scores[:, None] < scores).any(axis=2)).any(axis=1)
     assert sorted(pareto_front(scores)) == np.flatnonzero(~beaten).tolist()
+
+
+def test_with_two_objectives_parents_win_by_front_and_then_by_crowding_distance():
+    # Rows 0 to 4 are the first front. Its two ends are the least crowded, then row 2, and then rows 1 and 3 alike.
+    scores = np.array([[8, 0], [7, 1], [4, 4], [1, 7], [0, 8], [3, 3]])
+    parents = []
+
+    def mate(mothers, fathers, rng):
+        parents.extend([*mothers[:, 0], *fathers[:, 0]])
+        return mothers
+
+    evolve(
+        np.arange(6)[:, None],
+        score=lambda rows: scores[rows[:, 0]],
+        mate=mate,
+        mutate=lambda children, progress, rng: children,
+        generations=500,
+        stall=500,
+        elite=6,
+        distinct=True,
+        rng=np.random.default_rng(0),
+    )
+    # Of the 6³ draws of three, n³ lie wholly among the worst n. Equals share their wins.
+    end, middle, crowded, dominated = (6**3 - 4**3) / 2, 4**3 - 3**3, (3**3 - 1) / 2, 1
+    expected = np.array([end, crowded, middle, crowded, end, dominated]) / 6**3
+    assert np.bincount(parents, minlength=6) / len(parents) == pytest.approx(expected, abs=0.02)
