@@ -36,12 +36,14 @@ def test_selection_finds_nothing_in_noise(config, patients, method):
 
 def test_records_that_nearly_repeat_score_at_chance_only_when_grouped(config, patients):
     people = patients(rows=60, noise=18, shift=0).assign(person=[f"P{number}" for number in range(60)])
-    table = people.loc[people.index.repeat(4)]
-    table.iloc[:, :20] += np.random.default_rng(0).normal(0, 0.02, (240, 20))
+    # With eight records each, an ungrouped split leaves nearly every test record several twins to learn from.
+    table = people.loc[people.index.repeat(8)]
+    table.iloc[:, :20] += np.random.default_rng(0).normal(0, 0.02, (len(table), 20))
     models = {"m": {"type": "backprop", "select": {"method": "genetic"}}}
     grouped = prepare(load_config(config(table, data={"group": "person"}, models=models)))
     assert held_out_auc(grouped, "m") == pytest.approx(0.5, abs=0.15)
-    assert held_out_auc(replace(grouped, cohort=replace(grouped.cohort, groups=np.arange(240))), "m") > 0.65
+    ungrouped = replace(grouped, cohort=replace(grouped.cohort, groups=np.arange(len(table))))
+    assert held_out_auc(ungrouped, "m") > 0.75
 
 
 @pytest.mark.parametrize(
