@@ -167,6 +167,19 @@ def test_the_newest_run_is_found_by_its_start_and_not_its_name(run, config, tmp_
     assert newest_run(tmp_path / "runs").path == second
 
 
+def test_the_newest_run_is_found_across_a_change_of_the_clocks(run, config, tmp_path):
+    start_times = {
+        "summer_time": "2026-10-25T02:50:00.000000+02:00",
+        "twenty_minutes_later": "2026-10-25T02:10:00.000000+01:00",
+        "damaged": "yesterday",
+    }
+    for name, started in start_times.items():
+        results = run(config())
+        (results.path / "run.json").write_text(json.dumps(results.folder.manifest | {"started": started}))
+        results.path.rename(tmp_path / "runs" / name)
+    assert newest_run(tmp_path / "runs").path.name == "twenty_minutes_later"
+
+
 def test_piped_progress_is_plain_lines_with_the_time_left(run, config, capsys, monkeypatch):
     monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", 0)
     run(config(), quiet=False)

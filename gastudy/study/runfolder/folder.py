@@ -1,6 +1,7 @@
 """Reading a run folder. It needs nothing outside itself, so it may have been moved."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any, cast
 
@@ -108,10 +109,12 @@ def newest_run(runs_dir: str | Path, *, validations: bool = True) -> RunFolder |
     for file in Path(runs_dir).glob(f"[!.]*/{MANIFEST}"):
         try:
             manifest = _read_manifest(file.parent)
-        except InputError:
+            # Compared as instants: local times go back when the clocks change, and differ between machines.
+            started = datetime.fromisoformat(manifest["started"]).timestamp()
+        except (InputError, ValueError, TypeError):
             continue
         if validations or not manifest.get("frozen"):
-            start_times[file.parent] = manifest["started"]
+            start_times[file.parent] = started
     if not start_times:
         return None
     return RunFolder.open(max(start_times, key=lambda path: start_times[path]))
