@@ -79,7 +79,8 @@ def test_doubtful_values_are_flagged_by_row(cli, home, tmp_path):
 
 
 def test_the_default_model_has_the_highest_held_out_auc(home):
-    aucs = pd.read_csv(home / "run/metrics.csv").query("metric == 'auc' and model in @MODELS")
+    metrics = pd.read_csv(home / "run/metrics.csv")
+    aucs = metrics[(metrics["metric"] == "auc") & metrics["model"].isin(list(MODELS))]
     assert load_model(home / "run").name == aucs.set_index("model")["value"].idxmax()
 
 

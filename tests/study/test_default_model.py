@@ -5,12 +5,13 @@ from gastudy.report.run import Run
 from gastudy.report.sections.conclusions import unmeasured
 from gastudy.report.sections.verdict import verdict
 from gastudy.study.runfolder.folder import RunFolder
+from tests.frames import rows_with
 
 
 def test_a_model_that_ignores_the_budget_is_not_picked(run, config, patients, cli):
     models = {"dear": {"type": "logistic"}, "cheap": {"type": "score", "budget": 5, "generations": 0}}
     results = run(config(patients(150), data={"costs": {"a": 3, "b": 50}}, models=models))
-    auc = results.metrics.query("metric == 'auc'").set_index("model")["value"]
+    auc = rows_with(results.metrics, metric="auc").set_index("model")["value"]
     assert auc["dear"] > auc["cheap"]
     assert load_model(results.path).name == "cheap"
     shown = Run(RunFolder.open(results.path))

@@ -80,7 +80,7 @@ def test_rules_on_skewed_values_give_the_regions_and_the_map_of_the_network():
     assert re.match(r"asinh\(\[crp\] / [\d.]{1,4}\) - 0.7 × asinh\(\(\[change\] \+ [\d.]{1,4}\) / ", oblique)
     assert re.fullmatch(r"\[crp\] ≤ [\d.]+", cut)
     as_python = str.maketrans({"[": "", "]": "", "×": "*", "≥": ">=", "≤": "<="})
-    signs = [table.eval(text.translate(as_python).replace("asinh", "arcsinh")) for text in (oblique, cut)]
+    signs = [eval(text.translate(as_python), {"asinh": np.arcsinh}, dict(table)) for text in (oblique, cut)]
     assert (np.transpose(signs) == addresses[network.regions_of(X)]).all()
     grid = pd.DataFrame(tables["region_map"])
     points = pd.DataFrame({**table.median(), grid["x_label"][0]: grid["x"], grid["y_label"][0]: grid["y"]})

@@ -17,6 +17,7 @@ from gastudy.report.run import Run
 from gastudy.report.sections import cards, equations
 from gastudy.study.config.study import load_config
 from gastudy.study.plan import prepare
+from tests.frames import rows_with
 
 CLINICAL = {"type": "logistic", "features": ["age", "stage", "crp"]}
 
@@ -145,11 +146,11 @@ def test_a_column_is_scored_as_it_stands_and_is_not_the_model_to_save(study):
         **columns,
     )
     metrics = (
-        results.metrics.query("subgroup == ''")
+        rows_with(results.metrics, subgroup="")
         .drop_duplicates(["model", "metric"])
         .set_index(["model", "metric"])["value"]
     )
-    is_dead, folds = table["outcome"] == "dead", results.predictions.query("model == 'risk'").groupby("fold")["row"]
+    is_dead, folds = table["outcome"] == "dead", rows_with(results.predictions, model="risk").groupby("fold")["row"]
     for name in columns:
         expected = np.mean([roc_auc_score(is_dead[rows - 1], table[name][rows - 1]) for _, rows in folds])
         assert metrics[name, "auc"] == pytest.approx(expected)
@@ -157,7 +158,7 @@ def test_a_column_is_scored_as_it_stands_and_is_not_the_model_to_save(study):
     assert metrics["risk", "brier"] == pytest.approx(brier_score_loss(is_dead, table["risk"]))
     assert not {"brier", "calibration_slope"} & set(metrics["points"].index)
     assert metrics["points", "sensitivity"] == pytest.approx((table["points"][is_dead] >= 8).mean())
-    assert results.tables["comparisons"].query("named")["metric"].tolist() == ["auc"]
+    assert rows_with(results.tables["comparisons"], named=True)["metric"].tolist() == ["auc"]
     assert results.tables["best"]["model"].item() == results.model().name == "weak"
     assert {entry["name"]: entry["threshold"] for entry in results.folder.manifest["models"]}["points"] == {
         "outcome": 8
@@ -172,7 +173,7 @@ def test_the_advice_on_a_columns_gaps_can_be_followed(study):
         study(table, old={"type": "column", "column": "points"})
     where = re.search(r'add "(.*)" to data.where', str(refusal.value))[1]
     assert (
-        len(study(table, {"where": [where]}, old={"type": "column", "column": "points"}).fits.query("model == 'old'"))
+        len(rows_with(study(table, {"where": [where]}, old={"type": "column", "column": "points"}).fits, model="old"))
         == 3
     )
     assert study(table, old={"type": "column", "column": "points", "missing": "median"}).status == "complete"

@@ -8,6 +8,7 @@ from gastudy.errors import InputError
 from gastudy.study.config.study import load_config
 from gastudy.study.pipeline import train
 from gastudy.study.plan import prepare
+from tests.frames import rows_with
 
 DATA = {"time": "years", "horizon": 2, "positive": "dead", "drop": ["risk", "site"]}
 NETWORK = {"type": "backprop", "population": 8, "generations": 3}
@@ -20,7 +21,7 @@ def kaplan_meier(table):
 def test_a_study_predicts_the_observed_risk_and_can_be_recomputed_from_its_predictions(run, config, followed_patients):
     table = followed_patients(1500)
     results = run(config(table, data=DATA, models={"net": NETWORK}, evaluation={"permutations": 5}))
-    metrics = results.metrics.query("`class` == ''").pivot(index="metric", columns="model", values="value")
+    metrics = rows_with(results.metrics, class_="").pivot(index="metric", columns="model", values="value")
     assert metrics.loc["observed_risk"].tolist() == approx([kaplan_meier(table)] * 2)
     assert metrics.loc["expected_risk"].tolist() == approx([kaplan_meier(table)] * 2, abs=0.015)
     assert metrics.loc["auc", "majority"] == 0.5
@@ -29,7 +30,7 @@ def test_a_study_predicts_the_observed_risk_and_can_be_recomputed_from_its_predi
         metrics.loc["accuracy", "majority"], abs=0.04
     )
 
-    lines = results.predictions.query("model == 'net'").sort_values("row")
+    lines = rows_with(results.predictions, model="net").sort_values("row")
     is_lost = (table["outcome"] == "alive") & (table["years"] < 2)
     assert (lines["actual"] == "").tolist() == is_lost.tolist()
     assert lines["follow_up_time"].tolist() == table["years"].tolist()
@@ -39,7 +40,7 @@ def test_a_study_predicts_the_observed_risk_and_can_be_recomputed_from_its_predi
 
     groups = table.groupby(pd.qcut(lines["p_dead"].to_numpy(), 3, labels=False))
     assert results.tables["risk_groups"]["observed"].tolist() == approx([kaplan_meier(part) for _, part in groups])
-    at_horizon = results.tables["incidence"].query("time == 2")
+    at_horizon = rows_with(results.tables["incidence"], time=2)
     assert at_horizon["at_risk"].tolist() == [(part["years"] >= 2).sum() for _, part in groups]
     assert at_horizon["incidence"].tolist() == approx(results.tables["risk_groups"]["observed"].tolist())
 
@@ -48,7 +49,7 @@ def test_a_risk_group_that_is_gone_before_the_horizon_keeps_its_last_risk(run, c
     table = followed_patients().drop(columns=["b", "noise"])
     table.loc[(table["a"] > 0) & (table["years"] > 1), ["years", "outcome"]] = [1, "alive"]
     results = run(config(table, data=DATA, models={"net": NETWORK}))
-    curve = results.tables["incidence"].query("group == 3")
+    curve = rows_with(results.tables["incidence"], group=3)
     assert curve["time"].max() == approx(1)
     assert results.tables["risk_groups"]["observed"].iloc[-1] == approx(curve["incidence"].iloc[-1])
 

@@ -17,13 +17,14 @@ from gastudy.study.config.study import load_config
 from gastudy.study.plan import prepare
 from gastudy.study.runfolder.folder import RunFolder
 from gastudy.study.summaries.missing_values import missing_by_class
+from tests.frames import rows_with
 
 BACKPROP = {"net": {"type": "backprop"}}
 
 
 def held_out_auc(results):
     metrics = pd.read_csv(results.path / "metrics.csv", keep_default_na=False)
-    return metrics.query("metric == 'auc' and `class` == ''").set_index("model")["value"].astype(float)
+    return rows_with(metrics, metric="auc", class_="").set_index("model")["value"].astype(float)
 
 
 @pytest.mark.parametrize("informative", [False, True])

@@ -9,6 +9,7 @@ from gastudy.report.run import Run
 from gastudy.report.sections import panel_curve
 from gastudy.study import fitting
 from gastudy.study.runfolder.folder import RunFolder
+from tests.frames import rows_with
 
 SCORES = ["auc", "low", "high"]
 
@@ -51,7 +52,7 @@ def test_a_point_equals_a_run_with_that_many_features(design, method, run, confi
     assert curve["n_features"].unique().tolist() == [1, 2, 3, 4]
     sections["evaluation"] |= {"panel_curve": False}
     fixed = run(config(frame, **sections, **gabp(method=method, n_features=2)))
-    auc = fixed.metrics.query("model == 'gabp' and metric == 'auc' and `class` == ''")
+    auc = rows_with(fixed.metrics, model="gabp", metric="auc", class_="")
     point, with_all = (curve[curve["n_features"] == size] for size in (2, 4))
     np.testing.assert_allclose(point[SCORES], auc[["value", "low", "high"]], atol=1e-12)
     np.testing.assert_allclose(point["difference"], point["auc"].to_numpy() - with_all["auc"].to_numpy(), atol=1e-12)

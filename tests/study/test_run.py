@@ -7,6 +7,7 @@ import pytest
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
 from gastudy.study.config.registry import MODEL_TYPES, SELECTORS
+from tests.frames import rows_with, rows_without
 
 HEADERS = {
     "metrics": "model,target,class,subgroup,metric,value,low,high",
@@ -84,7 +85,7 @@ def test_adding_a_model_changes_no_other(run, config):
 def test_seven_and_seven_train_and_majority_still_answers_the_commoner_class(run, config):
     results = run(config(evaluation={"train_per_class": 7, "repeats": 3}))
     assert set(zip(results.fits["n_train"], results.fits["n_test"], strict=True)) == {(14, 46)}
-    majority = results.predictions.query("model == 'majority'")
+    majority = rows_with(results.predictions, model="majority")
     assert set(majority["predicted"]) == {"well"} and set(majority["p_well"]) == {0.5}
 
 
@@ -98,7 +99,7 @@ def test_a_patient_is_never_on_both_sides(run, config, patients, evaluation):
 def test_the_model_that_is_tested_externally_is_the_one_that_is_saved(run, config, patients, tmp_path):
     patients(rows=25, seed=1).iloc[:, ::-1].to_csv(tmp_path / "other.csv", index=False)
     results = run(config(evaluation={"test_path": "other.csv", "permutations": 2}))
-    tested = results.predictions.query("model == 'planes'")
+    tested = rows_with(results.predictions, model="planes")
     assert tested["row"].tolist() == list(range(1, 26)) and set(results.fits["n_train"]) == {60}
     assert tested["p_ill"].tolist() == results.model("planes").predict(tmp_path / "other.csv")["p_ill"].tolist()
     assert len(results.tables["permutations"]) == 1
@@ -118,7 +119,7 @@ def test_one_training_patient_of_a_class_breaks_no_inner_split(run, config):
     models = {method: {"type": kind, "select": method} for kind, method in zip(MODEL_TYPES, SELECTORS, strict=False)}
     evaluation = {"train_per_class": {"ill": 1, "well": 10}}
     results = run(config(evaluation=evaluation, models=models, baselines=["logistic", "lasso"]))
-    assert results.status == "complete" and results.metrics.query("metric == 'auc'")["value"].notna().all()
+    assert results.status == "complete" and rows_with(results.metrics, metric="auc")["value"].notna().all()
 
 
 def multi_label(patients):
@@ -134,7 +135,7 @@ def test_a_row_that_lacks_one_label_counts_for_the_other(run, config, patients):
     results = run(config(multi_label(patients), data={"target": ["left", "right"]}, models=models))
     counts = results.predictions.groupby(["model", "target"]).size().unstack()
     assert counts.drop_duplicates().to_dict("records") == [{"left": 80, "right": 90}]
-    assert list(results.predictions.query("target == 'right'").dropna(axis=1).filter(like="p_")) == ["p_0", "p_1"]
+    assert list(rows_with(results.predictions, target="right").dropna(axis=1).filter(like="p_")) == ["p_0", "p_1"]
     for model, target in product(models, counts):
         assert metric(results, model, "auc", target=target) > 0.75
     assert [len(results.model(name).parts) for name in models] == [1, 2]
@@ -147,7 +148,7 @@ def test_a_fold_without_positives_leaves_no_score_undefined(run, config, patient
         table[label] = table.index.isin(rows).astype(int)
     results = run(config(table, data={"target": ["first", "second", "third"]}, evaluation={"repeats": 3}))
     assert (results.predictions.groupby(["target", "repeat", "fold"])["actual"].nunique() == 1).any()
-    assert results.metrics.query("metric == 'auc'")[["value", "low", "high"]].notna().all(axis=None)
+    assert rows_with(results.metrics, metric="auc")[["value", "low", "high"]].notna().all(axis=None)
 
 
 def test_thresholds_apply_to_models_and_baselines(run, config, patients):
@@ -156,12 +157,12 @@ def test_thresholds_apply_to_models_and_baselines(run, config, patients):
         return run(config(patients(rows=150, shift=0.7), evaluation={"threshold": threshold}, **sections))
 
     fixed = study(0.2).predictions
-    cut = fixed.query("model != 'majority'")
+    cut = rows_without(fixed, model="majority")
     assert ((cut["predicted"] == "ill") == (cut["p_ill"] >= 0.2)).all()
-    assert set(fixed.query("model == 'majority'")["predicted"]) == {"well"}
+    assert set(rows_with(fixed, model="majority")["predicted"]) == {"well"}
 
     demanding = study({"sensitivity": 0.95})
-    cut = demanding.predictions.merge(demanding.tables["fit_details"]).query("model != 'majority'")
+    cut = rows_without(demanding.predictions.merge(demanding.tables["fit_details"]), model="majority")
     assert ((cut["predicted"] == "ill") == (cut["p_ill"] >= cut["threshold"])).all()
     for model in ("hyperplane", "logistic"):
         assert metric(demanding, model, "sensitivity") > 0.85
@@ -186,7 +187,8 @@ def test_shuffled_labels_still_fill_the_training_quota(run, config, patients):
 def test_metrics_are_given_by_subgroup(run, config, patients):
     table = patients().assign(sex=list("FFM") * 20)
     results = run(config(table, evaluation={"subgroups": ["sex"]}))
-    men = results.predictions.query("model == 'planes' and row % 3 == 0")
+    planes = rows_with(results.predictions, model="planes")
+    men = planes[planes["row"] % 3 == 0]
     assert metric(results, "planes", "accuracy", subgroup="sex=M") == pytest.approx(
         (men["actual"] == men["predicted"]).mean()
     )
@@ -216,4 +218,4 @@ def test_two_classes_are_divided_at_the_training_prevalence_but_under_a_paper_pr
     thresholds = {name: results.model(name).parts[0].decisions[0].threshold for name in [*models, "logistic"]}
     prevalence = pytest.approx(15 / len(table))
     assert thresholds == {"tuned": prevalence, "logistic": prevalence, "paper": 0.5}
-    assert set(results.predictions.query("model == 'majority'")["predicted"]) == set(table["outcome"]) - {"ill"}
+    assert set(rows_with(results.predictions, model="majority")["predicted"]) == set(table["outcome"]) - {"ill"}

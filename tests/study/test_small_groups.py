@@ -8,6 +8,7 @@ import pytest
 from gastudy.outcome.outcome import Outcome
 from gastudy.outcome.target import Target
 from gastudy.study.cohort_table import cohort_table
+from tests.frames import rows_with
 
 
 def described(features, labels, groups=None):
@@ -24,7 +25,7 @@ def described(features, labels, groups=None):
 def test_a_level_of_one_patient_is_never_named_however_many_visits_they_have():
     diagnosis = pd.Categorical(["common"] * 40 + ["other"] * 10 + ["Fabry"] * 4)
     table = described({"diagnosis": diagnosis}, np.arange(54) % 2, [*range(50), 50, 50, 50, 50])
-    assert table.query("`class` == ''").set_index("level")["count"].to_dict() == {"common": 40, "(other)": 14}
+    assert rows_with(table, class_="").set_index("level")["count"].to_dict() == {"common": 40, "(other)": 14}
 
 
 def test_a_grade_is_counted_and_its_mean_gives_no_withheld_count_away():
@@ -51,11 +52,11 @@ def test_no_cell_and_no_remainder_is_of_one_or_two_patients(seed):
     value = np.where(rng.random(n) < rng.random(), np.nan, rng.normal(size=n))
     table = described({"level": level, "value": value}, labels)
 
-    counts = table.query("feature == 'level'").pivot(index="level", columns="class", values="count")
-    sizes = table.query("feature == 'level'").groupby("class")["n"].first()
+    counts = rows_with(table, feature="level").pivot(index="level", columns="class", values="count")
+    sizes = rows_with(table, feature="level").groupby("class")["n"].first()
     by_level = counts[""] - counts.drop(columns="").sum(axis=1)
     assert not {1, 2} & set(
         itertools.chain(counts.to_numpy().ravel(), (sizes - counts.sum())[counts.sum() > 0], by_level)
     )
-    means = table.query("feature == 'value' and level == ''").dropna(subset="mean").set_index("class")["n"]
+    means = rows_with(table, feature="value", level="").dropna(subset="mean").set_index("class")["n"]
     assert not {1, 2} & {*means, 2 * means.get("", 0) - means.sum()}

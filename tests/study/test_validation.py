@@ -11,6 +11,7 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from gastudy import InputError, api, load_model, validate_model
 from gastudy.study.runfolder.folder import RunFolder
+from tests.frames import rows_with
 
 NETWORK = {"type": "backprop", "init": "random"}
 OVERFITTED = {"type": "backprop", "preset": "paper", "epochs": 60}
@@ -30,7 +31,7 @@ def developed(tmp_path_factory, write_study, patients):
 
 
 def overall(results, metric):
-    return results.metrics.query("metric == @metric and `class` == ''").set_index("model")["value"]
+    return rows_with(results.metrics, metric=metric, class_="").set_index("model")["value"]
 
 
 @pytest.mark.usefixtures("without_report")
@@ -77,7 +78,7 @@ def test_a_format_1_model_can_be_validated(source, cli, tmp_path):
 def test_tables_that_cannot_validate_are_refused(developed, patients, save, tmp_path):
     for table, message in [
         (developed.path.parent / "copy.csv", "developed on 300 of these very rows"),
-        (save(patients(seed=5).query("outcome == 'ill'")), "single class"),
+        (save(rows_with(patients(seed=5), outcome="ill")), "single class"),
     ]:
         with pytest.raises(InputError, match=message):
             validate_model(developed.path, table, runs_dir=tmp_path / "runs")

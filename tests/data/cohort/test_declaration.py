@@ -47,7 +47,8 @@ def test_where_counts_each_step_and_spares_the_rows_that_it_left_out(clinic, loa
     )
     men = int((table.sex[3:10] == "male").sum())
     assert [(step["rows"], step["rows_unknown"]) for step in cohort.description["exclusions"]] == [(3, 1), (men, 0)]
-    kept = table.query("visit >= 3 and (sex == 'female' or visit > 9)").dropna(subset="dx")
+    is_kept = (table["visit"] >= 3) & ((table["sex"] == "female") | (table["visit"] > 9))
+    kept = table[is_kept].dropna(subset="dx")
     assert cohort.rows.tolist() == (kept.index + 1).tolist()
     assert (cohort.description["rows_read"], cohort.description["rows_without_target"]) == (30, 1)
 

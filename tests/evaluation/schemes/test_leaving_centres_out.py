@@ -6,6 +6,7 @@ from sklearn.metrics import roc_auc_score
 from gastudy.errors import InputError
 from gastudy.study.config.study import load_config
 from gastudy.study.plan import prepare
+from tests.frames import rows_with
 
 CENTRE, LEFT_OUT = {"centre": "site", "positive": "ill"}, {"scheme": "centres", "folds": None}
 NETWORK = {"type": "backprop", "population": 8, "generations": 3}
@@ -28,11 +29,11 @@ def test_a_column_that_tells_only_the_centre_scores_a_half(run, config, table):
     signal = left_out.tables["signal"].set_index("model")
     assert signal.loc["machine", ["auc", "low", "high"]].tolist() == [0.5] * 3
     assert signal["beats_chance"].tolist() == [False, True, False]
-    assert mixed.tables["centres"].query("model == 'real' and centre == '' and metric == 'auc'")["value"].item() > 0.85
+    assert rows_with(mixed.tables["centres"], model="real", centre="", metric="auc")["value"].item() > 0.85
 
-    lines = left_out.predictions.query("model == 'real'").merge(table.assign(row=table.index + 1), on="row")
+    lines = rows_with(left_out.predictions, model="real").merge(table.assign(row=table.index + 1), on="row")
     assert lines.groupby("fold")["site"].agg(set).tolist() == [{site} for site in "ABCDE"]
-    centres = left_out.tables["centres"].query("model == 'real'").set_index(["centre", "metric"])
+    centres = rows_with(left_out.tables["centres"], model="real").set_index(["centre", "metric"])
     for site, here in list(lines.groupby("site"))[:4]:
         is_ill = here["actual"] == "ill"
         # The total would give away the tiny centre's cases, unless the next smallest's were withheld too.
@@ -59,12 +60,16 @@ def test_no_patient_trains_and_tests_and_shuffles_stay_within_a_centre(config, t
 @pytest.mark.parametrize(
     ("site", "data", "message"),
     [
-        ("site", {}, "Add data.centre"),
-        ("a > 0", CENTRE, "at least 3, and data.centre has 2"),
-        ("(outcome == 'ill') * 2 + (a > 0)", CENTRE, "no centre has two classes"),
-        ("(outcome == 'well') * (1 * (a > 0) + 1 * (b > 0))", CENTRE, "with centre '0' left out, class 'ill'"),
+        (lambda rows: rows["site"], {}, "Add data.centre"),
+        (lambda rows: rows["a"] > 0, CENTRE, "at least 3, and data.centre has 2"),
+        (lambda rows: (rows["outcome"] == "ill") * 2 + (rows["a"] > 0), CENTRE, "no centre has two classes"),
+        (
+            lambda rows: (rows["outcome"] == "well") * (rows[["a", "b"]] > 0).sum(axis=1),
+            CENTRE,
+            "with centre '0' left out, class 'ill'",
+        ),
     ],
 )
 def test_what_cannot_be_left_out_is_refused(config, table, site, data, message):
     with pytest.raises(InputError, match=message):
-        prepare(load_config(config(table.assign(site=table.eval(site)), data=data, evaluation=LEFT_OUT)))
+        prepare(load_config(config(table.assign(site=site), data=data, evaluation=LEFT_OUT)))

@@ -17,6 +17,7 @@ from gastudy.study.runfolder.tables import PERMUTATIONS
 from gastudy.study.scoring import Predictions
 from gastudy.study.summaries import assess, significance
 from gastudy.study.summaries.patients import class_counts
+from tests.frames import rows_with, rows_without
 
 ROLES = {"good": "model", "noise": "model", "majority": "baseline"}
 ILL = Target("outcome", ("ill", "well"), "ill")
@@ -63,7 +64,7 @@ def assessed(cohort, lines=None, *, scored=None, roles=ROLES, scheme="cv"):
 
 
 def overall(tables, metric, subgroup=""):
-    rows = tables["metrics"].query("metric == @metric and `class` == '' and subgroup == @subgroup")
+    rows = rows_with(tables["metrics"], metric=metric, class_="", subgroup=subgroup)
     return rows.set_index(["model", "target"])["value"]
 
 
@@ -83,24 +84,24 @@ def tables(cohort):
 
 
 def test_the_positive_class_may_be_the_first(cohort, tables):
-    good = make_predictions(cohort).query("model == 'good'")
+    good = rows_with(make_predictions(cohort), model="good")
     assert overall(tables, "auc")["good"].item() == approx(fold_wise_auc(good, "ill"))
-    found = good.query("actual == 'ill'")["predicted"] == "ill"
+    found = rows_with(good, actual="ill")["predicted"] == "ill"
     assert overall(tables, "sensitivity")["good"].item() == approx(found.mean())
     assert {label for name in ("roc", "calibration", "decision", "risk") for label in tables[name]["class"]} == {"ill"}
 
 
 def test_the_verdicts_tables(tables):
-    assert tables["signal"].query("beats_chance")["model"].tolist() == ["good"]
+    assert rows_with(tables["signal"], beats_chance=True)["model"].tolist() == ["good"]
     assert tables["best"]["model"].tolist() == ["good"]
-    gains = tables["comparisons"].query("metric == 'auc'").set_index("model")
+    gains = rows_with(tables["comparisons"], metric="auc").set_index("model")
     assert gains["difference"].to_dict() == approx((overall(tables, "auc").droplevel(1) - 0.5)[gains.index].to_dict())
     assert gains["p_adjusted"]["good"] == approx(2 * gains["p"]["good"])
 
 
 def test_subgroups(cohort, tables):
     women = cohort.subgroups["sex"] == "F"
-    good = make_predictions(cohort).query("model == 'good'")
+    good = rows_with(make_predictions(cohort), model="good")
     expected = fold_wise_auc(good[good["row"].isin(cohort.rows[women])], "ill")
     assert overall(tables, "auc", "sex=F")["good"].item() == approx(expected)
     counts = tables["subgroups"].set_index("level").loc["F"]
@@ -128,7 +129,7 @@ def test_each_label_is_scored_on_the_rows_that_have_it():
     cohort.y[:30, 1] = -1
     predictions = make_predictions(cohort)
     tables = assessed(cohort, predictions)
-    labelled = predictions.query("model == 'good' and target == 'RCA' and actual != ''")
+    labelled = rows_without(rows_with(predictions, model="good", target="RCA"), actual="")
     assert overall(tables, "auc")["good", "RCA"] == approx(fold_wise_auc(labelled, "B"))
     assert set(overall(tables, "sensitivity").index.get_level_values("target")) == {"LAD"}
     assert tables["class_counts"].groupby("target")["test_rows"].sum().to_dict() == {"LAD": 90, "RCA": 60}
@@ -141,9 +142,10 @@ def test_an_external_table_may_lack_a_class():
     tables = assessed(cohort, make_predictions(external).assign(fold=1), scored=external, scheme="external")
     counts = tables["class_counts"]
     assert (counts["rows"].tolist(), counts["test_rows"].tolist()) == ([30, 30, 30], [30, 30, 0])
-    assert tables["external_cohort"].query("feature == 'excess'")["n"].tolist() == [60, 30, 30, 0]
+    assert rows_with(tables["external_cohort"], feature="excess")["n"].tolist() == [60, 30, 30, 0]
     assert overall(tables, "auc")["good"].item() > 0.8
-    assert tables["metrics"].query("`class` == '10' and metric in ('auc', 'recall')")["value"].isna().all()
+    of_absent_class = rows_with(tables["metrics"], class_="10").set_index("metric")["value"]
+    assert of_absent_class[["auc", "recall"]].isna().all()
 
 
 def test_hold_out_counts_a_patient_once_and_the_no_information_rate_by_test(cohort):
@@ -185,4 +187,4 @@ def test_the_cohort_table_agrees_with_pandas(cohort):
 def test_a_class_of_one_patient_is_not_described():
     cohort = make_cohort()
     cohort.y[:] = (cohort.groups != 20)[:, None]
-    assert cohort_table(cohort).query("`class` == 'ill'").loc[:, "mean":].isna().all(axis=None)
+    assert rows_with(cohort_table(cohort), class_="ill").loc[:, "mean":].isna().all(axis=None)
