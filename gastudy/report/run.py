@@ -110,6 +110,16 @@ class Run(Names):
         """Return the same rows as dictionaries."""
         return self.rows(table, model=model, target=event.target.name, class_=event.label)
 
+    def against_logistic(self, model: str, target: Target) -> Row:
+        """Return the comparison of a model's AUC with the logistic baseline's, or an empty dictionary."""
+        if not self.has_baseline("logistic"):
+            return {}
+        return self.row(tables.COMPARISONS, model=model, baseline="logistic", target=target.name, metric="auc")
+
+    def has_baseline(self, name: str) -> bool:
+        """Whether the run has this baseline. If it has not, a model may go by the same name."""
+        return name in self.entries and self.entries[name]["role"] == "baseline"
+
     @cached_property
     def scored(self) -> list[str]:
         """The models, then the baselines, whose fits all succeeded."""

@@ -136,3 +136,15 @@ def test_a_failed_model_gets_no_scores(failed):
 def test_each_label_s_answer_gives_its_permutation_test(make_run):
     run = make_run(data={"target": ["outcome", "sex"], "id": "record"}, evaluation={"permutations": 1}, baselines=[])
     assert "permutation p 0.500 at best with so few shuffles)" in next(verdict(run)).text
+
+
+def test_a_model_named_logistic_is_not_taken_for_the_baseline(make_run):
+    run = make_run(
+        baselines=["majority"],
+        models={"score": {"generations": 1}, "logistic": {"features": ["noise_a"]}},
+        evaluation={"compare": ["score", "logistic"]},
+    )
+    (target,) = run.targets
+    assert run.row(tables.COMPARISONS, model="score", baseline="logistic", metric="auc")
+    assert run.against_logistic("score", target) == {}
+    assert "logistic regression on all" not in str(compose(run, DOCUMENT)).lower()

@@ -111,7 +111,7 @@ def _auc_sentence(run: Run, model: str, target: Target) -> str:
     tested = "It" if run.external else "Cards made in the same way"
     comparison = ""
     paired = run.row(tables.SCORE_DIFFERENCES, model=model, target=target.name, against="logistic")
-    if paired and not math.isnan(paired["low"]):
+    if run.has_baseline("logistic") and paired and not math.isnan(paired["low"]):
         comparison = f", a difference of {difference(paired, 'auc')} from logistic regression on all measurements"
     return f"{tested} had a held-out AUC of {with_interval(auc)}{comparison}."
 

@@ -167,7 +167,7 @@ def _classification_sentence(run: Run, model: str, target: Target) -> str:
 
 
 def _logistic_sentence(run: Run, model: str, target: Target) -> str:
-    comparison = run.row(tables.COMPARISONS, model=model, baseline="logistic", target=target.name, metric="auc")
+    comparison = run.against_logistic(model, target)
     if not comparison or math.isnan(comparison["p_adjusted"]):
         return ""
     return (

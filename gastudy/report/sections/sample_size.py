@@ -101,7 +101,7 @@ def _tested_cases(run: Run, target: Target) -> int:
 
 def _could_hide_a_difference(run: Run, model: str, target: Target) -> bool:
     """Whether the model was not shown to differ from logistic regression, though it may do so by much, either way."""
-    comparison = run.row(tables.COMPARISONS, model=model, baseline="logistic", target=target.name, metric="auc")
+    comparison = run.against_logistic(model, target)
     if not comparison:
         return False
     largest_plausible = max(comparison["high"], -comparison["low"])

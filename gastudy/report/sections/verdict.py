@@ -170,7 +170,7 @@ def _in_whole_percent(number: Number) -> Number:
 
 
 def _against_logistic(run: Run, model: str, target: Target) -> Judgement | None:
-    row = run.row(tables.COMPARISONS, model=model, baseline="logistic", target=target.name, metric="auc")
+    row = run.against_logistic(model, target)
     if not row or math.isnan(row["difference"]):
         return None
     gain = difference(row, "auc")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PureWindowsPath
 from pkgutil import resolve_name
@@ -134,16 +134,17 @@ class _FeaturesKey(BaseModel):
     features: Names = []
 
 
-def read_models(document: Document, values: Any) -> dict[str, Recipe]:
-    """Check the `models:` section."""
+def read_models(document: Document, values: Any, baselines: Iterable[str]) -> dict[str, Recipe]:
+    """Check the `models:` section of a study that has these baselines."""
     sections = as_section(document, ("models",), DEFAULT_MODELS if values is None else values)
     if not sections:
         raise document.error(("models",), "names no model. Add one, or remove `models` to get the default ones.")
-    # Some file systems ignore case, so names must differ in more than that.
-    taken = set(BASELINES)
+    # Results know the majority baseline by its name alone, so that one is never free.
+    taken = {"majority", *baselines}
     for name in sections:
         if problem := _problem_with_name(name, taken):
             raise document.error(("models", name), problem)
+        # Some file systems ignore case, so names must differ in more than that.
         taken.add(name.casefold())
     return {name: _read_model(document, name, section) for name, section in sections.items()}
 

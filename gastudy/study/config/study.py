@@ -120,7 +120,7 @@ def load_config(config: str | Path | Mapping[str, Any], overrides: Overrides = N
     baselines = _read_baselines(document, top.baselines)
     refuse_unknown_keys(document, ("evaluation",), evaluation_section, EVALUATION_KEYS)
     scheme = _read_scheme(document, evaluation_section)
-    models = read_models(document, top.models)
+    models = read_models(document, top.models, baselines)
     checked = StudyConfig(
         source=document.source,
         name=top.name or file.stem,

@@ -220,3 +220,12 @@ def test_a_key_without_effect_is_said_to_have_none(load, tmp_path):
 def test_a_method_tells_of_soft_labels_only_where_they_are_learnt(model, words):
     config = load_config({"data": {"path": "table.csv", "target": "dx"}, "models": {"one": model}})
     assert config.models["one"].describe().endswith(words)
+
+
+def test_a_model_may_take_the_name_of_a_baseline_that_is_off(load):
+    config = load(DATA + "baselines: [majority]\nmodels: {logistic: }")
+    roles = {name: recipe.role for name, recipe in config.recipes.items()}
+    assert roles == {"logistic": "model", "majority": "baseline"}
+    assert config.models["logistic"].classifier.name == "logistic"
+    with pytest.raises(InputError, match=r"models\.majority"):
+        load(DATA + "baselines: [logistic]\nmodels: {majority: {type: logistic}}")
