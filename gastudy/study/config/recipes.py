@@ -1,10 +1,9 @@
 """The `models:` and `baselines:` sections of a config: what to fit, with every setting filled in."""
 
-import os
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import PureWindowsPath
 from pkgutil import resolve_name
 from typing import Any, Literal, TypeVar
 
@@ -26,6 +25,9 @@ DEFAULT_MODELS: dict[str, dict[str, Any]] = {
 # Parameters of an estimator that the study gives it, and a config cannot.
 FILLED_IN_BY_STUDY = ("random_state", "feature_blocks", "costs", "positive", "inputs")
 _FILE_NAME = re.compile(r"\w[\w +.()-]{0,49}")
+_IS_WINDOWS = sys.platform == "win32"
+# Windows keeps these for devices, with any extension. No one function of Python's tells so in every supported version.
+_WINDOWS_DEVICE_NAME = re.compile(r"(?:CON|PRN|AUX|NUL|(?:COM|LPT)[1-9¹²³]) *(?:\..*)?", re.IGNORECASE)
 _NO_SELECTION = ("none", "false", "no")
 
 # A model as a recipe, or as the section of a config.
@@ -178,7 +180,7 @@ def baseline(name: str) -> Recipe:
 def _problem_with_name(name: str, taken: set[str]) -> str | None:
     if not _FILE_NAME.fullmatch(name):
         return "a model's name becomes a file name. Use up to 50 letters, digits, spaces, - or _."
-    if os.name == "nt" and PureWindowsPath(name).is_reserved():
+    if _IS_WINDOWS and _WINDOWS_DEVICE_NAME.fullmatch(name):
         return "Windows allows no file of this name. Choose another."
     if name.casefold() in taken:
         return "a baseline or another model has this name. Choose another."

@@ -1,4 +1,5 @@
 import codecs
+from pathlib import PurePath
 
 import pytest
 import yaml
@@ -229,3 +230,14 @@ def test_a_model_may_take_the_name_of_a_baseline_that_is_off(load):
     assert config.models["logistic"].classifier.name == "logistic"
     with pytest.raises(InputError, match=r"models\.majority"):
         load(DATA + "baselines: [logistic]\nmodels: {majority: {type: logistic}}")
+
+
+def test_on_windows_a_model_is_not_named_after_a_device(load, monkeypatch):
+    monkeypatch.setattr("gastudy.study.config.recipes._IS_WINDOWS", True)
+    # As in Python 3.15.
+    monkeypatch.delattr(PurePath, "is_reserved", raising=False)
+    for name in ["con", "NUL", "Aux.2", "com1", "lpt9 .b"]:
+        with pytest.raises(InputError, match="Windows"):
+            load(DATA + f"models: {{{name}: {{type: logistic}}}}")
+    for name in ["control", "com10", "my.con"]:
+        assert list(load(DATA + f"models: {{{name}: {{type: logistic}}}}").models) == [name]
