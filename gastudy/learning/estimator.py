@@ -114,6 +114,9 @@ class Estimator(BaseEstimator):
     def check_features(self, names: Sequence[str]) -> None:
         """Refuse settings that these features cannot meet, before any work is done."""
 
+    def check_values(self, feature: str, values: np.ndarray) -> None:
+        """Refuse settings that a numeric feature's values cannot meet, before any work is done. NaN is missing."""
+
     def check_size(self, n_rows: int, n_columns: int, n_outputs: int) -> None:
         """Refuse a table too large for these settings, before any work is done."""
         self._check_size(self.settings(), n_rows, n_columns, n_outputs)

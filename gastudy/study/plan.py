@@ -21,7 +21,14 @@ from gastudy.evaluation.splits import derive_seed
 from gastudy.model.encoder import Encoder
 from gastudy.study.config.recipes import Recipe, suited
 from gastudy.study.config.study import StudyConfig
-from gastudy.study.refusals import check_classes, check_follow_up, check_model, check_threshold, checked_column_recipe
+from gastudy.study.refusals import (
+    check_classes,
+    check_follow_up,
+    check_model,
+    check_threshold,
+    check_values,
+    checked_column_recipe,
+)
 
 # A prevalence near 1 would round up to it, and net benefit is not defined at a threshold of 1.
 HIGHEST_BENEFIT_THRESHOLD = 0.99
@@ -181,6 +188,7 @@ def prepare(config: StudyConfig) -> Study:
             check_classes(recipe, study.cohort)
             models[name] = checked_column_recipe(recipe, [study.cohort, study.scored]) if recipe.column else recipe
             check_model(recipe, study.cohort, encoder, study.costs)
+            check_values(recipe, [study.cohort, study.scored], encoder)
     return replace(study, config=replace(study.config, models=models))
 
 

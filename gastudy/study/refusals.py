@@ -13,7 +13,7 @@ from gastudy.data.files.labels import caseless, suggestion
 from gastudy.errors import InputError
 from gastudy.evaluation.thresholds import EVEN_ODDS
 from gastudy.learning.panels import always_named
-from gastudy.model.encoder import Encoder
+from gastudy.model.encoder import Encoder, numeric_matrix
 from gastudy.study.config.recipes import Recipe
 from gastudy.study.config.study import StudyConfig
 
@@ -79,6 +79,18 @@ def check_model(recipe: Recipe, cohort: Cohort, encoder: Encoder, costs: dict[st
     classifier = recipe.classifier.build(costs=own_costs)
     classifier.check_features(names)
     classifier.check_size(n_rows, sum(widths), n_outputs)
+
+
+def check_values(recipe: Recipe, cohorts: Sequence[Cohort], encoder: Encoder) -> None:
+    """Refuse numbers that a model cannot take, in the table that trains it or in another that tests it."""
+    classifier = recipe.classifier.build()
+    names = list(encoder.numbers)
+    for cohort in cohorts:
+        for name, values in zip(names, numeric_matrix(cohort.features, names).T, strict=True):
+            try:
+                classifier.check_values(name, values)
+            except InputError as error:
+                raise InputError(f"in {cohort.description['file']}, {error}") from None
 
 
 def _check_named_features(recipe: Recipe, cohort: Cohort, encoder: Encoder) -> None:

@@ -41,6 +41,7 @@ CASES = {
         None,
         {"data": {"costs": {"a": 5}}} | one_model(select={"method": "genetic", "always": ["a"], "budget": 1}),
     ),
+    "in table.csv, `log` names 'a'": (None, one_model(type="logistic", features=["a", "b"], log=["a"])),
     "the limit is": (None, one_model(type="backprop", preset="paper", hidden=10_000_000)),
 }
 
@@ -72,3 +73,11 @@ def test_a_bad_study_is_refused(cli, config, patients, tmp_path, message):
 def test_bad_arguments_are_refused(cli, config, tmp_path, arguments, message):
     config()
     assert_refused(cli(*arguments), message, tmp_path)
+
+
+def test_a_logarithm_is_refused_for_negative_values_in_the_external_table(cli, config, patients, tmp_path):
+    table = patients()
+    patients(seed=1).to_csv(tmp_path / "other.csv", index=False)
+    model = one_model(type="logistic", features=["a", "b"], log=["a"])
+    study = config(table.assign(a=table["a"].abs()), evaluation={"test_path": "other.csv"}, **model)
+    assert_refused(cli("run", study), "in other.csv, `log` names 'a'", tmp_path)

@@ -39,6 +39,7 @@ class LogisticClassifier(Classifier):
         `auto` is plain maximum likelihood for fixed `features`, and otherwise ridge, tuned on inner folds.
     log : list of str
         The features that enter as base-2 logarithms. `auto` takes the skewed ones under ridge, and else none.
+        A negative value in a named feature is refused, and a zero counts as about its smallest positive value.
     steps : dict
         The rise in a feature that its odds ratio is for. By default, a round number near its standard deviation.
     inputs : {"prespecified", "all", "selected"}
@@ -108,6 +109,13 @@ class LogisticClassifier(Classifier):
         for name in self.steps or {}:
             place_of(name, names, "steps")
 
+    def check_values(self, feature: str, values: np.ndarray) -> None:
+        if feature in self._named_logarithms and (values < 0).any():
+            raise InputError(
+                f"`log` names {feature!r}, which has negative values, and they have no logarithm. Remove it from "
+                "`log`. If they are codes for a missing value, list them under `missing` in data.columns."
+            )
+
     def _check_size(self, settings: dict[str, Any], n_rows: int, n_columns: int, n_outputs: int) -> None:
         is_too_wide = n_columns > max(n_rows, MOST_COLUMNS_FOR_FEW_ROWS)
         if is_too_wide and self._is_unpenalised and self.inputs != "selected":
@@ -117,6 +125,9 @@ class LogisticClassifier(Classifier):
             )
 
     def _train(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> Equation:
+        for name, columns in sample.blocks.items():
+            self.check_values(name, sample.X[:, columns])
+
         n_columns = sample.X.shape[1]
         # An `Equation` takes the logarithm of each column whose floor is above 0.
         floors = np.where(self._wants_logarithm(sample), _floors(sample.X), 0.0)

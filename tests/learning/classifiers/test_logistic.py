@@ -5,6 +5,7 @@ import pytest
 import statsmodels.api as sm
 from scipy.special import expit
 
+from gastudy import InputError
 from gastudy.learning.classifiers.logistic import LogisticClassifier
 from gastudy.outcome.outcome import Outcome
 
@@ -37,6 +38,16 @@ def test_a_named_logarithm_gives_odds_by_doubling(table):
     X, y = table
     logged = np.c_[X[:, :2], np.log2(X[:, 2])]
     assert_agrees(LogisticClassifier(log=["x2"]).fit(X, y), sm.Logit(y, with_intercept(logged)).fit(disp=0))
+
+
+def test_a_named_logarithm_takes_a_zero_and_refuses_a_negative_value(table):
+    X, y = table
+    X[0, 2] = 0
+    assert LogisticClassifier(log=["x2"]).fit(X, y).predictor_.floors[2] > 0
+    X[0, 2] = -0.1
+    with pytest.raises(InputError, match="'x2'"):
+        LogisticClassifier(log=["x2"]).fit(X, y)
+    assert LogisticClassifier(inputs="all", random_state=0).fit(X, y).predictor_.floors[2] == 0
 
 
 def test_repeated_patients_get_clustered_errors(table):
