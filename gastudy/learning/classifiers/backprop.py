@@ -31,7 +31,7 @@ SHORTEST_STALL = 10
 # Soft labels have lost most of their noise, so one decay suits them all, and a rough fit is as good as an exact one.
 SOFT_DECAY = 0.5
 SOFT_TOLERANCE = 0.6
-# A panel curve trains a network on soft labels for every size, so each breeds for only this share of the generations.
+# A panel curve trains a network on soft labels for every size, so by default each breeds for this share of generations.
 SOFT_SEARCH_SHARE = 0.05
 
 TRAINING_IN_WORDS = {
@@ -59,6 +59,7 @@ class _BackpropSettings:
     momentum: float
     population: int
     generations: int
+    soft_generations: int
 
     @classmethod
     def of(cls, settings: dict[str, Any]) -> Self:
@@ -103,6 +104,9 @@ class BackpropClassifier(Classifier):
     population, generations : int
         Of the search for starting weights. With `generations=0`, it takes the best of the first generation. With
         `trainer="none"`, generations default to 300.
+    soft_generations : int
+        In place of `generations` in a fit that learns the probabilities of the `tuned` genetic selection, as GA-BP's
+        mostly do. By default a twentieth of `generations`, rounded up, and never more than all of them.
     feature_blocks : dict or list of lists of int
         Which columns of X make up each of the user's columns.
     random_state : int
@@ -163,6 +167,7 @@ class BackpropClassifier(Classifier):
     momentum: Annotated[float, Field(ge=0, lt=1)] = 0.9
     population: Population = 20
     generations: NonNegativeInt | None = None
+    soft_generations: NonNegativeInt | None = None
     feature_blocks: FeatureBlocks | None = None
     random_state: NonNegativeInt | None = None
 
@@ -174,6 +179,12 @@ class BackpropClassifier(Classifier):
             settings["init"] = "genetic"
             if self.generations is None:
                 settings["generations"] = GENERATIONS_WITHOUT_TRAINER
+        if self.preset == "paper":
+            settings["soft_generations"] = 0
+        elif self.soft_generations is None:
+            settings["soft_generations"] = math.ceil(SOFT_SEARCH_SHARE * settings["generations"])
+        else:
+            settings["soft_generations"] = min(settings["soft_generations"], settings["generations"])
         return settings
 
     def describe(self) -> str:
@@ -182,26 +193,30 @@ class BackpropClassifier(Classifier):
         scaling = "scaled to ±1" if options.preset == "paper" else PREPROCESSING_IN_WORDS
         return (
             f"a neural network with one hidden layer of {units} and inputs {scaling}, which minimised "
-            f"{_objective_in_words(options)}, started from {_start_in_words(options)} and was "
+            f"{_objective_in_words(options)}, started from {_start_in_words(options, options.generations)} and was "
             f"{TRAINING_IN_WORDS[options.trainer]}"
         )
 
     def describe_on_soft_labels(self) -> str:
         options = _BackpropSettings.of(self.settings())
         learnt = super().describe_on_soft_labels()
-        if learnt and options.decay == "auto" and options.trainer != "none":
-            return f"{learnt}, with a fixed weight decay instead"
-        return learnt
+        if not learnt or options.trainer == "none":
+            return learnt
+        decay = ", with a fixed weight decay instead" if options.decay == "auto" else ""
+        start = _start_in_words(options, options.soft_generations)
+        return f"started from {start}, stopped training sooner, and {learnt}{decay}"
 
     def idle_settings(self) -> dict[str, str]:
         options = _BackpropSettings.of(self.settings())
         idle: dict[str, str] = {}
         if options.trainer != "gd":
             idle |= dict.fromkeys(("learning_rate", "momentum"), "only `trainer: gd` uses it")
+        if options.preset == "paper":
+            idle["soft_generations"] = "`preset: paper` always learns the labels"
         if options.trainer == "none":
-            idle |= dict.fromkeys(("goal", "epochs"), "`trainer` is none")
+            idle |= dict.fromkeys(("goal", "epochs", "soft_generations"), "`trainer` is none")
         if options.init == "random":
-            idle |= dict.fromkeys(("population", "generations"), "`init` is random")
+            idle |= dict.fromkeys(("population", "generations", "soft_generations"), "`init` is random")
         return idle
 
     def _check_size(self, settings: dict[str, Any], n_rows: int, n_columns: int, n_outputs: int) -> None:
@@ -248,7 +263,7 @@ class BackpropClassifier(Classifier):
             search_batch = Batch.of(scaled[search_rows], sample.take(search_rows), hidden, squared=is_paper)
             # The loss is a sum over the rows, so on fewer rows the decay is less in proportion.
             search_decay = decay * len(search_rows) / len(sample)
-            generations = math.ceil(SOFT_SEARCH_SHARE * options.generations) if is_rough else options.generations
+            generations = options.soft_generations if is_rough else options.generations
             evolution = _evolve_weights(search_batch, search_decay, options.population, generations, rng)
             self.curves_.append(SearchCurve.of(evolution, "weights"))
             weights: np.ndarray = evolution.best.astype(dtype)
@@ -284,12 +299,13 @@ def _objective_in_words(options: _BackpropSettings) -> str:
     return loss
 
 
-def _start_in_words(options: _BackpropSettings) -> str:
+def _start_in_words(options: _BackpropSettings, generations: int) -> str:
     if options.init == "random":
         return "random weights"
-    if options.generations == 0:
+    if generations == 0:
         return "the best of random weights"
-    return "weights evolved by a genetic algorithm"
+    duration = "one generation" if generations == 1 else f"up to {generations} generations"
+    return f"weights evolved by a genetic algorithm for {duration}"
 
 
 def _weight_decay(

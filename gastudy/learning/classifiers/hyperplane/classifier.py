@@ -77,6 +77,11 @@ class HyperplaneClassifier(Classifier):
     random_state: NonNegativeInt | None = None
 
     def describe(self) -> str:
+        if self.preset == "paper" and self.generations == 0:
+            return (
+                "the hyperplane network of Yıldız et al. (2012), grown one plane at a time without breeding: each "
+                f"was the best of {self.population} random ones"
+            )
         if self.preset == "paper":
             return "the genetic hyperplane network of Yıldız et al. (2012), grown one evolved plane at a time"
         origin = "evolved" if self.generations else "seeded, unbred"

@@ -100,9 +100,10 @@ class ScoreClassifier(Classifier):
         forced_names = ", ".join(str(name) for name in always_named(self.settings()))
         forced = f", always including {forced_names}" if forced_names else ""
         budget = "" if self.budget is None else f" at a cost of at most {self.budget:g}"
+        found = "evolved" if self.generations else "built greedily, without breeding,"
         return (
             f"a score of at most {self.max_items} items, each a round cut or a category worth up to {self.max_points} "
-            "points, evolved to follow a ridge regression on all the candidate items (or the outcome itself, where a "
+            f"points, {found} to follow a ridge regression on all the candidate items (or the outcome itself, where a "
             f"few steps explained it far better){budget}{forced}"
         )
 

@@ -110,10 +110,13 @@ class GeneticSelector(Selector):
     random_state: NonNegativeInt | None = None
 
     def _method(self, settings: dict[str, Any]) -> str:
+        breeds = settings["generations"] > 0
         if settings["preset"] == "paper":
-            return "a genetic search over subsets, scored within the training rows"
+            search = "a genetic search" if breeds else "a random search"
+            return f"{search} over subsets, scored within the training rows"
+        search = "a genetic search (NSGA-II)" if breeds else "a greedy search, without breeding,"
         return (
-            "a genetic search (NSGA-II) for the leanest panel that reproduced a reference model, a shrunken logistic "
+            f"{search} for the leanest panel that reproduced a reference model, a shrunken logistic "
             "regression of the training rows on all predictors and on any products of two or three that were "
             "significant"
         )
