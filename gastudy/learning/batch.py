@@ -61,6 +61,9 @@ class Batch:
     hidden : int
         The number of tanh units.
     loss : Loss
+    own_output_weight : float
+        If it is not 0, the hidden units are dealt out in turn among the outputs, and a unit's weight to its own
+        output decays toward this value. Every other weight decays toward 0.
     """
 
     inputs: np.ndarray
@@ -68,10 +71,18 @@ class Batch:
     sample_weight: np.ndarray
     hidden: int
     loss: Loss
+    own_output_weight: float = 0.0
 
     @classmethod
     def of(
-        cls, scaled: np.ndarray, sample: Sample, hidden: int, *, squared: bool = False, dtype: type = np.float32
+        cls,
+        scaled: np.ndarray,
+        sample: Sample,
+        hidden: int,
+        *,
+        squared: bool = False,
+        dtype: type = np.float32,
+        own_output_weight: float = 0.0,
     ) -> Self:
         """With `squared`, linear outputs and squared error as in the papers; otherwise cross-entropy."""
         return cls(
@@ -80,6 +91,7 @@ class Batch:
             sample_weight=sample.sample_weight.astype(dtype),
             hidden=hidden,
             loss=loss_for(sample.n_classes, squared=squared),
+            own_output_weight=own_output_weight,
         )
 
     @cached_property
@@ -105,6 +117,19 @@ class Batch:
     def decays(self) -> np.ndarray:
         """1 for each weight that decays, and 0 for the output biases: (1, weights)."""
         return self.by_weight(np.ones((1, self.n_inputs)), output_bias=0)
+
+    @cached_property
+    def prior_mean(self) -> np.ndarray:
+        """The weights toward which the decay pulls, (1, weights)."""
+        weights = np.zeros((1, self.n_weights), dtype=self.inputs.dtype)
+        _, second = self.layers(weights)
+        units = np.arange(self.hidden)
+        second[0, units % self.n_outputs, units] = self.own_output_weight
+        return weights
+
+    def from_prior_mean(self, weights: np.ndarray) -> np.ndarray:
+        """How far each weight is from `prior_mean`, which is what the decay penalises."""
+        return weights - self.prior_mean if self.own_output_weight else weights
 
     @cached_property
     def input_gram(self) -> np.ndarray:
@@ -150,7 +175,7 @@ class Batch:
         # The biases are evenly spaced between -length and +length.
         first[..., -1] = length * np.arange(1 - self.hidden, self.hidden, 2) / (self.hidden + 1)
         second /= self.loss.start_shrinkage(self.hidden)
-        return weights
+        return weights + self.prior_mean
 
     def by_weight(self, by_input: np.ndarray, others: float = 1, output_bias: float = 1) -> np.ndarray:
         """A value for every weight, such as its decay: (networks, weights).
@@ -265,7 +290,7 @@ class Batch:
             step = rprop(free[chunk])
             for _ in range(steps):
                 gradient = self.gradient(chunk_weights, sample_weight)
-                gradient += decay[chunk] * chunk_weights
+                gradient += decay[chunk] * self.from_prior_mean(chunk_weights)
                 chunk_weights += step(gradient)
         return trained
 

@@ -52,7 +52,12 @@ def prior_variances(scaled: np.ndarray, sample: Sample, trains_on: np.ndarray | 
 
 
 def choose_decay(
-    scaled: np.ndarray, sample: Sample, hidden: int, rng: np.random.Generator, decays: np.ndarray = NETWORK_DECAYS
+    scaled: np.ndarray,
+    sample: Sample,
+    hidden: int,
+    rng: np.random.Generator,
+    decays: np.ndarray = NETWORK_DECAYS,
+    own_output_weight: float = 0.0,
 ) -> float:
     """The overall decay with the lowest loss on inner folds, each with prior variances from its own training rows."""
     # Many inputs for each row call for more shrinkage, and so do repeated records, which overstate the evidence.
@@ -68,12 +73,12 @@ def choose_decay(
         losses = np.zeros(len(candidates))
         for prior_sds, fold_rows in zip(np.sqrt(variances), held_out, strict=True):
             rotated, _ = on_axes((scaled * prior_sds).astype(np.float32))
-            batch = Batch.of(rotated, sample, hidden)
+            batch = Batch.of(rotated, sample, hidden, own_output_weight=own_output_weight)
             same_for_all = np.ones_like(rotated[:1])
             losses += _inner_losses(batch, candidates, same_for_all, fold_rows[None], rng)
     else:
         # Rprop's first steps are of one size, which suits weights on inputs that carry their prior's scale.
-        batch = Batch.of(scaled * INPUT_VARIANCE**0.5, sample, hidden)
+        batch = Batch.of(scaled * INPUT_VARIANCE**0.5, sample, hidden, own_output_weight=own_output_weight)
         losses = _inner_losses(batch, candidates, INPUT_VARIANCE / variances, held_out, rng)
 
     # Short inner training hides how a weakly shrunk network goes on to overfit, so each step down must earn its place.

@@ -60,14 +60,14 @@ class Point:
         return Point(self.batch, self.weights + change)
 
     def objective(self, decay: float) -> float:
-        """The loss, plus half of `decay` times the sum of the squared weights."""
+        """The loss, plus half of `decay` times the sum of the squared weights, measured from their prior mean."""
         if not decay:
             return self.loss
-        return self.loss + 0.5 * float(np.vdot(self.weights, self.shrinkage(decay)))
+        return self.loss + 0.5 * float(np.vdot(self.batch.from_prior_mean(self.weights), self.shrinkage(decay)))
 
     def shrinkage(self, decay: float) -> np.ndarray:
         """The weight decay's gradient. The output biases are free, so that the class shares are never shrunk."""
-        return decay * self.weights * self.batch.decays
+        return decay * self.batch.from_prior_mean(self.weights) * self.batch.decays
 
     def gradient(self, decay: float) -> np.ndarray:
         """Of the objective."""
@@ -188,7 +188,7 @@ def _evidence_decay(local: Linearisation, point: Point, decay: float) -> float:
     well_determined = float((eigenvalues / (eigenvalues + decay)).sum())  # γ
     degrees_of_freedom = point.batch.sample_weight.sum() - well_determined  # n - γ
     noise_variance = point.batch.loss.noise_variance(point.loss, degrees_of_freedom)  # 1 / β
-    squared_weights = np.vdot(point.weights, point.shrinkage(1))  # 2E_W
+    squared_weights = np.vdot(point.batch.from_prior_mean(point.weights), point.shrinkage(1))  # 2E_W
     next_decay = noise_variance * well_determined / (squared_weights + 1e-12)
     return float(np.clip(next_decay, *BAYESIAN_DECAY_RANGE))
 

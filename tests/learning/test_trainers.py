@@ -36,6 +36,17 @@ def test_network_gradients_match_finite_differences(kind, squared, hidden):
     np.testing.assert_allclose(in_batch, Point(batch, weights).gradient(0)[0], atol=1e-12)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_decay_toward_a_prior_mean_has_the_right_gradient_and_is_zero_there(kind):
+    plain, weights = problem(kind, hidden=3)
+    batch = replace(plain, own_output_weight=2.0)
+    numeric = approx_fprime(weights[0], lambda moved: Point(batch, moved[None]).objective(0.3), 1e-7)
+    np.testing.assert_allclose(Point(batch, weights).gradient(0.3)[0], numeric, atol=1e-4)
+    at_prior_mean = Point(batch, batch.prior_mean)
+    assert batch.prior_mean.sum() == 3 * 2.0
+    assert at_prior_mean.objective(0.3) == at_prior_mean.loss
+
+
 def test_the_soft_regions_gradient_matches_finite_differences():
     rng = np.random.default_rng(0)
     inputs, weights = with_bias(rng.normal(size=(50, 3))), rng.random((3, 50))

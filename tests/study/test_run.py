@@ -108,7 +108,7 @@ def test_the_model_that_is_tested_externally_is_the_one_that_is_saved(run, confi
 def test_probabilities_stay_under_their_own_label_with_eleven_classes(run, config):
     grade = np.arange(88) % 11
     table = pd.DataFrame(np.random.default_rng(0).normal(5 * np.eye(11)[grade], 0.3)).add_prefix("x")
-    results = run(config(table.assign(outcome=grade), baselines=["logistic"], models={"backprop": {"hidden": 16}}))
+    results = run(config(table.assign(outcome=grade), baselines=["logistic"], models={"backprop": {}}))
     shares = results.predictions.filter(like="p_")
     assert list(shares) == [f"p_{number}" for number in range(11)]
     assert (shares.idxmax(axis=1) == "p_" + results.predictions["actual"]).all()

@@ -24,6 +24,16 @@ MAX_WEIGHTS = 1_000_000
 MAX_LM_STEP = 5e9
 # Single precision is nearly twice as fast, and lets Levenberg-Marquardt reach any goal down to this.
 LOWEST_SINGLE_PRECISION_GOAL = 1e-5
+# `hidden: auto` is this many units, or so many for each output if that is more. Too few units cannot keep all the
+# classes apart.
+FEWEST_UNITS = 8
+UNITS_PER_OUTPUT = 2
+# Decaying both layers toward 0 favours a network of low rank, which blurs many classes together however many units it
+# has. So in a network that is widened for its outputs, each unit's weight to one of them decays toward this instead.
+# Heuristic, set on simulated tables and scikit-learn's digits.
+OWN_OUTPUT_WEIGHT = 2.0
+# Such output weights do not vanish, so it takes a stronger decay to shrink that network to almost nothing.
+WIDENED_DECAYS = np.array([0.05, 0.2, 0.6, 2, 6, 20, 60, 200])
 # With no trainer to follow it, the search has all the work to do.
 GENERATIONS_WITHOUT_TRAINER = 300
 # The search ends after a quarter of its generations without a gain, but not after fewer than this.
@@ -49,7 +59,7 @@ class _BackpropSettings:
     """The parameters of a `BackpropClassifier`, checked, and with the preset's values filled in."""
 
     preset: Preset
-    hidden: int | Literal["mean", "log"]
+    hidden: int | Literal["auto", "mean", "log"]
     init: Literal["genetic", "random"]
     trainer: Trainer
     decay: float | Literal["auto"]
@@ -66,11 +76,18 @@ class _BackpropSettings:
         return cls(**{field.name: settings[field.name] for field in fields(cls)})
 
     def hidden_units(self, n_inputs: int, n_outputs: int) -> int:
+        if self.hidden == "auto":
+            return max(FEWEST_UNITS, UNITS_PER_OUTPUT * n_outputs)
         if self.hidden == "mean":
             return math.ceil((n_inputs + n_outputs) / 2)
         if self.hidden == "log":
             return round(math.log(n_inputs)) + 1
         return self.hidden
+
+    def own_output_weight(self, n_outputs: int) -> float:
+        """As `Batch.own_output_weight`. It is 0 unless `hidden: auto` widens a `tuned` network."""
+        is_widened = self.hidden == "auto" and UNITS_PER_OUTPUT * n_outputs > FEWEST_UNITS
+        return OWN_OUTPUT_WEIGHT if is_widened and self.preset == "tuned" else 0.0
 
     def fits_roughly(self, sample: Sample) -> bool:
         """Whether to take the short cuts that soft labels allow. Evolution alone cannot afford them."""
@@ -86,8 +103,9 @@ class BackpropClassifier(Classifier):
     preset : {"tuned", "paper"}
         `tuned` minimises cross-entropy with weight decay, and its probabilities are calibrated. `paper` is the
         published network: inputs scaled to ±1, linear outputs, squared error and no regularisation.
-    hidden : int, "mean" or "log"
-        Hidden units: a number, (inputs + outputs) / 2, or ln(inputs) + 1.
+    hidden : int, "auto", "mean" or "log"
+        Hidden units. `auto` is 8, or two for each class or label where there are more than four; `mean` is
+        (inputs + outputs) / 2; and `log` is ln(inputs) + 1.
     init : {"genetic", "random"}
         Start from the best of an evolved population, or from one Nguyen-Widrow draw.
     trainer : {"auto", "lm", "bayes", "gd", "rprop", "none"}
@@ -137,7 +155,7 @@ class BackpropClassifier(Classifier):
     multi_label = True
     presets: ClassVar = {
         "tuned": {
-            "hidden": 8,
+            "hidden": "auto",
             "init": "genetic",
             "trainer": "auto",
             "decay": "auto",
@@ -157,7 +175,7 @@ class BackpropClassifier(Classifier):
     }
 
     preset: Preset = "tuned"
-    hidden: PositiveInt | Literal["mean", "log"] | None = None
+    hidden: PositiveInt | Literal["auto", "mean", "log"] | None = None
     init: Literal["genetic", "random"] | None = None
     trainer: Trainer | None = None
     decay: NonNegativeFloat | Literal["auto"] | None = None
@@ -189,12 +207,11 @@ class BackpropClassifier(Classifier):
 
     def describe(self) -> str:
         options = _BackpropSettings.of(self.settings())
-        units = f"{options.hidden} tanh units" if isinstance(options.hidden, int) else "tanh units"
         scaling = "scaled to ±1" if options.preset == "paper" else PREPROCESSING_IN_WORDS
         return (
-            f"a neural network with one hidden layer of {units} and inputs {scaling}, which minimised "
-            f"{_objective_in_words(options)}, started from {_start_in_words(options, options.generations)} and was "
-            f"{TRAINING_IN_WORDS[options.trainer]}"
+            f"a neural network with one hidden layer of {_units_in_words(options)} and inputs {scaling}, "
+            f"which minimised {_objective_in_words(options)}, "
+            f"started from {_start_in_words(options, options.generations)} and was {TRAINING_IN_WORDS[options.trainer]}"
         )
 
     def describe_on_soft_labels(self) -> str:
@@ -256,11 +273,14 @@ class BackpropClassifier(Classifier):
         n_weights = count_weights(scaled.shape[1], hidden, sample.n_outputs)
         trainer = _trainer(options, n_residuals, n_weights)
         dtype = np.float32 if is_rough else _precision(trainer, options.goal, n_residuals, n_weights)
-        batch = Batch.of(scaled, sample, hidden, squared=is_paper, dtype=dtype)
+        batch_of = partial(
+            Batch.of, hidden=hidden, squared=is_paper, own_output_weight=options.own_output_weight(sample.n_outputs)
+        )
+        batch = batch_of(scaled, sample, dtype=dtype)
 
         # Find the starting weights.
         if options.init == "genetic":
-            search_batch = Batch.of(scaled[search_rows], sample.take(search_rows), hidden, squared=is_paper)
+            search_batch = batch_of(scaled[search_rows], sample.take(search_rows))
             # The loss is a sum over the rows, so on fewer rows the decay is less in proportion.
             search_decay = decay * len(search_rows) / len(sample)
             generations = options.soft_generations if is_rough else options.generations
@@ -288,6 +308,14 @@ class BackpropClassifier(Classifier):
         self.stop_reason_ = training.stop_reason
         self.curves_.append(SearchCurve("error", 1, training.errors))
         return batch.to_network(training.weights, rescale, asinh, axes)
+
+
+def _units_in_words(options: _BackpropSettings) -> str:
+    if options.hidden == "auto":
+        return f"{FEWEST_UNITS} tanh units (or {UNITS_PER_OUTPUT} for each output, if that was more)"
+    if isinstance(options.hidden, int):
+        return f"{options.hidden} tanh units"
+    return "tanh units"
 
 
 def _objective_in_words(options: _BackpropSettings) -> str:
@@ -321,7 +349,9 @@ def _weight_decay(
     if options.fits_roughly(sample):
         # Repeated records overstate the evidence, and so call for more shrinkage.
         return SOFT_DECAY / sample.inverse_design_effect**0.5
-    return choose_decay(scaled[search_rows], sample.take(search_rows), hidden, rng, PREDICTING_DECAYS)
+    own_output_weight = options.own_output_weight(sample.n_outputs)
+    candidates = WIDENED_DECAYS if own_output_weight else PREDICTING_DECAYS
+    return choose_decay(scaled[search_rows], sample.take(search_rows), hidden, rng, candidates, own_output_weight)
 
 
 def _trainer(options: _BackpropSettings, n_residuals: int, n_weights: int) -> Trainer:
@@ -346,7 +376,8 @@ def _evolve_weights(
         """One over twice the penalised loss, which for `paper` is the published 1 / SSE."""
         error = 2 * batch.row_losses(batch.activations(genomes)).sum(axis=1)
         if decay > 0:
-            penalty = (decay * (genomes * genomes)) @ batch.decays[0]
+            deviations = batch.from_prior_mean(genomes)
+            penalty = (decay * (deviations * deviations)) @ batch.decays[0]
             error = error + penalty
         return 1 / error
 

@@ -3,12 +3,13 @@ import pytest
 from scipy.special import logit
 from sklearn.datasets import load_wine
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import cross_val_score
 
 from benchmarks.planted import planted, shifted
 from gastudy import BackpropClassifier, CommitteeClassifier, InputError
 from gastudy.learning.classifiers import backprop
+from gastudy.learning.classifiers.baselines import Logistic
 
 
 def held_out_auc(model, X, y, train_rows):
@@ -116,6 +117,32 @@ def test_eleven_classes_keep_their_own_probability_columns():
     y = np.tile(np.arange(11), 12)
     X = 4 * np.eye(11)[y] + np.random.default_rng(0).normal(0, 0.5, (132, 11))
     assert cross_val_score(BackpropClassifier(random_state=0), X, y, cv=2, scoring="roc_auc_ovr").min() > 0.98
+
+
+def own_columns(n_classes, rows_per_class, seed, shift=3):
+    """Simulated classes, each shifted by some standard deviations on a column of its own."""
+    y = np.tile(np.arange(n_classes), rows_per_class)
+    return np.random.default_rng(seed).normal(shift * np.eye(n_classes)[y]), y
+
+
+@pytest.mark.parametrize("n_classes", [11, 20])
+def test_many_classes_are_told_apart_about_as_well_as_by_ridge_regression(n_classes):
+    new_rows = own_columns(n_classes, 100, seed=99)
+    shortfalls = []
+    for seed in range(2):
+        # As many rows as five folds leave of 15.
+        X, y = own_columns(n_classes, 12, seed)
+        network = BackpropClassifier(random_state=seed).fit(X, y)
+        ridge = Logistic(random_state=seed).fit(X, y)
+        assert network.layer_nodes_ == (2 * n_classes, n_classes)
+        shortfalls.append(ridge.score(*new_rows) - network.score(*new_rows))
+    assert np.mean(shortfalls) < 0.03
+
+
+def test_many_classes_that_cannot_be_told_apart_get_nearly_equal_probabilities():
+    model = BackpropClassifier(random_state=0).fit(*own_columns(10, 15, seed=0, shift=0))
+    X, y = own_columns(10, 100, seed=1, shift=0)
+    assert log_loss(y, model.predict_proba(X)) < np.log(10) + 0.02
 
 
 @pytest.mark.parametrize(
