@@ -100,7 +100,7 @@ def fit_peers(rows: Rows) -> dict[str, Result]:
     standard, (scaled, rescale, asinh) = Rescale.standard(rows.X), asinh_standardised(rows.X)
     ways = {
         "": rows._replace(X=standard.transform(rows.X), new=standard.transform(rows.new)),
-        ", tamed": rows._replace(X=scaled, new=rescale.transform(asinh.transform(rows.new))),
+        ", asinh": rows._replace(X=scaled, new=rescale.transform(asinh.transform(rows.new))),
     }
     results = {name + way: peer(name, given) for name in SCALED_PEERS for way, given in ways.items()}
     return results | {name: peer(name, rows) for name in TREE_PEERS}
@@ -151,16 +151,16 @@ def report(title: str, suite: dict[str, Callable[[], Table]]) -> None:
 
     print_table(
         f"{title}: mean AUC, and paired differences with 95% intervals",
-        ["model", "AUC", "median features", f"minus the best peer ({best})", "minus lasso, tamed"],
+        ["model", "AUC", "median features", f"minus the best peer ({best})", "minus lasso, asinh"],
         (
             [
                 *(name, f"**{aucs[name].mean():.4f}**", f"{np.median([table[name][1] for table in results]):.1f}"),
-                *(difference(name, other) for other in (best, "lasso, tamed")),
+                *(difference(name, other) for other in (best, "lasso, asinh")),
             ]
             for name in aucs
         ),
     )
-    shown = list(dict.fromkeys([*OURS, best, "lasso, tamed"]))
+    shown = list(dict.fromkeys([*OURS, best, "lasso, asinh"]))
     print_table(
         f"{title}: AUC by table",
         ["table", *shown],

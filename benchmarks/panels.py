@@ -53,7 +53,7 @@ def one_table(table: Table) -> pd.Series:
         scores = {("GA-BP", str(point)): risk for point, risk in risks.items()}
         default.append((y[test], logit(risks["default"].clip(1e-6, 1 - 1e-6))))
         _, rescale, asinh = asinh_standardised(X[train])
-        ways = {"": Rescale.standard(X[train]).transform(X), ", tamed": rescale.transform(asinh.transform(X))}
+        ways = {"": Rescale.standard(X[train]).transform(X), ", asinh": rescale.transform(asinh.transform(X))}
         for name in PEERS:
             for way, scaled in ways.items():
                 by_size = peer_scores(name, scaled[train], y[train], scaled[test], blocks)
