@@ -20,7 +20,7 @@ from gastudy.model.part import Decision, Part
 from gastudy.outcome.target import Target
 from gastudy.storage import read_versioned
 
-FORMAT = 2
+FORMAT = 3
 NOTICE = "For research only; this is not a medical device."
 NO_RECORD = "This file does not say how well it was calibrated; risks assume the training prevalence."
 

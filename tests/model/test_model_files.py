@@ -116,7 +116,7 @@ def test_bad_options_are_refused(cli, home, options, message):
         (lambda text: text[: len(text) // 2], "damaged"),
         (lambda text: "[]", "damaged"),
         (lambda text: text.replace("7", "8", 1), "checksum"),
-        (lambda text: text.replace('"format": 2', '"format": 3'), "newer gastudy"),
+        (lambda text: text.replace('"format": 3', '"format": 4'), "newer gastudy"),
     ],
 )
 def test_a_damaged_or_newer_file_is_refused(home, tmp_path, damage, message):

@@ -75,7 +75,7 @@ def edit(file, old, new):
         (lambda run: (run.parents[1] / "table.csv").unlink(), "If it has moved"),
         (lambda run: edit(run / "config.yaml", "max_features: 2", "max_features: 3"), "the settings have changed"),
         (lambda run: edit(run / "run.json", '"numpy": "', '"numpy": "0.'), "was started with numpy 0."),
-        (lambda run: edit(run / "run.json", '"format": 2', '"format": 3'), "newer gastudy"),
+        (lambda run: edit(run / "run.json", '"format": 3', '"format": 4'), "newer gastudy"),
         (lambda run: edit(run / "run.json", "{", ""), "damaged"),
     ],
 )

@@ -23,8 +23,9 @@ TESTED_FITS_SHOWN = 10
 FINAL_FIT_REPEAT = 0
 # The stages of curves.csv in which a classifier evolves. A selector's stage is "masks".
 CLASSIFIER_STAGES = ("weights", "planes", "items")
-# The names of a genetic selection's two searches, by the run folder's format.
-MASK_SEARCHES = {1: ("masks (linear)", "masks (network)"), 2: ("panels", "products")}
+# The names of a genetic selection's two searches. Format 1 ran two others.
+MASK_SEARCHES = ("panels", "products")
+FORMAT_1_MASK_SEARCHES = ("masks (linear)", "masks (network)")
 
 
 def fitness_curves(run: Run) -> Iterator[Block]:
@@ -89,7 +90,7 @@ def _genetic_searches(run: Run, model: str) -> Iterator[tuple[str, pd.DataFrame]
     """Yield the name of each thing that a model evolved, with its rows of curves.csv."""
     masks = _curves(run, model, "masks")
     if not masks.empty:
-        names = MASK_SEARCHES[run.manifest["format"]]
+        names = FORMAT_1_MASK_SEARCHES if run.manifest["format"] == 1 else MASK_SEARCHES
         searches = [curves for _, curves in masks.groupby("node")]
         if len(searches) == len(names):
             # Their fitnesses are on different scales, so each gets a panel.

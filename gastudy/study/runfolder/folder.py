@@ -15,7 +15,7 @@ from gastudy.study.runfolder.format_1_counts import without_small_groups
 from gastudy.study.runfolder.manifest import Manifest
 from gastudy.study.runfolder.result_table import ResultTable
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "run.json"
 CONFIG = "config.yaml"
 FITS = "fits"

@@ -34,13 +34,14 @@ class ResultTable:
     spec : str
         Its columns, as `name:kind` with spaces between. The kinds are `float`, `int`, `bool`, `names` (a tuple of
         names) and `json`; a bare name is text. `p_*` stands for all the columns that start so.
-    since_2 : str
-        Further columns, which format 1 lacks. They are empty when such a folder is read.
+    since_2, since_3 : str
+        Further columns, which came with that format. They are empty when an earlier folder is read.
     """
 
     name: str
     spec: str
     since_2: str = ""
+    since_3: str = ""
 
     @property
     def file(self) -> str:
@@ -50,7 +51,7 @@ class ResultTable:
     @cached_property
     def kinds(self) -> dict[str, str]:
         """Each column's kind, in the file's order."""
-        return _parse_spec(self.spec) | _parse_spec(self.since_2)
+        return _parse_spec(self.spec) | _parse_spec(self.since_2) | _parse_spec(self.since_3)
 
     def frame(self, rows: Rows = ()) -> pd.DataFrame:
         """These rows in the declared columns; one that they lack is empty."""
@@ -70,15 +71,21 @@ class ResultTable:
         """The file's rows, still packed. Raises ValueError, with the fault, if they are not this table's."""
         text_columns = [name for name, kind in self.kinds.items() if kind in _TEXT_KINDS]
         frame = read_csv(folder / self.file, text_columns)
-        if format == 1:
-            for name in _parse_spec(self.since_2):
-                frame[name] = "" if name in text_columns else float("nan")
+        for name in self._columns_newer_than(format):
+            frame[name] = "" if name in text_columns else float("nan")
         for name in self._column_names(frame):
             if name not in frame:
                 raise ValueError(f"lacks the column '{name}'")
             if name not in text_columns and len(frame) and not pd.api.types.is_numeric_dtype(frame[name]):
                 raise ValueError(f"has text among the numbers of '{name}'")
         return frame
+
+    def _columns_newer_than(self, format: int) -> list[str]:
+        names: list[str] = []
+        for first_format, spec in ((2, self.since_2), (3, self.since_3)):
+            if first_format > format:
+                names += _parse_spec(spec)
+        return names
 
     def _column_names(self, frame: pd.DataFrame) -> list[str]:
         """The declared columns, with each pattern replaced by the frame's columns that match it."""
