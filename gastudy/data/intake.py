@@ -30,6 +30,7 @@ from gastudy.data.cohort.stored import with_summaries
 from gastudy.data.detection.dominant import signs_of_leakage
 from gastudy.data.detection.duplicates import duplicate_links
 from gastudy.data.detection.features import as_matrix
+from gastudy.data.detection.follow_up_questions import event_coding_questions, repeated_row_questions
 from gastudy.data.detection.grouping import find_patients
 from gastudy.data.detection.proposal import propose_schema
 from gastudy.data.detection.targets import propose_targets
@@ -115,7 +116,12 @@ def draft_cohort(
     description["dominant"] = signs.dominant
     description["notes"] += [_note_on_absent_label(name, label, schema) for name, label in preparation.unmet]
     description["notes"] += proposal.notes
-    return cohort, proposal.questions
+    questions = [
+        *event_coding_questions(schema, cohort.outcome.follow_up, settings),
+        *repeated_row_questions(preparation.table, schema, settings),
+        *proposal.questions,
+    ]
+    return cohort, questions
 
 
 def load_labelled(source: Path | pd.DataFrame, schema: Schema, said: TableSettings) -> Cohort:
@@ -195,6 +201,8 @@ def _read_later_table(
     if centre:
         columns[centre] = ColumnSchema("centre")
     schema = replace(schema, columns=columns, patients=patients)
+    if questions := repeated_row_questions(table, schema, said):
+        raise OpenQuestions(table.grid.source, questions, section)
     return _assemble(preparation, schema, settings, subgroups, extras), table
 
 
@@ -295,7 +303,7 @@ def _describe(
     """How a table was read, without what only a study's own table has: columns left out, and signs of leakage."""
     table = preparation.table
     n_read = len(preparation.whole.rows)
-    n_eligible = n_read - sum(step["rows"] for step in preparation.exclusions)
+    n_eligible = n_read - preparation.n_later_visits - sum(step["rows"] for step in preparation.exclusions)
     exclusions = [
         ExclusionStep(
             condition=_without_ids(step["condition"], schema), rows=step["rows"], rows_unknown=step["rows_unknown"]
@@ -314,6 +322,7 @@ def _describe(
         "sheet": table.grid.sheet,
         "header": table.has_header,
         "rows_read": n_read,
+        "later_visits": preparation.n_later_visits,
         "exclusions": exclusions,
         "rows_without_target": n_eligible - len(table.rows),
         "rows_used": len(table.rows),

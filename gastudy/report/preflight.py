@@ -71,6 +71,8 @@ def _reading(cohort: Cohort) -> Bullets:
     """How the file was read, which rows were left out, and what counts as one patient."""
     data = cohort.description
     counts = [f"{data['rows_read']:,} rows read"]
+    if later_visits := data.get("later_visits"):
+        counts.append(f"{later_visits:,} later visits merged into their patient's first")
     for exclusion in data["exclusions"]:
         counts.append(f"{exclusion['rows']:,} left out by `{exclusion['condition']}`")
     if data["rows_without_target"]:

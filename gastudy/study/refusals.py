@@ -14,8 +14,13 @@ from gastudy.errors import InputError
 from gastudy.evaluation.thresholds import EVEN_ODDS
 from gastudy.learning.panels import always_named
 from gastudy.model.encoder import Encoder, numeric_matrix
+from gastudy.outcome.follow_up import EVENT
 from gastudy.study.config.recipes import Recipe
 from gastudy.study.config.study import StudyConfig
+
+# A horizon with fewer events than both of these could tell nothing, and was most likely meant in a longer unit.
+_FEWEST_EVENTS_BY_HORIZON = 5
+_LEAST_SHARE_OF_EVENTS_BY_HORIZON = 0.1
 
 
 def check_threshold(config: StudyConfig, cohort: Cohort) -> None:
@@ -165,6 +170,7 @@ def check_follow_up(config: StudyConfig, cohort: Cohort, scored: Cohort) -> None
     """Refuse a horizon that too few patients reach, and the settings that cannot allow for censoring."""
     if cohort.outcome.follow_up is None:
         return
+    _check_horizon_unit(cohort)
     check_horizon(cohort)
     check_horizon(scored)
     if config.scheme.fixes_class_counts:
@@ -176,6 +182,21 @@ def check_follow_up(config: StudyConfig, cohort: Cohort, scored: Cohort) -> None
                 f"models.{name}: a `paper` preset trains as its paper did, and cannot allow for censored patients "
                 "(data.time). Remove the preset."
             )
+
+
+def _check_horizon_unit(cohort: Cohort) -> None:
+    """Refuse a horizon that comes before nearly every event, as five years do if they are read as five days."""
+    follow_up = cohort.outcome.follow_up
+    if follow_up is None:
+        return
+    event_times = follow_up.times[follow_up.status == EVENT]
+    n_by_horizon = np.count_nonzero(follow_up.had_event)
+    if n_by_horizon < min(_FEWEST_EVENTS_BY_HORIZON, _LEAST_SHARE_OF_EVENTS_BY_HORIZON * len(event_times)):
+        raise InputError(
+            f"data.horizon: only {n_by_horizon} of the {len(event_times):,} events came by {follow_up.horizon:g}. "
+            f"The horizon is in the unit of '{cohort.schema.named('time')}', where half of them came by "
+            f"{np.median(event_times):g}. Give it in that unit, such as 1825 for five years in days."
+        )
 
 
 def check_horizon(cohort: Cohort, *, can_be_shortened: bool = True) -> None:

@@ -17,7 +17,7 @@ from gastudy.outcome.target import Target
 
 
 def prepare_study_table(whole: SourceTable, settings: DataSettings) -> Preparation:
-    """Apply `columns`, `derive`, `classes` and `where` to the study's own table."""
+    """Apply `columns`, `derive`, `classes`, `visits` and `where` to the study's own table."""
     _check_formulas(whole, settings)
     preparation = Preparation(whole, dictionary={}, derive=settings.derive, levels={})
     preparation.add_entries(settings.columns)
@@ -26,6 +26,10 @@ def prepare_study_table(whole: SourceTable, settings: DataSettings) -> Preparati
         for target in settings.target:
             name = preparation.spelt(target)
             preparation.dictionary[name] = preparation.entry(name).with_classes(settings.classes)
+    if settings.visits and settings.time:
+        (target,) = settings.target
+        positive = settings.positive_label(0, target, default="")
+        preparation.merge_visits(settings.visits, settings.time, target, positive, settings.competing)
     preparation.keep(settings.where)
     preparation.prepare([*settings.derive, *preparation.dictionary], "data.target")
     return preparation
@@ -34,10 +38,12 @@ def prepare_study_table(whole: SourceTable, settings: DataSettings) -> Preparati
 def settings_for_detection(settings: DataSettings, preparation: Preparation) -> DataSettings:
     """The settings to detect a schema by: the user's, with what the dictionary and the derived columns imply."""
     ordered = [name for name, entry in preparation.dictionary.items() if entry.levels or name in preparation.banded]
+    # Once each patient has one row, nothing else may show that this column names them.
+    patient = [settings.visits.patient] if settings.visits else []
     implied = {
         "columns": preparation.dictionary,
         "categorical": [*settings.categorical, *ordered],
-        "drop": [*settings.drop, *_tied_to_outcome(settings, preparation)],
+        "drop": [*settings.drop, *patient, *_tied_to_outcome(settings, preparation)],
     }
     return settings.model_copy(update=implied)
 

@@ -78,6 +78,8 @@ class CohortDescription(TypedDict):
     giveaways : list of SuspectedLeakage
     notes : list of str
         What else the user should know of how the table was read.
+    later_visits : int, optional
+        The rows that ``data.visits`` merged into their patient's first, before any exclusion. Absent before format 3.
     dominant : list of DominantColumn, optional
         Sought only in a study's own table, and absent from run folders of format 1.
     """
@@ -98,4 +100,5 @@ class CohortDescription(TypedDict):
     columns: list[DescribedFeature]
     giveaways: list[SuspectedLeakage]
     notes: list[str]
+    later_visits: NotRequired[int]
     dominant: NotRequired[list[DominantColumn]]

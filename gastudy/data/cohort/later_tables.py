@@ -24,7 +24,7 @@ from gastudy.data.files.table import SourceTable, read_table
 from gastudy.errors import InputError
 
 # The settings that matter only where a model is tested.
-_OUTCOME_KEYS = {"target", "positive", "classes", "time", "competing", "centre", "group"}
+_OUTCOME_KEYS = {"target", "positive", "classes", "time", "competing", "centre", "group", "visits"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +79,7 @@ def prepare_labelled(
     settings = with_outcome_renamed(settings, schema)
     preparation, schema = _open(source, schema, settings, [*needed, *targets])
     ask_for_outcome_columns(preparation, schema, section)
+    _merge_visits(preparation, schema, settings)
 
     has_own_conditions = "where" in settings.model_fields_set
     preparation.keep(settings.where if has_own_conditions else _applicable_conditions(preparation, schema))
@@ -133,6 +134,19 @@ def _formulas_to_apply(table: SourceTable, schema: Schema) -> dict[str, str]:
         if not is_ready_made:
             formulas[name] = formula
     return formulas
+
+
+def _merge_visits(preparation: Preparation, schema: Schema, settings: TableSettings) -> None:
+    """Apply this table's own ``data.visits``. The study's says nothing of how another table is laid out."""
+    if not settings.visits:
+        return
+    time = schema.named("time")
+    if time is None or schema.horizon is None:
+        raise InputError("The study had no follow-up time, so `visits` does not apply. Remove it.")
+    (target,) = schema.targets
+    positive = settings.positive_label(0, target.name, default=target.positive or "")
+    competing = settings.competing or schema.horizon.competing
+    preparation.merge_visits(settings.visits, time, target.name, positive, competing)
 
 
 def _applicable_conditions(preparation: Preparation, schema: Schema) -> Iterator[str]:

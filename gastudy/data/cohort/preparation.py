@@ -1,6 +1,6 @@
 """What a config does to a table before anything reads it: `recode`, `scale`, bands, `derive` and `where`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -8,8 +8,9 @@ import pandas as pd
 from gastudy.data.cohort.bands import in_bands, is_band
 from gastudy.data.cohort.description import ExclusionStep
 from gastudy.data.cohort.expressions import Expression, has_label
-from gastudy.data.cohort.settings import ColumnSettings
+from gastudy.data.cohort.settings import ColumnSettings, VisitSettings
 from gastudy.data.cohort.synonyms import synonyms
+from gastudy.data.cohort.visits import ending_labels, first_and_ending_rows, patient_of_each_row
 from gastudy.data.files.cells import has_value, is_text, number_text
 from gastudy.data.files.columns import Column
 from gastudy.data.files.levels import level_key
@@ -40,6 +41,8 @@ class Preparation:
         The table as it is by now.
     notes : list of str
         What the user should know of how the table was read.
+    n_later_visits : int
+        The rows that were merged into their patient's first.
     exclusions : list of ExclusionStep
         The conditions that were applied, in their order.
     banded : set of str
@@ -58,6 +61,7 @@ class Preparation:
         self.whole = table
         self.table = table
         self.notes = list(table.notes)
+        self.n_later_visits = 0
         self.exclusions: list[ExclusionStep] = []
         self.banded: set[str] = set()
         self.unmet: list[tuple[str, str]] = []
@@ -113,6 +117,35 @@ class Preparation:
         """A column, prepared."""
         self.prepare([name], key)
         return self.table.column(self.spelt(name))
+
+    def merge_visits(
+        self, visits: VisitSettings, time_name: str, target: str, positive: str, competing: Collection[str]
+    ) -> None:
+        """Keep each patient's first row, with the time and the status at which the follow-up ended.
+
+        This comes before `keep`, since a condition that left out a later row would change the ending.
+        """
+        time = self.column(time_name, "data.time")
+        status = self.column(target, "data.target")
+        self.prepare([visits.patient], "data.visits")
+        patients = patient_of_each_row(self.table, visits)
+        endings = ending_labels(status, positive, competing)
+        rows = first_and_ending_rows(patients, self._visit_order(visits), time, status, endings)
+
+        self.n_later_visits = len(patients) - len(rows.first)
+        self.table = self.table.take(rows.first)
+        self.table = self.table.with_column(time.name, time.numbers[rows.ending], time.unit)
+        self.table = self.table.with_column(status.name, _cells(status)[rows.ending])
+
+    def _visit_order(self, visits: VisitSettings) -> np.ndarray:
+        """A number for each row that rises from one of a patient's visits to the next."""
+        if visits.order is None:
+            return self.table.rows
+        column = self.column(visits.order, "data.visits")
+        order = column.numbers
+        if np.isnan(order).any():
+            raise column.error(int(np.argmax(np.isnan(order))), "does not say which visit (data.visits). Fill it in.")
+        return order
 
     def keep(self, conditions: Iterable[str]) -> None:
         """Keep the rows that meet each condition in turn, and count the others for the flow diagram."""

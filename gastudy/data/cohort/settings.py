@@ -41,11 +41,20 @@ def _check_condition(text: str) -> str:
     return text
 
 
+def _check_pattern(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"not a regular expression ({error})") from None
+    return pattern
+
+
 Names = Annotated[list[str], BeforeValidator(_listed)]
 Cost = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Formula = Annotated[str, AfterValidator(_check_formula)]
 Condition = Annotated[str, AfterValidator(_check_condition)]
+Pattern = Annotated[str, AfterValidator(_check_pattern)]
 # How a bundle refers to its columns: by name or, in an estimator, also by position.
 Name = TypeVar("Name")
 
@@ -58,16 +67,19 @@ class GroupPattern(_Section):
     """A patient named by part of a column: the pattern's first group, or else all that it matches."""
 
     column: str
-    pattern: str
+    pattern: Pattern
 
-    @field_validator("pattern")
-    @classmethod
-    def _check_pattern(cls, pattern: str) -> str:
-        try:
-            re.compile(pattern)
-        except re.error as error:
-            raise ValueError(f"not a regular expression ({error})") from None
-        return pattern
+
+class VisitSettings(_Section):
+    """Rows that are visits: the column that names their patient, and the one that puts them in order.
+
+    `pattern` finds the patient's part of a cell, and `within` names the centres if each numbers its patients afresh.
+    """
+
+    patient: str
+    pattern: Pattern | None = None
+    within: str | None = None
+    order: str | None = None
 
 
 class Bundle(TypedDict, Generic[Name]):
@@ -134,6 +146,7 @@ class TableSettings(ReadingSettings):
     competing: Names = []
     centre: str | None = None
     group: Literal[False] | GroupPattern | str | None = None
+    visits: Literal[False] | VisitSettings | None = None
     where: Annotated[list[Condition], BeforeValidator(_listed)] = []
     derive: dict[str, Formula] = {}
     columns: dict[str, ColumnSettings] = {}
@@ -159,7 +172,7 @@ class TableSettings(ReadingSettings):
         # The last label serves any further targets, so that one can stand for all.
         return self.positive[min(index, len(self.positive) - 1)]
 
-    @field_validator("group", mode="before")
+    @field_validator("group", "visits", mode="before")
     @classmethod
     def _read_words_for_off(cls, value: object) -> object:
         return False if isinstance(value, str) and value.lower() in {"false", "no", "off"} else value
@@ -204,6 +217,8 @@ class DataSettings(TableSettings, _Located):
             )
         if self.competing and self.time is None:
             raise ValueError("`competing` needs a follow-up time. Add `time` and `horizon`.")
+        if self.visits and self.time is None:
+            raise ValueError("`visits` needs a follow-up time. Add `time` and `horizon`.")
         if self.time and len(self.target) > 1:
             raise ValueError("`time` is the follow-up of one target. Study the targets one at a time.")
         return self

@@ -7,7 +7,20 @@ from typing import Literal
 from gastudy.data.files.labels import caseless
 
 Hint = Literal[
-    "patient", "tag", "centre", "code", "text", "date", "age", "duration", "length", "time", "event", "follow-up"
+    "patient",
+    "tag",
+    "centre",
+    "code",
+    "text",
+    "date",
+    "age",
+    "duration",
+    "length",
+    "time",
+    "event",
+    "follow-up",
+    "no event",
+    "visit",
 ]
 
 # A longer name is a sentence, and matching all of it would be slow.
@@ -50,6 +63,10 @@ _PATTERNS: dict[Hint, str] = {
     "time": rf"t|t? ?stop|time|{_UNIT}|time(?: in)? {_UNIT}",
     # death, vital status
     "event": rf"(?:.* )?(?:{_EVENT})(?: .*)?",
+    # censored, alive at last visit, event free, survival
+    "no event": r"(?:.* )?(?:cens|censor\w*|cnsr|alive|living|survived|survivor|\w+ ?free)(?: .*)?|surv|survival",
+    # visit month, tstart, day, redcap repeat instance
+    "visit": rf"(?:.* )?(?:visit\w*|t?start|instance|obs ?time)(?: .*)?|date|time|{_UNIT}",
     # follow up months, overall survival, pfs, time to relapse
     "follow-up": (
         rf"(?:(?:{_LENGTH}|overall|total|last|of|\w+ free) )*"

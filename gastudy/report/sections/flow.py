@@ -220,6 +220,8 @@ def _column_height(boxes: list[FlowBox]) -> float:
 def _boxes(run: Run, cohort: StudyCohort) -> Iterator[FlowBox]:
     description = cohort.description
     yield FlowBox([f"{counted(description['rows_read'], 'row')} in the table"])
+    if later_visits := description.get("later_visits"):
+        yield FlowBox([f"{later_visits:,} left out: later visits of the same patients"], is_exclusion=True)
     for step in description.get("exclusions", []):
         unknown = f" (unknown for {step['rows_unknown']:,})" if step["rows_unknown"] else ""
         text = f"{step['rows']:,} left out: not {run.condition(step['condition'])}{unknown}"

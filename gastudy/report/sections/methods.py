@@ -65,6 +65,11 @@ def _predictors(run: Run, columns: list[DescribedFeature]) -> str:
 
 def _eligibility(run: Run, data: CohortDescription) -> Iterator[str]:
     """Say which rows were analysed, and which count as one patient."""
+    if data.get("later_visits"):
+        yield (
+            "Where a patient had several rows, we took the predictors from the first, and followed the patient to the "
+            "first event or else to the last row."
+        )
     conditions = [run.condition(step["condition"]) for step in data.get("exclusions", [])]
     if conditions:
         yield f"Rows were eligible if {listed(conditions, most=None)}."
