@@ -18,7 +18,7 @@ from gastudy.evaluation.auc import auc
 from gastudy.evaluation.metrics import auc_estimate, expected_risk, observed_risk
 from gastudy.evaluation.splits import inner_splits
 from gastudy.model.encoder import Encoder
-from gastudy.model.imputer import MedianImputer
+from gastudy.model.imputation.imputers import MedianImputer
 from gastudy.model.scaling import asinh_standardised
 from gastudy.outcome.follow_up import FollowUp
 from gastudy.outcome.outcome import Outcome

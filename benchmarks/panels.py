@@ -20,7 +20,7 @@ from gastudy.learning.classifiers.baselines import Lasso, Logistic
 from gastudy.learning.linear import tuned_ridge
 from gastudy.learning.sample import Sample
 from gastudy.model.encoder import Encoder
-from gastudy.model.imputer import MedianImputer
+from gastudy.model.imputation.imputers import MedianImputer
 from gastudy.model.scaling import Rescale, asinh_standardised
 from gastudy.outcome.outcome import Outcome
 

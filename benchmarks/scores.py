@@ -25,7 +25,7 @@ from gastudy.learning.classifiers.score.moments import Moments
 from gastudy.learning.panels import PanelRules
 from gastudy.learning.sample import Sample
 from gastudy.model.encoder import Encoder
-from gastudy.model.imputer import MedianImputer
+from gastudy.model.imputation.imputers import MedianImputer
 from gastudy.outcome.outcome import Outcome
 
 # For each number of items, the repeats of the folds. FasterRisk takes seconds a fit at eight.

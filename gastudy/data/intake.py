@@ -19,6 +19,7 @@ from gastudy.data.cohort.questions import OpenQuestions, Question
 from gastudy.data.cohort.reading import (
     read_centres,
     read_features,
+    read_ingredients,
     read_labels,
     read_outcome,
     read_subgroups,
@@ -257,6 +258,7 @@ def _assemble(
     centre = schema.named("centre")
     return Cohort(
         features=features,
+        ingredients=read_ingredients(preparation, schema),
         schema=schema,
         outcome=outcome,
         rows=preparation.rows,

@@ -19,11 +19,10 @@ from sklearn.utils import Tags, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gastudy.data.quantiles import column_quantiles
 from gastudy.errors import InputError
 from gastudy.learning.evolution.loop import Evolution
 from gastudy.learning.sample import Sample
-from gastudy.model.imputer import drawn_in
+from gastudy.model.imputation.column_model import N_DRAWS, in_batches
 from gastudy.model.predictors import Predictor
 from gastudy.outcome.outcome import Outcome
 
@@ -127,17 +126,22 @@ class Estimator(BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike | Outcome, groups: ArrayLike | None = None) -> Self:
         """Fit on the given rows. Rows with equal `groups` stay together in every inner split.
 
-        A missing value in X is imputed by a random draw from its column, and in new rows by the median. For multi-label
-        y, -1 marks a missing label. An `Outcome` as y also brings row weights or soft labels.
+        A missing value in X is drawn given its row's other values and label. For multi-label y, -1 marks a missing
+        label. An `Outcome` as y also brings row weights or soft labels.
         """
+        return self._fit_sample(self._sample(X, y, groups))
+
+    def _sample(self, X: ArrayLike, y: ArrayLike | Outcome, groups: ArrayLike | None) -> Sample:
+        """The checked training rows, which may still have missing values."""
+        matrix, outcome, group_codes = self._training_rows(X, y, groups)
+        return Sample(matrix, outcome, group_codes, self._checked_blocks(self.settings()["feature_blocks"]))
+
+    def _fit_sample(self, sample: Sample) -> Self:
         settings = self.settings()
         rng = np.random.default_rng(settings["random_state"])
-        matrix, outcome, group_codes = self._training_rows(X, y, groups)
-        (medians,) = column_quantiles(matrix, [0.5])
-        self.medians_ = np.nan_to_num(medians)
-        blocks = self._checked_blocks(settings["feature_blocks"])
-        sample = Sample(drawn_in(matrix, rng), outcome, group_codes, blocks)
-        self._check_size(settings, len(matrix), matrix.shape[1], sample.n_outputs)
+        self._check_size(settings, len(sample), sample.X.shape[1], sample.n_outputs)
+        if np.isnan(sample.X).any():
+            sample = replace(sample, X=sample.imputer.imputed(rng))
         self.curves_ = []
         self.search_auc_ = None
         self._fit(sample, settings, rng)
@@ -265,12 +269,42 @@ class Classifier(ClassifierMixin, Estimator):
             return ""
         return "learnt that model's probabilities in place of the labels"
 
+    def fit(self, X: ArrayLike, y: ArrayLike | Outcome, groups: ArrayLike | None = None) -> Self:
+        """As `Estimator.fit`. It also models the columns, so that new rows may have missing values."""
+        sample = self._sample(X, y, groups)
+        self._fit_sample(sample)
+        self.column_model_ = sample.imputer.without_outcome(self.used_columns_.tolist())
+        return self
+
+    def fit_imputed(
+        self, X: np.ndarray, outcome: Outcome, groups: np.ndarray, imputations: Sequence[np.ndarray] = ()
+    ) -> Self:
+        """Fit for a caller that imputes, as a study does, and predicts through `predictor_`.
+
+        `imputations` are proper multiple imputations of X, for a classifier that `pools_imputations`.
+        """
+        has_label = outcome.sample_weight.any(axis=0)
+        imputations = tuple(matrix[has_label] for matrix in imputations)
+        return self._fit_sample(replace(self._sample(X, outcome, groups), imputations=imputations))
+
+    def pools_imputations(self) -> bool:
+        """Whether it gives intervals, which need multiple imputation where values are missing."""
+        return False
+
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """A column for each of `classes_` or, after a multi-label fit, each label's probability of being 1."""
+        """A column for each of `classes_` or, after a multi-label fit, each label's probability of being 1.
+
+        A row with missing values gets the mean over what they may be, given its other features among `used_`.
+        """
         check_is_fitted(self)
         matrix = validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
-        imputed = np.where(np.isnan(matrix), self.medians_, matrix)
-        return self.predictor_.predict_proba(imputed)
+        probabilities = self.predictor_.predict_proba(np.nan_to_num(matrix))
+        used = matrix[:, self.used_columns_]
+        predictor = self.restricted_predictor()
+        for rows in in_batches(np.flatnonzero(np.isnan(used).any(axis=1)), used.shape[1]):
+            completed = self.column_model_.completions(used[rows]).reshape(len(rows) * N_DRAWS, -1)
+            probabilities[rows] = predictor.predict_proba(completed).reshape(len(rows), N_DRAWS, -1).mean(axis=1)
+        return probabilities
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The likeliest class or, after a multi-label fit, 0 or 1 for each label."""

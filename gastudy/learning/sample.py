@@ -10,6 +10,7 @@ from scipy.linalg import orth
 
 from gastudy.evaluation.splits import inner_splits, subsample
 from gastudy.learning.losses import CrossEntropy, cross_entropy_for
+from gastudy.model.imputation.column_model import CodedColumns, TrainingImputer
 from gastudy.outcome.outcome import Outcome
 
 # Searches score thousands of candidates. More rows than this barely change which one wins, so they see a subsample.
@@ -21,7 +22,7 @@ MOST_SEARCH_ROWS = 20_000
 
 @dataclass(frozen=True)
 class Sample:
-    """Training rows, with no missing values left in X.
+    """Training rows. By the time an estimator learns from them, no missing values are left in X.
 
     Attributes
     ----------
@@ -31,15 +32,24 @@ class Sample:
         The patient to whom each row belongs.
     blocks : dict
         For each feature, the columns of X that encode it. A categorical feature has several.
+    imputations : tuple of arrays like X
+        Proper multiple imputations, for a classifier that pools them. Without missing values there are none.
     """
 
     X: np.ndarray
     outcome: Outcome
     groups: np.ndarray
     blocks: dict[str, list[int]]
+    imputations: tuple[np.ndarray, ...] = ()
 
     def __len__(self) -> int:
         return len(self.X)
+
+    @cached_property
+    def imputer(self) -> TrainingImputer:
+        """A model of X's columns, each taken as a number."""
+        columns = CodedColumns(self.X, n_levels=np.zeros(self.X.shape[1], dtype=int))
+        return TrainingImputer.fit(columns, self.outcome, self.groups)
 
     @property
     def y(self) -> np.ndarray:

@@ -67,8 +67,7 @@ class Encoder:
     @classmethod
     def of(cls, rows: Cohort) -> "Encoder":
         """Learn from these rows and no others."""
-        informative = {name for name, entry in rows.schema.dictionary.items() if entry.informative_missing}
-        return cls.fit(rows.features, rows.groups, informative)
+        return cls.fit(rows.features, rows.groups, rows.schema.informative)
 
     @classmethod
     def fit(

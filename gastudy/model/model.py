@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gastudy.data.cohort.later_tables import load_new_rows
+from gastudy.data.cohort.later_tables import NewRows, load_new_rows
 from gastudy.data.cohort.schema import Schema
 from gastudy.data.cohort.settings import TableSettings
 from gastudy.errors import InputError
@@ -77,8 +77,9 @@ class Model:
         Returns
         -------
         DataFrame
-            `row, id, target, predicted, p_<class>..., flags`, with a line for each row and target. Its
-            `attrs["notes"]` says which lines of the file were skipped, and which labels were mapped.
+            `row, id, target, predicted, p_<class>..., flags, risk_low, risk_high`, with a line for each row and
+            target. Where a row gets no risk, its flags say why. `attrs["notes"]` says which lines of the file were
+            skipped, and which labels were mapped.
 
         Raises
         ------
@@ -88,16 +89,31 @@ class Model:
         settings = TableSettings.of(data or {}, sheet=sheet, encoding=encoding)
         source = table if isinstance(table, pd.DataFrame) else Path(table)
         new = load_new_rows(source, self.schema, settings)
-        frames = []
-        for part in self.parts:
-            flags = part.imputer.flags(new.features)
-            for decision, probabilities in zip(part.decisions, part.probabilities(new.features), strict=True):
-                identity = {"row": new.rows, "id": new.ids, "target": decision.target.name}
-                answers = outcome_columns(self.targets, decision.target, decision.codes(probabilities), probabilities)
-                frames.append(pd.DataFrame(identity | answers | {"flags": flags}))
+        frames = [frame for part in self.parts for frame in self._predictions_of(part, new)]
         predictions = pd.concat(frames).sort_values("row", kind="stable", ignore_index=True)
         predictions.attrs["notes"] = new.notes
         return predictions
+
+    def _predictions_of(self, part: Part, new: NewRows) -> Iterator[pd.DataFrame]:
+        """The lines of `predict` for each of a part's targets."""
+        flags: list[list[str]] = [[] for _ in new.rows]
+        is_withheld = np.zeros(len(new.rows), dtype=bool)
+        for flag in part.imputer.flags(new.measurements, new.vouched_for):
+            flags[flag.row].append(f"{flag.column}: {flag.text}")
+            is_withheld[flag.row] |= flag.withholds
+
+        for decision, prediction in zip(part.decisions, part.predict(new.measurements), strict=True):
+            target = decision.target
+            predicted = decision.codes(prediction.probabilities)
+            # The range is of the one event of two classes, or else of the class that is predicted.
+            ranged = (np.arange(len(predicted)), target.thresholded_code if target.is_binary else predicted)
+            answers = pd.DataFrame(outcome_columns(self.targets, target, predicted, prediction.probabilities))
+            ranges = pd.DataFrame({"risk_low": prediction.low[ranged], "risk_high": prediction.high[ranged]})
+            answers.loc[is_withheld] = np.nan
+            ranges.loc[is_withheld] = np.nan
+            identity = pd.DataFrame({"row": new.rows, "id": new.ids, "target": target.name})
+            remarks = pd.Series(["; ".join(of_row) for of_row in flags], name="flags")
+            yield pd.concat([identity, answers, remarks, ranges], axis=1)
 
     def describe(self) -> list[str]:
         """Sentences that belong beside this model's predictions."""
@@ -135,13 +151,14 @@ class Model:
     @classmethod
     def from_dict(cls, content: dict[str, Any]) -> "Model":
         """The inverse of `to_dict`."""
+        schema = Schema.from_dict(content["schema"])
         return cls(
             name=content["name"],
             type=content["type"],
             calibrated=content["calibrated"],
             notes=tuple(content["notes"]),
-            schema=Schema.from_dict(content["schema"]),
-            parts=tuple(Part.from_dict(part) for part in content["parts"]),
+            schema=schema,
+            parts=tuple(Part.from_dict(part, schema) for part in content["parts"]),
             record=ModelCard(**content["record"]) if content.get("record") else None,
         )
 

@@ -1,16 +1,34 @@
 """The steps from a patient's measurements to a class: imputer, encoder, predictor and decision."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
+from gastudy.data.cohort.schema import Schema
 from gastudy.model.encoder import Encoder
-from gastudy.model.imputer import MedianImputer
+from gastudy.model.imputation.column_model import N_DRAWS, range_of_draws
+from gastudy.model.imputation.imputers import Imputer
+from gastudy.model.imputation.saved import imputer_from_dict, imputer_to_dict
 from gastudy.model.predictors import Predictor
 from gastudy.model.saved_predictors import predictor_from_dict
 from gastudy.outcome.target import Target
+
+
+class Prediction(NamedTuple):
+    """One target's probabilities, and where they may lie depending on what a row's missing values are.
+
+    Attributes
+    ----------
+    probabilities : ndarray of shape (rows, classes)
+    low, high : ndarray of shape (rows, classes)
+        The ends of the 95% range; NaN for a complete row.
+    """
+
+    probabilities: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -52,34 +70,50 @@ class Part:
     Each step knows only what the one before hands it, so a step can be replaced or wrapped without the others.
     """
 
-    imputer: MedianImputer
+    imputer: Imputer
     encoder: Encoder
     predictor: Predictor
     decisions: tuple[Decision, ...]
 
-    def matrix(self, features: pd.DataFrame) -> np.ndarray:
-        """What the predictor sees of these rows."""
-        return self.encoder.transform(self.imputer.fill(features))
+    def matrix(self, table: pd.DataFrame) -> np.ndarray:
+        """What the predictor sees of these rows, if they are complete."""
+        return self.encoder.transform(self.imputer.fill(table))
 
-    def probabilities(self, features: pd.DataFrame) -> list[np.ndarray]:
-        """For each target, an array of shape (rows, classes)."""
-        outputs = self.predictor.predict_proba(self.matrix(features))
-        return by_target(outputs, len(self.decisions))
+    def probabilities(self, table: pd.DataFrame) -> list[np.ndarray]:
+        """For each target, an array of shape (rows, classes). `table` holds the features and their ingredients."""
+        return [prediction.probabilities for prediction in self.predict(table)]
+
+    def predict(self, table: pd.DataFrame) -> list[Prediction]:
+        """For each target. An incomplete row's probabilities are the mean over its completions."""
+        predictions = [
+            Prediction(shares, low=np.full_like(shares, np.nan), high=np.full_like(shares, np.nan))
+            for shares in self._of_complete_rows(table)
+        ]
+        for rows, completed in self.imputer.completions(table):
+            for prediction, shares in zip(predictions, self._of_complete_rows(completed), strict=True):
+                by_draw = shares.reshape(len(rows), N_DRAWS, -1)
+                prediction.probabilities[rows] = by_draw.mean(axis=1)
+                prediction.low[rows], prediction.high[rows] = range_of_draws(by_draw)
+        return predictions
+
+    def _of_complete_rows(self, table: pd.DataFrame) -> list[np.ndarray]:
+        return by_target(self.predictor.predict_proba(self.matrix(table)), len(self.decisions))
 
     def to_dict(self) -> dict[str, Any]:
         """A form that JSON can hold."""
         return {
             "targets": [decision.to_dict() for decision in self.decisions],
+            "imputer": imputer_to_dict(self.imputer),
             "preprocessing": self.encoder.to_dict(),
             "predictor": self.predictor.to_dict(),
         }
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> Self:
+    def from_dict(cls, saved: dict[str, Any], schema: Schema) -> Self:
         """The inverse of `to_dict`."""
         encoder = Encoder.from_dict(saved["preprocessing"])
         return cls(
-            imputer=MedianImputer(encoder),
+            imputer=imputer_from_dict(saved.get("imputer"), encoder, schema),
             encoder=encoder,
             predictor=predictor_from_dict(saved["predictor"]),
             decisions=tuple(Decision.from_dict(entry) for entry in saved["targets"]),

@@ -75,6 +75,11 @@ class Outcome:
         weights = self.for_training().weights
         return np.ones(len(self)) if weights is None else weights
 
+    def imputation_columns(self) -> tuple[np.ndarray, np.ndarray]:
+        """What helps to impute training rows: a (rows, columns) matrix, and each column's levels, or 0 for a number."""
+        values = np.where(self.codes >= 0, self.codes, np.nan)
+        return values, np.full(values.shape[1], self.n_classes)
+
     def horizon_shortfall(self, patients: np.ndarray) -> HorizonShortfall | None:
         """Given each row's patient, how the follow-up falls short of the horizon; None if it does not, or is none."""
         return None if self.follow_up is None else self.follow_up.shortfall(patients)

@@ -97,6 +97,7 @@ SUPPLEMENT: Chapters = {
     "## Patients": (
         cohort.by_class,
         missing_values.by_class,
+        equations.complete_cases,
         if_trained(flow.class_counts),
         flow.reading_notes,
         sample_size.criteria,

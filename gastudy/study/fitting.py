@@ -13,6 +13,7 @@ import numpy as np
 from gastudy.evaluation.auc import auc
 from gastudy.model.as_it_stands import as_value
 from gastudy.model.model import Model
+from gastudy.model.part import by_target
 from gastudy.study.ablation import ablated_scores
 from gastudy.study.config.recipes import Recipe
 from gastudy.study.execution.workers import TaskFailure, run_here
@@ -133,7 +134,7 @@ def _facts(recipe: Recipe, trained: Trained, split_label: str) -> dict[str, FitF
     rows = trained.rows
     features = list(trained.part.encoder.features)
     layer1_nodes, layer2_nodes = trained.classifier.layer_nodes_
-    training_probabilities = score([trained.part], rows).probabilities
+    training_probabilities = by_target(trained.part.predictor.predict_proba(trained.X), len(rows.targets))
 
     facts = {}
     for decision, labels, probabilities in zip(trained.part.decisions, rows.y.T, training_probabilities, strict=True):
@@ -177,8 +178,7 @@ def _explanations(recipe: Recipe, trained: Trained, *, is_final: bool) -> NamedT
     if recipe.role != "model" or recipe.column:
         return {}
     rows = trained.rows
-    X_train = trained.part.encoder.transform(rows.features)
-    tables = explain_fit(trained.part, X_train, rows.y[:, 0], rows.groups, final=is_final)
+    tables = explain_fit(trained.part, trained.X, rows.y[:, 0], rows.groups, final=is_final)
     if is_final:
         tables |= tables_to_work_by_hand(trained)
     return tables

@@ -14,8 +14,6 @@ from gastudy.errors import InputError
 from gastudy.learning.panels import PanelRules
 from gastudy.learning.sample import Sample
 from gastudy.learning.selection.stand_ins import stand_ins
-from gastudy.model.imputer import MedianImputer
-from gastudy.model.part import by_target
 from gastudy.outcome.target import ranked_classes
 from gastudy.study.fit_record import NamedTables, PanelPoint
 from gastudy.study.pipeline import Trained
@@ -37,7 +35,7 @@ def tested_points(trained: Trained, scored: Cohort, test: np.ndarray) -> Iterato
         return
     learner = trained.learner
     targets = trained.rows.targets
-    X_test = learner.encoder.transform(MedianImputer(learner.encoder).fill(scored.features.iloc[test]))
+    test_rows = scored.measurements.iloc[test]
     classifiers = {tuple(selector.selected_): trained.classifier}
 
     for point, panel in selector.path_.items():
@@ -46,8 +44,8 @@ def tested_points(trained: Trained, scored: Cohort, test: np.ndarray) -> Iterato
                 classifiers[panel] = learner.fit(panel)
             except InputError:
                 continue
-        outputs = classifiers[panel].predictor_.predict_proba(X_test.take(learner.columns(panel), axis=1))
-        for target, probabilities in zip(targets, by_target(outputs, len(targets)), strict=True):
+        part = learner.part(classifiers[panel])
+        for target, probabilities in zip(targets, part.probabilities(test_rows), strict=True):
             is_scored = scored.outcome.is_scored[test, scored.targets.index(target)]
             yield PanelPoint(
                 target=target.name,

@@ -12,11 +12,13 @@ import numpy as np
 
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.prices import costs_within
+from gastudy.evaluation.rubin import imputations_needed
 from gastudy.evaluation.splits import derive_seed, inner_splits
 from gastudy.evaluation.thresholds import EVEN_ODDS, choose_threshold
 from gastudy.model.as_it_stands import as_output
 from gastudy.model.encoder import Encoder
-from gastudy.model.imputer import MedianImputer, imputed_for_training
+from gastudy.model.imputation.imputers import Imputer, MedianImputer
+from gastudy.model.imputation.training import TrainingImputation
 from gastudy.model.part import Decision, Part
 from gastudy.outcome.outcome import Outcome
 from gastudy.outcome.target import Target
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
 
 # Each inner fold that helps to choose a threshold costs a whole further fit, selection included.
 THRESHOLD_FOLDS = 3
+# An equation that is only tested needs its coefficients and no intervals, and a few imputations settle those.
+IMPUTATIONS_OF_A_TESTED_FIT = 5
 
 
 @dataclass(frozen=True)
@@ -36,17 +40,22 @@ class Learner:
     """A recipe's classifier on one set of training rows, ready to learn any panel of their features.
 
     The model and every point of its panel curve are fitted here, so equal panels give equal classifiers.
-    `X` holds every candidate feature, in the columns of `encoder`.
+    `X` holds every candidate feature, in the columns of `encoder`, and so does each of any proper `imputations`.
     """
 
     step: Step
-    encoder: Encoder
+    imputation: TrainingImputation
     X: np.ndarray
+    imputations: Sequence[np.ndarray]
     outcome: Outcome
     groups: np.ndarray
     costs: dict[Any, Any]
     seed: int
     positive_code: int
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.imputation.encoder
 
     def columns(self, panel: Sequence[str]) -> list[int]:
         """The places of these features in a matrix from `encoder`."""
@@ -60,7 +69,17 @@ class Learner:
             costs=costs_within(self.costs, panel),
             positive=self.positive_code,
         )
-        return classifier.fit(self.X.take(self.columns(panel), axis=1), self.outcome, self.groups)
+        columns = self.columns(panel)
+        imputations = [X.take(columns, axis=1) for X in self.imputations]
+        return classifier.fit_imputed(self.X.take(columns, axis=1), self.outcome, self.groups, imputations)
+
+    def part(self, classifier: "Classifier") -> Part:
+        """A classifier from `fit` with the steps around it. It predicts the likeliest class until given thresholds."""
+        imputer: Imputer = self.imputation.imputer_for(classifier.used_)
+        if self.step.settings.get("missing") == "median":
+            imputer = MedianImputer(imputer.encoder)
+        decisions = tuple(_likeliest_class(target) for target in self.imputation.rows.targets)
+        return Part(imputer, imputer.encoder, classifier.restricted_predictor(), decisions)
 
 
 @dataclass(frozen=True)
@@ -70,8 +89,8 @@ class Trained:
     Attributes
     ----------
     part : Part
-    rows, rows_before_imputation : Cohort
-        The training rows, with and without their missing values imputed.
+    rows : Cohort
+        The training rows, before imputation.
     learner : Learner
         What fitted `classifier`, and can fit its like on another panel.
     classifier : Classifier
@@ -82,12 +101,16 @@ class Trained:
 
     part: Part
     rows: Cohort
-    rows_before_imputation: Cohort
     learner: Learner
     classifier: "Classifier"
     selector: "Selector | None"
     select_seconds: float
     train_seconds: float
+
+    @property
+    def X(self) -> np.ndarray:
+        """The imputed training rows, in the columns of the part's encoder."""
+        return self.learner.X.take(self.learner.columns(list(self.part.encoder.features)), axis=1)
 
     @property
     def estimators(self) -> list["Estimator"]:
@@ -100,13 +123,12 @@ def train(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, with_thresho
 
     Without thresholds, which an AUC does not need, each part predicts the likeliest class.
     """
-    if recipe.features:
-        rows = replace(rows, features=rows.features[list(recipe.features)])
+    has_all_rows = len(rows.y) == len(study.cohort.y)
     trained_parts = []
     for target_columns in recipe.label_sets(len(rows.targets)):
         labelled = labelled_rows(rows, target_columns)
         part_seed = derive_seed(seed, *(target.name for target in labelled.targets))
-        trained = _train_part(study, recipe, labelled, part_seed)
+        trained = _train_part(study, recipe, labelled, part_seed, has_all_rows=has_all_rows)
         if with_thresholds:
             started = perf_counter()
             part = replace(trained.part, decisions=_decisions(study, recipe, labelled, part_seed))
@@ -127,12 +149,15 @@ def labelled_rows(rows: Cohort, target_columns: list[int]) -> Cohort:
     return rows if has_label.all() else rows.take(np.flatnonzero(has_label))
 
 
-def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> Trained:
+def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, has_all_rows: bool = False) -> Trained:
     """Fit one part, which predicts the likeliest class until it is given thresholds."""
-    encoder = Encoder.of(rows)
-    imputed = imputed_for_training(rows, encoder, derive_seed(seed, "gaps"))
-    X = encoder.transform(imputed.features)
-    outcome = imputed.outcome
+    imputation = TrainingImputation.of(rows, recipe.features)
+    encoder = imputation.encoder
+    rng = np.random.default_rng(derive_seed(seed, "imputation"))
+    n_imputations = _proper_imputations_wanted(recipe, imputation, is_final=has_all_rows)
+    imputations = imputation.proper_matrices(n_imputations, rng) if n_imputations else []
+    X = imputations[0] if imputations else imputation.matrix(rng)
+    outcome = rows.outcome
     panel = list(encoder.features)
     costs = costs_within(study.costs, panel)
 
@@ -153,8 +178,9 @@ def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> Traine
     started = perf_counter()
     learner = Learner(
         step=recipe.classifier,
-        encoder=encoder,
+        imputation=imputation,
         X=X,
+        imputations=imputations,
         outcome=outcome,
         groups=rows.groups,
         costs=costs,
@@ -162,18 +188,22 @@ def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> Traine
         positive_code=rows.targets[0].thresholded_code,
     )
     classifier = learner.fit(panel)
-    used = encoder.subset(classifier.used_)
-    decisions = tuple(_likeliest_class(target) for target in rows.targets)
     return Trained(
-        part=Part(MedianImputer(used), used, classifier.restricted_predictor(), decisions),
-        rows=imputed,
-        rows_before_imputation=rows,
+        part=learner.part(classifier),
+        rows=rows,
         learner=learner,
         classifier=classifier,
         selector=selector,
         select_seconds=select_seconds,
         train_seconds=perf_counter() - started,
     )
+
+
+def _proper_imputations_wanted(recipe: Recipe, imputation: TrainingImputation, *, is_final: bool) -> int:
+    """None, unless the classifier pools them and some values are missing."""
+    if not imputation.is_incomplete.any() or not recipe.classifier.build().pools_imputations():
+        return 0
+    return imputations_needed(imputation.is_incomplete.mean()) if is_final else IMPUTATIONS_OF_A_TESTED_FIT
 
 
 def _likeliest_class(target: Target) -> Decision:
@@ -251,7 +281,7 @@ def _out_of_fold_risks(study: Study, recipe: Recipe, rows: Cohort, seed: int) ->
     rng = np.random.default_rng(derive_seed(seed, "threshold"))
     for fold, (training, held_out) in enumerate(inner_splits(rows.y, rows.groups, THRESHOLD_FOLDS, rng)):
         part = _train_part(study, recipe, rows.take(training), derive_seed(seed, "threshold", fold)).part
-        probabilities = part.probabilities(rows.features.iloc[held_out])
+        probabilities = part.probabilities(rows.measurements.iloc[held_out])
         for column, target in enumerate(rows.targets):
             risks[held_out, column] = probabilities[column][:, target.thresholded_code]
     return risks

@@ -165,7 +165,7 @@ class Study:
             return self
 
         def column_alone(cohort: Cohort) -> Cohort:
-            return replace(cohort, features=pd.DataFrame({column: cohort.extras[column]}))
+            return replace(cohort, features=pd.DataFrame({column: cohort.extras[column]}), ingredients=pd.DataFrame())
 
         return self._with_each_table(column_alone)
 

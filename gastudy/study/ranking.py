@@ -18,7 +18,7 @@ from gastudy.evaluation.feature_statistics import mean_differences
 from gastudy.evaluation.level import ALPHA
 from gastudy.evaluation.splits import bootstrap, derive_seed
 from gastudy.model.encoder import Encoder
-from gastudy.model.imputer import imputed_for_training
+from gastudy.model.imputation.training import TrainingImputation
 from gastudy.outcome.target import Event, Target
 from gastudy.study.config.registry import SELECTORS
 from gastudy.study.execution.progress import Narrator, OnFitEnded
@@ -68,8 +68,9 @@ def _run_selectors(
     cohort: Cohort, fits: list[Fit], seed: int, on_fit_ended: OnFitEnded
 ) -> dict[str, list[pd.DataFrame]]:
     """Each method's rankings, the one on all rows first. Every method sees the same resamples."""
-    encoder = Encoder.of(cohort)
-    X = encoder.transform(imputed_for_training(cohort, encoder, seed).features)
+    imputation = TrainingImputation.of(cohort)
+    encoder = imputation.encoder
+    X = imputation.matrix(np.random.default_rng(seed))
     n_patients = len(np.unique(cohort.groups))
     divergence_steps = max(min(MOST_DIVERGENCE_STEPS, n_patients // 2), 1)
     selector_classes = {fit.model: resolve_name(SELECTORS[fit.model]) for fit in fits}
@@ -144,8 +145,8 @@ def directions(cohort: Cohort, labels: np.ndarray, target: Target) -> pd.Series:
 
 
 def _matrix_with_missing_numbers(cohort: Cohort, encoder: Encoder) -> np.ndarray:
-    """The encoded features, with NaN for a missing number: imputed values could make a difference of their own."""
-    X = encoder.transform(imputed_for_training(cohort, encoder, 0).features)
+    """The encoded features, with NaN for a missing value: imputed values could make a difference of their own."""
+    X = encoder.transform(cohort.features)
     names = list(encoder.numbers)
     X[:, [encoder.blocks[name][0] for name in names]] = cohort.features[names].to_numpy(float)
     return X

@@ -40,10 +40,10 @@ class Scores(NamedTuple):
 def score(parts: Sequence[Part], cohort: Cohort, rows: np.ndarray | None = None) -> Scores:
     """Predict these rows, or all. The parts may be a fit's or a saved model's."""
     if rows is None:
-        features = cohort.features
+        features = cohort.measurements
         rows = np.arange(len(features))
     else:
-        features = cohort.features.iloc[rows]
+        features = cohort.measurements.iloc[rows]
 
     scores = Scores(rows, probabilities=[], predicted=[])
     for part in parts:

@@ -14,6 +14,7 @@ import yaml
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.description import CohortDescription
 from gastudy.data.cohort.settings import TableSettings
+from gastudy.data.files.labels import listing
 from gastudy.data.intake import load_labelled
 from gastudy.errors import InputError
 from gastudy.evaluation.schemes.external import require_two_classes
@@ -69,6 +70,7 @@ class Validation:
         cohort = load_labelled(table, model.schema, settings)
         check_horizon(cohort, can_be_shortened=False)
         require_two_classes(cohort)
+        _refuse_rows_without_a_risk(model, cohort, table)
         if _is_from_development_table(cohort, model):
             # One file may hold both cohorts, told apart by `where`.
             development = load_labelled(table, model.schema, TableSettings(sheet=settings.sheet))
@@ -184,6 +186,19 @@ class Validation:
             "baselines": [],
             "models": {self.model.name: {"type": self.model.type}},
         }
+
+
+def _refuse_rows_without_a_risk(model: Model, cohort: Cohort, table: Path) -> None:
+    """A model of format 1 or 2 cannot impute a formula's ingredient. An odd value is scored, as in a study's folds."""
+    flags = [flag for part in model.parts for flag in part.imputer.flags(cohort.measurements, model.schema.columns)]
+    withheld = [flag for flag in flags if flag.withholds]
+    if withheld:
+        n_rows = len({flag.row for flag in withheld})
+        columns = listing(list(dict.fromkeys(flag.column for flag in withheld)))
+        raise InputError(
+            f"{table.name}: {n_rows:,} rows lack {columns}, without which a model of gastudy 0.2.0 gives no risk. "
+            "Run its study again, so that it can impute them, or leave those rows out with data.where."
+        )
 
 
 def _is_from_development_table(cohort: Cohort, model: Model) -> bool:

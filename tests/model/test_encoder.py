@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.impute import SimpleImputer
 
 from gastudy.model.encoder import Encoder
-from gastudy.model.imputer import MedianImputer
+from gastudy.model.imputation.imputers import MedianImputer
 
 ROWS = st.lists(
     st.tuples(st.none() | st.floats(-1e6, 1e6), st.sampled_from([None, "a", "b", "no"])), min_size=1, max_size=12
@@ -44,10 +44,11 @@ def test_levels_flags_and_subsets():
     assert (encoder.columns, encoder.references) == ([("x", None), ("c", "mild")], {"c": "no"})
     assert encoder.transform(MedianImputer(encoder).fill(NEW)).tolist() == [[3, 0], [2, 1], [10, 1]]
     assert encoder.subset(["c"]).transform(MedianImputer(encoder).fill(NEW)).tolist() == [[0], [1], [1]]
-    assert MedianImputer(encoder).flags(NEW) == [
-        "",
-        "x: missing, taken as 2; c: missing, taken as mild",
-        "x: 10 is outside the training range 1 to 9; c: 'rare' is unseen, taken as mild",
+    assert [flag[:3] for flag in MedianImputer(encoder).flags(NEW)] == [
+        (1, "x", "missing, taken as 2"),
+        (2, "x", "10 is outside the training range 1 to 9"),
+        (1, "c", "missing, taken as mild"),
+        (2, "c", "'rare' is unseen, taken as mild"),
     ]
 
 

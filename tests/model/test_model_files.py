@@ -72,7 +72,7 @@ def test_doubtful_values_are_flagged_by_row(cli, home, tmp_path):
     (tmp_path / "few.csv").write_text("record,ward,b,a\n007,x,0,0\n008,x,0,\n009,icu,0,0\n010,x,99,0\n")
     done = cli("predict", home / "run", "few.csv", "--model", "planes")
     lines = list(csv.DictReader(io.StringIO(done.out)))
-    assert list(lines[0]) == ["row", "id", "target", "predicted", "p_ill", "p_well", "flags"]
+    assert list(lines[0]) == ["row", "id", "target", "predicted", "p_ill", "p_well", "flags", "risk_low", "risk_high"]
     assert [line["id"] for line in lines] == ["007", "008", "009", "010"]
     assert [line["flags"].split(":")[0] for line in lines] == ["", "a", "ward", "b"]
     assert "3 of 4 rows" in done.err and "Simulated data." in done.err

@@ -98,7 +98,7 @@ def failed(make_run):
         raise ArithmeticError("overflow")
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(CommitteeClassifier, "fit", fail)
+        patch.setattr(CommitteeClassifier, "_train", fail)
         return make_run(models={"committee": {"type": "committee"}})
 
 

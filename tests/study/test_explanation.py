@@ -7,7 +7,7 @@ from pytest import approx
 from scipy.special import expit
 
 from gastudy.model.encoder import Encoder
-from gastudy.model.imputer import MedianImputer
+from gastudy.model.imputation.imputers import MedianImputer
 from gastudy.model.part import Decision, Part
 from gastudy.model.predictors import Network, PlaneNetwork
 from gastudy.model.scaling import AsinhTransform
@@ -34,11 +34,11 @@ def read_terms(plane_terms, table):
     """Each term's values in the raw table, by its printed meaning alone."""
     terms = {}
     for term, meaning in plane_terms[["term", "meaning"]].to_numpy():
-        if number := re.fullmatch(r"the value of (.*); (\S+) if it is missing", meaning):
-            terms[term] = table[number[1]].fillna(float(number[2]))
+        if number := re.fullmatch(r"the value of (.*)", meaning):
+            terms[term] = table[number[1]]
         else:
-            column, level, usual = re.fullmatch(r"1 if (.*) is (.*), else 0; .* counts as (.*)", meaning).groups()
-            terms[term] = table[column].fillna(usual) == level
+            column, level = re.fullmatch(r"1 if (.*) is (.*), else 0", meaning).groups()
+            terms[term] = table[column] == level
     return terms
 
 
@@ -51,8 +51,8 @@ def test_the_printed_rules_reproduce_the_paper_networks_predictions(run, config,
     table.loc[table["noise_1"] > 0.5, "outcome"] = "ill" if classes == 2 else "other"
     results = run(config(table, models={"paper": {"type": "hyperplane", "preset": "paper", "generations": 8}}))
 
-    # The training rows, then the same with gaps.
-    table = pd.concat([table, table.mask(rng.random(table.shape) < 0.1)], ignore_index=True)
+    # The training rows, then new ones made of their values.
+    table = pd.concat([table, table.apply(rng.permutation)], ignore_index=True)
     terms = read_terms(results.tables["plane_terms"], table)
     signs = np.array([holds(inequality, terms) for inequality in results.tables["planes"]["inequality"]]).T
     regions = results.tables["regions"].drop_duplicates("region")

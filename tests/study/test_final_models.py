@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-import yaml
 from scipy.special import expit
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
@@ -48,10 +47,14 @@ def blocks_of(section, results):
     return list(section(Run(results.folder)))
 
 
-def points_by_hand(card, patient):
-    total, name = 0, ""
+def points_by_hand(card, patient, if_missing=min):
+    total, name, unsettled, settled = 0, "", {}, set()
     for label, words, points, _ in (row for row in card.rows if row[1]):
         value, band = patient[name := label or name], words.removesuffix(", or missing")
+        if words.endswith("missing"):
+            settled.add(name)
+        if pd.isna(value):
+            unsettled.setdefault(name, []).append(points)
         if pd.isna(value) or band == "missing":
             total += points * (pd.isna(value) and words.endswith("missing"))
         elif "under" in band or "more" in band:
@@ -59,7 +62,7 @@ def points_by_hand(card, patient):
             total += points * (float(low or "-inf") <= value < float(high or "inf"))
         else:
             total += points * (band == "any value" or str(value) in band.split(" or "))
-    return total
+    return total + sum(if_missing(points) for name, points in unsettled.items() if name not in settled)
 
 
 @pytest.mark.parametrize("informative", [False, True])
@@ -69,8 +72,13 @@ def test_working_the_printed_card_gives_the_predicted_risk(study, informative):
     results = study(table, {"columns": {"crp": {"informative_missing": informative}}}, card={"type": "score"})
     _, card = blocks_of(cards.results, results)
     risks = {total: float(str(risk)[:-1]) / 100 for _, band, total, risk in card.rows if not band}
-    by_hand = [risks[points_by_hand(card, patient)] for patient in new.to_dict("records")]
-    np.testing.assert_allclose(by_hand, results.model().predict(new)["p_dead"], atol=0.005)
+    predicted = results.model().predict(new)
+    for patient, (_, line) in zip(new.to_dict("records"), predicted.iterrows(), strict=True):
+        # The card says to add up twice, with the fewest and the most points for what is missing.
+        totals = [points_by_hand(card, patient, if_missing) for if_missing in (min, max)]
+        lowest, highest = (risks[total] for total in totals)
+        assert lowest - 0.005 <= line["p_dead"] <= highest + 0.005
+    assert 10 < predicted["risk_low"].notna().sum() < 60
     assert list(risks.values()) == sorted(risks.values()) and min(risks) == 0
     items = results.tables["score_items"]
     assert list(items) == ["model", "target", "item", "feature", "points"]
@@ -104,12 +112,11 @@ def test_observed_risk_by_total_allows_for_censoring(config, run, followed_patie
 
 @pytest.mark.parametrize("model", [CLINICAL, {"type": "logistic", "select": {"method": "genetic", "n_features": 3}}])
 def test_working_the_printed_equation_gives_the_predicted_risk(study, model):
-    results, new = study(ward(gaps=0.01), evaluation={"panel_curve": False}, own=model), ward(40, seed=1, gaps=0.15)
+    results, new = study(ward(gaps=0.01), evaluation={"panel_curve": False}, own=model), ward(40, seed=1)
     paragraph, table = blocks_of(equations.results, results)
-    formula, gaps = re.search(r"L = (.*?)\. .*taken as: (.*)\.$", paragraph.text).groups()
+    formula = re.search(r"L = (.*?)\.( |$)", paragraph.text)[1]
     formula = re.sub(r"\[(\w+) = (\w+)]", r"(\1 == '\2')", formula).translate(str.maketrans("−×", "-*", "[]"))
-    usual = {name: yaml.safe_load(value) for name, value in map(str.split, gaps.split("; "))}
-    by_hand = [expit(eval(formula, {"log2": np.log2}, patient)) for patient in new.fillna(usual).to_dict("records")]
+    by_hand = [expit(eval(formula, {"log2": np.log2}, patient)) for patient in new.to_dict("records")]
     np.testing.assert_allclose(by_hand, results.model().predict(new)["p_dead"], atol=5e-4)
     assert ("log2" in formula) == ("No intervals" in table.note) == ("select" in model)
 
@@ -124,11 +131,9 @@ def test_odds_ratios_and_intervals_are_those_of_statsmodels(study):
     np.testing.assert_allclose(terms["p"], reference.pvalues[names], rtol=1e-5)
 
 
-@pytest.mark.parametrize("fault", ["over 5% of the rows", "no single finite estimate for stage"])
-def test_intervals_that_would_mislead_are_withheld_with_the_reason(study, fault):
-    table = ward(gaps=0.1 if "5%" in fault else 0)
-    if "stage" in fault:
-        table.loc[table.index[table["outcome"] == "dead"][:6], "stage"] = "IV"
+def test_intervals_that_would_mislead_are_withheld_with_the_reason(study):
+    table, fault = ward(), "no single finite estimate for stage"
+    table.loc[table.index[table["outcome"] == "dead"][:6], "stage"] = "IV"
     results = study(table, own=CLINICAL)
     assert results.tables["equation"]["low"].isna().all()
     assert fault in blocks_of(equations.odds_ratios, results)[0].note

@@ -90,8 +90,10 @@ def test_every_estimator_is_given_training_rows_and_their_groups(config, patient
     table = patients().assign(person=np.arange(60) // 3)
     sections = {"data": {"group": "person"}, "evaluation": {"threshold": "youden"}, "baselines": ["logistic"]}
     study = prepare(load_config(config(table, **sections)))
-    seen, fit = [], Estimator.fit
-    monkeypatch.setattr(Estimator, "fit", lambda self, X, y, groups: seen.append(groups) or fit(self, X, y, groups))
+    seen, check = [], Estimator._sample
+    monkeypatch.setattr(
+        Estimator, "_sample", lambda self, X, y, groups: seen.append(groups) or check(self, X, y, groups)
+    )
     for model in ("planes", "logistic"):
         test = fitting.run_fit(study, Fit(model, 0, 1, 2))["scores"].rows
     assert len(seen) == 14

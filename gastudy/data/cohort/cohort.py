@@ -1,6 +1,7 @@
 """The patients of a study, ready for splitting."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,8 @@ class Cohort:
         The ``data.centre`` column.
     extras : dict of float arrays
         Further numeric columns that were asked for by name, features or not.
+    ingredients : DataFrame
+        The columns that features are computed from, typed as features are. Some may be features too.
     """
 
     features: pd.DataFrame
@@ -47,6 +50,7 @@ class Cohort:
     description: CohortDescription
     centres: np.ndarray | None = None
     extras: dict[str, np.ndarray] = field(default_factory=dict)
+    ingredients: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def targets(self) -> tuple[Target, ...]:
@@ -58,15 +62,23 @@ class Cohort:
         """Class codes of shape (rows, targets), -1 where the label is unknown."""
         return self.outcome.codes
 
+    @cached_property
+    def measurements(self) -> pd.DataFrame:
+        """All that a model reads: the features, and their ingredients."""
+        further = self.ingredients.drop(columns=self.features.columns, errors="ignore")
+        return pd.concat([self.features, further], axis=1) if len(further.columns) else self.features
+
     def with_outcome(self, outcome: Outcome, targets: tuple[Target, ...] | None = None) -> "Cohort":
         """The same rows with other labels, perhaps of other targets."""
         return replace(self, outcome=outcome, schema=replace(self.schema, targets=targets or self.targets))
 
     def take(self, index: np.ndarray) -> "Cohort":
         """The rows at these positions, or under this mask."""
+        has_ingredients = len(self.ingredients.columns) > 0
         return replace(
             self,
             features=self.features.iloc[index].reset_index(drop=True),
+            ingredients=self.ingredients.iloc[index].reset_index(drop=True) if has_ingredients else self.ingredients,
             outcome=self.outcome.take(index),
             rows=self.rows[index],
             ids=self.ids[index],

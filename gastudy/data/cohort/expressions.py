@@ -151,10 +151,16 @@ class Expression:
 
     def values(self, column_of: Callable[[str], Column]) -> np.ndarray:
         """Its value in each row; NaN where it has none, as after a division by zero."""
-        names = {}
-        for name, term in self.terms.items():
+
+        def value_of(term: ColumnTerm) -> np.ndarray:
             column = column_of(term.column)
-            names[name] = column.numbers if term.label is None else has_label(column, term.label)
+            return column.numbers if term.label is None else has_label(column, term.label)
+
+        return self.evaluate(value_of)
+
+    def evaluate(self, value_of: Callable[[ColumnTerm], np.ndarray]) -> np.ndarray:
+        """The same, given each term's values."""
+        names = {name: value_of(term) for name, term in self.terms.items()}
         operators = {node: _propagating_missing(ufunc) for node, ufunc in (_ARITHMETIC | _COMPARISONS).items()}
         functions = {name: _propagating_missing(ufunc) for name, ufunc in _FUNCTIONS.items()}
         evaluator = SimpleEval(operators | _UNARY | _LOGIC, functions, names)

@@ -15,7 +15,7 @@ from gastudy.data.cohort.expressions import Expression
 from gastudy.data.cohort.later_outcome import ask_for_outcome_columns, rename_classes, with_outcome_renamed
 from gastudy.data.cohort.preparation import Preparation
 from gastudy.data.cohort.questions import OpenQuestions, Question
-from gastudy.data.cohort.reading import read_classes, read_features, record_ids
+from gastudy.data.cohort.reading import read_classes, read_features, read_ingredients, record_ids
 from gastudy.data.cohort.schema import Schema
 from gastudy.data.cohort.schema_violations import find_violation, unknown_classes
 from gastudy.data.cohort.settings import ColumnSettings, ReadingSettings, TableSettings
@@ -33,20 +33,23 @@ class NewRows:
 
     Attributes
     ----------
-    features : DataFrame
-        Typed as in a `Cohort`.
+    measurements : DataFrame
+        The features and their ingredients, typed as in a `Cohort`.
     rows : int array
         Each row's place among the file's data rows, from 1.
     ids : str array
         The ``data.id`` column, or empty strings.
     notes : list of str
         What the user should know of how the table was read.
+    vouched_for : set of str
+        The columns whose values the user has declared right with `as_is`.
     """
 
-    features: pd.DataFrame
+    measurements: pd.DataFrame
     rows: np.ndarray
     ids: np.ndarray
     notes: list[str]
+    vouched_for: set[str]
 
 
 def load_new_rows(source: Path | pd.DataFrame, schema: Schema, settings: TableSettings) -> NewRows:
@@ -61,11 +64,14 @@ def load_new_rows(source: Path | pd.DataFrame, schema: Schema, settings: TableSe
     if questions:
         raise OpenQuestions(preparation.table.grid.source, questions, section=None)
     preparation.prepare(features, "the model needs it")
+    ingredients = read_ingredients(preparation, schema).drop(columns=features, errors="ignore")
+    as_is = {preparation.spelt(name) for name, entry in settings.columns.items() if entry.as_is}
     return NewRows(
-        features=read_features(preparation.table, schema.features),
+        measurements=pd.concat([read_features(preparation.table, schema.features), ingredients], axis=1),
         rows=preparation.rows,
         ids=record_ids(preparation.table, schema.reading.id),
         notes=preparation.notes,
+        vouched_for={name for name in schema.columns if preparation.spelt(name) in as_is},
     )
 
 

@@ -96,6 +96,10 @@ class Preparation:
             earlier = self.dictionary.get(name, entry)
             self.dictionary[name] = earlier.model_copy(update=entry.model_dump(exclude_unset=True))
 
+    def is_prepared(self, name: str) -> bool:
+        """Whether a column has been needed so far."""
+        return self.spelt(name) in self._prepared
+
     def prepare(self, names: Iterable[str], key: str) -> None:
         """Derive and rewrite these columns, unless that was done before."""
         for written_name in names:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from gastudy.data.cohort.preparation import Preparation
 from gastudy.data.cohort.schema import ColumnSchema, Schema
 from gastudy.data.files.cells import MAYBE_LABELS, meaning
 from gastudy.data.files.columns import Column, refuse_stray_words
@@ -29,6 +30,12 @@ def read_features(table: SourceTable, features: Mapping[str, ColumnSchema]) -> p
         else:
             typed[name] = _as_category(columns[name], feature)
     return pd.DataFrame(typed, index=pd.RangeIndex(len(table.rows)))
+
+
+def read_ingredients(preparation: Preparation, schema: Schema) -> pd.DataFrame:
+    """What the features were computed from. A later table may give a formula's result, and none of its ingredients."""
+    columns = {name: column for name, column in schema.ingredient_columns.items() if preparation.is_prepared(name)}
+    return read_features(preparation.table, columns)
 
 
 def read_classes(table: SourceTable, target: Target) -> pd.Categorical:

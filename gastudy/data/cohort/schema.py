@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -189,6 +190,37 @@ class Schema:
     def sources(self, name: str) -> list[str]:
         """The columns that a table must have for this one: itself, or those that it is derived from."""
         return [source for source in lineage(name, self.derive) if source not in self.derive]
+
+    def is_computed(self, name: str) -> bool:
+        """Whether a model computes this column from its ingredients, after imputing them.
+
+        Any other derived column, such as one that is renamed, recoded or put into bands, is a measurement in itself.
+        """
+        if name not in self.derive or self.columns[name].kind != "number":
+            return False
+        entry = self.entry(name)
+        formula = Expression(self.derive[name])
+        if formula.copied or entry.recode or entry.missing or entry.informative_missing or self.columns[name].missing:
+            return False
+        return all(self.columns[source].role in ("feature", "unused") for source in formula.columns)
+
+    def ingredients(self, name: str) -> list[str]:
+        """The measurements behind a column: itself or, if it `is_computed`, those behind its formula's columns."""
+        if not self.is_computed(name):
+            return [name]
+        behind = [self.ingredients(source) for source in Expression(self.derive[name]).columns]
+        return list(dict.fromkeys(chain.from_iterable(behind)))
+
+    @property
+    def ingredient_columns(self) -> dict[str, ColumnSchema]:
+        """The ingredients of all the features that are computed."""
+        computed = [name for name in self.derive if name in self.features and self.is_computed(name)]
+        return {name: self.columns[name] for feature in computed for name in self.ingredients(feature)}
+
+    @property
+    def informative(self) -> set[str]:
+        """The columns in which being missing is a value that a model may learn from."""
+        return {name for name, entry in self.dictionary.items() if entry.informative_missing}
 
     @property
     def identifiers(self) -> set[str | None]:

@@ -95,7 +95,7 @@ def _empty_column(name: str, n_rows: int, expected: ColumnSchema, study_entry: C
     chance_of_all_missing = expected.gaps**n_rows
     if blanks_have_a_meaning or chance_of_all_missing > _CHANCE_OF_AN_EMPTY_COLUMN or n_rows < _FEWEST_ODD_ROWS:
         return None
-    meaning = "If it was not measured, give every patient its usual value, which weakens the model"
+    meaning = "If it was not measured, impute it for every patient, which weakens the model"
     return Question(name, "is empty in every row. Fill it in if you can.", [_as_is(name, meaning)])
 
 
@@ -115,7 +115,7 @@ def _unknown_levels(name: str, column: Column, expected: ColumnSchema) -> Questi
     evidence = (
         f"{share:.0%} of its values are {listing(labels, most=6)}, where the study had {listing(expected.levels)}."
     )
-    if_kept = "count as they stand" if expected.kind == "number" else "count as the commonest level"
+    if_kept = "count as they stand" if expected.kind == "number" else "be imputed"
     answers = [
         _recode(name, "If they are other names for those, write the right one in place of LEVEL", labels, "LEVEL"),
         _as_is(name, f"If they are new, and may {if_kept}"),

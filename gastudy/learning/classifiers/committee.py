@@ -68,7 +68,7 @@ class CommitteeClassifier(Classifier):
             member.set_params(random_state=int(rng.integers(2**32)))
             if settings["generations"] is not None:
                 member.set_params(generations=settings["generations"])
-            member.fit(bag.X, bag.outcome, bag.groups)
+            member.fit_imputed(bag.X, bag.outcome, bag.groups)
             networks += member.predictor_.members
             self.curves_ += _last_curves(member, number)
 

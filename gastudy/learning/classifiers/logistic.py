@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import NonNegativeInt, PositiveFloat
 
 from gastudy.errors import InputError
+from gastudy.evaluation.rubin import PooledEstimates, pooled_by_rubins_rules
 from gastudy.learning.estimator import Classifier, FeatureBlocks
 from gastudy.learning.likelihood import Likelihood
 from gastudy.learning.linear import tuned_ridge
@@ -54,6 +55,8 @@ class LogisticClassifier(Classifier):
         The rise in each column's term that its odds ratio is for.
     errors_ : array of shape (columns + 1, classes - 1)
         The standard errors of the weights and then of the intercepts; NaN where no interval would be valid.
+    degrees_of_freedom_ : array like `errors_`
+        Of each one's t distribution; infinite unless imputations were pooled.
     intervals_ : str
         Their method ("wald", "clustered", "weighted"), or why there is none ("penalised", "selected", "undetermined").
     undetermined_ : bool array of shape (columns,)
@@ -99,6 +102,9 @@ class LogisticClassifier(Classifier):
             logarithms = ""
         return f"logistic regression {method}{logarithms}"
 
+    def pools_imputations(self) -> bool:
+        return self._is_unpenalised and self.inputs != "selected"
+
     def describe_on_soft_labels(self) -> str:
         return "" if self._is_unpenalised else super().describe_on_soft_labels()
 
@@ -131,17 +137,20 @@ class LogisticClassifier(Classifier):
         n_columns = sample.X.shape[1]
         # An `Equation` takes the logarithm of each column whose floor is above 0.
         floors = np.where(self._wants_logarithm(sample), _floors(sample.X), 0.0)
-        terms = Equation(weights=np.empty(0), intercepts=np.empty(0), floors=floors).transform(sample.X)
+        as_terms = Equation(weights=np.empty(0), intercepts=np.empty(0), floors=floors).transform
+        terms = as_terms(sample.X)
         rescale = Rescale.standard(terms)
-        scaled = rescale.transform(terms)
 
         self.steps_ = _odds_ratio_steps(sample, is_logged=floors > 0, given=settings["steps"] or {})
         self.errors_ = np.full((n_columns + 1, sample.n_classes - 1), np.nan)
+        self.degrees_of_freedom_ = np.full_like(self.errors_, np.inf)
         self.undetermined_ = np.zeros(n_columns, dtype=bool)
         if self._is_unpenalised:
-            coefficients = self._maximum_likelihood(scaled, rescale, sample)
+            completions = [as_terms(X) for X in sample.imputations] or [terms]
+            coefficients = self._maximum_likelihood(completions, rescale, sample)
         else:
-            coefficients = _against_first_class(tuned_ridge(scaled, sample, rng).weights, sample.n_classes)
+            fit = tuned_ridge(rescale.transform(terms), sample, rng)
+            coefficients = _against_first_class(fit.weights, sample.n_classes)
             self.intervals_ = "penalised"
         weights, intercepts = rescale.absorb(coefficients)
         return Equation(weights.T, intercepts, floors)
@@ -157,35 +166,47 @@ class LogisticClassifier(Classifier):
         is_between_extremes = (X.min(axis=0) < X) & (X.max(axis=0) > X)
         return is_wanted & is_between_extremes.any(axis=0)
 
-    def _maximum_likelihood(self, scaled: np.ndarray, rescale: Rescale, sample: Sample) -> np.ndarray:
+    def _maximum_likelihood(self, completions: list[np.ndarray], rescale: Rescale, sample: Sample) -> np.ndarray:
         """The coefficients, (classes - 1, columns + 1), fitted to the labels themselves and never to soft ones.
 
-        A constant column is left out of the fit, and gets a coefficient of 0.
+        They are the mean over the completions of the terms. A constant column is left out, and gets a coefficient of 0.
         """
         varies = rescale.gain > 0
         is_fitted = np.append(varies, True)  # The intercept comes last.
-        design = scaled[:, varies]
+        designs = [rescale.transform(terms)[:, varies] for terms in completions]
         y_true = (sample.y == np.arange(1, sample.n_classes)).astype(float)  # (rows, classes - 1)
         sample_weight = sample.sample_weight[0]
-        fit = Likelihood.maximise(design, y_true, sample_weight)
+        fits = [Likelihood.maximise(design, y_true, sample_weight) for design in designs]
 
-        variances = np.abs(fit.covariance.diagonal()).reshape(fit.coefficients.shape)
-        is_undetermined = variances > LARGEST_STANDARD_ERROR**2
+        variances = np.max([np.abs(fit.covariance.diagonal()) for fit in fits], axis=0)
+        is_undetermined = variances.reshape(fits[0].coefficients.shape) > LARGEST_STANDARD_ERROR**2
         if is_undetermined.any():
             self.undetermined_[varies] = is_undetermined[:, :-1].any(axis=0)
             self.intervals_ = "undetermined"
             self.stop_reason_ = "no finite estimate, so a weak penalty was added"
-            fit = Likelihood.maximise(design, y_true, sample_weight, WEAK_PENALTY)
+            fits = [Likelihood.maximise(design, y_true, sample_weight, WEAK_PENALTY) for design in designs]
         elif self.inputs == "selected":
             self.intervals_ = "selected"
         else:
             self.intervals_ = _interval_method(sample)
-            covariance = fit.covariance if self.intervals_ == "wald" else fit.sandwich(sample.groups)
-            self.errors_[is_fitted] = _standard_errors(covariance, rescale.of_columns(varies))
+            pooled = self._pooled(fits, rescale.of_columns(varies), sample)
+            self.errors_[is_fitted] = pooled.errors
+            self.degrees_of_freedom_[is_fitted] = pooled.degrees_of_freedom
 
         coefficients = np.zeros((sample.n_classes - 1, len(is_fitted)))
-        coefficients[:, is_fitted] = fit.coefficients
+        coefficients[:, is_fitted] = np.mean([fit.coefficients for fit in fits], axis=0)
         return coefficients
+
+    def _pooled(self, fits: list[Likelihood], rescale: Rescale, sample: Sample) -> PooledEstimates:
+        """The coefficients in the columns' own units, (terms, classes - 1), with their errors."""
+        values = []
+        errors = []
+        for fit in fits:
+            covariance = fit.covariance if self.intervals_ == "wald" else fit.sandwich(sample.groups)
+            values.append(np.column_stack(rescale.absorb(fit.coefficients)).T)
+            errors.append(_standard_errors(covariance, rescale))
+        n_patients = len(np.unique(sample.groups))
+        return pooled_by_rubins_rules(np.array(values), np.array(errors), max(n_patients - values[0].size, 1))
 
 
 def _against_first_class(coefficients: np.ndarray, n_classes: int) -> np.ndarray:

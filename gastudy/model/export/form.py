@@ -16,7 +16,7 @@ from gastudy.data.files.levels import level_key
 from gastudy.model.encoder import Encoder, NumericFeature
 from gastudy.model.export.derived import ExpressionCompiler
 from gastudy.model.export.operations import Program, Value
-from gastudy.model.imputer import MedianImputer
+from gastudy.model.imputation.imputers import MedianImputer
 from gastudy.model.rule import plain
 
 # A numeric column with just these values is chosen from a list, and each value is its own position in that list.
@@ -211,7 +211,7 @@ class Form:
             return "missing"
         imputer = MedianImputer(self._encoders[name].subset([name]))
         (flag,) = imputer.flags(self._frame(name, [None]))
-        return flag.removeprefix(f"{name}: ")
+        return flag.text
 
     def _frame(self, name: str, levels: Sequence[str | None]) -> pd.DataFrame:
         """A table of one column to show to an encoder: a category's `levels`, or one missing number."""

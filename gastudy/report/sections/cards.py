@@ -26,6 +26,11 @@ if TYPE_CHECKING:
 # A model of this name goes unnamed in the text, which already calls it a score.
 DEFAULT_NAME = "score"
 MOST_PANELS_IN_A_ROW = 3
+# No single number of points suits a missing value, since what it is likely to be depends on the other measurements.
+IF_MISSING = (
+    "If a measurement is missing, add up twice, with its fewest and with its most points: the risk lies between the "
+    "two. The model's calculator gives the best estimate within that range."
+)
 
 
 def results(run: Run) -> Iterator[Block]:
@@ -142,6 +147,9 @@ def _card(run: Run, model: str, target: Target) -> Table:
         rows.append([label, "", int(total["total"]), percentage(total["risk"])])
 
     note = [f"Add the points, and read the risk of {_predicted_event(run, model, target)} beside the total."]
+    with_missing_band = {band["feature"] for band in bands if band["missing"]}
+    if any(band["feature"] not in with_missing_band for band in bands):
+        note.append(IF_MISSING)
     if any(band["levels"] for band in bands):
         note.append("A level that is not listed counts as missing.")
 

@@ -9,7 +9,7 @@ from gastudy.model.rule import plain, term_name
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
 from gastudy.report.run import Run
-from gastudy.report.wording import PValue, listed, measured, rest_in, sentences
+from gastudy.report.wording import PValue, counted, listed, measured, rest_in, sentences
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 
@@ -22,6 +22,7 @@ INTERVAL_NOTES = {
     "takes those weights as known, and they assume that censoring is unrelated to the risk.",
     "penalised": "No intervals are given: a penalty has drawn the odds ratios toward 1.",
     "selected": "No intervals are given: the predictors were chosen on the same patients, which inflates the ratios.",
+    # Only run folders of format 2 have this one.
     "filled": "No intervals are given: over 5% of the rows had a missing value filled in, which draws an odds ratio "
     "toward 1. A study of the complete rows has them.",
     "undetermined": "No intervals are given: the data give no single finite estimate for {undetermined}, as when a "
@@ -49,6 +50,11 @@ class LogisticTerms:
         return len(self.by_class) > 1
 
     @property
+    def is_pooled(self) -> bool:
+        """Whether the coefficients come from multiple imputation."""
+        return bool(self.terms[0]["imputations"] > 0)
+
+    @property
     def first_class(self) -> str:
         return self.terms[0]["class"]
 
@@ -68,6 +74,37 @@ def odds_ratios(run: Run) -> Iterator[Block]:
     """For the terminal: the tables alone."""
     for equation in _equations(run):
         yield _odds_ratio_table(run, equation)
+
+
+def complete_cases(run: Run) -> Iterator[Block]:
+    """For the supplement: each pooled odds ratio beside that of the rows without missing values."""
+    for equation in _equations(run):
+        if not equation.is_pooled:
+            continue
+        terms = _without_intercepts(equation.terms)[:TERMS_SHOWN]
+        rows: list[list[Cell]] = []
+        for term in terms:
+            complete = {key: term[f"complete_{key}"] for key in ("odds_ratio", "low", "high")}
+            rows.append([*_key_cells(run, equation, term), _contrast(term), _odds_ratio(term), _odds_ratio(complete)])
+        complete_rows = counted(int(terms[0]["complete_rows"]), "row")
+        has_estimates = not math.isnan(terms[0]["complete_odds_ratio"])
+        yield Table(
+            f"complete_case_{_table_name(run, equation)}",
+            f"Odds ratios (95% CI) in {run.title(equation.model, equation.target)}, with and without imputation",
+            [*_key_columns(equation), "For", "Multiple imputation", f"Complete cases ({complete_rows})"],
+            rows,
+            "" if has_estimates else "The complete cases do not determine every ratio.",
+            keys=len(_key_columns(equation)),
+        )
+
+
+def _key_columns(equation: LogisticTerms) -> list[str]:
+    return ["Class", "Predictor"] if equation.is_multinomial else ["Predictor"]
+
+
+def _key_cells(run: Run, equation: LogisticTerms, term: Row) -> list[Cell]:
+    name = _predictor_name(run, term)
+    return [term["class"], name] if equation.is_multinomial else [name]
 
 
 def _equations(run: Run) -> Iterator[LogisticTerms]:
@@ -155,10 +192,10 @@ def _is_logarithm(term: Row) -> bool:
 def _imputation_sentence(run: Run, equation: LogisticTerms) -> str:
     # Missing values are imputed alike for every class, so the first will do.
     terms = _without_intercepts(equation.by_class[equation.first_class])
-    imputed = []
-    for feature, feature_terms in _grouped(terms, "feature").items():
-        imputed.append(f"{run.label(feature)} {_imputed_value(feature_terms)}")
-    return f"A missing value is taken as: {'; '.join(imputed)}." if imputed else ""
+    # A term has a fixed value for a missing one only in format 2, or where being missing is informative.
+    fixed = [term for term in terms if not math.isnan(term["if_missing"])]
+    values = [f"{run.label(name)} {_imputed_value(own)}" for name, own in _grouped(fixed, "feature").items()]
+    return f"A missing value is taken as: {'; '.join(values)}." if values else ""
 
 
 def _imputed_value(feature_terms: list[Row]) -> str:
@@ -178,18 +215,16 @@ def _odds_ratio_table(run: Run, equation: LogisticTerms) -> Table:
 
     rows: list[list[Cell]] = []
     for term in terms[:TERMS_SHOWN]:
-        cells: list[Cell] = [term["class"]] if equation.is_multinomial else []
-        cells += [_predictor_name(run, term), _contrast(term), _odds_ratio(term)]
+        cells = [*_key_cells(run, equation, term), _contrast(term), _odds_ratio(term)]
         if has_intervals:
             cells.append(PValue(term["p"]))
         rows.append(cells)
 
     if equation.is_multinomial:
         outcome = f"each class against {equation.reference_class}"
-        key_columns = ["Class", "Predictor"]
     else:
         outcome = run.outcome(equation.target, equation.first_class)
-        key_columns = ["Predictor"]
+    key_columns = _key_columns(equation)
     estimate_columns = ["Odds ratio (95% CI)", "p"] if has_intervals else ["Odds ratio"]
     return Table(
         _table_name(run, equation),
@@ -220,4 +255,8 @@ def _odds_ratio(term: Row) -> Number:
 def _interval_note(run: Run, equation: LogisticTerms) -> str:
     features = [term["feature"] for term in _without_intercepts(equation.terms) if term["undetermined"]]
     undetermined = listed(run.labels(dict.fromkeys(features))) if features else "the intercept"
-    return INTERVAL_NOTES[equation.terms[0]["intervals"]].format(undetermined=undetermined)
+    note = INTERVAL_NOTES[equation.terms[0]["intervals"]].format(undetermined=undetermined)
+    if not equation.is_pooled:
+        return note
+    pooling = f"Estimates are pooled by Rubin's rules over {equation.terms[0]['imputations']:.0f} imputations."
+    return sentences(pooling, note)

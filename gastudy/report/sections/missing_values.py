@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from gastudy.model.imputation.column_model import N_DRAWS
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table
 from gastudy.report.run import Run
@@ -10,6 +11,18 @@ from gastudy.report.wording import PValue, capital, listed, sentences
 from gastudy.study.runfolder import tables
 
 FEATURES_SHOWN = 20
+CONDITIONAL_IMPUTATION = (
+    "Missing values were assumed to be missing at random, and were modelled by a Gaussian copula fitted within each "
+    "training set. In training rows they were drawn given the row's other values and its outcome. A tested patient's "
+    f"risk was averaged over {N_DRAWS} draws given the model's other predictors, and never the outcome. Derived "
+    "predictors were computed after imputation."
+)
+# What the runs of format 2 did.
+DRAWN_FROM_THE_COLUMN = (
+    "So that no model could learn from which measurements were taken, each missing value in the training rows "
+    "was drawn at random from that column's other training values; in the rows tested, it took the training "
+    "median or commonest level."
+)
 
 
 def method(run: Run) -> str:
@@ -19,15 +32,22 @@ def method(run: Run) -> str:
     if run.schema is None:  # A run folder of format 1.
         return "A missing number took the training median, and a missing category was a level of its own."
 
-    parts = [
-        "So that no model could learn from which measurements were taken, each missing value in the training rows "
-        "was drawn at random from that column's other training values; in the rows tested, it took the training "
-        "median or commonest level."
-    ]
+    parts = [DRAWN_FROM_THE_COLUMN] if run.manifest["format"] == 2 else [CONDITIONAL_IMPUTATION, *_pooling(run)]
     informative = [feature for feature in run.features if _is_declared_informative(run, feature)]
     if informative:
         parts.append(f"As an exception, models could learn from a missing {listed(run.labels(informative))}.")
     return sentences(*parts)
+
+
+def _pooling(run: Run) -> Iterator[str]:
+    """Say how many imputations each equation rests on."""
+    pooled = run.frame(tables.EQUATION).drop_duplicates("model")
+    for model, n_imputations in zip(pooled["model"], pooled["imputations"].fillna(0), strict=True):
+        if n_imputations > 0:
+            yield (
+                f"The coefficients of {model} were pooled by Rubin's rules over {n_imputations:.0f} imputations, each "
+                "from a bootstrapped model that also held the outcome and any correlated measurements."
+            )
 
 
 def remark(run: Run) -> Iterator[Paragraph]:
@@ -67,7 +87,7 @@ def by_class(run: Run) -> Iterator[Block]:
         if any(WITHHELD in row for row in rows):
             note.append(f"{WITHHELD} Withheld, since it would describe one or two patients.")
         if len(features) > FEATURES_SHOWN:
-            note.append(f"{tables.MISSING.file} has all {len(features):,} measurements with gaps.")
+            note.append(f"{tables.MISSING.file} has all {len(features):,} measurements with missing values.")
 
         class_columns = [capital(run.outcome(target, class_)) for class_ in target.classes]
         caption = f"Missing values by class{run.about(target)}"

@@ -38,11 +38,14 @@ def rules(run: Run) -> Iterator[Block]:
     """The inequalities of each network refitted on all rows, and the table that leads from their signs to a class."""
     networks = _networks(run)
     if networks:
+        if run.manifest["format"] < 3:
+            if_missing = "A missing number takes the median that tables/plane_terms.csv lists."
+        else:
+            if_missing = "For a patient with a missing value, use the model's calculator."
         yield Paragraph(
             "For each plane, write + if its inequality holds for the patient and − if not, then find the signs among "
             "the regions. Signs that are not listed take the first region with the fewest differences. Values are in "
-            "the table's own units, and a term such as [sex = male] is 1 if true and 0 if not. A missing number takes "
-            "the median that tables/plane_terms.csv lists."
+            f"the table's own units, and a term such as [sex = male] is 1 if true and 0 if not. {if_missing}"
         )
     for model, target in networks:
         yield _planes_table(run, model, target)

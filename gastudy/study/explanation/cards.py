@@ -18,7 +18,7 @@ class _Band:
     """One line of a card: the values of a feature that give so many points.
 
     They are the `levels` or, of a number, those from `low` to just under `high`, where None is no limit. `missing`
-    says whether a missing value falls in this band too.
+    says whether a missing value falls in this band too, which it does only where being missing is informative.
     """
 
     feature: str
@@ -71,7 +71,7 @@ def card_tables(score: Score, X: np.ndarray, encoder: Encoder, target: Target, c
 
 
 def _number_bands(name: str, number: NumericFeature, feature_score: Score, values: np.ndarray) -> list[_Band]:
-    """A missing value falls in the median's band, unless being missing changes the points and so has its own."""
+    """Where being missing is informative, it has a band of its own if it changes the points, or else the median's."""
 
     def points_at(value: float, *, is_missing: bool = False) -> int:
         columns = [value, float(is_missing)] if number.marks_missing else [value]
@@ -85,7 +85,7 @@ def _number_bands(name: str, number: NumericFeature, feature_score: Score, value
 
     bands = []
     for place, (low, high) in enumerate(pairwise([-np.inf, *cuts, np.inf])):
-        holds_missing = not missing_has_own_band and low <= number.median < high
+        holds_missing = number.marks_missing and not missing_has_own_band and low <= number.median < high
         if is_two_valued:
             bands.append(_Band(name, points_at(low), holds_missing, levels=[plain(distinct[place])]))
         else:
@@ -106,5 +106,5 @@ def _category_bands(name: str, category: Category, feature_score: Score) -> list
     bands = []
     for points in dict.fromkeys(points_of.values()):
         levels = [level for level in category.levels if points_of[level] == points and level != MISSING_LEVEL]
-        bands.append(_Band(name, points, missing=points == points_of[category.if_missing], levels=levels))
+        bands.append(_Band(name, points, missing=points == points_of.get(MISSING_LEVEL), levels=levels))
     return bands

@@ -18,7 +18,6 @@ from gastudy.study.pipeline import Trained
 from gastudy.study.runfolder.result_table import Row
 
 if TYPE_CHECKING:
-    from gastudy.learning.classifiers.logistic import LogisticClassifier
     from gastudy.learning.classifiers.score.classifier import ScoreClassifier
 
 
@@ -38,13 +37,11 @@ def explain_fit(part: Part, X_train: np.ndarray, labels: np.ndarray, groups: np.
 def tables_to_work_by_hand(trained: Trained) -> NamedTables:
     """The card of a points score, or the terms of a logistic model; nothing for a network."""
     part = trained.part
-    X = part.encoder.transform(trained.rows.features)
     if isinstance(part.predictor, Score):
         cost = cast("ScoreClassifier", trained.classifier).cost_
-        return card_tables(part.predictor, X, part.encoder, part.decisions[0].target, cost)
+        return card_tables(part.predictor, trained.X, part.encoder, part.decisions[0].target, cost)
     if isinstance(part.predictor, Equation):
-        classifier = cast("LogisticClassifier", trained.classifier)
-        return {"equation": equation_terms(part, classifier, X, trained.rows_before_imputation.features)}
+        return {"equation": equation_terms(trained)}
     return {}
 
 

@@ -9,8 +9,9 @@ from typing import cast
 
 import numpy as np
 
+from gastudy.data.files.labels import MISSING_LEVEL
 from gastudy.data.small_groups import concealed
-from gastudy.model.encoder import Category, Encoder
+from gastudy.model.encoder import Encoder
 from gastudy.model.part import Decision, Part
 from gastudy.model.predictors import PlaneNetwork
 from gastudy.model.rule import Rule, plain, term_name
@@ -167,11 +168,10 @@ def _term_row(encoder: Encoder, column: int) -> Row:
     """A term of the inequalities, and how a reader is to find its value."""
     name, level = encoder.columns[column]
     feature = encoder.features[name]
-    if isinstance(feature, Category):
-        known_levels = ", ".join(feature.levels)
-        meaning = f"1 if {name} is {level}, else 0; anything but {known_levels} counts as {feature.commonest}"
-    elif level:
-        meaning = f"1 if {name} is missing, else 0"
+    if level is not None:
+        meaning = f"1 if {name} is {'missing' if level == MISSING_LEVEL else level}, else 0"
+    elif feature.marks_missing:
+        meaning = f"the value of {name}; {plain(encoder.numbers[name].median, digits=15)} if it is missing"
     else:
-        meaning = f"the value of {name}; {plain(feature.median, digits=15)} if it is missing"
+        meaning = f"the value of {name}"
     return {"feature": name, "term": term_name(name, level), "meaning": meaning}

@@ -62,9 +62,9 @@ def test_plain_synonyms_are_mapped_and_shown(ward, saved):
         tick=table.tick.fillna(0),
     )
     new = read(other, schema)
-    pd.testing.assert_frame_equal(new.features, read(table, schema).features)
+    pd.testing.assert_frame_equal(new.measurements, read(table, schema).measurements)
     assert "In 'sex', gastudy read 'F' as 'female', 'M' as 'male'." in new.notes
-    assert (new.features.tick == "1").tolist() == table.tick.notna().tolist()
+    assert (new.measurements.tick == "1").tolist() == table.tick.notna().tolist()
 
 
 def test_every_schema_violation_is_asked_at_once_and_the_answers_settle_it(ward, saved):
@@ -83,7 +83,7 @@ def test_every_schema_violation_is_asked_at_once_and_the_answers_settle_it(ward,
     answers += [first["smoker"].replace("LEVEL", "no", 1).replace("LEVEL", "yes")]
     answers += ["data.columns.diabetes.recode={1: 0, 2: 1}"]
     pd.testing.assert_frame_equal(
-        read(other, schema, *answers).features, read(table, schema).features.assign(crp=np.nan)
+        read(other, schema, *answers).measurements, read(table, schema).measurements.assign(crp=np.nan)
     )
 
 
@@ -91,7 +91,7 @@ def test_another_written_unit_is_asked_about_even_for_one_patient(ward, saved):
     schema = saved(ward().assign(glucose=lambda table: table.glucose.astype(str) + " mg/L"), ["glucose"])
     new = pd.DataFrame({"glucose": ["8 mg/dL"]})
     assert "mg/dL here, and was in mg/L" in questions_of(new, schema)["glucose"].evidence
-    assert read(new, schema, "data.columns.glucose.scale=10").features.glucose.tolist() == [80]
+    assert read(new, schema, "data.columns.glucose.scale=10").measurements.glucose.tolist() == [80]
 
 
 @pytest.mark.parametrize("rows", [1, 3, 10, 40])
@@ -100,7 +100,7 @@ def test_other_patients_and_one_odd_one_raise_no_question(rows, ward, saved):
     for seed in range(1, 6):
         table = ward(rows, seed).assign(age=lambda table: table.age + 10)
         table.loc[0, ["glucose", "sex", "crp"]] = [5.5, "other", np.nan]
-        assert len(read(table, schema).features) == rows
+        assert len(read(table, schema).measurements) == rows
 
 
 def test_a_model_repeats_the_study_s_own_reading(ward, saved):
@@ -113,7 +113,7 @@ def test_a_model_repeats_the_study_s_own_reading(ward, saved):
         (expected, []),
         (ward().rename(columns={"age": "years"}), ["data.derive.age=years", "data.columns.glucose.scale=1"]),
     ]:
-        features = read(new, schema, *overrides).features
+        features = read(new, schema, *overrides).measurements
         assert features.sex.tolist() == expected.sex.tolist()
         np.testing.assert_allclose(features.ratio, expected.ratio)
     assert set(questions_of(ward(), schema)) == {"glucose"}
@@ -125,7 +125,7 @@ def test_the_study_s_encoding_is_known(ward, save, saved):
     file = save(table.to_csv(index=False).encode("gb18030"))
     schema = saved(file, encoding="gb18030")
     for new in (file, save(table, "utf8.csv")):
-        assert read(new, schema).features.smoker.tolist() == table.smoker.tolist()
+        assert read(new, schema).measurements.smoker.tolist() == table.smoker.tolist()
 
 
 def test_a_validation_table_may_name_and_code_its_follow_up_otherwise(ward, saved):
@@ -133,7 +133,7 @@ def test_a_validation_table_may_name_and_code_its_follow_up_otherwise(ward, save
     schema = saved(ward().assign(days=days), time="days", horizon=900, positive="sick")
     table = ward(seed=1)
     other = table.drop(columns="dx").assign(status=(table.dx == "sick") + 1, years=days / 360)
-    assert len(read(table.drop(columns="dx"), schema).features) == 60
+    assert len(read(table.drop(columns="dx"), schema).measurements) == 60
     with pytest.raises(OpenQuestions, match=r"(?s)--set data.target=COLUMN.*--set data.time=COLUMN"):
         load_labelled(other, schema, table_settings([]))
     names = ["data.target=status", "data.time=years"]
@@ -159,4 +159,4 @@ def test_fractions_are_not_scored_as_percentages(rows, unit, ward, saved):
     schema = saved(ward().assign(stenosis=[f"{share}{unit}" for share in shares]), columns={"stenosis": {"as_is": 1}})
     table = ward().assign(stenosis=shares / 100).head(rows)
     assert list(questions_of(table, schema)) == ["stenosis"]
-    assert read(table, schema, "data.columns.stenosis.scale=100").features.stenosis[0] == 60
+    assert read(table, schema, "data.columns.stenosis.scale=100").measurements.stenosis[0] == 60

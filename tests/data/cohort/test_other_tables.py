@@ -60,5 +60,5 @@ def test_new_rows(content, expected, clinic, load, save):
     schema = load(clinic()).schema.subset(names)
     source = save(content, "new.csv") if isinstance(content, str) else content
     new = load_new_rows(source, schema, TableSettings(id="no"))
-    np.testing.assert_equal(new.features.to_numpy().tolist(), expected)
+    np.testing.assert_equal(new.measurements.to_numpy().tolist(), expected)
     assert new.ids[0] == ("007" if "007" in str(content) else "")

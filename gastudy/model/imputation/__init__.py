@@ -1,0 +1,1 @@
+"""What a missing value may be, given the rest of its row."""

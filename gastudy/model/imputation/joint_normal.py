@@ -1,0 +1,182 @@
+"""A multivariate normal distribution, fitted to incomplete rows and conditioned on the values that a row has."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import ndtri
+
+MOST_ITERATIONS = 100
+# A constant column gets this variance, so that the covariance can be inverted.
+LEAST_VARIANCE = 1e-6
+# Rows with about as many missing values are solved together, this many at a time.
+ROWS_PER_BATCH = 128
+
+
+class Conditional(NamedTuple):
+    """The distribution of some rows' missing values, given their other values.
+
+    Attributes
+    ----------
+    rows : int array of shape (rows,)
+    columns : int array of shape (rows, slots)
+        Each row's missing columns, rising. A row with fewer than `slots` is padded with columns past the last.
+    means : ndarray of shape (rows, slots)
+    covariances : ndarray of shape (rows, slots, slots)
+    """
+
+    rows: np.ndarray
+    columns: np.ndarray
+    means: np.ndarray
+    covariances: np.ndarray
+
+
+@dataclass(frozen=True)
+class JointNormal:
+    """The mean and covariance of some latent columns.
+
+    References
+    ----------
+    Schafer JL (1997). Analysis of Incomplete Multivariate Data, chapter 5. Chapman & Hall.
+    """
+
+    mean: np.ndarray
+    covariance: np.ndarray
+
+    @classmethod
+    def fit(cls, latent: np.ndarray, weights: np.ndarray, prior_rows: float, tolerance: float) -> Self:
+        """Estimate by the EM algorithm, under a ridge prior.
+
+        Parameters
+        ----------
+        latent : ndarray of shape (rows, columns)
+            With NaN for a missing value.
+        weights : ndarray of shape (rows,)
+        prior_rows : float
+            The prior counts as so many further rows in which no columns correlate.
+        tolerance : float
+            It stops once no mean or covariance moves by more than this, in standard deviations.
+        """
+        is_missing = np.isnan(latent)
+        shares = weights / weights.sum()
+        shrinkage = prior_rows / (prior_rows + weights.sum())
+        share_known = (shares @ ~is_missing).clip(1e-12)
+        mean = shares @ np.where(is_missing, 0, latent) / share_known
+        deviations = np.where(is_missing, 0, latent - mean)
+        covariance = (deviations.T * shares) @ deviations / np.sqrt(np.outer(share_known, share_known))
+        current = cls(mean, _shrunk(covariance, shrinkage))
+        if not is_missing.any():
+            return current
+        batches = list(_batches(is_missing))
+        for _ in range(MOST_ITERATIONS):
+            mean, covariance = current._expected_moments(latent, shares, batches)
+            improved = cls(mean, _shrunk(covariance, shrinkage))
+            if improved._distance_from(current) < tolerance:
+                break
+            current = improved
+        return improved
+
+    def of_columns(self, columns: np.ndarray) -> Self:
+        """The distribution of these columns alone."""
+        return type(self)(self.mean[columns], self.covariance[np.ix_(columns, columns)])
+
+    def draw(self, latent: np.ndarray, is_indicator: np.ndarray, percentiles: np.ndarray) -> np.ndarray:
+        """Complete each row several times: (rows, columns, draws).
+
+        A row's missing values are drawn in turn, each given the known values and those drawn before it. An indicator
+        is 1 with the probability that its conditional mean gives.
+
+        Parameters
+        ----------
+        latent : ndarray of shape (rows, columns)
+        is_indicator : bool array of shape (columns,)
+        percentiles : ndarray of shape (rows, columns, draws), or (1, columns, draws) to serve every row
+            Where in its conditional distribution each draw lies, between 0 and 1.
+        """
+        n_columns = latent.shape[1]
+        completed = np.repeat(latent[:, :, None], percentiles.shape[2], axis=2)
+        normal_scores = np.broadcast_to(ndtri(percentiles), completed.shape)
+        percentiles = np.broadcast_to(percentiles, completed.shape)
+        for given in self._conditionals(latent, list(_batches(np.isnan(latent)))):
+            is_real = given.columns < n_columns
+            columns = np.where(is_real, given.columns, 0)
+            cells = (given.rows[:, None], columns)
+            drawn = _drawn_in_turn(given, is_indicator[columns], percentiles[cells], normal_scores[cells])
+            completed[given.rows[np.nonzero(is_real)[0]], columns[is_real]] = drawn[is_real]
+        return completed
+
+    def _conditionals(self, latent: np.ndarray, batches: list[tuple[np.ndarray, np.ndarray]]) -> Iterator[Conditional]:
+        """The block of the precision matrix for a row's missing columns is the inverse of their covariance."""
+        n_columns = len(self.mean)
+        # Padding columns are independent standard normals, so they change nothing for the real ones.
+        precision = np.eye(2 * n_columns)
+        precision[:n_columns, :n_columns] = np.linalg.inv(self.covariance)
+        mean = np.append(self.mean, np.zeros(n_columns))
+        for rows, columns in batches:
+            deviations = latent[rows] - self.mean
+            deviations[np.isnan(deviations)] = 0
+            pull = np.take_along_axis(deviations @ precision[:n_columns], columns, axis=1)
+            covariances = np.linalg.inv(precision[columns[:, :, None], columns[:, None, :]])
+            means = mean[columns] - np.einsum("rij,rj->ri", covariances, pull)
+            yield Conditional(rows, columns, means, covariances)
+
+    def _expected_moments(
+        self, latent: np.ndarray, shares: np.ndarray, batches: list[tuple[np.ndarray, np.ndarray]]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """One step of EM: the mean and covariance that the complete rows are expected to have."""
+        n_columns = len(self.mean)
+        n_padded = 2 * n_columns
+        expected = np.hstack([latent, np.zeros_like(latent)])
+        uncertainty = np.zeros(n_padded**2)
+        for given in self._conditionals(latent, batches):
+            expected[given.rows[:, None], given.columns] = given.means
+            cells = given.columns[:, :, None] * n_padded + given.columns[:, None, :]
+            weighted = given.covariances * shares[given.rows, None, None]
+            uncertainty += np.bincount(cells.ravel(), weighted.ravel(), n_padded**2)
+        expected = expected[:, :n_columns]
+        mean = shares @ expected
+        deviations = expected - mean
+        covariance = (deviations.T * shares) @ deviations
+        return mean, covariance + uncertainty.reshape(n_padded, n_padded)[:n_columns, :n_columns]
+
+    def _distance_from(self, other: "JointNormal") -> float:
+        deviation = np.sqrt(self.covariance.diagonal())
+        mean_moved = np.abs(self.mean - other.mean) / deviation
+        covariance_moved = np.abs(self.covariance - other.covariance) / np.outer(deviation, deviation)
+        return float(max(mean_moved.max(), covariance_moved.max()))
+
+
+def _shrunk(covariance: np.ndarray, shrinkage: float) -> np.ndarray:
+    """With every correlation moved toward zero by this share."""
+    shrunk = covariance * (1 - shrinkage)
+    np.fill_diagonal(shrunk, covariance.diagonal().clip(LEAST_VARIANCE))
+    return shrunk
+
+
+def _batches(is_missing: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The incomplete rows in batches, as the `rows` and `columns` of a `Conditional`."""
+    n_missing = is_missing.sum(axis=1)
+    incomplete = np.argsort(n_missing, kind="stable")[np.count_nonzero(n_missing == 0) :]
+    for start in range(0, len(incomplete), ROWS_PER_BATCH):
+        rows = incomplete[start : start + ROWS_PER_BATCH]
+        n_slots = n_missing[rows[-1]]
+        is_padding = np.arange(n_slots) < (n_slots - n_missing[rows])[:, None]
+        _, columns = np.nonzero(np.hstack([is_missing[rows], is_padding]))
+        yield rows, columns.reshape(len(rows), n_slots)
+
+
+def _drawn_in_turn(
+    given: Conditional, is_indicator: np.ndarray, percentiles: np.ndarray, normal_scores: np.ndarray
+) -> np.ndarray:
+    """(rows, slots, draws). Row k of the Cholesky factor says how slot k follows from the surprises before it."""
+    factor = np.linalg.cholesky(given.covariances)
+    surprises = normal_scores.copy()
+    drawn = np.empty_like(surprises)
+    for slot in range(factor.shape[1]):
+        mean = given.means[:, slot, None] + (factor[:, slot, None, :slot] @ surprises[:, :slot])[:, 0]
+        deviation = factor[:, slot, slot, None]
+        is_set = percentiles[:, slot] > 1 - mean
+        drawn[:, slot] = np.where(is_indicator[:, slot, None], is_set, mean + deviation * normal_scores[:, slot])
+        surprises[:, slot] = (drawn[:, slot] - mean) / deviation
+    return drawn

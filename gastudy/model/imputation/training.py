@@ -1,0 +1,105 @@
+"""Imputing a cohort's training rows: once for prediction, and many times for an equation's intervals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.model.encoder import Encoder
+from gastudy.model.imputation.column_model import (
+    FOR_INFERENCE,
+    CodedColumns,
+    ColumnModel,
+    TrainingImputer,
+    unit_columns,
+)
+from gastudy.model.imputation.imputers import ConditionalImputer, MedianImputer
+from gastudy.model.imputation.measurements import Measurements
+
+# The study's other measurements help to impute an equation's own if they correlate at least this much with one that
+# has missing values. Each needs some complete-looking rows to be worth its parameters.
+LEAST_AUXILIARY_CORRELATION = 0.2
+MOST_AUXILIARIES = 10
+ROWS_PER_AUXILIARY = 30
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingImputation:
+    """Some training rows, the features to be learnt from them, and the model of those features' measurements."""
+
+    rows: Cohort
+    encoder: Encoder
+    measurements: Measurements
+
+    @classmethod
+    def of(cls, rows: Cohort, features: Sequence[str] = ()) -> Self:
+        """For these features, or else for all. Nothing is learnt from any other rows."""
+        table = rows.features[list(features)] if features else rows.features
+        encoder = Encoder.fit(table, rows.groups, rows.schema.informative)
+        return cls(rows, encoder, Measurements.fit(rows, encoder))
+
+    @cached_property
+    def is_incomplete(self) -> np.ndarray:
+        """Which rows have anything to impute."""
+        return np.isnan(self._coded.values).any(axis=1)
+
+    def matrix(self, rng: np.random.Generator) -> np.ndarray:
+        """The rows, imputed once and encoded."""
+        if not self.is_incomplete.any():
+            return self._encoded(self.rows.features)
+        return self._encoded_completion(self._imputer.imputed(rng))
+
+    def proper_matrices(self, n_imputations: int, rng: np.random.Generator) -> list[np.ndarray]:
+        """The rows, imputed so many times by models that vary as much as the data leave open, and encoded."""
+        own = self._coded
+        auxiliary = self._auxiliary_columns()
+        columns = CodedColumns(np.hstack([own.values, auxiliary.values]), np.append(own.n_levels, auxiliary.n_levels))
+        imputer = TrainingImputer.fit(columns, self.rows.outcome, self.rows.groups, FOR_INFERENCE)
+        completions = [imputer.bootstrapped(rng).imputed(rng) for _ in range(n_imputations)]
+        return [self._encoded_completion(values[:, : len(own.n_levels)]) for values in completions]
+
+    def imputer_for(self, features: Sequence[str]) -> ConditionalImputer:
+        """What completes new rows for a model of these features, from their measurements alone."""
+        measurements = self.measurements.subset(features)
+        fit_columns = partial(self._column_model, measurements.modelled)
+        return ConditionalImputer(self.encoder.subset(features), measurements, fit_columns)
+
+    @cached_property
+    def _coded(self) -> CodedColumns:
+        return self.measurements.coded(self.rows.measurements)
+
+    @cached_property
+    def _imputer(self) -> TrainingImputer:
+        return TrainingImputer.fit(self._coded, self.rows.outcome, self.rows.groups)
+
+    def _column_model(self, names: list[str]) -> ColumnModel:
+        place = {name: place for place, name in enumerate(self.measurements.modelled)}
+        return self._imputer.without_outcome([place[name] for name in names])
+
+    def _encoded_completion(self, values: np.ndarray) -> np.ndarray:
+        return self._encoded(self.measurements.features_of(self.rows.measurements, values[:, None]))
+
+    def _encoded(self, features: pd.DataFrame) -> np.ndarray:
+        return self.encoder.transform(MedianImputer(self.encoder).fill(features))
+
+    def _auxiliary_columns(self) -> CodedColumns:
+        """The study's other measurements that tell most about the incomplete ones."""
+        everything = Measurements.fit(self.rows, Encoder.of(self.rows))
+        coded = everything.coded(self.rows.measurements)
+        own = self._coded.values
+        incomplete = own[:, np.isnan(own).any(axis=0)]
+        correlations = unit_columns(_ranks(coded.values)).T @ unit_columns(_ranks(incomplete))
+        strength = np.abs(correlations).max(axis=1)
+        strength[np.isin(everything.modelled, self.measurements.modelled)] = 0
+        most = min(MOST_AUXILIARIES, len(own) // ROWS_PER_AUXILIARY)
+        strongest = np.argsort(-strength, kind="stable")[:most]
+        chosen = strongest[strength[strongest] >= LEAST_AUXILIARY_CORRELATION]
+        return CodedColumns(coded.values[:, chosen], coded.n_levels[chosen])
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    return pd.DataFrame(values).rank().to_numpy()
