@@ -24,7 +24,11 @@ def study_of(features: pd.DataFrame, outcome: Outcome, **config: Any) -> Study:
     """A study of two classes in which each row is a patient."""
     rows, schema = np.arange(len(features)), Schema(ReadingSettings(), {}, (TARGET,))
     cohort = Cohort(features, schema, outcome, rows + 1, np.full(len(rows), ""), rows, features[[]], {})
-    return Study(load_config({"data": {"path": "unread.csv", "target": TARGET.name}} | config), cohort, None)
+    return Study(
+        load_config({"data": {"path": "unread.csv", "target": TARGET.name}} | config),
+        cohort.with_censoring_model(),
+        None,
+    )
 
 
 def held_out(study: Study, risks: list[np.ndarray]) -> HeldOut:

@@ -256,7 +256,7 @@ def _assemble(
     groups = _group_rows(table, schema, features, join_duplicates=settings.group is not False)
     description = _describe(preparation, schema, features, groups)
     centre = schema.named("centre")
-    return Cohort(
+    cohort = Cohort(
         features=features,
         ingredients=read_ingredients(preparation, schema),
         schema=schema,
@@ -269,6 +269,7 @@ def _assemble(
         centres=read_centres(preparation.column(centre, "data.centre")) if centre else None,
         extras={name: preparation.column(name, "column").numbers for name in extras},
     )
+    return cohort.with_censoring_model()
 
 
 def _group_rows(table: SourceTable, schema: Schema, features: pd.DataFrame, *, join_duplicates: bool) -> _RowGroups:

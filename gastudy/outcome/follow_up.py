@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gastudy.outcome.censoring import N_PERIODS, CensoringPredictors, CensoringScores
 from gastudy.outcome.target import Event
 
 # The status at the end of a row's follow-up. predictions.csv holds these codes.
@@ -15,31 +16,54 @@ CENSORED = 0
 EVENT = 1
 COMPETING = 2
 
-# The patients who reach the horizon stand in for all who were censored before it, so they must not be a handful.
-FEWEST_AT_HORIZON = 10
-# Nor may any one patient stand for many: this is the greatest inverse probability of censoring weight.
-GREATEST_WEIGHT = 10
+# No patient stands for more than this many through a model of censoring, which is least sure of its extremes.
+TRUNCATED_WEIGHT = 30
+# The columns of predictions.csv that hold the scores of the model of censoring.
+_SCORE_COLUMNS = [f"follow_up_censoring_{period + 1}" for period in range(N_PERIODS)]
 
 
-class HorizonShortfall(NamedTuple):
-    """A horizon that the follow-up cannot support, the patients who reach it, and a shorter one that it can, if any."""
+class _CensoringTable:
+    """The life table of the censorings in one period. Its steps are all the distinct times up to the horizon.
 
-    horizon: float
-    n_reached: int
-    supported: float | None
+    An event comes before a censoring at the same time, so the rows at risk are the censored and those followed longer.
+    """
+
+    def __init__(self, step_of_row: np.ndarray, is_censored: np.ndarray, scores: np.ndarray) -> None:
+        self._step_of_row = step_of_row
+        self._is_censored = is_censored
+        self.hazards = np.exp(scores)  # (rows,)
+        # The rest have an entry for each step. The last two are sums of relative hazards.
+        self._n_censored = np.bincount(step_of_row, weights=is_censored)
+        self._censored = np.bincount(step_of_row, weights=np.where(is_censored, self.hazards, 0.0))
+        self._followed_longer = _sum_of_later_steps(step_of_row, self.hazards)
+
+    @cached_property
+    def hazard_before_step(self) -> np.ndarray:
+        """The baseline cumulative hazard. It is Kalbfleisch and Prentice's, with tied rows at their mean hazard."""
+        minus_log_passing = np.log1p(_ratio(self._censored, self._followed_longer))
+        increments = minus_log_passing * _ratio(self._n_censored, self._censored)
+        return np.append(0, increments.cumsum())
+
+    def influence_through_weights(self, influence: np.ndarray) -> np.ndarray:
+        """This period's part in `FollowUp.influence_through_weights`."""
+        influence_of_later_rows = _sum_of_later_steps(self._step_of_row, influence * self.hazards)
+        gain_at_step = _ratio(influence_of_later_rows, self._followed_longer + self._censored)
+        gain = np.where(self._is_censored, gain_at_step[self._step_of_row], 0.0)
+
+        expected_at_step = gain_at_step * _ratio(self._n_censored, self._followed_longer)
+        expected_before_step = expected_at_step.cumsum() - expected_at_step
+        return gain - self.hazards * expected_before_step[self._step_of_row]
 
 
-class _CensoringTable(NamedTuple):
-    """The life table of censoring, with a step for each distinct time up to the horizon."""
+def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    """Divide, with 0 where there is nothing to divide by."""
+    return np.divide(numerator, denominator, out=np.zeros(len(numerator)), where=denominator > 0)
 
-    step_of_row: np.ndarray  # (rows,)
-    n_censored: np.ndarray  # (steps,): the rows censored at that time, before the horizon
-    n_followed_longer: np.ndarray  # (steps,)
 
-    @property
-    def n_at_risk(self) -> np.ndarray:
-        """The rows that could be censored at each step. An event comes before a censoring at the same time."""
-        return self.n_followed_longer + self.n_censored
+def _sum_of_later_steps(step_of_row: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each step, the sum of a value over the rows that outlast it."""
+    from_step_on = np.bincount(step_of_row, weights=values)[::-1].cumsum()[::-1]
+    return np.append(from_step_on[1:], 0)[: len(from_step_on)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +80,10 @@ class FollowUp:
         `CENSORED`, `EVENT` or `COMPETING`, whether before or after the horizon.
     horizon : float
         The times and the status do not depend on it, so `at_horizon` can read them at another.
+    predictors : CensoringPredictors, optional
+        What censoring may depend on. Its model is fitted on these rows alone, when weights are first needed.
+    fixed_scores : CensoringScores, optional
+        The scores of such a model, fitted already. With neither, the weights are Kaplan and Meier's.
 
     References
     ----------
@@ -65,6 +93,9 @@ class FollowUp:
     Aalen OO, Johansen S (1978). An empirical transition matrix for non-homogeneous Markov chains based on censored
     observations. Scandinavian Journal of Statistics 5:141-150.
 
+    Kalbfleisch JD, Prentice RL (1973). Marginal likelihoods based on Cox's regression and life model. Biometrika
+    60:267-278.
+
     Satten GA, Datta S (2001). The Kaplan-Meier estimator as an inverse-probability-of-censoring weighted average. The
     American Statistician 55:207-210.
     """
@@ -72,10 +103,26 @@ class FollowUp:
     times: np.ndarray
     status: np.ndarray
     horizon: float
+    predictors: CensoringPredictors | None = None
+    fixed_scores: CensoringScores | None = None
 
     def take(self, rows: np.ndarray) -> Self:
         """The rows at these positions, or under this mask. Their weights are fitted afresh, on them alone."""
-        return replace(self, times=self.times[rows], status=self.status[rows])
+        return replace(
+            self,
+            times=self.times[rows],
+            status=self.status[rows],
+            predictors=None if self.predictors is None else self.predictors.take(rows),
+            fixed_scores=None if self.fixed_scores is None else self.fixed_scores.take(rows),
+        )
+
+    def as_far_as_known(self) -> Self:
+        """The same follow-up, read at its longest time if that is short of the horizon, where a curve would end."""
+        return self if self.tells_risk else self.at_horizon(self.times.max())
+
+    def for_scoring(self) -> Self:
+        """Fix the model of censoring. Any rows, at any horizon up to this one, then refit only its baseline hazard."""
+        return replace(self, predictors=None, fixed_scores=self.censoring_scores)
 
     def at_horizon(self, horizon: float) -> Self:
         """The same follow-up, with the classes and the weights of another horizon."""
@@ -83,7 +130,12 @@ class FollowUp:
 
     def to_columns(self) -> dict[str, ArrayLike]:
         """The columns that hold the follow-up in predictions.csv. `follow_up_from_columns` reads them back."""
-        return {"follow_up_time": self.times, "follow_up_status": self.status, "follow_up_horizon": self.horizon}
+        return {
+            "follow_up_time": self.times,
+            "follow_up_status": self.status,
+            "follow_up_horizon": self.horizon,
+            **dict(zip(_SCORE_COLUMNS, self.censoring_scores.by_period.T, strict=True)),
+        }
 
     @cached_property
     def censored(self) -> np.ndarray:
@@ -106,18 +158,33 @@ class FollowUp:
         return np.where(self.censored, -1, self.had_event.astype(int))
 
     @cached_property
+    def censoring_scores(self) -> CensoringScores:
+        """Each row's log relative hazard of being censored before the horizon."""
+        if self.fixed_scores is not None:
+            return self.fixed_scores
+        if self.predictors is None:
+            return CensoringScores.all_alike(len(self.times), self.horizon)
+        return CensoringScores.fit(self.predictors.values, self.times, self.censored, self.horizon)
+
+    @cached_property
     def weights(self) -> np.ndarray:
         """One over the chance of being uncensored when the row's class became known; 0 for a censored row."""
-        table = self._censoring_table
-        passes_step = table.n_followed_longer[:-1] / table.n_at_risk[:-1]
-        reaches_step = np.cumprod(np.append(1, passes_step))  # Kaplan and Meier's estimate, of censoring
-        return np.where(self.censored, 0.0, 1 / reaches_step[table.step_of_row])
+        return np.where(self.censored, 0.0, self.weights_at(np.minimum(self.times, self.horizon)))
+
+    def weights_at(self, times: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """One over each row's chance of being uncensored just before a time. The last axis of `times` is the rows'."""
+        step_times, _ = self._steps
+        steps = np.searchsorted(step_times, times)
+        log_weights = np.sum([table.hazards[rows] * table.hazard_before_step[steps] for table in self._tables], axis=0)
+        if self.censoring_scores.by_period.any():
+            log_weights = np.minimum(log_weights, np.log(TRUNCATED_WEIGHT))
+        return np.exp(log_weights)
 
     @property
     def tells_risk(self) -> bool:
         """Whether every censored row has a row followed for longer to stand in for it. If not, the risk is unknown."""
-        censored_at_last_step = self._censoring_table.n_censored[-1:]
-        return not censored_at_last_step.any()
+        is_last = self.times == self.times.max(initial=0)
+        return not self.censored[is_last].any()
 
     @property
     def scoring_weights(self) -> np.ndarray:
@@ -135,21 +202,6 @@ class FollowUp:
             return np.nan
         return float(times[half_are_censored][0])
 
-    def shortfall(self, patients: np.ndarray) -> HorizonShortfall | None:
-        """Given each row's patient, how the follow-up falls short of the horizon; None if it is long enough."""
-        last_seen = np.zeros(patients.max() + 1)
-        np.maximum.at(last_seen, patients, self.times)
-        n_reached = int((last_seen >= self.horizon).sum())
-        if n_reached >= FEWEST_AT_HORIZON and self.weights.max() <= GREATEST_WEIGHT:
-            return None
-
-        reached_by_enough = np.sort(last_seen)[-FEWEST_AT_HORIZON:].min()
-        class_known_at = np.minimum(self.times, self.horizon)
-        first_too_heavy = class_known_at[self.weights > GREATEST_WEIGHT].min(initial=np.inf)
-        last_light_enough = self.times[~self.censored & (self.times < first_too_heavy)].max(initial=0)
-        longest = min(reached_by_enough, last_light_enough)
-        return HorizonShortfall(self.horizon, n_reached, longest if 0 < longest < self.horizon else None)
-
     def at_risk(self, times: np.ndarray) -> np.ndarray:
         """How many rows were still followed at each of these times."""
         ended_before = np.searchsorted(np.sort(self.times), times)
@@ -157,37 +209,35 @@ class FollowUp:
 
     def incidence(self, times: np.ndarray) -> np.ndarray:
         """Aalen and Johansen's cumulative incidence of the event at these rising times, none past the horizon."""
-        event_weights = np.where(self.had_event, self.weights, 0.0)
+        weights = self.as_far_as_known().weights
+        event_weights = np.where(self.had_event, weights, 0.0)
         # A row goes to the first of `times` that is not before its own, or to one more bin if they all are.
         bin_of_row = np.searchsorted(times, self.times)
         events_in_bin = np.bincount(bin_of_row, weights=event_weights, minlength=len(times) + 1)
-        return events_in_bin[:-1].cumsum() / len(self.times)
+        return events_in_bin[:-1].cumsum() / weights.sum()
 
     def influence_through_weights(self, influence: np.ndarray) -> np.ndarray:
         """Given each row's influence on a weighted mean, return what it adds by helping to fit the weights.
 
         A censored row gains the mean influence of the rows at risk that stand in for it. Every row loses what it could
         have expected to gain so, at the steps that it outlasted. With this term, a share has Greenwood's variance.
+        The scores of a model of censoring are taken as known, which errs towards wide intervals.
         """
-        table = self._censoring_table
-        influence_up_to_step = np.bincount(table.step_of_row, weights=influence).cumsum()
-        influence_of_later_rows = influence.sum() - influence_up_to_step
-        gain_at_step = influence_of_later_rows / np.maximum(table.n_at_risk, 1)
-        gain = np.where(self.censored, gain_at_step[table.step_of_row], 0.0)
-
-        expected_at_step = gain_at_step * table.n_censored / np.maximum(table.n_followed_longer, 1)
-        expected_before_step = expected_at_step.cumsum() - expected_at_step
-        return gain - expected_before_step[table.step_of_row]
+        return np.sum([table.influence_through_weights(influence) for table in self._tables], axis=0)
 
     @cached_property
-    def _censoring_table(self) -> _CensoringTable:
-        _, step_of_row = np.unique(np.minimum(self.times, self.horizon), return_inverse=True)
-        ended_by_step = np.bincount(step_of_row).cumsum()
-        return _CensoringTable(
-            step_of_row=step_of_row,
-            n_censored=np.bincount(step_of_row, weights=self.censored),
-            n_followed_longer=len(step_of_row) - ended_by_step,
-        )
+    def _steps(self) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct times up to the horizon, and each row's place among them."""
+        return np.unique(np.minimum(self.times, self.horizon), return_inverse=True)
+
+    @cached_property
+    def _tables(self) -> list[_CensoringTable]:
+        _, step_of_row = self._steps
+        period_of_row = self.censoring_scores.period_of(self.times)
+        return [
+            _CensoringTable(step_of_row, self.censored & (period_of_row == period), scores)
+            for period, scores in enumerate(self.censoring_scores.by_period.T)
+        ]
 
 
 class Uncensored:
@@ -197,6 +247,9 @@ class Uncensored:
     scoring_weights = 1.0
 
     def take(self, rows: np.ndarray) -> Self:
+        return self
+
+    def for_scoring(self) -> Self:
         return self
 
     def to_columns(self) -> dict[str, ArrayLike]:
@@ -210,13 +263,18 @@ UNCENSORED = Uncensored()
 
 
 def follow_up_from_columns(columns: Mapping[str, ArrayLike]) -> FollowUp | Uncensored:
-    """Read the follow-up from lines of predictions.csv, if they have any."""
+    """Read the follow-up from lines of predictions.csv, if they have any. Before format 3, censoring had no model."""
     if "follow_up_time" not in columns:
         return UNCENSORED
+    horizon = np.asarray(columns["follow_up_horizon"], dtype=float)[0]
+    scores = None
+    if _SCORE_COLUMNS[0] in columns:
+        scores = CensoringScores(np.array([columns[name] for name in _SCORE_COLUMNS], dtype=float).T, horizon)
     return FollowUp(
         times=np.asarray(columns["follow_up_time"], dtype=float),
         status=np.asarray(columns["follow_up_status"], dtype=int),
-        horizon=np.asarray(columns["follow_up_horizon"], dtype=float)[0],
+        horizon=horizon,
+        fixed_scores=scores,
     )
 
 

@@ -6,8 +6,11 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
-from gastudy.outcome.follow_up import UNCENSORED, FollowUp, HorizonShortfall, Uncensored
+from gastudy.outcome.censoring import CensoringPredictors
+from gastudy.outcome.follow_up import UNCENSORED, FollowUp, Uncensored
+from gastudy.outcome.shortfall import HorizonShortfall, horizon_shortfall
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +49,26 @@ class Outcome:
         follow_up = None if self.follow_up is None else self.follow_up.take(rows)
         return replace(self, codes=self.codes[rows], weights=weights, soft=soft, follow_up=follow_up)
 
+    def with_censoring_predictors(self, columns: pd.DataFrame) -> Self:
+        """Let any censoring weights depend on these columns, of numbers and categories."""
+        if self.follow_up is None:
+            return self
+        return replace(self, follow_up=replace(self.follow_up, predictors=CensoringPredictors.of(columns)))
+
     def permuted(self, permute: Callable[[np.ndarray], np.ndarray]) -> Self:
-        """The labels dealt to other rows by `permute`, which shuffles an array's rows. A time keeps its status."""
+        """The labels dealt to other rows by `permute`, which shuffles an array's rows.
+
+        A time keeps its status, and its hazard of censoring.
+        """
         if self.follow_up is None:
             return type(self)(permute(self.codes))
-        times, status = permute(np.column_stack([self.follow_up.times, self.follow_up.status])).T
-        return self.by_horizon(replace(self.follow_up, times=times, status=status.astype(int)))
+        fixed = self.follow_up.for_scoring()
+        scores = fixed.censoring_scores
+        dealt = permute(np.column_stack([fixed.times, fixed.status, scores.by_period]))
+        dealt_scores = scores._replace(by_period=dealt[:, 2:])
+        return self.by_horizon(
+            replace(fixed, times=dealt[:, 0], status=dealt[:, 1].astype(int), fixed_scores=dealt_scores)
+        )
 
     @property
     def censoring(self) -> FollowUp | Uncensored:
@@ -82,7 +99,7 @@ class Outcome:
 
     def horizon_shortfall(self, patients: np.ndarray) -> HorizonShortfall | None:
         """Given each row's patient, how the follow-up falls short of the horizon; None if it does not, or is none."""
-        return None if self.follow_up is None else self.follow_up.shortfall(patients)
+        return None if self.follow_up is None else horizon_shortfall(self.follow_up, patients)
 
     def class_shares(self, target: int) -> np.ndarray:
         """Each class's share, by `row_weights`, of the rows that have a label for the target in this column."""

@@ -21,7 +21,7 @@ SIDE_BY_SIDE = ("auc", "accuracy", "balanced_accuracy", "brier")
 # These settings are not compared: a table is known by its checksum, wherever it was stored.
 PATHS = ("data.path", "evaluation.test_path")
 # The columns of predictions.csv that say which rows were tested when, whose they are, and what their outcome was.
-TEST_COLUMNS = "^(repeat|fold|row|group|actual|follow_up_.*)$"
+TEST_COLUMNS = "^(repeat|fold|row|group|actual|follow_up_(time|status|horizon))$"
 
 
 def compare(runs: Sequence[Run]) -> list[Block]:

@@ -15,6 +15,7 @@ from gastudy.evaluation.thresholds import EVEN_ODDS
 from gastudy.learning.panels import always_named
 from gastudy.model.encoder import Encoder, numeric_matrix
 from gastudy.outcome.follow_up import EVENT
+from gastudy.outcome.shortfall import FEWEST_OF_A_KIND, HorizonShortfall
 from gastudy.study.config.recipes import Recipe
 from gastudy.study.config.study import StudyConfig
 
@@ -200,15 +201,29 @@ def _check_horizon_unit(cohort: Cohort) -> None:
 
 
 def check_horizon(cohort: Cohort, *, can_be_shortened: bool = True) -> None:
-    """Refuse a table in which too few patients reach the horizon. A saved model's horizon cannot be shortened."""
+    """Refuse a table in which too few patients, or too few of some kind, reach the horizon."""
     shortfall = cohort.outcome.horizon_shortfall(cohort.groups)
     if shortfall is None:
         return
-    problem = (
-        f"{shortfall.n_reached:,} of the {len(set(cohort.groups)):,} patients in {cohort.description['file']} were "
-        f"followed to {shortfall.horizon:g}, too few to tell the risk by then."
+    problem = _shortfall_in_words(shortfall, cohort)
+    if can_be_shortened:
+        hint = f": the follow-up supports one of up to {shortfall.supported:g}" if shortfall.supported else ""
+        or_else = "Leave them out with data.where, or give" if shortfall.kind else "Give"
+        raise InputError(f"data.horizon: {problem} {or_else} a shorter horizon, in the unit of data.time{hint}.")
+    if shortfall.kind:
+        raise InputError(f"{problem} Leave them out with `where`, or give a longer follow-up.")
+    raise InputError(f"{problem} Check that the times are in the model's unit, or give a longer follow-up.")
+
+
+def _shortfall_in_words(shortfall: HorizonShortfall, cohort: Cohort) -> str:
+    file = cohort.description["file"]
+    kind = shortfall.kind
+    if kind is None:
+        return (
+            f"{shortfall.n_reached:,} of the {len(set(cohort.groups)):,} patients in {file} were followed to "
+            f"{shortfall.horizon:g}, too few to tell the risk by then."
+        )
+    return (
+        f"Of the {len(set(cohort.groups[kind.mask])):,} patients in {file} {kind.in_words()}, fewer than "
+        f"{FEWEST_OF_A_KIND} were followed to {shortfall.horizon:g}, so nothing can tell their risk by then."
     )
-    if not can_be_shortened:
-        raise InputError(f"{problem} Check that the times are in the model's unit, or give a longer follow-up.")
-    hint = f": the follow-up supports one of up to {shortfall.supported:g}" if shortfall.supported else ""
-    raise InputError(f"data.horizon: {problem} Give a shorter horizon, in the unit of data.time{hint}.")

@@ -71,7 +71,7 @@ def prediction_lines(scores: Scores, cohort: Cohort) -> Iterator[dict[str, Any]]
             "target": target.name,
             "actual": class_names[cohort.y[rows, column]],
             **outcome_columns(cohort.targets, target, predicted, probabilities),
-            **cohort.outcome.censoring.take(rows).to_columns(),
+            **cohort.outcome.censoring.for_scoring().take(rows).to_columns(),
         }
 
 

@@ -5,17 +5,20 @@ from pytest import approx
 from scipy.stats import CensoredData, ecdf
 
 from gastudy.errors import InputError
+from gastudy.evaluation.metrics import auc_estimate, observed_risk
+from gastudy.outcome.target import Target
 from gastudy.study.config.study import load_config
 from gastudy.study.pipeline import train
 from gastudy.study.plan import prepare
+from gastudy.study.scoring import held_out_of
 from tests.frames import rows_with
 
 DATA = {"time": "years", "horizon": 2, "positive": "dead", "drop": ["risk", "site"]}
 NETWORK = {"type": "backprop", "population": 8, "generations": 3}
 
 
-def kaplan_meier(table):
-    return 1 - ecdf(CensoredData.right_censored(table["years"], table["outcome"] == "alive")).sf.evaluate(2)
+def kaplan_meier(table, horizon=2):
+    return 1 - ecdf(CensoredData.right_censored(table["years"], table["outcome"] == "alive")).sf.evaluate(horizon)
 
 
 def test_a_study_predicts_the_observed_risk_and_can_be_recomputed_from_its_predictions(run, config, followed_patients):
@@ -47,11 +50,50 @@ def test_a_study_predicts_the_observed_risk_and_can_be_recomputed_from_its_predi
 
 def test_a_risk_group_that_is_gone_before_the_horizon_keeps_its_last_risk(run, config, followed_patients):
     table = followed_patients().drop(columns=["b", "noise"])
-    table.loc[(table["a"] > 0) & (table["years"] > 1), ["years", "outcome"]] = [1, "alive"]
+    outlasting = table.index[(table["a"] > 0) & (table["years"] > 1)]
+    table.loc[outlasting, ["years", "outcome"]] = [0.9, "dead"]
+    table.loc[table.loc[outlasting, "a"].nlargest(4).index, ["years", "outcome"]] = [1, "alive"]
     results = run(config(table, data=DATA, models={"net": NETWORK}))
     curve = rows_with(results.tables["incidence"], group=3)
     assert curve["time"].max() == approx(1)
     assert results.tables["risk_groups"]["observed"].iloc[-1] == approx(curve["incidence"].iloc[-1])
+
+
+def test_a_centre_that_is_never_followed_to_the_horizon_is_named(config, followed_patients):
+    table = followed_patients(800)
+    table.loc[(table["site"] == "east") & (table["years"] > 1), ["years", "outcome"]] = [1, "alive"]
+    data = DATA | {"drop": ["risk"], "centre": "site"}
+    with pytest.raises(InputError, match="whose 'site' is 'east', fewer than 3 were followed to 2.* up to") as refusal:
+        prepare(load_config(config(table, data=data)))
+    offered = float(str(refusal.value).split()[-1].rstrip("."))
+    assert 0.9 < offered <= 1
+    prepare(load_config(config(table, data=data | {"horizon": offered})))
+
+
+def test_a_stent_that_came_late_is_no_risk_factor_and_the_folder_keeps_the_weights(run, config):
+    rng = np.random.default_rng(0)
+    enrolled, event_time = rng.uniform(0, 6, 1500), rng.exponential(10, 1500)
+    table = pd.DataFrame(
+        {
+            "age": rng.normal(65, 10, 1500).round(2),
+            "stent": np.where(enrolled + rng.logistic(0, 0.8, 1500) > 3.5, "new", "old"),
+            "years": np.minimum(event_time, 6.5 - enrolled).round(3),
+            "outcome": np.where(event_time < 6.5 - enrolled, "dead", "alive"),
+        }
+    )
+    data = {"time": "years", "horizon": 3, "positive": "dead"}
+    results = run(config(table, data=data, models={"equation": {"type": "logistic", "features": ["stent"]}}))
+    lines = rows_with(results.predictions, model="equation")
+    risks = lines.groupby(table["stent"].to_numpy()[lines["row"] - 1])["p_dead"].mean()
+    assert risks["new"] == approx(risks["old"], abs=0.04)
+    signal = rows_with(results.tables["signal"], model="equation").iloc[0]
+    assert not signal["beats_chance"]
+
+    target = Target("outcome", ("alive", "dead"), "dead")
+    assert auc_estimate(held_out_of(lines, target, cross_validated=True)).value == approx(signal["auc"])
+    as_in_format_2 = held_out_of(lines.filter(regex="^(?!follow_up_censoring)"), target, cross_validated=True)
+    observed = observed_risk(as_in_format_2.of_event(target.events()[0]))
+    assert observed.value == approx(kaplan_meier(table, 3))
 
 
 @pytest.mark.parametrize("threshold", ["prevalence", "youden"])

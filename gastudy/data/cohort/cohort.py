@@ -72,6 +72,16 @@ class Cohort:
         """The same rows with other labels, perhaps of other targets."""
         return replace(self, outcome=outcome, schema=replace(self.schema, targets=targets or self.targets))
 
+    def with_censoring_model(self) -> "Cohort":
+        """The same rows, whose censoring weights may depend on the centre and on all that any model is given."""
+        further: dict[str, np.ndarray | pd.Categorical] = dict(self.extras)
+        if self.centres is not None:
+            further[self.schema.named("centre") or "centre"] = pd.Categorical(self.centres)
+        columns = pd.concat([self.features, pd.DataFrame(further, index=self.features.index)], axis=1)
+        return replace(
+            self, outcome=self.outcome.with_censoring_predictors(columns.loc[:, ~columns.columns.duplicated()])
+        )
+
     def take(self, index: np.ndarray) -> "Cohort":
         """The rows at these positions, or under this mask."""
         has_ingredients = len(self.ingredients.columns) > 0

@@ -29,6 +29,19 @@ GROUP_NAMES = {0: [], 1: ["All"], 2: ["Lower risk", "Higher risk"], 3: ["Low ris
 GROUP_COLOURS = (style.colour(0), style.colour(4), style.colour(1))
 # The columns of follow_up.csv that count patients by their status at the horizon.
 STATUS_IN_WORDS = {"events": "had the event", "competing": "had a competing event", "lost": "were censored"}
+_CENSORING_MODEL = (
+    "Censoring was taken to be unrelated to risk among patients with the same predictors and centre. It was allowed "
+    "for by inverse-probability weights from a penalised Cox model of censoring, the same for every model's metrics "
+    "and curves, and fitted within the training rows wherever training needed weights."
+)
+# By the `weights` cell of follow_up.csv, which is empty before format 3.
+WEIGHTS_IN_WORDS = {
+    "cox": _CENSORING_MODEL,
+    "kaplan_meier": f"{_CENSORING_MODEL} It found no dependence, so the weights for scoring were Kaplan–Meier's.",
+    "": "Censoring was taken to be unrelated to risk, and allowed for by inverse-probability weights from the "
+    "Kaplan–Meier estimate of censoring, fitted within the training rows for training and within the tested "
+    "patients for every metric and curve.",
+}
 # The axis of incidence reaches at least this high, so that a tiny risk looks tiny.
 LEAST_TOP = 0.05
 
@@ -103,11 +116,8 @@ def method(run: Run) -> str:
     parts = []
     if summary["competing"]:
         parts.append("Patients with a competing event counted as not having had the event.")
-    parts.append(
-        "Censoring was taken to be unrelated to risk, and allowed for by inverse-probability weights from the "
-        "Kaplan–Meier estimate of censoring, fitted within the training rows for training and within the tested "
-        "patients for every metric and curve. Counts of classes and errors are of patients whose outcome was known."
-    )
+    parts.append(WEIGHTS_IN_WORDS[summary["weights"]])
+    parts.append("Counts of classes and errors are of patients whose outcome was known.")
     return sentences(*parts)
 
 

@@ -65,7 +65,9 @@ THRESHOLDS = ResultTable("tables/thresholds", f"{_MODEL} class threshold:float m
 # Centres, follow-up and sample size.
 CENTRES = ResultTable("tables/centres", f"{_MODEL} centre n_patients:int n_events:int metric value:float {_LIMITS}")
 FOLLOW_UP = ResultTable(
-    "tables/follow_up", "target column unit horizon:float median:float patients:int events:int competing:int lost:int"
+    "tables/follow_up",
+    "target column unit horizon:float median:float patients:int events:int competing:int lost:int",
+    since_3="weights",
 )
 RISK_GROUPS = ResultTable(
     "tables/risk_groups",

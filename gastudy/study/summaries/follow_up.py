@@ -45,6 +45,7 @@ def from_predictions(predictions: Predictions) -> Filled:
     is_tested = predictions.times_tested[:, 0] > 0
     if follow_up is None or not is_tested.any():
         return
+    follow_up = follow_up.for_scoring()
     yield tables.FOLLOW_UP, [_status_counts(predictions.cohort.take(is_tested), follow_up.take(is_tested))]
 
     group_rows = []
@@ -76,6 +77,7 @@ def _status_counts(cohort: Cohort, follow_up: FollowUp) -> Row:
         "events": len(set(cohort.groups[follow_up.had_event])),
         "competing": len(set(cohort.groups[follow_up.had_competing_event])),
         "lost": len(set(cohort.groups[follow_up.censored])),
+        "weights": "cox" if follow_up.censoring_scores.by_period.any() else "kaplan_meier",
     }
 
 
@@ -97,8 +99,7 @@ def _risk_groups(tested: Tested, cohort_follow_up: FollowUp) -> Iterator[_RiskGr
 
 def _observed(group: _RiskGroup) -> Row:
     # The highest risks may leave nobody at the horizon; the curve's last value then stands, as it does in print.
-    last_time = min(group.follow_up.horizon, group.follow_up.times.max())
-    observed = observed_risk(replace(group.event, follow_up=group.follow_up.at_horizon(last_time)))
+    observed = observed_risk(replace(group.event, follow_up=group.follow_up.as_far_as_known()))
     return {"n_patients": len(np.unique(group.event.patient)), "observed": observed.value} | observed.to_row()
 
 
