@@ -22,6 +22,8 @@ HEADER_MAX_NUMBER_SHARE = 0.25
 HEADER_MAX_CANDIDATE_ROWS = 5
 # Room under the header for a second line of names, the units and a ruled line.
 MAX_UNIT_ROWS = 3
+# A row that holds a column's name and then has this many cells to each different value is no header, but the column.
+MIN_CELLS_PER_VALUE_OF_TURNED_COLUMN = 4
 
 # --- Rows among and below the patients: headings, totals and footnotes ---
 
@@ -47,6 +49,8 @@ SUM_MIN_DISTINCT_VALUES = 2
 LABELLED_SUMMARY_TOLERANCE = 0.02
 # The relative error allowed in a row without a label, where the figures are the only evidence.
 UNLABELLED_SUMMARY_TOLERANCE = 1e-3
+# The relative error allowed in shares under a row of counts, which are often rounded to whole percentages.
+RESTATED_TOTAL_TOLERANCE = 0.15
 # A row without a label must hold the sums of this many columns, or the means or counts of that many. A patient is
 # far more likely to equal a mean than a sum.
 UNLABELLED_SUMS_MIN_COLUMNS = 2
@@ -309,17 +313,28 @@ LONE_CODE_GAP = 3
 NARROW_CODE_GAP = 0.25
 # Answers on a short scale reach their top by this quantile. A count with a long tail does not, and may truly be 9.
 SCALE_TOP_QUANTILE = 0.95
-# Among values from zero up, a negative code lies this many of their smallest steps away. On a scale, -1 is one step.
-MIN_STEPS_TO_NEGATIVE_CODE = 5
-# Zero may mean "not measured" if the other values' median is this many standard deviations above it. The deviation
+# Columns are alike if their medians are within this ratio. Among so many alike, -4 is a value like any other
+# if more than this share have negative values that are no codes.
+MAX_RATIO_OF_LIKE_MEDIANS = 2
+MIN_LIKE_COLUMNS = 10
+MIN_SHARE_GOING_NEGATIVE = 0.25
+# A zero or a lone value is unexpected if it is this many standard deviations below the median. The deviation
 # is measured down to this quantile, which lies one deviation below a normal distribution's median.
-MIN_DEVIATIONS_FROM_ZERO = 3.5
+MAX_DEVIATIONS_BELOW_MEDIAN = 3.5
 ONE_DEVIATION_QUANTILE = 0.16
 # Doses and counts reach down towards zero. Values under the median divided by this are near zero, and they must be
 # fewer than one for so many zeros, and than one in so many of the other values.
 NEAR_ZERO_DIVISOR = 3
 ZEROS_PER_VALUE_NEAR_ZERO = 3
 NEAR_ZERO_ONE_IN = 50
+
+# --- Lone far values, which are named and kept (`odd_values.py`) ---
+
+# Fewer values than this do not show a column's range.
+MIN_ROWS_FOR_FAR_VALUES = 30
+# At each end, this many values may be slips, and one more for every so many rows.
+MAX_FAR_VALUES = 2
+ROWS_PER_FURTHER_FAR_VALUE = 1000
 
 # --- Values in two units (`odd_values.py`) ---
 

@@ -9,6 +9,7 @@ from gastudy.data.cohort.overview import (
     left_out_by_reason,
     overview,
     possibly_categorical,
+    sample_of_text,
 )
 from gastudy.data.cohort.settings import Bundle
 from gastudy.data.files.labels import listing
@@ -80,7 +81,7 @@ def _reading(cohort: Cohort) -> Bullets:
 
     rows = f"{data['file']}{how_it_was_opened(data)}: {', '.join(counts)}; {sample_in_words(data)} to study."
     patients = data["group_source"] or "Each row counts as one patient."
-    return Bullets([rows, patients, *data["notes"]])
+    return Bullets([rows, *sample_of_text(cohort), patients, *data["notes"]])
 
 
 def _columns(cohort: Cohort) -> list[Block]:

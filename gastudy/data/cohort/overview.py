@@ -13,6 +13,7 @@ from gastudy.data.cohort.schema import Schema
 from gastudy.data.files.labels import listing, shorten
 
 _MOST_LEVELS_SHOWN = 6
+_MOST_TEXTS_IN_SAMPLE = 4
 # Codes for categories are few, and each is used several times.
 _MOST_CODES = 8
 _FEWEST_ROWS_PER_CODE = 3
@@ -87,6 +88,7 @@ def introduction(cohort: Cohort) -> Iterator[str]:
     description = cohort.description
     size = f"{description['rows_used']:,} rows, {len(description['columns']):,} features"
     yield f"{description['file']}: {size}{how_it_was_opened(description)}."
+    yield from sample_of_text(cohort)
     for target in cohort.targets:
         positive = "".join(f"; positive class: '{event.label}'" for event in target.positive_events())
         yield f"Target {target.name}: {listing(target.classes)}{positive}."
@@ -107,6 +109,25 @@ def how_it_was_opened(description: CohortDescription) -> str:
     if encoding and encoding != "ascii":
         return f", encoding {encoding}"
     return ""
+
+
+def sample_of_text(cohort: Cohort) -> Iterator[str]:
+    """A sentence with some of the table's non-English text, by which the user can tell a wrong encoding.
+
+    It takes the schema's names and common levels, and so names no patient.
+    """
+    encoding = cohort.description["encoding"]
+    texts = list(cohort.schema.columns)
+    for target in cohort.targets:
+        texts.extend(target.classes)
+    for feature in cohort.schema.features.values():
+        texts.extend(feature.levels)
+    sample = [text for text in dict.fromkeys(texts) if not text.isascii()][:_MOST_TEXTS_IN_SAMPLE]
+    if encoding and sample:
+        yield (
+            f"Read as {encoding}, its text includes {listing(sample)}. If that is garbled, save the table as CSV UTF-8 "
+            "or set data.encoding, as in gb18030 for Chinese or cp1252 for Western European languages."
+        )
 
 
 def left_out_by_reason(left_out: Iterable[LeftOutColumn]) -> dict[str, list[str]]:

@@ -27,7 +27,7 @@ from gastudy.data.detection.identifiers import (
     plain_numbers,
     why_no_measurement,
 )
-from gastudy.data.detection.odd_values import find_odd_values, odd_value_questions
+from gastudy.data.detection.odd_values import far_value_notes, find_odd_values, odd_value_questions
 from gastudy.data.detection.target_leakage import copies_of_target
 from gastudy.data.files.cells import MISSING
 from gastudy.data.files.columns import Column, refuse_stray_words
@@ -295,17 +295,19 @@ def _add_features(
     settings: DataSettings,
 ) -> None:
     """Make these columns features, with the missing-value codes of the numeric ones and the questions about them."""
-    findings = []
+    to_search = []
     for name, column in values.items():
         if isinstance(column, pd.Categorical):
             levels = tuple(column.categories)
             proposed.columns[name] = ColumnSchema("feature", "category", levels, ordered=column.ordered)
-        elif name in instructions.as_is:
-            proposed.columns[name] = ColumnSchema("feature", "number")
         else:
-            finding = find_odd_values(table.column(name))
-            findings.append(finding)
-            proposed.columns[name] = ColumnSchema("feature", "number", missing=finding.missing)
+            proposed.columns[name] = ColumnSchema("feature", "number")
+            if name not in instructions.as_is:
+                to_search.append(table.column(name))
+    findings = find_odd_values(to_search)
+    for finding in findings:
+        proposed.columns[finding.column.name] = ColumnSchema("feature", "number", missing=finding.missing)
+    proposed.notes += far_value_notes(findings)
     proposed.questions += odd_value_questions(findings, settings)
 
 

@@ -1,7 +1,7 @@
-"""Numbers that are not measurements like the rest of their column: codes for missing, and values in another unit."""
+"""Numbers that are not measurements like the rest of their column: codes for missing, another unit, and slips."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -19,10 +19,11 @@ _CODE = re.compile(r"-?(?:9+[78]?|9+\.9+|88+|77+)|-[1-8]")
 # The shorter a code, the more likely it is a true value.
 _ONE_DIGIT_CODE = 9
 _TWO_DIGIT_CODE = 99
-# Codes such as 997, 998 and 999 tell why a value is missing, and lie this close to the highest of them.
-_RANGE_OF_RELATED_CODES = 2
+# Codes such as 95 to 99 tell why a value is missing, and lie this close to the highest of them.
+_RANGE_OF_RELATED_CODES = 4
 # Where more columns than this have the same doubtful value, one question covers them all.
 _MAX_ASKED_SINGLY = 8
+_MAX_COLUMNS_WITH_FAR_VALUES_NAMED = 12
 
 
 class OddValues(NamedTuple):
@@ -37,12 +38,15 @@ class OddValues(NamedTuple):
         Values that may.
     unit_boundary : float or None
         A value between two clusters that look like two units.
+    far_values : float array
+        Lone values far from all the rest, which may be slips of typing.
     """
 
     column: Column
     certain_codes: list[float]
     doubtful_codes: list[float]
     unit_boundary: float | None
+    far_values: np.ndarray
 
     @property
     def missing(self) -> tuple[str, ...]:
@@ -75,13 +79,31 @@ class _DictionaryEntry(TypedDict, total=False):
     missing: list[str | float]
 
 
-def find_odd_values(column: Column) -> OddValues:
-    """Find a numeric feature's codes for missing, from the outside in, and then any second unit."""
-    ordered = np.sort(column.numbers[~np.isnan(column.numbers)])
+def find_odd_values(columns: Sequence[Column]) -> list[OddValues]:
+    """What is odd in each of a table's numeric features."""
+    sorted_values = [np.sort(column.numbers[~np.isnan(column.numbers)]) for column in columns]
+    are_signed = _like_columns_go_negative(sorted_values)
+    return list(map(_odd_values, columns, sorted_values, are_signed))
+
+
+def _like_columns_go_negative(sorted_values: list[np.ndarray]) -> list[bool]:
+    """For each column, whether many of those on its scale truly go negative, as an array's probes may."""
+    medians = np.array([values[len(values) // 2] if len(values) else np.nan for values in sorted_values])
+    goes_negative = np.array([not all(map(_looks_like_a_code, values[values < 0])) for values in sorted_values])
+    ratio = thresholds.MAX_RATIO_OF_LIKE_MEDIANS
+    answers = []
+    for median in medians:
+        alike = goes_negative[(medians > median / ratio) & (medians < median * ratio)]
+        answers.append(len(alike) >= thresholds.MIN_LIKE_COLUMNS and alike.mean() > thresholds.MIN_SHARE_GOING_NEGATIVE)
+    return answers
+
+
+def _odd_values(column: Column, ordered: np.ndarray, is_signed: bool) -> OddValues:
+    """Find the codes among a column's sorted values, from the outside in, and then what is odd in the rest."""
     certain: list[float] = []
     doubtful: list[float] = []
     while len(ordered):
-        suspected = _codes_above(ordered) or _code_below(ordered)
+        suspected = _codes_above(ordered) or _code_below(ordered, is_signed)
         if suspected is None:
             break
         codes = [float(code) for code in suspected.codes]
@@ -90,7 +112,7 @@ def find_odd_values(column: Column) -> OddValues:
         else:
             doubtful += codes
         ordered = ordered[~np.isin(ordered, codes)]
-    return OddValues(column, certain, doubtful, _unit_boundary(ordered))
+    return OddValues(column, certain, doubtful, _unit_boundary(ordered), _far_values(ordered, is_signed))
 
 
 def _looks_like_a_code(value: float) -> bool:
@@ -98,19 +120,24 @@ def _looks_like_a_code(value: float) -> bool:
 
 
 def _codes_above(ordered: np.ndarray) -> _SuspectedCodes | None:
-    """The highest of some sorted values, if they look like codes and stand apart from all the rest."""
+    """The highest of some sorted values, if they end in a code and stand apart from all the rest."""
     highest = ordered[-1]
     if highest < 0 or not _looks_like_a_code(highest):
         return None
-    top = np.unique(ordered[ordered >= highest - _RANGE_OF_RELATED_CODES])
-    # 7 and 8 are codes only beside a 9.
-    codes = [value for value in top if highest == _ONE_DIGIT_CODE or _looks_like_a_code(value)]
-    rest = ordered[ordered < codes[0]]
-    if not len(rest) or rest[0] == rest[-1]:
+    # Related codes begin after the widest gap near the top.
+    distinct = np.unique(ordered)
+    gaps = np.where(distinct[1:] >= highest - _RANGE_OF_RELATED_CODES, np.diff(distinct), 0)
+    n_others = int(np.argmax(gaps)) + 1 if len(gaps) else 0
+    if n_others < 2:
         return None
+    codes = distinct[n_others:].tolist()
+    rest = ordered[ordered < codes[0]]
     n_coded = len(ordered) - len(rest)
     if n_coded < thresholds.MIN_ROWS_IN_HEAP:
         return _lone_codes(codes, rest)
+    # Where most patients lie from 95 to 99, as in oxygen saturation, it is the others that stand apart.
+    if n_coded > len(rest) and not _looks_like_a_code(codes[0]):
+        return None
     return _heaped_codes(codes, n_coded, rest)
 
 
@@ -142,54 +169,71 @@ def _lone_codes(codes: list[float], rest: np.ndarray) -> _SuspectedCodes | None:
     return None
 
 
-def _code_below(ordered: np.ndarray) -> _SuspectedCodes | None:
+def _code_below(ordered: np.ndarray, is_signed: bool) -> _SuspectedCodes | None:
     """The lowest of some sorted values, if it is zero or a negative code and stands apart from all the rest."""
     lowest = ordered[0]
-    if lowest > 0:
+    if lowest != 0 and not (lowest < 0 and _looks_like_a_code(lowest)):
         return None
     rest = ordered[ordered > lowest]
     if not len(rest) or rest[0] == rest[-1]:
         return None
     n_coded = len(ordered) - len(rest)
+    gap = rest[0] - lowest
+    # Codes from -1 to -8 may be true changes, however far out they lie.
+    if lowest <= -_ONE_DIGIT_CODE and gap > thresholds.CERTAIN_CODE_GAP * (rest[-1] - rest[0]):
+        return _SuspectedCodes([lowest], is_certain=True)
+    if is_signed or rest[0] < 0 or n_coded < thresholds.MIN_ROWS_OF_LOW_CODE:
+        return None
     if lowest == 0:
         return _SuspectedCodes([lowest], is_certain=False) if _could_zero_mean_missing(n_coded, rest) else None
-    if _looks_like_a_code(lowest):
-        return _negative_code(lowest, n_coded, rest)
-    return None
-
-
-def _negative_code(code: float, n_coded: int, rest: np.ndarray) -> _SuspectedCodes | None:
-    """Judge a value such as -1 or -99, which is on `n_coded` rows, against the sorted values above it."""
-    gap = rest[0] - code
-    span = rest[-1] - rest[0]
-    # Codes from -1 to -8 may be true changes, however far out they lie.
-    if code <= -_ONE_DIGIT_CODE and gap > thresholds.CERTAIN_CODE_GAP * span:
-        return _SuspectedCodes([code], is_certain=True)
-    # On a scale of -1, 0, 1, or among changes, -1 is a value like any other.
-    if rest[0] < 0 or n_coded < thresholds.MIN_ROWS_OF_LOW_CODE:
-        return None
+    # On a scale of -1, 0, 1, the lowest value is one step from the next. A code is further.
     distinct = np.unique(rest)
-    all_positive = rest[0] > 0
-    is_positive_measurement = all_positive and len(distinct) >= thresholds.MIN_VALUES_OF_MEASUREMENT
-    is_many_steps_away = gap >= thresholds.MIN_STEPS_TO_NEGATIVE_CODE * np.diff(distinct).min()
-    if is_positive_measurement or is_many_steps_away:
-        return _SuspectedCodes([code], is_certain=all_positive and n_coded >= thresholds.MIN_ROWS_IN_HEAP)
-    return None
+    if gap <= np.diff(distinct).min():
+        return None
+    is_positive_measurement = rest[0] > 0 and len(distinct) >= thresholds.MIN_VALUES_OF_MEASUREMENT
+    return _SuspectedCodes([lowest], is_certain=is_positive_measurement and n_coded >= thresholds.MIN_ROWS_IN_HEAP)
+
+
+def _lowest_expected(ordered: np.ndarray) -> float:
+    """How far down sorted values reach, judged by their lower half alone, since the upper may have a long tail."""
+    median = ordered[len(ordered) // 2]
+    deviation = median - ordered[int(thresholds.ONE_DEVIATION_QUANTILE * len(ordered))]
+    return float(median - thresholds.MAX_DEVIATIONS_BELOW_MEDIAN * deviation)
 
 
 def _could_zero_mean_missing(n_zeros: int, positive: np.ndarray) -> bool:
     """Doses, counts and pack-years reach down towards zero. Glucose and blood pressure keep far from it."""
-    if not thresholds.MIN_ROWS_OF_LOW_CODE <= n_zeros < len(positive):
+    if n_zeros >= len(positive):
         return False
     median = positive[len(positive) // 2]
-    deviation = median - positive[int(thresholds.ONE_DEVIATION_QUANTILE * len(positive))]
     n_near_zero = np.searchsorted(positive, median / thresholds.NEAR_ZERO_DIVISOR)
     return bool(
-        median > thresholds.MIN_DEVIATIONS_FROM_ZERO * deviation
+        _lowest_expected(positive) > 0
         and n_near_zero < n_zeros / thresholds.ZEROS_PER_VALUE_NEAR_ZERO
         and n_near_zero < len(positive) / thresholds.NEAR_ZERO_ONE_IN
         and len(np.unique(positive)) >= thresholds.MIN_VALUES_OF_MEASUREMENT
     )
+
+
+def _far_values(ordered: np.ndarray, is_signed: bool) -> np.ndarray:
+    """The few sorted values at either end that lie further from the rest than the rest lie from one another."""
+    if len(ordered) < thresholds.MIN_ROWS_FOR_FAR_VALUES:
+        return ordered[:0]
+    n_outer = thresholds.MAX_FAR_VALUES + len(ordered) // thresholds.ROWS_PER_FURTHER_FAR_VALUE
+    rest = ordered[n_outer:-n_outer]
+    if np.count_nonzero(np.diff(rest)) + 1 < thresholds.MIN_VALUES_OF_MEASUREMENT:
+        return ordered[:0]
+    low = rest[0]
+    high = rest[-1]
+    span = high - low
+    if low > 0 and not is_signed:
+        # Distances are ratios here, so that a laboratory value may have its long tail. Near zero, ratios mean little.
+        lower_fence = min(low * low / high, _lowest_expected(ordered))
+        upper_fence = high * high / low
+    else:
+        lower_fence = low - thresholds.LONE_CODE_GAP * span
+        upper_fence = high + thresholds.LONE_CODE_GAP * span
+    return ordered[(ordered < lower_fence) | (ordered > upper_fence)]
 
 
 def _unit_boundary(ordered: np.ndarray) -> float | None:
@@ -234,6 +278,21 @@ def _are_two_units(lower: np.ndarray, upper: np.ndarray) -> bool:
     )
 
 
+def far_value_notes(findings: list[OddValues]) -> Iterator[str]:
+    """A sentence that says where the lone far values are. Reports repeat it, so it does not say what they are."""
+    with_far_values = [finding for finding in findings if len(finding.far_values)]
+    if not with_far_values:
+        return
+    named = with_far_values[:_MAX_COLUMNS_WITH_FAR_VALUES_NAMED]
+    places = [f"'{finding.column.name}' on {finding.rows_with(finding.far_values)}" for finding in named]
+    if len(with_far_values) > len(named):
+        places.append(f"others in {len(with_far_values) - len(named):,} more columns")
+    yield (
+        f"Some values lie far from the rest of their column, and were used as they are: {'; '.join(places)}. "
+        "Correct or empty any that is a typing error."
+    )
+
+
 def odd_value_questions(findings: list[OddValues], settings: DataSettings) -> Iterator[Question]:
     """A question for each column in doubt, or one for all where many have the same doubtful codes."""
     by_codes: dict[tuple[float, ...], list[OddValues]] = {}
@@ -254,7 +313,7 @@ def odd_value_questions(findings: list[OddValues], settings: DataSettings) -> It
 def _question_about_codes(findings: list[OddValues], settings: DataSettings) -> Question:
     """One question about columns that have the same doubtful codes."""
     first, *others = findings
-    codes = " and ".join(number_text(code) for code in first.doubtful_codes)
+    codes = " or ".join(number_text(code) for code in first.doubtful_codes)
     sentences = [
         f"{codes} stands apart from the other values, which lie around {_rough_median(first.without_codes)}.",
         f"It is on {first.rows_with(first.doubtful_codes)}.",

@@ -21,8 +21,17 @@ WORD = 6
 ERROR_VALUES = {"#n/a", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#spill!", "#calc!"}
 # These mean missing in any column.
 NEVER_LABELS = {"?", ".", "n/a", "n.a.", "nan", "null", "<na>", "\\n", *ERROR_VALUES}
+# Registries write these in place of a value. They are a level only where a model or a formula names them as one.
+PLACEHOLDERS = {
+    "[not available]",
+    "[not applicable]",
+    "[not evaluated]",
+    "[not reported]",
+    "[unknown]",
+    "[discrepancy]",
+}
 # These mean missing among numbers, but a category may have such a level. `None` is not here: it often means zero.
-MAYBE_LABELS = {"na", "-", "--", "–", "—", "missing", "unknown"}
+MAYBE_LABELS = {"na", "-", "--", "–", "—", "missing", "unknown", *PLACEHOLDERS}
 
 # A number with three decimals is not plain, since `1.250` may also be a thousand and a quarter.
 _PLAIN_NUMBER = re.compile(r"-?\d+(?:\.(?:\d{1,2}|\d{4,}))?", re.ASCII)

@@ -15,6 +15,7 @@ from gastudy.data.files.cells import (
     MISSING,
     NEVER_LABELS,
     NUMBER,
+    PLACEHOLDERS,
     QUANTITY,
     WORD,
     has_value,
@@ -120,9 +121,11 @@ class Column:
 
     @cached_property
     def unit(self) -> str:
-        """The unit that the cells are written with (`80 mg/L`, `60%`), or else the units row; empty if neither."""
+        """The unit that most cells are written with (`80 mg/L`, `60%`), or else the units row; empty if neither."""
         units = self._units_of_quantities
-        return str(pd.Series(units).mode()[0]) if len(units) else self.headed_unit
+        if len(units) > np.count_nonzero(self.kinds == NUMBER):
+            return str(pd.Series(units).mode()[0])
+        return self.headed_unit
 
     @property
     def value_labels(self) -> Mapping[float, str]:
@@ -142,7 +145,7 @@ class Column:
         if n_values == 0:
             # Words that usually mean missing are a category's levels if there are several, such as `-` and `unknown`.
             _, texts = self.factorized
-            labels = {caseless(text) for text in texts} - NEVER_LABELS - {""}
+            labels = {caseless(text) for text in texts} - NEVER_LABELS - PLACEHOLDERS - {""}
             return "category" if len(labels) > 1 else "empty"
         if self._shows_value_labels or self._is_banded():
             return "category"
@@ -190,7 +193,7 @@ class Column:
     def feature_category(self, known: tuple[str, ...] = ()) -> pd.Categorical:
         """The column as a feature's labels. Among words, `NA` is missing only if the file uses it so among numbers."""
         is_among_numbers = self.kind in {"number", "empty"}
-        missing_words = MAYBE_LABELS if is_among_numbers else self.grid.missing_markers & {"na"}
+        missing_words = MAYBE_LABELS if is_among_numbers else PLACEHOLDERS | (self.grid.missing_markers & {"na"})
         known_words = {caseless(level) for level in known}
         return self.category(known, frozenset(missing_words - known_words))
 

@@ -2,14 +2,13 @@
 
 import csv
 import io
-from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+import chardet
 import numpy as np
 
 from gastudy.data.files.grid import TOP_ROWS, Grid, GridBuilder
@@ -26,15 +25,10 @@ _SHARE_OF_LINES_FOR_SPACES = 0.9
 _LARGEST_SAMPLE = 1_000_000
 _LINES_IN_A_SMALL_SAMPLE = 20
 
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 # What spreadsheets and hospital systems write. Rarer encodings would win on a single accented name.
-_ENCODINGS = [
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *(f"cp{page}" for page in (1250, 1251, 1252, 1253, 1254, 1255, 1256, 932, 949)),
-    *("gb18030", "big5"),
-]
-# The encoding is guessed from this many lines that are not ASCII or, without any, from this many bytes.
-_LINES_FOR_THE_ENCODING = 500
-_BYTES_FOR_THE_ENCODING = 4096
+# The first is taken where none fits.
+_CODE_PAGES = [*(f"cp{page}" for page in (1252, 1250, 1251, 1253, 1254, 1255, 1256, 932, 949)), "gb18030", "big5"]
 _BYTE_ORDER_MARK = "\ufeff"
 _DOS_END_OF_FILE = "\x1a"
 
@@ -56,7 +50,7 @@ def read_delimited(
     data: bytes, source: str, settings: Reading, known_names: Collection[str], usual_encoding: str | None
 ) -> Grid:
     """Split a text file into cells. `known_names` are columns that should be there, and help to find the delimiter."""
-    encoding = settings.encoding or _likely_encoding(data, usual_encoding)
+    encoding = settings.encoding or _detected_encoding(data, usual_encoding)
     text = _decode(data, source, encoding).replace("\r\n", "\n").replace("\r", "\n")
     check_shape(source, text.count("\n"))
     lines = text.split("\n")
@@ -82,38 +76,13 @@ def read_delimited(
     return replace(grid, lines=np.array(first_lines), widths=np.array(widths), encoding=encoding, delimiter=delimiter)
 
 
-def _likely_encoding(data: bytes, usual: str | None) -> str:
-    """UTF-8 if the bytes are valid as that, else a guess. Among code pages the `usual` one beats a guess."""
-    # UTF-16 has zero bytes, and without its byte order mark would pass for UTF-8.
-    if b"\0" not in data and _can_decode(data, "utf-8"):
-        if data.isascii():
-            return "ascii"
-        return "utf-8-sig" if data.startswith(BOM_UTF8) else "utf-8"
-    guess = _guessed_encoding(data)
-    if usual and _is_code_page(guess) and _is_code_page(usual) and _can_decode(data, usual):
-        return usual
-    return guess
-
-
-def _guessed_encoding(data: bytes) -> str:
-    import chardet  # Loading it takes longer than reading most tables.
-
-    # Thousands of lines of digits would drown the few that tell encodings apart.
-    non_ascii_lines = (line for line in io.BytesIO(data) if not line.isascii())
-    sample = b"".join(islice(non_ascii_lines, _LINES_FOR_THE_ENCODING)) or data[:_BYTES_FOR_THE_ENCODING]
-    guess = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
-    return guess.lower() if guess else "utf-8"
-
-
-def _is_code_page(encoding: str) -> bool:
-    return not encoding.lower().startswith(("utf", "ascii"))
-
-
-def _can_decode(data: bytes, encoding: str) -> bool:
-    with suppress(UnicodeError, LookupError):
-        data.decode(encoding)
-        return True
-    return False
+def _detected_encoding(data: bytes, usual: str | None) -> str:
+    """The encoding that chardet finds. A source that is known to write the `usual` code page writes no other."""
+    code_pages = [usual] if usual and usual not in _UNICODE else _CODE_PAGES
+    # Lines of digits alone would drown the few that tell encodings apart.
+    telling = b"".join(line for line in io.BytesIO(data) if not line.isascii()) or data
+    found = chardet.detect(telling, include_encodings=[*_UNICODE, *code_pages], no_match_encoding=code_pages[0])
+    return (found["encoding"] or "utf-8").lower()
 
 
 def _decode(data: bytes, source: str, encoding: str) -> str:

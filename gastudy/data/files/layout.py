@@ -63,6 +63,7 @@ def find_layout(grid: Grid, expect_header: bool, known_names: Collection[str]) -
     rows = np.flatnonzero(n_filled)
     if not len(rows):
         raise InputError(f"{grid.source} is empty.")
+    _refuse_patients_in_columns(grid, rows, known_names)
     summing_rows = np.intersect1d(rows[1:], grid.marks.summing_rows).astype(int)
     rows = np.setdiff1d(rows, summing_rows)
 
@@ -93,6 +94,23 @@ def find_layout(grid: Grid, expect_header: bool, known_names: Collection[str]) -
     names = _with_unnamed_numbered(grid, names, body)
     notes = [f"Skipped {grid.places(found)}: {reason}." for reason, found in skipped.items() if len(found)]
     return Layout(names, body, header is not None, notes, _units(grid, unit_rows, names))
+
+
+def _refuse_patients_in_columns(grid: Grid, rows: np.ndarray, known_names: Collection[str]) -> None:
+    """Refuse a table whose first column holds the names, of which a known one leads a row of recurring classes."""
+    codes = grid.codes[rows, 0]
+    if np.count_nonzero(is_text(grid.kinds[rows, 0])) <= len(rows) / 2 or len(np.unique(codes)) <= len(rows) / 2:
+        return
+    wanted = {caseless(name) for name in known_names}
+    for row, name in zip(rows, grid.vocabulary.texts[codes], strict=True):
+        if caseless(name) not in wanted:
+            continue
+        cells = [text for text in grid.texts(row)[1:] if text]
+        if cells and len(cells) >= thresholds.MIN_CELLS_PER_VALUE_OF_TURNED_COLUMN * len(set(cells)):
+            raise InputError(
+                f"{grid.source}, {grid.place(row)}: '{name}' is a row, so the patients seem to be in columns. gastudy "
+                "needs one row a patient. In a spreadsheet, copy the table and use Paste Special with Transpose."
+            )
 
 
 def _first_row_below_titles(grid: Grid, top: np.ndarray, n_filled: np.ndarray) -> int:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gastudy.data.files.cells import number_text
+from gastudy.data.files.cells import QUANTITY, meaning, number_text
 from gastudy.data.files.labels import caseless
 
 # Nobody cuts a measurement into more bands than this.
@@ -31,8 +31,8 @@ _BETWEEN = re.compile(
     rf"[(\[>]? ?{_EDGE} ?(?:[-–—]|to) ?<? ?{_EDGE}[)\]]?"  # 8-15, or 20 to <50
     rf"|[(\[]{_EDGE}, ?{_EDGE}[)\]]"  # (8, 15]
 )
-# 65+ closes a list of bands and 2+ grades a dipstick: either way, the number gives its place.
-_SINGLE_VALUE = re.compile(r"(-?\d+(?:[.,]\d+)?) ?\+?")
+# 65+ closes a list of bands, 2+ grades a dipstick and 10th is a rank: in each, the number gives its place.
+_SINGLE_VALUE = re.compile(r"(-?\d+(?:[.,]\d+)?) ?(?:\+|st|nd|rd|th)?")
 
 
 def level_key(label: str) -> str:
@@ -156,8 +156,8 @@ def band_order(labels: Collection[str]) -> list[str] | None:
     bands = sorted(edges_of.values())
     if _overlap(bands):
         return None
-    has_plus = any(label.endswith("+") for label in labels)
-    if _closed_bands(bands) or _is_capped_count(bands) or has_plus:
+    some_are_no_numbers = any(meaning(label).kind > QUANTITY for label in labels)
+    if some_are_no_numbers or _is_capped_count(bands):
         return sorted(edges_of, key=lambda label: edges_of[label])
     return None
 

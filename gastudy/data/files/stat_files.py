@@ -33,6 +33,8 @@ _NO_ANSWER = re.compile(
     r"|no (?:answer|response|data|information)"
     r"|not (?:measured|done|known|recorded|asked|answered|available|applicable|assessed|reported|stated|tested)"
 )
+# Those of them that may also say what happened: a patient declined, refused surgery or has missing teeth.
+_ALSO_A_FINDING = re.compile(r"missing .+|refus.*|declined.*")
 # The codes that surveys keep for such answers: negative ones, and the likes of 77, 98 and 999.
 _RESERVED_CODE = re.compile(r"-\d+|(?:7+|8+|9+)[6-9]")
 # Value labels that describe an amount, such as "99 or more".
@@ -109,14 +111,22 @@ def _missing_codes(values: pd.Series, labels: _ValueLabels) -> list[float | str]
     by_label = [code for code, label in labels.items() if _NO_ANSWER.fullmatch(caseless(label))]
     measurements = values[~values.isin(list(labels))].dropna()
     if measurements.empty:
-        # Beside a single other label, Unknown is one of two answers.
-        n_other_labels = len(labels) - len(by_label)
-        return [] if n_other_labels == 1 else by_label
+        return [code for code in by_label if not _is_an_answer(code, labels, by_label)]
     if values.dtype.kind not in NUMERIC_DTYPE_KINDS:
         return by_label
     lowest = measurements.min()
     highest = measurements.max()
     return by_label + [code for code in labels if _is_reserved_code(code, labels, lowest, highest)]
+
+
+def _is_an_answer(code: float | str, labels: _ValueLabels, suspected: list[float | str]) -> bool:
+    """Whether one of a category's `suspected` labels is a level like the others."""
+    answers = [other for other in labels if other not in suspected]
+    # Beside a single other label, Unknown is one of two answers.
+    if len(answers) == 1:
+        return True
+    is_numbered_with_them = isinstance(code, str) or (code >= 0 and (code - 1 in answers or code + 1 in answers))
+    return is_numbered_with_them and _ALSO_A_FINDING.fullmatch(caseless(labels[code])) is not None
 
 
 def _is_reserved_code(code: float | str, labels: _ValueLabels, lowest: float, highest: float) -> bool:

@@ -16,6 +16,7 @@ from gastudy.data.files.grid import Grid, builder_of_frame
 from gastudy.data.files.labels import caseless, listing, nearest, suggestion, tidy
 from gastudy.data.files.layout import Layout, find_layout
 from gastudy.data.files.limits import check_bytes
+from gastudy.data.files.pressures import holds_pressures, part_names, split_pressures
 from gastudy.data.files.remarks import remarks
 from gastudy.data.files.settings import Reading
 from gastudy.data.files.stat_files import is_stat_file, read_stat_file
@@ -54,6 +55,7 @@ class SourceTable:
         The grid's column for each name, from left to right.
     numbered : dict
         For a name that different columns share in the file, their new names, such as `dose_1` and `dose_2`.
+        For a column of blood pressures, the names of its two parts.
     units : dict
         For a column's position, the unit that a row under the header gives.
     has_header : bool
@@ -168,7 +170,7 @@ def read_table(
         notes.append(f"Different columns are named '{name}'. From left to right they are {listing(new_names)}.")
     notes.extend(grid.notes)
     notes.extend(remarks(grid, layout.rows, positions))
-    return SourceTable(
+    table = SourceTable(
         grid=grid,
         rows=layout.rows,
         positions=positions,
@@ -179,6 +181,38 @@ def read_table(
         settings=settings,
         file=file,
         sha256=sha256,
+    )
+    for name in _pressure_columns(table, known):
+        table = _with_pressures_split(table, name)
+    return table
+
+
+def _pressure_columns(table: SourceTable, known: Collection[str]) -> list[str]:
+    """The columns whose parts are `known` names, or that hold pressures and are not wanted whole."""
+    wanted = {_name_key(name) for name in known}
+    taken = {_name_key(name) for name in table.positions}
+    names = []
+    for name in table.positions:
+        parts = {_name_key(part) for part in part_names(name)}
+        if _name_key(name) in wanted or parts & taken:
+            continue
+        if parts & wanted or holds_pressures(table.column(name)):
+            names.append(name)
+    return names
+
+
+def _with_pressures_split(table: SourceTable, name: str) -> SourceTable:
+    """The table with a systolic and a diastolic column in place of this one."""
+    column = table.column(name)
+    systolic_name, diastolic_name = part_names(name)
+    systolic, diastolic = split_pressures(column)
+    table = table.with_column(name, systolic, column.unit).with_column(diastolic_name, diastolic, column.unit)
+    positions = {systolic_name if old == name else old: position for old, position in table.positions.items()}
+    return replace(
+        table,
+        positions=positions,
+        numbered=table.numbered | {name: part_names(name)},
+        notes=[*table.notes, f"'{name}' was read as two numbers, {listing(part_names(name))}."],
     )
 
 

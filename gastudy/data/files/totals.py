@@ -51,8 +51,11 @@ def totals_and_notes(grid: Grid, body: np.ndarray, n_filled: np.ndarray, is_nume
         row = body[index]
         above = body[:index]
         is_narrow = n_filled[row] <= thresholds.FOOTNOTE_MAX_FILLED_SHARE * width
-        if _is_footnote(grid, row, above, is_narrow, is_numeric) or _is_total(grid, row, above):
-            is_extra[index] = True
+        is_extra[index] |= (
+            _is_footnote(grid, row, above, is_narrow, is_numeric)
+            or _is_total(grid, row, above)
+            or _restates_total(grid, row, above)
+        )
         if not is_extra[index]:
             break
     return is_extra
@@ -117,6 +120,28 @@ def _is_total(grid: Grid, row: int, above: np.ndarray) -> bool:
     return _is_labelled_summary(grid, row, above) or _holds_sums(grid, row, above) or _holds_means(grid, row, above)
 
 
+def _restates_total(grid: Grid, row: int, above: np.ndarray) -> bool:
+    """Whether a row is a multiple of a total just above it, as shares are of counts."""
+    previous = row - 1
+    if previous not in grid.marks.summing_rows and not _is_total(grid, previous, above[above < previous]):
+        return False
+    totals = _values(grid, previous, slice(None))
+    figures = _values(grid, row, slice(None))
+    in_both = np.isfinite(totals) & np.isfinite(figures)
+    if not totals[in_both].any() or shares_a_word(grid, row, above[above < previous]):
+        return False
+    factor = np.abs(figures[in_both]).sum() / np.abs(totals[in_both]).sum()
+    return np.allclose(figures[in_both], factor * totals[in_both], rtol=thresholds.RESTATED_TOTAL_TOLERANCE)
+
+
+def _values(grid: Grid, rows: int | np.ndarray, columns: int | slice) -> np.ndarray:
+    """These cells' stored or written numbers. The decimal mark is not settled yet, so `1,234` counts as 1.234."""
+    codes = grid.codes[rows, columns]
+    # `fmin` passes over NaN.
+    written = np.fmin(grid.vocabulary.with_point[codes], grid.vocabulary.with_comma[codes])
+    return np.fmin(grid.numbers[rows, columns], written)
+
+
 def _is_labelled_summary(grid: Grid, row: int, above: np.ndarray) -> bool:
     """Whether a row is labelled Total, Mean or the like, and no patient has such a label (a total gastrectomy)."""
     text_columns = np.flatnonzero(is_text(grid.kinds[row]))
@@ -173,13 +198,10 @@ def _matches(
 
     A column whose values are too few or too alike to be evidence is left out.
     """
-    # The decimal mark is not settled yet, so `1,234` counts as its smaller reading.
-    value_of_text = np.fmin(grid.vocabulary.with_point, grid.vocabulary.with_comma)
     rows = np.append(above, row)
     matches = []
     for column in np.flatnonzero(grid.kinds[row] == NUMBER)[: thresholds.TOTAL_MAX_COLUMNS_COMPARED]:
-        # `fmin` passes over NaN, so each cell gets its stored number or its written one.
-        values = np.fmin(grid.numbers[rows, column], value_of_text[grid.codes[rows, column]])
+        values = _values(grid, rows, column)
         values_above = values[:-1]
         known = values_above[np.isfinite(values_above)]
         if len(np.unique(known)) < fewest_distinct or np.count_nonzero(known) < thresholds.TOTAL_MIN_NONZERO_VALUES:

@@ -78,3 +78,39 @@ def test_many_columns_with_one_heap_make_one_question(clinic, asked, answered):
 
 def test_a_column_that_is_not_used_is_not_asked_about(clinic, load):
     assert "w" not in load(clinic(200).assign(w=with_heap(GLUCOSE, 0)), drop="w").features
+
+
+@pytest.mark.parametrize(
+    ("values", "codes"),
+    [(np.arange(200) % 43, [95, 96, 97, 98, 99]), (np.arange(200) % 4 + 1, [-1])],
+)
+def test_a_run_of_codes_and_a_code_below_a_grade_are_asked_about(values, codes, clinic, asked, answered):
+    (question,) = asked(clinic(200).assign(w=with_heap(values, *codes))).questions
+    assert answered(question.answers[0]).features.w.isna().tolist() == EVERY_TENTH.tolist()
+
+
+def test_saturations_up_to_99_are_no_codes(clinic, load):
+    values = np.r_[80, 82, 83, np.arange(197) % 5 + 95]
+    assert load(clinic(200).assign(w=values)).features.w.tolist() == values.tolist()
+
+
+def test_a_small_negative_value_is_no_code_where_like_columns_go_negative(clinic, load):
+    rng = np.random.default_rng(1)
+    probes = {f"probe{number}": rng.normal(110, 90, 200).round() for number in range(12)}
+    table = clinic(200).assign(w=with_heap(GLUCOSE, -4))
+    assert load(table.assign(**probes)).features.w.min() == -4
+    assert load(table).features.w.min() > 0
+
+
+@pytest.mark.parametrize("slip", [4.1, 9000, -22])
+def test_a_lone_far_value_is_kept_and_named_by_its_line_alone(slip, clinic, load):
+    cohort = load(clinic(200).assign(w=np.r_[GLUCOSE[:5], slip, GLUCOSE[6:]]))
+    (note,) = [note for note in cohort.description["notes"] if "'w'" in note]
+    assert "'w' on line 7" in note
+    assert str(slip) not in note
+    assert cohort.features.w[5] == slip
+
+
+def test_a_long_tail_has_no_far_values(clinic, load):
+    cohort = load(clinic(200).assign(w=np.random.default_rng(1).lognormal(1, 1.2, 200).round(2)))
+    assert not any("'w'" in note for note in cohort.description["notes"])

@@ -71,3 +71,9 @@ def test_sas(tmp_path, clinic, load, assert_reads_as):
     table = clinic().assign(cost=np.arange(30) % 7 + 0.5, glucose=np.arange(30) % 11 + 90, crp=np.arange(30) % 4)
     pyreadstat.write_xport(table, str(tmp_path / "table.xpt"))
     assert_reads_as(load(tmp_path / "table.xpt"), table)
+
+
+@pytest.mark.parametrize(("code", "is_a_class"), [(3, True), (9, False)])
+def test_declined_is_a_class_if_it_is_numbered_with_the_others(code, is_a_class, labelled):
+    column = labelled([1, 2, code], {1: "Improved", 2: "Stable", code: "Declined"}).column("x")
+    assert ("Declined" in column.category().categories) == is_a_class

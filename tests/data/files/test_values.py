@@ -58,7 +58,7 @@ def test_cells(cells, options, expected, read):
         (["5,700", "7,400"], {}, "data.decimal"),
         (["1", "2", "None", "3"], {}, "line 4.*'None' is not a number"),
         ([*["not done"] * 20, *map(str, range(10))], {}, "'not done' is not a number"),
-        ([f"{110 + row}/80" for row in range(12)], {}, "'110/80' is two numbers"),
+        ([f"{28 + row}+2" for row in range(12)], {}, r"'28\+2' is two numbers"),
         ([f"({row}.5)" for row in range(12)], {}, r"'\(0.5\)' is not a number"),
     ],
 )
