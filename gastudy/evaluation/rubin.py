@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc, fdtrc
 
 # White, Royston and Wood's rule of thumb is an imputation for each per cent of incomplete rows. It is kept to these.
 FEWEST_IMPUTATIONS = 20
@@ -52,3 +53,50 @@ def pooled_by_rubins_rules(values: np.ndarray, errors: np.ndarray, complete_degr
     observed_degrees = (complete_degrees + 1) / (complete_degrees + 3) * complete_degrees * (1 - share_from_missing)
     degrees = 1 / (share_from_missing**2 / (n_imputations - 1) + 1 / observed_degrees)
     return PooledEstimates(values.mean(axis=0), np.sqrt(total), degrees)
+
+
+class JointTest(NamedTuple):
+    """An F test. With infinite `denominator_degrees`, it is the chi-square test of `statistic * degrees`."""
+
+    statistic: float
+    degrees: int
+    denominator_degrees: float
+    p: float
+
+
+def pooled_joint_test(values: np.ndarray, covariances: np.ndarray, complete_degrees: float = np.inf) -> JointTest:
+    """Wald's test that several coefficients are all 0, pooled over imputations by the D1 statistic.
+
+    Parameters
+    ----------
+    values : ndarray of shape (imputations, coefficients)
+        A single imputation is a fit to complete data, and gets the plain chi-square test.
+    covariances : ndarray of shape (imputations, coefficients, coefficients)
+        Sandwich covariances make it a clustered test.
+    complete_degrees : float
+        Patients less coefficients. The pooled test is given no more degrees of freedom than that.
+
+    References
+    ----------
+    Li KH, Raghunathan TE, Rubin DB (1991). Large-sample significance levels from multiply imputed data using
+    moment-based statistics and an F reference distribution. J Am Stat Assoc 86:1065-1073.
+    """
+    n_imputations, n_tested = values.shape
+    mean = values.mean(axis=0)
+    precision = np.linalg.pinv(covariances.mean(axis=0), hermitian=True)
+    wald = float(mean @ precision @ mean)
+    deviations = values - mean
+    between = deviations.T @ deviations / max(n_imputations - 1, 1)
+    # The mean relative increase in variance that the missing values cause.
+    increase = float((1 + 1 / n_imputations) * np.trace(between @ precision) / n_tested)
+    if increase <= 0:
+        return JointTest(wald / n_tested, n_tested, np.inf, float(chdtrc(n_tested, wald)))
+
+    statistic = wald / (n_tested * (1 + increase))
+    between_degrees = n_tested * (n_imputations - 1)
+    if between_degrees > 4:
+        degrees = 4 + (between_degrees - 4) * (1 + (1 - 2 / between_degrees) / increase) ** 2
+    else:
+        degrees = between_degrees * (1 + 1 / n_tested) * (1 + 1 / increase) ** 2 / 2
+    degrees = min(degrees, complete_degrees)
+    return JointTest(statistic, n_tested, degrees, float(fdtrc(n_tested, degrees, statistic)))
