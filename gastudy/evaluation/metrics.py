@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gastudy.evaluation.calibration import calibration_intercept, calibration_slope
+from gastudy.evaluation.concordance import weighted_pairs
 from gastudy.evaluation.estimate import RATIO, SHARE, UNBOUNDED, Estimate
 from gastudy.evaluation.held_out import HeldOut, HeldOutEvent, RepeatSize
-from gastudy.outcome.follow_up import UNCENSORED
+from gastudy.outcome.follow_up import UNCENSORED, Uncensored
 from gastudy.outcome.metric_groups import WHOLE_TARGET, metric_groups
 from gastudy.outcome.target import Target, ranked_classes
 
@@ -63,7 +64,7 @@ def auc_estimate(held_out: HeldOut) -> Estimate:
     class_sizes = [held_out.size(has_auc & (held_out.actual == code)) for code in range(held_out.n_classes)]
     class_patients = np.array([size.patients for size in class_sizes])
 
-    row_influence, is_defined = _influence_on_auc_of_repeat(held_out)
+    row_influence, is_defined = _influence_on_mean_of_folds(held_out, auc.influence)
     if not held_out.cross_validated:
         # DeLong divides by one less than each class's size.
         bessel_correction = np.sqrt(class_patients / np.maximum(class_patients - 1, 1))
@@ -77,11 +78,35 @@ def auc_estimate(held_out: HeldOut) -> Estimate:
     return _allow_for_small_classes(estimate, class_patients[class_patients > 0], held_out.cross_validated)
 
 
-def _influence_on_auc_of_repeat(held_out: HeldOut) -> tuple[np.ndarray, np.ndarray]:
-    """Each prediction's influence on the mean AUC of its repeat's folds, and which repeats have an AUC."""
+def c_index(event: HeldOutEvent) -> Estimate:
+    """Estimate the C-index up to the horizon within each test fold, averaged over the folds as the AUC is.
+
+    Its variance takes the censoring weights as known. Without follow-up, it is the AUC.
+    """
+    auc = auc_estimate(event)
+    if isinstance(event.follow_up, Uncensored) or np.isnan(auc.value) or auc.is_exact:
+        return auc
+
+    fold_weights = event.foldwise_auc.fold_weights
+    # Each row's share of its fold's pairs. Every pair is counted for both of its rows.
+    concordant = np.zeros(event.n_predictions)
+    comparable = np.zeros(event.n_predictions)
+    for fit in np.flatnonzero(fold_weights):
+        rows = np.flatnonzero(event.fit == fit)
+        pairs = weighted_pairs(event.risk, event.follow_up, rows)
+        n_pairs = pairs.comparable.sum() / 2
+        concordant[rows] = pairs.concordant / n_pairs
+        comparable[rows] = pairs.comparable / n_pairs
+
+    value = float(np.average(np.bincount(event.fit, weights=concordant) / 2, weights=fold_weights).clip(0, 1))
+    row_influence, _ = _influence_on_mean_of_folds(event, concordant - value * comparable)
+    return replace(auc, value=value, influence=event.by_patient(row_influence))
+
+
+def _influence_on_mean_of_folds(held_out: HeldOut, on_fold: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From each prediction's influence on its fold's figure, that on its repeat's mean; and which repeats have one."""
     fit = held_out.fit
     fold_weights = held_out.foldwise_auc.fold_weights
-    on_fold = held_out.foldwise_auc.influence
     if held_out.centre is not None:
         # A centre's cases and its controls each carry all of its distance from the mean, which must count only once.
         distance_from_mean = np.bincount(fit, weights=on_fold) / 2
@@ -297,6 +322,7 @@ TARGET_METRICS: dict[str, Callable[[HeldOut], Estimate]] = {
 }
 EVENT_METRICS: dict[str, Callable[[HeldOutEvent], Estimate]] = {
     "auc": auc_estimate,
+    "c_index": c_index,
     "sensitivity": sensitivity,
     "recall": sensitivity,
     "specificity": specificity,

@@ -38,5 +38,7 @@ def metric_groups(target: Target, horizon: float | None = None) -> list[MetricGr
     if target.positive_code is None:
         return [slope, *for_each_class(_OF_EVERY_CLASS + _CALIBRATION_IN_THE_LARGE)]
 
-    positive = MetricGroup(classes[target.positive_code], WHOLE_TARGET, _CALIBRATION_IN_THE_LARGE + _DIAGNOSTIC)
+    of_timing = () if horizon is None else ("c_index",)
+    of_positive_class = _CALIBRATION_IN_THE_LARGE + _DIAGNOSTIC + of_timing
+    positive = MetricGroup(classes[target.positive_code], WHOLE_TARGET, of_positive_class)
     return [slope, positive, *for_each_class(_OF_EVERY_CLASS)]

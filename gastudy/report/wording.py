@@ -45,6 +45,7 @@ class Judgement(NamedTuple):
 
 METRICS = {
     "auc": Metric("AUC", ".3f"),
+    "c_index": Metric("C-index", ".3f"),
     "accuracy": Metric("Accuracy", ".1%"),
     "balanced_accuracy": Metric("Balanced accuracy", ".1%"),
     "sensitivity": Metric("Sensitivity", ".1%"),

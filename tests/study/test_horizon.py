@@ -27,7 +27,8 @@ def test_a_study_predicts_the_observed_risk_and_can_be_recomputed_from_its_predi
     metrics = rows_with(results.metrics, class_="").pivot(index="metric", columns="model", values="value")
     assert metrics.loc["observed_risk"].tolist() == approx([kaplan_meier(table)] * 2)
     assert metrics.loc["expected_risk"].tolist() == approx([kaplan_meier(table)] * 2, abs=0.015)
-    assert metrics.loc["auc", "majority"] == 0.5
+    assert metrics.loc["auc", "majority"] == metrics.loc["c_index", "majority"] == 0.5
+    assert 0.7 < metrics.loc["c_index", "net"] < metrics.loc["auc", "net"]
     assert results.tables["permutations"]["null_mean"][0] == approx(0.5, abs=0.035)
     assert results.tables["class_counts"]["no_information_rate"][0] == approx(
         metrics.loc["accuracy", "majority"], abs=0.04
@@ -63,7 +64,7 @@ def test_a_centre_that_is_never_followed_to_the_horizon_is_named(config, followe
     table = followed_patients(800)
     table.loc[(table["site"] == "east") & (table["years"] > 1), ["years", "outcome"]] = [1, "alive"]
     data = DATA | {"drop": ["risk"], "centre": "site"}
-    with pytest.raises(InputError, match="whose 'site' is 'east', fewer than 3 were followed to 2.* up to") as refusal:
+    with pytest.raises(InputError, match=r"whose 'site' is 'east', fewer than 3 were followed to 2.* up to") as refusal:
         prepare(load_config(config(table, data=data)))
     offered = float(str(refusal.value).split()[-1].rstrip("."))
     assert 0.9 < offered <= 1
