@@ -1,8 +1,10 @@
 """What a config declares of the study's own table, before and after a schema is detected for it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from gastudy.data.cohort.date_arithmetic import only_subtracted
+from gastudy.data.cohort.dates import DateReader
 from gastudy.data.cohort.expressions import Expression
 from gastudy.data.cohort.preparation import Preparation
 from gastudy.data.cohort.reading import find_class
@@ -10,6 +12,7 @@ from gastudy.data.cohort.schema import ColumnKind, ColumnSchema, Horizon, Schema
 from gastudy.data.cohort.settings import ColumnSettings, DataSettings
 from gastudy.data.cohort.synonyms import tick_levels
 from gastudy.data.files.columns import Column
+from gastudy.data.files.dates import DateOrder
 from gastudy.data.files.labels import default_positive, listing, suggestion
 from gastudy.data.files.table import SourceTable
 from gastudy.errors import InputError
@@ -19,7 +22,8 @@ from gastudy.outcome.target import Target
 def prepare_study_table(whole: SourceTable, settings: DataSettings) -> Preparation:
     """Apply `columns`, `derive`, `classes`, `visits` and `where` to the study's own table."""
     _check_formulas(whole, settings)
-    preparation = Preparation(whole, dictionary={}, derive=settings.derive, levels={})
+    dates = DateReader(whole, settings.dates, study={}, section="data")
+    preparation = Preparation(whole, dictionary={}, derive=settings.derive, levels={}, dates=dates)
     preparation.add_entries(settings.columns)
     if settings.classes:
         _check_classes(whole, settings)
@@ -116,19 +120,37 @@ def _tied_to_outcome(settings: DataSettings, preparation: Preparation) -> dict[s
     """The columns that ``data.derive`` ties to a target, the time or the centre, with the reason to leave each out."""
     anchors = [preparation.spelt(name) for name in (*settings.target, settings.time, settings.centre) if name]
     insisted_on = {preparation.spelt(name) for name in (*settings.features, *settings.include)}
-    anchor_of = _trace_to_anchors(anchors, settings.derive, insisted_on)
+    anchor_of = _trace_to_anchors(anchors, settings.derive, insisted_on, _start_dates(settings, preparation))
     return {name: f"tied to '{anchor}' by data.derive" for name, anchor in anchor_of.items() if name not in anchors}
 
 
-def _trace_to_anchors(anchors: list[str], derive: dict[str, str], insisted_on: set[str]) -> dict[str, str]:
+def _start_dates(settings: DataSettings, preparation: Preparation) -> set[str]:
+    """The dates that the follow-up time counts from. They are known at the outset, and so is an age at such a date."""
+    if settings.time is None:
+        return set()
+    endings = [settings.time, *settings.target]
+    # The list grows as it is walked, by all but the dates that the time's formulas take away.
+    for name in endings:
+        if name in settings.derive:
+            formula = Expression(settings.derive[name])
+            is_of_target = any(name in lineage(target, settings.derive) for target in settings.target)
+            starts = set() if is_of_target else only_subtracted(formula) & preparation.dates.orders.keys()
+            endings += [source for source in formula.columns if source not in starts and source not in endings]
+    return set(lineage(settings.time, settings.derive)) - set(endings)
+
+
+def _trace_to_anchors(
+    anchors: list[str], derive: dict[str, str], insisted_on: set[str], starts: Collection[str]
+) -> dict[str, str]:
     """The anchor of each column that an anchor is derived from, and of each that is derived from any of these.
 
-    A column that the user insists on as a feature is spared, unless it is made from an anchor itself.
+    A column that the user insists on as a feature is spared, unless it is made from an anchor itself. So are the
+    dates at which follow-up `starts`.
     """
     anchor_of = {}
     for anchor in anchors:
         for name in lineage(anchor, derive):
-            if name not in insisted_on:
+            if name not in insisted_on and name not in starts:
                 anchor_of[name] = anchor
     for name in derive:
         sources = lineage(name, derive)[1:]
@@ -151,14 +173,27 @@ def _declared_columns(proposed: Schema, settings: DataSettings, preparation: Pre
     columns = dict(proposed.columns)
     for name, reason in _tied_to_outcome(settings, preparation).items():
         columns[name] = replace(columns[name], reason=reason)
+    for name, order in _date_columns(preparation).items():
+        columns[name] = replace(columns[name], is_date=True, date_order=order)
     for name, kind in _other_columns_to_read(proposed, preparation):
-        if columns[name].kind is None and columns[name].role != "target":
+        if columns[name].kind is None and columns[name].role != "target" and not columns[name].is_date:
             levels = tuple(table.column(name).feature_category().categories) if kind == "category" else ()
             columns[name] = replace(columns[name], kind=kind, levels=levels)
     for name, column in columns.items():
         if column.kind == "category":
             columns[name] = _with_levels(column, table.column(name), preparation.entry(name).levels)
     return columns
+
+
+def _date_columns(preparation: Preparation) -> dict[str, DateOrder | None]:
+    """The columns that were read as dates, under their own name or another, each with its order of day and month."""
+    orders = dict(preparation.dates.orders)
+    for name, order in preparation.dates.orders.items():
+        source = name
+        while source in preparation.derive and (copied := preparation.derive[source].copied):
+            orders[copied] = order
+            source = copied
+    return orders
 
 
 def _other_columns_to_read(proposed: Schema, preparation: Preparation) -> Iterator[tuple[str, ColumnKind]]:
@@ -168,6 +203,8 @@ def _other_columns_to_read(proposed: Schema, preparation: Preparation) -> Iterat
         yield time, "number"
     for expression in preparation.derive.values():
         for term in expression.terms.values():
+            if term.label is None and term.column in expression.only_tested:
+                continue
             if expression.copied:
                 is_number = preparation.table.column(term.column).kind == "number"
             else:

@@ -1,11 +1,12 @@
 """The arithmetic and comparisons of ``data.derive`` and ``data.where``. Nothing else is ever evaluated.
 
-Every value is a float: a comparison gives 1 or 0, and whatever depends on a missing value is missing.
+Every value is a float: a comparison gives 1 or 0, and whatever depends on a missing value is missing. A date is
+its number of days since 1970.
 """
 
 import ast
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from simpleeval import SimpleEval
 
 from gastudy.data.cohort.synonyms import synonyms
 from gastudy.data.files.columns import Column
+from gastudy.data.files.dates import day_of
 
 # This keeps a formula within the depth that Python's parser and the evaluator can follow.
 _MOST_CHARACTERS = 500
@@ -26,7 +28,8 @@ _LABEL_OR_NAME = re.compile(
 _KEYWORDS = {"and", "or", "not", "in"}
 _WHAT_IS_ALLOWED = (
     "Use columns, numbers, 'labels', + - * / **, < <= > >= == !=, in [...], and, or, not, brackets, ln(x), log10(x), "
-    "exp(x), sqrt(x), abs(x), min(x, y) and max(x, y), with `backticks` around a name that has spaces or signs."
+    "exp(x), sqrt(x), abs(x), min(x, y), max(x, y), is_known(x), first_known(x, y, ...) and date('2024-12-31'), with "
+    "`backticks` around a name that has spaces or signs."
 )
 
 # A column's values, or a constant.
@@ -66,6 +69,14 @@ def _or(left: _Operand, right: _Operand) -> np.ndarray:
     return _not(_and(_not(left), _not(right)))
 
 
+def _is_known(value: _Operand) -> np.ndarray:
+    return np.where(np.isnan(value), 0.0, 1.0)
+
+
+def _first_known(*values: _Operand) -> _Operand:
+    return reduce(lambda earlier, later: np.where(np.isnan(earlier), later, earlier), values)
+
+
 _ARITHMETIC: dict[type[ast.AST], np.ufunc] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
@@ -92,6 +103,12 @@ _FUNCTIONS: dict[str, np.ufunc] = {
     "abs": np.absolute,
     "min": np.minimum,
     "max": np.maximum,
+}
+# These are about how a table was filled in. By the time that `date` is called, its text has become a day.
+_TABLE_FUNCTIONS: dict[str, Callable[..., _Operand]] = {
+    "is_known": _is_known,
+    "first_known": _first_known,
+    "date": float,
 }
 
 
@@ -147,14 +164,47 @@ class Expression:
                 return self.terms[name].label is not None
             case ast.Compare() | ast.UnaryOp(op=ast.Not()) | ast.BinOp(op=ast.BitAnd() | ast.BitOr()):
                 return True
+            case ast.Call(ast.Name("is_known")):
+                return True
         return False
 
-    def values(self, column_of: Callable[[str], Column]) -> np.ndarray:
-        """Its value in each row; NaN where it has none, as after a division by zero."""
+    @property
+    def has_fixed_date(self) -> bool:
+        """Whether it has a date such as ``date('2024-12-31')``."""
+        return bool(self._arguments_of("date"))
+
+    @property
+    def is_arithmetic(self) -> bool:
+        """Whether it has no fixed date, and does not ask which values are known."""
+        return not any(self._arguments_of(function) for function in _TABLE_FUNCTIONS)
+
+    @property
+    def only_tested(self) -> set[str]:
+        """The columns whose numbers it does not need, since it at most asks `is_known` of them. They may hold words."""
+        tested = {argument.id for argument in self._arguments_of("is_known") if isinstance(argument, ast.Name)}
+        computed_with = {term.column for name, term in self.terms.items() if term.label is None and name not in tested}
+        return {self.terms[name].column for name in tested} - computed_with
+
+    def _arguments_of(self, function: str) -> list[ast.expr]:
+        arguments = []
+        for node in ast.walk(self.tree):
+            match node:
+                case ast.Call(ast.Name(name)) if name == function:
+                    arguments += node.args
+        return arguments
+
+    def values(self, column_of: Callable[[str], Column], days: Mapping[str, np.ndarray] | None = None) -> np.ndarray:
+        """Its value in each row; NaN where it has none, as after a division by zero. `days` are its dates."""
 
         def value_of(term: ColumnTerm) -> np.ndarray:
             column = column_of(term.column)
-            return column.numbers if term.label is None else has_label(column, term.label)
+            if term.label is not None:
+                return has_label(column, term.label)
+            if days and term.column in days:
+                return days[term.column]
+            if term.column in self.only_tested and column.kind != "number":
+                return np.where(column.feature_category().isna(), np.nan, 1.0)
+            return column.numbers
 
         return self.evaluate(value_of)
 
@@ -163,7 +213,7 @@ class Expression:
         names = {name: value_of(term) for name, term in self.terms.items()}
         operators = {node: _propagating_missing(ufunc) for node, ufunc in (_ARITHMETIC | _COMPARISONS).items()}
         functions = {name: _propagating_missing(ufunc) for name, ufunc in _FUNCTIONS.items()}
-        evaluator = SimpleEval(operators | _UNARY | _LOGIC, functions, names)
+        evaluator = SimpleEval(operators | _UNARY | _LOGIC, functions | _TABLE_FUNCTIONS, names)
         with np.errstate(all="ignore"):
             return evaluator.eval("", previously_parsed=self.tree)
 
@@ -239,8 +289,13 @@ class _FormulaParser:
         raise ValueError
 
     def _call(self, name: str, arguments: list[ast.expr]) -> ast.Call:
-        if name not in _FUNCTIONS or len(arguments) != _FUNCTIONS[name].nin:
-            raise ValueError
+        match name, arguments:
+            case "date", [ast.Constant(str(text))]:
+                return ast.Call(ast.Name(name), [ast.Constant(day_of(text))], [])
+            case ("is_known", [_]) | ("first_known", [_, _, *_]):
+                pass
+            case _ if name not in _FUNCTIONS or len(arguments) != _FUNCTIONS[name].nin:
+                raise ValueError
         return ast.Call(ast.Name(name), [self._rewrite(argument) for argument in arguments], [])
 
     def _comparison(self, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> ast.expr:

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from gastudy.data.cohort.dates import DateReader
 from gastudy.data.cohort.expressions import Expression
 from gastudy.data.cohort.later_outcome import ask_for_outcome_columns, rename_classes, with_outcome_renamed
 from gastudy.data.cohort.preparation import Preparation
@@ -55,7 +56,7 @@ class NewRows:
 def load_new_rows(source: Path | pd.DataFrame, schema: Schema, settings: TableSettings) -> NewRows:
     """Read the features of a schema, by name and in any order. Neither targets nor follow-up are needed."""
     features = list(schema.features)
-    preparation, schema = _open(source, schema, settings, features)
+    preparation, schema = _open(source, schema, settings, features, section=None)
     idle_keys = [f"data.{key}" for key in sorted(settings.model_fields_set & _OUTCOME_KEYS)]
     if idle_keys:
         preparation.notes.append(f"Predictions need no outcome, so {', '.join(idle_keys)} had no effect.")
@@ -83,7 +84,7 @@ def prepare_labelled(
     time = schema.named("time")
     needed = [*schema.features, time] if time else list(schema.features)
     settings = with_outcome_renamed(settings, schema)
-    preparation, schema = _open(source, schema, settings, [*needed, *targets])
+    preparation, schema = _open(source, schema, settings, [*needed, *targets], section)
     ask_for_outcome_columns(preparation, schema, section)
     _merge_visits(preparation, schema, settings)
 
@@ -102,7 +103,7 @@ def prepare_labelled(
 
 
 def _open(
-    source: Path | pd.DataFrame, schema: Schema, settings: TableSettings, needed: list[str]
+    source: Path | pd.DataFrame, schema: Schema, settings: TableSettings, needed: list[str], section: str | None
 ) -> tuple[Preparation, Schema]:
     """Open the table as the study's was, except where the user says otherwise. The returned schema records how."""
     overrides = settings.model_dump(include=set(ReadingSettings.model_fields), exclude_unset=True)
@@ -115,7 +116,9 @@ def _open(
     # Synonyms of the classes are mapped only if the user has not said which label is which.
     if not settings.positive:
         levels |= {target.name: target.classes for target in schema.written_targets}
-    preparation = Preparation(table, schema.dictionary, _formulas_to_apply(table, schema) | settings.derive, levels)
+    formulas = _formulas_to_apply(table, schema) | settings.derive
+    dates = DateReader(table, settings.dates, schema.columns, section)
+    preparation = Preparation(table, schema.dictionary, formulas, levels, dates)
     preparation.add_entries(settings.columns)
     return preparation, replace(schema, reading=reading)
 

@@ -1,11 +1,14 @@
 """What a config does to a table before anything reads it: `recode`, `scale`, bands, `derive` and `where`."""
 
 from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from gastudy.data.cohort.bands import in_bands, is_band
+from gastudy.data.cohort.date_arithmetic import ValueKind
+from gastudy.data.cohort.dates import DateReader
 from gastudy.data.cohort.description import ExclusionStep
 from gastudy.data.cohort.expressions import Expression, has_label
 from gastudy.data.cohort.settings import ColumnSettings, VisitSettings
@@ -13,6 +16,7 @@ from gastudy.data.cohort.synonyms import synonyms
 from gastudy.data.cohort.visits import ending_labels, first_and_ending_rows, patient_of_each_row
 from gastudy.data.files.cells import has_value, is_text, number_text
 from gastudy.data.files.columns import Column
+from gastudy.data.files.dates import as_texts
 from gastudy.data.files.levels import level_key
 from gastudy.data.files.table import SourceTable
 from gastudy.errors import InputError
@@ -32,6 +36,8 @@ class Preparation:
         The formula of each derived column.
     levels : mapping
         The levels that a study has settled for each column. Plain synonyms are mapped to them, with a note.
+    dates : DateReader
+        Of this table.
 
     Attributes
     ----------
@@ -57,9 +63,11 @@ class Preparation:
         dictionary: Mapping[str, ColumnSettings],
         derive: Mapping[str, str],
         levels: Mapping[str, tuple[str, ...]],
+        dates: DateReader,
     ) -> None:
         self.whole = table
         self.table = table
+        self.dates = dates
         self.notes = list(table.notes)
         self.n_later_visits = 0
         self.exclusions: list[ExclusionStep] = []
@@ -146,7 +154,7 @@ class Preparation:
         if visits.order is None:
             return self.table.rows
         column = self.column(visits.order, "data.visits")
-        order = column.numbers
+        order = self.dates.days(column) if self.dates.is_date(column) else column.numbers
         if np.isnan(order).any():
             raise column.error(int(np.argmax(np.isnan(order))), "does not say which visit (data.visits). Fill it in.")
         return order
@@ -154,7 +162,7 @@ class Preparation:
     def keep(self, conditions: Iterable[str]) -> None:
         """Keep the rows that meet each condition in turn, and count the others for the flow diagram."""
         for condition in conditions:
-            truth = self._evaluate(Expression(condition), "data.where")  # 1, 0 or NaN
+            truth, _ = self._evaluate(Expression(condition), "data.where")  # 1, 0 or NaN
             is_met = truth == 1
             if not is_met.any():
                 raise InputError(f"{self.table.grid.source}: no row is left that meets `{condition}` (data.where).")
@@ -186,16 +194,32 @@ class Preparation:
             column = self.column(expression.copied, "data.derive")
             cells = np.where(column.feature_category().isna(), "", _cells(column))
             self.table = self.table.with_column(name, cells, column.unit)
+            return
+        values, kind = self._evaluate(expression, "data.derive")
+        if kind == "date":
+            self.table = self.table.with_column(name, self._date_texts(name, values))
         else:
-            values = self._evaluate(expression, "data.derive")
-            self.table = self.table.with_column(name, values)
+            self.table = self.table.with_column(name, values, unit="days" if kind == "days" else "")
 
-    def _evaluate(self, expression: Expression, key: str) -> np.ndarray:
-        """An expression's value in each row. Any label in it that no row has goes into `unmet`."""
+    def _date_texts(self, name: str, days: np.ndarray) -> np.ndarray:
+        texts = as_texts(days)
+        is_lost = (texts == "") & ~np.isnan(days)
+        if is_lost.any():
+            raise InputError(
+                f"{self.table.grid.source}, {self.table.grid.places(self.table.rows[is_lost])}: '{name}' "
+                "(data.derive) falls outside the calendar. A number beside a date counts as days: write a fixed date "
+                "as date('2024-12-31')."
+            )
+        return texts
+
+    def _evaluate(self, expression: Expression, key: str) -> tuple[np.ndarray, ValueKind]:
+        """An expression's value in each row, and its kind. Any label in it that no row has goes into `unmet`."""
         for name, label in expression.terms.values():
             if label is not None and not (has_label(self.column(name, key), label) == 1).any():
                 self.unmet.append((name, label))
-        return expression.values(lambda name: self.column(name, key))
+        column_of = partial(self.column, key=key)
+        dates = self.dates.in_formula(expression, column_of, key)
+        return expression.values(column_of, dates.days), dates.result
 
     def _apply_entry(self, name: str, entry: ColumnSettings) -> None:
         """Apply a dictionary entry: `missing`, then a `recode` of labels, then `scale`, then any bands."""

@@ -74,9 +74,11 @@ def read_outcome(table: SourceTable, schema: Schema) -> Outcome:
 def _follow_up_times(column: Column) -> np.ndarray:
     is_unusable = np.isnan(column.numbers) | (column.numbers < 0)
     if is_unusable.any():
+        first, *others = np.flatnonzero(is_unusable).tolist()
+        also = f" (nor {column.grid.places(column.rows[others])})" if others else ""
         raise column.error(
-            int(np.argmax(is_unusable)),
-            f"is no follow-up time ({np.count_nonzero(is_unusable):,} such rows). Fill in each, or leave them out by "
+            first,
+            f"is no follow-up time{also}. Correct each that is blank or ends before it starts, or leave them out by "
             f"adding '`{column.name}` >= 0' to data.where.",
         )
     return column.numbers

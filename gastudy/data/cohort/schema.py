@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from gastudy.data.cohort.expressions import Expression
 from gastudy.data.cohort.patients import PatientSource
 from gastudy.data.cohort.settings import ColumnSettings, ReadingSettings
+from gastudy.data.files.dates import DateOrder
 from gastudy.outcome.follow_up import CENSORED, COMPETING, EVENT
 from gastudy.outcome.target import Event, Target
 
@@ -65,6 +66,10 @@ class ColumnSchema:
     spread : Spread or None
     gaps : float
         The share of rows in which the value is missing.
+    is_date : bool
+        Whether a formula reads it as dates. Nothing is stored of their values.
+    date_order : {"day_first", "month_first"} or None
+        How those were written, if it mattered.
     """
 
     role: Role
@@ -77,6 +82,8 @@ class ColumnSchema:
     written_unit: str = ""
     spread: Spread | None = None
     gaps: float = 0
+    is_date: bool = False
+    date_order: DateOrder | None = None
 
 
 @dataclass(frozen=True)
@@ -196,7 +203,7 @@ class Schema:
 
         Any other derived column, such as one that is renamed, recoded or put into bands, is a measurement in itself.
         """
-        if name not in self.derive or self.columns[name].kind != "number":
+        if name not in self.derive or self.columns[name].kind != "number" or not self.is_arithmetic(name):
             return False
         entry = self.entry(name)
         formula = Expression(self.derive[name])
@@ -221,6 +228,11 @@ class Schema:
     def informative(self) -> set[str]:
         """The columns in which being missing is a value that a model may learn from."""
         return {name for name, entry in self.dictionary.items() if entry.informative_missing}
+
+    def is_arithmetic(self, name: str) -> bool:
+        """Whether a derived column's formula has no dates, and does not ask which values are known."""
+        formula = Expression(self.derive[name])
+        return formula.is_arithmetic and not any(self.columns[source].is_date for source in formula.columns)
 
     @property
     def identifiers(self) -> set[str | None]:

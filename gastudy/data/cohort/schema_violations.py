@@ -40,7 +40,8 @@ def find_violation(name: str, column: Column, schema: Schema, own_entry: ColumnS
     study_entry = schema.entry(name)
     if expected.kind == "number" and not expected.levels and _holds_labels(column):
         return _labels_for_numbers(name, column)
-    if own_entry.as_is:
+    # Dates, and columns of which a formula only asks whether they are known, have no kind and nothing to compare.
+    if own_entry.as_is or expected.kind is None:
         return None
     if _is_empty(column, expected):
         return _empty_column(name, len(column.rows), expected, study_entry)

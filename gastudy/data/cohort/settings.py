@@ -20,6 +20,7 @@ from pydantic import (
 from typing_extensions import TypedDict  # pydantic cannot read `typing`'s before Python 3.12
 
 from gastudy.data.cohort.expressions import Expression
+from gastudy.data.files.dates import DateOrder
 from gastudy.errors import InputError
 
 
@@ -129,10 +130,11 @@ class ReadingSettings(_Section):
     encoding: str | None = None
     header: bool = True
     decimal: Literal["point", "comma"] | None = None
+    dates: DateOrder | None = None
     missing: dict[str, Names] | Names = []
 
     def for_other_files(self) -> "ReadingSettings":
-        """The settings that carry over to an external or a new table: not the sheet and the encoding."""
+        """The settings that carry over to an external or a new table: not the sheet, encoding or date order."""
         return ReadingSettings(id=self.id, header=self.header, decimal=self.decimal, missing=self.missing)
 
 

@@ -76,10 +76,10 @@ def _visit_settings(source: PatientSource, order: str | None) -> dict[str, str]:
 
 def _ordering_column(table: SourceTable, patients: np.ndarray, time: str) -> str | None:
     """A column that is named as a visit's number or time is, and differs between all the rows of a patient."""
-    named = [name for name in table.positions if hints_at(name, "visit")]
+    named = [name for name in table.positions if hints_at(name, "visit") or hints_at(name, "date")]
     for name in [*named, table.find(time) or time]:
         column = table.column(name)
-        if plain_numbers(column) is None:
+        if column.kind != "date" and plain_numbers(column) is None:
             continue
         pairs = pd.DataFrame({"patient": patients, "value": column.texts})
         if not pairs.duplicated().any():

@@ -51,7 +51,7 @@ _FIGURES = re.compile(
 )
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _MONTH_NAME = re.compile(_MONTH)
-_CLOCK = r"\d{1,2}:[0-5]\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[-+]\d\d:?\d\d)?"
+CLOCK = r"\d{1,2}:[0-5]\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[-+]\d\d:?\d\d)?"
 _DAY = (
     r"\d{4}[-/.年] ?\d\d?[-/.月] ?\d\d?日?"  # 2021-03-14
     r"|\d\d?[-/.] ?\d\d?[-/.] ?(?:\d{4}|\d\d)"  # 14.03.2021
@@ -60,7 +60,7 @@ _DAY = (
     rf"|{_MONTH}[-/ ]\d{{1,4}}(?:,? \d{{4}})?"  # March 14, 2021
 )
 _DURATION = r"(?:\d+ days?,? )?\d+:[0-5]\d:\d\d"
-_DATE = re.compile(rf"(?:{_DAY})(?:[ t,:]+{_CLOCK})?|{_DURATION}")
+_DATE = re.compile(rf"(?:{_DAY})(?:[ t,:]+{CLOCK})?|{_DURATION}")
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:

@@ -205,7 +205,8 @@ class Column:
             cell = "the empty cell"
         else:
             cell = f"'{shorten(self.texts[index])}'"
-        place = self.grid.place(self.rows[index], self.position)
+        # A computed column has no cell in the user's sheet.
+        place = self.grid.place(self.rows[index], None if self.position in self.grid.computed else self.position)
         return InputError(f"{self.grid.source}, {place}, column '{self.name}': {cell} {problem}")
 
     def stray_cells(self) -> np.ndarray:

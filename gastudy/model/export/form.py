@@ -130,8 +130,8 @@ class Form:
         )
 
     def _expression_to_compute(self, name: str) -> Expression | None:
-        """A derived column's expression. One that is only renamed, recoded or put into bands is simply asked for."""
-        if name not in self._schema.derive:
+        """A derived column's expression. One that is renamed, recoded, banded or made from dates is asked for."""
+        if name not in self._schema.derive or not self._schema.is_arithmetic(name):
             return None
         expression = Expression(self._schema.derive[name])
         if expression.copied or self._schema.entry(name).recode or self._is_category(name):

@@ -1,0 +1,59 @@
+"""What a formula may do with dates. They are all numbers of days by then, so nothing else would catch a slip."""
+
+import ast
+from collections.abc import Collection
+from typing import Literal
+
+from gastudy.data.cohort.expressions import Expression
+
+# `days` is a number too: what is left when one date is taken from another.
+ValueKind = Literal["date", "days", "number"]
+
+_CHOICES = {"first_known", "min", "max"}
+
+
+class MisusedDateError(ValueError):
+    """A formula treats a date as a number, or a number as a date."""
+
+
+def kind_of_result(formula: Expression, dates: Collection[str]) -> ValueKind:
+    """What a formula gives, if these of its columns are dates. Raises `MisusedDateError` if it makes no sense."""
+    date_terms = {name for name, term in formula.terms.items() if term.label is None and term.column in dates}
+    return _kind(formula.tree, date_terms)
+
+
+def adds_or_subtracts(formula: Expression) -> bool:
+    """Whether a formula has a sum or a difference anywhere."""
+    return any(isinstance(node, ast.Add | ast.Sub) for node in ast.walk(formula.tree))
+
+
+def only_subtracted(formula: Expression) -> set[str]:
+    """The columns that a formula does nothing with but take away, as it does the start of a follow-up."""
+    subtracted: set[str] = set()
+    for node in ast.walk(formula.tree):
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
+            subtracted.update(part.id for part in ast.walk(node.right) if isinstance(part, ast.Name))
+    return set(formula.columns) - {term.column for name, term in formula.terms.items() if name not in subtracted}
+
+
+def _kind(node: ast.expr, date_terms: set[str]) -> ValueKind:
+    if isinstance(node, ast.Name):
+        return "date" if node.id in date_terms else "number"
+    children = node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node)
+    are_dates = [_kind(child, date_terms) == "date" for child in children if isinstance(child, ast.expr)]
+    match node, are_dates:
+        case ast.Call(ast.Name("date")), _:
+            return "date"
+        case ast.Call(ast.Name("is_known")), _:
+            return "number"
+        case ast.Call(ast.Name(function)), _ if function in _CHOICES and all(are_dates):
+            return "date"
+        case ast.BinOp(op=ast.Sub()), [True, True]:
+            return "days"
+        case (ast.BinOp(op=ast.Add() | ast.Sub()), [True, False]) | (ast.BinOp(op=ast.Add()), [False, True]):
+            return "date"
+        case ast.Compare(), [True, True]:
+            return "number"
+    if any(are_dates):
+        raise MisusedDateError
+    return "number"
