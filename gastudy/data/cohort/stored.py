@@ -69,7 +69,7 @@ def _common_levels(labels: pd.Categorical, groups: np.ndarray) -> tuple[str, ...
 def is_common(codes: np.ndarray, groups: np.ndarray, n_levels: int) -> np.ndarray:
     """For each level, whether enough patients have it for it to be named. `codes` gives each row's level, from 0."""
     # Each pair of a patient and a level becomes one number, so that it is counted once.
-    pairs = np.unique(groups * n_levels + codes)
+    pairs = pd.unique(groups * n_levels + codes)
     n_patients = np.bincount(pairs % n_levels, minlength=n_levels)
     return n_patients >= FEWEST_PATIENTS
 

@@ -218,9 +218,8 @@ def _is_mostly_filled(column: Column) -> bool:
 
 
 def _numeric_candidate(column: Column, values: np.ndarray) -> Candidate:
-    distinct, codes = np.unique(values, return_inverse=True)
-    codes = np.where(np.isnan(values), -1, codes)
-    return Candidate(PatientSource(column.name), column, codes, numbers=distinct[~np.isnan(distinct)])
+    codes, distinct = pd.factorize(values, sort=True)
+    return Candidate(PatientSource(column.name), column, codes, numbers=distinct)
 
 
 def _text_candidates(column: Column, table: SourceTable, *, stems_only: bool) -> list[Candidate]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from gastudy.data import thresholds
 from gastudy.data.detection.identifiers import why_no_measurement
@@ -108,7 +109,7 @@ class ComparedColumns:
                 continue
 
         labels = np.where(y < 0, np.nan, y)
-        values = np.column_stack([*measurements.values(), labels]).astype(np.float32)
+        values = np.array([*measurements.values(), *labels.T], dtype=np.float32).T
         is_category = [table.column(name).kind == "category" for name in measurements]
         is_category += [True for _ in range(y.shape[1])]
         return cls(list(measurements), values, np.array(is_category))
@@ -162,7 +163,8 @@ class ComparedColumns:
         rng = np.random.default_rng(0)
         rows = rng.permutation(np.flatnonzero(codes >= 0))
         # The rows, group by group and shuffled within each. A pair is a place in this order and the next place.
-        by_group = rows[np.argsort(codes[rows], kind="stable")]
+        narrow_codes = codes[rows].astype(np.min_scalar_type(codes.max()))  # These sort several times faster.
+        by_group = rows[np.argsort(narrow_codes, kind="stable")]
         pair_starts = np.flatnonzero(codes[by_group[:-1]] == codes[by_group[1:]])
         pair_starts = pair_starts[:: math.ceil(len(pair_starts) / _MAX_PAIRS)]
         within = self._distances(by_group[pair_starts], by_group[pair_starts + 1])
@@ -191,9 +193,11 @@ class ComparedColumns:
 def midranks(values: np.ndarray, among: np.ndarray | None = None) -> np.ndarray:
     """How many of the values, or of those in `among`, lie below each one. An equal one counts as a half."""
     ordered = np.sort(values if among is None else among)
-    n_below = ordered.searchsorted(values)
-    n_up_to = ordered.searchsorted(values, side="right")
-    return (n_below + n_up_to) / 2
+    # Measurements are rounded and so recur. Each is looked up once.
+    value_of_row, distinct = pd.factorize(values, use_na_sentinel=False)
+    n_below = ordered.searchsorted(distinct)
+    n_up_to = ordered.searchsorted(distinct, side="right")
+    return ((n_below + n_up_to) / 2)[value_of_row]
 
 
 def _sample_of_columns(names: list[str]) -> list[str]:

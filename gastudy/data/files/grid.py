@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property
-from itertools import chain
+from itertools import chain, repeat
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,8 @@ from gastudy.data.files.sheet_marks import SheetMarks
 TOP_ROWS = 100
 # The code of the empty text, which is the first in every vocabulary.
 NO_TEXT = 0
+# Stands for the code of a text that has none yet.
+_UNSEEN = -1
 
 # Unrounded measurements never repeat, so once there are this many texts they are kept as numbers.
 _MANY_TEXTS = 100_000
@@ -247,12 +249,12 @@ class GridBuilder:
     def _put_texts(self, rows: _Index, columns: _Index, texts: np.ndarray) -> None:
         """Write texts over these cells, looking each different text up once."""
         text_of_cell, distinct = pd.factorize(texts.ravel())
-        codes = np.zeros(len(distinct), dtype=np.int32)
+        codes = np.fromiter(map(self.code_of.get, distinct, repeat(_UNSEEN)), dtype=np.int32, count=len(distinct))
         numbers = np.full(len(distinct), np.nan)
-        for index, text in enumerate(distinct):
-            if text in self.code_of:
-                codes[index] = self.code_of[text]
-            elif len(self.code_of) > _MANY_TEXTS and _UNROUNDED.fullmatch(text):
+        for index in np.flatnonzero(codes == _UNSEEN).tolist():
+            text = distinct[index]
+            if len(self.code_of) > _MANY_TEXTS and _UNROUNDED.fullmatch(text):
+                codes[index] = NO_TEXT
                 numbers[index] = float(text.replace(",", "."))
             else:
                 codes[index] = self.code_of.setdefault(_unwrapped(tidy(text)), len(self.code_of))

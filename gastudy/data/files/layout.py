@@ -64,8 +64,9 @@ def find_layout(grid: Grid, expect_header: bool, known_names: Collection[str]) -
     if not len(rows):
         raise InputError(f"{grid.source} is empty.")
     _refuse_patients_in_columns(grid, rows, known_names)
-    summing_rows = np.intersect1d(rows[1:], grid.marks.summing_rows).astype(int)
-    rows = np.setdiff1d(rows, summing_rows)
+    is_summing = np.isin(rows, grid.marks.summing_rows) & (rows > rows[0])
+    summing_rows = rows[is_summing]
+    rows = rows[~is_summing]
 
     top = rows[:TOP_ROWS]
     header = _find_header(grid, top, n_filled, known_names) if expect_header else None

@@ -50,7 +50,7 @@ def _counted_as_missing(what: str, counts: Mapping[str, int]) -> str:
 
 
 def _hidden_rows(grid: Grid, rows: np.ndarray) -> Iterator[str]:
-    hidden = np.intersect1d(rows, grid.marks.hidden_rows).astype(int)
+    hidden = rows[np.isin(rows, grid.marks.hidden_rows)]
     if len(hidden):
         yield (
             f"Rows that the sheet hides or filters out were read like the others: {len(hidden):,} "

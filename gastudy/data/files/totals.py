@@ -1,7 +1,8 @@
 """The rows among and below the patients that are not patients: headings, totals and footnotes."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -123,15 +124,16 @@ def _is_total(grid: Grid, row: int, above: np.ndarray) -> bool:
 def _restates_total(grid: Grid, row: int, above: np.ndarray) -> bool:
     """Whether a row is a multiple of a total just above it, as shares are of counts."""
     previous = row - 1
-    if previous not in grid.marks.summing_rows and not _is_total(grid, previous, above[above < previous]):
-        return False
+    patients = above[above < previous]
     totals = _values(grid, previous, slice(None))
     figures = _values(grid, row, slice(None))
     in_both = np.isfinite(totals) & np.isfinite(figures)
-    if not totals[in_both].any() or shares_a_word(grid, row, above[above < previous]):
+    if not totals[in_both].any() or shares_a_word(grid, row, patients):
         return False
     factor = np.abs(figures[in_both]).sum() / np.abs(totals[in_both]).sum()
-    return np.allclose(figures[in_both], factor * totals[in_both], rtol=thresholds.RESTATED_TOTAL_TOLERANCE)
+    if not np.allclose(figures[in_both], factor * totals[in_both], rtol=thresholds.RESTATED_TOTAL_TOLERANCE):
+        return False
+    return previous in grid.marks.summing_rows or _is_total(grid, previous, patients)
 
 
 def _values(grid: Grid, rows: int | np.ndarray, columns: int | slice) -> np.ndarray:
@@ -159,14 +161,14 @@ def _is_labelled_summary(grid: Grid, row: int, above: np.ndarray) -> bool:
     # In a column of names or initials, Max, Min or SD is a patient unless most of the figures say otherwise.
     is_patient = [not _SUMMARY_LABEL.fullmatch(caseless(text)) for text in grid.texts(above, label_column)]
     statistics: list[_Statistic] = [np.nanmax, np.nanmin, np.nansum, np.nanmean, _standard_deviation]
-    matches = _matches(grid, row, above[is_patient], statistics, thresholds.LABELLED_SUMMARY_TOLERANCE)
+    matches = list(_matches(grid, row, above[is_patient], statistics, thresholds.LABELLED_SUMMARY_TOLERANCE))
     return matches.count(True) > len(matches) / 2
 
 
 def _holds_sums(grid: Grid, row: int, above: np.ndarray) -> bool:
     """Whether a row holds the sums of most columns."""
     tolerance = thresholds.UNLABELLED_SUMMARY_TOLERANCE
-    matches = _matches(grid, row, above, [np.nansum], tolerance, thresholds.SUM_MIN_DISTINCT_VALUES)
+    matches = list(_matches(grid, row, above, [np.nansum], tolerance, thresholds.SUM_MIN_DISTINCT_VALUES))
     n_sums = matches.count(True)
     return n_sums >= thresholds.UNLABELLED_SUMS_MIN_COLUMNS and n_sums > len(matches) / 2
 
@@ -181,7 +183,9 @@ def _holds_means(grid: Grid, row: int, above: np.ndarray) -> bool:
         statistics.append(_count_blanks)
     for statistic in statistics:
         matches = _matches(grid, row, above, [statistic], thresholds.UNLABELLED_SUMMARY_TOLERANCE)
-        if len(matches) >= thresholds.UNLABELLED_MEANS_MIN_COLUMNS and all(matches):
+        # A patient's row fails in its first columns, and the others are then never read.
+        first_matches = list(islice(matches, thresholds.UNLABELLED_MEANS_MIN_COLUMNS))
+        if first_matches.count(True) == thresholds.UNLABELLED_MEANS_MIN_COLUMNS and all(matches):
             return True
     return False
 
@@ -193,13 +197,12 @@ def _matches(
     statistics: Sequence[_Statistic],
     tolerance: float,
     fewest_distinct: int = thresholds.SUMMARY_MIN_DISTINCT_VALUES,
-) -> list[bool]:
+) -> Iterator[bool]:
     """For each of the row's first numbers, whether it is one of these statistics of the values `above` it.
 
     A column whose values are too few or too alike to be evidence is left out.
     """
     rows = np.append(above, row)
-    matches = []
     for column in np.flatnonzero(grid.kinds[row] == NUMBER)[: thresholds.TOTAL_MAX_COLUMNS_COMPARED]:
         values = _values(grid, rows, column)
         values_above = values[:-1]
@@ -207,8 +210,7 @@ def _matches(
         if len(np.unique(known)) < fewest_distinct or np.count_nonzero(known) < thresholds.TOTAL_MIN_NONZERO_VALUES:
             continue
         expected = [statistic(values_above) for statistic in statistics]
-        matches.append(bool(np.isclose(expected, values[-1], rtol=tolerance).any()))
-    return matches
+        yield bool(np.isclose(expected, values[-1], rtol=tolerance).any())
 
 
 def _standard_deviation(values: np.ndarray) -> float:
