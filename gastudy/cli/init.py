@@ -45,14 +45,12 @@ def init(
 def _init_for_table(table: Path, targets: list[str], overrides: list[str]) -> None:
     """Write the config, and tell how the table was read and what it leaves open."""
     from gastudy.cli.console import err
-    from gastudy.data.cohort.overview import introduction, leakage_warnings
+    from gastudy.data.cohort.overview import introduction
     from gastudy.study.config.scaffold import init_table
 
     config = init_table(table, targets, overrides, Path())
     for sentence in introduction(config.cohort):
         err.print(sentence, soft_wrap=True)
-    for lead, text in leakage_warnings(config.cohort.description):
-        err.print(f"{lead} {text}", soft_wrap=True)
     for question in config.questions:
         err.print()
         err.print("\n".join(question.lines()), soft_wrap=True)

@@ -28,12 +28,12 @@ from gastudy.data.cohort.reading import (
 from gastudy.data.cohort.schema import ColumnSchema, Schema, lineage
 from gastudy.data.cohort.settings import ColumnSettings, DataSettings, GroupPattern, TableSettings
 from gastudy.data.cohort.stored import with_summaries
-from gastudy.data.detection.dominant import signs_of_leakage
+from gastudy.data.detection.dominant import dominant_columns
 from gastudy.data.detection.duplicates import duplicate_links
-from gastudy.data.detection.features import as_matrix
 from gastudy.data.detection.follow_up_questions import event_coding_questions, repeated_row_questions
 from gastudy.data.detection.grouping import find_patients
 from gastudy.data.detection.proposal import propose_schema
+from gastudy.data.detection.target_leakage import as_matrix
 from gastudy.data.detection.targets import propose_targets
 from gastudy.data.files.labels import listing
 from gastudy.data.files.table import SourceTable, read_table
@@ -110,11 +110,9 @@ def draft_cohort(
     cohort = _assemble(preparation, schema, settings, subgroups, extras)
     cohort = replace(cohort, schema=with_summaries(schema, preparation.table, cohort.groups, cohort.features))
 
-    signs = signs_of_leakage(cohort)
     description = cohort.description
     description["left_out"] = [LeftOutColumn(column=name, reason=reason) for name, reason in schema.left_out.items()]
-    description["giveaways"] = signs.leaking
-    description["dominant"] = signs.dominant
+    description["dominant"] = dominant_columns(cohort)
     description["notes"] += [_note_on_absent_label(name, label, schema) for name, label in preparation.unmet]
     description["notes"] += proposal.notes
     questions = [
@@ -303,7 +301,7 @@ def _group_rows(table: SourceTable, schema: Schema, features: pd.DataFrame, *, j
 def _describe(
     preparation: Preparation, schema: Schema, features: pd.DataFrame, groups: _RowGroups
 ) -> CohortDescription:
-    """How a table was read, without what only a study's own table has: columns left out, and signs of leakage."""
+    """How a table was read, without what only a study's own table has: columns left out, and dominant ones."""
     table = preparation.table
     n_read = len(preparation.whole.rows)
     n_eligible = n_read - preparation.n_later_visits - sum(step["rows"] for step in preparation.exclusions)

@@ -247,14 +247,16 @@ LEAKAGE_ODDS = 1000
 MAX_ERROR_SHARE_OF_LEAK = 0.02
 # ...and make at most this share of the errors of always guessing the commonest class, which matters if it is rare.
 MAX_ERRORS_RELATIVE_TO_GUESSING = 0.1
-# A column that is known in a smaller share of the rows than this is no copy of the target.
-MIN_KNOWN_SHARE_OF_TARGET_COPY = 0.5
+# A column that is known in a smaller share of the rows than this neither copies nor spells another.
+MIN_KNOWN_SHARE_OF_COPY = 0.5
 # With more levels than this, a level has too few rows to show that it tells the class.
 MAX_LEVELS_TO_CROSS_TABULATE = 30
 # A number with more values than this is a measurement, which is cut into bands rather than taken value by value.
 MAX_VALUES_OF_GRADE = 6
-# A level that occurs in one class only could carry a result if it holds this share of that class.
+# A level that occurs in one class only is asked about if it holds this share of that class.
 MIN_SHARE_OF_CLASS_IN_PURE_LEVEL = 0.2
+# Where one time ends before another, this share of the rows have its event. The rest were lost to its follow-up.
+MIN_SHARE_WITH_STATUS = 0.9
 # A column dominates if it has this AUC alone, and all the others together gain under this share of that over chance.
 MIN_AUC_OF_DOMINANT_COLUMN = 0.75
 MAX_RELATIVE_GAIN_OF_OTHERS = 0.5
@@ -265,36 +267,24 @@ MAX_RELATIVE_GAIN_OF_OTHERS = 0.5
 MAX_VALUES_OF_VISIT_NUMBER = 8
 # Fewer rows than this show neither the shape of a distribution nor a correlation.
 MIN_ROWS_TO_COMPARE_TIMES = 16
-# A column is a follow-up time in another unit, or its logarithm, if the two are known together in this share of the
-# rows, and their rank correlation is above this. Rounding keeps it below 1.
-MIN_SHARE_KNOWN_WITH_TIME = 0.5
+# Above this rank correlation, a column is a follow-up time in another unit or its logarithm. Rounding keeps it below 1.
 SAME_TIME_CORRELATION = 0.98
 # Follow-up spreads from near zero, as a clotting time does not: its 2nd percentile is below this share of its median.
 NEAR_ZERO_SHARE_OF_MEDIAN = 0.35
-# The z by which cases' times must be shorter than the others'. The less the name says, the more the values must:
-# for a name such as `time`, for one such as `smoking_years`, and for one that says nothing of time.
-MIN_Z_UNDER_BARE_TIME_NAME = 2.5
-MIN_Z_UNDER_DURATION_NAME = 3.5
-MIN_Z_UNDER_OTHER_NAME = 4.5
-# Under a name such as `smoking_years`, a case's time must also be the shorter in this share of pairs.
-MIN_CONCORDANCE_UNDER_DURATION_NAME = 0.65
+# The z by which cases' times must be shorter than the others', or by which two times must rise together.
+MIN_Z_OF_TIME = 3
+# Two times are of one follow-up if they are equal in this share of the rows, beyond what chance gives.
+MIN_SHARE_ENDING_TOGETHER = 0.1
 # Follow-up in days passes this, while percentages and most scores do not.
 MIN_DAYS_OF_FOLLOW_UP = 100
-# Patients enter a study steadily, so the censored times are spread evenly, without a laboratory value's long tail.
-# These bound their 10th and 98th percentiles, as multiples of their median.
-MAX_CENSORED_10TH_PERCENTILE = 0.7
+# A study ends, so the censored times lack a marker's long tail, and some events come early. These bound the 98th
+# percentile of the censored and the 10th of the cases, as multiples of the censored median.
 MAX_CENSORED_98TH_PERCENTILE = 2.7
-# Events come early. These bound the cases' 10th percentile and median, as multiples of the censored median.
 MAX_CASES_10TH_PERCENTILE = 0.15
-MAX_CASES_MEDIAN = 0.5
 # A grade from 0 to 10 has so many values, and the well heap at its top too.
 MAX_VALUES_OF_SCALE = 11
-# The highest value is the day on which a study closed if at most this share of the cases have it...
-MAX_SHARE_OF_CASES_AT_CLOSE = 0.03
-# ...and nearly all the others do, or else most of them do and the cases' 10th percentile is below this share of it.
-NEARLY_ALL_AT_CLOSE = 0.9
-MOST_AT_CLOSE = 0.5
-EARLY_SHARE_OF_CLOSE = 0.2
+# The highest value may be the day on which a study closed if over this share of one class have it.
+MIN_SHARE_AT_CLOSE = 0.5
 
 # --- Codes for missing values (`odd_values.py`) ---
 

@@ -5,7 +5,6 @@ import numpy as np
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.overview import (
     how_it_was_opened,
-    leakage_warnings,
     left_out_by_reason,
     overview,
     possibly_categorical,
@@ -39,7 +38,6 @@ def table_blocks(study: Study) -> list[Block]:
     blocks += _prices(study)
     blocks.append(_classes(cohort, "Classes"))
     blocks += [_sample_size(cohort, target) for target in cohort.targets]
-    blocks += [Paragraph(text, "warning", lead) for lead, text in leakage_warnings(cohort.description)]
     if study.external:
         blocks.append(_reading(study.external))
         blocks.append(_classes(study.external, "Classes of the external table"))

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import pandas as pd
 
 from gastudy.data.cohort.cohort import Cohort
-from gastudy.data.cohort.overview import leakage_warnings
 from gastudy.outcome.target import Target
 from gastudy.report.document import ABSENT, Block, Bullets, Cell, Heading, Number, Paragraph, Table
 from gastudy.report.wording import sample_in_words, sentences
@@ -50,7 +49,6 @@ def ranking_document(
     blocks: list[Block] = [Heading(f"Features of {data['file']}, ranked", 1), Paragraph(sentences(origin, size))]
     if note:
         blocks.append(Paragraph(note, "note"))
-    blocks += [Paragraph(text, "warning", lead) for lead, text in leakage_warnings(data)]
     blocks += [_table(ranks[ranks["target"] == target.name], target, top) for target in cohort.targets]
     methods = list(ranks["method"].unique())
     blocks.append(Bullets(list(_legend(methods, resamples))))

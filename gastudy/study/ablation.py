@@ -1,11 +1,11 @@
-"""Ablation: a model trained again without the columns suspected of target leakage, to see what its result rests on.
+"""Ablation: a model trained again without the dominant columns, to see what the others achieve.
 
 These fits are only reported. They are never saved, nor picked as the best.
 """
 
 from dataclasses import replace
 
-from gastudy.data.cohort.overview import leakage_columns
+from gastudy.data.cohort.overview import dominant_names
 from gastudy.errors import InputError
 from gastudy.evaluation.schemes.scheme import LabelledSplit
 from gastudy.learning.panels import always_named
@@ -31,7 +31,7 @@ def ablated_scores(study: Study, recipe: Recipe, split: LabelledSplit, seed: int
 def _ablated_recipe(study: Study, recipe: Recipe) -> Recipe | None:
     if recipe.role != "model" or recipe.column:
         return None
-    left_out = leakage_columns(study.cohort.description)
+    left_out = dominant_names(study.cohort.description)
     candidates = recipe.features or tuple(study.cohort.features)
     kept = tuple(name for name in candidates if name not in left_out)
     if not kept or kept == candidates:

@@ -66,7 +66,7 @@ class FitRecord(TypedDict, total=False):
     # Of the fit on all rows: the tables that it fills by itself, and the contents of its model file, if it has one.
     tables: NamedTables
     model: dict[str, Any] | None
-    # Of a tested fit: its predictions, those made without the columns suspected of leakage, and its selector's path.
+    # Of a tested fit: its predictions, those made without the dominant columns, and its selector's path.
     scores: Scores
     without: Scores | None
     panel_curve: list[PanelPoint]

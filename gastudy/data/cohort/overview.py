@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gastudy.data.cohort.cohort import Cohort
-from gastudy.data.cohort.description import CohortDescription, DominantColumn, LeftOutColumn, SuspectedLeakage
+from gastudy.data.cohort.description import CohortDescription, LeftOutColumn
 from gastudy.data.cohort.schema import Schema
 from gastudy.data.files.labels import listing, shorten
 
@@ -26,13 +26,6 @@ class ColumnOverview(NamedTuple):
     kind: str
     missing: int
     values: str
-
-
-class LeakageWarning(NamedTuple):
-    """A warning of target leakage: a short lead sentence, then the evidence and the remedy."""
-
-    lead: str
-    text: str
 
 
 def overview(cohort: Cohort, most: int) -> list[ColumnOverview]:
@@ -138,46 +131,6 @@ def left_out_by_reason(left_out: Iterable[LeftOutColumn]) -> dict[str, list[str]
     return by_reason
 
 
-def leakage_warnings(description: CohortDescription) -> Iterator[LeakageWarning]:
-    """Every warning of target leakage, the graver kind first."""
-    yield from suspected_leakage_warnings(description["giveaways"])
-    yield from dominant_column_warnings(description.get("dominant", []))
-
-
-def suspected_leakage_warnings(findings: Iterable[SuspectedLeakage]) -> Iterator[LeakageWarning]:
-    """A warning for each set of columns that predicts a target almost perfectly."""
-    for finding in findings:
-        is_one_column = len(finding["columns"]) == 1
-        they_class = "it classes" if is_one_column else "together they class"
-        they_are = "it is" if is_one_column else "they are"
-        yield LeakageWarning(
-            f"{listing(finding['columns'])} may give the answer away.",
-            f"With no other measurement, {they_class} {finding['accuracy']:.0%} of the rows rightly for "
-            f"{finding['target']}. If {they_are} part of the diagnosis, or known only after it, the results mean "
-            "nothing: use data.drop.",
-        )
-
-
-def dominant_column_warnings(findings: Iterable[DominantColumn]) -> Iterator[LeakageWarning]:
-    """A warning for each column that a result would rest on."""
-    for finding in findings:
-        target = finding["target"]
-        if "level" in finding:
-            patients = f"{finding['patients']:,} patients with '{finding['level']}'"
-            evidence = f"All {patients} have {target} '{finding['class']}'."
-        else:
-            evidence = f"It tells far more about {target} than all the other columns together."
-        yield LeakageWarning(
-            f"The result may rest on {listing([finding['column']])}.",
-            f"{evidence} If it is only known after the diagnosis, use data.drop.",
-        )
-
-
-def leakage_columns(description: CohortDescription) -> list[str]:
-    """The columns that `leakage_warnings` names, each once."""
-    names = []
-    for leakage in description["giveaways"]:
-        names.extend(leakage["columns"])
-    for dominant in description.get("dominant", []):
-        names.append(dominant["column"])
-    return list(dict.fromkeys(names))
+def dominant_names(description: CohortDescription) -> list[str]:
+    """The targets' dominant columns, each once."""
+    return list(dict.fromkeys(entry["column"] for entry in description.get("dominant", [])))

@@ -57,15 +57,24 @@ class Answer(NamedTuple):
 
 
 class Question(NamedTuple):
-    """A column that can be read in several ways, what its values show, and the possible answers."""
+    """A column that can be read in several ways, what its values show, and the possible answers.
+
+    The same answers may settle `further_columns` too.
+    """
 
     column: str
     evidence: str
     answers: Sequence[Answer]
+    further_columns: Sequence[str] = ()
+
+    @property
+    def columns(self) -> list[str]:
+        """Every column that is asked about."""
+        return [self.column, *self.further_columns]
 
     def lines(self, *, as_options: bool = False) -> Iterator[str]:
         """The question, then each answer with the config line or the command-line option that gives it."""
-        yield f"'{self.column}': {self.evidence}"
+        yield ", ".join(f"'{name}'" for name in self.columns) + f": {self.evidence}"
         for answer in self.answers:
             yield f"  {answer.meaning}:"
             yield f"    {answer.option if as_options else answer.line}"

@@ -1,95 +1,39 @@
-"""Columns that a result would rest on: one that tells far more than all others, or a level of one class only.
+"""The dominant column: one that tells far more about a target than all the others together.
 
-Either may be a true finding, or target leakage from something recorded after the diagnosis, such as its treatment.
-Only the user knows, so the column stays, is named, and the study is also run without it.
+It is no suspect. The study is also run without it, so that the supplement can say what the others achieve.
 """
 
 import math
-from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from gastudy.data import thresholds
 from gastudy.data.cohort.cohort import Cohort
-from gastudy.data.cohort.description import DominantColumn, SuspectedLeakage
-from gastudy.data.detection.features import as_matrix
-from gastudy.data.detection.target_leakage import LOG_ODDS, MAX_SAMPLED_ROWS, count_distinct, find_leaking_columns
-from gastudy.outcome.target import Target, ranked_classes
+from gastudy.data.cohort.description import DominantColumn
+from gastudy.data.detection.target_leakage import LOG_ODDS, MAX_SAMPLED_ROWS, as_matrix
+from gastudy.outcome.target import ranked_classes
 
 # The ridge regression inverts a matrix with a row and a column for each patient.
 _MAX_ROWS_FOR_RIDGE = 500
-# A warning stays readable with so many columns.
-_MAX_COLUMNS_NAMED = 3
 _CHANCE_AUC = 0.5
 # Keeps a constant column, or a class without rows, from causing a division by zero.
 _TINY = 1e-9
 
 
-class SignsOfLeakage(NamedTuple):
-    """Columns that all but determine a target and, for the other targets, columns that a result would rest on."""
-
-    leaking: list[SuspectedLeakage]
-    dominant: list[DominantColumn]
-
-
-class _PureLevel(NamedTuple):
-    """A value of the column at `position` that occurs in one class only."""
-
-    position: int
-    value: float
-    class_code: int
-
-
-def signs_of_leakage(cohort: Cohort) -> SignsOfLeakage:
-    """Look for target leakage among a cohort's features."""
+def dominant_columns(cohort: Cohort) -> list[DominantColumn]:
+    """The dominant column of each target that has one."""
     values = as_matrix(cohort.features)
     is_category = np.array([dtype.kind != "f" for dtype in cohort.features.dtypes])
-    signs = SignsOfLeakage(leaking=[], dominant=[])
-    for target, labels in zip(cohort.targets, cohort.y.T, strict=True):
-        leak = find_leaking_columns(values, is_category, labels, cohort.groups)
-        if leak is not None:
-            names = cohort.features.columns[list(leak.columns)].tolist()
-            signs.leaking.append(SuspectedLeakage(target=target.name, columns=names, accuracy=leak.accuracy))
-        else:
-            signs.dominant.extend(_dominant_columns(cohort, values, is_category, target, labels))
-    return signs
-
-
-def _dominant_columns(
-    cohort: Cohort, values: np.ndarray, is_category: np.ndarray, target: Target, labels: np.ndarray
-) -> list[DominantColumn]:
-    """The columns with the largest levels of one class only or, failing that, one that outweighs all others."""
-    names = cohort.features.columns
-    rows = _sample_of_patients(labels, cohort.groups)
-    if len(np.unique(labels[rows])) < 2:
-        return []
-
     found: list[DominantColumn] = []
-    for position, value, class_code in _pure_levels(values[rows], labels[rows]):
-        # The search saw a sample of the rows; what is said must hold for all.
-        has_level = (values[:, position] == value) & (labels >= 0)
-        if not (labels[has_level] == class_code).all():
+    for target, labels in zip(cohort.targets, cohort.y.T, strict=True):
+        rows = _sample_of_patients(labels, cohort.groups)
+        if len(np.unique(labels[rows])) < 2:
             continue
-        column = cohort.features.iloc[:, position]
-        found.append(
-            {
-                "target": target.name,
-                "column": names[position],
-                "level": column.cat.categories[int(value)] if is_category[position] else f"{value:g}",
-                "class": target.classes[class_code],
-                "patients": len(np.unique(cohort.groups[has_level])),
-            }
-        )
-    if found:
-        found.sort(key=lambda entry: entry["patients"], reverse=True)
-        return found[:_MAX_COLUMNS_NAMED]
-
-    strongest = _column_that_outweighs_the_rest(values[rows], is_category, labels[rows])
-    if strongest is None:
-        return []
-    return [{"target": target.name, "column": names[strongest]}]
+        position = _column_that_outweighs_the_rest(values[rows], is_category, labels[rows])
+        if position is not None:
+            found.append({"target": target.name, "column": cohort.features.columns[position]})
+    return found
 
 
 def _sample_of_patients(labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -97,28 +41,6 @@ def _sample_of_patients(labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
     rows = np.random.default_rng(0).permutation(np.flatnonzero(labels >= 0))
     _, firsts = np.unique(groups[rows], return_index=True)
     return rows[np.sort(firsts)][:MAX_SAMPLED_ROWS]
-
-
-def _pure_levels(values: np.ndarray, labels: np.ndarray) -> Iterator[_PureLevel]:
-    """Each column's largest level that occurs in one class only, if it is common there and beyond chance."""
-    n_distinct = count_distinct(values)
-    few_valued = np.flatnonzero((n_distinct > 1) & (n_distinct <= thresholds.MAX_LEVELS_TO_CROSS_TABULATE))
-    class_sizes = np.bincount(labels)
-    for position in few_valued:
-        is_known = ~np.isnan(values[:, position])
-        levels, codes = np.unique(values[is_known, position], return_inverse=True)
-        cells = codes * len(class_sizes) + labels[is_known]
-        counts = np.bincount(cells, minlength=len(levels) * len(class_sizes)).reshape(len(levels), len(class_sizes))
-
-        pure_counts = np.where(counts == counts.sum(axis=1, keepdims=True), counts, 0)
-        level, class_code = np.unravel_index(np.argmax(pure_counts), pure_counts.shape)
-        n_rows = int(pure_counts[level, class_code])
-        if n_rows == 0 or n_rows < thresholds.MIN_SHARE_OF_CLASS_IN_PURE_LEVEL * class_sizes[class_code]:
-            continue
-        # By chance, so many rows would all be of this class with probability prevalence ** n_rows.
-        prevalence = counts[:, class_code].sum() / counts.sum()
-        if -n_rows * math.log(prevalence) > LOG_ODDS + math.log(len(few_valued)):
-            yield _PureLevel(int(position), float(levels[level]), int(class_code))
 
 
 def _column_that_outweighs_the_rest(values: np.ndarray, is_category: np.ndarray, labels: np.ndarray) -> int | None:

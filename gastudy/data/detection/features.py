@@ -8,18 +8,13 @@ import numpy as np
 import pandas as pd
 
 from gastudy.data import thresholds
+from gastudy.data.cohort.patients import connect, links_between
 from gastudy.data.cohort.questions import Question
 from gastudy.data.cohort.schema import ColumnSchema
 from gastudy.data.cohort.settings import DataSettings
-from gastudy.data.detection.follow_up_times import (
-    FOLLOW_UP,
-    MAYBE_FOLLOW_UP,
-    Certainty,
-    find_follow_up_times,
-    follow_up_advice,
-    follow_up_question,
-)
+from gastudy.data.detection.follow_up_times import FOLLOW_UP, MAYBE_FOLLOW_UP, follow_up_advice
 from gastudy.data.detection.grouping import PatientColumns, first_rows
+from gastudy.data.detection.hindsight import Hindsight, Labels, find_hindsight, hindsight_question
 from gastudy.data.detection.identifiers import (
     PATIENT_IDS,
     is_code_list,
@@ -28,7 +23,7 @@ from gastudy.data.detection.identifiers import (
     why_no_measurement,
 )
 from gastudy.data.detection.odd_values import far_value_notes, find_odd_values, odd_value_questions
-from gastudy.data.detection.target_leakage import copies_of_target
+from gastudy.data.detection.target_leakage import as_matrix, copies_of_target
 from gastudy.data.files.cells import MISSING
 from gastudy.data.files.columns import Column, refuse_stray_words
 from gastudy.data.files.decimals import has_thousands
@@ -40,6 +35,8 @@ from gastudy.errors import InputError
 from gastudy.outcome.target import Target
 
 FeatureValues: TypeAlias = np.ndarray | pd.Categorical
+
+_IN_QUESTION = "until the question about it is answered"
 
 
 @dataclass
@@ -115,21 +112,12 @@ def propose_features(
     values = _without(values, left_out)
 
     proposed = ProposedFeatures(left_out=left_out, questions=list(patients.questions))
-    times = _follow_up_times(table, values, instructions, targets, y)
-    _leave_out_times(proposed, times, settings)
-    _add_features(proposed, _without(values, times), table, instructions, settings)
+    links = [links_between(source.keys(table)) for source in patients.sources]
+    hindsight = _hindsight(table, values, instructions, Labels(targets, y, groups=connect(len(y), links)))
+    _leave_out_hindsight(proposed, hindsight, settings)
+    _add_features(proposed, _without(values, hindsight.columns), table, instructions, settings)
     proposed.notes += _reading_notes(proposed.columns, table)
     return proposed
-
-
-def as_matrix(features: pd.DataFrame) -> np.ndarray:
-    """Features as floats for comparing rows, with categories as their codes and NaN for missing."""
-    categories = features.select_dtypes("category").columns
-    if len(categories):
-        features = features.copy(deep=False)
-    for name in categories:
-        features[name] = features[name].cat.codes.replace(-1, np.nan)
-    return features.to_numpy(dtype=float)
 
 
 def _without(values: dict[str, FeatureValues], names: Collection[str]) -> dict[str, FeatureValues]:
@@ -170,7 +158,7 @@ def _ruled_out(
         elif instructions.only and name not in instructions.required:
             reasons[name] = "not in data.features"
         elif name in in_doubt:
-            reasons[name] = "until the question about it is answered"
+            reasons[name] = _IN_QUESTION
         elif name in instructions.required or name in instructions.categorical:
             continue
         elif name in patients.ids:
@@ -257,34 +245,34 @@ def _copies_of_target(values: dict[str, FeatureValues], y: np.ndarray) -> list[s
     return [names[position] for position in copies_of_target(as_matrix(pd.DataFrame(values)), y)]
 
 
-def _follow_up_times(
-    table: SourceTable,
-    values: dict[str, FeatureValues],
-    instructions: _Instructions,
-    targets: tuple[Target, ...],
-    y: np.ndarray,
-) -> dict[str, Certainty]:
-    """Those of the would-be features that are, or may be, follow-up times, in the table's order."""
-    numeric = [name for name in values if isinstance(values[name], np.ndarray) and name not in instructions.required]
-    # A time that the user dropped still shows up its copies.
+def _hindsight(
+    table: SourceTable, values: dict[str, FeatureValues], instructions: _Instructions, labels: Labels
+) -> Hindsight:
+    """What may be known only afterwards, among the would-be features that the config does not name."""
+    candidates = pd.DataFrame(_without(values, instructions.required))
+    if candidates.empty:
+        return Hindsight()
+    declared = [name for name, key in instructions.excluded_by.items() if key == "data.time"]
     dropped = [name for name in sorted(instructions.dropped) if plain_numbers(table.column(name)) is not None]
-    declared = None
-    for name, key in instructions.excluded_by.items():
-        if key == "data.time":
-            declared = table.column(name)
-    found = find_follow_up_times([table.column(name) for name in numeric + dropped], declared, targets, y)
-    return {name: found[name] for name in numeric if name in found and name not in instructions.as_is}
+    return find_hindsight(
+        candidates,
+        labels,
+        declared_time={name: table.column(name).numbers for name in declared},
+        dropped={name: table.column(name).numbers for name in dropped if name not in declared},
+        no_times=instructions.as_is,
+    )
 
 
-def _leave_out_times(proposed: ProposedFeatures, times: dict[str, Certainty], settings: DataSettings) -> None:
-    for name, certainty in times.items():
-        if certainty == "doubtful":
-            proposed.left_out[name] = MAYBE_FOLLOW_UP
-            proposed.questions.append(follow_up_question(name, settings.drop))
+def _leave_out_hindsight(proposed: ProposedFeatures, hindsight: Hindsight, settings: DataSettings) -> None:
+    for name in hindsight.columns:
+        if name in hindsight.evidence:
+            proposed.left_out[name] = MAYBE_FOLLOW_UP if name in hindsight.times else _IN_QUESTION
         else:
             proposed.left_out[name] = FOLLOW_UP
             if not settings.time:
                 proposed.notes.append(follow_up_advice(name))
+    if hindsight.evidence:
+        proposed.questions.append(hindsight_question(hindsight, settings))
 
 
 def _add_features(

@@ -1,65 +1,24 @@
-"""Follow-up times among the features. They end with the event or the last contact, and so leak the target."""
+"""Follow-up times among the features. They end with the event or the last contact, and so are known only afterwards."""
 
 import math
-from typing import Literal, NamedTuple
+from collections.abc import Iterable
+from typing import Literal
 
 import numpy as np
 
 from gastudy.data import thresholds
-from gastudy.data.cohort.questions import Answer, Question
-from gastudy.data.detection.names import hints_at
+from gastudy.data.detection.names import are_siblings, hints_at
 from gastudy.data.detection.resemblance import midranks
-from gastudy.data.files.columns import Column
 from gastudy.outcome.target import Event, Target
 
 # The reasons for which such columns are left out.
 FOLLOW_UP = "a follow-up time, which is only known afterwards"
 MAYBE_FOLLOW_UP = "perhaps a follow-up time, until the question about it is answered"
 
-# For speed, copies are sought of the first so many times, and in about so many rows.
-_MAX_TIMES_WITH_COPIES = 5
+# For speed, two times are compared in about so many rows.
 _SAMPLED_ROWS = 1000
 
 Certainty = Literal["certain", "doubtful"]
-
-
-class _TimesAndLabels(NamedTuple):
-    """A column's values and one target's class codes, in the rows that have both."""
-
-    times: np.ndarray
-    labels: np.ndarray
-    target: Target
-
-
-class _RankSumTest(NamedTuple):
-    """The Mann-Whitney test of whether cases have shorter times: the share of pairs in which they do, and its z."""
-
-    concordance: float
-    z: float
-
-
-def find_follow_up_times(
-    columns: list[Column], declared: Column | None, targets: tuple[Target, ...], y: np.ndarray
-) -> dict[str, Certainty]:
-    """Which of these numeric columns are, or may be, the time until the outcome or the last contact.
-
-    `declared` is the column in ``data.time``, and `y` holds the class codes, of shape (rows, targets).
-    """
-    found: dict[str, Certainty] = {}
-    for column in columns:
-        if certainty := _certainty(column, targets, y):
-            found[column.name] = certainty
-
-    certain = [column for column in columns if found.get(column.name) == "certain"][:_MAX_TIMES_WITH_COPIES]
-    if declared is not None:
-        certain.append(declared)
-    for name in _copies(certain, columns):
-        found[name] = "certain"
-
-    doubtful = [column for column in columns if found.get(column.name) == "doubtful"][:_MAX_TIMES_WITH_COPIES]
-    for name in _copies(doubtful, columns):
-        found.setdefault(name, "doubtful")
-    return found
 
 
 def follow_up_advice(name: str) -> str:
@@ -70,170 +29,137 @@ def follow_up_advice(name: str) -> str:
     )
 
 
-def follow_up_question(name: str, dropped: list[str]) -> Question:
-    """The question about a column that behaves like a follow-up time, under a name that does not say so."""
-    return Question(
-        name,
-        "its values spread as those of a follow-up time do, which ends with the event or the last contact. Such a "
-        "time predicts the outcome only in hindsight. To predict this outcome by a given time, name it under `time` "
-        "and add a `horizon`; that answers this question too.",
-        [
-            Answer("if it is only known afterwards", ("drop",), [*dropped, name]),
-            Answer("if it is known at the start", ("columns", name, "as_is"), True),
-        ],
-    )
+def could_be_time(values: np.ndarray) -> bool:
+    """Whether numbers are never negative, and more varied than a grade."""
+    distinct = np.unique(values[~np.isnan(values)])
+    return bool(len(distinct) > thresholds.MAX_VALUES_OF_VISIT_NUMBER and distinct[0] >= 0)
 
 
-def _copies(times: list[Column], columns: list[Column]) -> list[str]:
-    """The names of those `columns` that are one of these times in another form."""
-    return [column.name for column in columns if any(_is_same_time(column, time) for time in times)]
+def follow_up_certainty(name: str, values: np.ndarray, target: Target, labels: np.ndarray) -> Certainty | None:
+    """How sure it is that numbers which `could_be_time` are a target's follow-up time; None if they are not like one.
 
-
-def _is_same_time(column: Column, time: Column) -> bool:
-    """Whether a column puts the patients in the order of a follow-up time, as its logarithm or another unit does."""
-    step = math.ceil(len(time.numbers) / _SAMPLED_ROWS)
-    values = column.numbers[::step]
-    times = time.numbers[::step]
-    has_both = ~np.isnan(values) & ~np.isnan(times)
-    needed = max(thresholds.MIN_ROWS_TO_COMPARE_TIMES, thresholds.MIN_SHARE_KNOWN_WITH_TIME * len(times))
-    if np.count_nonzero(has_both) < needed:
-        return False
-    values = values[has_both]
-    times = times[has_both]
-    if np.ptp(values) == 0 or np.ptp(times) == 0:
-        return False
-    rank_correlation = np.corrcoef(midranks(values), midranks(times))[0, 1]
-    return bool(rank_correlation > thresholds.SAME_TIME_CORRELATION)
-
-
-def _certainty(column: Column, targets: tuple[Target, ...], y: np.ndarray) -> Certainty | None:
-    """How sure it is that a column is a follow-up time, or None if it is not like one.
-
-    Such times spread from near zero, and an event cuts them short. Only a name that agrees makes it certain.
+    Such times spread from near zero, and an event cuts them short. The less the name says, the more the values must,
+    and only a name makes it certain.
     """
-    name = column.name
-    values = column.numbers
-    ordered = np.sort(values[~np.isnan(values)])
-    n_distinct = 1 + np.count_nonzero(np.diff(ordered))
-    if n_distinct <= thresholds.MAX_VALUES_OF_VISIT_NUMBER or ordered[0] < 0:
-        return None
-    starts_near_zero = _starts_near_zero(ordered) and not hints_at(name, "age")
+    starts_near_zero = _starts_near_zero(values) and not hints_at(name, "age")
     if hints_at(name, "follow-up") and (starts_near_zero or hints_at(name, "duration")):
         return "certain"
 
-    by_target = [_with_labels(values, labels, target) for labels, target in zip(y.T, targets, strict=True)]
-    if starts_near_zero:
-        certainty = _certainty_by_name_and_shape(name, ordered, by_target)
-        if certainty is not None:
-            return certainty
-    if any(_shows_a_closing_date(data, longest=ordered[-1]) for data in by_target):
+    has_both = ~np.isnan(values) & (labels >= 0)
+    times = values[has_both]
+    labels = labels[has_both]
+    if not starts_near_zero:
+        return "doubtful" if _shows_a_closing_date(times, labels) else None
+
+    if hints_at(name, "time") and (hints_at(target.name, "event") or _cut_short_by(target.events(), times, labels)):
+        return "certain"
+    if hints_at(name, "length") or _shows_a_closing_date(times, labels):
         return "doubtful"
+    if hints_at(name, "duration"):
+        return "doubtful" if _cut_short_by(target.events(), times, labels) else None
+    # Any marker is lower in one of two classes, so without a name it takes a known positive class.
+    for event in _cut_short_by(target.positive_events(), times, labels):
+        if are_siblings(name, target.name) or _has_shape_of_days(times, labels == event.code):
+            return "doubtful"
     return None
 
 
-def _with_labels(values: np.ndarray, labels: np.ndarray, target: Target) -> _TimesAndLabels:
-    has_both = ~np.isnan(values) & (labels >= 0)
-    return _TimesAndLabels(values[has_both], labels[has_both], target)
+def is_same_time(values: np.ndarray, time: np.ndarray) -> bool:
+    """Whether numbers put the patients in the order of a follow-up time, as its logarithm or another unit does."""
+    n_sampled = min(len(time), _SAMPLED_ROWS)
+    values, time = _paired_sample(values, time)
+    if len(time) < thresholds.MIN_KNOWN_SHARE_OF_COPY * n_sampled:
+        return False
+    return _rank_correlation(values, time) > thresholds.SAME_TIME_CORRELATION
 
 
-def _starts_near_zero(ordered: np.ndarray) -> bool:
+def tie_to_follow_up(name: str, values: np.ndarray, time_name: str, time: np.ndarray) -> str | None:
+    """What shows that numbers are the time to another event of the same follow-up, if anything does.
+
+    Such a time ends with the follow-up where its event never came, and cannot outlast it.
+    """
+    values, time = _paired_sample(values, time)
+    if len(time) < thresholds.MIN_ROWS_TO_COMPARE_TIMES:
+        return None
+    # What chance would give: each value against the times of all patients.
+    ordered = np.sort(time)
+    shorter_times = np.searchsorted(ordered, values, side="left") / len(time)
+    equal_times = np.searchsorted(ordered, values, side="right") / len(time) - shorter_times
+
+    share_equal = np.mean(values == time)
+    if share_equal - equal_times.mean() > thresholds.MIN_SHARE_ENDING_TOGETHER:
+        return f"equals '{time_name}' in {share_equal:.0%} of the rows, as the time to another event does"
+    n_by_chance = shorter_times.sum()
+    is_bounded = np.count_nonzero(values > time) <= thresholds.MAX_ERRORS_RELATIVE_TO_GUESSING * n_by_chance
+    if is_bounded and n_by_chance > thresholds.MIN_ROWS_TO_COMPARE_TIMES:
+        return f"stays within '{time_name}', as the time to an earlier event does"
+    if are_siblings(name, time_name) and _starts_near_zero(values):
+        z = _rank_correlation(values, time) * math.sqrt(len(time) - 1)
+        if z > thresholds.MIN_Z_OF_TIME:
+            return f"is named like '{time_name}', and rises with it"
+    return None
+
+
+def _paired_sample(values: np.ndarray, time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Both columns in those of some evenly spaced rows that have both."""
+    rows = np.linspace(0, len(time) - 1, min(len(time), _SAMPLED_ROWS)).astype(int)
+    rows = rows[~np.isnan(values[rows]) & ~np.isnan(time[rows])]
+    return values[rows], time[rows]
+
+
+def _rank_correlation(values: np.ndarray, time: np.ndarray) -> float:
+    """Spearman's correlation, or 0 where the rows are too few or too alike to show one."""
+    if len(time) < thresholds.MIN_ROWS_TO_COMPARE_TIMES or np.ptp(values) == 0 or np.ptp(time) == 0:
+        return 0.0
+    return float(np.corrcoef(midranks(values), midranks(time))[0, 1])
+
+
+def _starts_near_zero(values: np.ndarray) -> bool:
+    ordered = np.sort(values[~np.isnan(values)])
     second_percentile = ordered[len(ordered) // 50]
     median = ordered[len(ordered) // 2]
     return bool(second_percentile < thresholds.NEAR_ZERO_SHARE_OF_MEDIAN * median)
 
 
-def _certainty_by_name_and_shape(name: str, ordered: np.ndarray, by_target: list[_TimesAndLabels]) -> Certainty | None:
-    """For values that start near zero. The less their name says of time, the more their shape must."""
-    if hints_at(name, "time") or hints_at(name, "duration"):
-        return _certainty_of_named_time(name, by_target)
-    could_be_days = ordered[-1] > thresholds.MIN_DAYS_OF_FOLLOW_UP and not (ordered % 1).any()
-    if could_be_days and any(_is_cut_short_by_events(data) for data in by_target):
-        return "doubtful"
-    return None
+def _cut_short_by(events: Iterable[Event], times: np.ndarray, labels: np.ndarray) -> list[Event]:
+    """The events whose cases have shorter times than the other patients, by the Mann-Whitney test."""
+    ranks = midranks(times)
+    found = []
+    for event in events:
+        is_case = labels == event.code
+        n_cases = np.count_nonzero(is_case)
+        n_others = len(times) - n_cases
+        if n_cases and n_others:
+            over_chance = (len(times) / 2 - ranks[is_case].mean()) / n_others
+            standard_error = math.sqrt((len(times) + 1) / (12 * n_cases * n_others))
+            if over_chance > thresholds.MIN_Z_OF_TIME * standard_error:
+                found.append(event)
+    return found
 
 
-def _certainty_of_named_time(name: str, by_target: list[_TimesAndLabels]) -> Certainty | None:
-    """For a column whose name speaks of time, but not of follow-up."""
-    test = max(_strongest_test(data) for data in by_target)
-    target_is_named_as_event = any(hints_at(data.target.name, "event") for data in by_target)
-    if hints_at(name, "time") and (test.z > thresholds.MIN_Z_UNDER_BARE_TIME_NAME or target_is_named_as_event):
-        return "certain"
-    is_shorter_in_cases = (
-        test.concordance >= thresholds.MIN_CONCORDANCE_UNDER_DURATION_NAME
-        and test.z > thresholds.MIN_Z_UNDER_DURATION_NAME
-    )
-    # A name that says how long, but not of what, leaves it open.
-    if is_shorter_in_cases or hints_at(name, "length"):
-        return "doubtful"
-    return None
-
-
-def _shows_a_closing_date(data: _TimesAndLabels, longest: float) -> bool:
+def _shows_a_closing_date(times: np.ndarray, labels: np.ndarray) -> bool:
     """Whether most of one class, and hardly anybody else, has the longest time, as under administrative censoring.
 
     The well also heap at the top of a scale such as the Glasgow coma scale, but there many of the ill join them.
     """
-    is_longest = data.times == longest
+    is_longest = times == times.max(initial=0)
     if np.count_nonzero(is_longest) < thresholds.MIN_ROWS_TO_COMPARE_TIMES:
         return False
-    if len(np.unique(data.times)) <= thresholds.MAX_VALUES_OF_SCALE:
+    is_censored = labels == np.bincount(labels[is_longest]).argmax()
+    if is_censored.all() or len(np.unique(times)) <= thresholds.MAX_VALUES_OF_SCALE:
         return False
-    censored_class = np.bincount(data.labels[is_longest]).argmax()
-    is_censored = data.labels == censored_class
-    case_times = data.times[~is_censored]
-    if len(case_times) < thresholds.MIN_ROWS_TO_COMPARE_TIMES:
-        return False
-    if is_longest[~is_censored].mean() > thresholds.MAX_SHARE_OF_CASES_AT_CLOSE:
-        return False
-    share_at_close = is_longest[is_censored].mean()
-    cases_come_early = np.quantile(case_times, 0.1) < thresholds.EARLY_SHARE_OF_CLOSE * longest
     return bool(
-        share_at_close > thresholds.NEARLY_ALL_AT_CLOSE
-        or (share_at_close > thresholds.MOST_AT_CLOSE and cases_come_early)
+        is_longest[is_censored].mean() > thresholds.MIN_SHARE_AT_CLOSE
+        and is_longest[~is_censored].mean() <= thresholds.MAX_ERROR_SHARE_OF_LEAK
     )
 
 
-def _is_cut_short_by_events(data: _TimesAndLabels) -> bool:
-    """Whether the shape alone is that of follow-up. It takes a known positive class to tell who the cases are."""
-    return any(_has_shape_of_follow_up(data, event) for event in data.target.positive_events())
-
-
-def _has_shape_of_follow_up(data: _TimesAndLabels, event: Event) -> bool:
-    """Whether the cases come early, and the others are spread evenly, without a laboratory value's long tail."""
-    is_case = data.labels == event.code
-    cases = np.sort(data.times[is_case])
-    censored = np.sort(data.times[~is_case])
-    if min(len(cases), len(censored)) < thresholds.MIN_ROWS_TO_COMPARE_TIMES:
-        return False
-    censored_median = _quantile(censored, 0.5)
-    censored_are_even = (
-        _quantile(censored, 0.1) < thresholds.MAX_CENSORED_10TH_PERCENTILE * censored_median
-        and _quantile(censored, 0.98) < thresholds.MAX_CENSORED_98TH_PERCENTILE * censored_median
+def _has_shape_of_days(times: np.ndarray, is_case: np.ndarray) -> bool:
+    """Whether the times could be days, some cases come very early, and the others lack a marker's long tail."""
+    censored_median = np.median(times[~is_case])
+    return bool(
+        not (times % 1).any()
         and censored_median > thresholds.MIN_DAYS_OF_FOLLOW_UP
+        and np.quantile(times[~is_case], 0.98) < thresholds.MAX_CENSORED_98TH_PERCENTILE * censored_median
+        and np.quantile(times[is_case], 0.1) < thresholds.MAX_CASES_10TH_PERCENTILE * censored_median
     )
-    cases_come_early = (
-        _quantile(cases, 0.1) < thresholds.MAX_CASES_10TH_PERCENTILE * censored_median
-        and _quantile(cases, 0.5) < thresholds.MAX_CASES_MEDIAN * censored_median
-    )
-    return censored_are_even and cases_come_early and _strongest_test(data).z > thresholds.MIN_Z_UNDER_OTHER_NAME
-
-
-def _quantile(ordered: np.ndarray, share: float) -> float:
-    """A quantile of sorted values, without interpolation."""
-    return float(ordered[int(share * len(ordered))])
-
-
-def _strongest_test(data: _TimesAndLabels) -> _RankSumTest:
-    """The test for whichever of the target's events has the shortest times; that of chance if none has shorter ones."""
-    ranks = midranks(data.times)
-    n_rows = len(ranks)
-    tests = [_RankSumTest(concordance=0.5, z=0.0)]
-    for event in data.target.events():
-        is_case = data.labels == event.code
-        n_cases = np.count_nonzero(is_case)
-        n_others = n_rows - n_cases
-        if n_cases and n_others:
-            over_chance = (n_rows / 2 - ranks[is_case].mean()) / n_others
-            standard_error = math.sqrt((n_rows + 1) / (12 * n_cases * n_others))
-            tests.append(_RankSumTest(concordance=0.5 + over_chance, z=over_chance / standard_error))
-    return max(tests)

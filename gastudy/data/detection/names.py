@@ -18,6 +18,7 @@ Hint = Literal[
     "length",
     "time",
     "event",
+    "endpoint",
     "follow-up",
     "no event",
     "visit",
@@ -33,7 +34,8 @@ _PERSON = r"patient|subject|participant"
 _CENTRE = r"cent(?:er|re)|hospital|clinic|inst|institution|study site"
 _UNIT = r"(?:day|week|month|year|yr)s?"
 _LENGTH = rf"time|length|duration|period|{_UNIT}"
-_EVENT = r"death|dead|died|event|status|recurrence|relapse|progression|censor\w*"
+_ENDPOINT = r"death|dead|died|event|recurrence|relapse|progression|censor\w*"
+_EVENT = rf"{_ENDPOINT}|status"
 
 # Each pattern matches a whole name, in lower case and with single spaces between its words.
 _PATTERNS: dict[Hint, str] = {
@@ -67,6 +69,8 @@ _PATTERNS: dict[Hint, str] = {
     "no event": r"(?:.* )?(?:cens|censor\w*|cnsr|alive|living|survived|survivor|\w+ ?free)(?: .*)?|surv|survival",
     # visit month, tstart, day, redcap repeat instance
     "visit": rf"(?:.* )?(?:visit\w*|t?start|instance|obs ?time)(?: .*)?|date|time|{_UNIT}",
+    # The same, but not a smoking status
+    "endpoint": rf"(?:.* )?(?:{_ENDPOINT})(?: .*)?",
     # follow up months, overall survival, pfs, time to relapse
     "follow-up": (
         rf"(?:(?:{_LENGTH}|overall|total|last|of|\w+ free) )*"
@@ -79,6 +83,18 @@ _PATTERNS: dict[Hint, str] = {
 def hints_at(name: str, hint: Hint) -> bool:
     """Whether a column's name is like those of a `patient`, a `code`, a `date`, ..."""
     return re.fullmatch(_PATTERNS[hint], _as_words(name)) is not None
+
+
+def words_of(name: str) -> list[str]:
+    """The words of a column's name, in lower case."""
+    return _as_words(name).split()
+
+
+def are_siblings(name: str, other: str) -> bool:
+    """Whether two names share a word and have at most one more each, as `OS.time` does with `PFI.time` or `OS`."""
+    words = set(words_of(name))
+    other_words = set(words_of(other))
+    return bool(words & other_words) and len(words - other_words) <= 1 and len(other_words - words) <= 1
 
 
 @lru_cache(maxsize=64)

@@ -1,4 +1,4 @@
-"""Target leakage: relabelled copies of the target, and a few columns that all but determine it.
+"""Target leakage: relabelled copies of the target, columns that together spell it, and levels that imply a class.
 
 Among thousands of columns, or triples of them, some fit a small table by chance. So a finding counts only if it
 describes the labels more briefly than chance would, once the search for it has been paid for.
@@ -12,10 +12,12 @@ Rissanen (1978). Modeling by shortest data description. Automatica 14(5).
 """
 
 import math
+from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from gastudy.data import thresholds
 
@@ -28,15 +30,44 @@ _MAX_SAMPLED_CELLS = 2_000_000
 # It combines up to so many of the columns that tell most on their own.
 _MAX_COLUMNS_IN_LEAK = 3
 _SHORTLIST_LENGTH = 16
+# It starts again at most so often. Whatever is left then is found once the question has been answered.
+_MAX_SEARCHES = 20
 # So many rows show of most columns that they have too many values to be a copy of the target.
 _ROWS_FOR_FIRST_LOOK = 200
 
 
-class LeakingColumns(NamedTuple):
-    """The positions of up to three columns, and the share of rows whose class they tell."""
+class SpellingSet(NamedTuple):
+    """The positions of some columns, and the share of rows whose class they tell."""
 
     columns: tuple[int, ...]
     accuracy: float
+
+
+class PureLevel(NamedTuple):
+    """A value of the column at `position`, all of whose rows are of one class."""
+
+    position: int
+    value: float
+    class_code: int
+    n_rows: int
+
+
+class _CodedSample(NamedTuple):
+    """Some rows' class codes, and their columns as `_discretise` gives them."""
+
+    labels: np.ndarray
+    codes: np.ndarray
+    n_cuts: np.ndarray
+
+
+def as_matrix(features: pd.DataFrame) -> np.ndarray:
+    """Features as floats for comparing rows, with categories as their codes and NaN for missing."""
+    categories = features.select_dtypes("category").columns
+    if len(categories):
+        features = features.copy(deep=False)
+    for name in categories:
+        features[name] = features[name].cat.codes.replace(-1, np.nan)
+    return features.to_numpy(dtype=float)
 
 
 def copies_of_target(values: np.ndarray, y: np.ndarray) -> list[int]:
@@ -60,7 +91,7 @@ def copies_of_target(values: np.ndarray, y: np.ndarray) -> list[int]:
         column = _with_ticks_as_yes_or_no(values[labelled, position])
         is_known = ~np.isnan(column)
         levels, codes = np.unique(column[is_known], return_inverse=True)
-        if not 2 <= len(levels) <= n_patterns or is_known.mean() < thresholds.MIN_KNOWN_SHARE_OF_TARGET_COPY:
+        if not 2 <= len(levels) <= n_patterns or is_known.mean() < thresholds.MIN_KNOWN_SHARE_OF_COPY:
             continue
         counts = _contingency_table(patterns[is_known], codes, len(levels))
         errors_of_guessing = len(codes) - counts.sum(axis=0).max()
@@ -69,10 +100,12 @@ def copies_of_target(values: np.ndarray, y: np.ndarray) -> list[int]:
     return copies
 
 
-def find_leaking_columns(
+def find_spelling_sets(
     values: np.ndarray, is_category: np.ndarray, labels: np.ndarray, groups: np.ndarray
-) -> LeakingColumns | None:
-    """The fewest columns, up to three, that tell the class of nearly every row.
+) -> Iterator[SpellingSet]:
+    """Sets of columns that tell the class of nearly every row, each sought among the columns that are left.
+
+    A set is either the yes/no columns of one category, however many, or else the fewest columns, up to three.
 
     Parameters
     ----------
@@ -84,39 +117,141 @@ def find_leaking_columns(
     groups : int array of shape (rows,)
         Each row's patient.
     """
-    n_columns = values.shape[1]
-    rows = _sample_rows(labels, groups, n_columns)
+    rows = _sample_rows(labels, groups, values.shape[1])
     classes, labels = np.unique(labels[rows], return_inverse=True)
     if len(classes) < 2:
-        return None
-    codes, n_cuts = _discretise(values[rows], is_category, labels)
+        return
+    values = values[rows]
+    for position in np.flatnonzero(count_distinct(values) == 1):
+        values[:, position] = _with_ticks_as_yes_or_no(values[:, position])
+    sample = _CodedSample(labels, *_discretise(values, is_category, labels))
+    is_yes_or_no = count_distinct(values) == 2
 
-    purity = [_purity(_contingency_table(column, labels, len(classes))) for column in codes.T]
-    purest_first = np.argsort(purity)[::-1]
-    shortlist = sorted(purest_first[:_SHORTLIST_LENGTH].tolist())
+    purity = [_purity(_contingency_table(column, labels, len(classes))) for column in sample.codes.T]
+    left = np.argsort(purity)[::-1].tolist()
+    for _ in range(_MAX_SEARCHES):
+        indicators = [position for position in left if is_yes_or_no[position]]
+        found = _spelling_indicators(sample, indicators) or _fewest_spelling_columns(sample, left)
+        if found is None:
+            return
+        yield found
+        left = [position for position in left if position not in found.columns]
 
-    errors_of_guessing = len(rows) - np.bincount(labels).max()
-    allowed_errors = min(
-        thresholds.MAX_ERROR_SHARE_OF_LEAK * len(rows), thresholds.MAX_ERRORS_RELATIVE_TO_GUESSING * errors_of_guessing
-    )
-    for size in range(1, _MAX_COLUMNS_IN_LEAK + 1):
-        leaks = []
-        for columns in combinations(shortlist, size):
-            counts = _contingency_table(_joint_codes(codes[:, columns]), labels, len(classes))
-            n_errors = _n_errors(counts)
-            # The search chose these columns among all, and each cut point among the rows.
-            log_n_searched = math.log(math.comb(n_columns, size)) + n_cuts[list(columns)].sum() * math.log(len(rows))
-            if n_errors <= allowed_errors and _beats_chance(counts, log_n_searched):
-                leaks.append(LeakingColumns(columns, accuracy=float(1 - n_errors / len(rows))))
-        if leaks:
-            return max(leaks, key=lambda leak: leak.accuracy)
-    return None
+
+def find_pure_levels(
+    values: np.ndarray, is_unordered: np.ndarray, labels: np.ndarray, groups: np.ndarray
+) -> Iterator[PureLevel]:
+    """The levels that occur in one class only, if they are common there and beyond chance.
+
+    Biology makes the end of a scale pure too, but gradually. So a step of a scale counts only if the class is in the
+    minority on the steps beside it. The arguments are as for `find_spelling_sets`.
+    """
+    rows = _sample_rows(labels, groups, values.shape[1])
+    n_distinct = count_distinct(values[rows])
+    few_valued = np.flatnonzero((n_distinct > 1) & (n_distinct <= thresholds.MAX_LEVELS_TO_CROSS_TABULATE))
+    class_sizes = np.bincount(labels[rows])
+    for position in few_valued:
+        known = rows[~np.isnan(values[rows, position])]
+        levels, codes = np.unique(values[known, position], return_inverse=True)
+        counts = _contingency_table(codes, labels[known], len(class_sizes))
+        is_pure = counts == counts.sum(axis=1, keepdims=True)
+        is_common = counts >= thresholds.MIN_SHARE_OF_CLASS_IN_PURE_LEVEL * class_sizes
+        is_scale = len(levels) > 2 and not is_unordered[position]
+        for level, code in np.argwhere(is_pure & is_common):
+            if is_scale and _leads_on_a_step_beside(counts, level, code):
+                continue
+            log_chance = _log_chance_of_purity(counts[level, code], counts[:, code].sum(), len(known))
+            # The search saw a sample of the rows; what is said must hold for all.
+            its_labels = labels[(values[:, position] == levels[level]) & (labels >= 0)]
+            if -log_chance > LOG_ODDS + math.log(len(few_valued)) and (its_labels == code).all():
+                yield PureLevel(int(position), float(levels[level]), int(code), len(its_labels))
+
+
+def is_confined_to_a_level(values: np.ndarray, these: np.ndarray, others: np.ndarray) -> bool:
+    """Whether a column has one value in nearly all of `these` rows, and another in most of the `others`."""
+    is_known = ~np.isnan(values)
+    in_these = values[these & is_known]
+    in_others = values[others & is_known]
+    if not len(in_these) or not len(in_others):
+        return False
+    level = np.median(in_these)
+    n_with_level = int(np.sum(in_these == level))
+    n_others_with_level = int(np.sum(in_others == level))
+    if n_with_level < thresholds.MIN_SHARE_WITH_STATUS * len(in_these) or n_others_with_level > len(in_others) / 2:
+        return False
+    n_rows = len(in_these) + len(in_others)
+    return -_log_chance_of_purity(n_with_level, n_with_level + n_others_with_level, n_rows) > LOG_ODDS
 
 
 def count_distinct(values: np.ndarray) -> np.ndarray:
     """The number of different known values in each column, or 1 if it has none."""
     rises = np.diff(np.sort(values, axis=0), axis=0) > 0
     return 1 + np.count_nonzero(rises, axis=0)
+
+
+def _spelling_indicators(sample: _CodedSample, indicators: list[int]) -> SpellingSet | None:
+    """More yes/no columns than are otherwise combined, which exclude each other and together spell the class."""
+    is_second = sample.codes[:, indicators] == 2
+    # The rarer answer is the mark, in any language.
+    marks = np.where(is_second.mean(axis=0) <= 0.5, is_second, sample.codes[:, indicators] == 1)
+    for first in range(min(len(indicators), _SHORTLIST_LENGTH)):
+        # Each row's cell is the member that marks it, counted from 1.
+        cells = np.zeros(len(marks), dtype=np.intp)
+        members = []
+        fits = np.ones(len(indicators), dtype=bool)
+        member = first
+        while fits.any():
+            members.append(indicators[member])
+            cells[marks[:, member]] = len(members)
+            fits &= ~marks[marks[:, member]].any(axis=0)
+            member = int(np.argmax(fits))
+        if len(members) > _MAX_COLUMNS_IN_LEAK and (found := _as_spelling_set(sample, tuple(members), cells)):
+            return found
+    return None
+
+
+def _fewest_spelling_columns(sample: _CodedSample, purest_first: list[int]) -> SpellingSet | None:
+    shortlist = sorted(purest_first[:_SHORTLIST_LENGTH])
+    for size in range(1, _MAX_COLUMNS_IN_LEAK + 1):
+        tried = [
+            _as_spelling_set(sample, columns, _joint_codes(sample.codes[:, columns]))
+            for columns in combinations(shortlist, size)
+        ]
+        if found := [spelling for spelling in tried if spelling]:
+            return max(found, key=lambda spelling: spelling.accuracy)
+    return None
+
+
+def _as_spelling_set(sample: _CodedSample, columns: tuple[int, ...], cells: np.ndarray) -> SpellingSet | None:
+    """These columns, if the cells into which they put the rows tell nearly every row's class, and beyond chance."""
+    # No model may learn from a value's being missing, so only complete rows count.
+    is_complete = sample.codes[:, columns].all(axis=1)
+    n_rows = np.count_nonzero(is_complete)
+    if n_rows < thresholds.MIN_KNOWN_SHARE_OF_COPY * len(cells):
+        return None
+    counts = _contingency_table(cells[is_complete], sample.labels[is_complete], sample.labels.max() + 1)
+    n_errors = _n_errors(counts)
+    errors_of_guessing = n_rows - counts.sum(axis=0).max()
+    allowed_errors = min(
+        thresholds.MAX_ERROR_SHARE_OF_LEAK * n_rows, thresholds.MAX_ERRORS_RELATIVE_TO_GUESSING * errors_of_guessing
+    )
+    if n_errors > allowed_errors:
+        return None
+    # The search chose these columns among all, and each cut point among the rows.
+    n_sets = math.comb(sample.codes.shape[1], len(columns))
+    log_n_searched = math.log(n_sets) + sample.n_cuts[list(columns)].sum() * math.log(n_rows)
+    return SpellingSet(columns, float(1 - n_errors / n_rows)) if _beats_chance(counts, log_n_searched) else None
+
+
+def _leads_on_a_step_beside(counts: np.ndarray, level: int, class_code: int) -> bool:
+    """Whether a class has half the rows or more on the step below a level, or on the one above."""
+    beside = counts[[step for step in (level - 1, level + 1) if 0 <= step < len(counts)]]
+    return bool((2 * beside[:, class_code] >= beside.sum(axis=1)).any())
+
+
+def _log_chance_of_purity(n_drawn: int, n_alike: int, n_rows: int) -> float:
+    """The log of the chance that so many rows, drawn at random, are all among the `n_alike`."""
+    return n_drawn * math.log(n_alike / n_rows)
 
 
 def _label_patterns(y: np.ndarray) -> np.ndarray:

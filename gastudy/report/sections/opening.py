@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gastudy.data.cohort.overview import dominant_column_warnings, suspected_leakage_warnings
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Heading, Paragraph
 from gastudy.report.run import Run
@@ -30,13 +29,11 @@ def title(run: Run) -> Iterator[Block]:
 
 
 def warnings(run: Run) -> Iterator[Paragraph]:
-    """Warn of an unfinished run, of failed fits and of suspected target leakage."""
+    """Warn of an unfinished run and of failed fits."""
     if not run.is_finished:
         yield _unfinished(run)
     if run.manifest["failures"]:
         yield _failures(run)
-    for lead, text in suspected_leakage_warnings(run.data["giveaways"]):
-        yield Paragraph(text, "warning", lead)
 
 
 def _unfinished(run: Run) -> Paragraph:
@@ -64,12 +61,6 @@ def _failure_in_words(failure: FailureEntry) -> str:
     split = f"repeat {failure['repeat']}, fold {failure['fold']}" if failure["repeat"] else "all rows"
     permutation = f", permutation {failure['permutation']}" if failure["permutation"] else ""
     return f"{failure['model']} ({split}{permutation}): {failure['cause'].rstrip('.')}."
-
-
-def dominant_columns(run: Run) -> Iterator[Paragraph]:
-    """Warn of a column that the result may rest on. It may be a true marker, so this comes after the verdict."""
-    for lead, text in dominant_column_warnings(run.data.get("dominant", [])):
-        yield Paragraph(text, "warning", lead)
 
 
 def scope(run: Run) -> Iterator[Paragraph]:

@@ -234,25 +234,3 @@ QUESTIONS: dict[str, Callable[[Run, str, Target], Judgement | None]] = {
     "Does it hold across centres?": centres.answer,
     "Is the sample too small to tell?": sample_size.answer,
 }
-
-
-def without_suspected_leaks(run: Run) -> Iterator[Paragraph]:
-    """How a model does without the columns that its result may rest on. It follows the warnings that name them."""
-    parts = []
-    removed: tuple[str, ...] = ()
-    for target in run.targets:
-        rows = run.rows(tables.WITHOUT, target=target.name)
-        if not rows:
-            continue
-        # The verdict's model has no row if it cannot do without them, as when it is that column alone.
-        of_subject = [row for row in rows if row["model"] == run.subject(target)]
-        row = of_subject[0] if of_subject else rows[0]
-
-        removed = row["without"]
-        auc_without = Number(row["auc"], ".3f", row["low"], row["high"])
-        auc_with = run.metric(row["model"], target, "auc").value
-        parts.append(
-            f"{row['model']} has a held-out AUC of {auc_without}{run.about(target)}, in place of {auc_with:.3f}"
-        )
-    if parts:
-        yield Paragraph(f"{'; '.join(parts)}.", "warning", lead=f"Without {listed(run.labels(removed))}:")

@@ -1,7 +1,7 @@
 """Whether a model's AUC is real.
 
 It is set against guessing, the luck of being picked as the best, shuffled labels, and the AUC that is left without the
-columns suspected of target leakage.
+dominant columns.
 """
 
 from collections import Counter, defaultdict
@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gastudy.data.cohort.overview import leakage_columns
+from gastudy.data.cohort.overview import dominant_names
 from gastudy.evaluation.comparisons import best_corrected, permutation_p_value, signal_p_values
 from gastudy.evaluation.level import ALPHA
 from gastudy.evaluation.splits import derive_seed
@@ -41,10 +41,10 @@ def from_records(records: Records) -> Filled:
         yield tables.BEST, best_models(records.predictions)
     yield tables.PERMUTATIONS, _permutation_tests(records)
 
-    suspected_columns = leakage_columns(records.study.cohort.description)
-    if suspected_columns:
-        ablated = _predictions_without_suspected_columns(records).tested.values()
-        yield tables.WITHOUT, [_auc_row(tested) | {"without": suspected_columns} for tested in ablated]
+    dominant = dominant_names(records.study.cohort.description)
+    if dominant:
+        ablated = _predictions_without_dominant(records).tested.values()
+        yield tables.WITHOUT, [_auc_row(tested) | {"without": dominant} for tested in ablated]
 
 
 def _auc_row(tested: Tested) -> Row:
@@ -101,7 +101,7 @@ def _null_aucs(records: Records, fits: list[Fit]) -> np.ma.MaskedArray:
     return (aucs * fold_weights).sum(axis=1) / fold_weights.sum(axis=1)
 
 
-def _predictions_without_suspected_columns(records: Records) -> Predictions:
+def _predictions_without_dominant(records: Records) -> Predictions:
     """Those of the models that were fitted without the columns on every split."""
     section = fit_record.SCORES_WITHOUT_SUSPECTS
     n_fits = Counter(fit.model for fit, _ in records.each(section))

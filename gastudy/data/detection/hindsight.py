@@ -1,0 +1,227 @@
+"""Hindsight: columns that were recorded with the outcome or after it, and the one question about them all.
+
+The evidence is structure that biology does not produce. A column that merely predicts well is no suspect.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gastudy.data import thresholds
+from gastudy.data.cohort.questions import Answer, Question
+from gastudy.data.cohort.settings import DataSettings
+from gastudy.data.detection.follow_up_times import (
+    Certainty,
+    could_be_time,
+    follow_up_certainty,
+    is_same_time,
+    tie_to_follow_up,
+)
+from gastudy.data.detection.names import hints_at, words_of
+from gastudy.data.detection.target_leakage import (
+    as_matrix,
+    count_distinct,
+    find_pure_levels,
+    find_spelling_sets,
+    is_confined_to_a_level,
+)
+from gastudy.data.files.labels import listing
+from gastudy.outcome.target import Target
+
+# For speed, the other columns are compared with the first so many follow-up times.
+_MAX_TIMES_COMPARED = 5
+# A status is sought for each pair among so many times.
+_MAX_TIMES_PAIRED = 12
+
+
+class Labels(NamedTuple):
+    """The targets, their class codes of shape (rows, targets), and each row's patient.
+
+    With follow-up, the codes say whether the event ever came, and not whether it came by the horizon.
+    """
+
+    targets: tuple[Target, ...]
+    y: np.ndarray
+    groups: np.ndarray
+
+
+@dataclass
+class Hindsight:
+    """What was found.
+
+    Attributes
+    ----------
+    times : dict
+        The follow-up times. A certain one is left out without a question.
+    evidence : dict
+        For each column to ask about, what it does, in words that follow its name.
+    """
+
+    times: dict[str, Certainty] = field(default_factory=dict)
+    evidence: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def columns(self) -> list[str]:
+        """All that were found."""
+        return list(self.times | self.evidence)
+
+
+def find_hindsight(
+    candidates: pd.DataFrame,
+    labels: Labels,
+    *,
+    declared_time: dict[str, np.ndarray],
+    dropped: dict[str, np.ndarray],
+    no_times: Collection[str],
+) -> Hindsight:
+    """Search the would-be features, each time without what has been found.
+
+    Parameters
+    ----------
+    candidates : DataFrame
+        Numbers and categories, without those that the user has vouched for.
+    labels : Labels
+    declared_time, dropped : dict of float arrays
+        The column in ``data.time``, if any, and the numeric ones in ``data.drop``. A time among them shows up others.
+    no_times : collection of str
+        Columns that the user has said are no follow-up times.
+    """
+    numbers = {str(name): column.to_numpy() for name, column in candidates.select_dtypes("float").items()}
+    numbers = {name: values for name, values in (numbers | dropped).items() if name not in no_times}
+    found = _follow_up_times(numbers, declared_time, labels)
+    _add_other_endpoints(found, numbers, declared_time)
+    times = declared_time | {name: numbers[name] for name in found.columns}
+
+    rest = candidates.drop(columns=found.columns, errors="ignore")
+    found.evidence |= _statuses(rest, times, labels.targets)
+    for target, codes in zip(labels.targets, labels.y.T, strict=True):
+        rest = candidates.drop(columns=found.columns, errors="ignore")
+        found.evidence |= _telling_the_class(rest, target, codes, labels.groups)
+
+    return Hindsight(
+        times={name: found.times[name] for name in candidates.columns if name in found.times},
+        evidence={name: found.evidence[name] for name in candidates.columns if name in found.evidence},
+    )
+
+
+def hindsight_question(found: Hindsight, settings: DataSettings) -> Question:
+    """The question about every column that has evidence against it."""
+    by_evidence: dict[str, list[str]] = {}
+    for name, evidence in found.evidence.items():
+        by_evidence.setdefault(evidence, []).append(name)
+    names = list(found.evidence)
+    sentences = []
+    for evidence, alike in by_evidence.items():
+        subject = f"'{alike[0]}'" if len(alike) == 1 else f"Each of {listing(alike)}"
+        if alike == names:
+            subject = "It" if len(names) == 1 else "Each"
+        sentences.append(f"{subject} {evidence}.")
+
+    times = [name for name in names if name in found.times]
+    if times and not settings.time:
+        sentences.append(
+            f"To predict the outcome by a given time, set data.time to '{times[0]}' and data.horizon to that time."
+        )
+    if len(names) == 1:
+        opening = "was it known when the prediction would be made? If not, it predicts only in hindsight."
+    else:
+        opening = "were they known when the prediction would be made? If not, they predict only in hindsight."
+        sentences.append("If only some were known, share the names out between the two lines.")
+    answers = [
+        Answer("if known only afterwards", ("drop",), [*settings.drop, *names]),
+        Answer("if known at the start", ("include",), [*settings.include, *names]),
+    ]
+    return Question(names[0], " ".join([opening, *sentences]), answers, further_columns=names[1:])
+
+
+def _follow_up_times(numbers: dict[str, np.ndarray], declared: dict[str, np.ndarray], labels: Labels) -> Hindsight:
+    """The columns that are, or may be, the targets' follow-up time, in any unit."""
+    times: dict[str, Certainty] = {}
+    for name, values in numbers.items():
+        if could_be_time(values):
+            by_target = zip(labels.targets, labels.y.T, strict=True)
+            verdicts = {follow_up_certainty(name, values, target, codes) for target, codes in by_target}
+            if any(verdicts):
+                times[name] = "certain" if "certain" in verdicts else "doubtful"
+
+    certain = [numbers[name] for name in times if times[name] == "certain"]
+    for time in [*declared.values(), *certain][:_MAX_TIMES_COMPARED]:
+        times |= {name: "certain" for name, values in numbers.items() if is_same_time(values, time)}
+    doubtful = [name for name in times if times[name] == "doubtful"]
+    evidence = "spreads as a follow-up time does, which ends with the event or the last contact"
+    return Hindsight(times, dict.fromkeys(doubtful, evidence))
+
+
+def _add_other_endpoints(found: Hindsight, numbers: dict[str, np.ndarray], declared: dict[str, np.ndarray]) -> None:
+    """Add the evidence against each column that is tied to a follow-up time: a sure one, or else a doubtful one."""
+    sure = declared | {name: numbers[name] for name in found.times if found.times[name] == "certain"}
+    times = sure or {name: numbers[name] for name in found.times}
+    for time_name, time in list(times.items())[:_MAX_TIMES_COMPARED]:
+        for name, values in numbers.items():
+            if name in times:
+                continue
+            if is_same_time(values, time):
+                found.evidence[name] = f"puts the patients in the order of '{time_name}'"
+            elif could_be_time(values) and (tie := tie_to_follow_up(name, values, time_name, time)):
+                found.evidence[name] = tie
+                # It is another event's time, and so is not offered as the target's.
+                found.times.pop(name, None)
+
+
+def _statuses(candidates: pd.DataFrame, times: dict[str, np.ndarray], targets: tuple[Target, ...]) -> dict[str, str]:
+    """Among several times, the evidence for each yes/no column that says whether one of them ended in its event."""
+    if len(times) < 2:
+        return {}
+    values = as_matrix(candidates)
+    target_words = {word for target in targets for word in words_of(target.name)}
+    evidence = {}
+    for position in np.flatnonzero(count_distinct(values) == 2):
+        name = candidates.columns[position]
+        if reason := next(_signs_of_status(name, values[:, position], times, target_words), None):
+            evidence[name] = reason
+    return evidence
+
+
+def _signs_of_status(
+    name: str, values: np.ndarray, times: dict[str, np.ndarray], target_words: set[str]
+) -> Iterator[str]:
+    for time, other in permutations(list(times)[:_MAX_TIMES_PAIRED], 2):
+        ends_together = times[time] == times[other]
+        if ends_together.mean() > thresholds.MIN_SHARE_ENDING_TOGETHER and is_confined_to_a_level(
+            values, times[time] < times[other], ends_together
+        ):
+            yield f"tells when '{time}' ends before '{other}', as the status of another event does"
+        # `PFI_status` is to `PFI_time` as the target `OS_status` is to `OS_time`.
+        own_words = set(words_of(name)) - target_words
+        if own_words and own_words == set(words_of(time)) - set(words_of(other)):
+            yield f"is named like '{time}', as the status of another event is"
+    if hints_at(name, "endpoint"):
+        yield "is named as an event, in a table with several follow-up times"
+
+
+def _telling_the_class(
+    candidates: pd.DataFrame, target: Target, codes: np.ndarray, groups: np.ndarray
+) -> dict[str, str]:
+    """The evidence for each column that spells a target's class with others, or has a level that implies a class."""
+    if candidates.empty:
+        return {}
+    values = as_matrix(candidates)
+    is_category = np.array([dtype.kind != "f" for dtype in candidates.dtypes])
+    is_unordered = np.array([not getattr(dtype, "ordered", True) for dtype in candidates.dtypes])
+    evidence: dict[str, str] = {}
+    for spelling in find_spelling_sets(values, is_category, codes, groups):
+        how = "by itself" if len(spelling.columns) == 1 else "together with the others"
+        names = candidates.columns[list(spelling.columns)]
+        evidence |= dict.fromkeys(names, f"tells {target.name} in {spelling.accuracy:.0%} of the rows {how}")
+    for level in find_pure_levels(values, is_unordered, codes, groups):
+        column = candidates.iloc[:, level.position]
+        label = column.cat.categories[int(level.value)] if is_category[level.position] else f"{level.value:g}"
+        evidence.setdefault(
+            str(column.name),
+            f"is '{label}' in {level.n_rows:,} rows, all with {target.name} '{target.classes[level.class_code]}'",
+        )
+    return evidence
