@@ -57,7 +57,9 @@ def test_a_real_effect_ranks_steadily_and_noise_does_not(ranked, patients):
 
 def test_each_label_is_ranked_on_its_own_rows(cli, patients, tmp_path):
     table = patients()
-    table["second"] = pd.Series(np.where(table["noise_0"] > 0, "yes", "no")).mask(table.index < 10)
+    table["second"] = pd.Series(np.where(table["noise_0"] + table["noise_1"] / 2 > 0, "yes", "no")).mask(
+        table.index < 10
+    )
     table.to_csv(tmp_path / "table.csv", index=False)
     result = cli("rank-features", "table.csv", "-t", "outcome", "-t", "second", "--top", 1, "--resamples", 2)
     assert "higher in second = yes" in result.out
@@ -78,7 +80,7 @@ def test_the_bare_command_says_which_table_it_ranks(cli, run, config):
 
 
 def test_a_configs_target_can_be_replaced(cli, config, patients):
-    table = patients().assign(other=lambda rows: np.where(rows["noise_1"] > 0, "high", "low"))
+    table = patients().assign(other=lambda rows: np.where(rows["noise_1"] + rows["noise_0"] > 0, "high", "low"))
     file = config(table, data={"positive": "case", "classes": {"case": ["ill"], "control": ["well"]}})
     result = cli("rank-features", file, "--target", "other", "--resamples", 0)
     assert (result.code, "Features for other" in result.out) == (0, True)

@@ -27,7 +27,6 @@ def test_each_config_reads_its_whole_table_and_names_its_source(config):
     study = prepare(load_config(config))
     data = study.config.data
     assert study.cohort.features.shape == MEASUREMENTS[config.stem]
-    assert study.cohort.description["giveaways"] == []
     assert ("Simulated" if "simulated" in data.path.name else "CC BY") in data.note
 
 

@@ -56,7 +56,11 @@ def study(make_run, tmp_path_factory):
         if other is not None:
             other.to_csv(path := tmp_path_factory.mktemp("other") / "other.csv", index=False)
             evaluation = {"folds": None, "test_path": str(path), **dict(evaluation)}
-        return make_run(table, {"target": "outcome", **dict(data)}, evaluation, **{"models": {"m": QUICK}} | config)
+        # Some of the planted effects are so large that they would be asked about.
+        vouched = {"include": ["x0"]} if "x0" in table else {}
+        return make_run(
+            table, {"target": "outcome", **vouched, **dict(data)}, evaluation, **{"models": {"m": QUICK}} | config
+        )
 
     return make
 

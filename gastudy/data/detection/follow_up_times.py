@@ -78,13 +78,13 @@ def tie_to_follow_up(name: str, values: np.ndarray, time_name: str, time: np.nda
 
     Such a time ends with the follow-up where its event never came, and cannot outlast it.
     """
+    ordered = np.sort(time[~np.isnan(time)])
     values, time = _paired_sample(values, time)
     if len(time) < thresholds.MIN_ROWS_TO_COMPARE_TIMES:
         return None
     # What chance would give: each value against the times of all patients.
-    ordered = np.sort(time)
-    shorter_times = np.searchsorted(ordered, values, side="left") / len(time)
-    equal_times = np.searchsorted(ordered, values, side="right") / len(time) - shorter_times
+    shorter_times = np.searchsorted(ordered, values, side="left") / len(ordered)
+    equal_times = np.searchsorted(ordered, values, side="right") / len(ordered) - shorter_times
 
     share_equal = np.mean(values == time)
     if share_equal - equal_times.mean() > thresholds.MIN_SHARE_ENDING_TOGETHER:

@@ -217,7 +217,7 @@ def _telling_the_class(
         how = "by itself" if len(spelling.columns) == 1 else "together with the others"
         names = candidates.columns[list(spelling.columns)]
         evidence |= dict.fromkeys(names, f"tells {target.name} in {spelling.accuracy:.0%} of the rows {how}")
-    for level in find_pure_levels(values, is_unordered, codes, groups):
+    for level in find_pure_levels(values, is_unordered, codes, groups, target.shown_codes):
         column = candidates.iloc[:, level.position]
         label = column.cat.categories[int(level.value)] if is_category[level.position] else f"{level.value:g}"
         evidence.setdefault(

@@ -139,12 +139,13 @@ def find_spelling_sets(
 
 
 def find_pure_levels(
-    values: np.ndarray, is_unordered: np.ndarray, labels: np.ndarray, groups: np.ndarray
+    values: np.ndarray, is_unordered: np.ndarray, labels: np.ndarray, groups: np.ndarray, events: list[int]
 ) -> Iterator[PureLevel]:
     """The levels that occur in one class only, if they are common there and beyond chance.
 
     Biology makes the end of a scale pure too, but gradually. So a step of a scale counts only if the class is in the
-    minority on the steps beside it. The arguments are as for `find_spelling_sets`.
+    minority on the steps beside it. One of many levels may well have no cases, so beyond two levels only the class
+    codes in `events` count. The other arguments are as for `find_spelling_sets`.
     """
     rows = _sample_rows(labels, groups, values.shape[1])
     n_distinct = count_distinct(values[rows])
@@ -158,12 +159,14 @@ def find_pure_levels(
         is_common = counts >= thresholds.MIN_SHARE_OF_CLASS_IN_PURE_LEVEL * class_sizes
         is_scale = len(levels) > 2 and not is_unordered[position]
         for level, code in np.argwhere(is_pure & is_common):
+            if len(levels) > 2 and code not in events:
+                continue
             if is_scale and _leads_on_a_step_beside(counts, level, code):
                 continue
             log_chance = _log_chance_of_purity(counts[level, code], counts[:, code].sum(), len(known))
             # The search saw a sample of the rows; what is said must hold for all.
             its_labels = labels[(values[:, position] == levels[level]) & (labels >= 0)]
-            if -log_chance > LOG_ODDS + math.log(len(few_valued)) and (its_labels == code).all():
+            if -log_chance > LOG_ODDS + math.log(n_distinct[few_valued].sum()) and (its_labels == code).all():
                 yield PureLevel(int(position), float(levels[level]), int(code), len(its_labels))
 
 

@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer
 
+from gastudy.data.cohort.settings import DataSettings
+from gastudy.data.intake import draft_cohort
 from gastudy.errors import InputError
 
 ROWS = np.arange(40)
@@ -66,9 +68,7 @@ def test_measurements_are_kept(name, values, clinic, load):
 def test_a_copy_of_the_target_is_left_out_unless_included(clinic, load):
     table = clinic().assign(code=lambda t: t.dx.map({"normal": 7, "sick": 3}))
     assert load(table).description["left_out"] == [{"column": "code", "reason": "a relabelled copy of the target"}]
-    assert load(table, include="code").description["giveaways"] == [
-        {"target": "dx", "columns": ["code"], "accuracy": 1}
-    ]
+    assert "code" in load(table, include="code").features
 
 
 def test_a_column_computed_from_several_targets_is_left_out(clinic, load):
@@ -81,7 +81,7 @@ def test_noise_neither_gives_away_nor_is_left_out(rows, columns, load):
     rng = np.random.default_rng(rows)
     table = pd.DataFrame(rng.permuted(np.resize([0, 1], (columns + 1, rows)), axis=1).T).add_prefix("x")
     description = load(table, target="x0").description
-    assert (description["left_out"], description["giveaways"], description["n_groups"]) == ([], [], rows)
+    assert (description["left_out"], description["n_groups"]) == ([], rows)
 
 
 @pytest.mark.parametrize(
@@ -93,17 +93,16 @@ def test_noise_neither_gives_away_nor_is_left_out(rows, columns, load):
         (lambda t: t.lad | t.lcx | t.rca, ["lad", "lcx", "rca"]),
     ],
 )
-def test_leaking_columns_are_named_and_kept(rule, columns, clinic, load):
+def test_columns_that_spell_the_class_are_asked_about(rule, columns, clinic, load, asked):
     rng = np.random.default_rng(5)
     table = clinic(200).assign(**{name: rng.random(200) < 0.3 for name in ("lad", "lcx", "rca")}).assign(dx=rule)
-    cohort = load(table)
-    assert [found["columns"] for found in cohort.description["giveaways"]] == [columns]
-    assert set(columns) <= set(cohort.features)
+    assert [question.columns for question in asked(table).questions] == [columns]
+    assert set(columns) <= set(load(table, include=columns).features)
 
 
 def test_strong_real_predictors_are_no_target_leakage(load):
     description = load(load_breast_cancer(as_frame=True).frame, target="target").description
-    assert (description["left_out"], description["giveaways"], description["n_groups"]) == ([], [], 569)
+    assert (description["left_out"], description["n_groups"]) == ([], 569)
 
 
 @pytest.mark.parametrize(
@@ -184,7 +183,9 @@ def test_a_measurement_taken_once_groups_the_visits_and_stays(clinic, load):
 
 
 @pytest.mark.parametrize(("name", "lowest"), [("Age (years)", 1), ("x", 18), ("x", 150)])
-def test_a_sorted_measurement_that_decides_the_class_is_no_patient_number(name, lowest, clinic, load):
+def test_a_sorted_measurement_that_decides_the_class_is_no_patient_number(name, lowest, clinic, save):
     values = np.arange(120) // 3 + lowest
-    cohort = load(clinic(120).assign(**{name: values, "dx": values > lowest + 20}))
-    assert (cohort.description["n_groups"], name in cohort.features) == (120, True)
+    path = save(clinic(120).assign(**{name: values, "dx": values > lowest + 20}))
+    cohort, (question,) = draft_cohort(DataSettings(path=path, target="dx"))
+    assert cohort.description["n_groups"] == 120
+    assert [answer.keys for answer in question.answers] == [("drop",), ("include",)]

@@ -1,8 +1,10 @@
-"""What is only known after the outcome is left out, asked about or named."""
+"""What is only known after the outcome is left out or asked about; what merely predicts well is not."""
 
 import numpy as np
 import pytest
 
+from gastudy.report.contents import DOCUMENT, MAIN_TEXT, compose
+from gastudy.report.run import Run
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.folder import RunFolder
 
@@ -79,25 +81,90 @@ def test_a_column_is_named_if_the_others_tell_little(shift, named, patients, loa
     assert [entry["column"] for entry in load(table, target="outcome").description["dominant"]] == named
 
 
-def test_a_level_with_one_exception_in_a_long_table_is_not_called_pure(patients, load):
+def test_a_level_with_one_exception_in_a_long_table_is_not_called_pure(patients, load, asked):
     table = patients(6000).assign(w=lambda t: (t.outcome == "ill") & (np.arange(6000) % 2 == 0))
-    assert load(table, target="outcome").description["dominant"][0]["patients"] == table.w.sum()
+    (question,) = asked(table, target="outcome").questions
+    assert f"{table.w.sum():,} rows" in question.evidence
     table.loc[(table.outcome == "well").idxmax(), "w"] = True
-    assert load(table, target="outcome").description["dominant"] == []
+    assert "w" in load(table, target="outcome").features
 
 
-def test_a_level_of_one_class_is_named_everywhere_with_the_auc_without_it(patients, config, cli, tmp_path):
+@pytest.fixture
+def registry(trial):
+    """The same deaths, with progression before some of them and their cause."""
+    rng = np.random.default_rng(2)
+    progression = np.ceil(rng.exponential(1200, 300))
+    return trial.assign(
+        p=np.minimum(progression, trial.w), q=1 * (progression < trial.w), r=trial.dx * (rng.random(300) < 0.5)
+    )
+
+
+@pytest.mark.parametrize("horizon", [200, 700])
+def test_other_endpoints_are_asked_about_at_once_under_any_name(horizon, registry, asked, load):
+    follow_up = {"time": "w", "horizon": horizon}
+    (question,) = asked(registry, **follow_up).questions
+    assert question.columns == ["p", "q", "r"]
+    for answer, are_kept in zip(question.answers, [False, True], strict=True):
+        features = load(registry, **follow_up, **{answer.keys[0]: answer.value}).features
+        assert [name in features for name in "pqr"] == [are_kept] * 3
+    assert list(load(registry, **follow_up, features=["age", "r"]).features) == ["age", "r"]
+
+
+def test_so_is_a_time_that_is_filled_in_only_where_its_event_came(registry, asked):
+    table = registry.assign(p=registry.p.where(registry.q == 1)).drop(columns=["q", "r"])
+    assert [question.columns for question in asked(table, time="w", horizon=700).questions] == [["p"]]
+
+
+def test_so_is_an_endpoint_in_another_unit_under_a_like_name(registry, asked):
+    table = registry.assign(p=registry.p * 24, smoking_status=registry.index % 2).drop(columns="r")
+    table = table.rename(columns={"w": "sg_tempo", "dx": "sg_status", "p": "slp_tempo", "q": "slp_status"})
+    (question,) = asked(table, target="sg_status", time="sg_tempo", horizon=700).questions
+    assert question.columns == ["slp_tempo", "slp_status"]
+
+
+def test_a_time_that_is_named_like_the_target_is_offered_as_its_follow_up(trial, cli, tmp_path):
+    table = trial.assign(w=(trial.w / 30).round(1)).rename(columns={"w": "tempo_recidiva", "dx": "status_recidiva"})
+    table.to_csv(tmp_path / "table.csv", index=False)
+    cli("init", "table.csv", "--target", "status_recidiva")
+    (written,) = tmp_path.glob("*.yaml")
+    assert "time: tempo_recidiva" in written.read_text()
+
+
+def test_indicators_that_spell_the_class_are_asked_about_together(clinic, asked):
+    rng = np.random.default_rng(3)
+    pattern = rng.integers(0, 12, 400)
+    indicators = {f"is_{letter}": 1 * (pattern == code) for code, letter in enumerate("abcdefghijkl")}
+    table = clinic(400).assign(**indicators, dx=np.where(np.arange(400) < 4, "b", np.array(list("aab"))[pattern % 3]))
+    assert [question.columns for question in asked(table).questions] == [list(indicators)]
+
+
+def test_the_search_goes_on_without_what_it_found(clinic, asked):
+    table = clinic(200).assign(dx=lambda t: t.glucose > 110, w=lambda t: np.sqrt(t.glucose.abs()))
+    assert [question.columns for question in asked(table).questions] == [["glucose", "w"]]
+
+
+def test_the_end_of_a_scale_may_be_pure_but_a_code_among_others_may_not(clinic, load, asked):
+    rng = np.random.default_rng(4)
+    is_ill = rng.random(400) < 0.35
+    table = clinic(400).assign(dx=1 * is_ill, w=np.clip(rng.normal(3 + 5 * is_ill, 1.2 + is_ill).round(), 1, 10))
+    assert is_ill[table.w == 10].all() and (table.w == 10).sum() > 0.2 * is_ill.sum()
+    assert "w" in load(table).features
+    codes = np.where(is_ill & (rng.random(400) < 0.4), 3, rng.integers(1, 3, 400))
+    assert [question.columns for question in asked(table.assign(w=codes)).questions] == [["w"]]
+
+
+def test_the_auc_without_a_dominant_column_is_in_the_supplement_alone(patients, config, cli, tmp_path):
     table = patients(120, shift=0)
-    table["treatment"] = np.where((table.outcome == "ill") & (np.arange(120) % 4 > 0), "surgery", "pills")
-    select = {"method": "divergence", "always": ["treatment"], "n_features": 6}
+    table["marker"] = np.random.default_rng(1).normal(2 * (table.outcome == "ill"))
+    select = {"method": "divergence", "always": ["marker"], "n_features": 6}
     models = {"planes": {"type": "hyperplane", "generations": 2, "select": select}}
-    file = config(table, models=models, evaluation={"panel_curve": False})
-    shown = [cli("init", "table.csv", "--target", "outcome").err, cli("check", file).out]
-    ran = cli("run", file, "--jobs", 1)
-    for text in (*shown, ran.out + ran.err):
-        assert "patients with 'surgery'" in " ".join(text.split())
+    ran = cli("run", config(table, models=models, evaluation={"panel_curve": False}), "--jobs", 1)
     (folder,) = (RunFolder.open(path.parent) for path in tmp_path.glob("runs/*/run.json"))
     (row,) = folder.table(tables.WITHOUT).to_dict("records")
-    assert (row["model"], row["without"]) == ("planes", "treatment")
+    assert (row["model"], row["without"]) == ("planes", "marker")
     assert row["low"] < 0.5 < row["high"] < 0.8 < folder.table(tables.SIGNAL)["auc"][0]
-    assert f"Without treatment: planes has a held-out AUC of {row['auc']:.3f}" in " ".join(ran.out.split())
+
+    main_text, whole = (" ".join(map(str, compose(Run(folder), chapters))) for chapters in (MAIN_TEXT, DOCUMENT))
+    assert f"Without marker, planes has a held-out AUC of {row['auc']:.3f}" in whole
+    assert "Without marker" not in main_text + ran.out
+    assert "data.drop" not in whole + ran.out
