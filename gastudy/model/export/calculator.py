@@ -1,27 +1,58 @@
 """A model as a calculator: the fields to fill in, the operations from them to the outputs, and what to flag."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from gastudy.data.cohort.schema import Schema
-from gastudy.model.encoder import Encoder
 from gastudy.model.export.arithmetic import first_layer, predicted_code, probabilities
-from gastudy.model.export.form import Check, Field, Form
+from gastudy.model.export.completion import Imputation
+from gastudy.model.export.form import Field, Form
 from gastudy.model.export.operations import Operation, Program, Value
+from gastudy.model.export.remarks import Remark, remarks_of
 from gastudy.model.model import Model
 from gastudy.model.part import Decision, Part
 from gastudy.model.predictors import Score
 
 
+class PredictCell(NamedTuple):
+    """Where `Model.predict` gives the same as an output. For one with levels, `texts` are its words for them."""
+
+    target: str
+    column: str
+    texts: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class CalculatorOutput:
-    """A line of the result: a risk, a number of points, or the position of one of `levels`."""
+    """A line of the result: a risk, a number of points, or the position of one of `levels`.
+
+    Attributes
+    ----------
+    label : str
+    value : Value
+        One number, and so the `mean` of whatever may have draws. Where it is missing, the line shows a dash.
+    is_risk : bool
+    levels : tuple of str
+    range : (Value, Value), optional
+        Where a risk may lie, depending on what the blanks are.
+    same_as : PredictCell, optional
+        The tests hold the page and the workbook to it.
+    is_note : bool
+        Whether its levels are sentences about the line before, to be shown in small print without the label.
+    is_detail : bool
+        Whether it is left out of the summary that stays in view on a phone.
+    """
 
     label: str
     value: Value
     is_risk: bool = False
     levels: tuple[str, ...] = ()
+    range: tuple[Value, Value] | None = None
+    same_as: PredictCell | None = None
+    is_note: bool = False
+    is_detail: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,27 +61,36 @@ class Calculator:
 
     fields: list[Field]
     operations: list[Operation]
-    checks: list[Check]
+    imputations: list[Imputation]
+    remarks: list[Remark]
     outputs: list[CalculatorOutput]
 
 
 def calculator_of(model: Model) -> Calculator:
     """A calculator that asks for the model's features, or for the columns that they are derived from."""
-    encoders: dict[str, Encoder] = {}
-    for part in model.parts:
-        encoders |= dict.fromkeys(part.encoder.features, part.encoder)
     program = Program()
-    form = Form(program, model.schema, encoders)
-
+    form = Form(program, model.schema)
     outputs = []
     for part in model.parts:
-        row = form.encoded_row(part.encoder)
-        by_target = _probabilities_by_target(program, part, row)
-        if isinstance(part.predictor, Score):
-            outputs += _points(program, model.schema, part.predictor, part.encoder, row)
-        for decision, class_probabilities in zip(part.decisions, by_target, strict=True):
-            outputs += _risks_and_prediction(program, model.schema, decision, class_probabilities)
-    return Calculator(list(form.fields.values()), program.operations, list(form.checks.values()), outputs)
+        outputs += _outputs_of(form, model, part)
+    remarks = remarks_of(form, model)
+    return Calculator(list(form.fields.values()), program.operations, form.imputations, remarks, outputs)
+
+
+def risk_output(program: Program, label: str, by_draw: Value, same_as: PredictCell) -> CalculatorOutput:
+    """A risk, as the mean of its draws with their range."""
+    ends = (program.apply("low", by_draw), program.apply("high", by_draw))
+    return CalculatorOutput(label, program.apply("mean", by_draw), is_risk=True, range=ends, same_as=same_as)
+
+
+def _outputs_of(form: Form, model: Model, part: Part) -> list[CalculatorOutput]:
+    row = form.encoded_row(part.imputer)
+    outputs = []
+    for decision, by_draw in zip(part.decisions, _probabilities_by_target(form.program, part, row), strict=True):
+        outputs += _risks_and_prediction(form.program, model.schema, decision, by_draw)
+    if isinstance(part.predictor, Score):
+        outputs += _points(form, part.predictor, part, row)
+    return outputs
 
 
 def _probabilities_by_target(program: Program, part: Part, row: list[Value]) -> list[list[Value]]:
@@ -61,30 +101,32 @@ def _probabilities_by_target(program: Program, part: Part, row: list[Value]) -> 
     return [[program.complement(risk), risk] for risk in predicted]
 
 
-def _points(
-    program: Program, schema: Schema, score: Score, encoder: Encoder, row: list[Value]
-) -> list[CalculatorOutput]:
-    """Each feature's points as the score card gives them, and their total."""
+def _points(form: Form, score: Score, part: Part, row: list[Value]) -> list[CalculatorOutput]:
+    """Each feature's points as the score card gives them, and their total. What was never entered has none."""
+    program = form.program
     outputs = []
-    for name, columns in encoder.blocks.items():
+    for name, columns in part.encoder.blocks.items():
         score_of_feature = score.of_columns(np.array(columns))
-        (points,) = first_layer(program, score_of_feature, [row[column] for column in columns])
-        outputs.append(CalculatorOutput(f"Points for {schema.label(name)}", points))
-    (total,) = first_layer(program, score, row)
-    outputs.append(CalculatorOutput("Total points", total))
-    return outputs
+        (by_draw,) = first_layer(program, score_of_feature, [row[column] for column in columns])
+        points: Value = program.apply("mean", by_draw)
+        if not part.encoder.features[name].marks_missing:
+            points = program.only_if(program.complement(form.is_missing(name)), points)
+        outputs.append(CalculatorOutput(f"Points for {form.schema.label(name)}", points, is_detail=True))
+    total = program.total([output.value for output in outputs])
+    return [*outputs, CalculatorOutput("Total points", total, is_detail=True)]
 
 
 def _risks_and_prediction(
-    program: Program, schema: Schema, decision: Decision, class_probabilities: list[Value]
+    program: Program, schema: Schema, decision: Decision, by_draw: list[Value]
 ) -> list[CalculatorOutput]:
-    """The risk of each of a target's events, and its predicted class."""
+    """The risk of each of a target's events, and its predicted class. `by_draw` has each class's probability."""
     target = decision.target
     name = schema.label(target.name)
-    outputs = [
-        CalculatorOutput(f"Risk of {name}: {event.label}", class_probabilities[event.code], is_risk=True)
-        for event in target.distinct_events()
-    ]
-    code = predicted_code(program, decision, class_probabilities)
-    outputs.append(CalculatorOutput(f"Predicted {name}", code, levels=target.classes))
+    outputs = []
+    for event in target.distinct_events():
+        same_as = PredictCell(target.name, f"p_{event.label}")
+        outputs.append(risk_output(program, f"Risk of {name}: {event.label}", by_draw[event.code], same_as))
+    code = predicted_code(program, decision, [program.apply("mean", draws) for draws in by_draw])
+    same_as = PredictCell(target.name, "predicted", target.classes)
+    outputs.append(CalculatorOutput(f"Predicted {name}", code, levels=target.classes, same_as=same_as))
     return outputs

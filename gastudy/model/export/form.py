@@ -1,7 +1,7 @@
 """The input side of a calculator: the fields to fill in, and the operations from them to the encoder's matrix."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,25 +9,16 @@ import numpy as np
 import pandas as pd
 
 from gastudy.data.cohort.expressions import Expression
-from gastudy.data.cohort.schema import Schema, Spread
+from gastudy.data.cohort.schema import Schema
 from gastudy.data.cohort.synonyms import synonyms
 from gastudy.data.files.cells import meaning
 from gastudy.data.files.levels import level_key
 from gastudy.model.encoder import Encoder, NumericFeature
+from gastudy.model.export.completion import Imputation, imputation_of
 from gastudy.model.export.derived import ExpressionCompiler
 from gastudy.model.export.operations import Program, Value
-from gastudy.model.imputation.imputers import MedianImputer
+from gastudy.model.imputation.imputers import ConditionalImputer, Imputer, MedianImputer
 from gastudy.model.rule import plain
-
-# A numeric column with just these values is chosen from a list, and each value is its own position in that list.
-_INDICATOR_LEVELS = ("0", "1")
-
-
-class TrainingRange(NamedTuple):
-    """The limits of a numeric column in the training rows."""
-
-    low: float
-    high: float
 
 
 @dataclass(frozen=True)
@@ -38,185 +29,179 @@ class Field:
     label: str
     unit: str
     levels: tuple[str, ...]
-    limits: TrainingRange | None
     hint: str
+    may_be_negative: bool = False
 
 
-@dataclass(frozen=True)
-class Check:
-    """What to say of a column, entered or derived, when its value is missing or outside `limits`."""
+class ColumnValue(NamedTuple):
+    """A column's number or, if it is a category, its position among `levels`."""
 
-    name: str
-    label: str
     value: Value
-    limits: TrainingRange | None
-    if_missing: str
-    if_outside: str
+    levels: tuple[str, ...] = ()
 
 
 class Form:
-    """Collects the fields and checks, by column name. Each is added when its column is first needed.
+    """Collects the fields, by column name. Each is added when its column is first needed.
 
-    Parameters
+    Attributes
     ----------
     program : Program
         Receives the operations.
     schema : Schema
-    encoders : dict
-        For each of the model's features, an encoder that holds it.
+    fields : dict of Field
+    imputations : list of Imputation
     """
 
-    def __init__(self, program: Program, schema: Schema, encoders: dict[str, Encoder]) -> None:
-        self._program = program
-        self._schema = schema
-        self._encoders = encoders
+    def __init__(self, program: Program, schema: Schema) -> None:
+        self.program = program
+        self.schema = schema
         self.fields: dict[str, Field] = {}
-        self.checks: dict[str, Check] = {}
+        self.imputations: list[Imputation] = []
+        self._entered: dict[str, ColumnValue] = {}
 
-    def encoded_row(self, encoder: Encoder) -> list[Value]:
-        """What a predictor sees of the form's one patient, after imputation and encoding."""
+    def encoded_row(self, imputer: Imputer) -> list[Value]:
+        """What a predictor sees of the form's one patient, draw by draw, after imputation and encoding."""
+        column_of = self._completed_by(imputer) if isinstance(imputer, ConditionalImputer) else self.entered
         row = []
-        for name in encoder.features:
-            row += self._encoded_feature(name, encoder.subset([name]))
+        for name in imputer.encoder.features:
+            row += self._encoded_feature(name, column_of(name), imputer.encoder.subset([name]))
         return row
 
-    def _encoded_feature(self, name: str, encoder: Encoder) -> list[Value]:
-        """One feature's columns of the matrix. Its encoder is asked what it makes of each level, and of no value."""
-        imputer = MedianImputer(encoder)
-        columns: list[Value] = []
-        if isinstance(encoder.features[name], NumericFeature):
-            number = self._number(name)
-            for _, level in encoder.columns:
-                if level is None:
-                    columns.append(number)
-                else:
-                    # The missing indicator: 0 for any number, and missing, to be filled below, without one.
-                    columns.append(self._program.apply("times", number, 0))
-        else:
-            every_level = self._frame(name, self._levels(name))
-            by_level = encoder.transform(imputer.fill(every_level))  # (levels, columns)
-            for choices in by_level.T:
-                columns.append(self._program.apply("pick", self._value(name), *choices))
+    def entered(self, name: str) -> ColumnValue:
+        """A column before any imputation. It is computed from others, or else asked for."""
+        if name not in self._entered:
+            is_asked = self._expression_to_compute(name) is None
+            column = self._ask(name) if is_asked else self._computed(name, self.entered)
+            if not column.levels:
+                column = ColumnValue(self._without_missing_codes(name, column.value))
+            self._entered[name] = column
+        return self._entered[name]
 
-        no_value = self._frame(name, [None])
-        imputed_row = encoder.transform(imputer.fill(no_value))[0]
-        return [
-            self._program.apply("fill", column, imputed) for column, imputed in zip(columns, imputed_row, strict=True)
-        ]
+    def is_missing(self, name: str) -> Value:
+        """1 if a column has no value before imputation, and else 0."""
+        return self.program.apply("is_missing", self.entered(name).value)
 
-    def _value(self, name: str) -> Value:
-        """A column's number, or the position of its level."""
-        if name not in self.checks:
-            self._add_column(name)
-        return self.checks[name].value
-
-    def _add_column(self, name: str) -> None:
-        """Compute a column from others or else ask for it, and add its check."""
-        label = self._schema.label(name)
-        limits = self._training_range(name)
-        span = "" if limits is None else f"{plain(limits.low)} to {plain(limits.high)}"
-
+    def fields_behind(self, name: str) -> list[int]:
+        """The positions of the fields that a column is made from."""
         expression = self._expression_to_compute(name)
         if expression is None:
-            value = self._next_input(name)
-            hint = "" if limits is None else f"Training range {span}"
-            self.fields[name] = Field(name, label, self._schema.unit(name), self._levels(name), limits, hint)
-        else:
-            unscaled = ExpressionCompiler(self._program, expression, self._term).compile()
-            value = self._program.weighted_sum([self._schema.entry(name).scale], [unscaled])
+            return [list(self.fields).index(name)]
+        return [position for column in expression.columns for position in self.fields_behind(column)]
 
-        self.checks[name] = Check(
-            name, label, value, limits, self._missing_flag(name), if_outside=f"outside the training range {span}"
-        )
+    def add_field(self, field: Field) -> Value:
+        """Add a field, and return its number or the position of its level."""
+        self.fields[field.name] = field
+        return self.program.apply("input", len(self.fields) - 1)
+
+    def evaluate(self, expression: Expression, column_of: Callable[[str], ColumnValue]) -> Value:
+        """A formula of the columns that `column_of` gives."""
+        return ExpressionCompiler(
+            self.program, expression, lambda name, label: self._term(column_of(name), label)
+        ).compile()
+
+    def _completed_by(self, imputer: ConditionalImputer) -> Callable[[str], ColumnValue]:
+        """As `Measurements.features_of`: the measurements are completed, and formulas are computed from those."""
+        measurements = imputer.measurements
+        # The fields come in the order of the measurements.
+        columns = {name: self.entered(name) for name in measurements.training.features}
+        coded = [self._coded(name, imputer) for name in measurements.modelled]
+        if coded:
+            self.imputations.append(imputation_of(imputer.column_model, [column.value for column in coded]))
+        for place, (name, column) in enumerate(zip(measurements.modelled, coded, strict=True)):
+            draws = self.program.apply("completed", column.value, len(self.imputations) - 1, place)
+            columns[name] = ColumnValue(draws, column.levels)
+
+        def column_of(name: str) -> ColumnValue:
+            return columns[name] if name in columns else self._computed(name, column_of)
+
+        return column_of
+
+    def _coded(self, name: str, imputer: ConditionalImputer) -> ColumnValue:
+        """A measurement as the model of the columns has it, which is asked what it makes of each level."""
+        column = self.entered(name)
+        category = imputer.measurements.training.categories.get(name)
+        if category is None:
+            return column
+        by_level = imputer.measurements.coded(_frame(name, column.levels)).values  # (levels, modelled)
+        codes = by_level[:, imputer.measurements.modelled.index(name)]
+        return ColumnValue(self.program.pick(column.value, codes.tolist()), category.levels)
+
+    def _encoded_feature(self, name: str, column: ColumnValue, encoder: Encoder) -> list[Value]:
+        """One feature's columns of the matrix. Its encoder is asked what it makes of each level, and of no value."""
+        imputer = MedianImputer(encoder)
+        encoded: list[Value] = []
+        if isinstance(encoder.features[name], NumericFeature):
+            no_value = pd.DataFrame({name: [np.nan]})
+            for _, level in encoder.columns:
+                # The missing indicator is 0 for any number, and missing, to be filled below, without one.
+                encoded.append(column.value if level is None else self.program.apply("times", column.value, 0))
+        else:
+            no_value = _frame(name, [None])
+            by_level = encoder.transform(imputer.fill(_frame(name, column.levels)))  # (levels, columns)
+            encoded += [self.program.pick(column.value, choices) for choices in by_level.T.tolist()]
+
+        fillers = encoder.transform(imputer.fill(no_value))[0]
+        return [self.program.apply("fill", value, filler) for value, filler in zip(encoded, fillers, strict=True)]
 
     def _expression_to_compute(self, name: str) -> Expression | None:
-        """A derived column's expression. One that is renamed, recoded, banded or made from dates is asked for."""
-        if name not in self._schema.derive or not self._schema.is_arithmetic(name):
+        """A derived column's expression. One that is only renamed, recoded or put into bands is simply asked for."""
+        if name not in self.schema.derive:
             return None
-        expression = Expression(self._schema.derive[name])
-        if expression.copied or self._schema.entry(name).recode or self._is_category(name):
+        expression = Expression(self.schema.derive[name])
+        if expression.copied or self.schema.entry(name).recode or self.schema.columns[name].kind == "category":
             return None
         return expression
 
-    def _next_input(self, name: str) -> Value:
-        """The value of the field that is about to be added, read as the study read its column."""
-        value: Value = self._program.apply("input", len(self.fields))
-        if self._levels(name):
-            is_tick = self._schema.columns[name].is_tick
-            # A tick box that is left blank has its first level.
-            return self._program.apply("fill", value, 0) if is_tick else value
+    def _computed(self, name: str, column_of: Callable[[str], ColumnValue]) -> ColumnValue:
+        unscaled = self.evaluate(Expression(self.schema.derive[name]), column_of)
+        return ColumnValue(self.program.weighted_sum([self.schema.entry(name).scale], [unscaled]))
 
-        for code in self._missing_codes(name):
-            is_real = self._program.complement(self._program.apply("equal", value, code))
-            # Dividing by 1 keeps the value, and dividing by 0 makes it missing.
-            value = self._program.apply("over", value, is_real)
-        return value
+    def _ask(self, name: str) -> ColumnValue:
+        """Add a column's field. A number that is only ever 0 or 1 is chosen from a list, as a category is."""
+        column = self.schema.columns[name]
+        label = self.schema.label(name)
+        unit = self.schema.unit(name)
+        if column.kind == "category" or column.levels == ("0", "1"):
+            position = self.add_field(Field(name, label, unit, column.levels, hint=""))
+            if column.is_tick:
+                # A tick box that is left blank has its first level.
+                position = self.program.apply("fill", position, 0)
+            return ColumnValue(position, column.levels if column.kind == "category" else ())
 
-    def _missing_codes(self, name: str) -> list[float]:
-        """The numbers, such as 999, that stood for a missing value in this column of the study."""
-        of_table = self._schema.reading.missing
+        spread = column.spread
+        hint = "" if spread is None else f"Training range {plain(spread.low)} to {plain(spread.high)}"
+        return ColumnValue(self.add_field(Field(name, label, unit, (), hint, spread is None or spread.low < 0)))
+
+    def _without_missing_codes(self, name: str, value: Value) -> Value:
+        """The value, unless it is a number, such as 999, that stood for a missing one in this column of the study."""
+        of_table = self.schema.reading.missing
         general = of_table.get(name, []) if isinstance(of_table, dict) else of_table
-        texts = [*general, *self._schema.columns[name].missing, *self._schema.entry(name).missing]
-        numbers = {_as_number(text) for text in texts}
-        return sorted(number for number in numbers if math.isfinite(number))
-
-    def _number(self, name: str) -> Value:
-        """A column's value as a number, even where it is chosen from a list of levels."""
-        value = self._value(name)
-        levels = self._levels(name)
-        is_chosen = name in self.fields and len(levels) > 0
-        if is_chosen and levels != _INDICATOR_LEVELS:
-            numbers = [_as_number(level) for level in levels]
-            return self._program.apply("pick", value, *numbers)
+        texts = [*general, *self.schema.columns[name].missing, *self.schema.entry(name).missing]
+        for code in sorted(filter(math.isfinite, {_as_number(text) for text in texts})):
+            value = self.program.only_if(self.program.complement(self.program.apply("equal", value, code)), value)
         return value
 
-    def _term(self, name: str, label: str | None) -> Value:
+    def _term(self, column: ColumnValue, label: str | None) -> Value:
         """A term of an expression: a column's number or, with a label, whether the column has that label."""
+        if column.levels and label is None:
+            return self.program.pick(column.value, [_as_number(level) for level in column.levels])
         if label is None:
-            return self._number(name)
-        if self._is_category(name):
-            levels = self._levels(name)
-            level_meant = synonyms([label], levels).get(label, label)
-            matches = [level_key(level) == level_key(level_meant) for level in levels]
-            return self._program.apply("pick", self._value(name), *matches)
+            return column.value
+        if column.levels:
+            level_meant = synonyms([label], column.levels).get(label, label)
+            matches = [level_key(level) == level_key(level_meant) for level in column.levels]
+            return self.program.pick(column.value, matches)
 
         number = _as_number(label)
         if not math.isfinite(number):
             # A numeric column never equals a word.
             return 0.0
-        return self._program.apply("equal", self._number(name), number)
+        return self.program.apply("equal", column.value, number)
 
-    def _is_category(self, name: str) -> bool:
-        return self._schema.columns[name].kind == "category"
 
-    def _levels(self, name: str) -> tuple[str, ...]:
-        """What there is to choose from; nothing for a number that is typed in."""
-        levels = self._schema.columns[name].levels
-        if self._is_category(name) or levels == _INDICATOR_LEVELS:
-            return levels
-        return ()
-
-    def _training_range(self, name: str) -> TrainingRange | None:
-        """The encoder knows the range of a feature, and the schema that of a column that is only derived from."""
-        if self._levels(name):
-            return None
-        summary = self._encoders[name].features[name] if name in self._encoders else self._schema.columns[name].spread
-        if isinstance(summary, NumericFeature | Spread):
-            return TrainingRange(summary.low, summary.high)
-        return None
-
-    def _missing_flag(self, name: str) -> str:
-        """What `predict` says of a patient who lacks this column, without the column's name."""
-        if name not in self._encoders:
-            return "missing"
-        imputer = MedianImputer(self._encoders[name].subset([name]))
-        (flag,) = imputer.flags(self._frame(name, [None]))
-        return flag.text
-
-    def _frame(self, name: str, levels: Sequence[str | None]) -> pd.DataFrame:
-        """A table of one column to show to an encoder: a category's `levels`, or one missing number."""
-        values = pd.Categorical(levels) if self._is_category(name) else [np.nan]
-        return pd.DataFrame({name: values})
+def _frame(name: str, levels: Sequence[str | None]) -> pd.DataFrame:
+    """A table of one categorical column, with a row for each level."""
+    return pd.DataFrame({name: pd.Categorical(levels)})
 
 
 def _as_number(text: str) -> float:

@@ -10,13 +10,14 @@ from typing import NamedTuple
 from xlsxwriter.utility import xl_col_to_name, xl_range_abs
 
 from gastudy.model.export.calculator import Calculator, CalculatorOutput
-from gastudy.model.export.form import Check
 from gastudy.model.export.operations import Operation, Result, Value
+from gastudy.model.export.remarks import Remark
 
 ID_COLUMN = 0
 FIRST_FIELD_COLUMN = 1
 LOOKUP_SHEET = "Words"
 
+_NEEDS_A_VALUE = "fill it in, or use the page, which can impute it"
 _EMPTY_TEXT = '""'
 _FLAG_SEPARATOR = "; "
 # A formula holds at most 8,192 characters, so flags are joined a few at a time.
@@ -66,13 +67,16 @@ class RowFormulas:
 
         self.hidden = [self._operation(operation) for operation in calculator.operations]
         faults = self._concatenated([self._fault(index) for index in range(len(calculator.fields))])
-        flags = self._concatenated([self._flag(check) for check in calculator.checks])
-        is_ready = self._add_hidden(f'AND({self._count_entered()}>0,{faults}="")')
+        entered = self._add_hidden(f"{self._count_entered()}>0")
+        refusals = self._concatenated([self._remark(one) for one in calculator.remarks if _withholds(one)])
+        flags = self._concatenated([self._remark(one) for one in calculator.remarks if not _withholds(one)])
+        is_ready = self._add_hidden(f'AND({entered},{faults}="",{refusals}="")')
 
         self.shown = [f'IF({is_ready},{self._output(output)},"")' for output in calculator.outputs]
+        messages = f'IF({faults}="",IF({entered},{refusals}&{flags},""),{faults})'
         # Every message starts with the separator, so the first one's is skipped.
         first_character = len(_FLAG_SEPARATOR) + 1
-        self.shown.append(f"MID(IF({is_ready},{flags},{faults}),{first_character},{_LONGEST_TEXT})")
+        self.shown.append(f"MID({messages},{first_character},{_LONGEST_TEXT})")
 
     def _value(self, value: Value) -> str:
         """The cell of an operation's result, or a constant in full precision."""
@@ -91,6 +95,14 @@ class RowFormulas:
                 return self._pick(arguments[0], choices=operation.arguments[1:])
             case "fill":
                 return f"IFERROR({arguments[0]},{arguments[1]})"
+            case "completed" | "mean" | "low" | "high":
+                return arguments[0]
+            case "is_missing":
+                return f"1*ISERROR({arguments[0]})"
+            case "outside":
+                return f"1*OR({arguments[0]}<{arguments[1]},{arguments[0]}>{arguments[2]})"
+            case "floor":
+                return f"INT({arguments[0]})"
             case "log2":
                 return f"LOG({arguments[0]},2)"
             case name if name in _INFIX_OPERATORS:
@@ -117,7 +129,8 @@ class RowFormulas:
 
     def _output(self, output: CalculatorOutput) -> str:
         value = self._value(output.value)
-        return self._pick(value, output.levels) if output.levels else value
+        shown = self._pick(value, output.levels) if output.levels else value
+        return f'IFERROR({shown},"")'
 
     def _count_entered(self) -> str:
         """How many fields are filled in. A model without any, such as the majority baseline, counts the ID."""
@@ -137,20 +150,13 @@ class RowFormulas:
             message = self._message(field.label, "not a number")
         return f'IF(OR(TRIM({cell})="",{is_valid}),"",{message})'
 
-    def _flag(self, check: Check) -> str:
-        """A message if a column's value is missing or outside its training range, and else empty text."""
-        value = self._value(check.value)
-        if_present = _EMPTY_TEXT
-        if check.limits is not None:
-            is_outside = f"OR({value}<{self._value(check.limits.low)},{value}>{self._value(check.limits.high)})"
-            if_present = f'IF({is_outside},{self._message(check.label, check.if_outside)},"")'
-        if_missing = self._message(check.label, check.if_missing)
-        return f"IF(ISERROR({value}),{if_missing},{if_present})"
+    def _remark(self, remark: Remark) -> str:
+        """Its message if it applies, and else empty text."""
+        message = self._message(remark.label, _NEEDS_A_VALUE if remark.is_imputed else remark.text)
+        return f'IF(IFERROR({self._value(remark.applies)},0)=1,{message},"")'
 
     def _message(self, label: str, text: str) -> str:
         """A reference to a message about a column, which is put on the lookup sheet."""
-        if not text:
-            return _EMPTY_TEXT
         return self._add_lookup([f"{_FLAG_SEPARATOR}{label}: {text}"]).entries
 
     def _concatenated(self, texts: Sequence[str]) -> str:
@@ -175,6 +181,11 @@ class RowFormulas:
         column = self.first_hidden_column + len(self.hidden)
         self.hidden.append(formula)
         return _cell(column)
+
+
+def _withholds(remark: Remark) -> bool:
+    """A workbook has no draws, so a blank that the page would impute leaves no risk here."""
+    return remark.withholds or remark.is_imputed
 
 
 def _weighted_sum(arguments: list[str]) -> str:

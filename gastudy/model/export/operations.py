@@ -1,8 +1,13 @@
 """Arithmetic as a list of operations, which the page evaluates and the workbook writes as columns of formulas.
 
-A missing value is NaN on the page and an error in the workbook. Either spreads through every operation but `fill`.
+A missing value is NaN on the page and an error in the workbook. Either spreads through every operation but `fill`
+and `is_missing`.
+
+On the page, a value that depends on a blank is a list of draws. Every operation works draw by draw, until `mean`,
+`low` or `high` makes one number of them. A workbook has no draws: there, these three and `completed` change nothing.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -32,11 +37,15 @@ class Operation(NamedTuple):
     ``if`` (condition, then, otherwise)     One of two values.
     ``fill`` (value, replacement)           The value or, if that is missing, the replacement.
     ``less``, ``at_most``, ``equal``        1 if the comparison holds, and else 0.
+    ``outside`` (value, low, high)          1 if the value is below `low` or above `high`, and else 0.
+    ``is_missing`` (value)                  1 if the value is missing, and else 0.
+    ``completed`` (value, model, column)    The value or, if it is missing, its draws from one of the `imputations`.
+    ``mean``, ``low``, ``high`` (value)     The mean of the draws, and the ends of their 95% range.
     ``times``, ``over``, ``power``          The product, quotient or power of two values.
     ======================================  ===============================================================
 
-    ``max``, ``min``, ``abs``, ``sqrt``, ``exp``, ``ln``, ``log2``, ``log10``, ``tanh`` and ``asinh`` are the usual
-    functions.
+    ``max``, ``min``, ``abs``, ``sqrt``, ``exp``, ``ln``, ``log2``, ``log10``, ``tanh``, ``asinh`` and
+    ``floor`` are the usual functions.
     """
 
     name: str
@@ -84,13 +93,27 @@ class Program:
         """A weighted sum of `values` for each row of `weights`."""
         return [self.weighted_sum(row, values, bias) for row, bias in zip(weights, biases, strict=True)]
 
+    def pick(self, position: Value, choices: Sequence[float]) -> Value:
+        """The choice at a position from 0. One that is NaN gives a missing value."""
+        is_known = [math.isfinite(choice) for choice in choices]
+        picked = self.apply("pick", position, *(choice if math.isfinite(choice) else 0 for choice in choices))
+        return picked if all(is_known) else self.only_if(self.apply("pick", position, *is_known), picked)
+
+    def only_if(self, condition: Value, value: Value) -> Value:
+        """The value where a truth value is 1, and else a missing value: dividing by 0 gives one."""
+        return self.apply("over", value, condition)
+
+    def total(self, values: Sequence[Value]) -> Value:
+        """The sum. Of truth values, it counts those that hold."""
+        return self.weighted_sum([1] * len(values), values)
+
     def complement(self, value: Value) -> Value:
         """1 minus a probability or a truth value."""
         return self.weighted_sum([-1], [value], constant=1)
 
     def normalised(self, values: Sequence[Value]) -> list[Value]:
         """Each value over the sum of all."""
-        total = self.weighted_sum([1] * len(values), values)
+        total = self.total(values)
         return [self.apply("over", value, total) for value in values]
 
     def sigmoid(self, value: Value) -> Value:

@@ -1,4 +1,4 @@
-"""A calculator as one HTML file that loads and sends nothing. Its template is page.html, its script calculator.js."""
+"""A calculator as one HTML file that loads and sends nothing. Its template is page.html, beside its scripts."""
 
 import base64
 import hashlib
@@ -11,11 +11,13 @@ from gastudy.model.export.about import About
 from gastudy.model.export.calculator import Calculator
 from gastudy.terminal import printable
 
+_SCRIPTS = ("completion.js", "calculator.js", "page.js")
+
 
 def to_page(calculator: Calculator, about: About) -> bytes:
     """The page. Its one script is the same for every model, and its content security policy lets no other run."""
     template = jinja2.Template(_read("page.html"), autoescape=True, trim_blocks=True, keep_trailing_newline=True)
-    script = _read("calculator.js")
+    script = "\n".join(_read(name) for name in _SCRIPTS)
     script_digest = hashlib.sha256(script.encode()).digest()
     page = template.render(
         about=about,

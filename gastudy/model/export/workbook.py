@@ -34,14 +34,14 @@ _LINE_HEIGHT = 15
 _ROW_PADDING = 3
 
 _INSTRUCTIONS = (
-    "On the sheet Patients, fill in the shaded cells. Leave one empty if its value is unknown or not listed. "
+    "On the sheet Patients, fill in the shaded cells. A row that gets no risk says why under Flags. "
     "For more patients, copy a whole row downwards: its hidden columns hold the calculation."
 )
 
 
 def to_workbook(calculator: Calculator, about: About) -> bytes:
     """The workbook, with the sheets Patients and About, and a hidden one of the texts that formulas look up."""
-    formulas_per_patient = len(calculator.operations) + len(calculator.checks)
+    formulas_per_patient = len(calculator.operations)
     if formulas_per_patient > MOST_FORMULAS_PER_PATIENT:
         raise InputError(
             f"This model takes {formulas_per_patient:,} formulas a patient, past a workbook's limit of "

@@ -8,21 +8,23 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from gastudy.model.checks import (
+    Check,
+    Flag,
+    FormulaCheck,
+    IngredientCheck,
+    LevelCheck,
+    Limits,
+    MissingCheck,
+    NumberCheck,
+    limits_of,
+    run_checks,
+)
 from gastudy.model.encoder import OTHER_LEVEL, Category, Encoder, NumericFeature, labels_and_codes, numeric_matrix
 from gastudy.model.imputation.column_model import ColumnModel, in_batches
 from gastudy.model.imputation.measurements import Measurements, with_columns
 
-# A value is taken for a slip of unit or typing if it lies outside the training range by this many times its width.
-WIDTHS_TO_IMPOSSIBLE = 2
-
-
-class Flag(NamedTuple):
-    """A remark on one value. One that `withholds` is the reason why its row gets no risk."""
-
-    row: int
-    column: str
-    text: str
-    withholds: bool = False
+_IMPUTED = "missing, imputed"
 
 
 class Completions(NamedTuple):
@@ -44,10 +46,13 @@ class MedianImputer:
         The features in the training rows.
     ingredients : dict
         Of each feature that is a formula.
+    ingredient_ranges : dict
+        Of the numbers among those that are no features themselves.
     """
 
     encoder: Encoder
     ingredients: Mapping[str, list[str]] = field(default_factory=dict)
+    ingredient_ranges: Mapping[str, NumericFeature] = field(default_factory=dict)
 
     def fill(self, table: pd.DataFrame) -> pd.DataFrame:
         """These rows with nothing left for the encoder to give NaN for."""
@@ -70,20 +75,26 @@ class MedianImputer:
         """None, since `fill` has the only answer."""
         return iter(())
 
-    def flags(self, table: pd.DataFrame, vouched_for: Collection[str] = ()) -> Iterator[Flag]:
-        """What is missing, unseen or out of range. A formula's median would waste its other ingredients: no risk."""
+    def checks(self) -> Iterator[Check]:
+        """These models predict as they always did. But a formula's median would waste its ingredients: no risk."""
         for name, feature in self.encoder.features.items():
             if isinstance(feature, Category):
-                yield from _level_flags(table[name], feature, f"taken as {feature.commonest}")
+                yield from _category_checks(name, feature, can_impute=False)
                 continue
-            is_missing = table[name].isna().to_numpy()
-            for ingredient in self.ingredients.get(name, []):
-                if ingredient in table and not feature.marks_missing:
-                    lacks_it = is_missing & table[ingredient].isna().to_numpy()
-                    yield from _flags_where(lacks_it, ingredient, f"missing, and {name} needs it", withholds=True)
-            is_missing = is_missing & ~_lacks_any(table, self.ingredients.get(name, []))
-            yield from _flags_where(is_missing, name, _missing_in_words(feature, f"taken as {feature.median:g}"))
-            yield from _range_flags(table[name], feature, may_withhold=False)
+            ingredients = tuple(self.ingredients.get(name, ()))
+            if feature.marks_missing:
+                yield MissingCheck(name, "missing")
+            else:
+                yield from (IngredientCheck(ingredient, name) for ingredient in ingredients)
+                text = f"missing, taken as {feature.median:g}"
+                yield FormulaCheck(name, ingredients, text, text) if ingredients else MissingCheck(name, text)
+            yield NumberCheck(name, feature, Limits())
+        for name, number in self.ingredient_ranges.items():
+            yield NumberCheck(name, number, Limits())
+
+    def flags(self, table: pd.DataFrame, vouched_for: Collection[str] = ()) -> Iterator[Flag]:
+        """What the checks find in these rows."""
+        return run_checks(self.checks(), table, vouched_for)
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,72 +130,32 @@ class ConditionalImputer:
             completed = self.column_model.completions(values[rows])
             yield Completions(rows, self.measurements.features_of(table.iloc[rows], completed))
 
-    def flags(self, table: pd.DataFrame, vouched_for: Collection[str] = ()) -> Iterator[Flag]:
-        """What is missing, unseen or out of range. An impossible value gets no risk, unless the user vouches for it."""
+    def checks(self) -> Iterator[Check]:
+        """Each measurement is checked, and then each formula."""
         for name, described in self.measurements.training.features.items():
-            if name not in table:
-                continue
             if isinstance(described, Category):
-                treatment = f"taken as {described.commonest}" if described.marks_missing else "imputed"
-                yield from _level_flags(table[name], described, treatment)
-            else:
-                yield from _flags_where(table[name].isna(), name, _missing_in_words(described, "imputed"))
-                yield from _range_flags(table[name], described, may_withhold=name not in vouched_for)
+                yield from _category_checks(name, described, can_impute=not described.marks_missing)
+                continue
+            yield MissingCheck(name, "missing") if described.marks_missing else MissingCheck(name, _IMPUTED, True)
+            yield NumberCheck(name, described, limits_of(described))
         for name in self.measurements.computed:
-            yield from self._formula_flags(table, name, vouched_for)
+            number = self.encoder.numbers[name]
+            ingredients = tuple(self.measurements.ingredients[name])
+            yield FormulaCheck(name, ingredients, f"cannot be computed, taken as {number.median:g}", _IMPUTED)
+            yield NumberCheck(name, number, limits_of(number), ingredients)
 
-    def _formula_flags(self, table: pd.DataFrame, name: str, vouched_for: Collection[str]) -> Iterator[Flag]:
-        number = self.encoder.numbers[name]
-        ingredients = self.measurements.ingredients[name]
-        is_missing = table[name].isna().to_numpy()
-        is_ready_made = any(ingredient not in table for ingredient in ingredients)
-        if is_ready_made:
-            yield from _flags_where(is_missing, name, "missing, imputed")
-        else:
-            is_undefined = is_missing & ~_lacks_any(table, ingredients)
-            yield from _flags_where(is_undefined, name, f"cannot be computed, taken as {number.median:g}")
-        yield from _range_flags(table[name], number, may_withhold=is_ready_made and name not in vouched_for)
+    def flags(self, table: pd.DataFrame, vouched_for: Collection[str] = ()) -> Iterator[Flag]:
+        """What the checks find in these rows."""
+        return run_checks(self.checks(), table, vouched_for)
 
 
 Imputer = MedianImputer | ConditionalImputer
 
 
-def possible_range(number: NumericFeature) -> tuple[float, float]:
-    """The values that may be a real patient's. A measurement that was never negative cannot be."""
-    margin = WIDTHS_TO_IMPOSSIBLE * (number.high - number.low)
-    if margin == 0:
-        return -np.inf, np.inf
-    lowest = number.low - margin
-    return max(lowest, 0) if number.low >= 0 else lowest, number.high + margin
-
-
-def _flags_where(mask: np.ndarray, column: str, text: str, *, withholds: bool = False) -> Iterator[Flag]:
-    return (Flag(row, column, text, withholds) for row in np.flatnonzero(mask).tolist())
-
-
-def _lacks_any(table: pd.DataFrame, names: list[str]) -> np.ndarray:
-    """Which rows have a missing value in any of these columns that the table has."""
-    return table[[name for name in names if name in table]].isna().any(axis=1).to_numpy()
-
-
-def _missing_in_words(feature: NumericFeature | Category, treatment: str) -> str:
-    return "missing" if feature.marks_missing else f"missing, {treatment}"
-
-
-def _range_flags(column: pd.Series, number: NumericFeature, *, may_withhold: bool) -> Iterator[Flag]:
-    values = column.to_numpy(dtype=float)
-    lowest, highest = possible_range(number)
-    for row in np.flatnonzero((values < number.low) | (values > number.high)).tolist():
-        withholds = may_withhold and not lowest <= values[row] <= highest
-        how_far = "too far outside" if withholds else "outside"
-        text = f"{values[row]:g} is {how_far} the training range {number.low:g} to {number.high:g}"
-        yield Flag(row, column.name, text, withholds)
-
-
-def _level_flags(column: pd.Series, category: Category, treatment: str) -> Iterator[Flag]:
-    labels, codes = labels_and_codes(column)
-    if_unseen = f"taken as {OTHER_LEVEL}" if OTHER_LEVEL in category.levels else treatment
-    yield from _flags_where(codes == 0, column.name, _missing_in_words(category, treatment))
-    for code, label in enumerate(labels[1:], start=1):
-        if label not in category.levels:
-            yield from _flags_where(codes == code, column.name, f"'{label}' is unseen, {if_unseen}")
+def _category_checks(name: str, category: Category, *, can_impute: bool) -> Iterator[Check]:
+    treatment = "imputed" if can_impute else f"taken as {category.commonest}"
+    yield MissingCheck(name, "missing" if category.marks_missing else f"missing, {treatment}", can_impute)
+    if OTHER_LEVEL in category.levels:
+        yield LevelCheck(name, category.levels, f"unseen, taken as {OTHER_LEVEL}")
+    else:
+        yield LevelCheck(name, category.levels, f"unseen, {treatment}", can_impute)

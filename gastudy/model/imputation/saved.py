@@ -1,12 +1,13 @@
 """An imputer as a model file holds it."""
 
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from gastudy.data.cohort.schema import Schema
-from gastudy.model.encoder import Encoder
+from gastudy.model.encoder import Encoder, NumericFeature
 from gastudy.model.imputation.column_model import ColumnBlock, ColumnModel
 from gastudy.model.imputation.imputers import ConditionalImputer, Imputer, MedianImputer
 from gastudy.model.imputation.joint_normal import JointNormal
@@ -22,7 +23,7 @@ def imputer_to_dict(imputer: Imputer) -> dict[str, Any] | None:
     return {
         "measurements": measurements.training.to_dict(),
         "ingredients": {feature: measurements.ingredients[feature] for feature in measurements.computed},
-        "marginals": [_marginal_to_dict(marginal) for marginal in imputer.column_model.marginals],
+        "marginals": [marginal_to_dict(marginal) for marginal in imputer.column_model.marginals],
         "blocks": [
             {"columns": columns.tolist(), "mean": normal.mean.tolist(), "covariance": normal.covariance.tolist()}
             for columns, normal in imputer.column_model.blocks
@@ -33,8 +34,7 @@ def imputer_to_dict(imputer: Imputer) -> dict[str, Any] | None:
 def imputer_from_dict(saved: dict[str, Any] | None, encoder: Encoder, schema: Schema) -> Imputer:
     """The inverse of `imputer_to_dict`."""
     if saved is None:
-        formulas = [feature for feature in encoder.features if schema.is_computed(feature)]
-        return MedianImputer(encoder, {feature: schema.ingredients(feature) for feature in formulas})
+        return _median_imputer(encoder, schema)
     ingredients = {feature: saved["ingredients"].get(feature, [feature]) for feature in encoder.features}
     measurements = Measurements(schema, ingredients, Encoder.from_dict(saved["measurements"]))
     marginals = [_marginal_from_dict(marginal) for marginal in saved["marginals"]]
@@ -42,7 +42,18 @@ def imputer_from_dict(saved: dict[str, Any] | None, encoder: Encoder, schema: Sc
     return ConditionalImputer(encoder, measurements, partial(ColumnModel, marginals, blocks))
 
 
-def _marginal_to_dict(marginal: Marginal) -> dict[str, Any]:
+def _median_imputer(encoder: Encoder, schema: Schema) -> MedianImputer:
+    ingredients = {feature: schema.ingredients(feature) for feature in encoder.features if schema.is_computed(feature)}
+    ranges = {}
+    for name in chain.from_iterable(ingredients.values()):
+        spread = schema.columns[name].spread
+        if spread is not None and name not in encoder.features:
+            ranges[name] = NumericFeature(spread.middle, spread.low, spread.high)
+    return MedianImputer(encoder, ingredients, ranges)
+
+
+def marginal_to_dict(marginal: Marginal) -> dict[str, Any]:
+    """A form that JSON can hold."""
     if isinstance(marginal, LevelMarginal):
         return {"kind": "levels", "values": marginal.values.tolist()}
     return {

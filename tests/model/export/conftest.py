@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from gastudy import load_model
+from gastudy.model.export.calculator import calculator_of
 from gastudy.model.part import Decision
 from gastudy.model.predictors import Committee, Equation, Network, PlaneNetwork, Score
 from gastudy.model.scaling import AsinhTransform
@@ -118,17 +119,40 @@ def cases(study, tmp_path_factory):
 
 @pytest.fixture
 def assert_as_predicted():
-    """Compare each patient's answers, by their labels, and flags with those of `predict`."""
+    """Compare each patient's outputs, in the calculator's order, and flags with those of `predict`."""
 
-    def check(case, answers, flags):
-        for row in case.model.predict(case.new).to_dict("records"):
-            given, name = answers[row["row"] - 1], row["target"]
-            risks = {label: value for label, value in given.items() if label.startswith(f"Risk of {name}: ")}
-            assert risks and given[f"Predicted {name}"] == row["predicted"]
-            for label, risk in risks.items():
-                assert float(risk) == pytest.approx(row["p_" + label.rpartition(": ")[2]], abs=1e-9)
-            for flag in filter(None, row["flags"].split("; ")):
+    def check(case, answers, flags, ranges=None):
+        """Without `ranges` it is a workbook, which refuses whatever `predict` imputes."""
+        predicted = case.model.predict(case.new)
+        outputs = calculator_of(case.model).outputs
+        targets = {target.name: target for target in case.model.targets}
+        n_compared = 0
+        for row, lines in predicted.groupby("row"):
+            given, lines = answers[row - 1], lines.set_index("target")
+            must_impute = ranges is None and lines["flags"].str.contains("imputed").any()
+            if lines.predicted.isna().any() or must_impute:
+                assert set(given) == {""} and flags[row - 1]
+                continue
+            n_compared += 1
+            for at, output in enumerate(outputs):
+                if output.same_as:
+                    name = output.same_as.target
+                    assert_same(output, given[at], ranges and ranges[row - 1][at], lines.loc[name], targets[name])
+            for flag in filter(None, "; ".join(lines["flags"]).split("; ")):
                 column, problem = flag.split(": ", 1)
-                assert f"{case.model.schema.label(column)}: {problem.split(' is ')[-1]}" in flags[row["row"] - 1]
+                assert case.model.schema.label(column) in flags[row - 1]
+                assert problem.split(" is ")[-1] in flags[row - 1]
+        assert n_compared >= 2
 
     return check
+
+
+def assert_same(output, given, given_range, line, target):
+    expected = line[output.same_as.column]
+    if output.levels:
+        assert given == output.levels[output.same_as.texts.index(expected)]
+        return
+    assert float(given) == pytest.approx(expected, abs=1e-9)
+    ranged_class = target.classes[target.thresholded_code] if target.is_binary else line.predicted
+    if given_range and output.same_as.column == f"p_{ranged_class}" and not np.isnan(line.risk_low):
+        assert given_range == pytest.approx([line.risk_low, line.risk_high], abs=1e-9)

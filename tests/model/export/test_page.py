@@ -24,9 +24,10 @@ return arguments[0].map((texts) => {
     control.value = control.options ? [...control.options].find((one) => one.text === texts[at]).value : texts[at];
     control.dispatchEvent(new Event("input", { bubbles: true }));
   });
-  const answers = [...document.querySelectorAll("dl div")].map(({ children: [label, { firstChild: answer }] }) =>
-    [label.textContent, label.textContent.startsWith("Risk") ? answer.value : answer.textContent]);
-  return [Object.fromEntries(answers), document.getElementById("flags").textContent];
+  const shown = [...document.querySelectorAll("#outputs data")];
+  const answers = shown.map((one, at) => (arguments[1][at] ? one.textContent : one.value));
+  const ranges = shown.map(({ dataset }) => [Number(dataset.low), Number(dataset.high)]);
+  return [answers, document.getElementById("result").textContent, ranges];
 });
 """
 
@@ -61,11 +62,13 @@ def show(browser, tmp_path):
 
 def test_the_page_gives_what_predict_gives(cases, browser, show, assert_as_predicted):
     for case in cases:
-        fields = show(case.model).fields
+        calculator = show(case.model)
+        fields = calculator.fields
+        is_text = [bool(output.levels) for output in calculator.outputs]
         texts = [
             ["" if pd.isna(row[one.name]) else str(row[one.name]) for one in fields] for _, row in case.new.iterrows()
         ]
-        assert_as_predicted(case, *zip(*browser.execute_script(ENTER_PATIENTS, texts), strict=True))
+        assert_as_predicted(case, *zip(*browser.execute_script(ENTER_PATIENTS, texts, is_text), strict=True))
 
 
 def test_it_works_by_keyboard_and_gives_no_risk_for_a_doubtful_entry(study, browser, show):
@@ -77,10 +80,10 @@ def test_it_works_by_keyboard_and_gives_no_risk_for_a_doubtful_entry(study, brow
 
     assert "%" not in press(Keys.TAB)
     assert "%" in press("6") and "outside the training range" in press(Keys.ENTER)
-    assert "%" not in press(",500") and browser.find_element(By.ID, "flag-0").text == "Write 6500 or 6.500."
+    assert "%" not in press(",500") and browser.find_element(By.ID, "flag-0").text == "Write 6500 or 6.500"
     assert "%" in press(Keys.BACKSPACE) and "%" not in press("x")
     assert "Enter the patient" in press(
-        Keys.TAB * len(browser.find_elements(By.CSS_SELECTOR, "input, select")), Keys.ENTER
+        Keys.TAB * (len(browser.find_elements(By.CSS_SELECTOR, "input, select")) + 1), Keys.ENTER
     )
 
 

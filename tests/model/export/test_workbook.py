@@ -52,7 +52,9 @@ def test_the_formulas_give_what_predict_gives_and_nothing_for_a_bad_entry(cases,
 
     for case, file in zip(cases, files, strict=False):
         answers = patients(file)
-        assert_as_predicted(case, answers, [row["Flags"] for row in answers])
+        labels = [output.label for output in calculator_of(case.model).outputs]
+        outputs = [[row[label] for label in labels] for row in answers]
+        assert_as_predicted(case, outputs, [row["Flags"] for row in answers])
     assert [(row["Predicted outcome"], row["Flags"]) for row in patients(files[-1])[:3]] == [
         ("", "age: not a number"),
         ("", "gene: choose from the list"),

@@ -1,0 +1,170 @@
+"""When a patient gets a risk, and what is flagged beside it.
+
+A model lists its checks. `predict` runs them on a table, and `export/remarks.py` compiles the same ones for the page
+and the workbook. A study's held-out rows are all scored, whatever the checks say.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gastudy.model.encoder import NumericFeature, labels_and_codes
+
+# A value is taken for a slip of unit or typing if it lies outside the training range by this many times its width.
+WIDTHS_TO_IMPOSSIBLE = 2
+# No measurement is so large, whoever vouches for it, and a model's arithmetic could overflow beyond it.
+LARGEST_NUMBER = 1e30
+
+
+class Flag(NamedTuple):
+    """A remark on one value. One that `withholds` is the reason why its row gets no risk."""
+
+    row: int
+    column: str
+    text: str
+    withholds: bool = False
+
+
+class Limits(NamedTuple):
+    """The values of a number that get a risk."""
+
+    lowest: float = -LARGEST_NUMBER
+    highest: float = LARGEST_NUMBER
+    whole_only: bool = False
+
+
+@dataclass(frozen=True)
+class MissingCheck:
+    """A blank. `is_imputed` says that the risk is then averaged over what it may be, which a workbook cannot do."""
+
+    column: str
+    text: str
+    is_imputed: bool = False
+
+    def flags(self, table: pd.DataFrame, vouched_for: Collection[str]) -> Iterator[Flag]:
+        return flags_where(table[self.column].isna(), self.column, self.text)
+
+
+@dataclass(frozen=True)
+class LevelCheck:
+    """A label that is none of the model's levels."""
+
+    column: str
+    levels: tuple[str, ...]
+    text: str
+    is_imputed: bool = False
+
+    def flags(self, table: pd.DataFrame, vouched_for: Collection[str]) -> Iterator[Flag]:
+        labels, codes = labels_and_codes(table[self.column])
+        for code, label in enumerate(labels[1:], start=1):
+            if label not in self.levels:
+                yield from flags_where(codes == code, self.column, f"'{label}' is {self.text}")
+
+
+@dataclass(frozen=True)
+class NumberCheck:
+    """A number outside the training range is flagged, and one outside the `limits` gets no risk.
+
+    The limits do not bind a column that the user vouches for, nor a formula whose `ingredients` are checked instead.
+    """
+
+    column: str
+    training: NumericFeature
+    limits: Limits
+    ingredients: tuple[str, ...] = ()
+
+    @property
+    def span(self) -> str:
+        return f"{self.training.low:g} to {self.training.high:g}"
+
+    @property
+    def if_unusual(self) -> str:
+        return f"outside the training range {self.span}"
+
+    @property
+    def if_impossible(self) -> str:
+        return f"too far outside the training range {self.span}"
+
+    @property
+    def if_fraction(self) -> str:
+        return "not a whole number"
+
+    def flags(self, table: pd.DataFrame, vouched_for: Collection[str]) -> Iterator[Flag]:
+        is_computed = bool(self.ingredients) and all(name in table for name in self.ingredients)
+        limits = Limits() if is_computed or self.column in vouched_for else self.limits
+        values = table[self.column].to_numpy(dtype=float)
+        is_unusual = (values < self.training.low) | (values > self.training.high)
+        is_impossible = (values < limits.lowest) | (values > limits.highest)
+        is_fraction = (values > np.floor(values)) & limits.whole_only
+        for row in np.flatnonzero(is_unusual | is_impossible | is_fraction).tolist():
+            if is_impossible[row]:
+                yield Flag(row, self.column, f"{values[row]:g} is {self.if_impossible}", withholds=True)
+            elif is_fraction[row]:
+                yield Flag(row, self.column, f"{values[row]:g} is {self.if_fraction}", withholds=True)
+            else:
+                yield Flag(row, self.column, f"{values[row]:g} is {self.if_unusual}")
+
+
+@dataclass(frozen=True)
+class FormulaCheck:
+    """A formula with no value though it has all its ingredients, as after a division by zero.
+
+    Where a table gives the formula's result in place of its ingredients, a blank is only a blank: `if_ready_made`.
+    """
+
+    column: str
+    ingredients: tuple[str, ...]
+    text: str
+    if_ready_made: str
+    withholds: bool = False
+
+    def flags(self, table: pd.DataFrame, vouched_for: Collection[str]) -> Iterator[Flag]:
+        is_missing = table[self.column].isna()
+        if any(name not in table for name in self.ingredients):
+            return flags_where(is_missing, self.column, self.if_ready_made)
+        has_all = table[list(self.ingredients)].notna().all(axis=1)
+        return flags_where(is_missing & has_all, self.column, self.text, withholds=self.withholds)
+
+
+@dataclass(frozen=True)
+class IngredientCheck:
+    """A blank that leaves a formula without a value, in a model that cannot impute it. It gets no risk."""
+
+    column: str
+    formula: str
+
+    @property
+    def text(self) -> str:
+        return f"missing, and {self.formula} needs it"
+
+    def flags(self, table: pd.DataFrame, vouched_for: Collection[str]) -> Iterator[Flag]:
+        both_are_missing = table[self.column].isna() & table[self.formula].isna()
+        return flags_where(both_are_missing, self.column, self.text, withholds=True)
+
+
+ColumnCheck = MissingCheck | LevelCheck | NumberCheck | FormulaCheck | IngredientCheck
+Check = ColumnCheck
+
+
+def run_checks(checks: Iterable[Check], table: pd.DataFrame, vouched_for: Collection[str]) -> Iterator[Flag]:
+    """The flags of these rows. A table that gives a formula's result may lack its ingredients."""
+    for check in checks:
+        if check.column in table:
+            yield from check.flags(table, vouched_for)
+
+
+def limits_of(number: NumericFeature) -> Limits:
+    """The values that may be a real patient's. A measurement that was never negative cannot be."""
+    margin = WIDTHS_TO_IMPOSSIBLE * (number.high - number.low)
+    if margin == 0:
+        return Limits()
+    lowest = number.low - margin
+    return Limits(max(lowest, 0) if number.low >= 0 else lowest, number.high + margin)
+
+
+def flags_where(mask: np.ndarray | pd.Series, column: str, text: str, *, withholds: bool = False) -> Iterator[Flag]:
+    """The same flag for each row under the mask."""
+    return (Flag(row, column, text, withholds) for row in np.flatnonzero(mask).tolist())
