@@ -35,6 +35,8 @@ class ModelCard:
         Rows of those tables, for the model and its features, with None for an empty cell.
     prevalence : dict
         By target and class, the share of the development rows.
+    risk_cuts : list of float
+        With follow-up, the risks that divided the risk groups.
     """
 
     tested_with: str
@@ -44,6 +46,7 @@ class ModelCard:
     class_counts: list[Row]
     cohort: list[Row]
     prevalence: dict[str, dict[str, float]] = field(default_factory=dict)
+    risk_cuts: list[float] = field(default_factory=list)
 
     def metric(self, target: Target, name: str, class_: str = "") -> Measured:
         """A held-out metric, overall or of one class against the rest."""

@@ -85,6 +85,8 @@ class Records:
             references=references(config.models),
             pairs=config.evaluation.compare,
             benefit_thresholds=self.study.benefit_thresholds(),
+            risk_cuts=config.evaluation.risk_groups,
+            score_risks={fit.model: final.get("score_risks", []) for fit, final in self.final(fit_record.TABLES)},
         )
 
 

@@ -170,6 +170,8 @@ def _check_missing_values(name: str, cohort: Cohort, *, may_impute: bool) -> Non
 def check_follow_up(config: StudyConfig, cohort: Cohort, scored: Cohort) -> None:
     """Refuse a horizon that too few patients reach, and the settings that cannot allow for censoring."""
     if cohort.outcome.follow_up is None:
+        if config.evaluation.risk_groups:
+            raise InputError("evaluation.risk_groups: the groups' curves need data.time and data.horizon. Remove it.")
         return
     _check_horizon_unit(cohort)
     check_horizon(cohort)

@@ -43,7 +43,9 @@ def _write_final_models(records: Records, path: Path, manifest: Manifest, frames
         model_contents = records.read(fit, fit_record.MODEL)
         if model_contents:
             model = Model.from_dict(model_contents)
-            model = model.with_record(model_card(model, manifest, lambda table: frames[table], prevalence))
+            model = model.with_record(
+                model_card(model, manifest, lambda table: frames.get(table, table.frame()), prevalence)
+            )
             entry["calibrated"] = model.calibrated
             write_model(path, model)
 

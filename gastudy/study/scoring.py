@@ -17,6 +17,7 @@ from gastudy.model.model import outcome_columns
 from gastudy.model.part import Part
 from gastudy.outcome.follow_up import follow_up_from_columns
 from gastudy.outcome.target import Event, Target
+from gastudy.study.runfolder.result_table import Row
 
 
 class Scores(NamedTuple):
@@ -136,6 +137,10 @@ class Predictions:
         The comparisons that the user named.
     benefit_thresholds : dict
         For each target with a positive class, the risk at which those comparisons take the net benefit.
+    risk_cuts : sequence of float
+        The risks that divide the risk groups. Without any, the groups are thirds.
+    score_risks : dict
+        For each points score, the rows of score_risks.csv, by whose totals its risk groups go.
     """
 
     lines: pd.DataFrame
@@ -148,6 +153,8 @@ class Predictions:
     references: frozenset[str] = frozenset()
     pairs: Sequence[tuple[str, str]] = ()
     benefit_thresholds: dict[str, float] = field(default_factory=dict)
+    risk_cuts: Sequence[float] = ()
+    score_risks: dict[str, list[Row]] = field(default_factory=dict)
 
     @cached_property
     def tested(self) -> dict[tuple[str, str], Tested]:

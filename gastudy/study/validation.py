@@ -4,7 +4,7 @@ Nothing is fitted, and the development table is not needed.
 """
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -111,7 +111,12 @@ class Validation:
         validation_counts = tested_counts(self.cohort, predictions.times_tested)
         development_counts = pd.DataFrame(card.class_counts if card else [], index=validation_counts.index)
 
-        frames = assess(predictions) | self._score_tables(predictions)
+        score_tables = self._score_tables(predictions)
+        score_risks = score_tables.get(tables.SCORE_RISKS, tables.SCORE_RISKS.frame()).to_dict("records")
+        # The risk groups are those of the development study.
+        risk_cuts = card.risk_cuts if card else []
+        frames = assess(replace(predictions, risk_cuts=risk_cuts, score_risks={self.model.name: score_risks}))
+        frames |= score_tables
         frames[tables.PREDICTIONS] = lines
         frames[tables.FITS] = tables.FITS.frame(fits)
         frames[tables.CONFUSION] = tables.CONFUSION.frame(confusion)

@@ -4,6 +4,7 @@ import pytest
 from pytest import approx
 from scipy.stats import CensoredData, ecdf
 
+import gastudy
 from gastudy.errors import InputError
 from gastudy.evaluation.metrics import auc_estimate, observed_risk
 from gastudy.outcome.target import Target
@@ -42,11 +43,40 @@ def test_a_study_predicts_the_observed_risk_and_can_be_recomputed_from_its_predi
     # Leaving the censored patients out would overstate the risk by far more than the tolerance above.
     assert (lines["actual"] == "dead").sum() / (~is_lost).sum() > kaplan_meier(table) + 0.1
 
-    groups = table.groupby(pd.qcut(lines["p_dead"].to_numpy(), 3, labels=False))
+    cuts = results.tables["risk_groups"]["cut"].dropna()
+    assert cuts.tolist() == cuts.round(2).tolist()
+    assert results.tables["risk_groups"]["n_patients"].tolist() == approx([500] * 3, abs=45)
+    groups = table.groupby(np.digitize(lines["p_dead"], cuts))
     assert results.tables["risk_groups"]["observed"].tolist() == approx([kaplan_meier(part) for _, part in groups])
     at_horizon = rows_with(results.tables["incidence"], time=2)
     assert at_horizon["at_risk"].tolist() == [(part["years"] >= 2).sum() for _, part in groups]
     assert at_horizon["incidence"].tolist() == approx(results.tables["risk_groups"]["observed"].tolist())
+
+
+def test_stated_cuts_make_the_groups_of_a_model_of_a_score_and_of_its_validation(
+    run, config, followed_patients, tmp_path
+):
+    table, cuts = followed_patients(600), [0.25, 0.5, 0.75]
+    models = {"equation": {"type": "logistic"}, "card": {"type": "score"}}
+    results = run(config(table, data=DATA, models=models, evaluation={"risk_groups": cuts[::-1]}))
+    risks = rows_with(results.predictions, model="equation").sort_values("row")["p_dead"]
+    groups = rows_with(results.tables["risk_groups"], model="equation")
+    assert groups["observed"].tolist() == approx(
+        [kaplan_meier(part) for _, part in table.groupby(np.digitize(risks, cuts))]
+    )
+
+    card = results.tables["score_risks"]
+    totals = card.groupby(np.digitize(card["risk"], cuts))["total"]
+    bands = rows_with(results.tables["risk_groups"], model="card")
+    assert bands["first_total"].tolist() == totals.min().tolist()
+    assert bands["last_total"].tolist() == totals.max().tolist()
+
+    followed_patients(400, seed=1).to_csv(tmp_path / "later.csv", index=False)
+    later = gastudy.validate_model(
+        results.path, tmp_path / "later.csv", model="card", runs_dir=tmp_path / "validations"
+    )
+    edges = ["cut", "first_total", "last_total"]
+    assert later.tables["risk_groups"][edges].to_numpy() == approx(bands[edges].to_numpy(), nan_ok=True)
 
 
 def test_a_risk_group_that_is_gone_before_the_horizon_keeps_its_last_risk(run, config, followed_patients):
@@ -122,6 +152,7 @@ def test_a_test_patients_follow_up_never_reaches_training(config, followed_patie
             {"models": {"old": {"type": "backprop", "select": {"method": "genetic", "preset": "paper"}}}},
             "a `paper` preset",
         ),
+        ({"evaluation": {"risk_groups": [10, 20]}}, "risk_groups: must list up to 5 risks between 0 and 1"),
         ({"evaluation": {"folds": None, "train_per_class": 7}}, "train_per_class: a censored patient"),
     ],
 )

@@ -6,27 +6,29 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from gastudy.data.small_groups import FEWEST_PATIENTS
+from gastudy.evaluation.risk_groups import ticks
 from gastudy.outcome.target import Event
 from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Paragraph, Table, see
 from gastudy.report.run import Run
-from gastudy.report.wording import listed, sentences
+from gastudy.report.wording import counted, listed, sentences
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# The groups' names, by how many there are.
+# The names of groups that have no stated cuts, by how many there are.
 GROUP_NAMES = {0: [], 1: ["All"], 2: ["Lower risk", "Higher risk"], 3: ["Low risk", "Middle risk", "High risk"]}
-# Blue, orange and red, from the lowest risk up.
-GROUP_COLOURS = (style.colour(0), style.colour(4), style.colour(1))
+# Positions in the palette, from the lowest risk to the highest, by how many groups there are. Blue to red.
+GROUP_COLOURS = {1: (0,), 2: (0, 1), 3: (0, 4, 1), 4: (0, 2, 4, 1), 5: (0, 5, 2, 4, 1), 6: (0, 5, 2, 4, 3, 1)}
 # The columns of follow_up.csv that count patients by their status at the horizon.
 STATUS_IN_WORDS = {"events": "had the event", "competing": "had a competing event", "lost": "were censored"}
 _CENSORING_MODEL = (
@@ -55,7 +57,7 @@ class RiskGroup:
     name : str
     patients : int
     predicted : Number
-        Their mean predicted risk, with its range in place of an interval.
+        Their mean predicted risk, with its range in place of an interval unless the name gives that.
     observed : Number
         Their cumulative incidence by the horizon.
     curve : DataFrame
@@ -71,17 +73,24 @@ class RiskGroup:
 
 @dataclass(frozen=True)
 class FollowedEvent:
-    """An event by a horizon, with its row of follow_up.csv and the risk groups of the verdict's model."""
+    """An event by a horizon, with its row of follow_up.csv and the risk groups of one model."""
 
     event: Event
     summary: Row
     model: str
     groups: list[RiskGroup]
+    are_bands: bool
 
     @property
     def estimator(self) -> str:
         """The name of the estimator of cumulative incidence."""
-        return "Aalen–Johansen" if self.summary["competing"] else "one minus Kaplan–Meier"
+        name = "Aalen–Johansen" if self.summary["competing"] else "one minus Kaplan–Meier"
+        return f"{name}, weighted for censoring" if self.summary["weights"] == "cox" else name
+
+    @property
+    def grouping(self) -> str:
+        """How the groups were made, as a phrase that can follow "by"."""
+        return f"the bands of {self.model}" if self.are_bands else f"the held-out predictions of {self.model}"
 
 
 def follow_up(run: Run) -> Iterator[Block]:
@@ -89,23 +98,38 @@ def follow_up(run: Run) -> Iterator[Block]:
     for followed in _followed_events(run):
         yield _paragraph(run, followed)
         if followed.groups:
-            yield _figure(run, followed)
+            yield _figure(run, followed, "incidence")
 
 
 def details(run: Run) -> Iterator[Block]:
-    """For the supplement: predicted against observed risk in each group."""
+    """For the supplement: predicted against observed risk in each group, and the bands of any other points score."""
     for followed in _followed_events(run):
-        rows: list[list[Cell]] = [
-            [group.name, group.patients, group.predicted, group.observed] for group in followed.groups
-        ]
-        yield Table(
-            "risk_groups",
-            f"Risk by {run.time(followed.summary['horizon'])} in the groups of {followed.model}",
-            ["Group", "Patients", "Predicted: mean (range)", "Observed (95% CI)"],
-            rows,
-            f"A patient's held-out predictions are averaged over the repeats. Observed risk is {followed.estimator}, "
-            "at the group's longest follow-up if that is short of the horizon.",
-        )
+        yield _table(run, followed, "risk_groups")
+        for model in run.models:
+            other = _grouped(run, followed.event, followed.summary, model)
+            if other.are_bands and model != followed.model:
+                yield _table(run, other, f"risk_groups_{run.slug(model)}")
+                yield _figure(run, other, f"incidence_{run.slug(model)}")
+
+
+def _table(run: Run, followed: FollowedEvent, name: str) -> Table:
+    rows: list[list[Cell]] = [
+        [group.name, group.patients, group.predicted, group.observed] for group in followed.groups
+    ]
+    notes = ["A patient's held-out predictions are averaged over the repeats."]
+    if followed.are_bands:
+        notes.append("The patient then counts under the card's total that has the nearest risk.")
+    notes.append(
+        f"Observed risk is {followed.estimator}, at the group's longest follow-up if that is short of the horizon."
+    )
+    has_ranges = any(not math.isnan(group.predicted.low) for group in followed.groups)
+    return Table(
+        name,
+        f"Risk by {run.time(followed.summary['horizon'])} in the groups of {followed.model}",
+        ["Group", "Patients", "Predicted: mean (range)" if has_ranges else "Mean predicted", "Observed (95% CI)"],
+        rows,
+        sentences(*notes),
+    )
 
 
 def method(run: Run) -> str:
@@ -126,19 +150,43 @@ def _followed_events(run: Run) -> Iterator[FollowedEvent]:
         summary = run.row(tables.FOLLOW_UP, target=event.target.name)
         model = run.subject(event.target)
         if summary and model:
-            yield FollowedEvent(event, summary, model, list(_risk_groups(run, model)))
+            yield _grouped(run, event, summary, model)
 
 
-def _risk_groups(run: Run, model: str) -> Iterator[RiskGroup]:
+def _grouped(run: Run, event: Event, summary: Row, model: str) -> FollowedEvent:
     rows = run.rows(tables.RISK_GROUPS, model=model)
-    for name, row in zip(GROUP_NAMES[len(rows)], rows, strict=True):
-        yield RiskGroup(
+    has_cuts = any(pd.notna(row["cut"]) for row in rows)
+    are_bands = has_cuts and pd.notna(rows[0]["first_total"])
+    if are_bands:
+        names = [_band_name(int(row["first_total"]), int(row["last_total"])) for row in rows]
+    elif has_cuts:
+        names = _range_names([row["cut"] for row in rows[1:]])
+    else:
+        names = GROUP_NAMES[len(rows)]
+
+    groups = []
+    for name, row in zip(names, rows, strict=True):
+        predicted = Number(row["expected"], ".1%", row["risk_low"], row["risk_high"])
+        group = RiskGroup(
             name=name,
             patients=row["n_patients"],
-            predicted=Number(row["expected"], ".1%", row["risk_low"], row["risk_high"]),
+            predicted=predicted.alone if has_cuts else predicted,
             observed=Number(row["observed"], ".1%", row["low"], row["high"]),
             curve=run.frame(tables.INCIDENCE, model=model, group=row["group"]),
         )
+        groups.append(group)
+    return FollowedEvent(event, summary, model, groups, are_bands)
+
+
+def _band_name(first: int, last: int) -> str:
+    return counted(first, "point") if first == last else f"{first} to {last} points"
+
+
+def _range_names(cuts: list[float]) -> list[str]:
+    """Name the groups that these cuts divide. A cut belongs to the group above it."""
+    percents = [f"{100 * cut:.6g}%" for cut in cuts]
+    between = [f"{low} to <{high}" for low, high in pairwise(percents)]
+    return [f"<{percents[0]}", *between, f"≥{percents[-1]}"]
 
 
 def _paragraph(run: Run, followed: FollowedEvent) -> Paragraph:
@@ -169,18 +217,23 @@ def _masked_count(patients: int) -> str:
     return f"{patients:,}" if patients >= FEWEST_PATIENTS else f"fewer than {FEWEST_PATIENTS}"
 
 
-def _figure(run: Run, followed: FollowedEvent) -> Figure:
+def _figure(run: Run, followed: FollowedEvent, name: str) -> Figure:
     horizon = followed.summary["horizon"]
     time_label = run.label(followed.summary["column"], unit=True)
-    panel = Panel(partial(_draw_incidence, followed.groups, horizon, time_label), legend="upper left")
-    caption = (
-        f"Cumulative incidence ({followed.estimator}) of {run.event_name(followed.event)} in groups of about equal "
-        f"size by the held-out predictions of {followed.model}. Bars are 95% intervals at {run.time(horizon)}."
+    panel = Panel(
+        partial(_draw_incidence, followed.groups, _time_ticks(followed.summary), horizon, time_label),
+        legend="upper left",
     )
-    return Figure("incidence", caption, [panel], columns=1, height=3.4, width=4.2)
+    caption = (
+        f"Cumulative incidence ({followed.estimator}) of {run.event_name(followed.event)} by {followed.grouping}. "
+        f"Bars are 95% intervals at {run.time(horizon)}."
+    )
+    return Figure(name, caption, [panel], columns=1, height=3.4, width=4.2)
 
 
-def _draw_incidence(groups: list[RiskGroup], horizon: float, time_label: str, axes: Axes) -> None:
+def _draw_incidence(
+    groups: list[RiskGroup], time_ticks: np.ndarray, horizon: float, time_label: str, axes: Axes
+) -> None:
     """Draw the curves, and under the time axis the numbers at risk.
 
     Those take their room from the panel itself, at negative y, so the axes' labels are placed by hand too.
@@ -189,10 +242,9 @@ def _draw_incidence(groups: list[RiskGroup], horizon: float, time_label: str, ax
     curve_tops = [group.curve["incidence"].max() for group in groups]
     top = float(np.nanmax([LEAST_TOP, *upper_bounds, *curve_tops]))
     text_line = -0.062 * top  # One line of text downward, in units of y.
-    time_ticks = _time_ticks(horizon)
 
     for position, group in enumerate(groups):
-        _draw_group(axes, group, position, horizon)
+        _draw_group(axes, group, position, style.colour(GROUP_COLOURS[len(groups)][position]), horizon)
         _write_at_risk(axes, group, time_ticks, y=text_line * (4.6 + position))
 
     left_edge = axes.get_yaxis_transform()
@@ -203,23 +255,27 @@ def _draw_incidence(groups: list[RiskGroup], horizon: float, time_label: str, ax
     y_start = text_line * (3.2 + len(groups))
     y_end = 1.03 * top
     risk_ticks = [tick for tick in axes.yaxis.get_major_locator().tick_values(0, top) if 0 <= tick <= y_end]
-    axes.set(xlim=(0, 1.04 * horizon), ylim=(y_start, y_end), xticks=time_ticks, yticks=risk_ticks)
+    axes.set(
+        xlim=(0, (1.016 + 0.008 * len(groups)) * horizon), ylim=(y_start, y_end), xticks=time_ticks, yticks=risk_ticks
+    )
     axes.xaxis.set_major_formatter("{x:,g}")
     axes.yaxis.set_major_formatter("{x:.0%}")
     axes.spines["bottom"].set_position("zero")
     axes.spines["left"].set_bounds(0, y_end)
 
 
-def _time_ticks(end: float) -> np.ndarray:
-    """Divide the time axis into equal steps: five, unless another number makes them whole."""
+def _time_ticks(summary: Row) -> np.ndarray:
+    """The times of the numbers at risk. Before format 3, a folder has them only at equal parts of the horizon."""
+    end = summary["horizon"]
+    if not math.isnan(summary["tick_step"]):
+        return ticks(end, summary["tick_step"])
     for steps in (5, 4, 6, 3):
         if end % steps == 0:
             return np.linspace(0, end, steps + 1)
     return np.linspace(0, end, 5 + 1)
 
 
-def _draw_group(axes: Axes, group: RiskGroup, position: int, horizon: float) -> None:
-    colour = GROUP_COLOURS[position]
+def _draw_group(axes: Axes, group: RiskGroup, position: int, colour: str, horizon: float) -> None:
     look = style.line(position)
     look["color"] = colour
     axes.step(group.curve["time"], group.curve["incidence"], where="post", label=group.name, **look)

@@ -9,6 +9,8 @@ from gastudy.evaluation.schemes.registry import SCHEME_KEYS
 
 # Each permutation refits the models, so a larger number is more likely a slip than a plan.
 _MAX_PERMUTATIONS = 10_000
+# One figure cannot show more than six groups' curves and numbers at risk.
+_MAX_RISK_CUTS = 5
 
 
 class RequiredSensitivity(BaseModel):
@@ -33,6 +35,22 @@ class EvaluationSettings(BaseModel):
     panel_curve: bool = True
     subgroups: Names = []
     compare: list[tuple[str, str]] = []
+    risk_groups: list[float] = []
+
+    @field_validator("risk_groups", mode="before")
+    @classmethod
+    def _as_list_of_cuts(cls, value: object) -> object:
+        """Let `0.1` stand for `[0.1]`."""
+        return value if isinstance(value, list | tuple) else [value]
+
+    @field_validator("risk_groups")
+    @classmethod
+    def _check_cuts(cls, cuts: list[float]) -> list[float]:
+        if len(cuts) > _MAX_RISK_CUTS or not all(0 < cut < 1 for cut in cuts):
+            raise ValueError(
+                f"must list up to {_MAX_RISK_CUTS} risks between 0 and 1, as in `risk_groups: [0.1, 0.2]`."
+            )
+        return sorted(set(cuts))
 
     @field_validator("compare", mode="before")
     @classmethod

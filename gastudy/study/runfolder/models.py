@@ -98,6 +98,7 @@ def model_card(
     metrics = read_table(tables.METRICS)
     class_counts = read_table(tables.CLASS_COUNTS)
     cohort = read_table(tables.COHORT)
+    risk_groups = read_table(tables.RISK_GROUPS)
     overall_metrics = metrics[(metrics["model"] == model.name) & (metrics["subgroup"] == "")]
     entry = next(entry for entry in manifest["models"] if entry["name"] == model.name)
     return ModelCard(
@@ -113,6 +114,7 @@ def model_card(
         class_counts=_json_rows(class_counts[["target", "class", "rows", "patients"]]),
         cohort=_json_rows(cohort[cohort["feature"].isin(model.schema.features)]),
         prevalence=prevalence or _shares_of_rows(class_counts),
+        risk_cuts=risk_groups.loc[risk_groups["model"] == model.name, "cut"].dropna().tolist(),
     )
 
 

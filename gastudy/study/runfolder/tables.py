@@ -67,11 +67,12 @@ CENTRES = ResultTable("tables/centres", f"{_MODEL} centre n_patients:int n_event
 FOLLOW_UP = ResultTable(
     "tables/follow_up",
     "target column unit horizon:float median:float patients:int events:int competing:int lost:int",
-    since_3="weights",
+    since_3="weights tick_step:float",
 )
 RISK_GROUPS = ResultTable(
     "tables/risk_groups",
     f"{_MODEL} group:int n_patients:int risk_low:float risk_high:float expected:float observed:float {_LIMITS}",
+    since_3="cut:float first_total:int last_total:int",
 )
 INCIDENCE = ResultTable("tables/incidence", f"{_MODEL} group:int time:float at_risk:int incidence:float")
 SAMPLE_SIZE = ResultTable(

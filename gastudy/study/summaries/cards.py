@@ -45,9 +45,7 @@ def observed_by_total(score: Tested, card: list[Row]) -> Iterator[Row]:
     """
     label = card[0]["class"]
     event = score.held_out.of_event(Event(score.target, score.target.classes.index(label)))
-    card_risks = np.array([line["risk"] for line in card])
-    distance = np.abs(_log_odds(event.risk)[:, None] - _log_odds(card_risks))  # (predictions, totals)
-    nearest_line = distance.argmin(axis=1)
+    nearest_line = nearest_lines(event.risk, card)
 
     for first, last in _ranges_of_lines(event, nearest_line, len(card)):
         in_range = (first <= nearest_line) & (nearest_line <= last)
@@ -62,6 +60,13 @@ def observed_by_total(score: Tested, card: list[Row]) -> Iterator[Row]:
             "observed": observed.value,
             **observed.to_row(),
         }
+
+
+def nearest_lines(risks: np.ndarray, card: list[Row]) -> np.ndarray:
+    """For each risk, the position of the card's line whose risk is nearest, in log-odds."""
+    card_risks = np.array([line["risk"] for line in card])
+    distance = np.abs(_log_odds(risks)[:, None] - _log_odds(card_risks))  # (risks, totals)
+    return distance.argmin(axis=1)
 
 
 def _ranges_of_lines(event: HeldOutEvent, nearest_line: np.ndarray, n_lines: int) -> Iterator[tuple[int, int]]:
