@@ -156,7 +156,34 @@ FURTHER = [
     Truth("COUNT/azcabgptca", "died", either="los"),
     Truth("texmex/liver", "dose"),
 ]
-SETS = {"development": DEVELOPMENT, "further": FURTHER}
+# Labelled from their documentation alone, before gastudy first read them.
+FRESH = [
+    # With follow-up and several endpoints.
+    Truth("mstate/ebmt1", "srvstat", out="patid srv rel relstat yrel"),
+    Truth("mstate/ebmt2", "status", out="id time cod"),
+    Truth("mstate/ebmt3", "rfsstat", out="id rfstime prtime prstat"),
+    Truth("mstate/ebmt4", "srv.s", out="id srv rec rec.s ae ae.s recae recae.s rel rel.s"),
+    Truth(
+        "mstate/aidssi2", "death.stat", out="patnr death.time aids.time aids.stat si.time si.stat", either="entry.time"
+    ),
+    Truth("mstate/prothr", "status", "id", "Tstop", "Tstart from to trans"),
+    Truth("KMsurv/burn", "D3", out="Obs T3 T1 D1 T2 D2"),
+    Truth("KMsurv/kidrecurr", "infect1", out="patient time1 time2 infect2"),
+    Truth("survival/mgus", "death", out="id futime pctime", either="pcdx"),
+    Truth("survival/bladder1", "status", "id", "stop recur", "start rtumor rsize enum"),
+    # Others.
+    Truth("asaur/pharmacoSmoking", "relapse", out="id ttr"),
+    Truth("heplots/Diabetes", "group", either="glufast glutest"),
+    Truth("heplots/NeuroCog", "Dx"),
+    Truth("HSAUR/phosphate", "group"),
+    Truth("HSAUR/Lanza", "classification"),
+    Truth("Stat2Data/SuicideChina", "Died", out="Person_ID", either="Hospitalised"),
+    Truth("Stat2Data/BrainpH", "DeathType"),
+    Truth("Stat2Data/LewyBody2Groups", "Type"),
+    Truth("Stat2Data/Blood1", "Smoke"),
+    Truth("COUNT/azpro", "procedure", either="los hospital"),
+]
+SETS = {"development": DEVELOPMENT, "further": FURTHER, "fresh": FRESH}
 
 
 def read(frame: pd.DataFrame, target: str) -> tuple[Cohort, list[Question]]:
