@@ -1,30 +1,34 @@
-"""Risk by a horizon: `python -m benchmarks.follow_up simulation`, or `development` for public tables.
+"""Risk by a horizon: `python -m benchmarks.follow_up simulation`, or `tables` for public tables.
 
-The peers of the tables need scikit-survival, which gastudy does not depend on.
+The lasso Cox of the tables needs scikit-survival, which gastudy does not depend on.
 """
 
 import argparse
 import warnings
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
 from joblib import Memory
+from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
+from benchmarks.panel_peers import SIZES
 from benchmarks.studies import TARGET, final_risks, held_out, study_of, tested
 from benchmarks.tables import FOLDS, FOLLOW_UP_CONFIRMATION, FOLLOW_UP_DEVELOPMENT, REPEATS
 from benchmarks.timing import print_table
 from gastudy.evaluation.auc import auc
 from gastudy.evaluation.metrics import auc_estimate, expected_risk, observed_risk
 from gastudy.evaluation.splits import inner_splits
-from gastudy.model.encoder import Encoder
-from gastudy.model.imputation.imputers import MedianImputer
+from gastudy.model.imputation.training import TrainingImputation
 from gastudy.model.scaling import asinh_standardised
-from gastudy.outcome.follow_up import FollowUp
+from gastudy.outcome.cox import RiskSets, fit_cox
+from gastudy.outcome.follow_up import EVENT, FollowUp
 from gastudy.outcome.outcome import Outcome
 from gastudy.outcome.target import Event
 from gastudy.study.config.recipes import DEFAULT_MODELS
-from gastudy.study.plan import Study
+from gastudy.study.pipeline import train
+from gastudy.study.plan import Fit, Study
 
 PATIENTS, FRESH_PATIENTS = 400, 20_000
 LOG_HAZARDS = np.array([0.7, 0.5, 0.4, 0.3, 0, 0, 0, 0, 0, 0])
@@ -32,7 +36,9 @@ LOG_HAZARDS = np.array([0.7, 0.5, 0.4, 0.3, 0, 0, 0, 0, 0, 0])
 BASE_HAZARD, CENSORING_RATE = 0.36, 0.68
 OURS = (*DEFAULT_MODELS, "logistic")
 COX_PENALTIES = (1, 4, 16, 64, 256, 1024, 4096)
-SUITES = {"development": FOLLOW_UP_DEVELOPMENT, "confirmation": FOLLOW_UP_CONFIRMATION}
+SUITE = FOLLOW_UP_DEVELOPMENT | FOLLOW_UP_CONFIRMATION
+# A panel that has been chosen is refitted with one of these, which is all but no penalty or a mild one.
+REFIT_PENALTIES = (1, 16)
 
 
 def draw(patients: int, rng: np.random.Generator) -> tuple[pd.DataFrame, np.ndarray]:
@@ -74,70 +80,139 @@ def simulation(studies: int) -> None:
     )
 
 
-def peers(X: np.ndarray, follow_up: FollowUp, new: np.ndarray) -> dict[str, np.ndarray]:
-    """Each peer's risk by the horizon. They get the networks' inputs, and every training patient's whole follow-up."""
-    from sksurv.ensemble import RandomSurvivalForest
-    from sksurv.linear_model import CoxPHSurvivalAnalysis
-    from sksurv.util import Surv
+def ridge_cox(X: np.ndarray, times: np.ndarray, had_event: np.ndarray, penalties: tuple[float, ...]) -> np.ndarray:
+    """The coefficients, with the penalty whose concordance is best on three inner folds."""
+    from sksurv.metrics import concordance_index_censored
 
-    (X, rescale, asinh), y = asinh_standardised(X), Surv.from_arrays(follow_up.status == 1, follow_up.times)
-    folds = inner_splits(follow_up.status[:, None], np.arange(len(X)), 3, np.random.default_rng(0))
+    # A ridge fit lies in the span of the rows, so a wide table needs only so many columns.
+    _, _, axes = np.linalg.svd(X, full_matrices=False)
+    X = X @ axes.T
+    folds = inner_splits(had_event[:, None].astype(int), np.arange(len(X)), 3, np.random.default_rng(0))
+
+    def fitted(rows: np.ndarray | slice, penalty: float) -> np.ndarray:
+        return fit_cox(X[rows], RiskSets(times[rows], had_event[rows]), 1 / penalty).coefficients
 
     def concordance(penalty: float) -> float:
-        return sum(CoxPHSurvivalAnalysis(penalty).fit(X[a], y[a]).score(X[b], y[b]) for a, b in folds)
+        return sum(
+            concordance_index_censored(had_event[test], times[test], X[test] @ fitted(training, penalty))[0]
+            for training, test in folds
+        )
 
-    models = {
-        "ridge Cox": CoxPHSurvivalAnalysis(max(COX_PENALTIES, key=concordance)),
-        "survival forest": RandomSurvivalForest(200, min_samples_leaf=10, random_state=0),
-    }
-    curves = {
-        name: model.fit(X, y).predict_survival_function(rescale.transform(asinh.transform(new)))
-        for name, model in models.items()
-    }
-    return {name: 1 - np.array([curve(follow_up.horizon) for curve in each]) for name, each in curves.items()}
+    return fitted(slice(None), max(penalties, key=concordance)) @ axes
+
+
+def lasso_panels(X: np.ndarray, times: np.ndarray, had_event: np.ndarray, feature: np.ndarray) -> list[np.ndarray]:
+    """For each of SIZES, the heaviest features where a fine path of the lasso Cox first holds so many."""
+    from sksurv.linear_model import CoxnetSurvivalAnalysis
+    from sksurv.util import Surv
+
+    for lowest_penalty in (0.3, 0.1, 0.01, 0.001):
+        lasso = CoxnetSurvivalAnalysis(l1_ratio=1, alpha_min_ratio=lowest_penalty)
+        path = lasso.fit(X, Surv.from_arrays(had_event, times)).coef_.T
+        strengths = np.array([np.bincount(feature, coefficients**2) for coefficients in path])
+        n_held = np.count_nonzero(strengths, axis=1)
+        if n_held.max() >= min(max(SIZES), feature.max() + 1):
+            break
+    return [np.argsort(-strengths[np.argmax(n_held >= min(size, n_held.max()))])[:size] for size in SIZES]
+
+
+def peers(
+    X: np.ndarray, times: np.ndarray, had_event: np.ndarray, feature: np.ndarray, new: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Each peer's score. They get the networks' inputs, and every training patient's whole follow-up."""
+    X, rescale, asinh = asinh_standardised(X)
+    new = rescale.transform(asinh.transform(new))
+    scores = {"ridge Cox": new @ ridge_cox(X, times, had_event, COX_PENALTIES)}
+    for size, panel in zip(SIZES, lasso_panels(X, times, had_event, feature), strict=True):
+        columns = np.isin(feature, panel)
+        scores[f"lasso {size}"] = new[:, columns] @ ridge_cox(X[:, columns], times, had_event, REFIT_PENALTIES)
+    return scores
 
 
 def peer_aucs(study: Study, cache: Memory) -> dict[str, float]:
     """On the study's own splits."""
-    cohort, risks = study.cohort, []
+    cohort = study.cohort
+    scores = []
     for repeat, fold in study.split_numbers:
-        train, test, _ = study.splits(repeat)[fold - 1]
-        encoder = Encoder.fit(cohort.features.iloc[train])
-        X = encoder.transform(MedianImputer(encoder).fill(cohort.features))
-        risks.append(cache.cache(peers)(X[train], cohort.outcome.take(train).follow_up, X[test]))
-    return {name: auc_estimate(held_out(study, [risk[name] for risk in risks])).value for name in risks[0]}
+        training, test, _ = study.splits(repeat)[fold - 1]
+        rows = cohort.take(training)
+        imputation = TrainingImputation.of(rows)
+        encoder = imputation.encoder
+        X = imputation.matrix(np.random.default_rng(0))
+        feature = np.repeat(np.arange(len(encoder.blocks)), [len(block) for block in encoder.blocks.values()])
+        new = mean_completion(imputation, cohort.features.iloc[test])
+        follow_up = rows.outcome.follow_up
+        scores.append(cache.cache(peers)(X, follow_up.times, follow_up.status == EVENT, feature, new))
+    return {name: auc_of(study, [expit(score[name]) for score in scores]) for name in scores[0]}
 
 
-def tables(suite: str, cache: Memory) -> None:
-    """The censoring-weighted AUC on 5 × 3 folds."""
+def mean_completion(imputation: TrainingImputation, table: pd.DataFrame) -> np.ndarray:
+    """New rows, encoded, with the mean of the draws that our models get for each missing value."""
+    encoder = imputation.encoder
+    imputer = imputation.imputer_for(list(encoder.features))
+    matrix = encoder.transform(imputer.fill(table))
+    for rows, completed in imputer.completions(table):
+        matrix[rows] = encoder.transform(imputer.fill(completed)).reshape(len(rows), -1, matrix.shape[1]).mean(axis=1)
+    return matrix
+
+
+def panel_figures(study: Study) -> dict[str, float]:
+    """The AUC and mean size of the default panel, and the AUC of its curve at each of SIZES."""
+    risks = defaultdict(list)
+    sizes = []
+    for repeat, fold in study.split_numbers:
+        training, test, _ = study.splits(repeat)[fold - 1]
+        seed = study.seed(Fit("gabp", 0, repeat, fold))
+        (trained,) = train(study, study.config.recipes["gabp"], study.cohort.take(training), seed)
+        sizes.append(len(trained.part.encoder.features))
+        path = trained.selector.path_
+        parts = {"gabp": trained.part}
+        for size in SIZES:
+            parts[f"curve {size}"] = trained.learner.part(trained.learner.fit(path[min(size, max(path))]))
+        for name, part in parts.items():
+            risks[name].append(part.probabilities(study.cohort.features.iloc[test])[0][:, 1])
+    return {name: auc_of(study, of_splits) for name, of_splits in risks.items()} | {"panel size": np.mean(sizes)}
+
+
+def auc_of(study: Study, risks: list[np.ndarray]) -> float:
+    return auc_estimate(held_out(study, risks)).value
+
+
+def tables(repeats: int, cache: Memory) -> None:
+    """The censoring-weighted AUC of each table, and then its mean gaps from the peers."""
     rows = {}
-    for name, load in SUITES[suite].items():
+    for name, load in SUITE.items():
         features, time, event, horizon = load()
         outcome = Outcome.by_horizon(FollowUp(time, event, horizon))
-        study = study_of(features, outcome, evaluation={"folds": FOLDS, "repeats": REPEATS})
-        ours = {model: auc_estimate(tested(study, model)).value for model in OURS}
-        rows[name] = peer_aucs(study, cache) | ours
-    aucs = pd.DataFrame(rows).T
-    gaps = aucs.sub(aucs["ridge Cox"], axis=0)
-    summary = [
-        ["**mean**", *aucs.mean().map("{:.4f}".format)],
-        ["standard error of the gap from Cox", *gaps.sem().map("{:.4f}".format)],
-    ]
-    print_table(
-        f"AUC at the horizon, {suite} tables",
-        ["table", *aucs],
-        [[name, *row.map("{:.3f}".format)] for name, row in aucs.iterrows()] + summary,
-    )
+        study = study_of(features, outcome, evaluation={"folds": FOLDS, "repeats": repeats})
+        ours = {model: auc_estimate(tested(study, model)).value for model in OURS if model != "gabp"}
+        rows[name] = peer_aucs(study, cache) | ours | panel_figures(study)
+    figures = pd.DataFrame(rows).T
+    figures["panel curve"] = figures[[f"curve {size}" for size in SIZES]].mean(axis=1)
+    figures["lasso Cox"] = figures[[f"lasso {size}" for size in SIZES]].mean(axis=1)
+
+    shown = figures[["ridge Cox", *OURS, "panel size", "lasso Cox", "panel curve"]]
+    lines = [[name, *row.map("{:.3f}".format)] for name, row in shown.iterrows()]
+    print_table("AUC at the horizon", ["table", *shown], [*lines, ["**mean**", *shown.mean().map("{:.3f}".format)]])
+
+    pairs = [(model, "ridge Cox") for model in OURS] + [("panel curve", "lasso Cox")]
+    pairs += [(f"curve {size}", f"lasso {size}") for size in SIZES]
+    lines = []
+    for ours_name, peer in pairs:
+        gaps = figures[ours_name] - figures[peer]
+        lines.append([ours_name, peer, f"{gaps.mean():+.4f}", f"{gaps.sem():.4f}"])
+    print_table("Mean gaps", ["model", "peer", "gap", "standard error"], lines)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["simulation", *SUITES])
+    parser.add_argument("part", choices=["simulation", "tables"])
     parser.add_argument("--studies", type=int, default=200, help="for the simulation")
+    parser.add_argument("--repeats", type=int, default=REPEATS, help="for the tables")
     parser.add_argument("--cache", help="a folder in which to keep the peers' predictions")
     arguments = parser.parse_args()
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         if arguments.part == "simulation":
             simulation(arguments.studies)
         else:
-            tables(arguments.part, Memory(arguments.cache, verbose=0))
+            tables(arguments.repeats, Memory(arguments.cache, verbose=0))

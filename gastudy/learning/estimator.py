@@ -21,10 +21,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gastudy.errors import InputError
 from gastudy.learning.evolution.loop import Evolution
+from gastudy.learning.reference import Reference
 from gastudy.learning.sample import Sample
 from gastudy.model.imputation.column_model import N_DRAWS, in_batches
 from gastudy.model.predictors import Predictor
 from gastudy.outcome.outcome import Outcome
+
+# A classifier finds interactions itself, so its reference only tries the likeliest products, and breeds none.
+REFERENCE_GENERATIONS = 0
 
 Preset = Literal["tuned", "paper"]
 Population = Annotated[int, Field(ge=4, le=10_000)]
@@ -110,6 +114,10 @@ class Estimator(BaseEstimator):
         """Whether row weights and soft labels are honoured. The published methods know neither."""
         return getattr(self, "preset", None) != "paper"
 
+    def learns_from_follow_up(self) -> bool:
+        """Whether it takes follow-up as it is. If not, it gets the rows of known class, with censoring weights."""
+        return False
+
     def check_features(self, names: Sequence[str]) -> None:
         """Refuse settings that these features cannot meet, before any work is done."""
 
@@ -127,7 +135,7 @@ class Estimator(BaseEstimator):
         """Fit on the given rows. Rows with equal `groups` stay together in every inner split.
 
         A missing value in X is drawn given its row's other values and label. For multi-label y, -1 marks a missing
-        label. An `Outcome` as y also brings row weights or soft labels.
+        label. An `Outcome` as y also brings row weights, soft labels or follow-up.
         """
         return self._fit_sample(self._sample(X, y, groups))
 
@@ -158,9 +166,9 @@ class Estimator(BaseEstimator):
             matrix, labels, group_codes = self._checked_arrays(X, y, groups)
             return matrix, Outcome(self._encode(labels)), group_codes
 
-        outcome = y
-        # scikit-learn expects a single target as a vector.
-        codes = outcome.codes if outcome.codes.shape[1] > 1 else outcome.codes[:, 0]
+        outcome = self._learnable(y)
+        # scikit-learn expects a single target as a vector. A censored row is no third class.
+        codes = outcome.codes if outcome.codes.shape[1] > 1 else outcome.codes[:, 0].clip(0)
         matrix, labels, group_codes = self._checked_arrays(X, codes, groups)
         rows = np.flatnonzero(outcome.sample_weight.any(axis=0))
         if len(rows) < len(outcome):
@@ -173,7 +181,11 @@ class Estimator(BaseEstimator):
         if weights is not None and not self.weighs_rows():
             raise InputError("`preset: paper` cannot weigh rows, as follow-up time needs. Use `preset: tuned`.")
         soft = outcome.soft if self.weighs_rows() else None
-        return matrix, replace(outcome, codes=self._encode(labels), weights=weights, soft=soft), group_codes
+        codes = np.where(outcome.codes < 0, -1, self._encode(labels))
+        return matrix, replace(outcome, codes=codes, weights=weights, soft=soft), group_codes
+
+    def _learnable(self, outcome: Outcome) -> Outcome:
+        return outcome if self.learns_from_follow_up() else outcome.for_training()
 
     def _checked_arrays(
         self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None
@@ -257,6 +269,8 @@ class Classifier(ClassifierMixin, Estimator):
     selects: ClassVar[bool] = False
     # Whether y may have more than two classes.
     multi_class: ClassVar[bool] = True
+    # With follow-up, whether to learn the hazard reference's probabilities, and not just the labels that it completes.
+    follows_reference: ClassVar[bool] = True
 
     predictor_: Predictor
     layer_nodes_: tuple[int, int] = (0, 0)
@@ -268,6 +282,9 @@ class Classifier(ClassifierMixin, Estimator):
         if not self.weighs_rows():
             return ""
         return "learnt that model's probabilities in place of the labels"
+
+    def learns_from_follow_up(self) -> bool:
+        return self.weighs_rows()
 
     def fit(self, X: ArrayLike, y: ArrayLike | Outcome, groups: ArrayLike | None = None) -> Self:
         """As `Estimator.fit`. It also models the columns, so that new rows may have missing values."""
@@ -283,7 +300,7 @@ class Classifier(ClassifierMixin, Estimator):
 
         `imputations` are proper multiple imputations of X, for a classifier that `pools_imputations`.
         """
-        has_label = outcome.sample_weight.any(axis=0)
+        has_label = self._learnable(outcome).sample_weight.any(axis=0)
         imputations = tuple(matrix[has_label] for matrix in imputations)
         return self._fit_sample(replace(self._sample(X, outcome, groups), imputations=imputations))
 
@@ -316,12 +333,20 @@ class Classifier(ClassifierMixin, Estimator):
     def _fit(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> None:
         self.n_labels_ = sample.y.shape[1]
         self.calibrated_ = settings.get("preset") != "paper"
-        self.predictor_ = self._train(sample, settings, rng)
+        self.predictor_ = self._train(self._with_labels(sample, rng), settings, rng)
 
         n_used_columns = np.bincount(sample.feature_of_column, weights=self._is_used())  # of each feature
         self.used_ = list(compress(sample.blocks, n_used_columns > 0))
         used_blocks = [sample.blocks[name] for name in self.used_]
         self.used_columns_ = np.array(list(chain.from_iterable(used_blocks)), dtype=int)
+
+    def _with_labels(self, sample: Sample, rng: np.random.Generator) -> Sample:
+        """Turn any follow-up into a label for every row, unless a selector has done so from more features."""
+        if sample.outcome.follow_up is None or sample.outcome.completed is not None:
+            return sample
+        reference = Reference.fit(sample, REFERENCE_GENERATIONS, rng)
+        soft = reference.soft if self.follows_reference else None
+        return replace(sample, outcome=replace(sample.outcome, soft=soft, completed=reference.completed))
 
     def _is_used(self) -> np.ndarray:
         """For each column of X, whether any weight that leaves it is not zero."""

@@ -17,6 +17,8 @@ FOLDS = 5
 PENALTIES = np.array([10_000, 3000, 1000, 300, 100, 30, 10, 3, 1, 0.3, 0.1, 0.03])
 # For a table too small for inner folds. It is scikit-learn's default.
 UNTUNED_PENALTY = 1.0
+# The hazard reference has been shrunk already, so a fit to its probabilities is hardly shrunk again.
+SOFT_PENALTY = 1.0
 # Folds seldom hold the rare row that punishes overconfidence, so each step below this must earn its place (heuristic).
 WEAKEST_TRUSTED_PENALTY = 10
 HANDICAPS = STEP_HANDICAP * np.cumsum(PENALTIES < WEAKEST_TRUSTED_PENALTY)
@@ -40,8 +42,11 @@ def tuned_ridge(scaled: np.ndarray, sample: Sample, rng: np.random.Generator, *,
 
     With `adaptive`, a column that tells more by itself is shrunk less, as `prior_variances` has it.
     """
-    rows = sample.search_rows(rng)
-    penalty = _best_penalty(scaled[rows], sample.take(rows), rng, adaptive)
+    if sample.follows_hazard:
+        penalty = SOFT_PENALTY
+    else:
+        rows = sample.search_rows(rng)
+        penalty = _best_penalty(scaled[rows], sample.take(rows), rng, adaptive)
     variances = prior_variances(scaled, sample) / INPUT_VARIANCE if adaptive else np.ones((1, scaled.shape[1]))
     weights = ridge(scaled, sample, np.array([penalty]), variances=variances)[0, 0]
     decay_by_input = np.append(penalty / variances, 0)  # the bias is free

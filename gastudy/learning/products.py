@@ -3,6 +3,8 @@
 A product is a row of three column numbers. A column may appear twice, and `NO_COLUMN` fills an empty place.
 """
 
+from typing import NamedTuple, Self
+
 import numpy as np
 from scipy.special import chdtri
 
@@ -45,22 +47,35 @@ def promising_pairs(scaled: np.ndarray, residuals: np.ndarray, count: int) -> np
     return columns[np.column_stack([first[best], second[best]])]
 
 
+class Residuals(NamedTuple):
+    """What a model leaves unexplained in each row, and the variance that it expects: each (outputs, rows)."""
+
+    values: np.ndarray
+    variances: np.ndarray
+
+    def take(self, rows: np.ndarray) -> Self:
+        return type(self)(self.values[:, rows], self.variances[:, rows])
+
+
 class ProductSearch:
-    """Judges products by Rao's score test on the residuals of a model's `outputs`, and searches for the best.
+    """Judges products by Rao's score test on a model's residuals, and searches for the best.
 
     `alpha` is the family-wise error rate: the chance that noise alone makes some product of two columns significant,
     and likewise of three.
     """
 
-    def __init__(self, scaled: np.ndarray, sample: Sample, outputs: np.ndarray, alpha: float) -> None:
+    def __init__(self, scaled: np.ndarray, sample: Sample, of_model: Residuals, alpha: float) -> None:
         self.n_columns = scaled.shape[1]
         self.inputs = with_bias(scaled, np.float32)  # (columns + 1, rows)
         self.squares = np.square(self.inputs)
 
-        residuals = (sample.y_true - outputs) * sample.sample_weight  # (outputs, rows)
-        self.residuals = residuals.astype(np.float32)
+        residuals = of_model.values * sample.sample_weight  # (outputs, rows)
+        # On a subsample they need not sum to 0, and a product that is nearly constant would then seem to explain them.
+        information = of_model.variances * sample.sample_weight
+        excess = residuals.sum(axis=1, keepdims=True) / information.sum(axis=1, keepdims=True).clip(1e-9)
+        self.residuals = (residuals - excess * information).astype(np.float32)
         # Half observed and half expected, so that neither a few wild rows nor a run of quiet ones can make a product.
-        expected = outputs * (1 - outputs) * np.square(sample.sample_weight)
+        expected = of_model.variances * np.square(sample.sample_weight)
         variances = (np.square(residuals) + expected) / 2
         n_patients = len(np.unique(sample.groups))
         self.variances = (variances * len(sample) / n_patients).astype(np.float32) + 1e-9

@@ -1,7 +1,8 @@
 """The reference: a well-shrunk model of all the columns, whose probabilities small models learn in place of the labels.
 
 The labels' noise has then been filtered once, so a hard search for a small model no longer overfits. This is
-projection-predictive selection.
+projection-predictive selection. With follow-up, the reference is a model of the hazard, and gives the censored a
+probability too.
 
 References
 ----------
@@ -15,11 +16,13 @@ from typing import Self
 import numpy as np
 
 from gastudy.learning.evolution.loop import Evolution
+from gastudy.learning.hazards import CauseHazard, horizon_risks
 from gastudy.learning.linear import ridge
-from gastudy.learning.products import ProductSearch, columns_of
+from gastudy.learning.products import ProductSearch, Residuals, columns_of
 from gastudy.learning.sample import Sample
 from gastudy.learning.sparsity import weight_variances
 from gastudy.model.scaling import Rescale, asinh_standardised, with_bias
+from gastudy.outcome.follow_up import EVENT, FollowUp
 
 # Every product costs a new fit, so their number is capped.
 MOST_PRODUCTS = 16
@@ -34,13 +37,16 @@ FIT_TOLERANCE = 1e-4
 
 @dataclass(frozen=True)
 class Reference:
-    """A penalised logistic regression, as seen on the rows that it learnt from.
+    """A penalised logistic or, with follow-up, Cox regression, as seen on the rows that it learnt from.
 
     Attributes
     ----------
     columns : array of shape (rows, columns + products)
         The sample's own columns, asinh-transformed and standardised, and then one for each product.
     log_odds, probabilities : arrays of shape (outputs, rows)
+    residuals : Residuals
+    completed : array of shape (1, rows), optional
+        With follow-up, as in `Outcome`.
     products : tuple of lists of int
         The columns that each product multiplies.
     search : Evolution, optional
@@ -50,8 +56,22 @@ class Reference:
     columns: np.ndarray
     log_odds: np.ndarray
     probabilities: np.ndarray
+    residuals: Residuals
+    completed: np.ndarray | None = None
     products: tuple[list[int], ...] = ()
     search: Evolution | None = None
+
+    @property
+    def soft(self) -> np.ndarray | None:
+        """The probabilities, for a classifier to learn in place of the labels; None if there are products.
+
+        Products show which columns curve the boundary, but only roughly how. A classifier learns that from the labels.
+        """
+        return None if self.products else self.probabilities
+
+    def completing(self, sample: Sample) -> Sample:
+        """The sample that this was fitted on, with a label for any row that was censored."""
+        return replace(sample, outcome=replace(sample.outcome, completed=self.completed))
 
     @classmethod
     def linear(cls, sample: Sample) -> Self:
@@ -66,7 +86,7 @@ class Reference:
         scaled = reference.columns
         rows = sample.search_rows(rng)
         searched = sample.take(rows)
-        search = ProductSearch(scaled[rows], searched, reference.probabilities[:, rows], FIRST_ALPHA)
+        search = ProductSearch(scaled[rows], searched, reference.residuals.take(rows), FIRST_ALPHA)
         evolution, scored = search.evolved(generations, rng)
         if evolution.fitness <= 0:
             return replace(reference, search=evolution)
@@ -87,12 +107,28 @@ class Reference:
             new_column = Rescale.standard(values).transform(values)
             reference = cls._fit_columns(np.hstack([reference.columns, new_column]), sample)
             # The next product is tested on what this one has left unexplained.
-            search = ProductSearch(scaled[rows], searched, reference.probabilities[:, rows], LATER_ALPHA)
+            search = ProductSearch(scaled[rows], searched, reference.residuals.take(rows), LATER_ALPHA)
             candidates = np.vstack([shortlist, search.best_pairs(SHORTLIST)])
         return replace(reference, products=tuple(products), search=evolution)
 
     @classmethod
     def _fit_columns(cls, columns: np.ndarray, sample: Sample) -> Self:
+        follow_up = sample.outcome.follow_up
+        if follow_up is None:
+            return cls._fit_labels(columns, sample)
+        return cls._fit_follow_up(columns, sample, follow_up)
+
+    @classmethod
+    def _fit_follow_up(cls, columns: np.ndarray, sample: Sample, follow_up: FollowUp) -> Self:
+        hazard = CauseHazard.of(columns, sample, follow_up, EVENT)
+        risks = horizon_risks(hazard, columns, sample, follow_up)
+        likelihood = hazard.fit.likelihood
+        residuals = Residuals(likelihood.martingale_residuals[None], likelihood.expected[None])
+        log_odds = risks.log_odds[None]
+        return cls(columns, log_odds, sample.cross_entropy.outputs(log_odds), residuals, risks.completed[None])
+
+    @classmethod
+    def _fit_labels(cls, columns: np.ndarray, sample: Sample) -> Self:
         """Each label has its own sparsity, and so its own fit, on the rows where it is known."""
         n_labels = sample.y.shape[1]
         weights = []
@@ -105,4 +141,6 @@ class Reference:
             fits = ridge(columns[is_known], labelled, penalty, variances=variances[None], tolerance=FIT_TOLERANCE)
             weights.append(fits[0, 0])
         log_odds = np.vstack(weights) @ with_bias(columns)
-        return cls(columns, log_odds, sample.cross_entropy.outputs(log_odds))
+        probabilities = sample.cross_entropy.outputs(log_odds)
+        residuals = Residuals(sample.y_true - probabilities, probabilities * (1 - probabilities))
+        return cls(columns, log_odds, probabilities, residuals)

@@ -75,6 +75,11 @@ class Sample:
         return self.outcome.sample_weight
 
     @property
+    def follows_hazard(self) -> bool:
+        """Whether `y_true` holds the probabilities of a reference that was fitted on follow-up."""
+        return self.outcome.soft is not None and self.outcome.completed is not None
+
+    @property
     def cross_entropy(self) -> CrossEntropy:
         """The loss of a model that gives probabilities for this outcome."""
         return cross_entropy_for(self.n_classes)

@@ -13,6 +13,7 @@ George EI, McCulloch RE. Variable selection via Gibbs sampling. Journal of the A
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import orth
 
 from gastudy.learning.regularisation import principal_axes
 from gastudy.learning.sample import Sample
@@ -57,10 +58,24 @@ def weight_variances(scaled: np.ndarray, sample: Sample) -> np.ndarray:
     """The prior variances, (columns,), for a logistic regression of a sample's one target on standardised columns."""
     if sample.contrasts.size == 0:
         return np.zeros(scaled.shape[1])
+    outcome_variance = (sample.shares * (1 - sample.shares)).mean()
+    return _variances(scaled, sample, sample.contrasts, outcome_variance)
+
+
+def hazard_variances(scaled: np.ndarray, sample: Sample, residuals: np.ndarray, event_share: float) -> np.ndarray:
+    """The same for a Cox regression, from the martingale residuals of a model without columns."""
+    contrasts = orth(sample.centred(residuals[:, None]))
+    if contrasts.size == 0:
+        return np.zeros(scaled.shape[1])
+    # A count of events has its mean as its variance.
+    return _variances(scaled, sample, contrasts, event_share)
+
+
+def _variances(scaled: np.ndarray, sample: Sample, unit_contrasts: np.ndarray, outcome_variance: float) -> np.ndarray:
     # Scaled so that sums of squares are those of as many independent rows as there are patients.
     n_patients = len(sample) * sample.inverse_design_effect
     columns = sample.centred(scaled) * np.sqrt(n_patients)
-    contrasts = sample.contrasts * np.sqrt(n_patients)
+    contrasts = unit_contrasts * np.sqrt(n_patients)
     posterior = _posterior(columns, contrasts, n_patients)
 
     chi_squares = np.square(contrasts.T @ columns).mean(axis=0) / n_patients
@@ -68,7 +83,6 @@ def weight_variances(scaled: np.ndarray, sample: Sample) -> np.ndarray:
     background = posterior.background * relevance / relevance.sum()
     variances = CAUTION * (background + LARGE_VARIANCE * posterior.probability_large)
     # As in discriminant analysis, a weight on the log-odds is the linear weight over the noise's variance.
-    outcome_variance = (sample.shares * (1 - sample.shares)).mean()
     return variances / (posterior.unexplained * outcome_variance)
 
 

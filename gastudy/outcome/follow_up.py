@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gastudy.outcome.censoring import N_PERIODS, CensoringPredictors, CensoringScores
+from gastudy.outcome.cox import PartialLikelihood, RiskSets
 from gastudy.outcome.target import Event
 
 # The status at the end of a row's follow-up. predictions.csv holds these codes.
@@ -201,6 +202,25 @@ class FollowUp:
         if not half_are_censored.any():
             return np.nan
         return float(times[half_are_censored][0])
+
+    def imputation_columns(self) -> tuple[np.ndarray, np.ndarray]:
+        """As `Outcome.imputation_columns`: for each kind of event, its indicator and Nelson and Aalen's hazard.
+
+        References
+        ----------
+        White IR, Royston P (2009). Imputing missing covariate values for the Cox model. Statistics in Medicine
+        28:1982-1998.
+        """
+        columns = []
+        n_levels = []
+        for cause in np.unique(self.status[self.status != CENSORED]):
+            had_event = self.status == cause
+            without_columns = PartialLikelihood(
+                RiskSets(self.times, had_event, ties="breslow"), np.zeros(len(had_event))
+            )
+            columns += [had_event, without_columns.cumulative_hazard(self.times)]
+            n_levels += [2, 0]
+        return np.reshape(columns, (-1, len(self.times))).T, np.array(n_levels, dtype=int)
 
     def at_risk(self, times: np.ndarray) -> np.ndarray:
         """How many rows were still followed at each of these times."""

@@ -27,12 +27,16 @@ class Outcome:
         Soft labels: probabilities for a model to learn in place of the classes.
     follow_up : FollowUp, optional
         The times behind the codes, where the outcome is an event by a horizon. Code 1 is then the event.
+    completed : array of shape (1, rows), optional
+        With follow-up, the labels completed by a model of the hazard: 0 or 1 where the class is known, and for a
+        censored row the chance that the event came between its censoring and the horizon.
     """
 
     codes: np.ndarray
     weights: np.ndarray | None = None
     soft: np.ndarray | None = None
     follow_up: FollowUp | None = None
+    completed: np.ndarray | None = None
 
     @classmethod
     def by_horizon(cls, follow_up: FollowUp) -> Self:
@@ -47,7 +51,8 @@ class Outcome:
         weights = None if self.weights is None else self.weights[rows]
         soft = None if self.soft is None else self.soft[:, rows]
         follow_up = None if self.follow_up is None else self.follow_up.take(rows)
-        return replace(self, codes=self.codes[rows], weights=weights, soft=soft, follow_up=follow_up)
+        completed = None if self.completed is None else self.completed[:, rows]
+        return type(self)(self.codes[rows], weights, soft, follow_up, completed)
 
     def with_censoring_predictors(self, columns: pd.DataFrame) -> Self:
         """Let any censoring weights depend on these columns, of numbers and categories."""
@@ -76,7 +81,7 @@ class Outcome:
         return UNCENSORED if self.follow_up is None else self.follow_up
 
     def for_training(self) -> Self:
-        """Replace any follow-up by censoring weights fitted on these rows alone.
+        """For a method that needs classes: replace any follow-up by censoring weights fitted on these rows alone.
 
         They average 1 over the rows whose class is known, so that a model is not told of more evidence than it has.
         """
@@ -84,7 +89,7 @@ class Outcome:
             return self
         weights = self.follow_up.weights
         mean_weight = weights[weights > 0].mean()
-        return replace(self, weights=weights / mean_weight, follow_up=None)
+        return replace(self, weights=weights / mean_weight, follow_up=None, completed=None)
 
     @property
     def row_weights(self) -> np.ndarray:
@@ -94,6 +99,8 @@ class Outcome:
 
     def imputation_columns(self) -> tuple[np.ndarray, np.ndarray]:
         """What helps to impute training rows: a (rows, columns) matrix, and each column's levels, or 0 for a number."""
+        if self.follow_up is not None:
+            return self.follow_up.imputation_columns()
         values = np.where(self.codes >= 0, self.codes, np.nan)
         return values, np.full(values.shape[1], self.n_classes)
 
@@ -110,7 +117,7 @@ class Outcome:
 
     @property
     def is_scored(self) -> np.ndarray:
-        """Which of `codes` an assessment needs: the known labels and, as they set the weights, the censored rows."""
+        """Which of `codes` tell anything: the known labels, and the censored rows."""
         if self.follow_up is None:
             return self.codes >= 0
         return np.ones(self.codes.shape, dtype=bool)
@@ -127,9 +134,11 @@ class Outcome:
 
     @cached_property
     def y_true(self) -> np.ndarray:
-        """What a model should give, of shape (outputs, rows): the soft labels, or else 0 and 1."""
+        """What a model should give, of shape (outputs, rows): the soft labels, the completed ones, or 0 and 1."""
         if self.soft is not None:
             return self.soft
+        if self.completed is not None:
+            return self.completed
         codes = self.codes.T  # (targets, rows)
         if self.n_classes == 2:
             return (codes == 1).astype(float)
@@ -138,7 +147,7 @@ class Outcome:
 
     @cached_property
     def sample_weight(self) -> np.ndarray:
-        """How much each entry of `y_true` counts: its row's weight, or 0 where the label is unknown."""
-        is_known = np.broadcast_to(self.codes.T >= 0, self.y_true.shape)
+        """How much each entry of `y_true` counts: its row's weight, or 0 where the label is missing."""
+        is_known = np.broadcast_to(self.is_scored.T, self.y_true.shape)
         row_weights = 1.0 if self.weights is None else self.weights
         return np.where(is_known, row_weights, 0.0)

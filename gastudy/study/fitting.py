@@ -140,7 +140,7 @@ def _facts(recipe: Recipe, trained: Trained, split_label: str) -> dict[str, FitF
     for decision, labels, probabilities in zip(trained.part.decisions, rows.y.T, training_probabilities, strict=True):
         search_auc = _reported_search_auc(trained)
         if search_auc is None:
-            search_auc = auc(labels, probabilities, rows.outcome.weights)
+            search_auc = auc(labels, probabilities, rows.outcome.for_training().weights)
         facts[decision.target.name] = FitFacts(
             split=split_label,
             features=features,

@@ -67,6 +67,7 @@ def _model_entry(recipe: Recipe, *, is_reference: bool) -> ModelEntry:
         method=recipe.describe(),
         selection=recipe.selector.build().describe() if recipe.selector else None,
         probabilities=recipe.gives_risks,
+        follow_up=recipe.follow_up_training,
         calibrated=None,
         threshold=None,
         features=None,

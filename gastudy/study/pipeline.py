@@ -138,14 +138,11 @@ def train(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, with_thresho
 
 
 def labelled_rows(rows: Cohort, target_columns: list[int]) -> Cohort:
-    """The rows that have a label for any of these targets, with these targets alone.
-
-    Censored rows have none. They are left out, and the others are weighted to stand in for them.
-    """
+    """The rows that have a label for any of these targets, or were censored, with these targets alone."""
     targets = tuple(rows.targets[column] for column in target_columns)
-    outcome = replace(rows.outcome.for_training(), codes=rows.y[:, target_columns])
+    outcome = replace(rows.outcome, codes=rows.y[:, target_columns])
     rows = rows.with_outcome(outcome, targets)
-    has_label = rows.y.max(axis=1) >= 0
+    has_label = outcome.is_scored.any(axis=1)
     return rows if has_label.all() else rows.take(np.flatnonzero(has_label))
 
 
@@ -172,7 +169,7 @@ def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, has_al
         selector = unfitted.fit(X, outcome, rows.groups)
         panel = selector.selected_
         # A selector may offer a reference model's probabilities, to be learnt in place of the labels.
-        outcome = replace(outcome, soft=selector.outcome_.soft)
+        outcome = replace(outcome, soft=selector.outcome_.soft, completed=selector.outcome_.completed)
         select_seconds = perf_counter() - started
 
     started = perf_counter()
@@ -267,7 +264,7 @@ def _out_of_fold_thresholds(study: Study, recipe: Recipe, rows: Cohort, seed: in
         labels = rows.y[:, column]
         is_usable = (labels >= 0) & ~np.isnan(risks[:, column])
         happened = labels[is_usable] == target.thresholded_code
-        weights = rows.outcome.sample_weight[column, is_usable]
+        weights = rows.outcome.row_weights[is_usable]
         thresholds.append(choose_threshold(happened, risks[is_usable, column], rule, weights))
     return thresholds
 

@@ -56,7 +56,8 @@ def rank_features(
         for column, target in enumerate(cohort.targets):
             labelled = labelled_rows(cohort, [column])
             rankings = _run_selectors(labelled, fits, derive_seed(seed, "rank", target.name), on_fit_ended)
-            direction = directions(labelled, labelled.y[:, 0], target)
+            of_known_class = labelled.with_outcome(labelled.outcome.for_training()).take(labelled.y[:, 0] >= 0)
+            direction = directions(of_known_class, of_known_class.y[:, 0], target)
             for method in methods:
                 table = _summarise(method, rankings[method])
                 table = table.assign(target=target.name, method=method, direction=direction)

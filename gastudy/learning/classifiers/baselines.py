@@ -44,6 +44,9 @@ class Majority(Baseline):
     def describe(self) -> str:
         return "always naming the commonest training class"
 
+    def learns_from_follow_up(self) -> bool:
+        return False
+
     def _train(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> Network:
         loss = loss_for(sample.n_classes)
         no_weights = np.zeros((sample.X.shape[1], sample.n_outputs))
@@ -84,6 +87,7 @@ class Lasso(Logistic):
     """
 
     selects = True
+    follows_reference = False
 
     def describe(self) -> str:
         return f"lasso logistic regression on predictors {PREPROCESSING_IN_WORDS}, its penalty chosen on inner folds"
@@ -103,6 +107,8 @@ class Forest(Baseline):
     ----------
     Breiman L. Random forests. Machine Learning 2001;45(1):5–32.
     """
+
+    follows_reference = False
 
     def describe(self) -> str:
         return "a random forest"

@@ -58,6 +58,9 @@ class ColumnClassifier(Classifier):
         if not self.column:
             raise InputError("column: is required. Name the column that holds the published score.")
 
+    def learns_from_follow_up(self) -> bool:
+        return False
+
     def _train(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> Any:
         """Returns `AsItStands`, which predicts but is no `Predictor`: it has no layers, and cannot be saved."""
         is_probability = bool(self.probability)

@@ -44,6 +44,8 @@ class CommitteeClassifier(Classifier):
     True
     """
 
+    follows_reference = False
+
     hyperplanes: PositiveInt = 5
     backprops: PositiveInt = 10
     generations: NonNegativeInt | None = None

@@ -102,6 +102,9 @@ class LogisticClassifier(Classifier):
             logarithms = ""
         return f"logistic regression {method}{logarithms}"
 
+    def learns_from_follow_up(self) -> bool:
+        return False
+
     def pools_imputations(self) -> bool:
         return self._is_unpenalised and self.inputs != "selected"
 

@@ -29,6 +29,7 @@ class Agreement:
     """
 
     def __init__(self, reference: Reference, sample: Sample) -> None:
+        sample = reference.completing(sample)
         self.feature_of_column = sample.feature_of_column
         self.n_features = len(sample.blocks)
         self.n_products = len(reference.products)

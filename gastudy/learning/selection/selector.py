@@ -33,6 +33,8 @@ class Selection:
         Whether the points of `path` are costs, and not sizes.
     soft : array of shape (outputs, rows), optional
         Probabilities that a classifier should learn in place of the labels.
+    completed : array of shape (1, rows), optional
+        With follow-up, as in `Outcome`.
     """
 
     chosen: Sequence[int]
@@ -41,6 +43,7 @@ class Selection:
     path: PanelPath | None = None
     by_cost: bool = False
     soft: np.ndarray | None = None
+    completed: np.ndarray | None = None
 
     def full_path(self, always: np.ndarray, max_features: int | None, n_features: int | None) -> PanelPath:
         """`path` or, if the search gave none, the starts of the ranking."""
@@ -106,6 +109,9 @@ class Selector(SelectorMixin, Estimator):
         """Whether `outcome_` may hold a reference model's probabilities."""
         return False
 
+    def learns_from_follow_up(self) -> bool:
+        return self.gives_soft_labels()
+
     def _method(self, settings: dict[str, Any]) -> str:
         """The words that complete "predictors chosen by" in a Methods section."""
         raise NotImplementedError
@@ -131,7 +137,8 @@ class Selector(SelectorMixin, Estimator):
         self.ranking_ = [names[feature] for feature in chosen_first]
         self.importances_ = dict(zip(names, selection.importances.tolist(), strict=True))
         self.support_ = np.isin(sample.feature_of_column, chosen)
-        self.outcome_ = sample.outcome if selection.soft is None else replace(sample.outcome, soft=selection.soft)
+        soft = sample.outcome.soft if selection.soft is None else selection.soft
+        self.outcome_ = replace(sample.outcome, soft=soft, completed=selection.completed)
 
     def _select(
         self, sample: Sample, always: np.ndarray, settings: dict[str, Any], rng: np.random.Generator

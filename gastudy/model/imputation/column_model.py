@@ -156,7 +156,8 @@ class TrainingImputer:
         fitted = _fitted_rows(len(values))
         marginals = fit_marginals(values[fitted], n_levels, len(np.unique(groups[fitted])))
         n_columns = columns.values.shape[1]
-        unfitted = cls(values, ColumnModel(marginals, []), n_columns, outcome.row_weights, groups, precision)
+        weights = np.ones(len(values)) if outcome.weights is None else outcome.weights
+        unfitted = cls(values, ColumnModel(marginals, []), n_columns, weights, groups, precision)
         outcome_columns = np.arange(n_columns, values.shape[1])
         blocks = [np.append(block, outcome_columns) for block in _correlated_blocks(columns.values[fitted])]
         return unfitted._fitted(blocks, unfitted.weights)

@@ -44,6 +44,19 @@ WEIGHTS_IN_WORDS = {
     "Kaplan–Meier estimate of censoring, fitted within the training rows for training and within the tested "
     "patients for every metric and curve.",
 }
+HAZARD_REFERENCE = (
+    "In each training set, a reference model gave every patient, censored or not, a risk by the horizon. It was a "
+    "shrunken Cox regression for each kind of event, on follow-up cut at the horizon, with any significant products of "
+    "predictors and with effects that could change over time."
+)
+# By a model's `follow_up` in run.json. The braces take the models' names.
+TRAINING_IN_WORDS = {
+    "reference": "Those risks took the place of the labels for {}, with a fixed penalty in place of a tuned one. Where "
+    "products or further planes were found, the labels were learnt instead, with a censored patient's label being "
+    "their risk for the time that remained.",
+    "completed": "For {}, the labels were the known outcomes and, for a censored patient, the reference's risk for the "
+    "time that remained.",
+}
 # The axis of incidence reaches at least this high, so that a tiny risk looks tiny.
 LEAST_TOP = 0.05
 
@@ -142,7 +155,17 @@ def method(run: Run) -> str:
         parts.append("Patients with a competing event counted as not having had the event.")
     parts.append(WEIGHTS_IN_WORDS[summary["weights"]])
     parts.append("Counts of classes and errors are of patients whose outcome was known.")
-    return sentences(*parts)
+    return sentences(*parts, _training_method(run))
+
+
+def _training_method(run: Run) -> str:
+    """Say which models learnt from the hazard, and how."""
+    parts = []
+    for kind, in_words in TRAINING_IN_WORDS.items():
+        names = [name for name, entry in run.entries.items() if entry.get("follow_up") == kind]
+        if names:
+            parts.append(in_words.format(listed(names, most=None)))
+    return sentences(HAZARD_REFERENCE, *parts) if parts else ""
 
 
 def _followed_events(run: Run) -> Iterator[FollowedEvent]:

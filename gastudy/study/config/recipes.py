@@ -103,6 +103,15 @@ class Recipe:
         """Whether it follows a paper's protocol."""
         return self.classifier.settings.get("preset") == "paper"
 
+    @property
+    def follow_up_training(self) -> str:
+        """What it learns where there is follow-up, as `ModelEntry` has it."""
+        classifier = self.classifier.build()
+        if not classifier.learns_from_follow_up():
+            return "weights"
+        has_soft_selector = self.selector is not None and self.selector.build().gives_soft_labels()
+        return "reference" if classifier.follows_reference or has_soft_selector else "completed"
+
     def label_sets(self, n_targets: int) -> list[list[int]]:
         """Which targets are learnt together: all by a network with an output for each, otherwise one at a time."""
         if all(step.estimator.multi_label for step in self.steps):

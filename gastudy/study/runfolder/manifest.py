@@ -42,6 +42,9 @@ class ModelEntry(TypedDict):
         Whether it is only there for comparison, and so never picked. Absent means no.
     probabilities : bool, optional
         Whether its outputs are probabilities, and not just an order of the patients. Absent means yes.
+    follow_up : str, optional
+        What it learns where there is follow-up: the risks of a hazard "reference", the labels "completed" by that, or
+        the known classes with censoring "weights". Absent means the last.
     calibrated, threshold, features
         From its fit on all rows, the last two by target. None until the model has all its fits.
     """
@@ -55,6 +58,7 @@ class ModelEntry(TypedDict):
     method: str | None
     selection: str | None
     probabilities: NotRequired[bool]
+    follow_up: NotRequired[str]
     calibrated: bool | None
     threshold: dict[str, float | None] | None
     features: dict[str, list[str]] | None

@@ -4,7 +4,7 @@ Networks are compared by their *evidence*: the penalised log-likelihood less a d
 description length principle. The log-likelihood is scaled as if each patient gave one record.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,8 @@ from gastudy.model.scaling import with_bias
 
 # In units of log-likelihood, the price of a weight in a first plane: about what noise alone gains, after shrinkage.
 FIRST_WEIGHT_COST = 0.25
+# The probabilities of a hazard reference have no noise to guard against, so a weight need gain only this much.
+SOFT_WEIGHT_COST = 0.002
 # The most that one row can tell about a weight on a standardised column: p(1 - p) at p = 1/2.
 ROW_INFORMATION = 0.25
 # An evolved plane has few weights, so it may be sharp: its decay is small.
@@ -69,10 +71,12 @@ def grow_while_it_pays(
     rng: np.random.Generator,
 ) -> GrownNetwork:
     """Fit the network on standardised columns, of which those that `is_forced` marks keep a weight."""
+    # A hazard reference's probabilities are linear, and would hide what further planes could find in the labels.
+    labelled = replace(sample, outcome=replace(sample.outcome, soft=None)) if sample.follows_hazard else sample
     search_rows = sample.search_rows(rng)
-    linear, linear_search = _thinned_linear_fit(scaled, sample, is_forced, population, generations, rng)
+    linear, linear_search = _thinned_linear_fit(scaled, labelled, is_forced, population, generations, rng)
     plane_limit = max(max_planes, len(linear.planes))
-    grower = _Grower(scaled[search_rows], sample.take(search_rows), linear_search, keeps_linear=bool(is_forced.any()))
+    grower = _Grower(scaled[search_rows], labelled.take(search_rows), linear_search, keeps_linear=bool(is_forced.any()))
 
     best = grower.scored(linear, [linear_search] * len(linear.planes))
     while True:
@@ -84,11 +88,16 @@ def grow_while_it_pays(
         best = pruned
     stop_reason = "no further plane pays for itself" if has_room else "reached the plane limit"
 
+    if sample.follows_hazard and not grower.has_added_planes(best):
+        # No plane paid for itself, and a linear fit is better learnt from the hazard than from the labels.
+        linear, linear_search = _thinned_linear_fit(scaled, sample, is_forced, population, generations, rng)
+        return GrownNetwork(linear, [linear_search], stop_reason)
+
     network = best.network
     if len(search_rows) < len(sample):
         # Growth saw only a subsample, so the last fit is on all the rows.
         inputs = with_bias(scaled, np.float32)
-        network = network.refined(inputs, sample.class_weights, REFINING_STEPS).without_empty_regions(inputs)
+        network = network.refined(inputs, labelled.class_weights, REFINING_STEPS).without_empty_regions(inputs)
     return GrownNetwork(network, best.searches, stop_reason)
 
 
@@ -108,6 +117,8 @@ def _thinned_linear_fit(
     shrinkage = 1 + ridge.penalty / (ROW_INFORMATION * len(sample))
     columns_per_row = max(1, scaled.shape[1] / len(sample))
     weight_cost = FIRST_WEIGHT_COST / sample.inverse_design_effect / shrinkage / columns_per_row
+    if sample.follows_hazard:
+        weight_cost = SOFT_WEIGHT_COST / columns_per_row
 
     is_forced_term = np.append(is_forced, False)  # The intercept comes last.
     search = evolve_first_planes(
@@ -174,14 +185,14 @@ class _Grower:
 
     def pruned(self, current: _ScoredNetwork, plane_limit: int) -> _ScoredNetwork:
         """Drop the least useful plane for as long as the network is over the limit, or no worse without it."""
-        while current.n_planes > 1 and self._has_added_planes(current):
+        while current.n_planes > 1 and self.has_added_planes(current):
             smaller = self._without_least_useful_plane(current)
             if current.n_planes <= plane_limit and smaller.evidence < current.evidence:
                 break
             current = smaller
         return current
 
-    def _has_added_planes(self, scored: _ScoredNetwork) -> bool:
+    def has_added_planes(self, scored: _ScoredNetwork) -> bool:
         return any(search is not self.linear_search for search in scored.searches)
 
     def _without_least_useful_plane(self, parent: _ScoredNetwork) -> _ScoredNetwork:

@@ -84,6 +84,7 @@ class ScoreClassifier(Classifier):
 
     selects: ClassVar = True
     multi_class: ClassVar = False
+    follows_reference: ClassVar = False
 
     max_items: Annotated[int, Field(ge=1, le=30)] = 5
     max_points: Annotated[int, Field(ge=1, le=20)] = 3

@@ -57,11 +57,11 @@ def select_against_reference(
         path = _path_by_cost(front, scores, rules)
     else:
         path = _path_by_size(search, path_sizes(rules.always, settings.max_features, settings.n_features))
-    # Products show which columns curve the boundary, but only roughly how. A classifier learns that from the labels.
-    soft = None if reference.products else reference.probabilities
     selection = ranked(chosen, front, agreement.added(chosen))
     return MaskSearchResult(
-        selection=replace(selection, path=path, by_cost=rules.has_prices, soft=soft),
+        selection=replace(
+            selection, path=path, by_cost=rules.has_prices, soft=reference.soft, completed=reference.completed
+        ),
         evolutions=evolutions,
         front=[FrontPanel(mask, agreement=score) for mask, score in zip(front, scores.tolist(), strict=True)],
         n_masks_scored=search.n_scored,
