@@ -42,12 +42,10 @@ def prepare_study_table(whole: SourceTable, settings: DataSettings) -> Preparati
 def settings_for_detection(settings: DataSettings, preparation: Preparation) -> DataSettings:
     """The settings to detect a schema by: the user's, with what the dictionary and the derived columns imply."""
     ordered = [name for name, entry in preparation.dictionary.items() if entry.levels or name in preparation.banded]
-    # Once each patient has one row, nothing else may show that this column names them.
-    patient = [settings.visits.patient] if settings.visits else []
     implied = {
         "columns": preparation.dictionary,
         "categorical": [*settings.categorical, *ordered],
-        "drop": [*settings.drop, *patient, *_tied_to_outcome(settings, preparation)],
+        "drop": [*settings.drop, *_implied_non_features(settings, preparation)],
     }
     return settings.model_copy(update=implied)
 
@@ -116,6 +114,16 @@ def _check_classes(table: SourceTable, settings: DataSettings) -> None:
             find_class(columns[0], labels, label, "data.classes")
 
 
+def _implied_non_features(settings: DataSettings, preparation: Preparation) -> dict[str, str]:
+    """The columns that are no features because of what the config does with them, each with the reason."""
+    insisted_on = {preparation.spelt(name) for name in (*settings.features, *settings.include, *settings.categorical)}
+    reasons = {name: "dates or times" for name in _date_columns(preparation) if name not in insisted_on}
+    if settings.visits:
+        # Once each patient has one row, nothing else may show that this column names them.
+        reasons[preparation.spelt(settings.visits.patient)] = "named in data.visits"
+    return reasons | _tied_to_outcome(settings, preparation)
+
+
 def _tied_to_outcome(settings: DataSettings, preparation: Preparation) -> dict[str, str]:
     """The columns that ``data.derive`` ties to a target, the time or the centre, with the reason to leave each out."""
     anchors = [preparation.spelt(name) for name in (*settings.target, settings.time, settings.centre) if name]
@@ -171,7 +179,7 @@ def _refuse_feature_made_from(name: str, sources: list[str], forbidden: list[str
 def _declared_columns(proposed: Schema, settings: DataSettings, preparation: Preparation) -> dict[str, ColumnSchema]:
     table = preparation.table
     columns = dict(proposed.columns)
-    for name, reason in _tied_to_outcome(settings, preparation).items():
+    for name, reason in _implied_non_features(settings, preparation).items():
         columns[name] = replace(columns[name], reason=reason)
     for name, order in _date_columns(preparation).items():
         columns[name] = replace(columns[name], is_date=True, date_order=order)

@@ -9,7 +9,6 @@ import pandas as pd
 
 from gastudy.data.files.cells import CLOCK, DATE, has_value
 from gastudy.data.files.columns import Column
-from gastudy.data.thresholds import FIRST_COMPACT_DATE
 
 DateOrder = Literal["day_first", "month_first"]
 
@@ -20,7 +19,14 @@ _FORMATS_OF_ORDER: dict[DateOrder, tuple[str, ...]] = {
     "month_first": ("%m-%d-%Y", "%m-%d-%y"),
 }
 _TIME_OF_DAY = re.compile(rf"[ t,:]+{CLOCK}$")
-_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:\.0)?")
+# 20150817, perhaps with a time of day, and 17082015. No text is both, since no month is the 19th or the 20th.
+_COMPACT_DATES = (
+    re.compile(r"((?:19|20)\d\d)([01]\d)(\d\d)(?:\d{4}|\d{6})?"),
+    re.compile(r"(\d\d?)(\d\d)((?:19|20)\d\d)"),
+)
+# What a spreadsheet adds to such a number: 20,150,817 or 20150817.0.
+_NUMBER_MARKS = re.compile(r"[,. '](?=\d{3}(?!\d))|(?<=\d{4})[.,]00?$")
+_LEAST_COMPACT_DATE = 1_01_1900
 _NUMBER_OR_MONTH = re.compile(r"(\d+)(?:st|nd|rd|th)?|([a-z]{1,3})[a-z]*")
 _FULL_YEAR = re.compile(r"\d{4}")
 _EPOCH = pd.Timestamp("1970-01-01")
@@ -51,10 +57,10 @@ def holds_dates(column: Column) -> bool:
     is_date = column.kinds == DATE
     if is_date.any():
         return 2 * len(column.distinct(is_date)) >= len(column.distinct(has_value(column.kinds)))
-    if column.kind != "number" or not (column.numbers > FIRST_COMPACT_DATE).any():
+    if column.kind != "number" or not (column.numbers >= _LEAST_COMPACT_DATE).any():
         return False
     texts = column.distinct(has_value(column.kinds))
-    days = _parsed([_plain(text) for text in texts], ["%Y-%m-%d"])
+    days = _parsed([_plain(text) for text in texts], ["%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y"])
     return bool(np.mean(~np.isnan(days)) > 0.5)
 
 
@@ -130,8 +136,9 @@ class WrittenDates:
 def _plain(text: str) -> str:
     """A date's parts between hyphens: `17-aug-2015` for `17 August 2015, 14:30`."""
     text = _TIME_OF_DAY.sub("", text.lower())
-    if compact := _COMPACT.fullmatch(text):
-        return "-".join(compact.groups())
+    for pattern in _COMPACT_DATES:
+        if compact := pattern.fullmatch(_NUMBER_MARKS.sub("", text)):
+            return "-".join(compact.groups())
     return "-".join(number or month for number, month in _NUMBER_OR_MONTH.findall(text))
 
 

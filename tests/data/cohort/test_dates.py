@@ -62,10 +62,17 @@ def age_in_days(schema, born, operation, **said):
     [
         *("%Y-%m-%d", "%Y%m%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%m/%d/%y", "%d-%b-%y", "%d%b%Y"),
         *("%d %B %Y", "%B %d, %Y", "%Y-%m-%dT14:30:00Z", "%m/%d/%Y 2:30 PM", "%Y年%m月%d日"),
+        *("%d%m%Y", "%m%d%Y", "%Y%m%d1430"),
     ],
 )
 def test_the_usual_spellings(load, spelling):
     assert_is_read_rightly(load(written(spelling), **STUDY))
+
+
+@pytest.mark.parametrize("number_format", ["{:,.0f}", "{:.1f}"])
+def test_compact_dates_that_were_formatted_as_numbers(load, number_format):
+    dates = written("%Y%m%d")[list(DATES)].astype(float).map(number_format.format, na_action="ignore")
+    assert_is_read_rightly(load(dates.assign(albumin=ALBUMIN), **STUDY))
 
 
 @pytest.mark.parametrize("name", ["table.xlsx", "table.dta"])
