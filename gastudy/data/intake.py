@@ -183,8 +183,8 @@ def _read_later_table(
     preparation, schema = prepare_labelled(source, schema, said, section)
     table = preparation.table
     centre = said.centre or _study_centre_if_present(schema, preparation)
-    # Whose rows are whose is a fact of each table, but what the study took for a feature or a time names no patient.
-    measurements = [*schema.features, schema.named("time")]
+    # Whose rows are whose is a fact of each table, but what the study took for a feature, time or date is no ID.
+    measurements = [*schema.features, schema.named("time"), *preparation.dates.orders]
     settings = DataSettings(
         path=Path(table.file),
         target=[target.name for target in schema.targets],

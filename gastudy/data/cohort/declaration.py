@@ -42,8 +42,10 @@ def prepare_study_table(whole: SourceTable, settings: DataSettings) -> Preparati
 def settings_for_detection(settings: DataSettings, preparation: Preparation) -> DataSettings:
     """The settings to detect a schema by: the user's, with what the dictionary and the derived columns imply."""
     ordered = [name for name, entry in preparation.dictionary.items() if entry.levels or name in preparation.banded]
+    # Dates such as 17082015 would otherwise pass for patients' numbers.
+    dates = {name: preparation.entry(name).model_copy(update={"as_is": True}) for name in _date_columns(preparation)}
     implied = {
-        "columns": preparation.dictionary,
+        "columns": preparation.dictionary | dates,
         "categorical": [*settings.categorical, *ordered],
         "drop": [*settings.drop, *_implied_non_features(settings, preparation)],
     }

@@ -21,7 +21,7 @@ _FORMATS_OF_ORDER: dict[DateOrder, tuple[str, ...]] = {
 _TIME_OF_DAY = re.compile(rf"[ t,:]+{CLOCK}$")
 # 20150817, perhaps with a time of day, and 17082015. No text is both, since no month is the 19th or the 20th.
 _COMPACT_DATES = (
-    re.compile(r"((?:19|20)\d\d)([01]\d)(\d\d)(?:\d{4}|\d{6})?"),
+    re.compile(r"((?:19|20)\d\d)(0\d|1[0-2])(\d\d)(?:\d{4}|\d{6})?"),
     re.compile(r"(\d\d?)(\d\d)((?:19|20)\d\d)"),
 )
 # What a spreadsheet adds to such a number: 20,150,817 or 20150817.0.

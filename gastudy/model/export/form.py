@@ -144,8 +144,8 @@ class Form:
         return [self.program.apply("fill", value, filler) for value, filler in zip(encoded, fillers, strict=True)]
 
     def _expression_to_compute(self, name: str) -> Expression | None:
-        """A derived column's expression. One that is only renamed, recoded or put into bands is simply asked for."""
-        if name not in self.schema.derive:
+        """A derived column's expression. One that is renamed, recoded, banded or made from dates is asked for."""
+        if name not in self.schema.derive or not self.schema.is_arithmetic(name):
             return None
         expression = Expression(self.schema.derive[name])
         if expression.copied or self.schema.entry(name).recode or self.schema.columns[name].kind == "category":

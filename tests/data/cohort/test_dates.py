@@ -155,7 +155,8 @@ def test_day_and_month_that_could_be_either_way_are_asked_about(load):
 
 def test_a_later_table_may_spell_its_dates_otherwise(load):
     schema = saved(load(written("%Y%m%d"), **STUDY))
-    assert_is_read_rightly(load_labelled(written("%m/%d/%Y"), schema, TableSettings()))
+    for spelling in ("%m/%d/%Y", "%d%m%Y"):
+        assert_is_read_rightly(load_labelled(written(spelling), schema, TableSettings()))
     assert age_in_days(schema, 19900101, 19900201) == 31
     assert all(column.spread is None and not column.levels for column in schema.columns.values() if column.is_date)
 
