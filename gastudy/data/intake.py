@@ -10,7 +10,7 @@ import pandas as pd
 
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.declaration import prepare_study_table, settings_for_detection, with_declarations
-from gastudy.data.cohort.description import CohortDescription, DescribedFeature, ExclusionStep, LeftOutColumn
+from gastudy.data.cohort.description import CohortDescription, DescribedFeature, LeftOutColumn
 from gastudy.data.cohort.expressions import Expression
 from gastudy.data.cohort.later_tables import prepare_labelled
 from gastudy.data.cohort.patients import PatientSource, connect, links_between
@@ -29,14 +29,16 @@ from gastudy.data.cohort.schema import ColumnSchema, Schema, lineage
 from gastudy.data.cohort.settings import ColumnSettings, DataSettings, GroupPattern, TableSettings
 from gastudy.data.cohort.stored import with_summaries
 from gastudy.data.detection.dominant import dominant_columns
-from gastudy.data.detection.duplicates import duplicate_links
+from gastudy.data.detection.duplicates import are_copies, duplicate_links
 from gastudy.data.detection.follow_up_questions import event_coding_questions, repeated_row_questions
 from gastudy.data.detection.grouping import find_patients
+from gastudy.data.detection.identifiers import why_no_measurement
 from gastudy.data.detection.proposal import propose_schema
 from gastudy.data.detection.target_leakage import as_matrix
 from gastudy.data.detection.targets import propose_targets
 from gastudy.data.files.labels import listing
 from gastudy.data.files.table import SourceTable, read_table
+from gastudy.data.gate import Gate
 from gastudy.errors import InputError
 
 _SHARED_PATIENTS_ADVICE = (
@@ -108,12 +110,11 @@ def draft_cohort(
 
     schema = with_declarations(proposal.schema, settings, preparation)
     cohort = _assemble(preparation, schema, settings, subgroups, extras)
-    cohort = replace(cohort, schema=with_summaries(schema, preparation.table, cohort.groups, cohort.features))
+    cohort = replace(cohort, schema=with_summaries(cohort.schema, preparation.table, cohort.groups, cohort.features))
 
     description = cohort.description
     description["left_out"] = [LeftOutColumn(column=name, reason=reason) for name, reason in schema.left_out.items()]
     description["dominant"] = dominant_columns(cohort)
-    description["notes"] += [_note_on_absent_label(name, label, schema) for name, label in preparation.unmet]
     description["notes"] += proposal.notes
     questions = [
         *event_coding_questions(schema, cohort.outcome.follow_up, settings),
@@ -193,6 +194,7 @@ def _read_later_table(
         centre=centre,
         columns={preparation.spelt(name): entry for name, entry in said.columns.items()},
         include=[name for name in measurements if name],
+        derive={name: expression.text for name, expression in preparation.derive.items()},
     )
     patients = _patients_of_later_table(preparation, schema, settings, section)
 
@@ -246,13 +248,15 @@ def _patients_of_later_table(
 def _assemble(
     preparation: Preparation, schema: Schema, settings: DataSettings, subgroups: Sequence[str], extras: Sequence[str]
 ) -> Cohort:
-    """Read a prepared table by its schema."""
+    """Read a prepared table by its schema, of which the cohort keeps what may be shared."""
     preparation.prepare(subgroups, "evaluation.subgroups")
     table = preparation.table
+    gate = Gate(preparation, schema)
+    schema = gate.schema()
     features = read_features(table, schema.features)
     outcome = read_outcome(table, schema)
-    groups = _group_rows(table, schema, features, join_duplicates=settings.group is not False)
-    description = _describe(preparation, schema, features, groups)
+    groups = _group_rows(table, schema, outcome.codes, join_duplicates=settings.group is not False)
+    description = _describe(preparation, gate, schema, features, groups)
     centre = schema.named("centre")
     cohort = Cohort(
         features=features,
@@ -270,7 +274,7 @@ def _assemble(
     return cohort.with_censoring_model()
 
 
-def _group_rows(table: SourceTable, schema: Schema, features: pd.DataFrame, *, join_duplicates: bool) -> _RowGroups:
+def _group_rows(table: SourceTable, schema: Schema, y: np.ndarray, *, join_duplicates: bool) -> _RowGroups:
     """Join the rows that share a patient's ID and, if asked, those that have the same measurements."""
     n_rows = len(table.rows)
     links = {source: links_between(source.keys(table)) for source in schema.patients}
@@ -281,9 +285,11 @@ def _group_rows(table: SourceTable, schema: Schema, features: pd.DataFrame, *, j
     if not join_duplicates:
         return by_ids
 
-    duplicates = duplicate_links(as_matrix(features))
+    measurements = as_matrix(_measurements_as_entered(table, schema))
+    duplicates = duplicate_links(measurements)
+    are_two_people = _have_different_ids(duplicates, table, schema) & ~are_copies(duplicates, measurements, y)
     in_different_groups = codes[duplicates[:, 0]] != codes[duplicates[:, 1]]
-    duplicates = duplicates[in_different_groups]
+    duplicates = duplicates[in_different_groups & ~are_two_people]
     if not len(duplicates):
         return by_ids
     sentence = (
@@ -298,19 +304,36 @@ def _group_rows(table: SourceTable, schema: Schema, features: pd.DataFrame, *, j
     )
 
 
+def _measurements_as_entered(table: SourceTable, schema: Schema) -> pd.DataFrame:
+    """The features, with each derived one replaced by what it is made from, since it is no further evidence."""
+    names = []
+    for feature in schema.features:
+        sources = schema.sources(feature)
+        names += sources if all(table.find(source) for source in sources) else [feature]
+    columns = {}
+    for name in names:
+        if name in schema.features or not why_no_measurement(table.column(table.resolve(name, "data.derive"))):
+            columns[name] = schema.columns[name]
+    return read_features(table, columns)
+
+
+def _have_different_ids(pairs: np.ndarray, table: SourceTable, schema: Schema) -> np.ndarray:
+    """For each pair of rows, whether an ID tells them apart. A feature that stands in for an ID does not."""
+    differ = np.zeros(len(pairs), dtype=bool)
+    for source in schema.patients:
+        if source.column not in schema.features and not source.are_centres:
+            keys = source.keys(table)[pairs]  # (pairs, 2)
+            differ |= pd.notna(keys).all(axis=1) & (keys[:, 0] != keys[:, 1])
+    return differ
+
+
 def _describe(
-    preparation: Preparation, schema: Schema, features: pd.DataFrame, groups: _RowGroups
+    preparation: Preparation, gate: Gate, schema: Schema, features: pd.DataFrame, groups: _RowGroups
 ) -> CohortDescription:
     """How a table was read, without what only a study's own table has: columns left out, and dominant ones."""
     table = preparation.table
     n_read = len(preparation.whole.rows)
     n_eligible = n_read - preparation.n_later_visits - sum(step["rows"] for step in preparation.exclusions)
-    exclusions = [
-        ExclusionStep(
-            condition=_without_ids(step["condition"], schema), rows=step["rows"], rows_unknown=step["rows_unknown"]
-        )
-        for step in preparation.exclusions
-    ]
     columns = []
     for name, dtype, n_missing in zip(features, features.dtypes, features.isna().sum().tolist(), strict=True):
         columns.append(
@@ -324,7 +347,7 @@ def _describe(
         "header": table.has_header,
         "rows_read": n_read,
         "later_visits": preparation.n_later_visits,
-        "exclusions": exclusions,
+        "exclusions": gate.exclusions(),
         "rows_without_target": n_eligible - len(table.rows),
         "rows_used": len(table.rows),
         "n_patients": groups.n_patients,
@@ -333,20 +356,8 @@ def _describe(
         "left_out": [],
         "columns": columns,
         "giveaways": [],
-        "notes": preparation.notes + _censoring_notes(schema),
+        "notes": [*preparation.notes, *gate.notes(), *_censoring_notes(schema)],
     }
-
-
-def _without_ids(condition: str, schema: Schema) -> str:
-    """A condition as reports and model files repeat it, in which it must name no patient."""
-    identifiers = schema.identifiers_in(condition)
-    return f"chosen by `{identifiers[0]}`" if identifiers else condition
-
-
-def _note_on_absent_label(column: str, label: str, schema: Schema) -> str:
-    if column in schema.identifiers:
-        return f"A formula names a patient whom no row of '{column}' has."
-    return f"No row has '{label}' in '{column}', as a formula expects."
 
 
 def _censoring_notes(schema: Schema) -> list[str]:

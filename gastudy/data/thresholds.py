@@ -58,6 +58,11 @@ UNLABELLED_MEANS_MIN_COLUMNS = 3
 # A label of up to this many letters, such as Max or SD, may be a patient's name or initials.
 INITIALS_MAX_LETTERS = 3
 
+# --- Rows that a condition leaves out (`formula_questions.py`) ---
+
+# A few blanks are slips. More than this share may be a kind of patient, as men are under `pregnant`.
+MAX_SHARE_LOST_FOR_BLANKS = 0.05
+
 
 # ======================================================================================================================
 # Detecting a schema (`detection/`)
@@ -84,6 +89,9 @@ MAX_FIRST_SERIAL_NUMBER = 5
 MIN_SPACES_IN_FREE_TEXT = 2
 # Phrases that recur are the levels of a category. They are free text if the different ones exceed this share of rows.
 FREE_TEXT_UNIQUE_SHARE = 0.5
+# Sentences have this many spaces or more. Where most different texts are sentences that occur once, the column is
+# free text, however many rows say `none`.
+MIN_SPACES_IN_SENTENCE = 4
 # Two long phrases are a yes/no answer, however few rows have them.
 MIN_FREE_TEXTS = 3
 # So many rows without a single repeat are no category.

@@ -76,8 +76,26 @@ def _flat_settings(run: Run, shared_models: set[str]) -> dict[str, object]:
         else:
             models[name] = setting({key: run.entries[name][key] for key in ("type", "preset", "select")})
 
-    everything = files | run.config | {"models": models, "versions": run.manifest["versions"]}
+    everything = (
+        files | run.config | _shareable_sections(run) | {"models": models, "versions": run.manifest["versions"]}
+    )
     return {key: value for key, value in _flattened(everything) if key not in PATHS}
+
+
+def _shareable_sections(run: Run) -> dict[str, object]:
+    """The sections that may name patients as the config has them, with what run.json repeats of them instead."""
+    schema = run.manifest.get("schema", {})
+    own = {
+        "where": [step["condition"] for step in run.data.get("exclusions", [])],
+        "derive": schema.get("derive", {}),
+        "columns": schema.get("dictionary", {}),
+        "missing": schema.get("reading", {}).get("missing", []),
+    }
+    evaluation = dict(run.evaluation)
+    if evaluation.get("test_data") and run.external:
+        said = {key: value for key, value in evaluation["test_data"].items() if key not in own}
+        evaluation["test_data"] = said | {"where": [step["condition"] for step in run.external["exclusions"]]}
+    return {"data": run.config["data"] | own, "evaluation": evaluation}
 
 
 def _flattened(values: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from gastudy.data.cohort.cohort import Cohort
-from gastudy.data.cohort.overview import introduction
+from gastudy.data.cohort.overview import introduction, rows_left_out
 from gastudy.data.cohort.prices import with_derived
 from gastudy.data.intake import load_cohort, load_external
 from gastudy.errors import InputError
@@ -142,8 +142,12 @@ class Study:
 
     def introduction(self) -> list[str]:
         """How the config and the tables were read, to be said while there is still time to stop."""
-        external_notes = self.external.description["notes"] if self.external else []
-        return [*self.config.remarks, *introduction(self.cohort), *external_notes]
+        sentences = [*self.config.remarks, *introduction(self.cohort)]
+        if self.external:
+            external = self.external.description
+            sentences += [f"{external['file']}: {sentence}" for sentence in rows_left_out(external)]
+            sentences += external["notes"]
+        return sentences
 
     def permuted(self, permutation: int) -> "Study":
         """The same study with shuffled labels, which are the same for every model."""

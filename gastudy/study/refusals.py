@@ -1,6 +1,5 @@
 """The settings that a table cannot meet. Each check raises InputError, before anything is fitted or written."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -157,12 +156,10 @@ def _check_missing_values(name: str, cohort: Cohort, *, may_impute: bool) -> Non
     if n_missing == len(values):
         raise InputError(f"column: '{name}' is empty in {file}. Name another column.")
     if n_missing and not may_impute:
-        # A condition that every known value meets leaves out just the rows without one.
-        lower_bound = min(math.floor(np.nanmin(values)), 0)
         raise InputError(
             f"column: '{name}' is missing in {n_missing:,} of the {len(values):,} rows of {file}, and filling it in "
             "would make it look worse than it is. To test all models on the rows that have it, add "
-            f'"`{name}` >= {lower_bound}" to data.where. To give the others its median, add `missing: median` to '
+            f'"is_known(`{name}`)" to data.where. To give the others its median, add `missing: median` to '
             "this model."
         )
 

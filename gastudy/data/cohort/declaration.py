@@ -6,7 +6,9 @@ from dataclasses import replace
 from gastudy.data.cohort.date_arithmetic import only_subtracted
 from gastudy.data.cohort.dates import DateReader
 from gastudy.data.cohort.expressions import Expression
+from gastudy.data.cohort.formula_questions import formula_questions
 from gastudy.data.cohort.preparation import Preparation
+from gastudy.data.cohort.questions import OpenQuestions
 from gastudy.data.cohort.reading import find_class
 from gastudy.data.cohort.schema import ColumnKind, ColumnSchema, Horizon, Schema, lineage
 from gastudy.data.cohort.settings import ColumnSettings, DataSettings
@@ -36,6 +38,9 @@ def prepare_study_table(whole: SourceTable, settings: DataSettings) -> Preparati
         preparation.merge_visits(settings.visits, settings.time, target, positive, settings.competing)
     preparation.keep(settings.where)
     preparation.prepare([*settings.derive, *preparation.dictionary], "data.target")
+    # These come before all other questions, since the answers decide which rows and values there are.
+    if questions := formula_questions(preparation, settings.where, settings.derive):
+        raise OpenQuestions(whole.grid.source, questions)
     return preparation
 
 

@@ -124,6 +124,8 @@ class Expression:
 
     Attributes
     ----------
+    text : str
+        As it was written.
     tree : ast.expr
         Holds only names, float constants, ``+ - * / **``, signs, ``not``, single comparisons, ``&`` and ``|``
         for "and" and "or", and calls of a few functions.
@@ -139,6 +141,7 @@ class Expression:
             self.tree = parser.parse(text)
         except (SyntaxError, ValueError, OverflowError, RecursionError):
             raise ValueError(f"'{text}' is no arithmetic or comparison. {_WHAT_IS_ALLOWED}") from None
+        self.text = text
         self.terms = parser.terms
         if not self.terms:
             raise ValueError(f"'{text}' names no column. {_WHAT_IS_ALLOWED}")

@@ -13,7 +13,9 @@ import pandas as pd
 
 from gastudy.data.cohort.dates import DateReader
 from gastudy.data.cohort.expressions import Expression
+from gastudy.data.cohort.formula_questions import formula_questions
 from gastudy.data.cohort.later_outcome import ask_for_outcome_columns, rename_classes, with_outcome_renamed
+from gastudy.data.cohort.overview import exclusions_in_words
 from gastudy.data.cohort.preparation import Preparation
 from gastudy.data.cohort.questions import OpenQuestions, Question
 from gastudy.data.cohort.reading import read_classes, read_features, read_ingredients, record_ids
@@ -61,7 +63,10 @@ def load_new_rows(source: Path | pd.DataFrame, schema: Schema, settings: TableSe
     if idle_keys:
         preparation.notes.append(f"Predictions need no outcome, so {', '.join(idle_keys)} had no effect.")
     preparation.keep(settings.where)
-    questions = _check_columns(preparation, schema, settings, features)
+    preparation.notes += exclusions_in_words(preparation.exclusions)
+    # A few new patients need not have every label that a derived column looks for.
+    questions = formula_questions(preparation, settings.where, derive={})
+    questions += _check_columns(preparation, schema, settings, features)
     if questions:
         raise OpenQuestions(preparation.table.grid.source, questions, section=None)
     preparation.prepare(features, "the model needs it")
@@ -89,13 +94,15 @@ def prepare_labelled(
     _merge_visits(preparation, schema, settings)
 
     has_own_conditions = "where" in settings.model_fields_set
-    preparation.keep(settings.where if has_own_conditions else _applicable_conditions(preparation, schema))
+    conditions = settings.where if has_own_conditions else list(_applicable_conditions(preparation, schema))
+    preparation.keep(conditions)
     preparation.prepare(targets, "data.target")
     if settings.positive or settings.competing:
         schema = rename_classes(preparation, schema, settings)
 
     questions = _keep_labelled(preparation, schema)
     questions += _check_columns(preparation, schema, settings, needed)
+    questions += formula_questions(preparation, conditions, settings.derive)
     if questions:
         raise OpenQuestions(preparation.table.grid.source, questions, section)
     preparation.prepare(needed, "the model needs it")

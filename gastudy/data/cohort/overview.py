@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gastudy.data.cohort.cohort import Cohort
-from gastudy.data.cohort.description import CohortDescription, LeftOutColumn
+from gastudy.data.cohort.description import CohortDescription, ExclusionStep, LeftOutColumn
 from gastudy.data.cohort.schema import Schema
 from gastudy.data.files.labels import listing, shorten
 
@@ -85,13 +85,28 @@ def introduction(cohort: Cohort) -> Iterator[str]:
     for target in cohort.targets:
         positive = "".join(f"; positive class: '{event.label}'" for event in target.positive_events())
         yield f"Target {target.name}: {listing(target.classes)}{positive}."
-    if description["rows_without_target"]:
-        yield f"Rows left out for lack of a target: {description['rows_without_target']:,}."
+    yield from rows_left_out(description)
     for reason, columns in left_out_by_reason(description["left_out"]).items():
         yield f"Left out ({reason}): {listing(columns)}."
     if description["group_source"]:
         yield description["group_source"]
     yield from description["notes"]
+
+
+def rows_left_out(description: CohortDescription) -> Iterator[str]:
+    """A sentence for each reason for which a table's rows are not studied."""
+    if later_visits := description.get("later_visits"):
+        yield f"Later visits merged into their patient's first row: {later_visits:,}."
+    yield from exclusions_in_words(description["exclusions"])
+    if description["rows_without_target"]:
+        yield f"Rows left out for lack of a target: {description['rows_without_target']:,}."
+
+
+def exclusions_in_words(exclusions: Iterable[ExclusionStep]) -> Iterator[str]:
+    """A sentence for each condition of ``data.where``."""
+    for step in exclusions:
+        unknown = f", {step['rows_unknown']:,} of them for lack of a value" if step["rows_unknown"] else ""
+        yield f"Rows left out as not {step['condition']}: {step['rows']:,}{unknown}."
 
 
 def how_it_was_opened(description: CohortDescription) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,9 +18,19 @@ from gastudy.data.cohort.visits import ending_labels, first_and_ending_rows, pat
 from gastudy.data.files.cells import has_value, is_text, number_text
 from gastudy.data.files.columns import Column
 from gastudy.data.files.dates import as_texts
+from gastudy.data.files.labels import listing
 from gastudy.data.files.levels import level_key
 from gastudy.data.files.table import SourceTable
 from gastudy.errors import InputError
+
+
+class UnmetLabel(NamedTuple):
+    """A label that a formula looks for and no row has, and the labels that are `present` in its column."""
+
+    formula: str
+    column: str
+    label: str
+    present: tuple[str, ...]
 
 
 class Preparation:
@@ -53,8 +64,8 @@ class Preparation:
         The conditions that were applied, in their order.
     banded : set of str
         The columns whose numbers were put into bands.
-    unmet : list of tuple
-        The column and the label wherever a formula asked for a label that no row has.
+    unmet : list of UnmetLabel
+        Of the formulas that were computed so far.
     """
 
     def __init__(
@@ -72,7 +83,7 @@ class Preparation:
         self.n_later_visits = 0
         self.exclusions: list[ExclusionStep] = []
         self.banded: set[str] = set()
-        self.unmet: list[tuple[str, str]] = []
+        self.unmet: list[UnmetLabel] = []
         self.dictionary = {self.spelt(name): entry for name, entry in dictionary.items()}
         self.derive = {self.spelt(name): Expression(formula) for name, formula in derive.items()}
         self._levels = {self.spelt(name): known for name, known in levels.items()}
@@ -165,7 +176,7 @@ class Preparation:
             truth, _ = self._evaluate(Expression(condition), "data.where")  # 1, 0 or NaN
             is_met = truth == 1
             if not is_met.any():
-                raise InputError(f"{self.table.grid.source}: no row is left that meets `{condition}` (data.where).")
+                raise self._no_row_left(condition)
             n_excluded = int(np.count_nonzero(~is_met))
             n_unknown = int(np.count_nonzero(np.isnan(truth)))
             self.exclusions.append(ExclusionStep(condition=condition, rows=n_excluded, rows_unknown=n_unknown))
@@ -215,11 +226,31 @@ class Preparation:
     def _evaluate(self, expression: Expression, key: str) -> tuple[np.ndarray, ValueKind]:
         """An expression's value in each row, and its kind. Any label in it that no row has goes into `unmet`."""
         for name, label in expression.terms.values():
-            if label is not None and not (has_label(self.column(name, key), label) == 1).any():
-                self.unmet.append((name, label))
+            if label is None:
+                continue
+            column = self.column(name, key)
+            if not (has_label(column, label) == 1).any() and not self._is_rightly_absent(label, column):
+                present = tuple(column.feature_category().categories)
+                self.unmet.append(UnmetLabel(expression.text, name, label, present))
         column_of = partial(self.column, key=key)
         dates = self.dates.in_formula(expression, column_of, key)
         return expression.values(column_of, dates.days), dates.result
+
+    def _is_rightly_absent(self, label: str, column: Column) -> bool:
+        """Whether the user expects no row with a label, the study's own coding lacks it here, or its rows are gone."""
+        entry = self.entry(column.name)
+        study_levels = self._levels.get(column.name, ())
+        if label in entry.absent or (study_levels and set(column.feature_category().categories) <= set(study_levels)):
+            return True
+        if level_key(label) in map(level_key, [*entry.recode, *entry.missing]) or not self.whole.find(column.name):
+            return False
+        return bool((has_label(self.whole.column(column.name), label) == 1).any())
+
+    def _no_row_left(self, condition: str) -> InputError:
+        sentences = [f"{self.table.grid.source}: no row is left that meets `{condition}` (data.where)."]
+        for unmet in self.unmet:
+            sentences.append(f"No row has '{unmet.label}' in '{unmet.column}', which holds {listing(unmet.present)}.")
+        return InputError(" ".join(sentences))
 
     def _apply_entry(self, name: str, entry: ColumnSettings) -> None:
         """Apply a dictionary entry: `missing`, then a `recode` of labels, then `scale`, then any bands."""

@@ -79,7 +79,7 @@ def _follow_up_times(column: Column) -> np.ndarray:
         raise column.error(
             first,
             f"is no follow-up time{also}. Correct each that is blank or ends before it starts, or leave them out by "
-            f"adding '`{column.name}` >= 0' to data.where.",
+            f"adding 'is_known(`{column.name}`) and `{column.name}` >= 0' to data.where.",
         )
     return column.numbers
 

@@ -126,6 +126,7 @@ class Schema:
         The columns that name patients.
     dictionary, derive, where
         As in the config, under the table's own spelling of each name. ``data.classes`` is the targets' `recode`.
+        In a cohort's schema, they lack whatever `data.gate` withholds.
     horizon : Horizon or None
     """
 
@@ -234,20 +235,10 @@ class Schema:
         formula = Expression(self.derive[name])
         return formula.is_arithmetic and not any(self.columns[source].is_date for source in formula.columns)
 
-    @property
-    def identifiers(self) -> set[str | None]:
-        """The columns that name rows or patients."""
-        return {self.named("id"), *(source.column for source in self.patients)}
-
-    def identifiers_in(self, condition: str) -> list[str]:
-        """The columns of IDs that a condition reads. It is then about single patients of one table, and private."""
-        return [name for name in self._lineages(Expression(condition).columns) if name in self.identifiers]
-
     def subset(self, features: Collection[str]) -> Self:
         """What a model of these features needs to read a table, and to be tested on one."""
         columns = self._columns_for(features)
-        # A condition on IDs is private, and means nothing in another table.
-        conditions = [condition for condition in dict.fromkeys(self.where) if not self.identifiers_in(condition)]
+        conditions = list(dict.fromkeys(self.where))
         mentioned = set(columns)
         for condition in conditions:
             mentioned.update(self._lineages(Expression(condition).columns))

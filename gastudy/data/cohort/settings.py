@@ -97,6 +97,7 @@ class ColumnSettings(_Section):
     unit: str | None = None
     levels: Names = []
     missing: Names = []
+    absent: Names = []
     recode: dict[str, str | None] = {}
     scale: Positive = 1
     informative_missing: bool = False

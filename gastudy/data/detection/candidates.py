@@ -358,6 +358,6 @@ def are_centres(source: PatientSource, table: SourceTable, settings: DataSetting
         are_large = not candidate.has_small_groups
     if not are_large or candidate.n_groups > thresholds.VERY_MANY_GROUPS or hints_at(source.column, "patient"):
         return False
-    compared = ComparedColumns.of(table, settings.target, y)
+    compared = ComparedColumns.of(table, settings, y)
     resemblance = compared.resemblance(source.column, codes, ordered=False, n_tried=1)
     return not is_strong(candidate, resemblance)

@@ -33,6 +33,12 @@ def duplicate_links(values: np.ndarray) -> np.ndarray:
     return np.vstack([copies, near_copies])
 
 
+def are_copies(pairs: np.ndarray, values: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """For each pair of rows, whether they agree in every one of `values`, and in the class codes `y`."""
+    bits = _canonical(np.column_stack([values, y])).view(np.uint32)
+    return (bits[pairs[:, 0]] == bits[pairs[:, 1]]).all(axis=1)
+
+
 def _canonical(values: np.ndarray) -> np.ndarray:
     """A copy in which values that count as equal have equal bits."""
     # Single precision forgives the last digits, which programs round differently.

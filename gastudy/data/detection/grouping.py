@@ -12,7 +12,15 @@ from gastudy.data.cohort.patients import PatientSource, connect, links_between
 from gastudy.data.cohort.questions import Answer, Question
 from gastudy.data.cohort.settings import DataSettings, GroupPattern
 from gastudy.data.detection.candidates import Candidate, JudgedCandidate, are_centres, candidates_of, is_strong, judge
-from gastudy.data.detection.identifiers import is_named_as_patients, is_nearly_unique_id, plain_numbers
+from gastudy.data.detection.identifiers import (
+    are_initials,
+    are_long_numbers,
+    is_named_as_patients,
+    is_nearly_unique_id,
+    personal_kind,
+    plain_numbers,
+    whole_numbers,
+)
 from gastudy.data.detection.names import hints_at
 from gastudy.data.detection.resemblance import ComparedColumns, Resemblance
 from gastudy.data.files.cells import MISSING
@@ -84,26 +92,42 @@ def _detect_patients(table: SourceTable, settings: DataSettings, y: np.ndarray) 
     settled_or_included = settled | {table.find(name) for name in settings.include}
     open_names = [name for name in table.positions if name == record_id or name not in settled_or_included]
     evident_ids = [name for name in open_names if _is_evident_id(table.column(name), record_id)]
+    # Strangers share initials. Beside a record number, these group rows only if the rows resemble each other.
+    initials = [name for name in evident_ids if name != record_id and are_initials(table.column(name))]
+    if initials and any(_is_record_number(table.column(name), evident_ids) for name in open_names):
+        grouping_ids = [name for name in evident_ids if name not in initials]
+    else:
+        grouping_ids = evident_ids
 
-    sources = [PatientSource(name, within=_centres_that_renumber(table, name, settings)) for name in evident_ids]
+    sources = [PatientSource(name, within=_centres_that_renumber(table, name, settings)) for name in grouping_ids]
     evident = PatientColumns(sources, set(evident_ids), questions=[])
     # The column of `data.id` names rows even if the config settles it otherwise, but then it is not tested.
     to_test = [name for name in open_names if name not in settled]
-    candidates = _shortlist(to_test, table, evident_ids)
+    candidates = _shortlist(to_test, table, grouping_ids)
     if not candidates:
         return evident
     return _extended_by_resemblance(evident, candidates, table, settings, y)
 
 
 def _settled_columns(table: SourceTable, settings: DataSettings) -> set[str | None]:
-    """The columns that the config says are something other than patients."""
+    """The columns that the config says are something other than patients, or makes from other columns."""
     as_is = [name for name, entry in settings.columns.items() if entry.as_is]
-    names = [*settings.target, *settings.categorical, *as_is, settings.time, settings.centre]
+    names = [*settings.target, *settings.categorical, *as_is, *settings.derive, settings.time, settings.centre]
     return {table.find(name) for name in names if name}
 
 
 def _is_evident_id(column: Column, record_id: str | None) -> bool:
     return column.name == record_id or is_named_as_patients(column) or is_nearly_unique_id(column)
+
+
+def _is_record_number(column: Column, evident_ids: list[str]) -> bool:
+    """Whether a column holds IDs that were handed out, rather than initials or the numbers of the rows."""
+    if column.name in evident_ids:
+        return not are_initials(column)
+    values = whole_numbers(column)
+    if values is None or personal_kind(column) != "ids":
+        return False
+    return are_long_numbers(np.unique(values))
 
 
 def _are_matched_sets(source: PatientSource, table: SourceTable, y: np.ndarray) -> bool:
@@ -181,7 +205,7 @@ def _extended_by_resemblance(
     evident: PatientColumns, candidates: list[Candidate], table: SourceTable, settings: DataSettings, y: np.ndarray
 ) -> PatientColumns:
     """Accept the best candidate, then judge the rest on one row a patient, until none is left that passes."""
-    compared = ComparedColumns.of(table, settings.target, y)
+    compared = ComparedColumns.of(table, settings, y)
     n_tried = len(candidates)
     sources = list(evident.sources)
     ids = set(evident.ids)

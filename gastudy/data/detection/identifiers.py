@@ -1,6 +1,7 @@
 """Columns that measure nothing: IDs, row numbers, dates, free text and a database's own fields."""
 
 import re
+from typing import Literal
 
 import numpy as np
 
@@ -13,6 +14,11 @@ from gastudy.errors import InputError
 
 PATIENT_IDS = "patient IDs or names"
 _DATES = "dates or times"
+_DAY_COUNTS = "dates as day counts, or IDs"
+_RARE_LABELS = "text with many rare values, such as free text, names or IDs"
+
+# What may point to a patient in a column: any value (IDs, names and free text), a date, or a rare label.
+PersonalKind = Literal["ids", "dates", "rare labels"]
 
 # For speed, the look of a column's texts is judged on this many, and most measurements show a decimal in fewer rows.
 _SAMPLED_TEXTS = 1000
@@ -21,6 +27,7 @@ _ROWS_FOR_FIRST_LOOK = 50
 _LETTER = re.compile(r"[^\W\d_]")
 _NUMBER_WITH_OPTIONAL_LETTER = re.compile(r"\d+[a-dA-D]?")
 _ZERO_PADDED_NUMBER = re.compile(r"0\d\d+")
+_EMAIL_ADDRESS = re.compile(r"[^\s@]@[^\s@]+\.[^\W\d_]{2}")
 _REDCAP_FIELD = re.compile(r"redcap_\w+|repeat (?:instrument|instance)|data access group|survey identifier")
 _REDCAP_FORM_STATUS = re.compile(r"_complete$|^complete\?")
 _REDCAP_COMPLETE = {"2", "complete"}
@@ -39,6 +46,23 @@ def why_no_measurement(column: Column) -> str | None:
         if not is_code_list(column):
             return None
     return _why_labels_measure_nothing(column)
+
+
+def personal_kind(column: Column) -> PersonalKind | None:
+    """Which of a column's values may point to a patient, if any."""
+    reason = why_no_measurement(column)
+    if reason is None:
+        return None
+    kind_of_reason: dict[str, PersonalKind] = {_DATES: "dates", _DAY_COUNTS: "dates", _RARE_LABELS: "rare labels"}
+    return kind_of_reason.get(reason, "ids")
+
+
+def are_initials(column: Column) -> bool:
+    """Whether a column's texts have no digits and, as a rule, only two or three letters."""
+    texts = distinct_texts(column)[:_SAMPLED_TEXTS]
+    if not texts or any(character.isdigit() for text in texts for character in text):
+        return False
+    return bool(np.median([len(_LETTER.findall(text)) for text in texts]) <= thresholds.INITIALS_MAX_LETTERS)
 
 
 def is_redcap_field(column: Column) -> bool:
@@ -151,6 +175,14 @@ def _holds_phrases(column: Column) -> bool:
     return bool(np.mean(spaces) >= thresholds.MIN_SPACES_IN_FREE_TEXT)
 
 
+def _holds_lone_sentences(column: Column) -> bool:
+    """Whether most of the different texts are sentences that were written for one row."""
+    texts = distinct_texts(column)
+    lone_texts = [text for text, size in zip(texts, level_sizes(column), strict=True) if size == 1]
+    n_sentences = sum(text.count(" ") >= thresholds.MIN_SPACES_IN_SENTENCE for text in lone_texts)
+    return n_sentences >= thresholds.MIN_FREE_TEXTS and n_sentences > thresholds.FREE_TEXT_UNIQUE_SHARE * len(texts)
+
+
 def _why_labels_measure_nothing(column: Column) -> str | None:
     sizes = level_sizes(column)
     n_levels = len(sizes)
@@ -158,8 +190,11 @@ def _why_labels_measure_nothing(column: Column) -> str | None:
 
     seldom_repeat = n_levels > thresholds.FREE_TEXT_UNIQUE_SHARE * n_rows and n_levels >= thresholds.MIN_FREE_TEXTS
     never_repeat = n_levels == n_rows and n_rows >= thresholds.MIN_ROWS_OF_UNIQUE_TEXT
-    if hints_at(column.name, "text") or never_repeat or (seldom_repeat and _holds_phrases(column)):
+    is_prose = (seldom_repeat and _holds_phrases(column)) or _holds_lone_sentences(column)
+    if hints_at(column.name, "text") or never_repeat or is_prose:
         return "free text, names or IDs"
+    if any(_EMAIL_ADDRESS.search(text) for text in distinct_texts(column)[:_SAMPLED_TEXTS] if "@" in text):
+        return "e-mail addresses"
 
     # No model can learn from rare levels, but it can recognise a patient by one, and the report would print them.
     enough_rows = np.clip(
@@ -169,7 +204,7 @@ def _why_labels_measure_nothing(column: Column) -> str | None:
     is_long_list = n_levels > thresholds.MAX_LEVELS_OF_SHORT_LIST
     is_mostly_rare = rare_sizes.sum() > thresholds.MAX_SHARE_IN_RARE_LEVELS * n_rows
     if len(rare_sizes) > thresholds.MAX_RARE_LEVELS or (is_long_list and is_mostly_rare):
-        return "text with many rare values, such as free text, names or IDs"
+        return _RARE_LABELS
     return None
 
 
@@ -180,7 +215,7 @@ def _why_numbers_measure_nothing(column: Column) -> str | None:
     if values.min() > thresholds.MAX_YEAR_OR_DURATION and hints_at(column.name, "date"):
         return _DATES
     if _are_spreadsheet_days(values):
-        return "dates as day counts, or IDs"
+        return _DAY_COUNTS
 
     # For speed: a narrow range has no room for IDs, and numbers under eight digits are no compact dates.
     has_room_for_ids = len(values) <= thresholds.MAX_ROWS_PER_ID * (np.ptp(values) + 1)

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from gastudy.data import thresholds
+from gastudy.data.cohort.settings import DataSettings
 from gastudy.data.detection.identifiers import why_no_measurement
 from gastudy.data.files.cells import MISSING
 from gastudy.data.files.columns import Column
@@ -94,10 +95,10 @@ class ComparedColumns:
     is_category: np.ndarray
 
     @classmethod
-    def of(cls, table: SourceTable, targets: list[str], y: np.ndarray) -> Self:
-        """Take a sample of a table's measurements, and its class codes `y`."""
-        target_columns = {table.find(name) for name in targets}
-        others = [name for name in table.positions if name not in target_columns]
+    def of(cls, table: SourceTable, settings: DataSettings, y: np.ndarray) -> Self:
+        """Take a sample of a table's measurements, and its class codes `y`. A derived column is no further evidence."""
+        skipped = {table.find(name) for name in (*settings.target, *settings.derive)}
+        others = [name for name in table.positions if name not in skipped]
         measurements = {}
         for name in _sample_of_columns(others):
             column = table.column(name)

@@ -195,3 +195,50 @@ def test_a_region_that_fixes_some_columns_is_not_taken_for_a_patient(asked, answ
 def test_patient_numbers_may_have_a_letter(name, clinic, load):
     subjects = np.repeat([*map(str, range(100, 128)), "128a", "128b"], 2)
     assert load(clinic(60).assign(**{name: subjects})).description["n_groups"] == 30
+
+
+def test_rows_with_different_ids_are_joined_only_if_they_are_true_copies(load):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(100, 12)).round(3)).add_prefix("v").assign(dx=np.arange(100) % 2)
+    table.iloc[50] = table.iloc[0]
+    table.iloc[51, :11] = table.iloc[1, :11]
+    assert load(table).description["n_groups"] == 98
+    cohort = load(table.assign(mrn=np.arange(100) + 5000))
+    assert cohort.groups[50] == cohort.groups[0]
+    assert (cohort.description["n_groups"], cohort.description["n_patients"]) == (99, 100)
+
+
+def test_derived_columns_do_not_change_the_count_of_patients(load):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"age": rng.integers(40, 70, 400), "weight": rng.integers(60, 90, 400)})
+    table["dx"] = rng.integers(2, size=400)
+    derive = {f"mix_{number}": f"weight / age ** {number / 3:.2f}" for number in range(1, 9)}
+    assert load(table).description["n_patients"] == 400
+    assert load(table, derive=derive).description["n_patients"] == 400
+
+
+@pytest.mark.parametrize("record_column", ["mrn", "w"])
+def test_initials_do_not_group_rows_beside_a_record_number(record_column, clinic, load):
+    rng = np.random.default_rng(0)
+    table = clinic(150).assign(name=[".".join(rng.choice(list("ABCDEFGHIJKLM"), 2)) for _ in range(150)])
+    assert load(table).description["n_patients"] == table.name.nunique()
+    cohort = load(table.assign(**{record_column: 7_000_000 + rng.choice(900_000, 150, replace=False)}))
+    assert (cohort.description["n_patients"], "name" in cohort.features) == (150, False)
+
+
+def test_initials_still_group_rows_that_resemble_each_other(load):
+    groups = np.arange(120) % 40
+    table = grouped(np.random.default_rng(0), groups, "serial", measurements=0.8, outcome=0).drop(columns="w")
+    initials = [f"{'ABCDEFGH'[group % 8]}{'KLMNO'[group // 8]}" for group in groups]
+    assert load(table.assign(name=initials, id=np.arange(120))).description["n_patients"] == 40
+
+
+def test_addresses_and_sparse_sentences_are_no_features(clinic, load):
+    sentences = [f"a shadow of {size} mm in the upper lobe" for size in range(6)]
+    answers = ["I have never smoked at all", "I gave it up years ago", "I still smoke on most days"]
+    table = clinic(120).assign(
+        user=[f"clerk{row % 4}@example.org" for row in range(120)],
+        scan=sentences + ["none"] * 40 + [""] * 74,
+        smoking=np.resize(answers, 120),
+    )
+    assert set(load(table).schema.left_out) == {"user", "scan"}
