@@ -83,7 +83,10 @@ def pooled_joint_test(values: np.ndarray, covariances: np.ndarray, complete_degr
     """
     n_imputations, n_tested = values.shape
     mean = values.mean(axis=0)
-    precision = np.linalg.pinv(covariances.mean(axis=0), hermitian=True)
+    within = covariances.mean(axis=0)
+    # Inverted as correlations, or a coefficient in small units would be taken for rounding error.
+    scales = np.sqrt(np.outer(within.diagonal(), within.diagonal()))
+    precision = np.linalg.pinv(within / scales, hermitian=True) / scales
     wald = float(mean @ precision @ mean)
     deviations = values - mean
     between = deviations.T @ deviations / max(n_imputations - 1, 1)

@@ -1,7 +1,7 @@
 """Fitted models as plain arrays: they predict with numpy alone and travel as JSON.
 
 Every predictor is an average of members, and every member is a column-by-column transform, then one linear layer,
-then a response. Sensitivity analysis relies on that shape.
+then a response. An equation may add a spline of a column to that layer. Sensitivity analysis relies on that shape.
 """
 
 from collections.abc import Sequence
@@ -32,10 +32,32 @@ def softmax(values: np.ndarray, axis: int) -> np.ndarray:
     return shares
 
 
+def cubes_past(knots: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The cube of how far each value lies above each knot, or 0: (values, knots)."""
+    return np.maximum(values[:, None] - knots, 0) ** 3
+
+
+@dataclass(frozen=True)
+class Spline:
+    """What bends the straight line of one transformed column. `weights` has the shape (knots, nodes)."""
+
+    column: int
+    knots: np.ndarray
+    weights: np.ndarray
+
+    def bend(self, inputs: np.ndarray) -> np.ndarray:
+        """What it adds to the activations of these transformed rows."""
+        return cubes_past(self.knots, inputs[:, self.column]) @ self.weights
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"column": self.column, "knots": self.knots.tolist(), "weights": self.weights.tolist()}
+
+
 class Member:
-    """One network: `respond(transform(X) @ weights + offsets)`."""
+    """One network: `respond(activations(transform(X)))`."""
 
     asinh: AsinhTransform | None = None
+    splines: Sequence[Spline] = ()
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         return X if self.asinh is None else self.asinh.transform(X)
@@ -43,6 +65,14 @@ class Member:
     def first_layer(self) -> tuple[np.ndarray, np.ndarray]:
         """Weights (columns, nodes) and offsets (nodes,)."""
         raise NotImplementedError
+
+    def activations(self, inputs: np.ndarray) -> np.ndarray:
+        """The first layer's activations, (rows, nodes), for transformed rows."""
+        weights, offsets = self.first_layer()
+        activations = inputs @ weights + offsets
+        for spline in self.splines:
+            activations += spline.bend(inputs)
+        return activations
 
     def respond(self, activations: np.ndarray) -> np.ndarray:
         """Probabilities from the first layer's activations, (rows, nodes)."""
@@ -60,10 +90,9 @@ class Member:
         return [self]
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        weights, offsets = self.first_layer()
         # One memory layout, because the last digit of a matrix product depends on it.
         chunks = np.array_split(np.ascontiguousarray(X), len(X) // CHUNK_ROWS + 1)
-        return np.concatenate([self.respond(self.transform(chunk) @ weights + offsets) for chunk in chunks])
+        return np.concatenate([self.respond(self.activations(self.transform(chunk))) for chunk in chunks])
 
     def _asinh_of_columns(self, columns: np.ndarray) -> AsinhTransform | None:
         return None if self.asinh is None else self.asinh.of_columns(columns)
@@ -212,15 +241,16 @@ class Score(Member):
 class Equation(Member):
     """Logistic regression: the log-odds of each further class against the first is `terms @ weights + intercepts`.
 
-    A column's term is its value or, if its floor is above 0, `log2(max(value, floor))`.
+    A column's term is its value or, if its floor is above 0, `log2(max(value, floor))`. A spline bends it.
     """
 
     weights: np.ndarray
     intercepts: np.ndarray
     floors: np.ndarray
+    splines: Sequence[Spline] = ()
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        return np.log2(np.maximum(X, self.floors), out=X.astype(float), where=self.floors > 0)
+        return logarithms(X, self.floors)
 
     def first_layer(self) -> tuple[np.ndarray, np.ndarray]:
         return np.ascontiguousarray(self.weights), self.intercepts
@@ -229,7 +259,9 @@ class Equation(Member):
         return _against_first_class(activations)
 
     def of_columns(self, columns: np.ndarray) -> Self:
-        return replace(self, weights=self.weights[columns], floors=self.floors[columns])
+        place = {column: place for place, column in enumerate(columns.tolist())}
+        splines = [replace(spline, column=place[spline.column]) for spline in self.splines if spline.column in place]
+        return replace(self, weights=self.weights[columns], floors=self.floors[columns], splines=splines)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -237,7 +269,13 @@ class Equation(Member):
             "weights": self.weights.tolist(),
             "intercepts": self.intercepts.tolist(),
             "floors": self.floors.tolist(),
+            "splines": [spline.to_dict() for spline in self.splines],
         }
+
+
+def logarithms(X: np.ndarray, floors: np.ndarray) -> np.ndarray:
+    """X, with `log2(max(value, floor))` in each column whose floor is above 0."""
+    return np.log2(np.maximum(X, floors), out=X.astype(float), where=floors > 0)
 
 
 def _against_first_class(log_odds: np.ndarray) -> np.ndarray:

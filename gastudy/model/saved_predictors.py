@@ -3,9 +3,9 @@
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, TypeAdapter, ValidationError
 
-from gastudy.model.predictors import Committee, Equation, Link, Network, PlaneNetwork, Predictor, Score
+from gastudy.model.predictors import Committee, Equation, Link, Network, PlaneNetwork, Predictor, Score, Spline
 from gastudy.model.scaling import AsinhTransform
 
 Vector = list[float]
@@ -83,15 +83,26 @@ class _SavedScore(_Saved):
         )
 
 
+class _SavedSpline(_Saved):
+    column: NonNegativeInt
+    knots: Vector
+    weights: Matrix
+
+    def restored(self) -> Spline:
+        return Spline(self.column, np.array(self.knots), np.array(self.weights))
+
+
 class _SavedEquation(_Saved):
     kind: Literal["equation"]
     weights: Matrix
     intercepts: Vector
     floors: Vector
+    splines: list[_SavedSpline] = []
 
     def restored(self) -> Equation:
         weights = np.reshape(self.weights, (-1, len(self.intercepts)))
-        return Equation(weights, np.array(self.intercepts), np.array(self.floors))
+        splines = [spline.restored() for spline in self.splines]
+        return Equation(weights, np.array(self.intercepts), np.array(self.floors), splines)
 
 
 _SavedMember = _SavedNetwork | _SavedPlanes | _SavedScore | _SavedEquation

@@ -104,12 +104,13 @@ def _changes(
 
     The first layer is linear, so a moved column only adds its own term to the activations.
     """
-    weights, offsets = member.first_layer()
+    weights, _ = member.first_layer()
     inputs = member.transform(X)
     start = member.transform(before)
     to_start = (start - inputs).T  # (columns, rows); zero but for switches
-    to_end = (member.transform(after) - start).T
-    activations = inputs @ weights + offsets
+    end = member.transform(after)
+    to_end = (end - start).T
+    activations = member.activations(inputs)
     outputs = member.respond(activations)
 
     per_batch = max(CHUNK_ACTIVATIONS // (TYPICAL_NODES * len(X)), 1)
@@ -128,6 +129,8 @@ def _changes(
             outputs_at_start[switched] = _respond_to_each(member, at_start[switched])
 
         at_end = at_start[feature_of_column] + to_end[columns, :, None] * weights[columns, None, :]
+        for spline in member.splines:
+            at_end[columns == spline.column] += spline.bend(end) - spline.bend(start)
         change = _respond_to_each(member, at_end) - outputs_at_start[feature_of_column]
         yield _Changes(columns, change.transpose(0, 2, 1).copy())
 

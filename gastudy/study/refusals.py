@@ -12,6 +12,7 @@ from gastudy.data.files.labels import caseless, suggestion
 from gastudy.errors import InputError
 from gastudy.evaluation.thresholds import EVEN_ODDS
 from gastudy.learning.panels import always_named
+from gastudy.learning.terms import FEWEST_VALUES_FOR_A_SPLINE, can_bend
 from gastudy.model.encoder import Encoder, numeric_matrix
 from gastudy.outcome.follow_up import EVENT
 from gastudy.outcome.shortfall import FEWEST_OF_A_KIND, HorizonShortfall
@@ -64,6 +65,7 @@ def check_classes(recipe: Recipe, cohort: Cohort) -> None:
 def check_model(recipe: Recipe, cohort: Cohort, encoder: Encoder, costs: dict[str, Any]) -> None:
     """Refuse features, limits and sizes that a model cannot meet on this table."""
     _check_named_features(recipe, cohort, encoder)
+    _check_curved(recipe, cohort, encoder)
     names = list(recipe.features or encoder.features)
     own_costs = costs_within(costs, names)
     # Each feature's number of matrix columns, widest first, since sizes are checked for the worst case.
@@ -105,6 +107,16 @@ def _check_named_features(recipe: Recipe, cohort: Cohort, encoder: Encoder) -> N
             raise InputError(f"features: '{name}' was left out ({left_out[name]}). Remove it, or see data.include.")
         if name not in encoder.features:
             raise InputError(f"features: '{name}' is none of the features. {suggestion(name, list(encoder.features))}")
+
+
+def _check_curved(recipe: Recipe, cohort: Cohort, encoder: Encoder) -> None:
+    for name in recipe.classifier.settings.get("curved", ()):
+        has_few_values = name in encoder.numbers and not can_bend(cohort.features[name].to_numpy(dtype=float))
+        if name in encoder.categories or has_few_values:
+            raise InputError(
+                f"curved: a curve needs a number with at least {FEWEST_VALUES_FOR_A_SPLINE} different values, and "
+                f"'{name}' is none. Remove it from `curved`. As a category, it gets a ratio for each level."
+            )
 
 
 def _check_limits_agree(of_classifier: dict[str, Any], of_selector: dict[str, Any]) -> None:

@@ -19,7 +19,9 @@ R2_DECIMALS = 3
 LEAST_R2 = 0.001
 
 
-def sample_size(cohort: Cohort, target: Target, features: Sequence[str] = (), auc: float = math.nan) -> Row:
+def sample_size(
+    cohort: Cohort, target: Target, features: Sequence[str] = (), auc: float = math.nan, n_spline_terms: int = 0
+) -> Row:
     """A row of the sample-size table.
 
     Of several classes, the pair that needs most decides. Only patients of known class count towards the criteria,
@@ -33,6 +35,8 @@ def sample_size(cohort: Cohort, target: Target, features: Sequence[str] = (), au
         The candidate features; by default, all.
     auc : float, optional
         The model's AUC. Without one, R² is the share of its maximum that the criteria's authors advise assuming.
+    n_spline_terms : int, optional
+        The parameters that splines add to those of the features.
 
     References
     ----------
@@ -45,6 +49,7 @@ def sample_size(cohort: Cohort, target: Target, features: Sequence[str] = (), au
     n_patients = len(set(cohort.groups[cohort.outcome.is_scored[:, column]]))
     n_of_known_class = len(set(cohort.groups[labels >= 0]))
     n_parameters = _count_parameters(cohort.features[list(features)] if features else cohort.features)
+    n_parameters += n_spline_terms
 
     by_pair = []
     for first_share, second_share in combinations(class_shares, 2):

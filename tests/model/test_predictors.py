@@ -9,7 +9,7 @@ from scipy.special import expit
 from gastudy.model.saved_predictors import predictor_from_dict
 
 SCORE = {"kind": "score", "cuts": [[50.0, 70.0], [1.0]], "points": [[0, 1, 3], [2, 0]], "intercept": -2.0, "slope": 0.5}
-EQUATION = {"kind": "equation", "weights": [[0.1], [-1.0]], "intercepts": [-3.0], "floors": [0.0, 0.5]}
+EQUATION = {"kind": "equation", "weights": [[0.1], [-1.0]], "intercepts": [-3.0], "floors": [0.0, 0.5], "splines": []}
 ROWS = np.array([[49.9, 8], [50, 0], [70, 1]])
 
 

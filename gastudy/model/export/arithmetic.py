@@ -28,7 +28,16 @@ def first_layer(program: Program, member: Member, columns: Sequence[Value]) -> l
     """The activations of a member's first layer. A score has one: its total."""
     weights, offsets = member.first_layer()
     transformed = [_transform(program, member, column, value) for column, value in enumerate(columns)]
+    for spline in member.splines:
+        transformed += [_cube_past(program, knot, transformed[spline.column]) for knot in spline.knots]
+        weights = np.vstack([weights, spline.weights])
     return program.linear_layer(transformed, weights.T, offsets)
+
+
+def _cube_past(program: Program, knot: float, value: Value) -> Value:
+    """As `cubes_past`, for one knot."""
+    distance = program.weighted_sum([1], [value], constant=-knot)
+    return program.apply("power", program.apply("max", distance, 0), 3)
 
 
 def predicted_code(program: Program, decision: Decision, class_probabilities: Sequence[Value]) -> Value:

@@ -10,6 +10,7 @@ from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Bullets, Cell, Number, Paragraph, Table, see
 from gastudy.report.run import Run
 from gastudy.report.sections.cohort import ALL_PATIENTS
+from gastudy.report.sections.effect_curves import curved_features, figure_name
 from gastudy.report.sections.sensitivity import effects
 from gastudy.report.wording import counted, listed, measured, sentences
 from gastudy.study.runfolder import tables
@@ -83,16 +84,23 @@ def _statements(run: Run, model: str, target: Target) -> list[str]:
     """Give the direction of each key input that has one, and then name those that have none."""
     statements = []
     unconfirmed = []
+    curved = curved_features(run, model, target)
     for name, class_effects in _key_inputs(run, model, target).items():
         confirmed = _confirmed(class_effects)
-        if confirmed:
+        feature = class_effects[0]["feature"]
+        if feature in curved:
+            pointer = see(figure=figure_name(run, model, target))
+            statements.append(
+                f"The effect of {run.label(curved[feature])} may bend, so it has no one direction{pointer}."
+            )
+        elif confirmed:
             statements.append(_association(run, target, confirmed))
         else:
             unconfirmed.append(name)
     if unconfirmed:
         fits = counted(len(run.frame(tables.FITS, model=model, target=target.name)), "tested fit")
         statements.append(f"Across {fits}, no direction was confirmed for {listed(unconfirmed)}.")
-    return statements
+    return list(dict.fromkeys(statements))
 
 
 def _key_inputs(run: Run, model: str, target: Target) -> dict[str, list[Row]]:

@@ -9,11 +9,13 @@ from gastudy.model.rule import plain, term_name
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
 from gastudy.report.run import Run
+from gastudy.report.sections.effect_curves import effect_figures, figure_name
 from gastudy.report.wording import PValue, counted, listed, measured, rest_in, sentences
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 
 TERMS_SHOWN = 40
+WITH_INTERVALS = ("wald", "clustered", "weighted")
 # A table's note, by the `intervals` column of equation.csv.
 INTERVAL_NOTES = {
     "wald": "The intervals are Wald's.",
@@ -32,7 +34,7 @@ INTERVAL_NOTES = {
 
 
 @dataclass(frozen=True)
-class LogisticTerms:
+class EquationTerms:
     """One model's rows of equation.csv for one target. The intercept is the term without a feature."""
 
     model: str
@@ -68,6 +70,7 @@ def results(run: Run) -> Iterator[Block]:
     for equation in _equations(run):
         yield Paragraph(_equation_in_words(run, equation))
         yield _odds_ratio_table(run, equation)
+        yield from effect_figures(run, equation.model, equation.target, "odds ratio")
 
 
 def odds_ratios(run: Run) -> Iterator[Block]:
@@ -81,7 +84,9 @@ def complete_cases(run: Run) -> Iterator[Block]:
     for equation in _equations(run):
         if not equation.is_pooled:
             continue
-        terms = _without_intercepts(equation.terms)[:TERMS_SHOWN]
+        terms = [term for term in _without_intercepts(equation.terms) if not term["made_from"]][:TERMS_SHOWN]
+        if not terms:
+            continue
         rows: list[list[Cell]] = []
         for term in terms:
             complete = {key: term[f"complete_{key}"] for key in ("odds_ratio", "low", "high")}
@@ -98,21 +103,21 @@ def complete_cases(run: Run) -> Iterator[Block]:
         )
 
 
-def _key_columns(equation: LogisticTerms) -> list[str]:
+def _key_columns(equation: EquationTerms) -> list[str]:
     return ["Class", "Predictor"] if equation.is_multinomial else ["Predictor"]
 
 
-def _key_cells(run: Run, equation: LogisticTerms, term: Row) -> list[Cell]:
-    name = _predictor_name(run, term)
+def _key_cells(run: Run, equation: EquationTerms, term: Row) -> list[Cell]:
+    name = run.label(term["made_from"], unit=True) if term["made_from"] else _predictor_name(run, term)
     return [term["class"], name] if equation.is_multinomial else [name]
 
 
-def _equations(run: Run) -> Iterator[LogisticTerms]:
+def _equations(run: Run) -> Iterator[EquationTerms]:
     for model in run.models:
         for target in run.targets:
             terms = run.rows(tables.EQUATION, model=model, target=target.name)
             if terms:
-                yield LogisticTerms(model, target, terms)
+                yield EquationTerms(model, target, terms)
 
 
 def _grouped(terms: list[Row], column: str) -> dict[str, list[Row]]:
@@ -126,7 +131,7 @@ def _without_intercepts(terms: list[Row]) -> list[Row]:
     return [term for term in terms if term["feature"]]
 
 
-def _table_name(run: Run, equation: LogisticTerms) -> str:
+def _table_name(run: Run, equation: EquationTerms) -> str:
     return f"odds_ratios_{run.slug(run.title(equation.model, equation.target))}"
 
 
@@ -135,7 +140,7 @@ def _predictor_name(run: Run, term: Row) -> str:
     return run.label(term["feature"], unit=is_number)
 
 
-def _equation_in_words(run: Run, equation: LogisticTerms) -> str:
+def _equation_in_words(run: Run, equation: EquationTerms) -> str:
     rows = "development rows" if run.external else "rows"
     pointer = see(table=_table_name(run, equation))
     the_model = f"Fitted on all {rows}, the logistic model {equation.model}{pointer}"
@@ -149,7 +154,7 @@ def _equation_in_words(run: Run, equation: LogisticTerms) -> str:
     return sentences(*parts)
 
 
-def _formula(run: Run, equation: LogisticTerms) -> str:
+def _formula(run: Run, equation: EquationTerms) -> str:
     if not equation.is_multinomial:
         event = run.outcome(equation.target, equation.first_class)
         return f"the risk of {event} as 1 / (1 + exp(−L)), where L = {_linear_predictor(run, equation.terms)}"
@@ -180,8 +185,11 @@ def _linear_predictor(run: Run, terms: list[Row]) -> str:
 def _variable(run: Run, term: Row) -> str:
     name = term_name(_predictor_name(run, term), term["level"] or None)
     if _is_logarithm(term):
-        return f"log2(max({name}, {plain(term['floor'])}))"
-    return name
+        name = f"log2(max({name}, {plain(term['floor'])}))"
+    if math.isnan(term["knot"]):
+        return name
+    sign = "+" if term["knot"] < 0 else "−"
+    return f"max({name} {sign} {plain(abs(term['knot']))}, 0)³"
 
 
 def _is_logarithm(term: Row) -> bool:
@@ -189,7 +197,7 @@ def _is_logarithm(term: Row) -> bool:
     return not math.isnan(term["floor"])
 
 
-def _imputation_sentence(run: Run, equation: LogisticTerms) -> str:
+def _imputation_sentence(run: Run, equation: EquationTerms) -> str:
     # Missing values are imputed alike for every class, so the first will do.
     terms = _without_intercepts(equation.by_class[equation.first_class])
     # A term has a fixed value for a missing one only in format 2, or where being missing is informative.
@@ -209,15 +217,15 @@ def _imputed_value(feature_terms: list[Row]) -> str:
     return feature_terms[0]["reference"]
 
 
-def _odds_ratio_table(run: Run, equation: LogisticTerms) -> Table:
-    terms = _without_intercepts(equation.terms)
-    has_intervals = not math.isnan(equation.terms[0]["standard_error"])
+def _odds_ratio_table(run: Run, equation: EquationTerms) -> Table:
+    terms = _one_for_each_effect(equation.terms)
+    has_intervals = equation.terms[0]["intervals"] in WITH_INTERVALS
 
     rows: list[list[Cell]] = []
     for term in terms[:TERMS_SHOWN]:
         cells = [*_key_cells(run, equation, term), _contrast(term), _odds_ratio(term)]
         if has_intervals:
-            cells.append(PValue(term["p"]))
+            cells.append(PValue(term["joint_p"] if term["made_from"] else term["p"]))
         rows.append(cells)
 
     if equation.is_multinomial:
@@ -231,13 +239,46 @@ def _odds_ratio_table(run: Run, equation: LogisticTerms) -> Table:
         f"Odds ratios for {outcome} in {equation.model}, each with the other predictors held fixed",
         [*key_columns, "For", *estimate_columns],
         rows,
-        sentences(_interval_note(run, equation), rest_in(tables.EQUATION, len(rows), len(terms), "terms")),
+        sentences(
+            _interval_note(run, equation),
+            *_joint_notes(run, equation),
+            rest_in(tables.EQUATION, len(rows), len(terms), "terms"),
+        ),
         keys=len(key_columns),
     )
 
 
+def _one_for_each_effect(terms: list[Row]) -> list[Row]:
+    """Keep each term that has a ratio, and the first of those that are made from one column."""
+    kept: dict[object, Row] = {}
+    for position, term in enumerate(_without_intercepts(terms)):
+        effect = (term["class"], term["made_from"]) if term["made_from"] else position
+        kept.setdefault(effect, term)
+    return list(kept.values())
+
+
+def _joint_notes(run: Run, equation: EquationTerms) -> Iterator[str]:
+    """Say how each column without a ratio enters, and what its p-value tests."""
+    joint = [term for term in equation.by_class[equation.first_class] if term["made_from"]]
+    pointer = see(figure=figure_name(run, equation.model, equation.target))
+    for column, terms in _grouped(joint, "made_from").items():
+        knots = [plain(term["knot"]) for term in terms if not math.isnan(term["knot"])]
+        features = run.labels(dict.fromkeys(term["feature"] for term in terms))
+        if len(features) > 1:
+            form = f"{listed(features, most=None)}, which cannot change apart"
+        else:
+            scale = " of its base-2 logarithm" if _is_logarithm(terms[0]) else ""
+            form = f"a restricted cubic spline{scale} with knots at {listed(knots, most=None)}"
+        yield f"No one ratio describes {run.label(column)}: it enters as {form}{pointer}."
+    if any(not math.isnan(term["joint_p"]) for term in joint):
+        pooling = ", pooled by the D1 statistic" if equation.is_pooled else ""
+        yield f"The p-value of such a predictor is from one Wald test of all its terms{pooling}."
+
+
 def _contrast(term: Row) -> str:
     """Say what change in the predictor an odds ratio is for."""
+    if term["made_from"]:
+        return "all its terms"
     if term["level"]:
         return f"{term['level']} against {term['reference']}"
     if _is_logarithm(term):
@@ -252,7 +293,7 @@ def _odds_ratio(term: Row) -> Number:
     return Number(ratio, spec, term["low"], term["high"])
 
 
-def _interval_note(run: Run, equation: LogisticTerms) -> str:
+def _interval_note(run: Run, equation: EquationTerms) -> str:
     features = [term["feature"] for term in _without_intercepts(equation.terms) if term["undetermined"]]
     undetermined = listed(run.labels(dict.fromkeys(features))) if features else "the intercept"
     note = INTERVAL_NOTES[equation.terms[0]["intervals"]].format(undetermined=undetermined)

@@ -49,6 +49,8 @@ def effects(run: Run, model: str) -> pd.DataFrame:
     if table.empty:
         return pd.DataFrame(columns=["target", "class", "feature", "input", "strength", "direction"])
     table = table[table["overall"] > 0]
+    # One of several formulas of a column cannot move alone, so it has no effect of its own to show.
+    table = table[~table["feature"].isin(_tied_features(run, model))]
 
     labels = table["feature"].map(run.label).astype(str)
     is_number = table["level"] == ""
@@ -60,6 +62,13 @@ def effects(run: Run, model: str) -> pd.DataFrame:
     input_effect = table.groupby("input")["per_sd"].transform("max").to_numpy()
     strongest_first = np.argsort(-input_effect, kind="stable")
     return table.iloc[strongest_first]
+
+
+def _tied_features(run: Run, model: str) -> list[str]:
+    """The features of an equation that are made from the same column as another."""
+    terms = run.frame(tables.EQUATION, model=model).drop_duplicates("feature")
+    is_tied = (terms["made_from"] != "") & terms["made_from"].duplicated(keep=False)
+    return terms.loc[is_tied, "feature"].tolist()
 
 
 def sensitivity_figures(run: Run) -> Iterator[Block]:

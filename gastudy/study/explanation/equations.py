@@ -1,5 +1,6 @@
-"""A logistic model as the terms of an equation, with odds ratios, by the user's column and class names."""
+"""A regression as the terms of an equation, with their ratios, by the user's column and class names."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
@@ -9,27 +10,24 @@ from scipy.special import stdtr, stdtrit
 from gastudy.evaluation.level import ALPHA
 from gastudy.model.encoder import Category, Encoder, NumericFeature
 from gastudy.model.predictors import Equation
+from gastudy.study.explanation.effects import JointEffect, joint_effects
+from gastudy.study.fit_record import NamedTables
 from gastudy.study.pipeline import Trained
 from gastudy.study.runfolder.result_table import Row
 
 if TYPE_CHECKING:
-    from gastudy.learning.classifiers.logistic import LogisticClassifier
+    from gastudy.learning.classifiers.regression import Regression
 
 # An equation is printed with as few digits as leave every training row's risk within this of the model's.
 RISK_TOLERANCE = 2e-4
 FEWEST_DIGITS = 4
 MOST_DIGITS = 16
 # The exponential of anything much larger overflows.
-_LARGEST_LOG_ODDS_RATIO = 700
+_LARGEST_LOG_RATIO = 700
 
 
-def equation_terms(trained: Trained) -> list[Row]:
-    """A row for each term of each class's log-odds against the reference class, the intercept first.
-
-    Where imputations were pooled, each odds ratio has that of the complete cases beside it.
-    """
-    classifier = cast("LogisticClassifier", trained.classifier)
-    equation = cast(Equation, trained.part.predictor)
+def equation_tables(trained: Trained) -> NamedTables:
+    """The terms of each class's linear predictor against the reference class, and the curves of the joint effects."""
     (decision,) = trained.part.decisions
     classes = decision.target.classes
     sign = 1
@@ -39,32 +37,85 @@ def equation_terms(trained: Trained) -> list[Row]:
         sign = -1
     reference_class, *other_classes = classes
 
-    estimates = _estimates(classifier, classifier.used_columns_, sign)
-    complete = _complete_case_fit(trained)
-    of_complete_cases = _estimates(complete, classifier.used_columns_, sign) if complete else None
+    classifier = cast("Regression", trained.classifier)
     shared = {
         "against": reference_class,
         "intervals": classifier.intervals_,
-        "digits": _digits_needed(equation, trained.X),
+        "digits": _digits_needed(cast(Equation, trained.part.predictor), trained.X),
         "imputations": len(trained.learner.imputations),
         "complete_rows": np.count_nonzero(~trained.learner.imputation.is_incomplete),
     }
-    rows = []
+    complete = _complete_case_fit(trained)
+    effects = list(joint_effects(trained))
+    terms = []
+    curves = []
     for output, name in enumerate(other_classes):
-        for place, term in enumerate(_terms(classifier, trained.part.encoder, equation)):
-            coefficient, error, degrees = estimates[place, output].tolist()
-            row = shared | term | {"class": name, "coefficient": coefficient, "standard_error": error}
-            if "step" in term:
-                row |= _odds_ratio(coefficient, error, degrees, term["step"])
-            if "step" in term and of_complete_cases is not None:
-                coefficient, error, degrees = of_complete_cases[place, output].tolist()
-                ratio = _odds_ratio(coefficient, error, degrees, term["step"])
+        terms += [shared | {"class": name} | term for term in _term_rows(trained, complete, effects, output, sign)]
+        for effect in effects:
+            curves += [{"class": name} | point for point in _curve_rows(effect, output, sign)]
+    return {"equation": terms, "effect_curves": curves}
+
+
+def _term_rows(
+    trained: Trained, complete: "Regression | None", effects: list[JointEffect], output: int, sign: int
+) -> Iterator[Row]:
+    """One linear predictor's terms, the intercept first. A pooled ratio has that of the complete cases beside it."""
+    classifier = cast("Regression", trained.classifier)
+    equation = cast(Equation, trained.part.predictor)
+    intercept, *estimates = _estimates(classifier, classifier.used_columns_, sign)[:, output].tolist()
+    yield {"feature": "", "undetermined": False, "coefficient": intercept[0], "standard_error": intercept[1]}
+
+    joint_cells: dict[int, Row] = {}
+    for effect in effects:
+        joint_cells |= dict.fromkeys(effect.places, _joint_cells(effect, output))
+    splines = {spline.column: spline for spline in equation.splines}
+    of_complete_cases = _estimates(complete, classifier.used_columns_, sign)[1:, output] if complete else None
+    for place, term in enumerate(_terms(classifier, trained.part.encoder, equation)):
+        coefficient, error, degrees = estimates[place]
+        row = term | {"coefficient": coefficient, "standard_error": error}
+        if place in joint_cells:
+            row |= joint_cells[place]
+        else:
+            row |= _ratio(coefficient, error, degrees, term["step"])
+            if of_complete_cases is not None:
+                coefficient, error, degrees = of_complete_cases[place].tolist()
+                ratio = _ratio(coefficient, error, degrees, term["step"])
                 row |= {f"complete_{key}": ratio[key] for key in ("odds_ratio", "low", "high")}
-            rows.append(row)
-    return rows
+        yield row
+        if place in splines:
+            for knot, weights in zip(splines[place].knots, splines[place].weights, strict=True):
+                yield row | {"knot": knot, "coefficient": sign * weights[output]}
 
 
-def _estimates(classifier: "LogisticClassifier", columns: np.ndarray, sign: int) -> np.ndarray:
+def _joint_cells(effect: JointEffect, output: int) -> Row:
+    """What each term of a joint effect has in place of a ratio."""
+    cells: Row = {"made_from": effect.column, "step": None}
+    test = effect.test(output)
+    if test is not None:
+        cells |= {"joint_degrees": test.degrees, "joint_p": test.p}
+    return cells
+
+
+def _curve_rows(effect: JointEffect, output: int, sign: int) -> Iterator[Row]:
+    curve = effect.curve()
+    if curve is None:
+        return
+    differences, errors, degrees = (estimates[:, output] for estimates in curve.differences)
+    for point, value in enumerate(curve.values):
+        ratio, low, high = _ratio_and_limits(sign * differences[point], errors[point], degrees[point])
+        if value == curve.reference and not np.isnan(errors).all():
+            low = high = ratio
+        yield {
+            "feature": effect.column,
+            "value": value,
+            "reference": curve.reference,
+            "ratio": ratio,
+            "low": low,
+            "high": high,
+        }
+
+
+def _estimates(classifier: "Regression", columns: np.ndarray, sign: int) -> np.ndarray:
     """The coefficient, error and degrees of freedom of the intercept and of these columns: (terms, classes - 1, 3)."""
     equation = cast(Equation, classifier.predictor_)
     coefficients = np.vstack([equation.weights, equation.intercepts])
@@ -73,7 +124,7 @@ def _estimates(classifier: "LogisticClassifier", columns: np.ndarray, sign: int)
     return estimates[np.append(-1, columns)]
 
 
-def _complete_case_fit(trained: Trained) -> "LogisticClassifier | None":
+def _complete_case_fit(trained: Trained) -> "Regression | None":
     """The same regression on the rows without missing values; None if nothing was pooled, or it has no estimate."""
     learner = trained.learner
     rows = np.flatnonzero(~learner.imputation.is_incomplete)
@@ -83,14 +134,14 @@ def _complete_case_fit(trained: Trained) -> "LogisticClassifier | None":
     complete = replace(
         learner, X=learner.X[rows], imputations=[], outcome=learner.outcome.take(rows), groups=learner.groups[rows]
     )
-    classifier = cast("LogisticClassifier", complete.fit(list(learner.encoder.features)))
+    classifier = cast("Regression", complete.fit(list(learner.encoder.features)))
     is_comparable = classifier.used_ == trained.classifier.used_ and not classifier.undetermined_.any()
     return classifier if is_comparable else None
 
 
-def _terms(classifier: "LogisticClassifier", encoder: Encoder, equation: Equation) -> list[Row]:
-    """What each term is: the intercept, and then one for each of the encoder's columns."""
-    terms: list[Row] = [{"feature": "", "undetermined": False}]
+def _terms(classifier: "Regression", encoder: Encoder, equation: Equation) -> list[Row]:
+    """What each term is, for each of the encoder's columns."""
+    terms: list[Row] = []
     fitted_columns = classifier.used_columns_.tolist()
     for (name, level), column, floor in zip(encoder.columns, fitted_columns, equation.floors, strict=True):
         terms.append(
@@ -117,13 +168,17 @@ def _value_if_missing(feature: NumericFeature | Category, level: str | None) -> 
     return 1.0 if level else feature.median
 
 
-def _odds_ratio(coefficient: float, error: float, degrees_of_freedom: float, step: float) -> Row:
-    """The odds ratio for a rise of `step`, with Wald's interval and p-value."""
-    margin = -stdtrit(degrees_of_freedom, ALPHA / 2) * error
-    log_odds_ratios = step * (coefficient + np.array([0, -margin, margin]))
-    odds_ratio, low, high = np.exp(log_odds_ratios.clip(-_LARGEST_LOG_ODDS_RATIO, _LARGEST_LOG_ODDS_RATIO)).tolist()
+def _ratio(coefficient: float, error: float, degrees_of_freedom: float, step: float) -> Row:
+    """The ratio for a rise of `step`, with Wald's interval and p-value."""
+    ratio, low, high = _ratio_and_limits(step * coefficient, step * error, degrees_of_freedom)
     p = 2 * stdtr(degrees_of_freedom, -abs(coefficient) / error)
-    return {"odds_ratio": odds_ratio, "low": low, "high": high, "p": p}
+    return {"odds_ratio": ratio, "low": low, "high": high, "p": p}
+
+
+def _ratio_and_limits(log_ratio: float, error: float, degrees_of_freedom: float) -> list[float]:
+    margin = -stdtrit(degrees_of_freedom, ALPHA / 2) * error
+    log_ratios = log_ratio + np.array([0, -margin, margin])
+    return np.exp(log_ratios.clip(-_LARGEST_LOG_RATIO, _LARGEST_LOG_RATIO)).tolist()
 
 
 def _digits_needed(equation: Equation, X: np.ndarray) -> int:
@@ -132,7 +187,8 @@ def _digits_needed(equation: Equation, X: np.ndarray) -> int:
     for digits in range(FEWEST_DIGITS, MOST_DIGITS):
         weights = _rounded(equation.weights, digits)
         intercepts = _rounded(equation.intercepts, digits)
-        printed = replace(equation, weights=weights, intercepts=intercepts)
+        splines = [replace(spline, weights=_rounded(spline.weights, digits)) for spline in equation.splines]
+        printed = replace(equation, weights=weights, intercepts=intercepts, splines=splines)
         if np.abs(printed.predict_proba(X) - exact).max() <= RISK_TOLERANCE:
             return digits
     return MOST_DIGITS

@@ -11,7 +11,7 @@ from gastudy.model.predictors import Equation, PlaneNetwork, Score
 from gastudy.model.sensitivity import Sensitivities, sensitivities
 from gastudy.outcome.target import Target, event_outputs
 from gastudy.study.explanation.cards import card_tables
-from gastudy.study.explanation.equations import equation_terms
+from gastudy.study.explanation.equations import equation_tables
 from gastudy.study.explanation.rules import rule_tables
 from gastudy.study.fit_record import NamedTables
 from gastudy.study.pipeline import Trained
@@ -35,13 +35,13 @@ def explain_fit(part: Part, X_train: np.ndarray, labels: np.ndarray, groups: np.
 
 
 def tables_to_work_by_hand(trained: Trained) -> NamedTables:
-    """The card of a points score, or the terms of a logistic model; nothing for a network."""
+    """The card of a points score, or the terms of a regression; nothing for a network."""
     part = trained.part
     if isinstance(part.predictor, Score):
         cost = cast("ScoreClassifier", trained.classifier).cost_
         return card_tables(part.predictor, trained.X, part.encoder, part.decisions[0].target, cost)
     if isinstance(part.predictor, Equation):
-        return {"equation": equation_terms(trained)}
+        return equation_tables(trained)
     return {}
 
 

@@ -127,7 +127,11 @@ EQUATION = ResultTable(
     "tables/equation",
     f"{_MODEL} class against feature level reference floor:float if_missing:float coefficient:float "
     f"standard_error:float step:float odds_ratio:float {_LIMITS} p:float intervals undetermined:bool digits:int",
-    since_3="imputations:int complete_rows:int complete_odds_ratio:float complete_low:float complete_high:float",
+    since_3="imputations:int complete_rows:int complete_odds_ratio:float complete_low:float complete_high:float "
+    "knot:float made_from joint_degrees:int joint_p:float",
+)
+EFFECT_CURVES = ResultTable(
+    "tables/effect_curves", f"{_MODEL} class feature value:float reference:float ratio:float {_LIMITS}"
 )
 
 BY_NAME = {table.name: table for table in list(globals().values()) if isinstance(table, ResultTable)}

@@ -7,6 +7,7 @@ import pandas as pd
 
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.evaluation.metrics import CHANCE_AUC
+from gastudy.learning.terms import terms_a_spline_adds
 from gastudy.study.cohort_table import cohort_table
 from gastudy.study.records import Records
 from gastudy.study.runfolder import tables
@@ -74,4 +75,5 @@ def _sample_sizes(records: Records) -> Iterator[Row]:
             continue
         lower_limit, _ = tested.auc.interval()
         if lower_limit > CHANCE_AUC:
-            yield tested.key | sample_size(cohort, tested.target, recipe.features, tested.auc.value)
+            n_spline_terms = len(recipe.classifier.settings.get("curved", ())) * terms_a_spline_adds(len(cohort.y))
+            yield tested.key | sample_size(cohort, tested.target, recipe.features, tested.auc.value, n_spline_terms)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from scipy.interpolate import CubicSpline
 from scipy.special import expit
 
 from gastudy import InputError
@@ -94,3 +95,23 @@ def test_a_term_without_a_finite_estimate_is_named_and_held_in(table, fault):
     assert fault == "complete" or not model.undetermined_[0]
     assert np.isnan(model.errors_).all()
     assert model.predict_proba(np.c_[X, further]).min() > 1e-9
+
+
+@pytest.mark.parametrize("is_clustered", [False, True])
+def test_a_spline_and_its_joint_test_are_those_of_a_natural_cubic_basis(table, is_clustered):
+    rows = np.random.default_rng(1).integers(300, size=500) if is_clustered else np.arange(300)
+    X, y = table[0][rows], table[1][rows]
+    model = LogisticClassifier(curved=["x2"]).fit(X, y, rows)
+    (spline,) = model.predictor_.splines
+    np.testing.assert_allclose(spline.knots, np.quantile(X[:, 2], [0.05, 0.35, 0.65, 0.95]), atol=0.05)
+
+    natural = CubicSpline(spline.knots, np.eye(4)[:, 1:], bc_type="natural")
+    within = X[:, 2].clip(*spline.knots[[0, -1]])
+    basis = natural(within) + natural(within, 1) * (X[:, 2] - within)[:, None]
+    robust = {"cov_type": "cluster", "cov_kwds": {"groups": rows}} if is_clustered else {}
+    reference = sm.Logit(y, with_intercept(np.c_[basis, X[:, :2]])).fit(disp=0, **robust)
+
+    np.testing.assert_allclose(model.predict_proba(X)[:, 1], reference.predict(), atol=1e-6)
+    np.testing.assert_allclose(model.errors_[:2, 0], reference.bse[3:5], rtol=1e-5)
+    test = model.estimates_.joint_test(np.flatnonzero(model.terms_.column_of_term == 2), output=0)
+    assert test.p == pytest.approx(reference.wald_test(np.eye(6)[:3], scalar=True).pvalue, rel=1e-4)

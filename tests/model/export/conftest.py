@@ -10,7 +10,7 @@ import pytest
 from gastudy import load_model
 from gastudy.model.export.calculator import calculator_of
 from gastudy.model.part import Decision
-from gastudy.model.predictors import Committee, Equation, Network, PlaneNetwork, Score
+from gastudy.model.predictors import Committee, Equation, Network, PlaneNetwork, Score, Spline
 from gastudy.model.scaling import AsinhTransform
 from gastudy.outcome.target import Target
 
@@ -73,7 +73,7 @@ def predictors(columns, rng):
             networks["clip_shares"],
             planes,
             replace(planes, soft=True),
-            Equation(weights(columns, 2), weights(2), floors),
+            Equation(weights(columns, 2), weights(2), floors, [Spline(1, np.array([2.0, 3, 5]), weights(3, 2) / 9)]),
         ],
     }
 
@@ -84,7 +84,7 @@ def study(tmp_path_factory, write_study):
     from gastudy import api
 
     folder = tmp_path_factory.mktemp("export")
-    models = {"whole": {"type": "logistic"}}
+    models = {"whole": {"type": "logistic", "curved": ["age"]}}
     models |= {name: {"type": name, "generations": 2} for name in ("score", "backprop", "hyperplane")}
     config = write_study(
         folder, simulated(150, 0), data=DATA, evaluation={"folds": 2, "panel_curve": False}, models=models

@@ -1,0 +1,262 @@
+"""What logistic and Cox regression share: their terms, the choice of a penalty, and estimates over imputations."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Protocol
+
+import numpy as np
+from pydantic import NonNegativeInt, PositiveFloat
+
+from gastudy.errors import InputError
+from gastudy.evaluation.rubin import JointTest, PooledEstimates, pooled_by_rubins_rules, pooled_joint_test
+from gastudy.learning.estimator import Classifier, FeatureBlocks
+from gastudy.learning.likelihood import NO_PENALTY
+from gastudy.learning.panels import place_of
+from gastudy.learning.sample import Sample
+from gastudy.learning.terms import Terms, is_skewed_and_positive, ratio_steps
+from gastudy.model.predictors import Equation
+from gastudy.model.scaling import Rescale
+
+# A coefficient whose standard error for one standard deviation is above this has no finite, or no single, estimate.
+LARGEST_STANDARD_ERROR = 100
+# Such a fit is made again with a normal prior of 2.5 for two standard deviations, the scale of Gelman et al. (2008).
+WEAK_PENALTY = 1 / 1.25**2
+# Up to this many columns, that prior can stand in for too few rows. More need a row each, or else a tuned penalty.
+MOST_COLUMNS_FOR_FEW_ROWS = 100
+
+
+class Maximum(Protocol):
+    """A likelihood at its maximum, on standardised terms. The last coefficient of each output is its intercept."""
+
+    @property
+    def coefficients(self) -> np.ndarray:
+        """Of shape (outputs, terms + 1)."""
+
+    @property
+    def covariance(self) -> np.ndarray:
+        """The inverse of the information, for the flattened coefficients."""
+
+    def sandwich(self, groups: np.ndarray) -> np.ndarray:
+        """The same, robust to row weights and to several rows of a patient."""
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Each imputation's coefficients in the terms' own units. Complete data count as one imputation.
+
+    Attributes
+    ----------
+    values : ndarray of shape (imputations, outputs, terms + 1)
+    covariances : ndarray of shape (imputations, outputs, terms + 1, terms + 1)
+    complete_degrees : int
+        Patients less coefficients.
+    """
+
+    values: np.ndarray
+    covariances: np.ndarray
+    complete_degrees: int
+
+    def pooled(self, contrasts: np.ndarray) -> PooledEstimates:
+        """Weighted sums of the coefficients, (contrasts, outputs). One that does not vary has no error."""
+        values = self.values @ contrasts.T
+        variances = ((contrasts @ self.covariances) * contrasts).sum(axis=-1)
+        errors = np.sqrt(np.where(variances > 0, variances, np.nan))
+        return pooled_by_rubins_rules(values.swapaxes(1, 2), errors.swapaxes(1, 2), self.complete_degrees)
+
+    def joint_test(self, terms: np.ndarray, output: int) -> JointTest:
+        """The test that none of these terms matters to an output."""
+        covariances = self.covariances[:, output][:, terms][:, :, terms]
+        return pooled_joint_test(self.values[:, output, terms], covariances, self.complete_degrees)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Regression(Classifier):
+    """Base of the models that are published as an equation. Its subclasses document the parameters.
+
+    Attributes
+    ----------
+    terms_ : Terms
+    estimates_ : Estimates or None
+        None where no interval would be valid.
+    steps_ : array of shape (columns,)
+        The rise in each column's term that its ratio is for.
+    errors_ : array of shape (columns + 1, outputs)
+        The standard errors of the weights and then of the intercepts; NaN where there is none, as for a spline.
+    degrees_of_freedom_ : array like `errors_`
+        Of each one's t distribution; infinite unless imputations were pooled.
+    intervals_ : str
+        Their method ("wald", "clustered", "weighted"), or why there is none ("penalised", "selected", "undetermined").
+    undetermined_ : bool array of shape (columns,)
+        The columns without a finite estimate, as under separation or collinearity.
+
+    References
+    ----------
+    Gelman A, Jakulin A, Pittau MG, Su YS. A weakly informative default prior distribution for logistic and other
+    regression models. Annals of Applied Statistics 2008;2(4):1360–1383.
+    """
+
+    # In the words of a Methods section.
+    method: ClassVar[str]
+    likelihood: ClassVar[str]
+
+    penalty: Literal["auto", "none", "ridge"] = "auto"
+    log: Literal["auto"] | Sequence[str] = "auto"
+    curved: Sequence[str] = ()
+    steps: Mapping[str, PositiveFloat] | None = None
+    inputs: Literal["prespecified", "all", "selected"] = "prespecified"
+    feature_blocks: FeatureBlocks | None = None
+    random_state: NonNegativeInt | None = None
+
+    @property
+    def _is_unpenalised(self) -> bool:
+        return self.penalty == "none" or (self.penalty == "auto" and self.inputs == "prespecified")
+
+    @property
+    def _named_logarithms(self) -> Sequence[str]:
+        return () if self.log == "auto" else self.log
+
+    @property
+    def _logs_skewed_columns(self) -> bool:
+        return self.log == "auto" and not self._is_unpenalised
+
+    def describe(self) -> str:
+        if self._is_unpenalised:
+            fitting = f"fitted by maximum {self.likelihood}"
+        else:
+            fitting = "with a ridge penalty chosen on inner folds"
+        if self._logs_skewed_columns:
+            logarithms = ", on logarithms of skewed predictors"
+        elif self._named_logarithms:
+            logarithms = f", on the logarithm of {', '.join(self._named_logarithms)}"
+        else:
+            logarithms = ""
+        splines = f", with a restricted cubic spline for {', '.join(self.curved)}" if self.curved else ""
+        return f"{self.method} {fitting}{logarithms}{splines}"
+
+    def pools_imputations(self) -> bool:
+        return self._is_unpenalised and self.inputs != "selected"
+
+    def check_features(self, names: Sequence[str]) -> None:
+        # `place_of` refuses a name that is no feature.
+        for name in self._named_logarithms:
+            place_of(name, names, "log")
+        for name in self.curved:
+            place_of(name, names, "curved")
+        for name in self.steps or {}:
+            place_of(name, names, "steps")
+
+    def check_values(self, feature: str, values: np.ndarray) -> None:
+        if feature in self._named_logarithms and (values < 0).any():
+            raise InputError(
+                f"`log` names {feature!r}, which has negative values, and they have no logarithm. Remove it from "
+                "`log`. If they are codes for a missing value, list them under `missing` in data.columns."
+            )
+
+    def _check_size(self, settings: dict[str, Any], n_rows: int, n_columns: int, n_outputs: int) -> None:
+        is_too_wide = n_columns > max(n_rows, MOST_COLUMNS_FOR_FEW_ROWS)
+        if is_too_wide and self._is_unpenalised and self.inputs != "selected":
+            raise InputError(
+                f"{n_rows:,} rows cannot determine {n_columns:,} coefficients without a penalty. "
+                "Use `penalty: ridge`, or name fewer `features`."
+            )
+
+    def _maximise(self, design: np.ndarray, sample: Sample, penalty: float) -> Maximum:
+        """Fit standardised terms to the outcome itself. `penalty` is the precision of a normal prior on each slope."""
+        raise NotImplementedError
+
+    def _tuned_ridge(self, design: np.ndarray, sample: Sample, rng: np.random.Generator) -> np.ndarray:
+        """The coefficients of standardised terms, (outputs, terms + 1), with a penalty chosen on inner folds."""
+        raise NotImplementedError
+
+    def _interval_method(self, sample: Sample) -> str:
+        """Weighted rows, and several rows of one patient, need the sandwich estimator in place of Wald's."""
+        if sample.outcome.weights is not None:
+            return "weighted"
+        if sample.inverse_design_effect < 1:
+            return "clustered"
+        return "wald"
+
+    def _train(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> Equation:
+        for name, columns in sample.blocks.items():
+            self.check_values(name, sample.X[:, columns])
+
+        # A selector may have dropped a curved feature.
+        curved_columns = [columns[0] for name, columns in sample.blocks.items() if name in self.curved]
+        self.terms_ = Terms.fit(sample.X, self._wants_logarithm(sample), curved_columns)
+        terms = self.terms_.of(sample.X)
+        rescale = Rescale.standard(terms)
+
+        self.steps_ = ratio_steps(sample, is_logged=self.terms_.floors > 0, given=settings["steps"] or {})
+        self.estimates_: Estimates | None = None
+        self.undetermined_ = np.zeros(sample.X.shape[1], dtype=bool)
+        if self._is_unpenalised:
+            completions = [self.terms_.of(X) for X in sample.imputations] or [terms]
+            coefficients = self._maximum_likelihood(completions, rescale, sample)
+        else:
+            coefficients = self._tuned_ridge(rescale.transform(terms), sample, rng)
+            self.intervals_ = "penalised"
+        weights, intercepts = rescale.absorb(coefficients)
+        self._set_errors(n_outputs=len(intercepts))
+        return self.terms_.equation(weights.T, intercepts)
+
+    def _wants_logarithm(self, sample: Sample) -> np.ndarray:
+        """Which columns are to enter as logarithms."""
+        if self._logs_skewed_columns:
+            return is_skewed_and_positive(sample.X)
+        is_named = np.array([name in self._named_logarithms for name in sample.blocks])
+        return is_named[sample.feature_of_column]
+
+    def _maximum_likelihood(self, completions: list[np.ndarray], rescale: Rescale, sample: Sample) -> np.ndarray:
+        """The coefficients, (outputs, terms + 1), as the mean over the completions of the terms.
+
+        A constant term is left out, and gets a coefficient of 0.
+        """
+        varies = rescale.gain > 0
+        is_fitted = np.append(varies, True)  # The intercept comes last.
+        designs = [rescale.transform(terms)[:, varies] for terms in completions]
+        fits = [self._maximise(design, sample, NO_PENALTY) for design in designs]
+
+        variances = np.max([np.abs(fit.covariance.diagonal()) for fit in fits], axis=0)
+        is_undetermined = variances.reshape(fits[0].coefficients.shape) > LARGEST_STANDARD_ERROR**2
+        if is_undetermined.any():
+            fitted_columns = self.terms_.column_of_term[varies]
+            self.undetermined_[fitted_columns[is_undetermined[:, :-1].any(axis=0)]] = True
+            self.intervals_ = "undetermined"
+            self.stop_reason_ = "no finite estimate, so a weak penalty was added"
+            fits = [self._maximise(design, sample, WEAK_PENALTY) for design in designs]
+        elif self.inputs == "selected":
+            self.intervals_ = "selected"
+        else:
+            self.intervals_ = self._interval_method(sample)
+            self.estimates_ = self._estimates(fits, rescale, sample)
+
+        coefficients = np.zeros((len(fits[0].coefficients), len(is_fitted)))
+        coefficients[:, is_fitted] = np.mean([fit.coefficients for fit in fits], axis=0)
+        return coefficients
+
+    def _estimates(self, fits: list[Maximum], rescale: Rescale, sample: Sample) -> Estimates:
+        """Take the fits on standardised terms to the terms' own units."""
+        is_fitted = np.append(rescale.gain > 0, True)
+        # Undoing the scaling is a linear map of the coefficients. Applied to the identity, it gives its matrix.
+        unscale = np.column_stack(rescale.absorb(np.eye(len(is_fitted))))[is_fitted]
+        n_outputs, n_fitted = fits[0].coefficients.shape
+        covariances = []
+        for fit in fits:
+            covariance = fit.covariance if self.intervals_ == "wald" else fit.sandwich(sample.groups)
+            within_outputs = np.einsum("aiaj->aij", covariance.reshape(n_outputs, n_fitted, n_outputs, n_fitted))
+            covariances.append(unscale.T @ within_outputs @ unscale)
+        values = np.array([fit.coefficients for fit in fits]) @ unscale
+        n_patients = len(np.unique(sample.groups))
+        return Estimates(values, np.array(covariances), max(n_patients - n_outputs * n_fitted, 1))
+
+    def _set_errors(self, n_outputs: int) -> None:
+        n_columns = len(self.terms_.floors)
+        self.errors_ = np.full((n_columns + 1, n_outputs), np.nan)
+        self.degrees_of_freedom_ = np.full_like(self.errors_, np.inf)
+        if self.estimates_ is None:
+            return
+        columns_and_intercept = np.append(np.arange(n_columns), -1)
+        each_alone = np.eye(len(self.terms_.column_of_term) + 1)[columns_and_intercept]
+        # A spline's coefficients mean nothing one by one.
+        each_alone[[basis.column for basis in self.terms_.bases]] = 0
+        _, self.errors_, self.degrees_of_freedom_ = self.estimates_.pooled(each_alone)
