@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from gastudy.data import thresholds
-from gastudy.data.detection.names import are_siblings, hints_at
+from gastudy.data.detection.names import are_siblings, hints_at, words_of
 from gastudy.data.detection.resemblance import midranks
 from gastudy.outcome.target import Event, Target
 
@@ -17,6 +17,7 @@ MAYBE_FOLLOW_UP = "perhaps a follow-up time, until the question about it is answ
 
 # For speed, two times are compared in about so many rows.
 _SAMPLED_ROWS = 1000
+_MONTHS_OF_THE_YEAR = range(1, 13)
 
 Certainty = Literal["certain", "doubtful"]
 
@@ -48,7 +49,7 @@ def follow_up_certainty(name: str, values: np.ndarray, target: Target, labels: n
     has_both = ~np.isnan(values) & (labels >= 0)
     times = values[has_both]
     labels = labels[has_both]
-    if not starts_near_zero:
+    if not starts_near_zero or _is_calendar_month(name, times):
         return "doubtful" if _shows_a_closing_date(times, labels) else None
 
     if hints_at(name, "time") and (hints_at(target.name, "event") or _cut_short_by(target.events(), times, labels)):
@@ -119,6 +120,13 @@ def _starts_near_zero(values: np.ndarray) -> bool:
     second_percentile = ordered[len(ordered) // 50]
     median = ordered[len(ordered) // 2]
     return bool(second_percentile < thresholds.NEAR_ZERO_SHARE_OF_MEDIAN * median)
+
+
+def _is_calendar_month(name: str, values: np.ndarray) -> bool:
+    """Whether these are months of the year, in which the cases of a seasonal disease may come early."""
+    return (
+        "month" in words_of(name) and not hints_at(name, "event") and bool(np.isin(values, _MONTHS_OF_THE_YEAR).all())
+    )
 
 
 def _cut_short_by(events: Iterable[Event], times: np.ndarray, labels: np.ndarray) -> list[Event]:

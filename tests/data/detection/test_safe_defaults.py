@@ -189,3 +189,12 @@ def test_a_sorted_measurement_that_decides_the_class_is_no_patient_number(name, 
     cohort, (question,) = draft_cohort(DataSettings(path=path, target="dx"))
     assert cohort.description["n_groups"] == 120
     assert [answer.keys for answer in question.answers] == [("drop",), ("include",)]
+
+
+def test_the_calendar_month_of_a_seasonal_disease_is_no_follow_up_time(clinic, load, asked):
+    table = clinic(200)
+    draws = np.random.default_rng(0).integers(1, 13, (2, 200))
+    month = np.where(table.dx == "sick", draws.min(axis=0), draws[0])
+    assert "month" in load(table.assign(month=month), positive="sick").features
+    assert asked(table.assign(month=3 * month), positive="sick").questions[0].column == "month"
+    assert asked(table.assign(months=month), positive="sick").questions[0].column == "months"
