@@ -350,6 +350,5 @@ MIN_GAP_RATIO_OF_SMALL_CLUSTER = 6
 # A change of unit moves the logarithms and keeps their standard deviation, so both are tight and about equal.
 MAX_LOG_DEVIATION_OF_CLUSTER = 0.9
 MAX_RATIO_OF_LOG_DEVIATIONS = 3
-# In the wider cluster's standard deviations, the medians and the nearest values lie further apart than a tail would.
+# In the wider cluster's standard deviations, the medians lie further apart than a tail would.
 MIN_DEVIATIONS_BETWEEN_MEDIANS = 6
-MIN_DEVIATIONS_ACROSS_GAP = 2

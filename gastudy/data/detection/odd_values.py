@@ -126,8 +126,8 @@ def _codes_above(ordered: np.ndarray) -> _SuspectedCodes | None:
         return None
     # Related codes begin after the widest gap near the top.
     distinct = np.unique(ordered)
-    gaps = np.where(distinct[1:] >= highest - _RANGE_OF_RELATED_CODES, np.diff(distinct), 0)
-    n_others = int(np.argmax(gaps)) + 1 if len(gaps) else 0
+    gaps_below = np.diff(distinct, prepend=distinct[0])
+    n_others = int(np.argmax(np.where(distinct >= highest - _RANGE_OF_RELATED_CODES, gaps_below, 0)))
     if n_others < 2:
         return None
     codes = distinct[n_others:].tolist()
@@ -272,9 +272,7 @@ def _are_two_units(lower: np.ndarray, upper: np.ndarray) -> bool:
         return False
     shift = np.median(upper) - np.median(lower)
     return bool(
-        shift > np.log(thresholds.MIN_UNIT_FACTOR)
-        and shift > thresholds.MIN_DEVIATIONS_BETWEEN_MEDIANS * wider
-        and gap > thresholds.MIN_DEVIATIONS_ACROSS_GAP * wider
+        shift > np.log(thresholds.MIN_UNIT_FACTOR) and shift > thresholds.MIN_DEVIATIONS_BETWEEN_MEDIANS * wider
     )
 
 
