@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import accuracy, commands, curve, evolution, masks, panels, scale, scores, speed
+from benchmarks import accuracy, commands, curve, evolution, masks, missing, panels, scale, scores, speed
 
 SECTIONS = {
     "confirmation": accuracy.confirmation,
@@ -15,6 +15,10 @@ SECTIONS = {
     "panels-confirmation": panels.confirmation,
     "panels": panels.main,
     "curve-coverage": curve.coverage,
+    "missing-odds-ratios": missing.odds_ratios,
+    "missing-calibration": missing.calibration,
+    "missing-accuracy": missing.accuracy,
+    "missing-speed": missing.speed,
     "masks": masks.main,
     "scores": scores.accuracy,
     "score-speed": scores.speed,
