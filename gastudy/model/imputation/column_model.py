@@ -14,6 +14,8 @@ from gastudy.outcome.outcome import Outcome
 
 # A wider table is modelled in blocks of columns that correlate, so that the cost grows with the width and no faster.
 MOST_COLUMNS_IN_BLOCK = 50
+# Blocks are formed within stretches of this many columns, since that takes the correlation of every pair.
+COLUMNS_COMPARED = 1000
 # More rows than this hardly sharpen a correlation, so a longer table is thinned evenly.
 MOST_ROWS_FITTED = 5000
 # A new row is completed this many times. The second lowest and second highest of 60 draws span 95%.
@@ -85,7 +87,7 @@ class ColumnModel:
                 continue
             latent_columns = self.latent_columns(block.columns)
             latent = self.to_latent(values, block.columns)
-            drawn = block.normal.draw(latent, self.is_indicator[latent_columns], percentiles[:, latent_columns])
+            drawn = block.normal.draw(latent, self.category_widths[latent_columns], percentiles[:, latent_columns])
             by_column = np.split(drawn.transpose(0, 2, 1), self.widths[block.columns].cumsum()[:-1], axis=2)
             for column, own in zip(block.columns.tolist(), by_column, strict=True):
                 rows = np.flatnonzero(is_missing[:, column])
@@ -108,9 +110,15 @@ class ColumnModel:
         return np.array([marginal.width for marginal in self.marginals], dtype=int)
 
     @cached_property
-    def is_indicator(self) -> np.ndarray:
-        """Which latent columns are 0 or 1."""
-        return np.repeat([isinstance(marginal, LevelMarginal) for marginal in self.marginals], self.widths)
+    def category_widths(self) -> np.ndarray:
+        """For each latent column that is a category's first indicator, how many it has; 0 for any other."""
+        is_category = np.array([isinstance(marginal, LevelMarginal) for marginal in self.marginals], dtype=bool) & (
+            self.widths > 0
+        )
+        first_latent = self.widths.cumsum() - self.widths
+        widths = np.zeros(self.widths.sum(), dtype=int)
+        widths[first_latent[is_category]] = self.widths[is_category]
+        return widths
 
 
 @dataclass(frozen=True)
@@ -217,19 +225,29 @@ def _fitted_rows(n_rows: int) -> slice:
 
 
 def _correlated_blocks(values: np.ndarray) -> list[np.ndarray]:
-    """Split the columns into blocks: the first that is left, with those that correlate with it most."""
-    left = np.arange(values.shape[1])
-    n_blocks = math.ceil(len(left) / MOST_COLUMNS_IN_BLOCK)
-    if n_blocks <= 1:
-        return [left]
-    directions = unit_columns(values).T
+    """Split the columns into blocks, by cutting a chain in which correlated columns follow each other."""
+    columns = np.arange(values.shape[1])
+    if len(columns) <= MOST_COLUMNS_IN_BLOCK:
+        return [columns]
     blocks = []
-    for blocks_to_go in range(n_blocks, 0, -1):
-        strength = np.abs(directions @ directions[left[0]])[left]
-        chosen = np.sort(np.argsort(-strength, kind="stable")[: len(left) // blocks_to_go])
-        blocks.append(left[chosen])
-        left = np.delete(left, chosen)
+    for stretch in np.array_split(columns, math.ceil(len(columns) / COLUMNS_COMPARED)):
+        chain = stretch[_by_strongest_link(values[:, stretch])]
+        blocks += [np.sort(block) for block in np.array_split(chain, math.ceil(len(chain) / MOST_COLUMNS_IN_BLOCK))]
     return blocks
+
+
+def _by_strongest_link(values: np.ndarray) -> list[int]:
+    """The columns in Prim's order: next comes the one that correlates most with any that has come before."""
+    directions = unit_columns(values)
+    strength = np.abs(directions.T @ directions)
+    order = [0]
+    strongest_link = strength[0].copy()
+    has_come = np.zeros(len(strength), dtype=bool)
+    while len(order) < len(strength):
+        has_come[order[-1]] = True
+        order.append(int(np.where(has_come, -1, strongest_link).argmax()))
+        np.maximum(strongest_link, strength[order[-1]], out=strongest_link)
+    return order
 
 
 def unit_columns(values: np.ndarray) -> np.ndarray:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, softmax
 
 MOST_ITERATIONS = 100
 # A constant column gets this variance, so that the covariance can be inverted.
 LEAST_VARIANCE = 1e-6
+# A level that no row has gets this share, so that its logarithm is finite.
+LEAST_SHARE = 1e-12
 # Rows with about as many missing values are solved together, this many at a time.
 ROWS_PER_BATCH = 128
 
@@ -81,16 +83,17 @@ class JointNormal:
         """The distribution of these columns alone."""
         return type(self)(self.mean[columns], self.covariance[np.ix_(columns, columns)])
 
-    def draw(self, latent: np.ndarray, is_indicator: np.ndarray, percentiles: np.ndarray) -> np.ndarray:
+    def draw(self, latent: np.ndarray, category_widths: np.ndarray, percentiles: np.ndarray) -> np.ndarray:
         """Complete each row several times: (rows, columns, draws).
 
-        A row's missing values are drawn in turn, each given the known values and those drawn before it. An indicator
-        is 1 with the probability that its conditional mean gives.
+        A row's missing values are drawn in turn, each given the known values and those drawn before it. A category's
+        level is drawn with the probabilities of linear discriminant analysis, which follow from the same parameters.
 
         Parameters
         ----------
         latent : ndarray of shape (rows, columns)
-        is_indicator : bool array of shape (columns,)
+        category_widths : int array of shape (columns,)
+            At a category's first indicator, how many it has; 0 elsewhere.
         percentiles : ndarray of shape (rows, columns, draws), or (1, columns, draws) to serve every row
             Where in its conditional distribution each draw lies, between 0 and 1.
         """
@@ -98,13 +101,29 @@ class JointNormal:
         completed = np.repeat(latent[:, :, None], percentiles.shape[2], axis=2)
         normal_scores = np.broadcast_to(ndtri(percentiles), completed.shape)
         percentiles = np.broadcast_to(percentiles, completed.shape)
+        offsets = self.level_offsets(category_widths)
         for given in self._conditionals(latent, list(_batches(np.isnan(latent)))):
             is_real = given.columns < n_columns
             columns = np.where(is_real, given.columns, 0)
             cells = (given.rows[:, None], columns)
-            drawn = _drawn_in_turn(given, is_indicator[columns], percentiles[cells], normal_scores[cells])
+            widths = np.where(is_real, category_widths[columns], 0)
+            drawn = _drawn_in_turn(given, widths, offsets[columns], percentiles[cells], normal_scores[cells])
             completed[given.rows[np.nonzero(is_real)[0]], columns[is_real]] = drawn[is_real]
         return completed
+
+    def level_offsets(self, category_widths: np.ndarray) -> np.ndarray:
+        """For each indicator, what turns its level's normal log-density ratio into log-odds against the first level.
+
+        By Bayes' rule, P(level | rest) is proportional to P(level) · density(level | rest) / density(level).
+        """
+        offsets = np.zeros(len(self.mean))
+        for first in np.flatnonzero(category_widths):
+            own = slice(first, first + category_widths[first])
+            shares = self.mean[own]
+            log_odds = np.log(shares.clip(LEAST_SHARE) / max(1 - shares.sum(), LEAST_SHARE))
+            precision = np.linalg.inv(self.covariance[own, own])
+            offsets[own] = log_odds - _log_density_ratios(precision, shares[:, None])[:, 0]
+        return offsets
 
     def _conditionals(self, latent: np.ndarray, batches: list[tuple[np.ndarray, np.ndarray]]) -> Iterator[Conditional]:
         """The block of the precision matrix for a row's missing columns is the inverse of their covariance."""
@@ -167,16 +186,35 @@ def _batches(is_missing: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 
 
 def _drawn_in_turn(
-    given: Conditional, is_indicator: np.ndarray, percentiles: np.ndarray, normal_scores: np.ndarray
+    given: Conditional, widths: np.ndarray, offsets: np.ndarray, percentiles: np.ndarray, normal_scores: np.ndarray
 ) -> np.ndarray:
-    """(rows, slots, draws). Row k of the Cholesky factor says how slot k follows from the surprises before it."""
+    """The draws, (rows, slots, draws): the means, plus the Cholesky factor times a standard surprise for each slot.
+
+    A number's surprise is its normal score. A category's is whatever takes its indicators to the level that is drawn.
+    """
     factor = np.linalg.cholesky(given.covariances)
     surprises = normal_scores.copy()
-    drawn = np.empty_like(surprises)
-    for slot in range(factor.shape[1]):
-        mean = given.means[:, slot, None] + (factor[:, slot, None, :slot] @ surprises[:, :slot])[:, 0]
-        deviation = factor[:, slot, slot, None]
-        is_set = percentiles[:, slot] > 1 - mean
-        drawn[:, slot] = np.where(is_indicator[:, slot, None], is_set, mean + deviation * normal_scores[:, slot])
-        surprises[:, slot] = (drawn[:, slot] - mean) / deviation
-    return drawn
+    for slot in np.flatnonzero(widths.any(axis=0)):
+        for width in set(widths[:, slot].tolist()) - {0}:
+            rows = np.flatnonzero(widths[:, slot] == width)
+            own = slice(slot, slot + width)
+            means = given.means[rows, own, None] + factor[rows, own, :slot] @ surprises[rows, :slot]
+            standardise = np.linalg.inv(factor[rows, own, own])
+            precision = standardise.transpose(0, 2, 1) @ standardise
+            log_odds = _log_density_ratios(precision, means) + offsets[rows, own, None]
+            indicators = _drawn_level(log_odds, percentiles[rows, slot])
+            surprises[rows, own] = standardise @ (indicators - means)
+    return given.means[:, :, None] + factor @ surprises
+
+
+def _log_density_ratios(precision: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """log(normal density where one indicator is 1 / that where all are 0), for means of shape (..., width, draws)."""
+    return precision @ means - np.diagonal(precision, axis1=-2, axis2=-1)[..., None] / 2
+
+
+def _drawn_level(log_odds: np.ndarray, percentiles: np.ndarray) -> np.ndarray:
+    """0/1 indicators like `log_odds`, (rows, width, draws), of the level at each of (rows, draws) percentiles."""
+    with_first_level = np.concatenate([np.zeros_like(log_odds[:, :1]), log_odds], axis=1)
+    cumulative = softmax(with_first_level, axis=1).cumsum(axis=1)[:, :-1]
+    level = (cumulative < percentiles[:, None]).sum(axis=1, keepdims=True)
+    return (level == np.arange(1, log_odds.shape[1] + 1)[:, None]).astype(float)

@@ -40,10 +40,10 @@ class LevelMarginal:
         return np.where(np.isnan(column)[:, None], np.nan, indicators)
 
     def from_latent(self, indicators: np.ndarray) -> np.ndarray:
-        """(..., width) indicators as values. They are drawn in turn, so the first that is set counts."""
+        """(..., width) indicators as values. At most one of them is set."""
         values = np.full(indicators.shape[:-1], self.values[0])
-        for place in reversed(range(self.width)):
-            values[indicators[..., place] == 1] = self.values[place + 1]
+        for place in range(self.width):
+            values[indicators[..., place] > 0.5] = self.values[place + 1]
         return values
 
 

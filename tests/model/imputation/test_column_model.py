@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from gastudy.model.imputation.column_model import FOR_INFERENCE, CodedColumns, TrainingImputer, fixed_percentiles
 from gastudy.model.imputation.joint_normal import JointNormal
@@ -33,11 +34,22 @@ def test_em_gives_andersons_estimates_where_one_column_is_missing_by_another():
 def test_draws_have_the_conditional_mean_and_covariance():
     rows = np.array([[1.5, np.nan, np.nan], [np.nan, 0.5, 2.0]])
     percentiles = np.random.default_rng(0).random((1, 3, 40_000))
-    first, second = JointNormal(np.zeros(3), COVARIANCE).draw(rows, np.zeros(3, dtype=bool), percentiles)
+    first, second = JointNormal(np.zeros(3), COVARIANCE).draw(rows, np.zeros(3, dtype=int), percentiles)
     with_first = COVARIANCE[1:, 0]
     assert first.mean(axis=1) == pytest.approx([1.5, *(1.5 * with_first)], abs=0.02)
     assert np.cov(first[1:]) == pytest.approx(COVARIANCE[1:, 1:] - np.outer(with_first, with_first), abs=0.03)
     assert second[0].mean() == pytest.approx(with_first @ np.linalg.solve(COVARIANCE[1:, 1:], [0.5, 2]), abs=0.02)
+
+
+def test_a_level_is_drawn_with_the_probability_of_linear_discriminant_analysis():
+    rng = np.random.default_rng(0)
+    level = rng.choice(3, 500, p=[0.5, 0.3, 0.2])
+    X = rng.normal(size=(500, 2)) + np.array([[0, 0], [2, 0], [1, -2]])[level]
+    normal = JointNormal.fit(np.c_[X, level == 1, level == 2], np.ones(500), prior_rows=0, tolerance=1e-9)
+    percentiles = np.tile((np.arange(2000) + 0.5) / 2000, (1, 4, 1))
+    drawn = normal.draw(np.c_[X[:20], np.full((20, 2), np.nan)], np.array([0, 0, 2, 0]), percentiles)
+    expected = LinearDiscriminantAnalysis(solver="lsqr").fit(X, level).predict_proba(X[:20])
+    np.testing.assert_allclose(drawn[:, 2:].mean(axis=2), expected[:, 1:], atol=1e-3)
 
 
 def test_imputed_values_look_like_measured_ones_and_follow_their_row():
