@@ -25,14 +25,19 @@ function cholesky(matrix) {
   return factor;
 }
 
+// The vector that a lower triangular factor takes to `target`.
+function solve(factor, target) {
+  const solution = [];
+  factor.forEach((row, index) => solution.push((target[index] - dot(solution, row)) / row[index]));
+  return solution;
+}
+
+const unitVector = (length, place) => indices(length).map((index) => (index === place ? 1 : 0));
+
 // Of a positive definite matrix, by way of the inverse of its Cholesky factor.
 function inverse(matrix) {
   const factor = cholesky(matrix);
-  const columns = indices(matrix.length).map((unit) => {
-    const solution = [];
-    factor.forEach((row, index) => solution.push(((index === unit ? 1 : 0) - dot(solution, row)) / row[index]));
-    return solution;
-  });
+  const columns = indices(matrix.length).map((place) => solve(factor, unitVector(matrix.length, place)));
   return columns.map((left) => columns.map((right) => dot(left, right)));
 }
 
@@ -48,15 +53,33 @@ function toLatent(marginal, value) {
 
 function fromLatent(marginal, latent) {
   const { kind, values, edges, decimals } = marginal;
-  if (kind === "levels") return values[latent.indexOf(1) + 1];
+  if (kind === "levels") return values[latent.findIndex((indicator) => indicator > 0.5) + 1];
   const value = interpolate(latent[0], edges.flat(), values.flatMap((quantile) => [quantile, quantile]));
   if (decimals === null) return value;
   const scale = 10 ** decimals;
   return Math.floor(value * scale + 0.5) / scale;
 }
 
+// The surprises that take a category's indicators from their means to the level at this percentile.
+function surprisesOfLevel(factor, means, offsets, percentile) {
+  const surprisesByLevel = indices(means.length + 1).map((level) => {
+    const indicators = unitVector(means.length, level - 1);
+    return solve(factor, indicators.map((indicator, place) => indicator - means[place]));
+  });
+  const logOdds = surprisesByLevel.map((surprises, level) => [0, ...offsets][level] - dot(surprises, surprises) / 2);
+  const odds = logOdds.map((value) => Math.exp(value - Math.max(...logOdds)));
+  const total = odds.reduce((sum, value) => sum + value);
+  let level = 0;
+  let cumulative = odds[0] / total;
+  while (level < means.length && cumulative < percentile) {
+    level += 1;
+    cumulative += odds[level] / total;
+  }
+  return surprisesByLevel[level];
+}
+
 // As `JointNormal.draw`: for each draw, the block's latent values with the missing ones drawn in turn.
-function drawLatent(imputation, block, latent, isIndicator) {
+function drawLatent(imputation, block, latent) {
   const missing = indices(latent.length).filter((index) => Number.isNaN(latent[index]));
   const deviations = latent.map((value, index) => (Number.isNaN(value) ? 0 : value - block.mean[index]));
   const pull = missing.map((index) => dot(deviations, block.precision[index]));
@@ -65,18 +88,25 @@ function drawLatent(imputation, block, latent, isIndicator) {
   const factor = cholesky(covariance);
 
   return imputation.percentiles.map((_, draw) => {
-    const drawn = [...latent];
     const surprises = [];
-    missing.forEach((index, slot) => {
+    while (surprises.length < missing.length) {
+      const slot = surprises.length;
+      const index = missing[slot];
       const stratum = block.strata[index][draw];
-      const mean = means[slot] + dot(surprises, factor[slot]);
-      const deviation = factor[slot][slot];
-      if (isIndicator[index]) {
-        drawn[index] = imputation.percentiles[stratum] > 1 - mean ? 1 : 0;
-      } else {
-        drawn[index] = mean + deviation * imputation.normal_scores[stratum];
+      const width = block.category_widths[index];
+      if (width === 0) {
+        surprises.push(imputation.normal_scores[stratum]);
+        continue;
       }
-      surprises.push((drawn[index] - mean) / deviation);
+      const ownRows = factor.slice(slot, slot + width);
+      const ownMeans = ownRows.map((row, place) => means[slot + place] + dot(surprises, row));
+      const ownFactor = ownRows.map((row) => row.slice(slot));
+      const offsets = block.level_offsets.slice(index, index + width);
+      surprises.push(...surprisesOfLevel(ownFactor, ownMeans, offsets, imputation.percentiles[stratum]));
+    }
+    const drawn = [...latent];
+    missing.forEach((index, slot) => {
+      drawn[index] = means[slot] + dot(factor[slot], surprises);
     });
     return drawn;
   });
@@ -88,8 +118,7 @@ function complete(imputation, values) {
   for (const block of imputation.blocks) {
     const marginals = block.columns.map((column) => imputation.marginals[column]);
     const byColumn = block.columns.map((column, place) => toLatent(marginals[place], values[column]));
-    const isIndicator = byColumn.flatMap((latent, place) => latent.map(() => marginals[place].kind === "levels"));
-    const draws = drawLatent(imputation, block, byColumn.flat(), isIndicator);
+    const draws = drawLatent(imputation, block, byColumn.flat());
     let start = 0;
     block.columns.forEach((column, place) => {
       const end = start + byColumn[place].length;

@@ -12,11 +12,13 @@ from gastudy.model.imputation.saved import marginal_to_dict
 
 @dataclass(frozen=True)
 class ImputationBlock:
-    """Some columns, and for their latent columns: the mean, the inverse covariance, and the stratum of each draw."""
+    """Some columns and, for their latent columns, what `JointNormal.draw` works from and the stratum of each draw."""
 
     columns: list[int]
     mean: list[float]
     precision: list[list[float]]
+    category_widths: list[int]
+    level_offsets: list[float]
     strata: list[list[int]]
 
 
@@ -47,9 +49,18 @@ def imputation_of(model: ColumnModel, values: list[Value]) -> Imputation:
     strata = np.floor(fixed_percentiles(int(model.widths.sum())) * N_DRAWS).astype(int)  # (latent columns, draws)
     blocks = []
     for columns, normal in model.blocks:
-        precision = np.linalg.inv(normal.covariance)
-        own_strata = strata[model.latent_columns(columns)]
-        blocks.append(ImputationBlock(columns.tolist(), normal.mean.tolist(), precision.tolist(), own_strata.tolist()))
+        latent_columns = model.latent_columns(columns)
+        widths = model.category_widths[latent_columns]
+        blocks.append(
+            ImputationBlock(
+                columns=columns.tolist(),
+                mean=normal.mean.tolist(),
+                precision=np.linalg.inv(normal.covariance).tolist(),
+                category_widths=widths.tolist(),
+                level_offsets=normal.level_offsets(widths).tolist(),
+                strata=strata[latent_columns].tolist(),
+            )
+        )
     percentiles = (np.arange(N_DRAWS) + 0.5) / N_DRAWS
     marginals = [marginal_to_dict(marginal) for marginal in model.marginals]
     return Imputation(values, marginals, blocks, percentiles.tolist(), ndtri(percentiles).tolist())
