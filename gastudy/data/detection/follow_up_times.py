@@ -36,13 +36,21 @@ def could_be_time(values: np.ndarray) -> bool:
     return bool(len(distinct) > thresholds.MAX_VALUES_OF_VISIT_NUMBER and distinct[0] >= 0)
 
 
+def spreads_from_near_zero(values: np.ndarray) -> bool:
+    """Whether some values are far below the median, as no vital sign and few laboratory values are."""
+    ordered = np.sort(values[~np.isnan(values)])
+    second_percentile = ordered[len(ordered) // 50]
+    median = ordered[len(ordered) // 2]
+    return bool(second_percentile < thresholds.NEAR_ZERO_SHARE_OF_MEDIAN * median)
+
+
 def follow_up_certainty(name: str, values: np.ndarray, target: Target, labels: np.ndarray) -> Certainty | None:
     """How sure it is that numbers which `could_be_time` are a target's follow-up time; None if they are not like one.
 
     Such times spread from near zero, and an event cuts them short. The less the name says, the more the values must,
     and only a name makes it certain.
     """
-    starts_near_zero = _starts_near_zero(values) and not hints_at(name, "age")
+    starts_near_zero = spreads_from_near_zero(values) and not hints_at(name, "age")
     if hints_at(name, "follow-up") and (starts_near_zero or hints_at(name, "duration")):
         return "certain"
 
@@ -94,7 +102,7 @@ def tie_to_follow_up(name: str, values: np.ndarray, time_name: str, time: np.nda
     is_bounded = np.count_nonzero(values > time) <= thresholds.MAX_ERRORS_RELATIVE_TO_GUESSING * n_by_chance
     if is_bounded and n_by_chance > thresholds.MIN_ROWS_TO_COMPARE_TIMES:
         return f"stays within '{time_name}', as the time to an earlier event does"
-    if are_siblings(name, time_name) and _starts_near_zero(values):
+    if are_siblings(name, time_name) and spreads_from_near_zero(values):
         z = _rank_correlation(values, time) * math.sqrt(len(time) - 1)
         if z > thresholds.MIN_Z_OF_TIME:
             return f"is named like '{time_name}', and rises with it"
@@ -113,13 +121,6 @@ def _rank_correlation(values: np.ndarray, time: np.ndarray) -> float:
     if len(time) < thresholds.MIN_ROWS_TO_COMPARE_TIMES or np.ptp(values) == 0 or np.ptp(time) == 0:
         return 0.0
     return float(np.corrcoef(midranks(values), midranks(time))[0, 1])
-
-
-def _starts_near_zero(values: np.ndarray) -> bool:
-    ordered = np.sort(values[~np.isnan(values)])
-    second_percentile = ordered[len(ordered) // 50]
-    median = ordered[len(ordered) // 2]
-    return bool(second_percentile < thresholds.NEAR_ZERO_SHARE_OF_MEDIAN * median)
 
 
 def _is_calendar_month(name: str, values: np.ndarray) -> bool:

@@ -19,6 +19,7 @@ from gastudy.data.detection.follow_up_times import (
     could_be_time,
     follow_up_certainty,
     is_same_time,
+    spreads_from_near_zero,
     tie_to_follow_up,
 )
 from gastudy.data.detection.names import hints_at, words_of
@@ -34,8 +35,8 @@ from gastudy.outcome.target import Target
 
 # For speed, the other columns are compared with the first so many follow-up times.
 _MAX_TIMES_COMPARED = 5
-# A status is sought for each pair among so many times.
-_MAX_TIMES_PAIRED = 12
+# A status is sought for each pair among the first so many times.
+_MAX_TIMES_PAIRED = 20
 
 
 class Labels(NamedTuple):
@@ -93,6 +94,8 @@ def find_hindsight(
     numbers = {str(name): column.to_numpy() for name, column in candidates.select_dtypes("float").items()}
     numbers = {name: values for name, values in (numbers | dropped).items() if name not in no_times}
     found = _follow_up_times(numbers, declared_time, labels)
+    if not found.times and not declared_time:
+        found = _times_that_end_together(numbers, candidates)
     _add_other_endpoints(found, numbers, declared_time)
     times = declared_time | {name: numbers[name] for name in found.columns}
 
@@ -156,6 +159,31 @@ def _follow_up_times(numbers: dict[str, np.ndarray], declared: dict[str, np.ndar
     return Hindsight(times, dict.fromkeys(doubtful, evidence))
 
 
+def _times_that_end_together(numbers: dict[str, np.ndarray], candidates: pd.DataFrame) -> Hindsight:
+    """Two times that show each other up, where neither is known by its name or shape: a status tells if they part."""
+    times = [name for name, values in numbers.items() if could_be_time(values) and spreads_from_near_zero(values)]
+    flags = list(_yes_or_no_columns(candidates).values())
+    for time, other in permutations(times[:_MAX_TIMES_PAIRED], 2):
+        if _has_status(numbers[time], numbers[other], flags):
+            evidence = "often ends with another column, and a third tells when, as in a follow-up of several events"
+            return Hindsight({other: "doubtful", time: "doubtful"}, dict.fromkeys([other, time], evidence))
+    return Hindsight()
+
+
+def _yes_or_no_columns(candidates: pd.DataFrame) -> dict[str, np.ndarray]:
+    values = as_matrix(candidates)
+    return {candidates.columns[at]: values[:, at] for at in np.flatnonzero(count_distinct(values) == 2)}
+
+
+def _has_status(time: np.ndarray, other: np.ndarray, flags: list[np.ndarray]) -> bool:
+    """Whether two times often end together, and one of these yes/no columns tells when the first ends earlier."""
+    # Counts and doses are often both zero, which ends nothing.
+    ends_together = (time == other) & (time > 0)
+    if ends_together.mean() <= thresholds.MIN_SHARE_ENDING_TOGETHER:
+        return False
+    return any(is_confined_to_a_level(flag, time < other, ends_together) for flag in flags)
+
+
 def _add_other_endpoints(found: Hindsight, numbers: dict[str, np.ndarray], declared: dict[str, np.ndarray]) -> None:
     """Add the evidence against each column that is tied to a follow-up time: a sure one, or else a doubtful one."""
     sure = declared | {name: numbers[name] for name in found.times if found.times[name] == "certain"}
@@ -176,12 +204,10 @@ def _statuses(candidates: pd.DataFrame, times: dict[str, np.ndarray], targets: t
     """Among several times, the evidence for each yes/no column that says whether one of them ended in its event."""
     if len(times) < 2:
         return {}
-    values = as_matrix(candidates)
     target_words = {word for target in targets for word in words_of(target.name)}
     evidence = {}
-    for position in np.flatnonzero(count_distinct(values) == 2):
-        name = candidates.columns[position]
-        if reason := next(_signs_of_status(name, values[:, position], times, target_words), None):
+    for name, values in _yes_or_no_columns(candidates).items():
+        if reason := next(_signs_of_status(name, values, times, target_words), None):
             evidence[name] = reason
     return evidence
 
@@ -190,10 +216,7 @@ def _signs_of_status(
     name: str, values: np.ndarray, times: dict[str, np.ndarray], target_words: set[str]
 ) -> Iterator[str]:
     for time, other in permutations(list(times)[:_MAX_TIMES_PAIRED], 2):
-        ends_together = times[time] == times[other]
-        if ends_together.mean() > thresholds.MIN_SHARE_ENDING_TOGETHER and is_confined_to_a_level(
-            values, times[time] < times[other], ends_together
-        ):
+        if _has_status(times[time], times[other], [values]):
             yield f"tells when '{time}' ends before '{other}', as the status of another event does"
         # `PFI_status` is to `PFI_time` as the target `OS_status` is to `OS_time`.
         own_words = set(words_of(name)) - target_words

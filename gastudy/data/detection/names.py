@@ -59,8 +59,8 @@ _PATTERNS: dict[Hint, str] = {
     "age": r"(?:.* )?age(?: .*)?",
     # Anything that mentions time: clotting time, smoking years
     "duration": rf".*(?:time|{_UNIT}|duration).*",
-    # How long, but not of what: duration, length in days
-    "length": rf"(?:{_LENGTH})(?: in)?(?: {_UNIT})?",
+    # How long, but not of what: duration, length in days, time2
+    "length": rf"(?:{_LENGTH})(?: in)?(?: {_UNIT})?|time ?\d",
     # What survival data call their time: t, tstop, time, days
     "time": rf"t|t? ?stop|time|{_UNIT}|time(?: in)? {_UNIT}",
     # death, vital status
@@ -86,8 +86,8 @@ def hints_at(name: str, hint: Hint) -> bool:
 
 
 def words_of(name: str) -> list[str]:
-    """The words of a column's name, in lower case."""
-    return _as_words(name).split()
+    """The words of a column's name, in lower case. A number is a word of its own."""
+    return re.findall(r"\d+|[^\d ]+", _as_words(name))
 
 
 def are_siblings(name: str, other: str) -> bool:

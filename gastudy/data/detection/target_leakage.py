@@ -275,14 +275,12 @@ def _with_ticks_as_yes_or_no(column: np.ndarray) -> np.ndarray:
 
 def _sample_rows(labels: np.ndarray, groups: np.ndarray, n_columns: int) -> np.ndarray:
     """Labelled rows, one for each patient and class, since repeated records are not further evidence."""
-    rows = np.flatnonzero(labels >= 0)
+    # The first rows would not do: in matched pairs, all might be of one arm.
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(labels >= 0))
     patient_and_class = groups[rows] * (labels.max() + 1) + labels[rows]
     _, firsts = np.unique(patient_and_class, return_index=True)
-    rows = rows[firsts]
     most = max(_MIN_SAMPLED_ROWS, min(MAX_SAMPLED_ROWS, _MAX_SAMPLED_CELLS // n_columns))
-    if len(rows) > most:
-        return np.random.default_rng(0).choice(rows, most, replace=False)
-    return rows
+    return rows[np.sort(firsts)][:most]
 
 
 def _joint_codes(codes: np.ndarray) -> np.ndarray:

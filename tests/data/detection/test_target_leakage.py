@@ -110,12 +110,24 @@ def test_other_endpoints_are_asked_about_at_once_under_any_name(horizon, registr
     assert list(load(registry, **follow_up, features=["age", "r"]).features) == ["age", "r"]
 
 
-def test_so_is_a_time_that_is_filled_in_only_where_its_event_came(registry, asked):
+def test_two_times_that_end_together_show_each_other_up(registry, asked):
+    table = registry.assign(w=registry.w / 365, p=registry.p / 365).drop(columns="r")
+    assert [question.columns for question in asked(table).questions] == [["w", "p", "q"]]
+
+
+def test_the_order_within_matched_pairs_spells_nothing(clinic, load):
+    # Both of a pair have the event, or only the first has.
+    table = clinic(120).assign(pair=np.arange(120) // 2, arm=["control", "drug"] * 60, dx=[1, 1, 1, 0] * 30)
+    table.loc[2, "dx"] = 0
+    assert "arm" in load(table, group="pair").features
+
+
+def test_a_time_that_is_filled_in_only_where_its_event_came_is_asked_about(registry, asked):
     table = registry.assign(p=registry.p.where(registry.q == 1)).drop(columns=["q", "r"])
     assert [question.columns for question in asked(table, time="w", horizon=700).questions] == [["p"]]
 
 
-def test_so_is_an_endpoint_in_another_unit_under_a_like_name(registry, asked):
+def test_an_endpoint_in_another_unit_is_known_by_its_name(registry, asked):
     table = registry.assign(p=registry.p * 24, smoking_status=registry.index % 2).drop(columns="r")
     table = table.rename(columns={"w": "sg_tempo", "dx": "sg_status", "p": "slp_tempo", "q": "slp_status"})
     (question,) = asked(table, target="sg_status", time="sg_tempo", horizon=700).questions
