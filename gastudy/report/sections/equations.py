@@ -21,7 +21,7 @@ INTERVAL_NOTES = {
     "wald": "The intervals are Wald's.",
     "clustered": "The intervals are Wald's, from a sandwich variance clustered by patient.",
     "weighted": "Censored patients count through weights. The intervals are from a sandwich variance by patient that "
-    "takes those weights as known, and they assume that censoring is unrelated to the risk.",
+    "takes those weights as known, and they assume that the weights allow for any link between censoring and risk.",
     "penalised": "No intervals are given: a penalty has drawn the odds ratios toward 1.",
     "selected": "No intervals are given: the predictors were chosen on the same patients, which inflates the ratios.",
     # Only run folders of format 2 have this one.

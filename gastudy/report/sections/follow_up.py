@@ -18,7 +18,7 @@ from gastudy.outcome.target import Event
 from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Paragraph, Table, see
 from gastudy.report.run import Run
-from gastudy.report.wording import counted, listed, sentences
+from gastudy.report.wording import counted, listed, sentences, with_interval
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 
@@ -59,6 +59,8 @@ TRAINING_IN_WORDS = {
 }
 # The axis of incidence reaches at least this high, so that a tiny risk looks tiny.
 LEAST_TOP = 0.05
+# The groups' names end this share of the panel's width left of it, clear of a five-digit number at risk.
+NAMES_END = -0.07
 
 
 @dataclass(frozen=True, eq=False)
@@ -225,6 +227,10 @@ def _paragraph(run: Run, followed: FollowedEvent) -> Paragraph:
     horizon = run.time(summary["horizon"])
     parts.append(f"By {horizon}, of the {summary['patients']:,} patients tested, {listed(statuses, most=None)}.")
 
+    c_index = run.event_metric(followed.model, followed.event, "c_index")
+    if c_index.is_known:
+        parts.append(f"The C-index of {followed.model} up to then was {with_interval(c_index)}.")
+
     risks = [f"{group.observed} at {group.name.lower()}" for group in followed.groups if group.observed.is_known]
     if len(risks) > 1:
         pointer = see(table="risk_groups", figure="incidence")
@@ -248,8 +254,8 @@ def _figure(run: Run, followed: FollowedEvent, name: str) -> Figure:
         legend="upper left",
     )
     caption = (
-        f"Cumulative incidence ({followed.estimator}) of {run.event_name(followed.event)} by {followed.grouping}. "
-        f"Bars are 95% intervals at {run.time(horizon)}."
+        f"Cumulative incidence ({followed.estimator}) of {run.event_name(followed.event)}, grouped by "
+        f"{followed.grouping}. Bars are 95% intervals at {run.time(horizon)}."
     )
     return Figure(name, caption, [panel], columns=1, height=3.4, width=4.2)
 
@@ -271,7 +277,7 @@ def _draw_incidence(
         _write_at_risk(axes, group, time_ticks, y=text_line * (4.6 + position))
 
     left_edge = axes.get_yaxis_transform()
-    axes.text(-0.045, text_line * 3.6, "At risk", transform=left_edge, ha="right", va="center", weight="bold")
+    axes.text(NAMES_END, text_line * 3.6, "At risk", transform=left_edge, ha="right", va="center", weight="bold")
     axes.text(horizon / 2, text_line * 2.4, time_label, ha="center", va="center")
     axes.text(-0.12, top / 2, "Cumulative incidence", transform=left_edge, rotation=90, ha="center", va="center")
 
@@ -308,7 +314,7 @@ def _draw_group(axes: Axes, group: RiskGroup, position: int, colour: str, horizo
 
 
 def _write_at_risk(axes: Axes, group: RiskGroup, times: np.ndarray, y: float) -> None:
-    axes.text(-0.045, y, group.name, transform=axes.get_yaxis_transform(), ha="right", va="center")
+    axes.text(NAMES_END, y, group.name, transform=axes.get_yaxis_transform(), ha="right", va="center")
     for time in times:
         # A curve ends where too few patients are left to show.
         at_risk = group.curve["at_risk"][np.isclose(group.curve["time"], time)]
