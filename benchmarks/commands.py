@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pandas as pd
 
 from benchmarks.planted import shifted
@@ -35,6 +36,23 @@ def write_study(folder: Path, rows: int, columns: int) -> Path:
     return config
 
 
+def write_follow_up(folder: Path, rows: int, columns: int) -> tuple[Path, Path]:
+    """Two configs of one simulated table: as follow-up with three horizons, and with its status as plain classes."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(rows, columns))
+    event = rng.exponential(1800 * np.exp(-0.3 * X[:, :6].sum(axis=1)))
+    censoring = rng.uniform(0, 6000, rows)
+    table = pd.DataFrame(X.round(3)).add_prefix("m")
+    table.assign(days=np.ceil(np.minimum(event, censoring)), died=1 * (event <= censoring)).to_csv(
+        folder / "followed.csv", index=False
+    )
+    followed = folder / "followed.yaml"
+    followed.write_text("data: {path: followed.csv, target: died, time: days, horizon: [365, 1095, 1825]}\n")
+    plain = folder / "plain.yaml"
+    plain.write_text("data: {path: followed.csv, target: died, drop: [days]}\n")
+    return followed, plain
+
+
 def main() -> None:
     """The commands take turns, so that a slow spell hits them all alike."""
     with TemporaryDirectory() as name:
@@ -42,10 +60,13 @@ def main() -> None:
         default = write_study(folder, 300, 40)
         gastudy_seconds("run", default, "--runs-dir", "first", cwd=folder)
         (run,) = (folder / "first").iterdir()
+        followed, plain = write_follow_up(folder, 300, 40)
         commands: dict[str, Callable[[int], list]] = {
             "the default study of 300 × 40": lambda _: ["run", default],
             "the same with `--jobs 2`": lambda _: ["run", default, "--jobs", 2],
             "the same with `--jobs 1`": lambda _: ["run", default, "--jobs", 1],
+            "a follow-up table of 300 × 40, with three horizons": lambda _: ["run", followed],
+            "the same table as plain classes": lambda _: ["run", plain],
             "`init`": lambda turn: [
                 "init",
                 shutil.copy(folder / "table.csv", folder / f"{turn}.csv"),

@@ -35,7 +35,8 @@ def held_out(study: Study, risks: list[np.ndarray]) -> HeldOut:
     """Gather the risks of each split's test rows, in the order of `study.split_numbers`."""
     blocks = []
     for (repeat, fold), risk in zip(study.split_numbers, risks, strict=True):
-        scores = Scores(study.splits(repeat)[fold - 1].test, [np.column_stack([1 - risk, risk])], [1 * (risk > 0.5)])
+        test = study.splits(repeat)[fold - 1].test
+        scores = Scores(test, [np.column_stack([1 - risk, risk])], [1 * (risk > 0.5)], [np.empty((len(test), 0))])
         blocks += [{"repeat": repeat, "fold": fold} | block for block in prediction_lines(scores, study.cohort)]
     return held_out_of(stacked(blocks, "row"), TARGET, study.config.scheme.cross_validated)
 

@@ -20,11 +20,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gastudy.errors import InputError
+from gastudy.learning.event_timing import fit_earlier_risks
 from gastudy.learning.evolution.loop import Evolution
 from gastudy.learning.reference import Reference
 from gastudy.learning.sample import Sample
+from gastudy.model.earlier_risks import EarlierRisks
 from gastudy.model.imputation.column_model import N_DRAWS, in_batches
 from gastudy.model.predictors import Predictor
+from gastudy.outcome.follow_up import FollowUp
 from gastudy.outcome.outcome import Outcome
 
 # A classifier finds interactions itself, so its reference only tries the likeliest products, and breeds none.
@@ -307,6 +310,13 @@ class Classifier(ClassifierMixin, Estimator):
     def pools_imputations(self) -> bool:
         """Whether it gives intervals, which need multiple imputation where values are missing."""
         return False
+
+    def earlier_risks(self, risks: np.ndarray, follow_up: FollowUp, horizons: Sequence[float]) -> EarlierRisks:
+        """The step to these earlier horizons, given the training rows' risks by the longest and their follow-up.
+
+        A classifier with a baseline hazard of its own returns `EarlierRisks.proportional` instead.
+        """
+        return fit_earlier_risks(risks, follow_up, horizons)
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """A column for each of `classes_` or, after a multi-label fit, each label's probability of being 1.

@@ -15,6 +15,7 @@ from gastudy.data.cohort.schema import Schema
 from gastudy.data.cohort.settings import TableSettings
 from gastudy.errors import InputError
 from gastudy.model import format_1
+from gastudy.model.earlier_risks import risk_column
 from gastudy.model.model_card import ModelCard
 from gastudy.model.part import Decision, Part
 from gastudy.outcome.target import Target
@@ -78,8 +79,8 @@ class Model:
         -------
         DataFrame
             `row, id, target, predicted, p_<class>..., flags, risk_low, risk_high`, with a line for each row and
-            target. Where a row gets no risk, its flags say why. `attrs["notes"]` says which lines of the file were
-            skipped, and which labels were mapped.
+            target, and with several horizons `risk_<horizon>` for each. Where a row gets no risk, its flags say why.
+            `attrs["notes"]` says which lines of the file were skipped, and which labels were mapped.
 
         Raises
         ------
@@ -109,6 +110,7 @@ class Model:
             ranged = (np.arange(len(predicted)), target.thresholded_code if target.is_binary else predicted)
             answers = pd.DataFrame(outcome_columns(self.targets, target, predicted, prediction.probabilities))
             ranges = pd.DataFrame({"risk_low": prediction.low[ranged], "risk_high": prediction.high[ranged]})
+            ranges = ranges.assign(**horizon_columns(self.schema, prediction.probabilities, prediction.earlier))
             answers.loc[is_withheld] = np.nan
             ranges.loc[is_withheld] = np.nan
             identity = pd.DataFrame({"row": new.rows, "id": new.ids, "target": target.name})
@@ -120,6 +122,9 @@ class Model:
         sentences = [f"Model '{self.name}' ({self.type}) uses {len(self.features)} of the table's columns."]
         if self.schema.horizon:
             sentences.append(f"Its risks are of the event by {self.schema.time_in_words(self.schema.horizon.time)}.")
+        if self.schema.several_horizons:
+            columns = ", ".join(risk_column(horizon) for horizon in self.schema.several_horizons)
+            sentences.append(f"The risk by each horizon is in {columns}.")
         for decision in self.decisions:
             if decision.threshold is not None:
                 label = decision.target.classes[decision.target.thresholded_code]
@@ -170,6 +175,14 @@ def outcome_columns(
     blank: dict[str, Any] = {f"p_{label}": np.nan for other in targets for label in other.classes}
     filled = {f"p_{label}": column for label, column in zip(target.classes, probabilities.T, strict=True)}
     return {"predicted": np.array(target.classes, dtype=object)[predicted]} | blank | filled
+
+
+def horizon_columns(schema: Schema, probabilities: np.ndarray, earlier: np.ndarray) -> dict[str, np.ndarray]:
+    """`risk_<horizon>` for each horizon, if there are several. The arrays are those of a `Prediction`."""
+    if not schema.several_horizons:
+        return {}
+    risks = [*earlier.T, probabilities[:, -1]]
+    return {risk_column(horizon): risk for horizon, risk in zip(schema.several_horizons, risks, strict=True)}
 
 
 def read_model(file: Path) -> Model:

@@ -1,12 +1,13 @@
 """The steps from a patient's measurements to a class: imputer, encoder, predictor and decision."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from gastudy.data.cohort.schema import Schema
+from gastudy.model.earlier_risks import EarlierRisks
 from gastudy.model.encoder import Encoder
 from gastudy.model.imputation.column_model import N_DRAWS, range_of_draws
 from gastudy.model.imputation.imputers import Imputer
@@ -24,11 +25,14 @@ class Prediction(NamedTuple):
     probabilities : ndarray of shape (rows, classes)
     low, high : ndarray of shape (rows, classes)
         The ends of the 95% range; NaN for a complete row.
+    earlier : ndarray of shape (rows, earlier horizons)
+        The risk by each horizon before the longest, of which most models have none.
     """
 
     probabilities: np.ndarray
     low: np.ndarray
     high: np.ndarray
+    earlier: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,7 @@ class Part:
     encoder: Encoder
     predictor: Predictor
     decisions: tuple[Decision, ...]
+    earlier: EarlierRisks = field(default_factory=EarlierRisks)
 
     def matrix(self, table: pd.DataFrame) -> np.ndarray:
         """What the predictor sees of these rows, if they are complete."""
@@ -86,7 +91,12 @@ class Part:
     def predict(self, table: pd.DataFrame) -> list[Prediction]:
         """For each target. An incomplete row's probabilities are the mean over its completions."""
         predictions = [
-            Prediction(shares, low=np.full_like(shares, np.nan), high=np.full_like(shares, np.nan))
+            Prediction(
+                shares,
+                low=np.full_like(shares, np.nan),
+                high=np.full_like(shares, np.nan),
+                earlier=self.earlier.risks(shares[:, -1]),
+            )
             for shares in self._of_complete_rows(table)
         ]
         for rows, completed in self.imputer.completions(table):
@@ -94,6 +104,10 @@ class Part:
                 by_draw = shares.reshape(len(rows), N_DRAWS, -1)
                 prediction.probabilities[rows] = by_draw.mean(axis=1)
                 prediction.low[rows], prediction.high[rows] = range_of_draws(by_draw)
+                earlier_by_draw = self.earlier.risks(shares[:, -1]).reshape(
+                    len(rows), N_DRAWS, len(self.earlier.shares)
+                )
+                prediction.earlier[rows] = earlier_by_draw.mean(axis=1)
         return predictions
 
     def _of_complete_rows(self, table: pd.DataFrame) -> list[np.ndarray]:
@@ -106,6 +120,7 @@ class Part:
             "imputer": imputer_to_dict(self.imputer),
             "preprocessing": self.encoder.to_dict(),
             "predictor": self.predictor.to_dict(),
+            "earlier": self.earlier.to_list(),
         }
 
     @classmethod
@@ -117,6 +132,7 @@ class Part:
             encoder=encoder,
             predictor=predictor_from_dict(saved["predictor"]),
             decisions=tuple(Decision.from_dict(entry) for entry in saved["targets"]),
+            earlier=EarlierRisks.from_list(saved.get("earlier", [])),
         )
 
 

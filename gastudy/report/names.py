@@ -23,6 +23,7 @@ class Names:
             Target(entry["name"], tuple(entry["classes"]), entry["positive"]) for entry in manifest["targets"]
         ]
         self.is_multi_label = len(self.targets) > 1
+        self.several_horizons = self.schema.several_horizons if self.schema else ()
         self._horizon_time = self.horizon.time if self.horizon else None
 
     @property

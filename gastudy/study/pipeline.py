@@ -16,6 +16,7 @@ from gastudy.evaluation.rubin import imputations_needed
 from gastudy.evaluation.splits import derive_seed, inner_splits
 from gastudy.evaluation.thresholds import EVEN_ODDS, choose_threshold
 from gastudy.model.as_it_stands import as_output
+from gastudy.model.earlier_risks import EarlierRisks
 from gastudy.model.encoder import Encoder
 from gastudy.model.imputation.imputers import Imputer, MedianImputer
 from gastudy.model.imputation.training import TrainingImputation
@@ -121,7 +122,7 @@ class Trained:
 def train(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, with_thresholds: bool = True) -> list[Trained]:
     """Fit a recipe on these rows: one part for each set of targets that is learnt together.
 
-    Without thresholds, which an AUC does not need, each part predicts the likeliest class.
+    Without thresholds, which an AUC does not need, each part predicts the likeliest class, by one horizon.
     """
     has_all_rows = len(rows.y) == len(study.cohort.y)
     trained_parts = []
@@ -131,7 +132,8 @@ def train(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, with_thresho
         trained = _train_part(study, recipe, labelled, part_seed, has_all_rows=has_all_rows)
         if with_thresholds:
             started = perf_counter()
-            part = replace(trained.part, decisions=_decisions(study, recipe, labelled, part_seed))
+            decisions = _decisions(study, recipe, labelled, part_seed)
+            part = replace(trained.part, decisions=decisions, earlier=_earlier_risks(trained))
             trained = replace(trained, part=part, train_seconds=trained.train_seconds + perf_counter() - started)
         trained_parts.append(trained)
     return trained_parts
@@ -201,6 +203,16 @@ def _proper_imputations_wanted(recipe: Recipe, imputation: TrainingImputation, *
     if not imputation.is_incomplete.any() or not recipe.classifier.build().pools_imputations():
         return 0
     return imputations_needed(imputation.is_incomplete.mean()) if is_final else IMPUTATIONS_OF_A_TESTED_FIT
+
+
+def _earlier_risks(trained: Trained) -> EarlierRisks:
+    """The step from the risk by the longest horizon to any earlier ones."""
+    follow_up = trained.rows.outcome.follow_up
+    horizons = trained.rows.schema.several_horizons[:-1]
+    if follow_up is None or not horizons:
+        return EarlierRisks()
+    risks = trained.part.predictor.predict_proba(trained.X)[:, -1]
+    return trained.classifier.earlier_risks(risks, follow_up, horizons)
 
 
 def _likeliest_class(target: Target) -> Decision:

@@ -202,12 +202,14 @@ def _check_horizon_unit(cohort: Cohort) -> None:
     if follow_up is None:
         return
     event_times = follow_up.times[follow_up.status == EVENT]
-    n_by_horizon = np.count_nonzero(follow_up.had_event)
+    shortest = min(cohort.schema.several_horizons, default=follow_up.horizon)
+    n_by_horizon = np.count_nonzero(event_times <= shortest)
     if n_by_horizon < min(_FEWEST_EVENTS_BY_HORIZON, _LEAST_SHARE_OF_EVENTS_BY_HORIZON * len(event_times)):
         raise InputError(
-            f"data.horizon: only {n_by_horizon} of the {len(event_times):,} events came by {follow_up.horizon:g}. "
+            f"data.horizon: only {n_by_horizon} of the {len(event_times):,} events came by {shortest:g}. "
             f"The horizon is in the unit of '{cohort.schema.named('time')}', where half of them came by "
-            f"{np.median(event_times):g}. Give it in that unit, such as 1825 for five years in days."
+            f"{np.median(event_times):g}. Give it in that unit, such as 1825 for five years in days, or give "
+            "a longer one."
         )
 
 

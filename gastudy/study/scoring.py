@@ -13,7 +13,7 @@ from gastudy.evaluation.auc import foldwise_auc
 from gastudy.evaluation.estimate import Estimate
 from gastudy.evaluation.held_out import HeldOut
 from gastudy.evaluation.metrics import NEED_PROBABILITIES, auc_estimate
-from gastudy.model.model import outcome_columns
+from gastudy.model.model import horizon_columns, outcome_columns
 from gastudy.model.part import Part
 from gastudy.outcome.follow_up import follow_up_from_columns
 from gastudy.outcome.target import Event, Target
@@ -31,11 +31,14 @@ class Scores(NamedTuple):
         One for each target.
     predicted : list of int arrays of shape (rows,)
         The class codes, for each target.
+    earlier : list of arrays of shape (rows, earlier horizons)
+        For each target, as in `Prediction`.
     """
 
     rows: np.ndarray
     probabilities: list[np.ndarray]
     predicted: list[np.ndarray]
+    earlier: list[np.ndarray]
 
 
 def score(parts: Sequence[Part], cohort: Cohort, rows: np.ndarray | None = None) -> Scores:
@@ -46,13 +49,15 @@ def score(parts: Sequence[Part], cohort: Cohort, rows: np.ndarray | None = None)
     else:
         features = cohort.measurements.iloc[rows]
 
-    scores = Scores(rows, probabilities=[], predicted=[])
+    scores = Scores(rows, probabilities=[], predicted=[], earlier=[])
     for part in parts:
-        for decision, probabilities in zip(part.decisions, part.probabilities(features), strict=True):
+        for decision, prediction in zip(part.decisions, part.predict(features), strict=True):
+            probabilities = prediction.probabilities
             if not np.isfinite(probabilities).all():
                 raise FloatingPointError("the model's probabilities are not numbers")
             scores.probabilities.append(probabilities)
             scores.predicted.append(decision.codes(probabilities))
+            scores.earlier.append(prediction.earlier)
     return scores
 
 
@@ -63,6 +68,7 @@ def prediction_lines(scores: Scores, cohort: Cohort) -> Iterator[dict[str, Any]]
         rows = np.asarray(scores.rows)[is_scored]
         predicted = np.asarray(scores.predicted[column])[is_scored]
         probabilities = np.asarray(scores.probabilities[column])[is_scored]
+        earlier = np.asarray(scores.earlier[column])[is_scored]
         # The code of a censored row, -1, picks the empty name at the end.
         class_names = np.array([*target.classes, ""], dtype=object)
         yield {
@@ -72,6 +78,7 @@ def prediction_lines(scores: Scores, cohort: Cohort) -> Iterator[dict[str, Any]]
             "target": target.name,
             "actual": class_names[cohort.y[rows, column]],
             **outcome_columns(cohort.targets, target, predicted, probabilities),
+            **horizon_columns(cohort.schema, probabilities, earlier),
             **cohort.outcome.censoring.for_scoring().take(rows).to_columns(),
         }
 

@@ -23,7 +23,7 @@ from gastudy.model.model import Model
 from gastudy.model.predictors import Score
 from gastudy.storage import write_json
 from gastudy.study.cohort_table import cohort_table
-from gastudy.study.explanation.cards import card_tables
+from gastudy.study.explanation.cards import card_tables, earlier_card_risks
 from gastudy.study.manifest import blank_manifest, set_status
 from gastudy.study.records import stacked
 from gastudy.study.refusals import check_horizon
@@ -134,6 +134,7 @@ class Validation:
             tested = predictions.tested[self.model.name, part.decisions[0].target.name]
             X = part.matrix(self.cohort.features)
             card = card_tables(part.predictor, X, part.encoder, tested.target, cost=None)
+            card["score_horizons"] = earlier_card_risks(card["score_risks"], part.earlier)
             card["score_totals"] = list(observed_by_total(tested, card["score_risks"]))
             for name, lines in card.items():
                 rows[tables.BY_NAME[f"tables/{name}"]] += [tested.key | line for line in lines]
@@ -183,7 +184,7 @@ class Validation:
         """The table's settings, in the shape of a study's config. It is a record, and cannot be run."""
         data = self.settings.model_dump(mode="json", exclude_unset=True)
         if self.model.schema.horizon:
-            data["horizon"] = self.model.schema.horizon.time
+            data["horizon"] = list(self.model.schema.several_horizons) or self.model.schema.horizon.time
         return {
             "seed": 0,
             "data": data,

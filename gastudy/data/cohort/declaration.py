@@ -70,8 +70,8 @@ def with_declarations(proposed: Schema, settings: DataSettings, preparation: Pre
         derive=settings.derive,
         where=tuple(settings.where),
     )
-    if settings.horizon is not None:
-        return _with_horizon(schema, settings.horizon, settings.competing, preparation.table)
+    if settings.horizons:
+        return _with_horizon(schema, settings.horizons, settings.competing, preparation.table)
     if len(schema.targets) > 1:
         return schema
     (target,) = schema.targets
@@ -264,8 +264,8 @@ def _with_class_order(target: Target, order: list[str]) -> Target:
     return replace(target, classes=(*first, *rest))
 
 
-def _with_horizon(schema: Schema, time: float, competing_labels: list[str], table: SourceTable) -> Schema:
-    """Turn a target that holds the event status into one of two classes: an event by this time, or none."""
+def _with_horizon(schema: Schema, times: list[float], competing_labels: list[str], table: SourceTable) -> Schema:
+    """Turn a target that holds the event status into one of two classes: an event by the last time, or none."""
     (target,) = schema.targets
     column = table.column(target.name)
     competing = [find_class(column, target.classes, label, "data.competing") for label in competing_labels]
@@ -281,5 +281,5 @@ def _with_horizon(schema: Schema, time: float, competing_labels: list[str], tabl
     return replace(
         schema,
         targets=(Target(target.name, classes=(no_event, event), positive=event),),
-        horizon=Horizon(time, censored=tuple(censored), competing=tuple(dict.fromkeys(competing))),
+        horizon=Horizon(times[-1], tuple(censored), tuple(dict.fromkeys(competing)), earlier=tuple(times[:-1])),
     )

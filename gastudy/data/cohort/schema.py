@@ -96,11 +96,14 @@ class Horizon:
         The time by which an event counts.
     censored, competing : tuple of str
         The column's labels for censoring, and for the competing events.
+    earlier : tuple of float
+        Any shorter horizons by which risks are given too, in rising order.
     """
 
     time: float
     censored: tuple[str, ...]
     competing: tuple[str, ...] = ()
+    earlier: tuple[float, ...] = ()
 
     def status_classes(self, event: str) -> tuple[str, ...]:
         """All the labels of the status column, given the event's."""
@@ -185,6 +188,13 @@ class Schema:
         for target in self.targets:
             events.extend(target.events(horizon))
         return events
+
+    @property
+    def several_horizons(self) -> tuple[float, ...]:
+        """All the horizons in rising order, if there are several; otherwise none."""
+        if self.horizon is None or not self.horizon.earlier:
+            return ()
+        return (*self.horizon.earlier, self.horizon.time)
 
     @property
     def written_targets(self) -> tuple[Target, ...]:

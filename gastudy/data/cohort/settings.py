@@ -23,6 +23,9 @@ from gastudy.data.cohort.expressions import Expression
 from gastudy.data.files.dates import DateOrder
 from gastudy.errors import InputError
 
+# Each horizon takes a column of the score card, and a line of the calculator.
+MOST_HORIZONS = 6
+
 
 def _listed(value: object) -> object:
     """Let one name stand for a list of one."""
@@ -200,12 +203,18 @@ class DataSettings(TableSettings, _Located):
     """Which table to study, and the role of its columns."""
 
     target: Annotated[Names, Field(min_length=1)]
-    horizon: Positive | None = None
+    horizon: Positive | Annotated[list[Positive], Field(min_length=1, max_length=MOST_HORIZONS)] | None = None
     features: Names = []
     drop: Names = []
     include: Names = []
     categorical: Names = []
     costs: dict[str, Cost | Bundle[str]] = {}
+
+    @property
+    def horizons(self) -> list[float]:
+        """The distinct horizons in rising order; none without follow-up."""
+        given = [self.horizon] if isinstance(self.horizon, float) else self.horizon or []
+        return sorted(set(given))
 
     @model_validator(mode="after")
     def _check_consistency(self) -> Self:

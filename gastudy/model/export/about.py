@@ -54,7 +54,7 @@ def about(model: Model) -> About:
 def _title(model: Model) -> str:
     schema = model.schema
     outcomes = ", ".join(schema.label(target.name) for target in model.targets)
-    if schema.horizon:
+    if schema.horizon and not schema.several_horizons:
         return f"Calculator for {outcomes} by {schema.time_in_words(schema.horizon.time)}"
     return f"Calculator for {outcomes}"
 

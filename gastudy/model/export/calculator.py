@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gastudy.data.cohort.schema import Schema
-from gastudy.model.export.arithmetic import first_layer, predicted_code, probabilities
+from gastudy.model.earlier_risks import EarlierRisks, risk_column
+from gastudy.model.export.arithmetic import earlier_risks, first_layer, predicted_code, probabilities
 from gastudy.model.export.completion import Imputation
 from gastudy.model.export.form import Field, Form
 from gastudy.model.export.operations import Operation, Program, Value
@@ -87,6 +88,7 @@ def _outputs_of(form: Form, model: Model, part: Part) -> list[CalculatorOutput]:
     row = form.encoded_row(part.imputer)
     outputs = []
     for decision, by_draw in zip(part.decisions, _probabilities_by_target(form.program, part, row), strict=True):
+        outputs += _earlier_outputs(form.program, model.schema, part.earlier, by_draw[-1])
         outputs += _risks_and_prediction(form.program, model.schema, decision, by_draw)
     if isinstance(part.predictor, Score):
         outputs += _points(form, part.predictor, part, row)
@@ -116,6 +118,19 @@ def _points(form: Form, score: Score, part: Part, row: list[Value]) -> list[Calc
     return [*outputs, CalculatorOutput("Total points", total, is_detail=True)]
 
 
+def _earlier_outputs(program: Program, schema: Schema, earlier: EarlierRisks, longest: Value) -> list[CalculatorOutput]:
+    """The risk by each horizon before the longest. `predict` gives them no range, and nor does a calculator."""
+    if not earlier.shares:
+        return []
+    outputs = []
+    for horizon, by_draw in zip(earlier.horizons, earlier_risks(program, earlier, longest), strict=True):
+        label = f"Risk by {schema.time_in_words(horizon)}"
+        same_as = PredictCell(schema.targets[0].name, risk_column(horizon))
+        mean = program.apply("mean", by_draw)
+        outputs.append(CalculatorOutput(label, mean, is_risk=True, same_as=same_as, is_detail=True))
+    return outputs
+
+
 def _risks_and_prediction(
     program: Program, schema: Schema, decision: Decision, by_draw: list[Value]
 ) -> list[CalculatorOutput]:
@@ -125,7 +140,10 @@ def _risks_and_prediction(
     outputs = []
     for event in target.distinct_events():
         same_as = PredictCell(target.name, f"p_{event.label}")
-        outputs.append(risk_output(program, f"Risk of {name}: {event.label}", by_draw[event.code], same_as))
+        label = f"Risk of {name}: {event.label}"
+        if schema.several_horizons:
+            label = f"Risk by {schema.time_in_words(schema.several_horizons[-1])}"
+        outputs.append(risk_output(program, label, by_draw[event.code], same_as))
     code = predicted_code(program, decision, [program.apply("mean", draws) for draws in by_draw])
     same_as = PredictCell(target.name, "predicted", target.classes)
     outputs.append(CalculatorOutput(f"Predicted {name}", code, levels=target.classes, same_as=same_as))

@@ -137,16 +137,22 @@ def _risk_sentence(run: Run, model: str, target: Target) -> str:
 def _card(run: Run, model: str, target: Target) -> Table:
     """The points of each band of each measurement, and under them the risk of each total."""
     bands = run.rows(tables.SCORE_BANDS, model=model, target=target.name)
+    risk_headings = [f"Risk by {run.time(horizon)}" for horizon in run.several_horizons] or ["Risk"]
+    no_risks = [""] * len(risk_headings)
     rows: list[list[Cell]] = []
     for feature, feature_bands in groupby(bands, key=lambda band: band["feature"]):
         for position, band in enumerate(feature_bands):
             label = run.label(feature, unit=True) if position == 0 else ""
-            rows.append([label, _band_in_words(band), int(band["points"]), ""])
+            rows.append([label, _band_in_words(band), int(band["points"]), *no_risks])
     for total in run.rows(tables.SCORE_RISKS, model=model, target=target.name):
         label = "Total" if total["total"] == 0 else ""
-        rows.append([label, "", int(total["total"]), percentage(total["risk"])])
+        earlier = run.rows(tables.SCORE_HORIZONS, model=model, total=total["total"])
+        rows.append([label, "", int(total["total"]), *(percentage(line["risk"]) for line in [*earlier, total])])
 
-    note = [f"Add the points, and read the risk of {_predicted_event(run, model, target)} beside the total."]
+    or_earlier = ", or by an earlier time," if run.several_horizons else ""
+    note = [
+        f"Add the points, and read the risk of {_predicted_event(run, model, target)}{or_earlier} beside the total."
+    ]
     with_missing_band = {band["feature"] for band in bands if band["missing"]}
     if any(band["feature"] not in with_missing_band for band in bands):
         note.append(IF_MISSING)
@@ -155,7 +161,7 @@ def _card(run: Run, model: str, target: Target) -> Table:
 
     named = "" if model == DEFAULT_NAME else f" of {model}"
     caption = f"The score card{named}{run.about(target)}, {_origin(run)}"
-    columns = ["Measurement", "Value", "Points", "Risk"]
+    columns = ["Measurement", "Value", "Points", *risk_headings]
     return Table(_card_name(run, model, target), caption, columns, rows, sentences(*note))
 
 

@@ -6,7 +6,7 @@ from gastudy.data.cohort.description import CohortDescription, DescribedFeature
 from gastudy.model.scaling import PREPROCESSING_IN_WORDS
 from gastudy.report.document import Block, Paragraph, Table, see
 from gastudy.report.run import EVEN_THRESHOLD, Run
-from gastudy.report.sections import added_value, centres, follow_up, missing_values, panel_curve, sample_size
+from gastudy.report.sections import added_value, centres, follow_up, horizons, missing_values, panel_curve, sample_size
 from gastudy.report.sections.flow import StudyCohort, cohorts, split_in_words
 from gastudy.report.sections.opening import outcome_in_words
 from gastudy.report.wording import (
@@ -26,7 +26,9 @@ HASH_DIGITS_SHOWN = 16
 
 def methods(run: Run) -> Iterator[Block]:
     """The paragraphs of the Methods."""
-    yield Paragraph(sentences(_data(run), follow_up.method(run), _missing_values(run)), lead="Data.")
+    yield Paragraph(
+        sentences(_data(run), follow_up.method(run), horizons.method(run), _missing_values(run)), lead="Data."
+    )
     if run.is_frozen:
         yield Paragraph(_saved_model(run), lead="Model.")
     else:

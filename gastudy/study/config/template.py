@@ -205,7 +205,7 @@ def _hints_with_own_columns(cohort: Cohort) -> dict[str, _Hint]:
     first_feature = _inline(next(iter(schema.features)))
     return {
         "time": _Hint(time, "with `horizon`, predict an event by then, allowing for shorter follow-up"),
-        "horizon": _Hint("365", "in the unit of `time`"),
+        "horizon": _Hint("365", "in the unit of `time`; or several, as [365, 1095]"),
         "competing": _Hint("transplant", "a class of the target that ends follow-up and rules the event out"),
         "centre": _Hint(centre, "hospitals or sites: never a feature, and each gets its own figures"),
         "columns": _Hint("{" + first_feature + ": {label: Its name}}", "also unit, levels, recode"),

@@ -6,11 +6,13 @@ from itertools import pairwise
 import numpy as np
 
 from gastudy.data.files.labels import MISSING_LEVEL
+from gastudy.model.earlier_risks import EarlierRisks
 from gastudy.model.encoder import Category, Encoder, NumericFeature
 from gastudy.model.predictors import Score
 from gastudy.model.rule import plain
 from gastudy.outcome.target import Target
 from gastudy.study.fit_record import NamedTables
+from gastudy.study.runfolder.result_table import Row
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,16 @@ def card_tables(score: Score, X: np.ndarray, encoder: Encoder, target: Target, c
             for total, risk in zip(totals, probabilities[:, code].tolist(), strict=True)
         ],
     }
+
+
+def earlier_card_risks(card: list[Row], earlier: EarlierRisks) -> list[Row]:
+    """Given a card's rows of score_risks.csv, each total's risk by each earlier horizon."""
+    risks = earlier.risks(np.array([line["risk"] for line in card]))  # (totals, horizons)
+    rows = []
+    for line, of_total in zip(card, risks.tolist(), strict=True):
+        for horizon, risk in zip(earlier.horizons, of_total, strict=True):
+            rows.append({"total": line["total"], "horizon": horizon, "risk": risk})
+    return rows
 
 
 def _number_bands(name: str, number: NumericFeature, feature_score: Score, values: np.ndarray) -> list[_Band]:

@@ -10,7 +10,7 @@ from gastudy.model.part import Part
 from gastudy.model.predictors import Equation, PlaneNetwork, Score
 from gastudy.model.sensitivity import Sensitivities, sensitivities
 from gastudy.outcome.target import Target, event_outputs
-from gastudy.study.explanation.cards import card_tables
+from gastudy.study.explanation.cards import card_tables, earlier_card_risks
 from gastudy.study.explanation.equations import equation_tables
 from gastudy.study.explanation.rules import rule_tables
 from gastudy.study.fit_record import NamedTables
@@ -39,7 +39,8 @@ def tables_to_work_by_hand(trained: Trained) -> NamedTables:
     part = trained.part
     if isinstance(part.predictor, Score):
         cost = cast("ScoreClassifier", trained.classifier).cost_
-        return card_tables(part.predictor, trained.X, part.encoder, part.decisions[0].target, cost)
+        card = card_tables(part.predictor, trained.X, part.encoder, part.decisions[0].target, cost)
+        return card | {"score_horizons": earlier_card_risks(card["score_risks"], part.earlier)}
     if isinstance(part.predictor, Equation):
         return equation_tables(trained)
     return {}

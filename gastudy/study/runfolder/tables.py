@@ -19,7 +19,7 @@ FITS = ResultTable(
     "train_seconds:float accuracy:float",
 )
 PREDICTIONS = ResultTable(
-    "predictions", "model repeat:int fold:int row:int id group:int target actual predicted p_* follow_up_*"
+    "predictions", "model repeat:int fold:int row:int id group:int target actual predicted p_* risk_* follow_up_*"
 )
 CONFUSION = ResultTable("confusion", "model repeat:int fold:int target actual predicted count:int")
 SELECTED = ResultTable("selected", f"{_FIT} feature")
@@ -74,6 +74,7 @@ RISK_GROUPS = ResultTable(
     f"{_MODEL} group:int n_patients:int risk_low:float risk_high:float expected:float observed:float {_LIMITS}",
     since_3="cut:float first_total:int last_total:int",
 )
+HORIZONS = ResultTable("tables/horizons", f"{_MODEL} horizon:float metric value:float {_LIMITS}")
 INCIDENCE = ResultTable("tables/incidence", f"{_MODEL} group:int time:float at_risk:int incidence:float")
 SAMPLE_SIZE = ResultTable(
     "tables/sample_size",
@@ -118,6 +119,7 @@ REGION_MAP = ResultTable("tables/region_map", f"{_MODEL} x_label y_label x:float
 SCORE_ITEMS = ResultTable("tables/score_items", f"{_MODEL} item feature points:int")
 SCORE_BANDS = ResultTable("tables/score_bands", f"{_MODEL} feature {_LIMITS} levels:names missing:bool points:int")
 SCORE_RISKS = ResultTable("tables/score_risks", f"{_MODEL} class total:int risk:float cost:float")
+SCORE_HORIZONS = ResultTable("tables/score_horizons", f"{_MODEL} total:int horizon:float risk:float")
 SCORE_TOTALS = ResultTable(
     "tables/score_totals",
     f"{_MODEL} class first_total:int last_total:int n:float predicted:float observed:float {_LIMITS}",

@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 from gastudy import load_model
+from gastudy.data.cohort.schema import Horizon
+from gastudy.model.earlier_risks import EarlierRisks, HazardShare
 from gastudy.model.export.calculator import calculator_of
 from gastudy.model.part import Decision
 from gastudy.model.predictors import Committee, Equation, Network, PlaneNetwork, Score, Spline
@@ -108,9 +110,14 @@ def cases(study, tmp_path_factory):
         for at, predictor in enumerate(kinds)
         for target in [Target(f"kind {n}.{at}", tuple("abc"[:n]), "ab"[at % 2] if n == 2 else None)]
     ]
-    found = [
-        SimpleNamespace(model=model, new=new) for model in (*fitted, replace(whole, parts=tuple(parts), record=None))
-    ]
+    earlier = EarlierRisks((HazardShare(1, 0.3, 0.8), HazardShare(2.5, -0.2, -0.4)))
+    by_horizons = replace(
+        whole,
+        schema=replace(whole.schema, horizon=Horizon(5, censored=("ill",), earlier=(1, 2.5))),
+        parts=(replace(part, earlier=earlier),),
+    )
+    models = [*fitted, replace(whole, parts=tuple(parts), record=None), by_horizons]
+    found = [SimpleNamespace(model=model, new=new) for model in models]
     old = tmp_path_factory.mktemp("format_1")
     unpack_archive(Path(__file__).parents[2] / "study/runfolder/format_1/multi_label.tar.xz", old, filter="data")
     new = pd.read_csv(old / "new_patients.csv")

@@ -116,7 +116,7 @@ class GeneticSelector(Selector):
             return f"{search} over subsets, scored within the training rows"
         search = "a genetic search (NSGA-II)" if breeds else "a greedy search, without breeding,"
         return (
-            f"{search} for the leanest panel that reproduced a reference model, a shrunken logistic "
+            f"{search} for the leanest panel that reproduced a reference model, a shrunken "
             "regression of the training rows on all predictors and on any products of two or three that were "
             "significant"
         )

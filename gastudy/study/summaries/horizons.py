@@ -1,0 +1,48 @@
+"""How each model did at each of several horizons."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from gastudy.evaluation.estimate import Estimate
+from gastudy.evaluation.held_out import HeldOutEvent
+from gastudy.evaluation.metrics import EVENT_METRICS, TARGET_METRICS
+from gastudy.model.earlier_risks import risk_column
+from gastudy.outcome.target import Event
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
+from gastudy.study.scoring import Predictions, Tested
+from gastudy.study.summaries import Filled
+
+# The metrics of a risk. Those of a predicted class belong to the longest horizon alone, which the threshold is about.
+OF_CALIBRATION = ("calibration_slope", "calibration_intercept", "observed_risk", "expected_risk", "observed_expected")
+METRICS: dict[str, Callable[[HeldOutEvent], Estimate]] = {
+    "auc": TARGET_METRICS["auc"],
+    "brier": TARGET_METRICS["brier"],
+    **{name: EVENT_METRICS[name] for name in OF_CALIBRATION},
+}
+
+
+def from_predictions(predictions: Predictions) -> Filled:
+    rows: list[Row] = []
+    for tested in predictions.tested.values():
+        for horizon in predictions.cohort.schema.several_horizons:
+            rows += _metric_rows(predictions, tested, horizon)
+    yield tables.HORIZONS, rows
+
+
+def _metric_rows(predictions: Predictions, tested: Tested, horizon: float) -> Iterator[Row]:
+    event = _by_horizon(predictions, tested, horizon)
+    for metric, estimate_of in METRICS.items():
+        if predictions.supports(tested.model, metric):
+            yield tested.key | {"horizon": horizon, "metric": metric} | estimate_of(event).to_row()
+
+
+def _by_horizon(predictions: Predictions, tested: Tested, horizon: float) -> HeldOutEvent:
+    """A model's held-out risks by a horizon, with what had happened by then."""
+    lines = predictions.lines
+    risks = lines.loc[lines["model"] == tested.model, risk_column(horizon)].to_numpy(float)
+    held_out = replace(tested.held_out, probabilities=np.column_stack([1 - risks, risks]))
+    (event,) = tested.events
+    return held_out.of_event(Event(event.target, event.code, horizon))
