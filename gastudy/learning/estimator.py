@@ -272,6 +272,8 @@ class Classifier(ClassifierMixin, Estimator):
     selects: ClassVar[bool] = False
     # Whether y may have more than two classes.
     multi_class: ClassVar[bool] = True
+    # Whether classes alone, without times, are of no use to it.
+    needs_follow_up: ClassVar[bool] = False
     # With follow-up, whether to learn the hazard reference's probabilities, and not just the labels that it completes.
     follows_reference: ClassVar[bool] = True
 

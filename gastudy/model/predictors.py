@@ -19,6 +19,8 @@ CHUNK_ROWS = 8192
 CLIP_MARGIN = 1e-12
 # Where clipping ties the classes, so small a share of the softmax lets the largest output still win.
 TIE_BREAK = 1e-9
+# A cumulative hazard stops at the exponential of this, where the risk is within about `CLIP_MARGIN` of 1.
+GREATEST_LOG_HAZARD = 3.3
 
 
 def sigmoid(values: np.ndarray) -> np.ndarray:
@@ -271,6 +273,21 @@ class Equation(Member):
             "floors": self.floors.tolist(),
             "splines": [spline.to_dict() for spline in self.splines],
         }
+
+
+@dataclass(frozen=True, kw_only=True)
+class HazardEquation(Equation):
+    """Cox regression: the risk by the horizon is `1 - exp(-baseline_hazard * exp(linear predictor))`."""
+
+    baseline_hazard: float
+
+    def respond(self, activations: np.ndarray) -> np.ndarray:
+        log_hazards = np.minimum(activations + np.log(self.baseline_hazard), GREATEST_LOG_HAZARD)
+        risks = -np.expm1(-np.exp(log_hazards))
+        return np.hstack([1 - risks, risks])
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"kind": "hazards", "baseline_hazard": self.baseline_hazard}
 
 
 def logarithms(X: np.ndarray, floors: np.ndarray) -> np.ndarray:

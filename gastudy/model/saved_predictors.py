@@ -3,9 +3,19 @@
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, TypeAdapter, ValidationError
 
-from gastudy.model.predictors import Committee, Equation, Link, Network, PlaneNetwork, Predictor, Score, Spline
+from gastudy.model.predictors import (
+    Committee,
+    Equation,
+    HazardEquation,
+    Link,
+    Network,
+    PlaneNetwork,
+    Predictor,
+    Score,
+    Spline,
+)
 from gastudy.model.scaling import AsinhTransform
 
 Vector = list[float]
@@ -92,8 +102,7 @@ class _SavedSpline(_Saved):
         return Spline(self.column, np.array(self.knots), np.array(self.weights))
 
 
-class _SavedEquation(_Saved):
-    kind: Literal["equation"]
+class _SavedTerms(_Saved):
     weights: Matrix
     intercepts: Vector
     floors: Vector
@@ -105,7 +114,19 @@ class _SavedEquation(_Saved):
         return Equation(weights, np.array(self.intercepts), np.array(self.floors), splines)
 
 
-_SavedMember = _SavedNetwork | _SavedPlanes | _SavedScore | _SavedEquation
+class _SavedEquation(_SavedTerms):
+    kind: Literal["equation"]
+
+
+class _SavedHazards(_SavedTerms):
+    kind: Literal["hazards"]
+    baseline_hazard: PositiveFloat
+
+    def restored(self) -> HazardEquation:
+        return HazardEquation(**vars(super().restored()), baseline_hazard=self.baseline_hazard)
+
+
+_SavedMember = _SavedNetwork | _SavedPlanes | _SavedScore | _SavedEquation | _SavedHazards
 
 
 class _SavedCommittee(_Saved):

@@ -39,6 +39,8 @@ _POWER_ITERATIONS = 2
 # The end of a study censors late patients early and early ones not at all, so hazards of censoring are seldom
 # proportional. The scores are rescaled in each of this many equal periods up to the horizon.
 N_PERIODS = 3
+# As with a propensity score, five strata remove most of the bias.
+MOST_STRATA = 5
 # Scores are rounded, so that predictions.csv holds them exactly.
 _DECIMALS = 5
 
@@ -159,6 +161,19 @@ def _overall_scores(values: np.ndarray, risk_sets: RiskSets) -> np.ndarray:
         start = np.append(fit.coefficients, np.zeros(shrunken.shape[1]))
         fit = fit_cox(np.hstack([fit.x, shrunken]), risk_sets, variances, start)
     return _left_out_scores(fit)
+
+
+def censoring_strata(values: np.ndarray, times: np.ndarray, is_censored: np.ndarray) -> np.ndarray:
+    """Number the rows from 0 by how soon their like are censored. All get 0 unless some column plainly matters."""
+    x = _standardised(values)
+    if is_censored.sum() < FEWEST_CENSORED or x.size == 0:
+        return np.zeros(len(times), dtype=int)
+    last_at_risk = np.where(is_censored, times, np.nextafter(times, -np.inf))
+    scores = _fit_what_stands_out(x, RiskSets(last_at_risk, is_censored)).likelihood.scores
+    # Bands of equal width, unlike quantiles, keep apart the levels of a column that matters much.
+    cuts = np.linspace(scores.min(), scores.max(), MOST_STRATA + 1)[1:-1]
+    _, strata = np.unique(cuts.searchsorted(scores), return_inverse=True)
+    return strata
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:

@@ -73,20 +73,20 @@ class RiskSets:
 
     def mean_of_tied(self, of_events: np.ndarray) -> np.ndarray:
         """Replace each event's entry by the mean over the events at its time."""
-        return _scale_rows(self.sum_by_step(of_events)[self.step_of_event], 1 / self._n_tied)
+        return scale_rows(self.sum_by_step(of_events)[self.step_of_event], 1 / self._n_tied)
 
     def sum_at_risk(self, of_rows: np.ndarray) -> np.ndarray:
         """For each event, sum an array of shape (rows, ...) over the rows at risk."""
         at_risk = of_rows[self._latest_first].cumsum(axis=0)[self._n_at_risk - 1]
         tied = self.sum_by_step(of_rows[self.event_rows])
-        return at_risk[self.step_of_event] - _scale_rows(tied[self.step_of_event], self._share_gone)
+        return at_risk[self.step_of_event] - scale_rows(tied[self.step_of_event], self._share_gone)
 
     def sum_while_at_risk(self, of_events: np.ndarray) -> np.ndarray:
         """For each row, sum an array of shape (events, ...) over the events at which it was at risk."""
         before_any = np.zeros((1, *of_events.shape[1:]))
         running = np.concatenate([before_any, self.sum_by_step(of_events).cumsum(axis=0)])
         sums = running[self._n_steps_at_risk]
-        after_leaving = self.sum_by_step(_scale_rows(of_events, self._share_gone))
+        after_leaving = self.sum_by_step(scale_rows(of_events, self._share_gone))
         sums[self.event_rows] -= after_leaving[self.step_of_event]
         return sums
 
@@ -128,8 +128,8 @@ class PartialLikelihood:
 
     def means_at_risk(self, x: np.ndarray) -> np.ndarray:
         """For each event, the mean of each column over the rows at risk, weighted by their hazards."""
-        weighted = _scale_rows(x, self.risk_sets.weights * self._hazards)
-        return _scale_rows(self.risk_sets.sum_at_risk(weighted), 1 / self._at_risk)
+        weighted = scale_rows(x, self.risk_sets.weights * self._hazards)
+        return scale_rows(self.risk_sets.sum_at_risk(weighted), 1 / self._at_risk)
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
         """The slope of the log likelihood in the coefficient of each column."""
@@ -137,9 +137,16 @@ class PartialLikelihood:
 
     def information(self, x: np.ndarray) -> np.ndarray:
         """Minus the second derivatives of the log likelihood in the coefficients of these columns."""
-        rows = _scale_rows(x, np.sqrt(self.risk_sets.weights * self.expected))
-        means = _scale_rows(self.means_at_risk(x), np.sqrt(self.risk_sets.event_weights))
+        rows = scale_rows(x, np.sqrt(self.risk_sets.weights * self.expected))
+        means = scale_rows(self.means_at_risk(x), np.sqrt(self.risk_sets.event_weights))
         return rows.T @ rows - means.T @ means
+
+    def information_by_time(self, x: np.ndarray, factors: np.ndarray) -> np.ndarray:
+        """`information`, with each event's part multiplied by its factor."""
+        expected = self._hazards * self.risk_sets.sum_while_at_risk(factors * self._increments)
+        means = self.means_at_risk(x)
+        of_rows = scale_rows(x, self.risk_sets.weights * expected).T @ x
+        return of_rows - scale_rows(means, self.risk_sets.event_weights * factors).T @ means
 
     def schoenfeld_residuals(self, x: np.ndarray) -> np.ndarray:
         """For each of `risk_sets.event_rows`, its columns less their means over the rows then at risk."""
@@ -147,8 +154,8 @@ class PartialLikelihood:
 
     def score_residuals(self, x: np.ndarray) -> np.ndarray:
         """Each row's part in `gradient`, before its weight, of shape (rows, columns)."""
-        expected_means = self.risk_sets.sum_while_at_risk(_scale_rows(self.means_at_risk(x), self._increments))
-        residuals = _scale_rows(expected_means, self._hazards) - _scale_rows(x, self.expected)
+        expected_means = self.risk_sets.sum_while_at_risk(scale_rows(self.means_at_risk(x), self._increments))
+        residuals = scale_rows(expected_means, self._hazards) - scale_rows(x, self.expected)
         residuals[self.risk_sets.event_rows] += self.schoenfeld_residuals(x)
         return residuals
 
@@ -176,7 +183,7 @@ class CoxFit:
     @property
     def influence(self) -> np.ndarray:
         """What each row adds to each coefficient (dfbeta). Its cross-product is the robust covariance."""
-        weighted = _scale_rows(self.likelihood.score_residuals(self.x), self.likelihood.risk_sets.weights)
+        weighted = scale_rows(self.likelihood.score_residuals(self.x), self.likelihood.risk_sets.weights)
         return weighted @ self.covariance
 
 
@@ -266,6 +273,6 @@ def _solve(information: np.ndarray, right: np.ndarray) -> np.ndarray:
         return np.linalg.pinv(information, hermitian=True) @ right
 
 
-def _scale_rows(array: np.ndarray, factors: np.ndarray) -> np.ndarray:
+def scale_rows(array: np.ndarray, factors: np.ndarray) -> np.ndarray:
     """Multiply each entry of a vector, or each row of a matrix, by its factor."""
     return (array.T * factors).T

@@ -51,7 +51,12 @@ def _require_positive_classes(cohort: Cohort, which: str, setting: str | None = 
 
 
 def check_classes(recipe: Recipe, cohort: Cohort) -> None:
-    """Refuse a two-class model where there are more classes."""
+    """Refuse a two-class model where there are more classes, and a model of hazards where there are no times."""
+    if recipe.classifier.estimator.needs_follow_up and cohort.outcome.follow_up is None:
+        raise InputError(
+            f"`type: {recipe.classifier.name}` needs each patient's follow-up. Set data.time and data.horizon, or use "
+            "`type: logistic`."
+        )
     target = cohort.targets[0]
     if target.is_binary or recipe.classifier.estimator.multi_class:
         return

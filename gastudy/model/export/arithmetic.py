@@ -7,7 +7,16 @@ import numpy as np
 from gastudy.model.earlier_risks import RISK_MARGIN, EarlierRisks
 from gastudy.model.export.operations import Program, Value
 from gastudy.model.part import Decision
-from gastudy.model.predictors import Equation, Member, Network, PlaneNetwork, Predictor, Score
+from gastudy.model.predictors import (
+    GREATEST_LOG_HAZARD,
+    Equation,
+    HazardEquation,
+    Member,
+    Network,
+    PlaneNetwork,
+    Predictor,
+    Score,
+)
 
 # As in `Network.respond`: how far a clipped output stays from 0 and 1, and the weight of the softmax that breaks ties.
 _CLIP_MARGIN = 1e-12
@@ -91,6 +100,8 @@ def _respond(program: Program, member: Member, activations: list[Value]) -> list
         case Score():
             log_odds = program.weighted_sum([member.slope], activations, constant=member.intercept)
             return program.softmax([0, log_odds])
+        case HazardEquation():
+            return _survival_and_risk(program, member, activations)
         case Equation():
             return program.softmax([0, *activations])
         case PlaneNetwork(soft=True):
@@ -100,6 +111,13 @@ def _respond(program: Program, member: Member, activations: list[Value]) -> list
         case Network():
             return _later_layers(program, member, activations)
     raise NotImplementedError(f"{type(member).__name__} has no arithmetic in export/")
+
+
+def _survival_and_risk(program: Program, equation: HazardEquation, activations: list[Value]) -> list[Value]:
+    log_hazard = program.weighted_sum([1], activations, constant=np.log(equation.baseline_hazard))
+    hazard = program.apply("exp", program.apply("min", log_hazard, GREATEST_LOG_HAZARD))
+    survival = program.apply("exp", program.weighted_sum([-1], [hazard]))
+    return [survival, program.complement(survival)]
 
 
 def _soft_regions(program: Program, network: PlaneNetwork, distances: list[Value]) -> list[Value]:

@@ -1,4 +1,4 @@
-"""A logistic model: its odds ratios, with intervals only where they are valid, and its whole equation."""
+"""A logistic or Cox model: its ratios, with intervals only where they are valid, and its whole equation."""
 
 import math
 from collections import defaultdict
@@ -9,37 +9,63 @@ from gastudy.model.rule import plain, term_name
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
 from gastudy.report.run import Run
+from gastudy.report.sections import hazards
 from gastudy.report.sections.effect_curves import effect_figures, figure_name
 from gastudy.report.wording import PValue, counted, listed, measured, rest_in, sentences
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 
 TERMS_SHOWN = 40
-WITH_INTERVALS = ("wald", "clustered", "weighted")
+WITH_INTERVALS = ("wald", "clustered", "weighted", "sandwich")
 # A table's note, by the `intervals` column of equation.csv.
 INTERVAL_NOTES = {
     "wald": "The intervals are Wald's.",
     "clustered": "The intervals are Wald's, from a sandwich variance clustered by patient.",
     "weighted": "Censored patients count through weights. The intervals are from a sandwich variance by patient that "
     "takes those weights as known, and they assume that the weights allow for any link between censoring and risk.",
-    "penalised": "No intervals are given: a penalty has drawn the odds ratios toward 1.",
+    "sandwich": "The intervals are Wald's, from a sandwich variance.",
+    "penalised": "No intervals are given: a penalty has drawn the ratios toward 1.",
     "selected": "No intervals are given: the predictors were chosen on the same patients, which inflates the ratios.",
     # Only run folders of format 2 have this one.
     "filled": "No intervals are given: over 5% of the rows had a missing value filled in, which draws an odds ratio "
     "toward 1. A study of the complete rows has them.",
     "undetermined": "No intervals are given: the data give no single finite estimate for {undetermined}, as when a "
-    "predictor separates the classes or repeats others. A weak penalty was added to all terms, and it sets these odds "
+    "predictor separates the classes or repeats others. A weak penalty was added to all terms, and it sets these "
     "ratios.",
 }
 
 
 @dataclass(frozen=True)
 class EquationTerms:
-    """One model's rows of equation.csv for one target. The intercept is the term without a feature."""
+    """One model's rows of equation.csv for one target. The intercept is the term without a feature.
+
+    Only a Cox model has `baselines`, its rows of baseline_risks.csv.
+    """
 
     model: str
     target: Target
     terms: list[Row]
+    baselines: list[Row]
+
+    @property
+    def ratio_column(self) -> str:
+        return "hazard_ratio" if self.baselines else "odds_ratio"
+
+    @property
+    def is_fine_gray(self) -> bool:
+        return any(row["subdistribution"] for row in self.baselines)
+
+    @property
+    def ratio(self) -> str:
+        """The kind of ratio, in words."""
+        return "subdistribution hazard ratio" if self.is_fine_gray else self.ratio_column.replace("_", " ")
+
+    @property
+    def kind(self) -> str:
+        """The kind of model, in words."""
+        if self.is_fine_gray:
+            return "Fine–Gray"
+        return "Cox" if self.baselines else "logistic"
 
     @property
     def by_class(self) -> dict[str, list[Row]]:
@@ -66,21 +92,23 @@ class EquationTerms:
 
 
 def results(run: Run) -> Iterator[Block]:
-    """For the Results: each model's odds ratios, after a paragraph that holds its equation."""
+    """For the Results: each model's ratios, after a paragraph that holds its equation."""
     for equation in _equations(run):
         yield Paragraph(_equation_in_words(run, equation))
-        yield _odds_ratio_table(run, equation)
-        yield from effect_figures(run, equation.model, equation.target, "odds ratio")
+        if equation.baselines:
+            yield Paragraph(hazards.assumption_sentence(run, equation.model, equation.target))
+        yield _ratio_table(run, equation)
+        yield from effect_figures(run, equation.model, equation.target, equation.ratio)
 
 
 def odds_ratios(run: Run) -> Iterator[Block]:
     """For the terminal: the tables alone."""
     for equation in _equations(run):
-        yield _odds_ratio_table(run, equation)
+        yield _ratio_table(run, equation)
 
 
 def complete_cases(run: Run) -> Iterator[Block]:
-    """For the supplement: each pooled odds ratio beside that of the rows without missing values."""
+    """For the supplement: each pooled ratio beside that of the rows without missing values."""
     for equation in _equations(run):
         if not equation.is_pooled:
             continue
@@ -89,13 +117,14 @@ def complete_cases(run: Run) -> Iterator[Block]:
             continue
         rows: list[list[Cell]] = []
         for term in terms:
-            complete = {key: term[f"complete_{key}"] for key in ("odds_ratio", "low", "high")}
-            rows.append([*_key_cells(run, equation, term), _contrast(term), _odds_ratio(term), _odds_ratio(complete)])
+            ratios = [_ratio(equation, term), _ratio(equation, term, prefix="complete_")]
+            rows.append([*_key_cells(run, equation, term), _contrast(term), *ratios])
         complete_rows = counted(int(terms[0]["complete_rows"]), "row")
-        has_estimates = not math.isnan(terms[0]["complete_odds_ratio"])
+        has_estimates = not math.isnan(terms[0][f"complete_{equation.ratio_column}"])
         yield Table(
             f"complete_case_{_table_name(run, equation)}",
-            f"Odds ratios (95% CI) in {run.title(equation.model, equation.target)}, with and without imputation",
+            f"{equation.ratio.capitalize()}s (95% CI) in {run.title(equation.model, equation.target)}, with and "
+            "without imputation",
             [*_key_columns(equation), "For", "Multiple imputation", f"Complete cases ({complete_rows})"],
             rows,
             "" if has_estimates else "The complete cases do not determine every ratio.",
@@ -117,7 +146,7 @@ def _equations(run: Run) -> Iterator[EquationTerms]:
         for target in run.targets:
             terms = run.rows(tables.EQUATION, model=model, target=target.name)
             if terms:
-                yield EquationTerms(model, target, terms)
+                yield EquationTerms(model, target, terms, run.rows(tables.BASELINE_RISKS, model=model))
 
 
 def _grouped(terms: list[Row], column: str) -> dict[str, list[Row]]:
@@ -132,7 +161,7 @@ def _without_intercepts(terms: list[Row]) -> list[Row]:
 
 
 def _table_name(run: Run, equation: EquationTerms) -> str:
-    return f"odds_ratios_{run.slug(run.title(equation.model, equation.target))}"
+    return f"{equation.ratio_column}s_{run.slug(run.title(equation.model, equation.target))}"
 
 
 def _predictor_name(run: Run, term: Row) -> str:
@@ -143,11 +172,13 @@ def _predictor_name(run: Run, term: Row) -> str:
 def _equation_in_words(run: Run, equation: EquationTerms) -> str:
     rows = "development rows" if run.external else "rows"
     pointer = see(table=_table_name(run, equation))
-    the_model = f"Fitted on all {rows}, the logistic model {equation.model}{pointer}"
+    the_model = f"Fitted on all {rows}, the {equation.kind} model {equation.model}{pointer}"
     if len(equation.terms) > TERMS_SHOWN:
         return f"{the_model} has {len(equation.terms):,} terms; {tables.EQUATION.file} in the run folder lists them."
 
     parts = [f"{the_model} gives {_formula(run, equation)}."]
+    if equation.baselines:
+        parts.append(hazards.baseline_sentence(run, equation.baselines))
     if any(term["level"] for term in equation.terms):
         parts.append("A term with an equals sign is 1 if true and 0 if not.")
     parts.append(_imputation_sentence(run, equation))
@@ -156,13 +187,21 @@ def _equation_in_words(run: Run, equation: EquationTerms) -> str:
 
 def _formula(run: Run, equation: EquationTerms) -> str:
     if not equation.is_multinomial:
-        event = run.outcome(equation.target, equation.first_class)
-        return f"the risk of {event} as 1 / (1 + exp(−L)), where L = {_linear_predictor(run, equation.terms)}"
+        risk = "1 − (1 − R)^exp(L)" if equation.baselines else "1 / (1 + exp(−L))"
+        return f"the risk of {_event(run, equation)} as {risk}, where L = {_linear_predictor(run, equation.terms)}"
 
     definitions = [f"For {equation.reference_class}, L = 0"]
     for class_, terms in equation.by_class.items():
         definitions.append(f"for {class_}, L = {_linear_predictor(run, terms)}")
     return f"each class exp(L) over the sum of them all. {'; '.join(definitions)}"
+
+
+def _event(run: Run, equation: EquationTerms) -> str:
+    """Name the event of a two-class model. Hazards are of the event at any time, and not by one."""
+    if not equation.baselines:
+        return run.outcome(equation.target, equation.first_class)
+    (event,) = equation.target.events()
+    return run.event_name(event)
 
 
 def _linear_predictor(run: Run, terms: list[Row]) -> str:
@@ -217,29 +256,28 @@ def _imputed_value(feature_terms: list[Row]) -> str:
     return feature_terms[0]["reference"]
 
 
-def _odds_ratio_table(run: Run, equation: EquationTerms) -> Table:
+def _ratio_table(run: Run, equation: EquationTerms) -> Table:
     terms = _one_for_each_effect(equation.terms)
     has_intervals = equation.terms[0]["intervals"] in WITH_INTERVALS
 
     rows: list[list[Cell]] = []
     for term in terms[:TERMS_SHOWN]:
-        cells = [*_key_cells(run, equation, term), _contrast(term), _odds_ratio(term)]
+        cells = [*_key_cells(run, equation, term), _contrast(term), _ratio(equation, term)]
         if has_intervals:
             cells.append(PValue(term["joint_p"] if term["made_from"] else term["p"]))
         rows.append(cells)
 
-    if equation.is_multinomial:
-        outcome = f"each class against {equation.reference_class}"
-    else:
-        outcome = run.outcome(equation.target, equation.first_class)
+    outcome = f"each class against {equation.reference_class}" if equation.is_multinomial else _event(run, equation)
     key_columns = _key_columns(equation)
-    estimate_columns = ["Odds ratio (95% CI)", "p"] if has_intervals else ["Odds ratio"]
+    ratio = equation.ratio.capitalize()
+    estimate_columns = [f"{ratio} (95% CI)", "p"] if has_intervals else [ratio]
     return Table(
         _table_name(run, equation),
-        f"Odds ratios for {outcome} in {equation.model}, each with the other predictors held fixed",
+        f"{ratio}s for {outcome} in {equation.model}, each with the other predictors held fixed",
         [*key_columns, "For", *estimate_columns],
         rows,
         sentences(
+            hazards.kind_of_ratio(run, equation.baselines) if equation.baselines else "",
             _interval_note(run, equation),
             *_joint_notes(run, equation),
             rest_in(tables.EQUATION, len(rows), len(terms), "terms"),
@@ -276,7 +314,7 @@ def _joint_notes(run: Run, equation: EquationTerms) -> Iterator[str]:
 
 
 def _contrast(term: Row) -> str:
-    """Say what change in the predictor an odds ratio is for."""
+    """Say what change in the predictor a ratio is for."""
     if term["made_from"]:
         return "all its terms"
     if term["level"]:
@@ -286,11 +324,11 @@ def _contrast(term: Row) -> str:
     return f"{plain(term['step'], 12)} more"
 
 
-def _odds_ratio(term: Row) -> Number:
+def _ratio(equation: EquationTerms, term: Row, prefix: str = "") -> Number:
     """Show two decimals, or three significant digits of a ratio that is very small or very large."""
-    ratio = term["odds_ratio"]
+    ratio = term[prefix + equation.ratio_column]
     spec = ".2f" if 0.1 <= ratio < 100 else measured(ratio).spec
-    return Number(ratio, spec, term["low"], term["high"])
+    return Number(ratio, spec, term[f"{prefix}low"], term[f"{prefix}high"])
 
 
 def _interval_note(run: Run, equation: EquationTerms) -> str:

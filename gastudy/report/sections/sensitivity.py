@@ -26,7 +26,7 @@ TABLE_ROWS = 32
 # A table whose largest effect is below this needs more decimals.
 SMALL_EFFECT = 0.01
 # These types of model have a card or an equation, which shows the inputs' effects more plainly.
-READABLE_TYPES = ("score", "logistic")
+READABLE_TYPES = ("score", "logistic", "cox")
 HOW_INPUTS_MOVE = "A number is raised by a tenth of its range; a category is switched from its reference level."
 # Columns of sensitivity.csv, and their headings.
 MEASURES = {"min_abs": "Min |d|", "max_abs": "Max |d|", "mean": "Mean d", "mean_abs": "Mean |d|", "overall": "Overall"}

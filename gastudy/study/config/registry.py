@@ -9,6 +9,7 @@ MODEL_TYPES = {
     "committee": "gastudy.learning.classifiers.committee:CommitteeClassifier",
     "score": "gastudy.learning.classifiers.score.classifier:ScoreClassifier",
     "logistic": "gastudy.learning.classifiers.logistic:LogisticClassifier",
+    "cox": "gastudy.learning.classifiers.cox:CoxClassifier",
     "column": "gastudy.learning.classifiers.column:ColumnClassifier",
 }
 SELECTORS = {

@@ -26,8 +26,11 @@ MOST_DIGITS = 16
 _LARGEST_LOG_RATIO = 700
 
 
-def equation_tables(trained: Trained) -> NamedTables:
-    """The terms of each class's linear predictor against the reference class, and the curves of the joint effects."""
+def equation_tables(trained: Trained, ratio: str = "odds_ratio") -> NamedTables:
+    """The terms of each class's linear predictor against the reference class, and the curves of the joint effects.
+
+    `ratio` is the column of equation.csv that takes the ratios.
+    """
     (decision,) = trained.part.decisions
     classes = decision.target.classes
     sign = 1
@@ -53,6 +56,9 @@ def equation_tables(trained: Trained) -> NamedTables:
         terms += [shared | {"class": name} | term for term in _term_rows(trained, complete, effects, output, sign)]
         for effect in effects:
             curves += [{"class": name} | point for point in _curve_rows(effect, output, sign)]
+    for term in terms:
+        term[ratio] = term.pop("ratio", None)
+        term[f"complete_{ratio}"] = term.pop("complete_ratio", None)
     return {"equation": terms, "effect_curves": curves}
 
 
@@ -80,7 +86,7 @@ def _term_rows(
             if of_complete_cases is not None:
                 coefficient, error, degrees = of_complete_cases[place].tolist()
                 ratio = _ratio(coefficient, error, degrees, term["step"])
-                row |= {f"complete_{key}": ratio[key] for key in ("odds_ratio", "low", "high")}
+                row |= {f"complete_{key}": ratio[key] for key in ("ratio", "low", "high")}
         yield row
         if place in splines:
             for knot, weights in zip(splines[place].knots, splines[place].weights, strict=True):
@@ -172,7 +178,7 @@ def _ratio(coefficient: float, error: float, degrees_of_freedom: float, step: fl
     """The ratio for a rise of `step`, with Wald's interval and p-value."""
     ratio, low, high = _ratio_and_limits(step * coefficient, step * error, degrees_of_freedom)
     p = 2 * stdtr(degrees_of_freedom, -abs(coefficient) / error)
-    return {"odds_ratio": ratio, "low": low, "high": high, "p": p}
+    return {"ratio": ratio, "low": low, "high": high, "p": p}
 
 
 def _ratio_and_limits(log_ratio: float, error: float, degrees_of_freedom: float) -> list[float]:

@@ -7,11 +7,12 @@ import numpy as np
 
 from gastudy.model.encoder import Encoder
 from gastudy.model.part import Part
-from gastudy.model.predictors import Equation, PlaneNetwork, Score
+from gastudy.model.predictors import Equation, HazardEquation, PlaneNetwork, Score
 from gastudy.model.sensitivity import Sensitivities, sensitivities
 from gastudy.outcome.target import Target, event_outputs
 from gastudy.study.explanation.cards import card_tables, earlier_card_risks
 from gastudy.study.explanation.equations import equation_tables
+from gastudy.study.explanation.hazards import hazard_tables
 from gastudy.study.explanation.rules import rule_tables
 from gastudy.study.fit_record import NamedTables
 from gastudy.study.pipeline import Trained
@@ -41,6 +42,8 @@ def tables_to_work_by_hand(trained: Trained) -> NamedTables:
         cost = cast("ScoreClassifier", trained.classifier).cost_
         card = card_tables(part.predictor, trained.X, part.encoder, part.decisions[0].target, cost)
         return card | {"score_horizons": earlier_card_risks(card["score_risks"], part.earlier)}
+    if isinstance(part.predictor, HazardEquation):
+        return hazard_tables(trained)
     if isinstance(part.predictor, Equation):
         return equation_tables(trained)
     return {}

@@ -115,7 +115,7 @@ REGIONS = ResultTable("tables/regions", f"{_MODEL} region:int address predicted 
 RULE_AGREEMENT = ResultTable("tables/rule_agreement", f"{_MODEL} agreement:float")
 REGION_MAP = ResultTable("tables/region_map", f"{_MODEL} x_label y_label x:float y:float region:int predicted")
 
-# A points score's card, and a logistic model's equation.
+# A points score's card, and a regression's equation.
 SCORE_ITEMS = ResultTable("tables/score_items", f"{_MODEL} item feature points:int")
 SCORE_BANDS = ResultTable("tables/score_bands", f"{_MODEL} feature {_LIMITS} levels:names missing:bool points:int")
 SCORE_RISKS = ResultTable("tables/score_risks", f"{_MODEL} class total:int risk:float cost:float")
@@ -130,7 +130,13 @@ EQUATION = ResultTable(
     f"{_MODEL} class against feature level reference floor:float if_missing:float coefficient:float "
     f"standard_error:float step:float odds_ratio:float {_LIMITS} p:float intervals undetermined:bool digits:int",
     since_3="imputations:int complete_rows:int complete_odds_ratio:float complete_low:float complete_high:float "
-    "knot:float made_from joint_degrees:int joint_p:float",
+    "knot:float made_from joint_degrees:int joint_p:float hazard_ratio:float complete_hazard_ratio:float",
+)
+BASELINE_RISKS = ResultTable(
+    "tables/baseline_risks", f"{_MODEL} horizon:float risk:float subdistribution:bool censoring_strata:int"
+)
+PROPORTIONAL_HAZARDS = ResultTable(
+    "tables/proportional_hazards", f"{_MODEL} feature chi_square:float degrees:int p:float"
 )
 EFFECT_CURVES = ResultTable(
     "tables/effect_curves", f"{_MODEL} class feature value:float reference:float ratio:float {_LIMITS}"

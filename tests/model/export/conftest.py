@@ -12,7 +12,7 @@ from gastudy.data.cohort.schema import Horizon
 from gastudy.model.earlier_risks import EarlierRisks, HazardShare
 from gastudy.model.export.calculator import calculator_of
 from gastudy.model.part import Decision
-from gastudy.model.predictors import Committee, Equation, Network, PlaneNetwork, Score, Spline
+from gastudy.model.predictors import Committee, Equation, HazardEquation, Network, PlaneNetwork, Score, Spline
 from gastudy.model.scaling import AsinhTransform
 from gastudy.outcome.target import Target
 
@@ -69,6 +69,7 @@ def predictors(columns, rng):
             Committee([networks["sigmoid"], networks["clip"]]),
             Score(cuts, [rng.integers(0, 3, len(one) + 1) for one in cuts], -4, 0.3),
             Equation(weights(columns, 1), weights(1), floors),
+            HazardEquation(weights(columns, 1) / 2, weights(1), floors, baseline_hazard=0.3),
         ],
         3: [
             networks["softmax"],
