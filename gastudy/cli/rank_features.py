@@ -65,7 +65,7 @@ def rank_features(
         source, origin = _default_source(runs_dir)
     config = _config_of(source, target or [], overrides or [])
     try:
-        cohort = load_cohort(config.data)
+        cohort = load_cohort(config.data, named_by_models=config.columns_named_by_models)
     except InputError as error:
         if origin:
             raise InputError(f"{origin} {error}") from None

@@ -1,6 +1,6 @@
 """From a config's `data` section to cohorts: propose a schema, then read the tables by it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +9,12 @@ import numpy as np
 import pandas as pd
 
 from gastudy.data.cohort.cohort import Cohort
-from gastudy.data.cohort.declaration import prepare_study_table, settings_for_detection, with_declarations
+from gastudy.data.cohort.declaration import (
+    prepare_study_table,
+    settings_for_detection,
+    with_declarations,
+    without_helper_columns,
+)
 from gastudy.data.cohort.description import CohortDescription, DescribedFeature, LeftOutColumn
 from gastudy.data.cohort.expressions import Expression
 from gastudy.data.cohort.later_tables import prepare_labelled
@@ -65,7 +70,12 @@ class _RowGroups(NamedTuple):
     sentences: list[str]
 
 
-def load_cohort(settings: DataSettings, subgroups: Sequence[str] = (), extras: Sequence[str] = ()) -> Cohort:
+def load_cohort(
+    settings: DataSettings,
+    subgroups: Sequence[str] = (),
+    extras: Sequence[str] = (),
+    named_by_models: Collection[str] = (),
+) -> Cohort:
     """Read a study's table.
 
     Parameters
@@ -75,20 +85,25 @@ def load_cohort(settings: DataSettings, subgroups: Sequence[str] = (), extras: S
         Columns by which results will be broken down.
     extras : sequence of str
         Numeric columns to keep in `Cohort.extras`, whether or not they are features.
+    named_by_models : collection of str
+        Columns that a model asks for, which are then no mere helpers of a formula.
 
     Raises
     ------
     InputError
         If the file does not fit the settings; `OpenQuestions` if it cannot be read without guessing.
     """
-    cohort, questions = draft_cohort(settings, subgroups, extras)
+    cohort, questions = draft_cohort(settings, subgroups, extras, named_by_models)
     if questions:
         raise OpenQuestions(cohort.description["file"], questions)
     return cohort
 
 
 def draft_cohort(
-    settings: DataSettings, subgroups: Sequence[str] = (), extras: Sequence[str] = ()
+    settings: DataSettings,
+    subgroups: Sequence[str] = (),
+    extras: Sequence[str] = (),
+    named_by_models: Collection[str] = (),
 ) -> tuple[Cohort, list[Question]]:
     """Read a study's table as far as it can be read, and return the questions that it leaves open."""
     preparation = _open_own_table(settings)
@@ -103,12 +118,13 @@ def draft_cohort(
     if corrected := _entries_with_overlooked_codes(proposal.schema, settings, preparation):
         # A formula took a code for a number, so start again with the code declared.
         settings = settings.model_copy(update={"columns": preparation.dictionary | corrected})
-        cohort, questions = draft_cohort(settings, subgroups, extras)
+        cohort, questions = draft_cohort(settings, subgroups, extras, named_by_models)
         notes = cohort.description["notes"]
         notes.extend([note for note in proposal.notes if note not in notes])
         return cohort, questions
 
     schema = with_declarations(proposal.schema, settings, preparation)
+    schema = without_helper_columns(schema, settings, named_by_models)
     cohort = _assemble(preparation, schema, settings, subgroups, extras)
     cohort = replace(cohort, schema=with_summaries(cohort.schema, preparation.table, cohort.groups, cohort.features))
 

@@ -59,6 +59,10 @@ class Names:
             return f"{self.schema.label(column)} ({self.schema.unit(column)})"
         return self.schema.label(column)
 
+    def measurements(self, features: Iterable[str]) -> list[str]:
+        """What has to be measured for these features: each itself, or the ingredients of its formula."""
+        return self.schema.measurements(features) if self.schema else list(features)
+
     def labels(self, columns: Iterable[str]) -> list[str]:
         """Name several columns."""
         return [self.label(column) for column in columns]

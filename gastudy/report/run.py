@@ -237,9 +237,19 @@ class Run(Names):
         return bool(self.row(tables.SIGNAL, model=model, target=target.name).get("beats_chance"))
 
     def inputs(self, model: str, target: Target) -> Number:
-        """Return the mean number of measurements in the tested fits."""
+        """Return the mean number of features in the tested fits."""
         mean = self.mean(tables.FITS, "n_features", model=model, target=target.name)
         return Number(mean, ".0f" if mean.is_integer() else ".1f")
+
+    def measurement_counts(self, model: str, target: Target) -> pd.Series:
+        """Return how many measurements each tested fit needs. Earlier formats counted only the features."""
+        fits = self.frame(tables.FITS, model=model, target=target.name)
+        return fits["n_measurements"].fillna(fits["n_features"])
+
+    @cached_property
+    def panel_unit(self) -> str:
+        """What a panel's size counts. A formula is one predictor, though it may take several measurements."""
+        return "measurement" if self.measurements(self.features) == self.features else "predictor"
 
     def search_auc(self, model: str, target: Target) -> Number:
         """Return the mean AUC that the search gave itself, which is no measure of performance."""

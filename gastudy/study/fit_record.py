@@ -22,6 +22,7 @@ class FitFacts(TypedDict):
     split: str
     features: list[str]
     n_features: int
+    n_measurements: int
     n_train: int
     layer1_nodes: int
     layer2_nodes: int

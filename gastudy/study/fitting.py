@@ -145,6 +145,7 @@ def _facts(recipe: Recipe, trained: Trained, split_label: str) -> dict[str, FitF
             split=split_label,
             features=features,
             n_features=len(features),
+            n_measurements=len(rows.schema.measurements(features)),
             n_train=int(np.count_nonzero(labels >= 0)),
             layer1_nodes=layer1_nodes,
             layer2_nodes=layer2_nodes,

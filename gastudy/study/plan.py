@@ -198,7 +198,7 @@ def prepare(config: StudyConfig) -> Study:
 
 def _read_tables(config: StudyConfig) -> Study:
     columns_to_test = [recipe.column for recipe in config.models.values() if recipe.column]
-    cohort = load_cohort(config.data, config.evaluation.subgroups, columns_to_test)
+    cohort = load_cohort(config.data, config.evaluation.subgroups, columns_to_test, config.columns_named_by_models)
 
     # A default model that does not suit the outcome is dropped, unless the user has named it in a comparison.
     is_score_compared = any("score" in pair for pair in config.evaluation.compare)

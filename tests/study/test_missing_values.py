@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 from gastudy import BackpropClassifier, InputError, validate_model
 from gastudy.evaluation.rubin import pooled_by_rubins_rules
 from gastudy.report.run import Run
-from gastudy.report.sections import equations, missing_values
+from gastudy.report.sections import conclusions, equations, missing_values
 from gastudy.study.config.study import load_config
 from gastudy.study.fitting import run_fit
 from gastudy.study.plan import Fit, prepare
@@ -153,6 +153,18 @@ def test_a_formulas_ingredients_are_imputed_and_checked(config, run):
 
     ready_made = model.predict(pd.DataFrame({"index": [0.08 * 78 + 0.035 * 180 + 0.03 * 27], "stage": ["I"]}))
     assert ready_made["p_yes"][0] == pytest.approx(early) and ready_made["flags"][0] == ""
+
+
+def test_a_formula_needs_its_ingredients_and_a_helper_column_is_no_predictor(config, run):
+    data = INDEX | {"drop": ["age", "sbp", "bmi"]}
+    results = run(config(with_index(), data=data, models={"card": {"type": "score", "max_items": 1}}))
+    report = Run(results.folder)
+    assert report.features == ["stage", "index", "late"]
+    assert "points" not in set(results.tables["cohort"]["feature"])
+    assert results.fits.loc[results.fits["model"] == "card", "n_measurements"].tolist() == [3, 3, 3]
+    _, needs = conclusions.unmeasured(report)
+    assert "3 measurements: age, sbp and bmi" in needs.items[0]
+    assert "points" in prepare(load_config(config(with_index(), data=data, models=equation("points")))).cohort.features
 
 
 def test_a_model_of_format_2_gives_no_risk_without_an_ingredient(config, run, tmp_path):

@@ -79,6 +79,18 @@ def with_declarations(proposed: Schema, settings: DataSettings, preparation: Pre
     return replace(schema, targets=(_with_class_order(target, order),))
 
 
+def without_helper_columns(schema: Schema, settings: DataSettings, named_by_models: Collection[str]) -> Schema:
+    """The schema in which a formula that is only a step toward another feature's is no feature itself."""
+    asked_for = {*settings.features, *settings.include, *named_by_models}
+    features = schema.features
+    columns = dict(schema.columns)
+    for feature in features.keys() & schema.derive.keys():
+        for source in lineage(feature, schema.derive)[1:]:
+            if source in features and source not in asked_for and schema.is_computed(source):
+                columns[source] = replace(columns[source], role="unused", reason="only a step in data.derive")
+    return replace(schema, columns=columns)
+
+
 def _check_formulas(table: SourceTable, settings: DataSettings) -> None:
     """Refuse a derived column whose name is taken, a formula over an unknown column, and a circle of formulas."""
     for name in settings.derive:

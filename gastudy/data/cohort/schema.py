@@ -226,8 +226,11 @@ class Schema:
         """The measurements behind a column: itself or, if it `is_computed`, those behind its formula's columns."""
         if not self.is_computed(name):
             return [name]
-        behind = [self.ingredients(source) for source in Expression(self.derive[name]).columns]
-        return list(dict.fromkeys(chain.from_iterable(behind)))
+        return self.measurements(Expression(self.derive[name]).columns)
+
+    def measurements(self, names: Iterable[str]) -> list[str]:
+        """The `ingredients` of all these columns, each once."""
+        return list(dict.fromkeys(chain.from_iterable(self.ingredients(name) for name in names)))
 
     @property
     def ingredient_columns(self) -> dict[str, ColumnSchema]:

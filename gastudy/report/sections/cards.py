@@ -98,7 +98,7 @@ def _card_name(run: Run, model: str, target: Target) -> str:
 def _performance_paragraph(run: Run, model: str, target: Target) -> Paragraph:
     highest = run.rows(tables.SCORE_RISKS, model=model, target=target.name)[-1]
     named = "" if model == DEFAULT_NAME else f" ({model})"
-    measurements = counted(len(run.final_features(model, target)), "measurement")
+    measurements = counted(len(run.measurements(run.final_features(model, target))), "measurement")
     price = "" if math.isnan(highest["cost"]) else f", at a cost of {highest['cost']:.10g}"
     pointer = see(table=_card_name(run, model, target))
     description = (

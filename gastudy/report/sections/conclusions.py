@@ -32,7 +32,7 @@ def final_model(run: Run) -> Iterator[Block]:
     """For the Results: what the final model uses. Labels that share a model and its measurements share a paragraph."""
     targets_by_panel: defaultdict[tuple[str, tuple[str, ...]], list[Target]] = defaultdict(list)
     for model, target in run.subjects:
-        features = tuple(run.final_features(model, target))
+        features = tuple(run.measurements(run.final_features(model, target)))
         targets_by_panel[model, features].append(target)
 
     for (model, features), targets in targets_by_panel.items():
@@ -41,7 +41,7 @@ def final_model(run: Run) -> Iterator[Block]:
 
 
 def _final_model_paragraph(run: Run, model: str, features: tuple[str, ...], targets: list[Target]) -> Paragraph:
-    if set(features) == set(run.features):
+    if set(features) == set(run.measurements(run.features)):
         used = f"all {len(features):,} measurements"
     else:
         fixed = ", which had been fixed in advance" if run.is_fixed(model) else ""
@@ -190,8 +190,8 @@ def unmeasured(run: Run) -> Iterator[Block]:
         has_signal = any(run.beats_guessing(model, target) for target in run.targets)
         if not has_signal or run.is_fixed(model):
             continue
-        used = _used_features(run, model)
-        unused = [name for name in run.offered(model) if name not in used]
+        used = run.measurements(_used_features(run, model))
+        unused = [name for name in run.measurements(run.offered(model)) if name not in used]
         if used and unused:
             items.append(_needs(run, model, used, unused))
     if items:
@@ -203,7 +203,7 @@ def unmeasured(run: Run) -> Iterator[Block]:
 
 
 def _used_features(run: Run, model: str) -> list[str]:
-    """Return the measurements that the final model uses for any target."""
+    """Return the features that the final model uses for any target."""
     used = []
     for target in run.targets:
         used += run.final_features(model, target)

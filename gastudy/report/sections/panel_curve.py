@@ -52,6 +52,8 @@ class CurvePoint:
         The panel that was chosen on all rows; None at the point that has all measurements.
     cost : float
         What that panel costs; NaN if it is unknown.
+    unit : str
+        What `n_features` counts.
     """
 
     n_features: int
@@ -60,6 +62,7 @@ class CurvePoint:
     difference: Number
     features: tuple[str, ...] | None
     cost: float
+    unit: str
 
     @property
     def by_cost(self) -> bool:
@@ -76,7 +79,7 @@ class CurvePoint:
     def position_in_words(self) -> str:
         if self.by_cost:
             return f"a cost of {self.budget:{COST_FORMAT}}"
-        return counted(self.n_features, "measurement")
+        return counted(self.n_features, self.unit)
 
 
 @dataclass(frozen=True)
@@ -181,11 +184,11 @@ def _points(run: Run, model: str, target: Target) -> list[CurvePoint]:
     for row in run.rows(tables.PANEL_CURVE, model=model, target=target.name):
         if not math.isnan(row["auc"]):
             position = row["n_features"] if math.isnan(row["cost"]) else row["cost"]
-            points.append(_point(row, panel_at.get(position)))
+            points.append(_point(row, panel_at.get(position), run.panel_unit))
     return points
 
 
-def _point(row: Row, panel: Row | None) -> CurvePoint:
+def _point(row: Row, panel: Row | None, unit: str) -> CurvePoint:
     return CurvePoint(
         n_features=row["n_features"],
         budget=row["cost"],
@@ -193,6 +196,7 @@ def _point(row: Row, panel: Row | None) -> CurvePoint:
         difference=Number(row["difference"], "+.3f", row["difference_low"], row["difference_high"]),
         features=panel["features"] if panel else None,
         cost=panel["cost"] if panel else math.nan,
+        unit=unit,
     )
 
 
@@ -254,7 +258,7 @@ def _described_points(run: Run, curve: PanelCurve, *, brief: bool) -> Iterator[t
 def _figure(run: Run, curves: list[PanelCurve], name: str) -> Figure:
     plots = []
     for curve in curves:
-        measure = "cost" if curve.by_cost else "number of measurements"
+        measure = "cost" if curve.by_cost else f"number of {run.panel_unit}s"
         title = f"{run.title(curve.model, curve.target)}, by {measure}"
         rows = [f"{panel}  ({point.position})" for point, panel in _described_points(run, curve, brief=True)]
         has_signal = run.beats_guessing(curve.model, curve.target)

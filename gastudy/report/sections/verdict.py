@@ -195,12 +195,13 @@ def _measurements(run: Run, model: str, target: Target) -> Judgement | None:
         return None
     if run.is_fixed(model):
         column = run.config["models"][model].get("column")
-        given = [column] if column else run.offered(model)
+        given = [column] if column else run.measurements(run.offered(model))
         return Judgement(f"{len(given):,}, fixed in advance", f"The config names {_short_list(run, given)}.")
 
-    mean_used = run.inputs(model, target)
-    n_offered = len(run.offered(model))
-    kept = run.final_features(model, target)
+    counts = run.measurement_counts(model, target)
+    mean_used = Number(counts.mean(), ".0f" if counts.mean().is_integer() else ".1f")
+    n_offered = len(run.measurements(run.offered(model)))
+    kept = run.measurements(run.final_features(model, target))
     phi = run.row(tables.STABILITY, model=model, target=target.name).get("phi", math.nan)
 
     reasons = []
@@ -210,10 +211,9 @@ def _measurements(run: Run, model: str, target: Target) -> Judgement | None:
     if mean_used.value < n_offered and phi < LEAST_STEADY_PHI:
         reasons.append(f"The choice is unsteady from fit to fit (Φ = {Number(phi)}).")
 
-    count_varies = run.frame(tables.FITS, model=model, target=target.name)["n_features"].nunique() > 1
     if mean_used.value == n_offered:
         word = f"All {n_offered:,}"
-    elif count_varies:
+    elif counts.nunique() > 1:
         word = f"{mean_used} of {n_offered:,} on average"
     else:
         word = f"{mean_used} of {n_offered:,}"

@@ -28,6 +28,7 @@ _FILE_NAME = re.compile(r"\w[\w +.()-]{0,49}")
 _IS_WINDOWS = sys.platform == "win32"
 # Windows keeps these for devices, with any extension. No one function of Python's tells so in every supported version.
 _WINDOWS_DEVICE_NAME = re.compile(r"(?:CON|PRN|AUX|NUL|(?:COM|LPT)[1-9¹²³]) *(?:\..*)?", re.IGNORECASE)
+_KEYS_THAT_NAME_COLUMNS = ("always", "log", "steps", "curved", "add")
 _NO_SELECTION = ("none", "false", "no")
 
 # A model as a recipe, or as the section of a config.
@@ -87,6 +88,16 @@ class Recipe:
     def column(self) -> str | None:
         """For `type: column`, the column of the table that is tested as the prediction."""
         return self.classifier.settings.get("column")
+
+    @property
+    def named_columns(self) -> set[str]:
+        """The columns that it asks for by name."""
+        names = set(self.features)
+        for step in self.steps:
+            for key in _KEYS_THAT_NAME_COLUMNS:
+                named = step.settings.get(key) or []
+                names.update([str(named)] if isinstance(named, str | int) else named)
+        return names
 
     @property
     def has_budget(self) -> bool:

@@ -58,6 +58,11 @@ class StudyConfig:
     has_default_score: bool = field(default=False, compare=False)
 
     @property
+    def columns_named_by_models(self) -> set[str]:
+        """Those that any model asks for by name."""
+        return {name for recipe in self.models.values() for name in recipe.named_columns}
+
+    @property
     def recipes(self) -> dict[str, Recipe]:
         """Everything that is fitted: the models, then the baselines."""
         return self.models | self.baselines

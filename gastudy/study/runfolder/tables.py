@@ -17,6 +17,7 @@ FITS = ResultTable(
     "fits",
     f"{_FIT} status n_train:int n_test:int n_features:int layer1_nodes:int layer2_nodes:int select_seconds:float "
     "train_seconds:float accuracy:float",
+    since_3="n_measurements:int",
 )
 PREDICTIONS = ResultTable(
     "predictions", "model repeat:int fold:int row:int id group:int target actual predicted p_* risk_* follow_up_*"
