@@ -13,11 +13,11 @@ right-censored event times. Biometrical Journal 48:1029-1040.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from gastudy.outcome.cox import CoxFit, PartialLikelihood, RiskSets, fit_cox
 
@@ -187,7 +187,7 @@ def _standardised(values: np.ndarray) -> np.ndarray:
 
 def _fit_what_stands_out(x: np.ndarray, risk_sets: RiskSets) -> CoxFit:
     """Forward selection by score tests, with Bonferroni's correction."""
-    critical = ndtri(_LEVEL / 2 / x.shape[1]) ** 2
+    critical = NormalDist().inv_cdf(_LEVEL / 2 / x.shape[1]) ** 2
     squares = np.square(x)
     chosen: list[int] = []
     fit = fit_cox(x[:, chosen], risk_sets, _WIDE_VARIANCE)

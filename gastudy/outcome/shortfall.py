@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import pdtr
 
 from gastudy.outcome.censoring import CensoringPredictors, Term
 from gastudy.outcome.follow_up import FollowUp
@@ -171,4 +170,6 @@ def _chance_of_so_few(plain: FollowUp, mask: np.ndarray, patients: np.ndarray) -
     share_event_free = 1 - kind.weights[has_ended].sum() / len(kind.times)
     share_uncensored = 1 / plain.take(~mask).weights.max()
     expected = len(np.unique(patients[mask])) * share_event_free * share_uncensored
-    return float(pdtr(FEWEST_OF_A_KIND - 1, max(expected, 0)))
+    # Poisson's distribution, written out since `init` must not wait for scipy.
+    mean = max(expected, 0)
+    return math.exp(-mean) * sum(mean**count / math.factorial(count) for count in range(FEWEST_OF_A_KIND))
