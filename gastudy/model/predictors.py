@@ -19,6 +19,8 @@ CHUNK_ROWS = 8192
 CLIP_MARGIN = 1e-12
 # Where clipping ties the classes, so small a share of the softmax lets the largest output still win.
 TIE_BREAK = 1e-9
+# A probability of exactly 0 or 1 has no log-odds. Calibration is measured with the same floor.
+PROBABILITY_FLOOR = 1e-6
 # A cumulative hazard stops at the exponential of this, where the risk is within about `CLIP_MARGIN` of 1.
 GREATEST_LOG_HAZARD = 3.3
 
@@ -316,4 +318,36 @@ class Committee:
         return {"kind": "committee", "members": [member.to_dict() for member in self.members]}
 
 
-Predictor = Member | Committee
+@dataclass(frozen=True)
+class Recalibrated:
+    """A two-class predictor whose log-odds of the second class become `intercept + slope * log-odds`.
+
+    A line that was fitted for the first class has the same slope, and the opposite intercept.
+
+    References
+    ----------
+    Cox DR (1958). Two further applications of a model for binary regression. Biometrika 45:562-565.
+    """
+
+    original: "Predictor"
+    intercept: float
+    slope: float
+
+    @property
+    def members(self) -> Sequence[Member]:
+        """Those of the original, whose outputs are not recalibrated."""
+        return self.original.members
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        risks = self.original.predict_proba(X)[:, 1:].clip(PROBABILITY_FLOOR, 1 - PROBABILITY_FLOOR)
+        return _against_first_class(self.intercept + self.slope * np.log(risks / (1 - risks)))
+
+    def of_columns(self, columns: np.ndarray) -> Self:
+        return replace(self, original=self.original.of_columns(columns))
+
+    def to_dict(self) -> dict[str, Any]:
+        line = {"intercept": self.intercept, "slope": self.slope}
+        return {"kind": "recalibrated", "original": self.original.to_dict(), **line}
+
+
+Predictor = Member | Committee | Recalibrated

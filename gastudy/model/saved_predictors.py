@@ -13,6 +13,7 @@ from gastudy.model.predictors import (
     Network,
     PlaneNetwork,
     Predictor,
+    Recalibrated,
     Score,
     Spline,
 )
@@ -137,8 +138,19 @@ class _SavedCommittee(_Saved):
         return Committee([member.restored() for member in self.members])
 
 
-_SAVED_PREDICTOR: TypeAdapter[_SavedMember | _SavedCommittee] = TypeAdapter(
-    Annotated[_SavedMember | _SavedCommittee, Field(discriminator="kind")], config=ConfigDict(defer_build=True)
+class _SavedRecalibrated(_Saved):
+    kind: Literal["recalibrated"]
+    original: dict[str, Any]
+    intercept: float
+    slope: float
+
+    def restored(self) -> Recalibrated:
+        return Recalibrated(predictor_from_dict(self.original), self.intercept, self.slope)
+
+
+_SavedPredictor = _SavedMember | _SavedCommittee | _SavedRecalibrated
+_SAVED_PREDICTOR: TypeAdapter[_SavedPredictor] = TypeAdapter(
+    Annotated[_SavedPredictor, Field(discriminator="kind")], config=ConfigDict(defer_build=True)
 )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from gastudy.model.predictors import Equation, Recalibrated
 from gastudy.model.saved_predictors import predictor_from_dict
 
 SCORE = {"kind": "score", "cuts": [[50.0, 70.0], [1.0]], "points": [[0, 1, 3], [2, 0]], "intercept": -2.0, "slope": 0.5}
@@ -26,3 +27,11 @@ def test_risks_are_those_worked_by_hand_and_survive_json(saved, log_odds):
 def test_parts_that_do_not_fit_together_are_refused(damaged):
     with pytest.raises(ValueError, match=r"missing|shape"):
         predictor_from_dict(damaged)
+
+
+def test_a_recalibrated_equation_is_the_equation_with_its_line_multiplied_in():
+    X = np.random.default_rng(0).normal(size=(20, 2))
+    weights = np.array([[0.5], [-1.0]])
+    recalibrated = Recalibrated(Equation(weights, np.array([0.2]), np.zeros(2)), intercept=-1, slope=0.5)
+    expected = Equation(0.5 * weights, np.array([-0.9]), np.zeros(2)).predict_proba(X)
+    assert predictor_from_dict(recalibrated.to_dict()).predict_proba(X) == pytest.approx(expected)

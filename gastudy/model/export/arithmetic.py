@@ -9,12 +9,14 @@ from gastudy.model.export.operations import Program, Value
 from gastudy.model.part import Decision
 from gastudy.model.predictors import (
     GREATEST_LOG_HAZARD,
+    PROBABILITY_FLOOR,
     Equation,
     HazardEquation,
     Member,
     Network,
     PlaneNetwork,
     Predictor,
+    Recalibrated,
     Score,
 )
 
@@ -25,6 +27,8 @@ _TIE_BREAK = 1e-9
 
 def probabilities(program: Program, predictor: Predictor, columns: Sequence[Value]) -> list[Value]:
     """As `predictor.predict_proba`, for one row of the encoder's matrix: the mean over the predictor's members."""
+    if isinstance(predictor, Recalibrated):
+        return _recalibrated(program, predictor, columns)
     by_member = []
     for member in predictor.members:
         activations = first_layer(program, member, columns)
@@ -32,6 +36,13 @@ def probabilities(program: Program, predictor: Predictor, columns: Sequence[Valu
     equal_weights = [1 / len(by_member)] * len(by_member)
     by_output = zip(*by_member, strict=True)
     return [program.weighted_sum(equal_weights, values) for values in by_output]
+
+
+def _recalibrated(program: Program, predictor: Recalibrated, columns: Sequence[Value]) -> list[Value]:
+    _, original_risk = probabilities(program, predictor.original, columns)
+    risk = _clipped(program, original_risk, PROBABILITY_FLOOR)
+    log_odds = program.apply("ln", program.apply("over", risk, program.complement(risk)))
+    return program.softmax([0, program.weighted_sum([predictor.slope], [log_odds], constant=predictor.intercept)])
 
 
 def first_layer(program: Program, member: Member, columns: Sequence[Value]) -> list[Value]:

@@ -12,7 +12,16 @@ from gastudy.data.cohort.schema import Horizon
 from gastudy.model.earlier_risks import EarlierRisks, HazardShare
 from gastudy.model.export.calculator import calculator_of
 from gastudy.model.part import Decision
-from gastudy.model.predictors import Committee, Equation, HazardEquation, Network, PlaneNetwork, Score, Spline
+from gastudy.model.predictors import (
+    Committee,
+    Equation,
+    HazardEquation,
+    Network,
+    PlaneNetwork,
+    Recalibrated,
+    Score,
+    Spline,
+)
 from gastudy.model.scaling import AsinhTransform
 from gastudy.outcome.target import Target
 
@@ -66,6 +75,7 @@ def predictors(columns, rng):
     return {
         2: [
             networks["clip"],
+            Recalibrated(networks["clip"], -0.4, 0.7),
             Committee([networks["sigmoid"], networks["clip"]]),
             Score(cuts, [rng.integers(0, 3, len(one) + 1) for one in cuts], -4, 0.3),
             Equation(weights(columns, 1), weights(1), floors),
