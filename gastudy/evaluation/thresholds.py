@@ -7,6 +7,8 @@ import numpy as np
 from gastudy.evaluation.auc import cases_and_controls
 
 EVEN_ODDS = 0.5
+# A product that should be a whole number of cases may be rounded up, which must not cost a whole case.
+_ROUNDING_ERROR = 1e-9
 
 
 class CutCounts(NamedTuple):
@@ -50,12 +52,16 @@ def choose_threshold(
     risk : ndarray of shape (rows,)
         The predicted probability of the event.
     rule : "youden" or float
-        Maximise sensitivity + specificity, or take the highest threshold that reaches this sensitivity.
+        Maximise sensitivity + specificity, or take the highest threshold that is expected to reach this sensitivity in
+        new patients. With too few cases to expect that of any, it is the highest that misses none.
     weights : ndarray of shape (rows,), optional
 
     References
     ----------
     Youden WJ (1950). Index for rating diagnostic tests. Cancer 3:32-35.
+
+    Wilks SS (1941). Determination of sample sizes for setting tolerance limits. Annals of Mathematical Statistics
+    12:91-96.
     """
     happened = np.asarray(happened, dtype=bool)
     if happened.all() or not happened.any():
@@ -65,7 +71,8 @@ def choose_threshold(
     cuts = (counts.risks + next_lower_risks) / 2
     if rule == "youden":
         return _youden_threshold(counts, cuts)
-    return _threshold_for_sensitivity(counts, cuts, float(rule))
+    case_weights = np.ones(happened.sum()) if weights is None else weights[happened]
+    return _threshold_for_sensitivity(counts, cuts, float(rule), case_weights)
 
 
 def _youden_threshold(counts: CutCounts, cuts: np.ndarray) -> float:
@@ -79,10 +86,44 @@ def _youden_threshold(counts: CutCounts, cuts: np.ndarray) -> float:
     return float(best_cuts[np.abs(best_cuts - prevalence).argmin()])
 
 
-def _threshold_for_sensitivity(counts: CutCounts, cuts: np.ndarray, required: float) -> float:
-    is_reached = counts.true_positives / counts.cases >= required
+def _threshold_for_sensitivity(counts: CutCounts, cuts: np.ndarray, required: float, case_weights: np.ndarray) -> float:
+    # A new case falls below the k-th lowest of n with a chance of k / (n + 1). So one more is counted, as missed.
+    one_case = np.average(case_weights, weights=case_weights)
+    to_find = min(required * (counts.cases + one_case), counts.cases)
+    is_reached = counts.true_positives >= to_find - _ROUNDING_ERROR
     first_to_reach = is_reached.argmax()
     if first_to_reach == len(cuts) - 1:
         # When every row must be called positive, so must a new one with a still lower risk.
         return 0.0
     return float(cuts[first_to_reach])
+
+
+class LabelledRisks(NamedTuple):
+    """Some training rows' risks of an event, whether each had it, and how much each counts."""
+
+    happened: np.ndarray
+    risk: np.ndarray
+    weights: np.ndarray
+
+    def threshold(self, rule: str | float) -> float:
+        """The threshold that `choose_threshold` gives these rows."""
+        return choose_threshold(self.happened, self.risk, rule, self.weights)
+
+    def mirrored(self) -> "LabelledRisks":
+        """The same for not having the event, whose sensitivity is the event's specificity."""
+        return LabelledRisks(~self.happened, 1 - self.risk, self.weights)
+
+
+def bound_for_sensitivity(required: float, out_of_fold: LabelledRisks, own: LabelledRisks) -> float:
+    """Return a threshold that keeps a sensitivity both out of fold and under the model's own risks.
+
+    Out-of-fold risks are honest, but come from other fits: many cases may share a risk just under their threshold. The
+    result is 0 if it would call every training row positive.
+    """
+    threshold = min(out_of_fold.threshold(required), own.threshold(required))
+    return threshold if threshold > own.risk.min() else 0.0
+
+
+def bound_for_specificity(required: float, out_of_fold: LabelledRisks, own: LabelledRisks) -> float:
+    """The mirror image of `bound_for_sensitivity`. It is 1 if no training row would lie above it."""
+    return 1 - bound_for_sensitivity(required, out_of_fold.mirrored(), own.mirrored())

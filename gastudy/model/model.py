@@ -79,7 +79,8 @@ class Model:
         -------
         DataFrame
             `row, id, target, predicted, p_<class>..., flags, risk_low, risk_high`, with a line for each row and
-            target, and with several horizons `risk_<horizon>` for each. Where a row gets no risk, its flags say why.
+            target; with several horizons, `risk_<horizon>` for each; and with zones, `zone`. Where a row gets no risk,
+            its flags say why.
             `attrs["notes"]` says which lines of the file were skipped, and which labels were mapped.
 
         Raises
@@ -111,6 +112,7 @@ class Model:
             answers = pd.DataFrame(outcome_columns(self.targets, target, predicted, prediction.probabilities))
             ranges = pd.DataFrame({"risk_low": prediction.low[ranged], "risk_high": prediction.high[ranged]})
             ranges = ranges.assign(**horizon_columns(self.schema, prediction.probabilities, prediction.earlier))
+            ranges = ranges.assign(**decision.zone_column(prediction.probabilities))
             answers.loc[is_withheld] = np.nan
             ranges.loc[is_withheld] = np.nan
             identity = pd.DataFrame({"row": new.rows, "id": new.ids, "target": target.name})

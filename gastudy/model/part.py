@@ -14,6 +14,7 @@ from gastudy.model.imputation.imputers import Imputer
 from gastudy.model.imputation.saved import imputer_from_dict, imputer_to_dict
 from gastudy.model.predictors import Predictor
 from gastudy.model.saved_predictors import predictor_from_dict
+from gastudy.model.zones import Zones
 from gastudy.outcome.target import Target
 
 
@@ -39,12 +40,14 @@ class Prediction(NamedTuple):
 class Decision:
     """From probabilities to a class: by `threshold` on the positive class of two, or else the likeliest.
 
-    Where neither of two classes is known to be the positive one, the threshold is on the second.
+    Where neither of two classes is known to be the positive one, the threshold is on the second. Any `zones` are on
+    the same risk.
     """
 
     target: Target
     threshold: float | None
     ties_to: str
+    zones: Zones | None = None
 
     def codes(self, probabilities: np.ndarray) -> np.ndarray:
         """The predicted class code of each row."""
@@ -56,15 +59,23 @@ class Decision:
         margin = probabilities[:, positive] - self.threshold
         return np.select([margin > 0, margin < 0], [positive, 1 - positive], default=favoured)
 
+    def zone_column(self, probabilities: np.ndarray) -> dict[str, np.ndarray]:
+        """The column `zone`, with the name of each row's; nothing if there are no zones."""
+        if self.zones is None:
+            return {}
+        return {"zone": self.zones.names(probabilities[:, self.target.thresholded_code])}
+
     def to_dict(self) -> dict[str, Any]:
         """A form that JSON can hold."""
-        return {**asdict(self.target), "threshold": self.threshold, "ties_to": self.ties_to}
+        zones = asdict(self.zones) if self.zones else None
+        return {**asdict(self.target), "threshold": self.threshold, "ties_to": self.ties_to, "zones": zones}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
         """The inverse of `to_dict`."""
         target = Target(saved["name"], tuple(saved["classes"]), saved["positive"])
-        return cls(target, saved["threshold"], saved["ties_to"])
+        zones = Zones(**saved["zones"]) if saved.get("zones") else None
+        return cls(target, saved["threshold"], saved["ties_to"], zones)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ Everything here is handed training rows and no others.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from time import perf_counter
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,16 +15,14 @@ from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.prices import costs_within
 from gastudy.evaluation.rubin import imputations_needed
 from gastudy.evaluation.splits import derive_seed, inner_splits
-from gastudy.evaluation.thresholds import EVEN_ODDS, choose_threshold
-from gastudy.model.as_it_stands import as_output
 from gastudy.model.earlier_risks import EarlierRisks
 from gastudy.model.encoder import Encoder
 from gastudy.model.imputation.imputers import Imputer, MedianImputer
 from gastudy.model.imputation.training import TrainingImputation
-from gastudy.model.part import Decision, Part
+from gastudy.model.part import Part
 from gastudy.outcome.outcome import Outcome
-from gastudy.outcome.target import Target
 from gastudy.study.config.recipes import Recipe, Step
+from gastudy.study.decisions import TrainingRisks, choose_decisions, likeliest_class
 from gastudy.study.plan import Study
 
 if TYPE_CHECKING:
@@ -79,7 +78,7 @@ class Learner:
         imputer: Imputer = self.imputation.imputer_for(classifier.used_)
         if self.step.settings.get("missing") == "median":
             imputer = MedianImputer(imputer.encoder)
-        decisions = tuple(_likeliest_class(target) for target in self.imputation.rows.targets)
+        decisions = tuple(likeliest_class(target) for target in self.imputation.rows.targets)
         return Part(imputer, imputer.encoder, classifier.restricted_predictor(), decisions)
 
 
@@ -132,7 +131,10 @@ def train(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, with_thresho
         trained = _train_part(study, recipe, labelled, part_seed, has_all_rows=has_all_rows)
         if with_thresholds:
             started = perf_counter()
-            decisions = _decisions(study, recipe, labelled, part_seed)
+            risks = TrainingRisks(
+                trained.part, labelled, partial(_out_of_fold_risks, study, recipe, labelled, part_seed)
+            )
+            decisions = choose_decisions(study, recipe, risks)
             part = replace(trained.part, decisions=decisions, earlier=_earlier_risks(trained))
             trained = replace(trained, part=part, train_seconds=trained.train_seconds + perf_counter() - started)
         trained_parts.append(trained)
@@ -213,72 +215,6 @@ def _earlier_risks(trained: Trained) -> EarlierRisks:
         return EarlierRisks()
     risks = trained.part.predictor.predict_proba(trained.X)[:, -1]
     return trained.classifier.earlier_risks(risks, follow_up, horizons)
-
-
-def _likeliest_class(target: Target) -> Decision:
-    """The decision for the likeliest class. Where a threshold decides, that is a threshold at even odds."""
-    threshold = EVEN_ODDS if target.thresholded_events() else None
-    return Decision(target, threshold, ties_to=target.classes[0])
-
-
-def _decisions(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> tuple[Decision, ...]:
-    """How each target's probabilities become a class."""
-    if recipe.name == "majority":
-        return (_majority_decision(study, rows),)
-    thresholds = _thresholds(study, recipe, rows, seed)
-    if thresholds is None:
-        return tuple(_likeliest_class(target) for target in rows.targets)
-    return tuple(
-        Decision(target, threshold, ties_to=target.classes[target.thresholded_code])
-        for target, threshold in zip(rows.targets, thresholds, strict=True)
-    )
-
-
-def _majority_decision(study: Study, rows: Cohort) -> Decision:
-    """Ties go to the whole table's commonest class, or balanced training rows would make this baseline easy to beat."""
-    (target,) = rows.targets
-    shares = study.cohort.outcome.class_shares(study.cohort.targets.index(target))
-    return replace(_likeliest_class(target), ties_to=target.classes[shares.argmax()])
-
-
-def _thresholds(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> list[float] | None:
-    """A threshold for each target; None where the likeliest class is to be predicted."""
-    cut = recipe.classifier.settings.get("cut")
-    if cut is not None:
-        return [float(as_output(cut, recipe.gives_risks))]
-    if not rows.targets[0].thresholded_events():
-        return None
-
-    evaluation = study.config.evaluation
-    if evaluation.threshold_rule:
-        return _out_of_fold_thresholds(study, recipe, rows, seed, evaluation.threshold_rule)
-    if not recipe.gives_risks:
-        # A threshold that is a probability means nothing for an output that is none.
-        return _out_of_fold_thresholds(study, recipe, rows, seed, "youden")
-
-    default = EVEN_ODDS if recipe.is_published else "prevalence"
-    asked = evaluation.threshold or default
-    if asked == EVEN_ODDS:
-        return None
-    if asked == "prevalence":
-        return [
-            float(rows.outcome.class_shares(column)[target.thresholded_code])
-            for column, target in enumerate(rows.targets)
-        ]
-    return [cast(float, asked) for _ in rows.targets]
-
-
-def _out_of_fold_thresholds(study: Study, recipe: Recipe, rows: Cohort, seed: int, rule: str | float) -> list[float]:
-    """For each target, the threshold that this rule chooses from out-of-fold risks."""
-    risks = _out_of_fold_risks(study, recipe, rows, seed)
-    thresholds = []
-    for column, target in enumerate(rows.targets):
-        labels = rows.y[:, column]
-        is_usable = (labels >= 0) & ~np.isnan(risks[:, column])
-        happened = labels[is_usable] == target.thresholded_code
-        weights = rows.outcome.row_weights[is_usable]
-        thresholds.append(choose_threshold(happened, risks[is_usable, column], rule, weights))
-    return thresholds
 
 
 def _out_of_fold_risks(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> np.ndarray:

@@ -27,6 +27,7 @@ from gastudy.study.refusals import (
     check_model,
     check_threshold,
     check_values,
+    check_zones,
     checked_column_recipe,
 )
 
@@ -217,6 +218,7 @@ def _check_design(study: Study) -> None:
     check_follow_up(config, study.cohort, study.scored)
     config.scheme.check(study.cohort, study.scored, config.evaluation.patients_to_train)
     check_threshold(config, study.cohort)
+    check_zones(config, study.cohort)
     for repeat in range(1, config.scheme.repeats + 1):
         # Raises InputError if this repeat's rows cannot be split.
         study.splits(repeat)

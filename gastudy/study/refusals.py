@@ -40,6 +40,20 @@ def check_threshold(config: StudyConfig, cohort: Cohort) -> None:
         _require_positive_classes(cohort, which="is the positive one", setting="evaluation.threshold")
 
 
+def check_zones(config: StudyConfig, cohort: Cohort) -> None:
+    """Refuse zones without one class to rule out or in."""
+    if config.evaluation.zones is None:
+        return
+    setting = "evaluation.rule_out" if config.evaluation.rule_out else "evaluation.rule_in"
+    for target in cohort.targets:
+        if not target.thresholded_events():
+            raise InputError(
+                f"{setting}: zones lie between two classes, and '{target.name}' has {len(target.classes)}. Remove "
+                "it, or derive a yes/no outcome with data.derive."
+            )
+    _require_positive_classes(cohort, which="is to be ruled out or in", setting=setting)
+
+
 def _require_positive_classes(cohort: Cohort, which: str, setting: str | None = None) -> None:
     place = f"{setting}: " if setting else ""
     for target in cohort.targets:

@@ -37,7 +37,9 @@ def test_a_required_sensitivity_is_reached_with_the_fewest_false_alarms(rows, re
     fpr, tpr, _ = reference_roc(actual, risk, drop_intermediate=False)
     called = risk >= choose_threshold(actual, risk, required)
     assert called[actual].mean() >= required
-    assert called[~actual].mean() == approx(fpr[tpr >= required].min())
+    # The chance that a new case lies at or above the lowest of those that were found.
+    expected = np.round(tpr * actual.sum()) / (actual.sum() + 1)
+    assert called[~actual].mean() == approx(fpr[(expected >= required) | (tpr == 1)].min())
 
 
 def test_without_both_outcomes_the_threshold_stays_at_a_half():

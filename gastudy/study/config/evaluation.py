@@ -1,11 +1,12 @@
 """The keys of a config's `evaluation:` section that every scheme shares."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from gastudy.data.cohort.settings import Names
 from gastudy.evaluation.schemes.registry import SCHEME_KEYS
+from gastudy.model.zones import Zones
 
 # Each permutation refits the models, so a larger number is more likely a slip than a plan.
 _MAX_PERMUTATIONS = 10_000
@@ -21,6 +22,14 @@ class RequiredSensitivity(BaseModel):
     sensitivity: Annotated[float, Field(gt=0, le=1)]
 
 
+class RequiredSpecificity(BaseModel):
+    """A rule for a bound: the lowest that leaves out this share of the other class."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    specificity: Annotated[float, Field(gt=0, le=1)]
+
+
 FixedThreshold = Annotated[float, Field(gt=0, lt=1)]
 
 
@@ -31,6 +40,8 @@ class EvaluationSettings(BaseModel):
 
     # None means `prevalence`, except for models with a `paper` preset, which keep their papers' 0.5.
     threshold: FixedThreshold | Literal["prevalence", "youden"] | RequiredSensitivity | None = None
+    rule_out: FixedThreshold | RequiredSensitivity | None = None
+    rule_in: FixedThreshold | RequiredSpecificity | None = None
     permutations: Annotated[int, Field(ge=0, le=_MAX_PERMUTATIONS)] = 0
     panel_curve: bool = True
     subgroups: Names = []
@@ -63,6 +74,24 @@ class EvaluationSettings(BaseModel):
             raise ValueError("must list pairs of models, as in `compare: [[with_marker, clinical]]`.")
         return pairs
 
+    @model_validator(mode="after")
+    def _check_order_of_zones(self) -> Self:
+        if isinstance(self.rule_out, float) and isinstance(self.rule_in, float) and self.rule_out > self.rule_in:
+            raise ValueError(f"the risk of `rule_out`, {self.rule_out:g}, is above that of `rule_in`. Swap them.")
+        return self
+
+    @property
+    def zones(self) -> Zones | None:
+        """The zones as they are asked for: each has a bound or an aim, for which a fit is to find the bound."""
+        if self.rule_out is None and self.rule_in is None:
+            return None
+        return Zones(
+            rule_out_below=self.rule_out if isinstance(self.rule_out, float) else None,
+            rule_in_above=self.rule_in if isinstance(self.rule_in, float) else None,
+            sensitivity=self.rule_out.sensitivity if isinstance(self.rule_out, RequiredSensitivity) else None,
+            specificity=self.rule_in.specificity if isinstance(self.rule_in, RequiredSpecificity) else None,
+        )
+
     @property
     def threshold_rule(self) -> Literal["youden"] | float | None:
         """How a threshold is tuned: by Youden's index, or to this sensitivity. None where it is not tuned."""
@@ -73,7 +102,8 @@ class EvaluationSettings(BaseModel):
     @property
     def patients_to_train(self) -> int:
         """The fewest training patients of each class. Tuning a threshold holds some out, and so needs a second."""
-        return 1 if self.threshold_rule is None else 2
+        has_aim = isinstance(self.rule_out, RequiredSensitivity) or isinstance(self.rule_in, RequiredSpecificity)
+        return 2 if self.threshold_rule or has_aim else 1
 
 
 EVALUATION_KEYS = ("scheme", *SCHEME_KEYS, *EvaluationSettings.model_fields)

@@ -1,0 +1,43 @@
+"""Three zones of risk: low enough to rule the outcome out, high enough to rule it in, and undecided between."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+# A zone's code is its position here.
+ZONE_NAMES = ("rule out", "undecided", "rule in")
+RULE_OUT, UNDECIDED, RULE_IN = range(len(ZONE_NAMES))
+
+
+@dataclass(frozen=True)
+class Zones:
+    """The bounds of the zones, on the risk of the positive class.
+
+    Attributes
+    ----------
+    rule_out_below, rule_in_above : float, optional
+        None where that zone was not asked for. A bound of 0, or of 1, leaves its zone empty: no other kept the aim.
+    sensitivity, specificity : float, optional
+        The aim for which each bound was chosen. None where the bound was given as a risk.
+    """
+
+    rule_out_below: float | None = None
+    rule_in_above: float | None = None
+    sensitivity: float | None = None
+    specificity: float | None = None
+
+    @property
+    def undecided(self) -> tuple[float, float]:
+        """The lowest and the highest risk that decide nothing."""
+        low = 0.0 if self.rule_out_below is None else self.rule_out_below
+        high = 1.0 if self.rule_in_above is None else self.rule_in_above
+        return low, high
+
+    def codes(self, risks: np.ndarray) -> np.ndarray:
+        """The code of each risk's zone."""
+        low, high = self.undecided
+        return np.select([risks < low, risks > high], [RULE_OUT, RULE_IN], default=UNDECIDED)
+
+    def names(self, risks: np.ndarray) -> np.ndarray:
+        """The name of each risk's zone."""
+        return np.array(ZONE_NAMES, dtype=object)[self.codes(risks)]

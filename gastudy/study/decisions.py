@@ -1,0 +1,135 @@
+"""Choosing how a fitted model's risks become a class and a zone, from its training rows alone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.evaluation.thresholds import EVEN_ODDS, LabelledRisks, bound_for_sensitivity, bound_for_specificity
+from gastudy.model.as_it_stands import as_output
+from gastudy.model.part import Decision, Part
+from gastudy.model.zones import Zones
+from gastudy.outcome.target import Target
+from gastudy.study.config.recipes import Recipe
+from gastudy.study.plan import Study
+
+
+@dataclass(frozen=True)
+class TrainingRisks:
+    """The risks of a part's training rows, worked out only if a rule needs them.
+
+    `cross_fit` gives out-of-fold risks of shape (rows, targets), with NaN for a row that no fold held out.
+    """
+
+    part: Part
+    rows: Cohort
+    cross_fit: Callable[[], np.ndarray]
+
+    def out_of_fold(self, target: Target) -> LabelledRisks:
+        """From fits that did not see the row."""
+        return self._labelled(target, self._cross_fitted[:, self.rows.targets.index(target)])
+
+    def own(self, target: Target) -> LabelledRisks:
+        """From the part itself, as `predict` would give them."""
+        probabilities = self._fitted[self.rows.targets.index(target)]
+        return self._labelled(target, probabilities[:, target.thresholded_code])
+
+    @cached_property
+    def _cross_fitted(self) -> np.ndarray:
+        return self.cross_fit()
+
+    @cached_property
+    def _fitted(self) -> list[np.ndarray]:
+        return self.part.probabilities(self.rows.measurements)
+
+    def _labelled(self, target: Target, risks: np.ndarray) -> LabelledRisks:
+        labels = self.rows.y[:, self.rows.targets.index(target)]
+        is_usable = (labels >= 0) & ~np.isnan(risks)
+        happened = labels[is_usable] == target.thresholded_code
+        return LabelledRisks(happened, risks[is_usable], self.rows.outcome.row_weights[is_usable])
+
+
+def likeliest_class(target: Target) -> Decision:
+    """The decision for the likeliest class. Where a threshold decides, that is a threshold at even odds."""
+    threshold = EVEN_ODDS if target.thresholded_events() else None
+    return Decision(target, threshold, ties_to=target.classes[0])
+
+
+def choose_decisions(study: Study, recipe: Recipe, risks: TrainingRisks) -> tuple[Decision, ...]:
+    """How each target's probabilities become a class and, if zones are asked for, a zone."""
+    if recipe.name == "majority":
+        return (_majority_decision(study, risks.rows),)
+    return tuple(_decision(study, recipe, risks, target) for target in risks.rows.targets)
+
+
+def _majority_decision(study: Study, rows: Cohort) -> Decision:
+    """Ties go to the whole table's commonest class, or balanced training rows would make this baseline easy to beat."""
+    (target,) = rows.targets
+    shares = study.cohort.outcome.class_shares(study.cohort.targets.index(target))
+    return replace(likeliest_class(target), ties_to=target.classes[shares.argmax()])
+
+
+def _decision(study: Study, recipe: Recipe, risks: TrainingRisks, target: Target) -> Decision:
+    asked = study.config.evaluation.zones
+    zones = _zones(asked, recipe, risks, target) if asked else None
+    threshold = _threshold(study, recipe, risks, target, zones)
+    if threshold is None:
+        return replace(likeliest_class(target), zones=zones)
+    return Decision(target, threshold, ties_to=target.classes[target.thresholded_code], zones=zones)
+
+
+def _threshold(study: Study, recipe: Recipe, risks: TrainingRisks, target: Target, zones: Zones | None) -> float | None:
+    """None where the likeliest class is to be predicted."""
+    cut = recipe.classifier.settings.get("cut")
+    if cut is not None:
+        return float(as_output(cut, recipe.gives_risks))
+    if not target.thresholded_events():
+        return None
+
+    evaluation = study.config.evaluation
+    if isinstance(evaluation.threshold_rule, float):
+        return bound_for_sensitivity(evaluation.threshold_rule, risks.out_of_fold(target), risks.own(target))
+    # A threshold that is a probability means nothing for an output that is none.
+    if evaluation.threshold_rule or not recipe.gives_risks:
+        return risks.out_of_fold(target).threshold("youden")
+
+    default = EVEN_ODDS if recipe.is_published else "prevalence"
+    asked = evaluation.threshold or default
+    if asked == EVEN_ODDS:
+        return None
+    if asked != "prevalence":
+        return cast(float, asked)
+    prevalence = risks.rows.outcome.class_shares(risks.rows.targets.index(target))[target.thresholded_code]
+    # Nobody who is ruled out is then predicted positive, nor the reverse.
+    return float(np.clip(prevalence, *(zones or Zones()).undecided))
+
+
+def _zones(asked: Zones, recipe: Recipe, risks: TrainingRisks, target: Target) -> Zones | None:
+    """The zones with a bound for each aim. An output that is no probability has only the zones that have an aim."""
+    zones = asked if recipe.gives_risks else replace(asked, rule_out_below=None, rule_in_above=None)
+    if zones == Zones():
+        return None
+    if asked.sensitivity:
+        bound = bound_for_sensitivity(asked.sensitivity, risks.out_of_fold(target), risks.own(target))
+        zones = replace(zones, rule_out_below=bound)
+    if asked.specificity:
+        bound = bound_for_specificity(asked.specificity, risks.out_of_fold(target), risks.own(target))
+        zones = replace(zones, rule_in_above=bound)
+    return _without_overlap(zones)
+
+
+def _without_overlap(zones: Zones) -> Zones:
+    """Where the bounds cross, any one cut between them keeps both aims. A bound that was given as a risk stays."""
+    low, high = zones.undecided
+    if low <= high:
+        return zones
+    if zones.sensitivity is None:
+        cut = low
+    elif zones.specificity is None:
+        cut = high
+    else:
+        cut = (low + high) / 2
+    return replace(zones, rule_out_below=cut, rule_in_above=cut)
