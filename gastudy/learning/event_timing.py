@@ -11,7 +11,7 @@ from gastudy.outcome.follow_up import FollowUp
 # The prior variance of the intercept only keeps it finite, where two horizons have no event between them.
 INTERCEPT_VARIANCE = 25.0
 # That of the slope keeps it near 0, and so near proportional hazards, until the events show otherwise.
-SLOPE_VARIANCE = 0.25
+SLOPE_VARIANCE = 1.0
 # Below a slope of -1, a higher risk by one horizon could mean a lower risk by an earlier one.
 SLOPE_LIMITS = (-0.9, 3.0)
 # The fitted chance that an event came early stays this far from 0 and 1.
