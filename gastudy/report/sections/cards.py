@@ -149,6 +149,13 @@ def _card(run: Run, model: str, target: Target) -> Table:
         earlier = run.rows(tables.SCORE_HORIZONS, model=model, total=total["total"])
         rows.append([label, "", int(total["total"]), *(percentage(line["risk"]) for line in [*earlier, total])])
 
+    named = "" if model == DEFAULT_NAME else f" of {model}"
+    caption = f"The score card{named}{run.about(target)}, {_origin(run)}"
+    columns = ["Measurement", "Value", "Points", *risk_headings]
+    return Table(_card_name(run, model, target), caption, columns, rows, _card_note(run, model, target, bands))
+
+
+def _card_note(run: Run, model: str, target: Target, bands: list[Row]) -> str:
     or_earlier = ", or by an earlier time," if run.several_horizons else ""
     note = [
         f"Add the points, and read the risk of {_predicted_event(run, model, target)}{or_earlier} beside the total."
@@ -158,11 +165,7 @@ def _card(run: Run, model: str, target: Target) -> Table:
         note.append(IF_MISSING)
     if any(band["levels"] for band in bands):
         note.append("A level that is not listed counts as missing.")
-
-    named = "" if model == DEFAULT_NAME else f" of {model}"
-    caption = f"The score card{named}{run.about(target)}, {_origin(run)}"
-    columns = ["Measurement", "Value", "Points", *risk_headings]
-    return Table(_card_name(run, model, target), caption, columns, rows, sentences(*note))
+    return sentences(*note)
 
 
 def _origin(run: Run) -> str:
