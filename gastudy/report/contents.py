@@ -155,7 +155,7 @@ DOCUMENT: Chapters = {**MAIN_TEXT, SUPPLEMENT_HEADING: (), **SUPPLEMENT}
 MOST_TABLES_IN_MAIN_TEXT = 4
 MOST_FIGURES_IN_MAIN_TEXT = 5
 # Tables and figures with these names move to the supplement before the others do.
-IF_THERE_IS_ROOM = ("centres", "incidence")
+IF_THERE_IS_ROOM = ("centres", "horizons", "roc")
 
 
 def compose(run: Run, chapters: Chapters) -> list[Block]:

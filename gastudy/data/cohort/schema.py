@@ -164,6 +164,8 @@ class Schema:
         """A follow-up time with its unit or, where the dictionary has none, with its column's name."""
         column = self.named("time") or "time"
         unit = self.unit(column) or f"({self.label(column)})"
+        if time == 1 and unit in ("hours", "days", "weeks", "months", "years"):
+            unit = unit.removesuffix("s")
         return f"{time:,g} {unit}"
 
     def named(self, role: Role) -> str | None:

@@ -84,7 +84,7 @@ class CoxClassifier(Regression):
     Verweij PJM, van Houwelingen HC (1993). Cross-validation in survival analysis. Statistics in Medicine 12:2305-2314.
     """
 
-    method: ClassVar[str] = "Cox regression (Fine and Gray's, if events compete) of the follow-up up to the horizon,"
+    method: ClassVar[str] = "Cox regression"
     likelihood: ClassVar[str] = "partial likelihood"
     multi_class: ClassVar[bool] = False
     needs_follow_up: ClassVar[bool] = True

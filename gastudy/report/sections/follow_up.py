@@ -218,7 +218,8 @@ def _paragraph(run: Run, followed: FollowedEvent) -> Paragraph:
     summary = followed.summary
     parts = []
     if not math.isnan(summary["median"]):
-        parts.append(f"Median follow-up was {run.time(summary['median'])}.")
+        # A time that a formula gave, as years from days, would have six digits.
+        parts.append(f"Median follow-up was {run.time(round(summary['median'], 2))}.")
 
     statuses = []
     for column, words in STATUS_IN_WORDS.items():

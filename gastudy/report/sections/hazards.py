@@ -15,6 +15,19 @@ from gastudy.study.runfolder.result_table import Row
 BASELINE_DIGITS = 5
 
 
+def method(run: Run) -> str:
+    """For the Methods: what the Cox models were fitted to, and how they were checked."""
+    baselines = run.rows(tables.BASELINE_RISKS)
+    if not baselines:
+        return ""
+    parts = ["Cox regression used the follow-up up to the longest horizon, with Efron's rule for ties."]
+    if baselines[0]["subdistribution"]:
+        parts.append("Since events competed, it modelled the subdistribution hazard, after Fine and Gray.")
+    if run.rows(tables.PROPORTIONAL_HAZARDS):
+        parts.append("Proportional hazards were tested on Schoenfeld's residuals, after Grambsch and Therneau.")
+    return sentences(*parts)
+
+
 def baseline_sentence(run: Run, baselines: list[Row]) -> str:
     """Give the risk by each horizon of a patient whose linear predictor is 0."""
     risks = [f"{plain(row['risk'], BASELINE_DIGITS)} by {run.time(row['horizon'])}" for row in baselines]

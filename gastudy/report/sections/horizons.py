@@ -72,8 +72,8 @@ def _rows(run: Run, model: str) -> list[list[Cell]]:
         metric = line["metric"]
         if metric in COLUMNS:
             _, spec = COLUMNS[metric]
-            limits = () if metric in WITHOUT_INTERVAL else (line["low"], line["high"])
-            cells.setdefault(line["horizon"], {})[metric] = Number(line["value"], spec, *limits)
+            number = Number(line["value"], spec, line["low"], line["high"], stacked=True)
+            cells.setdefault(line["horizon"], {})[metric] = number.alone if metric in WITHOUT_INTERVAL else number
     return [
         [run.time(horizon), *(by_metric.get(metric, "") for metric in COLUMNS)] for horizon, by_metric in cells.items()
     ]

@@ -6,7 +6,16 @@ from gastudy.data.cohort.description import CohortDescription, DescribedFeature
 from gastudy.model.scaling import PREPROCESSING_IN_WORDS
 from gastudy.report.document import Block, Paragraph, Table, see
 from gastudy.report.run import EVEN_THRESHOLD, Run
-from gastudy.report.sections import added_value, centres, follow_up, horizons, missing_values, panel_curve, sample_size
+from gastudy.report.sections import (
+    added_value,
+    centres,
+    follow_up,
+    hazards,
+    horizons,
+    missing_values,
+    panel_curve,
+    sample_size,
+)
 from gastudy.report.sections.flow import StudyCohort, cohorts, split_in_words
 from gastudy.report.sections.opening import outcome_in_words
 from gastudy.report.wording import (
@@ -32,7 +41,7 @@ def methods(run: Run) -> Iterator[Block]:
     if run.is_frozen:
         yield Paragraph(_saved_model(run), lead="Model.")
     else:
-        yield Paragraph(_models(run), lead="Models.")
+        yield Paragraph(sentences(_models(run), hazards.method(run)), lead="Models.")
         yield Paragraph(_validation(run), lead="Validation.")
     size = sample_size.method(run)
     if size:

@@ -120,6 +120,8 @@ class Recipe:
         classifier = self.classifier.build()
         if not classifier.learns_from_follow_up():
             return "weights"
+        if classifier.needs_follow_up:
+            return "times"
         has_soft_selector = self.selector is not None and self.selector.build().gives_soft_labels()
         return "reference" if classifier.follows_reference or has_soft_selector else "completed"
 

@@ -43,8 +43,8 @@ class ModelEntry(TypedDict):
     probabilities : bool, optional
         Whether its outputs are probabilities, and not just an order of the patients. Absent means yes.
     follow_up : str, optional
-        What it learns where there is follow-up: the risks of a hazard "reference", the labels "completed" by that, or
-        the known classes with censoring "weights". Absent means the last.
+        What it learns where there is follow-up: the risks of a hazard "reference", the labels "completed" by that, the
+        "times" themselves, or the known classes with censoring "weights". Absent means the last.
     calibrated, threshold, features
         From its fit on all rows, the last two by target. None until the model has all its fits.
     """
