@@ -73,10 +73,11 @@ class JointEffect:
         if not is_number or not all(_is_arithmetic(name, self.column, rows.schema) for name in self.features):
             return None
         measured = rows.measurements[self.column].to_numpy(dtype=float)
-        low, median, high = np.nanquantile(measured, [CURVE_QUANTILES[0], 0.5, CURVE_QUANTILES[1]])
-        if not can_bend(measured) or low == high:
+        quantiles = np.nanquantile(measured, [CURVE_QUANTILES[0], 0.5, CURVE_QUANTILES[1]])
+        gaps = np.diff(np.unique(quantiles))
+        if not can_bend(measured) or not len(gaps):
             return None
-        low, reference, high = rounded_finely(np.array([low, median, high]), high - low)
+        low, reference, high = rounded_finely(quantiles, gaps.min())
         values = np.union1d(np.linspace(low, high, CURVE_POINTS), reference)
         return EffectCurve(values, reference, self._differences(values, int(values.searchsorted(reference))))
 
