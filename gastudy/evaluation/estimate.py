@@ -20,6 +20,8 @@ UNBOUNDED = (-np.inf, np.inf)
 REUSE_INFLATION = 1.6
 # Jeffreys's prior adds half an observation to a count.
 _JEFFREYS_PRIOR = 0.5
+# Beyond this many cases, a study to show an aim is not worth naming.
+_LARGEST_FEASIBLE_STUDY = 10_000
 
 
 @dataclass(frozen=True)
@@ -238,6 +240,19 @@ class Estimate:
         # A variance from a few patients with many rows each is itself uncertain (Korn and Graubard).
         few_clusters_factor = (_t_quantile(self.rows - 1) / _t_quantile(self.patients - 1)) ** 2
         return size * few_clusters_factor
+
+
+def patients_to_show(aim: float, share: float) -> int | None:
+    """The patients among whom a share of successes would have its exact lower 95% limit at `aim` or above.
+
+    None if no study of a feasible size would do, as where the share does not exceed the aim.
+    """
+    if not share > aim:
+        return None
+    sizes = np.arange(1, _LARGEST_FEASIBLE_STUDY + 1)
+    lower_limits = betaincinv(share * sizes, (1 - share) * sizes + 1, ALPHA / 2)
+    enough = sizes[lower_limits >= aim]
+    return int(enough[0]) if len(enough) else None
 
 
 def _t_quantile(degrees_of_freedom: float) -> float:

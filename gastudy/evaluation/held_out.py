@@ -1,5 +1,6 @@
 """One model's held-out predictions, of a target or of one event, and how they are counted by patient and repeat."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -41,6 +42,10 @@ class HeldOut:
         Of each prediction's row. One that was censored before the horizon has no weight, whatever `actual` says.
     centre : ndarray of int, shape (predictions,), optional
         Given if each fold is a centre that was left out.
+    sampling_weights : ndarray of shape (predictions,), optional
+        Given if the classes were sampled apart: how much of the population each prediction stands for.
+    has_fixed_classes : bool
+        Whether the weight of each class is set by design. That of a subgroup is not.
     """
 
     actual: np.ndarray
@@ -52,6 +57,15 @@ class HeldOut:
     cross_validated: bool
     follow_up: FollowUp | Uncensored = UNCENSORED
     centre: np.ndarray | None = None
+    sampling_weights: np.ndarray | None = None
+    has_fixed_classes: bool = False
+
+    def in_population(self, class_shares: Sequence[float]) -> Self:
+        """Return the predictions weighted so that the classes have these shares."""
+        rows_by_class = np.bincount(self.actual, minlength=self.n_classes)
+        weights = np.asarray(class_shares)[self.actual] / rows_by_class[self.actual]
+        # As with censoring weights, no prediction counts less than once.
+        return replace(self, sampling_weights=weights / weights.min(), has_fixed_classes=True)
 
     def take(self, keep: np.ndarray) -> Self:
         """Return the predictions under this mask, or at these positions. Their censoring weights are fitted afresh."""
@@ -65,6 +79,8 @@ class HeldOut:
             patient=self.patient[keep],
             follow_up=self.follow_up.take(keep),
             centre=None if self.centre is None else self.centre[keep],
+            sampling_weights=None if self.sampling_weights is None else self.sampling_weights[keep],
+            has_fixed_classes=False,
         )
 
     def of_event(self, event: Event) -> "HeldOutEvent":
@@ -85,6 +101,8 @@ class HeldOut:
             cross_validated=self.cross_validated,
             follow_up=follow_up,
             centre=self.centre,
+            sampling_weights=self.sampling_weights,
+            has_fixed_classes=self.has_fixed_classes,
         )
 
     @property
@@ -101,8 +119,9 @@ class HeldOut:
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """How much each prediction counts: once, or by its censoring weight."""
-        return np.ones(self.n_predictions) * self.follow_up.scoring_weights
+        """How much each prediction counts: once, or by its censoring or sampling weight."""
+        sampled = np.ones(self.n_predictions) if self.sampling_weights is None else self.sampling_weights
+        return sampled * self.follow_up.scoring_weights
 
     @cached_property
     def known(self) -> np.ndarray:
@@ -194,6 +213,8 @@ class HeldOut:
             The metric's range.
         """
         row_influence = row_influence + self.follow_up.influence_through_weights(row_influence)
+        if self.has_fixed_classes:
+            row_influence = self._centred_within_classes(row_influence)
         return Estimate(
             value=float(value),
             influence=self.by_patient(row_influence),
@@ -211,6 +232,12 @@ class HeldOut:
         no_influence = np.zeros(self.n_predictions)
         in_no_repeat = np.zeros(self.n_repeats, dtype=bool)
         return self.estimate(np.nan, no_influence, in_no_repeat, RepeatSize(0.0, 0.0))
+
+    def _centred_within_classes(self, row_influence: np.ndarray) -> np.ndarray:
+        """Where the mix of classes is fixed, only the differences within a class make a figure vary."""
+        stratum = self.repeat * self.n_classes + self.actual
+        means = np.bincount(stratum, weights=row_influence) / np.maximum(np.bincount(stratum), 1)
+        return row_influence - means[stratum]
 
     def _sum_by_repeat(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.repeat, weights=values, minlength=self.n_repeats)

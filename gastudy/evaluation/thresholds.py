@@ -7,6 +7,8 @@ import numpy as np
 from gastudy.evaluation.auc import cases_and_controls
 
 EVEN_ODDS = 0.5
+# A threshold that clears no more of the controls than this decides nothing, and must not seem to.
+LEAST_SHARE_CLEARED = 0.01
 # A product that should be a whole number of cases may be rounded up, which must not cost a whole case.
 _ROUNDING_ERROR = 1e-9
 
@@ -118,12 +120,14 @@ def bound_for_sensitivity(required: float, out_of_fold: LabelledRisks, own: Labe
     """Return a threshold that keeps a sensitivity both out of fold and under the model's own risks.
 
     Out-of-fold risks are honest, but come from other fits: many cases may share a risk just under their threshold. The
-    result is 0 if it would call every training row positive.
+    result is 0 if it would call practically every training control positive.
     """
     threshold = min(out_of_fold.threshold(required), own.threshold(required))
-    return threshold if threshold > own.risk.min() else 0.0
+    controls = own.weights[~own.happened].sum()
+    cleared = own.weights[~own.happened & (own.risk < threshold)].sum()
+    return threshold if cleared > LEAST_SHARE_CLEARED * controls else 0.0
 
 
 def bound_for_specificity(required: float, out_of_fold: LabelledRisks, own: LabelledRisks) -> float:
-    """The mirror image of `bound_for_sensitivity`. It is 1 if no training row would lie above it."""
+    """The mirror image of `bound_for_sensitivity`. It is 1 if practically no training case would lie above it."""
     return 1 - bound_for_sensitivity(required, out_of_fold.mirrored(), own.mirrored())

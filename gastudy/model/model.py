@@ -89,6 +89,8 @@ class Model:
             If a column is absent, or does not fit the model. It then says what to set.
         """
         settings = TableSettings.of(data or {}, sheet=sheet, encoding=encoding)
+        if settings.prevalence is not None:
+            raise InputError("data.prevalence: the model has settled this. Set it in the study, and run that again.")
         source = table if isinstance(table, pd.DataFrame) else Path(table)
         new = load_new_rows(source, self.schema, settings)
         frames = [frame for part in self.parts for frame in self._predictions_of(part, new)]
@@ -128,9 +130,7 @@ class Model:
             columns = ", ".join(risk_column(horizon) for horizon in self.schema.several_horizons)
             sentences.append(f"The risk by each horizon is in {columns}.")
         for decision in self.decisions:
-            if decision.threshold is not None:
-                label = decision.target.classes[decision.target.thresholded_code]
-                sentences.append(f"{decision.target.name}: '{label}' above a probability of {decision.threshold:.3g}.")
+            sentences += decision.in_words()
         for target in self.targets:
             performance = " ".join(self.record.in_words(target)) if self.record else NO_RECORD
             sentences.append(f"{target.name}: {performance}" if len(self.targets) > 1 else performance)

@@ -34,7 +34,9 @@ class ModelCard:
     metrics, class_counts, cohort : list of dict
         Rows of those tables, for the model and its features, with None for an empty cell.
     prevalence : dict
-        By target and class, the share of the development rows.
+        By target and class, the share of the development rows, or of the population.
+    is_case_control : bool
+        Whether it is the population's, as `data.prevalence` gave it.
     risk_cuts : list of float
         With follow-up, the risks that divided the risk groups.
     """
@@ -46,6 +48,7 @@ class ModelCard:
     class_counts: list[Row]
     cohort: list[Row]
     prevalence: dict[str, dict[str, float]] = field(default_factory=dict)
+    is_case_control: bool = False
     risk_cuts: list[float] = field(default_factory=list)
 
     def metric(self, target: Target, name: str, class_: str = "") -> Measured:
@@ -75,7 +78,7 @@ class ModelCard:
         for label, (slope, intercept) in calibration.items():
             sentences.append(calibration_in_words(slope, intercept, of=label if len(calibration) > 1 else ""))
         shares = self.prevalence[target.name]
-        sentences.append(prevalence_in_words({label: shares[label] for label in calibration}))
+        sentences.append(prevalence_in_words({label: shares[label] for label in calibration}, self.is_case_control))
         return sentences
 
     def is_calibrated(self, target: Target) -> bool:
@@ -113,10 +116,11 @@ def calibration_clause(slope: Measured, intercept: Measured, of: str = "") -> st
     return f"held-out {risks} {finding} ({figures}; ideal 1 and 0)"
 
 
-def prevalence_in_words(shares: Mapping[str, float]) -> str:
+def prevalence_in_words(shares: Mapping[str, float], is_case_control: bool = False) -> str:
     """The caveat that goes with any risk."""
     mix = ", ".join(f"{_percent(share)} “{name}”" for name, share in shares.items())
-    return f"Risks assume the training prevalence ({mix})."
+    source = "population's" if is_case_control else "training"
+    return f"Risks assume the {source} prevalence ({mix})."
 
 
 def _percent(share: float) -> str:

@@ -59,6 +59,18 @@ class Decision:
         margin = probabilities[:, positive] - self.threshold
         return np.select([margin > 0, margin < 0], [positive, 1 - positive], default=favoured)
 
+    def in_words(self) -> list[str]:
+        """A sentence for the threshold, and one for each bound of the zones."""
+        label = self.target.classes[self.target.thresholded_code]
+        rules = []
+        if self.threshold == 0:
+            rules.append(f"'{label}' for everybody, since no useful threshold reached the required sensitivity")
+        elif self.threshold is not None:
+            rules.append(f"'{label}' above a probability of {self.threshold:.3g}")
+        if self.zones:
+            rules += self.zones.in_words(label)
+        return [f"{self.target.name}: {rule}." for rule in rules]
+
     def zone_column(self, probabilities: np.ndarray) -> dict[str, np.ndarray]:
         """The column `zone`, with the name of each row's; nothing if there are no zones."""
         if self.zones is None:

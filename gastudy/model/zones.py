@@ -16,7 +16,7 @@ class Zones:
     Attributes
     ----------
     rule_out_below, rule_in_above : float, optional
-        None where that zone was not asked for. A bound of 0, or of 1, leaves its zone empty: no other kept the aim.
+        None where that zone was not asked for. A bound of 0, or of 1, leaves its zone empty: no useful one kept the aim.
     sensitivity, specificity : float, optional
         The aim for which each bound was chosen. None where the bound was given as a risk.
     """
@@ -41,3 +41,16 @@ class Zones:
     def names(self, risks: np.ndarray) -> np.ndarray:
         """The name of each risk's zone."""
         return np.array(ZONE_NAMES, dtype=object)[self.codes(risks)]
+
+    def in_words(self, label: str) -> list[str]:
+        """A clause for each bound. `label` is the positive class."""
+        clauses = []
+        if self.rule_out_below == 0:
+            clauses.append("nobody is ruled out, since no useful bound reached the required sensitivity")
+        elif self.rule_out_below is not None:
+            clauses.append(f"'{label}' is ruled out below a probability of {self.rule_out_below:.3g}")
+        if self.rule_in_above == 1:
+            clauses.append("nobody is ruled in, since no useful bound reached the required specificity")
+        elif self.rule_in_above is not None:
+            clauses.append(f"'{label}' is ruled in above a probability of {self.rule_in_above:.3g}")
+        return clauses

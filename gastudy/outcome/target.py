@@ -48,6 +48,10 @@ class Target:
         """The labels of `events`."""
         return [event.label for event in self.events()]
 
+    def shares_at(self, prevalence: float) -> tuple[float, float]:
+        """The share of each of two classes, where the positive one has this prevalence."""
+        return (1 - prevalence, prevalence) if self.thresholded_code == 1 else (prevalence, 1 - prevalence)
+
     def events(self, horizon: float | None = None) -> list["Event"]:
         """The events whose risk is reported: the positive class of two, or else each class against the rest."""
         if self.positive_code is not None:

@@ -216,4 +216,4 @@ def _pairs(first: Run, second: Run, target: Target) -> list[tuple[str, str]]:
 
 def _held_out(run: Run, model: str, target: Target) -> HeldOut:
     predictions = run.frame(tables.PREDICTIONS, model=model, target=target.name)
-    return held_out_of(predictions, target, run.scheme["cross_validated"], run.scheme["by_centre"])
+    return held_out_of(predictions, target, run.scheme["cross_validated"], run.scheme["by_centre"], run.prevalence)

@@ -35,6 +35,7 @@ from gastudy.report.sections import (
     trials,
     tripod,
     verdict,
+    zones,
 )
 
 Section = Callable[[Run], Iterable[Block]]
@@ -60,6 +61,7 @@ OPENING = (
     opening.scope,
     added_value.verdict,
     verdict.verdict,
+    zones.warnings,
     if_trained(dominant.unanswered),
     opening.without_outcome,
     missing_values.remark,
@@ -75,6 +77,7 @@ TERMINAL: Chapters = {
         confusion.confusion_tables,
         if_trained(conclusions.associations, conclusions.unmeasured),
         horizons.of_subject,
+        zones.table,
         cards.cards,
         equations.odds_ratios,
         opening.where_the_rest_is,
@@ -85,6 +88,7 @@ MAIN_TEXT: Chapters = {
     "## Results": (),
     "### Participants": (flow.results, cohort.main),
     "### Performance": (performance.results, risks.caveats),
+    "### Ruling out and ruling in": (zones.results,),
     "### How many measurements are needed": (panel_curve.results,),
     "### Comparison of the models": (added_value.added_value,),
     "### Centres": (centres.centres,),

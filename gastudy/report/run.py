@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gastudy.model.model_card import Measured, ModelCard
+from gastudy.model.zones import Zones
 from gastudy.outcome.target import Event, Target
 from gastudy.report.document import Number
 from gastudy.report.names import Names
@@ -48,6 +49,7 @@ class Run(Names):
         self.external = folder.manifest["external"]
         self.is_frozen = folder.is_validation
         self.evaluation: Row = folder.config["evaluation"]
+        self.prevalence = folder.manifest.get("prevalence")
         self.scheme = folder.manifest["scheme"]
         self.entries = {entry["name"]: entry for entry in folder.manifest["models"]}
         self.is_finished = folder.manifest["status"] in ENDED
@@ -231,6 +233,11 @@ class Run(Names):
         by_target = self.entries[model]["threshold"] or {}
         threshold = by_target.get(target.name)
         return math.nan if threshold is None else threshold
+
+    def zones(self, model: str, target: Target) -> Zones:
+        """Return the zones of the model refitted on all rows. They have no bounds if none were asked for."""
+        by_target = self.entries[model].get("zones", {})
+        return Zones(**by_target.get(target.name) or {})
 
     def beats_guessing(self, model: str, target: Target) -> bool:
         """Whether the AUC is above 0.5, allowing for everything that the study tested."""

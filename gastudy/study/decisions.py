@@ -68,7 +68,7 @@ def choose_decisions(study: Study, recipe: Recipe, risks: TrainingRisks) -> tupl
 def _majority_decision(study: Study, rows: Cohort) -> Decision:
     """Ties go to the whole table's commonest class, or balanced training rows would make this baseline easy to beat."""
     (target,) = rows.targets
-    shares = study.cohort.outcome.class_shares(study.cohort.targets.index(target))
+    shares = study.class_shares(study.cohort, target)
     return replace(likeliest_class(target), ties_to=target.classes[shares.argmax()])
 
 
@@ -102,7 +102,7 @@ def _threshold(study: Study, recipe: Recipe, risks: TrainingRisks, target: Targe
         return None
     if asked != "prevalence":
         return cast(float, asked)
-    prevalence = risks.rows.outcome.class_shares(risks.rows.targets.index(target))[target.thresholded_code]
+    prevalence = study.class_shares(risks.rows, target)[target.thresholded_code]
     # Nobody who is ruled out is then predicted positive, nor the reverse.
     return float(np.clip(prevalence, *(zones or Zones()).undecided))
 

@@ -17,7 +17,7 @@ NamedTables = dict[str, list[Row]]
 
 
 class FitFacts(TypedDict):
-    """A fit's size, times and threshold for one target. fits.csv and fit_details.csv have these columns."""
+    """A fit's size, times and decision for one target. fits.csv and fit_details.csv have all but `zones`."""
 
     split: str
     features: list[str]
@@ -30,6 +30,7 @@ class FitFacts(TypedDict):
     train_seconds: float
     search_auc: float
     threshold: float | None
+    zones: dict[str, float | None] | None
     stop_reason: str
 
 

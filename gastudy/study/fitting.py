@@ -3,7 +3,7 @@
 import math
 import traceback
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -153,6 +153,7 @@ def _facts(recipe: Recipe, trained: Trained, split_label: str) -> dict[str, FitF
             train_seconds=round(trained.train_seconds, 4),
             search_auc=search_auc,
             threshold=decision.threshold if recipe.gives_risks else as_value(decision.threshold),
+            zones=asdict(decision.zones) if decision.zones else None,
             stop_reason=trained.classifier.stop_reason_,
         )
     return facts
@@ -179,7 +180,7 @@ def _explanations(recipe: Recipe, trained: Trained, *, is_final: bool) -> NamedT
     if recipe.role != "model" or recipe.column:
         return {}
     rows = trained.rows
-    tables = explain_fit(trained.part, trained.X, rows.y[:, 0], rows.groups, final=is_final)
+    tables = explain_fit(trained.explained_part, trained.X, rows.y[:, 0], rows.groups, final=is_final)
     if is_final:
         tables |= tables_to_work_by_hand(trained)
     return tables
@@ -196,7 +197,7 @@ def _final_tables(trained: Trained, explanations: NamedTables) -> NamedTables:
 def _model_file(study: Study, recipe: Recipe, trained_parts: list[Trained]) -> dict[str, Any] | None:
     """The contents of the model file; None for the forest and for a column, which have no JSON form."""
     parts = tuple(trained.part for trained in trained_parts)
-    if not all(hasattr(part.predictor, "to_dict") for part in parts):
+    if not all(hasattr(trained.classifier.predictor_, "to_dict") for trained in trained_parts):
         return None
     notes = []
     if study.config.data.note:

@@ -20,10 +20,12 @@ from gastudy.model.encoder import Encoder
 from gastudy.model.imputation.imputers import Imputer, MedianImputer
 from gastudy.model.imputation.training import TrainingImputation
 from gastudy.model.part import Part
+from gastudy.model.predictors import Recalibrated
 from gastudy.outcome.outcome import Outcome
 from gastudy.study.config.recipes import Recipe, Step
 from gastudy.study.decisions import TrainingRisks, choose_decisions, likeliest_class
 from gastudy.study.plan import Study
+from gastudy.study.prevalence import before_correction, corrected, prior_correction
 
 if TYPE_CHECKING:
     from gastudy.learning.estimator import Classifier, Estimator
@@ -52,6 +54,7 @@ class Learner:
     costs: dict[Any, Any]
     seed: int
     positive_code: int
+    prior_correction: float = 0.0
 
     @property
     def encoder(self) -> Encoder:
@@ -79,7 +82,9 @@ class Learner:
         if self.step.settings.get("missing") == "median":
             imputer = MedianImputer(imputer.encoder)
         decisions = tuple(likeliest_class(target) for target in self.imputation.rows.targets)
-        return Part(imputer, imputer.encoder, classifier.restricted_predictor(), decisions)
+        return Part(
+            imputer, imputer.encoder, corrected(classifier.restricted_predictor(), self.prior_correction), decisions
+        )
 
 
 @dataclass(frozen=True)
@@ -111,6 +116,15 @@ class Trained:
     def X(self) -> np.ndarray:
         """The imputed training rows, in the columns of the part's encoder."""
         return self.learner.X.take(self.learner.columns(list(self.part.encoder.features)), axis=1)
+
+    @property
+    def explained_part(self) -> Part:
+        """The part without a prior correction that is wrapped around a network, whose layers explanations read."""
+        correction = self.learner.prior_correction
+        if correction == 0 or not isinstance(self.part.predictor, Recalibrated):
+            return self.part
+        decisions = tuple(before_correction(decision, correction) for decision in self.part.decisions)
+        return replace(self.part, predictor=self.classifier.restricted_predictor(), decisions=decisions)
 
     @property
     def estimators(self) -> list["Estimator"]:
@@ -187,6 +201,7 @@ def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, has_al
         costs=costs,
         seed=derive_seed(seed, "train"),
         positive_code=rows.targets[0].thresholded_code,
+        prior_correction=prior_correction(rows, study.config.data.prevalence) if recipe.learns_prevalence else 0.0,
     )
     classifier = learner.fit(panel)
     return Trained(

@@ -19,12 +19,14 @@ from gastudy.errors import InputError
 from gastudy.evaluation.schemes.scheme import LabelledSplit
 from gastudy.evaluation.splits import derive_seed
 from gastudy.model.encoder import Encoder
+from gastudy.outcome.target import Target
 from gastudy.study.config.recipes import Recipe, suited
 from gastudy.study.config.study import StudyConfig
 from gastudy.study.refusals import (
     check_classes,
     check_follow_up,
     check_model,
+    check_prevalence,
     check_threshold,
     check_values,
     check_zones,
@@ -127,6 +129,12 @@ class Study:
             fit = fit._replace(repeat=0, fold=0)
         return derive_seed(self.config.seed, "fit", *fit)
 
+    def class_shares(self, rows: Cohort, target: Target) -> np.ndarray:
+        """Each class's share of the population: by `data.prevalence`, or else as these rows have it."""
+        if self.config.data.prevalence is not None:
+            return np.array(target.shares_at(self.config.data.prevalence))
+        return rows.outcome.class_shares(rows.targets.index(target))
+
     def benefit_thresholds(self) -> dict[str, float]:
         """For each target with a positive class, the risk at which net benefits are compared.
 
@@ -134,9 +142,9 @@ class Study:
         """
         given = self.config.evaluation.threshold
         thresholds = {}
-        for column, target in enumerate(self.cohort.targets):
+        for target in self.cohort.targets:
             for event in target.positive_events():
-                prevalence = self.cohort.outcome.class_shares(column)[event.code]
+                prevalence = self.class_shares(self.cohort, target)[event.code]
                 by_prevalence = min(float(f"{prevalence:.2g}"), HIGHEST_BENEFIT_THRESHOLD)
                 thresholds[target.name] = given if isinstance(given, float) else by_prevalence
         return thresholds
@@ -219,6 +227,7 @@ def _check_design(study: Study) -> None:
     config.scheme.check(study.cohort, study.scored, config.evaluation.patients_to_train)
     check_threshold(config, study.cohort)
     check_zones(config, study.cohort)
+    check_prevalence(config.data.prevalence, study.cohort)
     for repeat in range(1, config.scheme.repeats + 1):
         # Raises InputError if this repeat's rows cannot be split.
         study.splits(repeat)

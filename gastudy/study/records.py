@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any, cast
 
 import numpy as np
@@ -85,13 +86,14 @@ class Records:
             references=references(config.models),
             pairs=config.evaluation.compare,
             benefit_thresholds=self.study.benefit_thresholds(),
+            prevalence=config.data.prevalence,
             risk_cuts=config.evaluation.risk_groups,
             score_risks={fit.model: final.get("score_risks", []) for fit, final in self.final(fit_record.TABLES)},
         )
 
 
 def stacked(blocks: Iterable[dict[str, Any]], sized_by: str) -> pd.DataFrame:
-    """One table from blocks of lines that all have the same columns.
+    """One table from blocks of lines. A column that a block lacks is empty text there.
 
     A block's column is either an array or one value for the whole block. The column `sized_by` is always an array.
     """
@@ -100,7 +102,9 @@ def stacked(blocks: Iterable[dict[str, Any]], sized_by: str) -> pd.DataFrame:
         return pd.DataFrame({})
 
     def full_column(block: dict[str, Any], name: str) -> np.ndarray:
-        dtype = object if isinstance(block[name], str) else None
-        return np.broadcast_to(np.asarray(block[name], dtype=dtype), len(block[sized_by]))
+        values = block.get(name, "")
+        dtype = object if isinstance(values, str) else None
+        return np.broadcast_to(np.asarray(values, dtype=dtype), len(block[sized_by]))
 
-    return pd.DataFrame({name: np.concatenate([full_column(block, name) for block in blocks]) for name in blocks[0]})
+    names = dict.fromkeys(chain.from_iterable(blocks))
+    return pd.DataFrame({name: np.concatenate([full_column(block, name) for block in blocks]) for name in names})

@@ -54,6 +54,19 @@ def check_zones(config: StudyConfig, cohort: Cohort) -> None:
     _require_positive_classes(cohort, which="is to be ruled out or in", setting=setting)
 
 
+def check_prevalence(prevalence: float | None, cohort: Cohort) -> None:
+    """Refuse a prevalence where patients cannot have been sampled by one yes/no outcome."""
+    if prevalence is None:
+        return
+    target, *others = cohort.targets
+    if others or not target.thresholded_events() or cohort.schema.horizon:
+        raise InputError(
+            "data.prevalence: serves a case-control sample of one outcome with two classes and no follow-up time. "
+            "Remove it, or study such an outcome."
+        )
+    _require_positive_classes(cohort, which="has that prevalence", setting="data.prevalence")
+
+
 def _require_positive_classes(cohort: Cohort, which: str, setting: str | None = None) -> None:
     place = f"{setting}: " if setting else ""
     for target in cohort.targets:

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gastudy.data.cohort.cohort import Cohort
 from gastudy.model.model import Model
 from gastudy.study import fit_record
 from gastudy.study.fit_record import RecordedCurve
+from gastudy.study.plan import Study
 from gastudy.study.records import Records, stacked
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.manifest import Manifest
@@ -35,10 +35,11 @@ def write_results(records: Records, path: Path, manifest: Manifest) -> Manifest:
 def _write_final_models(records: Records, path: Path, manifest: Manifest, frames: Frames) -> None:
     """Fill in each model's entry from its fit on all rows, and save the model with its model card."""
     entries = {entry["name"]: entry for entry in manifest["models"]}
-    prevalence = _prevalence(records.study.cohort)
+    prevalence = _prevalence(records.study)
     for fit, facts_by_target in records.final(fit_record.FACTS):
         entry = entries[fit.model]
         entry["threshold"] = {target: facts["threshold"] for target, facts in facts_by_target.items()}
+        entry["zones"] = {target: facts["zones"] for target, facts in facts_by_target.items()}
         entry["features"] = {target: facts["features"] for target, facts in facts_by_target.items()}
         model_contents = records.read(fit, fit_record.MODEL)
         if model_contents:
@@ -50,11 +51,11 @@ def _write_final_models(records: Records, path: Path, manifest: Manifest, frames
             write_model(path, model)
 
 
-def _prevalence(cohort: Cohort) -> dict[str, dict[str, float]]:
-    """Each class's share, by target and class, allowing for censoring."""
+def _prevalence(study: Study) -> dict[str, dict[str, float]]:
+    """Each class's share of the population, by target and class."""
     return {
-        target.name: dict(zip(target.classes, cohort.outcome.class_shares(column).tolist(), strict=True))
-        for column, target in enumerate(cohort.targets)
+        target.name: dict(zip(target.classes, study.class_shares(study.cohort, target).tolist(), strict=True))
+        for target in study.cohort.targets
     }
 
 

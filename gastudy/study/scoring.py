@@ -33,12 +33,15 @@ class Scores(NamedTuple):
         The class codes, for each target.
     earlier : list of arrays of shape (rows, earlier horizons)
         For each target, as in `Prediction`.
+    zones : dict
+        For each target that has zones, by its name, the name of each row's zone.
     """
 
     rows: np.ndarray
     probabilities: list[np.ndarray]
     predicted: list[np.ndarray]
     earlier: list[np.ndarray]
+    zones: dict[str, list[str]]
 
 
 def score(parts: Sequence[Part], cohort: Cohort, rows: np.ndarray | None = None) -> Scores:
@@ -49,7 +52,7 @@ def score(parts: Sequence[Part], cohort: Cohort, rows: np.ndarray | None = None)
     else:
         features = cohort.measurements.iloc[rows]
 
-    scores = Scores(rows, probabilities=[], predicted=[], earlier=[])
+    scores = Scores(rows, probabilities=[], predicted=[], earlier=[], zones={})
     for part in parts:
         for decision, prediction in zip(part.decisions, part.predict(features), strict=True):
             probabilities = prediction.probabilities
@@ -58,6 +61,8 @@ def score(parts: Sequence[Part], cohort: Cohort, rows: np.ndarray | None = None)
             scores.probabilities.append(probabilities)
             scores.predicted.append(decision.codes(probabilities))
             scores.earlier.append(prediction.earlier)
+            for zones in decision.zone_column(probabilities).values():
+                scores.zones[decision.target.name] = zones.tolist()
     return scores
 
 
@@ -71,7 +76,7 @@ def prediction_lines(scores: Scores, cohort: Cohort) -> Iterator[dict[str, Any]]
         earlier = np.asarray(scores.earlier[column])[is_scored]
         # The code of a censored row, -1, picks the empty name at the end.
         class_names = np.array([*target.classes, ""], dtype=object)
-        yield {
+        lines = {
             "row": cohort.rows[rows],
             "id": cohort.ids[rows],
             "group": cohort.groups[rows],
@@ -81,6 +86,9 @@ def prediction_lines(scores: Scores, cohort: Cohort) -> Iterator[dict[str, Any]]
             **horizon_columns(cohort.schema, probabilities, earlier),
             **cohort.outcome.censoring.for_scoring().take(rows).to_columns(),
         }
+        if target.name in scores.zones:
+            lines["zone"] = np.array(scores.zones[target.name], dtype=object)[is_scored]
+        yield lines
 
 
 def fold_aucs(scores: Scores, cohort: Cohort, by_centre: bool) -> list[tuple[float, float]]:
@@ -144,6 +152,8 @@ class Predictions:
         The comparisons that the user named.
     benefit_thresholds : dict
         For each target with a positive class, the risk at which those comparisons take the net benefit.
+    prevalence : float, optional
+        That of the population for which the figures are to hold, if cases and controls were sampled apart.
     risk_cuts : sequence of float
         The risks that divide the risk groups. Without any, the groups are thirds.
     score_risks : dict
@@ -160,6 +170,7 @@ class Predictions:
     references: frozenset[str] = frozenset()
     pairs: Sequence[tuple[str, str]] = ()
     benefit_thresholds: dict[str, float] = field(default_factory=dict)
+    prevalence: float | None = None
     risk_cuts: Sequence[float] = ()
     score_risks: dict[str, list[Row]] = field(default_factory=dict)
 
@@ -174,7 +185,7 @@ class Predictions:
                 if key not in line_positions:
                     continue
                 lines = self.lines.iloc[line_positions[key]]
-                held_out = held_out_of(lines, target, self.cross_validated, self.by_centre)
+                held_out = held_out_of(lines, target, self.cross_validated, self.by_centre, self.prevalence)
                 rows = pd.Index(self.cohort.rows).get_indexer(lines["row"])
                 tested[key] = Tested(model, target, held_out, rows)
         return tested
@@ -201,13 +212,15 @@ class Predictions:
         return counts
 
 
-def held_out_of(lines: pd.DataFrame, target: Target, cross_validated: bool, by_centre: bool = False) -> HeldOut:
-    """Read one model's lines of predictions.csv for one target."""
+def held_out_of(
+    lines: pd.DataFrame, target: Target, cross_validated: bool, by_centre: bool = False, prevalence: float | None = None
+) -> HeldOut:
+    """Read one model's lines of predictions.csv for one target, weighted to any `prevalence`."""
     classes = pd.Index(target.classes)
     repeat = _numbered_from_zero(lines["repeat"].to_numpy(int))
     fold = _numbered_from_zero(lines["fold"].to_numpy(int))
     n_folds = fold.max() + 1
-    return HeldOut(
+    held_out = HeldOut(
         # A censored row has no class. It has no weight either, so any valid code will do.
         actual=np.maximum(classes.get_indexer(lines["actual"]), 0),
         predicted=classes.get_indexer(lines["predicted"]),
@@ -219,6 +232,7 @@ def held_out_of(lines: pd.DataFrame, target: Target, cross_validated: bool, by_c
         follow_up=follow_up_from_columns(lines),
         centre=fold if by_centre else None,
     )
+    return held_out if prevalence is None else held_out.in_population(target.shares_at(prevalence))
 
 
 def _numbered_from_zero(values: np.ndarray) -> np.ndarray:

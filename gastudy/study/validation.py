@@ -4,7 +4,7 @@ Nothing is fitted, and the development table is not needed.
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -26,7 +26,7 @@ from gastudy.study.cohort_table import cohort_table
 from gastudy.study.explanation.cards import card_tables, earlier_card_risks
 from gastudy.study.manifest import blank_manifest, set_status
 from gastudy.study.records import stacked
-from gastudy.study.refusals import check_horizon
+from gastudy.study.refusals import check_horizon, check_prevalence
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.folder import MANIFEST
 from gastudy.study.runfolder.manifest import Manifest, ModelEntry
@@ -70,6 +70,7 @@ class Validation:
         cohort = load_labelled(table, model.schema, settings)
         check_horizon(cohort, can_be_shortened=False)
         require_two_classes(cohort)
+        check_prevalence(settings.prevalence, cohort)
         _refuse_rows_without_a_risk(model, cohort, table)
         if _is_from_development_table(cohort, model):
             # One file may hold both cohorts, told apart by `where`.
@@ -101,14 +102,21 @@ class Validation:
         scores = score(self.model.parts, self.cohort)
         blocks = [fit_key | block for block in prediction_lines(scores, self.cohort)]
         lines = tables.PREDICTIONS.frame(stacked(blocks, "row"))
-        predictions = Predictions(lines, self.cohort, roles={self.model.name: "model"}, cross_validated=False, seed=0)
+        predictions = Predictions(
+            lines,
+            self.cohort,
+            roles={self.model.name: "model"},
+            cross_validated=False,
+            seed=0,
+            prevalence=self.settings.prevalence,
+        )
 
         facts = {target: {"n_features": len(features)} for target, features in self._features_by_target().items()}
         fits, confusion = trial_rows(fit_key, self.cohort, scores, facts)
 
         # What is known of the development patients comes from the model card, which a format 1 file lacks.
         card = self.model.record
-        validation_counts = tested_counts(self.cohort, predictions.times_tested)
+        validation_counts = tested_counts(self.cohort, predictions.times_tested, self.settings.prevalence)
         development_counts = pd.DataFrame(card.class_counts if card else [], index=validation_counts.index)
 
         score_tables = self._score_tables(predictions)
@@ -151,6 +159,7 @@ class Validation:
         name = f"Validation of {self.model.name}"
         manifest = blank_manifest(name, self.settings.note, self.cohort, SCHEME, [self._model_entry()])
         manifest["frozen"] = True
+        manifest["prevalence"] = self.settings.prevalence
         manifest["data"] = self._development_description()
         manifest["external"] = self.cohort.description
         return manifest
@@ -169,6 +178,7 @@ class Validation:
             selection=how_made.get("selection"),
             calibrated=model.calibrated,
             threshold={decision.target.name: decision.threshold for decision in decisions},
+            zones={decision.target.name: asdict(decision.zones) if decision.zones else None for decision in decisions},
             features=self._features_by_target(),
         )
 

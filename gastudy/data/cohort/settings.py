@@ -147,6 +147,7 @@ class TableSettings(ReadingSettings):
 
     target: Names = []
     positive: dict[str, str] | Names = []
+    prevalence: Annotated[float, Field(gt=0, lt=1)] | None = None
     classes: dict[str, Names] = {}
     time: str | None = None
     competing: Names = []

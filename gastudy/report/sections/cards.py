@@ -12,10 +12,12 @@ import numpy as np
 import pandas as pd
 
 from gastudy.model.rule import plain
+from gastudy.model.zones import Zones
 from gastudy.outcome.target import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Paragraph, Table, see
 from gastudy.report.run import Run
+from gastudy.report.sections import zones
 from gastudy.report.wording import counted, difference, percentage, sentences, with_interval
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
@@ -138,6 +140,8 @@ def _card(run: Run, model: str, target: Target) -> Table:
     """The points of each band of each measurement, and under them the risk of each total."""
     bands = run.rows(tables.SCORE_BANDS, model=model, target=target.name)
     risk_headings = [f"Risk by {run.time(horizon)}" for horizon in run.several_horizons] or ["Risk"]
+    if run.zones(model, target) != Zones():
+        risk_headings.append("Zone")
     no_risks = [""] * len(risk_headings)
     rows: list[list[Cell]] = []
     for feature, feature_bands in groupby(bands, key=lambda band: band["feature"]):
@@ -147,7 +151,8 @@ def _card(run: Run, model: str, target: Target) -> Table:
     for total in run.rows(tables.SCORE_RISKS, model=model, target=target.name):
         label = "Total" if total["total"] == 0 else ""
         earlier = run.rows(tables.SCORE_HORIZONS, model=model, total=total["total"])
-        rows.append([label, "", int(total["total"]), *(percentage(line["risk"]) for line in [*earlier, total])])
+        risks = [percentage(line["risk"]) for line in [*earlier, total]]
+        rows.append([label, "", int(total["total"]), *risks, *zones.on_card(run, model, target, total["risk"])])
 
     named = "" if model == DEFAULT_NAME else f" of {model}"
     caption = f"The score card{named}{run.about(target)}, {_origin(run)}"

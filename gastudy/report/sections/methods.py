@@ -15,6 +15,7 @@ from gastudy.report.sections import (
     missing_values,
     panel_curve,
     sample_size,
+    zones,
 )
 from gastudy.report.sections.flow import StudyCohort, cohorts, split_in_words
 from gastudy.report.sections.opening import outcome_in_words
@@ -201,6 +202,7 @@ def _validation(run: Run) -> str:
     )
     parts.append(panel_curve.method(run))
     parts.append(threshold_in_words(run))
+    parts.append(zones.method(run))
     if not run.external:
         parts.append("Each model was finally refitted on all rows, for description and later use.")
     return sentences(*parts)
@@ -215,7 +217,8 @@ def threshold_in_words(run: Run) -> str:
         return "The predicted class was the most probable one."
     if rule in ("prevalence", None):
         exception = " (0.5 for the published protocols)" if rule is None else ""
-        return f"The threshold on the probability was the outcome's prevalence in the training rows{exception}."
+        where = "the population" if run.prevalence else "the training rows"
+        return f"The threshold on the probability was the outcome's prevalence in {where}{exception}."
     if isinstance(rule, float):
         return f"A row was called positive from a probability of {rule:g}."
     goal = "maximise Youden's index" if rule == "youden" else f"reach a sensitivity of {rule['sensitivity'] * 100:g}%"
@@ -225,6 +228,7 @@ def threshold_in_words(run: Run) -> str:
 def _statistics(run: Run) -> str:
     return sentences(
         *_measures(run),
+        *_case_control(run),
         *_intervals(run),
         centres.method(run),
         added_value.method(run),
@@ -242,6 +246,15 @@ def _measures(run: Run) -> Iterator[str]:
     yield "Calibration was measured by its slope and intercept, and clinical usefulness by net benefit."
     if run.evaluation["repeats"] > 1:
         yield "These pooled one repeat's predictions, and were averaged over repeats."
+
+
+def _case_control(run: Run) -> Iterator[str]:
+    if not run.prevalence:
+        return
+    yield f"Cases and controls were sampled from a population with a prevalence of {run.prevalence * 100:g}%."
+    if not run.is_frozen:
+        yield "Each fitted model's log-odds were moved by a constant to suit it (prior correction)."
+    yield "Tested patients were weighted to that prevalence; counts, and each trial's accuracy, are of the sample."
 
 
 def _intervals(run: Run) -> Iterator[str]:

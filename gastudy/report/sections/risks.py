@@ -78,11 +78,14 @@ def _calibration(run: Run, model: str, target: Target) -> str:
 
 def _prevalence(run: Run, model: str, target: Target) -> str:
     """Say which prevalence the risks assume, with that of the positive class where it is known."""
+    if run.prevalence and not run.is_frozen:
+        return f"Risks are for the stated prevalence of {run.prevalence * 100:g}%, which this sample cannot check."
     if run.evaluation.get("train_per_class"):
         return "Risks assume the fixed class mix of the training rows."
     shares = [_training_prevalence(run, model, event) for event in run.positive_events_of(target)]
     figures = "".join(f", {percentage(share)}" for share in shares if share > 0)
-    return f"Risks assume the training prevalence{figures}."
+    source = "population's" if run.development and run.development.is_case_control else "training"
+    return f"Risks assume the {source} prevalence{figures}."
 
 
 def _training_prevalence(run: Run, model: str, event: Event) -> float:

@@ -11,7 +11,7 @@ from gastudy.evaluation.level import ALPHA
 from gastudy.outcome.target import Target
 from gastudy.report.document import Number, Paragraph
 from gastudy.report.run import Run
-from gastudy.report.sections import centres, panel_curve, risks, sample_size
+from gastudy.report.sections import centres, panel_curve, risks, sample_size, zones
 from gastudy.report.sections.performance import never_found
 from gastudy.report.wording import Judgement, PValue, counted, difference, listed, sentences, with_interval
 from gastudy.study.runfolder import tables
@@ -229,6 +229,9 @@ def _short_list(run: Run, columns: list[str]) -> str:
 QUESTIONS: dict[str, Callable[[Run, str, Target], Judgement | None]] = {
     "Does it beat guessing?": _against_guessing,
     "Does it beat logistic regression?": _against_logistic,
+    "Does its threshold keep the aim?": zones.threshold_answer,
+    "Can it rule out?": zones.rule_out_answer,
+    "Can it rule in?": zones.rule_in_answer,
     "With how many measurements?": _measurements,
     "Are its risks right?": risks.answer,
     "Does it hold across centres?": centres.answer,

@@ -54,6 +54,7 @@ _EVALUATION_HINTS = {
     "repeats": _Hint("2", "fewer repeats of the cross-validation, for a quick first look"),
     "permutations": _Hint("99", "test against shuffled labels; `check` says how long it takes"),
     "threshold": _Hint("youden", "or a probability, or {sensitivity: 0.9}; by default, the prevalence"),
+    "rule_out": _Hint("{sensitivity: 0.98}", "or a risk; `rule_in` takes {specificity: 0.9} or a risk"),
     "subgroups": _Hint("[column]", "also score each level of these columns"),
     "compare": _Hint("[[gabp, logistic]]", "test the first of each pair against the second"),
     "scheme": _Hint("centres", "test on each `centre` in turn instead of by cross-validation"),

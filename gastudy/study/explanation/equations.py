@@ -68,8 +68,10 @@ def _term_rows(
     """One linear predictor's terms, the intercept first. A pooled ratio has that of the complete cases beside it."""
     classifier = cast("Regression", trained.classifier)
     equation = cast(Equation, trained.part.predictor)
-    intercept, *estimates = _estimates(classifier, classifier.used_columns_, sign)[:, output].tolist()
-    yield {"feature": "", "undetermined": False, "coefficient": intercept[0], "standard_error": intercept[1]}
+    (_, intercept_error, _), *estimates = _estimates(classifier, classifier.used_columns_, sign)[:, output].tolist()
+    # Unlike the classifier's, the part's intercept has any prior correction.
+    intercept = sign * float(equation.intercepts[output])
+    yield {"feature": "", "undetermined": False, "coefficient": intercept, "standard_error": intercept_error}
 
     joint_cells: dict[int, Row] = {}
     for effect in effects:

@@ -47,6 +47,8 @@ class ModelEntry(TypedDict):
         "times" themselves, or the known classes with censoring "weights". Absent means the last.
     calibrated, threshold, features
         From its fit on all rows, the last two by target. None until the model has all its fits.
+    zones : dict, optional
+        By target, the fields of that fit's `Zones`, or None.
     """
 
     name: str
@@ -61,6 +63,7 @@ class ModelEntry(TypedDict):
     follow_up: NotRequired[str]
     calibrated: bool | None
     threshold: dict[str, float | None] | None
+    zones: NotRequired[dict[str, dict[str, float | None] | None]]
     features: dict[str, list[str]] | None
 
 
@@ -87,6 +90,8 @@ class Manifest(TypedDict):
     schema: NotRequired[dict[str, Any]]
     # True in a folder that `validate` wrote, and otherwise absent.
     frozen: NotRequired[bool]
+    # `data.prevalence`, to which the tested rows were weighted. Formats 1 and 2 have none.
+    prevalence: NotRequired[float | None]
     scheme: "SchemeEntry"
     models: list[ModelEntry]
     data: CohortDescription

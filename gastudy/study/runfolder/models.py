@@ -114,6 +114,7 @@ def model_card(
         class_counts=_json_rows(class_counts[["target", "class", "rows", "patients"]]),
         cohort=_json_rows(cohort[cohort["feature"].isin(model.schema.features)]),
         prevalence=prevalence or _shares_of_rows(class_counts),
+        is_case_control=manifest.get("prevalence") is not None,
         risk_cuts=risk_groups.loc[risk_groups["model"] == model.name, "cut"].dropna().tolist(),
     )
 

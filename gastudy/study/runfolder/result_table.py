@@ -36,12 +36,15 @@ class ResultTable:
         names) and `json`; a bare name is text. `p_*` stands for all the columns that start so.
     since_2, since_3 : str
         Further columns, which came with that format. They are empty when an earlier folder is read.
+    optional : str
+        Last columns, which the file has only if its rows do.
     """
 
     name: str
     spec: str
     since_2: str = ""
     since_3: str = ""
+    optional: str = ""
 
     @property
     def file(self) -> str:
@@ -51,7 +54,7 @@ class ResultTable:
     @cached_property
     def kinds(self) -> dict[str, str]:
         """Each column's kind, in the file's order."""
-        return _parse_spec(self.spec) | _parse_spec(self.since_2) | _parse_spec(self.since_3)
+        return _parse_spec(f"{self.spec} {self.since_2} {self.since_3} {self.optional}")
 
     def frame(self, rows: Rows = ()) -> pd.DataFrame:
         """These rows in the declared columns; one that they lack is empty."""
@@ -94,7 +97,7 @@ class ResultTable:
             if declared.endswith("*"):
                 prefix = declared.removesuffix("*")
                 names += [name for name in frame if name.startswith(prefix)]
-            else:
+            elif declared in frame or declared not in _parse_spec(self.optional):
                 names.append(declared)
         return names
 

@@ -20,7 +20,9 @@ FITS = ResultTable(
     since_3="n_measurements:int",
 )
 PREDICTIONS = ResultTable(
-    "predictions", "model repeat:int fold:int row:int id group:int target actual predicted p_* risk_* follow_up_*"
+    "predictions",
+    "model repeat:int fold:int row:int id group:int target actual predicted p_* risk_* follow_up_*",
+    optional="zone",
 )
 CONFUSION = ResultTable("confusion", "model repeat:int fold:int target actual predicted count:int")
 SELECTED = ResultTable("selected", f"{_FIT} feature")
@@ -62,6 +64,12 @@ SMOOTH_CALIBRATION = ResultTable(
 )
 RECALIBRATION = ResultTable("tables/recalibration", f"{_MODEL} class term value:float {_LIMITS}")
 THRESHOLDS = ResultTable("tables/thresholds", f"{_MODEL} class threshold:float metric value:float {_LIMITS}")
+ZONES = ResultTable(
+    "tables/zones",
+    f"{_MODEL} zone share:float share_of_cases:float risk:float {_LIMITS} share_low:float share_high:float "
+    "share_of_cases_low:float share_of_cases_high:float share_of_controls:float share_of_controls_low:float "
+    "share_of_controls_high:float",
+)
 
 # Centres, follow-up and sample size.
 CENTRES = ResultTable("tables/centres", f"{_MODEL} centre n_patients:int n_events:int metric value:float {_LIMITS}")

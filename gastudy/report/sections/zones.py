@@ -1,0 +1,230 @@
+"""The three zones, and whether a required sensitivity or specificity was reached in held-out patients."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from gastudy.evaluation.estimate import patients_to_show
+from gastudy.model.as_it_stands import as_value
+from gastudy.model.zones import RULE_IN, RULE_OUT, ZONE_NAMES, Zones
+from gastudy.outcome.target import Target
+from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
+from gastudy.report.run import Run
+from gastudy.report.wording import Judgement, listed, percentage, sentences, with_interval
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
+
+HEADINGS = ["Zone", "Share of patients", "Observed risk", "Share of cases", "Share of non-cases"]
+ADVICE = "Lower the aim, or use a model that tells more patients apart."
+
+
+class Aim(NamedTuple):
+    """A required sensitivity or specificity, the one that was reached, and whom it is a share of."""
+
+    metric: str
+    required: float
+    reached: Number
+    among: str
+
+    def judged(self) -> Judgement:
+        """Whether the interval shows the aim to be met and, if it leaves that open, what would settle it."""
+        finding = f"Its {self.metric} is {with_interval(self.reached)}, against an aim of {_exact(self.required)}."
+        figure = f"{self.metric} {self.reached.alone}"
+        if self.reached.low >= self.required:
+            return Judgement("Yes", finding, figure)
+        if self.reached.high < self.required:
+            return Judgement("No", finding, figure)
+        word = "Met, but not shown" if self.reached.value >= self.required else "Not met, perhaps by chance"
+        return Judgement(word, sentences(finding, self._size_needed()), figure)
+
+    def _size_needed(self) -> str:
+        flawless = patients_to_show(self.required, share=1.0)
+        if flawless is None:
+            return "No study can show so high an aim."
+        as_seen = patients_to_show(self.required, self.reached.value)
+        at_this_rate = f", or about {as_seen:,} at this rate" if as_seen and as_seen > flawless else ""
+        return f"To show it would take {flawless:,} new {self.among} without an error{at_this_rate}."
+
+
+def threshold_answer(run: Run, model: str, target: Target) -> Judgement | None:
+    """For the verdict: whether the threshold reached a required sensitivity."""
+    rule = run.evaluation["threshold"]
+    reached = run.metric(model, target, "sensitivity")
+    has_own_cut = run.config["models"].get(model, {}).get("cut") is not None
+    if not isinstance(rule, dict) or not reached.is_known or has_own_cut:
+        return None
+    judgement = Aim("sensitivity", rule["sensitivity"], reached, "cases").judged()
+    price = f"Its specificity is then {run.metric(model, target, 'specificity').alone}."
+    judgement = judgement._replace(reasons=sentences(judgement.reasons, price))
+    if run.saved_threshold(model, target) == 0 and run.gives_risks(model):
+        return judgement._replace(word="Only by calling everybody positive")
+    return judgement
+
+
+def rule_out_answer(run: Run, model: str, target: Target) -> Judgement | None:
+    """For the verdict: whom the model rules out, and the cases that it misses so."""
+    zones = run.zones(model, target)
+    row = run.row(tables.ZONES, model=model, target=target.name, zone=ZONE_NAMES[RULE_OUT])
+    if zones.rule_out_below is None or not row:
+        return None
+    missed = _share(row, "share_of_cases")
+    finding = _finding(row, "out", f"{missed} of the cases")
+    if zones.rule_out_below == 0:
+        return Judgement("No, the final model rules nobody out", finding)
+    if zones.sensitivity:
+        return _after(finding, Aim("sensitivity", zones.sensitivity, _complement(missed), "cases").judged())
+    risk = _risk(row)
+    return _against_bound(
+        row, finding, is_shown=risk.high <= zones.rule_out_below, fails=risk.low > zones.rule_out_below
+    )
+
+
+def rule_in_answer(run: Run, model: str, target: Target) -> Judgement | None:
+    """For the verdict: whom the model rules in, and the non-cases among them."""
+    zones = run.zones(model, target)
+    row = run.row(tables.ZONES, model=model, target=target.name, zone=ZONE_NAMES[RULE_IN])
+    if zones.rule_in_above is None or not row:
+        return None
+    false_alarms = _share(row, "share_of_controls")
+    finding = _finding(row, "in", f"{false_alarms} of the non-cases")
+    if zones.rule_in_above == 1:
+        return Judgement("No, the final model rules nobody in", finding)
+    if zones.specificity:
+        return _after(finding, Aim("specificity", zones.specificity, _complement(false_alarms), "non-cases").judged())
+    risk = _risk(row)
+    return _against_bound(row, finding, is_shown=risk.low >= zones.rule_in_above, fails=risk.high < zones.rule_in_above)
+
+
+def _finding(row: Row, direction: str, errors: str) -> str:
+    if row["share"] == 0:
+        return f"No held-out patient was ruled {direction}."
+    return (
+        f"Of the held-out patients, {_share(row, 'share').alone} were ruled {direction}. Their risk was "
+        f"{with_interval(_risk(row))}, and they included {errors}."
+    )
+
+
+def _after(finding: str, judgement: Judgement) -> Judgement:
+    return judgement._replace(reasons=sentences(finding, judgement.reasons))
+
+
+def _against_bound(row: Row, finding: str, *, is_shown: bool, fails: bool) -> Judgement:
+    """Judge a zone that was given as a risk, by the side of that risk on which the observed one lies."""
+    if row["share"] == 0:
+        return Judgement("No", finding)
+    figure = f"risk {_risk(row).alone}"
+    if fails:
+        return Judgement("No", finding, figure)
+    return Judgement("Yes" if is_shown else "Not shown", finding, figure)
+
+
+def warnings(run: Run) -> Iterator[Paragraph]:
+    """Name each final model that keeps an aim only by deciding nothing."""
+    for target in run.targets:
+        for model in run.models:
+            zones = run.zones(model, target)
+            faults = {
+                "calls everybody positive": run.saved_threshold(model, target) == 0 and run.gives_risks(model),
+                "rules nobody out": zones.rule_out_below == 0,
+                "rules nobody in": zones.rule_in_above == 1,
+            }
+            found = [fault for fault, applies in faults.items() if applies]
+            if found:
+                text = f"No cut of its risks that is of any use keeps the aim. {ADVICE}"
+                yield Paragraph(text, "warning", f"The final {model}{run.about(target)} {listed(found)}.")
+
+
+def method(run: Run) -> str:
+    """For the Methods: how the zones were set. Nothing if there are none."""
+    rule_out = run.evaluation.get("rule_out")
+    rule_in = run.evaluation.get("rule_in")
+    clauses = []
+    if rule_out:
+        clauses.append(f"ruled out below {_bound_in_words(rule_out)}")
+    if rule_in:
+        clauses.append(f"ruled in above {_bound_in_words(rule_in)}")
+    if not clauses:
+        return ""
+    parts = [f"The outcome was {listed(clauses)}."]
+    if isinstance(rule_out, dict) or isinstance(rule_in, dict):
+        parts.append("An aim had to hold both on inner folds of the training rows and under the fitted model itself.")
+    if run.evaluation["threshold"] == "prevalence":
+        parts.append("A threshold within either zone was moved to its edge.")
+    return sentences(*parts)
+
+
+def _bound_in_words(setting: float | dict[str, float]) -> str:
+    if isinstance(setting, dict):
+        ((metric, required),) = setting.items()
+        return f"a risk that was chosen for a {metric} of {_exact(required)}"
+    return f"a risk of {_exact(setting)}"
+
+
+def results(run: Run) -> Iterator[Block]:
+    """For the Results: the final bounds of the verdict's model, and every model's table."""
+    for model, target in run.subjects:
+        bounds = _saved_bounds(run, model, target)
+        if bounds:
+            yield Paragraph(f"The final {model}{run.about(target)} rules {bounds}{see(table='zones')}.")
+    yield from table(run)
+
+
+def _saved_bounds(run: Run, model: str, target: Target) -> str:
+    def cut(bound: float) -> str:
+        return f"a risk of {bound * 100:.3g}%" if run.gives_risks(model) else f"a value of {as_value(bound):.4g}"
+
+    zones = run.zones(model, target)
+    clauses = []
+    if zones.rule_out_below is not None:
+        clauses.append(f"out below {cut(zones.rule_out_below)}" if zones.rule_out_below > 0 else "nobody out")
+    if zones.rule_in_above is not None:
+        clauses.append(f"in above {cut(zones.rule_in_above)}" if zones.rule_in_above < 1 else "nobody in")
+    return " and ".join(clauses)
+
+
+def table(run: Run) -> Iterator[Table]:
+    """Each model's held-out zones."""
+    rows: list[list[Cell]] = []
+    for target in run.targets:
+        for model in run.informed:
+            zones = run.zones(model, target)
+            lines = [row for row in run.rows(tables.ZONES, model=model, target=target.name) if _exists(row, zones)]
+            for position, row in enumerate(lines):
+                name = run.title(model, target) if position == 0 else ""
+                of_classes = [_share(row, "share_of_cases"), _share(row, "share_of_controls")]
+                rows.append([name, row["zone"], _share(row, "share"), _risk(row), *of_classes])
+    if rows:
+        note = sentences(
+            "In brackets, 95% intervals. The cases in “rule out” are those missed.",
+            "" if run.external else "Each split's model had its own bounds.",
+            run.if_censored("All figures allow for censoring."),
+        )
+        yield Table("zones", "The held-out patients in each zone", ["Model", *HEADINGS], rows, note)
+
+
+def on_card(run: Run, model: str, target: Target, risk: float) -> list[Cell]:
+    """The cell that a score card has beside a total of this risk; none if the score has no zones."""
+    zones = run.zones(model, target)
+    return [] if zones == Zones() else list(zones.names(np.array([risk])))
+
+
+def _exists(row: Row, zones: Zones) -> bool:
+    bounds = {ZONE_NAMES[RULE_OUT]: zones.rule_out_below, ZONE_NAMES[RULE_IN]: zones.rule_in_above}
+    return row["zone"] not in bounds or bounds[row["zone"]] is not None
+
+
+def _share(row: Row, name: str) -> Number:
+    return Number(row[name], percentage(row[name]).spec, row[f"{name}_low"], row[f"{name}_high"])
+
+
+def _risk(row: Row) -> Number:
+    return Number(row["risk"], percentage(row["risk"]).spec, row["low"], row["high"])
+
+
+def _complement(share: Number) -> Number:
+    return Number(1 - share.value, ".1%", 1 - share.high, 1 - share.low)
+
+
+def _exact(share: float) -> str:
+    return f"{share * 100:g}%"

@@ -1,0 +1,45 @@
+"""Risks for a population whose prevalence is not the sample's, as where cases and controls were drawn apart.
+
+References
+----------
+Prentice RL, Pyke R (1979). Logistic disease incidence models and case-control studies. Biometrika 66:403-411.
+
+King G, Zeng L (2001). Logistic regression in rare events data. Political Analysis 9:137-163. (Prior correction.)
+"""
+
+from dataclasses import replace
+
+from scipy.special import expit, logit
+
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.model.part import Decision
+from gastudy.model.predictors import Equation, Predictor, Recalibrated, Score
+
+
+def prior_correction(rows: Cohort, prevalence: float | None) -> float:
+    """What to add to the second class's log-odds, if they were learnt from these rows, to suit this prevalence."""
+    if prevalence is None:
+        return 0.0
+    (target,) = rows.targets
+    in_population = target.shares_at(prevalence)[1]
+    in_sample = rows.outcome.class_shares(0)[1]
+    return float(logit(in_population) - logit(in_sample))
+
+
+def corrected(predictor: Predictor, correction: float) -> Predictor:
+    """The predictor with its log-odds moved. An equation or a card takes that into its intercept, to stay printable."""
+    if correction == 0:
+        return predictor
+    if isinstance(predictor, Equation):
+        return replace(predictor, intercepts=predictor.intercepts + correction)
+    if isinstance(predictor, Score | Recalibrated):
+        return replace(predictor, intercept=predictor.intercept + correction)
+    return Recalibrated(predictor, intercept=correction, slope=1.0)
+
+
+def before_correction(decision: Decision, correction: float) -> Decision:
+    """The decision that gives the same classes from the uncorrected risks."""
+    if decision.threshold is None:
+        return decision
+    of_thresholded = correction if decision.target.thresholded_code == 1 else -correction
+    return replace(decision, threshold=float(expit(logit(decision.threshold) - of_thresholded)), zones=None)

@@ -1,0 +1,42 @@
+"""Who fell in each zone among the held-out patients, and how many of them had the outcome."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gastudy.model.zones import ZONE_NAMES
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
+from gastudy.study.scoring import Predictions, Tested
+from gastudy.study.summaries import Filled
+
+
+def from_predictions(predictions: Predictions) -> Filled:
+    lines = predictions.lines
+    rows: list[Row] = []
+    if "zone" in lines:
+        for tested in predictions.tested.values():
+            is_own = (lines["model"] == tested.model) & (lines["target"] == tested.target.name)
+            rows += _zone_rows(tested, lines.loc[is_own, "zone"].to_numpy(object))
+    yield tables.ZONES, rows
+
+
+def _zone_rows(tested: Tested, zones: np.ndarray) -> Iterator[Row]:
+    """A row for each zone, even an empty one; none for a model without zones. `zones` names each prediction's."""
+    if not set(zones) & set(ZONE_NAMES):
+        return
+    (positive,) = tested.events
+    event = tested.held_out.of_event(positive)
+    for zone in ZONE_NAMES:
+        in_zone = zones == zone
+        risk = event.mean(event.happened, among=in_zone)
+        row = tested.key | {"zone": zone, "risk": risk.value} | risk.to_row()
+        shares = {
+            "share": event.mean(in_zone),
+            "share_of_cases": event.mean(in_zone, among=event.happened),
+            "share_of_controls": event.mean(in_zone, among=~event.happened),
+        }
+        for name, share in shares.items():
+            low, high = share.interval()
+            row |= {name: share.value, f"{name}_low": low, f"{name}_high": high}
+        yield row

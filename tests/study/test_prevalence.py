@@ -1,0 +1,79 @@
+"""`data.prevalence`: a case-control sample, judged against the population that it was drawn from."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy.special import expit, logit
+
+from gastudy.errors import InputError
+from gastudy.evaluation.held_out import HeldOut
+from gastudy.evaluation.metrics import positive_predictive_value
+from gastudy.outcome.target import Event, Target
+from tests.frames import rows_with
+
+PREVALENCE = 0.05
+SHIFT = 1.5
+
+
+def sample(cases, controls, seed, labels=("ill", "well")):
+    is_case = np.random.default_rng(seed).permutation(cases + controls) < cases
+    marker = np.random.default_rng(seed + 1).normal(SHIFT * is_case).round(4)
+    return pd.DataFrame({"marker": marker, "outcome": np.where(is_case, *labels)})
+
+
+def true_risk(marker):
+    return expit(logit(PREVALENCE) + SHIFT * (marker - SHIFT / 2))
+
+
+@pytest.mark.parametrize("labels", [("ill", "well"), ("sick", "healthy")])
+def test_risks_and_metrics_hold_in_the_population(run, config, labels):
+    positive, _ = labels
+    models = {"equation": {"type": "logistic"}, "score": {"type": "score"}}
+    models["planes"] = {"type": "hyperplane", "generations": 2}
+    data = {"positive": positive, "prevalence": PREVALENCE}
+    results = run(config(sample(400, 400, 0, labels), data=data, models=models))
+    population = sample(500, 9500, 2, labels)
+    is_case = population["outcome"] == positive
+
+    for name in models:
+        model = results.model(name)
+        predicted = model.predict(population)
+        called = predicted["predicted"] == positive
+        metrics = rows_with(results.metrics, model=name, **{"class": ""}).set_index("metric")["value"]
+        assert model.decisions[0].threshold == PREVALENCE
+        assert predicted[f"p_{positive}"].mean() == approx(PREVALENCE, abs=0.012)
+        assert metrics["ppv"] == approx(is_case[called].mean(), abs=0.03)
+        assert metrics["npv"] == approx(1 - is_case[~called].mean(), abs=0.006)
+        assert metrics["calibration_intercept"] == approx(0, abs=0.25)
+
+    intercept, slope = results.tables["equation"]["coefficient"]
+    risks = results.model("equation").predict(population)[f"p_{positive}"]
+    assert risks.to_numpy() == approx(expit(intercept + slope * population["marker"]).to_numpy(), abs=1e-4)
+    assert np.abs(risks - true_risk(population["marker"])).mean() < 0.01
+    benefit = rows_with(results.tables["decision"], model="equation", threshold=0.1)["net_benefit"].item()
+    assert benefit == approx(np.mean((risks >= 0.1) * np.where(is_case, 1, -1 / 9)), abs=0.005)
+    assert results.tables["rule_agreement"]["agreement"].item() > 0.95
+
+
+def test_the_interval_of_a_predictive_value_covers_the_population_s():
+    sensitivity, false_alarms = 0.8, 0.2
+    truth = PREVALENCE * sensitivity / (PREVALENCE * sensitivity + (1 - PREVALENCE) * false_alarms)
+    rng = np.random.default_rng(0)
+    actual = np.repeat([0, 1], 100)
+    zeros = np.zeros_like(actual)
+    event = Event(Target("outcome", ("no", "yes"), "yes"), 1)
+    covered = []
+    for _ in range(300):
+        called = (rng.random(200) < np.where(actual, sensitivity, false_alarms)).astype(int)
+        held_out = HeldOut(actual, called, np.eye(2)[called], zeros, zeros, np.arange(200), cross_validated=False)
+        weighted = held_out.in_population([1 - PREVALENCE, PREVALENCE])
+        low, high = positive_predictive_value(weighted.of_event(event)).interval()
+        covered.append(low <= truth <= high)
+    assert 0.92 <= np.mean(covered) <= 0.99
+
+
+def test_a_prevalence_needs_two_classes(run, config, patients):
+    table = patients().assign(outcome=np.resize(["mild", "moderate", "severe"], 60))
+    with pytest.raises(InputError, match=r"data\.prevalence"):
+        run(config(table, data={"prevalence": PREVALENCE}))
