@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import accuracy, commands, curve, evolution, masks, missing, panels, scale, scores, speed
+from benchmarks import accuracy, commands, curve, evolution, masks, missing, panels, refusals, scale, scores, speed
 
 SECTIONS = {
     "confirmation": accuracy.confirmation,
@@ -26,6 +26,7 @@ SECTIONS = {
     "speed": speed.main,
     "breeding": evolution.breeding,
     "starts": evolution.starts,
+    "refusals": refusals.main,
     "commands": commands.main,
     "scale": scale.main,
 }

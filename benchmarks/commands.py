@@ -74,8 +74,8 @@ def main() -> None:
                 "outcome",
             ],
             "`validate`": lambda _: ["validate", run, "other.csv"],
-            "`export` to a page": lambda turn: ["export", run, "--output", f"{turn}.html"],
-            "`export` to a workbook": lambda turn: ["export", run, "--output", f"{turn}.xlsx"],
+            "`export` to a page": lambda turn: ["export", run, "--as-is", "--output", f"{turn}.html"],
+            "`export` to a workbook": lambda turn: ["export", run, "--as-is", "--output", f"{turn}.xlsx"],
             "`predict`": lambda _: ["predict", run, "other.csv"],
             "`--help`": lambda _: ["--help"],
         }

@@ -56,7 +56,7 @@ def command_seconds(rows: int, columns: int) -> dict[str, float]:
         for command, arguments in {
             "predict": ["other.csv"],
             "validate": ["other.csv"],
-            "export": ["-o", "a.html"],
+            "export": ["--as-is", "-o", "a.html"],
         }.items():
             times[f"`{command}`"] = gastudy_seconds(command, run, *arguments, "--model", "gabp", cwd=folder)
         for method in ("divergence", "sensitivity", "genetic"):

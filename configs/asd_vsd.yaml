@@ -6,6 +6,24 @@ data:
   target: diagnosis
   positive: VSD
   note: Simulated data. It reproduces the published protocol, not the published patients.
+  columns:              # what the report and the calculator call them
+    sex: {label: Sex}
+    age: {label: Age, unit: years}
+    right_atrial: {label: Right atrial pressure, unit: mmHg}
+    rv_systolic: {label: RV systolic pressure, unit: mmHg}
+    rv_diastolic: {label: RV diastolic pressure, unit: mmHg}
+    rv_mean: {label: RV mean pressure, unit: mmHg}
+    pa_systolic: {label: PA systolic pressure, unit: mmHg}
+    pa_diastolic: {label: PA diastolic pressure, unit: mmHg}
+    pa_mean: {label: PA mean pressure, unit: mmHg}
+    lv_systolic: {label: LV systolic pressure, unit: mmHg}
+    lv_diastolic: {label: LV diastolic pressure, unit: mmHg}
+    lv_mean: {label: LV mean pressure, unit: mmHg}
+    aortic_systolic: {label: Aortic systolic pressure, unit: mmHg}
+    aortic_diastolic: {label: Aortic diastolic pressure, unit: mmHg}
+    aortic_mean: {label: Aortic mean pressure, unit: mmHg}
+    qp_qs: {label: Qp/Qs, unit: none}
+    diagnosis: {label: Diagnosis}
 
 # Five trials, each training on 7 + 7 patients and testing on the other 29.
 evaluation:

@@ -9,12 +9,25 @@ data:
   horizon: 1825
   competing: transplant
   note: Mayo Clinic primary biliary cirrhosis data (Dickson et al. 1989; CC BY 4.0).
-  columns:
-    followup_days: {label: Time since registration, unit: days}
+  columns:              # what the report and the calculator call them
     age: {label: Age, unit: years}
+    sex: {label: Sex}
+    ascites: {label: Ascites}
+    hepatomegaly: {label: Hepatomegaly}
+    spider_naevi: {label: Spider naevi}
+    oedema: {label: Oedema}
     bilirubin: {label: Bilirubin, unit: mg/dL}
+    cholesterol: {label: Cholesterol, unit: mg/dL}
     albumin: {label: Albumin, unit: g/dL}
+    urine_copper: {label: Urine copper, unit: µg/day}
+    alkaline_phosphatase: {label: Alkaline phosphatase, unit: U/L}
+    ast: {label: AST, unit: U/L}
+    triglycerides: {label: Triglycerides, unit: mg/dL}
+    platelets: {label: Platelets, unit: 10⁹/L}
     prothrombin_time: {label: Prothrombin time, unit: s}
+    stage: {label: Stage}
+    followup_days: {label: Time since registration, unit: days}
+    status: {label: Status}
 
 evaluation:
   folds: 5

@@ -45,6 +45,11 @@ def predict(
     n_flagged = predictions.loc[predictions["flags"] != "", "row"].nunique()
     if n_flagged:
         err.print(f"Flagged: {n_flagged} of {predictions['row'].nunique()} rows. The `flags` column says why.")
+    n_refused = predictions.loc[predictions["predicted"].isna(), "row"].nunique()
+    if n_refused:
+        err.print(
+            f"Without a risk: {n_refused} of those. If a far value is right, use --set data.columns.NAME.as_is=true."
+        )
     if output:
         err.print(f"Wrote {output}", soft_wrap=True)
 
@@ -66,22 +71,34 @@ def export(
     run: SavedRun,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="A new .html or .xlsx file.")],
     model: ModelName = None,
+    labels: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A config whose data.columns give labels and units.")
+    ] = None,
+    overrides: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="As in data.columns.age.unit=years.")
+    ] = None,
+    as_is: Annotated[bool, typer.Option("--as-is", help="Do not ask for missing labels and units.")] = False,
 ) -> None:
     """Write a model as an offline page, or a workbook of formulas."""
     from gastudy.cli.console import err
     from gastudy.model.export.about import about
     from gastudy.model.export.calculator import calculator_of
+    from gastudy.model.export.labels import ask_for_labels, with_labels
     from gastudy.model.export.page import to_page
     from gastudy.model.export.workbook import to_workbook
     from gastudy.storage import write_new_file
+    from gastudy.study.config.study import column_labels
     from gastudy.study.runfolder.models import load_model
 
     writers = {".html": to_page, ".xlsx": to_workbook}
     writer = writers.get(output.suffix.lower())
     if writer is None:
         raise InputError(f"{output}: a model is exported as .html or .xlsx. End the name in one of these.")
-    fitted = load_model(run, model)
-    write_new_file(output, writer(calculator_of(fitted), about(fitted)))
+    fitted = with_labels(load_model(run, model), column_labels(labels, overrides))
+    calculator = calculator_of(fitted)
+    if not as_is:
+        ask_for_labels(fitted, calculator)
+    write_new_file(output, writer(calculator, about(fitted)))
     _describe_model(fitted, run, was_named=bool(model))
     err.print(f"Wrote {output}", soft_wrap=True)
 

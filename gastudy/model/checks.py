@@ -4,7 +4,8 @@ A model lists its checks. `predict` runs them on a table, and `export/remarks.py
 and the workbook. A study's held-out rows are all scored, whatever the checks say.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,7 +15,15 @@ import pandas as pd
 from gastudy.model.encoder import NumericFeature, labels_and_codes
 
 # A value is taken for a slip of unit or typing if it lies outside the training range by this many times its width.
-WIDTHS_TO_IMPOSSIBLE = 2
+WIDTHS_TO_IMPOSSIBLE = 3
+# A measurement whose lowest is at least this share of its median stays clear of zero, as albumin and cholesterol do.
+LEAST_SHARE_CLEAR_OF_ZERO = 0.4
+# Under this share of its lowest, a value of such a measurement is taken for one in a larger unit.
+LEAST_SHARE_OF_LOWEST = 0.25
+# A patient gets a risk only if at least this share of the model's usual measurements is known.
+LEAST_SHARE_KNOWN = 0.5
+# A measurement is usual if it was missing in no more than this share of the study's rows.
+MOST_GAPS_IF_USUAL = 0.5
 # No measurement is so large, whoever vouches for it, and a model's arithmetic could overflow beyond it.
 LARGEST_NUMBER = 1e30
 
@@ -98,7 +107,7 @@ class NumberCheck:
         values = table[self.column].to_numpy(dtype=float)
         is_unusual = (values < self.training.low) | (values > self.training.high)
         is_impossible = (values < limits.lowest) | (values > limits.highest)
-        is_fraction = (values > np.floor(values)) & limits.whole_only
+        is_fraction = has_fraction(values) & limits.whole_only
         for row in np.flatnonzero(is_unusual | is_impossible | is_fraction).tolist():
             if is_impossible[row]:
                 yield Flag(row, self.column, f"{values[row]:g} is {self.if_impossible}", withholds=True)
@@ -145,14 +154,65 @@ class IngredientCheck:
         return flags_where(both_are_missing, self.column, self.text, withholds=True)
 
 
+@dataclass(frozen=True)
+class EnoughKnownCheck:
+    """A patient of whom too little is known would get the study's average, and so gets no risk.
+
+    Attributes
+    ----------
+    measurements : tuple of str
+    is_unknown : callable
+        For a table, which rows lack each of them: (rows, measurements).
+    """
+
+    measurements: tuple[str, ...]
+    is_unknown: Callable[[pd.DataFrame], np.ndarray]
+
+    column = "too little is known"
+
+    @property
+    def fewest_known(self) -> int:
+        return math.ceil(LEAST_SHARE_KNOWN * len(self.measurements))
+
+    @property
+    def text(self) -> str:
+        if len(self.measurements) == 1:
+            return "a risk needs the model's one measurement"
+        return f"a risk needs at least {self.fewest_known} of {len(self.measurements)} measurements"
+
+    def flags(self, table: pd.DataFrame, vouched_for: Collection[str]) -> Iterator[Flag]:
+        n_known = np.count_nonzero(~self.is_unknown(table), axis=1)
+        return flags_where(n_known < self.fewest_known, self.column, self.text, withholds=True)
+
+
+@dataclass(frozen=True)
+class EligibilityCheck:
+    """A patient whom one of the study's conditions would have left out gets no risk. One in doubt does.
+
+    A table holds each condition's truth under the condition's own text, if it has the columns for it.
+    """
+
+    condition: str
+
+    column = "this model does not apply"
+
+    @property
+    def text(self) -> str:
+        return f"it was made for patients with {self.condition}"
+
+    def flags(self, table: pd.DataFrame, vouched_for: Collection[str]) -> Iterator[Flag]:
+        if self.condition in table:
+            yield from flags_where(table[self.condition] == 0, self.column, self.text, withholds=True)
+
+
 ColumnCheck = MissingCheck | LevelCheck | NumberCheck | FormulaCheck | IngredientCheck
-Check = ColumnCheck
+Check = ColumnCheck | EnoughKnownCheck | EligibilityCheck
 
 
 def run_checks(checks: Iterable[Check], table: pd.DataFrame, vouched_for: Collection[str]) -> Iterator[Flag]:
     """The flags of these rows. A table that gives a formula's result may lack its ingredients."""
     for check in checks:
-        if check.column in table:
+        if not isinstance(check, ColumnCheck) or check.column in table:
             yield from check.flags(table, vouched_for)
 
 
@@ -161,8 +221,18 @@ def limits_of(number: NumericFeature) -> Limits:
     margin = WIDTHS_TO_IMPOSSIBLE * (number.high - number.low)
     if margin == 0:
         return Limits()
+    if number.is_grade and (number.low, number.high) == (0, 1):
+        return Limits(0, 1, whole_only=True)
     lowest = number.low - margin
-    return Limits(max(lowest, 0) if number.low >= 0 else lowest, number.high + margin)
+    if number.low >= 0:
+        is_clear_of_zero = number.low >= LEAST_SHARE_CLEAR_OF_ZERO * number.median and not number.is_grade
+        lowest = max(lowest, LEAST_SHARE_OF_LOWEST * number.low if is_clear_of_zero else 0)
+    return Limits(lowest, number.high + margin, whole_only=number.is_grade)
+
+
+def has_fraction(values: np.ndarray) -> np.ndarray:
+    """Which values are known, and no whole numbers."""
+    return np.nan_to_num(values) % 1 != 0
 
 
 def flags_where(mask: np.ndarray | pd.Series, column: str, text: str, *, withholds: bool = False) -> Iterator[Flag]:

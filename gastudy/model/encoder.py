@@ -13,18 +13,22 @@ from gastudy.data.cohort.stored import is_common, round_figures
 from gastudy.data.files.labels import MISSING_LEVEL, in_order, means_absence
 
 OTHER_LEVEL = "(other)"
+# Whole numbers up to this size are a count or a grade. Larger ones, such as an age, may be rounded measurements.
+LARGEST_GRADE = 10
 
 
 class NumericFeature(NamedTuple):
     """A number's median and range in the training rows, rounded so that they are no patient's own values.
 
-    With `marks_missing`, a second column says whether the value is missing.
+    With `marks_missing`, a second column says whether the value is missing. `is_grade` says that it is a small count
+    or a grade, which has no fractions.
     """
 
     median: float
     low: float
     high: float
     marks_missing: bool = False
+    is_grade: bool = False
 
     @property
     def switches(self) -> tuple[str | None, ...]:
@@ -174,11 +178,15 @@ def _indicators(column: pd.Series, category: Category) -> np.ndarray:
 
 def _fit_numbers(features: pd.DataFrame, groups: np.ndarray, informative: Collection[str]) -> dict[str, NumericFeature]:
     names = [name for name, dtype in zip(features.columns.tolist(), features.dtypes, strict=True) if dtype.kind != "O"]
-    lows, _, medians, _, highs = round_figures(numeric_matrix(features, names), groups).tolist()
+    values = numeric_matrix(features, names)
+    lows, _, medians, _, highs = round_figures(values, groups).tolist()
+    sizes = np.abs(np.nan_to_num(values))
+    is_no_grade = (sizes > np.floor(sizes)) | (sizes > LARGEST_GRADE)
+    are_grades = (~is_no_grade.any(axis=0)).tolist()
     numbers = {}
-    for name, median, low, high in zip(names, medians, lows, highs, strict=True):
+    for name, median, low, high, is_grade in zip(names, medians, lows, highs, are_grades, strict=True):
         marks_missing = name in informative and _is_often_missing_and_often_known(features[name], groups)
-        numbers[name] = NumericFeature(median, low, high, marks_missing)
+        numbers[name] = NumericFeature(median, low, high, marks_missing, is_grade)
     return numbers
 
 
@@ -218,6 +226,7 @@ def _feature_from_dict(entry: dict[str, Any]) -> NumericFeature | Category:
             low=float(entry["low"]),
             high=float(entry["high"]),
             marks_missing=entry.get("marks_missing") is True,
+            is_grade=entry.get("is_grade") is True,
         )
         if np.isfinite(number).all():
             return number

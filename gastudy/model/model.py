@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,12 @@ from gastudy.data.cohort.schema import Schema
 from gastudy.data.cohort.settings import TableSettings
 from gastudy.errors import InputError
 from gastudy.model import format_1
+from gastudy.model.checks import Check, EligibilityCheck, Flag, run_checks
 from gastudy.model.earlier_risks import risk_column
+from gastudy.model.imputation.imputers import MedianImputer
 from gastudy.model.model_card import ModelCard
 from gastudy.model.part import Decision, Part
+from gastudy.model.wording import class_in_words
 from gastudy.outcome.target import Target
 from gastudy.storage import read_versioned
 
@@ -54,6 +58,19 @@ class Model:
     def targets(self) -> list[Target]:
         """What is predicted, with its classes."""
         return [decision.target for decision in self.decisions]
+
+    @property
+    def conditions(self) -> list[str]:
+        """What a patient must meet to get a risk. A model of format 1 or 2 predicts for anyone, as it always did."""
+        is_old = any(isinstance(part.imputer, MedianImputer) for part in self.parts)
+        return [] if is_old else self.schema.eligibility
+
+    def checks(self) -> list[Check]:
+        """All that decides whether a patient gets a risk, and what is flagged."""
+        return [check for part in self.parts for check in self._checks_of(part)]
+
+    def _checks_of(self, part: Part) -> list[Check]:
+        return [*map(EligibilityCheck, self.conditions), *part.imputer.checks()]
 
     def predict(
         self,
@@ -92,21 +109,33 @@ class Model:
         if settings.prevalence is not None:
             raise InputError("data.prevalence: the model has settled this. Set it in the study, and run that again.")
         source = table if isinstance(table, pd.DataFrame) else Path(table)
-        new = load_new_rows(source, self.schema, settings)
-        frames = [frame for part in self.parts for frame in self._predictions_of(part, new)]
+        new = load_new_rows(source, self.schema, settings, self.conditions)
+        frames: list[pd.DataFrame] = []
+        for part, flags in zip(self.parts, self._flags_by_part(new), strict=True):
+            frames += self._predictions_of(part, new, flags)
         predictions = pd.concat(frames).sort_values("row", kind="stable", ignore_index=True)
         predictions.attrs["notes"] = new.notes
         return predictions
 
-    def _predictions_of(self, part: Part, new: NewRows) -> Iterator[pd.DataFrame]:
+    def _flags_by_part(self, new: NewRows) -> list[list[Flag]]:
+        """A patient gets all of a model's risks or none, so every part's flags start with all the reasons for none."""
+        table = pd.concat([new.measurements, new.eligibility], axis=1)
+        by_part = [list(run_checks(self._checks_of(part), table, new.vouched_for)) for part in self.parts]
+        refusals = [flag for flags in by_part for flag in flags if flag.withholds]
+        return [list(dict.fromkeys([*refusals, *flags])) for flags in by_part]
+
+    def _predictions_of(self, part: Part, new: NewRows, found: list[Flag]) -> Iterator[pd.DataFrame]:
         """The lines of `predict` for each of a part's targets."""
         flags: list[list[str]] = [[] for _ in new.rows]
         is_withheld = np.zeros(len(new.rows), dtype=bool)
-        for flag in part.imputer.flags(new.measurements, new.vouched_for):
+        for flag in found:
             flags[flag.row].append(f"{flag.column}: {flag.text}")
             is_withheld[flag.row] |= flag.withholds
 
-        for decision, prediction in zip(part.decisions, part.predict(new.measurements), strict=True):
+        # An absurd value may overflow, but its row gets no risk.
+        with np.errstate(over="ignore", invalid="ignore"):
+            predictions = part.predict(new.measurements)
+        for decision, prediction in zip(part.decisions, predictions, strict=True):
             target = decision.target
             predicted = decision.codes(prediction.probabilities)
             # The range is of the one event of two classes, or else of the class that is predicted.
@@ -130,10 +159,13 @@ class Model:
             columns = ", ".join(risk_column(horizon) for horizon in self.schema.several_horizons)
             sentences.append(f"The risk by each horizon is in {columns}.")
         for decision in self.decisions:
-            sentences += decision.in_words()
+            sentences += decision.in_words(self.schema)
         for target in self.targets:
-            performance = " ".join(self.record.in_words(target)) if self.record else NO_RECORD
-            sentences.append(f"{target.name}: {performance}" if len(self.targets) > 1 else performance)
+            name_of = partial(class_in_words, self.schema, target)
+            performance = " ".join(self.record.in_words(target, name_of)) if self.record else NO_RECORD
+            sentences.append(
+                f"{self.schema.label(target.name)}: {performance}" if len(self.targets) > 1 else performance
+            )
         return [*sentences, *self.notes, NOTICE]
 
     def with_record(self, record: ModelCard) -> "Model":

@@ -1,7 +1,7 @@
 """What a saved model remembers of the study that made it: who it learnt from, and how it did on held-out patients."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -37,6 +37,8 @@ class ModelCard:
         By target and class, the share of the development rows, or of the population.
     is_case_control : bool
         Whether it is the population's, as `data.prevalence` gave it.
+    calibration_groups : list of dict
+        The model's rows of the calibration table. A file of format 2 has none.
     risk_cuts : list of float
         With follow-up, the risks that divided the risk groups.
     """
@@ -49,6 +51,7 @@ class ModelCard:
     cohort: list[Row]
     prevalence: dict[str, dict[str, float]] = field(default_factory=dict)
     is_case_control: bool = False
+    calibration_groups: list[Row] = field(default_factory=list)
     risk_cuts: list[float] = field(default_factory=list)
 
     def metric(self, target: Target, name: str, class_: str = "") -> Measured:
@@ -67,7 +70,7 @@ class ModelCard:
             measured[event.label] = (slope, intercept)
         return measured
 
-    def in_words(self, target: Target) -> list[str]:
+    def in_words(self, target: Target, name_of: Callable[[str], str] = str) -> list[str]:
         """How well the model told the classes apart, how far its risks can be trusted, and what they assume."""
         sentences = []
         auc = self.metric(target, "auc")
@@ -76,9 +79,11 @@ class ModelCard:
             sentences.append(f"Held-out AUC {auc.value:.2f}{interval}, tested with {self.tested_with}.")
         calibration = self.calibration(target)
         for label, (slope, intercept) in calibration.items():
-            sentences.append(calibration_in_words(slope, intercept, of=label if len(calibration) > 1 else ""))
+            sentences.append(calibration_in_words(slope, intercept, of=name_of(label) if len(calibration) > 1 else ""))
         shares = self.prevalence[target.name]
-        sentences.append(prevalence_in_words({label: shares[label] for label in calibration}, self.is_case_control))
+        sentences.append(
+            prevalence_in_words({name_of(label): shares[label] for label in calibration}, self.is_case_control)
+        )
         return sentences
 
     def is_calibrated(self, target: Target) -> bool:

@@ -14,6 +14,7 @@ from gastudy.model.imputation.imputers import Imputer
 from gastudy.model.imputation.saved import imputer_from_dict, imputer_to_dict
 from gastudy.model.predictors import Predictor
 from gastudy.model.saved_predictors import predictor_from_dict
+from gastudy.model.wording import class_in_words
 from gastudy.model.zones import Zones
 from gastudy.outcome.target import Target
 
@@ -59,9 +60,9 @@ class Decision:
         margin = probabilities[:, positive] - self.threshold
         return np.select([margin > 0, margin < 0], [positive, 1 - positive], default=favoured)
 
-    def in_words(self) -> list[str]:
+    def in_words(self, schema: Schema) -> list[str]:
         """A sentence for the threshold, and one for each bound of the zones."""
-        label = self.target.classes[self.target.thresholded_code]
+        label = class_in_words(schema, self.target, self.target.classes[self.target.thresholded_code])
         rules = []
         if self.threshold == 0:
             rules.append(f"'{label}' for everybody, since no useful threshold reached the required sensitivity")
@@ -69,7 +70,7 @@ class Decision:
             rules.append(f"'{label}' above a probability of {self.threshold:.3g}")
         if self.zones:
             rules += self.zones.in_words(label)
-        return [f"{self.target.name}: {rule}." for rule in rules]
+        return [f"{schema.label(self.target.name)}: {rule}." for rule in rules]
 
     def zone_column(self, probabilities: np.ndarray) -> dict[str, np.ndarray]:
         """The column `zone`, with the name of each row's; nothing if there are no zones."""

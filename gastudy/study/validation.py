@@ -19,6 +19,7 @@ from gastudy.data.intake import load_labelled
 from gastudy.errors import InputError
 from gastudy.evaluation.schemes.external import require_two_classes
 from gastudy.evaluation.schemes.scheme import SchemeEntry
+from gastudy.model.checks import IngredientCheck, run_checks
 from gastudy.model.model import Model
 from gastudy.model.predictors import Score
 from gastudy.storage import write_json
@@ -206,8 +207,8 @@ class Validation:
 
 def _refuse_rows_without_a_risk(model: Model, cohort: Cohort, table: Path) -> None:
     """A model of format 1 or 2 cannot impute a formula's ingredient. An odd value is scored, as in a study's folds."""
-    flags = [flag for part in model.parts for flag in part.imputer.flags(cohort.measurements, model.schema.columns)]
-    withheld = [flag for flag in flags if flag.withholds]
+    checks = [check for check in model.checks() if isinstance(check, IngredientCheck)]
+    withheld = list(run_checks(checks, cohort.measurements, vouched_for=()))
     if withheld:
         n_rows = len({flag.row for flag in withheld})
         columns = listing(list(dict.fromkeys(flag.column for flag in withheld)))

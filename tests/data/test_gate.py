@@ -111,7 +111,7 @@ def test_no_planted_value_is_in_a_shareable_file(seed, patients, config, cli, tm
     succeed("report", first, second, "--output", "shared/comparison.md")
     succeed("rank-features", study, "--resamples", 0, "--output", "shared/ranking.md")
     for suffix in (".html", ".xlsx"):
-        succeed("export", first, "--output", f"shared/calculator{suffix}")
+        succeed("export", first, "--as-is", "--output", f"shared/calculator{suffix}")
 
     files = [file for folder in ("runs", "shared") for file in Path(folder).rglob("*") if file.is_file()]
     texts = {str(file): contents(file) for file in files if file.name not in PRIVATE_FILES}

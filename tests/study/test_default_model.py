@@ -17,5 +17,7 @@ def test_a_model_that_ignores_the_budget_is_not_picked(run, config, patients, cl
     shown = Run(RunFolder.open(results.path))
     assert next(verdict(shown)).text.startswith("cheap, the only model with a budget, has")
     assert "at a cost of 3: " in str(list(unmeasured(shown)))
-    assert "--model chooses another: 'dear'" in " ".join(cli("export", results.path, "-o", "page.html").err.split())
-    assert "chooses another" not in cli("export", results.path, "-o", "dear.html", "--model", "dear").err
+    assert "--model chooses another: 'dear'" in " ".join(
+        cli("export", results.path, "--as-is", "-o", "page.html").err.split()
+    )
+    assert "chooses another" not in cli("export", results.path, "--as-is", "-o", "dear.html", "--model", "dear").err

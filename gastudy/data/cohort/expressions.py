@@ -221,6 +221,17 @@ class Expression:
             return evaluator.eval("", previously_parsed=self.tree)
 
 
+def with_names(formula: str, name_of: Callable[[str], str]) -> str:
+    """A formula's text for a reader, with what `name_of` gives in place of each column's name."""
+    columns = Expression(formula).columns
+
+    def renamed(match: re.Match[str]) -> str:
+        name = match["in_backticks"] or match[0]
+        return name_of(name) if name in columns else match[0]
+
+    return _LABEL_OR_NAME.sub(renamed, formula)
+
+
 def has_label(column: Column, label: str) -> np.ndarray:
     """1 where a column has this label or a plain synonym of it, 0 where it has another, and NaN where it has none."""
     labels = column.feature_category((label,))

@@ -4,7 +4,7 @@ It is read by the study's schema and by the user's settings for this very table.
 raises a question. `section` is the part of the config where the answers belong, or None for the command line.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from gastudy.data.cohort.overview import exclusions_in_words
 from gastudy.data.cohort.preparation import Preparation
 from gastudy.data.cohort.questions import OpenQuestions, Question
 from gastudy.data.cohort.reading import read_classes, read_features, read_ingredients, record_ids
-from gastudy.data.cohort.schema import Schema
+from gastudy.data.cohort.schema import Schema, lineage
 from gastudy.data.cohort.schema_violations import find_violation, unknown_classes
 from gastudy.data.cohort.settings import ColumnSettings, ReadingSettings, TableSettings
 from gastudy.data.files.labels import listing
@@ -46,6 +46,8 @@ class NewRows:
         What the user should know of how the table was read.
     vouched_for : set of str
         The columns whose values the user has declared right with `as_is`.
+    eligibility : DataFrame
+        Under each of the study's conditions that could be applied: 1, 0 or NaN for whether the row meets it.
     """
 
     measurements: pd.DataFrame
@@ -53,10 +55,13 @@ class NewRows:
     ids: np.ndarray
     notes: list[str]
     vouched_for: set[str]
+    eligibility: pd.DataFrame
 
 
-def load_new_rows(source: Path | pd.DataFrame, schema: Schema, settings: TableSettings) -> NewRows:
-    """Read the features of a schema, by name and in any order. Neither targets nor follow-up are needed."""
+def load_new_rows(
+    source: Path | pd.DataFrame, schema: Schema, settings: TableSettings, conditions: Sequence[str] = ()
+) -> NewRows:
+    """Read the features of a schema, by name and in any order. Each row is also tried on the `conditions`."""
     features = list(schema.features)
     preparation, schema = _open(source, schema, settings, features, section=None)
     idle_keys = [f"data.{key}" for key in sorted(settings.model_fields_set & _OUTCOME_KEYS)]
@@ -72,12 +77,17 @@ def load_new_rows(source: Path | pd.DataFrame, schema: Schema, settings: TableSe
     preparation.prepare(features, "the model needs it")
     ingredients = read_ingredients(preparation, schema).drop(columns=features, errors="ignore")
     as_is = {preparation.spelt(name) for name, entry in settings.columns.items() if entry.as_is}
+    measurements = pd.concat([read_features(preparation.table, schema.features), ingredients], axis=1)
+    # This table's own conditions replace the study's, as they do where a model is tested.
+    applicable = [] if "where" in settings.model_fields_set else _applicable_conditions(preparation, schema, conditions)
+    eligibility = {condition: preparation.truth(condition) for condition in applicable}
     return NewRows(
-        measurements=pd.concat([read_features(preparation.table, schema.features), ingredients], axis=1),
+        measurements=measurements,
         rows=preparation.rows,
         ids=record_ids(preparation.table, schema.reading.id),
         notes=preparation.notes,
         vouched_for={name for name in schema.columns if preparation.spelt(name) in as_is},
+        eligibility=pd.DataFrame(eligibility, index=measurements.index),
     )
 
 
@@ -94,7 +104,9 @@ def prepare_labelled(
     _merge_visits(preparation, schema, settings)
 
     has_own_conditions = "where" in settings.model_fields_set
-    conditions = settings.where if has_own_conditions else list(_applicable_conditions(preparation, schema))
+    conditions = (
+        settings.where if has_own_conditions else list(_applicable_conditions(preparation, schema, schema.where))
+    )
     preparation.keep(conditions)
     preparation.prepare(targets, "data.target")
     if settings.positive or settings.competing:
@@ -165,10 +177,14 @@ def _merge_visits(preparation: Preparation, schema: Schema, settings: TableSetti
     preparation.merge_visits(settings.visits, time, target.name, positive, competing)
 
 
-def _applicable_conditions(preparation: Preparation, schema: Schema) -> Iterator[str]:
+def _applicable_conditions(preparation: Preparation, schema: Schema, conditions: Sequence[str]) -> Iterator[str]:
     """The study's own conditions, where this table has their columns. Each of the others leaves a note."""
-    for condition in schema.where:
-        if all(preparation.has(name) for name in Expression(condition).columns):
+    formulas = {
+        name: formula for name, formula in schema.derive.items() if preparation.spelt(name) in preparation.derive
+    }
+    for condition in conditions:
+        needed = [source for name in Expression(condition).columns for source in lineage(name, formulas)]
+        if all(preparation.has(name) for name in needed):
             yield condition
         else:
             preparation.notes.append(f"The study's condition `{condition}` was not applied, for lack of its columns.")

@@ -173,7 +173,7 @@ class Preparation:
     def keep(self, conditions: Iterable[str]) -> None:
         """Keep the rows that meet each condition in turn, and count the others for the flow diagram."""
         for condition in conditions:
-            truth, _ = self._evaluate(Expression(condition), "data.where")  # 1, 0 or NaN
+            truth = self.truth(condition)
             is_met = truth == 1
             if not is_met.any():
                 raise self._no_row_left(condition)
@@ -181,6 +181,11 @@ class Preparation:
             n_unknown = int(np.count_nonzero(np.isnan(truth)))
             self.exclusions.append(ExclusionStep(condition=condition, rows=n_excluded, rows_unknown=n_unknown))
             self.table = self.table.take(is_met)
+
+    def truth(self, condition: str) -> np.ndarray:
+        """For each row, 1 if it meets a condition, 0 if it does not, and NaN if that is unknown."""
+        truth, _ = self._evaluate(Expression(condition), "data.where")
+        return truth
 
     def keep_labelled(self, labelled: np.ndarray) -> None:
         """Keep the rows under this mask, which are those that have a target."""

@@ -19,6 +19,8 @@ Role = Literal["feature", "target", "id", "patient", "centre", "time", "unused"]
 ColumnKind = Literal["number", "category"]
 
 _EMPTY_ENTRY = ColumnSettings()
+# How the dictionary says that a number has no unit.
+_NO_UNIT = "none"
 
 
 @dataclass(frozen=True)
@@ -151,10 +153,10 @@ class Schema:
         return self.entry(name).label or name
 
     def unit(self, name: str) -> str:
-        """The unit of a column's values as the models see them; empty if it is unknown."""
+        """The unit of a column's values as the models see them; empty if it has none, or it is unknown."""
         entry = self.entry(name)
         if entry.unit:
-            return entry.unit
+            return "" if entry.unit == _NO_UNIT else entry.unit
         # Scaled values are no longer in the unit that the table gives.
         if name in self.columns and entry.scale == 1:
             return self.columns[name].written_unit
@@ -249,6 +251,19 @@ class Schema:
         """Whether a derived column's formula has no dates, and does not ask which values are known."""
         formula = Expression(self.derive[name])
         return formula.is_arithmetic and not any(self.columns[source].is_date for source in formula.columns)
+
+    @property
+    def eligibility(self) -> list[str]:
+        """The conditions that a new patient can be held to: not those on the outcome, nor on what was recorded."""
+        of_outcome = [name for name, column in self.columns.items() if column.role in ("target", "time")]
+        known_later = set(self._lineages(of_outcome)) - set(self._lineages(self.features))
+        conditions = []
+        for condition in self.where:
+            expression = Expression(condition)
+            is_about_recording = expression.only_tested == set(expression.columns)
+            if known_later.isdisjoint(self._lineages(expression.columns)) and not is_about_recording:
+                conditions.append(condition)
+        return conditions
 
     def subset(self, features: Collection[str]) -> Self:
         """What a model of these features needs to read a table, and to be tested on one."""

@@ -49,7 +49,7 @@ def find_violation(name: str, column: Column, schema: Schema, own_entry: ColumnS
         return _unknown_levels(name, column, expected)
 
     if not own_entry.gives_scale:
-        question = _other_unit(name, column, expected, expected.written_unit or study_entry.unit)
+        question = _other_unit(name, column, expected, expected.written_unit or schema.unit(name))
         if question is not None:
             return question
     if expected.spread is None:

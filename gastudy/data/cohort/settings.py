@@ -98,6 +98,7 @@ class ColumnSettings(_Section):
 
     label: str | None = None
     unit: str | None = None
+    level_labels: dict[str, str] = {}
     levels: Names = []
     missing: Names = []
     absent: Names = []

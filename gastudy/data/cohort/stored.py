@@ -18,10 +18,12 @@ from gastudy.data.small_groups import FEWEST_PATIENTS
 
 # The quantiles behind the five fields of a `Spread`.
 _SPREAD_QUANTILES = (0, 0.05, 0.5, 0.95, 1)
-# Significant digits. The nearer a figure is to the extremes, the fewer patients it is about, and the fewer it keeps.
-_DIGITS_OF_EXTREMES = 1
+# Significant digits. The median is about more patients than the usual range is, so it keeps more.
 _DIGITS_OF_USUAL_RANGE = 2
 _DIGITS_OF_MEDIAN = 3
+# An extreme is one patient's, so it moves outward to a step of 1, 2 or 5 times a power of ten. The step is the largest
+# that fits this often into the extreme, or into the range if that is smaller: 202 becomes 220.
+_STEPS_IN_EXTREME = 5
 # A relative step that moves a round number off its round value, and changes nothing else.
 _NUDGE = 1e-9
 
@@ -77,7 +79,7 @@ def is_common(codes: np.ndarray, groups: np.ndarray, n_levels: int) -> np.ndarra
 def round_figures(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Summarise each column in figures so round that none is one patient's value.
 
-    The minimum and the maximum move outward to one significant digit, or less far if the range is narrow. One that is
+    The minimum and the maximum move outward to a round figure, by at most a fifth of the range. One that is
     round already stays only if several patients share it.
 
     Parameters
@@ -99,8 +101,8 @@ def round_figures(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     is_yes_no = (minimum == 0) & (maximum == 1)
     nudge_down = np.where(_is_private(minimum, values, groups) & ~is_yes_no, _NUDGE, 0.0)
     nudge_up = np.where(_is_private(maximum, values, groups) & ~is_yes_no, _NUDGE, 0.0)
-    low = _rounded(minimum - nudge_down * np.abs(minimum), width, _DIGITS_OF_EXTREMES, np.floor)
-    high = _rounded(maximum + nudge_up * np.abs(maximum), width, _DIGITS_OF_EXTREMES, np.ceil)
+    low = _rounded_extremes(minimum - nudge_down * np.abs(minimum), width, np.floor)
+    high = _rounded_extremes(maximum + nudge_up * np.abs(maximum), width, np.ceil)
 
     # A column that only one or two patients have shows nothing but its rounded range.
     is_rare = _count_patients(~np.isnan(values), groups) < FEWEST_PATIENTS
@@ -131,8 +133,24 @@ def _rounded(
     """Round to this many significant digits of each value, or of its `width` where that is smaller."""
     size = np.minimum(np.abs(values), width).clip(1e-200)  # Zero has no logarithm.
     exponent_of_step = np.floor(np.log10(size)) + 1 - digits
+    return _to_steps(values, np.ones_like(values), exponent_of_step, to_whole)
+
+
+def _rounded_extremes(
+    values: np.ndarray, width: np.ndarray, to_whole: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    largest_step = np.minimum(np.abs(values), width).clip(1e-200) / _STEPS_IN_EXTREME
+    exponent = np.floor(np.log10(largest_step))
+    leading = largest_step / 10**exponent
+    return _to_steps(values, np.select([leading >= 5, leading >= 2], [5, 2], default=1), exponent, to_whole)
+
+
+def _to_steps(
+    values: np.ndarray, digit: np.ndarray, exponent_of_step: np.ndarray, to_whole: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """Round to whole steps of `digit` times a power of ten."""
     # The step is kept as a fraction, since dividing 3 by 10 gives 0.3 and multiplying it by 0.1 does not.
-    numerator = 10 ** exponent_of_step.clip(0)
+    numerator = digit * 10 ** exponent_of_step.clip(0)
     denominator = 10 ** (-exponent_of_step).clip(0)
     # Without this rounding, floating-point error could carry a whole number of steps on to the next.
     n_steps = np.round(values / numerator * denominator, 12)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from gastudy.model.model import NOTICE, Model
 from gastudy.model.model_card import Measured, ModelCard
-from gastudy.outcome.target import Target
+from gastudy.model.wording import class_in_words, condition_in_words, horizon_in_words, risk_in_words
+from gastudy.outcome.target import Event, Target
 
 
 class _ShownMetric(NamedTuple):
@@ -17,6 +18,8 @@ class _ShownMetric(NamedTuple):
 _SHOWN_METRICS = (
     _ShownMetric("auc", "AUC", ".2f"),
     _ShownMetric("sensitivity", "Sensitivity", ".0%"),
+    # Among several classes, each one's sensitivity is filed as its recall.
+    _ShownMetric("recall", "Sensitivity", ".0%"),
     _ShownMetric("specificity", "Specificity", ".0%"),
 )
 
@@ -34,29 +37,75 @@ class About(NamedTuple):
 
     title: str
     notice: str
+    population: str
     sentences: list[str]
     tables: list[AboutTable]
 
 
 def about(model: Model) -> About:
     """Describe a model from its own file alone, without its run folder."""
-    sentences = [sentence for sentence in model.describe() if sentence != NOTICE]
-    if model.schema.where:
-        conditions = "; ".join(model.schema.where)
-        sentences.append(f"It applies only to patients who meet: {conditions}.")
-
+    sentences = [sentence for sentence in model.describe() if sentence not in (NOTICE, *model.notes)]
     tables = []
     if model.record is not None:
         tables.append(_performance_table(model, model.record))
-    return About(_title(model), NOTICE, sentences, tables)
+    return About(_title(model), NOTICE, _population(model), sentences, tables)
+
+
+def observed_risks(model: Model, event: Event) -> dict[float, str]:
+    """For each group of held-out patients, by its rising mean risk: a sentence on the risk that was observed."""
+    groups = model.record.calibration_groups if model.record else []
+    sentences = {}
+    for group in groups:
+        if (group["target"], group["class"]) == (event.target.name, event.label) and None not in group.values():
+            sentences[group["predicted"]] = (
+                f"In testing, the {group['n']:,.0f} patients with the nearest risks ({percent(group['predicted'])} on "
+                f"average) had an observed risk of {group['observed']:.0%} "
+                f"(95% CI {group['low']:.0%}–{group['high']:.0%})."
+            )
+    return dict(sorted(sentences.items()))
+
+
+def detection_in_words(model: Model, target: Target) -> str:
+    """How many of each class the predicted class found among held-out patients; empty if that is not recorded."""
+    if model.record is None:
+        return ""
+    shares = []
+    for label in target.classes:
+        recall = model.record.metric(target, "recall", label).value
+        if not math.isnan(recall):
+            shares.append(f"{recall:.0%} of those with {class_in_words(model.schema, target, label)}")
+    return f"In testing, this was right for {', '.join(shares)}." if shares else ""
+
+
+def percent(risk: float) -> str:
+    """With a decimal near either end, as the page shows a risk."""
+    return f"{risk:.1%}" if risk < 0.1 or risk > 0.99 else f"{risk:.0%}"
 
 
 def _title(model: Model) -> str:
     schema = model.schema
+    horizon = schema.horizon.time if schema.horizon and not schema.several_horizons else None
+    events = [event for target in model.targets for event in target.distinct_events()]
+    if len(events) == 1:
+        return risk_in_words(schema, events[0].target, events[0].label, horizon)
     outcomes = ", ".join(schema.label(target.name) for target in model.targets)
-    if schema.horizon and not schema.several_horizons:
-        return f"Calculator for {outcomes} by {schema.time_in_words(schema.horizon.time)}"
-    return f"Calculator for {outcomes}"
+    title = f"Calculator for {outcomes}"
+    return title if horizon is None else f"{title} by {horizon_in_words(schema, horizon)}"
+
+
+def _population(model: Model) -> str:
+    """Which model this is, whom it was made from, and whom it is for."""
+    name = f"Model “{model.name}” ({model.type})"
+    if model.record is None:
+        sentences = [f"{name} does not record how many patients it was made from."]
+    else:
+        data = model.record.data
+        count = f"{data['n_patients']:,} patients" if data.get("n_patients") else f"{data['rows_used']:,} records"
+        sentences = [f"{name} was made from {count}."]
+    if model.schema.eligibility:
+        conditions = "; ".join(condition_in_words(model.schema, condition) for condition in model.schema.eligibility)
+        sentences.append(f"It applies only to patients with {conditions}.")
+    return " ".join([*sentences, *model.notes])
 
 
 def _performance_table(model: Model, card: ModelCard) -> AboutTable:
@@ -64,8 +113,9 @@ def _performance_table(model: Model, card: ModelCard) -> AboutTable:
     for target in model.targets:
         target_label = model.schema.label(target.name) if len(model.targets) > 1 else ""
         for metric in _SHOWN_METRICS:
-            for class_label, measured in _estimates(card, target, metric.key).items():
-                measure = ", ".join(part for part in (metric.title, target_label, class_label) if part)
+            for label, measured in _estimates(card, target, metric.key).items():
+                subject = class_in_words(model.schema, target, label) if label else target_label
+                measure = f"{metric.title}, {subject}" if subject else metric.title
                 rows.append([measure, _with_interval(measured, metric.number_format)])
     return AboutTable("Held-out performance", ["Measure", "Estimate (95% interval)"], rows)
 
@@ -75,7 +125,7 @@ def _estimates(card: ModelCard, target: Target, metric: str) -> dict[str, Measur
     overall = card.metric(target, metric)
     if not math.isnan(overall.value):
         return {"": overall}
-    by_class = {label: card.metric(target, metric, label) for label in target.classes}
+    by_class = {event.label: card.metric(target, metric, event.label) for event in target.one_vs_rest_events()}
     return {label: measured for label, measured in by_class.items() if not math.isnan(measured.value)}
 
 

@@ -1,12 +1,14 @@
 """A model as a calculator: the fields to fill in, the operations from them to the outputs, and what to flag."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from gastudy.data.cohort.schema import Schema
 from gastudy.model.earlier_risks import EarlierRisks, risk_column
+from gastudy.model.export.about import detection_in_words, observed_risks, percent
 from gastudy.model.export.arithmetic import earlier_risks, first_layer, predicted_code, probabilities
 from gastudy.model.export.completion import Imputation
 from gastudy.model.export.form import Field, Form
@@ -15,6 +17,8 @@ from gastudy.model.export.remarks import Remark, remarks_of
 from gastudy.model.model import Model
 from gastudy.model.part import Decision, Part
 from gastudy.model.predictors import Score
+from gastudy.model.wording import class_in_words, risk_in_words
+from gastudy.outcome.target import Event
 
 
 class PredictCell(NamedTuple):
@@ -41,7 +45,7 @@ class CalculatorOutput:
     same_as : PredictCell, optional
         The tests hold the page and the workbook to it.
     is_note : bool
-        Whether its levels are sentences about the line before, to be shown in small print without the label.
+        Whether its levels are sentences about the line before, which only the page shows, without the label.
     is_detail : bool
         Whether it is left out of the summary that stays in view on a phone.
     """
@@ -89,7 +93,7 @@ def _outputs_of(form: Form, model: Model, part: Part) -> list[CalculatorOutput]:
     outputs = []
     for decision, by_draw in zip(part.decisions, _probabilities_by_target(form.program, part, row), strict=True):
         outputs += _earlier_outputs(form.program, model.schema, part.earlier, by_draw[-1])
-        outputs += _risks_and_prediction(form.program, model.schema, decision, by_draw)
+        outputs += _risks_and_prediction(form.program, model, decision, by_draw)
     if isinstance(part.predictor, Score):
         outputs += _points(form, part.predictor, part, row)
     return outputs
@@ -122,29 +126,55 @@ def _earlier_outputs(program: Program, schema: Schema, earlier: EarlierRisks, lo
     """The risk by each horizon before the longest. `predict` gives them no range, and nor does a calculator."""
     if not earlier.shares:
         return []
+    (target,) = schema.targets
     outputs = []
     for horizon, by_draw in zip(earlier.horizons, earlier_risks(program, earlier, longest), strict=True):
-        label = f"Risk by {schema.time_in_words(horizon)}"
-        same_as = PredictCell(schema.targets[0].name, risk_column(horizon))
+        label = risk_in_words(schema, target, target.classes[-1], horizon)
+        same_as = PredictCell(target.name, risk_column(horizon))
         mean = program.apply("mean", by_draw)
         outputs.append(CalculatorOutput(label, mean, is_risk=True, same_as=same_as, is_detail=True))
     return outputs
 
 
 def _risks_and_prediction(
-    program: Program, schema: Schema, decision: Decision, by_draw: list[Value]
+    program: Program, model: Model, decision: Decision, by_draw: list[Value]
 ) -> list[CalculatorOutput]:
     """The risk of each of a target's events, and its predicted class. `by_draw` has each class's probability."""
+    schema = model.schema
     target = decision.target
-    name = schema.label(target.name)
     outputs = []
-    for event in target.distinct_events():
-        same_as = PredictCell(target.name, f"p_{event.label}")
-        label = f"Risk of {name}: {event.label}"
-        if schema.several_horizons:
-            label = f"Risk by {schema.time_in_words(schema.several_horizons[-1])}"
-        outputs.append(risk_output(program, label, by_draw[event.code], same_as))
-    code = predicted_code(program, decision, [program.apply("mean", draws) for draws in by_draw])
-    same_as = PredictCell(target.name, "predicted", target.classes)
-    outputs.append(CalculatorOutput(f"Predicted {name}", code, levels=target.classes, same_as=same_as))
+    for event in target.distinct_events(schema.horizon.time if schema.horizon else None):
+        label = risk_in_words(schema, target, event.label, event.horizon)
+        risk = risk_output(program, label, by_draw[event.code], PredictCell(target.name, f"p_{event.label}"))
+        outputs += [risk, *_uncertainty(program, model, event, risk)]
+    outputs.append(_prediction(program, model, decision, [program.apply("mean", draws) for draws in by_draw]))
+    detection = detection_in_words(model, target)
+    if detection:
+        label = f"{outputs[-1].label}: how well it did"
+        outputs.append(CalculatorOutput(label, 0.0, levels=(detection,), is_note=True))
     return outputs
+
+
+def _uncertainty(program: Program, model: Model, event: Event, risk: CalculatorOutput) -> list[CalculatorOutput]:
+    """What happened to the group of held-out patients whose risks were nearest to this one, if that is recorded."""
+    sentences = observed_risks(model, event)
+    if not sentences:
+        return []
+    is_past = [program.apply("less", (lower + upper) / 2, risk.value) for lower, upper in pairwise(sentences)]
+    label = f"{risk.label}: how certain"
+    return [CalculatorOutput(label, program.total(is_past), levels=tuple(sentences.values()), is_note=True)]
+
+
+def _prediction(program: Program, model: Model, decision: Decision, risks: list[Value]) -> CalculatorOutput:
+    """The predicted class, as the likeliest one or as a side of the threshold."""
+    target = decision.target
+    name = model.schema.label(target.name)
+    if decision.threshold is None:
+        label = f"Likeliest ({name})" if len(model.targets) > 1 else "Likeliest"
+        levels = tuple(class_in_words(model.schema, target, one) for one in target.classes)
+    else:
+        threshold = f"Threshold of {percent(decision.threshold)}"
+        label = f"{threshold} ({name})" if len(model.targets) > 1 else threshold
+        levels = tuple("above it" if code == target.thresholded_code else "below it" for code in range(2))
+    same_as = PredictCell(target.name, "predicted", target.classes)
+    return CalculatorOutput(label, predicted_code(program, decision, risks), levels=levels, same_as=same_as)

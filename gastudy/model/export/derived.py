@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial, reduce
 
 from gastudy.data.cohort.expressions import Expression
 from gastudy.model.export.operations import Program, Value
@@ -38,6 +39,10 @@ class ExpressionCompiler:
             case ast.Name(id=term):
                 column, label = self.expression.terms[term]
                 return self.value_of_term(column, label)
+            case ast.Call(func=ast.Name(id="is_known"), args=[argument]):
+                return self.program.complement(self.program.apply("is_missing", self._value(argument)))
+            case ast.Call(func=ast.Name(id="first_known"), args=arguments):
+                return reduce(partial(self.program.apply, "fill"), map(self._value, arguments))
             case ast.Call(func=ast.Name(id=function), args=arguments):
                 values = [self._value(argument) for argument in arguments]
                 return self.program.apply(function, *values)

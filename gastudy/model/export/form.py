@@ -19,6 +19,7 @@ from gastudy.model.export.derived import ExpressionCompiler
 from gastudy.model.export.operations import Program, Value
 from gastudy.model.imputation.imputers import ConditionalImputer, Imputer, MedianImputer
 from gastudy.model.rule import plain
+from gastudy.model.wording import level_in_words
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class Form:
         self.fields: dict[str, Field] = {}
         self.imputations: list[Imputation] = []
         self._entered: dict[str, ColumnValue] = {}
+        self._to_complete: dict[str, Value] = {}
 
     def encoded_row(self, imputer: Imputer) -> list[Value]:
         """What a predictor sees of the form's one patient, draw by draw, after imputation and encoding."""
@@ -81,6 +83,14 @@ class Form:
         """1 if a column has no value before imputation, and else 0."""
         return self.program.apply("is_missing", self.entered(name).value)
 
+    def is_unknown(self, name: str) -> Value:
+        """1 if a measurement is imputed, as one that is missing or has an unseen level is, and else 0."""
+        return self.program.apply("is_missing", self._to_complete[name])
+
+    def has(self, name: str) -> bool:
+        """Whether a column is among those that the model has needed so far."""
+        return name in self._entered
+
     def fields_behind(self, name: str) -> list[int]:
         """The positions of the fields that a column is made from."""
         expression = self._expression_to_compute(name)
@@ -89,9 +99,9 @@ class Form:
         return [position for column in expression.columns for position in self.fields_behind(column)]
 
     def add_field(self, field: Field) -> Value:
-        """Add a field, and return its number or the position of its level."""
+        """Add a field, unless it is there, and return its number or the position of its level."""
         self.fields[field.name] = field
-        return self.program.apply("input", len(self.fields) - 1)
+        return self.program.apply("input", list(self.fields).index(field.name))
 
     def evaluate(self, expression: Expression, column_of: Callable[[str], ColumnValue]) -> Value:
         """A formula of the columns that `column_of` gives."""
@@ -108,6 +118,7 @@ class Form:
         if coded:
             self.imputations.append(imputation_of(imputer.column_model, [column.value for column in coded]))
         for place, (name, column) in enumerate(zip(measurements.modelled, coded, strict=True)):
+            self._to_complete[name] = column.value
             draws = self.program.apply("completed", column.value, len(self.imputations) - 1, place)
             columns[name] = ColumnValue(draws, column.levels)
 
@@ -162,7 +173,8 @@ class Form:
         label = self.schema.label(name)
         unit = self.schema.unit(name)
         if column.kind == "category" or column.levels == ("0", "1"):
-            position = self.add_field(Field(name, label, unit, column.levels, hint=""))
+            shown = tuple(level_in_words(self.schema, name, level) for level in column.levels)
+            position = self.add_field(Field(name, label, unit, shown, hint=""))
             if column.is_tick:
                 # A tick box that is left blank has its first level.
                 position = self.program.apply("fill", position, 0)

@@ -67,13 +67,14 @@ class RowFormulas:
 
         self.hidden = [self._operation(operation) for operation in calculator.operations]
         faults = self._concatenated([self._fault(index) for index in range(len(calculator.fields))])
-        entered = self._add_hidden(f"{self._count_entered()}>0")
+        # A model without fields, such as the majority baseline, needs only the ID.
+        entered = self._is_filled_in(FIRST_FIELD_COLUMN if self._fields else ID_COLUMN)
         refusals = self._concatenated([self._remark(one) for one in calculator.remarks if _withholds(one)])
         flags = self._concatenated([self._remark(one) for one in calculator.remarks if not _withholds(one)])
         is_ready = self._add_hidden(f'AND({entered},{faults}="",{refusals}="")')
 
         self.shown = [f'IF({is_ready},{self._output(output)},"")' for output in calculator.outputs]
-        messages = f'IF({faults}="",IF({entered},{refusals}&{flags},""),{faults})'
+        messages = f'IF({faults}="",IF({self._is_filled_in(ID_COLUMN)},{refusals}&{flags},""),{faults})'
         # Every message starts with the separator, so the first one's is skipped.
         first_character = len(_FLAG_SEPARATOR) + 1
         self.shown.append(f"MID({messages},{first_character},{_LONGEST_TEXT})")
@@ -132,11 +133,9 @@ class RowFormulas:
         shown = self._pick(value, output.levels) if output.levels else value
         return f'IFERROR({shown},"")'
 
-    def _count_entered(self) -> str:
-        """How many fields are filled in. A model without any, such as the majority baseline, counts the ID."""
-        first_column = FIRST_FIELD_COLUMN if self._fields else ID_COLUMN
-        last_column = self.first_output_column - 1
-        return f"COUNTA({_cell(first_column)}:{_cell(last_column)})"
+    def _is_filled_in(self, first_column: int) -> str:
+        """Whether anything is entered from this column on."""
+        return f"COUNTA({_cell(first_column)}:{_cell(self.first_output_column - 1)})>0"
 
     def _fault(self, index: int) -> str:
         """A message if a field holds something that it cannot take, and else empty text."""

@@ -68,16 +68,16 @@ function outputText(output, value) {
   return String(value);
 }
 
-function rangeText(output, valueOf) {
+function rangeText(output, valueOf, reason = ", depending on the empty fields") {
   if (!output.range) return "";
   const [low, high] = output.range.map(valueOf);
-  return low < high ? `${asPercentage(low)} to ${asPercentage(high)}, depending on the empty fields` : "";
+  return low < high ? `${asPercentage(low)} to ${asPercentage(high)}${reason}` : "";
 }
 
-function outputLine(output, valueOf) {
+function outputLine(output, valueOf, reason) {
   const text = outputText(output, valueOf(output.value));
   if (output.is_note) return text;
-  const range = rangeText(output, valueOf);
+  const range = rangeText(output, valueOf, reason);
   return range ? `${output.label}: ${text} (${range})` : `${output.label}: ${text}`;
 }
 
@@ -143,7 +143,7 @@ function showOutput(output, index, { valueOf, hasRisk }) {
 function summaryLines(state) {
   if (!state.hasRisk) return statusLines(state).slice(0, 2);
   const main = calculator.outputs.filter((output) => !output.is_note && !output.is_detail);
-  const lines = main.map((output) => outputLine(output, state.valueOf));
+  const lines = main.map((output) => outputLine(output, state.valueOf, ""));
   const count = state.flags.length;
   return count > 0 ? [...lines, count === 1 ? "1 warning" : `${count} warnings`] : lines;
 }

@@ -1,12 +1,25 @@
 """A model's checks, compiled for a calculator: when each applies, and what it then says."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from gastudy.model.checks import Check, FormulaCheck, IngredientCheck, LevelCheck, Limits, MissingCheck, NumberCheck
-from gastudy.model.export.form import Form
+from gastudy.data.cohort.expressions import Expression
+from gastudy.model.checks import (
+    Check,
+    ColumnCheck,
+    EligibilityCheck,
+    EnoughKnownCheck,
+    FormulaCheck,
+    IngredientCheck,
+    LevelCheck,
+    Limits,
+    MissingCheck,
+    NumberCheck,
+)
+from gastudy.model.export.form import Field, Form
 from gastudy.model.export.operations import Value
 from gastudy.model.model import Model
+from gastudy.model.wording import condition_in_words
 
 
 @dataclass(frozen=True)
@@ -38,13 +51,40 @@ class Remark:
 def remarks_of(form: Form, model: Model) -> list[Remark]:
     """All of a model's checks. One that several of its parts make is made once."""
     remarks: list[Remark] = []
-    for part in model.parts:
-        for check in part.imputer.checks():
-            remarks += _compiled(form, check)
+    for check in model.checks():
+        remarks += _compiled(form, check)
     return list(dict.fromkeys(remarks))
 
 
 def _compiled(form: Form, check: Check) -> Iterator[Remark]:
+    match check:
+        case EligibilityCheck():
+            yield _of_eligibility(form, check)
+        case EnoughKnownCheck():
+            n_unknown = form.program.total([form.is_unknown(name) for name in check.measurements])
+            is_too_little = form.program.apply("less", len(check.measurements) - check.fewest_known, n_unknown)
+            yield Remark(check.column.capitalize(), check.text, is_too_little, fields=(), withholds=True)
+        case _:
+            yield from _of_column(form, check)
+
+
+def _of_eligibility(form: Form, check: EligibilityCheck) -> Remark:
+    """A condition is computed from the model's own fields. One that needs other columns is a question of its own."""
+    expression = Expression(check.condition)
+    words = condition_in_words(form.schema, check.condition)
+    if all(form.has(name) for name in expression.columns):
+        is_met = form.evaluate(expression, form.entered)
+        fields = [position for name in expression.columns for position in form.fields_behind(name)]
+    else:
+        hint = "The model applies only if this is so."
+        is_met = form.add_field(Field(check.condition, words, unit="", levels=("no", "yes"), hint=hint))
+        fields = [list(form.fields).index(check.condition)]
+    is_excluded = form.program.apply("equal", is_met, 0)
+    text = replace(check, condition=words).text
+    return Remark(check.column.capitalize(), text, is_excluded, tuple(fields), withholds=True)
+
+
+def _of_column(form: Form, check: ColumnCheck) -> Iterator[Remark]:
     program = form.program
     name = check.column
     match check:

@@ -3,6 +3,7 @@
 import io
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 
 from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
@@ -41,6 +42,8 @@ _INSTRUCTIONS = (
 
 def to_workbook(calculator: Calculator, about: About) -> bytes:
     """The workbook, with the sheets Patients and About, and a hidden one of the texts that formulas look up."""
+    # Sentences would push a row's flags out of sight.
+    calculator = replace(calculator, outputs=[output for output in calculator.outputs if not output.is_note])
     formulas_per_patient = len(calculator.operations)
     if formulas_per_patient > MOST_FORMULAS_PER_PATIENT:
         raise InputError(
@@ -158,7 +161,7 @@ def _write_about(book: Workbook, sheet: Worksheet, about: About) -> None:
 
     row = 0
     sheet.write(row, 0, about.title, bold)
-    for paragraph in [about.notice, _INSTRUCTIONS, *about.sentences]:
+    for paragraph in [about.notice, about.population, _INSTRUCTIONS, *about.sentences]:
         row += 1
         sheet.write(row, 0, paragraph)
         _fit_height(sheet, row, [paragraph], _PROSE_WIDTH)

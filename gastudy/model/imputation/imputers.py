@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from gastudy.model.checks import (
+    MOST_GAPS_IF_USUAL,
     Check,
+    EnoughKnownCheck,
     Flag,
     FormulaCheck,
     IngredientCheck,
@@ -131,7 +133,7 @@ class ConditionalImputer:
             yield Completions(rows, self.measurements.features_of(table.iloc[rows], completed))
 
     def checks(self) -> Iterator[Check]:
-        """Each measurement is checked, and then each formula."""
+        """Each measurement is checked, then each formula, and last whether enough is known."""
         for name, described in self.measurements.training.features.items():
             if isinstance(described, Category):
                 yield from _category_checks(name, described, can_impute=not described.marks_missing)
@@ -141,8 +143,12 @@ class ConditionalImputer:
         for name in self.measurements.computed:
             number = self.encoder.numbers[name]
             ingredients = tuple(self.measurements.ingredients[name])
-            yield FormulaCheck(name, ingredients, f"cannot be computed, taken as {number.median:g}", _IMPUTED)
+            yield FormulaCheck(name, ingredients, "cannot be computed from these values", _IMPUTED, withholds=True)
             yield NumberCheck(name, number, limits_of(number), ingredients)
+        columns = self.measurements.schema.columns
+        usual = tuple(name for name in self.measurements.modelled if columns[name].gaps <= MOST_GAPS_IF_USUAL)
+        if usual:
+            yield EnoughKnownCheck(usual, partial(self.measurements.is_unknown, usual))
 
     def flags(self, table: pd.DataFrame, vouched_for: Collection[str] = ()) -> Iterator[Flag]:
         """What the checks find in these rows."""

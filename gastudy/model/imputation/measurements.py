@@ -1,6 +1,6 @@
 """What is measured for a model's features: each feature itself or, for a formula, its ingredients."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -94,6 +94,16 @@ class Measurements:
             return is_missing.any(axis=1)
         is_present = np.isin(self.modelled, table.columns)
         return is_missing[:, is_present].any(axis=1) | table[ready_made].isna().any(axis=1).to_numpy()
+
+    def is_unknown(self, names: Sequence[str], table: pd.DataFrame) -> np.ndarray:
+        """Which rows lack these modelled columns, (rows, names). A formula's result stands for absent ingredients."""
+        is_unknown = np.isnan(self.coded(table).values)
+        for feature in self._ready_made(table):
+            absent = [
+                self._place[name] for name in self.ingredients[feature] if name in self._place and name not in table
+            ]
+            is_unknown[:, absent] &= table[[feature]].isna().to_numpy()
+        return is_unknown[:, [self._place[name] for name in names]]
 
     def features_of(self, table: pd.DataFrame, completed: np.ndarray) -> pd.DataFrame:
         """The features of the table's rows, given their completions, (rows, draws, modelled): a line for each draw."""

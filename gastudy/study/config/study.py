@@ -12,7 +12,7 @@ from typing import Any
 import yaml
 from pydantic import BaseModel, NonNegativeInt
 
-from gastudy.data.cohort.settings import DataSettings, Names, TableSettings
+from gastudy.data.cohort.settings import ColumnSettings, DataSettings, Names, TableSettings
 from gastudy.data.files.labels import suggestion
 from gastudy.errors import InputError
 from gastudy.evaluation.schemes.registry import SCHEME_KEYS, SCHEMES
@@ -154,6 +154,17 @@ def table_settings(overrides: Overrides) -> TableSettings:
             )
         document.set(keys, value)
     return validate(document, ("data",), document.values.get("data"), TableSettings)
+
+
+def column_labels(file: Path | None, overrides: Overrides) -> dict[str, ColumnSettings]:
+    """The `data.columns` of a config, or of a file that has nothing else, with those of `--set` on top."""
+    document = read_document(file) if file else Document("The calculator's labels", {})
+    for keys, value in parse_overrides(overrides):
+        if keys[:2] != ("data", "columns") or keys[3:4] not in [(), ("label",), ("unit",), ("level_labels",)]:
+            raise InputError(f"--set {'.'.join(keys)}: only a column's label, unit and level_labels can be set here.")
+        document.set(keys, value)
+    columns = as_section(document, ("data",), document.values.get("data")).get("columns") or {}
+    return validate(document, ("data",), {"columns": columns}, TableSettings).columns
 
 
 def apply_overrides(document: Document, overrides: Overrides) -> None:

@@ -99,6 +99,7 @@ def model_card(
     class_counts = read_table(tables.CLASS_COUNTS)
     cohort = read_table(tables.COHORT)
     risk_groups = read_table(tables.RISK_GROUPS)
+    calibration = read_table(tables.CALIBRATION)
     overall_metrics = metrics[(metrics["model"] == model.name) & (metrics["subgroup"] == "")]
     entry = next(entry for entry in manifest["models"] if entry["name"] == model.name)
     return ModelCard(
@@ -115,6 +116,7 @@ def model_card(
         cohort=_json_rows(cohort[cohort["feature"].isin(model.schema.features)]),
         prevalence=prevalence or _shares_of_rows(class_counts),
         is_case_control=manifest.get("prevalence") is not None,
+        calibration_groups=_json_rows(calibration[calibration["model"] == model.name].drop(columns="model")),
         risk_cuts=risk_groups.loc[risk_groups["model"] == model.name, "cut"].dropna().tolist(),
     )
 

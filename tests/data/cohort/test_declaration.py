@@ -112,7 +112,7 @@ def test_a_schema_holds_nothing_of_one_patient(clinic, load):
     table = pd.concat([table.assign(mrn=np.arange(30))] * 3)
     saved = json.dumps(load(table, group="mrn").schema.to_dict())
     assert not any(text in saved for text in ("Fabry", "4321", "11.3"))
-    assert '"high": 5000' in saved
+    assert '"high": 4500' in saved
 
 
 def test_a_patient_who_is_left_out_by_name_is_not_named_in_the_description(clinic, load):

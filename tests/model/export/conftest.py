@@ -27,12 +27,14 @@ from gastudy.outcome.target import Target
 
 SCRIPT = '</script><img src=x onerror="document.title=1">'
 FORMULA = '=HYPERLINK("x","{row}")&1'
+CONDITION = "age != 50 or cells != 1"
 DATA = {
     "missing": {"age": [999]},
     "derive": {
         "ratio": "-(crp + 1) ** 0.5 / (cells - 3) * 2 + ln(max(crp, 1)) - log10(age) * exp(-sqrt(abs(min(cells, 4))))",
         "frail": "(age >= 70 and not smoker == 'yes') or cells in [2, 5] or ratio < -4",
     },
+    "where": [CONDITION],
     "features": ["age", "crp", "gene", "smoker", "tick", "size", "ratio", "frail", FORMULA],
     "columns": {"crp": {"label": SCRIPT, "unit": "mg/L", "informative_missing": True}},
 }
@@ -45,7 +47,7 @@ def simulated(rows, seed):
         {
             "age": rng.integers(4, 9, rows) * 10.0,
             "crp": rng.lognormal(2, 1, rows).round(1),
-            "cells": rng.integers(1, 12, rows),
+            "cells": rng.integers(1, 11, rows),
             "gene": rng.choice(["AA", "Aa", "aa"], rows),
             "smoker": rng.choice(["yes", "no"], rows),
             "tick": rng.choice(["x", ""], rows),
@@ -55,6 +57,19 @@ def simulated(rows, seed):
     )
     is_ill = rng.normal(table.age / 20 + np.log(table.crp) + (table.gene == "aa")) > 5.5
     return table.astype(object).mask(rng.random(table.shape) < 0.1).assign(outcome=np.where(is_ill, "ill", "well"))
+
+
+def doubtful():
+    """A usual patient, an unusual one, and then one for each reason to give no risk."""
+    usual = {"age": 60, "crp": 8, "cells": 6, "gene": "AA", "smoker": "no", "tick": "x", "size": "<8", FORMULA: "a"}
+    changes = [{}, {"age": 95}, {"age": 580}, {"age": -58}, {"age": 6}, {"crp": 1e308}, {"cells": 2.5}, {"cells": 3}]
+    changes += [{"age": 50, "cells": 1}, {name: None for name in usual if name != "smoker"} | {"tick": ""}]
+    return pd.DataFrame([usual | change for change in changes], dtype=object)
+
+
+@pytest.fixture
+def doubtful_patients():
+    return doubtful()
 
 
 def predictors(columns, rng):
@@ -110,8 +125,10 @@ def study(tmp_path_factory, write_study):
 @pytest.fixture(scope="package")
 def cases(study, tmp_path_factory):
     """Models with new patients: fitted ones, every kind of predictor as the parts of one model, and those of 0.1.0."""
-    new = simulated(16, 1)
-    new.loc[0, ["age", "cells"]], new.loc[1, "crp"] = (999, 3), 900
+    new = pd.concat([simulated(16, 1), doubtful()], ignore_index=True)
+    new.loc[0, ["age", "cells"]], new.loc[1, "crp"] = (999, 3), 200
+    # A calculator asks this where its model lacks the columns.
+    new[CONDITION] = np.where((new.age == 50) & (new.cells == 1), "no", "yes")
     fitted = [load_model(file) for file in sorted(study.glob("models/*.json"))]
     whole = load_model(study, "whole")
     (part,) = whole.parts
@@ -144,6 +161,8 @@ def assert_as_predicted():
         predicted = case.model.predict(case.new)
         outputs = calculator_of(case.model).outputs
         targets = {target.name: target for target in case.model.targets}
+        if ranges is None:
+            outputs = [output for output in outputs if not output.is_note]
         n_compared = 0
         for row, lines in predicted.groupby("row"):
             given, lines = answers[row - 1], lines.set_index("target")

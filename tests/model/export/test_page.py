@@ -1,7 +1,10 @@
 """The calculator, in a real browser."""
 
+import base64
 import os
 import shutil
+import subprocess
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -66,7 +69,8 @@ def test_the_page_gives_what_predict_gives(cases, browser, show, assert_as_predi
         fields = calculator.fields
         is_text = [bool(output.levels) for output in calculator.outputs]
         texts = [
-            ["" if pd.isna(row[one.name]) else str(row[one.name]) for one in fields] for _, row in case.new.iterrows()
+            ["" if pd.isna(row.get(one.name)) else str(row[one.name]) for one in fields]
+            for _, row in case.new.iterrows()
         ]
         assert_as_predicted(case, *zip(*browser.execute_script(ENTER_PATIENTS, texts, is_text), strict=True))
 
@@ -79,18 +83,103 @@ def test_it_works_by_keyboard_and_gives_no_risk_for_a_doubtful_entry(study, brow
         return browser.find_element(By.ID, "result").text
 
     assert "%" not in press(Keys.TAB)
-    assert "%" in press("6") and "outside the training range" in press(Keys.ENTER)
-    assert "%" not in press(",500") and browser.find_element(By.ID, "flag-0").text == "Write 6500 or 6.500"
-    assert "%" in press(Keys.BACKSPACE) and "%" not in press("x")
-    assert "Enter the patient" in press(
-        Keys.TAB * (len(browser.find_elements(By.CSS_SELECTOR, "input, select")) + 1), Keys.ENTER
-    )
+    assert "Too little is known" in press("95")
+    assert "%" in press(Keys.TAB, "8", Keys.TAB, Keys.DOWN, Keys.TAB, Keys.DOWN, Keys.TAB * 2, Keys.DOWN)
+    browser.find_element(By.ID, "field-0").click()
+    assert "outside the training range" in press(Keys.END, Keys.ENTER)
+    assert "%" not in press(",500") and browser.find_element(By.ID, "flag-0").text == "Write 95500 or 95.500"
+    assert "%" in press(Keys.BACKSPACE) and "age: enter a number" in press("x")
+    n_controls = len(browser.find_elements(By.CSS_SELECTOR, "input, select"))
+    assert "Enter the patient" in press(Keys.TAB * (n_controls + 1), Keys.ENTER)
+
+
+@pytest.fixture
+def fitted(study):
+    return [load_model(study, name) for name in ("whole", "score", "backprop", "hyperplane")]
+
+
+def enter(browser, calculator, patient):
+    texts = ["" if pd.isna(patient.get(field.name)) else str(patient[field.name]) for field in calculator.fields]
+    browser.execute_script(ENTER_PATIENTS, [texts], [])
+    return browser.find_element(By.ID, "result").text
+
+
+def set_screen(browser, width, height):
+    metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": width < height}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+
+
+@pytest.mark.parametrize(("width", "height", "element"), [(360, 640, "#summary"), (1280, 720, "#result")])
+def test_the_risk_or_the_error_is_in_view_at_the_last_field(
+    fitted, browser, show, doubtful_patients, width, height, element
+):
+    set_screen(browser, width, height)
+    in_view = """
+    [...document.querySelectorAll("input, select")].at(-1).scrollIntoView({ block: "end" });
+    const element = document.querySelector(arguments[0]);
+    const { top } = element.getBoundingClientRect();
+    return top >= 0 && top < innerHeight / 2 ? element.innerText : "";
+    """
+    for model in fitted:
+        calculator = show(model)
+        enter(browser, calculator, doubtful_patients.loc[0])
+        assert "Threshold of" in browser.execute_script(in_view, element)
+        typed = next(field for field in calculator.fields if not field.levels)
+        enter(browser, calculator, {**doubtful_patients.loc[0], typed.name: "1e308"})
+        shown = browser.execute_script(in_view, element)
+        assert f"{typed.label}: too far outside" in shown and "%" not in shown
+        assert (
+            browser.find_element(By.ID, f"field-{calculator.fields.index(typed)}").get_attribute("aria-invalid")
+            == "true"
+        )
+
+
+def test_a_blank_is_marked_and_earns_no_points(study, browser, show, doubtful_patients):
+    model = load_model(study, "score")
+    calculator = show(model)
+    assert "–" not in enter(browser, calculator, doubtful_patients.loc[0]).split("Points for", 1)[1]
+    result = enter(browser, calculator, {**doubtful_patients.loc[0], "age": None})
+    assert "depending on the empty fields" in result and "Total points\n–" in result
+    marked = browser.find_elements(By.CSS_SELECTOR, ".flagged")
+    assert [calculator.fields[int(one.get_attribute("id")[6:])].name for one in marked] == ["age"]
+
+
+def test_a_condition_on_another_column_is_a_question(study, browser, show, doubtful_patients):
+    model = load_model(study, "whole")
+    calculator = show(replace(model, schema=replace(model.schema, where=("nodes > 0",))))
+    assert "%" in enter(browser, calculator, {**doubtful_patients.loc[0], "nodes > 0": "yes"})
+    refused = enter(browser, calculator, {**doubtful_patients.loc[0], "nodes > 0": "no"})
+    assert "does not apply" in refused and "nodes > 0" in refused and "%" not in refused
+
+
+def test_the_copy_and_the_one_printed_sheet_hold_inputs_risk_and_warnings(fitted, browser, show, doubtful_patients):
+    if not shutil.which("pdftotext"):
+        pytest.skip("needs pdftotext")
+    for model in fitted:
+        calculator = show(model)
+        enter(browser, calculator, {**doubtful_patients.loc[1], "cells": None, "gene": None})
+        risk = browser.find_element(By.ID, "output-0").text
+        wanted = [
+            "age: 95",
+            risk,
+            "outside the training range",
+            model.name,
+            "research only",
+            "95% CI",
+            "Threshold",
+        ]
+        browser.execute_script("navigator.clipboard.writeText = async (text) => { window.copied = text; }")
+        browser.find_element(By.ID, "copy").send_keys(Keys.ENTER)
+        copied = browser.execute_script("return window.copied")
+        pdf = base64.b64decode(browser.execute_cdp_cmd("Page.printToPDF", {})["data"])
+        printed = subprocess.run(["pdftotext", "-raw", "-", "-"], input=pdf, capture_output=True, check=True).stdout
+        assert printed.count(b"\f") == 1
+        for text in (copied, " ".join(printed.decode().split())):
+            assert "%" in risk and [words for words in wanted if words not in text] == []
 
 
 def test_names_stay_text_and_the_page_fits_a_phone(study, browser, show):
-    browser.execute_cdp_cmd(
-        "Emulation.setDeviceMetricsOverride", {"width": 320, "height": 640, "deviceScaleFactor": 1, "mobile": True}
-    )
+    set_screen(browser, 320, 640)
     show(load_model(study, "whole"))
     text = browser.find_element(By.TAG_NAME, "body").text
     assert '</script><img src=x onerror="document.title=1"> (mg/L)' in text and "<b>b</b>" in text

@@ -18,7 +18,7 @@ from gastudy.model.export.calculator import calculator_of
 
 @pytest.fixture(autouse=True)
 def few_rows(monkeypatch):
-    monkeypatch.setattr(workbook, "_MOST_ROWS", 18)
+    monkeypatch.setattr(workbook, "_MOST_ROWS", 28)
 
 
 def filled_in(model, table):
@@ -27,16 +27,18 @@ def filled_in(model, table):
     for row, patient in enumerate(table.to_dict("records"), start=4):
         book["Patients"].cell(row, 1, f"P{row}")
         for column, field in enumerate(calculator.fields, start=2):
-            if not pd.isna(value := patient[field.name]):
+            if not pd.isna(value := patient.get(field.name)):
                 book["Patients"].cell(row, column, value).data_type = "s" if isinstance(value, str) else "n"
     return book
 
 
-def test_the_formulas_give_what_predict_gives_and_nothing_for_a_bad_entry(cases, study, tmp_path, assert_as_predicted):
+def test_the_formulas_give_what_predict_gives_and_nothing_for_a_bad_entry(
+    cases, study, tmp_path, assert_as_predicted, doubtful_patients
+):
     if not (program := shutil.which("soffice")):
         pytest.skip("needs LibreOffice's soffice")
-    bad = cases[0].new[:2].copy()
-    bad.loc[0, "age"], bad.loc[1, "gene"] = "6O", "aA"
+    bad = doubtful_patients.loc[[0, 0, 0]].reset_index(drop=True)
+    bad.loc[0, "age"], bad.loc[1, "gene"], bad.loc[2, "smoker"] = "6O", "aA", None
     books = [*(filled_in(case.model, case.new) for case in cases), filled_in(load_model(study, "whole"), bad)]
     files = [tmp_path / f"{number}.xlsx" for number in range(len(books))]
     for book, file in zip(books, files, strict=True):
@@ -52,12 +54,14 @@ def test_the_formulas_give_what_predict_gives_and_nothing_for_a_bad_entry(cases,
 
     for case, file in zip(cases, files, strict=False):
         answers = patients(file)
-        labels = [output.label for output in calculator_of(case.model).outputs]
+        labels = [output.label for output in calculator_of(case.model).outputs if not output.is_note]
         outputs = [[row[label] for label in labels] for row in answers]
         assert_as_predicted(case, outputs, [row["Flags"] for row in answers])
-    assert [(row["Predicted outcome"], row["Flags"]) for row in patients(files[-1])[:3]] == [
+    risk = calculator_of(load_model(study, "whole")).outputs[0].label
+    assert [(row[risk], row["Flags"]) for row in patients(files[-1])[:4]] == [
         ("", "age: not a number"),
         ("", "gene: choose from the list"),
+        ("", "smoker: fill it in, or use the page, which can impute it"),
         ("", ""),
     ]
 

@@ -1,0 +1,69 @@
+"""A model's outcome and population in the words of the data dictionary, for a reader who never saw the table."""
+
+import re
+
+from gastudy.data.cohort.expressions import with_names
+from gastudy.data.cohort.schema import Schema
+from gastudy.outcome.target import Target
+
+_YES = {"1", "yes", "true"}
+_NO = {"0", "no", "false"}
+_UNITS_IN_A_YEAR = {"days": 365.25, "weeks": 52.18, "months": 12}
+# 1,825 days and 1,826 both count as five years.
+_YEARS_TOLERANCE = 0.005
+_SIGNS = {">=": "≥", "<=": "≤", "==": "=", "!=": "≠"}
+# The conditions that gastudy's own questions offer for a column with blanks.
+_IDIOMS = {
+    r"^first_known\((.*), 0\) == 1$": r"\1",
+    r"^first_known\((.*), 1\) == 1$": r"\1, or unknown",
+}
+
+
+def level_in_words(schema: Schema, column: str, level: str) -> str:
+    """What the dictionary calls one of a column's levels."""
+    return schema.entry(column).level_labels.get(level, level)
+
+
+def class_in_words(schema: Schema, target: Target, label: str) -> str:
+    """One of a target's classes, as in "malignant", "Stage 3", "Relapse" or "no Relapse"."""
+    column = schema.label(target.name)
+    level = level_in_words(schema, target.name, label)
+    thresholded = target.classes[target.thresholded_code]
+    is_yes_or_no = target.is_binary and level_in_words(schema, target.name, thresholded).casefold() in _YES
+    if is_yes_or_no:
+        return column if label == thresholded else f"no {column}"
+    says_nothing_alone = len(level) <= 1 or level.isdigit() or level.casefold() in _YES | _NO
+    if says_nothing_alone or len(schema.targets) > 1:
+        return f"{column} = {level}"
+    return level
+
+
+def risk_in_words(schema: Schema, target: Target, label: str, horizon: float | None) -> str:
+    """As in "Risk of death by 5 years (1,825 days)"."""
+    risk = f"Risk of {class_in_words(schema, target, label)}"
+    return risk if horizon is None else f"{risk} by {horizon_in_words(schema, horizon)}"
+
+
+def horizon_in_words(schema: Schema, horizon: float) -> str:
+    """A follow-up time, also in years where it is a whole number of them."""
+    as_given = schema.time_in_words(horizon)
+    per_year = _UNITS_IN_A_YEAR.get(schema.unit(schema.named("time") or "").casefold())
+    if per_year is None:
+        return as_given
+    years = round(horizon / per_year)
+    if abs(horizon / per_year - years) > _YEARS_TOLERANCE * years:
+        return as_given
+    return f"1 year ({as_given})" if years == 1 else f"{years} years ({as_given})"
+
+
+def condition_in_words(schema: Schema, condition: str) -> str:
+    """A condition of `data.where`, with each column's label and unit, and the usual signs."""
+
+    def named(column: str) -> str:
+        unit = schema.unit(column)
+        return f"{schema.label(column)} ({unit})" if unit else schema.label(column)
+
+    words = with_names(condition, named)
+    for pattern, phrase in _IDIOMS.items():
+        words = re.sub(pattern, phrase, words)
+    return re.sub("|".join(_SIGNS), lambda sign: _SIGNS[sign[0]], words)
