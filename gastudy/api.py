@@ -21,7 +21,7 @@ from gastudy.study.plan import prepare
 from gastudy.study.runfolder import tables as declared
 from gastudy.study.runfolder.folder import RunFolder
 from gastudy.study.runfolder.manifest import RunStatus
-from gastudy.study.runfolder.models import load_model
+from gastudy.study.runfolder.models import load_model, run_of
 from gastudy.study.runfolder.store import FitStore, create_run_folder, owning
 from gastudy.study.runner import RunWriter, complete_run, open_backend, reopen_study
 from gastudy.study.validation import Validation
@@ -192,7 +192,7 @@ def validate_model(
     quiet : bool
         Do not say on standard error how the table was read.
     """
-    validation = Validation.of(load_model(run, model), Path(table), table_settings(overrides))
+    validation = Validation.of(load_model(run, model), Path(table), table_settings(overrides), run_of(Path(run)))
     Narrator(quiet=quiet).say(*introduction(validation.cohort))
     return _write_report(validation.write(Path(runs_dir)))
 

@@ -39,17 +39,15 @@ from gastudy.data.detection.follow_up_questions import event_coding_questions, r
 from gastudy.data.detection.grouping import find_patients
 from gastudy.data.detection.identifiers import why_no_measurement
 from gastudy.data.detection.proposal import propose_schema
+from gastudy.data.detection.reversed_outcome import reversed_outcome_questions, simple_scores
 from gastudy.data.detection.target_leakage import as_matrix
 from gastudy.data.detection.targets import propose_targets
 from gastudy.data.files.labels import listing
 from gastudy.data.files.table import SourceTable, read_table
 from gastudy.data.gate import Gate
-from gastudy.errors import InputError
+from gastudy.data.shared_patients import ReadCohort, refuse_shared_patients
 
-_SHARED_PATIENTS_ADVICE = (
-    "An external test needs other patients: remove them from one table. "
-    "If they are different people after all, give them other IDs or set evaluation.test_data.group to false."
-)
+_EXTERNAL_SECTION = "evaluation.test_data"
 
 
 class _RowGroups(NamedTuple):
@@ -142,8 +140,7 @@ def draft_cohort(
 
 def load_labelled(source: Path | pd.DataFrame, schema: Schema, said: TableSettings) -> Cohort:
     """Read a table on which to validate a saved model, by the model's schema and what the user says of this table."""
-    cohort, _ = _read_later_table(source, schema, said, section=None)
-    return cohort
+    return read_later_table(source, schema, said).cohort
 
 
 def load_external(path: Path, cohort: Cohort, settings: DataSettings, said: TableSettings | None = None) -> Cohort:
@@ -151,17 +148,21 @@ def load_external(path: Path, cohort: Cohort, settings: DataSettings, said: Tabl
     said = said or TableSettings()
     if "group" not in said.model_fields_set:
         said = said.model_copy(update={"group": settings.group})
-    external, table = _read_later_table(
-        path, cohort.schema, said, "evaluation.test_data", list(cohort.subgroups), list(cohort.extras)
-    )
+    tested = read_later_table(path, cohort.schema, said, _EXTERNAL_SECTION, list(cohort.subgroups), list(cohort.extras))
+    external = tested.cohort
     if said.group is not False:
         # A cohort keeps no patient's ID, so the study's table is read again.
-        preparation = _open_own_table(settings)
-        training_table = preparation.table.take(np.isin(preparation.rows, cohort.rows))
-        _refuse_shared_ids(table, training_table, cohort)
-        _refuse_shared_measurements(table, external.features, training_table, cohort.features)
+        refuse_shared_patients(tested, ReadCohort(cohort, _open_own_table(settings)), _EXTERNAL_SECTION)
+    if questions := list(reversed_outcome_questions(tested, simple_scores(cohort, external), said)):
+        raise OpenQuestions(tested.preparation.table.grid.source, questions, _EXTERNAL_SECTION)
     first_free_group = cohort.groups.max() + 1
     return replace(external, groups=external.groups + first_free_group)
+
+
+def reread_study_table(settings: DataSettings) -> ReadCohort:
+    """The table of a study that has run. A question that only a later release asks does not matter here."""
+    cohort, _ = draft_cohort(settings)
+    return ReadCohort(cohort, _open_own_table(settings))
 
 
 def _open_own_table(settings: DataSettings) -> Preparation:
@@ -188,14 +189,14 @@ def _entries_with_overlooked_codes(
     return entries
 
 
-def _read_later_table(
+def read_later_table(
     source: Path | pd.DataFrame,
     schema: Schema,
     said: TableSettings,
-    section: str | None,
+    section: str | None = None,
     subgroups: Sequence[str] = (),
     extras: Sequence[str] = (),
-) -> tuple[Cohort, SourceTable]:
+) -> ReadCohort:
     """Read a labelled table by a study's schema. `section` is where a config, if any, answers its questions."""
     preparation, schema = prepare_labelled(source, schema, said, section)
     table = preparation.table
@@ -220,7 +221,7 @@ def _read_later_table(
     schema = replace(schema, columns=columns, patients=patients)
     if questions := repeated_row_questions(table, schema, said):
         raise OpenQuestions(table.grid.source, questions, section)
-    return _assemble(preparation, schema, settings, subgroups, extras), table
+    return ReadCohort(_assemble(preparation, schema, settings, subgroups, extras), preparation)
 
 
 def _study_centre_if_present(schema: Schema, preparation: Preparation) -> str | None:
@@ -384,45 +385,3 @@ def _censoring_notes(schema: Schema) -> list[str]:
         f"{listing(schema.horizon.censored)} all count as censored: the event could still come. "
         "List in data.competing any that rules it out."
     ]
-
-
-def _refuse_shared_ids(test_table: SourceTable, training_table: SourceTable, cohort: Cohort) -> None:
-    """Refuse a test table that has the ID of a training patient."""
-    for source in cohort.schema.patients:
-        name = test_table.find(source.column)
-        # A feature that stands in for an ID can be equal in two patients.
-        if not name or source.column in cohort.features:
-            continue
-        test_keys = source.keys(test_table)
-        training_keys = set(source.keys(training_table)) - {None}
-        # Two hospitals may each number their patients from 1.
-        if not source.declared and "1" in training_keys and "1" in test_keys:
-            continue
-        shared_rows = [row for row, key in enumerate(test_keys) if key in training_keys]
-        if shared_rows:
-            problem = (
-                f"is also a patient in {training_table.grid.source} ({len(shared_rows)} such rows). "
-                f"{_SHARED_PATIENTS_ADVICE}"
-            )
-            raise test_table.column(name).error(shared_rows[0], problem, private=True)
-
-
-def _refuse_shared_measurements(
-    test_table: SourceTable, test_features: pd.DataFrame, training_table: SourceTable, training_features: pd.DataFrame
-) -> None:
-    """Refuse a test table with a copy, or a near copy, of a training row."""
-    both = pd.concat([training_features, test_features], ignore_index=True)
-    # Joining categories whose levels differ gives plain text.
-    both = both.astype(dict.fromkeys(test_features.select_dtypes("category"), "category"))
-    pairs = np.sort(duplicate_links(as_matrix(both)), axis=1)
-    n_training = len(training_features)
-    across = pairs[(pairs[:, 0] < n_training) & (pairs[:, 1] >= n_training)]
-    if not len(across):
-        return
-    training_row, joined_row = across[np.argmin(across[:, 1])]
-    test_place = test_table.grid.place(test_table.rows[joined_row - n_training])
-    training_place = training_table.grid.place(training_table.rows[training_row])
-    raise InputError(
-        f"{test_table.grid.source}, {test_place} repeats the measurements of "
-        f"{training_table.grid.source}, {training_place}. {_SHARED_PATIENTS_ADVICE}"
-    )

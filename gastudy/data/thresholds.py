@@ -232,6 +232,22 @@ MIN_COLUMNS_OF_NEAR_COPY = 8
 MIN_SHARE_OF_NEAR_COPY = 0.75
 # Measurements are correlated, and a near copy may agree in any of many subsets of them, so it needs more evidence.
 NEAR_COPY_EVIDENCE_FACTOR = 2
+
+# --- A table to test on that repeats the study's, or turns its outcome round ---
+
+# At most one table in this many may be refused for a row that repeats the study's by coincidence.
+SHARED_ROW_ODDS = 100
+# Tested rows must have a twin in the study this many times as often as the study's own do. Patients of a narrower
+# population have somewhat more twins by chance.
+MIN_EXCESS_OF_TWINS = 3
+# The likelihood-ratio statistic of that excess must reach this, which is four standard errors.
+MIN_EVIDENCE_OF_TWINS = 16
+# Other patients of the same population may be taken for a copy, by their summary, with this chance.
+MAX_CHANCE_OF_A_COPIED_SUMMARY = 1e-4
+# Each class of a copy has more than this share of the rows that it had, and the reverse.
+MIN_SIZE_RATIO_OF_COPY = 0.5
+# An AUC this many standard errors from one half shows which way an outcome runs. It only decides whether to ask.
+MIN_Z_OF_A_DIRECTION = 1.96
 # Equal rows are a common pattern, not a patient, if they are more than this many and more than one row in so many.
 MAX_COPIES = 6
 COMMON_PATTERN_ONE_IN = 10

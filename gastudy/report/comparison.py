@@ -12,6 +12,7 @@ from gastudy.outcome.target import Target
 from gastudy.report.document import ABSENT, Block, Bullets, Cell, Heading, Paragraph, Table
 from gastudy.report.run import Run
 from gastudy.report.sections import opening, verdict
+from gastudy.report.sensitivity_analysis import sensitivity_analysis
 from gastudy.report.wording import METRICS, RESEARCH_ONLY, PValue, difference, setting
 from gastudy.study.runfolder import tables
 from gastudy.study.scoring import held_out_of
@@ -38,6 +39,7 @@ def compare(runs: Sequence[Run]) -> list[Block]:
 
     blocks.append(Heading("Side by side"))
     blocks.append(_settings(named))
+    blocks += sensitivity_analysis(named)
     blocks += _metrics(named)
     blocks += _differences(named)
     return blocks

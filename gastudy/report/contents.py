@@ -32,6 +32,7 @@ from gastudy.report.sections import (
     sensitivity,
     significance,
     training,
+    training_range,
     trials,
     tripod,
     verdict,
@@ -65,6 +66,8 @@ OPENING = (
     if_trained(dominant.unanswered),
     opening.without_outcome,
     missing_values.remark,
+    training_range.outside,
+    opening.possible_overlap,
     opening.research_only,
 )
 SUMMARY: Chapters = {"": (performance.summary, risks.caveats, conclusions.unmeasured, opening.where_the_rest_is)}

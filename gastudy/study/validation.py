@@ -5,18 +5,23 @@ Nothing is fitted, and the development table is not needed.
 
 from collections import defaultdict
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
+import numpy as np
 import pandas as pd
 import yaml
 
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.description import CohortDescription
+from gastudy.data.cohort.questions import OpenQuestions
 from gastudy.data.cohort.settings import TableSettings
+from gastudy.data.detection.reversed_outcome import reversed_outcome_questions
 from gastudy.data.files.labels import listing
-from gastudy.data.intake import load_labelled
+from gastudy.data.intake import read_later_table
 from gastudy.errors import InputError
+from gastudy.evaluation.metrics import CHANCE_AUC
 from gastudy.evaluation.schemes.external import require_two_classes
 from gastudy.evaluation.schemes.scheme import SchemeEntry
 from gastudy.model.checks import IngredientCheck, run_checks
@@ -24,19 +29,21 @@ from gastudy.model.model import Model
 from gastudy.model.predictors import Score
 from gastudy.storage import write_json
 from gastudy.study.cohort_table import cohort_table
+from gastudy.study.development_patients import refuse_development_patients
 from gastudy.study.explanation.cards import card_tables, earlier_card_risks
 from gastudy.study.manifest import blank_manifest, set_status
 from gastudy.study.records import stacked
 from gastudy.study.refusals import check_horizon, check_prevalence
 from gastudy.study.runfolder import tables
-from gastudy.study.runfolder.folder import MANIFEST
+from gastudy.study.runfolder.folder import MANIFEST, RunFolder
 from gastudy.study.runfolder.manifest import Manifest, ModelEntry
 from gastudy.study.runfolder.result_table import ResultTable, Row
 from gastudy.study.runfolder.store import FitStore, create_run_folder, write_model, write_table
-from gastudy.study.scoring import Predictions, prediction_lines, score
+from gastudy.study.scoring import Predictions, Scores, prediction_lines, score
 from gastudy.study.summaries import Frames, assess
 from gastudy.study.summaries.cards import observed_by_total
 from gastudy.study.summaries.patients import tested_counts
+from gastudy.study.summaries.training_range import outside_training_range
 from gastudy.study.summaries.trials import trial_rows
 
 # What run.json says of the way of testing.
@@ -59,30 +66,43 @@ class Validation:
         The validation patients.
     settings : TableSettings
         How the user said that their table differs from the development table.
+    rows_compared : bool
+        Whether the two tables were compared row by row.
     """
 
     model: Model
     cohort: Cohort
     settings: TableSettings
+    rows_compared: bool
 
     @classmethod
-    def of(cls, model: Model, table: Path, settings: TableSettings) -> "Validation":
-        """Read the table, and refuse one that cannot validate the model."""
-        cohort = load_labelled(table, model.schema, settings)
+    def of(cls, model: Model, table: Path, settings: TableSettings, folder: RunFolder | None = None) -> "Validation":
+        """Read the table, and refuse one that cannot validate the model. `folder` is the model's run, if known."""
+        tested = read_later_table(table, model.schema, settings)
+        cohort = tested.cohort
+        _refuse_rows_without_a_risk(model, cohort, table)
+        rows_compared = refuse_development_patients(tested, table, model, folder, settings)
+        validation = cls(model, cohort, settings, rows_compared)
+        # This comes before the horizon is checked, since events that are read as censored leave few patients.
+        if questions := list(reversed_outcome_questions(tested, validation._telling_risks(), settings)):
+            raise OpenQuestions(tested.preparation.table.grid.source, questions, section=None)
         check_horizon(cohort, can_be_shortened=False)
         require_two_classes(cohort)
         check_prevalence(settings.prevalence, cohort)
-        _refuse_rows_without_a_risk(model, cohort, table)
-        if _is_from_development_table(cohort, model):
-            # One file may hold both cohorts, told apart by `where`.
-            development = load_labelled(table, model.schema, TableSettings(sheet=settings.sheet))
-            n_shared = len(set(cohort.rows) & set(development.rows))
-            if n_shared:
-                raise InputError(
-                    f"{table.name}: the model was developed on {n_shared:,} of these very rows, so its scores there "
-                    "would flatter it. Give other patients; the report of its own run has its held-out scores."
-                )
-        return cls(model, cohort, settings)
+        return validation
+
+    @cached_property
+    def scores(self) -> Scores:
+        return score(self.model.parts, self.cohort)
+
+    def _telling_risks(self) -> list[np.ndarray | None]:
+        """Each target's risks, unless the model did no better than guessing in its own study."""
+        card = self.model.record
+        risks: list[np.ndarray | None] = []
+        for target, probabilities in zip(self.model.targets, self.scores.probabilities, strict=True):
+            was_guessing = card is not None and card.metric(target, "auc").low <= CHANCE_AUC
+            risks.append(None if was_guessing else probabilities[:, target.thresholded_code])
+        return risks
 
     def write(self, runs_dir: Path) -> Path:
         """Score the patients, and write a run folder."""
@@ -100,7 +120,7 @@ class Validation:
     def _tables(self) -> Frames:
         """The result tables, in which the validation counts as one tested fit."""
         fit_key = {"model": self.model.name, "repeat": 1, "fold": 1}
-        scores = score(self.model.parts, self.cohort)
+        scores = self.scores
         blocks = [fit_key | block for block in prediction_lines(scores, self.cohort)]
         lines = tables.PREDICTIONS.frame(stacked(blocks, "row"))
         predictions = Predictions(
@@ -132,6 +152,7 @@ class Validation:
         frames[tables.CLASS_COUNTS] = tables.CLASS_COUNTS.frame(development_counts.assign(**validation_counts))
         frames[tables.COHORT] = tables.COHORT.frame(card.cohort if card else [])
         frames[tables.EXTERNAL_COHORT] = cohort_table(self.cohort)
+        frames[tables.OUTSIDE_RANGE] = tables.OUTSIDE_RANGE.frame(outside_training_range(self.model, self.cohort))
         return frames
 
     def _score_tables(self, predictions: Predictions) -> Frames:
@@ -161,6 +182,7 @@ class Validation:
         manifest = blank_manifest(name, self.settings.note, self.cohort, SCHEME, [self._model_entry()])
         manifest["frozen"] = True
         manifest["prevalence"] = self.settings.prevalence
+        manifest["rows_compared"] = self.rows_compared
         manifest["data"] = self._development_description()
         manifest["external"] = self.cohort.description
         return manifest
@@ -216,11 +238,3 @@ def _refuse_rows_without_a_risk(model: Model, cohort: Cohort, table: Path) -> No
             f"{table.name}: {n_rows:,} rows lack {columns}, without which a model of gastudy 0.2.0 gives no risk. "
             "Run its study again, so that it can impute them, or leave those rows out with data.where."
         )
-
-
-def _is_from_development_table(cohort: Cohort, model: Model) -> bool:
-    """Whether the cohort was read from the very file and sheet on which the model was developed."""
-    if model.record is None:
-        return False
-    is_same_file = cohort.description["sha256"] == model.record.data.get("sha256")
-    return is_same_file and cohort.description["sheet"] == model.record.data.get("sheet")

@@ -17,9 +17,9 @@ from gastudy.data.cohort.formula_questions import formula_questions
 from gastudy.data.cohort.later_outcome import ask_for_outcome_columns, rename_classes, with_outcome_renamed
 from gastudy.data.cohort.overview import exclusions_in_words
 from gastudy.data.cohort.preparation import Preparation
-from gastudy.data.cohort.questions import OpenQuestions, Question
+from gastudy.data.cohort.questions import Answer, OpenQuestions, Question
 from gastudy.data.cohort.reading import read_classes, read_features, read_ingredients, record_ids
-from gastudy.data.cohort.schema import Schema, lineage
+from gastudy.data.cohort.schema import Schema
 from gastudy.data.cohort.schema_violations import find_violation, unknown_classes
 from gastudy.data.cohort.settings import ColumnSettings, ReadingSettings, TableSettings
 from gastudy.data.files.labels import listing
@@ -79,7 +79,7 @@ def load_new_rows(
     as_is = {preparation.spelt(name) for name, entry in settings.columns.items() if entry.as_is}
     measurements = pd.concat([read_features(preparation.table, schema.features), ingredients], axis=1)
     # This table's own conditions replace the study's, as they do where a model is tested.
-    applicable = [] if "where" in settings.model_fields_set else _applicable_conditions(preparation, schema, conditions)
+    applicable = [] if "where" in settings.model_fields_set else _applicable_conditions(preparation, conditions)
     eligibility = {condition: preparation.truth(condition) for condition in applicable}
     return NewRows(
         measurements=measurements,
@@ -104,10 +104,11 @@ def prepare_labelled(
     _merge_visits(preparation, schema, settings)
 
     has_own_conditions = "where" in settings.model_fields_set
-    conditions = (
-        settings.where if has_own_conditions else list(_applicable_conditions(preparation, schema, schema.where))
-    )
+    conditions = settings.where if has_own_conditions else _study_conditions(preparation, schema, section)
     preparation.keep(conditions)
+    for condition in schema.where:
+        if condition not in conditions:
+            preparation.notes.append(f"The study's condition `{condition}` was not applied to this table.")
     preparation.prepare(targets, "data.target")
     if settings.positive or settings.competing:
         schema = rename_classes(preparation, schema, settings)
@@ -177,17 +178,45 @@ def _merge_visits(preparation: Preparation, schema: Schema, settings: TableSetti
     preparation.merge_visits(settings.visits, time, target.name, positive, competing)
 
 
-def _applicable_conditions(preparation: Preparation, schema: Schema, conditions: Sequence[str]) -> Iterator[str]:
+def _applicable_conditions(preparation: Preparation, conditions: Sequence[str]) -> Iterator[str]:
     """The study's own conditions, where this table has their columns. Each of the others leaves a note."""
-    formulas = {
-        name: formula for name, formula in schema.derive.items() if preparation.spelt(name) in preparation.derive
-    }
     for condition in conditions:
-        needed = [source for name in Expression(condition).columns for source in lineage(name, formulas)]
-        if all(preparation.has(name) for name in needed):
+        if not _absent_sources(Expression(condition).columns, preparation):
             yield condition
         else:
             preparation.notes.append(f"The study's condition `{condition}` was not applied, for lack of its columns.")
+
+
+def _study_conditions(preparation: Preparation, schema: Schema, section: str | None) -> list[str]:
+    """The study's own conditions. One whose columns this table lacks cannot say who is eligible, and is asked about."""
+    lacking = {}
+    for condition in schema.where:
+        if absent := _absent_sources(Expression(condition).columns, preparation):
+            lacking[condition] = absent
+    if not lacking:
+        return list(schema.where)
+
+    first, *others = dict.fromkeys(name for absent in lacking.values() for name in absent)
+    conditions = " and ".join(f"`{condition}`" for condition in lacking)
+    evidence = f"not in this table, so it cannot be told who meets the study's {conditions}."
+    applicable = [condition for condition in schema.where if condition not in lacking]
+    answers = [
+        Answer(f"If '{first}' has another name here, write it in place of COLUMN", ("derive", first), "COLUMN"),
+        Answer("If all these patients are eligible, or are to be tested regardless", ("where",), applicable),
+    ]
+    raise OpenQuestions(preparation.table.grid.source, [Question(first, evidence, answers, others)], section)
+
+
+def _absent_sources(names: list[str], preparation: Preparation) -> list[str]:
+    """Those of these columns, or of the ones that they are derived from, that the table lacks."""
+    absent = []
+    for name in names:
+        formula = preparation.derive.get(preparation.spelt(name))
+        if formula is not None:
+            absent += _absent_sources([source for source in formula.columns if source != name], preparation)
+        elif not preparation.has(name):
+            absent.append(name)
+    return absent
 
 
 def _keep_labelled(preparation: Preparation, schema: Schema) -> list[Question]:

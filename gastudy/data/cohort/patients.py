@@ -72,9 +72,7 @@ class PatientSource:
         return f"Rows that share a {part} of '{self.column}'{centre} {what} ({how})."
 
     def _key(self, column: Column, text: str) -> str:
-        # A spreadsheet may have turned 007 into 7 or 7.0 in some rows.
-        key = self._patient_part(column, text).casefold().removesuffix(".0").lstrip("0")
-        return key or "0"
+        return patient_key(self._patient_part(column, text))
 
     def _patient_part(self, column: Column, text: str) -> str:
         """The part of a cell that `pattern` finds, or else the whole cell."""
@@ -89,6 +87,11 @@ class PatientSource:
             problem = f"does not match data.group's pattern {self.pattern}. Correct one of them."
             raise column.error(index, problem, private=True)
         return text
+
+
+def patient_key(written_id: str) -> str:
+    """An ID in the form in which it is compared. A spreadsheet may have turned 007 into 7 or 7.0 in some rows."""
+    return written_id.casefold().removesuffix(".0").lstrip("0") or "0"
 
 
 def _filled_down(keys: np.ndarray, is_unknown: np.ndarray) -> np.ndarray:

@@ -13,15 +13,16 @@ _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _HASH_SHIFT = np.uint64(29)
 
 
-def duplicate_links(values: np.ndarray) -> np.ndarray:
+def duplicate_links(values: np.ndarray, odds: float = thresholds.DUPLICATE_ODDS) -> np.ndarray:
     """Pairs of rows, of shape (pairs, 2), that are copies or near copies.
 
     `values` has shape (rows, columns), with categories as codes and NaN for missing. Two rows are copies if they agree
     everywhere, and near copies if they agree in most of the many-valued columns. Either way, the values that they
     share must be rare enough together, so rows that coincide in a few yes/no answers are neither.
+    One row in `odds` may be linked by coincidence.
     """
     values = _canonical(values)
-    needed_surprisal = np.log(thresholds.DUPLICATE_ODDS * len(values))
+    needed_surprisal = np.log(odds * len(values))
 
     copies = _equal_pairs(values, columns=np.arange(values.shape[1]))
     copies = copies[_surprisal(values, copies) >= needed_surprisal]

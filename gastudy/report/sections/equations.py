@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from gastudy.model.rule import plain, term_name
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
@@ -105,6 +107,32 @@ def odds_ratios(run: Run) -> Iterator[Block]:
     """For the terminal: the tables alone."""
     for equation in _equations(run):
         yield _ratio_table(run, equation)
+
+
+def ratios_by_name(run: Run, target: Target, steps: dict[str, float]) -> dict[str, Number]:
+    """Every model's ratios, each under words that say what it is, to stand beside those of other runs.
+
+    `steps` has the rise that each number's ratio is for, and gains the numbers that it lacks. The default rise follows
+    a run's own patients, so it may differ from run to run.
+    """
+    ratios = {}
+    for equation in _equations(run):
+        if equation.target != target:
+            continue
+        for term in [term for term in _without_intercepts(equation.terms) if not term["made_from"]][:TERMS_SHOWN]:
+            if not (term["level"] or _is_logarithm(term)):
+                term = _for_step(equation, term, steps.setdefault(term["feature"], term["step"]))
+            predictor = ", ".join(map(str, _key_cells(run, equation, term)))
+            name = f"{equation.ratio.capitalize()} in {equation.model}: {predictor}, {_contrast(term)}"
+            ratios[name] = _ratio(equation, term)
+    return ratios
+
+
+def _for_step(equation: EquationTerms, term: Row, step: float) -> Row:
+    """A number's term, with its ratio for another rise."""
+    with np.errstate(over="ignore"):
+        ratios = {key: np.power(term[key], step / term["step"]) for key in (equation.ratio_column, "low", "high")}
+    return term | ratios | {"step": step}
 
 
 def complete_cases(run: Run) -> Iterator[Block]:

@@ -130,6 +130,16 @@ def without_outcome(run: Run) -> Iterator[Paragraph]:
             )
 
 
+def possible_overlap(run: Run) -> Iterator[Paragraph]:
+    """In a validation, say if the development patients could not be looked for one by one."""
+    if run.manifest.get("rows_compared") is False:
+        yield Paragraph(
+            "The rows were not compared with the development table's, so some patients could be in both cohorts. "
+            "That would flatter the model.",
+            "note",
+        )
+
+
 def research_only(run: Run) -> Iterator[Block]:
     """The note that the models are for research only."""
     yield Paragraph(RESEARCH_ONLY, "note")

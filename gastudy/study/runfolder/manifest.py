@@ -92,6 +92,8 @@ class Manifest(TypedDict):
     frozen: NotRequired[bool]
     # `data.prevalence`, to which the tested rows were weighted. Formats 1 and 2 have none.
     prevalence: NotRequired[float | None]
+    # There, since format 3: whether the table was compared with the development table row by row.
+    rows_compared: NotRequired[bool]
     scheme: "SchemeEntry"
     models: list[ModelEntry]
     data: CohortDescription

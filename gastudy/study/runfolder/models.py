@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -39,6 +40,18 @@ def load_model(path: str | Path, name: str | None = None) -> Model:
         # A format 1 file has no model card, but the run that made it has all that one needs.
         return model.with_record(model_card(model, folder.manifest, folder.shareable))
     return model
+
+
+def run_of(path: Path) -> RunFolder | None:
+    """The run folder at this path, or the one that this model file lies in; None for a file that stands alone."""
+    if path.is_dir():
+        return RunFolder.open(path)
+    file = path.resolve()
+    run = file.parent.parent
+    if file == model_file(run, file.stem):
+        with suppress(InputError):
+            return RunFolder.open(run)
+    return None
 
 
 def _file_in_run(folder: RunFolder, name: str | None) -> Path:

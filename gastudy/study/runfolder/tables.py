@@ -39,6 +39,7 @@ CLASS_COUNTS = ResultTable(
 MISSING = ResultTable(
     "tables/missing", "target feature class rows:int missing:int share:float p:float tells_class:bool"
 )
+OUTSIDE_RANGE = ResultTable("tables/outside_range", f"model feature {_LIMITS} patients:int")
 SUBGROUPS = ResultTable("tables/subgroups", "target subgroup column level rows:int patients:int")
 
 # Tests and comparisons.

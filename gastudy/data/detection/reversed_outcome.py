@@ -1,0 +1,130 @@
+"""An outcome that a later table codes the other way, as where 1 means alive and the study's 1 meant dead."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from gastudy.data import thresholds
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.cohort.questions import Answer, Question
+from gastudy.data.cohort.settings import TableSettings
+from gastudy.data.shared_patients import ReadCohort
+from gastudy.outcome.follow_up import CENSORED, EVENT
+
+_FOLDS = 5
+
+
+def reversed_outcome_questions(
+    tested: ReadCohort, scores: Sequence[np.ndarray | None], said: TableSettings
+) -> Iterator[Question]:
+    """Ask about each target of two classes whose cases clearly have the lower scores.
+
+    For each target, `scores` has what rose with its thresholded class in the study, or None if nothing did.
+    """
+    cohort = tested.cohort
+    for position, (target, score) in enumerate(zip(cohort.schema.written_targets, scores, strict=True)):
+        if score is None or tested.preparation.entry(tested.preparation.spelt(target.name)).as_is:
+            continue
+        is_case, is_control = _cases_and_controls(cohort, position)
+        auc, z = _mann_whitney(score, is_case, is_control, cohort.groups)
+        if z > -thresholds.MIN_Z_OF_A_DIRECTION:
+            continue
+        label = target.classes[target.thresholded_code]
+        evidence = (
+            f"the patients read as '{label}' are those who would have been at low risk of it in the study "
+            f"(AUC {auc:.2f}). This table may code the outcome the other way."
+        )
+        as_is = Answer("If it is coded as in the study", ("columns", target.name, "as_is"), True)
+        yield Question(target.name, evidence, [_turned_round(tested, position, said), as_is])
+
+
+def simple_scores(study: Cohort, tested: Cohort) -> list[np.ndarray | None]:
+    """For each target, the tested rows' scores by a rule quick enough to be tried before any model is fitted.
+
+    The rule weights each standardised column by how far it sets the study's cases apart. It has to work on the study's
+    own held-out patients, or its failure elsewhere would say nothing.
+    """
+    both = pd.concat([study.features, tested.features], ignore_index=True)
+    ranks = pd.get_dummies(both, dtype=float).rank()
+    standardised = ((ranks - ranks.mean()) / ranks.std()).fillna(0).to_numpy()
+    own, other = np.split(standardised, [len(study.y)])
+
+    scores: list[np.ndarray | None] = []
+    for position in range(len(study.targets)):
+        is_case, is_control = _cases_and_controls(study, position)
+        held_out = np.zeros(len(own))
+        for fold in range(_FOLDS):
+            is_out = study.groups % _FOLDS == fold
+            held_out[is_out] = own[is_out] @ _mean_differences(own, is_case & ~is_out, is_control & ~is_out)
+        _, z = _mann_whitney(held_out, is_case, is_control, study.groups)
+        works = z >= thresholds.MIN_Z_OF_A_DIRECTION
+        scores.append(other @ _mean_differences(own, is_case, is_control) if works else None)
+    return scores
+
+
+def _mean_differences(values: np.ndarray, is_case: np.ndarray, is_control: np.ndarray) -> np.ndarray:
+    if not (is_case.any() and is_control.any()):
+        return np.zeros(values.shape[1])
+    return values[is_case].mean(axis=0) - values[is_control].mean(axis=0)
+
+
+def _cases_and_controls(cohort: Cohort, position: int) -> tuple[np.ndarray, np.ndarray]:
+    """The two sets of rows that the other coding would swap; among more than two classes, no row is a case.
+
+    With follow-up, those are the events and the censored, whenever they ended. The classes by the horizon would not
+    show the fault, since the patients who outlast it are at low risk under either coding.
+    """
+    follow_up = cohort.outcome.follow_up
+    if follow_up is not None:
+        return follow_up.status == EVENT, follow_up.status == CENSORED
+    target = cohort.targets[position]
+    codes = cohort.y[:, position]
+    is_case = (codes == target.thresholded_code) & bool(target.thresholded_events())
+    return is_case, (codes >= 0) & ~is_case
+
+
+def _mann_whitney(
+    scores: np.ndarray, is_case: np.ndarray, is_control: np.ndarray, groups: np.ndarray
+) -> tuple[float, float]:
+    """The AUC, and how many standard errors it lies above one half. A patient's several rows count as one."""
+    is_compared = is_case | is_control
+    n_cases = int(is_case.sum())
+    n_controls = int(is_control.sum())
+    if not (n_cases and n_controls):
+        return 0.5, 0.0
+    ranks = pd.Series(scores[is_compared]).rank().to_numpy()
+    auc = (ranks[is_case[is_compared]].mean() - (n_cases + 1) / 2) / n_controls
+    rows_per_patient = len(ranks) / len(np.unique(groups[is_compared]))
+    variance = rows_per_patient * (len(ranks) + 1) / (12 * n_cases * n_controls)
+    return auc, (auc - 0.5) / np.sqrt(variance)
+
+
+def _turned_round(tested: ReadCohort, position: int, said: TableSettings) -> Answer:
+    """The setting that reads the cases as controls, and the controls as cases."""
+    targets = tested.cohort.schema.written_targets
+    target = targets[position]
+    is_case, is_control = _cases_and_controls(tested.cohort, position)
+    own_name = said.target[position] if said.target else target.name
+    of_cases = _written_labels(tested, own_name, is_case)
+    of_controls = _written_labels(tested, own_name, is_control)
+    if target.positive is None:
+        swapped = dict.fromkeys(of_cases, target.classes[0]) | dict.fromkeys(of_controls, target.classes[1])
+        return Answer("If it is coded the other way", ("columns", target.name, "recode"), swapped)
+
+    if len(of_controls) == 1:
+        (label,) = of_controls
+        meaning = f"If '{label}' here is the study's '{target.positive}'"
+    else:
+        label = "LABEL"
+        meaning = f"If so, write this table's label for the study's '{target.positive}' in place of LABEL"
+    return Answer(meaning, ("positive", target.name) if len(targets) > 1 else ("positive",), label)
+
+
+def _written_labels(tested: ReadCohort, name: str, rows: np.ndarray) -> list[str]:
+    """The file's own labels in these rows; none for a column that is derived."""
+    table = tested.as_written
+    spelt = table.find(name)
+    if spelt is None:
+        return []
+    return list(table.column(spelt).feature_category()[rows].dropna().unique())

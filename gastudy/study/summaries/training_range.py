@@ -1,0 +1,42 @@
+"""How many patients of another table have values beyond those that a model was trained on."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.small_groups import FEWEST_PATIENTS
+from gastudy.model.checks import NumberCheck
+from gastudy.model.encoder import NumericFeature
+from gastudy.model.model import Model
+from gastudy.study import fit_record
+from gastudy.study.records import Records
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
+from gastudy.study.summaries import Filled
+
+
+def from_records(records: Records) -> Filled:
+    external = records.study.external
+    if external is None:
+        return
+    rows: list[Row] = []
+    for _, contents in records.final(fit_record.MODEL):
+        if contents:
+            rows += outside_training_range(Model.from_dict(contents), external)
+    yield tables.OUTSIDE_RANGE, rows
+
+
+def outside_training_range(model: Model, cohort: Cohort) -> Iterator[Row]:
+    """A row for each number that anyone has outside the model's rounded range. One or two patients are not counted."""
+    ranges: dict[str, NumericFeature] = {}
+    for part in model.parts:
+        ranges |= {check.column: check.training for check in part.imputer.checks() if isinstance(check, NumberCheck)}
+    for name, training in ranges.items():
+        if name not in cohort.measurements:
+            continue
+        values = cohort.measurements[name].to_numpy(dtype=float)
+        n_patients = len(np.unique(cohort.groups[(values < training.low) | (values > training.high)]))
+        if n_patients:
+            shown = n_patients if n_patients >= FEWEST_PATIENTS else None
+            yield {"model": model.name, "feature": name, "low": training.low, "high": training.high, "patients": shown}

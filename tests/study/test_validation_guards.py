@@ -1,0 +1,136 @@
+"""What `validate` and an external test refuse or ask about, and the table of a sensitivity analysis."""
+
+import shutil
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from gastudy import InputError, validate_model
+from gastudy.data.cohort.questions import OpenQuestions
+from gastudy.report.contents import MAIN_TEXT, compose
+from gastudy.report.run import Run
+from gastudy.report.sensitivity_analysis import sensitivity_analysis
+from gastudy.study.runfolder import tables
+from tests.frames import rows_with
+
+EQUATION = {"equation": {"type": "logistic", "features": ["a", "b"]}}
+ILL = {"positive": "ill"}
+
+
+@pytest.fixture
+def validate(save, tmp_path, without_report):
+    return lambda model, table, said=None: validate_model(
+        model, save(table, "new.csv"), said, runs_dir=tmp_path / "validations", quiet=True
+    )
+
+
+def answered(answer):
+    return {".".join(["data", *answer.keys]): answer.value}
+
+
+def auc(results):
+    return rows_with(results.metrics, model="equation", metric="auc")["value"].item()
+
+
+def test_development_patients_are_found_by_the_best_evidence_at_hand(run, config, patients, validate, tmp_path):
+    own, other = patients(200), patients(200, seed=1)
+    own["pid"], other["pid"] = ([f"{site}{row:03}x" for row in range(200)] for site in "AB")
+    study = run(config(own, data=ILL | {"id": "pid"}, models=EQUATION)).path
+    bare = shutil.copy(study / "models/equation.json", tmp_path)
+    one_shared = other.copy()
+    one_shared.iloc[7] = own.iloc[3]
+    half_shared = other.copy()
+    half_shared.iloc[:100] = own.iloc[:100]
+
+    for source in (study, study / "models/equation.json"):
+        with pytest.raises(InputError, match=r"line 9 repeats .* line 5 \(1 such"):
+            validate(source, one_shared.drop(columns="pid"))
+    with pytest.raises(InputError, match="100 such rows"):
+        validate(study, half_shared[["a", "b", "outcome"]])
+    assert validate(study, other).folder.manifest["rows_compared"]
+
+    (tmp_path / "table.csv").unlink()
+    with pytest.raises(InputError, match="100 such rows"):
+        validate(study, half_shared)
+    resaved = own.drop(columns="pid").sample(frac=1, random_state=0).round(2)
+    with pytest.raises(InputError, match="too closely"):
+        validate(bare, resaved)
+    assert validate(bare, resaved, {"data.group": False}).status == "complete"
+    assert not validate(bare, other).folder.manifest["rows_compared"]
+
+
+def test_coarse_columns_that_coincide_refuse_nobody(run, config, patients, validate):
+    own, other = ((patients(400, seed=seed).set_index("outcome") * 2).round().reset_index() for seed in (0, 1))
+    assert len(own.merge(other)) > 0
+    assert validate(run(config(own, data=ILL, models=EQUATION)).path, other).status == "complete"
+
+
+@pytest.mark.parametrize("positive", ["ill", None])
+def test_an_outcome_coded_the_other_way_is_asked_about(positive, run, config, patients, validate, save):
+    study = run(config(patients(200), data={"positive": positive}, models=EQUATION)).path
+    other = patients(100, seed=1)
+    flipped = other.assign(outcome=other["outcome"].map({"ill": "well", "well": "ill"}))
+    with pytest.raises(OpenQuestions) as raised:
+        validate(study, flipped)
+    turned, kept = (auc(validate(study, flipped, answered(answer))) for answer in raised.value.questions[0].answers)
+    assert turned == approx(auc(validate(study, other))) == 1 - kept
+
+    external = {"test_path": str(save(flipped, "external.csv"))}
+    with pytest.raises(OpenQuestions) as raised_by_study:
+        run(config(patients(200), data={"positive": positive}, evaluation=external, models=EQUATION))
+    assert raised_by_study.value.questions[0].answers == raised.value.questions[0].answers
+
+
+def test_a_censoring_flag_in_place_of_the_event_is_asked_about(run, config, followed_patients, validate):
+    own, other = (followed_patients(300, seed).drop(columns=["risk", "site"]) for seed in (0, 1))
+    data = {"positive": "dead", "time": "years", "horizon": 2}
+    study = run(config(own, data=data, models=EQUATION)).path
+    flagged = other.assign(outcome=(other["outcome"] == "alive").astype(int))
+    with pytest.raises(OpenQuestions) as raised:
+        validate(study, flagged, {"data.positive": "1"})
+    turned = validate(study, flagged, answered(raised.value.questions[0].answers[0]))
+    assert auc(turned) == approx(auc(validate(study, other)))
+
+
+def test_eligibility_without_its_column_is_asked_about(run, config, patients, validate):
+    data = ILL | {"derive": {"twice": "2 * noise_0"}, "where": ["twice > -2", "a > -1"]}
+    study = run(config(patients(200), data=data, models=EQUATION)).path
+    other = patients(100, seed=1).rename(columns={"noise_0": "own_name"})
+    with pytest.raises(OpenQuestions) as raised:
+        validate(study, other)
+    renamed, regardless = raised.value.questions[0].answers
+    is_high = other["a"] > -1
+    assert len(validate(study, other, answered(regardless)).predictions) == is_high.sum()
+    applied = validate(study, other, answered(renamed._replace(value="own_name")))
+    assert len(applied.predictions) == (is_high & (other["own_name"] > -1)).sum()
+
+
+def test_values_outside_the_training_range_are_counted_in_the_main_text(run, config, patients, validate, save):
+    other = patients(100, seed=1).assign(a=lambda table: table["a"].clip(-1, 1), b=lambda table: table["b"].clip(-1, 1))
+    other.loc[:16, "a"] = np.linspace(7, 8, 17)
+    other.loc[0, "b"] = 9
+    external = run(
+        config(patients(200), data=ILL, evaluation={"test_path": str(save(other, "x.csv"))}, models=EQUATION)
+    )
+    for results in (external, validate(external.path, other)):
+        counts = results.folder.table(tables.OUTSIDE_RANGE).set_index("feature")["patients"]
+        assert counts.fillna(-1).to_dict() == {"a": 17, "b": -1}
+        assert any("17 patients (17%)" in str(block) for block in compose(Run(results.folder), MAIN_TEXT))
+
+
+def test_a_sensitivity_analysis_gives_each_ratio_for_one_step(run, config, patients):
+    table = patients(200, shift=1)
+    whole = run(config(table, data=ILL, models=EQUATION))
+    in_other_steps = {"equation": EQUATION["equation"] | {"steps": {"a": 3}}}
+    part = run(config(table, data=ILL | {"where": "noise_0 > 0"}, models=in_other_steps))
+    (shown,) = sensitivity_analysis({"all": Run(whole.folder), "part": Run(part.folder)})
+    cells = {row[0]: row[1:] for row in shown.rows}
+
+    kept = table[table["noise_0"] > 0]
+    assert cells["Patients"] == [200, len(kept)]
+    assert cells["Patients with the event"] == [80, (kept["outcome"] == "ill").sum()]
+    assert [number.value for number in cells["AUC"]] == approx([auc(whole), auc(part)])
+    first, second = (rows_with(results.tables["equation"], feature="a").iloc[0] for results in (whole, part))
+    (ratios,) = (row for name, row in cells.items() if ": a, " in name)
+    assert ratios[1].value == approx(np.exp(second["coefficient"] * first["step"]))
