@@ -16,7 +16,7 @@ class Zones:
     Attributes
     ----------
     rule_out_below, rule_in_above : float, optional
-        None where that zone was not asked for. A bound of 0, or of 1, leaves its zone empty: no useful one kept the aim.
+        None where that zone was not asked for. A bound of 0, or of 1, leaves its zone empty: none kept the aim.
     sensitivity, specificity : float, optional
         The aim for which each bound was chosen. None where the bound was given as a risk.
     """

@@ -18,6 +18,7 @@ from gastudy.model.model import Model
 from gastudy.model.part import Decision, Part
 from gastudy.model.predictors import Score
 from gastudy.model.wording import class_in_words, risk_in_words
+from gastudy.model.zones import ZONE_NAMES
 from gastudy.outcome.target import Event
 
 
@@ -147,6 +148,7 @@ def _risks_and_prediction(
         label = risk_in_words(schema, target, event.label, event.horizon)
         risk = risk_output(program, label, by_draw[event.code], PredictCell(target.name, f"p_{event.label}"))
         outputs += [risk, *_uncertainty(program, model, event, risk)]
+    outputs += _zone(program, model, decision, program.apply("mean", by_draw[target.thresholded_code]))
     outputs.append(_prediction(program, model, decision, [program.apply("mean", draws) for draws in by_draw]))
     detection = detection_in_words(model, target)
     if detection:
@@ -163,6 +165,19 @@ def _uncertainty(program: Program, model: Model, event: Event, risk: CalculatorO
     is_past = [program.apply("less", (lower + upper) / 2, risk.value) for lower, upper in pairwise(sentences)]
     label = f"{risk.label}: how certain"
     return [CalculatorOutput(label, program.total(is_past), levels=tuple(sentences.values()), is_note=True)]
+
+
+def _zone(program: Program, model: Model, decision: Decision, risk: Value) -> list[CalculatorOutput]:
+    """As `Zones.codes`, if there are zones."""
+    if decision.zones is None:
+        return []
+    low, high = decision.zones.undecided
+    code = program.total([program.apply("at_most", low, risk), program.apply("less", high, risk)])
+    name = decision.target.name
+    label = f"Zone ({model.schema.label(name)})" if len(model.targets) > 1 else "Zone"
+    bounds = (f"under {percent(low)}", f"{percent(low)} to {percent(high)}", f"over {percent(high)}")
+    levels = tuple(f"{zone} ({bound})" for zone, bound in zip(ZONE_NAMES, bounds, strict=True))
+    return [CalculatorOutput(label, code, levels=levels, same_as=PredictCell(name, "zone", ZONE_NAMES))]
 
 
 def _prediction(program: Program, model: Model, decision: Decision, risks: list[Value]) -> CalculatorOutput:

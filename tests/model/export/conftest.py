@@ -23,6 +23,7 @@ from gastudy.model.predictors import (
     Spline,
 )
 from gastudy.model.scaling import AsinhTransform
+from gastudy.model.zones import Zones
 from gastudy.outcome.target import Target
 
 SCRIPT = '</script><img src=x onerror="document.title=1">'
@@ -133,7 +134,11 @@ def cases(study, tmp_path_factory):
     whole = load_model(study, "whole")
     (part,) = whole.parts
     parts = [
-        replace(part, predictor=predictor, decisions=(Decision(target, 0.4 if n == 2 else None, "b"),))
+        replace(
+            part,
+            predictor=predictor,
+            decisions=(Decision(target, 0.4, "b", Zones(0.3, 0.6)) if n == 2 else Decision(target, None, "b"),),
+        )
         for n, kinds in predictors(len(part.encoder.columns), np.random.default_rng(0)).items()
         for at, predictor in enumerate(kinds)
         for target in [Target(f"kind {n}.{at}", tuple("abc"[:n]), "ab"[at % 2] if n == 2 else None)]
