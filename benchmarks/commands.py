@@ -36,6 +36,16 @@ def write_study(folder: Path, rows: int, columns: int) -> Path:
     return config
 
 
+def write_with_blanks(folder: Path) -> Path:
+    """A config of the study's table with a fifth of its measurements missing."""
+    table = pd.read_csv(folder / "table.csv")
+    blanked = table.mask(np.random.default_rng(0).random(table.shape) < 0.2)
+    blanked.assign(outcome=table["outcome"]).to_csv(folder / "blanks.csv", index=False)
+    config = folder / "blanks.yaml"
+    config.write_text("data: {path: blanks.csv, target: outcome}\n")
+    return config
+
+
 def write_follow_up(folder: Path, rows: int, columns: int) -> tuple[Path, Path]:
     """Two configs of one simulated table: as follow-up with three horizons, and with its status as plain classes."""
     rng = np.random.default_rng(0)
@@ -60,11 +70,13 @@ def main() -> None:
         default = write_study(folder, 300, 40)
         gastudy_seconds("run", default, "--runs-dir", "first", cwd=folder)
         (run,) = (folder / "first").iterdir()
+        with_blanks = write_with_blanks(folder)
         followed, plain = write_follow_up(folder, 300, 40)
         commands: dict[str, Callable[[int], list]] = {
             "the default study of 300 × 40": lambda _: ["run", default],
             "the same with `--jobs 2`": lambda _: ["run", default, "--jobs", 2],
             "the same with `--jobs 1`": lambda _: ["run", default, "--jobs", 1],
+            "the same with 20% of its values missing": lambda _: ["run", with_blanks],
             "a follow-up table of 300 × 40, with three horizons": lambda _: ["run", followed],
             "the same table as plain classes": lambda _: ["run", plain],
             "`init`": lambda turn: [

@@ -17,7 +17,7 @@ from gastudy.model.encoder import Encoder
 from gastudy.model.imputation.imputers import MedianImputer
 from gastudy.model.imputation.training import TrainingImputation
 from gastudy.outcome.outcome import Outcome
-from gastudy.study.explanation.equations import equation_terms
+from gastudy.study.explanation.equations import equation_tables
 from gastudy.study.pipeline import train
 
 STUDIES = 200
@@ -62,7 +62,7 @@ def equation_of(table: pd.DataFrame, y: np.ndarray, seed: int) -> pd.DataFrame:
     model = {"type": "logistic", "features": [*LOG_ODDS, "marker"]}
     study = study_of(table, Outcome(y[:, None]), models={"equation": model})
     (trained,) = train(study, study.config.recipes["equation"], study.cohort, seed)
-    return pd.DataFrame(equation_terms(trained)).set_index("feature")
+    return pd.DataFrame(equation_tables(trained)["equation"]).set_index("feature")
 
 
 def odds_ratios() -> None:
