@@ -20,9 +20,11 @@ from gastudy.data.cohort.expressions import Expression
 from gastudy.data.cohort.later_tables import prepare_labelled
 from gastudy.data.cohort.patients import PatientSource, connect, links_between
 from gastudy.data.cohort.preparation import Preparation
+from gastudy.data.cohort.published import PublishedRisk, schema_with_published, settings_with_published
 from gastudy.data.cohort.questions import OpenQuestions, Question
 from gastudy.data.cohort.reading import (
     read_centres,
+    read_comparators,
     read_features,
     read_ingredients,
     read_labels,
@@ -33,6 +35,7 @@ from gastudy.data.cohort.reading import (
 from gastudy.data.cohort.schema import ColumnSchema, Schema, lineage
 from gastudy.data.cohort.settings import ColumnSettings, DataSettings, GroupPattern, TableSettings
 from gastudy.data.cohort.stored import with_summaries
+from gastudy.data.detection.comparators import with_comparators
 from gastudy.data.detection.dominant import dominant_columns
 from gastudy.data.detection.duplicates import are_copies, duplicate_links
 from gastudy.data.detection.follow_up_questions import event_coding_questions, repeated_row_questions
@@ -71,7 +74,7 @@ class _RowGroups(NamedTuple):
 def load_cohort(
     settings: DataSettings,
     subgroups: Sequence[str] = (),
-    extras: Sequence[str] = (),
+    comparators: Sequence[str | PublishedRisk] = (),
     named_by_models: Collection[str] = (),
 ) -> Cohort:
     """Read a study's table.
@@ -81,8 +84,8 @@ def load_cohort(
     settings : DataSettings
     subgroups : sequence of str
         Columns by which results will be broken down.
-    extras : sequence of str
-        Numeric columns to keep in `Cohort.extras`, whether or not they are features.
+    comparators : sequence of str or PublishedRisk
+        The published scores' columns, whether or not they are features, and the published formulas.
     named_by_models : collection of str
         Columns that a model asks for, which are then no mere helpers of a formula.
 
@@ -91,7 +94,7 @@ def load_cohort(
     InputError
         If the file does not fit the settings; `OpenQuestions` if it cannot be read without guessing.
     """
-    cohort, questions = draft_cohort(settings, subgroups, extras, named_by_models)
+    cohort, questions = draft_cohort(settings, subgroups, comparators, named_by_models)
     if questions:
         raise OpenQuestions(cohort.description["file"], questions)
     return cohort
@@ -100,10 +103,13 @@ def load_cohort(
 def draft_cohort(
     settings: DataSettings,
     subgroups: Sequence[str] = (),
-    extras: Sequence[str] = (),
+    comparators: Sequence[str | PublishedRisk] = (),
     named_by_models: Collection[str] = (),
 ) -> tuple[Cohort, list[Question]]:
     """Read a study's table as far as it can be read, and return the questions that it leaves open."""
+    published = [comparator for comparator in comparators if isinstance(comparator, PublishedRisk)]
+    own_settings = settings
+    settings = settings_with_published(own_settings, published)
     preparation = _open_own_table(settings)
     detection_settings = settings_for_detection(settings, preparation)
     eligible = preparation.table
@@ -112,18 +118,21 @@ def draft_cohort(
     is_labelled = y.max(axis=1) >= 0
     preparation.keep_labelled(is_labelled)
     proposal = propose_schema(preparation.table, detection_settings, targets, y[is_labelled], eligible)
+    compared = [one.log_odds_column if isinstance(one, PublishedRisk) else one for one in comparators]
+    proposal = with_comparators(proposal, preparation, detection_settings, compared)
 
     if corrected := _entries_with_overlooked_codes(proposal.schema, settings, preparation):
         # A formula took a code for a number, so start again with the code declared.
-        settings = settings.model_copy(update={"columns": preparation.dictionary | corrected})
-        cohort, questions = draft_cohort(settings, subgroups, extras, named_by_models)
+        settings = own_settings.model_copy(update={"columns": preparation.dictionary | corrected})
+        cohort, questions = draft_cohort(settings, subgroups, comparators, named_by_models)
         notes = cohort.description["notes"]
         notes.extend([note for note in proposal.notes if note not in notes])
         return cohort, questions
 
     schema = with_declarations(proposal.schema, settings, preparation)
     schema = without_helper_columns(schema, settings, named_by_models)
-    cohort = _assemble(preparation, schema, settings, subgroups, extras)
+    schema = schema_with_published(schema, published)
+    cohort = _assemble(preparation, schema, settings, subgroups)
     cohort = replace(cohort, schema=with_summaries(cohort.schema, preparation.table, cohort.groups, cohort.features))
 
     description = cohort.description
@@ -148,7 +157,7 @@ def load_external(path: Path, cohort: Cohort, settings: DataSettings, said: Tabl
     said = said or TableSettings()
     if "group" not in said.model_fields_set:
         said = said.model_copy(update={"group": settings.group})
-    tested = read_later_table(path, cohort.schema, said, _EXTERNAL_SECTION, list(cohort.subgroups), list(cohort.extras))
+    tested = read_later_table(path, cohort.schema, said, _EXTERNAL_SECTION, list(cohort.subgroups))
     external = tested.cohort
     if said.group is not False:
         # A cohort keeps no patient's ID, so the study's table is read again.
@@ -195,14 +204,13 @@ def read_later_table(
     said: TableSettings,
     section: str | None = None,
     subgroups: Sequence[str] = (),
-    extras: Sequence[str] = (),
 ) -> ReadCohort:
     """Read a labelled table by a study's schema. `section` is where a config, if any, answers its questions."""
     preparation, schema = prepare_labelled(source, schema, said, section)
     table = preparation.table
     centre = said.centre or _study_centre_if_present(schema, preparation)
     # Whose rows are whose is a fact of each table, but what the study took for a feature, time or date is no ID.
-    measurements = [*schema.features, schema.named("time"), *preparation.dates.orders]
+    measurements = [*schema.features, *schema.comparators, schema.named("time"), *preparation.dates.orders]
     settings = DataSettings(
         path=Path(table.file),
         target=[target.name for target in schema.targets],
@@ -221,7 +229,7 @@ def read_later_table(
     schema = replace(schema, columns=columns, patients=patients)
     if questions := repeated_row_questions(table, schema, said):
         raise OpenQuestions(table.grid.source, questions, section)
-    return ReadCohort(_assemble(preparation, schema, settings, subgroups, extras), preparation)
+    return ReadCohort(_assemble(preparation, schema, settings, subgroups), preparation)
 
 
 def _study_centre_if_present(schema: Schema, preparation: Preparation) -> str | None:
@@ -262,9 +270,7 @@ def _patients_of_later_table(
     return tuple(sources)
 
 
-def _assemble(
-    preparation: Preparation, schema: Schema, settings: DataSettings, subgroups: Sequence[str], extras: Sequence[str]
-) -> Cohort:
+def _assemble(preparation: Preparation, schema: Schema, settings: DataSettings, subgroups: Sequence[str]) -> Cohort:
     """Read a prepared table by its schema, of which the cohort keeps what may be shared."""
     preparation.prepare(subgroups, "evaluation.subgroups")
     table = preparation.table
@@ -286,7 +292,7 @@ def _assemble(
         subgroups=read_subgroups(table, subgroups, schema),
         description=description,
         centres=read_centres(preparation.column(centre, "data.centre")) if centre else None,
-        extras={name: preparation.column(name, "column").numbers for name in extras},
+        comparators=read_comparators(table, schema),
     )
     return cohort.with_censoring_model()
 

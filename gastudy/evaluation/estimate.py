@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import betainc, betaincinv, gammaincinv, stdtrit
+from scipy.special import betainc, betaincinv, gammaincinv, stdtr, stdtrit
 
 from gastudy.evaluation.level import ALPHA
 
@@ -98,6 +98,8 @@ class Estimate:
         The metric's range. Equal bounds mean that the value is known exactly.
     degrees_of_freedom : float
         For the test of a paired difference. Finite only where the variance rests on a few patients.
+    is_symmetric : bool
+        Whether its interval is the value plus or minus a multiple of its standard error, as DeLong's is.
 
     References
     ----------
@@ -120,6 +122,7 @@ class Estimate:
     ranks: np.ndarray
     bounds: Bounds = SHARE
     degrees_of_freedom: float = np.inf
+    is_symmetric: bool = False
 
     @property
     def span(self) -> float:
@@ -164,6 +167,9 @@ class Estimate:
             return np.nan, np.nan
         if self.is_exact:
             return self.bounds
+        if self.is_symmetric:
+            margin = self._symmetric_variance.margin
+            return max(self.value - margin, self.bounds[0]), min(self.value + margin, self.bounds[1])
         if self.bounds == UNBOUNDED:
             return self._student_interval()
         if self.bounds == RATIO:
@@ -179,6 +185,9 @@ class Estimate:
         """Return the one-sided p-value for the hypothesis that a metric between 0 and 1 is at most `share`."""
         if self.is_exact:
             return 1.0 if self.value <= share else 0.0
+        if self.is_symmetric:
+            variance, degrees_of_freedom = self._symmetric_variance
+            return float(stdtr(degrees_of_freedom, (share - self.value) / np.sqrt(variance)))
         successes, failures = self.effective_counts
         if successes == 0:
             return 1.0
@@ -197,6 +206,11 @@ class Estimate:
         """The observed and expected events among independent patients that would give this ratio and this variance."""
         expected = self._effective_size(variance_of_one=self.value, span=1)
         return self.value * expected, expected
+
+    @property
+    def _symmetric_variance(self) -> Variance:
+        """A variance from a few patients with many rows each is itself uncertain."""
+        return Variance(self.variance, max(self.patients - 1, 1) if self.rows > self.patients else np.inf)
 
     def _student_interval(self) -> Bounds:
         among_patients = Variance(self.variance, self.patients - 1)

@@ -46,6 +46,8 @@ class HeldOut:
         Given if the classes were sampled apart: how much of the population each prediction stands for.
     has_fixed_classes : bool
         Whether the weight of each class is set by design. That of a subgroup is not.
+    is_fixed : bool
+        Whether nothing was fitted to the model, and each repeat is one test set of all the patients.
     """
 
     actual: np.ndarray
@@ -59,6 +61,7 @@ class HeldOut:
     centre: np.ndarray | None = None
     sampling_weights: np.ndarray | None = None
     has_fixed_classes: bool = False
+    is_fixed: bool = False
 
     def in_population(self, class_shares: Sequence[float]) -> Self:
         """Return the predictions weighted so that the classes have these shares."""
@@ -83,6 +86,20 @@ class HeldOut:
             has_fixed_classes=False,
         )
 
+    def as_one_test_set(self, rows: np.ndarray) -> tuple[Self, np.ndarray]:
+        """Return a fixed model's predictions with every row once in each repeat, and their positions among these.
+
+        `rows` says whose each prediction is. The repeats differ only in their classes, and only if a cut-off was chosen
+        in the training rows. A row that a repeat did not test takes its first prediction.
+        """
+        _, first_of_row, row = np.unique(rows, return_index=True, return_inverse=True)
+        grid = np.tile(first_of_row, (self.n_repeats, 1))  # (repeats, rows)
+        grid[self.repeat, row] = np.arange(self.n_predictions)
+        repeat = np.repeat(np.arange(self.n_repeats), len(first_of_row))
+        positions = grid.ravel()
+        one_set = replace(self.take(positions), repeat=repeat, fit=repeat, centre=None)
+        return replace(one_set, cross_validated=False, is_fixed=True), positions
+
     def of_event(self, event: Event) -> "HeldOutEvent":
         """Return the predictions of one yes/no event.
 
@@ -103,6 +120,7 @@ class HeldOut:
             centre=self.centre,
             sampling_weights=self.sampling_weights,
             has_fixed_classes=self.has_fixed_classes,
+            is_fixed=self.is_fixed,
         )
 
     @property

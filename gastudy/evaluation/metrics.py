@@ -46,7 +46,8 @@ def all_metrics(held_out: HeldOut, target: Target) -> Iterator[FiledEstimate]:
 def auc_estimate(held_out: HeldOut) -> Estimate:
     """Estimate the AUC within each test fold, averaged over the folds that have one.
 
-    With follow-up, it is the cumulative/dynamic AUC at the horizon.
+    With follow-up, it is the cumulative/dynamic AUC at the horizon. A fixed model gets DeLong's own interval, unless it
+    has few cases or makes no error.
 
     References
     ----------
@@ -75,6 +76,8 @@ def auc_estimate(held_out: HeldOut) -> Estimate:
         estimate = held_out.estimate(CHANCE_AUC, row_influence, is_defined, size, (CHANCE_AUC, CHANCE_AUC))
     else:
         estimate = held_out.estimate(auc.value, row_influence, is_defined, size, SHARE)
+    if held_out.is_fixed and class_patients.min() >= FEWEST_FOR_DELONG and 0 < auc.value < 1 and estimate.variance > 0:
+        return replace(estimate, is_symmetric=True)
     return _allow_for_small_classes(estimate, class_patients[class_patients > 0], held_out.cross_validated)
 
 

@@ -36,7 +36,14 @@ class Likelihood:
     residuals: np.ndarray
 
     @classmethod
-    def maximise(cls, scaled: np.ndarray, y_true: np.ndarray, weights: np.ndarray, penalty: float = NO_PENALTY) -> Self:
+    def maximise(
+        cls,
+        scaled: np.ndarray,
+        y_true: np.ndarray,
+        weights: np.ndarray,
+        penalty: float = NO_PENALTY,
+        offset: np.ndarray | float = 0.0,
+    ) -> Self:
         """Fit by Newton's method, halving any step that would raise the loss.
 
         Parameters
@@ -47,6 +54,8 @@ class Likelihood:
         weights : array of shape (rows,)
         penalty : float
             The precision of a normal prior on each slope.
+        offset : array like `y_true`, optional
+            A known part of the log-odds.
         """
         n_rows, n_columns = scaled.shape
         n_outputs = y_true.shape[1]
@@ -55,7 +64,7 @@ class Likelihood:
         precision = np.tile(precision_by_term, n_outputs)
 
         def loss_and_probabilities(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
-            log_odds = design @ coefficients.reshape(n_outputs, -1).T  # (rows, classes - 1)
+            log_odds = design @ coefficients.reshape(n_outputs, -1).T + offset  # (rows, classes - 1)
             # The reference class has log-odds of 0, which `initial` brings into the sum.
             log_total = np.logaddexp.reduce(log_odds, axis=1, initial=0)
             row_losses = log_total - (y_true * log_odds).sum(axis=1)

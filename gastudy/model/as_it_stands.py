@@ -8,26 +8,26 @@ import numpy as np
 
 @dataclass(frozen=True)
 class AsItStands:
-    """The first column as the output for the class of code `positive`."""
+    """The first column as the output for the class of code `positive`. If `is_reversed`, low means that class."""
 
     is_probability: bool
+    is_reversed: bool
     positive: int
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        output = as_output(X[:, 0], self.is_probability)
+        output = self.output(X[:, 0])
         probabilities = np.empty((len(X), 2))
         probabilities[:, self.positive] = output
         probabilities[:, 1 - self.positive] = 1 - output
         return probabilities
 
+    def output(self, values: Any) -> Any:
+        """A probability as it is; anything else by one monotone map into 0 to 1, which keeps values apart."""
+        output = values if self.is_probability else 0.5 + np.arctan(np.arcsinh(values)) / np.pi
+        return 1 - output if self.is_reversed else output
 
-def as_output(values: Any, is_probability: bool) -> Any:
-    """A probability as it is; anything else by one increasing map into 0 to 1, which keeps values of any size apart."""
-    return values if is_probability else 0.5 + np.arctan(np.arcsinh(values)) / np.pi
-
-
-def as_value(output: Any) -> float:
-    """Undo the map of `as_output`, to ten digits."""
-    # Nearer to 0 or 1, the value would be too large to print.
-    angle = np.pi * (np.clip(output, 0.01, 0.99) - 0.5)
-    return float(f"{np.sinh(np.tan(angle)):.10g}")
+    def score(self, output: Any) -> float:
+        """The score that is no probability and has this output, to ten digits."""
+        # Nearer to 0 or 1, the score would be too large to print.
+        angle = np.pi * (np.clip(1 - output if self.is_reversed else output, 0.01, 0.99) - 0.5)
+        return float(f"{np.sinh(np.tan(angle)):.10g}")

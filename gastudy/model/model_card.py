@@ -80,6 +80,9 @@ class ModelCard:
         calibration = self.calibration(target)
         for label, (slope, intercept) in calibration.items():
             sentences.append(calibration_in_words(slope, intercept, of=name_of(label) if len(calibration) > 1 else ""))
+        if self.entry.get("fixed"):
+            # Its risks are those of the population in which it was published.
+            return sentences
         shares = self.prevalence[target.name]
         sentences.append(
             prevalence_in_words({name_of(label): shares[label] for label in calibration}, self.is_case_control)

@@ -25,6 +25,7 @@ from gastudy.report.sections import (
     panel_curve,
     performance,
     probabilities,
+    published,
     risks,
     rules,
     sample_size,
@@ -82,6 +83,7 @@ TERMINAL: Chapters = {
         horizons.of_subject,
         zones.table,
         cards.cards,
+        published.before_and_after,
         equations.odds_ratios,
         opening.where_the_rest_is,
     )
@@ -91,6 +93,7 @@ MAIN_TEXT: Chapters = {
     "## Results": (),
     "### Participants": (flow.results, cohort.main),
     "### Performance": (performance.results, risks.caveats),
+    "### Updating the published model": (published.before_and_after,),
     "### Ruling out and ruling in": (zones.results,),
     "### How many measurements are needed": (panel_curve.results,),
     "### Comparison of the models": (added_value.added_value,),

@@ -141,10 +141,10 @@ class Run(Names):
     def rivals_in_words(self) -> str:
         """Name the `rivals`, so that what is said of them is not taken to hold for the references too."""
         models = "models" if len(self.rivals) > 1 else "model"
-        reference_types = {self.entries[name]["type"] for name in self.models if name not in self.rivals}
-        if not reference_types:
+        references = [name for name in self.models if name not in self.rivals]
+        if not references:
             return models
-        if reference_types == {"column"}:
+        if all(self.fits_nothing(name) for name in references):
             return f"fitted {models}"
         return f"{models} with a budget"
 
@@ -195,13 +195,28 @@ class Run(Names):
 
     def offered(self, model: str) -> list[str]:
         """Return the measurements that the config lets a model use."""
+        if self.is_published(model):
+            return self.final_features(model, self.targets[0])
         return self.config["models"].get(model, {}).get("features") or self.features
+
+    def is_published(self, model: str) -> bool:
+        """Whether it is a published score or formula, or an update of one."""
+        return self.entries[model]["type"] in ("column", "published")
+
+    def fits_nothing(self, model: str) -> bool:
+        """Whether the study only validated it. Before format 3, no published model could be updated."""
+        return self.is_frozen or self.entries[model].get("fixed", self.is_published(model))
+
+    @cached_property
+    def scored_once(self) -> list[str]:
+        """The fixed models, which were scored on all the tested patients at once."""
+        return [name for name in self.models if self.entries[name].get("fixed")]
 
     def is_fixed(self, model: str) -> bool:
         """Whether the model's measurements were given to it, so that they are no finding."""
         settings = self.config["models"].get(model, {})
         entry = self.entries[model]
-        if self.is_frozen or settings.get("column"):
+        if self.is_frozen or self.is_published(model):
             return True
         selects_features = entry["select"] or entry["type"] == "score"
         return bool(settings.get("features")) and not selects_features

@@ -29,7 +29,7 @@ def ablated_scores(study: Study, recipe: Recipe, split: LabelledSplit, seed: int
 
 
 def _ablated_recipe(study: Study, recipe: Recipe) -> Recipe | None:
-    if recipe.role != "model" or recipe.column:
+    if recipe.role != "model" or recipe.comparator:
         return None
     left_out = dominant_names(study.cohort.description)
     candidates = recipe.features or tuple(study.cohort.features)

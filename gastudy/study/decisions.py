@@ -9,7 +9,6 @@ import numpy as np
 
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.evaluation.thresholds import EVEN_ODDS, LabelledRisks, bound_for_sensitivity, bound_for_specificity
-from gastudy.model.as_it_stands import as_output
 from gastudy.model.part import Decision, Part
 from gastudy.model.zones import Zones
 from gastudy.outcome.target import Target
@@ -85,7 +84,7 @@ def _threshold(study: Study, recipe: Recipe, risks: TrainingRisks, target: Targe
     """None where the likeliest class is to be predicted."""
     cut = recipe.classifier.settings.get("cut")
     if cut is not None:
-        return float(as_output(cut, recipe.gives_risks))
+        return float(recipe.classifier.build().as_it_stands.output(cut))
     if not target.thresholded_events():
         return None
 
@@ -96,7 +95,7 @@ def _threshold(study: Study, recipe: Recipe, risks: TrainingRisks, target: Targe
     if evaluation.threshold_rule or not recipe.gives_risks:
         return risks.out_of_fold(target).threshold("youden")
 
-    default = EVEN_ODDS if recipe.is_published else "prevalence"
+    default = EVEN_ODDS if recipe.follows_paper else "prevalence"
     asked = evaluation.threshold or default
     if asked == EVEN_ODDS:
         return None

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gastudy.data.cohort.published import PublishedRisk
 from gastudy.evaluation.auc import auc
-from gastudy.model.as_it_stands import as_value
 from gastudy.model.model import Model
-from gastudy.model.part import by_target
+from gastudy.model.part import Decision, by_target
 from gastudy.study.ablation import ablated_scores
 from gastudy.study.config.recipes import Recipe
 from gastudy.study.execution.workers import TaskFailure, run_here
@@ -152,11 +152,18 @@ def _facts(recipe: Recipe, trained: Trained, split_label: str) -> dict[str, FitF
             select_seconds=round(trained.select_seconds, 4),
             train_seconds=round(trained.train_seconds, 4),
             search_auc=search_auc,
-            threshold=decision.threshold if recipe.gives_risks else as_value(decision.threshold),
+            threshold=_threshold_to_report(recipe, decision),
             zones=asdict(decision.zones) if decision.zones else None,
             stop_reason=trained.classifier.stop_reason_,
         )
     return facts
+
+
+def _threshold_to_report(recipe: Recipe, decision: Decision) -> float | None:
+    """That of a score which gives no risks is in the score's own units."""
+    if recipe.gives_risks:
+        return decision.threshold
+    return recipe.classifier.build().as_it_stands.score(decision.threshold)
 
 
 def _reported_search_auc(trained: Trained) -> float | None:
@@ -176,9 +183,12 @@ def _curves(trained: Trained, target_name: str) -> list[RecordedCurve]:
 
 
 def _explanations(recipe: Recipe, trained: Trained, *, is_final: bool) -> NamedTables:
-    """The tables that explain a part. Baselines, and columns that are tested as they stand, are not explained."""
-    if recipe.role != "model" or recipe.column:
+    """The tables that explain a part. Baselines and fixed models are not explained."""
+    if recipe.role != "model" or recipe.is_fixed:
         return {}
+    if recipe.comparator:
+        # An update is explained by its equation, since nobody can shift a formula's log-odds by themselves.
+        return tables_to_work_by_hand(trained) if is_final else {}
     rows = trained.rows
     tables = explain_fit(trained.explained_part, trained.X, rows.y[:, 0], rows.groups, final=is_final)
     if is_final:
@@ -202,7 +212,9 @@ def _model_file(study: Study, recipe: Recipe, trained_parts: list[Trained]) -> d
     notes = []
     if study.config.data.note:
         notes.append(study.config.data.note)
-    if study.config.scheme.fixes_class_counts:
+    if isinstance(recipe.comparator, PublishedRisk):
+        notes.append(f"It is {recipe.describe()}. The published risk is {recipe.comparator.formula}.")
+    if study.config.scheme.fixes_class_counts and not recipe.is_fixed:
         notes.append("This model was refitted on all rows; those that were tested had another mix of classes.")
     features = [name for part in parts for name in part.encoder.features]
     model = Model(

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.cohort.published import PublishedRisk
 from gastudy.evaluation.schemes.scheme import SchemeEntry
 from gastudy.study.config.recipes import Recipe, references
 from gastudy.study.execution.versions import package_versions
@@ -62,6 +63,8 @@ def _model_entry(recipe: Recipe, *, is_reference: bool) -> ModelEntry:
         name=recipe.name,
         role=recipe.role,
         reference=is_reference,
+        fixed=recipe.is_fixed,
+        original=recipe.comparator.model if isinstance(recipe.comparator, PublishedRisk) else None,
         type=recipe.classifier.name,
         preset=recipe.classifier.settings.get("preset"),
         select=recipe.selector.name if recipe.selector else None,

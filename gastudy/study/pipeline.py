@@ -1,6 +1,6 @@
 """Training one recipe: impute, encode, select, classify and choose the threshold.
 
-Everything here is handed training rows and no others.
+Everything that sees an outcome here is handed training rows and no others.
 """
 
 from collections.abc import Sequence
@@ -76,9 +76,12 @@ class Learner:
         imputations = [X.take(columns, axis=1) for X in self.imputations]
         return classifier.fit_imputed(self.X.take(columns, axis=1), self.outcome, self.groups, imputations)
 
-    def part(self, classifier: "Classifier") -> Part:
-        """A classifier from `fit` with the steps around it. It predicts the likeliest class until given thresholds."""
-        imputer: Imputer = self.imputation.imputer_for(classifier.used_)
+    def part(self, classifier: "Classifier", imputation: TrainingImputation | None = None) -> Part:
+        """A classifier from `fit` with the steps around it. It predicts the likeliest class until given thresholds.
+
+        New rows are completed by `imputation`, which by default is that of the training rows.
+        """
+        imputer: Imputer = (imputation or self.imputation).imputer_for(classifier.used_)
         if self.step.settings.get("missing") == "median":
             imputer = MedianImputer(imputer.encoder)
         decisions = tuple(likeliest_class(target) for target in self.imputation.rows.targets)
@@ -205,7 +208,7 @@ def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, has_al
     )
     classifier = learner.fit(panel)
     return Trained(
-        part=learner.part(classifier),
+        part=learner.part(classifier, _imputation_of_fixed_model(study, recipe)),
         rows=rows,
         learner=learner,
         classifier=classifier,
@@ -213,6 +216,11 @@ def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, has_al
         select_seconds=select_seconds,
         train_seconds=perf_counter() - started,
     )
+
+
+def _imputation_of_fixed_model(study: Study, recipe: Recipe) -> TrainingImputation | None:
+    """A fixed model's risks must not vary with the split, so its blanks are modelled on all rows, without outcomes."""
+    return TrainingImputation.of(study.cohort.without_outcome(), recipe.features) if recipe.is_fixed else None
 
 
 def _proper_imputations_wanted(recipe: Recipe, imputation: TrainingImputation, *, is_final: bool) -> int:

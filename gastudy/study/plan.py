@@ -9,7 +9,6 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.overview import introduction, rows_left_out
@@ -20,6 +19,7 @@ from gastudy.evaluation.schemes.scheme import LabelledSplit
 from gastudy.evaluation.splits import derive_seed
 from gastudy.model.encoder import Encoder
 from gastudy.outcome.target import Target
+from gastudy.study.comparators import answered_in_the_model, ask_about_direction, checked_comparator
 from gastudy.study.config.recipes import Recipe, suited
 from gastudy.study.config.study import StudyConfig
 from gastudy.study.refusals import (
@@ -30,7 +30,6 @@ from gastudy.study.refusals import (
     check_threshold,
     check_values,
     check_zones,
-    checked_column_recipe,
 )
 
 # A prevalence near 1 would round up to it, and net benefit is not defined at a threshold of 1.
@@ -172,15 +171,10 @@ class Study:
         return self._with_each_table(anonymous)
 
     def seen_by(self, recipe: Recipe) -> "Study":
-        """The study itself or, for a column that is tested as it stands, with that column as its only feature."""
-        column = recipe.column
-        if not column:
+        """The study itself or, for a published score or formula, with that among its features."""
+        if recipe.comparator is None:
             return self
-
-        def column_alone(cohort: Cohort) -> Cohort:
-            return replace(cohort, features=pd.DataFrame({column: cohort.extras[column]}), ingredients=pd.DataFrame())
-
-        return self._with_each_table(column_alone)
+        return self._with_each_table(lambda cohort: cohort.with_comparator_as_feature(recipe.features[0]))
 
     def _with_each_table(self, change: Callable[[Cohort], Cohort]) -> "Study":
         cohort = change(self.cohort)
@@ -194,20 +188,24 @@ def prepare(config: StudyConfig) -> Study:
     with _prefixing_errors(config.source):
         _check_design(study)
 
-    encoder = Encoder.of(study.cohort)
+    common_encoder = Encoder.of(study.cohort)
     models = {}
     for name, recipe in study.config.models.items():
         with _prefixing_errors(f"{config.source}: models.{name}"):
             check_classes(recipe, study.cohort)
-            models[name] = checked_column_recipe(recipe, [study.cohort, study.scored]) if recipe.column else recipe
-            check_model(recipe, study.cohort, encoder, study.costs)
-            check_values(recipe, [study.cohort, study.scored], encoder)
+            models[name] = checked_comparator(recipe, [study.cohort, study.scored])
+            seen = study.seen_by(models[name])
+            encoder = common_encoder if seen is study else Encoder.of(seen.cohort)
+            check_model(models[name], seen.cohort, encoder, study.costs)
+            check_values(models[name], [seen.cohort, seen.scored], encoder)
+        ask_about_direction(models[name], [study.cohort, study.scored])
     return replace(study, config=replace(study.config, models=models))
 
 
 def _read_tables(config: StudyConfig) -> Study:
-    columns_to_test = [recipe.column for recipe in config.models.values() if recipe.column]
-    cohort = load_cohort(config.data, config.evaluation.subgroups, columns_to_test, config.columns_named_by_models)
+    comparators = [recipe.comparator for recipe in config.models.values() if recipe.comparator]
+    with answered_in_the_model(comparators):
+        cohort = load_cohort(config.data, config.evaluation.subgroups, comparators, config.columns_named_by_models)
 
     # A default model that does not suit the outcome is dropped, unless the user has named it in a comparison.
     is_score_compared = any("score" in pair for pair in config.evaluation.compare)

@@ -83,6 +83,7 @@ class Records:
             seed=config.seed,
             by_centre=config.scheme.by_centre,
             rankers=frozenset(name for name, recipe in config.models.items() if not recipe.gives_risks),
+            fixed=frozenset(name for name, recipe in config.models.items() if recipe.is_fixed),
             references=references(config.models),
             pairs=config.evaluation.compare,
             benefit_thresholds=self.study.benefit_thresholds(),

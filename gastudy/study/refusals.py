@@ -1,14 +1,13 @@
 """The settings that a table cannot meet. Each check raises InputError, before anything is fitted or written."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.prices import costs_within
-from gastudy.data.files.labels import caseless, suggestion
+from gastudy.data.files.labels import suggestion
 from gastudy.errors import InputError
 from gastudy.evaluation.thresholds import EVEN_ODDS
 from gastudy.learning.panels import always_named
@@ -37,7 +36,7 @@ def check_threshold(config: StudyConfig, cohort: Cohort) -> None:
             )
     # Youden's index treats the two classes alike.
     if threshold != "youden":
-        _require_positive_classes(cohort, which="is the positive one", setting="evaluation.threshold")
+        require_positive_classes(cohort, which="is the positive one", setting="evaluation.threshold")
 
 
 def check_zones(config: StudyConfig, cohort: Cohort) -> None:
@@ -51,7 +50,7 @@ def check_zones(config: StudyConfig, cohort: Cohort) -> None:
                 f"{setting}: zones lie between two classes, and '{target.name}' has {len(target.classes)}. Remove "
                 "it, or derive a yes/no outcome with data.derive."
             )
-    _require_positive_classes(cohort, which="is to be ruled out or in", setting=setting)
+    require_positive_classes(cohort, which="is to be ruled out or in", setting=setting)
 
 
 def check_prevalence(prevalence: float | None, cohort: Cohort) -> None:
@@ -64,10 +63,10 @@ def check_prevalence(prevalence: float | None, cohort: Cohort) -> None:
             "data.prevalence: serves a case-control sample of one outcome with two classes and no follow-up time. "
             "Remove it, or study such an outcome."
         )
-    _require_positive_classes(cohort, which="has that prevalence", setting="data.prevalence")
+    require_positive_classes(cohort, which="has that prevalence", setting="data.prevalence")
 
 
-def _require_positive_classes(cohort: Cohort, which: str, setting: str | None = None) -> None:
+def require_positive_classes(cohort: Cohort, which: str, setting: str | None = None) -> None:
     place = f"{setting}: " if setting else ""
     for target in cohort.targets:
         if not target.positive_events():
@@ -134,11 +133,13 @@ def check_values(recipe: Recipe, cohorts: Sequence[Cohort], encoder: Encoder) ->
 
 def _check_named_features(recipe: Recipe, cohort: Cohort, encoder: Encoder) -> None:
     left_out = {entry["column"]: entry["reason"] for entry in cohort.description["left_out"]}
+    key = "add" if recipe.comparator else "features"
     for name in recipe.features:
+        if name in encoder.features:
+            continue
         if name in left_out:
-            raise InputError(f"features: '{name}' was left out ({left_out[name]}). Remove it, or see data.include.")
-        if name not in encoder.features:
-            raise InputError(f"features: '{name}' is none of the features. {suggestion(name, list(encoder.features))}")
+            raise InputError(f"{key}: '{name}' was left out ({left_out[name]}). Remove it, or see data.include.")
+        raise InputError(f"{key}: '{name}' is none of the features. {suggestion(name, list(encoder.features))}")
 
 
 def _check_curved(recipe: Recipe, cohort: Cohort, encoder: Encoder) -> None:
@@ -157,55 +158,6 @@ def _check_limits_agree(of_classifier: dict[str, Any], of_selector: dict[str, An
         raise InputError("budget: the selector chooses what is measured. Move `budget` under `select`.")
     if of_classifier.get("always") and not set(always_named(of_classifier)) <= set(always_named(of_selector)):
         raise InputError("always: the selector may leave these out. Give the same `always` under `select` too.")
-
-
-def checked_column_recipe(recipe: Recipe, cohorts: Sequence[Cohort]) -> Recipe:
-    """Refuse a `type: column` model that cannot be tested as it stands; else return it with `probability` filled in."""
-    name = str(recipe.column)
-    settings = recipe.classifier.settings
-    if recipe.selector or recipe.features:
-        raise InputError("a column is tested as it stands. Remove `select` and `features`.")
-    for other, column in cohorts[0].schema.columns.items():
-        if column.role in ("target", "time") and caseless(other) == caseless(name):
-            raise InputError(f"column: '{name}' is part of the outcome. Name a score that was known beforehand.")
-    _require_positive_classes(cohorts[0], which=f"a high '{name}' points to")
-    for cohort in cohorts:
-        _check_missing_values(name, cohort, may_impute=settings["missing"] == "median")
-
-    values = np.concatenate([cohort.extras[name] for cohort in cohorts])
-    is_probability = _is_probability(name, values, declared=settings["probability"])
-    classifier = replace(recipe.classifier, settings=settings | {"probability": is_probability})
-    return replace(recipe, classifier=classifier)
-
-
-def _is_probability(name: str, values: np.ndarray, declared: bool | None) -> bool:
-    """Whether a column holds probabilities: as the config declares or, if it does not, as the values suggest."""
-    is_within_0_and_1 = bool(np.nanmin(values) >= 0 and np.nanmax(values) <= 1)
-    if declared is None:
-        # A column of nothing but 0 and 1 is a test's result, and no probability.
-        has_fractions = bool((values % 1 > 0).any())
-        return is_within_0_and_1 and has_fractions
-    if declared and not is_within_0_and_1:
-        raise InputError(
-            f"probability: '{name}' has values outside 0 to 1. If it is a percentage, add "
-            f"`{name}: {{scale: 0.01}}` under data.columns; otherwise remove `probability`."
-        )
-    return declared
-
-
-def _check_missing_values(name: str, cohort: Cohort, *, may_impute: bool) -> None:
-    values = cohort.extras[name]
-    file = cohort.description["file"]
-    n_missing = int(np.isnan(values).sum())
-    if n_missing == len(values):
-        raise InputError(f"column: '{name}' is empty in {file}. Name another column.")
-    if n_missing and not may_impute:
-        raise InputError(
-            f"column: '{name}' is missing in {n_missing:,} of the {len(values):,} rows of {file}, and filling it in "
-            "would make it look worse than it is. To test all models on the rows that have it, add "
-            f'"is_known(`{name}`)" to data.where. To give the others its median, add `missing: median` to '
-            "this model."
-        )
 
 
 def check_follow_up(config: StudyConfig, cohort: Cohort, scored: Cohort) -> None:

@@ -105,12 +105,29 @@ def fold_aucs(scores: Scores, cohort: Cohort, by_centre: bool) -> list[tuple[flo
 
 @dataclass(frozen=True)
 class Tested:
-    """One model's held-out predictions of one target. `rows` is each prediction's position in the scored cohort."""
+    """One model's held-out predictions of one target.
+
+    Attributes
+    ----------
+    model : str
+    target : Target
+    held_out : HeldOut
+        What its metrics come from. A fixed model's predictions make one test set.
+    rows : int array
+        The position of each of those predictions in the scored cohort.
+    on_splits : HeldOut
+        Its predictions fold by fold, which for a fitted model are `held_out` itself.
+    """
 
     model: str
     target: Target
     held_out: HeldOut
     rows: np.ndarray
+    on_splits: HeldOut
+
+    def to_pair_with(self, other: "Tested") -> HeldOut:
+        """Its predictions for a paired test: within the folds, unless neither model needs any."""
+        return self.held_out if other.held_out.is_fixed else self.on_splits
 
     @property
     def key(self) -> dict[str, Any]:
@@ -146,6 +163,8 @@ class Predictions:
         Whether each fold is a centre that was left out.
     rankers : frozenset of str
         The models whose outputs put patients in order but are no probabilities.
+    fixed : frozenset of str
+        The models to which nothing was fitted.
     references : frozenset of str
         The models that are there for comparison. One is the best only where there is no other.
     pairs : sequence of (str, str)
@@ -167,6 +186,7 @@ class Predictions:
     seed: int
     by_centre: bool = False
     rankers: frozenset[str] = frozenset()
+    fixed: frozenset[str] = frozenset()
     references: frozenset[str] = frozenset()
     pairs: Sequence[tuple[str, str]] = ()
     benefit_thresholds: dict[str, float] = field(default_factory=dict)
@@ -187,7 +207,11 @@ class Predictions:
                 lines = self.lines.iloc[line_positions[key]]
                 held_out = held_out_of(lines, target, self.cross_validated, self.by_centre, self.prevalence)
                 rows = pd.Index(self.cohort.rows).get_indexer(lines["row"])
-                tested[key] = Tested(model, target, held_out, rows)
+                if model in self.fixed:
+                    as_one_set, positions = held_out.as_one_test_set(rows)
+                    tested[key] = Tested(model, target, as_one_set, rows[positions], on_splits=held_out)
+                else:
+                    tested[key] = Tested(model, target, held_out, rows, on_splits=held_out)
         return tested
 
     def of_target(self, target: Target) -> dict[str, Tested]:
@@ -207,8 +231,9 @@ class Predictions:
         """How often each row was tested, of shape (rows, targets). It is the same for every model."""
         counts = np.zeros(self.cohort.y.shape, dtype=int)
         for tested in self.tested.values():
-            column = self.cohort.targets.index(tested.target)
-            counts[:, column] = np.bincount(tested.rows, minlength=len(counts))
+            is_own = (self.lines["model"] == tested.model) & (self.lines["target"] == tested.target.name)
+            rows = pd.Index(self.cohort.rows).get_indexer(self.lines.loc[is_own, "row"])
+            counts[:, self.cohort.targets.index(tested.target)] = np.bincount(rows, minlength=len(counts))
         return counts
 
 

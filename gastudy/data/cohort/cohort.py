@@ -34,8 +34,8 @@ class Cohort:
         How the whole file was read. It stays the same when rows are taken.
     centres : str array or None
         The ``data.centre`` column.
-    extras : dict of float arrays
-        Further numeric columns that were asked for by name, features or not.
+    comparators : dict of float arrays
+        The columns of `Schema.comparators`, features or not.
     ingredients : DataFrame
         The columns that features are computed from, typed as features are. Some may be features too.
     """
@@ -49,7 +49,7 @@ class Cohort:
     subgroups: pd.DataFrame
     description: CohortDescription
     centres: np.ndarray | None = None
-    extras: dict[str, np.ndarray] = field(default_factory=dict)
+    comparators: dict[str, np.ndarray] = field(default_factory=dict)
     ingredients: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
@@ -72,9 +72,19 @@ class Cohort:
         """The same rows with other labels, perhaps of other targets."""
         return replace(self, outcome=outcome, schema=replace(self.schema, targets=targets or self.targets))
 
+    def with_comparator_as_feature(self, name: str) -> "Cohort":
+        """The same rows, as the model of that published score or formula sees them."""
+        column = replace(self.schema.columns[name], role="feature", reason=None)
+        schema = replace(self.schema, columns=self.schema.columns | {name: column})
+        return replace(self, features=self.features.assign(**{name: self.comparators[name]}), schema=schema)
+
+    def without_outcome(self) -> "Cohort":
+        """The same rows, all of one class, so that nothing that is learnt from them can depend on their outcomes."""
+        return self.with_outcome(Outcome(np.zeros_like(self.y)))
+
     def with_censoring_model(self) -> "Cohort":
         """The same rows, whose censoring weights may depend on the centre and on all that any model is given."""
-        further: dict[str, np.ndarray | pd.Categorical] = dict(self.extras)
+        further: dict[str, np.ndarray | pd.Categorical] = dict(self.comparators)
         if self.centres is not None:
             further[self.schema.named("centre") or "centre"] = pd.Categorical(self.centres)
         columns = pd.concat([self.features, pd.DataFrame(further, index=self.features.index)], axis=1)
@@ -94,6 +104,6 @@ class Cohort:
             ids=self.ids[index],
             groups=self.groups[index],
             centres=None if self.centres is None else self.centres[index],
-            extras={name: values[index] for name, values in self.extras.items()},
+            comparators={name: values[index] for name, values in self.comparators.items()},
             subgroups=self.subgroups.iloc[index].reset_index(drop=True),
         )

@@ -98,7 +98,7 @@ def _check_formulas(table: SourceTable, settings: DataSettings) -> None:
             raise InputError(f"{table.grid.source} has a column '{name}' already (data.derive). Choose another name.")
     known = [*table.positions, *settings.derive]
     for formula in settings.derive.values():
-        _check_columns_exist(formula, "data.derive", known, table.grid.source)
+        _check_columns_exist(formula, "in the formula", known, table.grid.source)
     for condition in settings.where:
         _check_columns_exist(condition, "data.where", known, table.grid.source)
     for name, formula in settings.derive.items():

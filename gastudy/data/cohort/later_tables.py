@@ -97,7 +97,9 @@ def prepare_labelled(
     """Prepare the rows that have a target, and return them with the schema as it applies to this table."""
     targets = [target.name for target in schema.targets]
     time = schema.named("time")
-    needed = [*schema.features, time] if time else list(schema.features)
+    needed = list(dict.fromkeys([*schema.features, *schema.comparators]))
+    if time:
+        needed.append(time)
     settings = with_outcome_renamed(settings, schema)
     preparation, schema = _open(source, schema, settings, [*needed, *targets], section)
     ask_for_outcome_columns(preparation, schema, section)

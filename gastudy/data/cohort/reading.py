@@ -38,6 +38,11 @@ def read_ingredients(preparation: Preparation, schema: Schema) -> pd.DataFrame:
     return read_features(preparation.table, columns)
 
 
+def read_comparators(table: SourceTable, schema: Schema) -> dict[str, np.ndarray]:
+    """The published scores and log-odds, as numbers even where the same column is a category to the other models."""
+    return {name: _as_numbers(_column(table, name), schema.columns[name]) for name in schema.comparators}
+
+
 def read_classes(table: SourceTable, target: Target) -> pd.Categorical:
     """A target's column as labels, which may include others than its classes."""
     # A word such as `unknown` means missing, unless it is one of the classes.

@@ -72,6 +72,8 @@ class ColumnSchema:
         Whether a formula reads it as dates. Nothing is stored of their values.
     date_order : {"day_first", "month_first"} or None
         How those were written, if it mattered.
+    is_published : bool
+        Whether it is the risk or the log-odds by a published model's formula, and none of the user's columns.
     """
 
     role: Role
@@ -86,6 +88,7 @@ class ColumnSchema:
     gaps: float = 0
     is_date: bool = False
     date_order: DateOrder | None = None
+    is_published: bool = False
 
 
 @dataclass(frozen=True)
@@ -133,6 +136,8 @@ class Schema:
         As in the config, under the table's own spelling of each name. ``data.classes`` is the targets' `recode`.
         In a cohort's schema, they lack whatever `data.gate` withholds.
     horizon : Horizon or None
+    comparators : tuple of str
+        The published scores and log-odds that the study tests. They are read even if they are no features.
     """
 
     reading: ReadingSettings
@@ -143,6 +148,7 @@ class Schema:
     derive: dict[str, str] = field(default_factory=dict)
     where: tuple[str, ...] = ()
     horizon: Horizon | None = None
+    comparators: tuple[str, ...] = ()
 
     def entry(self, name: str) -> ColumnSettings:
         """What the dictionary says of a column."""
@@ -238,8 +244,9 @@ class Schema:
 
     @property
     def ingredient_columns(self) -> dict[str, ColumnSchema]:
-        """The ingredients of all the features that are computed."""
-        computed = [name for name in self.derive if name in self.features and self.is_computed(name)]
+        """The ingredients of all the features and comparators that are computed."""
+        used = {*self.features, *self.comparators}
+        computed = [name for name in self.derive if name in used and self.is_computed(name)]
         return {name: self.columns[name] for feature in computed for name in self.ingredients(feature)}
 
     @property
@@ -278,6 +285,7 @@ class Schema:
             dictionary={name: entry for name, entry in self.dictionary.items() if name in mentioned},
             derive={name: formula for name, formula in self.derive.items() if name in mentioned},
             where=tuple(conditions),
+            comparators=(),
         )
 
     def _columns_for(self, features: Collection[str]) -> dict[str, ColumnSchema]:

@@ -312,10 +312,10 @@ def _reading_notes(features: Mapping[str, ColumnSchema], table: SourceTable) -> 
         if with_thousands:
             yield f"1.250 or 1,250 is read as 1250, in {listing(with_thousands)}. If it means 1.25, set data.decimal."
 
-    yield from _notes_on_codes(features)
+    yield from notes_on_codes(features)
 
 
-def _notes_on_codes(features: Mapping[str, ColumnSchema]) -> Iterator[str]:
+def notes_on_codes(features: Mapping[str, ColumnSchema]) -> Iterator[str]:
     """A sentence for each set of codes that was found to mean missing."""
     by_codes: dict[tuple[str, ...], list[str]] = {}
     for name, column in features.items():

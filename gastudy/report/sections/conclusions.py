@@ -36,7 +36,7 @@ def final_model(run: Run) -> Iterator[Block]:
         targets_by_panel[model, features].append(target)
 
     for (model, features), targets in targets_by_panel.items():
-        if features and run.entries[model]["type"] != "column":
+        if features and not run.fits_nothing(model):
             yield _final_model_paragraph(run, model, features, targets)
 
 

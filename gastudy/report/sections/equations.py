@@ -140,7 +140,7 @@ def complete_cases(run: Run) -> Iterator[Block]:
     for equation in _equations(run):
         if not equation.is_pooled:
             continue
-        terms = [term for term in _without_intercepts(equation.terms) if not term["made_from"]][:TERMS_SHOWN]
+        terms = [term for term in _with_ratios(run, equation) if not term["made_from"]][:TERMS_SHOWN]
         if not terms:
             continue
         rows: list[list[Cell]] = []
@@ -186,6 +186,15 @@ def _grouped(terms: list[Row], column: str) -> dict[str, list[Row]]:
 
 def _without_intercepts(terms: list[Row]) -> list[Row]:
     return [term for term in terms if term["feature"]]
+
+
+def _with_ratios(run: Run, equation: EquationTerms) -> list[Row]:
+    """The terms but the intercepts and a published formula's log-odds, whose coefficient is a slope."""
+    terms = _without_intercepts(equation.terms)
+    if not run.is_published(equation.model):
+        return terms
+    log_odds, *_ = run.final_features(equation.model, equation.target)
+    return [term for term in terms if term["feature"] != log_odds]
 
 
 def _table_name(run: Run, equation: EquationTerms) -> str:
@@ -285,7 +294,7 @@ def _imputed_value(feature_terms: list[Row]) -> str:
 
 
 def _ratio_table(run: Run, equation: EquationTerms) -> Table:
-    terms = _one_for_each_effect(equation.terms)
+    terms = _one_for_each_effect(_with_ratios(run, equation))
     has_intervals = equation.terms[0]["intervals"] in WITH_INTERVALS
 
     rows: list[list[Cell]] = []

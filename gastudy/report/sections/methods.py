@@ -14,6 +14,7 @@ from gastudy.report.sections import (
     horizons,
     missing_values,
     panel_curve,
+    published,
     sample_size,
     zones,
 )
@@ -41,8 +42,10 @@ def methods(run: Run) -> Iterator[Block]:
     )
     if run.is_frozen:
         yield Paragraph(_saved_model(run), lead="Model.")
+        yield from published.formulas(run)
     else:
         yield Paragraph(sentences(_models(run), hazards.method(run)), lead="Models.")
+        yield from published.formulas(run)
         yield Paragraph(_validation(run), lead="Validation.")
     size = sample_size.method(run)
     if size:
@@ -144,9 +147,9 @@ def _models(run: Run) -> str:
         baselines = [_abbreviated(text) for text in baselines]
 
     parts = []
-    for name, model in run.config["models"].items():
+    for name in run.config["models"]:
         parts.append(f"Model {name} was {descriptions[name]}.")
-        if "column" not in model:
+        if not run.is_published(name):
             parts.append(f"It was given {_inputs(run, name)}.")
     if baselines:
         subject = "The baselines were" if len(baselines) > 1 else "The baseline was"
@@ -166,7 +169,10 @@ def _model_descriptions(run: Run) -> dict[str, str]:
     first_model_with: dict[str, str] = {}
     for name in run.config["models"]:
         method = run.entries[name]["method"] or ""
-        if method in first_model_with:
+        original = run.entries[name].get("original")
+        if original:
+            descriptions[name] = method if original == name else f"an update of {original}: {method}"
+        elif method in first_model_with:
             descriptions[name] = f"built like {first_model_with[method]}"
         else:
             descriptions[name] = method
@@ -200,6 +206,7 @@ def _validation(run: Run) -> str:
         "All models had the same splits. Imputation, coding, scaling, selection and tuning used each split's training "
         "rows only. Classes were not re-weighted."
     )
+    parts.append(published.method(run))
     parts.append(panel_curve.method(run))
     parts.append(threshold_in_words(run))
     parts.append(zones.method(run))

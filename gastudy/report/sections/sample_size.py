@@ -81,7 +81,7 @@ def _why_limited(run: Run, model: str, target: Target, requirement: SizeRequirem
         return "it shows a signal, but not how strong"
     if requirement.share_met < 1:
         return requirement.in_words
-    if run.external and cases < CASES_TO_VALIDATE:
+    if (run.external or model in run.scored_once) and cases < CASES_TO_VALIDATE:
         return f"it has {cases} of the {CASES_TO_VALIDATE} cases that a validation needs"
     if has_signal and _could_hide_a_difference(run, model, target):
         return f"it could hide an AUC difference of {WORTHWHILE_GAIN} from the baseline"
@@ -109,7 +109,7 @@ def _could_hide_a_difference(run: Run, model: str, target: Target) -> bool:
 
 
 def _requirement(run: Run, model: str, target: Target) -> SizeRequirement:
-    if run.is_frozen or run.entries[model]["type"] == "column":
+    if run.fits_nothing(model):
         return NO_REQUIREMENT
 
     riley = _riley_row(run, model, target)
@@ -139,6 +139,12 @@ def method(run: Run) -> str:
     """For the Methods: set the size of the sample against Riley's criteria."""
     parts = []
     for model, target in run.subjects:
+        if model in run.scored_once:
+            parts.append(
+                f"A validation needs at least {CASES_TO_VALIDATE} patients in each class{run.about(target)}; the "
+                f"smaller had {_tested_cases(run, target):,}."
+            )
+            continue
         riley = _riley_row(run, model, target)
         if not riley:
             continue

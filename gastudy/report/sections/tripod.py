@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gastudy.report.document import Block, Paragraph, Table, see
 from gastudy.report.run import Run
-from gastudy.report.sections import missing_values
+from gastudy.report.sections import missing_values, published
 from gastudy.report.sections.flow import cohorts
 from gastudy.report.sections.methods import threshold_in_words
 from gastudy.report.wording import counted, listed, sample_in_words, sentences
@@ -83,6 +83,7 @@ def _standard_answers(run: Run) -> list[ChecklistRow]:
     predicted_by = "saved model" if run.is_frozen else "models fitted on the training rows"
     version = run.manifest["versions"]["gastudy"]
     participants = sample_in_words(run.external or run.data)
+    updating = published.checklist_answer(run) or "None: no model was recalibrated on its test rows."
     return [
         ChecklistRow(
             "7",
@@ -101,7 +102,7 @@ def _standard_answers(run: Run) -> list[ChecklistRow]:
         ),
         ChecklistRow("12c", "Model building", f"See Methods and the settings{see(table='settings')}."),
         ChecklistRow("12e", "Performance measures", "Discrimination, classification, calibration and net benefit."),
-        ChecklistRow("12f, 24", "Model updating", "None: no model was recalibrated on its test rows."),
+        ChecklistRow("12f, 24", "Model updating", updating),
         ChecklistRow("12g", "Calculation of predictions", f"By the {predicted_by}; see predictions.csv."),
         ChecklistRow("13", "Class imbalance", _class_imbalance(run)),
         ChecklistRow("14", "Fairness", _fairness(run)),

@@ -194,8 +194,7 @@ def _measurements(run: Run, model: str, target: Target) -> Judgement | None:
     if run.is_frozen or not run.beats_guessing(model, target):
         return None
     if run.is_fixed(model):
-        column = run.config["models"][model].get("column")
-        given = [column] if column else run.measurements(run.offered(model))
+        given = run.measurements(run.offered(model))
         return Judgement(f"{len(given):,}, fixed in advance", f"The config names {_short_list(run, given)}.")
 
     counts = run.measurement_counts(model, target)

@@ -5,10 +5,11 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pkgutil import resolve_name
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 from pydantic import BaseModel
 
+from gastudy.data.cohort.published import PublishedRisk
 from gastudy.data.cohort.settings import Names
 from gastudy.data.files.labels import suggestion
 from gastudy.errors import InputError
@@ -29,6 +30,7 @@ _IS_WINDOWS = sys.platform == "win32"
 # Windows keeps these for devices, with any extension. No one function of Python's tells so in every supported version.
 _WINDOWS_DEVICE_NAME = re.compile(r"(?:CON|PRN|AUX|NUL|(?:COM|LPT)[1-9¹²³]) *(?:\..*)?", re.IGNORECASE)
 _KEYS_THAT_NAME_COLUMNS = ("always", "log", "steps", "curved", "add")
+_ORIGINAL_SUFFIX = "_original"
 _NO_SELECTION = ("none", "false", "no")
 
 # A model as a recipe, or as the section of a config.
@@ -66,13 +68,23 @@ class Step:
 
 @dataclass(frozen=True)
 class Recipe:
-    """One model or baseline. `features`, unless empty, fixes the columns that it may use."""
+    """One model or baseline.
+
+    Attributes
+    ----------
+    name, role, classifier, selector
+    features : tuple of str
+        Unless empty, the columns that it may use.
+    comparator : str or PublishedRisk, optional
+        The published score's column or the published formula that it rests on, which gives the first of `features`.
+    """
 
     name: str
     role: Literal["model", "baseline"]
     classifier: Step
     selector: Step | None = None
     features: tuple[str, ...] = ()
+    comparator: str | PublishedRisk | None = None
 
     @property
     def steps(self) -> list[Step]:
@@ -85,9 +97,9 @@ class Recipe:
         return self.selector is not None or self.classifier.estimator.selects
 
     @property
-    def column(self) -> str | None:
-        """For `type: column`, the column of the table that is tested as the prediction."""
-        return self.classifier.settings.get("column")
+    def is_fixed(self) -> bool:
+        """Whether it is a published score or formula to which nothing is fitted."""
+        return self.comparator is not None and self.classifier.settings.get("update", "none") == "none"
 
     @property
     def named_columns(self) -> set[str]:
@@ -115,7 +127,7 @@ class Recipe:
         return self.classifier.settings.get("probability") is not False
 
     @property
-    def is_published(self) -> bool:
+    def follows_paper(self) -> bool:
         """Whether it follows a paper's protocol."""
         return self.classifier.settings.get("preset") == "paper"
 
@@ -150,7 +162,7 @@ class Recipe:
     def to_dict(self) -> dict[str, Any]:
         """The model's section of a config."""
         section = {"type": self.classifier.name, **self.classifier.settings}
-        if self.features:
+        if self.features and self.comparator is None:
             section["features"] = list(self.features)
         if self.selector:
             section["select"] = {"method": self.selector.name, **self.selector.settings}
@@ -175,7 +187,31 @@ def read_models(document: Document, values: Any, baselines: Iterable[str]) -> di
             raise document.error(("models", name), problem)
         # Some file systems ignore case, so names must differ in more than that.
         taken.add(name.casefold())
-    return {name: _read_model(document, name, section) for name, section in sections.items()}
+    models = {name: _read_model(document, name, section) for name, section in sections.items()}
+    return _with_originals(document, models, taken)
+
+
+def _with_originals(document: Document, models: dict[str, Recipe], taken: set[str]) -> dict[str, Recipe]:
+    """Tie each published formula to the model that applies it unchanged, which is added if there is only an update."""
+    models = dict(models)
+    with_formula = [recipe for recipe in models.values() if isinstance(recipe.comparator, PublishedRisk)]
+    originals: dict[str, PublishedRisk] = {}
+    for recipe in sorted(with_formula, key=lambda recipe: not recipe.is_fixed):
+        own = cast(PublishedRisk, recipe.comparator)
+        formula = "".join(own.formula.split())
+        if formula not in originals and not recipe.is_fixed:
+            name = f"{recipe.name}{_ORIGINAL_SUFFIX}"
+            if problem := _problem_with_name(name, taken):
+                raise document.error(
+                    ("models", recipe.name), f"its unchanged formula is tested as '{name}', but {problem}"
+                )
+            section = {key: recipe.to_dict()[key] for key in ("type", "risk", "direction")}
+            models[name] = _read_model(document, name, section)
+            own = own._replace(model=name)
+        original = originals.setdefault(formula, own)
+        features = (original.log_odds_column, *recipe.features[1:])
+        models[recipe.name] = replace(recipe, comparator=original, features=features)
+    return models
 
 
 def leaves_default_score(values: dict[str, Any]) -> bool:
@@ -192,8 +228,8 @@ def suited(models: dict[str, Described], targets: Sequence[Target]) -> dict[str,
 
 
 def references(models: dict[str, Recipe]) -> frozenset[str]:
-    """The models that are only compared with, never picked: columns, and any without a budget if others have one."""
-    names = {name for name, recipe in models.items() if recipe.column}
+    """The models that are only compared with, never picked: fixed ones, and any without a budget if others have one."""
+    names = {name for name, recipe in models.items() if recipe.is_fixed}
     if any(recipe.has_budget for recipe in models.values()):
         names.update(name for name, recipe in models.items() if not recipe.has_budget)
     return frozenset(names)
@@ -224,6 +260,10 @@ def _read_model(document: Document, name: str, values: Any) -> Recipe:
     features = tuple(dict.fromkeys(listed))
 
     selector = _read_selector(document, (*keys, "select"), section.get("select"), classifier.settings.get("preset"))
+    if hasattr(classifier.estimator, "comparator"):
+        if selector or features:
+            raise document.error(keys, "a published model is tested as it stands. Remove `select` and `features`.")
+        return _published_recipe(document, name, replace(classifier, inputs="prespecified"))
     if selector is None:
         classifier = replace(classifier, inputs="prespecified" if features else "all")
         return Recipe(name, "model", classifier, features=features)
@@ -233,6 +273,17 @@ def _read_model(document: Document, name: str, values: Any) -> Recipe:
         # A classifier that drops features itself must keep those that the selector was made to keep.
         settings = settings | {"always": selector.settings["always"]}
     return Recipe(name, "model", replace(classifier, settings=settings, inputs="selected"), selector, features)
+
+
+def _published_recipe(document: Document, name: str, classifier: Step) -> Recipe:
+    """A published score or formula, whose column is its first feature."""
+    try:
+        comparator = classifier.build().comparator(name)
+    except InputError as error:
+        raise document.error(("models", name), str(error)) from None
+    column = comparator.log_odds_column if isinstance(comparator, PublishedRisk) else comparator
+    features = tuple(dict.fromkeys([column, *(classifier.settings.get("add") or [])]))
+    return Recipe(name, "model", classifier, features=features, comparator=comparator)
 
 
 def _read_selector(document: Document, keys: Keys, values: Any, preset: str | None) -> Step | None:

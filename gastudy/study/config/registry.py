@@ -10,6 +10,7 @@ MODEL_TYPES = {
     "score": "gastudy.learning.classifiers.score.classifier:ScoreClassifier",
     "logistic": "gastudy.learning.classifiers.logistic:LogisticClassifier",
     "cox": "gastudy.learning.classifiers.cox:CoxClassifier",
+    "published": "gastudy.learning.classifiers.published:PublishedClassifier",
     "column": "gastudy.learning.classifiers.column:ColumnClassifier",
 }
 SELECTORS = {

@@ -232,7 +232,7 @@ def _read_evaluation(document: Document, section: dict[str, Any], models: dict[s
     """The keys of the `evaluation:` section that every scheme shares."""
     shared = {key: section.get(key) for key in EvaluationSettings.model_fields}
     # The default is spelt out, unless a model that follows a paper has a default of its own.
-    if shared["threshold"] is None and not any(recipe.is_published for recipe in models.values()):
+    if shared["threshold"] is None and not any(recipe.follows_paper for recipe in models.values()):
         shared["threshold"] = "prevalence"
     return validate(document, ("evaluation",), shared, EvaluationSettings)
 

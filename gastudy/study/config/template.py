@@ -65,7 +65,7 @@ _SCORE_HINTS = {
     "budget": _Hint("30", "each model has its own; one without is then only for comparison"),
 }
 _MODEL_HINTS = {
-    "published": _Hint("{type: column, column: its_name}", "an existing score, tested as it stands"),
+    "published": _Hint("{type: column, column: its_name}", "an existing score; `type: published` takes a formula"),
     "with_marker": _Hint("{type: logistic, features: [its_name, marker]}", "odds ratios; see `compare`"),
 }
 _SELECT_HINTS = {

@@ -40,6 +40,10 @@ class ModelEntry(TypedDict):
         The classifier and the selector in the words of a Methods section.
     reference : bool, optional
         Whether it is only there for comparison, and so never picked. Absent means no.
+    fixed : bool, optional
+        Whether nothing was fitted to it, so that it was scored once on all the tested patients. Absent means no.
+    original : str or None, optional
+        For a published formula, the model that applies it unchanged, which may be this one.
     probabilities : bool, optional
         Whether its outputs are probabilities, and not just an order of the patients. Absent means yes.
     follow_up : str, optional
@@ -54,6 +58,8 @@ class ModelEntry(TypedDict):
     name: str
     role: Literal["model", "baseline"]
     reference: NotRequired[bool]
+    fixed: NotRequired[bool]
+    original: NotRequired[str | None]
     type: str
     preset: str | None
     select: str | None

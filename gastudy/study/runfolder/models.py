@@ -61,13 +61,13 @@ def _file_in_run(folder: RunFolder, name: str | None) -> Path:
         name = _default_model(folder)
     if name not in entries:
         raise InputError(f"{folder.path}: has no model '{name}'. {suggestion(name, list(entries))}")
-    if entries[name]["type"] == "column":
-        raise InputError(f"{folder.path}: '{name}' is a column that was tested as it stands, so it has no model file.")
     file = model_file(folder.path, name)
     if not file.exists() and folder.manifest["status"] != "complete":
         raise InputError(f"{folder.path}: the run did not finish, so '{name}' was not saved. Use `gastudy resume`.")
     if not file.exists() and entries[name]["role"] == "baseline":
         raise InputError(f"{folder.path}: the baseline '{name}' is for comparison and is not saved. Choose another.")
+    if not file.exists() and entries[name].get("reference"):
+        raise InputError(f"{folder.path}: '{name}' was only there for comparison, and has no model file.")
     return file
 
 
@@ -91,8 +91,8 @@ def other_choices(path: Path, taken: str) -> list[str]:
     if not path.is_dir():
         return []
     entries = RunFolder.open(path).manifest["models"]
-    saved = [entry["name"] for entry in entries if entry["role"] == "model" and entry["type"] != "column"]
-    others = [name for name in saved if name != taken]
+    models = [entry["name"] for entry in entries if entry["role"] == "model"]
+    others = [name for name in models if name != taken and model_file(path, name).exists()]
     if not others:
         return []
     return [f"'{taken}' is the model of the run's verdict. --model chooses another: {listing(others)}."]
@@ -116,12 +116,13 @@ def model_card(
     overall_metrics = metrics[(metrics["model"] == model.name) & (metrics["subgroup"] == "")]
     entry = next(entry for entry in manifest["models"] if entry["name"] == model.name)
     return ModelCard(
-        tested_with=manifest["scheme"]["words"],
+        tested_with="all the patients at once" if entry.get("fixed") else manifest["scheme"]["words"],
         entry={
             "preset": entry["preset"],
             "select": entry["select"],
             "method": entry["method"],
             "selection": entry["selection"],
+            "fixed": entry.get("fixed", False),
         },
         data=_description_for(model, manifest),
         metrics=_json_rows(overall_metrics.drop(columns=["model", "subgroup"])),

@@ -10,6 +10,7 @@ from scipy.special import logit
 
 from gastudy.evaluation.comparisons import paired_difference
 from gastudy.evaluation.held_out import HeldOutEvent
+from gastudy.evaluation.metrics import auc_estimate
 from gastudy.outcome.target import Event
 from gastudy.study import fit_record
 from gastudy.study.records import Records
@@ -92,4 +93,4 @@ def _differences(score: Tested, predictions: Predictions) -> Iterator[Row]:
     """The score's AUC less that of each other model and baseline, the majority aside."""
     for model, other in predictions.of_target(score.target).items():
         if model not in (score.model, "majority"):
-            yield score.key | {"against": model} | asdict(paired_difference(score.auc, other.auc))
+            yield score.key | {"against": model} | asdict(paired_difference(score.auc, auc_estimate(other.on_splits)))

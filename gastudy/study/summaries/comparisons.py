@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
-from functools import cache, partial
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -52,14 +52,13 @@ def _differences(predictions: Predictions, target: Target) -> Iterator[Row]:
     def is_available(model: str, metric: str) -> bool:
         return model in tested and metric in measures and predictions.supports(model, metric)
 
-    @cache
-    def estimate(model: str, metric: str) -> Estimate:
-        return measures[metric](tested[model].held_out)
+    def estimate(model: str, other: str, metric: str) -> Estimate:
+        return measures[metric](tested[model].to_pair_with(tested[other]))
 
     for (model, baseline, metric), is_named in _contrasts(predictions).items():
         if not (is_available(model, metric) and is_available(baseline, metric)):
             continue
-        difference = paired_difference(estimate(model, metric), estimate(baseline, metric))
+        difference = paired_difference(estimate(model, baseline, metric), estimate(baseline, model, metric))
         yield {
             "model": model,
             "baseline": baseline,

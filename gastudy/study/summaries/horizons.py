@@ -41,8 +41,11 @@ def _metric_rows(predictions: Predictions, tested: Tested, horizon: float) -> It
 
 def _by_horizon(predictions: Predictions, tested: Tested, horizon: float) -> HeldOutEvent:
     """A model's held-out risks by a horizon, with what had happened by then."""
+    (event,) = tested.events
+    if horizon == event.horizon:
+        return tested.held_out.of_event(event)
+    # Even a fixed model's earlier risks are fitted, and so are scored fold by fold.
     lines = predictions.lines
     risks = lines.loc[lines["model"] == tested.model, risk_column(horizon)].to_numpy(float)
-    held_out = replace(tested.held_out, probabilities=np.column_stack([1 - risks, risks]))
-    (event,) = tested.events
+    held_out = replace(tested.on_splits, probabilities=np.column_stack([1 - risks, risks]))
     return held_out.of_event(Event(event.target, event.code, horizon))

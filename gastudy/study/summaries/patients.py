@@ -77,10 +77,11 @@ def _sample_sizes(records: Records) -> Iterator[Row]:
 
     for tested in records.predictions.tested.values():
         recipe = records.study.config.recipes[tested.model]
-        # An AUC gives an R² only for two classes, and a column taken as it stands has no parameters to fit.
-        if not tested.target.is_binary or recipe.column:
+        # An AUC gives an R² only for two classes, and a fixed model has no parameters to fit.
+        if not tested.target.is_binary or recipe.is_fixed:
             continue
         lower_limit, _ = tested.auc.interval()
         if lower_limit > CHANCE_AUC:
             n_spline_terms = len(recipe.classifier.settings.get("curved", ())) * terms_a_spline_adds(len(cohort.y))
-            yield tested.key | sample_size(cohort, tested.target, recipe.features, tested.auc.value, n_spline_terms)
+            seen = records.study.seen_by(recipe).cohort
+            yield tested.key | sample_size(seen, tested.target, recipe.features, tested.auc.value, n_spline_terms)

@@ -1,0 +1,110 @@
+"""Published models: the formulas that a study rests on, and calibration before and after an update."""
+
+from collections.abc import Iterator
+
+from gastudy.data.cohort.schema import Schema, lineage
+from gastudy.report.document import Block, Cell, Paragraph, Table, see
+from gastudy.report.run import Run
+from gastudy.report.wording import METRICS, listed, sentences
+
+MEASURES = ("calibration_intercept", "calibration_slope", "brier", "auc")
+
+
+def formulas(run: Run) -> Iterator[Block]:
+    """For the Methods: each published formula, and that of every derived column which the study used."""
+    schema = run.schema
+    if schema is None:
+        return
+    used = [*schema.comparators, *schema.features, *(target.name for target in run.targets), schema.named("time")]
+    columns = dict.fromkeys(source for name in used if name for source in lineage(name, schema.derive))
+    definitions = [_definition(run, schema, name) for name in columns if name in schema.derive]
+    if definitions:
+        yield Paragraph(sentences(*definitions), lead="Formulas.")
+
+
+def _definition(run: Run, schema: Schema, name: str) -> str:
+    if not schema.columns[name].is_published:
+        scale = schema.entry(name).scale
+        scaled = "" if scale == 1 else f", multiplied by {scale:g}"
+        return f"We derived {run.label(name)} as {_written(run, schema.derive[name])}{scaled}."
+    if name in (*schema.comparators, *schema.features):
+        _, risk, *_ = lineage(name, schema.derive)
+        return f"The {name} were ln(R / (1 − R)), where R is the {run.label(risk)}."
+    return f"The {name} was {_written(run, schema.derive[name])}."
+
+
+def _written(run: Run, formula: str) -> str:
+    """A formula with the dictionary's labels and a typesetter's signs."""
+    with_signs = " ".join(formula.split()).replace("**", "^").replace("*", "×").replace(" - ", " − ")
+    return run.condition(with_signs)
+
+
+def method(run: Run) -> str:
+    """For the Methods: how the models to which nothing was fitted were tested."""
+    fixed = run.scored_once
+    if not fixed:
+        return ""
+    parts = [
+        f"Nothing was fitted to {listed(fixed)}, which we scored once on all the tested patients, with no inflation of "
+        "the variance and, given enough cases, with DeLong's interval for the AUC."
+    ]
+    if len(fixed) < len(run.scored) and not run.external:
+        parts.append("Differences from fitted models were taken within those models' test sets.")
+    if any(run.entries[model].get("original") for model in fixed):
+        parts.append(
+            "Where a published formula lacked a value, its risk was averaged over draws given its other predictors, "
+            "from a model of the predictors alone that used no patient's outcome."
+        )
+    if run.schema and run.schema.several_horizons:
+        parts.append("As an exception, risks by the earlier horizons were fitted, and tested like any fitted model's.")
+    return sentences(*parts)
+
+
+def updates(run: Run) -> dict[str, str]:
+    """Each updated model, with the model that applies its formula unchanged."""
+    originals = {model: run.entries[model].get("original") for model in run.models}
+    return {model: original for model, original in originals.items() if original and original != model}
+
+
+def checklist_answer(run: Run) -> str:
+    """For the checklist's items on model updating; empty if nothing was updated."""
+    described = [f"{model} is {run.entries[model]['method']}" for model in updates(run)]
+    return f"Model {'; '.join(described)}{see(table='updating')}." if described else ""
+
+
+def before_and_after(run: Run) -> Iterator[Block]:
+    """For the Results: each formula's calibration as it was published, and after each update."""
+    updated = updates(run)
+    if not updated:
+        return
+    (target,) = run.targets
+    rows: list[list[Cell]] = []
+    for original in dict.fromkeys(updated.values()):
+        for model in (original, *(name for name in updated if updated[name] == original)):
+            rows.append([model, _refitted(run, model), *(run.metric(model, target, name) for name in MEASURES)])
+    yield Paragraph(sentences(*(_change(run, model, original) for model, original in updated.items())))
+    yield Table(
+        "updating",
+        "Calibration and discrimination before and after updating (95% CI)",
+        ["Model", "Refitted", *(METRICS[name].label for name in MEASURES)],
+        rows,
+        "Each update was fitted on training rows and tested on held-out patients. The ideal intercept is 0, and the "
+        "ideal slope 1. A new intercept or slope cannot change the order of the patients.",
+        keys=2,
+    )
+
+
+def _change(run: Run, model: str, original: str) -> str:
+    (target,) = run.targets
+    intercepts = [run.metric(name, target, "calibration_intercept").alone for name in (original, model)]
+    slopes = [run.metric(name, target, "calibration_slope").alone for name in (original, model)]
+    return (
+        f"From {original} to {model}, the calibration intercept went from {intercepts[0]} to {intercepts[1]}, and the "
+        f"slope from {slopes[0]} to {slopes[1]}{see(table='updating')}."
+    )
+
+
+def _refitted(run: Run, model: str) -> str:
+    settings = run.config["models"][model]
+    terms = {"none": ["nothing"], "intercept": ["intercept"], "slope": ["intercept", "slope"]}[settings["update"]]
+    return listed([*terms, *run.labels(settings["add"] or [])])
