@@ -10,7 +10,7 @@ from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.published import PublishedRisk
 from gastudy.data.cohort.questions import Answer, Keys, OpenQuestions, Question
 from gastudy.data.cohort.schema import Schema, lineage
-from gastudy.data.files.labels import caseless
+from gastudy.data.files.labels import caseless, listing
 from gastudy.errors import InputError
 from gastudy.evaluation.auc import auc
 from gastudy.evaluation.metrics import CHANCE_AUC
@@ -74,9 +74,11 @@ def _check_missing_values(name: str, cohort: Cohort, *, may_impute: bool) -> Non
     if n_missing == len(values):
         raise InputError(f"column: '{name}' is empty in {file}. Name another column.")
     if n_missing and not may_impute:
+        codes = cohort.schema.columns[name].missing
+        as_codes = f" (counting {listing(codes)} as missing)" if codes else ""
         raise InputError(
-            f"column: '{name}' is missing in {n_missing:,} of the {len(values):,} rows of {file}, and filling it in "
-            "would make it look worse than it is. To test all models on the rows that have it, add "
+            f"column: '{name}' is missing in {n_missing:,} of the {len(values):,} rows of {file}{as_codes}, and "
+            "filling it in would make it look worse than it is. To test all models on the rows that have it, add "
             f'"is_known(`{name}`)" to data.where. To give the others its median, add `missing: median` to '
             "this model."
         )
