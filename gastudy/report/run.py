@@ -259,8 +259,9 @@ class Run(Names):
         return bool(self.row(tables.SIGNAL, model=model, target=target.name).get("beats_chance"))
 
     def inputs(self, model: str, target: Target) -> Number:
-        """Return the mean number of features in the tested fits."""
-        mean = self.mean(tables.FITS, "n_features", model=model, target=target.name)
+        """Return the mean number of features in the tested fits or, for a published formula, its measurements."""
+        column = "n_measurements" if self.entries[model].get("original") else "n_features"
+        mean = self.mean(tables.FITS, column, model=model, target=target.name)
         return Number(mean, ".0f" if mean.is_integer() else ".1f")
 
     def measurement_counts(self, model: str, target: Target) -> pd.Series:
@@ -276,7 +277,7 @@ class Run(Names):
     def search_auc(self, model: str, target: Target) -> Number:
         """Return the mean AUC that the search gave itself, which is no measure of performance."""
         mean = self.mean(tables.FIT_DETAILS, "search_auc", model=model, target=target.name)
-        return Number(mean if model in self.models else math.nan, ".3f")
+        return Number(mean if model in self.models and model not in self.scored_once else math.nan, ".3f")
 
     def no_information_rate(self, target: Target) -> Number:
         """Return the accuracy of always naming the test rows' commonest class."""

@@ -143,6 +143,7 @@ def test_a_column_is_scored_as_it_stands_and_is_not_the_model_to_save(study):
     table = ward().assign(turned=lambda table: -1e6 * table["points"])
     columns = {name: {"type": "column", "column": name} for name in ("risk", "points", "turned")}
     columns["points"]["cut"] = 8
+    columns["turned"]["direction"] = "higher"
     results = study(
         table,
         {"drop": list(columns)},
@@ -155,10 +156,9 @@ def test_a_column_is_scored_as_it_stands_and_is_not_the_model_to_save(study):
         .drop_duplicates(["model", "metric"])
         .set_index(["model", "metric"])["value"]
     )
-    is_dead, folds = table["outcome"] == "dead", rows_with(results.predictions, model="risk").groupby("fold")["row"]
+    is_dead = table["outcome"] == "dead"
     for name in columns:
-        expected = np.mean([roc_auc_score(is_dead[rows - 1], table[name][rows - 1]) for _, rows in folds])
-        assert metrics[name, "auc"] == pytest.approx(expected)
+        assert metrics[name, "auc"] == pytest.approx(roc_auc_score(is_dead, table[name]))
     assert metrics["turned", "auc"] < 0.25
     assert metrics["risk", "brier"] == pytest.approx(brier_score_loss(is_dead, table["risk"]))
     assert not {"brier", "calibration_slope"} & set(metrics["points"].index)

@@ -30,6 +30,7 @@ SCRIPT = '</script><img src=x onerror="document.title=1">'
 FORMULA = '=HYPERLINK("x","{row}")&1'
 CONDITION = "age != 50 or cells != 1"
 DATA = {
+    "positive": "ill",
     "missing": {"age": [999]},
     "derive": {
         "ratio": "-(crp + 1) ** 0.5 / (cells - 3) * 2 + ln(max(crp, 1)) - log10(age) * exp(-sqrt(abs(min(cells, 4))))",
@@ -114,6 +115,7 @@ def study(tmp_path_factory, write_study):
 
     folder = tmp_path_factory.mktemp("export")
     models = {"whole": {"type": "logistic", "curved": ["age"]}}
+    models["updated"] = {"type": "published", "risk": "age / 100 + 0.1 * (gene == 'aa')", "add": ["crp"]}
     models |= {name: {"type": name, "generations": 2} for name in ("score", "backprop", "hyperplane")}
     config = write_study(
         folder, simulated(150, 0), data=DATA, evaluation={"folds": 2, "panel_curve": False}, models=models
