@@ -21,7 +21,7 @@ from gastudy.model.earlier_risks import risk_column
 from gastudy.model.imputation.imputers import MedianImputer
 from gastudy.model.model_card import ModelCard
 from gastudy.model.part import Decision, Part
-from gastudy.model.wording import class_in_words
+from gastudy.model.wording import class_in_words, formulas_in_words
 from gastudy.outcome.target import Target
 from gastudy.storage import read_versioned
 
@@ -165,6 +165,11 @@ class Model:
             performance = " ".join(self.record.in_words(target, name_of)) if self.record else NO_RECORD
             sentences.append(
                 f"{self.schema.label(target.name)}: {performance}" if len(self.targets) > 1 else performance
+            )
+        published = [name for name, column in self.schema.features.items() if column.is_published]
+        if published and self.record:
+            sentences.append(
+                " ".join([f"It is {self.record.entry['method']}.", *formulas_in_words(self.schema, published)])
             )
         return [*sentences, *self.notes, NOTICE]
 

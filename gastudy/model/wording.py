@@ -1,9 +1,10 @@
 """A model's outcome and population in the words of the data dictionary, for a reader who never saw the table."""
 
 import re
+from collections.abc import Iterable
 
-from gastudy.data.cohort.expressions import with_names
-from gastudy.data.cohort.schema import Schema
+from gastudy.data.cohort.expressions import Expression, with_names
+from gastudy.data.cohort.schema import Schema, lineage
 from gastudy.outcome.target import Target
 
 _YES = {"1", "yes", "true"}
@@ -67,3 +68,28 @@ def condition_in_words(schema: Schema, condition: str) -> str:
     for pattern, phrase in _IDIOMS.items():
         words = re.sub(pattern, phrase, words)
     return re.sub("|".join(_SIGNS), lambda sign: _SIGNS[sign[0]], words)
+
+
+def formulas_in_words(schema: Schema, names: Iterable[str]) -> list[str]:
+    """A sentence for each formula that these columns rest on, with the columns in square brackets."""
+
+    def named(name: str) -> str:
+        if name not in schema.columns:
+            return name  # A function, or a word such as `and`.
+        unit = schema.unit(name)
+        return f"[{schema.label(name)} ({unit})]" if unit else f"[{schema.label(name)}]"
+
+    sentences = []
+    for name in dict.fromkeys(source for name in names for source in lineage(name, schema.derive)):
+        if name not in schema.derive:
+            continue
+        formula = " ".join(schema.derive[name].split())
+        if schema.columns[name].is_published and name in (*schema.comparators, *schema.features):
+            # Its margin for a risk of exactly 0 or 1 would only distract.
+            (risk,) = Expression(formula).columns
+            formula = f"ln(`{risk}` / (1 - `{risk}`))"
+        if schema.entry(name).scale != 1:
+            formula = f"{schema.entry(name).scale:g} * ({formula})"
+        typeset = formula.replace(" ** ", " ^ ").replace(" * ", " × ").replace(" - ", " − ")
+        sentences.append(f"{named(name)} = {with_names(typeset, named)}.")
+    return sentences

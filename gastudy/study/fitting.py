@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gastudy.data.cohort.published import PublishedRisk
 from gastudy.evaluation.auc import auc
 from gastudy.model.model import Model
 from gastudy.model.part import Decision, by_target
@@ -212,8 +211,6 @@ def _model_file(study: Study, recipe: Recipe, trained_parts: list[Trained]) -> d
     notes = []
     if study.config.data.note:
         notes.append(study.config.data.note)
-    if isinstance(recipe.comparator, PublishedRisk):
-        notes.append(f"It is {recipe.describe()}. The published risk is {recipe.comparator.formula}.")
     if study.config.scheme.fixes_class_counts and not recipe.is_fixed:
         notes.append("This model was refitted on all rows; those that were tested had another mix of classes.")
     features = [name for part in parts for name in part.encoder.features]

@@ -204,7 +204,7 @@ def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, has_al
         costs=costs,
         seed=derive_seed(seed, "train"),
         positive_code=rows.targets[0].thresholded_code,
-        prior_correction=prior_correction(rows, study.config.data.prevalence) if recipe.learns_prevalence else 0.0,
+        prior_correction=0.0 if recipe.is_fixed else prior_correction(rows, study.config.data.prevalence),
     )
     classifier = learner.fit(panel)
     return Trained(

@@ -209,6 +209,8 @@ class Predictions:
                 rows = pd.Index(self.cohort.rows).get_indexer(lines["row"])
                 if model in self.fixed:
                     as_one_set, positions = held_out.as_one_test_set(rows)
+                    if self.prevalence is not None:
+                        as_one_set = as_one_set.in_population(target.shares_at(self.prevalence))
                     tested[key] = Tested(model, target, as_one_set, rows[positions], on_splits=held_out)
                 else:
                     tested[key] = Tested(model, target, held_out, rows, on_splits=held_out)

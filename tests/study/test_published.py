@@ -132,7 +132,7 @@ def test_each_update_is_the_regression_on_the_published_log_odds(study, tmp_path
     assert abs(metric(results, "line", "calibration_intercept")["value"]) < 0.05
     assert list(load_config(results.path / "config.yaml").models) == list(Run(results.folder).models)
     blocks = compose(Run(results.folder), DOCUMENT)
-    assert any("0.08 × age" in block.text for block in blocks if isinstance(block, Paragraph))
+    assert any("0.08 × [age]" in block.text for block in blocks if isinstance(block, Paragraph))
     by_name = {block.name: block for block in blocks if isinstance(block, Table)}
     assert [row[0] for row in by_name["updating"].rows] == ["level_original", "level", "line", "extended", "offset"]
     assert [row[0] for row in by_name["odds_ratios_extended"].rows] == ["marker"]
@@ -161,6 +161,14 @@ def test_an_update_restores_the_risk_by_a_horizon_under_censoring(study):
         for model in ("theirs", "updated")
     }
     assert errors["updated"] < 0.03 and errors["theirs"] > 0.15
+
+
+def test_a_stated_prevalence_moves_an_update_and_leaves_the_formula_as_published(study):
+    table = ward()
+    results = study(table, {"prevalence": 0.1}, theirs=THEIRS, updated=THEIRS | {"update": "slope"})
+    assert results.model("theirs").predict(table)["p_dead"].to_numpy() == pytest.approx(their_risk(table), abs=1e-8)
+    assert metric(results, "theirs", "calibration_intercept")["high"] < -1.5
+    assert abs(metric(results, "updated", "calibration_intercept")["value"]) < 0.1
 
 
 def test_a_patient_for_whom_the_formula_has_no_risk_gets_none(study):

@@ -101,7 +101,8 @@ def _population(model: Model) -> str:
     else:
         data = model.record.data
         count = f"{data['n_patients']:,} patients" if data.get("n_patients") else f"{data['rows_used']:,} records"
-        sentences = [f"{name} was made from {count}."]
+        use = "tested on" if model.record.entry.get("fixed") else "made from"
+        sentences = [f"{name} was {use} {count}."]
     if model.schema.eligibility:
         conditions = "; ".join(condition_in_words(model.schema, condition) for condition in model.schema.eligibility)
         sentences.append(f"It applies only to patients with {conditions}.")

@@ -171,7 +171,7 @@ def _model_descriptions(run: Run) -> dict[str, str]:
         method = run.entries[name]["method"] or ""
         original = run.entries[name].get("original")
         if original:
-            descriptions[name] = method if original == name else f"an update of {original}: {method}"
+            descriptions[name] = method if original == name else f"an update of {original}, that is, {method}"
         elif method in first_model_with:
             descriptions[name] = f"built like {first_model_with[method]}"
         else:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from gastudy.data.cohort.schema import Schema, lineage
+from gastudy.model.wording import formulas_in_words
 from gastudy.report.document import Block, Cell, Paragraph, Table, see
 from gastudy.report.run import Run
 from gastudy.report.wording import METRICS, listed, sentences
 
-MEASURES = ("calibration_intercept", "calibration_slope", "brier", "auc")
+MEASURES = ("calibration_intercept", "calibration_slope", "brier")
 
 
 def formulas(run: Run) -> Iterator[Block]:
@@ -16,27 +16,9 @@ def formulas(run: Run) -> Iterator[Block]:
     if schema is None:
         return
     used = [*schema.comparators, *schema.features, *(target.name for target in run.targets), schema.named("time")]
-    columns = dict.fromkeys(source for name in used if name for source in lineage(name, schema.derive))
-    definitions = [_definition(run, schema, name) for name in columns if name in schema.derive]
+    definitions = formulas_in_words(schema, [name for name in used if name])
     if definitions:
         yield Paragraph(sentences(*definitions), lead="Formulas.")
-
-
-def _definition(run: Run, schema: Schema, name: str) -> str:
-    if not schema.columns[name].is_published:
-        scale = schema.entry(name).scale
-        scaled = "" if scale == 1 else f", multiplied by {scale:g}"
-        return f"We derived {run.label(name)} as {_written(run, schema.derive[name])}{scaled}."
-    if name in (*schema.comparators, *schema.features):
-        _, risk, *_ = lineage(name, schema.derive)
-        return f"The {name} were ln(R / (1 − R)), where R is the {run.label(risk)}."
-    return f"The {name} was {_written(run, schema.derive[name])}."
-
-
-def _written(run: Run, formula: str) -> str:
-    """A formula with the dictionary's labels and a typesetter's signs."""
-    with_signs = " ".join(formula.split()).replace("**", "^").replace("*", "×").replace(" - ", " − ")
-    return run.condition(with_signs)
 
 
 def method(run: Run) -> str:
@@ -68,8 +50,10 @@ def updates(run: Run) -> dict[str, str]:
 
 def checklist_answer(run: Run) -> str:
     """For the checklist's items on model updating; empty if nothing was updated."""
-    described = [f"{model} is {run.entries[model]['method']}" for model in updates(run)]
-    return f"Model {'; '.join(described)}{see(table='updating')}." if described else ""
+    described = [f"{model} ({_refitted(run, model)})" for model in updates(run)]
+    return (
+        f"Refitted, and tested on held-out patients: {listed(described)}{see(table='updating')}." if described else ""
+    )
 
 
 def before_and_after(run: Run) -> Iterator[Block]:
@@ -85,11 +69,11 @@ def before_and_after(run: Run) -> Iterator[Block]:
     yield Paragraph(sentences(*(_change(run, model, original) for model, original in updated.items())))
     yield Table(
         "updating",
-        "Calibration and discrimination before and after updating (95% CI)",
+        "Calibration before and after updating (95% CI)",
         ["Model", "Refitted", *(METRICS[name].label for name in MEASURES)],
         rows,
         "Each update was fitted on training rows and tested on held-out patients. The ideal intercept is 0, and the "
-        "ideal slope 1. A new intercept or slope cannot change the order of the patients.",
+        "ideal slope 1.",
         keys=2,
     )
 

@@ -78,6 +78,9 @@ def _calibration(run: Run, model: str, target: Target) -> str:
 
 def _prevalence(run: Run, model: str, target: Target) -> str:
     """Say which prevalence the risks assume, with that of the positive class where it is known."""
+    is_unchanged = model in run.scored_once or bool(run.development and run.development.entry.get("fixed"))
+    if is_unchanged:
+        return "Its risks are as they were published."
     if run.prevalence and not run.is_frozen:
         return f"Risks are for the stated prevalence of {run.prevalence * 100:g}%, which this sample cannot check."
     if run.evaluation.get("train_per_class"):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gastudy.evaluation.estimate import patients_to_show
-from gastudy.model.as_it_stands import as_value
+from gastudy.model.as_it_stands import AsItStands
 from gastudy.model.zones import RULE_IN, RULE_OUT, ZONE_NAMES, Zones
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
@@ -171,15 +171,19 @@ def results(run: Run) -> Iterator[Block]:
 
 
 def _saved_bounds(run: Run, model: str, target: Target) -> str:
+    is_reversed = not run.gives_risks(model) and run.config["models"][model].get("direction") == "lower"
+    column = AsItStands(is_probability=False, is_reversed=is_reversed, positive=1)
+    below, above = ("above", "below") if is_reversed else ("below", "above")
+
     def cut(bound: float) -> str:
-        return f"a risk of {bound * 100:.3g}%" if run.gives_risks(model) else f"a value of {as_value(bound):.4g}"
+        return f"a risk of {bound * 100:.3g}%" if run.gives_risks(model) else f"a value of {column.score(bound):.4g}"
 
     zones = run.zones(model, target)
     clauses = []
     if zones.rule_out_below is not None:
-        clauses.append(f"out below {cut(zones.rule_out_below)}" if zones.rule_out_below > 0 else "nobody out")
+        clauses.append(f"out {below} {cut(zones.rule_out_below)}" if zones.rule_out_below > 0 else "nobody out")
     if zones.rule_in_above is not None:
-        clauses.append(f"in above {cut(zones.rule_in_above)}" if zones.rule_in_above < 1 else "nobody in")
+        clauses.append(f"in {above} {cut(zones.rule_in_above)}" if zones.rule_in_above < 1 else "nobody in")
     return " and ".join(clauses)
 
 

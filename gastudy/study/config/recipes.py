@@ -117,11 +117,6 @@ class Recipe:
         return any(step.settings.get("budget") is not None for step in self.steps)
 
     @property
-    def learns_prevalence(self) -> bool:
-        """Whether the level of its risks comes from the training rows, as that of a column does not."""
-        return self.column is None
-
-    @property
     def gives_risks(self) -> bool:
         """Whether its outputs are probabilities, and not just an order of the patients."""
         return self.classifier.settings.get("probability") is not False
