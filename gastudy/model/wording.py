@@ -79,8 +79,9 @@ def formulas_in_words(schema: Schema, names: Iterable[str]) -> list[str]:
         unit = schema.unit(name)
         return f"[{schema.label(name)} ({unit})]" if unit else f"[{schema.label(name)}]"
 
+    columns = dict.fromkeys(source for used in names for source in lineage(used, schema.derive))
     sentences = []
-    for name in dict.fromkeys(source for name in names for source in lineage(name, schema.derive)):
+    for name in columns:
         if name not in schema.derive:
             continue
         formula = " ".join(schema.derive[name].split())
