@@ -74,8 +74,6 @@ def formulas_in_words(schema: Schema, names: Iterable[str]) -> list[str]:
     """A sentence for each formula that these columns rest on, with the columns in square brackets."""
 
     def named(name: str) -> str:
-        if name not in schema.columns:
-            return name  # A function, or a word such as `and`.
         unit = schema.unit(name)
         return f"[{schema.label(name)} ({unit})]" if unit else f"[{schema.label(name)}]"
 
@@ -89,8 +87,7 @@ def formulas_in_words(schema: Schema, names: Iterable[str]) -> list[str]:
             # Its margin for a risk of exactly 0 or 1 would only distract.
             (risk,) = Expression(formula).columns
             formula = f"ln(`{risk}` / (1 - `{risk}`))"
-        if schema.entry(name).scale != 1:
-            formula = f"{schema.entry(name).scale:g} * ({formula})"
-        typeset = formula.replace(" ** ", " ^ ").replace(" * ", " × ").replace(" - ", " − ")
-        sentences.append(f"{named(name)} = {with_names(typeset, named)}.")
+        typeset = with_names(formula, named).replace(" ** ", " ^ ").replace(" * ", " × ").replace(" - ", " − ")
+        scale = schema.entry(name).scale
+        sentences.append(f"{named(name)} = {typeset}." if scale == 1 else f"{named(name)} = {scale:g} × ({typeset}).")
     return sentences

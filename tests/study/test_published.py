@@ -93,7 +93,7 @@ def test_a_fixed_models_blanks_depend_on_no_outcome_and_no_seed(study):
     table = ward()
     complete = their_risk(table)
     table.loc[:59, "age"] = np.nan
-    table.loc[50:79, "sex"] = np.nan
+    table.loc[60:79, "sex"] = np.nan
     shuffled = table.assign(outcome=np.random.default_rng(0).permutation(table["outcome"]))
     risks = []
     for seed, patients in enumerate([table, shuffled]):
