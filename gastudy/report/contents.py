@@ -1,6 +1,7 @@
 """Which sections each report has, and in what order. A new section is one function and one line here."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from gastudy.report.document import Block, Figure, Heading, Table
@@ -41,8 +42,27 @@ from gastudy.report.sections import (
 )
 
 Section = Callable[[Run], Iterable[Block]]
-# By heading, written as in Markdown with a # for each level. A chapter with no sections is only its heading.
-Chapters = Mapping[str, Sequence[Section]]
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """A heading, its sections, and then its subchapters. A chapter with nothing to show is left out, heading too."""
+
+    heading: str
+    sections: Sequence[Section] = ()
+    subchapters: Sequence["Chapter"] = ()
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What follows the opening in one kind of report, in the order of these fields.
+
+    A report with a `supplement` keeps its main text within a journal's limits on tables and figures.
+    """
+
+    sections_without_heading: Sequence[Section] = ()
+    chapters: Sequence[Chapter] = ()
+    supplement: Sequence[Chapter] = ()
 
 
 def if_trained(*sections: Section) -> Section:
@@ -59,7 +79,7 @@ def if_trained(*sections: Section) -> Section:
 OPENING = (
     opening.title,
     opening.warnings,
-    dominant.giveaways,
+    dominant.suspected_leakage,
     opening.scope,
     added_value.verdict,
     verdict.verdict,
@@ -71,9 +91,11 @@ OPENING = (
     opening.possible_overlap,
     opening.research_only,
 )
-SUMMARY: Chapters = {"": (performance.summary, risks.caveats, conclusions.unmeasured, opening.where_the_rest_is)}
-TERMINAL: Chapters = {
-    "": (
+SUMMARY = Contents(
+    sections_without_heading=(performance.summary, risks.caveats, conclusions.unmeasured, opening.where_the_rest_is)
+)
+TERMINAL = Contents(
+    sections_without_heading=(
         performance.summary,
         risks.caveats,
         partial(performance.subgroups, metrics=["auc"]),
@@ -87,79 +109,98 @@ TERMINAL: Chapters = {
         equations.odds_ratios,
         opening.where_the_rest_is,
     )
-}
-MAIN_TEXT: Chapters = {
-    "## Methods": (methods.methods,),
-    "## Results": (),
-    "### Participants": (flow.results, cohort.main),
-    "### Performance": (performance.results, risks.caveats),
-    "### Updating the published model": (published.before_and_after,),
-    "### Ruling out and ruling in": (zones.results,),
-    "### How many measurements are needed": (panel_curve.results,),
-    "### Comparison of the models": (added_value.added_value,),
-    "### Centres": (centres.centres,),
-    "### Follow-up and risk groups": (follow_up.follow_up, horizons.results),
-    "### The final model": (if_trained(conclusions.final_model), cards.results, equations.results),
-    "### Calibration and clinical usefulness": (
-        risks.results,
-        probabilities.roc,
-        probabilities.calibration,
-        probabilities.decision,
+)
+RESULTS = (
+    Chapter("Participants", [flow.results, cohort.main]),
+    Chapter("Performance", [performance.results, risks.caveats]),
+    Chapter("Updating the published model", [published.before_and_after]),
+    Chapter("Ruling out and ruling in", [zones.results]),
+    Chapter("How many measurements are needed", [panel_curve.results]),
+    Chapter("Comparison of the models", [added_value.added_value]),
+    Chapter("Centres", [centres.centres]),
+    Chapter("Follow-up and risk groups", [follow_up.follow_up, horizons.results]),
+    Chapter("The final model", [if_trained(conclusions.final_model), cards.results, equations.results]),
+    Chapter(
+        "Calibration and clinical usefulness",
+        [
+            risks.results,
+            probabilities.roc,
+            probabilities.calibration,
+            probabilities.decision,
+        ],
     ),
-}
-SUPPLEMENT: Chapters = {
-    "## Patients": (
-        cohort.by_class,
-        missing_values.by_class,
-        equations.complete_cases,
-        if_trained(flow.class_counts),
-        flow.reading_notes,
-        sample_size.criteria,
+)
+MAIN_TEXT = Contents(chapters=(Chapter("Methods", [methods.methods]), Chapter("Results", subchapters=RESULTS)))
+SUPPLEMENT = (
+    Chapter(
+        "Patients",
+        [
+            cohort.by_class,
+            missing_values.by_class,
+            equations.complete_cases,
+            if_trained(flow.class_counts),
+            flow.reading_notes,
+            sample_size.criteria,
+        ],
     ),
-    "## Performance in detail": (
-        performance.summary,
-        performance.all_metrics,
-        performance.class_metrics,
-        risks.thresholds,
-        risks.cut_offs,
-        performance.subgroups,
-        centres.details,
-        follow_up.details,
-        horizons.details,
-        hazards.assumption_tables,
-        probabilities.risk_by_outcome,
-        confusion.confusion_tables,
-        confusion.confusion_figure,
-        if_trained(confusion.true_against_predicted),
+    Chapter(
+        "Performance in detail",
+        [
+            performance.summary,
+            performance.all_metrics,
+            performance.class_metrics,
+            risks.thresholds,
+            risks.cut_offs,
+            performance.subgroups,
+            centres.details,
+            follow_up.details,
+            horizons.details,
+            hazards.assumption_tables,
+            probabilities.risk_by_outcome,
+            confusion.confusion_tables,
+            confusion.confusion_figure,
+            if_trained(confusion.true_against_predicted),
+        ],
     ),
-    "## Could it be luck?": (
-        significance.against_guessing,
-        significance.against_baselines,
-        significance.best_model,
-        significance.permutations,
+    Chapter(
+        "Could it be luck?",
+        [
+            significance.against_guessing,
+            significance.against_baselines,
+            significance.best_model,
+            significance.permutations,
+        ],
     ),
-    "## What matters": (
-        if_trained(dominant.supplement),
-        if_trained(conclusions.associations, conclusions.unmeasured, conclusions.class_means),
-        if_trained(sensitivity.sensitivity_figures, sensitivity.sensitivity_tables),
+    Chapter(
+        "What matters",
+        [
+            if_trained(dominant.supplement),
+            if_trained(conclusions.associations, conclusions.unmeasured, conclusions.class_means),
+            if_trained(sensitivity.sensitivity_figures, sensitivity.sensitivity_tables),
+        ],
     ),
-    "## Selection": (
-        panel_curve.details,
-        selection.stability,
-        selection.divergence,
-        selection.reduction,
-        selection.front,
+    Chapter(
+        "Selection",
+        [
+            panel_curve.details,
+            selection.stability,
+            selection.divergence,
+            selection.reduction,
+            selection.front,
+        ],
     ),
-    "## The points score": (cards.details,),
-    "## Rules": (rules.rules, rules.region_map),
-    "## Training": (
-        if_trained(trials.trials, trials.trial_figure, trials.side_by_side),
-        if_trained(training.fitness_curves, training.error_curves, training.stopping, methods.settings),
+    Chapter("The points score", [cards.details]),
+    Chapter("Rules", [rules.rules, rules.region_map]),
+    Chapter(
+        "Training",
+        [
+            if_trained(trials.trials, trials.trial_figure, trials.side_by_side),
+            if_trained(training.fitness_curves, training.error_curves, training.stopping, methods.settings),
+        ],
     ),
-    "## TRIPOD+AI": (tripod.checklist,),
-}
-SUPPLEMENT_HEADING = "# Supplement"
-DOCUMENT: Chapters = {**MAIN_TEXT, SUPPLEMENT_HEADING: (), **SUPPLEMENT}
+    Chapter("TRIPOD+AI", [tripod.checklist]),
+)
+DOCUMENT = Contents(chapters=MAIN_TEXT.chapters, supplement=SUPPLEMENT)
 
 # What a journal usually allows.
 MOST_TABLES_IN_MAIN_TEXT = 4
@@ -168,61 +209,59 @@ MOST_FIGURES_IN_MAIN_TEXT = 5
 IF_THERE_IS_ROOM = ("centres", "horizons", "roc")
 
 
-def compose(run: Run, chapters: Chapters) -> list[Block]:
-    """Return the opening, then each chapter that has anything to show."""
+def compose(run: Run, contents: Contents) -> list[Block]:
+    """Return a report's blocks: the opening, and then the contents if any model was scored."""
     blocks = _blocks(run, OPENING)
     if not run.scored:
         return finished(blocks)
 
-    for heading, sections in chapters.items():
-        if heading == SUPPLEMENT_HEADING:
-            blocks = _with_supplement_opened(blocks)
-            continue
-        content = _blocks(run, sections)
-        if sections and not content:
-            continue
-        if heading:
-            blocks.append(_heading(heading))
-        blocks += content
+    blocks += _blocks(run, contents.sections_without_heading)
+    blocks += _chapter_blocks(run, contents.chapters)
+    if contents.supplement:
+        blocks = _with_supplement(blocks, _chapter_blocks(run, contents.supplement))
     return finished(blocks)
 
 
-def _heading(markdown: str) -> Heading:
-    marks, _, text = markdown.partition(" ")
-    return Heading(text, level=len(marks))
-
-
-def _with_supplement_opened(main_text: list[Block]) -> list[Block]:
-    """End the main text, and start the supplement with the tables and figures for which there was no room."""
-    surplus = _surplus(main_text, Table, MOST_TABLES_IN_MAIN_TEXT)
-    surplus += _surplus(main_text, Figure, MOST_FIGURES_IN_MAIN_TEXT)
-
-    blocks = [block for position, block in enumerate(main_text) if position not in surplus]
-    blocks.append(_heading(SUPPLEMENT_HEADING))
-    if surplus:
-        blocks.append(Heading("Further results"))
-        blocks += [main_text[position] for position in sorted(surplus)]
+def _chapter_blocks(run: Run, chapters: Sequence[Chapter], level: int = 2) -> list[Block]:
+    """Return the heading and the blocks of each chapter that has anything to show."""
+    blocks: list[Block] = []
+    for chapter in chapters:
+        content = _blocks(run, chapter.sections) + _chapter_blocks(run, chapter.subchapters, level + 1)
+        if content:
+            blocks += [Heading(chapter.heading, level), *content]
     return blocks
 
 
-def _surplus(blocks: list[Block], kind: type[Table] | type[Figure], most: int) -> list[int]:
-    """Return the positions of the blocks of a kind beyond the `most` that have the best claim to stay.
+def _with_supplement(main_text: list[Block], supplement: list[Block]) -> list[Block]:
+    """Join main text and supplement, and move the main text's surplus tables and figures to the supplement's start."""
+    surplus = _surplus(main_text, Table, MOST_TABLES_IN_MAIN_TEXT)
+    surplus += _surplus(main_text, Figure, MOST_FIGURES_IN_MAIN_TEXT)
+    kept = [block for position, block in enumerate(main_text) if position not in surplus]
+    moved = [main_text[position] for position in sorted(surplus)]
 
-    The first block of each name has a better claim than any that repeats a name, as those of further labels do.
+    further_results = [Heading("Further results"), *moved] if moved else []
+    return [*kept, Heading("Supplement", level=1), *further_results, *supplement]
+
+
+def _surplus(blocks: list[Block], kind: type[Table] | type[Figure], most: int) -> list[int]:
+    """Return the positions of the tables, or the figures, that must move so that only `most` of them stay.
+
+    Blocks that repeat an earlier block's name, such as a second label's table, move first. Blocks named in
+    `IF_THERE_IS_ROOM` move next. Among equals, later blocks move first.
     """
     seen_names = set()
-    claims = []
+    sort_keys = []
     for position, block in enumerate(blocks):
         if isinstance(block, kind):
             is_repeat = block.name in seen_names
             is_optional = block.name in IF_THERE_IS_ROOM
-            claims.append((is_repeat, is_optional, position))
+            sort_keys.append((is_repeat, is_optional, position))
             seen_names.add(block.name)
-    return [position for _, _, position in sorted(claims)[most:]]
+    return [position for _, _, position in sorted(sort_keys)[most:]]
 
 
 def _blocks(run: Run, sections: Sequence[Section]) -> list[Block]:
-    """Run the sections, dropping tables without rows and cutting figures to pages."""
+    """Run the sections, dropping tables without rows and splitting long figures into pages."""
     blocks: list[Block] = []
     for section in sections:
         for block in section(run):

@@ -24,7 +24,7 @@ def supplement(run: Run) -> Iterator[Paragraph]:
     yield Paragraph(sentences(*findings))
 
 
-def giveaways(run: Run) -> Iterator[Paragraph]:
+def suspected_leakage(run: Run) -> Iterator[Paragraph]:
     """In formats 1 and 2, a warning for each set of columns that predicts a target almost perfectly."""
     for finding in run.data["giveaways"]:
         is_one_column = len(finding["columns"]) == 1
