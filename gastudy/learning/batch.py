@@ -34,7 +34,7 @@ def count_weights(n_inputs: int, hidden: int, n_outputs: int) -> int:
 
 
 class UnorderedPairs(NamedTuple):
-    """Every pair i ≤ j of some things. Pair number `position[i, j]` has the members `first` and `second`."""
+    """Every pair of indices i ≤ j. Pair k is `(first[k], second[k])`, and `position[i, j]` is its k, in any order."""
 
     first: np.ndarray
     second: np.ndarray
@@ -96,7 +96,7 @@ class Batch:
 
     @cached_property
     def n_inputs(self) -> int:
-        """Not counting the bias."""
+        """The number of inputs, not counting the bias."""
         return len(self.inputs) - 1
 
     @cached_property
@@ -109,7 +109,7 @@ class Batch:
 
     @cached_property
     def first_shape(self) -> tuple[int, int]:
-        """Of the first layer's weights: (units, inputs + 1)."""
+        """The shape of the first layer's weights: (units, inputs + 1)."""
         n_units = self.hidden if self.hidden else self.n_outputs
         return n_units, self.n_inputs + 1
 
@@ -254,7 +254,7 @@ class Batch:
         return hidden
 
     def gradient(self, weights: np.ndarray, sample_weight: np.ndarray) -> np.ndarray:
-        """Of the loss, summed over the outputs and rows with this `sample_weight`."""
+        """The gradient of the loss, summed over the outputs and rows with this `sample_weight`."""
         hidden, activations = self.forward(weights)
         errors = (self.outputs(activations) - self.y_true) * sample_weight
         return self.backward(weights, hidden, errors)

@@ -22,7 +22,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from gastudy.errors import InputError
 from gastudy.learning.event_timing import fit_earlier_risks
 from gastudy.learning.evolution.loop import Evolution
-from gastudy.learning.reference import Reference
+from gastudy.learning.reference import ReferenceModel
 from gastudy.learning.sample import Sample
 from gastudy.model.earlier_risks import EarlierRisks
 from gastudy.model.imputation.column_model import N_DRAWS, in_batches
@@ -30,7 +30,7 @@ from gastudy.model.predictors import Predictor
 from gastudy.outcome.follow_up import FollowUp
 from gastudy.outcome.outcome import Outcome
 
-# A classifier finds interactions itself, so its reference only tries the likeliest products, and breeds none.
+# A classifier finds interactions itself, so its reference model tests only the likeliest products, and evolves none.
 REFERENCE_GENERATIONS = 0
 
 Preset = Literal["tuned", "paper"]
@@ -73,7 +73,7 @@ class Estimator(BaseEstimator):
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
 
     curves_: list[SearchCurve]
-    # The AUC on the inner folds that guided a search, and so a flattering one.
+    # The AUC on the inner folds that guided a search. It is optimistic, since the search chose by those folds.
     search_auc_: float | None
 
     @classmethod
@@ -164,13 +164,17 @@ class Estimator(BaseEstimator):
     def _training_rows(
         self, X: ArrayLike, y: ArrayLike | Outcome, groups: ArrayLike | None
     ) -> tuple[np.ndarray, Outcome, np.ndarray]:
-        """The checked matrix, outcome and group codes, less the rows that have no label or no weight."""
+        """The checked matrix, outcome and group codes, less the rows that have no label or no weight.
+
+        As scikit-learn requires, this sets `classes_`, `n_features_in_` and any `feature_names_in_`.
+        """
         if not isinstance(y, Outcome):
             matrix, labels, group_codes = self._checked_arrays(X, y, groups)
             return matrix, Outcome(self._encode(labels)), group_codes
 
         outcome = self._learnable(y)
-        # scikit-learn expects a single target as a vector. A censored row is no third class.
+        # scikit-learn expects a single target as a vector. Censored rows pass as class 0, so that -1 does not count
+        # as a third class. They get their -1 back below.
         codes = outcome.codes if outcome.codes.shape[1] > 1 else outcome.codes[:, 0].clip(0)
         matrix, labels, group_codes = self._checked_arrays(X, codes, groups)
         rows = np.flatnonzero(outcome.sample_weight.any(axis=0))
@@ -272,10 +276,10 @@ class Classifier(ClassifierMixin, Estimator):
     selects: ClassVar[bool] = False
     # Whether y may have more than two classes.
     multi_class: ClassVar[bool] = True
-    # Whether classes alone, without times, are of no use to it.
+    # Whether it needs follow-up times, and cannot learn from classes alone.
     needs_follow_up: ClassVar[bool] = False
-    # With follow-up, whether to learn the hazard reference's probabilities, and not just the labels that it completes.
-    follows_reference: ClassVar[bool] = True
+    # With follow-up, whether every row's label is the reference model's probability. If not, only a censored row's is.
+    learns_reference_risks: ClassVar[bool] = True
 
     predictor_: Predictor
     layer_nodes_: tuple[int, int] = (0, 0)
@@ -314,7 +318,7 @@ class Classifier(ClassifierMixin, Estimator):
         return False
 
     def earlier_risks(self, risks: np.ndarray, follow_up: FollowUp, horizons: Sequence[float]) -> EarlierRisks:
-        """The step to these earlier horizons, given the training rows' risks by the longest and their follow-up.
+        """Fit the model's risks by the earlier `horizons`, from the training rows' `risks` by the longest horizon.
 
         A classifier with a baseline hazard of its own returns `EarlierRisks.proportional` instead.
         """
@@ -354,10 +358,10 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _with_labels(self, sample: Sample, rng: np.random.Generator) -> Sample:
         """Turn any follow-up into a label for every row, unless a selector has done so from more features."""
-        if sample.outcome.follow_up is None or sample.outcome.completed is not None:
+        if not sample.outcome.needs_completing:
             return sample
-        reference = Reference.fit(sample, REFERENCE_GENERATIONS, rng)
-        soft = reference.soft if self.follows_reference else None
+        reference = ReferenceModel.fit(sample, REFERENCE_GENERATIONS, rng)
+        soft = reference.soft if self.learns_reference_risks else None
         return replace(sample, outcome=replace(sample.outcome, soft=soft, completed=reference.completed))
 
     def _is_used(self) -> np.ndarray:

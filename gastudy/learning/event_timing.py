@@ -10,7 +10,7 @@ from gastudy.outcome.follow_up import FollowUp
 
 # The prior variance of the intercept only keeps it finite, where two horizons have no event between them.
 INTERCEPT_VARIANCE = 25.0
-# That of the slope keeps it near 0, and so near proportional hazards, until the events show otherwise.
+# The slope's prior variance keeps it near 0, which is proportional hazards, until the events show otherwise.
 SLOPE_VARIANCE = 1.0
 # Below a slope of -1, a higher risk by one horizon could mean a lower risk by an earlier one.
 SLOPE_LIMITS = (-0.9, 3.0)
@@ -19,10 +19,10 @@ CHANCE_MARGIN = 1e-12
 
 
 def fit_earlier_risks(longest: np.ndarray, follow_up: FollowUp, horizons: Sequence[float]) -> EarlierRisks:
-    """Given the training rows' risks by the longest horizon, fit a share for each of these earlier, rising ones.
+    """Fit a `HazardShare` for each of the earlier `horizons`, which rise. `longest` is the risk by the longest horizon.
 
-    Each is fitted among the rows that had the event by the next horizon, with their censoring weights, to whether they
-    had it by this one. Risks that are calibrated at the next horizon are then so at this one.
+    With horizons of 1 and 5 years, take the rows with an event by 5 years, and fit the chance that it came by 1 year,
+    with censoring weights. If the 5-year risks are calibrated, the 1-year risks then are too.
     """
     shares: list[HazardShare] = []
     hazards = cumulative_hazards(longest)
@@ -49,6 +49,7 @@ def _fitted_share(horizon: float, hazards: np.ndarray, came_early: np.ndarray, w
         return HazardShare(horizon, float(at_centre - slope * centre), slope)
 
     def loss(parameters: np.ndarray) -> float:
+        # P(event by this horizon | event by the next) = (1 - exp(-earlier hazard)) / (1 - exp(-later hazard)).
         chances = np.expm1(-share_at(parameters).of(hazards)) / np.expm1(-hazards)
         likelihoods = np.where(came_early, chances, 1 - chances).clip(CHANCE_MARGIN)
         penalty = (parameters**2 / [INTERCEPT_VARIANCE, SLOPE_VARIANCE]).sum() / 2

@@ -25,11 +25,11 @@ from gastudy.outcome.follow_up import COMPETING, FollowUp
 # Effects may fade or grow, so the time up to the horizon is cut into periods, each with at least this many events.
 MOST_PERIODS = 3
 FEWEST_EVENTS_IN_PERIOD = 15
-# This many of the strongest columns may each change in their own way. The others change together.
+# The effects of this many of the strongest columns change separately between periods. The rest change by one factor.
 MOST_CHANGING_ALONE = 5
-# The prior variance of an effect's change in a period, as a share of the effect. It may well vanish, or double.
+# The prior variance of an effect's relative change in a period. It leaves room for an effect to vanish or to double.
 CHANGE_VARIANCE = 0.5
-# The kinds of event compete within intervals, which are short enough for their hazards to keep their ratio.
+# The cumulative incidence is summed over this many intervals. Within each, the causes' hazards keep a fixed ratio.
 N_INTERVALS = 12
 # No risk is nearer than this to 0 or 1, so that its log-odds are finite.
 LEAST_RISK = 1e-6
@@ -52,7 +52,7 @@ class CauseHazard:
         risk_sets = RiskSets(times, had_event, sample.outcome.weights)
         without_columns = PartialLikelihood(risk_sets, np.zeros(len(times)))
         variances = hazard_variances(columns, sample, without_columns.martingale_residuals, had_event.mean())
-        # The variances are for patients, and the likelihood sums over rows.
+        # The likelihood sums over rows and so overcounts a patient's repeated rows. Narrow the prior to match.
         fit = fit_cox(columns, risk_sets, variances * sample.inverse_design_effect)
         return cls(fit, _periods(fit, times, sample.inverse_design_effect))
 
@@ -63,7 +63,7 @@ class CauseHazard:
 
 
 def _periods(fit: CoxFit, times: np.ndarray, inverse_design_effect: float) -> list[PartialLikelihood]:
-    """The fit, with its effects let differ between periods. Their mean over the events stays as it was shrunk."""
+    """Let the fit's effects differ between periods, while their mean over the events keeps its shrunken value."""
     risk_sets = fit.likelihood.risk_sets
     event_times = times[risk_sets.event_rows]
     n_periods = int(np.clip(len(event_times) * inverse_design_effect // FEWEST_EVENTS_IN_PERIOD, 1, MOST_PERIODS))
@@ -78,7 +78,7 @@ def _periods(fit: CoxFit, times: np.ndarray, inverse_design_effect: float) -> li
     gradients = [likelihood.gradient(terms) for likelihood in likelihoods]
     informations = [likelihood.information(terms) for likelihood in likelihoods]
     precision = np.eye(terms.shape[1]) / (CHANGE_VARIANCE * inverse_design_effect)
-    # What all the periods ask for alike is only the undoing of the shrinkage, which is not granted.
+    # A change that all the periods share would only undo the shrinkage, so it is subtracted from each period's change.
     common_change = np.linalg.lstsq(np.sum(informations, axis=0), np.sum(gradients, axis=0))[0]
 
     periods = []
@@ -104,7 +104,7 @@ class HorizonRisks(NamedTuple):
     log_odds : array of shape (rows,)
         Of the event by the horizon, given the row's columns alone.
     completed : array of shape (rows,)
-        The chance of it given the row's follow-up too: 0 or 1, unless the row was censored before the horizon.
+        The chance of the event given the row's follow-up too: 0 or 1, unless the row was censored before the horizon.
     """
 
     log_odds: np.ndarray
@@ -128,7 +128,11 @@ def horizon_risks(event: CauseHazard, columns: np.ndarray, sample: Sample, follo
 
 
 def _incidence(hazards: list[CauseHazard], edges: np.ndarray) -> np.ndarray:
-    """The chance that the first hazard's event comes first, between the first and the last of (edges, rows)."""
+    """The cumulative incidence of the cause `hazards[0]`, from the first to the last of `edges`, (edges, rows or 1).
+
+    It is the sum over the intervals of S · (1 - exp(-H)) · H₀ / H. S is the chance of reaching the interval without
+    any event, H is the interval's cumulative hazard of all causes, and H₀ is that of the first cause.
+    """
     increments = np.diff([hazard.cumulative(edges) for hazard in hazards], axis=1)  # (kinds, intervals, rows)
     of_any_kind = increments.sum(axis=0)
     reaches_interval = np.exp(of_any_kind - of_any_kind.cumsum(axis=0))

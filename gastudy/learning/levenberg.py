@@ -18,9 +18,9 @@ from scipy.linalg.lapack import get_lapack_funcs
 from gastudy.learning.batch import Batch, pairs_of
 
 # Single precision pays for a network with at least this many weights.
-FEWEST_ROUGH_WEIGHTS = 200
-# It serves while the damping is at least this much for each residual, which hides the rounding.
-LEAST_ROUGH_DAMPING = 1e-6
+FEWEST_SINGLE_PRECISION_WEIGHTS = 200
+# Single precision is accurate enough while the damping for each residual is at least this, which swamps the rounding.
+LEAST_SINGLE_PRECISION_DAMPING = 1e-6
 # With more inputs than this for each hidden unit, the products of all pairs of inputs would outgrow J itself.
 WIDEST_FOR_PAIRS = 2.5
 
@@ -85,22 +85,28 @@ class Linearisation(ABC):
 class WeightSpace(Linearisation):
     """The textbook form, which solves with JᵀJ, (weights, weights).
 
-    With `rough`, JᵀJ is built and solved in single precision, at half the cost. The gradient stays exact.
+    With `single_precision`, JᵀJ is built and solved in single precision, at half the cost. The gradient stays exact.
     """
 
     def __init__(
-        self, batch: Batch, weights: np.ndarray, hidden: np.ndarray, outputs: np.ndarray, *, rough: bool = False
+        self,
+        batch: Batch,
+        weights: np.ndarray,
+        hidden: np.ndarray,
+        outputs: np.ndarray,
+        *,
+        single_precision: bool = False,
     ) -> None:
         super().__init__(batch, weights, hidden, outputs)
         self.n_first_weights = len(hidden) * len(batch.inputs)
-        transposed = self._transposed_jacobian(np.dtype(np.float32) if rough else hidden.dtype)
+        transposed = self._transposed_jacobian(np.dtype(np.float32) if single_precision else hidden.dtype)
 
-        if rough:
+        if single_precision:
             self.gradient = self._transpose_times(self.errors)[0]
         else:
             self.gradient = transposed @ self.errors.ravel()
 
-        if rough and len(batch.inputs) <= WIDEST_FOR_PAIRS * len(hidden):
+        if single_precision and len(batch.inputs) <= WIDEST_FOR_PAIRS * len(hidden):
             second_by_all = transposed[self.n_first_weights :] @ transposed.T
             first_by_second = second_by_all[:, : self.n_first_weights].T
             self.gram = np.block([[self._first_layer_block(), first_by_second], [second_by_all]])
@@ -195,5 +201,7 @@ def linearised(
     n_residuals = batch.y_true.size
     if n_residuals < batch.n_weights:
         return SampleSpace(batch, weights, hidden, outputs)
-    rough = batch.n_weights >= FEWEST_ROUGH_WEIGHTS and damping >= LEAST_ROUGH_DAMPING * n_residuals
-    return WeightSpace(batch, weights, hidden, outputs, rough=rough)
+    single_precision = (
+        batch.n_weights >= FEWEST_SINGLE_PRECISION_WEIGHTS and damping >= LEAST_SINGLE_PRECISION_DAMPING * n_residuals
+    )
+    return WeightSpace(batch, weights, hidden, outputs, single_precision=single_precision)

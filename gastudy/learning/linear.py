@@ -17,9 +17,10 @@ FOLDS = 5
 PENALTIES = np.array([10_000, 3000, 1000, 300, 100, 30, 10, 3, 1, 0.3, 0.1, 0.03])
 # For a table too small for inner folds. It is scikit-learn's default.
 UNTUNED_PENALTY = 1.0
-# The hazard reference has been shrunk already, so a fit to its probabilities is hardly shrunk again.
+# A Cox reference model has been shrunk already, so a fit to its soft labels needs only a weak penalty.
 SOFT_PENALTY = 1.0
-# Folds seldom hold the rare row that punishes overconfidence, so each step below this must earn its place (heuristic).
+# Inner folds seldom hold the rare row that exposes overconfidence, so they favour weak penalties. As a heuristic, each
+# step of the grid below this penalty has `STEP_HANDICAP` added to its loss.
 WEAKEST_TRUSTED_PENALTY = 10
 HANDICAPS = STEP_HANDICAP * np.cumsum(PENALTIES < WEAKEST_TRUSTED_PENALTY)
 # A fit ends when a step promises less than this much log-likelihood. Fits that only rank penalties can be rough.
@@ -40,9 +41,9 @@ class RidgeFit:
 def tuned_ridge(scaled: np.ndarray, sample: Sample, rng: np.random.Generator, *, adaptive: bool = False) -> RidgeFit:
     """The fit whose penalty has the lowest loss on inner folds.
 
-    With `adaptive`, a column that tells more by itself is shrunk less, as `prior_variances` has it.
+    With `adaptive`, a column with a stronger univariate association is shrunk less: see `prior_variances`.
     """
-    if sample.follows_hazard:
+    if sample.has_hazard_soft_labels:
         penalty = SOFT_PENALTY
     else:
         rows = sample.search_rows(rng)

@@ -171,7 +171,7 @@ def cross_entropy_for(n_classes: int) -> CrossEntropy:
 
 
 def loss_for(n_classes: int, *, squared: bool = False) -> Loss:
-    """The same or, with `squared`, the squared error."""
+    """The cross-entropy of targets that have this many classes or, with `squared`, the squared error."""
     if squared:
         return SquaredLoss("clip_shares" if n_classes > 2 else "clip")
     return cross_entropy_for(n_classes)

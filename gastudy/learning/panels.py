@@ -16,7 +16,7 @@ from gastudy.errors import InputError
 
 # A budget is raised by this share, which keeps 0.1 + 0.2 within a budget of 0.3.
 BUDGET_MARGIN = 1e-12
-# Each feature adds this share of all the prices to a panel's burden: too little to do more than break a tie.
+# Each feature adds this share of the summed prices to `PanelRules.burden`, so that of two equal costs the smaller wins.
 TIE_BREAK = 1e-9
 
 # The `always` setting: one feature or several, by name or by position.
@@ -45,7 +45,7 @@ class PanelRules:
     always : bool array of shape (features,)
         The features that are forced in.
     max_features : int
-    buys : array of shape (features, tests)
+    needs_test : array of shape (features, tests)
         1 where a feature needs a test, and 0 elsewhere. A feature that needs none is free.
     prices : array of shape (tests,)
         A test is paid for once, however many of its features a panel has.
@@ -55,7 +55,7 @@ class PanelRules:
 
     always: np.ndarray
     max_features: int
-    buys: np.ndarray
+    needs_test: np.ndarray
     prices: np.ndarray
     budget: float
 
@@ -71,9 +71,9 @@ class PanelRules:
         """From the user's settings. Raises InputError if no panel can keep to them."""
         if budget is not None and not costs:
             raise InputError("`budget` needs prices. Give them under `data.costs`, such as {troponin: 12}.")
-        buys, prices = _price_list(names, costs or {})
+        needs_test, prices = _price_list(names, costs or {})
         limit = np.inf if budget is None else budget * (1 + BUDGET_MARGIN)
-        rules = cls(always, max_features or len(names), buys, prices, limit)
+        rules = cls(always, max_features or len(names), needs_test, prices, limit)
         if rules.least_cost > limit:
             what = "The features in `always` cost" if always.any() else "The cheapest feature costs"
             raise InputError(
@@ -93,7 +93,7 @@ class PanelRules:
     @property
     def feature_costs(self) -> np.ndarray:
         """What each feature costs by itself."""
-        return self.buys @ self.prices
+        return self.needs_test @ self.prices
 
     @property
     def least_cost(self) -> float:
@@ -104,7 +104,7 @@ class PanelRules:
 
     def tests_needed(self, masks: np.ndarray) -> np.ndarray:
         """Whether each panel needs each test, (panels, tests)."""
-        return masks @ self.buys > 0
+        return masks @ self.needs_test > 0
 
     def cost(self, masks: np.ndarray) -> np.ndarray:
         return self.tests_needed(masks) @ self.prices
@@ -112,7 +112,7 @@ class PanelRules:
     def further_cost(self, masks: np.ndarray) -> np.ndarray:
         """What each feature would add to the cost of each panel, (panels, features)."""
         unpaid_prices = np.where(self.tests_needed(masks), 0, self.prices)
-        return unpaid_prices @ self.buys.T
+        return unpaid_prices @ self.needs_test.T
 
     def relative_cost(self, masks: np.ndarray) -> np.ndarray:
         """The cost as a multiple of the average test's price; 0 if nothing has a price."""
@@ -148,6 +148,7 @@ class PanelRules:
         # The forced features sort first, then the panel's others, and last those that it does not have.
         sort_keys[masks] -= 1
         sort_keys[:, self.always] -= 1
+        # Sorting twice gives each feature's rank in that order, so `ranks < k` is the mask of the first k features.
         ranks = np.argsort(np.argsort(sort_keys, axis=1), axis=1)
 
         # Bisect between a size that is allowed and one that is not.
@@ -162,23 +163,23 @@ class PanelRules:
 
 
 def _price_list(names: Sequence[str], costs: Costs) -> tuple[np.ndarray, np.ndarray]:
-    """The `buys` and `prices` of `PanelRules`."""
-    buys = np.zeros((len(names), len(costs)))
+    """The `needs_test` and `prices` of `PanelRules`."""
+    needs_test = np.zeros((len(names), len(costs)))
     times_priced = np.zeros(len(names))
     prices = []
     for position, (name, entry) in enumerate(costs.items()):
         test: Test = entry if isinstance(entry, Mapping) else {"columns": [name], "cost": entry}
         features = [place_of(column, names, "costs") for column in test["columns"]]
-        buys[features, position] = 1
+        needs_test[features, position] = 1
         prices.append(test["cost"])
         if not test.get("shared"):
-            times_priced += buys[:, position]
+            times_priced += needs_test[:, position]
 
     priced_twice = np.flatnonzero(times_priced > 1)
     if len(priced_twice) > 0:
         name = names[priced_twice[0]]
         raise InputError(f"`costs` prices {name!r} twice. Give it one price, or put it in one bundle.")
-    return buys, np.array(prices)
+    return needs_test, np.array(prices)
 
 
 def always_named(settings: Mapping[str, Any]) -> Sequence[str | int]:
@@ -190,7 +191,7 @@ def always_named(settings: Mapping[str, Any]) -> Sequence[str | int]:
 
 
 def forced_in(settings: Mapping[str, Any], names: Sequence[str]) -> np.ndarray:
-    """The same, as a mask over the features."""
+    """The `always` of an estimator's settings, as a mask over the features."""
     mask = np.zeros(len(names), dtype=bool)
     for feature in always_named(settings):
         mask[place_of(feature, names, "always")] = True

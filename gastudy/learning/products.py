@@ -15,13 +15,13 @@ from gastudy.model.scaling import with_bias
 
 POPULATION = 64
 PLACES = 3
-# This is the position of a column of ones, which leaves a product as it is.
+# As an index into `ProductSearch.inputs`, -1 picks the last row: all ones, which leave a product unchanged.
 NO_COLUMN = -1
 # Pairs grow with the square of the columns, so a wide table offers only its most promising ones.
 MAX_COLUMNS = 400
-# The critical value for one column alone, or for none. Neither is a product, so it is out of reach.
+# The critical value where fewer than two places are filled. Such a term is no interaction, and must never pass.
 UNREACHABLE = 1e6
-# A score's variance is raised by that of a typical column over this, or a product that is nearly constant could win.
+# A typical column's score variance, divided by this, is added to every product's. Else a near-constant one could win.
 VARIANCE_FLOOR_DIVISOR = 100
 
 
@@ -70,15 +70,15 @@ class ProductSearch:
         self.squares = np.square(self.inputs)
 
         residuals = of_model.values * sample.sample_weight  # (outputs, rows)
-        # On a subsample they need not sum to 0, and a product that is nearly constant would then seem to explain them.
+        # Centre the residuals. On a subsample their sum is not 0, and a near-constant product would seem to explain it.
         information = of_model.variances * sample.sample_weight
         excess = residuals.sum(axis=1, keepdims=True) / information.sum(axis=1, keepdims=True).clip(1e-9)
         self.residuals = (residuals - excess * information).astype(np.float32)
-        # Half observed and half expected, so that neither a few wild rows nor a run of quiet ones can make a product.
+        # Average the sandwich and the model's variances. The first guards against outliers, and the second against
+        # residuals that are small by chance.
         expected = of_model.variances * np.square(sample.sample_weight)
         variances = (np.square(residuals) + expected) / 2
-        n_patients = len(np.unique(sample.groups))
-        self.variances = (variances * len(sample) / n_patients).astype(np.float32) + 1e-9
+        self.variances = (variances * len(sample) / sample.n_patients).astype(np.float32) + 1e-9
 
         # Bonferroni's critical values of chi-square, for a product with 0, 1, 2 or 3 empty places.
         n_pairs = self.n_columns * (self.n_columns + 1) / 2
@@ -103,7 +103,7 @@ class ProductSearch:
     def evolved(self, generations: int, rng: np.random.Generator) -> tuple[Evolution, np.ndarray]:
         """A genetic search, and every product that it scored.
 
-        Half of its first generation is the best pairs, and half the same with their best third columns.
+        Half of the first generation is the best pairs. The other half is those pairs with their best third columns.
         """
         scored = []
 
@@ -127,7 +127,7 @@ class ProductSearch:
         return evolution, np.vstack(scored)
 
     def _mutate(self, products: np.ndarray, progress: float, rng: np.random.Generator) -> np.ndarray:
-        """Keep one column, draw a second, and give them their best third."""
+        """Keep one column of each product, draw a second at random, and add the best third column for that pair."""
         kept_place = rng.integers(PLACES, size=(len(products), 1))
         kept = np.take_along_axis(products, kept_place, axis=1)
         drawn = rng.integers(self.n_columns, size=len(products))

@@ -1,8 +1,8 @@
-"""The reference: a well-shrunk model of all the columns, whose probabilities small models learn in place of the labels.
+"""The reference model: a shrunken regression on all the columns. Small models learn its probabilities: *soft labels*.
 
-The labels' noise has then been filtered once, so a hard search for a small model no longer overfits. This is
-projection-predictive selection. With follow-up, the reference is a model of the hazard, and gives the censored a
-probability too.
+Soft labels have less noise than the 0/1 labels, so even a long search for a small model hardly overfits them. This is
+projection-predictive selection. With follow-up, the reference model is a Cox regression, which also gives each censored
+row a probability of the event. A *product* is an interaction term: two or three columns multiplied together.
 
 References
 ----------
@@ -26,17 +26,17 @@ from gastudy.outcome.follow_up import EVENT, FollowUp
 
 # Every product costs a new fit, so their number is capped.
 MOST_PRODUCTS = 16
-# After each product, this many of the search's best are tested again, and as many fresh pairs.
+# After a product is added, this many of the search's best candidates are tested again, beside as many new column pairs.
 SHORTLIST = 60
-# The first product must be beyond doubt. Once the boundary is known to curve, a weak product is likelier to be real.
+# Family-wise error rates. The first product needs strong evidence. Once one interaction is known, more are likely.
 FIRST_ALPHA = 0.02
 LATER_ALPHA = 0.5
-# In log-likelihood. Only the probabilities are used, and they settle long before the weights' last digits do.
+# The gain in log-likelihood at which a fit stops. It can be loose, as the probabilities converge before the weights do.
 FIT_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True)
-class Reference:
+class ReferenceModel:
     """A penalised logistic or, with follow-up, Cox regression, as seen on the rows that it learnt from.
 
     Attributes
@@ -65,23 +65,23 @@ class Reference:
     def soft(self) -> np.ndarray | None:
         """The probabilities, for a classifier to learn in place of the labels; None if there are products.
 
-        Products show which columns curve the boundary, but only roughly how. A classifier learns that from the labels.
+        Products show which columns interact, but only roughly how, so a classifier then does better on the labels.
         """
         return None if self.products else self.probabilities
 
-    def completing(self, sample: Sample) -> Sample:
-        """The sample that this was fitted on, with a label for any row that was censored."""
+    def with_completed_labels(self, sample: Sample) -> Sample:
+        """The training sample, with each censored row labelled by its probability of the event."""
         return replace(sample, outcome=replace(sample.outcome, completed=self.completed))
 
     @classmethod
     def linear(cls, sample: Sample) -> Self:
-        """Without products."""
+        """Fit the reference model without products."""
         scaled, _, _ = asinh_standardised(sample.X)
         return cls._fit_columns(scaled, sample)
 
     @classmethod
     def fit(cls, sample: Sample, generations: int, rng: np.random.Generator) -> Self:
-        """With the products that a search finds. Each must be significant given those before it."""
+        """Fit the reference model with the products that a search finds, each significant given the earlier ones."""
         reference = cls.linear(sample)
         scaled = reference.columns
         rows = sample.search_rows(rng)
@@ -106,7 +106,7 @@ class Reference:
             values = scaled[:, product].prod(axis=1, keepdims=True)
             new_column = Rescale.standard(values).transform(values)
             reference = cls._fit_columns(np.hstack([reference.columns, new_column]), sample)
-            # The next product is tested on what this one has left unexplained.
+            # Test the next product on the residuals of the refitted model.
             search = ProductSearch(scaled[rows], searched, reference.residuals.take(rows), LATER_ALPHA)
             candidates = np.vstack([shortlist, search.best_pairs(SHORTLIST)])
         return replace(reference, products=tuple(products), search=evolution)
@@ -129,14 +129,14 @@ class Reference:
 
     @classmethod
     def _fit_labels(cls, columns: np.ndarray, sample: Sample) -> Self:
-        """Each label has its own sparsity, and so its own fit, on the rows where it is known."""
+        """Fit each label separately, with its own prior variances, on the rows where that label is known."""
         n_labels = sample.y.shape[1]
         weights = []
         for label in range(n_labels):
             is_known = sample.y[:, label] >= 0
             labelled = sample if n_labels == 1 else sample.of_label(label).take(is_known)
             variances = weight_variances(columns[is_known], labelled)
-            # The variances are for patients, and the likelihood sums over rows.
+            # The likelihood sums over rows and so overcounts a patient's repeated rows. Raise the penalty to match.
             penalty = np.array([1 / labelled.inverse_design_effect])
             fits = ridge(columns[is_known], labelled, penalty, variances=variances[None], tolerance=FIT_TOLERANCE)
             weights.append(fits[0, 0])

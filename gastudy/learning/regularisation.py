@@ -11,9 +11,9 @@ from gastudy.learning.sample import Sample
 # The inner folds that choose a decay, and the Rprop steps that each of their networks gets.
 FOLDS = 4
 STEPS = 50
-# Added to every input's squared z-score, which is about 1 for noise, so that chance alone moves its relevance little.
+# An input's *relevance* is its squared z-score plus this. Noise has a squared z-score of about 1, so it gains little.
 BASE_RELEVANCE = 2
-# No input's prior variance falls below this share of the average: one that says nothing alone may matter in company.
+# No input's prior variance falls below this share of the average: an input that is useless alone may help with others.
 LEAST_RELEVANCE = 0.2
 # Input weights get this share of the output weights' variance, so hidden units stay near linear unless the data insist.
 INPUT_VARIANCE = 0.2
@@ -21,8 +21,8 @@ INPUT_VARIANCE = 0.2
 STEP_HANDICAP = 0.5
 # The decays that the inner folds choose among.
 NETWORK_DECAYS = np.array([0.05, 0.2, 0.6, 2, 6])
-# These can shrink a network to almost nothing: right for predicting from a table that tells little, but no use for
-# ranking its inputs.
+# The decays for a network that predicts. The strongest shrink it to almost nothing, which suits a table with little
+# signal, but would leave a selector no differences by which to rank the inputs.
 PREDICTING_DECAYS = np.array([0.05, 0.2, 0.6, 2, 5, 10, 20])
 # With more columns than this for each row, training on the principal axes repays finding them.
 WIDE_COLUMNS_PER_ROW = 2
@@ -81,7 +81,7 @@ def choose_decay(
         batch = Batch.of(scaled * INPUT_VARIANCE**0.5, sample, hidden, own_output_weight=own_output_weight)
         losses = _inner_losses(batch, candidates, INPUT_VARIANCE / variances, held_out, rng)
 
-    # Short inner training hides how a weakly shrunk network goes on to overfit, so each step down must earn its place.
+    # The inner networks train too briefly to show all their overfitting, so add a handicap for each weaker decay.
     steps_below_strongest = np.arange(len(candidates))[::-1]
     best = (losses + STEP_HANDICAP * steps_below_strongest).argmin()
     return float(candidates[best])

@@ -42,6 +42,15 @@ class Sample:
     blocks: dict[str, list[int]]
     imputations: tuple[np.ndarray, ...] = ()
 
+    @cached_property
+    def n_patients(self) -> int:
+        return len(np.unique(self.groups))
+
+    @property
+    def repeats_patients(self) -> bool:
+        """Whether any patient has several rows."""
+        return self.n_patients < len(self)
+
     def __len__(self) -> int:
         return len(self.X)
 
@@ -75,8 +84,8 @@ class Sample:
         return self.outcome.sample_weight
 
     @property
-    def follows_hazard(self) -> bool:
-        """Whether `y_true` holds the probabilities of a reference that was fitted on follow-up."""
+    def has_hazard_soft_labels(self) -> bool:
+        """Whether `y_true` holds the probabilities of a Cox reference model, which was fitted on follow-up."""
         return self.outcome.soft is not None and self.outcome.completed is not None
 
     @property
@@ -98,7 +107,7 @@ class Sample:
 
     @cached_property
     def class_weights(self) -> np.ndarray:
-        """Of a single target: how much each row counts toward each class, (classes, rows)."""
+        """How much each row counts toward each class, (classes, rows). The outcome must have a single target."""
         row_weights = self.sample_weight[0]
         return self.cross_entropy.class_probabilities(self.y_true) * row_weights
 
@@ -110,17 +119,16 @@ class Sample:
 
     @cached_property
     def inverse_design_effect(self) -> float:
-        """The effective sample size, as a share of the rows. Evidence is scaled by it.
+        """The effective sample size as a share of the rows, by which log-likelihoods and test statistics are scaled.
 
-        A patient's records are taken to tell no more than one of them would. Uneven row weights lower it further, by
-        Kish's formula.
+        It is (patients / rows) · mean(w)² / mean(w²), for row weights w. The first factor counts all of a patient's
+        rows as one observation. The second factor is Kish's correction for uneven weights.
         """
-        n_patients = len(np.unique(self.groups))
         weights = self.outcome.weights
         if weights is None:
-            return n_patients / len(self)
+            return self.n_patients / len(self)
         evenness = float(weights.mean() ** 2 / np.square(weights).mean())
-        return evenness * n_patients / len(self)
+        return evenness * self.n_patients / len(self)
 
     @cached_property
     def feature_of_column(self) -> np.ndarray:
@@ -132,11 +140,11 @@ class Sample:
         return features
 
     def take(self, rows: np.ndarray) -> Self:
-        """The rows at these positions, or under this mask."""
+        """The rows at these positions, or under this mask. `imputations` keep all their rows: do not pool them here."""
         return replace(self, X=self.X[rows], outcome=self.outcome.take(rows), groups=self.groups[rows])
 
     def of_label(self, label: int) -> Self:
-        """With one of several labels as the only target."""
+        """The same rows, with one label of a multi-label outcome as the only target."""
         soft = None if self.outcome.soft is None else self.outcome.soft[[label]]
         outcome = replace(self.outcome, codes=self.y[:, [label]], soft=soft)
         return replace(self, outcome=outcome)

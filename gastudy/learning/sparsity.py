@@ -27,7 +27,7 @@ MOST_LARGE = 12
 FURTHER_ODDS = 0.5
 # A column's share of the background is this, plus the chi-square of its own association with the outcome.
 EVEN_SHARE = 1
-# The rows that set the variances are then fitted, so the variances are cut. A heuristic, from the development tables.
+# The same rows set the variances and fit the weights, so multiply the variances by this. Set on the development tables.
 CAUTION = 0.5
 # Models this far below the best, in log-probability, end the forward search.
 NEGLIGIBLE = 5
@@ -63,7 +63,7 @@ def weight_variances(scaled: np.ndarray, sample: Sample) -> np.ndarray:
 
 
 def hazard_variances(scaled: np.ndarray, sample: Sample, residuals: np.ndarray, event_share: float) -> np.ndarray:
-    """The same for a Cox regression, from the martingale residuals of a model without columns."""
+    """The prior variances, (columns,), for a Cox regression, from the martingale residuals of the null model."""
     contrasts = orth(sample.centred(residuals[:, None]))
     if contrasts.size == 0:
         return np.zeros(scaled.shape[1])
@@ -97,7 +97,7 @@ def _posterior(columns: np.ndarray, contrasts: np.ndarray, n_patients: float) ->
 
     log_prior = 0.0
     for n_large in range(min(MOST_LARGE, n_columns)):
-        # The prior of each size is shared evenly among all the sets of that size.
+        # The C(p, k) sets of k large effects share a prior evenly, and C(p, k) / C(p, k + 1) = (k + 1) / (p - k).
         log_prior += np.log(FURTHER_ODDS * (n_large + 1) / (n_columns - n_large))
         extensions = models.extensions()
         log_posteriors = extensions.log_likelihoods + log_prior  # (backgrounds, columns)

@@ -49,12 +49,14 @@ class SplineBasis:
         knots = _knots(values)
         *free, last_but_one, last = knots
         n_terms = len(free)
-        # The weights of the last two cubes are those that cancel the cubic and quadratic parts past the last knot.
+        # Harrell's term j is (x - tⱼ)₊³ plus multiples of the last two knots' cubes, which are chosen
+        # so that the cubic and quadratic parts cancel past the last knot.
         restricted = np.eye(1 + len(knots), 1 + n_terms)
         restricted[-2, 1:] = (np.array(free) - last) / (last - last_but_one)
         restricted[-1, 1:] = (last_but_one - np.array(free)) / (last - last_but_one)
 
         usual_terms = _with_cubes(knots, values) @ restricted  # (rows, 1 + terms), the column itself first
+        # If the centred terms are QR, then multiplying by R⁻¹ makes them orthonormal. The first is the column itself.
         triangle = np.linalg.qr(usual_terms - usual_terms.mean(axis=0), mode="r")
         return cls(column, knots, restricted @ np.linalg.inv(triangle)[:, 1:])
 
@@ -80,7 +82,7 @@ def terms_a_spline_adds(n_rows: int) -> int:
 
 
 def _knots(values: np.ndarray) -> np.ndarray:
-    """At quantiles, rounded so that they can be printed and are no patient's own values."""
+    """A spline's knots: quantiles, rounded so that they can be printed and reveal no patient's own value."""
     distinct = np.unique(values)
     knots = np.unique(np.quantile(values, _knot_quantiles(len(values))))
     if len(knots) < len(THREE_KNOTS):
@@ -90,7 +92,7 @@ def _knots(values: np.ndarray) -> np.ndarray:
 
 
 def rounded_finely(values: np.ndarray, gap: float) -> np.ndarray:
-    """Round to the place of the second digit of a gap between the values."""
+    """Round to the second significant digit of `gap`: to whole numbers for a gap of 12, and to 0.01 for 0.3."""
     return values.round(1 - int(np.floor(np.log10(gap))))
 
 
@@ -119,6 +121,11 @@ class Terms:
         if not self.bases:
             return inputs
         return np.hstack([inputs, *(basis.terms(inputs) for basis in self.bases)])
+
+    @property
+    def is_logged(self) -> np.ndarray:
+        """Which columns enter as logarithms."""
+        return self.floors > 0
 
     @property
     def column_of_term(self) -> np.ndarray:
@@ -173,7 +180,7 @@ def ratio_steps(sample: Sample, is_logged: np.ndarray, given: Mapping[str, float
 
 
 def _round_step(values: np.ndarray) -> float:
-    """The gap between a column's two values, or else the 1, 5, 10 or so below its standard deviation."""
+    """The gap between the values of a two-valued column. For others, the SD rounded down to 1, 5, 10, 50 and so on."""
     distinct = np.unique(values)
     if len(distinct) == 1:
         return 1.0

@@ -28,7 +28,8 @@ BAYESIAN_DECAY_RANGE = (1e-10, 1e10)
 # A penalised fit has converged when `PATIENCE` epochs lower its objective by less than the share `MIN_PROGRESS`.
 PATIENCE = 10
 MIN_PROGRESS = 1e-4
-# A rough LM fit has few steps. It cannot spend the first of them on overshooting, or the last on waiting.
+# A *rough* fit is one with a `tolerance`, and takes few steps. In LM it starts well damped, so that no step is wasted
+# on overshooting, and it stops after only this many epochs without progress.
 ROUGH_DAMPING = 1.0
 ROUGH_PATIENCE = 2
 # Gradient descent has diverged once its loss is this many times the first.
@@ -70,7 +71,7 @@ class Point:
         return decay * self.batch.from_prior_mean(self.weights) * self.batch.decays
 
     def gradient(self, decay: float) -> np.ndarray:
-        """Of the objective."""
+        """The gradient of `objective`."""
         errors = (self.outputs - self.batch.y_true) * self.batch.sample_weight
         return self.batch.backward(self.weights, self.hidden.copy(), errors) + self.shrinkage(decay)
 
@@ -154,7 +155,7 @@ def levenberg_marquardt(
     With `bayesian`, the decay is re-estimated at every epoch by MacKay's evidence rule.
     """
     while True:
-        # The evidence rule needs exact eigenvalues, which a damping of 0 asks for.
+        # The evidence rule needs exact eigenvalues. Promising no damping keeps `linearised` in full precision.
         least_damping = 0 if bayesian else damping + decay
         local = linearised(point.batch, point.weights, point.hidden[0], point.outputs[0], least_damping)
         if bayesian:

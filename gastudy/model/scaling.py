@@ -48,6 +48,11 @@ class Rescale(_ByColumn):
     def transform(self, X: np.ndarray) -> np.ndarray:
         return (X - self.centre) * self.gain
 
+    @property
+    def varies(self) -> np.ndarray:
+        """Which columns were not constant in the training rows."""
+        return self.gain > 0
+
     def absorb(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Turn rows of (weights on rescaled columns, bias) into weights and offsets in the columns' own units."""
         slopes = weights[:, :-1] * self.gain

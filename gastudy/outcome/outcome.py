@@ -76,6 +76,11 @@ class Outcome:
         )
 
     @property
+    def needs_completing(self) -> bool:
+        """Whether there is follow-up that no model of the hazard has yet turned into a label for every row."""
+        return self.follow_up is not None and self.completed is None
+
+    @property
     def censoring(self) -> FollowUp | Uncensored:
         """The follow-up or, without any, its stand-in."""
         return UNCENSORED if self.follow_up is None else self.follow_up

@@ -90,7 +90,7 @@ def _stand_in_rows(trained: Trained, prices: PanelRules) -> Iterator[Row]:
 
     def needs(feature: str) -> set[str | int]:
         """The measurements, by name, and the priced tests, by number, that a feature rests on."""
-        tests = np.flatnonzero(prices.buys[position[feature]]).tolist()
+        tests = np.flatnonzero(prices.needs_test[position[feature]]).tolist()
         return {*rows.schema.sources(feature), *tests}
 
     sample = Sample(learner.X, rows.outcome, rows.groups, learner.encoder.blocks)

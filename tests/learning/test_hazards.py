@@ -8,7 +8,7 @@ from benchmarks.studies import study_of
 from gastudy import BackpropClassifier, GeneticSelector, HyperplaneClassifier, ScoreClassifier
 from gastudy.evaluation.auc import auc
 from gastudy.learning.classifiers.baselines import Logistic
-from gastudy.learning.reference import Reference
+from gastudy.learning.reference import ReferenceModel
 from gastudy.learning.sample import Sample
 from gastudy.outcome.follow_up import FollowUp
 from gastudy.outcome.outcome import Outcome
@@ -80,7 +80,7 @@ def test_no_product_is_found_where_there_is_none(seed):
     rng = np.random.default_rng(seed)
     X = two_groups(rng)
     outcome = outcome_of(rng.exponential(1 / 0.6, len(X)), rng.exponential(2, len(X)), rng.exponential(1, len(X)))
-    assert Reference.fit(Sample(X, outcome, np.arange(len(X)), {"a": [0], "b": [1]}), 0, rng).products == ()
+    assert ReferenceModel.fit(Sample(X, outcome, np.arange(len(X)), {"a": [0], "b": [1]}), 0, rng).products == ()
 
 
 def test_imputation_sees_the_event_and_the_nelson_aalen_hazard():

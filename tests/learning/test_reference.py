@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.planted import planted, shifted
 from gastudy import BackpropClassifier
 from gastudy.learning import sparsity
-from gastudy.learning.reference import Reference
+from gastudy.learning.reference import ReferenceModel
 from gastudy.learning.sample import Sample
 from gastudy.outcome.outcome import Outcome
 
@@ -17,7 +17,7 @@ def sample_of(X, y, groups=None, weights=None):
 
 
 def products(X, y, generations=8, **how):
-    return Reference.fit(sample_of(X, y, **how), generations, np.random.default_rng(0)).products
+    return ReferenceModel.fit(sample_of(X, y, **how), generations, np.random.default_rng(0)).products
 
 
 @pytest.mark.parametrize("width", [6, 50])
@@ -48,7 +48,7 @@ def test_it_beats_the_best_ridge_where_few_columns_matter_and_is_near_it_where_a
         truth = weight * X[:, :informative].sum(axis=1)
         y = (rng.random(400) < expit(truth)).astype(int)
         ridges = [LogisticRegression(C=C).fit(X, y).decision_function(X) for C in (0.01, 0.1, 1)]
-        ours, *theirs = np.corrcoef([truth, Reference.linear(sample_of(X, y)).log_odds[0], *ridges])[0, 1:]
+        ours, *theirs = np.corrcoef([truth, ReferenceModel.linear(sample_of(X, y)).log_odds[0], *ridges])[0, 1:]
         leads.append(ours - max(theirs))
     assert np.mean(leads) > lead
 
@@ -73,10 +73,10 @@ def test_noise_yields_no_product_even_with_rare_cases_and_repeated_records():
 def test_a_patients_records_count_once_and_a_weight_counts_as_copies():
     X, y = shifted(120, 10, 3, 0.7, seed=0)
     rows = np.arange(120).repeat(4)
-    alone, repeated = Reference.linear(sample_of(X, y)), Reference.linear(sample_of(X[rows], y[rows], rows))
+    alone, repeated = ReferenceModel.linear(sample_of(X, y)), ReferenceModel.linear(sample_of(X[rows], y[rows], rows))
     assert repeated.probabilities[:, ::4] == pytest.approx(alone.probabilities, abs=0.01)
     weights = np.where(y, 1.5, 0.5)
-    weighted = Reference.linear(sample_of(X, y, weights=weights)).probabilities[0]
+    weighted = ReferenceModel.linear(sample_of(X, y, weights=weights)).probabilities[0]
     assert np.average(weighted, weights=weights) == pytest.approx(0.75, abs=0.002)
 
 

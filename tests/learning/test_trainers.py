@@ -80,7 +80,9 @@ def test_both_forms_of_lm_take_the_same_step(kind, squared, decay, hidden):
 def test_the_rough_step_of_large_networks_is_the_exact_one_to_four_digits(kind, hidden):
     batch, weights = problem(kind, hidden=hidden, squared=True)
     point = Point(batch, weights)
-    exact, rough = (WeightSpace(batch, weights, point.hidden[0], point.outputs[0], rough=r) for r in (False, True))
+    exact, rough = (
+        WeightSpace(batch, weights, point.hidden[0], point.outputs[0], single_precision=r) for r in (False, True)
+    )
     assert rough.gram.dtype == np.float32
     np.testing.assert_allclose(rough.step(0.1, None), exact.step(0.1, None), atol=1e-4)
 

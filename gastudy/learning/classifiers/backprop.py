@@ -32,7 +32,7 @@ UNITS_PER_OUTPUT = 2
 # has. So in a network that is widened for its outputs, each unit's weight to one of them decays toward this instead.
 # Heuristic, set on simulated tables and scikit-learn's digits.
 OWN_OUTPUT_WEIGHT = 2.0
-# Such output weights do not vanish, so it takes a stronger decay to shrink that network to almost nothing.
+# The decays for a widened network. Its output weights do not decay to 0, so shrinking it fully takes a stronger decay.
 WIDENED_DECAYS = np.array([0.05, 0.2, 0.6, 2, 6, 20, 60, 200])
 # With no trainer to follow it, the search has all the work to do.
 GENERATIONS_WITHOUT_TRAINER = 300
@@ -90,7 +90,7 @@ class _BackpropSettings:
         return OWN_OUTPUT_WEIGHT if is_widened and self.preset == "tuned" else 0.0
 
     def fits_roughly(self, sample: Sample) -> bool:
-        """Whether to take the short cuts that soft labels allow. Evolution alone cannot afford them."""
+        """Whether to use a fixed decay, a short search and early stopping. That takes soft labels and a trainer."""
         return sample.outcome.soft is not None and self.trainer != "none"
 
 

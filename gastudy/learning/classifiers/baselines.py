@@ -87,7 +87,7 @@ class Lasso(Logistic):
     """
 
     selects = True
-    follows_reference = False
+    learns_reference_risks = False
 
     def describe(self) -> str:
         return f"lasso logistic regression on predictors {PREPROCESSING_IN_WORDS}, its penalty chosen on inner folds"
@@ -108,7 +108,7 @@ class Forest(Baseline):
     Breiman L. Random forests. Machine Learning 2001;45(1):5–32.
     """
 
-    follows_reference = False
+    learns_reference_risks = False
 
     def describe(self) -> str:
         return "a random forest"
@@ -172,6 +172,6 @@ class _HardLabelledRows(NamedTuple):
 
 
 def _with_hard_labels(X: np.ndarray, sample: Sample) -> _HardLabelledRows:
-    """The rows as scikit-learn takes them: one with a soft label comes once for each class, at that class's weight."""
+    """The rows with 0/1 labels, for scikit-learn. A soft label of 0.3 gives two rows, with weights of 0.7 and 0.3."""
     rows, labels = np.nonzero(sample.class_weights.T)
     return _HardLabelledRows(X[rows], labels, sample.class_weights[labels, rows])

@@ -44,7 +44,7 @@ class CommitteeClassifier(Classifier):
     True
     """
 
-    follows_reference = False
+    learns_reference_risks = False
 
     hyperplanes: PositiveInt = 5
     backprops: PositiveInt = 10

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from gastudy.errors import InputError
 from gastudy.evaluation.proportional_hazards import TimeTrends, trend_test
 from gastudy.evaluation.rubin import JointTest
-from gastudy.learning.classifiers.regression import Estimates, Maximum, Regression
+from gastudy.learning.classifiers.regression import Maximum, Regression
 from gastudy.learning.sample import Sample
 from gastudy.model.earlier_risks import EarlierRisks
 from gastudy.model.predictors import HazardEquation
@@ -20,9 +20,9 @@ from gastudy.outcome.cox import CoxFit, PartialLikelihood, RiskSets, fit_cox
 from gastudy.outcome.fine_gray import SubdistributionRiskSets
 from gastudy.outcome.follow_up import FollowUp
 
-# The prior variances of a standardised coefficient that ridge tries, from next to no effects to next to no shrinkage.
+# The prior variances of a standardised coefficient among which ridge chooses, from very strong shrinkage to very weak.
 RIDGE_VARIANCES = np.logspace(-5, 0, 11)
-# For a table too small for inner folds: a hazard ratio of 1.4 for a standard deviation is then a typical one.
+# The prior variance where a table is too small for inner folds. It expects a hazard ratio of about 1.4 per SD.
 UNTUNED_VARIANCE = 0.1
 FOLDS = 5
 
@@ -93,7 +93,7 @@ class CoxClassifier(Regression):
         return ""
 
     def baseline_hazard(self, times: ArrayLike) -> np.ndarray:
-        """The cumulative hazard of a linear predictor of 0 by these times, none past the horizon."""
+        """The cumulative hazard by each time, for a linear predictor of 0. No time may lie past the horizon."""
         return np.mean([likelihood.cumulative_hazard(times) for likelihood in self._likelihoods], axis=0)
 
     def earlier_risks(self, risks: np.ndarray, follow_up: FollowUp, horizons: Sequence[float]) -> EarlierRisks:
@@ -124,23 +124,24 @@ class CoxClassifier(Regression):
         return HazardEquation(**vars(equation), baseline_hazard=float(self.baseline_hazard(follow_up.horizon)))
 
     def _weighted_risk_sets(self, follow_up: FollowUp, weights: np.ndarray) -> RiskSets:
-        """Without competing events, these are Cox's own."""
+        """Fine and Gray's risk sets. Without competing events, they equal the risk sets of a Cox regression."""
         return SubdistributionRiskSets(follow_up, self.censoring_strata_, weights)
 
     def _maximise(self, design: np.ndarray, sample: Sample, penalty: float) -> CoxMaximum:
         return CoxMaximum(fit_cox(design, self._risk_sets, 1 / penalty))
 
     def _interval_method(self, sample: Sample) -> str:
-        if len(np.unique(sample.groups)) < len(sample):
+        if sample.repeats_patients:
             return "clustered"
         if self.has_competing_events_ or sample.outcome.weights is not None:
             return "sandwich"
         return "wald"
 
-    def _estimates(self, fits: list[Maximum], rescale: Rescale, sample: Sample) -> Estimates:
-        self._fitted_terms = np.flatnonzero(rescale.gain > 0)
+    def _record_estimates(self, fits: list[Maximum], rescale: Rescale, sample: Sample) -> None:
+        """Also keep what `proportional_hazards_test` needs."""
+        super()._record_estimates(fits, rescale, sample)
+        self._fitted_terms = np.flatnonzero(rescale.varies)
         self._trends = [TimeTrends.of(cast(CoxMaximum, maximum).fit, _follow_up(sample).times) for maximum in fits]
-        return super()._estimates(fits, rescale, sample)
 
     def _tuned_ridge(self, design: np.ndarray, sample: Sample, rng: np.random.Generator) -> np.ndarray:
         held_out = sample.inner_folds(FOLDS, rng)
@@ -151,7 +152,11 @@ class CoxClassifier(Regression):
         return CoxMaximum(fit_cox(design, self._risk_sets, np.where(design.any(axis=0), variance, 0))).coefficients
 
     def _held_out_likelihoods(self, design: np.ndarray, sample: Sample, is_held_out: np.ndarray) -> list[float]:
-        """For each of `RIDGE_VARIANCES`, what a fold's rows add to the log likelihood of a fit made without them."""
+        """A fold's cross-validated partial log-likelihood, for each of `RIDGE_VARIANCES`.
+
+        With β fitted on the training rows, it is l(β; all rows) - l(β; training rows), as Verweij and van Houwelingen
+        define it. The held-out rows alone would make risk sets that are too small.
+        """
         training = self._weighted_risk_sets(_follow_up(sample), np.where(is_held_out, 0, sample.sample_weight[0]))
         gains = []
         start = None

@@ -57,9 +57,9 @@ class LogisticClassifier(Regression):
 
 
 def _against_first_class(coefficients: np.ndarray, n_classes: int) -> np.ndarray:
-    """A row of coefficients for each output, as the log-odds of each further class against the first.
+    """Turn a row of coefficients for each output into the log-odds of each further class against the first class.
 
-    The outputs are those of the last classes. A class without one, as the first of two is, has coefficients of 0.
+    Three or more classes have an output each. Two classes have one output, for the second, and the first gets zeros.
     """
     n_outputs, n_terms = coefficients.shape
     by_class = np.zeros((n_classes, n_terms))

@@ -17,11 +17,11 @@ from gastudy.learning.terms import Terms, is_skewed_and_positive, ratio_steps
 from gastudy.model.predictors import Equation
 from gastudy.model.scaling import Rescale
 
-# A coefficient whose standard error for one standard deviation is above this has no finite, or no single, estimate.
+# A standardised coefficient with a standard error above this is *undetermined*, as under separation or collinearity.
 LARGEST_STANDARD_ERROR = 100
-# Such a fit is made again with a normal prior of 2.5 for two standard deviations, the scale of Gelman et al. (2008).
+# The fit is then repeated with Gelman et al.'s (2008) weak prior: normal, with an SD of 2.5 per two SDs of the term.
 WEAK_PENALTY = 1 / 1.25**2
-# Up to this many columns, that prior can stand in for too few rows. More need a row each, or else a tuned penalty.
+# Up to this many columns, the weak prior lets a table have fewer rows than columns. A wider one needs a tuned penalty.
 MOST_COLUMNS_FOR_FEW_ROWS = 100
 
 
@@ -37,7 +37,7 @@ class Maximum(Protocol):
         """The inverse of the information, for the flattened coefficients."""
 
     def sandwich(self, groups: np.ndarray) -> np.ndarray:
-        """The same, robust to row weights and to several rows of a patient."""
+        """The sandwich covariance, which stays valid with row weights and with several rows of a patient."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Estimates:
     complete_degrees: int
 
     def pooled(self, contrasts: np.ndarray) -> PooledEstimates:
-        """Weighted sums of the coefficients, (contrasts, outputs). One that does not vary has no error."""
+        """Weighted sums of the coefficients, (contrasts, outputs). A sum with no variance gets an error of NaN."""
         values = self.values @ contrasts.T
         variances = ((contrasts @ self.covariances) * contrasts).sum(axis=-1)
         errors = np.sqrt(np.where(variances > 0, variances, np.nan))
@@ -172,7 +172,7 @@ class Regression(Classifier):
         """Weighted rows, and several rows of one patient, need the sandwich estimator in place of Wald's."""
         if sample.outcome.weights is not None:
             return "weighted"
-        if sample.inverse_design_effect < 1:
+        if sample.repeats_patients:
             return "clustered"
         return "wald"
 
@@ -186,12 +186,15 @@ class Regression(Classifier):
         terms = self.terms_.of(sample.X)
         rescale = Rescale.standard(terms)
 
-        self.steps_ = ratio_steps(sample, is_logged=self.terms_.floors > 0, given=settings["steps"] or {})
+        self.steps_ = ratio_steps(sample, is_logged=self.terms_.is_logged, given=settings["steps"] or {})
         self.estimates_: Estimates | None = None
         self.undetermined_ = np.zeros(sample.X.shape[1], dtype=bool)
         if self._is_unpenalised:
             completions = [self.terms_.of(X) for X in sample.imputations] or [terms]
-            coefficients = self._maximum_likelihood(completions, rescale, sample)
+            designs = [rescale.transform(completed)[:, rescale.varies] for completed in completions]
+            fits, is_undetermined = self._maximum_likelihood(designs, sample)
+            self._record_inference(fits, is_undetermined, rescale, sample)
+            coefficients = _mean_coefficients(fits, rescale.varies)
         else:
             coefficients = self._tuned_ridge(rescale.transform(terms), sample, rng)
             self.intervals_ = "penalised"
@@ -206,50 +209,53 @@ class Regression(Classifier):
         is_named = np.array([name in self._named_logarithms for name in sample.blocks])
         return is_named[sample.feature_of_column]
 
-    def _maximum_likelihood(self, completions: list[np.ndarray], rescale: Rescale, sample: Sample) -> np.ndarray:
-        """The coefficients, (outputs, terms + 1), as the mean over the completions of the terms.
+    def _maximum_likelihood(self, designs: list[np.ndarray], sample: Sample) -> tuple[list[Maximum], np.ndarray]:
+        """Return a fit for each imputation's design, and which coefficients are undetermined, (outputs, terms + 1).
 
-        A constant term is left out, and gets a coefficient of 0.
+        If any coefficient is undetermined, the fits that are returned have the weak penalty.
         """
-        varies = rescale.gain > 0
-        is_fitted = np.append(varies, True)  # The intercept comes last.
-        designs = [rescale.transform(terms)[:, varies] for terms in completions]
         fits = [self._maximise(design, sample, NO_PENALTY) for design in designs]
-
         variances = np.max([np.abs(fit.covariance.diagonal()) for fit in fits], axis=0)
         is_undetermined = variances.reshape(fits[0].coefficients.shape) > LARGEST_STANDARD_ERROR**2
         if is_undetermined.any():
-            fitted_columns = self.terms_.column_of_term[varies]
+            fits = [self._maximise(design, sample, WEAK_PENALTY) for design in designs]
+        return fits, is_undetermined
+
+    def _record_inference(
+        self, fits: list[Maximum], is_undetermined: np.ndarray, rescale: Rescale, sample: Sample
+    ) -> None:
+        """Set `intervals_`, and with it either the estimates or the columns that are undetermined."""
+        if is_undetermined.any():
+            fitted_columns = self.terms_.column_of_term[rescale.varies]
             self.undetermined_[fitted_columns[is_undetermined[:, :-1].any(axis=0)]] = True
             self.intervals_ = "undetermined"
             self.stop_reason_ = "no finite estimate, so a weak penalty was added"
-            fits = [self._maximise(design, sample, WEAK_PENALTY) for design in designs]
         elif self.inputs == "selected":
             self.intervals_ = "selected"
         else:
             self.intervals_ = self._interval_method(sample)
-            self.estimates_ = self._estimates(fits, rescale, sample)
+            self._record_estimates(fits, rescale, sample)
 
-        coefficients = np.zeros((len(fits[0].coefficients), len(is_fitted)))
-        coefficients[:, is_fitted] = np.mean([fit.coefficients for fit in fits], axis=0)
-        return coefficients
+    def _record_estimates(self, fits: list[Maximum], rescale: Rescale, sample: Sample) -> None:
+        self.estimates_ = self._estimates(fits, rescale, sample)
 
     def _estimates(self, fits: list[Maximum], rescale: Rescale, sample: Sample) -> Estimates:
         """Take the fits on standardised terms to the terms' own units."""
-        is_fitted = np.append(rescale.gain > 0, True)
+        is_fitted = np.append(rescale.varies, True)
         # Undoing the scaling is a linear map of the coefficients. Applied to the identity, it gives its matrix.
         unscale = np.column_stack(rescale.absorb(np.eye(len(is_fitted))))[is_fitted]
         n_outputs, n_fitted = fits[0].coefficients.shape
         covariances = []
         for fit in fits:
             covariance = fit.covariance if self.intervals_ == "wald" else fit.sandwich(sample.groups)
+            # Keep the diagonal blocks, (outputs, terms, terms): covariances between two outputs are never needed.
             within_outputs = np.einsum("aiaj->aij", covariance.reshape(n_outputs, n_fitted, n_outputs, n_fitted))
             covariances.append(unscale.T @ within_outputs @ unscale)
         values = np.array([fit.coefficients for fit in fits]) @ unscale
-        n_patients = len(np.unique(sample.groups))
-        return Estimates(values, np.array(covariances), max(n_patients - n_outputs * n_fitted, 1))
+        return Estimates(values, np.array(covariances), max(sample.n_patients - n_outputs * n_fitted, 1))
 
     def _set_errors(self, n_outputs: int) -> None:
+        """Set `errors_` and `degrees_of_freedom_` from `estimates_`."""
         n_columns = len(self.terms_.floors)
         self.errors_ = np.full((n_columns + 1, n_outputs), np.nan)
         self.degrees_of_freedom_ = np.full_like(self.errors_, np.inf)
@@ -260,3 +266,11 @@ class Regression(Classifier):
         # A spline's coefficients mean nothing one by one.
         each_alone[[basis.column for basis in self.terms_.bases]] = 0
         _, self.errors_, self.degrees_of_freedom_ = self.estimates_.pooled(each_alone)
+
+
+def _mean_coefficients(fits: list[Maximum], varies: np.ndarray) -> np.ndarray:
+    """The mean over the imputations, (outputs, terms + 1). A constant term was not fitted, and gets 0."""
+    is_fitted = np.append(varies, True)  # The intercept comes last.
+    coefficients = np.zeros((len(fits[0].coefficients), len(is_fitted)))
+    coefficients[:, is_fitted] = np.mean([fit.coefficients for fit in fits], axis=0)
+    return coefficients

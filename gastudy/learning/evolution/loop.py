@@ -155,9 +155,9 @@ def _select_by_one_objective(candidates: list[_Individual], count: int) -> tuple
 
 
 def _select_by_two_objectives(candidates: list[_Individual], count: int) -> tuple[list[_Individual], np.ndarray]:
-    """The same by NSGA-II's crowded-comparison operator: by front, and within a front the least crowded first.
+    """The survivors and their ranks by NSGA-II: by Pareto front, and within a front the least crowded first.
 
-    Equals share a rank. The two ends of a front always do, so neither objective is favoured.
+    Tied individuals share a rank. The two ends of a front are always tied, so neither objective is favoured.
     """
     # selNSGA2 sets each crowding distance, but does not return the survivors in this order.
     survivors = tools.selNSGA2(candidates, count, nd="log")
@@ -175,7 +175,7 @@ def _tournament_winners(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The genomes of a mother and of a father for each child."""
     entrants = rng.integers(len(population), size=(TOURNAMENT_SIZE, 2, n_children))
-    # The lowest rank wins. Among equals the first one drawn does, which is a fair lot.
+    # The lowest rank wins. A tie goes to the entrant drawn first, which is itself a random choice.
     winning_draws = ranks[entrants].argmin(axis=0, keepdims=True)
     mothers, fathers = np.take_along_axis(entrants, winning_draws, axis=0)[0]
     genomes = np.array([individual.genes for individual in population])

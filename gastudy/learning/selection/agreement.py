@@ -3,11 +3,11 @@
 import numpy as np
 
 from gastudy.learning.panels import PanelRules
-from gastudy.learning.reference import Reference
+from gastudy.learning.reference import ReferenceModel
 from gastudy.learning.sample import Sample
 from gastudy.learning.selection.scatter import Scatter, explained_variance
 
-# As a share of a column's variance. It keeps a panel from gaining by the small difference between near copies.
+# The ridge penalty, as a share of a column's variance. It stops a panel from exploiting the gap between near copies.
 RIDGE = 0.02
 # In a search by gain for the price, every step is also charged this share of the average price, so that none is free.
 HANDLING_CHARGE = 0.05
@@ -24,12 +24,12 @@ class Agreement:
     product_features : bool array of shape (products, features)
         The features that each product multiplies.
     information : float
-        The log-likelihood, over all the patients, that the reference expects to gain on the class shares. Where there
-        are several outputs, each counts by its part of this.
+        The log-likelihood that the reference model expects to gain over predicting the class shares, summed over the
+        patients. Where there are several outputs, each output is weighted by its part of that gain.
     """
 
-    def __init__(self, reference: Reference, sample: Sample) -> None:
-        sample = reference.completing(sample)
+    def __init__(self, reference: ReferenceModel, sample: Sample) -> None:
+        sample = reference.with_completed_labels(sample)
         self.feature_of_column = sample.feature_of_column
         self.n_features = len(sample.blocks)
         self.n_products = len(reference.products)
@@ -64,6 +64,7 @@ class Agreement:
         return np.where(mask, 0, gains[: self.n_features])
 
     def _has_products(self, masks: np.ndarray) -> np.ndarray:
+        # A boolean matrix product is true where any feature is both absent from the panel and a factor of the product.
         lacks_a_feature = ~masks @ self.product_features.T
         return ~lacks_a_feature
 
@@ -84,7 +85,7 @@ class Agreement:
 
     def _greedy_order(self, rules: PanelRules, *, by_price: bool, with_products: bool) -> list[int]:
         """The features in the order that one forward search takes them. A product brings all its features at once."""
-        tests_of_term = np.vstack([rules.buys, rules.tests_needed(self.product_features)])  # (terms, tests)
+        tests_of_term = np.vstack([rules.needs_test, rules.tests_needed(self.product_features)])  # (terms, tests)
 
         def priority(gains: np.ndarray, taken: list[int]) -> np.ndarray:
             wanted = gains.copy()

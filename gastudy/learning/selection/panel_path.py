@@ -30,7 +30,10 @@ def path_sizes(always: np.ndarray, max_features: int | None, n_features: int | N
 
 
 def path_costs(rules: PanelRules) -> list[float]:
-    """The least that a panel can cost, round numbers from there up to the budget, and the cost of all the features."""
+    """The least that a panel can cost, round numbers from there up to the budget, and the cost of all the features.
+
+    The caller guarantees `rules.has_prices`.
+    """
     cost_of_all = float(rules.prices.sum())
     lowest_price = rules.prices[rules.prices > 0].min()
     lowest = max(rules.least_cost, lowest_price)

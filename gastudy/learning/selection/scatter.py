@@ -93,6 +93,7 @@ class Scatter:
 
         # To be solved together, all masks are padded to the size of the largest, with columns that are then zeroed.
         size = masks.sum(axis=1).max()
+        # With a size of 3, the mask [0, 1, 0, 1] has the picks [1, 3, 0], of which the last is padding.
         picks = np.argsort(~masks, axis=1, kind="stable")[:, :size]  # (masks, size), each mask's own columns first
         is_own = np.take_along_axis(masks, picks, axis=1)[:, :, None]
         both_are_own = is_own & is_own.transpose(0, 2, 1)

@@ -143,7 +143,7 @@ class Selector(SelectorMixin, Estimator):
     def _select(
         self, sample: Sample, always: np.ndarray, settings: dict[str, Any], rng: np.random.Generator
     ) -> Selection:
-        """Choose as if `n_features` were not set, so that its panel is the very one that the path would hold anyway."""
+        """Search as if `n_features` were not set. `_fit` then takes the panel of that size from the path."""
         raise NotImplementedError
 
     def _get_support_mask(self) -> np.ndarray:
@@ -159,7 +159,7 @@ def feature_names(mask: np.ndarray, sample: Sample) -> tuple[str, ...]:
 def inner_auc(outputs: np.ndarray, held_out: np.ndarray, sample: Sample) -> float | None:
     """The mean AUC of (folds, outputs, rows) on the held-out rows; None if no output has both classes there.
 
-    These rows guided the search, so it flatters the model.
+    The held-out rows guided the search, so this AUC is optimistic.
     """
     held_out_outputs = np.where(held_out[:, None, :], outputs, 0)
     times_held_out = held_out.sum(axis=0)

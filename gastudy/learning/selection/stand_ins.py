@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gastudy.learning.reference import Reference
+from gastudy.learning.reference import ReferenceModel
 from gastudy.learning.sample import Sample
 from gastudy.learning.selection.agreement import Agreement
 
 # With a stand-in, the panel keeps this share of its agreement with the reference.
 LEAST_KEPT = 0.95
-# It must also tell this share of what only the missing feature told. Otherwise it is merely the next best feature.
+# A stand-in must also restore this share of the agreement that is lost without the feature that it replaces.
+# Otherwise it is no substitute, but merely the next best feature.
 LEAST_OVERLAP = 0.5
-# Of the reference's search for products: as many as the genetic selector has by default.
+# The generations of the reference model's search for products: the genetic selector's default.
 GENERATIONS = 8
 
 
@@ -26,8 +27,8 @@ class StandIn(NamedTuple):
 
 
 def stand_ins(sample: Sample, panel: Sequence[str], rng: np.random.Generator) -> Iterator[StandIn]:
-    """In the order of the panel, and each feature's best stand-in first."""
-    agreement = Agreement(Reference.fit(sample, GENERATIONS, rng), sample)
+    """Yield the stand-ins of each feature in the panel's order, with each feature's best stand-in first."""
+    agreement = Agreement(ReferenceModel.fit(sample, GENERATIONS, rng), sample)
     names = list(sample.blocks)
     in_panel = np.isin(names, panel)
     of_panel = agreement(in_panel[None])[0]
@@ -40,7 +41,7 @@ def stand_ins(sample: Sample, panel: Sequence[str], rng: np.random.Generator) ->
         added_to_rest = agreement.added(rest)
         after_swap = of_rest + added_to_rest
 
-        # What another feature adds only once this one is gone is the part that the two have in common.
+        # A candidate adds more once `feature` is gone. That increase is the information that the two features share.
         in_common = added_to_rest - added_to_panel
         overlaps = in_common > LEAST_OVERLAP * (of_panel - of_rest)
         keeps_enough = after_swap > LEAST_KEPT * of_panel

@@ -135,7 +135,7 @@ class Recipe:
         if classifier.needs_follow_up:
             return "times"
         has_soft_selector = self.selector is not None and self.selector.build().gives_soft_labels()
-        return "reference" if classifier.follows_reference or has_soft_selector else "completed"
+        return "reference" if classifier.learns_reference_risks or has_soft_selector else "completed"
 
     def label_sets(self, n_targets: int) -> list[list[int]]:
         """Which targets are learnt together: all by a network with an output for each, otherwise one at a time."""

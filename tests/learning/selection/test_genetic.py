@@ -7,7 +7,7 @@ from sklearn.linear_model import Ridge
 from benchmarks.planted import bundled, planted, shifted
 from gastudy import GeneticSelector, InputError
 from gastudy.learning.panels import PanelRules
-from gastudy.learning.reference import Reference
+from gastudy.learning.reference import ReferenceModel
 from gastudy.learning.sample import Sample
 from gastudy.learning.selection.agreement import RIDGE, Agreement
 from gastudy.learning.selection.genetic.mask_scores import InnerNetworks
@@ -62,7 +62,7 @@ def test_agreement_is_the_r_squared_of_a_ridge_regression_on_the_references_log_
     X, y = planted("interaction", 300, 4, seed=0)
     weights = np.random.default_rng(0).uniform(0.5, 1.5, 300)
     sample = Sample(X, Outcome(y[:, None], weights), np.arange(300), {"a": [0], "b": [1], "c": [2, 3], "d": [4, 5]})
-    reference = Reference.fit(sample, 0, np.random.default_rng(0))
+    reference = ReferenceModel.fit(sample, 0, np.random.default_rng(0))
     assert reference.products == ([0, 1],)
     masks = np.array([[1, 0, 1, 0], [1, 1, 0, 0]], dtype=bool)
     for value, columns in zip(Agreement(reference, sample)(masks), ([0, 2, 3], [0, 1, 6]), strict=True):

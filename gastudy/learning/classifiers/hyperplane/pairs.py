@@ -15,7 +15,7 @@ from gastudy.learning.products import promising_pairs
 # The search looks only at the columns of the pairs whose products best explain the residuals, up to these limits.
 MAX_COLUMNS = 48
 MAX_COLUMN_PAIRS = 4 * MAX_COLUMNS
-# This share of the first generation is aimed at the best few of those pairs.
+# This share of the first generation is built on the best `SEEDED_PAIRS` column pairs. The rest is random.
 SEEDED_SHARE = 0.25
 SEEDED_PAIRS = 8
 # The chance that a new plane lies at a random angle across two columns, and not along one of them.
@@ -29,12 +29,13 @@ BAND_EDGE = 0.8
 SWAP_CHANCE = 0.2
 FRESH_CHANCE = 0.1
 PARALLEL_CHANCE = 0.1
-# A mutation gives a column a weight if the rows pull on it by more than a z-score drawn from this range.
+# A weight's *pull* is a z-score of how much the fitness would gain if the weight grew. A mutation gives a column a
+# weight if its pull exceeds a threshold that is drawn from this range.
 ENTRY_Z_RANGE = (2, 4)
 # For a plane of length 1: the range of the logarithm of a mutation's step, and the largest weight that it can drop.
 LOG_STEP_RANGE = (-3, 0.7)
 SMALL_WEIGHT = 0.25
-# Rows pull on a plane half as hard at this distance from it.
+# A row at this distance from a plane counts half as much toward the pulls as a row on the plane.
 PULL_REACH = 0.5
 
 # The search ends after this many generations that gain no more than this much log-likelihood.
@@ -114,7 +115,10 @@ class _GiniGain:
         self.totals = self.row_statistics.sum(axis=0)
 
     def gain(self, genomes: np.ndarray) -> np.ndarray:
-        """About the log-likelihood that each genome would gain if each of its quadrants had its own class shares."""
+        """About the log-likelihood that each genome would gain if each of its quadrants had its own class shares.
+
+        It is ½ (classes - 1) Σ R² / (V + 1) over quadrants and classes, for summed residuals R and variances V.
+        """
         quadrants = self._cut(genomes)
         explained = (quadrants.residual_sums * quadrants.newton_steps).sum(axis=(0, 2))
         return 0.5 * (self.n_classes - 1) * explained
@@ -125,8 +129,8 @@ class _GiniGain:
         The result is (2 * genomes, columns + 1): a row for each plane.
         """
         quadrants = self._cut(genomes)
-        # The derivative of a quadrant's gain by its summed residuals and by its summed variance. Times a row's own
-        # statistics, that is what the row is worth in the quadrant.
+        # A quadrant's gain R² / (V + 1) has the derivatives 2s by R and -s² by V, where s is its Newton step. Their
+        # dot product with a row's residuals and variance is what that row adds to the quadrant's gain.
         by_residuals = 2 * quadrants.newton_steps
         by_variance = -np.square(quadrants.newton_steps).sum(axis=2, keepdims=True)
         both, first_only, second_only, neither = np.concatenate([by_residuals, by_variance], axis=2)
@@ -208,7 +212,7 @@ def _swap_planes(mothers: np.ndarray, fathers: np.ndarray, rng: np.random.Genera
 
 
 def _tilt(planes: np.ndarray, pulls: np.ndarray, rng: np.random.Generator) -> None:
-    """Move each plane, in place, by a random step along the rows' pull. That may add weights; small ones then go."""
+    """Move each plane, in place, by a random step along its pulls. This may add weights. Then drop small weights."""
     one_per_plane = (len(planes), 1)
     entry_z = rng.uniform(*ENTRY_Z_RANGE, one_per_plane)
     may_move = (planes != 0) | (np.abs(pulls) > entry_z)

@@ -27,7 +27,7 @@ def grow_until_pure(
     rng: np.random.Generator,
 ) -> tuple[list[Evolution], str]:
     """The search behind each plane, of which there is at least one, and why growth stopped."""
-    # No plane can part equal rows, so those with different labels cap the purity.
+    # No plane can separate identical rows, so identical rows with different labels limit the reachable purity.
     _, distinct_row = np.unique(inputs, axis=1, return_inverse=True)
     most_in_majority = _count_in_majority(distinct_row, labels)
 

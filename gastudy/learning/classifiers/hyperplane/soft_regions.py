@@ -15,9 +15,9 @@ from gastudy.model.predictors import softmax
 
 # Pseudo-counts of each class in each region, which keep the shares off 0 and 1.
 PRIOR_ROWS = 0.25
-# For the same reason, a first region spreads this much of its share evenly over all the classes.
+# A region's starting shares are kept off 0 and 1 too: this much is spread evenly over all the classes.
 FIRST_SMOOTHING = 0.01
-# Each further plane could double the regions, and so the work. Only this many of the fullest are kept.
+# Each further plane could double the regions, and so the work. Only this many regions are kept: those with most rows.
 MAX_REGIONS = 64
 # Four classes have six planes between them, and so already 64 regions.
 MAX_PAIRWISE_CLASSES = 4
@@ -57,7 +57,7 @@ class SoftRegions:
 
     @classmethod
     def _one_vs_one(cls, coefficients: np.ndarray, decay: np.ndarray) -> Self:
-        """A plane between each two classes. Refining moves them apart, so every address needs a region of its own."""
+        """A plane for each pair of classes, and a region for every combination of sides, which refining may fill."""
         n_classes = len(coefficients)
         class_above, class_below = np.triu_indices(n_classes, 1)
         planes = coefficients[class_above] - coefficients[class_below]
@@ -70,7 +70,8 @@ class SoftRegions:
     @classmethod
     def _one_vs_rest(cls, coefficients: np.ndarray, decay: np.ndarray, inputs: np.ndarray) -> Self:
         """A plane and a region for each class."""
-        # One shift of all the planes changes no probability. This one puts most rows above just one of them.
+        # Adding one constant to all the offsets changes no probability. Choose it so that a typical row lies above the
+        # plane of its likeliest class and below the others.
         two_highest_logits = np.sort(coefficients @ inputs, axis=0)[-2:]  # (2, rows)
         planes = coefficients.copy()
         planes[:, -1] -= np.median(two_highest_logits.mean(axis=0))
@@ -80,7 +81,8 @@ class SoftRegions:
     def membership(self, inputs: np.ndarray) -> np.ndarray:
         """How much each row belongs to each region, (regions, rows)."""
         distances = self.planes.astype(inputs.dtype) @ inputs  # (planes, rows)
-        # Normalised over the regions, a product of sigmoids is this softmax.
+        # sigmoid(d) = eᵈ / (1 + eᵈ) above a plane, and 1 / (1 + eᵈ) below it. All regions share the denominators, so
+        # the normalised product is the softmax of the summed distances from the planes that a region lies above.
         return softmax(self.addresses.astype(inputs.dtype) @ distances, axis=0)
 
     def probabilities(self, inputs: np.ndarray) -> np.ndarray:
@@ -118,7 +120,7 @@ class SoftRegions:
         """Drop a plane, and merge the regions that only it tells apart."""
         shortened = np.delete(self.addresses, plane, axis=1)
         addresses, merged_into = np.unique(shortened, axis=0, return_inverse=True)
-        # The tiny addition gives even an empty region shares.
+        # The 1e-9 keeps the shares of an empty region from being 0 / 0.
         rows_held = self.membership(inputs).sum(axis=1)[:, None] + 1e-9
         counts = np.zeros((len(addresses), self.shares.shape[1]))
         np.add.at(counts, merged_into, self.shares * rows_held)
@@ -130,7 +132,7 @@ class SoftRegions:
         )
 
     def gradient_and_counts(self, inputs: np.ndarray, class_weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """What a step of `refined` needs. The two share most of their work.
+        """The gradient and the expected counts for a step of `refined`, computed together because they share work.
 
         Returns
         -------

@@ -29,7 +29,7 @@ def evolve_first_planes(
     generations: int,
     rng: np.random.Generator,
 ) -> Evolution:
-    """Thin a regularised linear fit down to the weights that earn their place.
+    """Set to zero those weights of a regularised linear fit that gain less log-likelihood than `weight_cost`.
 
     The fitness is the penalised log-likelihood less `weight_cost` for each weight in use, which no gradient can follow.
     `decay` and `is_forced` have an entry for each of `coefficients`. The intercepts, which do not decay, and the
@@ -69,7 +69,7 @@ def evolve_first_planes(
 def _ever_thinner(coefficients: np.ndarray, may_be_cut: np.ndarray, count: int) -> np.ndarray:
     """Copies of the fit with ever more of its smallest weights cut, (count, coefficients)."""
     sizes = np.where(may_be_cut, np.abs(coefficients), 0)
-    ranks = np.argsort(np.argsort(sizes))
+    ranks = np.argsort(np.argsort(sizes))  # Sizes of 0.7, 0.1 and 0.4 get the ranks 2, 0 and 1.
     share_smaller = ranks / len(coefficients)
     share_cut = np.linspace(0, LARGEST_SHARE_CUT, count)[:, None]
     is_cut = may_be_cut & (share_smaller < share_cut)

@@ -18,21 +18,21 @@ from gastudy.learning.linear import tuned_ridge
 from gastudy.learning.sample import Sample
 from gastudy.model.scaling import with_bias
 
-# In units of log-likelihood, the price of a weight in a first plane: about what noise alone gains, after shrinkage.
+# The log-likelihood that a weight of the linear fit must gain to be kept: about what a shrunken noise column gains.
 FIRST_WEIGHT_COST = 0.25
-# The probabilities of a hazard reference have no noise to guard against, so a weight need gain only this much.
+# The soft labels of a Cox reference model have no noise to guard against, so there a weight need gain only this much.
 SOFT_WEIGHT_COST = 0.002
-# The most that one row can tell about a weight on a standardised column: p(1 - p) at p = 1/2.
+# The largest Fisher information of one row about a standardised column's weight: p(1 - p) at p = 1/2.
 ROW_INFORMATION = 0.25
 # An evolved plane has few weights, so it may be sharp: its decay is small.
 SPARSE_DECAY = 0.02
-# It enters with this length, which makes its edge a quarter of a standard deviation wide.
+# An evolved plane's weights start with this norm, which makes its sigmoid a quarter of a standard deviation wide.
 FIRST_SHARPNESS = 4.0
-# Heuristic: refining adds to a pair's gain, so the search charges only this share of a weight's price,
+# Heuristic: refining will add to a pair's gain, so the search charges only this share of each weight's cost.
 SEARCH_DISCOUNT = 0.5
-# and its best pair is refined if it already earns this share of its whole price.
+# The search's best pair is refined only if its gain already reaches this share of its description length.
 WORTH_REFINING = 0.6
-# A network is refined for this many steps, and for only a few to find which of its planes it would miss least.
+# The steps of a full refinement, and of the quick trial that finds which plane a network would miss least.
 REFINING_STEPS = 60
 TRIAL_STEPS = 3
 # Growth goes on while a round raises the evidence by more than this.
@@ -71,8 +71,8 @@ def grow_while_it_pays(
     rng: np.random.Generator,
 ) -> GrownNetwork:
     """Fit the network on standardised columns, of which those that `is_forced` marks keep a weight."""
-    # A hazard reference's probabilities are linear, and would hide what further planes could find in the labels.
-    labelled = replace(sample, outcome=replace(sample.outcome, soft=None)) if sample.follows_hazard else sample
+    # A Cox reference model's soft labels have a linear boundary, so search for further planes on the labels instead.
+    labelled = replace(sample, outcome=replace(sample.outcome, soft=None)) if sample.has_hazard_soft_labels else sample
     search_rows = sample.search_rows(rng)
     linear, linear_search = _thinned_linear_fit(scaled, labelled, is_forced, population, generations, rng)
     plane_limit = max(max_planes, len(linear.planes))
@@ -88,7 +88,7 @@ def grow_while_it_pays(
         best = pruned
     stop_reason = "no further plane pays for itself" if has_room else "reached the plane limit"
 
-    if sample.follows_hazard and not grower.has_added_planes(best):
+    if sample.has_hazard_soft_labels and not grower.has_added_planes(best):
         # No plane paid for itself, and a linear fit is better learnt from the hazard than from the labels.
         linear, linear_search = _thinned_linear_fit(scaled, sample, is_forced, population, generations, rng)
         return GrownNetwork(linear, [linear_search], stop_reason)
@@ -113,11 +113,11 @@ def _thinned_linear_fit(
     batch = Batch.of(scaled, sample, hidden=0)
     ridge = tuned_ridge(scaled, sample, rng, adaptive=True)
 
-    # Heuristic: noise gains less by a weight that is shrunk, or that is one of more weights than there are rows.
+    # Heuristic: a noise column gains less if its weight is shrunk, or if columns outnumber rows. Lower the cost then.
     shrinkage = 1 + ridge.penalty / (ROW_INFORMATION * len(sample))
     columns_per_row = max(1, scaled.shape[1] / len(sample))
     weight_cost = FIRST_WEIGHT_COST / sample.inverse_design_effect / shrinkage / columns_per_row
-    if sample.follows_hazard:
+    if sample.has_hazard_soft_labels:
         weight_cost = SOFT_WEIGHT_COST / columns_per_row
 
     is_forced_term = np.append(is_forced, False)  # The intercept comes last.
@@ -138,8 +138,8 @@ def _thinned_linear_fit(
 class _Grower:
     """Adds planes to a network, drops them, and gives each result its evidence.
 
-    `linear_search` marks the planes of the linear fit. Their weights were paid for when it was thinned, and with
-    `keeps_linear` they are never dropped.
+    A plane belongs to the linear fit if its search is `linear_search`. Such planes add no description length, since
+    thinning has already charged for their weights. With `keeps_linear`, they are never dropped.
     """
 
     def __init__(self, scaled: np.ndarray, sample: Sample, linear_search: Evolution, *, keeps_linear: bool) -> None:
@@ -148,7 +148,7 @@ class _Grower:
         self.inverse_design_effect = sample.inverse_design_effect
         self.linear_search = linear_search
         self.keeps_linear = keeps_linear
-        # An evolved weight was picked from among all the columns, and its plane's position from among the rows.
+        # Description lengths: a weight costs 1 + log(inputs) for naming its column, and an offset BIC's ½ log(n).
         self.weight_cost = 1 + np.log(len(self.inputs))
         self.plane_cost = 0.5 * np.log(len(sample) * self.inverse_design_effect)
 

@@ -84,7 +84,7 @@ class ScoreClassifier(Classifier):
 
     selects: ClassVar = True
     multi_class: ClassVar = False
-    follows_reference: ClassVar = False
+    learns_reference_risks: ClassVar = False
 
     max_items: Annotated[int, Field(ge=1, le=30)] = 5
     max_points: Annotated[int, Field(ge=1, le=20)] = 3
@@ -122,13 +122,13 @@ class ScoreClassifier(Classifier):
         search_sample = sample.take(search_rows)
         items = Items.of(search_sample, rules)
 
-        # The card's risks are fitted to what the search followed. Rows that it has not seen keep their own labels,
-        # which it cannot have flattered.
+        # Fit the card's risks to the values that the search fitted. Rows outside the search's subsample keep their
+        # labels, which the search cannot have overfitted.
         followed = sample.y_true[0].copy()
         if len(items) > 0:
             evolution, followed[search_rows] = self._search(items, search_sample, rules, direction, rng)
             chosen, points = _in_lowest_terms(evolution.best)
-            self._record(evolution)
+            self._record_search(evolution)
         else:
             chosen = np.empty(0, dtype=int)
             points = np.empty(0, dtype=int)
@@ -149,7 +149,7 @@ class ScoreClassifier(Classifier):
     def _search(
         self, items: Items, sample: Sample, rules: PanelRules, direction: int, rng: np.random.Generator
     ) -> tuple[Evolution, np.ndarray]:
-        """The search for the card, and what it followed for each row: a smoothed risk, or else the label."""
+        """The search for the card, and the value that it fitted for each row: a smoothed risk, or else the label."""
         labels = sample.y_true[0]
         n_patients = len(sample) * sample.inverse_design_effect
         moments = Moments.of(items.hold_for(sample.X), sample.sample_weight[0])
@@ -161,6 +161,7 @@ class ScoreClassifier(Classifier):
         # ridge does, even after paying for the choice of each item, and the search is made again on the labels.
         on_labels = replace(on_ridge, risk_covariances=moments.covariances_with(direction * labels))
         r_squared = on_labels.r_squared(evolution.best[None]).item() * (1 - LEAST_UNEXPLAINED)
+        # A linear model gains -(n / 2) log(1 - R²). An item is charged the log of the choices open to its slot.
         log_likelihood_gain = -n_patients / 2 * np.log1p(-r_squared)
         price_per_item = np.log1p(len(items) * self.max_points / self.max_items)
         _, points = evolution.best
@@ -170,7 +171,7 @@ class ScoreClassifier(Classifier):
             return on_labels.run(self.max_items, self.population, self.generations, rng), labels
         return evolution, ridge.risk
 
-    def _record(self, evolution: Evolution) -> None:
+    def _record_search(self, evolution: Evolution) -> None:
         self.curves_ = [SearchCurve.of(evolution, "items")]
         generations_bred = len(evolution.best_by_generation) - 1
         if generations_bred < self.generations:

@@ -47,7 +47,7 @@ class Items:
 
     @classmethod
     def of(cls, sample: Sample, rules: PanelRules) -> Self:
-        """The items of the shortlisted features. No choice of them sets fewer than three patients apart."""
+        """The items of the shortlisted features. Every band that they can form holds at least three patients."""
         blocks = list(sample.blocks.values())
         numeric_columns: list[int] = []
         level_features: list[int] = []
@@ -116,7 +116,7 @@ class Items:
 
 
 def _shortlist(sample: Sample, rules: PanelRules) -> np.ndarray:
-    """The affordable features with the strongest association of their own, outright and for their price."""
+    """The affordable features most associated with the outcome, and those most associated for their price."""
     forced_panel = rules.always[None]
     extra_cost = rules.further_cost(forced_panel)[0]  # (features,)
     affordable = np.flatnonzero(rules.cost(forced_panel) + extra_cost <= rules.budget)
@@ -188,8 +188,9 @@ def _bin_edges(values: np.ndarray) -> np.ndarray:
 
 def roundest(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """The roundest number above `low` and up to `high`; of several, the one nearest the middle."""
-    # The unit is the power of ten just below the range's width. One under 1 is held as a divisor, because dividing by
-    # a power of ten gives the very float that the printed number is read as.
+    # For 62 to 71, the unit is 1, and the multiples of 1, 5 and 10 nearest the middle are 67, 65 and 70: so 70.
+    # The unit is the power of ten just below the range's width. A unit below 1 is applied by dividing, because
+    # 3 / 10 gives exactly the float 0.3, and 3 * 0.1 does not.
     exponent = np.floor(np.log10(high - low))
     multiplier = 10 ** exponent.clip(min=0)
     divisor = 10 ** (-exponent).clip(min=0)
@@ -211,7 +212,8 @@ def _levels(sample: Sample, block: list[int]) -> list[int]:
     n_patients = _count_patients(is_level, sample)
     gets_item = n_patients >= FEWEST_PATIENTS
 
-    # The levels without an item are scored alike, so together they too must be enough. If not, the next rarest joins.
+    # All levels without an item share one band, which needs enough patients too. If it has too few, the rarest level
+    # that has an item loses its item and joins that band.
     has_no_item = ~is_level[:, gets_item].any(axis=1)
     (n_without_item,) = _count_patients(np.reshape(has_no_item, (-1, 1)), sample)
     if 0 < n_without_item < FEWEST_PATIENTS:
@@ -222,8 +224,7 @@ def _levels(sample: Sample, block: list[int]) -> list[int]:
 
 def _count_patients(is_marked: np.ndarray, sample: Sample) -> np.ndarray:
     """For each column of a (rows, n) mask, how many patients have a row that it marks."""
-    may_repeat_patients = sample.inverse_design_effect < 1
-    if may_repeat_patients:
+    if sample.repeats_patients:
         by_patient = np.argsort(sample.groups, kind="stable")
         _, first_rows = np.unique(sample.groups[by_patient], return_index=True)
         is_marked = np.logical_or.reduceat(is_marked[by_patient], first_rows)  # (patients, n)

@@ -50,6 +50,7 @@ class Moments:
 
     def implies(self) -> np.ndarray:
         """At [i, j], whether item j holds in every row where item i does."""
+        # P(i and not j) = P(i) - P(i and j), and P(i and j) = cov(i, j) + P(i) P(j).
         share_with_i_but_not_j = self.means[:, None] * (1 - self.means) - self.covariances
         less_than_any_row = max(self.sample_weight.min() / 2, ROUNDING_ERROR)
         return share_with_i_but_not_j < less_than_any_row
@@ -57,7 +58,7 @@ class Moments:
     def smoothed(self, y_true: np.ndarray, n_patients: float) -> SmoothedRisk:
         """Linear ridge regression of the labels on all the items, with the penalty of greatest marginal likelihood.
 
-        A card that follows this risk has little noise to fit.
+        The fitted risks have less noise than the labels, so a card that is fitted to them overfits less.
         """
         mean, deviation = self._mean_and_deviation(y_true)
         # On the items' principal axes, the fit has a closed form for every penalty at once.
@@ -65,6 +66,7 @@ class Moments:
         covariance_by_axis = self.covariances_with(y_true) @ axes
         penalised_variances = eigenvalues.clip(0) + PENALTIES / n_patients  # (penalties, axes)
 
+        # For eigenvalues d, penalty λ and n patients, log BF = -½ [Σ log(1 + nd / λ) + n log(1 - explained)].
         explained = (covariance_by_axis**2 / penalised_variances).sum(axis=1)
         unexplained = (1 - explained).clip(LEAST_UNEXPLAINED)
         complexity = np.log(penalised_variances * n_patients / PENALTIES).sum(axis=1)

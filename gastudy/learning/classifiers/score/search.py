@@ -1,4 +1,4 @@
-"""The search for a card: a few items with whole-number points, whose total follows a risk as closely as it can.
+"""The search for a score card: a few items with whole-number points, whose total correlates best with a given risk.
 
 A genome is one card, (2, slots): each slot's item, and its points. A slot with 0 points is empty. The first slots
 belong to the forced features, one each. Everything is a closed form in the items' covariances, so the search never
@@ -20,7 +20,7 @@ POINTS = 1
 
 # Heuristic: each item, and each test of average price, must raise the fitness by this share.
 ITEM_COST = 0.005
-# A slot is refilled from a random share of the features, or every child would make the same choice.
+# A mutation offers a slot only this random share of the features. Otherwise every child would choose the same item.
 OFFERED_SHARE = 0.5
 # The chance that a child's slot comes from the father.
 SWAP_CHANCE = 0.3
@@ -29,7 +29,7 @@ STALL = 6
 LEAST_GAIN = 1e-4
 # A total that varies less than this is constant but for rounding.
 LEAST_VARIANCE = 1e-4
-# A signed R² lies between -1 and 1, so an item handicapped by this loses to any that is not.
+# Subtracted from the signed R² of an item that may not be chosen. R² lies between -1 and 1, so any other item wins.
 HANDICAP = 9
 
 
@@ -51,7 +51,7 @@ class CardSearch:
     risk_covariances : array of shape (items,)
         Each item's covariance with the standardised risk that a card is to follow.
     implies : bool array of shape (items, items)
-        At [i, j], whether item j is of the same feature as item i, and holds wherever that does.
+        At [i, j], whether items i and j share a feature and i implies j, as "age ≥ 70" implies "age ≥ 60".
     feature : int array of shape (items,)
         Each item's feature, as a position in `rules`.
     rules : PanelRules
@@ -76,7 +76,7 @@ class CardSearch:
     def of(cls, moments: Moments, feature: np.ndarray, risk: np.ndarray, rules: PanelRules, max_points: int) -> Self:
         # Features without an item drop out, so that a wide table costs the search nothing.
         kept_features, renumbered_feature = np.unique(feature, return_inverse=True)
-        kept_rules = replace(rules, always=rules.always[kept_features], buys=rules.buys[kept_features])
+        kept_rules = replace(rules, always=rules.always[kept_features], needs_test=rules.needs_test[kept_features])
         is_same_feature = feature[:, None] == feature
         return cls(
             covariances=moments.covariances,
@@ -131,7 +131,8 @@ class CardSearch:
 
     def _spans(self, cards: np.ndarray) -> np.ndarray:
         """For each slot, the points from the lowest band of its feature to the highest, (cards, slots)."""
-        # These pair each slot, along the middle axis, with every slot of its card, along the last.
+        # With +2 for age ≥ 60 and +1 for age ≥ 70, the bands of age are worth 0, 2 and 3, and both slots span 3.
+        # These three arrays pair each slot, along the middle axis, with every slot of its card, along the last axis.
         own_item = cards[:, ITEM, :, None]
         other_item = cards[:, ITEM, None, :]
         other_points = cards[:, POINTS, None, :]
@@ -191,8 +192,8 @@ class CardSearch:
         item_with_risk = self.risk_covariances  # (items,)
         item_variance = self.covariances.diagonal()  # (items,)
 
-        # The points at which the derivative of R² is zero. On an empty card they are huge, so its first item gets
-        # the most that are allowed.
+        # For total T, item I and risk R, p points give R² = (cov(T, R) + p cov(I, R))² / var(T + pI). Setting its
+        # derivative to zero gives this p. On an empty card p is huge, so the first item gets the most points allowed.
         numerator = item_with_risk * total_variance.clip(LEAST_VARIANCE) - total_with_risk * item_with_total
         denominator = total_with_risk * item_variance - item_with_risk * item_with_total
         ideal_points = numerator / np.maximum(denominator, 1e-12)

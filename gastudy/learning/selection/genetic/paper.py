@@ -56,7 +56,7 @@ def select_as_published(
 def _select_without_folds(
     sample: Sample, rules: PanelRules, settings: MaskSearchSettings, rng: np.random.Generator
 ) -> MaskSearchResult:
-    """Too few rows for inner folds leave only the tuned search's closed form, without its path or its soft labels."""
+    """With too few rows for inner folds, use the greedy part of the `tuned` search, without its path or soft labels."""
     result = select_against_reference(sample, rules, replace(settings, generations=0), rng)
     selection = replace(result.selection, path=None, by_cost=False, soft=None)
     return replace(result, selection=selection)

@@ -57,14 +57,18 @@ class MaskSearch:
     def n_scored(self) -> int:
         return len(self._known_scores)
 
-    def scores(self, masks: np.ndarray) -> np.ndarray:
-        """The score of each mask. Those that are new are scored together, and remembered."""
+    def add(self, masks: np.ndarray) -> None:
+        """Score the masks that are new, all together, and make them candidates for `front`."""
         keys = [mask.tobytes() for mask in masks]
         row_of_new_key = {key: row for row, key in enumerate(keys) if key not in self._known_scores}
         if row_of_new_key:
             new_scores = self._score(masks[list(row_of_new_key.values())])
             self._known_scores.update(zip(row_of_new_key, new_scores.tolist(), strict=True))
-        return np.array([self._known_scores[key] for key in keys])
+
+    def scores(self, masks: np.ndarray) -> np.ndarray:
+        """The score of each mask, after adding any that is new."""
+        self.add(masks)
+        return np.array([self._known_scores[mask.tobytes()] for mask in masks])
 
     def scored_masks(self) -> np.ndarray:
         """Every mask scored so far, read back from its key."""
@@ -72,7 +76,7 @@ class MaskSearch:
         return np.frombuffer(all_keys, dtype=bool).reshape(self.n_scored, -1)
 
     def front(self, including: np.ndarray | None = None) -> np.ndarray:
-        """The masks that nothing cheaper matches, and the mask `including` in any case; cheapest first."""
+        """The Pareto front, cheapest first: masks that no cheaper one scores as well as. `including` is added to it."""
         masks = self.scored_masks()
         front = masks[pareto_front(self._objectives(masks))]
         if including is not None:
@@ -113,7 +117,7 @@ class MaskSearch:
         return self.rules.repaired(flip_mutation(masks, progress, rng), rng)
 
     def _mutate_features_and_tests(self, masks: np.ndarray, progress: float, rng: np.random.Generator) -> np.ndarray:
-        """A bundle may be worth its price only whole, so flips of single features would never reach it."""
+        """Flip single features, and also whole tests: a test of several features may be worth its price only whole."""
         masks = flip_mutation(masks, progress, rng)
         if len(self.rules.prices) > 0:
             old_tests = self.rules.tests_needed(masks)  # (masks, tests)
@@ -125,7 +129,7 @@ class MaskSearch:
 
     def _features_of(self, tests: np.ndarray) -> np.ndarray:
         """The features that these (masks, tests) yield, (masks, features)."""
-        return tests @ self.rules.buys.T > 0
+        return tests @ self.rules.needs_test.T > 0
 
 
 def ranked(chosen: np.ndarray, front: np.ndarray, strengths: np.ndarray) -> Selection:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gastudy.learning.panels import PanelRules
-from gastudy.learning.reference import Reference
+from gastudy.learning.reference import ReferenceModel
 from gastudy.learning.sample import Sample
 from gastudy.learning.selection.agreement import Agreement
 from gastudy.learning.selection.genetic.search import (
@@ -24,7 +24,7 @@ SHORTFALL_LOG_LIKELIHOOD = 0.2
 POINT_SHORTFALL_SHARE = 0.01
 # The points of a path by cost are rounded, so a panel may exceed one by this share.
 COST_MARGIN = 1e-9
-# Greedy seeds leave little to find among plain sizes and much among prices, which get this many times the generations.
+# A greedy search is nearly optimal without prices, but not with them. So prices get this many times the generations.
 PRICED_BREEDING = 5
 
 
@@ -34,12 +34,12 @@ def select_against_reference(
     """Keep the leanest panel that reproduces the reference nearly as well as any (Piironen et al. 2020)."""
     if settings.max_features is None:
         rules = replace(rules, max_features=_default_cap(rules, settings.n_features))
-    reference = Reference.fit(sample, settings.generations, rng)
+    reference = ReferenceModel.fit(sample, settings.generations, rng)
     agreement = Agreement(reference, sample)
     search = MaskSearch(agreement, rules)
 
     # The first generation is drawn evenly from the front of the greedy panels.
-    search.scores(np.vstack([agreement.greedy_panels(rules), _cheapest_panel(rules)]))
+    search.add(np.vstack([agreement.greedy_panels(rules), _cheapest_panel(rules)]))
     seeds = search.front()
     evenly_spaced = np.linspace(len(seeds) - 1, 0, settings.population).round().astype(int)
     generations = settings.generations * PRICED_BREEDING if rules.has_prices else settings.generations
@@ -49,7 +49,7 @@ def select_against_reference(
 
     front = search.front()
     scores = search.scores(front)
-    best_score = scores[-1]
+    best_score = scores[-1]  # Along a Pareto front, the score rises with the cost.
     shortfall = max(SHORTFALL_SHARE * best_score, SHORTFALL_LOG_LIKELIHOOD / agreement.information)
     chosen = _cheapest_to_reach(best_score - shortfall, front, scores)
 
@@ -98,6 +98,7 @@ def _path_by_size(search: MaskSearch, sizes: list[int]) -> PanelPath:
     mask_sizes = best_first.sum(axis=1)
     path: PanelPath = {}
     for size in sizes[:-1]:
+        # The greedy panels include a mask of every size up to the cap, so there is always a match.
         first_of_size = (mask_sizes == size).argmax()
         path[size] = best_first[first_of_size]
     path[sizes[-1]] = np.ones(search.rules.n_features, dtype=bool)

@@ -57,8 +57,8 @@ def bottom_up(trainer: StageTrainer, fewest: int, most: int, cut: float, recover
             largest_cut = current.size - stage.size
 
         if is_over_cap:
-            # Stages above the cap cannot be kept, so later ones need not match their inner loss. The tolerance rule
-            # still needs the first, whose error may be its bar.
+            # A stage above the cap cannot be kept, so forget its inner loss. Under the tolerance rule, keep the first
+            # stage: if it missed the tolerance, its error is the limit for the later stages.
             accepted = accepted[:1] if trainer.stops_by_tolerance else []
         accepted.append(stage)
         current = stage
@@ -112,10 +112,10 @@ def top_down(trainer: StageTrainer, fewest: int, most: int, cut: float) -> list[
 
 
 def _first_step(stage: Stage) -> ReductionStep:
-    """Its changed features are those that a very wide table loses before any network is trained."""
+    """The step that starts a reduction. `changed` marks any features that were screened out of a very wide table."""
     return ReductionStep("start", ~stage.mask, stage, may_be_kept=True)
 
 
 def _judged_step(action: str, before: Stage, after: Stage, holds: bool) -> ReductionStep:
-    verdict = "" if holds else ", too far"
-    return ReductionStep(f"{action}{verdict}", before.mask != after.mask, after, may_be_kept=holds)
+    label = action if holds else f"{action}, too far"
+    return ReductionStep(label, before.mask != after.mask, after, may_be_kept=holds)

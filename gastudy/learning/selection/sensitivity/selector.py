@@ -184,8 +184,8 @@ def _reduction_table(steps: list[ReductionStep], kept: Stage | None, sample: Sam
 def _selection(best: Stage, stages: list[Stage], trainer: StageTrainer) -> Selection:
     """The features of the `best` stage, and a ranking of them all.
 
-    A feature ranks by the smallest network that it was still in, down to the best; then by its sensitivity there; and
-    then by what it tells alone.
+    A feature that survived to a smaller stage ranks higher, with `best` as the smallest stage that counts. Ties go by
+    the feature's sensitivity in that stage, and then by its univariate association with the outcome.
     """
     larger = [stage for stage in stages if stage.size > best.size]
     larger.sort(key=lambda stage: -stage.size)

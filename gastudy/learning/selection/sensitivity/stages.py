@@ -1,4 +1,4 @@
-"""One stage of input reduction: new networks on the inputs that are left, and the verdict on them.
+"""One stage of input reduction: new networks on the inputs that are left, and whether they are accurate enough.
 
 The reduction is rerun inside each inner fold, so that no fold's inputs are chosen on the rows that score it. A stage
 therefore has a network and a mask for each fold, and a last pair for all the training rows. Its masks are of one size.
@@ -23,8 +23,8 @@ LOSING_SHARE = 0.05
 LOSING_Z = 2.0
 # The tolerance is first checked after this many epochs, and then each time that their number has doubled.
 EPOCHS_BEFORE_FIRST_CHECK = 25
-# With far more inputs than rows a network sees only what each tells alone, so `tuned` starts from the best by that:
-# this many for each row, but never fewer than `NEVER_SCREENED`.
+# With far more inputs than rows, a network learns only univariate associations. So `tuned` first screens the features
+# by univariate association. It keeps this many features for each row, and at least `NEVER_SCREENED`.
 MOST_FOR_EACH_ROW = 2
 NEVER_SCREENED = 200
 # The starting weights on the inputs are shrunk by this, so that the hidden units begin nearly linear.
@@ -213,7 +213,7 @@ class StageTrainer:
     def accepts(self, stage: Stage, accepted: list[Stage]) -> bool:
         """Whether a stage is accurate enough, given the stages accepted so far."""
         if not self.has_inner_folds:
-            # If even the first stage missed the tolerance, its error is the bar.
+            # If even the first stage missed the tolerance, require only that stage's error.
             return stage.error <= max(self.settings.tolerance, accepted[0].error)
         rise = stage.row_losses - self.best(accepted).row_losses
         beyond_allowance = rise - LOSING_SHARE * self.sample.entropy
