@@ -212,7 +212,22 @@ class HeldOut:
         totals = self._sum_by_repeat(values * weights)
         value = (totals[is_defined] / total_weight[is_defined]).mean()
         row_influence = (values - value) * weights / np.maximum(total_weight, 1)[self.repeat]
-        return self.estimate(value, row_influence, is_defined, self.size(among), bounds)
+        return self.estimate(value, row_influence, is_defined, self._size_of_mean(values, value, among), bounds)
+
+    def _size_of_mean(self, values: np.ndarray, mean: float, among: np.ndarray | bool) -> RepeatSize:
+        """The sample size. For one class's share of a weighted sample, it is in rows of the class that is rarer there.
+
+        An interval allows for one more such row, which moves the share by its own weight.
+        """
+        size = self.size(among)
+        if self.sampling_weights is None:
+            return size
+        is_share_of_a_class = np.array_equal(values, self.actual == 0) or np.array_equal(values, self.actual == 1)
+        is_rarer = values == (mean < 0.5)
+        if not is_share_of_a_class or not is_rarer.any():
+            return size
+        scale = np.mean(self.sampling_weights, where=among) / self.sampling_weights[is_rarer].mean()
+        return RepeatSize(size.patients * scale, size.rows * scale)
 
     def estimate(
         self, value: float, row_influence: np.ndarray, is_defined: np.ndarray, size: RepeatSize, bounds: Bounds = SHARE

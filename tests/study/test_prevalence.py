@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 from gastudy.errors import InputError
 from gastudy.evaluation.held_out import HeldOut
-from gastudy.evaluation.metrics import positive_predictive_value
+from gastudy.evaluation.metrics import negative_predictive_value, positive_predictive_value
 from gastudy.outcome.target import Event, Target
 from tests.frames import rows_with
 
@@ -56,9 +56,15 @@ def test_risks_and_metrics_hold_in_the_population(run, config, labels):
     assert results.tables["rule_agreement"]["agreement"].item() > 0.95
 
 
-def test_the_interval_of_a_predictive_value_covers_the_population_s():
-    sensitivity, false_alarms = 0.8, 0.2
-    truth = PREVALENCE * sensitivity / (PREVALENCE * sensitivity + (1 - PREVALENCE) * false_alarms)
+@pytest.mark.parametrize(
+    ("metric", "sensitivity", "false_alarms", "truth"),
+    [
+        (positive_predictive_value, 0.8, 0.2, 0.04 / (0.04 + 0.19)),
+        (positive_predictive_value, 0.8, 0.02, 0.04 / (0.04 + 0.019)),
+        (negative_predictive_value, 0.9, 0.5, 0.475 / (0.475 + 0.005)),
+    ],
+)
+def test_the_interval_of_a_predictive_value_covers_the_population_s(metric, sensitivity, false_alarms, truth):
     rng = np.random.default_rng(0)
     actual = np.repeat([0, 1], 100)
     zeros = np.zeros_like(actual)
@@ -68,9 +74,9 @@ def test_the_interval_of_a_predictive_value_covers_the_population_s():
         called = (rng.random(200) < np.where(actual, sensitivity, false_alarms)).astype(int)
         held_out = HeldOut(actual, called, np.eye(2)[called], zeros, zeros, np.arange(200), cross_validated=False)
         weighted = held_out.in_population([1 - PREVALENCE, PREVALENCE])
-        low, high = positive_predictive_value(weighted.of_event(event)).interval()
+        low, high = metric(weighted.of_event(event)).interval()
         covered.append(low <= truth <= high)
-    assert 0.92 <= np.mean(covered) <= 0.99
+    assert 0.92 <= np.mean(covered) < 1
 
 
 def test_a_prevalence_needs_two_classes(run, config, patients):

@@ -83,8 +83,11 @@ def test_zones_reach_the_tables_the_card_predict_and_validate(run, cli, config, 
 
 
 def test_a_given_risk_is_the_bound_and_one_zone_may_stand_alone(run, config, patients):
-    lines = run(config(patients(rows=90), data=ILL, evaluation={"rule_out": 0.1}, models=EQUATION)).predictions
-    lines = rows_with(lines, model="equation")
+    results = run(config(patients(rows=400), data=ILL, evaluation={"rule_out": 0.1}, models=EQUATION))
+    report = Run(RunFolder.open(results.path))
+    assert zones.rule_out_answer(report, "equation", report.targets[0]).word == "Yes"
+    assert zones.rule_in_answer(report, "equation", report.targets[0]) is None
+    lines = rows_with(results.predictions, model="equation")
     assert lines["zone"].tolist() == np.where(lines["p_ill"] < 0.1, "rule out", "undecided").tolist()
 
 

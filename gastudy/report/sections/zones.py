@@ -19,6 +19,21 @@ HEADINGS = ["Zone", "Share of patients", "Observed risk", "Share of cases", "Sha
 ADVICE = "Lower the aim, or use a model that tells more patients apart."
 
 
+class Side(NamedTuple):
+    """A zone that decides: the risk of which it would be certain, and the patients who do not belong in it."""
+
+    zone: str
+    direction: str
+    certainty: float
+    metric: str
+    misplaced: str
+    share_of_errors: str
+
+
+RULING_OUT = Side(ZONE_NAMES[RULE_OUT], "out", 0.0, "sensitivity", "cases", "share_of_cases")
+RULING_IN = Side(ZONE_NAMES[RULE_IN], "in", 1.0, "specificity", "non-cases", "share_of_controls")
+
+
 class Aim(NamedTuple):
     """A required sensitivity or specificity, the one that was reached, and whom it is a share of."""
 
@@ -65,58 +80,47 @@ def threshold_answer(run: Run, model: str, target: Target) -> Judgement | None:
 def rule_out_answer(run: Run, model: str, target: Target) -> Judgement | None:
     """For the verdict: whom the model rules out, and the cases that it misses so."""
     zones = run.zones(model, target)
-    row = run.row(tables.ZONES, model=model, target=target.name, zone=ZONE_NAMES[RULE_OUT])
-    if zones.rule_out_below is None or not row:
-        return None
-    missed = _share(row, "share_of_cases")
-    finding = _finding(row, "out", f"{missed} of the cases")
-    if zones.rule_out_below == 0:
-        return Judgement("No, the final model rules nobody out", finding)
-    if zones.sensitivity:
-        return _after(finding, Aim("sensitivity", zones.sensitivity, _complement(missed), "cases").judged())
-    risk = _risk(row)
-    return _against_bound(
-        row, finding, is_shown=risk.high <= zones.rule_out_below, fails=risk.low > zones.rule_out_below
-    )
+    return _zone_answer(run, model, target, RULING_OUT, zones.rule_out_below, zones.sensitivity)
 
 
 def rule_in_answer(run: Run, model: str, target: Target) -> Judgement | None:
     """For the verdict: whom the model rules in, and the non-cases among them."""
     zones = run.zones(model, target)
-    row = run.row(tables.ZONES, model=model, target=target.name, zone=ZONE_NAMES[RULE_IN])
-    if zones.rule_in_above is None or not row:
+    return _zone_answer(run, model, target, RULING_IN, zones.rule_in_above, zones.specificity)
+
+
+def _zone_answer(
+    run: Run, model: str, target: Target, side: Side, bound: float | None, aim: float | None
+) -> Judgement | None:
+    row = run.row(tables.ZONES, model=model, target=target.name, zone=side.zone)
+    if bound is None or not row:
         return None
-    false_alarms = _share(row, "share_of_controls")
-    finding = _finding(row, "in", f"{false_alarms} of the non-cases")
-    if zones.rule_in_above == 1:
-        return Judgement("No, the final model rules nobody in", finding)
-    if zones.specificity:
-        return _after(finding, Aim("specificity", zones.specificity, _complement(false_alarms), "non-cases").judged())
+    errors = _share(row, side.share_of_errors)
     risk = _risk(row)
-    return _against_bound(row, finding, is_shown=risk.low >= zones.rule_in_above, fails=risk.high < zones.rule_in_above)
+    finding = f"No held-out patient was ruled {side.direction}."
+    if row["share"] > 0:
+        finding = (
+            f"Of the held-out patients, {_share(row, 'share').alone} were ruled {side.direction}. Their risk was "
+            f"{with_interval(risk)}, and they included {errors} of the {side.misplaced}."
+        )
 
-
-def _finding(row: Row, direction: str, errors: str) -> str:
-    if row["share"] == 0:
-        return f"No held-out patient was ruled {direction}."
-    return (
-        f"Of the held-out patients, {_share(row, 'share').alone} were ruled {direction}. Their risk was "
-        f"{with_interval(_risk(row))}, and they included {errors}."
-    )
-
-
-def _after(finding: str, judgement: Judgement) -> Judgement:
-    return judgement._replace(reasons=sentences(finding, judgement.reasons))
-
-
-def _against_bound(row: Row, finding: str, *, is_shown: bool, fails: bool) -> Judgement:
-    """Judge a zone that was given as a risk, by the side of that risk on which the observed one lies."""
+    if bound == side.certainty:
+        return Judgement(f"No, the final model rules nobody {side.direction}", finding)
     if row["share"] == 0:
         return Judgement("No", finding)
-    figure = f"risk {_risk(row).alone}"
-    if fails:
-        return Judgement("No", finding, figure)
-    return Judgement("Yes" if is_shown else "Not shown", finding, figure)
+    if aim:
+        judgement = Aim(side.metric, aim, _complement(errors), side.misplaced).judged()
+        return judgement._replace(reasons=sentences(finding, judgement.reasons))
+    return Judgement(_against_bound(risk, bound, side), finding, f"risk {risk.alone}")
+
+
+def _against_bound(risk: Number, bound: float, side: Side) -> str:
+    """Judge a zone that was given as a risk, by whether the observed one is nearer to certainty than that."""
+    nearest, farthest = sorted(abs(limit - side.certainty) for limit in (risk.low, risk.high))
+    allowed = abs(bound - side.certainty)
+    if nearest > allowed:
+        return "No"
+    return "Yes" if farthest <= allowed else "Not shown"
 
 
 def warnings(run: Run) -> Iterator[Paragraph]:
