@@ -126,9 +126,13 @@ def test_no_planted_value_is_in_a_shareable_file(seed, patients, config, cli, tm
 
 def test_a_model_asks_for_a_private_column_and_computes_the_others(clinic, load):
     table = clinic(60).assign(pid=[f"P{row:03d}x" for row in range(60)])
-    cohort = load(table, derive={"redone": "pid in ['P001x', 'P002x']", "score": "age + 5 * redone"})
-    assert cohort.features.redone.sum() == 2
+    derive = {"redone": "pid in ['P001x', 'P002x']", "score": "age + 5 * redone"}
+    cohort = load(table, derive=derive)
+    # A formula that only feeds another is no feature, but a model still reads its values.
+    assert "redone" not in cohort.features
+    assert cohort.measurements.redone.sum() == 2
     assert cohort.schema.subset(["score"]).sources("score") == ["age", "redone"]
+    assert load(table, derive=derive, include="redone").features.redone.sum() == 2
 
 
 def test_eligibility_that_names_nobody_passes(clinic, load):
