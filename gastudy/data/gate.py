@@ -2,7 +2,8 @@
 
 Reports, run.json, model files and calculators know a table only by its cohort's schema and description, and both
 pass through here when the table is read. A literal that is compared with an ID, a name, a patient's date or free text
-stays behind. Measurements have their own rules: `cohort/stored.py` rounds them, and `small_groups.py` pools them.
+is private, and is withheld. Measurements have their own rules: `cohort/stored.py` rounds them, and `small_groups.py`
+pools them.
 """
 
 import ast
@@ -20,7 +21,7 @@ from gastudy.data.cohort.settings import ColumnSettings
 from gastudy.data.detection.identifiers import PersonalKind, personal_kind
 from gastudy.data.small_groups import FEWEST_PATIENTS
 
-# The values of these columns are a study's subject, by the user's word or because they passed for measurements.
+# Columns with these roles are never private: the user named them for study, or they were found to be measurements.
 _STUDIED_ROLES = ("feature", "target", "time", "centre")
 
 
@@ -44,7 +45,7 @@ class Gate:
         """The schema without private literals. A column whose formula is withheld becomes one that a table supplies."""
         schema = self._schema
         derive = {name: text for name, text in schema.derive.items() if not self._private_columns(text)}
-        withheld = [step["condition"] for step in self._preparation.exclusions if self._chosen_by(step)]
+        withheld = [step["condition"] for step in self._preparation.exclusions if self._private_columns_of_step(step)]
         missing = schema.reading.missing
         if isinstance(missing, dict):
             missing = {name: self._public_codes(name, codes) for name, codes in missing.items()}
@@ -63,7 +64,7 @@ class Gate:
         steps = []
         for step in self._preparation.exclusions:
             shown = step.copy()
-            if columns := self._chosen_by(step):
+            if columns := self._private_columns_of_step(step):
                 shown["condition"] = f"chosen by `{columns[0]}`"
             steps.append(shown)
         return steps
@@ -77,10 +78,11 @@ class Gate:
                     f"A model asks for '{name}' itself."
                 )
 
-    def _chosen_by(self, step: ExclusionStep) -> list[str]:
+    def _private_columns_of_step(self, step: ExclusionStep) -> list[str]:
         """The private columns of a condition. A cut-off date passes, unless it singles out one or two rows."""
         n_known = step["rows"] - step["rows_unknown"]
-        return self._private_columns(step["condition"], allows_cut_offs=not 0 < n_known < FEWEST_PATIENTS)
+        singles_out_patients = 0 < n_known < FEWEST_PATIENTS
+        return self._private_columns(step["condition"], allows_cut_offs=not singles_out_patients)
 
     def _private_columns(self, formula: str, *, allows_cut_offs: bool = False) -> list[str]:
         """The columns that a formula compares with a literal which may point to a patient."""
@@ -90,6 +92,7 @@ class Gate:
         comparisons = [node for node in nodes if isinstance(node, ast.Compare)]
         if allows_cut_offs:
             comparisons = [node for node in comparisons if isinstance(node.ops[0], ast.Eq | ast.NotEq)]
+        # One side is a patient's date and the other is not, as in `born == date('1950-03-01')`.
         names_a_date = any(
             self._is_date(node.left, expression) != self._is_date(node.comparators[0], expression)
             for node in comparisons
@@ -109,7 +112,7 @@ class Gate:
         return columns
 
     def _is_date(self, node: ast.AST, expression: Expression) -> bool:
-        """Whether a part of a formula gives a patient's date away. The days between two of them do not."""
+        """Whether a part of a formula has a patient's date as its value. The days between two dates are no date."""
         match node:
             case ast.Name(name) if name in expression.terms:
                 term = expression.terms[name]
@@ -139,12 +142,12 @@ class Gate:
         return "dates" if self._is_date(expression.tree, expression) else None
 
     def _kind_in_file(self, name: str) -> PersonalKind | None:
-        """Judged on all the file's rows, since the conditions left out the very rows that they name."""
+        """What may point to a patient in a column, judged on all rows, since a condition drops the rows it names."""
         whole = self._preparation.whole
         if whole.find(name) is None:
             return None
         column = whole.column(name)
-        # What is studied of a recoded text is its new labels, while the old ones may be anything.
+        # A study sees only the new labels of a recoded text. The old labels may still be names or free text.
         is_recoded_text = column.kind == "category" and bool(self._preparation.entry(name).recode)
         if self._is_studied(name) and not is_recoded_text:
             return None
@@ -190,7 +193,7 @@ class Gate:
         return entry.model_copy(update={"missing": missing, "absent": [], "recode": recode})
 
     def _column(self, name: str, *, is_read: bool) -> ColumnSchema:
-        """A column that only withheld formulas read is not read again, and none of its values is summarised."""
+        """A column's schema, without its levels and figures if it is private and only withheld formulas read it."""
         column = self._schema.columns[name]
         if column.kind is None or is_read or self._is_studied(name) or self._kind(name) is None:
             return column

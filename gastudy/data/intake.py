@@ -87,7 +87,7 @@ def load_cohort(
     comparators : sequence of str or PublishedRisk
         The published scores' columns, whether or not they are features, and the published formulas.
     named_by_models : collection of str
-        Columns that a model asks for, which are then no mere helpers of a formula.
+        Columns that a model asks for. They stay features even if they only feed another formula.
 
     Raises
     ------
@@ -122,7 +122,7 @@ def draft_cohort(
     proposal = with_comparators(proposal, preparation, detection_settings, compared)
 
     if corrected := _entries_with_overlooked_codes(proposal.schema, settings, preparation):
-        # A formula took a code for a number, so start again with the code declared.
+        # A formula took a missing-value code for a measurement, so start again with the code declared.
         settings = own_settings.model_copy(update={"columns": preparation.dictionary | corrected})
         cohort, questions = draft_cohort(settings, subgroups, comparators, named_by_models)
         notes = cohort.description["notes"]
@@ -147,22 +147,24 @@ def draft_cohort(
     return cohort, questions
 
 
-def load_labelled(source: Path | pd.DataFrame, schema: Schema, said: TableSettings) -> Cohort:
-    """Read a table on which to validate a saved model, by the model's schema and what the user says of this table."""
-    return read_later_table(source, schema, said).cohort
+def load_labelled(source: Path | pd.DataFrame, schema: Schema, table_settings: TableSettings) -> Cohort:
+    """Read a table on which to validate a saved model, by the model's schema and the `table_settings`."""
+    return read_later_table(source, schema, table_settings).cohort
 
 
-def load_external(path: Path, cohort: Cohort, settings: DataSettings, said: TableSettings | None = None) -> Cohort:
-    """Read a study's test table, of which `said` tells how it differs. Patients who are in both tables are refused."""
-    said = said or TableSettings()
-    if "group" not in said.model_fields_set:
-        said = said.model_copy(update={"group": settings.group})
-    tested = read_later_table(path, cohort.schema, said, _EXTERNAL_SECTION, list(cohort.subgroups))
+def load_external(
+    path: Path, cohort: Cohort, settings: DataSettings, table_settings: TableSettings | None = None
+) -> Cohort:
+    """Read a study's test table, which differs as `table_settings` say. A patient in both tables is refused."""
+    table_settings = table_settings or TableSettings()
+    if "group" not in table_settings.model_fields_set:
+        table_settings = table_settings.model_copy(update={"group": settings.group})
+    tested = read_later_table(path, cohort.schema, table_settings, _EXTERNAL_SECTION, list(cohort.subgroups))
     external = tested.cohort
-    if said.group is not False:
+    if table_settings.group is not False:
         # A cohort keeps no patient's ID, so the study's table is read again.
         refuse_shared_patients(tested, ReadCohort(cohort, _open_own_table(settings)), _EXTERNAL_SECTION)
-    if questions := list(reversed_outcome_questions(tested, simple_scores(cohort, external), said)):
+    if questions := list(reversed_outcome_questions(tested, simple_scores(cohort, external), table_settings)):
         raise OpenQuestions(tested.preparation.table.grid.source, questions, _EXTERNAL_SECTION)
     first_free_group = cohort.groups.max() + 1
     return replace(external, groups=external.groups + first_free_group)
@@ -201,23 +203,23 @@ def _entries_with_overlooked_codes(
 def read_later_table(
     source: Path | pd.DataFrame,
     schema: Schema,
-    said: TableSettings,
+    table_settings: TableSettings,
     section: str | None = None,
     subgroups: Sequence[str] = (),
 ) -> ReadCohort:
     """Read a labelled table by a study's schema. `section` is where a config, if any, answers its questions."""
-    preparation, schema = prepare_labelled(source, schema, said, section)
+    preparation, schema = prepare_labelled(source, schema, table_settings, section)
     table = preparation.table
-    centre = said.centre or _study_centre_if_present(schema, preparation)
-    # Whose rows are whose is a fact of each table, but what the study took for a feature, time or date is no ID.
+    centre = table_settings.centre or _study_centre_if_present(schema, preparation)
+    # Each table has its own patient IDs, so they are sought again. The study's features, time and dates cannot be IDs.
     measurements = [*schema.features, *schema.comparators, schema.named("time"), *preparation.dates.orders]
     settings = DataSettings(
         path=Path(table.file),
         target=[target.name for target in schema.targets],
         id=schema.reading.id,
-        group=_study_group_if_present(schema, table) if said.group is None else said.group,
+        group=_study_group_if_present(schema, table) if table_settings.group is None else table_settings.group,
         centre=centre,
-        columns={preparation.spelt(name): entry for name, entry in said.columns.items()},
+        columns={preparation.spelt(name): entry for name, entry in table_settings.columns.items()},
         include=[name for name in measurements if name],
         derive={name: expression.text for name, expression in preparation.derive.items()},
     )
@@ -227,7 +229,7 @@ def read_later_table(
     if centre:
         columns[centre] = ColumnSchema("centre")
     schema = replace(schema, columns=columns, patients=patients)
-    if questions := repeated_row_questions(table, schema, said):
+    if questions := repeated_row_questions(table, schema, table_settings):
         raise OpenQuestions(table.grid.source, questions, section)
     return ReadCohort(_assemble(preparation, schema, settings, subgroups), preparation)
 
@@ -328,7 +330,7 @@ def _group_rows(table: SourceTable, schema: Schema, y: np.ndarray, *, join_dupli
 
 
 def _measurements_as_entered(table: SourceTable, schema: Schema) -> pd.DataFrame:
-    """The features, with each derived one replaced by what it is made from, since it is no further evidence."""
+    """The features, with each derived one replaced by its sources, since it adds no evidence that rows are copies."""
     names = []
     for feature in schema.features:
         sources = schema.sources(feature)
@@ -378,7 +380,7 @@ def _describe(
         "group_source": " ".join(groups.sentences) or None,
         "left_out": [],
         "columns": columns,
-        "giveaways": [],
+        "giveaways": [],  # The stored key for suspected leakage, which only older run folders hold.
         "notes": [*preparation.notes, *gate.notes(), *_censoring_notes(schema)],
     }
 

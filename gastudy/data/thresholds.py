@@ -41,7 +41,7 @@ TOTAL_MIN_ROWS_ABOVE = 5
 TOTAL_MAX_COLUMNS_COMPARED = 20
 # A column is evidence only with this many values other than zero. With fewer, its sum is often one of its values.
 TOTAL_MIN_NONZERO_VALUES = 3
-# It also needs this many different values, since every patient equals the minimum or the maximum of a yes/no column.
+# A column also needs this many different values: in a yes/no column, every patient equals the minimum or the maximum.
 SUMMARY_MIN_DISTINCT_VALUES = 3
 # No patient equals the sum of a yes/no column, so for sums two different values are enough.
 SUM_MIN_DISTINCT_VALUES = 2
@@ -51,7 +51,7 @@ LABELLED_SUMMARY_TOLERANCE = 0.02
 UNLABELLED_SUMMARY_TOLERANCE = 1e-3
 # The relative error allowed in shares under a row of counts, which are often rounded to whole percentages.
 RESTATED_TOTAL_TOLERANCE = 0.15
-# A row without a label must hold the sums of this many columns, or the means or counts of that many. A patient is
+# A row without a label is a total if it holds the sums of two columns, or the means or counts of three. A patient is
 # far more likely to equal a mean than a sum.
 UNLABELLED_SUMS_MIN_COLUMNS = 2
 UNLABELLED_MEANS_MIN_COLUMNS = 3
@@ -157,12 +157,12 @@ ROUNDING_STEP = 100
 # With fewer groups, or fewer rows beyond each group's first, no resemblance could be told from chance.
 MIN_GROUPS = 6
 MIN_REPEATED_ROWS = 4
-# The same in effective groups, which lets the fewest groups be a little uneven.
+# The fewest effective groups (rows over the usual group size). It is lower, so that few groups may be a little uneven.
 MIN_EFFECTIVE_GROUPS = 5
 # Fewer blocks or serial numbers than this may be wards or grades in a sorted table.
 MIN_GROUPS_OF_A_LAYOUT = 10
-# Centres and diagnoses make few effective groups. From the first number up they may be patients, if they are also
-# this share of all groups and so no few common codes with a tail of rare ones. From the second up they are many anyway.
+# Centres and diagnoses make few effective groups. From `MANY_GROUPS` up the groups may be patients, if the effective
+# groups are also this share of all, unlike a few common codes with a tail. `VERY_MANY_GROUPS` need no such share.
 MANY_GROUPS = 14
 MIN_EFFECTIVE_SHARE_OF_GROUPS = 0.5
 VERY_MANY_GROUPS = 28
@@ -281,7 +281,8 @@ MAX_VALUES_OF_GRADE = 6
 MIN_SHARE_OF_CLASS_IN_PURE_LEVEL = 0.2
 # Where one time ends before another, this share of the rows have its event. The rest were lost to its follow-up.
 MIN_SHARE_WITH_STATUS = 0.9
-# A column dominates if it has this AUC alone, and all the others together gain under this share of that over chance.
+# A column dominates if it has this AUC alone, and the AUC of all the others together exceeds 0.5 by less than this
+# share of the column's own excess.
 MIN_AUC_OF_DOMINANT_COLUMN = 0.75
 MAX_RELATIVE_GAIN_OF_OTHERS = 0.5
 
@@ -318,8 +319,8 @@ MIN_ROWS_IN_HEAP = 3
 MIN_ROWS_OF_LOW_CODE = 2
 # With this many different values a column is a measurement rather than a short scale.
 MIN_VALUES_OF_MEASUREMENT = 10
-# The gap between a code and the other values, as a multiple of their range. Beyond the first, a heap may be a code.
-# Beyond the second, it can be nothing else. Beyond the third, even a value that is no heap may be one.
+# The gap between a code and the other values, as a multiple of their range. Beyond the doubtful gap, a heap of equal
+# values may be a code, and beyond the certain gap it must be. Beyond the lone gap, even a single value may be a code.
 DOUBTFUL_CODE_GAP = 1
 CERTAIN_CODE_GAP = 2
 LONE_CODE_GAP = 3
@@ -336,8 +337,8 @@ MIN_SHARE_GOING_NEGATIVE = 0.25
 # is measured down to this quantile, which lies one deviation below a normal distribution's median.
 MAX_DEVIATIONS_BELOW_MEDIAN = 3.5
 ONE_DEVIATION_QUANTILE = 0.16
-# Doses and counts reach down towards zero. Values under the median divided by this are near zero, and they must be
-# fewer than one for so many zeros, and than one in so many of the other values.
+# Doses and counts reach down towards zero. A value is near zero if it is under a third of the median. Zero may mean
+# missing only if such values are fewer than one for every 3 zeros, and fewer than one in 50 of the positive values.
 NEAR_ZERO_DIVISOR = 3
 ZEROS_PER_VALUE_NEAR_ZERO = 3
 NEAR_ZERO_ONE_IN = 50

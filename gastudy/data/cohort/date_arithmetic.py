@@ -1,4 +1,4 @@
-"""What a formula may do with dates. They are all numbers of days by then, so nothing else would catch a slip."""
+"""What a formula may do with dates. Dates are evaluated as numbers of days, so only this check catches a misuse."""
 
 import ast
 from collections.abc import Collection

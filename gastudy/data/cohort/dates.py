@@ -56,7 +56,7 @@ class DateReader:
         self.orders: dict[str, DateOrder | None] = {}
 
     def is_date(self, column: Column) -> bool:
-        """Whether a column holds dates: as it did in the study or, if that did not read it, as its values show."""
+        """Whether a column holds dates. Its values decide only if the study never read the column."""
         return self._study[column.name].is_date if self._is_settled(column) else holds_dates(column)
 
     def in_formula(self, formula: Expression, column_of: Callable[[str], Column], key: str) -> FormulaDates:
@@ -64,7 +64,7 @@ class DateReader:
         columns = {term.column: column_of(term.column) for term in formula.terms.values() if term.label is None}
         dates = [name for name, column in columns.items() if self.is_date(column)]
         if dates or formula.has_fixed_date:
-            # Such as the dates of death where nobody died.
+            # An empty column beside dates counts as dates too, such as the dates of death where nobody died.
             dates += [
                 name for name, column in columns.items() if column.kind == "empty" and not self._is_settled(column)
             ]

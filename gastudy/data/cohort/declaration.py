@@ -80,7 +80,10 @@ def with_declarations(proposed: Schema, settings: DataSettings, preparation: Pre
 
 
 def without_helper_columns(schema: Schema, settings: DataSettings, named_by_models: Collection[str]) -> Schema:
-    """The schema in which a formula that is only a step toward another feature's is no feature itself."""
+    """Take the helper columns out of the features, unless the config asks for them.
+
+    A helper column is a formula that only feeds another feature's formula, as `bmi` does in `obese: bmi >= 30`.
+    """
     asked_for = {*settings.features, *settings.include, *named_by_models}
     features = schema.features
     columns = dict(schema.columns)
@@ -138,7 +141,7 @@ def _implied_non_features(settings: DataSettings, preparation: Preparation) -> d
     insisted_on = {preparation.spelt(name) for name in (*settings.features, *settings.include, *settings.categorical)}
     reasons = {name: "dates or times" for name in _date_columns(preparation) if name not in insisted_on}
     if settings.visits:
-        # Once each patient has one row, nothing else may show that this column names them.
+        # Once each patient has one row, detection may no longer see that this column holds patient IDs.
         reasons[preparation.spelt(settings.visits.patient)] = "named in data.visits"
     return reasons | _tied_to_outcome(settings, preparation)
 
@@ -156,7 +159,8 @@ def _start_dates(settings: DataSettings, preparation: Preparation) -> set[str]:
     if settings.time is None:
         return set()
     endings = [settings.time, *settings.target]
-    # The list grows as it is walked, by all but the dates that the time's formulas take away.
+    # `endings` grows as it is walked, to hold every source of the time and the target except the start dates. With
+    # `time: last_seen - operated`, it gains `last_seen`, and `operated` is left as a start date.
     for name in endings:
         if name in settings.derive:
             formula = Expression(settings.derive[name])
@@ -169,8 +173,9 @@ def _start_dates(settings: DataSettings, preparation: Preparation) -> set[str]:
 def _trace_to_anchors(
     anchors: list[str], derive: dict[str, str], insisted_on: set[str], starts: Collection[str]
 ) -> dict[str, str]:
-    """The anchor of each column that an anchor is derived from, and of each that is derived from any of these.
+    """Map each column that formulas tie to an anchor (a target, the time or the centre) to that anchor.
 
+    A column is tied if an anchor is derived from it, or if it is derived from an anchor or from a tied column.
     A column that the user insists on as a feature is spared, unless it is made from an anchor itself. So are the
     dates at which follow-up `starts`.
     """

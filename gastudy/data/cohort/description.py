@@ -34,7 +34,7 @@ class SuspectedLeakage(TypedDict):
     accuracy: float
 
 
-# A column that outweighs the rest. Format 2 also lists those in which all `patients` with one `level` are of one
+# A column that outweighs the rest. Format 2 also lists columns in which all `patients` with one `level` are of one
 # `class`, with those three keys. `class` is a keyword, so this record cannot be written as a class statement.
 DominantColumn = TypedDict(
     "DominantColumn",
@@ -76,7 +76,8 @@ class CohortDescription(TypedDict):
     left_out : list of LeftOutColumn
     columns : list of DescribedFeature
     giveaways : list of SuspectedLeakage
-        Empty since format 3, whose runs ask about such columns before they start.
+        Suspected target leakage, under the key that run folders have for it. It is empty since format 3, whose runs
+        ask about such columns before they start.
     notes : list of str
         What else the user should know of how the table was read.
     later_visits : int, optional

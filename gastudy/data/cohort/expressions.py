@@ -104,7 +104,7 @@ _FUNCTIONS: dict[str, np.ufunc] = {
     "min": np.minimum,
     "max": np.maximum,
 }
-# These are about how a table was filled in. By the time that `date` is called, its text has become a day.
+# Functions that are not arithmetic. The parser has already turned the text in `date('...')` into a number of days.
 _TABLE_FUNCTIONS: dict[str, Callable[..., _Operand]] = {
     "is_known": _is_known,
     "first_known": _first_known,
@@ -212,7 +212,7 @@ class Expression:
         return self.evaluate(value_of)
 
     def evaluate(self, value_of: Callable[[ColumnTerm], np.ndarray]) -> np.ndarray:
-        """The same, given each term's values."""
+        """The formula's value in each row, given each term's values."""
         names = {name: value_of(term) for name, term in self.terms.items()}
         operators = {node: _propagating_missing(ufunc) for node, ufunc in (_ARITHMETIC | _COMPARISONS).items()}
         functions = {name: _propagating_missing(ufunc) for name, ufunc in _FUNCTIONS.items()}

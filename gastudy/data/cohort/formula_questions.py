@@ -46,7 +46,7 @@ def _ask_about_label(
 
 
 def _relabelled(unmet: UnmetLabel, label: str) -> str:
-    """The formula with another label. Several columns may be compared with one word, so the nearest is changed."""
+    """The formula with another label. If the old label occurs several times, the one after its column is changed."""
     formula = " ".join(unmet.formula.split())
     quoted = list(re.finditer(f"['\"]{re.escape(unmet.label)}['\"]", formula))
     column_start = formula.find(unmet.column)

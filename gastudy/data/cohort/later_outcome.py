@@ -95,7 +95,7 @@ def _positive_event(target: Target) -> Event:
 
 
 def _as_negative_class(labels: list[str], event: Event) -> dict[str, str]:
-    """Rename the one label beside the positive one. Several are left as they are, and are then asked about."""
+    """Give the one label that is not positive the study's negative class. Several labels stay, and are asked about."""
     if len(labels) != 1:
         return {}
     (negative_class,) = (name for name in event.target.classes if name != event.label)

@@ -263,7 +263,7 @@ def _check_columns(
 
 
 def _inputs(names: list[str], preparation: Preparation, settings: TableSettings) -> list[str]:
-    """The study's columns that this table has to supply for these: each itself, or what the study derives it from."""
+    """The columns that this table must supply for `names`: each column itself, or the columns it is derived from."""
     inputs = []
     for name in names:
         formula = preparation.derive.get(preparation.spelt(name))

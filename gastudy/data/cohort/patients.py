@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gastudy.data.files.cells import has_value
 from gastudy.data.files.columns import Column
 from gastudy.data.files.table import SourceTable
 
-# People often type an ID beside a patient's first row only. A column is taken to be written so if a greater share
-# than this is blank, which a few forgotten IDs would not explain, and no ID would then cover more rows than that.
+# People often type an ID beside a patient's first row only. A column is taken to be written so if more of it is blank
+# than forgotten IDs would explain, and if no ID would then cover more rows than a patient can have.
 _SHARE_OF_FORGOTTEN_IDS = 0.2
 _MOST_ROWS_UNDER_ONE_ID = 30
 
@@ -46,7 +45,7 @@ class PatientSource:
     def keys(self, table: SourceTable) -> np.ndarray:
         """For each row, a text that is the same for all rows of its patient; None where the patient is unknown."""
         column = table.column(table.resolve(self.column, "data.group"))
-        is_unknown = ~has_value(column.kinds)
+        is_unknown = ~column.is_filled
         if self.declared and is_unknown.any():
             raise column.error(int(np.argmax(is_unknown)), "does not say whose row this is (data.group). Fill it in.")
         text_of_row, texts = column.factorized
@@ -97,6 +96,7 @@ def patient_key(written_id: str) -> str:
 def _filled_down(keys: np.ndarray, is_unknown: np.ndarray) -> np.ndarray:
     """The keys with each blank taking the key above it, if the IDs seem to stand beside patients' first rows only."""
     if is_unknown.mean() > _SHARE_OF_FORGOTTEN_IDS and not is_unknown[0]:
+        # With IDs on rows 0 and 3 of five, the last known rows are 0, 0, 0, 3, 3.
         row_if_known = np.where(is_unknown, 0, np.arange(len(keys)))
         last_known_row = np.maximum.accumulate(row_if_known)
         if np.bincount(last_known_row).max() <= _MOST_ROWS_UNDER_ONE_ID:

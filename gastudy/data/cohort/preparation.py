@@ -15,7 +15,7 @@ from gastudy.data.cohort.expressions import Expression, has_label
 from gastudy.data.cohort.settings import ColumnSettings, VisitSettings
 from gastudy.data.cohort.synonyms import synonyms
 from gastudy.data.cohort.visits import ending_labels, first_and_ending_rows, patient_of_each_row
-from gastudy.data.files.cells import has_value, is_text, number_text
+from gastudy.data.files.cells import is_text, number_text
 from gastudy.data.files.columns import Column
 from gastudy.data.files.dates import as_texts
 from gastudy.data.files.labels import listing
@@ -242,7 +242,11 @@ class Preparation:
         return expression.values(column_of, dates.days), dates.result
 
     def _is_rightly_absent(self, label: str, column: Column) -> bool:
-        """Whether the user expects no row with a label, the study's own coding lacks it here, or its rows are gone."""
+        """Whether it is no surprise that no row has a label that a formula looks for.
+
+        That is so if the user lists the label as `absent`, if a later table has none but the study's levels, or if the
+        file has the label on rows that an earlier condition left out.
+        """
         entry = self.entry(column.name)
         study_levels = self._levels.get(column.name, ())
         if label in entry.absent or (study_levels and set(column.feature_category().categories) <= set(study_levels)):
@@ -315,4 +319,4 @@ def _are_bands_for(column: Column, labels: Iterable[str]) -> bool:
     band_keys = {level_key(label) for label in labels if is_band(label)}
     if not band_keys or is_text(column.kinds).any():
         return False
-    return any(level_key(text) not in band_keys for text in column.distinct(has_value(column.kinds)))
+    return any(level_key(text) not in band_keys for text in column.distinct(column.is_filled))

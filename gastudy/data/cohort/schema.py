@@ -71,7 +71,7 @@ class ColumnSchema:
     is_date : bool
         Whether a formula reads it as dates. Nothing is stored of their values.
     date_order : {"day_first", "month_first"} or None
-        How those were written, if it mattered.
+        How the dates were written, if it mattered.
     is_published : bool
         Whether it is the risk or the log-odds by a published model's formula, and none of the user's columns.
     """
@@ -261,7 +261,10 @@ class Schema:
 
     @property
     def eligibility(self) -> list[str]:
-        """The conditions that a new patient can be held to: not those on the outcome, nor on what was recorded."""
+        """The conditions of ``data.where`` that apply to a new patient.
+
+        Conditions on the outcome do not apply, nor do conditions that only ask whether a value was recorded.
+        """
         of_outcome = [name for name, column in self.columns.items() if column.role in ("target", "time")]
         known_later = set(self._lineages(of_outcome)) - set(self._lineages(self.features))
         conditions = []

@@ -12,7 +12,7 @@ from gastudy.data.cohort.bands import is_band
 from gastudy.data.cohort.questions import Answer, Question
 from gastudy.data.cohort.schema import ColumnSchema, Schema, Spread
 from gastudy.data.cohort.settings import ColumnSettings
-from gastudy.data.files.cells import has_value, is_text
+from gastudy.data.files.cells import is_text
 from gastudy.data.files.columns import Column
 from gastudy.data.files.labels import caseless, listing
 from gastudy.data.files.levels import band_order
@@ -24,8 +24,8 @@ _FEWEST_ODD_ROWS = 3
 _FEWEST_FOR_A_MEDIAN = 20
 # An unknown label this common, while a known one never occurs, is likely that one's other name.
 _SHARE_OF_A_RENAMED_LEVEL = 0.1
-# The median has shifted if it differs from the study's by the first factor and lies outside the study's usual range,
-# or by the second wherever it lies.
+# The median has shifted if it differs from the study's by the smaller factor and lies outside the study's usual range,
+# or if it differs by the larger factor, wherever it lies.
 _SHIFT_OUTSIDE_USUAL_RANGE = 1.5
 _SHIFT_WITHIN_USUAL_RANGE = 6
 # An empty column is no surprise if the study's share of missing values would give one with a greater chance than this.
@@ -71,15 +71,15 @@ def _holds_labels(column: Column) -> bool:
     n_texts = np.count_nonzero(is_text(column.kinds))
     if column.value_labels or not (n_texts or column.has_limits):
         return False
-    n_values = int(np.count_nonzero(has_value(column.kinds)))
+    n_values = int(np.count_nonzero(column.is_filled))
     if n_texts > max(n_values, _FEWEST_ODD_ROWS) / 2:
         return True
-    labels = column.distinct(has_value(column.kinds))
+    labels = column.distinct(column.is_filled)
     return all(label[0] in "<>≤≥" for label in labels) and band_order(labels) is not None
 
 
 def _labels_for_numbers(name: str, column: Column) -> Question:
-    labels = column.distinct(has_value(column.kinds))
+    labels = column.distinct(column.is_filled)
     evidence = f"holds labels such as {listing(labels, most=4)}, where the study had numbers."
     meaning = "If each stands for a number, write it in place of NUMBER"
     return Question(name, evidence, [_recode(name, meaning, labels, "NUMBER")])
@@ -88,7 +88,7 @@ def _labels_for_numbers(name: str, column: Column) -> Question:
 def _is_empty(column: Column, expected: ColumnSchema) -> bool:
     if expected.levels:
         return bool(column.feature_category(expected.levels).isna().all())
-    return not has_value(column.kinds).any()
+    return not column.is_filled.any()
 
 
 def _empty_column(name: str, n_rows: int, expected: ColumnSchema, study_entry: ColumnSettings) -> Question | None:

@@ -42,7 +42,7 @@ def tick_levels(levels: Collection[str]) -> tuple[str, str] | None:
 
 
 def _doubtful_digits(labels: Collection[str], levels: Collection[str]) -> set[str]:
-    """The labels in digits, unless they are plain. 1 is yes beside 0, but may be no beside 2, or the first of three."""
+    """The labels in digits whose meaning is in doubt. 1 is yes beside 0, but may be no beside 2, or one of three."""
     digits = {label for label in labels if label.isdigit()}
     is_coded_one_and_two = "2" in digits and "0" not in digits
     return digits if len(levels) > 2 or is_coded_one_and_two else set()

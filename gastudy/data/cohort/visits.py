@@ -41,8 +41,9 @@ def first_and_ending_rows(
 ) -> PatientRows:
     """Find the rows to keep, given each row's patient and a number that puts a patient's rows in order.
 
-    A follow-up ends at its last row that has a time and a status. But where the status changes from row to row, it is
-    that row's own, so the first of the `endings` ends the follow-up, even if it recurs or more rows follow.
+    Some tables repeat a patient's final status on every row. A follow-up then ends at its last row that has a time and
+    a status. If any patient's status changes from row to row, the table gives each visit's own status instead. The
+    first row with one of the `endings` then ends the follow-up, even if the event recurs or more rows follow.
     """
     labels = status.feature_category()
     is_ending = labels.isin([label for label in labels.categories if level_key(label) in endings])

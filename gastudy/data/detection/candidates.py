@@ -27,11 +27,10 @@ from gastudy.data.detection.identifiers import (
 )
 from gastudy.data.detection.names import hints_at
 from gastudy.data.detection.resemblance import ComparedColumns, Resemblance
-from gastudy.data.files.cells import MISSING
 from gastudy.data.files.columns import Column
 from gastudy.data.files.table import SourceTable
 
-# Each finds the patient's part of a sample's code, here S01. The one that leaves the shortest stem comes first.
+# A stem is the patient's part of a sample's code, here S01. The pattern that leaves the shortest stem comes first.
 _STEM_PATTERNS = (
     r"(.*\d.*)(?:[-_./][^-_./]+){2}$",  # S01_left_2
     r"(.*\d.*)[-_./][^-_./]+$",  # S01_2
@@ -88,7 +87,7 @@ class Candidate:
 
     @cached_property
     def usual_size(self) -> float:
-        """The mean, over the rows, of the size of a row's group."""
+        """The mean, over the rows, of the size of a row's group: sum(size²) / sum(size). Sizes 1, 1 and 8 give 6.6."""
         return float(self.sizes @ self.sizes / max(self.sizes.sum(), 1))
 
     @property
@@ -214,7 +213,7 @@ def candidates_of(column: Column, table: SourceTable, *, stems_only: bool) -> li
 
 
 def _is_mostly_filled(column: Column) -> bool:
-    return bool(np.mean(column.kinds > MISSING) >= thresholds.MIN_FILLED_SHARE_OF_ID)
+    return bool(np.mean(column.is_filled) >= thresholds.MIN_FILLED_SHARE_OF_ID)
 
 
 def _numeric_candidate(column: Column, values: np.ndarray) -> Candidate:
@@ -226,7 +225,7 @@ def _text_candidates(column: Column, table: SourceTable, *, stems_only: bool) ->
     sizes = level_sizes(column)
     if len(sizes) < thresholds.MIN_GROUPS:
         return []
-    # An ID beside each patient's first row occurs once.
+    # A column with many blanks can only be an ID that is typed beside each patient's first row, and so never repeats.
     if not _is_mostly_filled(column) and sizes.max() > 1:
         return []
 
@@ -236,7 +235,7 @@ def _text_candidates(column: Column, table: SourceTable, *, stems_only: bool) ->
     candidates = []
     for source in sources:
         codes, _ = pd.factorize(source.keys(table))
-        is_filled_down = bool((codes[column.kinds <= MISSING] >= 0).any())
+        is_filled_down = bool((codes[~column.is_filled] >= 0).any())
         candidates.append(Candidate(source, column, codes, is_filled_down=is_filled_down))
     return candidates
 
@@ -246,7 +245,7 @@ def _stem_patterns(column: Column, *, is_known_id: bool) -> list[str]:
     texts = distinct_texts(column)
     n_with_spaces = sum(1 for text in texts if " " in text)
     are_codes = is_known_id or n_with_spaces <= thresholds.MAX_SHARE_OF_CODES_WITH_SPACES * len(texts)
-    mostly_differ = len(texts) > thresholds.MIN_UNIQUE_SHARE_FOR_STEMS * np.count_nonzero(column.kinds > MISSING)
+    mostly_differ = len(texts) > thresholds.MIN_UNIQUE_SHARE_FOR_STEMS * np.count_nonzero(column.is_filled)
     if not (are_codes and mostly_differ):
         return []
     sample = texts[:_SAMPLED_CODES]
@@ -262,7 +261,7 @@ def judge(candidate: Candidate, compared: ComparedColumns, n_tried: int) -> Judg
     if not candidate.looks_like_an_id:
         return JudgedCandidate(candidate, _kind_of_stand_in(candidate, resemblance), resemblance)
     if hints_at(name, "code") and not candidate.is_stem:
-        # The name says that these are wards or diagnoses, so the rows can at most cast doubt on it.
+        # The name says that the groups are wards or diagnoses, so alike rows can only raise a question.
         is_in_doubt = candidate.has_many_groups and is_strong(candidate, resemblance)
         return JudgedCandidate(candidate, "unclear" if is_in_doubt else "other", resemblance)
     if _is_laid_out_by_patient(candidate) or _resemble_as_patients(candidate, resemblance):

@@ -1,6 +1,7 @@
 """The dominant column: one that tells far more about a target than all the others together.
 
-It is no suspect. The study is also run without it, so that the supplement can say what the others achieve.
+Such a column is not suspected of hindsight. The study is also run without it, so that the supplement can say what the
+other columns achieve.
 """
 
 import math
@@ -55,10 +56,11 @@ def _column_that_outweighs_the_rest(values: np.ndarray, is_category: np.ndarray,
     best = int(np.argmax(gains.mean(axis=1)))
     best_gain = gains[best].mean()
 
-    # The standard error of an AUC under chance, for the smallest class.
+    # The standard error of an AUC under chance, for the smallest class: the root of the Mann-Whitney null variance.
     n_cases = y_true.sum(axis=0).min()
     standard_error = math.sqrt(n_rows / (12 * n_cases * (n_rows - n_cases)))
-    # The column was chosen among all, and the order of a category's levels was fitted too.
+    # A Bonferroni correction, by the bound exp(-z² / 2) on the normal tail. The column was chosen among all the
+    # columns, and the order of a category's levels was fitted too.
     n_fitted_levels = len(np.unique(values[:, best])) if is_category[best] else 0
     critical_z = math.sqrt(2 * (LOG_ODDS + math.log(n_columns) + n_fitted_levels))
     needed_gain = max(thresholds.MIN_AUC_OF_DOMINANT_COLUMN - _CHANCE_AUC, standard_error * critical_z)
@@ -93,7 +95,10 @@ def _class_shares_of_levels(column: np.ndarray, y_true: np.ndarray) -> np.ndarra
 
 
 def _auc_gains(ranks: np.ndarray, y_true: np.ndarray) -> np.ndarray:
-    """AUC minus a half, of shape (columns, classes), from ranks between 0 and 1: the Mann-Whitney statistic."""
+    """AUC minus a half, of shape (columns, classes), from ranks between 0 and 1: the Mann-Whitney statistic.
+
+    AUC - 1/2 = (sum over the cases of rank - mean rank) / (n * p * (1 - p)), for n rows of which a share p are cases.
+    """
     prevalence = y_true.mean(axis=0)
     centred_rank_sums = (ranks - ranks.mean(axis=0)).T @ y_true
     return centred_rank_sums / np.maximum(len(ranks) * prevalence * (1 - prevalence), _TINY)
@@ -109,7 +114,8 @@ def _leave_one_out_ridge(ranks: np.ndarray, y_true: np.ndarray) -> np.ndarray:
     """Scores of shape (rows, classes), each from a ridge regression on all other rows, in closed form."""
     n_rows, n_columns = ranks.shape
     standardised = (ranks - ranks.mean(axis=0)) / np.maximum(ranks.std(axis=0), _TINY)
-    # The dual form, with a penalty of one for each column.
+    # The dual form: with A = inverse(X X' + penalty * I), row i's left-out residual is (A y)[i] / A[i, i]. The penalty
+    # is the number of columns.
     inverse = np.linalg.inv(standardised @ standardised.T + n_columns * np.eye(n_rows))  # (rows, rows)
     centred_targets = y_true - y_true.mean(axis=0)
     residuals = inverse @ centred_targets / np.diag(inverse)[:, None]

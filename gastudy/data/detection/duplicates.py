@@ -97,7 +97,7 @@ def _surprisal(values: np.ndarray, pairs: np.ndarray) -> np.ndarray:
         agrees = column[pairs[:, 0]] == column[pairs[:, 1]]
         shared_values = column[pairs[agrees, 0]]
         rarity = len(column) / counts[np.searchsorted(distinct, shared_values)]
-        # Rare symptoms come together, so a column counts for no more than its number of values allows.
+        # Rare symptoms come together, so a column of k different values adds at most log(k), however rare the value.
         surprisal[agrees] += np.log(np.minimum(rarity, len(distinct)))
         n_shared[agrees] += 1
     return np.where(n_shared >= thresholds.MIN_COLUMNS_OF_COPY, surprisal, 0)

@@ -1,8 +1,7 @@
 """Which columns become features, as what, and why the others do not."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,9 +11,9 @@ from gastudy.data.cohort.patients import connect, links_between
 from gastudy.data.cohort.questions import Question
 from gastudy.data.cohort.schema import ColumnSchema
 from gastudy.data.cohort.settings import DataSettings
-from gastudy.data.detection.follow_up_times import FOLLOW_UP, MAYBE_FOLLOW_UP, follow_up_advice
+from gastudy.data.detection.follow_up_times import FOLLOW_UP, MAYBE_FOLLOW_UP
 from gastudy.data.detection.grouping import PatientColumns, first_rows
-from gastudy.data.detection.hindsight import Hindsight, Labels, find_hindsight, hindsight_question
+from gastudy.data.detection.hindsight import Hindsight, Labels, find_hindsight, hindsight_notes, hindsight_questions
 from gastudy.data.detection.identifiers import (
     PATIENT_IDS,
     is_code_list,
@@ -22,9 +21,8 @@ from gastudy.data.detection.identifiers import (
     plain_numbers,
     why_no_measurement,
 )
-from gastudy.data.detection.odd_values import far_value_notes, find_odd_values, odd_value_questions
+from gastudy.data.detection.odd_values import OddValues, far_value_notes, find_odd_values, odd_value_questions
 from gastudy.data.detection.target_leakage import as_matrix, copies_of_target
-from gastudy.data.files.cells import MISSING
 from gastudy.data.files.columns import Column, refuse_stray_words
 from gastudy.data.files.decimals import has_thousands
 from gastudy.data.files.labels import listing
@@ -35,18 +33,18 @@ from gastudy.errors import InputError
 from gastudy.outcome.target import Target
 
 FeatureValues: TypeAlias = np.ndarray | pd.Categorical
+_Value = TypeVar("_Value")
 
 _IN_QUESTION = "until the question about it is answered"
 
 
-@dataclass
-class ProposedFeatures:
+class ProposedFeatures(NamedTuple):
     """The features, the reason for each other column, remarks on how some are read, and what is left open."""
 
-    columns: dict[str, ColumnSchema] = field(default_factory=dict)
-    left_out: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    questions: list[Question] = field(default_factory=list)
+    columns: dict[str, ColumnSchema]
+    left_out: dict[str, str]
+    notes: list[str]
+    questions: list[Question]
 
 
 class _Instructions(NamedTuple):
@@ -57,7 +55,7 @@ class _Instructions(NamedTuple):
     only : set of str
         ``data.features``.
     required : set of str
-        These and ``data.include``, which stay features whatever they look like.
+        ``data.features`` and ``data.include``, which stay features whatever they look like.
     categorical, dropped, as_is : set of str
         ``data.categorical``, ``data.drop``, and the entries of ``data.columns`` that have `as_is`.
     excluded_by : dict
@@ -88,7 +86,7 @@ def propose_features(
     table : SourceTable
         The rows that have a target.
     eligible : SourceTable
-        These and the rows that have none.
+        The rows of `table`, and the rows that have no target.
     settings : DataSettings
     targets : tuple of Target
     y : int array of shape (rows, targets)
@@ -100,28 +98,32 @@ def propose_features(
     instructions = _read_instructions(table, settings, roles)
     left_out = _ruled_out(table, eligible, instructions, patients)
     values = _read_values(table, [name for name in table.positions if name not in left_out], instructions.categorical)
+    left_out |= _uninformative(_without(values, instructions.required))
+    left_out |= _without(_copies_of_target(_without(values, left_out), y), instructions.required)
 
-    for name in values.keys() - instructions.required:
-        if reason := _why_uninformative(values[name]):
-            left_out[name] = reason
-    values = _without(values, left_out)
-
-    for name in _copies_of_target(values, y):
-        if name not in instructions.required:
-            left_out[name] = "a relabelled copy of the target" if y.shape[1] == 1 else "follows from the targets"
-    values = _without(values, left_out)
-
-    proposed = ProposedFeatures(left_out=left_out, questions=list(patients.questions))
     links = [links_between(source.keys(table)) for source in patients.sources]
-    hindsight = _hindsight(table, values, instructions, Labels(targets, y, groups=connect(len(y), links)))
-    _leave_out_hindsight(proposed, hindsight, settings)
-    _add_features(proposed, _without(values, hindsight.columns), table, instructions, settings)
-    proposed.notes += _reading_notes(proposed.columns, table)
-    return proposed
+    labels = Labels(targets, y, groups=connect(len(y), links))
+    hindsight = _hindsight(table, _without(values, left_out), instructions, labels)
+    left_out |= _reasons_of_hindsight(hindsight)
+
+    values = _without(values, left_out)
+    numeric = [name for name in values if not isinstance(values[name], pd.Categorical)]
+    findings = find_odd_values([table.column(name) for name in numeric if name not in instructions.as_is])
+    columns = _column_schemas(values, findings)
+    return ProposedFeatures(
+        columns,
+        left_out,
+        notes=[*hindsight_notes(hindsight, settings), *far_value_notes(findings), *_reading_notes(columns, table)],
+        questions=[
+            *patients.questions,
+            *hindsight_questions(hindsight, settings),
+            *odd_value_questions(findings, settings),
+        ],
+    )
 
 
-def _without(values: dict[str, FeatureValues], names: Collection[str]) -> dict[str, FeatureValues]:
-    return {name: column for name, column in values.items() if name not in names}
+def _without(by_name: dict[str, _Value], names: Collection[str]) -> dict[str, _Value]:
+    return {name: value for name, value in by_name.items() if name not in names}
 
 
 def _read_instructions(table: SourceTable, settings: DataSettings, roles: Mapping[str, str]) -> _Instructions:
@@ -140,7 +142,7 @@ def _read_instructions(table: SourceTable, settings: DataSettings, roles: Mappin
             f"The column '{name}' is named in {excluded_by[name]}, so it cannot be a feature. "
             "Take it out of data.features and data.include."
         )
-    as_is = {name for name, entry in settings.columns.items() if entry.as_is}
+    as_is = {table.resolve(name, "data.columns") for name, entry in settings.columns.items() if entry.as_is}
     return _Instructions(only, required, categorical, dropped, as_is, excluded_by)
 
 
@@ -176,12 +178,12 @@ def _why_unfit(name: str, table: SourceTable, eligible: SourceTable, one_row_eac
     if column.kind == "empty":
         return "empty" if eligible.column(name).kind == "empty" else "filled in only on rows that have no target"
     is_unnamed = table.has_header and NUMBERED_COLUMN.fullmatch(name) is not None
-    if is_unnamed and np.mean(column.kinds > MISSING) < thresholds.MIN_FILLED_SHARE_OF_UNNAMED_COLUMN:
+    if is_unnamed and np.mean(column.is_filled) < thresholds.MIN_FILLED_SHARE_OF_UNNAMED_COLUMN:
         return "no name and mostly empty"
     if reason := why_no_measurement(column):
         return reason
     if one_row_each is not None and column.kind == "number":
-        # A second patient number is unique only among the patients.
+        # A second ID column repeats across a patient's visits, so it looks like an ID only with one row per patient.
         return why_no_measurement(one_row_each.column(name))
     return None
 
@@ -221,6 +223,11 @@ def _read_category(column: Column) -> pd.Categorical:
     return labels
 
 
+def _uninformative(values: dict[str, FeatureValues]) -> dict[str, str]:
+    """The reason to leave out each column that is empty or constant."""
+    return {name: reason for name, column in values.items() if (reason := _why_uninformative(column))}
+
+
 def _why_uninformative(values: FeatureValues) -> str | None:
     if isinstance(values, pd.Categorical):
         is_empty = values.codes.max() < 0
@@ -238,11 +245,13 @@ def _why_uninformative(values: FeatureValues) -> str | None:
     return None
 
 
-def _copies_of_target(values: dict[str, FeatureValues], y: np.ndarray) -> list[str]:
+def _copies_of_target(values: dict[str, FeatureValues], y: np.ndarray) -> dict[str, str]:
+    """The reason to leave out each column that follows from the class codes `y`."""
     if not values:
-        return []
+        return {}
     names = list(values)
-    return [names[position] for position in copies_of_target(as_matrix(pd.DataFrame(values)), y)]
+    reason = "a relabelled copy of the target" if y.shape[1] == 1 else "follows from the targets"
+    return {names[position]: reason for position in copies_of_target(as_matrix(pd.DataFrame(values)), y)}
 
 
 def _hindsight(
@@ -253,50 +262,35 @@ def _hindsight(
     if candidates.empty:
         return Hindsight()
     declared = [name for name, key in instructions.excluded_by.items() if key == "data.time"]
+    # Include dropped columns, so that copies of a dropped follow-up time are still detected.
     dropped = [name for name in sorted(instructions.dropped) if plain_numbers(table.column(name)) is not None]
     return find_hindsight(
         candidates,
         labels,
         declared_time={name: table.column(name).numbers for name in declared},
         dropped={name: table.column(name).numbers for name in dropped if name not in declared},
-        no_times=instructions.as_is,
+        not_times=instructions.as_is,
     )
 
 
-def _leave_out_hindsight(proposed: ProposedFeatures, hindsight: Hindsight, settings: DataSettings) -> None:
-    for name in hindsight.columns:
-        if name in hindsight.evidence:
-            proposed.left_out[name] = MAYBE_FOLLOW_UP if name in hindsight.times else _IN_QUESTION
-        else:
-            proposed.left_out[name] = FOLLOW_UP
-            if not settings.time:
-                proposed.notes.append(follow_up_advice(name))
-    if hindsight.evidence:
-        proposed.questions.append(hindsight_question(hindsight, settings))
+def _reasons_of_hindsight(hindsight: Hindsight) -> dict[str, str]:
+    """The reason to leave out each column that is, or may be, known only afterwards."""
+    reasons = dict.fromkeys(hindsight.times, FOLLOW_UP)
+    for name in hindsight.evidence:
+        reasons[name] = MAYBE_FOLLOW_UP if name in hindsight.times else _IN_QUESTION
+    return reasons
 
 
-def _add_features(
-    proposed: ProposedFeatures,
-    values: dict[str, FeatureValues],
-    table: SourceTable,
-    instructions: _Instructions,
-    settings: DataSettings,
-) -> None:
-    """Make these columns features, with the missing-value codes of the numeric ones and the questions about them."""
-    to_search = []
+def _column_schemas(values: dict[str, FeatureValues], findings: list[OddValues]) -> dict[str, ColumnSchema]:
+    """Each feature's schema: a category with its levels, or a number with the codes that mean missing in it."""
+    missing_codes = {finding.column.name: finding.missing for finding in findings}
+    columns = {}
     for name, column in values.items():
         if isinstance(column, pd.Categorical):
-            levels = tuple(column.categories)
-            proposed.columns[name] = ColumnSchema("feature", "category", levels, ordered=column.ordered)
+            columns[name] = ColumnSchema("feature", "category", tuple(column.categories), ordered=column.ordered)
         else:
-            proposed.columns[name] = ColumnSchema("feature", "number")
-            if name not in instructions.as_is:
-                to_search.append(table.column(name))
-    findings = find_odd_values(to_search)
-    for finding in findings:
-        proposed.columns[finding.column.name] = ColumnSchema("feature", "number", missing=finding.missing)
-    proposed.notes += far_value_notes(findings)
-    proposed.questions += odd_value_questions(findings, settings)
+            columns[name] = ColumnSchema("feature", "number", missing=missing_codes.get(name, ()))
+    return columns
 
 
 def _reading_notes(features: Mapping[str, ColumnSchema], table: SourceTable) -> Iterator[str]:

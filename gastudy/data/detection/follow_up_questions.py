@@ -13,13 +13,14 @@ from gastudy.data.files.labels import YES, caseless
 from gastudy.data.files.table import SourceTable
 from gastudy.outcome.follow_up import EVENT, FollowUp
 
-# When a study closes, many patients share its last time and are censored. So many events would hardly fall on it.
+# When a study closes, many patients share its longest time and are censored. This many events at that one time
+# suggest that the labels are the wrong way round.
 _FEWEST_AT_CLOSING = 5
 
 
-def event_coding_questions(schema: Schema, follow_up: FollowUp | None, said: TableSettings) -> list[Question]:
+def event_coding_questions(schema: Schema, follow_up: FollowUp | None, settings: TableSettings) -> list[Question]:
     """A question if the label that was taken for the event, without the user's word, may mark the censored."""
-    if said.positive or schema.horizon is None or follow_up is None:
+    if settings.positive or schema.horizon is None or follow_up is None:
         return []
     (target,) = schema.targets
     _, event = target.classes
@@ -38,14 +39,14 @@ def event_coding_questions(schema: Schema, follow_up: FollowUp | None, said: Tab
     return [Question(target.name, evidence, answers)]
 
 
-def repeated_row_questions(table: SourceTable, schema: Schema, said: TableSettings) -> list[Question]:
+def repeated_row_questions(table: SourceTable, schema: Schema, settings: TableSettings) -> list[Question]:
     """A question if a patient has several rows with a follow-up time, and ``data.visits`` does not say why."""
     time = schema.named("time")
     sources = [source for source in schema.patients if not source.are_centres]
-    if said.visits is not None or time is None or not sources:
+    if settings.visits is not None or time is None or not sources:
         return []
     patients_by = {source: connect(len(table.rows), [links_between(source.keys(table))]) for source in sources}
-    # Beside a patient's ID there may be one of each visit, which makes more groups.
+    # A table may have a visit ID as well as a patient ID. The patient ID is the one that makes fewer groups.
     source = min(sources, key=lambda source: patients_by[source].max())
     patients = patients_by[source]
     n_repeated = np.count_nonzero(np.bincount(patients) > 1)

@@ -66,7 +66,7 @@ def follow_up_certainty(name: str, values: np.ndarray, target: Target, labels: n
         return "doubtful"
     if hints_at(name, "duration"):
         return "doubtful" if _cut_short_by(target.events(), times, labels) else None
-    # Any marker is lower in one of two classes, so without a name it takes a known positive class.
+    # Any marker is lower in one of two classes. Without a telling name, it must be lower in the positive class.
     for event in _cut_short_by(target.positive_events(), times, labels):
         if are_siblings(name, target.name) or _has_shape_of_days(times, labels == event.code):
             return "doubtful"
@@ -91,7 +91,7 @@ def tie_to_follow_up(name: str, values: np.ndarray, time_name: str, time: np.nda
     values, time = _paired_sample(values, time)
     if len(time) < thresholds.MIN_ROWS_TO_COMPARE_TIMES:
         return None
-    # What chance would give: each value against the times of all patients.
+    # Under chance, a value could meet any patient's time. These are the shares of all times below it, and equal to it.
     shorter_times = np.searchsorted(ordered, values, side="left") / len(ordered)
     equal_times = np.searchsorted(ordered, values, side="right") / len(ordered) - shorter_times
 
@@ -110,7 +110,7 @@ def tie_to_follow_up(name: str, values: np.ndarray, time_name: str, time: np.nda
 
 
 def _paired_sample(values: np.ndarray, time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Both columns in those of some evenly spaced rows that have both."""
+    """The values and the times in a sample of evenly spaced rows, without the rows that lack either."""
     rows = np.linspace(0, len(time) - 1, min(len(time), _SAMPLED_ROWS)).astype(int)
     rows = rows[~np.isnan(values[rows]) & ~np.isnan(time[rows])]
     return values[rows], time[rows]
@@ -139,6 +139,7 @@ def _cut_short_by(events: Iterable[Event], times: np.ndarray, labels: np.ndarray
         n_cases = np.count_nonzero(is_case)
         n_others = len(times) - n_cases
         if n_cases and n_others:
+            # The chance that a case's time is the shorter of a pair, less a half, and its standard error under chance.
             over_chance = (len(times) / 2 - ranks[is_case].mean()) / n_others
             standard_error = math.sqrt((len(times) + 1) / (12 * n_cases * n_others))
             if over_chance > thresholds.MIN_Z_OF_TIME * standard_error:

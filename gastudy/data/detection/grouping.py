@@ -23,7 +23,6 @@ from gastudy.data.detection.identifiers import (
 )
 from gastudy.data.detection.names import hints_at
 from gastudy.data.detection.resemblance import ComparedColumns, Resemblance
-from gastudy.data.files.cells import MISSING
 from gastudy.data.files.columns import Column
 from gastudy.data.files.table import SourceTable
 
@@ -39,7 +38,7 @@ class PatientColumns(NamedTuple):
     sources : list of PatientSource
         The columns that name patients.
     ids : set of str
-        Those that were found to be IDs. A measurement that stands in for an ID is not among them, and stays a feature.
+        The columns that were found to be IDs. A measurement that stands in for an ID stays a feature.
     questions : list of Question
         About the columns that may name patients.
     """
@@ -92,7 +91,7 @@ def _detect_patients(table: SourceTable, settings: DataSettings, y: np.ndarray) 
     settled_or_included = settled | {table.find(name) for name in settings.include}
     open_names = [name for name in table.positions if name == record_id or name not in settled_or_included]
     evident_ids = [name for name in open_names if _is_evident_id(table.column(name), record_id)]
-    # Strangers share initials. Beside a record number, these group rows only if the rows resemble each other.
+    # Strangers share initials. So beside a record number, initials group rows only if those rows resemble each other.
     initials = [name for name in evident_ids if name != record_id and are_initials(table.column(name))]
     if initials and any(_is_record_number(table.column(name), evident_ids) for name in open_names):
         grouping_ids = [name for name in evident_ids if name not in initials]
@@ -149,7 +148,10 @@ def _are_matched_sets(source: PatientSource, table: SourceTable, y: np.ndarray) 
 def _possible_index_cases(
     source: PatientSource, keys: np.ndarray, table: SourceTable, y: np.ndarray
 ) -> list[np.ndarray]:
-    """Masks of rows that may each head a set: those of one class, or those after whose own ID their set is named."""
+    """The ways to tell each matched set's index case, as masks of rows.
+
+    The index cases are the rows of one class, or the rows whose own patient ID is also the name of their set.
+    """
     masks = []
     if not hints_at(source.column, "patient"):
         labels = y[:, 0]
@@ -237,7 +239,7 @@ def _on_first_rows(candidates: list[Candidate], table: SourceTable, sources: lis
     """The candidates that are still worth testing on one row of each patient whom `sources` name."""
     is_first = np.zeros(len(table.rows), dtype=bool)
     is_first[first_rows(table, sources)] = True
-    # Once patients are known, a measurement that some of them share is nothing more.
+    # Once the patients are known, no measurement needs to stand in for an ID.
     only_ids = not is_first.all()
     remaining = []
     for candidate in candidates:
@@ -279,7 +281,7 @@ def _evidence(candidate: Candidate, resemblance: Resemblance) -> str:
 def _answers(candidate: Candidate, settings: DataSettings) -> list[Answer]:
     column = candidate.column
     pattern = candidate.source.pattern
-    is_complete = (column.kinds > MISSING).all()
+    is_complete = column.is_filled.all()
     one_patient = "if each group is one patient"
 
     if pattern:

@@ -17,6 +17,7 @@ from gastudy.data.cohort.settings import DataSettings
 from gastudy.data.detection.follow_up_times import (
     Certainty,
     could_be_time,
+    follow_up_advice,
     follow_up_certainty,
     is_same_time,
     spreads_from_near_zero,
@@ -52,14 +53,14 @@ class Labels(NamedTuple):
 
 @dataclass
 class Hindsight:
-    """What was found.
+    """The columns that are, or may be, known only afterwards.
 
     Attributes
     ----------
     times : dict
         The follow-up times. A certain one is left out without a question.
     evidence : dict
-        For each column to ask about, what it does, in words that follow its name.
+        For each column to ask about, a clause to follow its name, such as "stays within 'os_time'".
     """
 
     times: dict[str, Certainty] = field(default_factory=dict)
@@ -67,7 +68,7 @@ class Hindsight:
 
     @property
     def columns(self) -> list[str]:
-        """All that were found."""
+        """The follow-up times, and the other columns to ask about."""
         return list(self.times | self.evidence)
 
 
@@ -77,7 +78,7 @@ def find_hindsight(
     *,
     declared_time: dict[str, np.ndarray],
     dropped: dict[str, np.ndarray],
-    no_times: Collection[str],
+    not_times: Collection[str],
 ) -> Hindsight:
     """Search the would-be features, each time without what has been found.
 
@@ -87,16 +88,17 @@ def find_hindsight(
         Numbers and categories, without those that the user has vouched for.
     labels : Labels
     declared_time, dropped : dict of float arrays
-        The column in ``data.time``, if any, and the numeric ones in ``data.drop``. A time among them shows up others.
-    no_times : collection of str
+        The column in ``data.time``, if any, and the numeric ones in ``data.drop``.
+        They are no candidates, but a follow-up time among them reveals its copies and the times of other events.
+    not_times : collection of str
         Columns that the user has said are no follow-up times.
     """
     numbers = {str(name): column.to_numpy() for name, column in candidates.select_dtypes("float").items()}
-    numbers = {name: values for name, values in (numbers | dropped).items() if name not in no_times}
+    numbers = {name: values for name, values in (numbers | dropped).items() if name not in not_times}
     found = _follow_up_times(numbers, declared_time, labels)
     if not found.times and not declared_time:
         found = _times_that_end_together(numbers, candidates)
-    _add_other_endpoints(found, numbers, declared_time)
+    found = _with_other_endpoints(found, numbers, declared_time)
     times = declared_time | {name: numbers[name] for name in found.columns}
 
     rest = candidates.drop(columns=found.columns, errors="ignore")
@@ -111,8 +113,17 @@ def find_hindsight(
     )
 
 
-def hindsight_question(found: Hindsight, settings: DataSettings) -> Question:
-    """The question about every column that has evidence against it."""
+def hindsight_notes(found: Hindsight, settings: DataSettings) -> list[str]:
+    """How to use each follow-up time that is left out without a question, unless the config names a time."""
+    if settings.time:
+        return []
+    return [follow_up_advice(name) for name in found.times if name not in found.evidence]
+
+
+def hindsight_questions(found: Hindsight, settings: DataSettings) -> list[Question]:
+    """One question about all the columns that have evidence against them; none if there are no such columns."""
+    if not found.evidence:
+        return []
     by_evidence: dict[str, list[str]] = {}
     for name, evidence in found.evidence.items():
         by_evidence.setdefault(evidence, []).append(name)
@@ -138,7 +149,7 @@ def hindsight_question(found: Hindsight, settings: DataSettings) -> Question:
         Answer("if known only afterwards", ("drop",), [*settings.drop, *names]),
         Answer("if known at the start", ("include",), [*settings.include, *names]),
     ]
-    return Question(names[0], " ".join([opening, *sentences]), answers, further_columns=names[1:])
+    return [Question(names[0], " ".join([opening, *sentences]), answers, further_columns=names[1:])]
 
 
 def _follow_up_times(numbers: dict[str, np.ndarray], declared: dict[str, np.ndarray], labels: Labels) -> Hindsight:
@@ -147,9 +158,9 @@ def _follow_up_times(numbers: dict[str, np.ndarray], declared: dict[str, np.ndar
     for name, values in numbers.items():
         if could_be_time(values):
             by_target = zip(labels.targets, labels.y.T, strict=True)
-            verdicts = {follow_up_certainty(name, values, target, codes) for target, codes in by_target}
-            if any(verdicts):
-                times[name] = "certain" if "certain" in verdicts else "doubtful"
+            certainties = {follow_up_certainty(name, values, target, codes) for target, codes in by_target}
+            if any(certainties):
+                times[name] = "certain" if "certain" in certainties else "doubtful"
 
     certain = [numbers[name] for name in times if times[name] == "certain"]
     for time in [*declared.values(), *certain][:_MAX_TIMES_COMPARED]:
@@ -160,7 +171,11 @@ def _follow_up_times(numbers: dict[str, np.ndarray], declared: dict[str, np.ndar
 
 
 def _times_that_end_together(numbers: dict[str, np.ndarray], candidates: pd.DataFrame) -> Hindsight:
-    """Two times that show each other up, where neither is known by its name or shape: a status tells if they part."""
+    """Find two follow-up times by their relation, where neither is known by its name or its shape.
+
+    The time to relapse equals the time to death or last contact in patients who never relapsed, and a yes/no column
+    marks the patients in whom the first time is shorter.
+    """
     times = [name for name, values in numbers.items() if could_be_time(values) and spreads_from_near_zero(values)]
     flags = list(_yes_or_no_columns(candidates).values())
     for time, other in permutations(times[:_MAX_TIMES_PAIRED], 2):
@@ -184,24 +199,32 @@ def _has_status(time: np.ndarray, other: np.ndarray, flags: list[np.ndarray]) ->
     return any(is_confined_to_a_level(flag, time < other, ends_together) for flag in flags)
 
 
-def _add_other_endpoints(found: Hindsight, numbers: dict[str, np.ndarray], declared: dict[str, np.ndarray]) -> None:
-    """Add the evidence against each column that is tied to a follow-up time: a sure one, or else a doubtful one."""
-    sure = declared | {name: numbers[name] for name in found.times if found.times[name] == "certain"}
-    times = sure or {name: numbers[name] for name in found.times}
-    for time_name, time in list(times.items())[:_MAX_TIMES_COMPARED]:
+def _with_other_endpoints(
+    found: Hindsight, numbers: dict[str, np.ndarray], declared: dict[str, np.ndarray]
+) -> Hindsight:
+    """The findings, with evidence against each further column that is tied to a follow-up time.
+
+    Columns are compared with the declared and the certain times or, if there are none, with the doubtful times.
+    """
+    certain = declared | {name: numbers[name] for name in found.times if found.times[name] == "certain"}
+    compared = certain or {name: numbers[name] for name in found.times}
+    times = dict(found.times)
+    evidence = dict(found.evidence)
+    for time_name, time in list(compared.items())[:_MAX_TIMES_COMPARED]:
         for name, values in numbers.items():
-            if name in times:
+            if name in compared:
                 continue
             if is_same_time(values, time):
-                found.evidence[name] = f"puts the patients in the order of '{time_name}'"
+                evidence[name] = f"puts the patients in the order of '{time_name}'"
             elif could_be_time(values) and (tie := tie_to_follow_up(name, values, time_name, time)):
-                found.evidence[name] = tie
-                # It is another event's time, and so is not offered as the target's.
-                found.times.pop(name, None)
+                evidence[name] = tie
+                # The column is another event's time, and so is not offered as the target's.
+                times.pop(name, None)
+    return Hindsight(times, evidence)
 
 
 def _statuses(candidates: pd.DataFrame, times: dict[str, np.ndarray], targets: tuple[Target, ...]) -> dict[str, str]:
-    """Among several times, the evidence for each yes/no column that says whether one of them ended in its event."""
+    """Where there are several times, the evidence for each status: a yes/no column on whether a time's event came."""
     if len(times) < 2:
         return {}
     target_words = {word for target in targets for word in words_of(target.name)}

@@ -7,7 +7,7 @@ import numpy as np
 
 from gastudy.data import thresholds
 from gastudy.data.detection.names import hints_at
-from gastudy.data.files.cells import MISSING, NUMBER, QUANTITY
+from gastudy.data.files.cells import NUMBER, QUANTITY, is_text, is_text_or_quantity
 from gastudy.data.files.columns import Column
 from gastudy.data.files.labels import caseless
 from gastudy.errors import InputError
@@ -106,7 +106,7 @@ def is_nearly_unique_id(column: Column) -> bool:
 def is_lettered(column: Column) -> bool:
     """Whether some whole numbers have a letter added, as when two patients were given 207 and became 207a and 207b."""
     # The reader takes 207a for a quantity, with the unit `a`.
-    if column.kinds.max() != QUANTITY or NUMBER not in column.kinds:
+    if QUANTITY not in column.kinds or NUMBER not in column.kinds or is_text(column.kinds).any():
         return False
     return all(_NUMBER_WITH_OPTIONAL_LETTER.fullmatch(text) for text in distinct_texts(column))
 
@@ -120,7 +120,7 @@ def is_code_list(column: Column) -> bool:
 
 def plain_numbers(column: Column) -> np.ndarray | None:
     """Each row's value, if the column holds nothing but numbers without units and missing values."""
-    if column.kind != "number" or (column.kinds > NUMBER).any():
+    if column.kind != "number" or is_text_or_quantity(column.kinds).any():
         return None
     try:
         return column.numbers
@@ -158,13 +158,13 @@ def quartiles(ordered: np.ndarray) -> tuple[float, float]:
 
 def distinct_texts(column: Column) -> list[str]:
     """The different texts of the cells that are not missing."""
-    return column.distinct(column.kinds > MISSING)
+    return column.distinct(column.is_filled)
 
 
 def level_sizes(column: Column) -> np.ndarray:
     """The number of rows that hold each text."""
     codes, _ = column.factorized
-    sizes = np.bincount(codes[column.kinds > MISSING])
+    sizes = np.bincount(codes[column.is_filled])
     return sizes[sizes > 0]
 
 
@@ -315,7 +315,8 @@ def _has_ties_beyond_chance(distinct: np.ndarray, counts: np.ndarray) -> bool:
     """Whether long numbers recur exactly, though hardly any two are even close."""
     is_unrounded = distinct % thresholds.ROUNDING_STEP > 0
     n_recurring = np.count_nonzero((counts > 1) & is_unrounded)
-    # A value meets its neighbour by chance about once in as many times as they lie apart.
+    # Two values that lie g apart would have been equal with a chance of about 1 / g, so those chances add up to the
+    # number of ties to expect.
     gaps = np.maximum(np.diff(distinct), thresholds.ROUNDING_STEP)
     expected = np.sum(1 / gaps)
     needed = max(thresholds.MIN_RECURRING_IDS, thresholds.RECURRENCE_OVER_CHANCE * expected)

@@ -69,7 +69,7 @@ _PATTERNS: dict[Hint, str] = {
     "no event": r"(?:.* )?(?:cens|censor\w*|cnsr|alive|living|survived|survivor|\w+ ?free)(?: .*)?|surv|survival",
     # visit month, tstart, day, redcap repeat instance
     "visit": rf"(?:.* )?(?:visit\w*|t?start|instance|obs ?time)(?: .*)?|date|time|{_UNIT}",
-    # The same, but not a smoking status
+    # death, relapse. Unlike `event`, it leaves out `status`, which may be a smoking status.
     "endpoint": rf"(?:.* )?(?:{_ENDPOINT})(?: .*)?",
     # follow up months, overall survival, pfs, time to relapse
     "follow-up": (

@@ -124,7 +124,7 @@ def _codes_above(ordered: np.ndarray) -> _SuspectedCodes | None:
     highest = ordered[-1]
     if highest < 0 or not _looks_like_a_code(highest):
         return None
-    # Related codes begin after the widest gap near the top.
+    # Related codes begin after the widest gap near the top. In 1, 2, 42, 95, 97, 99, they are 95, 97 and 99.
     distinct = np.unique(ordered)
     gaps_below = np.diff(distinct, prepend=distinct[0])
     n_others = int(np.argmax(np.where(distinct >= highest - _RANGE_OF_RELATED_CODES, gaps_below, 0)))
@@ -158,7 +158,7 @@ def _heaped_codes(codes: list[float], n_coded: int, rest: np.ndarray) -> _Suspec
 
 
 def _lone_codes(codes: list[float], rest: np.ndarray) -> _SuspectedCodes | None:
-    """The same for codes that are on only a row or two."""
+    """Judge ascending codes, which are on only a row or two, against the sorted values below them."""
     highest = codes[-1]
     gap = codes[0] - rest[-1]
     span = rest[-1] - rest[0]
@@ -227,7 +227,8 @@ def _far_values(ordered: np.ndarray, is_signed: bool) -> np.ndarray:
     high = rest[-1]
     span = high - low
     if low > 0 and not is_signed:
-        # Distances are ratios here, so that a laboratory value may have its long tail. Near zero, ratios mean little.
+        # The fences lie a factor of high / low beyond the rest, so that a laboratory value may have its long tail.
+        # Near zero ratios mean little, so a low value must also be many deviations below the median.
         lower_fence = min(low * low / high, _lowest_expected(ordered))
         upper_fence = high * high / low
     else:
@@ -277,7 +278,7 @@ def _are_two_units(lower: np.ndarray, upper: np.ndarray) -> bool:
 
 
 def far_value_notes(findings: list[OddValues]) -> Iterator[str]:
-    """A sentence that says where the lone far values are. Reports repeat it, so it does not say what they are."""
+    """A sentence that gives the rows of the lone far values. Reports repeat it, so it does not give the values."""
     with_far_values = [finding for finding in findings if len(finding.far_values)]
     if not with_far_values:
         return
@@ -356,7 +357,7 @@ def _question_about_units(finding: OddValues, boundary: float, settings: DataSet
 
 
 def _entry_as_is(finding: OddValues, settings: DataSettings) -> _DictionaryEntry:
-    """`as_is` ends the search for codes, so the entry must spell the certain ones out."""
+    """The entry that keeps a column's values. `as_is` ends the search for codes, so the certain codes are listed."""
     entry = _DictionaryEntry(as_is=True)
     if finding.certain_codes:
         entry["missing"] = _with_declared_codes(finding.column.name, finding.certain_codes, settings)

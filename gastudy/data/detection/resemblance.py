@@ -14,7 +14,6 @@ import pandas as pd
 from gastudy.data import thresholds
 from gastudy.data.cohort.settings import DataSettings
 from gastudy.data.detection.identifiers import why_no_measurement
-from gastudy.data.files.cells import MISSING
 from gastudy.data.files.columns import Column
 from gastudy.data.files.table import SourceTable
 from gastudy.errors import InputError
@@ -64,7 +63,7 @@ class _PairDistances(NamedTuple):
     within : array
         Between rows of one group.
     between : array
-        Between the rows with which those are compared.
+        Between rows of different groups, as the yardstick for `within`.
     random : array
         Between any two rows, which sets each column's scale.
     overlap : float
@@ -155,7 +154,7 @@ class ComparedColumns:
         remaining = _column_means(within)
         vanished = _column_means(between) - remaining
         is_significant = vanished > _bounds_of_chance(within, between, distances.overlap, n_tried)
-        # One varying column that is alike beyond chance vouches for the mean of them all.
+        # If one varying column is alike beyond chance, the mean over the measurements counts as significant too.
         if is_significant[_SINGLE_COLUMNS][is_varying[is_measurement]].any():
             is_significant[_MEASUREMENTS] = True
         return _as_resemblance(np.where(is_significant, vanished.clip(0), 0), remaining)
@@ -212,7 +211,7 @@ def _sample_of_columns(names: list[str]) -> list[str]:
 def _as_ranks_or_codes(column: Column) -> np.ndarray:
     if column.kind == "category":
         codes, _ = column.factorized
-        return np.where(column.kinds > MISSING, codes, np.nan)
+        return np.where(column.is_filled, codes, np.nan)
     values = column.numbers
     sample = values[:: math.ceil(len(values) / _MAX_RANKS)]
     return np.where(np.isnan(values), np.nan, midranks(values, among=sample))
@@ -225,7 +224,8 @@ def _places_in_neighbouring_groups(
     _, group_starts, group_sizes = np.unique(sorted_codes, return_index=True, return_counts=True)
     own_groups = np.searchsorted(group_starts, pair_starts, side="right") - 1
     neighbours = np.concatenate([own_groups - 1, own_groups + 1])
-    # The first group and the last have a neighbour on one side only, so a step past either end is reflected.
+    # The first group and the last have a neighbour on one side only, so a step past either end is reflected:
+    # group -1 becomes group 1, and the group after the last becomes the group before the last.
     last = len(group_sizes) - 1
     neighbours = np.abs(neighbours)
     neighbours = last - np.abs(last - neighbours)

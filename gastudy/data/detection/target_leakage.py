@@ -27,12 +27,12 @@ LOG_ODDS = math.log(thresholds.LEAKAGE_ODDS)
 MAX_SAMPLED_ROWS = 2000
 _MIN_SAMPLED_ROWS = 100
 _MAX_SAMPLED_CELLS = 2_000_000
-# It combines up to so many of the columns that tell most on their own.
+# The search combines up to this many columns, from a shortlist of those that tell most on their own.
 _MAX_COLUMNS_IN_LEAK = 3
 _SHORTLIST_LENGTH = 16
-# It starts again at most so often. Whatever is left then is found once the question has been answered.
+# The search starts again at most this often. Whatever is left is found once the question has been answered.
 _MAX_SEARCHES = 20
-# So many rows show of most columns that they have too many values to be a copy of the target.
+# For most columns, this many rows already show too many different values for a copy of the target.
 _ROWS_FOR_FIRST_LOOK = 200
 
 
@@ -139,13 +139,13 @@ def find_spelling_sets(
 
 
 def find_pure_levels(
-    values: np.ndarray, is_unordered: np.ndarray, labels: np.ndarray, groups: np.ndarray, events: list[int]
+    values: np.ndarray, is_unordered: np.ndarray, labels: np.ndarray, groups: np.ndarray, event_codes: list[int]
 ) -> Iterator[PureLevel]:
     """The levels that occur in one class only, if they are common there and beyond chance.
 
     Biology makes the end of a scale pure too, but gradually. So a step of a scale counts only if the class is in the
     minority on the steps beside it. One of many levels may well have no cases, so beyond two levels only the class
-    codes in `events` count. The other arguments are as for `find_spelling_sets`.
+    codes in `event_codes` count. The other arguments are as for `find_spelling_sets`.
     """
     rows = _sample_rows(labels, groups, values.shape[1])
     n_distinct = count_distinct(values[rows])
@@ -159,7 +159,7 @@ def find_pure_levels(
         is_common = counts >= thresholds.MIN_SHARE_OF_CLASS_IN_PURE_LEVEL * class_sizes
         is_scale = len(levels) > 2 and not is_unordered[position]
         for level, code in np.argwhere(is_pure & is_common):
-            if len(levels) > 2 and code not in events:
+            if len(levels) > 2 and code not in event_codes:
                 continue
             if is_scale and _leads_on_a_step_beside(counts, level, code):
                 continue
@@ -170,19 +170,19 @@ def find_pure_levels(
                 yield PureLevel(int(position), float(levels[level]), int(code), len(its_labels))
 
 
-def is_confined_to_a_level(values: np.ndarray, these: np.ndarray, others: np.ndarray) -> bool:
-    """Whether a column has one value in nearly all of `these` rows, and another in most of the `others`."""
+def is_confined_to_a_level(values: np.ndarray, rows: np.ndarray, other_rows: np.ndarray) -> bool:
+    """Whether a yes/no column has one value in nearly all `rows`, and the other value in most `other_rows`."""
     is_known = ~np.isnan(values)
-    in_these = values[these & is_known]
-    in_others = values[others & is_known]
-    if not len(in_these) or not len(in_others):
+    in_rows = values[rows & is_known]
+    in_others = values[other_rows & is_known]
+    if not len(in_rows) or not len(in_others):
         return False
-    level = np.median(in_these)
-    n_with_level = int(np.sum(in_these == level))
+    level = np.median(in_rows)  # The commoner of the two values.
+    n_with_level = int(np.sum(in_rows == level))
     n_others_with_level = int(np.sum(in_others == level))
-    if n_with_level < thresholds.MIN_SHARE_WITH_STATUS * len(in_these) or n_others_with_level > len(in_others) / 2:
+    if n_with_level < thresholds.MIN_SHARE_WITH_STATUS * len(in_rows) or n_others_with_level > len(in_others) / 2:
         return False
-    n_rows = len(in_these) + len(in_others)
+    n_rows = len(in_rows) + len(in_others)
     return -_log_chance_of_purity(n_with_level, n_with_level + n_others_with_level, n_rows) > LOG_ODDS
 
 
@@ -193,20 +193,24 @@ def count_distinct(values: np.ndarray) -> np.ndarray:
 
 
 def _spelling_indicators(sample: _CodedSample, indicators: list[int]) -> SpellingSet | None:
-    """More yes/no columns than are otherwise combined, which exclude each other and together spell the class."""
+    """Four or more yes/no columns that exclude each other and together spell the class, as dummy columns do.
+
+    Smaller sets are left to `_fewest_spelling_columns`. A set grows greedily from each of the first few `indicators`.
+    """
     is_second = sample.codes[:, indicators] == 2
-    # The rarer answer is the mark, in any language.
-    marks = np.where(is_second.mean(axis=0) <= 0.5, is_second, sample.codes[:, indicators] == 1)
+    # The rarer answer of a column counts as its tick, whatever the language.
+    ticks = np.where(is_second.mean(axis=0) <= 0.5, is_second, sample.codes[:, indicators] == 1)
     for first in range(min(len(indicators), _SHORTLIST_LENGTH)):
-        # Each row's cell is the member that marks it, counted from 1.
-        cells = np.zeros(len(marks), dtype=np.intp)
+        # Each row's cell is the number of the member that ticks it, from 1, or 0 if no member does.
+        cells = np.zeros(len(ticks), dtype=np.intp)
         members = []
         fits = np.ones(len(indicators), dtype=bool)
         member = first
         while fits.any():
             members.append(indicators[member])
-            cells[marks[:, member]] = len(members)
-            fits &= ~marks[marks[:, member]].any(axis=0)
+            cells[ticks[:, member]] = len(members)
+            # A further member must have no tick in a row that a member has ticked.
+            fits &= ~ticks[ticks[:, member]].any(axis=0)
             member = int(np.argmax(fits))
         if len(members) > _MAX_COLUMNS_IN_LEAK and (found := _as_spelling_set(sample, tuple(members), cells)):
             return found
@@ -226,7 +230,7 @@ def _fewest_spelling_columns(sample: _CodedSample, purest_first: list[int]) -> S
 
 
 def _as_spelling_set(sample: _CodedSample, columns: tuple[int, ...], cells: np.ndarray) -> SpellingSet | None:
-    """These columns, if the cells into which they put the rows tell nearly every row's class, and beyond chance."""
+    """The columns as a spelling set, if their `cells` (combinations of values) tell nearly every row's class."""
     # No model may learn from a value's being missing, so only complete rows count.
     is_complete = sample.codes[:, columns].all(axis=1)
     n_rows = np.count_nonzero(is_complete)
@@ -253,7 +257,7 @@ def _leads_on_a_step_beside(counts: np.ndarray, level: int, class_code: int) -> 
 
 
 def _log_chance_of_purity(n_drawn: int, n_alike: int, n_rows: int) -> float:
-    """The log of the chance that so many rows, drawn at random, are all among the `n_alike`."""
+    """The log of (n_alike / n_rows) ** n_drawn: the chance that rows drawn at random are all among the alike rows."""
     return n_drawn * math.log(n_alike / n_rows)
 
 
@@ -267,7 +271,7 @@ def _label_patterns(y: np.ndarray) -> np.ndarray:
 
 
 def _with_ticks_as_yes_or_no(column: np.ndarray) -> np.ndarray:
-    """The column or, if it has a single value, 1 where it is filled in and 0 elsewhere, which is all that it says."""
+    """A column with a single value as 1 where it is filled in and 0 where it is blank. Any other column as it is."""
     if np.nanmax(column, initial=-np.inf) == np.nanmin(column, initial=np.inf):
         return np.where(np.isnan(column), 0.0, 1.0)
     return column

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 # The kinds of cell. They are plain integers, so that a grid can hold them in an array, and their order matters:
-# first the cells without a value, then those that hold a number, then the texts.
+# first the cells without a value, then those that hold a number, then the texts. Only `has_value`, `is_text` and
+# `is_text_or_quantity` rely on the order.
 BLANK = 0
 MISSING = 1  # a word for "no value", such as n/a
 NUMBER = 2
@@ -111,6 +112,11 @@ class CellMeaning(NamedTuple):
     with_comma: float = math.nan
     is_limit: bool = False
     unit: str = ""
+
+    @property
+    def is_text(self) -> bool:
+        """Whether the cell has a value that is not a number, with or without a unit."""
+        return self.kind in (FIGURES, DATE, WORD)
 
 
 _WITHOUT_NUMBER = {kind: CellMeaning(kind) for kind in (BLANK, MISSING, FIGURES, DATE, WORD)}

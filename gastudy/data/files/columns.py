@@ -95,6 +95,11 @@ class Column:
         return kinds
 
     @property
+    def is_filled(self) -> np.ndarray:
+        """Which cells are neither blank nor a word or code for missing."""
+        return has_value(self.kinds)
+
+    @property
     def is_bare_number(self) -> np.ndarray:
         """Which cells hold a stored number and no text."""
         return (self.codes == NO_TEXT) & (self.kinds == NUMBER)
@@ -141,7 +146,7 @@ class Column:
     @cached_property
     def kind(self) -> str:
         """What most of the column is: ``number``, ``category``, ``date`` or ``empty``."""
-        n_values = int(np.count_nonzero(has_value(self.kinds)))
+        n_values = int(np.count_nonzero(self.is_filled))
         if n_values == 0:
             # Words that usually mean missing are a category's levels if there are several, such as `-` and `unknown`.
             _, texts = self.factorized
@@ -162,7 +167,7 @@ class Column:
         """The column as floats. `<0.5` counts as 0.5 and a value label as its code. Any other word is an error."""
         refuse_stray_words([self])
         values = self.stored_numbers.copy()
-        written = np.flatnonzero(has_value(self.kinds) & np.isnan(values))
+        written = np.flatnonzero(self.is_filled & np.isnan(values))
         values[written] = written_numbers(self, written)
         if self._missing_codes:
             values[np.isin(values, self._missing_numbers) | (self.kinds == MISSING)] = np.nan
@@ -214,9 +219,8 @@ class Column:
         is_stray = (is_text(self.kinds) & np.isnan(self.stored_numbers)) | np.isinf(self.stored_numbers)
         if QUANTITY in self.kinds and not self._shows_value_labels:
             units = np.array([unit.lower() for unit in self.grid.vocabulary.units[self.codes]])
-            is_filled = has_value(self.kinds)
-            commonest_unit = pd.Series(units[is_filled]).mode()[0]
-            is_stray |= is_filled & (units != commonest_unit)
+            commonest_unit = pd.Series(units[self.is_filled]).mode()[0]
+            is_stray |= self.is_filled & (units != commonest_unit)
         return np.flatnonzero(is_stray)
 
     @cached_property
@@ -257,12 +261,12 @@ class Column:
         """Whether the values are bands, such as `<8`, `8-15` and `>15`."""
         if not self.has_limits and not is_text_or_quantity(self.kinds).any():
             return False
-        return band_order(self.distinct(has_value(self.kinds))) is not None
+        return band_order(self.distinct(self.is_filled)) is not None
 
     def _holds_measurements(self, n_values: int, n_numbers: int) -> bool:
         """Whether a column that is not all bare numbers is still meant as numbers."""
         is_wording = (self.kinds == DATE) | (self.kinds == WORD)
-        n_different_numbers = len(self.distinct(has_value(self.kinds) & ~is_wording))
+        n_different_numbers = len(self.distinct(self.is_filled & ~is_wording))
         units = self._units_of_quantities
         if len(units) == n_values:
             n_different_units = len({unit.lower() for unit in units})
@@ -277,7 +281,7 @@ class Column:
         first_codes = self.codes[self.kinds == NUMBER][:_CELLS_GLANCED_AT]
         if not are_diagnosis_codes(self.grid.vocabulary.texts[first_codes]):
             return False
-        texts = set(self.distinct(has_value(self.kinds)))
+        texts = set(self.distinct(self.is_filled))
         has_twins = any("." in text and f"{text}0" in texts for text in texts)
         if not (has_twins and are_diagnosis_codes(texts)):
             return False

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from gastudy.data.files.cells import CLOCK, DATE, has_value
+from gastudy.data.files.cells import CLOCK, DATE
 from gastudy.data.files.columns import Column
 
 DateOrder = Literal["day_first", "month_first"]
@@ -33,7 +33,7 @@ _EPOCH = pd.Timestamp("1970-01-01")
 # Outside these years a date is a slip, or a code such as 9999-12-31.
 _FIRST_DAY = pd.Timestamp("1850-01-01")
 _LAST_DAY = pd.Timestamp("2099-12-31")
-# So many dates of each sort do not divide at the 12th of the month by chance.
+# With this many converted dates and this many left as text, a divide at the 12th of the month is no accident.
 _FEWEST_TO_SHOW_SWAPPING = 5
 
 
@@ -56,10 +56,10 @@ def holds_dates(column: Column) -> bool:
     """Whether most of a column's different values are dates, which may be written as numbers such as 20150817."""
     is_date = column.kinds == DATE
     if is_date.any():
-        return 2 * len(column.distinct(is_date)) >= len(column.distinct(has_value(column.kinds)))
+        return 2 * len(column.distinct(is_date)) >= len(column.distinct(column.is_filled))
     if column.kind != "number" or not (column.numbers >= _LEAST_COMPACT_DATE).any():
         return False
-    texts = column.distinct(has_value(column.kinds))
+    texts = column.distinct(column.is_filled)
     days = _parsed([_plain(text) for text in texts], ["%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y"])
     return bool(np.mean(~np.isnan(days)) > 0.5)
 
@@ -69,7 +69,7 @@ class WrittenDates:
 
     def __init__(self, column: Column) -> None:
         self._column = column
-        self._is_filled = has_value(column.kinds)
+        self._is_filled = column.is_filled
         text_of_cell, texts = column.factorized
         plain = [_plain(text) for text in texts]
         unambiguous = _parsed(plain, _UNAMBIGUOUS_FORMATS)
@@ -115,13 +115,17 @@ class WrittenDates:
         raise self._column.error(first, problem)
 
     def _refuse_wrong_century(self, days: np.ndarray) -> None:
-        """Two digits are a year from 1969 to 2068, so a birth in 1948 would lie in the future."""
+        """Refuse a date in the future whose year has two digits. Those are read as 1969 to 2068, so 48 is 2048."""
         for index in np.flatnonzero(days > (pd.Timestamp.today() - _EPOCH).days).tolist():
             if not _FULL_YEAR.search(self._column.texts[index]):
                 raise self._column.error(index, "does not say which century. Write the column's years in full.")
 
     def _refuse_swapped(self, days: np.ndarray) -> None:
-        """A spreadsheet that expects the other order swaps the dates that it can, and leaves the rest as text."""
+        """Refuse a column in which a spreadsheet seems to have swapped the day and the month.
+
+        A spreadsheet that expects the month first turns 05/03/2015 into 3 May, but leaves 25/03/2015 as text. So no
+        converted date has a day past the 12th.
+        """
         left_as_text = np.flatnonzero(self._is_filled & ~self._is_unambiguous)
         converted = pd.to_datetime(days[self._is_unambiguous], unit="D")
         are_enough = min(len(left_as_text), len(converted)) >= _FEWEST_TO_SHOW_SWAPPING

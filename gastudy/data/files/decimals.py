@@ -40,7 +40,7 @@ def written_numbers(column: "Column", cells: np.ndarray) -> np.ndarray:
 
 
 def has_thousands(column: "Column") -> bool:
-    """Whether a cell such as `1.250`, which could be either, was read as over a thousand."""
+    """Whether a cell such as `1.250`, whose mark may set off decimals or thousands, was read as over a thousand."""
     with_point = column.grid.vocabulary.with_point[column.codes]
     with_comma = column.grid.vocabulary.with_comma[column.codes]
     is_ambiguous = _is_ambiguous(with_point, with_comma)

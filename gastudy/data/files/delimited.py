@@ -131,7 +131,8 @@ def _score(delimiter: str, sample: list[str], wanted: set[str]) -> _DelimiterSco
 def _split(lines: Sequence[str], delimiter: str, source: str = "") -> Iterator[tuple[int, list[str]]]:
     """The number of each row's first line, and its fields.
 
-    A broken row is an error in the file `source`. Without one, as when a delimiter is only tried, it ends the rows.
+    A broken row raises an error that names the file `source`. While a delimiter is only being tried, `source` is
+    empty, and the rows just stop at the broken one.
     """
     if delimiter == " ":
         lines = [line.strip() for line in lines]

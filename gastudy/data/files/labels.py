@@ -60,7 +60,7 @@ def means_absence(label: str) -> bool:
 
 
 def default_positive(classes: Sequence[str]) -> str | None:
-    """The one of two classes that says yes, or whose opposite says normal, alive or no; None rather than a guess."""
+    """The positive class of two: the one that says yes, or whose opposite says normal, alive or no. Else None."""
     if len(classes) != 2:
         return None
     # In a column coded 1 and 2, either may be the disease.

@@ -98,7 +98,11 @@ def find_layout(grid: Grid, expect_header: bool, known_names: Collection[str]) -
 
 
 def _refuse_patients_in_columns(grid: Grid, rows: np.ndarray, known_names: Collection[str]) -> None:
-    """Refuse a table whose first column holds the names, of which a known one leads a row of recurring classes."""
+    """Refuse a table that is turned on its side.
+
+    Its first column holds mostly different words, and one of the `known_names` there is followed by a few values that
+    recur, as a target's classes do.
+    """
     codes = grid.codes[rows, 0]
     if np.count_nonzero(is_text(grid.kinds[rows, 0])) <= len(rows) / 2 or len(np.unique(codes)) <= len(rows) / 2:
         return

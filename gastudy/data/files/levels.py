@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gastudy.data.files.cells import QUANTITY, meaning, number_text
+from gastudy.data.files.cells import meaning, number_text
 from gastudy.data.files.labels import caseless
 
 # Nobody cuts a measurement into more bands than this.
@@ -156,7 +156,7 @@ def band_order(labels: Collection[str]) -> list[str] | None:
     bands = sorted(edges_of.values())
     if _overlap(bands):
         return None
-    some_are_no_numbers = any(meaning(label).kind > QUANTITY for label in labels)
+    some_are_no_numbers = any(meaning(label).is_text for label in labels)
     if some_are_no_numbers or _is_capped_count(bands):
         return sorted(edges_of, key=lambda label: edges_of[label])
     return None

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from gastudy.data.files.cells import FIGURES, has_value
+from gastudy.data.files.cells import FIGURES
 from gastudy.data.files.columns import Column
 
 _PAIR = re.compile(r"(\d+) ?/ ?(\d+)")
@@ -23,7 +23,7 @@ def holds_pressures(column: Column) -> bool:
     """Whether a column has too many values for a category, and most are like `120/80`."""
     if FIGURES not in column.kinds or column.kind != "number":
         return False
-    texts = column.texts[has_value(column.kinds)]
+    texts = column.texts[column.is_filled]
     pairs = [match.groups() for text in texts if (match := _PAIR.fullmatch(text))]
     if len(pairs) <= len(texts) / 2:
         return False

@@ -65,7 +65,7 @@ def _hidden_columns(grid: Grid, positions: Mapping[str, int]) -> Iterator[str]:
 
 
 def _durations(grid: Grid, rows: np.ndarray, positions: Mapping[str, int]) -> Iterator[str]:
-    """The grid holds a workbook's duration as a stored number that is shown in hours."""
+    """A sentence on the columns of durations, which the grid holds as stored numbers with the unit `h`."""
     text_is_in_hours = grid.vocabulary.units == "h"
     if not text_is_in_hours.any():
         return

@@ -1,4 +1,4 @@
-"""What an Excel sheet shows besides its values, which calamine does not tell: formats, formulas and hidden rows."""
+"""The marks of an Excel sheet: its formats, formulas and hidden rows. calamine reads only the values."""
 
 import posixpath
 import re

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from gastudy.data.files.cells import QUANTITY, meaning, number_text
+from gastudy.data.files.cells import meaning, number_text
 from gastudy.data.files.grid import NUMERIC_DTYPE_KINDS, Grid, GridBuilder, builder_of_frame
 from gastudy.data.files.labels import caseless, listing, tidy
 from gastudy.data.files.limits import check_shape
@@ -33,7 +33,7 @@ _NO_ANSWER = re.compile(
     r"|no (?:answer|response|data|information)"
     r"|not (?:measured|done|known|recorded|asked|answered|available|applicable|assessed|reported|stated|tested)"
 )
-# Those of them that may also say what happened: a patient declined, refused surgery or has missing teeth.
+# Some of those labels may also be a finding: a patient declined, refused surgery or has missing teeth.
 _ALSO_A_FINDING = re.compile(r"missing .+|refus.*|declined.*")
 # The codes that surveys keep for such answers: negative ones, and the likes of 77, 98 and 999.
 _RESERVED_CODE = re.compile(r"-\d+|(?:7+|8+|9+)[6-9]")
@@ -99,7 +99,7 @@ def _put_labelled_column(
 
     builder.put_column(1, position, codes.map(labels).to_numpy(dtype=object))
     # Where the labels are numbers themselves, they are the values and the codes mean nothing.
-    labels_are_numbers = all(meaning(label).kind <= QUANTITY for label in labels.values())
+    labels_are_numbers = not any(meaning(label).is_text for label in labels.values())
     if labels_are_numbers or codes.dtype.kind not in NUMERIC_DTYPE_KINDS:
         return {}
     builder.put_numbers(np.arange(1, len(codes) + 1), position, codes.to_numpy())

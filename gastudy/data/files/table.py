@@ -53,9 +53,9 @@ class SourceTable:
         The grid's rows that hold data.
     positions : dict
         The grid's column for each name, from left to right.
-    numbered : dict
-        For a name that different columns share in the file, their new names, such as `dose_1` and `dose_2`.
-        For a column of blood pressures, the names of its two parts.
+    split_names : dict
+        For a name in the file that stands for several columns here, their names. Two columns named `dose` become
+        `dose_1` and `dose_2`, and blood pressures named `bp` become `bp_systolic` and `bp_diastolic`.
     units : dict
         For a column's position, the unit that a row under the header gives.
     has_header : bool
@@ -69,7 +69,7 @@ class SourceTable:
     grid: Grid
     rows: np.ndarray
     positions: dict[str, int]
-    numbered: dict[str, list[str]]
+    split_names: dict[str, list[str]]
     units: dict[int, str]
     has_header: bool
     notes: list[str]
@@ -105,9 +105,9 @@ class SourceTable:
         raise InputError(" ".join(sentences))
 
     def namesakes(self, name: str) -> list[str]:
-        """The numbered columns that the file gives this one name."""
+        """The columns that go by this one name in the file, as `split_names` lists them."""
         namesakes = []
-        for shared_name, new_names in self.numbered.items():
+        for shared_name, new_names in self.split_names.items():
             if _name_key(shared_name) == _name_key(name):
                 namesakes.extend(new_names)
         return namesakes
@@ -174,7 +174,7 @@ def read_table(
         grid=grid,
         rows=layout.rows,
         positions=positions,
-        numbered=numbered,
+        split_names=numbered,
         units=layout.units,
         has_header=layout.has_header,
         notes=notes,
@@ -211,7 +211,7 @@ def _with_pressures_split(table: SourceTable, name: str) -> SourceTable:
     return replace(
         table,
         positions=positions,
-        numbered=table.numbered | {name: part_names(name)},
+        split_names=table.split_names | {name: part_names(name)},
         notes=[*table.notes, f"'{name}' was read as two numbers, {listing(part_names(name))}."],
     )
 
@@ -238,7 +238,7 @@ def _columns_by_name(grid: Grid, layout: Layout) -> dict[str, list[int]]:
 
 
 def _unique_names(by_name: dict[str, list[int]]) -> tuple[dict[str, int], dict[str, list[str]]]:
-    """Number the columns that share a name. Returns a `SourceTable`'s `positions` and `numbered`."""
+    """Number the columns that share a name. Returns a `SourceTable`'s `positions` and `split_names`."""
     positions: dict[str, int] = {}
     numbered = {}
     for name, columns in by_name.items():

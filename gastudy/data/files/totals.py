@@ -122,7 +122,7 @@ def _is_total(grid: Grid, row: int, above: np.ndarray) -> bool:
 
 
 def _restates_total(grid: Grid, row: int, above: np.ndarray) -> bool:
-    """Whether a row is a multiple of a total just above it, as shares are of counts."""
+    """Whether a row is proportional to a row of totals just above it, as percentages are to counts."""
     previous = row - 1
     patients = above[above < previous]
     totals = _values(grid, previous, slice(None))

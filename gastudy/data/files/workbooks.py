@@ -167,7 +167,7 @@ def _cell_values(sheet: CalamineSheet) -> np.ndarray:
 
 
 def _error_text(error: CellError) -> str:
-    """The error as the sheet shows it if `cells` knows it to mean missing, or else one that it does know."""
+    """The text of a cell's error. One that `ERROR_VALUES` lacks becomes #N/A, so that it counts as missing too."""
     return error.value if error.value.lower() in ERROR_VALUES else "#N/A"
 
 
