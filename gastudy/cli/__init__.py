@@ -59,7 +59,7 @@ def _options(
 def main() -> None:
     """Run the command line; bad input ends in one message and exit code 2."""
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-    # This spares the last collection, as the program ends.
+    # Freezing the objects skips the last garbage collection, as the program ends.
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Windows would otherwise write a pipe in a code page that lacks most users' letters.

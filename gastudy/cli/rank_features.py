@@ -115,7 +115,7 @@ def _config_of(source: Path, targets: list[str], overrides: list[str]) -> "Study
 
 
 def _with_other_targets(overrides: list[str], targets: list[str]) -> list[str]:
-    """The overrides, after others that replace a config's target and remove what it says about that target."""
+    """The user's overrides, preceded by overrides that set the new targets and clear the old target's keys."""
     replacing = [f"data.target={json.dumps(targets, ensure_ascii=False)}"]
     for key in _TARGET_KEYS:
         if not any(override.startswith(f"data.{key}") for override in overrides):

@@ -23,14 +23,15 @@ from gastudy.outcome.cox import CoxFit, PartialLikelihood, RiskSets, fit_cox
 
 # Fewer censored rows than this cannot show what censoring depends on, and hardly move the weights.
 FEWEST_CENSORED = 10
-# A value counts as no further from the mean than this many standard deviations, so that none makes a weight alone.
+# Values are clipped at this many standard deviations from the mean, so that no outlier alone makes a large weight.
 _FURTHEST = 3.0
 # A column stands out if its score test passes this level, divided among all the columns.
-_LEVEL = 0.01
+_SIGNIFICANCE_LEVEL = 0.01
 _MOST_STANDING_OUT = 10
-# The prior variance of a coefficient that is hardly to be shrunk, such as that column's. It only keeps it finite.
+# The prior variance of the coefficient of a column that stands out. It is wide, and only keeps the estimate finite.
 _WIDE_VARIANCE = 4.0
-# The other columns share one of these prior variances, if that adds this much to the log marginal likelihood.
+# The other columns share one of these prior variances. They are left out unless the best variance adds
+# `_LEAST_EVIDENCE` to the log marginal likelihood.
 _SHARED_VARIANCES = np.logspace(-6, 0, 25)
 _LEAST_EVIDENCE = 2.0
 # More columns than this are represented by as many principal components.
@@ -164,7 +165,7 @@ def _overall_scores(values: np.ndarray, risk_sets: RiskSets) -> np.ndarray:
 
 
 def censoring_strata(values: np.ndarray, times: np.ndarray, is_censored: np.ndarray) -> np.ndarray:
-    """Number the rows from 0 by how soon their like are censored. All get 0 unless some column plainly matters."""
+    """Put the rows into strata, from 0, by their hazard of censoring. All get 0 unless a column plainly matters."""
     x = _standardised(values)
     if is_censored.sum() < FEWEST_CENSORED or x.size == 0:
         return np.zeros(len(times), dtype=int)
@@ -187,7 +188,7 @@ def _standardised(values: np.ndarray) -> np.ndarray:
 
 def _fit_what_stands_out(x: np.ndarray, risk_sets: RiskSets) -> CoxFit:
     """Forward selection by score tests, with Bonferroni's correction."""
-    critical = NormalDist().inv_cdf(_LEVEL / 2 / x.shape[1]) ** 2
+    critical = NormalDist().inv_cdf(_SIGNIFICANCE_LEVEL / 2 / x.shape[1]) ** 2
     squares = np.square(x)
     chosen: list[int] = []
     fit = fit_cox(x[:, chosen], risk_sets, _WIDE_VARIANCE)
@@ -204,7 +205,8 @@ def _fit_what_stands_out(x: np.ndarray, risk_sets: RiskSets) -> CoxFit:
 def _score_statistics(likelihood: PartialLikelihood, x: np.ndarray, squares: np.ndarray) -> np.ndarray:
     """A cautious chi-squared for adding each column.
 
-    By the model's variance alone, one early censoring in a rare level would pass. So the empirical one counts too.
+    The statistic is gradient² / variance. With the model's variance, one early censoring in a rare level would be
+    significant, so the larger of the model's and the empirical variance is used.
     """
     by_model = likelihood.expected @ squares
     empirical = np.square(likelihood.martingale_residuals) @ squares
@@ -223,7 +225,11 @@ def _principal_components(x: np.ndarray) -> np.ndarray:
 
 
 def _shared_variance(fit: CoxFit, added: np.ndarray) -> float:
-    """The prior variance of further columns, by Laplace's approximation about a fit without them; 0 if not needed."""
+    """The prior variance v of further columns, by Laplace's approximation about a fit without them; 0 if not needed.
+
+    Along each eigenvector of the further columns' information, with eigenvalue i and slope g, the log marginal
+    likelihood gains (v g² / (1 + v i) - log(1 + v i)) / 2. The v with the greatest total gain is chosen.
+    """
     n_fitted = fit.x.shape[1]
     joint = fit.likelihood.information(np.hstack([fit.x, added]))
     between = joint[:n_fitted, n_fitted:]
@@ -239,7 +245,8 @@ def _shared_variance(fit: CoxFit, added: np.ndarray) -> float:
 def _left_out_scores(fit: CoxFit) -> np.ndarray:
     """Each row's score had it been left out of the fit, by one Newton step.
 
-    Its own score is too low if it was not censored, which would take weight from the very rows that must carry it.
+    The step is score - (x' covariance x) * martingale residual. Without it, an uncensored row's fitted hazard of
+    censoring is too low, and so is the weight with which the row stands in for the censored.
     """
     expected = fit.likelihood.expected
     centred = fit.x - np.average(fit.x, axis=0, weights=expected)

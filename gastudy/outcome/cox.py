@@ -60,7 +60,8 @@ class RiskSets:
         self._n_steps_at_risk = np.searchsorted(self.step_times, times, side="right")  # (rows,)
         self._n_tied = n_tied[self.step_of_event]  # (events,)
 
-        # Tied events share their weight. By Efron's rule, a share of them has left the risk set before each.
+        # Tied events share their weight. By Efron's rule, the k-th of d tied events, counting from 0, finds that a
+        # share k / d of the tied rows has left the risk set.
         self.event_weights = self.mean_of_tied(self.weights[self.event_rows])
         self._share_gone = np.zeros(len(self.event_rows))
         if ties == "efron":
@@ -136,7 +137,11 @@ class PartialLikelihood:
         return (self.risk_sets.weights * self.martingale_residuals) @ x
 
     def information(self, x: np.ndarray) -> np.ndarray:
-        """Minus the second derivatives of the log likelihood in the coefficients of these columns."""
+        """Minus the second derivatives of the log likelihood in the coefficients of these columns.
+
+        This is the sum over events of the covariance of x among the rows at risk, E[x x'] - E[x] E[x]'. The first term
+        is summed row by row, as weight * expected events * x x'.
+        """
         rows = scale_rows(x, np.sqrt(self.risk_sets.weights * self.expected))
         means = scale_rows(self.means_at_risk(x), np.sqrt(self.risk_sets.event_weights))
         return rows.T @ rows - means.T @ means

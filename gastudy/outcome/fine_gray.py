@@ -27,6 +27,9 @@ class _Staying(NamedTuple):
 class SubdistributionRiskSets(RiskSets):
     """A row with a competing event stays at risk, weighted by the chance that it would not have been censored since.
 
+    At time t, a row whose competing event came at time s has the weight G(t) / G(s), where G is the chance of being
+    uncensored. Running sums of 1 / G(s) therefore serve every event at once.
+
     Parameters
     ----------
     follow_up : FollowUp

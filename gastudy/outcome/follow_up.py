@@ -33,14 +33,18 @@ class _CensoringTable:
         self._step_of_row = step_of_row
         self._is_censored = is_censored
         self.hazards = np.exp(scores)  # (rows,)
-        # The rest have an entry for each step. The last two are sums of relative hazards.
+        # The arrays below have an entry for each step. `_censored` and `_followed_longer` are sums of relative hazards.
         self._n_censored = np.bincount(step_of_row, weights=is_censored)
         self._censored = np.bincount(step_of_row, weights=np.where(is_censored, self.hazards, 0.0))
         self._followed_longer = _sum_of_later_steps(step_of_row, self.hazards)
 
     @cached_property
     def hazard_before_step(self) -> np.ndarray:
-        """The baseline cumulative hazard. It is Kalbfleisch and Prentice's, with tied rows at their mean hazard."""
+        """The baseline cumulative hazard of censoring before each step, as Kalbfleisch and Prentice estimate it.
+
+        A step adds log(1 + C / L) * n / C, where its n censored rows have relative hazards that sum to C, and the rows
+        followed longer have relative hazards that sum to L. If every relative hazard is 1, this is Kaplan and Meier's.
+        """
         minus_log_passing = np.log1p(_ratio(self._censored, self._followed_longer))
         increments = minus_log_passing * _ratio(self._n_censored, self._censored)
         return np.append(0, increments.cumsum())
@@ -118,7 +122,7 @@ class FollowUp:
         )
 
     def as_far_as_known(self) -> Self:
-        """The same follow-up, read at its longest time if that is short of the horizon, where a curve would end."""
+        """The same follow-up. If the risk by the horizon is unknown, the horizon moves back to the longest time."""
         return self if self.tells_risk else self.at_horizon(self.times.max())
 
     def for_scoring(self) -> Self:

@@ -24,7 +24,7 @@ class MetricGroup(NamedTuple):
 
 
 def metric_groups(target: Target, horizon: float | None = None) -> list[MetricGroup]:
-    """The metrics of events that follow those of the whole target, such as its AUC and accuracy."""
+    """The metrics of a target's events. In the file they come after the whole target's, such as AUC and accuracy."""
     classes = [Event(target, code, horizon) for code in range(len(target.classes))]
 
     def for_each_class(metrics: tuple[str, ...]) -> list[MetricGroup]:

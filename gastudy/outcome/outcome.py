@@ -82,7 +82,7 @@ class Outcome:
 
     @property
     def censoring(self) -> FollowUp | Uncensored:
-        """The follow-up or, without any, its stand-in."""
+        """The follow-up or, for an outcome without one, `UNCENSORED`, under which every row counts once."""
         return UNCENSORED if self.follow_up is None else self.follow_up
 
     def for_training(self) -> Self:
@@ -110,7 +110,7 @@ class Outcome:
         return values, np.full(values.shape[1], self.n_classes)
 
     def horizon_shortfall(self, patients: np.ndarray) -> HorizonShortfall | None:
-        """Given each row's patient, how the follow-up falls short of the horizon; None if it does not, or is none."""
+        """Given each row's patient, how the follow-up falls short of the horizon. None if it does not."""
         return None if self.follow_up is None else horizon_shortfall(self.follow_up, patients)
 
     def class_shares(self, target: int) -> np.ndarray:

@@ -1,4 +1,7 @@
-"""Whether the follow-up is long enough for a horizon, for all the patients and for each kind of patient."""
+"""Whether the follow-up is long enough for a horizon, for all the patients and for each kind of patient.
+
+A kind is the patients with one level of a column, with a blank in it, or beyond some value of it.
+"""
 
 import math
 from collections.abc import Iterator
@@ -14,14 +17,15 @@ from gastudy.outcome.follow_up import FollowUp
 FEWEST_AT_HORIZON = 10
 # Nor may any one patient stand for many: this is the greatest of Kaplan and Meier's weights.
 GREATEST_WEIGHT = 10
-# A kind of patient of whom fewer than this reach the horizon has nobody to speak of to stand in for the rest.
+# If fewer patients of a kind reach the horizon, too few are left to stand in for the censored of that kind.
 FEWEST_OF_A_KIND = 3
 # A kind is at least this share of the rows, if it is a level or a blank.
 _SMALLEST_LEVEL = 0.02
-# The far end of any number that drifts goes unfollowed. Below this share, the patients next to it stand in well.
+# If a number drifts during enrolment, its most extreme values always have short follow-up. In a tail smaller than
+# this share, the patients with neighbouring values stand in well.
 _SMALLEST_TAIL = 0.1
 # The chance of refusing a table whose censoring has nothing to do with its columns is at most this.
-_LEVEL = 0.001
+_SIGNIFICANCE_LEVEL = 0.001
 # In the search for a horizon that works, each try is at most this share of the last.
 _SHORTENING = 0.98
 _MOST_TRIES = 100
@@ -97,44 +101,51 @@ def _rounded_down(time: float) -> float:
 
 
 def _first_shortfall(follow_up: FollowUp, patients: np.ndarray) -> HorizonShortfall | None:
-    plain = FollowUp(follow_up.times, follow_up.status, follow_up.horizon)
-    n_reached = len(np.unique(patients[plain.times >= plain.horizon]))
-    if n_reached < FEWEST_AT_HORIZON or plain.weights.max() > GREATEST_WEIGHT:
-        return HorizonShortfall(plain.horizon, n_reached, _longest_supported(plain, patients))
-    if follow_up.predictors is None or not plain.censored.any():
+    # Without predictors of censoring, the weights are Kaplan and Meier's.
+    unadjusted = FollowUp(follow_up.times, follow_up.status, follow_up.horizon)
+    n_reached = len(np.unique(patients[unadjusted.times >= unadjusted.horizon]))
+    if n_reached < FEWEST_AT_HORIZON or unadjusted.weights.max() > GREATEST_WEIGHT:
+        return HorizonShortfall(unadjusted.horizon, n_reached, _longest_supported(unadjusted, patients))
+    if follow_up.predictors is None or not unadjusted.censored.any():
         return None
 
     terms = follow_up.predictors.terms
     candidates = [
-        *_kinds_beyond_those_followed(plain, terms, follow_up.predictors.values),
+        *_kinds_beyond_those_followed(unadjusted, terms, follow_up.predictors.values),
         *_kinds_likeliest_censored(follow_up, follow_up.predictors),
     ]
-    level = _LEVEL / (2 * len(terms) + 1)
-    kinds = [kind for kind in candidates if _chance_of_so_few(plain, kind.mask, patients) < level]
+    # Bonferroni's correction, for the two ends of each term and for the joint kind.
+    level = _SIGNIFICANCE_LEVEL / (2 * len(terms) + 1)
+    kinds = [kind for kind in candidates if _chance_of_so_few(unadjusted, kind.mask, patients) < level]
     if not kinds:
         return None
-    # One column is plainer than several, and "is new" than "is not old".
+    # Prefer the kind that is simplest to state: one column to several, then the larger, then "is new" to "is not old".
     kind = max(kinds, key=lambda kind: (not kind.is_joint, kind.mask.sum(), kind.is_above))
-    supported = _longest_supported(plain.take(kind.mask), patients[kind.mask])
-    return HorizonShortfall(plain.horizon, n_reached, supported, kind)
+    supported = _longest_supported(unadjusted.take(kind.mask), patients[kind.mask])
+    return HorizonShortfall(unadjusted.horizon, n_reached, supported, kind)
 
 
-def _longest_supported(plain: FollowUp, patients: np.ndarray) -> float | None:
+def _longest_supported(unadjusted: FollowUp, patients: np.ndarray) -> float | None:
     """The longest shorter horizon that enough of these patients reach, with light enough weights."""
     last_seen = np.zeros(patients.max() + 1)
-    np.maximum.at(last_seen, patients, plain.times)
+    np.maximum.at(last_seen, patients, unadjusted.times)
     reached_by_enough = np.sort(last_seen)[-FEWEST_AT_HORIZON:].min()
-    times = plain.times[plain.times < plain.horizon]
-    last_light_enough = times[plain.weights_at(times, plain.times < plain.horizon) <= GREATEST_WEIGHT].max(initial=0)
+    times = unadjusted.times[unadjusted.times < unadjusted.horizon]
+    last_light_enough = times[
+        unadjusted.weights_at(times, unadjusted.times < unadjusted.horizon) <= GREATEST_WEIGHT
+    ].max(initial=0)
     longest = min(reached_by_enough, last_light_enough)
     return float(longest) if longest > 0 else None
 
 
 def _kinds_beyond_those_followed(
-    plain: FollowUp, terms: tuple[Term, ...], values: np.ndarray
+    unadjusted: FollowUp, terms: tuple[Term, ...], values: np.ndarray
 ) -> Iterator[UnfollowedKind]:
-    """For each term, the rows above, and the rows below, all but a few of those that reach the horizon."""
-    has_reached = plain.times >= plain.horizon
+    """For each term, the rows beyond the values of nearly all rows that reach the horizon, at either end.
+
+    If the third latest year of surgery among those that reach the horizon is 2018, one kind is "above 2018".
+    """
+    has_reached = unadjusted.times >= unadjusted.horizon
     is_number = [term.level is None and not term.is_blank for term in terms]
     smallest_shares = np.where(is_number, _SMALLEST_TAIL, _SMALLEST_LEVEL)
     for is_above, sign in ((True, 1), (False, -1)):
@@ -142,7 +153,7 @@ def _kinds_beyond_those_followed(
         limits = np.partition(signed[has_reached], -FEWEST_OF_A_KIND, axis=0)[-FEWEST_OF_A_KIND]
         is_beyond = signed > limits  # (rows, terms)
         is_large = is_beyond.mean(axis=0) >= smallest_shares
-        has_many_censored = is_beyond[plain.censored].sum(axis=0) >= FEWEST_AT_HORIZON
+        has_many_censored = is_beyond[unadjusted.censored].sum(axis=0) >= FEWEST_AT_HORIZON
         # A number that those who reach the horizon all lack has no limit. Its blanks are a term of their own.
         for position in np.flatnonzero(is_large & has_many_censored & np.isfinite(limits)):
             yield UnfollowedKind(terms[position], is_above, sign * float(limits[position]), is_beyond[:, position])
@@ -160,15 +171,16 @@ def _kinds_likeliest_censored(follow_up: FollowUp, predictors: CensoringPredicto
         yield UnfollowedKind(term, is_above=True, limit=limit, mask=is_beyond, is_joint=True)
 
 
-def _chance_of_so_few(plain: FollowUp, mask: np.ndarray, patients: np.ndarray) -> float:
+def _chance_of_so_few(unadjusted: FollowUp, mask: np.ndarray, patients: np.ndarray) -> float:
     """The chance that so few of a kind would reach the horizon, were they censored as the others are.
 
-    It is high for a kind that is gone by then through its events, whose risk is known.
+    The count is taken as Poisson, with the mean: patients * share without an event * share uncensored. So the chance
+    is high for a kind whose patients nearly all have their event before the horizon, and whose risk is thus known.
     """
-    kind = plain.take(mask)
+    kind = unadjusted.take(mask)
     has_ended = kind.had_event | kind.had_competing_event
     share_event_free = 1 - kind.weights[has_ended].sum() / len(kind.times)
-    share_uncensored = 1 / plain.take(~mask).weights.max()
+    share_uncensored = 1 / unadjusted.take(~mask).weights.max()
     expected = len(np.unique(patients[mask])) * share_event_free * share_uncensored
     # Poisson's distribution, written out since `init` must not wait for scipy.
     mean = max(expected, 0)

@@ -59,7 +59,7 @@ class Target:
         return [Event(self, code, horizon) for code in range(len(self.classes))]
 
     def distinct_events(self, horizon: float | None = None) -> list["Event"]:
-        """The same, less an event that only mirrors another: one of two classes says it all."""
+        """`events` without mirror images: of two classes only one is kept, since its risk gives the other's."""
         if self.is_binary:
             return [Event(self, self.thresholded_code, horizon)]
         return self.events(horizon)
@@ -69,7 +69,7 @@ class Target:
         return [event for event in self.events(horizon) if event.is_positive]
 
     def one_vs_rest_events(self, horizon: float | None = None) -> list["Event"]:
-        """The others, whose metrics are given class by class."""
+        """Those of `events` that are not a known positive class. Their metrics are given class by class."""
         return [event for event in self.events(horizon) if not event.is_positive]
 
     def thresholded_events(self, horizon: float | None = None) -> list["Event"]:

@@ -20,7 +20,7 @@ from gastudy.evaluation.splits import derive_seed
 from gastudy.model.encoder import Encoder
 from gastudy.outcome.target import Target
 from gastudy.study.comparators import answered_in_the_model, ask_about_direction, checked_comparator
-from gastudy.study.config.recipes import Recipe, suited
+from gastudy.study.config.recipes import Recipe, models_that_suit
 from gastudy.study.config.study import StudyConfig
 from gastudy.study.refusals import (
     check_classes,
@@ -210,7 +210,7 @@ def _read_tables(config: StudyConfig) -> Study:
     # A default model that does not suit the outcome is dropped, unless the user has named it in a comparison.
     is_score_compared = any("score" in pair for pair in config.evaluation.compare)
     if config.has_default_score and not is_score_compared:
-        config = replace(config, models=suited(config.models, cohort.targets))
+        config = replace(config, models=models_that_suit(config.models, cohort.targets))
 
     external = None
     if config.scheme.other_table:

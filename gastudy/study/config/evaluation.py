@@ -82,7 +82,7 @@ class EvaluationSettings(BaseModel):
 
     @property
     def zones(self) -> Zones | None:
-        """The zones as they are asked for: each has a bound or an aim, for which a fit is to find the bound."""
+        """The zones as the config gives them: each has a fixed bound, or a sensitivity or specificity to be reached."""
         if self.rule_out is None and self.rule_in is None:
             return None
         return Zones(

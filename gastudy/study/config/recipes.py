@@ -128,7 +128,11 @@ class Recipe:
 
     @property
     def follow_up_training(self) -> str:
-        """What it learns where there is follow-up, as `ModelEntry` has it."""
+        """What it is trained on where there is follow-up, as `ModelEntry.follow_up` records it.
+
+        "weights" are classes with censoring weights, "times" are the follow-up times themselves, "reference" are the
+        reference model's risks, and "completed" are classes in which a censored row has its chance of the event.
+        """
         classifier = self.classifier.build()
         if not classifier.learns_from_follow_up():
             return "weights"
@@ -175,7 +179,7 @@ def read_models(document: Document, values: Any, baselines: Iterable[str]) -> di
     sections = as_section(document, ("models",), DEFAULT_MODELS if values is None else values)
     if not sections:
         raise document.error(("models",), "names no model. Add one, or remove `models` to get the default ones.")
-    # Results know the majority baseline by its name alone, so that one is never free.
+    # Results recognise the majority baseline by its name alone, so no model may be called `majority`.
     taken = {"majority", *baselines}
     for name in sections:
         if problem := _problem_with_name(name, taken):
@@ -209,15 +213,15 @@ def _with_originals(document: Document, models: dict[str, Recipe], taken: set[st
     return models
 
 
-def leaves_default_score(values: dict[str, Any]) -> bool:
-    """Whether a config has the default score, unchanged, beside other models, so that it could do without it."""
+def can_drop_default_score(values: dict[str, Any]) -> bool:
+    """Whether a config has the default points score unchanged, and other models that would remain without it."""
     models = values.get("models") or DEFAULT_MODELS
     return isinstance(models, dict) and len(models) > 1 and models.get("score") == DEFAULT_MODELS["score"]
 
 
-def suited(models: dict[str, Described], targets: Sequence[Target]) -> dict[str, Described]:
-    """These default models, less the score where the outcome has more than two classes."""
-    if targets[0].is_binary:
+def models_that_suit(models: dict[str, Described], targets: Sequence[Target]) -> dict[str, Described]:
+    """The default models, without the points score if the outcome has more than two classes."""
+    if all(target.is_binary for target in targets):
         return dict(models)
     return {name: model for name, model in models.items() if name != "score"}
 

@@ -18,7 +18,7 @@ from gastudy.errors import InputError
 from gastudy.evaluation.schemes.registry import SCHEME_KEYS, SCHEMES
 from gastudy.evaluation.schemes.scheme import Scheme
 from gastudy.study.config.evaluation import EVALUATION_KEYS, EvaluationSettings
-from gastudy.study.config.recipes import DEFAULT_MODELS, Recipe, baseline, leaves_default_score, read_models
+from gastudy.study.config.recipes import DEFAULT_MODELS, Recipe, baseline, can_drop_default_score, read_models
 from gastudy.study.config.registry import BASELINES
 from gastudy.study.config.validation import as_section, refuse_unknown_keys, validate
 from gastudy.study.config.yaml_files import SET_OPTION, Document, Overrides, as_written, parse_overrides, read_document
@@ -54,12 +54,12 @@ class StudyConfig:
     baselines: dict[str, Recipe]
     models: dict[str, Recipe]
     remarks: list[str] = field(compare=False)
-    # Whether the score is among the models only by default, so that an outcome may do without it.
+    # Whether the points score is among the models only by default. It is then dropped if there are over two classes.
     has_default_score: bool = field(default=False, compare=False)
 
     @property
     def columns_named_by_models(self) -> set[str]:
-        """Those that any model asks for by name."""
+        """The columns that any model asks for by name."""
         return {name for recipe in self.models.values() for name in recipe.named_columns}
 
     @property
@@ -136,7 +136,7 @@ def load_config(config: str | Path | Mapping[str, Any], overrides: Overrides = N
         models=models,
         baselines=baselines,
         remarks=document.remarks,
-        has_default_score=not names_its_models and leaves_default_score(document.values),
+        has_default_score=not names_its_models and can_drop_default_score(document.values),
     )
     _check_comparisons(document, checked)
     return checked

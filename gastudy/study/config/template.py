@@ -13,7 +13,7 @@ from gastudy.data.cohort.questions import Question
 from gastudy.data.detection.follow_up_times import FOLLOW_UP, MAYBE_FOLLOW_UP
 from gastudy.data.detection.names import hints_at
 from gastudy.data.files.labels import shorten
-from gastudy.study.config.recipes import DEFAULT_MODELS, leaves_default_score, suited
+from gastudy.study.config.recipes import DEFAULT_MODELS, can_drop_default_score, models_that_suit
 
 # A config for thousands of genes lists only the first so many.
 _MAX_COLUMNS_SHOWN = 300
@@ -79,7 +79,7 @@ _SELECT_HINTS = {
 class _Dumper(yaml.SafeDumper):
     """Writes lists on one line, and quotes only what gastudy's own reader, which keeps scalars as text, needs."""
 
-    # PyYAML quotes a text that one of these would read as something else. Only `null` and `<<` still are.
+    # PyYAML quotes any text that a resolver would read as another type. Only those for `null` and `<<` are kept.
     yaml_implicit_resolvers = {  # noqa: RUF012
         first_character: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
         for first_character, resolvers in yaml.SafeDumper.yaml_implicit_resolvers.items()
@@ -241,14 +241,14 @@ def _evaluation_section(settings: dict[str, Any]) -> list[str]:
 def _other_settings(values: dict[str, Any], cohort: Cohort) -> dict[str, Any]:
     """What was set outside `data` and `evaluation`, less a default score that does not suit the outcome."""
     settings = {key: value for key, value in values.items() if key not in ("data", "evaluation")}
-    if "models" in settings and leaves_default_score(values):
-        settings["models"] = suited(settings["models"], cohort.targets)
+    if "models" in settings and can_drop_default_score(values):
+        settings["models"] = models_that_suit(settings["models"], cohort.targets)
     return settings
 
 
 def _default_models_section(cohort: Cohort) -> list[str]:
     lines = ["models:"]
-    for name, model in suited(DEFAULT_MODELS, cohort.targets).items():
+    for name, model in models_that_suit(DEFAULT_MODELS, cohort.targets).items():
         lines.append(_block({name: model}, depth=1))
         # The hints continue the section in which the model ends.
         if "select" in model:

@@ -93,7 +93,7 @@ class Document:
         if value is None and last_key in section:
             del section[last_key]
         else:
-            # An empty key that was not there is kept, so that a misspelt one is refused.
+            # Removing a key that is not there leaves it as None, so that validation refuses a misspelt key.
             section[last_key] = value
 
     def _location(self, keys: Keys) -> str:
