@@ -20,7 +20,10 @@ class FoldwiseAuc:
     value : float
         NaN if no fold holds two classes.
     influence : ndarray of shape (rows,)
-        How far each row moves its own fold's AUC from `value`, to first order.
+        How far each row moves its own fold's AUC from `value`, to first order. In a fold of m cases and n controls, a
+        case that outranks k controls has the influence (k / n - AUC) / m, and a control outranked by k cases has
+        (k / m - AUC) / n. Summed within each patient, then squared and summed, influences give DeLong's variance, apart
+        from his Bessel correction.
     fold_weights : ndarray of shape (folds,)
         Each fold's weight in the average; 0 if it has no AUC.
     """
@@ -38,7 +41,7 @@ class _ClassAuc(NamedTuple):
     has_pairs: np.ndarray  # (folds,)
     share_of_one_pair: np.ndarray  # (folds,): 0 for a fold without pairs
     aucs: np.ndarray  # (folds,): 0 for a fold without pairs
-    precision: np.ndarray  # (folds,): proportional to one over the AUC's variance by chance
+    inverse_null_variance: np.ndarray  # (folds,): of the Mann-Whitney statistic, 12mn / (m + n + 1), without the 12
 
 
 def auc(y_codes: np.ndarray, probabilities: np.ndarray, weights: np.ndarray | None = None) -> float:
@@ -81,7 +84,7 @@ def foldwise_auc(
     weights : ndarray of shape (rows,)
         A pair of rows counts by the product of their weights.
     by_size : bool
-        Weight each fold by the precision of its AUC. Otherwise the folds count alike.
+        Weight each fold by the inverse of its AUC's variance under the null hypothesis. Otherwise folds count alike.
 
     References
     ----------
@@ -96,20 +99,20 @@ def foldwise_auc(
 
     sum_of_aucs = np.zeros(n_folds)
     n_scored_classes = np.zeros(n_folds)
-    precision = np.zeros(n_folds)
+    inverse_null_variance = np.zeros(n_folds)
     for one_class in classes:
         sum_of_aucs += one_class.aucs
         n_scored_classes[one_class.has_pairs] += 1
-        precision += one_class.precision
+        inverse_null_variance += one_class.inverse_null_variance
 
-    fold_weights = precision if by_size else np.where(n_scored_classes > 0, 1.0, 0.0)
+    fold_weights = inverse_null_variance if by_size else np.where(n_scored_classes > 0, 1.0, 0.0)
     influence = np.zeros(len(actual))
     if not fold_weights.any():
         return FoldwiseAuc(np.nan, influence, fold_weights)
 
     for one_class in classes:
         if one_class.has_pairs.any():
-            # Centred on the class's mean over folds. The fold's own AUC would leave its only case without influence.
+            # Centre on the mean AUC over folds. Centred on its own fold's AUC, a lone case would have no influence.
             mean_auc = np.average(one_class.aucs, weights=np.where(one_class.has_pairs, fold_weights, 0.0))
             excess_wins = one_class.pairs_won - mean_auc * one_class.pairs
             influence += weights * excess_wins * one_class.share_of_one_pair[fold]
@@ -148,7 +151,8 @@ def _class_auc(
     has_pairs = n_pairs > 0
     share_of_one_pair = np.divide(1, n_pairs, out=np.zeros(n_folds), where=has_pairs)
 
-    # The ranks run on from fold to fold, and so do these running totals. A tie counts as half.
+    # Ranks and running totals continue from one fold to the next, so the earlier folds' totals are subtracted below.
+    # A tie counts as half.
     rank = dense_ranks(score, fold)
     tied_cases, tied_controls = cases_and_controls(rank, is_case, weights, rank.max(initial=0) + 1)
     cases_up_to_rank = tied_cases.cumsum() - tied_cases / 2
@@ -167,5 +171,5 @@ def _class_auc(
         has_pairs=has_pairs,
         share_of_one_pair=share_of_one_pair,
         aucs=won_in_fold * share_of_one_pair,
-        precision=n_pairs / (controls + cases + 1),
+        inverse_null_variance=n_pairs / (controls + cases + 1),
     )

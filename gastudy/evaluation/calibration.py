@@ -192,6 +192,8 @@ def _logistic_regression(
         fitted = expit(design @ coefficients + offset)
         information = (design.T * (weights * fitted * (1 - fitted))) @ design  # (terms, terms)
         scores = design * (weights * (y_true - fitted))[:, None]  # (rows, terms)
+        # A row's influence is I⁻¹ times its score. The influences sum to Newton's step, and their squares to the
+        # sandwich variance.
         influence = scores @ np.linalg.pinv(information, hermitian=True)
 
         step = influence.sum(axis=0)

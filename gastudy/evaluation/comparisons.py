@@ -31,7 +31,7 @@ class Difference:
 def paired_difference(first: Estimate, second: Estimate) -> Difference:
     """Compare one metric of two models that were tested on the same splits of the same patients.
 
-    The variance is that of each patient's influence on the one less that on the other. For two AUCs on one test set,
+    The variance comes from the difference of each patient's two influences. For two AUCs on one test set,
     this is DeLong's test.
 
     References
@@ -74,7 +74,8 @@ def _paired_variances(first: Estimate, second: Estimate) -> tuple[Variance, Vari
         inflation *= 1 + LUCK_OF_FOLDS / first.repeats
     paired = replace(first, influence=first.influence - second.influence, inflation=inflation, bounds=UNBOUNDED)
 
-    # Two models that made no error may yet differ: allow for one, as far as they rank the patients differently.
+    # Two models without errors have a variance of 0, yet may differ. So the variance is at least that of one error,
+    # scaled by how differently the models rank the patients.
     variance_of_one_error = inflation * _rank_disagreement(first.ranks, second.ranks) / first.patients**2
 
     degrees_of_freedom = first.degrees_of_freedom

@@ -8,7 +8,7 @@ from gastudy.outcome.follow_up import CENSORED, FollowUp
 
 # The work grows as event times by rows. Past this many cells, neighbouring event times count as tied.
 _MOST_CELLS = 200_000
-# With at least this many times left, that gives up about 1% of the pairs of two cases.
+# At least this many event times are kept. Pairs of two cases at a merged time are lost: about 1% of such pairs.
 _FEWEST_STEPS = 100
 
 
@@ -20,7 +20,7 @@ class Pairs(NamedTuple):
 
 
 def weighted_pairs(risk: np.ndarray, follow_up: FollowUp, rows: np.ndarray) -> Pairs:
-    """Pair each case among these rows with every one of them that outlasted it or had had a competing event.
+    """Pair each case among `rows` with every row that was followed for longer, or had an earlier competing event.
 
     A pair counts by one over the chance that both were uncensored for long enough to tell.
 
@@ -56,7 +56,7 @@ def weighted_pairs(risk: np.ndarray, follow_up: FollowUp, rows: np.ndarray) -> P
     cases_above = all_cases - _weight_below(case_weights, risk[rising])
     concordant = (case_weights * partners_below + partner_weights * cases_above).sum(axis=0)
     comparable = (case_weights * all_partners + partner_weights * all_cases).sum(axis=0)
-    as_given = np.argsort(order)
+    as_given = np.argsort(order)  # This undoes the sort by risk.
     return Pairs(concordant[as_given], comparable[as_given])
 
 

@@ -184,7 +184,7 @@ def at_thresholds(event: HeldOutEvent) -> Iterator[ThresholdEstimate]:
 def quantile_bins(values: np.ndarray, n_bins: int) -> np.ndarray:
     """Number each value's bin from 0, in bins of about equal size.
 
-    They go by mid-rank, so that equal values stay together, and a model with only two answers still gets two bins.
+    Bins go by mid-rank, so equal values stay together, and a model with only two distinct risks still gets two bins.
     """
     _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
     mid_ranks = counts.cumsum() - counts / 2

@@ -248,7 +248,8 @@ class Estimate:
         # The variance whose normal interval is as wide as Student's interval over the centres.
         variance_of_centres = (self.between_centres.margin / _t_quantile(np.inf)) ** 2
         scaled_variance = max(self.variance, variance_of_centres) / span**2
-        # One imagined error keeps the size finite: with no errors at all, it is the number of patients.
+        # The size is p(1 - p) / variance. One imagined error is added above and below, so that a model without errors
+        # gets patients / inflation in place of 0 / 0.
         one_error = 1 / self.patients
         size = (variance_of_one + one_error) / (scaled_variance + self.inflation * one_error**2)
         # A variance from a few patients with many rows each is itself uncertain (Korn and Graubard).

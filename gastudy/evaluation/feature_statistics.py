@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import stdtr
 
-# Added to each variance, so that a column without any still has degrees of freedom. Its square does not underflow.
+# Added to each variance, so that a constant column still has degrees of freedom. Its square must not underflow.
 _TINY_VARIANCE = np.finfo(float).eps ** 4
 
 
@@ -68,6 +68,7 @@ def _group_means(X: np.ndarray, in_group: np.ndarray, rows_of_patient: csr_array
 
 
 def _welch_degrees_of_freedom(first: _GroupMeans, second: _GroupMeans) -> np.ndarray:
+    """Welch and Satterthwaite's (v₁ + v₂)² / (v₁² / df₁ + v₂² / df₂), for the variances v of the two means."""
     variances = np.square([first.influence, second.influence]).sum(axis=1) + _TINY_VARIANCE  # (2, columns)
     degrees_of_freedom = np.array([first.degrees_of_freedom, second.degrees_of_freedom])
     return variances.sum(axis=0) ** 2 / (variances**2 / degrees_of_freedom).sum(axis=0)

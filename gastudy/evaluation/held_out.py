@@ -211,6 +211,8 @@ class HeldOut:
 
         totals = self._sum_by_repeat(values * weights)
         value = (totals[is_defined] / total_weight[is_defined]).mean()
+        # A row's influence on a weighted mean is w (x - mean) / Σ w. No weight lies between 0 and 1, so the floor of 1
+        # changes only the sum of a repeat without rows.
         row_influence = (values - value) * weights / np.maximum(total_weight, 1)[self.repeat]
         return self.estimate(value, row_influence, is_defined, self._size_of_mean(values, value, among), bounds)
 
@@ -267,7 +269,7 @@ class HeldOut:
         return self.estimate(np.nan, no_influence, in_no_repeat, RepeatSize(0.0, 0.0))
 
     def _centred_within_classes(self, row_influence: np.ndarray) -> np.ndarray:
-        """Where the mix of classes is fixed, only the differences within a class make a figure vary."""
+        """Subtract each class's mean influence in each repeat: a class mix that is fixed by design adds no variance."""
         stratum = self.repeat * self.n_classes + self.actual
         means = np.bincount(stratum, weights=row_influence) / np.maximum(np.bincount(stratum), 1)
         return row_influence - means[stratum]

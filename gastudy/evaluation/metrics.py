@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -10,9 +10,9 @@ from gastudy.evaluation.calibration import calibration_intercept, calibration_sl
 from gastudy.evaluation.concordance import weighted_pairs
 from gastudy.evaluation.estimate import RATIO, SHARE, UNBOUNDED, Estimate
 from gastudy.evaluation.held_out import HeldOut, HeldOutEvent, RepeatSize
-from gastudy.outcome.follow_up import UNCENSORED, Uncensored
+from gastudy.outcome.follow_up import UNCENSORED, FollowUp
 from gastudy.outcome.metric_groups import WHOLE_TARGET, metric_groups
-from gastudy.outcome.target import Target, ranked_classes
+from gastudy.outcome.target import Target, greatest_brier, ranked_classes
 
 CHANCE_AUC = 0.5
 # With fewer patients in a class, DeLong's test finds differences in noise up to twice as often as it should.
@@ -84,10 +84,10 @@ def auc_estimate(held_out: HeldOut) -> Estimate:
 def c_index(event: HeldOutEvent) -> Estimate:
     """Estimate the C-index up to the horizon within each test fold, averaged over the folds as the AUC is.
 
-    Its variance takes the censoring weights as known. Without follow-up, it is the AUC.
+    Its variance takes the censoring weights as known. `metric_groups` asks for it only where there is follow-up.
     """
     auc = auc_estimate(event)
-    if isinstance(event.follow_up, Uncensored) or np.isnan(auc.value) or auc.is_exact:
+    if np.isnan(auc.value) or auc.is_exact:
         return auc
 
     fold_weights = event.foldwise_auc.fold_weights
@@ -96,7 +96,7 @@ def c_index(event: HeldOutEvent) -> Estimate:
     comparable = np.zeros(event.n_predictions)
     for fit in np.flatnonzero(fold_weights):
         rows = np.flatnonzero(event.fit == fit)
-        pairs = weighted_pairs(event.risk, event.follow_up, rows)
+        pairs = weighted_pairs(event.risk, cast(FollowUp, event.follow_up), rows)
         n_pairs = pairs.comparable.sum() / 2
         concordant[rows] = pairs.concordant / n_pairs
         comparable[rows] = pairs.comparable / n_pairs
@@ -107,11 +107,15 @@ def c_index(event: HeldOutEvent) -> Estimate:
 
 
 def _influence_on_mean_of_folds(held_out: HeldOut, on_fold: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From each prediction's influence on its fold's figure, that on its repeat's mean; and which repeats have one."""
+    """Turn each prediction's influence on its fold's figure into its influence on the mean of its repeat's folds.
+
+    Also return which repeats have a figure.
+    """
     fit = held_out.fit
     fold_weights = held_out.foldwise_auc.fold_weights
     if held_out.centre is not None:
-        # A centre's cases and its controls each carry all of its distance from the mean, which must count only once.
+        # The cases' influences sum to the centre's distance from the mean AUC, and so do the controls'. Subtract that
+        # distance once, spread over the centre's rows, so that it is not counted twice.
         distance_from_mean = np.bincount(fit, weights=on_fold) / 2
         distance_per_row = distance_from_mean / np.maximum(np.bincount(fit), 1)
         on_fold = on_fold - distance_per_row[fit]
@@ -138,12 +142,13 @@ def _equivalent_size_of_auc(held_out: HeldOut, has_auc: np.ndarray, class_sizes:
 
 
 def _mann_whitney_size(cases: float, controls: float) -> float:
-    """The AUC's variance by chance, (m + n + 1) / 12mn, is that of a share of a half among this many."""
+    """The N at which a share of 1/2, with variance 1 / 4N, has the AUC's null variance (m + n + 1) / 12mn."""
     return 3 * cases * controls / (cases + controls + 1)
 
 
 def _allow_for_small_classes(auc: Estimate, class_patients: np.ndarray, cross_validated: bool) -> Estimate:
     """Allow for the uncertainty of a variance that rests on a few cases, by Welch's degrees of freedom."""
+    # Welch-Satterthwaite: (Σ v)² / Σ (v² / (n - 1)), where a class of n patients adds a variance v ∝ 1 / n.
     variance_by_class = 1 / class_patients
     variance_of_variance = class_patients**-2 / np.maximum(class_patients - 1, 1)
     degrees_of_freedom = float(variance_by_class.sum() ** 2 / variance_of_variance.sum())
@@ -227,7 +232,8 @@ def kappa(held_out: HeldOut) -> Estimate:
     on_gain = on_agreement - (1 - kappas[repeat]) * on_chance
     row_influence = held_out.weights * on_gain / (possible_gain * total_weight)[repeat]
 
-    # An error costs kappa 1 / (patients x possible gain). On a range of 2, that is one error among twice as many.
+    # One error lowers kappa by 1 / (patients · possible gain). Kappa's range is 2 wide, so as a share of that range
+    # it equals one error among 2 · patients · possible gain, which is the equivalent sample size.
     tested = held_out.size()
     scale = 2 * possible_gain[is_defined].mean()
     size = RepeatSize(scale * tested.patients, scale * tested.rows)
@@ -247,10 +253,8 @@ def brier(held_out: HeldOut) -> Estimate:
     one_hot = np.eye(held_out.n_classes)[held_out.actual]  # (predictions, classes)
     squared_error = np.square(held_out.probabilities - one_hot).sum(axis=1)
     half = held_out.mean(squared_error / 2)
-    # Two classes have the same error, which by custom is counted once.
-    if held_out.n_classes == 2:
-        return half
-    return replace(half, value=2 * half.value, influence=2 * half.influence, bounds=(0.0, 2.0))
+    greatest = greatest_brier(held_out.n_classes)
+    return replace(half, value=greatest * half.value, influence=greatest * half.influence, bounds=(0.0, greatest))
 
 
 def sensitivity(event: HeldOutEvent) -> Estimate:

@@ -95,9 +95,10 @@ def _on_unbounded_scale(estimate: Estimate) -> tuple[float, float]:
         observed, expected = estimate.effective_events
         observed = max(observed, _CONTINUITY_CORRECTION)
         return np.log(observed / expected), 1 / observed
-    # An exact AUC has no range of its own, and is pooled as any other.
+    # An exact AUC, such as a constant model's, has equal bounds. Give it the range 0 to 1, to pool it like the others.
     as_share = replace(estimate, bounds=SHARE)
     successes, failures = np.maximum(as_share.effective_counts, _CONTINUITY_CORRECTION)
+    # By the delta method, the variance of log-odds is 1 / successes + 1 / failures.
     return np.log(successes / failures), 1 / successes + 1 / failures
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from gastudy.evaluation.rubin import JointTest, pooled_joint_test
 from gastudy.outcome.cox import CoxFit
 
-# Less than this, on standardised columns, is rounding error, as when all the events come at one time.
+# Information below this, on standardised columns, is rounding error, as when all the events come at one time.
 LEAST_INFORMATION = 1e-8
 
 
@@ -39,6 +39,7 @@ class TimeTrends(NamedTuple):
         score = (risk_sets.weights[risk_sets.event_rows] * elapsed) @ likelihood.schoenfeld_residuals(fit.x)
         with_columns = likelihood.information_by_time(fit.x, elapsed)
         alone = likelihood.information_by_time(fit.x, elapsed**2)
+        # The trends' information given the fitted effects β is the Schur complement I_tt - I_tβ I_ββ⁻¹ I_βt.
         return cls(score, alone - with_columns @ fit.covariance @ with_columns)
 
 

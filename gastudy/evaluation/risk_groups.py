@@ -16,12 +16,12 @@ _FEWEST_STEPS = 3
 _MOST_STEPS = 6
 # The steps that a calendar makes round, by a word in the time's unit.
 _CALENDAR_STEPS = {"day": (365, 730, 30, 90, 180, 7), "week": (52, 26, 13, 4), "month": (12, 24, 6, 3)}
-# 1,826 days are five steps of 365, to within this share.
+# Steps may fall short of the horizon by this share, as five steps of 365 days do of 1,826.
 _NEARLY = 0.005
 
 
 def thirds(risks: np.ndarray) -> np.ndarray:
-    """The lowest risk of each third but the first. Equal risks stay together, so there may be fewer."""
+    """The cuts at which the second and the last third begin. Equal risks stay together, so there may be fewer cuts."""
     bins = quantile_bins(risks, DEFAULT_GROUPS)
     return np.array([risks[bins == number].min() for number in np.unique(bins)[1:]])
 

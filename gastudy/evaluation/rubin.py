@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
-# White, Royston and Wood's rule of thumb is an imputation for each per cent of incomplete rows. It is kept to these.
+# White, Royston and Wood advise one imputation for each per cent of incomplete rows. It is kept within these limits.
 FEWEST_IMPUTATIONS = 20
 MOST_IMPUTATIONS = 100
 
@@ -46,10 +46,12 @@ def pooled_by_rubins_rules(values: np.ndarray, errors: np.ndarray, complete_degr
     n_imputations = len(values)
     if n_imputations == 1:
         return PooledEstimates(values[0], errors[0], np.full(errors[0].shape, np.inf))
+    # The total variance is T = W + (1 + 1 / m) B, within and between the m imputations.
     within = np.square(errors).mean(axis=0)
     between = values.var(axis=0, ddof=1) * (1 + 1 / n_imputations)
     total = within + between
     share_from_missing = between / total
+    # Barnard and Rubin: 1 / df = λ² / (m - 1) + 1 / observed df, where λ is the share of T due to missing values.
     observed_degrees = (complete_degrees + 1) / (complete_degrees + 3) * complete_degrees * (1 - share_from_missing)
     degrees = 1 / (share_from_missing**2 / (n_imputations - 1) + 1 / observed_degrees)
     return PooledEstimates(values.mean(axis=0), np.sqrt(total), degrees)

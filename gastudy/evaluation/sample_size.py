@@ -10,7 +10,7 @@ import numpy as np
 SHRINKAGE = 0.9
 OPTIMISM = 0.05
 RISK_MARGIN = 0.05
-# Of the greatest possible R², which the criteria's authors advise assuming when nothing better is known.
+# The share of the greatest possible R² that the criteria's authors advise assuming when nothing better is known.
 ASSUMED_SHARE_OF_R2 = 0.15
 
 # Rounded as the paper has it, so that the sizes agree with its own.
@@ -72,7 +72,7 @@ def r2_at_auc(auc: float, prevalence: float) -> float:
     nodes, weights = np.polynomial.hermite_e.hermegauss(_QUADRATURE_NODES)
 
     def expected_log_loss(prior_log_odds: float) -> float:
-        """Of a patient in the class that has these prior log-odds, by Gauss-Hermite quadrature."""
+        """The mean log loss of a patient in the class with these prior log-odds, by Gauss-Hermite quadrature."""
         log_odds_of_other_class = separation * nodes - separation**2 / 2 - prior_log_odds
         return np.average(np.logaddexp(0, log_odds_of_other_class), weights=weights)
 

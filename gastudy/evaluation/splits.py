@@ -129,7 +129,7 @@ def bootstrap(y: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> np
 def permute_labels(
     y: np.ndarray, groups: np.ndarray, rng: np.random.Generator, *, keep_row_counts: bool = False
 ) -> np.ndarray:
-    """Shuffle the labels between groups. This breaks their tie to the measurements, but not that within a group.
+    """Shuffle the labels between groups. This unties labels from measurements, but keeps a group's labels together.
 
     Each class keeps its number of groups and, with `keep_row_counts`, of rows.
     """
@@ -142,6 +142,14 @@ def permute_labels(
 
     # Only groups of one size can exchange labels that vary within them, or leave the row counts as they are.
     # So the rows are sorted by their group's size twice: once in order, and once with groups and rows shuffled.
+    #
+    #     row         0  1  2  3  4  5  6
+    #     group       A  A  B  C  C  D  E
+    #     receiving   2  5  6  0  1  3  4    the single rows B, D, E, and then the pairs A, C
+    #     giving      6  2  5  4  3  0  1    the single rows E, B, D, and then the pairs C, A
+    #
+    # Row 2 gets the label of row 6, and A gets both labels of C. A group whose size no other group has can only
+    # shuffle its labels among its own rows.
     size_of_own_group = sizes[group]
     random_row_key = rng.random(len(y))
     random_group_key = rng.permutation(len(sizes))[group]
@@ -159,6 +167,7 @@ def _split(is_test: np.ndarray) -> Split:
 
 def _evenly_spaced(length: int, share: float) -> np.ndarray:
     """A mask that picks this share of the places, at even steps."""
+    # For a share of 0.4, the rounded running count is 0, 0, 1, 1, 2, 2, which picks places 1 and 3 of five.
     picked_so_far = np.floor(np.arange(length + 1) * share + 0.5)
     return np.diff(picked_so_far) > 0
 
@@ -188,7 +197,8 @@ def _fill_quota(labels: np.ndarray, groups: np.ndarray, quota: np.ndarray, rng: 
     _, group = np.unique(groups, return_inverse=True)
     n_groups = group.max() + 1
     class_counts = np.zeros((n_groups, len(quota)), dtype=int)
-    np.add.at(class_counts, (group, labels), 1)
+    is_labelled = labels >= 0
+    np.add.at(class_counts, (group[is_labelled], labels[is_labelled]), 1)
 
     is_taken = np.zeros(n_groups, dtype=bool)
     still_wanted = quota

@@ -7,9 +7,9 @@ import numpy as np
 from gastudy.evaluation.auc import cases_and_controls
 
 EVEN_ODDS = 0.5
-# A threshold that clears no more of the controls than this decides nothing, and must not seem to.
+# A threshold that calls no more than this share of the controls negative is useless, and is replaced by 0.
 LEAST_SHARE_CLEARED = 0.01
-# A product that should be a whole number of cases may be rounded up, which must not cost a whole case.
+# Floating point can put sensitivity × cases just above a whole number, which must not demand one more case.
 _ROUNDING_ERROR = 1e-9
 
 
@@ -89,7 +89,8 @@ def _youden_threshold(counts: CutCounts, cuts: np.ndarray) -> float:
 
 
 def _threshold_for_sensitivity(counts: CutCounts, cuts: np.ndarray, required: float, case_weights: np.ndarray) -> float:
-    # A new case falls below the k-th lowest of n with a chance of k / (n + 1). So one more is counted, as missed.
+    # A new case falls below the k-th lowest of n cases with a chance of k / (n + 1). So the sensitivity must hold with
+    # one more case, which counts as missed. That case has the weighted mean of the cases' weights.
     one_case = np.average(case_weights, weights=case_weights)
     to_find = min(required * (counts.cases + one_case), counts.cases)
     is_reached = counts.true_positives >= to_find - _ROUNDING_ERROR
@@ -112,15 +113,15 @@ class LabelledRisks(NamedTuple):
         return choose_threshold(self.happened, self.risk, rule, self.weights)
 
     def mirrored(self) -> "LabelledRisks":
-        """The same for not having the event, whose sensitivity is the event's specificity."""
+        """These rows with event and non-event exchanged, so that sensitivity becomes specificity."""
         return LabelledRisks(~self.happened, 1 - self.risk, self.weights)
 
 
 def bound_for_sensitivity(required: float, out_of_fold: LabelledRisks, own: LabelledRisks) -> float:
     """Return a threshold that keeps a sensitivity both out of fold and under the model's own risks.
 
-    Out-of-fold risks are honest, but come from other fits: many cases may share a risk just under their threshold. The
-    result is 0 if it would call practically every training control positive.
+    Out-of-fold risks are not overfitted, but come from other fits. Under the final model, many cases may share a risk
+    just below the out-of-fold threshold. The result is 0 if it would call practically every training control positive.
     """
     threshold = min(out_of_fold.threshold(required), own.threshold(required))
     controls = own.weights[~own.happened].sum()

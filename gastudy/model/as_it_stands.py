@@ -22,7 +22,10 @@ class AsItStands:
         return probabilities
 
     def output(self, values: Any) -> Any:
-        """A probability as it is; anything else by one monotone map into 0 to 1, which keeps values apart."""
+        """Return a probability unchanged. Map any other score into 0 to 1, keeping its order.
+
+        The map is 1/2 + arctan(asinh(x)) / π. Unlike the logistic function, it keeps very large scores apart.
+        """
         output = values if self.is_probability else 0.5 + np.arctan(np.arcsinh(values)) / np.pi
         return 1 - output if self.is_reversed else output
 

@@ -16,9 +16,9 @@ from gastudy.model.encoder import NumericFeature, labels_and_codes
 
 # A value is taken for a slip of unit or typing if it lies outside the training range by this many times its width.
 WIDTHS_TO_IMPOSSIBLE = 3
-# A measurement whose lowest is at least this share of its median stays clear of zero, as albumin and cholesterol do.
+# A measurement whose minimum is at least this share of its median stays clear of zero, as albumin and cholesterol do.
 LEAST_SHARE_CLEAR_OF_ZERO = 0.4
-# Under this share of its lowest, a value of such a measurement is taken for one in a larger unit.
+# For such a measurement, a value under this share of the training minimum is taken to be in the wrong unit.
 LEAST_SHARE_OF_LOWEST = 0.25
 # A patient gets a risk only if at least this share of the model's usual measurements is known.
 LEAST_SHARE_KNOWN = 0.5
@@ -29,7 +29,7 @@ LARGEST_NUMBER = 1e30
 
 
 class Flag(NamedTuple):
-    """A remark on one value. One that `withholds` is the reason why its row gets no risk."""
+    """A remark on one value, or on a whole row. With `withholds`, the row gets no risk."""
 
     row: int
     column: str
@@ -121,7 +121,7 @@ class NumberCheck:
 class FormulaCheck:
     """A formula with no value though it has all its ingredients, as after a division by zero.
 
-    Where a table gives the formula's result in place of its ingredients, a blank is only a blank: `if_ready_made`.
+    Where a table gives the formula's result in place of its ingredients, a blank gets the text `if_ready_made` instead.
     """
 
     column: str
@@ -156,13 +156,13 @@ class IngredientCheck:
 
 @dataclass(frozen=True)
 class EnoughKnownCheck:
-    """A patient of whom too little is known would get the study's average, and so gets no risk.
+    """Withholds the risk where too few measurements are known, since imputation would give just the average risk.
 
     Attributes
     ----------
     measurements : tuple of str
     is_unknown : callable
-        For a table, which rows lack each of them: (rows, measurements).
+        For a table, which rows lack each of the measurements: (rows, measurements).
     """
 
     measurements: tuple[str, ...]
@@ -187,9 +187,9 @@ class EnoughKnownCheck:
 
 @dataclass(frozen=True)
 class EligibilityCheck:
-    """A patient whom one of the study's conditions would have left out gets no risk. One in doubt does.
+    """Withholds the risk of a patient who fails a condition of `data.where`. If that cannot be told, a risk is given.
 
-    A table holds each condition's truth under the condition's own text, if it has the columns for it.
+    The table has a column of 1, 0 or NaN named by the condition's text, unless it lacks the data to evaluate it.
     """
 
     condition: str
@@ -231,7 +231,7 @@ def limits_of(number: NumericFeature) -> Limits:
 
 
 def has_fraction(values: np.ndarray) -> np.ndarray:
-    """Which values are known, and no whole numbers."""
+    """Which values are neither missing nor whole numbers."""
     return np.nan_to_num(values) % 1 != 0
 
 

@@ -29,12 +29,12 @@ class HazardShare(NamedTuple):
 
 @dataclass(frozen=True)
 class EarlierRisks:
-    """The step of a model that gives its earlier risks. Each is a share of the next, so none can fall with time.
+    """A model's risks by earlier horizons. Each cumulative hazard is a share of the next, so no risk falls with time.
 
     Attributes
     ----------
     shares : tuple of HazardShare
-        One for each earlier horizon, in rising order; none for a model of one horizon, or of none.
+        One for each earlier horizon, in rising order. It is empty unless the model has several horizons.
     """
 
     shares: tuple[HazardShare, ...] = ()

@@ -31,8 +31,8 @@ class NumericFeature(NamedTuple):
     is_grade: bool = False
 
     @property
-    def switches(self) -> tuple[str | None, ...]:
-        """What each of its columns holds: None is the number itself."""
+    def indicated_levels(self) -> tuple[str | None, ...]:
+        """The level that each of its matrix columns indicates. None stands for the column with the number itself."""
         return (None, MISSING_LEVEL) if self.marks_missing else (None,)
 
 
@@ -43,7 +43,7 @@ class Category(NamedTuple):
     commonest: str
 
     @property
-    def switches(self) -> tuple[str, ...]:
+    def indicated_levels(self) -> tuple[str, ...]:
         """The levels that get an indicator column: all but the reference, unless that is the only one."""
         return self.levels[1:] or self.levels
 
@@ -77,7 +77,7 @@ class Encoder:
     def fit(
         cls, features: pd.DataFrame, groups: np.ndarray | None = None, informative: Collection[str] = ()
     ) -> "Encoder":
-        """The same from typed columns, each row's patient, and the columns whose being missing may be learnt."""
+        """Learn from typed columns, each row's patient, and the names of the columns with `informative_missing`."""
         if groups is None:
             groups = np.arange(len(features))
         numbers = _fit_numbers(features, groups, informative)
@@ -102,7 +102,7 @@ class Encoder:
                 value_column, indicator_column = self.blocks[name]
                 is_missing = np.isnan(matrix[:, value_column])
                 matrix[:, indicator_column] = is_missing
-                # The indicator carries the effect, so any constant serves beside it.
+                # The indicator's weight takes up the effect of being missing, so any constant will do as the value.
                 matrix[is_missing, value_column] = number.median
         for name, category in self.categories.items():
             matrix[:, self.blocks[name]] = _indicators(features[name], category)
@@ -111,7 +111,7 @@ class Encoder:
     @cached_property
     def columns(self) -> list[tuple[str, str | None]]:
         """The feature and, for an indicator, the level behind each matrix column."""
-        return [(name, level) for name, feature in self.features.items() for level in feature.switches]
+        return [(name, level) for name, feature in self.features.items() for level in feature.indicated_levels]
 
     @cached_property
     def blocks(self) -> dict[str, list[int]]:
@@ -170,7 +170,9 @@ def labels_and_codes(column: pd.Series) -> tuple[list[str], np.ndarray]:
 
 def _indicators(column: pd.Series, category: Category) -> np.ndarray:
     labels, codes = labels_and_codes(column)
-    by_label = np.equal.outer(np.array(labels, dtype=object), np.array(category.switches, dtype=object)).astype(float)
+    by_label = np.equal.outer(np.array(labels, dtype=object), np.array(category.indicated_levels, dtype=object)).astype(
+        float
+    )
     known = set(category.levels)
     by_label[[label not in known for label in labels]] = np.nan
     return by_label[codes]

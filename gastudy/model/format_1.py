@@ -14,15 +14,22 @@ def upgraded(content: dict[str, Any]) -> dict[str, Any]:
     columns = {}
     dictionary = {}
     targets = []
+    parts = []
     for part in content["parts"]:
         targets += [Target(entry["name"], tuple(entry["classes"]), entry["positive"]) for entry in part["targets"]]
+        features = []
         for feature in part["preprocessing"]["features"]:
-            columns[feature["name"]] = _column(feature)
+            column = _column(feature)
+            columns[feature["name"]] = column
+            if column.is_tick:
+                feature = _with_blanks_named(feature, unticked=column.levels[0])
+            features.append(feature)
             if MISSING_LEVEL in feature.get("levels", ()):
                 dictionary[feature["name"]] = ColumnSettings(informative_missing=True)
+        parts.append(part | {"preprocessing": part["preprocessing"] | {"features": features}})
     columns |= {target.name: ColumnSchema("target") for target in targets}
     schema = Schema(ReadingSettings(**content["reading"]), columns, tuple(targets), dictionary=dictionary)
-    return content | {"schema": schema.to_dict()}
+    return content | {"schema": schema.to_dict(), "parts": parts}
 
 
 def _column(feature: dict[str, Any]) -> ColumnSchema:
@@ -38,13 +45,12 @@ def _column(feature: dict[str, Any]) -> ColumnSchema:
     levels = tuple(level for level in feature["levels"] if level != MISSING_LEVEL)
     unticked_and_ticked = tick_levels(levels)
     if MISSING_LEVEL in feature["levels"] and unticked_and_ticked:
-        _rename_missing_level(feature, unticked_and_ticked[0])
         return ColumnSchema("feature", "category", unticked_and_ticked, is_tick=True)
     return ColumnSchema("feature", "category", levels)
 
 
-def _rename_missing_level(feature: dict[str, Any], name: str) -> None:
-    """Format 1 called the blanks among ticks "(missing)". They get their new name in the same place."""
-    feature["levels"] = [name if level == MISSING_LEVEL else level for level in feature["levels"]]
-    if feature["commonest"] == MISSING_LEVEL:
-        feature["commonest"] = name
+def _with_blanks_named(feature: dict[str, Any], unticked: str) -> dict[str, Any]:
+    """Format 1 called the blanks among ticks "(missing)". Rename that level, and keep its place among the levels."""
+    levels = [unticked if level == MISSING_LEVEL else level for level in feature["levels"]]
+    commonest = unticked if feature["commonest"] == MISSING_LEVEL else feature["commonest"]
+    return feature | {"levels": levels, "commonest": commonest}

@@ -27,7 +27,7 @@ from gastudy.storage import read_versioned
 
 FORMAT = 3
 NOTICE = "For research only; this is not a medical device."
-NO_RECORD = "This file does not say how well it was calibrated; risks assume the training prevalence."
+NO_CARD = "This file does not say how well it was calibrated; risks assume the training prevalence."
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,8 @@ class Model:
     schema: Schema
     parts: tuple[Part, ...]
     calibrated: bool = False
-    # A format 1 file has none.
-    record: ModelCard | None = None
+    # A format 1 file has no card. Later files keep it under the key "record".
+    card: ModelCard | None = None
 
     @property
     def features(self) -> list[str]:
@@ -62,11 +62,12 @@ class Model:
     @property
     def conditions(self) -> list[str]:
         """What a patient must meet to get a risk. A model of format 1 or 2 predicts for anyone, as it always did."""
+        # Only files of formats 1 and 2 are read with a `MedianImputer`.
         is_old = any(isinstance(part.imputer, MedianImputer) for part in self.parts)
         return [] if is_old else self.schema.eligibility
 
     def checks(self) -> list[Check]:
-        """All that decides whether a patient gets a risk, and what is flagged."""
+        """The checks that decide whether a patient gets a risk, and what is flagged."""
         return [check for part in self.parts for check in self._checks_of(part)]
 
     def _checks_of(self, part: Part) -> list[Check]:
@@ -118,7 +119,7 @@ class Model:
         return predictions
 
     def _flags_by_part(self, new: NewRows) -> list[list[Flag]]:
-        """A patient gets all of a model's risks or none, so every part's flags start with all the reasons for none."""
+        """Each part's flags. A patient gets all of a model's risks or none, so a withholding flag goes to all parts."""
         table = pd.concat([new.measurements, new.eligibility], axis=1)
         by_part = [list(run_checks(self._checks_of(part), table, new.vouched_for)) for part in self.parts]
         refusals = [flag for flags in by_part for flag in flags if flag.withholds]
@@ -138,10 +139,10 @@ class Model:
         for decision, prediction in zip(part.decisions, predictions, strict=True):
             target = decision.target
             predicted = decision.codes(prediction.probabilities)
-            # The range is of the one event of two classes, or else of the class that is predicted.
-            ranged = (np.arange(len(predicted)), target.thresholded_code if target.is_binary else predicted)
+            reported_codes = np.array([target.reported_code(code) for code in range(len(target.classes))])
+            reported = (np.arange(len(predicted)), reported_codes[predicted])  # one class in each row
             answers = pd.DataFrame(outcome_columns(self.targets, target, predicted, prediction.probabilities))
-            ranges = pd.DataFrame({"risk_low": prediction.low[ranged], "risk_high": prediction.high[ranged]})
+            ranges = pd.DataFrame({"risk_low": prediction.low[reported], "risk_high": prediction.high[reported]})
             ranges = ranges.assign(**horizon_columns(self.schema, prediction.probabilities, prediction.earlier))
             ranges = ranges.assign(**decision.zone_column(prediction.probabilities))
             answers.loc[is_withheld] = np.nan
@@ -162,21 +163,19 @@ class Model:
             sentences += decision.in_words(self.schema)
         for target in self.targets:
             name_of = partial(class_in_words, self.schema, target)
-            performance = " ".join(self.record.in_words(target, name_of)) if self.record else NO_RECORD
-            sentences.append(
-                f"{self.schema.label(target.name)}: {performance}" if len(self.targets) > 1 else performance
-            )
+            performance = " ".join(self.card.in_words(target, name_of)) if self.card else NO_CARD
+            sentences.append(": ".join([*self.schema.qualifiers(target), performance]))
         published = [name for name, column in self.schema.features.items() if column.is_published]
-        if published and self.record:
+        if published and self.card:
             sentences.append(
-                " ".join([f"It is {self.record.entry['method']}.", *formulas_in_words(self.schema, published)])
+                " ".join([f"It is {self.card.entry['method']}.", *formulas_in_words(self.schema, published)])
             )
         return [*sentences, *self.notes, NOTICE]
 
-    def with_record(self, record: ModelCard) -> "Model":
-        """The same model, knowing how it did. It counts as calibrated only if that was measured."""
-        calibrated = all(record.is_calibrated(target) for target in self.targets)
-        return replace(self, record=record, calibrated=calibrated)
+    def with_card(self, card: ModelCard) -> "Model":
+        """The same model with its model card. It counts as calibrated only if the card shows that it is."""
+        calibrated = all(card.is_calibrated(target) for target in self.targets)
+        return replace(self, card=card, calibrated=calibrated)
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of the model file."""
@@ -188,7 +187,7 @@ class Model:
             "notes": self.notes,
             "schema": self.schema.to_dict(),
             "parts": [part.to_dict() for part in self.parts],
-            "record": vars(self.record) if self.record else None,
+            "record": vars(self.card) if self.card else None,
         }
         return content | {"sha256": _checksum(content)}
 
@@ -203,7 +202,7 @@ class Model:
             notes=tuple(content["notes"]),
             schema=schema,
             parts=tuple(Part.from_dict(part, schema) for part in content["parts"]),
-            record=ModelCard(**content["record"]) if content.get("record") else None,
+            card=ModelCard(**content["record"]) if content.get("record") else None,
         )
 
 
@@ -220,6 +219,7 @@ def horizon_columns(schema: Schema, probabilities: np.ndarray, earlier: np.ndarr
     """`risk_<horizon>` for each horizon, if there are several. The arrays are those of a `Prediction`."""
     if not schema.several_horizons:
         return {}
+    # With follow-up there are two classes, and the event is the second.
     risks = [*earlier.T, probabilities[:, -1]]
     return {risk_column(horizon): risk for horizon, risk in zip(schema.several_horizons, risks, strict=True)}
 
@@ -240,5 +240,5 @@ def read_model(file: Path) -> Model:
 
 
 def _checksum(content: dict[str, Any]) -> str:
-    """A changed digit leaves valid JSON and wrong predictions; this catches it, whatever the file's layout."""
+    """A hash of the contents, whatever the file's layout. It catches a changed digit, which leaves valid JSON."""
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

@@ -1,4 +1,4 @@
-"""What a saved model remembers of the study that made it: who it learnt from, and how it did on held-out patients."""
+"""A model card: a saved model's summary of the patients that it learnt from, and of its held-out performance."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from gastudy.outcome.target import Target
 
 Row = dict[str, Any]
-# Beyond these, an estimate counts as off even where its interval is too wide to show it. They are heuristic.
+# Heuristic limits. A slope or an intercept beyond them counts as miscalibrated, even where its interval is wide.
 LEAST_SLOPE = 0.7
 LARGEST_INTERCEPT = 0.5
 
@@ -23,7 +23,7 @@ class Measured(NamedTuple):
 
 @dataclass(frozen=True)
 class ModelCard:
-    """The run folder's lines about one model. None describes a single patient.
+    """The rows of the run folder's tables that concern one model. No row describes a single patient.
 
     Attributes
     ----------
@@ -36,7 +36,7 @@ class ModelCard:
     prevalence : dict
         By target and class, the share of the development rows, or of the population.
     is_case_control : bool
-        Whether it is the population's, as `data.prevalence` gave it.
+        Whether `prevalence` is the population's, as `data.prevalence` gave it.
     calibration_groups : list of dict
         The model's rows of the calibration table. A file of format 2 has none.
     risk_cuts : list of float
@@ -114,7 +114,7 @@ def calibration_in_words(slope: Measured, intercept: Measured, of: str = "") -> 
 
 
 def calibration_clause(slope: Measured, intercept: Measured, of: str = "") -> str:
-    """The same without a capital or a full stop, to be part of a longer sentence."""
+    """`calibration_in_words` without a capital or a full stop, to be part of a longer sentence."""
     risks = f"risks of {of}" if of else "risks"
     if math.isnan(slope.value) or math.isnan(intercept.value):
         return f"the calibration of its {risks} could not be measured, so use them only to rank patients"

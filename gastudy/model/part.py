@@ -41,8 +41,8 @@ class Prediction(NamedTuple):
 class Decision:
     """From probabilities to a class: by `threshold` on the positive class of two, or else the likeliest.
 
-    Where neither of two classes is known to be the positive one, the threshold is on the second. Any `zones` are on
-    the same risk.
+    Where neither of two classes is known to be the positive one, the threshold is on the second class. Any `zones`
+    divide the same class's risk. A `threshold` of 0 calls everybody positive.
     """
 
     target: Target
@@ -73,7 +73,7 @@ class Decision:
         return [f"{schema.label(self.target.name)}: {rule}." for rule in rules]
 
     def zone_column(self, probabilities: np.ndarray) -> dict[str, np.ndarray]:
-        """The column `zone`, with the name of each row's; nothing if there are no zones."""
+        """The column `zone`, with the name of each row's zone; nothing if there are no zones."""
         if self.zones is None:
             return {}
         return {"zone": self.zones.names(probabilities[:, self.target.thresholded_code])}
@@ -113,7 +113,10 @@ class Part:
         return [prediction.probabilities for prediction in self.predict(table)]
 
     def predict(self, table: pd.DataFrame) -> list[Prediction]:
-        """For each target. An incomplete row's probabilities are the mean over its completions."""
+        """A prediction for each target. An incomplete row's probabilities are the mean over its completions.
+
+        Only a model of follow-up has earlier horizons, and its event is always the last class.
+        """
         predictions = [
             Prediction(
                 shares,

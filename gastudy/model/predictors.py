@@ -17,7 +17,7 @@ Link = Literal["sigmoid", "softmax", "clip", "clip_shares"]
 CHUNK_ROWS = 8192
 # A clipped output stays this far from 0 and 1, so that its log-odds are finite.
 CLIP_MARGIN = 1e-12
-# Where clipping ties the classes, so small a share of the softmax lets the largest output still win.
+# Clipping can tie the classes. This small multiple of the softmax is added, so that the largest output still wins.
 TIE_BREAK = 1e-9
 # A probability of exactly 0 or 1 has no log-odds. Calibration is measured with the same floor.
 PROBABILITY_FLOOR = 1e-6
@@ -26,7 +26,7 @@ GREATEST_LOG_HAZARD = 3.3
 
 
 def sigmoid(values: np.ndarray) -> np.ndarray:
-    """By tanh, which cannot overflow."""
+    """The logistic function, computed through tanh so that it cannot overflow."""
     return 0.5 + 0.5 * np.tanh(0.5 * values)
 
 
@@ -43,14 +43,14 @@ def cubes_past(knots: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Spline:
-    """What bends the straight line of one transformed column. `weights` has the shape (knots, nodes)."""
+    """The nonlinear part of one column's effect: Σ weight · (x - knot)₊³. `weights` has the shape (knots, nodes)."""
 
     column: int
     knots: np.ndarray
     weights: np.ndarray
 
     def bend(self, inputs: np.ndarray) -> np.ndarray:
-        """What it adds to the activations of these transformed rows."""
+        """What the spline adds to the activations of these transformed rows."""
         return cubes_past(self.knots, inputs[:, self.column]) @ self.weights
 
     def to_dict(self) -> dict[str, Any]:
@@ -175,6 +175,7 @@ class PlaneNetwork(Member):
     def _nearest(self, distances: np.ndarray) -> np.ndarray:
         sides_of_rows = np.where(distances >= 0, 1.0, -1.0)  # (rows, planes)
         sides_of_regions = np.where(self.addresses, 1.0, -1.0)  # (regions, planes)
+        # Each plane adds 1 where the sides agree and -1 where they differ, so the nearest has the largest sum.
         agreement = sides_of_rows @ sides_of_regions.T
         return agreement.argmax(axis=1)
 
@@ -201,7 +202,7 @@ class PlaneNetwork(Member):
 
 @dataclass(frozen=True)
 class Score(Member):
-    """A points card: column j gives `points[j][k]`, where k counts the `cuts[j]` that its value reaches.
+    """A score card: column j gives `points[j][k]`, where k counts the `cuts[j]` that its value reaches.
 
     The log-odds of the second class is `intercept + slope * total`. A category's points are its columns' sum.
     """
@@ -335,7 +336,7 @@ class Recalibrated:
 
     @property
     def members(self) -> Sequence[Member]:
-        """Those of the original, whose outputs are not recalibrated."""
+        """The members of the original predictor. Their outputs are not recalibrated."""
         return self.original.members
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ class Rule(NamedTuple):
         return any(centre_and_width for _feature, _level, _coefficient, *centre_and_width in self.terms)
 
     def left_side(self, most: int | None = None) -> str:
-        """The sum, or its first terms. The leading coefficient is always 1, and is not written."""
+        """Write out the sum, or only its first `most` terms. Rules are scaled so that the first coefficient is 1."""
         written: list[str] = []
         for feature, level, coefficient, *centre_and_width in self.terms[:most]:
             name = term_name(feature, level, *centre_and_width)

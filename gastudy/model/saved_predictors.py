@@ -166,7 +166,7 @@ def predictor_from_dict(saved: dict[str, Any]) -> Predictor:
 
 
 def _check_shapes(predictor: Predictor) -> None:
-    """Arrays that do not fit together fail on any rows."""
+    """Predict two rows of zeros, which raises an error if the predictor's arrays do not fit together."""
     weights, _ = predictor.members[0].first_layer()
     try:
         predictor.predict_proba(np.zeros((2, len(weights))))

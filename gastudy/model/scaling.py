@@ -55,6 +55,7 @@ class Rescale(_ByColumn):
 
     def absorb(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Turn rows of (weights on rescaled columns, bias) into weights and offsets in the columns' own units."""
+        # w · (x - centre) · gain + bias = (w · gain) · x + (bias - w · gain · centre)
         slopes = weights[:, :-1] * self.gain
         offsets = weights[:, -1] - slopes @ self.centre
         return slopes, offsets
@@ -105,7 +106,7 @@ class AsinhTransform(_ByColumn):
         return cls(centre, 1 / width)
 
     def _log_likelihood(self, X: np.ndarray) -> np.ndarray:
-        """Box and Cox's, for each row: the mean log of the curve's slope, less the log of the result's spread."""
+        """Box and Cox's log-likelihood per row of each column: mean(log f′(x)) - log SD(f(x)), for the transform f."""
         z = (X - self.centre) * self.gain
         return np.log(self.gain / np.arcsinh(z).std(axis=0)) - 0.5 * np.log1p(z * z).mean(axis=0)
 
@@ -125,7 +126,7 @@ def _both_tails(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _logarithm(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Centre 0, and a width just below the lowest values, so that a new zero lies near them.
 
-    Where zeros are common it is wider, or the column would tell little but whether it is zero.
+    Where zeros are common the width is larger, or the gap between zero and the rest would dominate the column.
     """
     lowest, typical = column_quantiles(np.where(X > 0, X, np.nan), [LOW_QUANTILE, 0.5])
     share_of_zeros = (X == 0).mean(axis=0)

@@ -26,7 +26,7 @@ class Sensitivities:
     min_abs, max_abs, mean, mean_abs : ndarray of shape (columns, outputs)
         The paper's first four measures: the least, greatest, mean and mean absolute change.
     overall : ndarray of shape (columns,)
-        Its fifth: `mean_abs` averaged over the outputs.
+        The paper's fifth measure: `mean_abs` averaged over the outputs.
     per_sd : ndarray of shape (columns,)
         `overall` for a shift of one training standard deviation, so that numbers and categories can be compared.
     is_switch : ndarray of bool, shape (columns,)

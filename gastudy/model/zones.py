@@ -16,7 +16,8 @@ class Zones:
     Attributes
     ----------
     rule_out_below, rule_in_above : float, optional
-        None where that zone was not asked for. A bound of 0, or of 1, leaves its zone empty: none kept the aim.
+        None where that zone was not asked for. Where no useful bound met the aim, the bound is 0, or 1, and its zone
+        is empty.
     sensitivity, specificity : float, optional
         The aim for which each bound was chosen. None where the bound was given as a risk.
     """

@@ -48,6 +48,10 @@ class Target:
         """The labels of `events`."""
         return [event.label for event in self.events()]
 
+    def reported_code(self, predicted: int) -> int:
+        """The class whose risk goes with a predicted class: the thresholded class of two, or else the predicted one."""
+        return self.thresholded_code if self.is_binary else predicted
+
     def shares_at(self, prevalence: float) -> tuple[float, float]:
         """The share of each of two classes, where the positive one has this prevalence."""
         return (1 - prevalence, prevalence) if self.thresholded_code == 1 else (prevalence, 1 - prevalence)
@@ -130,6 +134,11 @@ class Event:
 def ranked_classes(n_classes: int) -> range:
     """The codes of the classes whose one-against-rest AUCs make up a target's AUC. Two classes share one."""
     return range(1, 2) if n_classes == 2 else range(n_classes)
+
+
+def greatest_brier(n_classes: int) -> float:
+    """The worst Brier score. It sums the squared errors over the classes, but by custom counts two classes once."""
+    return 1.0 if n_classes == 2 else 2.0
 
 
 def event_outputs(targets: Sequence[Target]) -> Iterator[tuple[Event, int, int]]:

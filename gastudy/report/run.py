@@ -190,7 +190,7 @@ class Run(Names):
         model = next(iter(self.entries))
         file = model_file(self.folder.path, model)
         if self.is_frozen and file.exists():
-            return load_model(file).record
+            return load_model(file).card
         return None
 
     def offered(self, model: str) -> list[str]:

@@ -44,7 +44,7 @@ def refuse_development_patients(
     elif folder:
         _refuse_predicted_ids(tested, model, folder)
 
-    summary = model.record.cohort if model.record else []
+    summary = model.card.cohort if model.card else []
     if matches_summary(tested.cohort, summary):
         raise InputError(
             f"{table.name}: class by class, its means and spreads agree with the development table's too closely for "
@@ -55,7 +55,7 @@ def refuse_development_patients(
 
 def _refuse_the_same_rows(cohort: Cohort, table: Path, model: Model, said: TableSettings) -> None:
     """The development file itself may hold both cohorts, told apart by `where`."""
-    own = model.record.data if model.record else {}
+    own = model.card.data if model.card else {}
     if (cohort.description["sha256"], cohort.description["sheet"]) != (own.get("sha256"), own.get("sheet")):
         return
     development = load_labelled(table, model.schema, TableSettings(sheet=said.sheet))

@@ -44,7 +44,7 @@ def _write_final_models(records: Records, path: Path, manifest: Manifest, frames
         model_contents = records.read(fit, fit_record.MODEL)
         if model_contents:
             model = Model.from_dict(model_contents)
-            model = model.with_record(
+            model = model.with_card(
                 model_card(model, manifest, lambda table: frames.get(table, table.frame()), prevalence)
             )
             entry["calibrated"] = model.calibrated

@@ -97,7 +97,7 @@ class Validation:
 
     def _telling_risks(self) -> list[np.ndarray | None]:
         """Each target's risks, unless the model did no better than guessing in its own study."""
-        card = self.model.record
+        card = self.model.card
         risks: list[np.ndarray | None] = []
         for target, probabilities in zip(self.model.targets, self.scores.probabilities, strict=True):
             was_guessing = card is not None and card.metric(target, "auc").low <= CHANCE_AUC
@@ -136,7 +136,7 @@ class Validation:
         fits, confusion = trial_rows(fit_key, self.cohort, scores, facts)
 
         # What is known of the development patients comes from the model card, which a format 1 file lacks.
-        card = self.model.record
+        card = self.model.card
         validation_counts = tested_counts(self.cohort, predictions.times_tested, self.settings.prevalence)
         development_counts = pd.DataFrame(card.class_counts if card else [], index=validation_counts.index)
 
@@ -189,7 +189,7 @@ class Validation:
 
     def _model_entry(self) -> ModelEntry:
         model = self.model
-        how_made = model.record.entry if model.record else {}
+        how_made = model.card.entry if model.card else {}
         decisions = [decision for part in model.parts for decision in part.decisions]
         return ModelEntry(
             name=model.name,
@@ -207,8 +207,8 @@ class Validation:
 
     def _development_description(self) -> CohortDescription:
         """The development table as the model card describes it; blank but for the columns if there is no card."""
-        if self.model.record:
-            return cast(CohortDescription, self.model.record.data)
+        if self.model.card:
+            return cast(CohortDescription, self.model.card.data)
         own = self.cohort.description
         blank: Row = {key: [] if isinstance(value, list) else None for key, value in own.items()}
         return cast(CohortDescription, blank | {"columns": own["columns"]})

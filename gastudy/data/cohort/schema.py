@@ -168,6 +168,10 @@ class Schema:
             return self.columns[name].written_unit
         return ""
 
+    def qualifiers(self, target: Target) -> list[str]:
+        """What a line needs to say which target it is about: the target's label, or nothing if there is only one."""
+        return [self.label(target.name)] if len(self.targets) > 1 else []
+
     def time_in_words(self, time: float) -> str:
         """A follow-up time with its unit or, where the dictionary has none, with its column's name."""
         column = self.named("time") or "time"

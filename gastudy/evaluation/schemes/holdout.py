@@ -78,6 +78,7 @@ def _training_quota(cohort: Cohort, wanted: int | dict[str, int]) -> list[int]:
             raise InputError(f"{key}: '{name}' is no class of '{target.name}'. {suggestion(name, target.classes)}")
 
     count_by_name = {caseless(name): count for name, count in wanted.items()}
+    # No label is missing: a single target's unlabelled rows are dropped, and `study/refusals.py` refuses follow-up.
     quota = []
     for name, n_rows in zip(target.classes, np.bincount(cohort.y[:, 0]), strict=True):
         count = count_by_name.get(caseless(name))

@@ -45,7 +45,7 @@ class Scheme(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
     name: ClassVar[str]
-    # Keys that choose this scheme by themselves, and that no other scheme tolerates.
+    # Config keys that select this scheme even without `scheme:`. They are refused under any other scheme.
     implied_by: ClassVar[tuple[str, ...]] = ()
     # Whether, within a repeat, every tested patient also trains the models that test the others. It widens intervals.
     cross_validated: ClassVar[bool] = False
@@ -91,7 +91,7 @@ class Scheme(BaseModel):
         raise NotImplementedError
 
     def shuffled(self, cohort: Cohort, rng: np.random.Generator) -> Cohort:
-        """The cohort with its outcomes dealt to other patients, for a permutation test."""
+        """The cohort with its outcomes shuffled between patients, for a permutation test."""
         permute = partial(self._permuted, cohort=cohort, rng=rng)
         return cohort.with_outcome(cohort.outcome.permuted(permute))
 

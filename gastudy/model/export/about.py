@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gastudy.model.model import NOTICE, Model
 from gastudy.model.model_card import Measured, ModelCard
-from gastudy.model.wording import class_in_words, condition_in_words, horizon_in_words, risk_in_words
+from gastudy.model.wording import class_in_words, condition_in_words, risk_in_words
 from gastudy.outcome.target import Event, Target
 
 
@@ -46,14 +46,14 @@ def about(model: Model) -> About:
     """Describe a model from its own file alone, without its run folder."""
     sentences = [sentence for sentence in model.describe() if sentence not in (NOTICE, *model.notes)]
     tables = []
-    if model.record is not None:
-        tables.append(_performance_table(model, model.record))
+    if model.card is not None:
+        tables.append(_performance_table(model, model.card))
     return About(_title(model), NOTICE, _population(model), sentences, tables)
 
 
 def observed_risks(model: Model, event: Event) -> dict[float, str]:
     """For each group of held-out patients, by its rising mean risk: a sentence on the risk that was observed."""
-    groups = model.record.calibration_groups if model.record else []
+    groups = model.card.calibration_groups if model.card else []
     sentences = {}
     for group in groups:
         if (group["target"], group["class"]) == (event.target.name, event.label) and None not in group.values():
@@ -67,11 +67,11 @@ def observed_risks(model: Model, event: Event) -> dict[float, str]:
 
 def detection_in_words(model: Model, target: Target) -> str:
     """How many of each class the predicted class found among held-out patients; empty if that is not recorded."""
-    if model.record is None:
+    if model.card is None:
         return ""
     shares = []
     for label in target.classes:
-        recall = model.record.metric(target, "recall", label).value
+        recall = model.card.metric(target, "recall", label).value
         if not math.isnan(recall):
             shares.append(f"{recall:.0%} of those with {class_in_words(model.schema, target, label)}")
     return f"In testing, this was right for {', '.join(shares)}." if shares else ""
@@ -89,19 +89,19 @@ def _title(model: Model) -> str:
     if len(events) == 1:
         return risk_in_words(schema, events[0].target, events[0].label, horizon)
     outcomes = ", ".join(schema.label(target.name) for target in model.targets)
-    title = f"Calculator for {outcomes}"
-    return title if horizon is None else f"{title} by {horizon_in_words(schema, horizon)}"
+    # A model of follow-up has a single event, so there is no horizon to name here.
+    return f"Calculator for {outcomes}"
 
 
 def _population(model: Model) -> str:
     """Which model this is, whom it was made from, and whom it is for."""
     name = f"Model “{model.name}” ({model.type})"
-    if model.record is None:
+    if model.card is None:
         sentences = [f"{name} does not record how many patients it was made from."]
     else:
-        data = model.record.data
+        data = model.card.data
         count = f"{data['n_patients']:,} patients" if data.get("n_patients") else f"{data['rows_used']:,} records"
-        use = "tested on" if model.record.entry.get("fixed") else "made from"
+        use = "tested on" if model.card.entry.get("fixed") else "made from"
         sentences = [f"{name} was {use} {count}."]
     if model.schema.eligibility:
         conditions = "; ".join(condition_in_words(model.schema, condition) for condition in model.schema.eligibility)
@@ -112,17 +112,16 @@ def _population(model: Model) -> str:
 def _performance_table(model: Model, card: ModelCard) -> AboutTable:
     rows = []
     for target in model.targets:
-        target_label = model.schema.label(target.name) if len(model.targets) > 1 else ""
         for metric in _SHOWN_METRICS:
             for label, measured in _estimates(card, target, metric.key).items():
-                subject = class_in_words(model.schema, target, label) if label else target_label
-                measure = f"{metric.title}, {subject}" if subject else metric.title
+                subjects = [class_in_words(model.schema, target, label)] if label else model.schema.qualifiers(target)
+                measure = ", ".join([metric.title, *subjects])
                 rows.append([measure, _with_interval(measured, metric.number_format)])
     return AboutTable("Held-out performance", ["Measure", "Estimate (95% interval)"], rows)
 
 
 def _estimates(card: ModelCard, target: Target, metric: str) -> dict[str, Measured]:
-    """A metric's overall estimate, under "", or if it has none, each class's against the rest, under the class."""
+    """A metric's overall estimate under the key "". If there is none, each class's estimate under the class's label."""
     overall = card.metric(target, metric)
     if not math.isnan(overall.value):
         return {"": overall}

@@ -19,11 +19,11 @@ from gastudy.model.part import Decision, Part
 from gastudy.model.predictors import Score
 from gastudy.model.wording import class_in_words, risk_in_words
 from gastudy.model.zones import ZONE_NAMES
-from gastudy.outcome.target import Event
+from gastudy.outcome.target import Event, Target
 
 
 class PredictCell(NamedTuple):
-    """Where `Model.predict` gives the same as an output. For one with levels, `texts` are its words for them."""
+    """The cell of `Model.predict` that an output must equal. `texts` are `predict`'s words for the output's levels."""
 
     target: str
     column: str
@@ -44,7 +44,7 @@ class CalculatorOutput:
     range : (Value, Value), optional
         Where a risk may lie, depending on what the blanks are.
     same_as : PredictCell, optional
-        The tests hold the page and the workbook to it.
+        The tests check that the page and the workbook give the value of this cell.
     is_note : bool
         Whether its levels are sentences about the line before, which only the page shows, without the label.
     is_detail : bool
@@ -109,7 +109,7 @@ def _probabilities_by_target(program: Program, part: Part, row: list[Value]) -> 
 
 
 def _points(form: Form, score: Score, part: Part, row: list[Value]) -> list[CalculatorOutput]:
-    """Each feature's points as the score card gives them, and their total. What was never entered has none."""
+    """Each feature's points on the score card, and their total. A feature that is left blank shows no points."""
     program = form.program
     outputs = []
     for name, columns in part.encoder.blocks.items():
@@ -162,9 +162,15 @@ def _uncertainty(program: Program, model: Model, event: Event, risk: CalculatorO
     sentences = observed_risks(model, event)
     if not sentences:
         return []
+    # Counting the midpoints that lie below the risk gives the position of the group with the nearest mean risk.
     is_past = [program.apply("less", (lower + upper) / 2, risk.value) for lower, upper in pairwise(sentences)]
     label = f"{risk.label}: how certain"
     return [CalculatorOutput(label, program.total(is_past), levels=tuple(sentences.values()), is_note=True)]
+
+
+def _qualified(label: str, schema: Schema, target: Target) -> str:
+    """A line's label, followed by its target in brackets if there are several targets."""
+    return " ".join([label, *(f"({qualifier})" for qualifier in schema.qualifiers(target))])
 
 
 def _zone(program: Program, model: Model, decision: Decision, risk: Value) -> list[CalculatorOutput]:
@@ -172,9 +178,10 @@ def _zone(program: Program, model: Model, decision: Decision, risk: Value) -> li
     if decision.zones is None:
         return []
     low, high = decision.zones.undecided
+    # The number of bounds that the risk has passed is the zone's code: 0, 1 or 2.
     code = program.total([program.apply("at_most", low, risk), program.apply("less", high, risk)])
     name = decision.target.name
-    label = f"Zone ({model.schema.label(name)})" if len(model.targets) > 1 else "Zone"
+    label = _qualified("Zone", model.schema, decision.target)
     bounds = (f"under {percent(low)}", f"{percent(low)} to {percent(high)}", f"over {percent(high)}")
     levels = tuple(f"{zone} ({bound})" for zone, bound in zip(ZONE_NAMES, bounds, strict=True))
     return [CalculatorOutput(label, code, levels=levels, same_as=PredictCell(name, "zone", ZONE_NAMES))]
@@ -183,13 +190,12 @@ def _zone(program: Program, model: Model, decision: Decision, risk: Value) -> li
 def _prediction(program: Program, model: Model, decision: Decision, risks: list[Value]) -> CalculatorOutput:
     """The predicted class, as the likeliest one or as a side of the threshold."""
     target = decision.target
-    name = model.schema.label(target.name)
     if decision.threshold is None:
-        label = f"Likeliest ({name})" if len(model.targets) > 1 else "Likeliest"
+        label = "Likeliest"
         levels = tuple(class_in_words(model.schema, target, one) for one in target.classes)
     else:
-        threshold = f"Threshold of {percent(decision.threshold)}"
-        label = f"{threshold} ({name})" if len(model.targets) > 1 else threshold
+        label = f"Threshold of {percent(decision.threshold)}"
         levels = tuple("above it" if code == target.thresholded_code else "below it" for code in range(2))
     same_as = PredictCell(target.name, "predicted", target.classes)
-    return CalculatorOutput(label, predicted_code(program, decision, risks), levels=levels, same_as=same_as)
+    code = predicted_code(program, decision, risks)
+    return CalculatorOutput(_qualified(label, model.schema, target), code, levels=levels, same_as=same_as)

@@ -70,7 +70,7 @@ class Form:
         return row
 
     def entered(self, name: str) -> ColumnValue:
-        """A column before any imputation. It is computed from others, or else asked for."""
+        """A column before any imputation. The first call for a column adds the fields and operations that it needs."""
         if name not in self._entered:
             is_asked = self._expression_to_compute(name) is None
             column = self._ask(name) if is_asked else self._computed(name, self.entered)
@@ -84,7 +84,7 @@ class Form:
         return self.program.apply("is_missing", self.entered(name).value)
 
     def is_unknown(self, name: str) -> Value:
-        """1 if a measurement is imputed, as one that is missing or has an unseen level is, and else 0."""
+        """1 if a measurement is missing or has an unseen level, and else 0. `encoded_row` must have been called."""
         return self.program.apply("is_missing", self._to_complete[name])
 
     def has(self, name: str) -> bool:
@@ -128,7 +128,7 @@ class Form:
         return column_of
 
     def _coded(self, name: str, imputer: ConditionalImputer) -> ColumnValue:
-        """A measurement as the model of the columns has it, which is asked what it makes of each level."""
+        """A measurement in the codes of the imputer. Each level's code is found by running the imputer's own coding."""
         column = self.entered(name)
         category = imputer.measurements.training.categories.get(name)
         if category is None:
@@ -138,13 +138,13 @@ class Form:
         return ColumnValue(self.program.pick(column.value, codes.tolist()), category.levels)
 
     def _encoded_feature(self, name: str, column: ColumnValue, encoder: Encoder) -> list[Value]:
-        """One feature's columns of the matrix. Its encoder is asked what it makes of each level, and of no value."""
+        """One feature's matrix columns. The values for each level, and for a blank, come from running the encoder."""
         imputer = MedianImputer(encoder)
         encoded: list[Value] = []
         if isinstance(encoder.features[name], NumericFeature):
             no_value = pd.DataFrame({name: [np.nan]})
             for _, level in encoder.columns:
-                # The missing indicator is 0 for any number, and missing, to be filled below, without one.
+                # Times 0, a number gives an indicator of 0. A blank stays missing, and `fill` turns it into 1 below.
                 encoded.append(column.value if level is None else self.program.apply("times", column.value, 0))
         else:
             no_value = _frame(name, [None])

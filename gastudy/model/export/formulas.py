@@ -1,7 +1,7 @@
 """A calculator as the spreadsheet formulas of one patient's row.
 
 All of a patient's operations are in that patient's row, so rows can be sorted, deleted and filled down. Names and
-labels stand in cells of another sheet as text, and formulas only refer to them. So none can be run as a formula.
+labels stand in cells of another sheet as text, and formulas only refer to them. So no name can be run as a formula.
 """
 
 from collections.abc import Sequence
@@ -66,11 +66,11 @@ class RowFormulas:
                 self.level_lists[index] = self._add_lookup(field.levels)
 
         self.hidden = [self._operation(operation) for operation in calculator.operations]
-        faults = self._concatenated([self._fault(index) for index in range(len(calculator.fields))])
+        faults = self._add_concatenation([self._fault(index) for index in range(len(calculator.fields))])
         # A model without fields, such as the majority baseline, needs only the ID.
         entered = self._is_filled_in(FIRST_FIELD_COLUMN if self._fields else ID_COLUMN)
-        refusals = self._concatenated([self._remark(one) for one in calculator.remarks if _withholds(one)])
-        flags = self._concatenated([self._remark(one) for one in calculator.remarks if not _withholds(one)])
+        refusals = self._add_concatenation([self._remark(one) for one in calculator.remarks if _withholds(one)])
+        flags = self._add_concatenation([self._remark(one) for one in calculator.remarks if not _withholds(one)])
         is_ready = self._add_hidden(f'AND({entered},{faults}="",{refusals}="")')
 
         self.shown = [f'IF({is_ready},{self._output(output)},"")' for output in calculator.outputs]
@@ -120,7 +120,7 @@ class RowFormulas:
         return f"IF(ISNUMBER({cell}),{cell},NA())"
 
     def _pick(self, position: str, choices: Sequence[object]) -> str:
-        """The choice at a position from 0."""
+        """Put the choices on the lookup sheet, and return the formula for the choice at a position from 0."""
         return f"INDEX({self._add_lookup(choices).entries},1+{position})"
 
     def _level_position(self, index: int) -> str:
@@ -143,23 +143,23 @@ class RowFormulas:
         cell = _field_cell(index)
         if field.levels:
             is_valid = f"{self._level_position(index)}>0"
-            message = self._message(field.label, "choose from the list")
+            message = self._add_message(field.label, "choose from the list")
         else:
             is_valid = f"ISNUMBER({cell})"
-            message = self._message(field.label, "not a number")
+            message = self._add_message(field.label, "not a number")
         return f'IF(OR(TRIM({cell})="",{is_valid}),"",{message})'
 
     def _remark(self, remark: Remark) -> str:
         """Its message if it applies, and else empty text."""
-        message = self._message(remark.label, _NEEDS_A_VALUE if remark.is_imputed else remark.text)
+        message = self._add_message(remark.label, _NEEDS_A_VALUE if remark.is_imputed else remark.text)
         return f'IF(IFERROR({self._value(remark.applies)},0)=1,{message},"")'
 
-    def _message(self, label: str, text: str) -> str:
-        """A reference to a message about a column, which is put on the lookup sheet."""
+    def _add_message(self, label: str, text: str) -> str:
+        """Put a message about a column on the lookup sheet, and return a reference to it."""
         return self._add_lookup([f"{_FLAG_SEPARATOR}{label}: {text}"]).entries
 
-    def _concatenated(self, texts: Sequence[str]) -> str:
-        """A hidden cell that holds the results of these formulas, one after another."""
+    def _add_concatenation(self, texts: Sequence[str]) -> str:
+        """Add hidden cells that join the results of these formulas, and return the cell with the whole text."""
         cells = []
         for start in range(0, len(texts), _FLAGS_PER_CELL):
             cells.append(self._add_hidden("&".join(texts[start : start + _FLAGS_PER_CELL])))

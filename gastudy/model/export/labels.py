@@ -79,7 +79,7 @@ def _measured_in_units(model: Model, fields: list[Field]) -> list[str]:
 
 
 def _reads_as_words(name: str) -> bool:
-    """As a heading such as "Chest pain" does."""
+    """Whether a column's name can serve as its label, as "Chest pain" can and "chest_pain" cannot."""
     return name[:1].isupper() and "_" not in name
 
 

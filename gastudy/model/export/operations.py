@@ -146,7 +146,7 @@ class Program:
     def choice_at_maximum(self, values: Sequence[Value], choices: Sequence[float]) -> Value:
         """The choice that goes with the largest value; on a tie, with the first of them."""
         largest = self.maximum(values)
-        # The conditions nest from the last choice outwards, so that the first one has the last word.
+        # The conditions nest from the last choice outwards, so the first choice is tested first and wins a tie.
         chosen: Value = choices[-1]
         for position in reversed(range(len(values) - 1)):
             is_largest = self.apply("equal", values[position], largest)

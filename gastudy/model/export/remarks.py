@@ -49,7 +49,7 @@ class Remark:
 
 
 def remarks_of(form: Form, model: Model) -> list[Remark]:
-    """All of a model's checks. One that several of its parts make is made once."""
+    """The remarks for all of a model's checks, without repeats. An eligibility check may add a field to `form`."""
     remarks: list[Remark] = []
     for check in model.checks():
         remarks += _compiled(form, check)
@@ -69,7 +69,7 @@ def _compiled(form: Form, check: Check) -> Iterator[Remark]:
 
 
 def _of_eligibility(form: Form, check: EligibilityCheck) -> Remark:
-    """A condition is computed from the model's own fields. One that needs other columns is a question of its own."""
+    """Compute a condition from the form's fields. If it needs other columns, add a yes/no field that asks for it."""
     expression = Expression(check.condition)
     words = condition_in_words(form.schema, check.condition)
     if all(form.has(name) for name in expression.columns):
@@ -99,6 +99,7 @@ def _of_column(form: Form, check: ColumnCheck) -> Iterator[Remark]:
             yield from _of_number(form, check)
         case FormulaCheck():
             n_lacking = program.total([form.is_missing(ingredient) for ingredient in check.ingredients])
+            # 0 < 1 is the only way for this to hold: no ingredient is missing, yet the formula is.
             is_undefined = program.apply("less", n_lacking, form.is_missing(name))
             yield _about(form, name, check.text, is_undefined, withholds=check.withholds)
         case IngredientCheck():
@@ -120,6 +121,7 @@ def _of_number(form: Form, check: NumberCheck) -> Iterator[Remark]:
         is_fraction = program.apply("less", program.apply("floor", value), value)
         yield _about(form, name, check.if_fraction, is_fraction, withholds=True)
     is_outside = program.apply("outside", value, check.training.low, check.training.high)
+    # For truth values, a < b means "b and not a".
     is_only_unusual = program.apply("less", is_impossible, is_outside)
     yield _about(form, name, f"{check.if_unusual} {unit}".strip(), is_only_unusual)
 

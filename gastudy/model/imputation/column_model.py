@@ -1,4 +1,8 @@
-"""The model of the columns: a Gaussian copula that says what a missing value may be, given the rest of its row."""
+"""The model of the columns: a Gaussian copula that says what a missing value may be, given the rest of its row.
+
+Each column maps to *latent columns*, which are taken to be jointly normal: a number to its normal score, and a category
+to an indicator for each level but the first. A *completion* is a row with its missing values drawn.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -101,7 +105,7 @@ class ColumnModel:
 
     def latent_columns(self, columns: np.ndarray) -> np.ndarray:
         """The places of these columns' latent columns among all."""
-        ends = self.widths.cumsum()
+        ends = self.widths.cumsum()  # With widths of 1, 2 and 1, column 1 has the latent columns 1 and 2.
         return np.concatenate([np.arange(ends[column] - self.widths[column], ends[column]) for column in columns])
 
     @cached_property
@@ -111,7 +115,10 @@ class ColumnModel:
 
     @cached_property
     def category_widths(self) -> np.ndarray:
-        """For each latent column that is a category's first indicator, how many it has; 0 for any other."""
+        """For each latent column that is a category's first indicator, the category's number of indicators; else 0.
+
+        A number, a category of three levels and another number give [0, 2, 0, 0].
+        """
         is_category = np.array([isinstance(marginal, LevelMarginal) for marginal in self.marginals], dtype=bool) & (
             self.widths > 0
         )
@@ -125,8 +132,8 @@ class ColumnModel:
 class TrainingImputer:
     """Imputes training rows from their other values and their outcome.
 
-    Leaving the outcome out would shrink a predictor's effect and hand it to whatever correlates with it. Imputed values
-    are draws, since a heap of equal means would show a model who was not measured.
+    Leaving the outcome out would bias a predictor's effect toward zero, and credit it to correlated predictors. Imputed
+    values are random draws, since many equal means would let a model recognise who was not measured.
 
     Attributes
     ----------
@@ -202,6 +209,8 @@ def fixed_percentiles(n_latent: int) -> np.ndarray:
     Saved models' predictions depend on it, so it uses the generator whose stream numpy promises never to change.
     """
     uniform = np.random.RandomState(0).random_sample((n_latent, 2, N_DRAWS // 2))
+    # The draws take each of 60 equal strata once. The first 30 take strata 0 to 29 in random order, each swapped for
+    # its mirror image (59 - stratum) at the toss of a coin. The last 30 take the mirror images of the first 30.
     strata = uniform[:, 0].argsort(axis=1)
     first_half = np.where(uniform[:, 1] < 0.5, strata, N_DRAWS - 1 - strata)
     return (np.hstack([first_half, N_DRAWS - 1 - first_half]) + 0.5) / N_DRAWS

@@ -40,16 +40,16 @@ class Completions(NamedTuple):
 class MedianImputer:
     """A missing number takes the training median, and a missing or unseen level the commonest one.
 
-    Model files of formats 1 and 2 have this imputer. Later ones need it only where a formula has no value.
+    Model files of formats 1 and 2 have this imputer. Later formats use it only where a formula has no value.
 
     Attributes
     ----------
     encoder : Encoder
         The features in the training rows.
     ingredients : dict
-        Of each feature that is a formula.
+        For each feature that is a formula, the measurements that it is computed from.
     ingredient_ranges : dict
-        Of the numbers among those that are no features themselves.
+        The training range of each numeric ingredient that is not itself a feature.
     """
 
     encoder: Encoder
@@ -57,7 +57,7 @@ class MedianImputer:
     ingredient_ranges: Mapping[str, NumericFeature] = field(default_factory=dict)
 
     def fill(self, table: pd.DataFrame) -> pd.DataFrame:
-        """These rows with nothing left for the encoder to give NaN for."""
+        """These rows with missing values and unseen levels replaced, so that the encoder gives no NaN."""
         changed: dict[str, object] = {}
         names = list(self.encoder.numbers)
         values = numeric_matrix(table, names)
@@ -74,11 +74,14 @@ class MedianImputer:
         return with_columns(table, changed)
 
     def completions(self, table: pd.DataFrame) -> Iterator[Completions]:
-        """None, since `fill` has the only answer."""
+        """Yield nothing: this imputer makes no draws, and `fill` gives each missing value its one replacement."""
         return iter(())
 
     def checks(self) -> Iterator[Check]:
-        """These models predict as they always did. But a formula's median would waste its ingredients: no risk."""
+        """Only flag missing and unusual values, but withhold the risk if a formula lacks an ingredient.
+
+        The formula's median would ignore the ingredients that are known.
+        """
         for name, feature in self.encoder.features.items():
             if isinstance(feature, Category):
                 yield from _category_checks(name, feature, can_impute=False)
@@ -109,7 +112,7 @@ class ConditionalImputer:
         The features in the training rows.
     measurements : Measurements
     fit_columns : callable
-        Gives the model of `measurements.modelled`. A tested fit of a complete table never needs it.
+        Fits the model of `measurements.modelled`. It is called late, since complete test rows never need that model.
     """
 
     encoder: Encoder
@@ -121,7 +124,7 @@ class ConditionalImputer:
         return self.fit_columns()
 
     def fill(self, table: pd.DataFrame) -> pd.DataFrame:
-        """These rows with typical values for what is left, as after a formula's division by zero."""
+        """These rows with medians and commonest levels for whatever is still missing, as after a division by zero."""
         return MedianImputer(self.encoder).fill(table)
 
     def completions(self, table: pd.DataFrame) -> Iterator[Completions]:

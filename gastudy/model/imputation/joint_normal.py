@@ -126,7 +126,10 @@ class JointNormal:
         return offsets
 
     def _conditionals(self, latent: np.ndarray, batches: list[tuple[np.ndarray, np.ndarray]]) -> Iterator[Conditional]:
-        """The block of the precision matrix for a row's missing columns is the inverse of their covariance."""
+        """Yield the distribution of each row's missing values m, given its observed values o.
+
+        With the precision matrix P, their covariance is Pₘₘ⁻¹, and their mean is μₘ - Pₘₘ⁻¹ Pₘₒ (xₒ - μₒ).
+        """
         n_columns = len(self.mean)
         # Padding columns are independent standard normals, so they change nothing for the real ones.
         precision = np.eye(2 * n_columns)
@@ -180,6 +183,7 @@ def _batches(is_missing: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     for start in range(0, len(incomplete), ROWS_PER_BATCH):
         rows = incomplete[start : start + ROWS_PER_BATCH]
         n_slots = n_missing[rows[-1]]
+        # With 4 columns and 3 slots, a row that lacks only column 2 gets the columns 2, 4 and 5.
         is_padding = np.arange(n_slots) < (n_slots - n_missing[rows])[:, None]
         _, columns = np.nonzero(np.hstack([is_missing[rows], is_padding]))
         yield rows, columns.reshape(len(rows), n_slots)
@@ -188,23 +192,24 @@ def _batches(is_missing: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 def _drawn_in_turn(
     given: Conditional, widths: np.ndarray, offsets: np.ndarray, percentiles: np.ndarray, normal_scores: np.ndarray
 ) -> np.ndarray:
-    """The draws, (rows, slots, draws): the means, plus the Cholesky factor times a standard surprise for each slot.
+    """The draws, (rows, slots, draws), as means + L z. L is the Cholesky factor, and z has an *innovation* per slot.
 
-    A number's surprise is its normal score. A category's is whatever takes its indicators to the level that is drawn.
+    A number's innovation is its normal score. A category first draws its level, and its innovations are then solved
+    for, so that means + L z equals that level's indicators. Later slots are thereby conditioned on the level.
     """
     factor = np.linalg.cholesky(given.covariances)
-    surprises = normal_scores.copy()
+    innovations = normal_scores.copy()
     for slot in np.flatnonzero(widths.any(axis=0)):
         for width in set(widths[:, slot].tolist()) - {0}:
             rows = np.flatnonzero(widths[:, slot] == width)
             own = slice(slot, slot + width)
-            means = given.means[rows, own, None] + factor[rows, own, :slot] @ surprises[rows, :slot]
+            means = given.means[rows, own, None] + factor[rows, own, :slot] @ innovations[rows, :slot]
             standardise = np.linalg.inv(factor[rows, own, own])
             precision = standardise.transpose(0, 2, 1) @ standardise
             log_odds = _log_density_ratios(precision, means) + offsets[rows, own, None]
             indicators = _drawn_level(log_odds, percentiles[rows, slot])
-            surprises[rows, own] = standardise @ (indicators - means)
-    return given.means[:, :, None] + factor @ surprises
+            innovations[rows, own] = standardise @ (indicators - means)
+    return given.means[:, :, None] + factor @ innovations
 
 
 def _log_density_ratios(precision: np.ndarray, means: np.ndarray) -> np.ndarray:

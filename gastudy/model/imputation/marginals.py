@@ -7,14 +7,14 @@ from scipy.special import ndtr, ndtri
 
 from gastudy.data.small_groups import FEWEST_PATIENTS
 
-# A number's distribution is kept as quantiles, one for about this many patients, so that they trace nobody's values.
+# A number's distribution is kept as quantiles, one for about this many patients, so that no patient can be traced.
 PATIENTS_PER_QUANTILE = 5
 MOST_QUANTILES = 21
-# They are evenly spaced in normal scores, out to this one at most: the 0.5th and 99.5th percentiles.
+# The quantiles are evenly spaced in normal scores, out to this score at most: the 0.5th and 99.5th percentiles.
 FURTHEST_SCORE = 2.6
-# They keep this many digits of their range.
+# The quantiles are rounded to this many significant digits of their range.
 DIGITS_KEPT = 3
-# Draws are rounded as the column's own values are, up to this many decimals, or their digits would mark them.
+# Draws get as many decimals as the column's real values, up to this many. Extra digits would mark a value as imputed.
 MOST_DECIMALS = 2
 
 
@@ -30,7 +30,7 @@ class LevelMarginal:
 
     @property
     def boundaries(self) -> np.ndarray:
-        """Half-way between the values. Any other value counts as the nearest."""
+        """The midpoints between neighbouring values, by which any other value is assigned to the nearest."""
         return (self.values[:-1] + self.values[1:]) / 2
 
     def to_latent(self, column: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from gastudy.data.cohort.schema import Schema
 from gastudy.data.cohort.stored import is_common
 from gastudy.data.cohort.synonyms import synonyms
 from gastudy.data.files.cells import meaning
+from gastudy.data.files.labels import MISSING_LEVEL
 from gastudy.data.files.levels import level_key
 from gastudy.model.encoder import OTHER_LEVEL, Category, Encoder, labels_and_codes, numeric_matrix
 from gastudy.model.imputation.column_model import CodedColumns
@@ -64,7 +65,7 @@ class Measurements:
 
     @cached_property
     def modelled(self) -> list[str]:
-        """The columns of the matrix. Where being missing is informative, it is a value, and nothing is imputed."""
+        """The measurements that may be imputed. One whose being missing is informative is never imputed."""
         return [name for name, described in self.training.features.items() if not described.marks_missing]
 
     @cached_property
@@ -183,10 +184,10 @@ def _has_label(column: pd.Series, label: str) -> np.ndarray:
 
 
 def _with_rare_levels_pooled(column: pd.Series, groups: np.ndarray) -> Collection[object]:
-    """A rare label is still known not to be the one that a formula asks for, so it must not count as missing."""
+    """Pool the rare labels as `OTHER_LEVEL`. As missing values, they might be imputed as a label that they are not."""
     if not isinstance(column.dtype, pd.CategoricalDtype):
         return column
     labels, codes = labels_and_codes(column)
     pooled = np.where(is_common(codes, groups, len(labels)), np.array(labels, dtype=object), OTHER_LEVEL)
-    pooled[0] = None
+    pooled[labels.index(MISSING_LEVEL)] = None
     return pd.Categorical(pooled[codes])

@@ -20,8 +20,8 @@ from gastudy.model.imputation.column_model import (
 from gastudy.model.imputation.imputers import ConditionalImputer, MedianImputer
 from gastudy.model.imputation.measurements import Measurements
 
-# The study's other measurements help to impute an equation's own if they correlate at least this much with one that
-# has missing values. Each needs some complete-looking rows to be worth its parameters.
+# An *auxiliary* is a measurement outside the equation that helps to impute one inside it. It must correlate at least
+# this much with an incomplete measurement. Their number is limited, both outright and by the number of rows.
 LEAST_AUXILIARY_CORRELATION = 0.2
 MOST_AUXILIARIES = 10
 ROWS_PER_AUXILIARY = 30
@@ -54,7 +54,7 @@ class TrainingImputation:
         return self._encoded_completion(self._imputer.imputed(rng))
 
     def proper_matrices(self, n_imputations: int, rng: np.random.Generator) -> list[np.ndarray]:
-        """The rows, imputed so many times by models that vary as much as the data leave open, and encoded."""
+        """The rows, imputed `n_imputations` times and encoded. Each imputation refits its model on a bootstrap."""
         own = self._coded
         auxiliary = self._auxiliary_columns()
         columns = CodedColumns(np.hstack([own.values, auxiliary.values]), np.append(own.n_levels, auxiliary.n_levels))

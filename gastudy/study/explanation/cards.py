@@ -113,7 +113,9 @@ def _if_finite(limit: float) -> float | None:
 
 def _category_bands(name: str, category: Category, feature_score: Score) -> list[_Band]:
     """Levels with equal points share a band."""
-    indicators = np.array(category.levels)[:, np.newaxis] == np.array(category.switches)  # (levels, matrix columns)
+    indicators = np.array(category.levels)[:, np.newaxis] == np.array(
+        category.indicated_levels
+    )  # (levels, matrix columns)
     points_of = dict(zip(category.levels, feature_score.totals(indicators).tolist(), strict=True))
     bands = []
     for points in dict.fromkeys(points_of.values()):

@@ -36,9 +36,9 @@ def load_model(path: str | Path, name: str | None = None) -> Model:
     model = read_model(_file_in_run(folder, name) if folder else path)
     if name is not None and name != model.name:
         raise InputError(f"{path}: holds the model '{model.name}', not '{name}'. Give the run folder instead.")
-    if folder and model.record is None and not folder.is_validation:
+    if folder and model.card is None and not folder.is_validation:
         # A format 1 file has no model card, but the run that made it has all that one needs.
-        return model.with_record(model_card(model, folder.manifest, folder.shareable))
+        return model.with_card(model_card(model, folder.manifest, folder.shareable))
     return model
 
 

@@ -151,7 +151,7 @@ def cases(study, tmp_path_factory):
         schema=replace(whole.schema, horizon=Horizon(5, censored=("ill",), earlier=(1, 2.5))),
         parts=(replace(part, earlier=earlier),),
     )
-    models = [*fitted, replace(whole, parts=tuple(parts), record=None), by_horizons]
+    models = [*fitted, replace(whole, parts=tuple(parts), card=None), by_horizons]
     found = [SimpleNamespace(model=model, new=new) for model in models]
     old = tmp_path_factory.mktemp("format_1")
     unpack_archive(Path(__file__).parents[2] / "study/runfolder/format_1/multi_label.tar.xz", old, filter="data")

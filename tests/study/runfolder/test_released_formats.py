@@ -72,4 +72,4 @@ def test_its_small_counts_reach_neither_a_report_nor_a_models_record(sample):
     folder = RunFolder.open(sample / "run")
     assert small(folder.table(tables.COHORT))
     assert not small(Run(folder).frame(tables.COHORT))
-    assert not any(small(load_model(folder.path, file.stem).record.cohort) for file in sample.glob("run/models/*"))
+    assert not any(small(load_model(folder.path, file.stem).card.cohort) for file in sample.glob("run/models/*"))
