@@ -209,7 +209,7 @@ class Estimate:
 
     @property
     def _symmetric_variance(self) -> Variance:
-        """A variance from a few patients with many rows each is itself uncertain."""
+        """The variance, on patients - 1 degrees of freedom if patients have several rows, and else on infinite ones."""
         return Variance(self.variance, max(self.patients - 1, 1) if self.rows > self.patients else np.inf)
 
     def _student_interval(self) -> Bounds:

@@ -87,10 +87,10 @@ class HeldOut:
         )
 
     def as_one_test_set(self, rows: np.ndarray) -> tuple[Self, np.ndarray]:
-        """Return a fixed model's predictions with every row once in each repeat, and their positions among these.
+        """Return a fixed model's predictions with every row once in each repeat, and each one's position in `self`.
 
-        `rows` says whose each prediction is. The repeats differ only in their classes, and only if a cut-off was chosen
-        in the training rows. A row that a repeat did not test takes its first prediction.
+        `rows` gives the table row of each prediction. The repeats differ only in the predicted classes, and only if a
+        cut-off was chosen in the training rows. A row that a repeat did not test takes its first prediction.
         """
         _, first_of_row, row = np.unique(rows, return_index=True, return_inverse=True)
         grid = np.tile(first_of_row, (self.n_repeats, 1))  # (repeats, rows)
@@ -217,15 +217,16 @@ class HeldOut:
         return self.estimate(value, row_influence, is_defined, self._size_of_mean(values, value, among), bounds)
 
     def _size_of_mean(self, values: np.ndarray, mean: float, among: np.ndarray | bool) -> RepeatSize:
-        """The sample size. For one class's share of a weighted sample, it is in rows of the class that is rarer there.
+        """The sample size behind a mean. With sampling weights, a class's share is sized in rows of the rarer class.
 
-        An interval allows for one more such row, which moves the share by its own weight.
+        An interval allows for one more row of the rarer class, and that row would move the share by its own weight.
         """
         size = self.size(among)
         if self.sampling_weights is None:
             return size
         is_share_of_a_class = np.array_equal(values, self.actual == 0) or np.array_equal(values, self.actual == 1)
-        is_rarer = values == (mean < 0.5)
+        rarer_value = 1 if mean < 0.5 else 0
+        is_rarer = values == rarer_value
         if not is_share_of_a_class or not is_rarer.any():
             return size
         scale = np.mean(self.sampling_weights, where=among) / self.sampling_weights[is_rarer].mean()

@@ -84,7 +84,7 @@ def formulas_in_words(schema: Schema, names: Iterable[str]) -> list[str]:
             continue
         formula = " ".join(schema.derive[name].split())
         if schema.columns[name].is_published and name in (*schema.comparators, *schema.features):
-            # Its margin for a risk of exactly 0 or 1 would only distract.
+            # Show the plain log-odds. The real formula also keeps the risk off 0 and 1, which would only distract.
             (risk,) = Expression(formula).columns
             formula = f"ln(`{risk}` / (1 - `{risk}`))"
         typeset = with_names(formula, named).replace(" ** ", " ^ ").replace(" * ", " × ").replace(" - ", " − ")

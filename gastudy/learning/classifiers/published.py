@@ -109,7 +109,8 @@ class PublishedClassifier(LogisticClassifier):
         log_odds = sample.X[:, 0]
         if self._update == "slope" or np.ptp(log_odds) == 0:
             return super()._maximise(design, sample, penalty)
-        # The design is standardised.
+        # The design is standardised, so a slope of 1 on the log-odds becomes their standard deviation. They are
+        # still its first column, since only constant columns are left out.
         slope = self._published_slope * log_odds.std()
         y_true = (sample.y == 1).astype(float)
         fit = Likelihood.maximise(design[:, 1:], y_true, sample.sample_weight[0], penalty, offset=slope * design[:, :1])

@@ -1,6 +1,6 @@
 // Runs the operations of operations.py. NaN is a missing value, and an array holds a value's draws.
 
-// These give a missing value if any argument is missing.
+// The operations that give a missing value if any argument is missing.
 const OPERATIONS = {
   sum(constant, ...weightsAndValues) {
     let total = constant;
@@ -31,7 +31,7 @@ const OPERATIONS = {
   asinh: Math.asinh,
 };
 
-// These look at a missing value.
+// The operations that accept a missing value.
 const OF_MISSING = {
   fill: (value, replacement) => (Number.isNaN(value) ? replacement : value),
   is_missing: (value) => (Number.isNaN(value) ? 1 : 0),
@@ -39,7 +39,7 @@ const OF_MISSING = {
 
 const rising = (draws) => [...draws].sort((left, right) => left - right);
 
-// These make one number of a value's draws. The range is that of `range_of_draws`.
+// The operations that reduce a value's draws to one number. The range is the same as in `range_of_draws`.
 const OF_DRAWS = {
   mean: (draws) => draws.reduce((total, value) => total + value) / draws.length,
   low: (draws) => rising(draws)[1],

@@ -34,7 +34,7 @@ function solve(factor, target) {
 
 const unitVector = (length, place) => indices(length).map((index) => (index === place ? 1 : 0));
 
-// Of a positive definite matrix, by way of the inverse of its Cholesky factor.
+// The inverse of a positive definite matrix, computed from the inverse of its Cholesky factor.
 function inverse(matrix) {
   const factor = cholesky(matrix);
   const columns = indices(matrix.length).map((place) => solve(factor, unitVector(matrix.length, place)));
@@ -53,6 +53,7 @@ function toLatent(marginal, value) {
 
 function fromLatent(marginal, latent) {
   const { kind, values, edges, decimals } = marginal;
+  // With no indicator set, `findIndex` gives -1, and so the first level.
   if (kind === "levels") return values[latent.findIndex((indicator) => indicator > 0.5) + 1];
   const value = interpolate(latent[0], edges.flat(), values.flatMap((quantile) => [quantile, quantile]));
   if (decimals === null) return value;
@@ -60,13 +61,14 @@ function fromLatent(marginal, latent) {
   return Math.floor(value * scale + 0.5) / scale;
 }
 
-// The surprises that take a category's indicators from their means to the level at this percentile.
-function surprisesOfLevel(factor, means, offsets, percentile) {
-  const surprisesByLevel = indices(means.length + 1).map((level) => {
+// Draws a category's level at this percentile. Returns its innovations: the z for which means + factor · z equals the
+// level's indicators.
+function innovationsOfLevel(factor, means, offsets, percentile) {
+  const byLevel = indices(means.length + 1).map((level) => {
     const indicators = unitVector(means.length, level - 1);
     return solve(factor, indicators.map((indicator, place) => indicator - means[place]));
   });
-  const logOdds = surprisesByLevel.map((surprises, level) => [0, ...offsets][level] - dot(surprises, surprises) / 2);
+  const logOdds = byLevel.map((innovations, level) => [0, ...offsets][level] - dot(innovations, innovations) / 2);
   const odds = logOdds.map((value) => Math.exp(value - Math.max(...logOdds)));
   const total = odds.reduce((sum, value) => sum + value);
   let level = 0;
@@ -75,7 +77,7 @@ function surprisesOfLevel(factor, means, offsets, percentile) {
     level += 1;
     cumulative += odds[level] / total;
   }
-  return surprisesByLevel[level];
+  return byLevel[level];
 }
 
 // As `JointNormal.draw`: for each draw, the block's latent values with the missing ones drawn in turn.
@@ -88,25 +90,25 @@ function drawLatent(imputation, block, latent) {
   const factor = cholesky(covariance);
 
   return imputation.percentiles.map((_, draw) => {
-    const surprises = [];
-    while (surprises.length < missing.length) {
-      const slot = surprises.length;
+    const innovations = [];
+    while (innovations.length < missing.length) {
+      const slot = innovations.length;
       const index = missing[slot];
       const stratum = block.strata[index][draw];
       const width = block.category_widths[index];
       if (width === 0) {
-        surprises.push(imputation.normal_scores[stratum]);
+        innovations.push(imputation.normal_scores[stratum]);
         continue;
       }
       const ownRows = factor.slice(slot, slot + width);
-      const ownMeans = ownRows.map((row, place) => means[slot + place] + dot(surprises, row));
+      const ownMeans = ownRows.map((row, place) => means[slot + place] + dot(innovations, row));
       const ownFactor = ownRows.map((row) => row.slice(slot));
       const offsets = block.level_offsets.slice(index, index + width);
-      surprises.push(...surprisesOfLevel(ownFactor, ownMeans, offsets, imputation.percentiles[stratum]));
+      innovations.push(...innovationsOfLevel(ownFactor, ownMeans, offsets, imputation.percentiles[stratum]));
     }
     const drawn = [...latent];
     missing.forEach((index, slot) => {
-      drawn[index] = means[slot] + dot(factor[slot], surprises);
+      drawn[index] = means[slot] + dot(factor[slot], innovations);
     });
     return drawn;
   });

@@ -38,7 +38,7 @@ function faultsOf(entries) {
   return all.filter((fault) => fault.text);
 }
 
-// `refusals` are the reasons to give no risk, and `flags` stand beside one. An untouched form has neither.
+// `refusals` are the reasons to give no risk, and `flags` are warnings beside a risk. An untouched form has neither.
 function assess() {
   const entries = controls.map(readEntry);
   const valueOf = calculate(calculator, entries.map((entry) => entry.value));
