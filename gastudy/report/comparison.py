@@ -26,7 +26,7 @@ TEST_COLUMNS = "^(repeat|fold|row|group|actual|follow_up_(time|status|horizon))$
 
 
 def compare(runs: Sequence[Run]) -> list[Block]:
-    """Return the comparison; the first run is the one that the others are measured against."""
+    """Return the comparison; every later run is measured against the first."""
     named = {f"Run {number}": run for number, run in enumerate(runs, 1)}
     blocks: list[Block] = [Heading(f"Comparison of {len(runs)} runs", 1)]
     for name, run in named.items():
@@ -85,9 +85,12 @@ def _flat_settings(run: Run, shared_models: set[str]) -> dict[str, object]:
 
 
 def _shareable_sections(run: Run) -> dict[str, object]:
-    """The sections that may name patients as the config has them, with what run.json repeats of them instead."""
+    """Return the config's `data` and `evaluation` sections in a form that is safe to share.
+
+    Some of their keys may name patients. The values of those keys are taken from run.json, which has been screened.
+    """
     schema = run.manifest.get("schema", {})
-    own = {
+    screened = {
         "where": [step["condition"] for step in run.data.get("exclusions", [])],
         "derive": schema.get("derive", {}),
         "columns": schema.get("dictionary", {}),
@@ -95,9 +98,9 @@ def _shareable_sections(run: Run) -> dict[str, object]:
     }
     evaluation = dict(run.evaluation)
     if evaluation.get("test_data") and run.external:
-        said = {key: value for key, value in evaluation["test_data"].items() if key not in own}
-        evaluation["test_data"] = said | {"where": [step["condition"] for step in run.external["exclusions"]]}
-    return {"data": run.config["data"] | own, "evaluation": evaluation}
+        other_keys = {key: value for key, value in evaluation["test_data"].items() if key not in screened}
+        evaluation["test_data"] = other_keys | {"where": [step["condition"] for step in run.external["exclusions"]]}
+    return {"data": run.config["data"] | screened, "evaluation": evaluation}
 
 
 def _flattened(values: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
@@ -207,7 +210,7 @@ def _paired_rows(first: Run, second: Run, target: Target) -> Iterator[list[Cell]
 
 
 def _pairs(first: Run, second: Run, target: Target) -> list[tuple[str, str]]:
-    """Pair the models that share a name, and the two that the verdicts are about. The second run's comes first."""
+    """Pair the models that share a name, and the two verdicts' models, as (second run's, first run's)."""
     pairs = [(model, model) for model in second.models if model in first.models]
     later = second.subject(target)
     earlier = first.subject(target)

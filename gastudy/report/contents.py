@@ -240,7 +240,7 @@ def _with_supplement(main_text: list[Block], supplement: list[Block]) -> list[Bl
     moved = [main_text[position] for position in sorted(surplus)]
 
     further_results = [Heading("Further results"), *moved] if moved else []
-    return [*kept, Heading("Supplement", level=1), *further_results, *supplement]
+    return [*kept, Heading("Supplement", level=1, starts_supplement=True), *further_results, *supplement]
 
 
 def _surplus(blocks: list[Block], kind: type[Table] | type[Figure], most: int) -> list[int]:

@@ -81,10 +81,11 @@ Cell = str | int | Number
 
 @dataclass(frozen=True)
 class Heading:
-    """Level 1 is the document's title and, a second time, the supplement's; level 2 is a section, 3 a part of one."""
+    """Level 1 is a title, level 2 a chapter and level 3 a subchapter. Numbering restarts with the supplement."""
 
     text: str
     level: int = 2
+    starts_supplement: bool = False
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ POINTS_PER_INCH = 72
 BOLD_WIDENING = 1.12
 # The labels that matplotlib gives to artists that are not meant for a legend.
 UNLABELLED = re.compile(r"|_child\d+|_nolegend_")
-# Without these, the same figure always gives the same file.
+# Leaving out this metadata makes the same figure always give the same file.
 NO_SVG_METADATA = {"Date": None, "Creator": None, "Format": None, "Type": None}
 
 # The artists that a legend shows, by their labels.
@@ -216,7 +216,7 @@ def _add_shared_legend(canvas: Canvas, entries: LegendEntries) -> float:
 
 
 def _add_legend(owner: Canvas | Axes, entries: LegendEntries, longest_label: float, **placement: Any) -> None:
-    # It starts with stand-in labels, because matplotlib would hide a real one that starts with an underscore.
+    # The legend is made with dummy labels, because matplotlib hides any label that starts with an underscore.
     legend = owner.legend(list(entries.values()), ["key"] * len(entries), **placement)
     for text, label in zip(legend.get_texts(), entries, strict=True):
         text.set_text(_shortened(label, longest_label))
@@ -232,7 +232,7 @@ def _wrapped(text: str, width: float) -> list[str]:
         return [_shortened(text, width)]
 
     def cost(position: int) -> float:
-        """The distance from the middle, to which an underscore adds a fifth of the text's length."""
+        """A break's distance from the middle, plus a fifth of the text's length if it is at an underscore."""
         distance = abs(position - len(text) / 2)
         return distance + len(text) / 5 if text[position - 1] == "_" else distance
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from gastudy.data.cohort.schema import Schema
 from gastudy.outcome.target import Event, Target
+from gastudy.report.censoring import Censoring, WithCensoring, WithoutCensoring
+from gastudy.report.label_layout import LabelLayout, MultiLabelLayout, SingleTargetLayout
 from gastudy.study.runfolder.manifest import Manifest
 
 # In a condition: a name in backticks, a quoted text, or a bare name.
@@ -22,9 +24,11 @@ class Names:
         self.targets = [
             Target(entry["name"], tuple(entry["classes"]), entry["positive"]) for entry in manifest["targets"]
         ]
-        self.is_multi_label = len(self.targets) > 1
         self.several_horizons = self.schema.several_horizons if self.schema else ()
-        self._horizon_time = self.horizon.time if self.horizon else None
+        self.censoring: Censoring = WithCensoring(self.horizon.time) if self.horizon else WithoutCensoring()
+        self.layout: LabelLayout = (
+            MultiLabelLayout(self.label, self.targets) if len(self.targets) > 1 else SingleTargetLayout(self.label)
+        )
 
     @property
     def events(self) -> list[Event]:
@@ -33,23 +37,23 @@ class Names:
 
     def events_of(self, target: Target) -> list[Event]:
         """The reported events of one target: its positive class, or else every class."""
-        return target.events(self._horizon_time)
+        return target.events(self.censoring.horizon_time)
 
     def distinct_events_of(self, target: Target) -> list[Event]:
-        """The same, less an event that only mirrors another."""
-        return target.distinct_events(self._horizon_time)
+        """The reported events of one target, but only one of two classes, since the other's risk is its complement."""
+        return target.distinct_events(self.censoring.horizon_time)
 
     def positive_events_of(self, target: Target) -> list[Event]:
         """The events of a target's positive class; none if it has no such class."""
-        return target.positive_events(self._horizon_time)
+        return target.positive_events(self.censoring.horizon_time)
 
     def thresholded_events_of(self, target: Target) -> list[Event]:
         """The events of a target that a threshold on the risk decides."""
-        return target.thresholded_events(self._horizon_time)
+        return target.thresholded_events(self.censoring.horizon_time)
 
     def if_censored(self, sentence: str) -> str:
         """A sentence about censoring, or nothing in a study without follow-up."""
-        return sentence if self.horizon else ""
+        return self.censoring.note(sentence)
 
     def label(self, column: str, *, unit: bool = False) -> str:
         """Name a column as the dictionary does."""
@@ -60,7 +64,7 @@ class Names:
         return self.schema.label(column)
 
     def measurements(self, features: Iterable[str]) -> list[str]:
-        """What has to be measured for these features: each itself, or the ingredients of its formula."""
+        """The columns to measure for these features. A derived feature is replaced by the columns in its formula."""
         return self.schema.measurements(features) if self.schema else list(features)
 
     def labels(self, columns: Iterable[str]) -> list[str]:
@@ -69,15 +73,15 @@ class Names:
 
     def event_name(self, event: Event) -> str:
         """Name an event, as in "malignant", "stage = 3" or "death by 5 years"."""
-        return event.in_words(self.label(event.target.name), self.time, with_column=self.is_multi_label)
+        return self.layout.event_name(event, self.time)
 
     def outcome(self, target: Target, class_: str) -> str:
         """Name the event of being in a class, for a caller that has the class from a result table."""
-        return self.event_name(Event(target, target.classes.index(class_), self._horizon_time))
+        return self.event_name(Event(target, target.classes.index(class_), self.censoring.horizon_time))
 
     def qualifier(self, target: Target) -> str:
-        """The name that tells a target from the study's others. It is empty where there are no others."""
-        return self.label(target.name) if self.is_multi_label else ""
+        """The name that tells a label from the study's other labels. It is empty in a study of one target."""
+        return self.layout.qualifier(target)
 
     def about(self, target: Target) -> str:
         """The qualifier as a caption has it: " for LAD", or nothing."""
@@ -102,7 +106,7 @@ class Names:
     @property
     def label_headers(self) -> list[str]:
         """The header over `label_cells`: ["Label"], or none."""
-        return ["Label"] if self.is_multi_label else []
+        return list(self.layout.label_headers)
 
     def time(self, time: float) -> str:
         """Give a follow-up time with its unit."""
@@ -114,5 +118,5 @@ class Names:
         return re.sub("|".join(_SIGNS), lambda sign: _SIGNS[sign[0]], labelled)
 
     def slug(self, model: str) -> str:
-        """Name a model in a file name that LaTeX and links take as it is."""
+        """Return a model's name in a form that is safe in file names, LaTeX and links."""
         return re.sub(r"[^a-z0-9]+", "_", model.lower()).strip("_") or "model"

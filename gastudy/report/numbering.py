@@ -15,7 +15,7 @@ PLACEHOLDER = re.compile("(?P<bracket>\\)?)\x02(?P<table>\\w*)\x1f(?P<figure>\\w
 MENTION = re.compile(r"\b(?:Table|Figure) S?\d+\b")
 MOST_LABELS_LISTED = 3
 
-# By kind ("Table" or "Figure") and name, the labels of the blocks. Several share a name where each model has one.
+# The blocks' labels, by kind ("Table" or "Figure") and name. Blocks share a name if there is one for each model.
 Labels = defaultdict[tuple[str, str], list[str]]
 
 
@@ -39,16 +39,15 @@ def _numbered(blocks: Sequence[Block]) -> tuple[list[Block], Labels]:
     numbered: list[Block] = []
     labels: Labels = defaultdict(list)
     count_in_series: Counter[str] = Counter()
-    n_titles = 0
+    is_in_supplement = False
     for block in blocks:
-        if isinstance(block, Heading) and block.level == 1:
-            n_titles += 1
+        if isinstance(block, Heading) and block.starts_supplement:
+            is_in_supplement = True
         if not isinstance(block, Table | Figure):
             numbered.append(block)
             continue
 
         kind = type(block).__name__
-        is_in_supplement = n_titles > 1
         series = f"{kind} S" if is_in_supplement else f"{kind} "
         count_in_series[series] += 1
         label = f"{series}{count_in_series[series]}"

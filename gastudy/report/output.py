@@ -1,4 +1,4 @@
-"""Send blocks to the terminal or to files, in any format. A writer that is slow to import waits until it is used."""
+"""Send blocks to the terminal or to files, in any format. Slow writers are imported only when they are used."""
 
 import re
 from collections.abc import Sequence
@@ -32,8 +32,11 @@ def emit(
     format = choose_format(format, output)
     blocks = finished(blocks)
     is_folder = output is not None and not output.suffix
-    if format == Format.CSV and not is_folder:
-        blocks = _without_text_around_a_lone_table(blocks)
+    tables = [block for block in blocks if isinstance(block, Table)]
+    if format == Format.CSV and not is_folder and len(tables) == 1:
+        # The text goes to standard error, so that the CSV is a plain table.
+        print_blocks([block for block in blocks if not isinstance(block, Table)], PlainConsole(stderr=True))
+        blocks = tables
 
     if output is None:
         _print(blocks, format, console)
@@ -48,22 +51,13 @@ def pictures(blocks: Sequence[Block], kind: PictureKind) -> dict[str, bytes]:
     return {block.name: render(block, kind) for block in blocks if isinstance(block, Figure)}
 
 
-def _without_text_around_a_lone_table(blocks: Sequence[Block]) -> Sequence[Block]:
-    """If there is just one table, keep it and print the rest on standard error, so that the CSV is a plain table."""
-    tables = [block for block in blocks if isinstance(block, Table)]
-    if len(tables) != 1:
-        return blocks
-    print_blocks([block for block in blocks if not isinstance(block, Table)], PlainConsole(stderr=True))
-    return tables
-
-
 def _print(blocks: Sequence[Block], format: Format, console: Console) -> None:
     if format == Format.DOCX:
         raise InputError("A Word document cannot be printed. Name its file, as in --output tables.docx.")
     if format == Format.TERMINAL:
         print_blocks(blocks, console)
         return
-    if format != Format.HTML:  # Only a page can hold its figures within its text.
+    if format != Format.HTML:  # Only HTML can embed its figures.
         blocks = [block for block in blocks if not isinstance(block, Figure)]
     console.file.write(_text(blocks, format, figure_folder=""))
 

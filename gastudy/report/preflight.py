@@ -125,7 +125,8 @@ def _classes(cohort: Cohort, caption: str) -> Table:
     rows: list[list[Cell]] = []
     for index, target in enumerate(cohort.targets):
         codes = cohort.y[:, index]
-        row_counts = np.bincount(codes[codes >= 0], minlength=len(target.classes))
+        has_class = codes >= 0  # A row whose class is unknown has a negative code.
+        row_counts = np.bincount(codes[has_class], minlength=len(target.classes))
         patient_counts = groups_per_class(codes, cohort.groups, len(target.classes))
         shares = cohort.outcome.class_shares(index)
 
@@ -158,7 +159,7 @@ def _sample_size(cohort: Cohort, target: Target) -> Paragraph:
 
 
 def _duration(seconds: float) -> str:
-    """Give a time in the smallest unit of which it has fewer than 100."""
+    """Give a time in seconds below 100 s, in minutes below 100 min, and otherwise in hours."""
     if seconds < 100:
         return f"{max(1, round(seconds))} s"
     minutes = seconds / 60

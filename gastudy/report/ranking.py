@@ -76,9 +76,10 @@ def _table(ranks: pd.DataFrame, target: Target, top: int | None) -> Table:
         columns.append(_rank_cells(of_method))
         headings.append(measure.heading)
         columns.append([Number(value, measure.spec) for value in of_method["value"]])
-    # The direction is that of the feature alone, so every method's rows have the same.
+    # A feature's direction does not depend on the method, so any method's rows will do.
+    directions = ranks[ranks["method"] == methods[-1]].set_index("feature").loc[shown, "direction"]
     headings.append("Direction")
-    columns.append([direction or ABSENT for direction in of_method["direction"]])
+    columns.append([direction or ABSENT for direction in directions])
 
     positive = f" (positive class: {target.positive})" if target.positive else ""
     order = methods[0] if has_one_method else "mean rank"

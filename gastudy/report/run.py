@@ -21,6 +21,8 @@ from gastudy.study.runfolder.result_table import ResultTable, Row
 
 # The value of `evaluation.threshold` at which the likelier of two classes is predicted.
 EVEN_THRESHOLD = 0.5
+# The tables file the model that was refitted on all rows under this repeat. Tested fits are numbered from 1.
+FINAL_FIT_REPEAT = 0
 
 
 class MetricKey(NamedTuple):
@@ -38,6 +40,8 @@ class Run(Names):
 
     A filter is a keyword that names a column, with `class_` for the column `class`. A run `is_frozen` if it is the
     validation of a saved model, in which nothing was trained.
+
+    The *rivals* are the models that compete to be the best. A target's *subject* is the rival of its verdict.
     """
 
     def __init__(self, folder: RunFolder) -> None:
@@ -90,8 +94,8 @@ class Run(Names):
         return self._columns[table, name]
 
     def mean(self, table: ResultTable, column: str, **where: object) -> float:
-        """Average a column over the fits that were tested, leaving out the all-rows fit, which is repeat 0."""
-        values = [row[column] for row in self.rows(table, **where) if row["repeat"] > 0]
+        """Average a column over the fits that were tested, leaving out the fit on all rows."""
+        values = [row[column] for row in self.rows(table, **where) if row["repeat"] != FINAL_FIT_REPEAT]
         known = [value for value in values if not math.isnan(value)]
         return fmean(known) if known else math.nan
 
@@ -109,7 +113,7 @@ class Run(Names):
         return self.frame(table, model=model, target=event.target.name, class_=event.label)
 
     def event_rows(self, table: ResultTable, model: str, event: Event) -> list[Row]:
-        """Return the same rows as dictionaries."""
+        """Return the rows of `event_frame` as dictionaries."""
         return self.rows(table, model=model, target=event.target.name, class_=event.label)
 
     def against_logistic(self, model: str, target: Target) -> Row:
@@ -119,7 +123,7 @@ class Run(Names):
         return self.row(tables.COMPARISONS, model=model, baseline="logistic", target=target.name, metric="auc")
 
     def has_baseline(self, name: str) -> bool:
-        """Whether the run has this baseline. If it has not, a model may go by the same name."""
+        """Whether the run has this baseline. The name alone does not tell, since a model may be called the same."""
         return name in self.entries and self.entries[name]["role"] == "baseline"
 
     @cached_property
@@ -135,16 +139,16 @@ class Run(Names):
 
     @cached_property
     def rivals(self) -> list[str]:
-        """The models among which the best is picked. The others are there for reference."""
+        """The models among which the best is picked. The other models are only there for comparison."""
         return rivals([self.entries[name] for name in self.models])
 
     def rivals_in_words(self) -> str:
-        """Name the `rivals`, so that what is said of them is not taken to hold for the references too."""
+        """Name the `rivals`, in words that exclude any model that is only there for comparison."""
         models = "models" if len(self.rivals) > 1 else "model"
-        references = [name for name in self.models if name not in self.rivals]
-        if not references:
+        for_comparison = [name for name in self.models if name not in self.rivals]
+        if not for_comparison:
             return models
-        if all(self.fits_nothing(name) for name in references):
+        if all(self.fits_nothing(name) for name in for_comparison):
             return f"fitted {models}"
         return f"{models} with a budget"
 
@@ -165,7 +169,7 @@ class Run(Names):
     def subject(self, target: Target) -> str | None:
         """Return the model that the verdict is about.
 
-        That is the best one. With an external table it is the first, since validation patients must not pick a model.
+        It is the best rival or, with an external table, the first rival: validation patients must not pick a model.
         """
         if not self.external:
             return self.best(target)
@@ -200,20 +204,20 @@ class Run(Names):
         return self.config["models"].get(model, {}).get("features") or self.features
 
     def is_published(self, model: str) -> bool:
-        """Whether it is a published score or formula, or an update of one."""
+        """Whether a model is a published score or formula, or an update of a published formula."""
         return self.entries[model]["type"] in ("column", "published")
 
     def fits_nothing(self, model: str) -> bool:
-        """Whether the study only validated it. Before format 3, no published model could be updated."""
+        """Whether the study only validated a model. Before format 3, that was true of every published model."""
         return self.is_frozen or self.entries[model].get("fixed", self.is_published(model))
 
     @cached_property
     def scored_once(self) -> list[str]:
-        """The fixed models, which were scored on all the tested patients at once."""
+        """The published models that were applied unchanged, and so were scored on all the tested patients at once."""
         return [name for name in self.models if self.entries[name].get("fixed")]
 
-    def is_fixed(self, model: str) -> bool:
-        """Whether the model's measurements were given to it, so that they are no finding."""
+    def has_given_inputs(self, model: str) -> bool:
+        """Whether the model's measurements were named in advance, so that the study did not select them."""
         settings = self.config["models"].get(model, {})
         entry = self.entries[model]
         if self.is_frozen or self.is_published(model):
@@ -222,7 +226,7 @@ class Run(Names):
         return bool(settings.get("features")) and not selects_features
 
     def gives_risks(self, model: str) -> bool:
-        """Whether its output is meant as a probability, and not just to rank patients."""
+        """Whether a model's output is meant as a probability, and not just to rank patients."""
         return bool(self.entries[model].get("probabilities", True))
 
     def calibration(self, model: str, target: Target) -> dict[str, tuple[Measured, Measured]]:
@@ -236,7 +240,7 @@ class Run(Names):
         return self.evaluation["threshold"] != EVEN_THRESHOLD and target.is_binary
 
     def threshold(self, model: str, target: Target) -> Number:
-        """Return the mean threshold of the tested fits; NaN if there was none, or it is no probability."""
+        """Return the mean threshold of the tested fits; NaN if they had no threshold, or the model gives no risks."""
         if self.is_frozen:
             value = self.saved_threshold(model, target)
         else:
@@ -300,8 +304,8 @@ class Run(Names):
         return " + ".join(target.name for target in self.targets)
 
     def serves_all_labels(self, model: str) -> bool:
-        """Whether one network, with one selection, serves every label of a multi-label study."""
-        return self.is_multi_label and len(self.frame(tables.CURVES, model=model, target=self.all_labels)) > 0
+        """Whether one network, with one selection, serves every target. With a single target, any network does."""
+        return not self.frame(tables.CURVES, model=model, target=self.all_labels).empty
 
     @cached_property
     def _metrics(self) -> dict[MetricKey, Number]:

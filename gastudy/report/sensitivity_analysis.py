@@ -19,7 +19,7 @@ NOTE = (
 
 
 def sensitivity_analysis(runs: Mapping[str, Run]) -> Iterator[Table]:
-    """One table, even where the runs define the outcome differently; or one for each label of several."""
+    """Yield one table, even if the runs define the outcome differently. Multi-label runs get a table for each label."""
     targets_by_label: defaultdict[str, dict[str, Target]] = defaultdict(dict)
     for name, run in runs.items():
         for _, target in run.subjects:
@@ -28,7 +28,10 @@ def sensitivity_analysis(runs: Mapping[str, Run]) -> Iterator[Table]:
     for about, targets in targets_by_label.items():
         first_name = next(iter(targets))
         leading = runs[first_name].subject(targets[first_name])
+        # A ratio is for the same rise in every run: the rise of the first run that has the feature.
         steps: dict[str, float] = {}
+        for name, target in targets.items():
+            steps = equations.ratio_steps(runs[name], target) | steps
         columns = []
         for name, target in targets.items():
             run = runs[name]
@@ -41,8 +44,8 @@ def sensitivity_analysis(runs: Mapping[str, Run]) -> Iterator[Table]:
 
 
 def _cells(run: Run, model: str, target: Target) -> dict[str, Cell]:
-    """A run's column down to the ratios. Patients and events are those of the table that was tested on."""
-    tested = flow.cohorts(run)[-1]
+    """A run's column, without the ratios. Patients and events are counted in the table on which it was tested."""
+    tested = flow.cohorts(run)[-1]  # A validation cohort comes after the development cohort.
     cells: dict[str, Cell] = {"Outcome": outcome_in_words(run, target).name, "Model": model}
     cells["Patients"] = tested.description.get("n_patients") or tested.description["rows_used"]
     counted_in = "test_patients" if tested.is_external else "patients"
@@ -50,8 +53,11 @@ def _cells(run: Run, model: str, target: Target) -> dict[str, Cell]:
         measure = "Patients with the event" if event.is_positive else f"Patients with {run.event_name(event)}"
         cells[measure] = int(run.row(tables.CLASS_COUNTS, target=target.name, class_=event.label)[counted_in])
     for metric in SHOWN:
-        estimates = {"": run.metric(model, target, metric)}
-        if not estimates[""].is_known:
-            estimates = {f", {label}": run.metric(model, target, metric, label) for label in target.classes}
-        cells |= {METRICS[metric].label + of: value for of, value in estimates.items() if value.is_known}
+        name = METRICS[metric].label
+        overall = run.metric(model, target, metric)
+        if overall.is_known:
+            cells[name] = overall
+        else:
+            by_class = {class_: run.metric(model, target, metric, class_) for class_ in target.classes}
+            cells |= {f"{name}, {class_}": value for class_, value in by_class.items() if value.is_known}
     return cells

@@ -44,7 +44,7 @@ def as_percent(value: float, _: object = None) -> str:
 
 
 def axis_end(largest: float) -> float:
-    """Return the end of an axis from zero: a little past its largest value, or 1 if that is zero too."""
+    """Return the end of an axis from zero: a little past its largest value, or 1 if every value is zero."""
     return 1 if largest == 0 else 1.1 * largest
 
 

@@ -84,7 +84,7 @@ def listed(names: Sequence[str], most: int | None = 12) -> str:
 
 
 def _cut_short(names: Sequence[str], most: int) -> list[str]:
-    """Keep the names that fit, and at least one, then count the rest."""
+    """Keep the names that fit, or at least the first, and replace the rest by an item such as "30 more"."""
     room = most * NAME_LENGTH
     n_fitting = 0
     for name in names[:most]:
@@ -117,7 +117,7 @@ def measured(value: float) -> Number:
 
 
 def percentage(share: float) -> Number:
-    """Show a share in whole percent from 10% to 99%, and to a tenth nearer the ends, where that matters."""
+    """Show a share in whole percent from 10% to 99%, and with one decimal nearer to 0% or 100%."""
     is_whole_enough = 0.0995 <= share <= 0.99 or share in (0, 1)
     return Number(share, ".0%" if is_whole_enough else ".1%")
 
@@ -172,7 +172,7 @@ def rows_and_patients(rows: int, patients: int | None) -> str:
 
 
 def sample_in_words(description: Mapping[str, Any]) -> str:
-    """Give the size of a table that run.json describes. It has no count of patients where rows only look alike."""
+    """Give the size of a table that run.json describes, in rows alone if its number of patients is unknown."""
     return rows_and_patients(description["rows_used"], description.get("n_patients"))
 
 

@@ -180,7 +180,13 @@ def test_letters_that_no_font_has_get_one_plain_notice(monkeypatch, recwarn):
 
 def test_pointers_follow_the_numbering_into_the_supplement():
     text = Paragraph(f"A{see(table='scores')}, B (1){see(table='more', figure='none')} and C{see(figure='none')}.")
-    blocks = [Heading("Title", 1), text, TABLE, Heading("Supplement", 1), replace(TABLE, name="more")]
+    blocks = [
+        Heading("Title", 1),
+        text,
+        TABLE,
+        Heading("Supplement", 1, starts_supplement=True),
+        replace(TABLE, name="more"),
+    ]
     assert "A (Table 1), B (1; Table S1) and C." in printed(blocks, "markdown")
     assert "A (Table 1, Table S2), B" in printed([*blocks, TABLE], "markdown")
     assert r"Table~\ref{table:more}" in printed(blocks, "latex")

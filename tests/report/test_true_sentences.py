@@ -179,7 +179,7 @@ def faults(run, chapters):
     labels = {block.label for block in blocks if isinstance(block, Table | Figure)}
     found += sorted(set(re.findall(r"(?:Table|Figure) S?\d+", " ".join(texts))) - labels)
     found += [b.name for b in blocks if isinstance(b, Table) and {len(row) for row in b.rows} != {len(b.columns)}]
-    if run.is_multi_label:
+    if len(run.targets) > 1:
         return found
     ((model, target),) = run.subjects
     value = {row["metric"]: row for row in run.rows(tables.METRICS, model=model, class_="", subgroup="")}
@@ -252,7 +252,7 @@ def test_no_sentence_has_a_gap_or_contradicts_its_table(study, name, seed, tmp_p
 @pytest.mark.parametrize("name", ["binary", "multi_label", "awkward"])
 def test_the_main_text_is_a_journal_s_and_the_supplement_keeps_the_rest(name, request):
     blocks = compose(request.getfixturevalue(name), DOCUMENT)
-    split = blocks.index(Heading("Supplement", 1))
+    split = blocks.index(Heading("Supplement", 1, starts_supplement=True))
     main, rest = (
         {b.label: b.name for b in part if isinstance(b, Table | Figure)} for part in (blocks[:split], blocks[split:])
     )

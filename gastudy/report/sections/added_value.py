@@ -65,7 +65,7 @@ def _answer(pair: NamedPair) -> str:
 
 
 def _direction(pair: NamedPair, metric: str) -> Direction:
-    """How the first model's metric is shown to differ from the second's."""
+    """Whether the first model's metric is significantly higher or lower than the second's."""
     row = pair.differences.get(metric)
     if row is None or row["p_adjusted"] >= ALPHA:
         return "unclear"
@@ -143,7 +143,7 @@ def _differences_in_words(pair: NamedPair) -> str:
     for metric, row in pair.differences.items():
         name = "net benefit" if metric == "net_benefit" else METRICS[metric].label
         gain = difference(row, metric)
-        # The AUC comes first, and says for all that the intervals are 95% CIs.
+        # The AUC comes first, so only its interval is labelled as a 95% CI.
         value = with_interval(gain) if metric == "auc" else str(gain)
         parts.append(f"{name}{_at_threshold(row)} {value}")
     return listed(parts, most=None)

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 # A model of this name goes unnamed in the text, which already calls it a score.
 DEFAULT_NAME = "score"
 MOST_PANELS_IN_A_ROW = 3
-# No single number of points suits a missing value, since what it is likely to be depends on the other measurements.
+# No single number of points suits a missing value, since its likely value depends on the other measurements.
 IF_MISSING = (
     "If a measurement is missing, add up twice, with its fewest and with its most points: the risk lies between the "
     "two. The model's calculator gives the best estimate within that range."
@@ -98,7 +98,7 @@ def _card_name(run: Run, model: str, target: Target) -> str:
 
 
 def _performance_paragraph(run: Run, model: str, target: Target) -> Paragraph:
-    highest = run.rows(tables.SCORE_RISKS, model=model, target=target.name)[-1]
+    highest = max(run.rows(tables.SCORE_RISKS, model=model, target=target.name), key=lambda row: row["total"])
     named = "" if model == DEFAULT_NAME else f" ({model})"
     measurements = counted(len(run.measurements(run.final_features(model, target))), "measurement")
     price = "" if math.isnan(highest["cost"]) else f", at a cost of {highest['cost']:.10g}"
@@ -114,7 +114,7 @@ def _auc_sentence(run: Run, model: str, target: Target) -> str:
     auc = run.metric(model, target, "auc")
     if not auc.is_known:
         return ""
-    # Without an external table, what was tested is each split's own card.
+    # Without an external table, each split made and tested its own card, so the final card was not tested.
     tested = "It" if run.external else "Cards made in the same way"
     comparison = ""
     paired = run.row(tables.SCORE_DIFFERENCES, model=model, target=target.name, against="logistic")
@@ -243,7 +243,7 @@ def _differences_table(run: Run, model: str, target: Target) -> Table:
 def _draw_risks(risks: pd.DataFrame, groups: pd.DataFrame, axes: Axes) -> None:
     axes.plot(risks["total"], risks["risk"], ".-", color=style.BLUE, label="The card's risk")
 
-    # A group of totals stands where the card gives the group's mean predicted risk.
+    # Each group is drawn at the total whose risk on the card equals the group's mean predicted risk.
     by_risk = risks.sort_values("risk")
     x = np.interp(groups["predicted"], by_risk["risk"], by_risk["total"])
     axes.plot(*style.broken_line([x, x], [groups["low"], groups["high"]]), color=style.GREY, linewidth=0.7)

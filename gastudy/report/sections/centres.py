@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from gastudy.evaluation.comparisons import CHANCE_AUC
 from gastudy.evaluation.level import FEWEST_CASES_IN_CENTRE
 from gastudy.outcome.target import Target
 from gastudy.report import style
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 CENTRES_SHOWN = 36
-CHANCE_AUC = 0.5
+# In centres.csv, the `centre` cell of an estimate from all centres.
+ALL_CENTRES = ""
 # A centre is miscalibrated if its observed risk is shown to differ from the predicted by more than this factor.
 TOLERABLE_RATIO = 1.25
 
@@ -34,7 +36,7 @@ class PooledMetric(NamedTuple):
 
     in_words: str
     reference: float  # Its ideal value, or its value by chance.
-    axis_start: float  # Intervals are cut off outside these two.
+    axis_start: float  # Intervals are cut off outside the axis.
     axis_end: float
 
 
@@ -90,7 +92,7 @@ class ForestPlot:
 
     @property
     def centres_shown(self) -> list[ForestRow]:
-        """The largest centres, in their own order."""
+        """The largest centres, in the order of centres.csv."""
         by_size = sorted(self.centres, key=lambda centre: centre.patients or 0, reverse=True)
         largest = {centre.name for centre in by_size[:CENTRES_SHOWN]}
         return [centre for centre in self.centres if centre.name in largest]
@@ -103,7 +105,7 @@ class ForestPlot:
 def answer(run: Run, model: str, target: Target) -> Judgement | None:
     """For the verdict: does the model hold across centres?
 
-    That is judged by the AUC that a new centre may expect, and by each centre's observed against predicted risk.
+    The answer rests on the AUC that a new centre may expect, and by each centre's observed against predicted risk.
     """
     forest = _forest(run, target)
     if forest is None:
@@ -272,7 +274,7 @@ def _forests(run: Run) -> Iterator[ForestPlot]:
 
 
 def _forest(run: Run, target: Target) -> ForestPlot | None:
-    """Read the verdict's model from centres.csv, in which the estimates from all centres have no centre's name."""
+    """Read the rows of the verdict's model from centres.csv."""
     model = run.subject(target)
     if not model:
         return None
@@ -282,7 +284,7 @@ def _forest(run: Run, target: Target) -> ForestPlot | None:
     if not by_centre:
         return None
 
-    overall = by_centre.pop("")
+    overall = by_centre.pop(ALL_CENTRES)
     centre_rows = [_centre_row(name, by_metric) for name, by_metric in by_centre.items()]
     pooled = ForestRow("Pooled", _metrics(overall))
     predicted = _metrics(overall, suffix="_prediction")
@@ -354,7 +356,7 @@ def _scale_axis(axes: Axes, metric: str, numbers: list[Number]) -> None:
 
 
 def _label_unscored(axes: Axes, shown: list[ForestRow]) -> None:
-    """Write across the row of each centre without metrics why it has none."""
+    """For each centre without metrics, write the reason across its row."""
     for y, centre in enumerate(shown):
         if centre.is_scored:
             continue

@@ -81,7 +81,7 @@ def main(run: Run) -> Iterator[Block]:
 
 
 def by_class(run: Run) -> Iterator[Block]:
-    """For the supplement: each cohort by class, unless the first table had room for all that."""
+    """For the supplement: each cohort by class, unless the first table already showed every class and measurement."""
     if _main_table_is_by_class(run) and len(run.features) <= ROOM_IN_MAIN_TEXT:
         return
     room = max(ROOM_IN_SUPPLEMENT // len(run.targets), LEAST_ROOM_FOR_A_LABEL)
@@ -96,7 +96,7 @@ def by_class(run: Run) -> Iterator[Block]:
 
 
 def _main_table_is_by_class(run: Run) -> bool:
-    """Whether there is room for a column for every class of every target. Cohorts side by side leave none."""
+    """Whether there is room for a column for every class of every target. Two cohorts side by side leave no room."""
     class_columns = sum(len(target.classes) for target in run.targets)
     return not run.external and class_columns <= MOST_CLASS_COLUMNS_IN_MAIN_TEXT
 
@@ -174,7 +174,7 @@ def _outcome_rows(run: Run, described: list[StudyCohort]) -> Iterator[CohortRow]
     for event in run.events:
         sizes = [class_sizes(run, cohort, event.target) for cohort in described]
         if any(size.censored is not None for size in sizes):
-            continue  # The event's share would mislead.
+            continue  # With censored rows, the event's share of the counts is not its risk.
         counts: list[Cell] = [Count(size.rows[event.label], ".0f", share=size.share(event.label)) for size in sizes]
         yield CohortRow(capital(run.event_name(event)), counts, _blanks(len(described)))
 
@@ -238,7 +238,7 @@ def _level_names(by_source: dict[ResultTable, Levels]) -> list[str]:
     for levels in by_source.values():
         names += [name for name in levels if name != NO_LEVEL and name not in names]
 
-    # A grade that only the second cohort has belongs among the others, not after them.
+    # Sort numbered levels, so that a grade that only the second cohort has does not come last.
     first_cohort = next(iter(by_source.values()))
     has_later_levels = any(name not in first_cohort for name in names)
     if has_later_levels and all(name.isdecimal() for name in names):

@@ -19,7 +19,8 @@ from gastudy.study.runfolder.result_table import Row
 MOST_KEY_INPUTS = 8
 # An effect weaker than this share of the strongest is not worth a sentence.
 NOTABLE_SHARE = 0.25
-# The fits share rows and can agree on noise. So a class must also stand this many standard errors from all rows.
+# The fits share rows and can agree on noise. So an input's mean in a class must also differ from its overall mean, by
+# this many standard errors.
 STANDARD_ERRORS_APART = 2
 # How many names a sentence lists: of the measurements that a model uses, and of those that it does not.
 USED_NAMED = 25
@@ -44,7 +45,7 @@ def _final_model_paragraph(run: Run, model: str, features: tuple[str, ...], targ
     if set(features) == set(run.measurements(run.features)):
         used = f"all {len(features):,} measurements"
     else:
-        fixed = ", which had been fixed in advance" if run.is_fixed(model) else ""
+        fixed = ", which had been fixed in advance" if run.has_given_inputs(model) else ""
         used = f"{counted(len(features), 'measurement')}{fixed}: {listed(run.labels(features), USED_NAMED)}"
     labels = listed([run.qualifier(target) for target in targets])
     for_labels = f", for {labels}," if labels else ""
@@ -157,7 +158,7 @@ def _unadjusted_evidence(run: Run, target: Target, effect: Row) -> str:
         return ""
 
     figures = _unadjusted_figures(run, effect, in_class, overall)
-    # The class is a part of all the rows, so the variances of the two means subtract.
+    # The class is a subset of all rows, so Var(class mean − overall mean) = sd² × (1 / n in class − 1 / n overall).
     standard_error = sd * math.sqrt(1 / in_class["n"] - 1 / overall["n"])
     shift = effect["direction"] * (in_class[statistic] - overall[statistic])
     if shift > STANDARD_ERRORS_APART * standard_error:
@@ -169,12 +170,7 @@ def _unadjusted_figures(run: Run, effect: Row, in_class: pd.Series, overall: pd.
     class_ = effect["class"]
     if not effect["level"]:
         return f"mean {measured(in_class['mean'])} in “{class_}”, {measured(overall['mean'])} overall"
-    if run.horizon:
-        # A class's share of the rows with a level would count the censored as free of the event.
-        return f"{in_class['share']:.0%} of “{class_}” have it, {overall['share']:.0%} overall"
-    share_with_level = in_class["count"] / overall["count"]
-    prevalence = in_class["n"] / overall["n"]
-    return f"{share_with_level:.0%} of such rows are “{class_}”, {prevalence:.0%} overall"
+    return run.censoring.level_and_class(class_, in_class, overall)
 
 
 def _summary_by_class(run: Run, target: Target, effect: Row) -> pd.DataFrame:
@@ -188,7 +184,7 @@ def unmeasured(run: Run) -> Iterator[Block]:
     items = []
     for model in run.models:
         has_signal = any(run.beats_guessing(model, target) for target in run.targets)
-        if not has_signal or run.is_fixed(model):
+        if not has_signal or run.has_given_inputs(model):
             continue
         used = run.measurements(_used_features(run, model))
         unused = [name for name in run.measurements(run.offered(model)) if name not in used]

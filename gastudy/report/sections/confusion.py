@@ -31,8 +31,6 @@ DARK_SHARE = 0.6
 # In the figure of single cases: how many fit in a panel, and how many with large markers.
 MOST_CASES_SHOWN = 100
 MOST_CASES_DRAWN_LARGE = 60
-# With more models than this, that figure shows only the one that the verdict is about.
-MOST_MODELS_CASE_BY_CASE = 2
 
 
 def confusion_tables(run: Run) -> Iterator[Block]:
@@ -80,7 +78,7 @@ def _pooled_in_words(run: Run, target: Target) -> str:
 
 
 def confusion_figure(run: Run) -> Iterator[Block]:
-    """The same matrices, shaded."""
+    """The confusion matrices as a shaded figure."""
     n_classes = max(len(target.classes) for target in run.targets)
     n_panels = len(run.models) * len(run.targets)
     n_columns = _panels_side_by_side(n_classes, n_panels)
@@ -93,10 +91,7 @@ def confusion_figure(run: Run) -> Iterator[Block]:
             draw = partial(_draw_matrix, _matrix(run, model, target), column_heads)
             panels.append(Panel(draw, run.title(model, target), "Predicted class", rows=row_names))
 
-    if run.is_multi_label:
-        pooled = "Their tables say how many patients and repeats are pooled."
-    else:
-        pooled = _pooled_in_words(run, run.targets[0])
+    pooled = run.layout.confusion_figure_note([_pooled_in_words(run, target) for target in run.targets])
     caption = f"Held-out confusion matrices. Rows are true classes, shaded by the share of the row. {pooled}"
     # In inches: a matrix of many classes is at most 6 tall.
     yield Figure("confusion", caption, panels, n_columns, row_height=min(0.32, 6 / n_classes))
@@ -157,10 +152,10 @@ def true_against_predicted(run: Run) -> Iterator[Block]:
 
 
 def _shown_case_by_case(run: Run) -> list[tuple[str, Target]]:
-    """Every model of a small study, and otherwise those that the verdict is about."""
-    if run.is_multi_label or len(run.models) > MOST_MODELS_CASE_BY_CASE:
+    """Every model of a small study, and otherwise only the verdict's model for each target."""
+    if len(run.models) > run.layout.most_models_case_by_case:
         return run.subjects
-    return [(model, run.targets[0]) for model in run.models]
+    return [(model, target) for model in run.models for target in run.targets]
 
 
 def _first_test_cases(run: Run, model: str, target: Target) -> np.ndarray:
@@ -173,7 +168,7 @@ def _first_test_cases(run: Run, model: str, target: Target) -> np.ndarray:
     classes = pd.Index(target.classes)
     actual = classes.get_indexer(first_split["actual"])
     predicted = classes.get_indexer(first_split["predicted"])
-    order = np.lexsort((predicted, actual))  # It sorts by its last key first.
+    order = np.lexsort((predicted, actual))  # By true class, then by predicted class: the last key comes first.
     return np.column_stack([actual, predicted])[order]
 
 

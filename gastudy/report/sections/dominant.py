@@ -1,4 +1,8 @@
-"""How the models do without a dominant column, and the warnings of runs that did not yet ask about hindsight."""
+"""How the models do without a dominant column: one that tells more about the outcome than all others together.
+
+Runs of formats 1 and 2 kept columns that may leak the outcome, where a new run asks the user about them first. The
+warnings of such old runs are here too.
+"""
 
 from collections.abc import Iterator
 
@@ -39,7 +43,7 @@ def suspected_leakage(run: Run) -> Iterator[Paragraph]:
 
 
 def unanswered(run: Run) -> Iterator[Paragraph]:
-    """In format 2, a warning for each level of one class only, then the AUC without all that was warned of."""
+    """In format 2, a warning for each level that only one class has, then the AUC without the suspected columns."""
     for entry in run.data.get("dominant", []):
         if "level" in entry:
             text = (
@@ -57,13 +61,13 @@ def _has_unanswered_findings(run: Run) -> bool:
 
 
 def _auc_without(run: Run) -> list[str]:
-    """A sentence for each target that has a model which was also trained without the columns."""
+    """A sentence for each target that has a model which was also trained without the dominant columns."""
     results = []
     for target in run.targets:
         rows = run.rows(tables.WITHOUT, target=target.name)
         if not rows:
             continue
-        # The verdict's model has no row if it cannot do without them, as when it is that column alone.
+        # The verdict's model has no row if it cannot be fitted without the columns, as when it uses no others.
         of_subject = [row for row in rows if row["model"] == run.subject(target)]
         row = of_subject[0] if of_subject else rows[0]
 

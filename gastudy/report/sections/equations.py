@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,7 +28,7 @@ INTERVAL_NOTES = {
     "sandwich": "The intervals are Wald's, from a sandwich variance.",
     "penalised": "No intervals are given: a penalty has drawn the ratios toward 1.",
     "selected": "No intervals are given: the predictors were chosen on the same patients, which inflates the ratios.",
-    # Only run folders of format 2 have this one.
+    # Only run folders of format 2 have this value.
     "filled": "No intervals are given: over 5% of the rows had a missing value filled in, which draws an odds ratio "
     "toward 1. A study of the complete rows has them.",
     "undetermined": "No intervals are given: the data give no single finite estimate for {undetermined}, as when a "
@@ -41,7 +41,8 @@ INTERVAL_NOTES = {
 class EquationTerms:
     """One model's rows of equation.csv for one target. The intercept is the term without a feature.
 
-    Only a Cox model has `baselines`, its rows of baseline_risks.csv.
+    Only a Cox model has `baselines`, its rows of baseline_risks.csv. A term whose `made_from` cell names a column is
+    one of several terms of that column, as in a spline, and has no ratio of its own.
     """
 
     model: str
@@ -109,27 +110,48 @@ def odds_ratios(run: Run) -> Iterator[Block]:
         yield _ratio_table(run, equation)
 
 
-def ratios_by_name(run: Run, target: Target, steps: dict[str, float]) -> dict[str, Number]:
-    """Every model's ratios, each under words that say what it is, to stand beside those of other runs.
+def ratio_steps(run: Run, target: Target) -> dict[str, float]:
+    """For each numeric feature, the rise that its ratio is for in the first equation that has the feature.
 
-    `steps` has the rise that each number's ratio is for, and gains the numbers that it lacks. The default rise follows
-    a run's own patients, so it may differ from run to run.
+    The default rise depends on a run's own patients, so it may differ from run to run.
+    """
+    steps: dict[str, float] = {}
+    for _, term in _terms_to_compare(run, target):
+        if _has_step(term):
+            steps.setdefault(term["feature"], term["step"])
+    return steps
+
+
+def ratios_by_name(run: Run, target: Target, steps: Mapping[str, float]) -> dict[str, Number]:
+    """Every model's ratios, each under words that say what it is, to stand beside the ratios of other runs.
+
+    `steps` gives the rise that each ratio is converted to, and must have every feature of `ratio_steps`.
     """
     ratios = {}
-    for equation in _equations(run):
-        if equation.target != target:
-            continue
-        for term in [term for term in _without_intercepts(equation.terms) if not term["made_from"]][:TERMS_SHOWN]:
-            if not (term["level"] or _is_logarithm(term)):
-                term = _for_step(equation, term, steps.setdefault(term["feature"], term["step"]))
-            predictor = ", ".join(map(str, _key_cells(run, equation, term)))
-            name = f"{equation.ratio.capitalize()} in {equation.model}: {predictor}, {_contrast(term)}"
-            ratios[name] = _ratio(equation, term)
+    for equation, own_term in _terms_to_compare(run, target):
+        term = _for_step(equation, own_term, steps[own_term["feature"]]) if _has_step(own_term) else own_term
+        predictor = ", ".join(map(str, _key_cells(run, equation, term)))
+        name = f"{equation.ratio.capitalize()} in {equation.model}: {predictor}, {_contrast(term)}"
+        ratios[name] = _ratio(equation, term)
     return ratios
 
 
+def _terms_to_compare(run: Run, target: Target) -> Iterator[tuple[EquationTerms, Row]]:
+    """Yield the terms of a target's equations that have a ratio of their own, as many as a table shows."""
+    for equation in _equations(run):
+        if equation.target == target:
+            with_own_ratio = [term for term in _without_intercepts(equation.terms) if not term["made_from"]]
+            for term in with_own_ratio[:TERMS_SHOWN]:
+                yield equation, term
+
+
+def _has_step(term: Row) -> bool:
+    """Whether a term's ratio is for a rise of so many units, and not for a level or a doubling."""
+    return not (term["level"] or _is_logarithm(term))
+
+
 def _for_step(equation: EquationTerms, term: Row, step: float) -> Row:
-    """A number's term, with its ratio for another rise."""
+    """Convert a numeric term's ratio to another rise: new ratio = ratio ** (new step / old step)."""
     with np.errstate(over="ignore"):
         ratios = {key: np.power(term[key], step / term["step"]) for key in (equation.ratio_column, "low", "high")}
     return term | ratios | {"step": step}
@@ -189,10 +211,11 @@ def _without_intercepts(terms: list[Row]) -> list[Row]:
 
 
 def _with_ratios(run: Run, equation: EquationTerms) -> list[Row]:
-    """The terms but the intercepts and a published formula's log-odds, whose coefficient is a slope."""
+    """Leave out the intercepts, and a published formula's log-odds, whose coefficient is a calibration slope."""
     terms = _without_intercepts(equation.terms)
     if not run.is_published(equation.model):
         return terms
+    # A published formula's log-odds is always its model's first feature.
     log_odds, *_ = run.final_features(equation.model, equation.target)
     return [term for term in terms if term["feature"] != log_odds]
 
@@ -234,7 +257,7 @@ def _formula(run: Run, equation: EquationTerms) -> str:
 
 
 def _event(run: Run, equation: EquationTerms) -> str:
-    """Name the event of a two-class model. Hazards are of the event at any time, and not by one."""
+    """Name the event of a two-class model. A Cox model's event has no horizon: its hazards hold at any time."""
     if not equation.baselines:
         return run.outcome(equation.target, equation.first_class)
     (event,) = equation.target.events()
@@ -276,7 +299,7 @@ def _is_logarithm(term: Row) -> bool:
 def _imputation_sentence(run: Run, equation: EquationTerms) -> str:
     # Missing values are imputed alike for every class, so the first will do.
     terms = _without_intercepts(equation.by_class[equation.first_class])
-    # A term has a fixed value for a missing one only in format 2, or where being missing is informative.
+    # A missing value is replaced by a constant only in format 2, or where being missing is informative.
     fixed = [term for term in terms if not math.isnan(term["if_missing"])]
     values = [f"{run.label(name)} {_imputed_value(own)}" for name, own in _grouped(fixed, "feature").items()]
     return f"A missing value is taken as: {'; '.join(values)}." if values else ""
@@ -324,7 +347,7 @@ def _ratio_table(run: Run, equation: EquationTerms) -> Table:
 
 
 def _one_for_each_effect(terms: list[Row]) -> list[Row]:
-    """Keep each term that has a ratio, and the first of those that are made from one column."""
+    """Keep each term that has a ratio, and only the first of several terms that are made from one column."""
     kept: dict[object, Row] = {}
     for position, term in enumerate(_without_intercepts(terms)):
         effect = (term["class"], term["made_from"]) if term["made_from"] else position

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 CLASSES_SHOWN = 8
 # The diagram is laid out in lines of text, each this many inches tall.
 LINE_HEIGHT = 0.15
-# The lines that a box takes besides its text: inside its frame, and in all, down to the next box.
+# Lines that a box takes besides its text. The padding is inside its frame; the spacing also has the gap below it.
 BOX_PADDING = 0.8
 BOX_SPACING = 2.2
 # The characters that fit across a diagram: of a study's only cohort, and of its development and validation cohorts.
@@ -105,7 +105,7 @@ def class_sizes(run: Run, cohort: StudyCohort, target: Target) -> ClassSizes:
     """Count a cohort's rows in each class."""
     counts = run.frame(tables.CLASS_COUNTS, target=target.name).set_index("class")
     rows = counts["test_rows"] if cohort.is_external else counts["rows"]
-    censored = cohort.description["rows_used"] - rows.sum() if run.horizon else None
+    censored = run.censoring.n_censored(n_rows=cohort.description["rows_used"], n_with_class=rows.sum())
     return ClassSizes(rows, censored)
 
 
@@ -149,7 +149,7 @@ def _classes_in_words(run: Run, cohort: StudyCohort, target: Target, classes: Se
             share = percentage(sizes.share(class_))
             phrases.append(f"{sizes.rows[class_]:,} ({share}) {_with_or_without(run, target, class_)}")
     else:
-        for class_ in reversed(target.classes):  # The event comes first.
+        for class_ in reversed(target.classes):  # With follow-up, the classes are (no event, event).
             phrases.append(f"{sizes.rows[class_]:,} {_with_or_without(run, target, class_)}")
         phrases.append(f"{sizes.censored:,} censored earlier")
     return phrases
@@ -235,9 +235,7 @@ def _boxes(run: Run, cohort: StudyCohort) -> Iterator[FlowBox]:
 def _analysed_box(run: Run, cohort: StudyCohort) -> FlowBox:
     phrases = []
     for target in run.targets:
-        # A lone target has room for its negative class too.
-        classes = target.shown_classes if run.is_multi_label else target.classes
-        phrases += _classes_in_words(run, cohort, target, classes)
+        phrases += _classes_in_words(run, cohort, target, run.layout.classes_in_flow_diagram(target))
     lines = [f"{sample_in_words(cohort.description)} analysed", *phrases[:CLASSES_SHOWN]]
     if len(phrases) > CLASSES_SHOWN:
         lines.append("…")

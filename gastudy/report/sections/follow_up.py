@@ -72,7 +72,7 @@ class RiskGroup:
     name : str
     patients : int
     predicted : Number
-        Their mean predicted risk, with its range in place of an interval unless the name gives that.
+        Their mean predicted risk, with the range of their risks as its interval, unless `name` gives the range.
     observed : Number
         Their cumulative incidence by the horizon.
     curve : DataFrame
@@ -117,7 +117,7 @@ def follow_up(run: Run) -> Iterator[Block]:
 
 
 def details(run: Run) -> Iterator[Block]:
-    """For the supplement: predicted against observed risk in each group, and the bands of any other points score."""
+    """For the supplement: predicted against observed risk by group, and by the bands of any other points score."""
     for followed in _followed_events(run):
         yield _table(run, followed, "risk_groups")
         for model in run.models:
@@ -218,7 +218,7 @@ def _paragraph(run: Run, followed: FollowedEvent) -> Paragraph:
     summary = followed.summary
     parts = []
     if not math.isnan(summary["median"]):
-        # A time that a formula gave, as years from days, would have six digits.
+        # Rounded, because a derived time, such as years computed from days, would show six digits.
         parts.append(f"Median follow-up was {run.time(round(summary['median'], 2))}.")
 
     statuses = []
@@ -266,7 +266,7 @@ def _draw_incidence(
 ) -> None:
     """Draw the curves, and under the time axis the numbers at risk.
 
-    Those take their room from the panel itself, at negative y, so the axes' labels are placed by hand too.
+    The numbers at risk are written inside the panel, at negative y, so the axes' labels are placed by hand too.
     """
     upper_bounds = [group.observed.high for group in groups]
     curve_tops = [group.curve["incidence"].max() for group in groups]

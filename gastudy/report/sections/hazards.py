@@ -52,11 +52,11 @@ def kind_of_ratio(run: Run, baselines: list[Row]) -> str:
 def assumption_sentence(run: Run, model: str, target: Target) -> str:
     """Say whether any hazard ratio was seen to change with time."""
     tests = {row["feature"]: row for row in run.rows(tables.PROPORTIONAL_HAZARDS, model=model, target=target.name)}
-    overall = tests.pop("", None)
+    overall = tests.pop("", None)  # The global test's row names no feature.
     if overall is None:
         return "Proportional hazards were not checked."
     evidence = f"(global test, {PValue(overall['p']).stated}){see(table=_table_name(run, model))}"
-    # Bonferroni's correction, or a model with many predictors would always have one to name.
+    # Bonferroni's correction: without it, some of many predictors would nearly always seem to change.
     changing = [feature for feature, row in tests.items() if row["p"] < ALPHA / len(tests)]
     if overall["p"] >= ALPHA and not changing:
         return f"No departure from proportional hazards was found {evidence}."

@@ -1,4 +1,4 @@
-"""Several horizons from one model: how well its risks by each ranked the patients, and whether they came true."""
+"""Several horizons from one model: its discrimination and calibration at each horizon."""
 
 from collections.abc import Iterator
 
@@ -20,11 +20,11 @@ WITHOUT_INTERVAL = ("expected_risk", "brier")
 
 def method(run: Run) -> str:
     """For the Methods: where the earlier risks came from. Nothing if there is one horizon."""
-    if not run.horizon or not run.horizon.earlier:
+    if not run.several_horizons:
         return ""
-    earlier = listed([run.time(horizon) for horizon in run.horizon.earlier], most=None)
+    *earlier, longest = [run.time(horizon) for horizon in run.several_horizons]
     return (
-        f"Risks by {earlier} were derived from each model's risk by {run.time(run.horizon.time)}, as shares of its "
+        f"Risks by {listed(earlier, most=None)} were derived from each model's risk by {longest}, as shares of its "
         "cumulative hazard that were fitted on the training rows, so that no patient's risk falls with time."
     )
 
@@ -46,7 +46,7 @@ def of_subject(run: Run) -> Iterator[Table]:
 
 
 def details(run: Run) -> Iterator[Block]:
-    """For the supplement: every model and baseline at each horizon, unless there is only the verdict's."""
+    """For the supplement: every model and baseline at each horizon, unless the study has only one model."""
     models = [name for name in run.entries if name != "majority"]
     rows: list[list[Cell]] = []
     for model in models:

@@ -96,7 +96,7 @@ def _eligibility(run: Run, data: CohortDescription) -> Iterator[str]:
 def _missing_values(run: Run) -> str:
     analysed = cohorts(run)
     if run.is_frozen:
-        # A saved model remembers its cohort's size, but only the columns that it uses matter here.
+        # A validation reports missing values only for the table that it read, and not for the development cohort.
         analysed = [cohort for cohort in analysed if cohort.is_external]
     parts = [_missing_in_cohort(run, cohort) for cohort in analysed]
     if any(_n_missing(cohort) for cohort in analysed):

@@ -3,24 +3,17 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from gastudy.outcome.target import Target
+from gastudy.report.censoring import OutcomeWords
 from gastudy.report.document import Block, Heading, Paragraph
-from gastudy.report.run import Run
+from gastudy.report.run import FINAL_FIT_REPEAT, Run
 from gastudy.report.wording import RESEARCH_ONLY, counted, listed, sample_in_words, sentences
 from gastudy.study.runfolder.manifest import FailureEntry
 
 FAILURES_SHOWN = 5
-# If this share of the eligible rows lacks the outcome, the others may not stand for them.
+# If this share of the eligible rows lacks the outcome, the remaining rows may not be representative.
 MANY_WITHOUT_OUTCOME = 0.1
-
-
-class OutcomeWords(NamedTuple):
-    """How the text introduces a target: its name, and its classes unless the name already says what is predicted."""
-
-    name: str
-    classes: str = ""
 
 
 def title(run: Run) -> Iterator[Block]:
@@ -58,7 +51,8 @@ def _failures(run: Run) -> Paragraph:
 
 
 def _failure_in_words(failure: FailureEntry) -> str:
-    split = f"repeat {failure['repeat']}, fold {failure['fold']}" if failure["repeat"] else "all rows"
+    is_final_fit = failure["repeat"] == FINAL_FIT_REPEAT
+    split = "all rows" if is_final_fit else f"repeat {failure['repeat']}, fold {failure['fold']}"
     permutation = f", permutation {failure['permutation']}" if failure["permutation"] else ""
     return f"{failure['model']} ({split}{permutation}): {failure['cause'].rstrip('.')}."
 
@@ -104,10 +98,10 @@ def outcome_in_words(run: Run, target: Target) -> OutcomeWords:
     positive_events = run.positive_events_of(target)
     if not positive_events:
         return OutcomeWords(run.label(target.name), listed(target.classes))
-    event = positive_events[0]
-    if event.horizon is not None:
-        return OutcomeWords(run.event_name(event))
-    return OutcomeWords(run.label(target.name), f"positive: {event.label}")
+    (event,) = positive_events
+    return run.censoring.introduce(
+        column=run.label(target.name), positive_class=event.label, event_name=run.event_name(event)
+    )
 
 
 def without_outcome(run: Run) -> Iterator[Paragraph]:
@@ -131,7 +125,7 @@ def without_outcome(run: Run) -> Iterator[Paragraph]:
 
 
 def possible_overlap(run: Run) -> Iterator[Paragraph]:
-    """In a validation, say if the development patients could not be looked for one by one."""
+    """In a validation, say if the rows could not be checked for patients of the development table."""
     if run.manifest.get("rows_compared") is False:
         yield Paragraph(
             "The rows were not compared with the development table's, so some patients could be in both cohorts. "

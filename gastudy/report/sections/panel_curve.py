@@ -1,6 +1,7 @@
 """How many measurements are needed: the held-out AUC at each size or cost, with the panels and their stand-ins.
 
-A panel is here a set of measurements. The class `Panel` is something else: one pair of axes in a figure.
+A panel is here a set of measurements. The class `Panel` is something else: one pair of axes in a figure. A stand-in
+is a measurement that could replace one of a panel's. A target's leading curve is the first in the order of `_curves`.
 """
 
 from __future__ import annotations
@@ -121,7 +122,7 @@ def results(run: Run) -> Iterator[Block]:
 
 
 def details(run: Run) -> Iterator[Block]:
-    """For the supplement: every curve as a table, a figure of those that did not lead, and the stand-ins."""
+    """For the supplement: every curve as a table, a figure of the non-leading curves, and the stand-ins."""
     other_curves = []
     for target in run.targets:
         curves = _curves(run, target)

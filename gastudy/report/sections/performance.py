@@ -55,7 +55,7 @@ WITH_POSITIVE_CLASS = Headline(
 WITHOUT_POSITIVE_CLASS = Headline(
     in_table=("auc", "balanced_accuracy", "accuracy", "kappa", "brier"),
     table_note="A low Brier score is good.",
-    # Of several labels, some may still have a positive class. The others have no value for the first three.
+    # In a multi-label study, some labels may have a positive class. Only they have a sensitivity, specificity and PPV.
     in_text={
         "sensitivity": "sensitivity",
         "specificity": "specificity",
@@ -102,7 +102,7 @@ def results(run: Run) -> Iterator[Block]:
 
 
 def _threshold_note(run: Run) -> str:
-    """Give the threshold behind the sensitivity and specificity, where there is just one."""
+    """Give the threshold behind the sensitivity and specificity, if the table has only one target."""
     if len(run.subjects) != 1:
         return ""
     model, target = run.subjects[0]
@@ -129,7 +129,7 @@ def _in_words(run: Run, model: str, target: Target) -> str:
 
 
 def _auc_clause(run: Run, model: str, target: Target) -> str:
-    """State the AUC, with that of the model's own study or the correction for picking it, where there is one."""
+    """State the AUC, with a saved model's AUC in its own study, or with the correction for picking the best model."""
     auc = with_interval(run.metric(model, target, "auc"))
     if run.external:
         return f"In the validation cohort, {model} had an AUC of {auc}{_against_development(run, target)}"
@@ -145,7 +145,7 @@ def _auc_clause(run: Run, model: str, target: Target) -> str:
 
 
 def _against_development(run: Run, target: Target) -> str:
-    """Give a saved model's AUC in the study that developed it, if that had an informative interval."""
+    """Give a saved model's AUC in the study that developed it, if the AUC's interval there was above 0."""
     if not run.development:
         return ""
     auc = run.development.metric(target, "auc")
@@ -188,7 +188,7 @@ def summary(run: Run) -> Iterator[Block]:
         columns[header] = partial(_without_interval, run, metric)
 
     if any(run.serves_all_labels(model) for model in run.models):
-        notes.append("One search for several labels has one mean score.")
+        notes.append(run.layout.shared_search_note)
     rates = [f"{run.no_information_rate(target)}{run.about(target)}" for target in run.targets]
     notes.append(f"Always naming the test rows' commonest class has an accuracy of {listed(rates)}.")
     yield _table_by_model(run, "summary", "Held-out scores, with the AUC's 95% interval", run.scored, columns, notes)

@@ -162,7 +162,7 @@ def _draw_roc(curves: list[ModelCurve], labels: list[str], axes: Axes) -> None:
 
 
 def _draw_calibration(groups: pd.DataFrame, smooth: pd.DataFrame, axes: Axes) -> None:
-    # Both axes end a little past the highest risk, so that those of a rare outcome fill the panel.
+    # Both axes end a little past the highest risk, so that a rare outcome's risks fill the panel.
     highest_risk = pd.concat([groups, smooth])[["predicted", "observed"]].max(axis=None)
     end = min(1, 1.3 * highest_risk) if highest_risk > 0 else 1
     axes.plot([0, end], [0, end], color="black", linewidth=0.7, linestyle=":")

@@ -11,7 +11,7 @@ MEASURES = ("calibration_intercept", "calibration_slope", "brier")
 
 
 def formulas(run: Run) -> Iterator[Block]:
-    """For the Methods: each published formula, and that of every derived column which the study used."""
+    """For the Methods: each published formula, and the formula of every derived column which the study used."""
     schema = run.schema
     if schema is None:
         return
@@ -61,7 +61,7 @@ def before_and_after(run: Run) -> Iterator[Block]:
     updated = updates(run)
     if not updated:
         return
-    (target,) = run.targets
+    (target,) = run.targets  # A published formula is refused in a study of several labels.
     rows: list[list[Cell]] = []
     for original in dict.fromkeys(updated.values()):
         for model in (original, *(name for name in updated if updated[name] == original)):

@@ -62,7 +62,7 @@ def _faults(run: Run, model: str, target: Target) -> dict[str, list[str]]:
 
 
 def _calibration(run: Run, model: str, target: Target) -> str:
-    """A clause on calibration: with its figures for one risk, and only the faults for several."""
+    """A clause on calibration: slope and intercept if there is one event, and only the faults if there are several."""
     estimates = list(run.calibration(model, target).values())
     if len(estimates) == 1:
         slope, intercept = estimates[0]
@@ -77,7 +77,7 @@ def _calibration(run: Run, model: str, target: Target) -> str:
 
 
 def _prevalence(run: Run, model: str, target: Target) -> str:
-    """Say which prevalence the risks assume, with that of the positive class where it is known."""
+    """Say which prevalence the risks assume, and give the positive class's prevalence if it is known."""
     is_unchanged = model in run.scored_once or bool(run.development and run.development.entry.get("fixed"))
     if is_unchanged:
         return "Its risks are as they were published."
@@ -99,10 +99,10 @@ def _training_prevalence(run: Run, model: str, event: Event) -> float:
     rows_by_class = run.frame(tables.CLASS_COUNTS, target=event.target.name).set_index("class")["rows"]
     if not rows_by_class.sum():
         return math.nan
-    if event.horizon is None:
-        return rows_by_class[event.label] / rows_by_class.sum()
-    # The counts leave out the censored. The observed risk does not, but it describes the tested table.
-    return math.nan if run.external else run.event_metric(model, event, "observed_risk").value
+    # The observed risk describes the tested table, so in an external test it says nothing of the training rows.
+    observed_risk = math.nan if run.external else run.event_metric(model, event, "observed_risk").value
+    share_of_counts = rows_by_class[event.label] / rows_by_class.sum()
+    return run.censoring.prevalence(share_of_counts=share_of_counts, observed_risk=observed_risk)
 
 
 def results(run: Run) -> Iterator[Block]:
@@ -209,7 +209,7 @@ def _threshold_rows(run: Run, model: str, event: Event) -> list[list[Cell]]:
 
 
 def cut_offs(run: Run) -> Iterator[Block]:
-    """The cut-offs that the run chose for published scores that give no risks. The Methods have those of the config."""
+    """The cut-offs that the run chose for published scores that give no risks. The Methods give any fixed cut-off."""
     for model in run.models:
         if run.gives_risks(model) or run.config["models"][model].get("cut") is not None:
             continue

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 FAITHFUL_AGREEMENT = 0.9
 PLANES_SHOWN = 8
 REGIONS_SHOWN = 20
-# An inequality with more terms than the first number is cut to the second.
+# An inequality with more than `MOST_TERMS_IN_FULL` terms is cut to its first `TERMS_IN_AN_EXCERPT`.
 MOST_TERMS_IN_FULL = 24
 TERMS_IN_AN_EXCERPT = 5
 # A region that covers less of the map than this has no room for its number.
@@ -85,7 +85,7 @@ def _with_labels(run: Run, rule: Rule) -> Rule:
 
 
 def _inequality(rule: Rule) -> str:
-    """Write a rule out, or the start of one that no one would read. That says so, as it is no rule by itself."""
+    """Return the inequality. If it is too long, return its first terms, marked as incomplete."""
     if len(rule.terms) <= MOST_TERMS_IN_FULL:
         return str(rule)
     excerpt = rule.left_side(TERMS_IN_AN_EXCERPT)
@@ -103,7 +103,7 @@ def _regions_table(run: Run, model: str, target: Target) -> Table:
         by_class = region.set_index("class")["count"].reindex(target.classes, fill_value=0)
         counts = [Number(count, ".0f") for count in by_class.tolist()]
         rows.append([int(number), signs, predicted, *counts])
-        if not counts[-1].is_known:
+        if any(not count.is_known for count in counts):
             has_withheld_counts = True
 
     agreement = run.row(tables.RULE_AGREEMENT, model=model, target=target.name)["agreement"]
@@ -177,6 +177,7 @@ def _edges(centres: np.ndarray) -> np.ndarray:
 def _fill(axes: Axes, inside: np.ndarray, x_edges: np.ndarray, y_edges: np.ndarray, colour: str, label: str) -> None:
     """Colour the cells under a mask, with one box for each run of neighbours in a row."""
     # With an empty cell added at both ends of each row, the mask changes exactly twice for each run.
+    # The row 1 1 0 1 becomes 0 1 1 0 1 0, which changes at edges 0, 2, 3 and 4: its runs are 0–2 and 3–4.
     padded = np.pad(inside, ((0, 0), (1, 1)))
     change_rows, change_edges = np.nonzero(np.diff(padded, axis=1))
     rows = change_rows[::2]

@@ -18,7 +18,7 @@ USEFUL_AUC = 0.7
 WIDEST_PRECISE_INTERVAL = 0.2
 # A difference in AUC of this size would be a reason to prefer one model to another.
 WORTHWHILE_GAIN = 0.05
-# With fewer patients than this in the smallest class, nothing can be told.
+# A sample with fewer patients than this in its smallest class is always too small.
 FEWEST_CASES = 10
 # The usual minimum for an external validation.
 CASES_TO_VALIDATE = 100
@@ -100,7 +100,7 @@ def _tested_cases(run: Run, target: Target) -> int:
 
 
 def _could_hide_a_difference(run: Run, model: str, target: Target) -> bool:
-    """Whether the model was not shown to differ from logistic regression, though it may do so by much, either way."""
+    """Whether the AUC difference from logistic regression is not significant, yet could be large either way."""
     comparison = run.against_logistic(model, target)
     if not comparison:
         return False
@@ -132,6 +132,7 @@ def _riley_row(run: Run, model: str, target: Target) -> Row:
     reached = run.row(tables.SAMPLE_SIZE, model=model, target=target.name)
     if reached:
         return reached
+    # The planned size assumes no model's AUC, so its row names no model.
     return run.row(tables.SAMPLE_SIZE, model="", target=target.name)
 
 

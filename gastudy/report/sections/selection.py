@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 FEATURES_SHOWN = 20
 STEPS_SHOWN = 25
-# A measurement that this share of the fits chose is named as one that the selection agrees on.
+# A measurement that this share of the fits chose is named in the table of stability.
 USUALLY_CHOSEN = 0.8
 INNER_LOSS_AXIS = "Inner loss (search score)"
 INNER_LOSS_NOTE = "Inner loss is the search's own score, from inner folds of the training rows, and is not performance."

@@ -42,14 +42,15 @@ DIRECTION_BARS = {
 def effects(run: Run, model: str) -> pd.DataFrame:
     """Return a model's rows of sensitivity.csv, strongest input first, without the inputs that it ignores.
 
-    Two columns are added. `input` names the measurement and its level. `strength` is the mean |d| per standard
-    deviation of the shift, which puts numbers and categories on one scale.
+    Two columns are added. `input` names the measurement and its level. `strength` is mean |d| per standard
+    deviation of the shift, where d is the change in a class's probability when the input is shifted. That puts numbers
+    and categories on one scale. The table's `per_sd` is `overall` per standard deviation, so their ratio converts.
     """
     table = run.frame(tables.SENSITIVITY, model=model)
     if table.empty:
         return pd.DataFrame(columns=["target", "class", "feature", "input", "strength", "direction"])
     table = table[table["overall"] > 0]
-    # One of several formulas of a column cannot move alone, so it has no effect of its own to show.
+    # Features that are derived from the same column change together, so none has an effect of its own to show.
     table = table[~table["feature"].isin(_tied_features(run, model))]
 
     labels = table["feature"].map(run.label).astype(str)

@@ -47,15 +47,15 @@ def against_baselines(run: Run) -> Iterator[Block]:
 
 
 def _is_shown_against_baseline(run: Run, comparison: Row) -> bool:
-    # A pair that the user named has a table of its own. In format 1 this cell is NaN, which would count as true.
+    # A pair that the user named has a table of its own. In format 1 the cell is NaN, hence `is True`.
     if comparison["named"] is True:
         return False
     if comparison["baseline"] != "majority":
         return True
-    if comparison["metric"] == "auc":  # That is the test against guessing.
+    if comparison["metric"] == "auc":  # The table of `against_guessing` has this comparison.
         return False
-    # The majority's accuracy is no fair mark in an external table, whose majority may be another class, or for a
-    # threshold that does not aim at accuracy.
+    # Comparing accuracy with the majority baseline is unfair in an external table, whose commonest class may differ,
+    # and for a threshold that does not aim at accuracy.
     return not run.external and not run.has_own_threshold(run.targets[0])
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Table
-from gastudy.report.run import Run
+from gastudy.report.run import FINAL_FIT_REPEAT, Run
 from gastudy.report.wording import sentences
 from gastudy.study.runfolder import tables
 
@@ -19,11 +19,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 TESTED_FITS_SHOWN = 10
-# The tables file the model that was refitted on all rows under this repeat.
-FINAL_FIT_REPEAT = 0
 # The stages of curves.csv in which a classifier evolves. A selector's stage is "masks".
 CLASSIFIER_STAGES = ("weights", "planes", "items")
-# The names of a genetic selection's two searches. Format 1 ran two others.
+# The names of a genetic selection's two searches. Format 1 ran two different searches.
 MASK_SEARCHES = ("panels", "products")
 FORMAT_1_MASK_SEARCHES = ("masks (linear)", "masks (network)")
 

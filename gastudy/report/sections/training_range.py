@@ -15,7 +15,7 @@ FEATURES_SHOWN = 5
 
 
 def outside(run: Run) -> Iterator[Paragraph]:
-    """For each model of the verdict, the measurements that left its range, with those of the most patients first."""
+    """For each model of the verdict, the measurements with values outside its training range, commonest first."""
     if run.external is None:
         return
     for model in dict.fromkeys(model for model, _ in run.subjects):

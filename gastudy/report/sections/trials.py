@@ -73,8 +73,7 @@ def _trials_note(run: Run) -> str:
     note = []
     if run.scheme["cross_validated"]:
         note.append("A trial is one repeat of cross-validation; sizes and times are per fit.")
-    if run.is_multi_label:
-        note.append("Figures are averaged over the labels.")
+    note.append(run.layout.averaging_note)
     note.append("Search is the time spent choosing inputs.")
     if any(run.entries[model]["type"] == "hyperplane" for model in run.models):
         note.append("In a hyperplane network, layer 1 holds the planes and layer 2 the regions.")

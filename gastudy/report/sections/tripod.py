@@ -12,7 +12,7 @@ from gastudy.report.sections.methods import threshold_in_words
 from gastudy.report.wording import counted, listed, sample_in_words, sentences
 from gastudy.study.runfolder import tables
 
-# These do not apply to the validation of a saved model.
+# These items do not apply to the validation of a saved model.
 DEVELOPMENT_ITEMS = ("7", "9a", "12a", "12b", "12c", "13")
 # The topics of the items that are left to the author, unless `_optional_answers` has them.
 AUTHOR_ITEMS = {
@@ -77,7 +77,7 @@ def _optional_answers(run: Run) -> dict[str, str]:
 
 
 def _standard_answers(run: Run) -> list[ChecklistRow]:
-    """Answer the items that every run can."""
+    """Answer the items that need no optional table."""
     columns_left_out = counted(len(run.data["left_out"]), "column")
     candidates = counted(len(run.features), "candidate")
     predicted_by = "saved model" if run.is_frozen else "models fitted on the training rows"

@@ -1,7 +1,6 @@
 """The verdict: a few questions about one model, answered in plain words. docs/reports.md states the rules."""
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -41,30 +40,7 @@ def verdict(run: Run) -> Iterator[Paragraph]:
             if judgement is not None:
                 judgements[target] = judgement
         if judgements:
-            yield _paragraph(run, question, judgements)
-
-
-def _paragraph(run: Run, question: str, judgements: dict[Target, Judgement]) -> Paragraph:
-    if run.is_multi_label:
-        return Paragraph(_labels_by_answer(run, judgements), "verdict", question)
-    (judgement,) = judgements.values()
-    return Paragraph(judgement.reasons, "verdict", f"{question} {judgement.word}.")
-
-
-def _labels_by_answer(run: Run, judgements: dict[Target, Judgement]) -> str:
-    """Return, for example, "Yes for LAD (AUC 0.81) and RCA (AUC 0.77). Not shown for LCX (AUC 0.55)."."""
-    labels_by_answer = defaultdict(list)
-    for target, judgement in judgements.items():
-        figure = f" ({judgement.figure})" if judgement.figure else ""
-        labels_by_answer[judgement.word, judgement.because].append(f"{run.label(target.name)}{figure}")
-
-    all_labels = run.labels(target.name for target in run.targets)
-    parts = []
-    for (word, because), labels in labels_by_answer.items():
-        which = "(all labels)" if labels == all_labels else f"for {listed(labels, most=None)}"
-        reason = f": {because}" if because else ""
-        parts.append(f"{word} {which}{reason}.")
-    return sentences(*parts)
+            yield run.layout.verdict_paragraph(question, judgements)
 
 
 def _against_guessing(run: Run, model: str, target: Target) -> Judgement:
@@ -78,7 +54,7 @@ def _against_guessing(run: Run, model: str, target: Target) -> Judgement:
         reasons = sentences(opening, classification.reasons, permutation_test.sentence)
     else:
         word = "Not shown"
-        # Alone, an interval above 0.5 would have shown a signal.
+        # An interval above 0.5 fails to show a signal only because of the correction for multiple tests.
         multiplicity = ", given how much was tested" if auc.low > CHANCE_AUC else ""
         luck = f"That could be luck{multiplicity}; guessing scores 0.5."
         reasons = sentences(opening, luck, classification.reasons, permutation_test.sentence, _signals(run, target))
@@ -193,7 +169,7 @@ def _measurements(run: Run, model: str, target: Target) -> Judgement | None:
     """Say how many measurements the model uses, and how steadily it chooses them."""
     if run.is_frozen or not run.beats_guessing(model, target):
         return None
-    if run.is_fixed(model):
+    if run.has_given_inputs(model):
         given = run.measurements(run.offered(model))
         return Judgement(f"{len(given):,}, fixed in advance", f"The config names {_short_list(run, given)}.")
 

@@ -1,4 +1,8 @@
-"""The three zones, and whether a required sensitivity or specificity was reached in held-out patients."""
+"""The three zones of risk, and whether a required sensitivity or specificity (an aim) was reached in held-out patients.
+
+Patients are ruled out below one bound, ruled in above another, and undecided in between. A bound is None if the config
+did not ask for it. A rule-out bound of 0, or a rule-in bound of 1, leaves its zone empty.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -35,7 +39,7 @@ RULING_IN = Side(ZONE_NAMES[RULE_IN], "in", 1.0, "specificity", "non-cases", "sh
 
 
 class Aim(NamedTuple):
-    """A required sensitivity or specificity, the one that was reached, and whom it is a share of."""
+    """A required sensitivity or specificity and the value that was reached. `among` is "cases" or "non-cases"."""
 
     metric: str
     required: float
@@ -78,7 +82,7 @@ def threshold_answer(run: Run, model: str, target: Target) -> Judgement | None:
 
 
 def rule_out_answer(run: Run, model: str, target: Target) -> Judgement | None:
-    """For the verdict: whom the model rules out, and the cases that it misses so."""
+    """For the verdict: whom the model rules out, and the cases among them."""
     zones = run.zones(model, target)
     return _zone_answer(run, model, target, RULING_OUT, zones.rule_out_below, zones.sensitivity)
 
@@ -124,7 +128,7 @@ def _against_bound(risk: Number, bound: float, side: Side) -> str:
 
 
 def warnings(run: Run) -> Iterator[Paragraph]:
-    """Name each final model that keeps an aim only by deciding nothing."""
+    """Name each final model that meets an aim only by calling everybody positive, or by an empty zone."""
     for target in run.targets:
         for model in run.models:
             zones = run.zones(model, target)

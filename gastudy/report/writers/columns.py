@@ -74,7 +74,7 @@ def _printed_width(text: str) -> float:
 
 
 def _fit(table: Table, page_width: int, ruler: Ruler) -> list[TablePart]:
-    """Split a table that is too wide. Its intervals go under their values, if that makes fewer parts."""
+    """Split a table that is too wide. Intervals go under their values if the table then needs fewer parts."""
     parts = _split(table, page_width, ruler)
     if len(parts) == 1:
         return parts

@@ -13,7 +13,7 @@ from gastudy.report.writers.columns import fit_page
 
 # An interval, which must not be broken, or the mention of a table or figure, which becomes a link.
 INTERVAL_OR_MENTION = re.compile(rf"([\d.]+–[\d.]+|{MENTION.pattern})")
-# It is shown under the verdict too, as a journal shows a graphical abstract.
+# This figure is shown under the verdict too, as a journal shows a graphical abstract.
 LEAD_FIGURE = "panel_curve"
 
 

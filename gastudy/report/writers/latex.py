@@ -78,8 +78,8 @@ CJK_SCRIPTS = r"""\IfFontExistsTF{Noto Serif CJK SC}{\newfontfamily\cjk{Noto Ser
 def to_latex(blocks: Sequence[Block], figure_folder: str) -> str:
     """Return the document; figures are included from PNG files in `figure_folder`."""
     parts = []
-    for position, block in enumerate(blocks):
-        starts_supplement = position > 0 and isinstance(block, Heading) and block.level == 1
+    for block in blocks:
+        starts_supplement = isinstance(block, Heading) and block.starts_supplement
         page_break = SUPPLEMENT if starts_supplement else ""
         parts.append(page_break + _block(block, figure_folder))
     body = _with_references("\n\n".join(parts), blocks)
@@ -158,7 +158,7 @@ def _longtable(table: Table, widths: list[float]) -> str:
     if table.caption:
         lines = [begin, rf"\caption{{{_escape(table.caption)}}}\label{{table:{table.name}}}\\"]
     else:
-        # longtable counts every table, so a part that continues one gives its number back.
+        # longtable counts every table, so the counter is stepped back before a part that only continues a table.
         lines = [UNCOUNT + begin]
 
     header = f"\\toprule\n{_row(table.columns)}\n\\midrule"

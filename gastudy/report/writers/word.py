@@ -58,11 +58,11 @@ def to_docx(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> bytes:
     _set_up_styles(document)
     _set_up_page(document)
 
-    for position, block in enumerate(blocks):
+    for block in blocks:
         match block:
             case Heading():
                 heading = document.add_heading(block.text, block.level - 1)
-                if block.level == 1 and position > 0:
+                if block.starts_supplement:
                     heading.paragraph_format.page_break_before = True
             case Paragraph():
                 _add_text(document, block.lead, block.text, "Note" if block.tone == "note" else "Normal")
@@ -154,7 +154,7 @@ def _add_grid(document: Document, table: Table, widths: list[float]) -> None:
 
         for position, (cell, value) in enumerate(zip(row.cells, values, strict=True)):
             paragraph = cell.paragraphs[0]
-            paragraph._p.style = style_id  # By name, each cell would search all the styles.
+            paragraph._p.style = style_id  # Setting the style by name would search all styles for each cell.
             paragraph.add_run(str(value))
             if numeric[position]:
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
