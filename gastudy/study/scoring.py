@@ -115,6 +115,8 @@ class Tested:
         What its metrics come from. A fixed model's predictions make one test set.
     rows : int array
         The position of each of those predictions in the scored cohort.
+    line_positions : int array
+        The position of each of those predictions in `Predictions.lines`. A fixed model's are reordered and may repeat.
     on_splits : HeldOut
         Its predictions fold by fold, which for a fitted model are `held_out` itself.
     """
@@ -123,6 +125,7 @@ class Tested:
     target: Target
     held_out: HeldOut
     rows: np.ndarray
+    line_positions: np.ndarray
     on_splits: HeldOut
 
     def to_pair_with(self, other: "Tested") -> HeldOut:
@@ -204,16 +207,19 @@ class Predictions:
                 key = (model, target.name)
                 if key not in line_positions:
                     continue
-                lines = self.lines.iloc[line_positions[key]]
+                own_lines = line_positions[key]
+                lines = self.lines.iloc[own_lines]
                 held_out = held_out_of(lines, target, self.cross_validated, self.by_centre, self.prevalence)
                 rows = pd.Index(self.cohort.rows).get_indexer(lines["row"])
                 if model in self.fixed:
                     as_one_set, positions = held_out.as_one_test_set(rows)
                     if self.prevalence is not None:
                         as_one_set = as_one_set.in_population(target.shares_at(self.prevalence))
-                    tested[key] = Tested(model, target, as_one_set, rows[positions], on_splits=held_out)
+                    tested[key] = Tested(
+                        model, target, as_one_set, rows[positions], own_lines[positions], on_splits=held_out
+                    )
                 else:
-                    tested[key] = Tested(model, target, held_out, rows, on_splits=held_out)
+                    tested[key] = Tested(model, target, held_out, rows, own_lines, on_splits=held_out)
         return tested
 
     def of_target(self, target: Target) -> dict[str, Tested]:

@@ -50,6 +50,21 @@ def test_the_cases_needed_follow_the_exact_binomial_limit():
     assert patients_to_show(0.98, share=0.98) is None
 
 
+@pytest.mark.parametrize("scheme", ["cv", "holdout"])
+def test_a_published_score_has_the_zones_of_its_own_patients(run, config, scheme):
+    rng = np.random.default_rng(0)
+    risk = rng.uniform(0.01, 0.99, 120).round(3)
+    is_ill = rng.random(120) < risk
+    table = pd.DataFrame({"risk": risk, "age": rng.normal(60, 9, 120), "outcome": np.where(is_ill, "ill", "well")})
+    evaluation = {"scheme": scheme, "repeats": 2, "rule_out": 0.2, "rule_in": 0.8}
+    results = run(config(table, data=ILL, evaluation=evaluation, models={"old": {"type": "column", "column": "risk"}}))
+
+    patients = rows_with(results.predictions, model="old").drop_duplicates("row")
+    observed = (patients["actual"] == "ill").groupby(patients["zone"]).mean()
+    reported = rows_with(results.tables["zones"], model="old").set_index("zone")["risk"]
+    assert reported.to_dict() == approx(observed.to_dict())
+
+
 def test_zones_reach_the_tables_the_card_predict_and_validate(run, cli, config, patients, save):
     table = patients(rows=300, noise=0, shift=1)
     results = run(config(table, data=ILL, evaluation=AIMS, models={"score": {"type": "score"}}))

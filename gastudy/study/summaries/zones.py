@@ -16,13 +16,12 @@ def from_predictions(predictions: Predictions) -> Filled:
     rows: list[Row] = []
     if "zone" in lines:
         for tested in predictions.tested.values():
-            is_own = (lines["model"] == tested.model) & (lines["target"] == tested.target.name)
-            rows += _zone_rows(tested, lines.loc[is_own, "zone"].to_numpy(object))
+            rows += _zone_rows(tested, lines["zone"].iloc[tested.line_positions].to_numpy(object))
     yield tables.ZONES, rows
 
 
 def _zone_rows(tested: Tested, zones: np.ndarray) -> Iterator[Row]:
-    """A row for each zone, even an empty one; none for a model without zones. `zones` names each prediction's."""
+    """A row for each zone, even an empty one; none for a model without zones. `zones` follows `tested.held_out`."""
     if not set(zones) & set(ZONE_NAMES):
         return
     (positive,) = tested.events
