@@ -167,9 +167,8 @@ class Model:
             sentences.append(": ".join([*self.schema.qualifiers(target), performance]))
         published = [name for name, column in self.schema.features.items() if column.is_published]
         if published and self.card:
-            sentences.append(
-                " ".join([f"It is {self.card.entry['method']}.", *formulas_in_words(self.schema, published)])
-            )
+            formulas = " ".join(formulas_in_words(self.schema, published))
+            sentences.append(f"It is {self.card.entry['method']}. {formulas}")
         return [*sentences, *self.notes, NOTICE]
 
     def with_card(self, card: ModelCard) -> "Model":

@@ -162,9 +162,8 @@ def _direction_question(recipe: Recipe, cohort: Cohort, best_auc: float) -> Ques
 @contextmanager
 def answered_in_the_model(comparators: Sequence[str | PublishedRisk]) -> Iterator[None]:
     """An answer that rewrites a published formula belongs to its model, and not under ``data.derive``."""
-    model_of_keys: dict[Keys, str] = {
-        ("derive", one.risk_column): one.model for one in comparators if isinstance(one, PublishedRisk)
-    }
+    published = [one for one in comparators if isinstance(one, PublishedRisk)]
+    model_of_keys: dict[Keys, str] = {("derive", name): one.model for one in published for name in one.derive}
 
     def redirected(answer: Answer) -> Answer:
         model = model_of_keys.get(answer.keys)

@@ -51,9 +51,9 @@ def updates(run: Run) -> dict[str, str]:
 def checklist_answer(run: Run) -> str:
     """For the checklist's items on model updating; empty if nothing was updated."""
     described = [f"{model} ({_refitted(run, model)})" for model in updates(run)]
-    return (
-        f"Refitted, and tested on held-out patients: {listed(described)}{see(table='updating')}." if described else ""
-    )
+    if not described:
+        return ""
+    return f"Refitted, and tested on held-out patients: {listed(described)}{see(table='updating')}."
 
 
 def before_and_after(run: Run) -> Iterator[Block]:
