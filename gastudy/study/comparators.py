@@ -152,9 +152,11 @@ def _direction_question(recipe: Recipe, cohort: Cohort, best_auc: float) -> Ques
         ),
         Answer("if higher values are meant to point to it, and fail to here", ("direction",), "higher"),
     ]
-    if target.is_binary:
-        (other,) = set(target.classes) - {target.positive}
-        answers.append(Answer("if the outcome is coded the other way, under `data:` instead", ("positive",), other))
+    for other in target.classes:
+        if other != target.positive:
+            answers.append(
+                Answer(f"if the outcome to predict is '{other}', under `data:` instead", ("positive",), other)
+            )
     name = recipe.comparator if isinstance(recipe.comparator, str) else recipe.name
     return Question(name, evidence, answers)
 

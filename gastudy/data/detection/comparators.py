@@ -1,14 +1,15 @@
 """The columns of a published score or formula. They need not be features, but are read with the same care."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from gastudy.data.cohort.preparation import Preparation
-from gastudy.data.cohort.schema import lineage
+from gastudy.data.cohort.schema import Schema, lineage
 from gastudy.data.cohort.settings import DataSettings
 from gastudy.data.detection.features import notes_on_codes
 from gastudy.data.detection.odd_values import far_value_notes, find_odd_values, odd_value_questions
 from gastudy.data.detection.proposal import Proposal
+from gastudy.data.files.columns import Column
 
 
 def with_comparators(
@@ -21,17 +22,22 @@ def with_comparators(
         if columns[name].role == "unused":
             columns[name] = replace(columns[name], kind="number")
 
-    sources = dict.fromkeys(source for name in comparators for source in lineage(name, settings.derive))
-    # The features have been searched already.
-    unsearched = [
-        preparation.column(name, "column")
-        for name in sources
-        if columns[name].role == "unused" and name not in settings.derive and not preparation.entry(name).as_is
-    ]
-    findings = find_odd_values([column for column in unsearched if column.kind == "number"])
+    findings = find_odd_values(list(_unsearched_sources(comparators, proposal.schema, preparation, settings)))
     with_codes = {found.column.name: replace(columns[found.column.name], missing=found.missing) for found in findings}
     return Proposal(
         schema=replace(proposal.schema, columns=columns | with_codes, comparators=comparators),
         notes=[*proposal.notes, *notes_on_codes(with_codes), *far_value_notes(findings)],
         questions=[*proposal.questions, *odd_value_questions(findings, settings)],
     )
+
+
+def _unsearched_sources(
+    comparators: Sequence[str], schema: Schema, preparation: Preparation, settings: DataSettings
+) -> Iterator[Column]:
+    """The table's numeric columns behind these, less the features, whose codes are known, and any kept `as_is`."""
+    for name in dict.fromkeys(source for compared in comparators for source in lineage(compared, settings.derive)):
+        if schema.columns[name].role != "unused" or name in settings.derive or preparation.entry(name).as_is:
+            continue
+        column = preparation.column(name, "column")
+        if column.kind == "number":
+            yield column

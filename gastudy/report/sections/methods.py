@@ -245,7 +245,7 @@ def _statistics(run: Run) -> str:
 
 
 def _measures(run: Run) -> Iterator[str]:
-    averaged = "" if run.external else ", computed within each test set and averaged"
+    averaged = "" if run.external else f", computed within each test set and averaged{published.except_fixed(run)}"
     yield f"Discrimination was measured by the area under the ROC curve (AUC){averaged}."
     has_auc_by_class = any(event.filed_under("auc") for event in run.events)
     if has_auc_by_class:
@@ -270,10 +270,14 @@ def _intervals(run: Run) -> Iterator[str]:
         within_repeat = ", taken within one repeat so that repeats do not count as patients"
     yield (
         f"The 95% intervals rest on a variance clustered by patient (DeLong's for the AUC){within_repeat}; "
-        "for proportions and the AUC they are binomial intervals at the effective sample size."
+        f"for proportions and the AUC{published.except_fixed(run)} they are binomial intervals at the effective "
+        "sample size."
     )
     if run.scheme["cross_validated"]:
-        yield "The variance was inflated, because every patient also trains the models that test the others."
+        yield (
+            f"The variance was inflated{published.except_fixed(run)}, because every patient also trains the models "
+            "that test the others."
+        )
 
 
 def _tests(run: Run) -> Iterator[str]:

@@ -42,6 +42,11 @@ def method(run: Run) -> str:
     return sentences(*parts)
 
 
+def except_fixed(run: Run) -> str:
+    """For a sentence of the Methods that holds only of fitted models: the others, in brackets, or nothing."""
+    return f" (except for {listed(run.scored_once)})" if run.scored_once else ""
+
+
 def updates(run: Run) -> dict[str, str]:
     """Each updated model, with the model that applies its formula unchanged."""
     originals = {model: run.entries[model].get("original") for model in run.models}
