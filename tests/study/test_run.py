@@ -12,7 +12,7 @@ from tests.frames import rows_with, rows_without
 HEADERS = {
     "metrics": "model,target,class,subgroup,metric,value,low,high",
     "fits": "model,target,repeat,fold,status,n_train,n_test,n_features,layer1_nodes,layer2_nodes,select_seconds,"
-    "train_seconds,accuracy",
+    "train_seconds,accuracy,n_measurements",
     "predictions": "model,repeat,fold,row,id,group,target,actual,predicted,p_ill,p_well",
     "confusion": "model,repeat,fold,target,actual,predicted,count",
     "selected": "model,target,repeat,fold,feature",
