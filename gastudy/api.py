@@ -1,5 +1,6 @@
 """Running studies from Python and notebooks."""
 
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import pandas as pd
 from gastudy.data.cohort.overview import introduction
 from gastudy.errors import InputError
 from gastudy.model.model import Model
+from gastudy.storage import write_new_file
 from gastudy.study.config.study import Overrides, load_config, table_settings
 from gastudy.study.execution.progress import Narrator, resume_command
 from gastudy.study.execution.workers import run_beside
@@ -172,6 +174,7 @@ def validate_model(
     overrides: Overrides = None,
     *,
     model: str | None = None,
+    save_recalibrated: str | Path | None = None,
     runs_dir: str | Path = "runs",
     quiet: bool = False,
 ) -> StudyResults:
@@ -187,13 +190,20 @@ def validate_model(
         How this table differs from the study's: `{"data.columns.glucose.scale": 18}`.
     model : str, optional
         Which of a run's models; see `load_model`.
+    save_recalibrated : path, optional
+        A new JSON file for the model recalibrated to these patients, which is marked as not yet validated.
     runs_dir : path
         The parent of the run folder.
     quiet : bool
         Do not say on standard error how the table was read.
     """
     validation = Validation.of(load_model(run, model), Path(table), table_settings(overrides), run_of(Path(run)))
-    Narrator(quiet=quiet).say(*introduction(validation.cohort))
+    narrator = Narrator(quiet=quiet)
+    narrator.say(*introduction(validation.cohort))
+    if save_recalibrated:
+        contents = json.dumps(validation.recalibrated_model().to_dict(), indent=1)
+        write_new_file(Path(save_recalibrated), contents.encode())
+        narrator.say(f"Wrote {save_recalibrated}: the recalibrated model, which is not yet validated.")
     return _write_report(validation.write(Path(runs_dir)))
 
 

@@ -59,12 +59,19 @@ def validate(
     table: Annotated[Path, typer.Argument(metavar="TABLE", help="Other patients, with their outcomes.")],
     model: ModelName = None,
     overrides: TableOverrides = None,
+    save_recalibrated: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A new .json file for the model recalibrated to these patients.")
+    ] = None,
     runs_dir: RunsDir = DEFAULT_RUNS_DIR,
 ) -> None:
     """Test a saved model on a new labelled table, with no refitting."""
     from gastudy.api import validate_model
 
-    run_and_summarise(lambda: validate_model(run, table, overrides, model=model, runs_dir=runs_dir))
+    run_and_summarise(
+        lambda: validate_model(
+            run, table, overrides, model=model, save_recalibrated=save_recalibrated, runs_dir=runs_dir
+        )
+    )
 
 
 def export(

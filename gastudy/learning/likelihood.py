@@ -28,12 +28,15 @@ class Likelihood:
     design : array of shape (rows, terms)
     residuals : array of shape (rows, classes - 1)
         Observed minus fitted, times the row's weight.
+    log_likelihood : float
+        Less any penalty.
     """
 
     coefficients: np.ndarray
     covariance: np.ndarray
     design: np.ndarray
     residuals: np.ndarray
+    log_likelihood: float
 
     @classmethod
     def maximise(
@@ -86,7 +89,7 @@ class Likelihood:
                 new_loss, probabilities = loss_and_probabilities(coefficients + step)
             coefficients = coefficients + step
             loss = new_loss
-        return cls(coefficients.reshape(n_outputs, -1), covariance, design, residuals)
+        return cls(coefficients.reshape(n_outputs, -1), covariance, design, residuals, -float(loss))
 
     def sandwich(self, groups: np.ndarray) -> np.ndarray:
         """The cluster-robust covariance, which holds for weighted rows and for several rows of a patient.

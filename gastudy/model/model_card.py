@@ -41,6 +41,10 @@ class ModelCard:
         The model's rows of the calibration table. A file of format 2 has none.
     risk_cuts : list of float
         With follow-up, the risks that divided the risk groups.
+    ingredients : list of dict
+        Further rows of the cohort table, for what its features are computed from. They help to recognise a copy.
+    recalibrated_on : list of list of dict
+        The cohort table of each later cohort to which the model was recalibrated. It then has no `metrics`.
     """
 
     tested_with: str
@@ -53,6 +57,8 @@ class ModelCard:
     is_case_control: bool = False
     calibration_groups: list[Row] = field(default_factory=list)
     risk_cuts: list[float] = field(default_factory=list)
+    ingredients: list[Row] = field(default_factory=list)
+    recalibrated_on: list[list[Row]] = field(default_factory=list)
 
     def metric(self, target: Target, name: str, class_: str = "") -> Measured:
         """A held-out metric, overall or of one class against the rest."""
@@ -78,8 +84,10 @@ class ModelCard:
             interval = f" (95% CI {auc.low:.2f}–{auc.high:.2f})" if auc.low < auc.high else ""
             sentences.append(f"Held-out AUC {auc.value:.2f}{interval}, tested with {self.tested_with}.")
         calibration = self.calibration(target)
-        for label, (slope, intercept) in calibration.items():
-            sentences.append(calibration_in_words(slope, intercept, of=name_of(label) if len(calibration) > 1 else ""))
+        if not self.recalibrated_on:
+            for label, (slope, intercept) in calibration.items():
+                of = name_of(label) if len(calibration) > 1 else ""
+                sentences.append(calibration_in_words(slope, intercept, of))
         if self.entry.get("fixed"):
             # Its risks are those of the population in which it was published.
             return sentences

@@ -6,6 +6,7 @@ the model card's summary, which is all that a bare model file has.
 
 import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,13 +45,14 @@ def refuse_development_patients(
     elif folder:
         _refuse_predicted_ids(tested, model, folder)
 
-    summary = model.card.cohort if model.card else []
-    if matches_summary(tested.cohort, summary):
+    card = model.card
+    summaries = [card.cohort + card.ingredients, *card.recalibrated_on] if card else []
+    if any(matches_summary(tested.cohort, summary) for summary in summaries):
         raise InputError(
-            f"{table.name}: class by class, its means and spreads agree with the development table's too closely for "
-            f"other patients, so these seem to be the same. {advice(section=None)}"
+            f"{table.name}: class by class, its means and spreads agree too closely with those of the patients that "
+            f"the model was fitted to, so these seem to be the same. {advice(section=None)}"
         )
-    return study is not None
+    return study is not None and len(summaries) <= 1
 
 
 def _refuse_the_same_rows(cohort: Cohort, table: Path, model: Model, said: TableSettings) -> None:
@@ -98,6 +100,7 @@ def matches_summary(cohort: Cohort, summary: list[Row]) -> bool:
     """Whether a cohort gives these rows of a cohort table exactly, or too nearly for other patients."""
     if not summary:
         return False
+    cohort = replace(cohort, features=cohort.measurements)
     keys = ["target", "feature", "level", "class"]
     figures = ["n", "missing", "count", "mean"]
     stored = pd.DataFrame(summary).set_index(keys)[figures].astype(float)

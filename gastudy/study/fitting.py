@@ -18,6 +18,7 @@ from gastudy.study.config.recipes import Recipe
 from gastudy.study.execution.workers import TaskFailure, run_here
 from gastudy.study.explanation.fit_tables import explain_fit, tables_to_work_by_hand
 from gastudy.study.fit_record import FitFacts, FitRecord, NamedTables, RecordedCurve
+from gastudy.study.nested_models import nested_tests
 from gastudy.study.panel_curve import panel_tables, tested_points
 from gastudy.study.pipeline import Trained, train
 from gastudy.study.plan import Fit, Study
@@ -85,6 +86,7 @@ def run_fit(study: Study, fit: Fit) -> FitRecord:
 def _fit_on_all_rows(study: Study, recipe: Recipe, fit: Fit) -> FitRecord:
     trained_parts = train(study, recipe, study.cohort, study.seed(fit))
     record = _training_record(recipe, trained_parts, is_final=True)
+    record["tables"]["nested_tests"] = [row for part in trained_parts for row in nested_tests(study, recipe, part)]
     record["model"] = _model_file(study, recipe, trained_parts)
     return record
 

@@ -32,6 +32,7 @@ from gastudy.study.cohort_table import cohort_table
 from gastudy.study.development_patients import refuse_development_patients
 from gastudy.study.explanation.cards import card_tables, earlier_card_risks
 from gastudy.study.manifest import blank_manifest, set_status
+from gastudy.study.recalibration import recalibrated
 from gastudy.study.records import stacked
 from gastudy.study.refusals import check_horizon, check_prevalence
 from gastudy.study.runfolder import tables
@@ -107,7 +108,7 @@ class Validation:
     def write(self, runs_dir: Path) -> Path:
         """Score the patients, and write a run folder."""
         manifest = self._manifest()
-        frames = self._tables()
+        frames = self._tables
         config_text = yaml.safe_dump(self._config(), allow_unicode=True)
         path = create_run_folder(runs_dir, manifest, lambda _: config_text)
         FitStore(path).discard()
@@ -117,6 +118,12 @@ class Validation:
         write_json(path / MANIFEST, manifest)
         return path
 
+    def recalibrated_model(self) -> Model:
+        """The model with its risks fitted to these patients. Raises InputError if they cannot be."""
+        is_case_control = self.settings.prevalence is not None
+        return recalibrated(self.model, self._tables, len(self.cohort.y), is_case_control=is_case_control)
+
+    @cached_property
     def _tables(self) -> Frames:
         """The result tables, in which the validation counts as one tested fit."""
         fit_key = {"model": self.model.name, "repeat": 1, "fold": 1}
@@ -207,7 +214,7 @@ class Validation:
 
     def _development_description(self) -> CohortDescription:
         """The development table as the model card describes it; blank but for the columns if there is no card."""
-        if self.model.card:
+        if self.model.card and self.model.card.data:
             return cast(CohortDescription, self.model.card.data)
         own = self.cohort.description
         blank: Row = {key: [] if isinstance(value, list) else None for key, value in own.items()}

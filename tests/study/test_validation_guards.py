@@ -5,8 +5,9 @@ import shutil
 import numpy as np
 import pytest
 from pytest import approx
+from sklearn.linear_model import LogisticRegression
 
-from gastudy import InputError, validate_model
+from gastudy import InputError, load_model, validate_model
 from gastudy.data.cohort.questions import OpenQuestions
 from gastudy.report.contents import MAIN_TEXT, compose
 from gastudy.report.run import Run
@@ -58,6 +59,15 @@ def test_development_patients_are_found_by_the_best_evidence_at_hand(run, config
         validate(bare, resaved)
     assert validate(bare, resaved, {"data.group": False}).status == "complete"
     assert not validate(bare, other).folder.manifest["rows_compared"]
+
+
+def test_a_published_formula_knows_a_copy_by_its_ingredients(run, config, patients, validate, tmp_path):
+    updated = {"type": "published", "risk": "1 / (1 + exp(b - a))", "update": "slope"}
+    study = run(config(patients(200), data=ILL, models={"updated": updated}))
+    bare = shutil.copy(study.path / "models/updated.json", tmp_path)
+    with pytest.raises(InputError, match="too closely"):
+        validate(bare, patients(200).iloc[3:])
+    assert validate(bare, patients(200, seed=1)).status == "complete"
 
 
 def test_coarse_columns_that_coincide_refuse_nobody(run, config, patients, validate):
@@ -134,3 +144,29 @@ def test_a_sensitivity_analysis_gives_each_ratio_for_one_step(run, config, patie
     first, second = (rows_with(results.tables["equation"], feature="a").iloc[0] for results in (whole, part))
     (ratios,) = (row for name, row in cells.items() if ": a, " in name)
     assert ratios[1].value == approx(np.exp(second["coefficient"] * first["step"]))
+
+
+@pytest.mark.parametrize("positive", ["ill", "well", None])
+def test_the_recalibrated_model_is_saved_as_not_yet_validated(positive, run, config, patients, save, validate, cli):
+    columns = {name: {"label": name.upper(), "unit": "none"} for name in "ab"}
+    study = run(config(patients(200), data={"positive": positive, "columns": columns}, models=EQUATION))
+    local = patients(300, shift=0.7, seed=1)
+    file = save(local, "local.csv")
+    assert cli("validate", study.path, file, "--save-recalibrated", "local.json").code == 0
+
+    before = study.model().predict(local)
+    model = load_model(file.with_suffix(".json"))
+    after = model.predict(local)
+    log_odds = np.log(before[["p_ill"]].to_numpy() / before[["p_well"]].to_numpy())
+    refit = LogisticRegression(C=np.inf, tol=1e-9).fit(log_odds, local["outcome"] == "ill")
+    assert after["p_ill"].tolist() == approx(refit.predict_proba(log_odds)[:, 1], abs=1e-4)
+    assert after["predicted"].equals(before["predicted"])
+    assert model.card.prevalence["outcome"]["ill"] == approx(0.4) and not model.calibrated
+
+    assert "Not yet validated" in cli("predict", "local.json", file).err
+    cli("export", "local.json", "-o", "local.html")
+    assert "Not yet validated" in file.with_suffix(".html").read_text()
+    for seen in (local, patients(200)):
+        with pytest.raises(InputError, match="too closely"):
+            validate(file.with_suffix(".json"), seen.sample(frac=1, random_state=0))
+    assert cli("validate", "local.json", save(patients(150, shift=0.7, seed=2), "third.csv")).code == 0

@@ -41,6 +41,10 @@ class CoxMaximum:
     def covariance(self) -> np.ndarray:
         return np.pad(self.fit.covariance, (0, 1))
 
+    @property
+    def log_likelihood(self) -> float:
+        return self.fit.likelihood.log_likelihood
+
     def sandwich(self, groups: np.ndarray) -> np.ndarray:
         influence = np.zeros((groups.max() + 1, len(self.fit.coefficients)))  # (patients, terms)
         np.add.at(influence, groups, self.fit.influence)

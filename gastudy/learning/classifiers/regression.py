@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
 import numpy as np
 from pydantic import NonNegativeInt, PositiveFloat
@@ -36,8 +36,19 @@ class Maximum(Protocol):
     def covariance(self) -> np.ndarray:
         """The inverse of the information, for the flattened coefficients."""
 
+    @property
+    def log_likelihood(self) -> float:
+        """Its value there."""
+
     def sandwich(self, groups: np.ndarray) -> np.ndarray:
         """The sandwich covariance, which stays valid with row weights and with several rows of a patient."""
+
+
+class MaximumLikelihood(NamedTuple):
+    """What a likelihood-ratio test needs of a fit. `rank` counts the slopes that are not redundant."""
+
+    log_likelihood: float
+    rank: int
 
 
 @dataclass(frozen=True)
@@ -78,6 +89,8 @@ class Regression(Classifier):
     terms_ : Terms
     estimates_ : Estimates or None
         None where no interval would be valid.
+    maximum_ : MaximumLikelihood or None
+        None under a penalty, and for rows that are imputed, weighted or clustered.
     steps_ : array of shape (columns,)
         The rise in each column's term that its ratio is for.
     errors_ : array of shape (columns + 1, outputs)
@@ -188,6 +201,7 @@ class Regression(Classifier):
 
         self.steps_ = ratio_steps(sample, is_logged=self.terms_.is_logged, given=settings["steps"] or {})
         self.estimates_: Estimates | None = None
+        self.maximum_: MaximumLikelihood | None = None
         self.undetermined_ = np.zeros(sample.X.shape[1], dtype=bool)
         if self._is_unpenalised:
             completions = [self.terms_.of(X) for X in sample.imputations] or [terms]
@@ -212,9 +226,14 @@ class Regression(Classifier):
     def _maximum_likelihood(self, designs: list[np.ndarray], sample: Sample) -> tuple[list[Maximum], np.ndarray]:
         """Return a fit for each imputation's design, and which coefficients are undetermined, (outputs, terms + 1).
 
-        If any coefficient is undetermined, the fits that are returned have the weak penalty.
+        If any coefficient is undetermined, the fits that are returned have the weak penalty. `maximum_` is set here,
+        from the fit without it.
         """
         fits = [self._maximise(design, sample, NO_PENALTY) for design in designs]
+        if len(fits) == 1 and self._interval_method(sample) == "wald":
+            rank = len(fits[0].coefficients) * int(np.linalg.matrix_rank(designs[0]))
+            self.maximum_ = MaximumLikelihood(fits[0].log_likelihood, rank)
+
         variances = np.max([np.abs(fit.covariance.diagonal()) for fit in fits], axis=0)
         is_undetermined = variances.reshape(fits[0].coefficients.shape) > LARGEST_STANDARD_ERROR**2
         if is_undetermined.any():

@@ -46,7 +46,7 @@ def about(model: Model) -> About:
     """Describe a model from its own file alone, without its run folder."""
     sentences = [sentence for sentence in model.describe() if sentence not in (NOTICE, *model.notes)]
     tables = []
-    if model.card is not None:
+    if model.card is not None and model.card.metrics:
         tables.append(_performance_table(model, model.card))
     return About(_title(model), NOTICE, _population(model), sentences, tables)
 
@@ -96,7 +96,7 @@ def _title(model: Model) -> str:
 def _population(model: Model) -> str:
     """Which model this is, whom it was made from, and whom it is for."""
     name = f"Model “{model.name}” ({model.type})"
-    if model.card is None:
+    if model.card is None or not model.card.data:
         sentences = [f"{name} does not record how many patients it was made from."]
     else:
         data = model.card.data

@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from gastudy.evaluation.comparisons import holm
 from gastudy.evaluation.level import ALPHA
 from gastudy.report.document import Block, Cell, Paragraph, Table, see
 from gastudy.report.run import Run
-from gastudy.report.wording import METRICS, PValue, difference, listed, sentences, with_interval
+from gastudy.report.wording import METRICS, PValue, capital, counted, difference, listed, sentences, with_interval
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 
@@ -26,6 +27,12 @@ ANSWERS: dict[tuple[Direction, Direction], str] = {
     ("lower", "unclear"): "No, it is worse",
     ("lower", "higher"): "No, it is worse",
 }
+# By the `test` column of nested_tests.csv.
+TEST_NAMES = {
+    "likelihood_ratio": "the likelihood-ratio test",
+    "wald": "Wald's test",
+    "robust_wald": "Wald's test with a sandwich variance by patient",
+}
 
 
 class NamedPair(NamedTuple):
@@ -39,23 +46,62 @@ class NamedPair(NamedTuple):
         The words that name the target, if there are several.
     differences : dict
         By metric, the row of the table of comparisons. There is always one for the AUC.
+    nested : dict
+        If one model extends the other, the row of the table of nested tests, with its `p_adjusted`; else empty.
     """
 
     first: str
     second: str
     about: str
     differences: dict[str, Row]
+    nested: Row
 
 
 def verdict(run: Run) -> Iterator[Paragraph]:
     """One question and its answer for each pair."""
     for pair in _pairs(run):
+        if pair.nested:
+            yield _nested_verdict(run, pair)
+            continue
         reasons = [f"{pair.first} minus {pair.second}: {_differences_in_words(pair)}."]
         could_be_luck = any(row["p"] < ALPHA <= row["p_adjusted"] for row in pair.differences.values())
         if could_be_luck:
             reasons.append("The intervals do not allow for how many pairs were compared; the answer does.")
         question = f"Is {pair.first} better than {pair.second}{pair.about}?"
         yield Paragraph(sentences(*reasons), "verdict", f"{question} {_answer(pair)}.")
+
+
+def _nested_verdict(run: Run, pair: NamedPair) -> Paragraph:
+    """The test says whether the added terms matter, and the held-out differences say how much."""
+    test = pair.nested
+    reasons = [f"{capital(_test_in_words(run, test))}."]
+    if test["p"] < ALPHA <= test["p_adjusted"]:
+        reasons.append("That could be luck, given how many pairs were tested.")
+    reasons.append(
+        f"How much, as {pair.first} minus {pair.second} on held-out patients: {_differences_in_words(pair)}."
+    )
+
+    answer = "Yes" if test["p_adjusted"] < ALPHA else "Not shown"
+    losing: Direction = "lower" if test["model"] == pair.first else "higher"
+    if answer == "Yes" and _direction(pair, "auc") == losing:
+        answer = "In the fit, but it ranks held-out patients worse"
+    question = f"Is anything gained by adding {_added_in_words(run, test)} to {test['baseline']}{pair.about}?"
+    return Paragraph(sentences(*reasons), "verdict", f"{question} {answer}.")
+
+
+def _added_in_words(run: Run, test: Row) -> str:
+    return listed([*run.labels(test["added"]), *(f"a curve for {label}" for label in run.labels(test["curved"]))])
+
+
+def _test_name(test: Row) -> str:
+    pooling = ", pooled over imputations (D1)" if test["imputations"] > 0 else ""
+    return f"{TEST_NAMES[test['test']]}{pooling}"
+
+
+def _test_in_words(run: Run, test: Row) -> str:
+    rows = "the development rows" if run.external else "all rows"
+    degrees = counted(int(test["degrees"]), "degree of freedom", "degrees of freedom")
+    return f"on {rows}, {PValue(test['p']).stated} by {_test_name(test)}, with {degrees}"
 
 
 def _answer(pair: NamedPair) -> str:
@@ -79,6 +125,10 @@ def added_value(run: Run) -> Iterator[Block]:
         return
     clauses = [f"{pair.first} minus {pair.second}{pair.about} was: {_differences_in_words(pair)}" for pair in pairs]
     yield Paragraph(f"On the same held-out patients{see(table='added_value')}, {'; '.join(clauses)}.")
+    for pair in pairs:
+        if test := pair.nested:
+            addition = f"adding {_added_in_words(run, test)} to {test['baseline']}{pair.about}"
+            yield Paragraph(f"For {addition}, {_test_in_words(run, test)}.")
     yield _table(pairs)
 
 
@@ -113,14 +163,21 @@ def method(run: Run) -> str:
     names = list(dict.fromkeys(f"{pair.first} with {pair.second}" for pair in _pairs(run)))
     if not names:
         return ""
-    return (
+    tests = list(dict.fromkeys(_test_name(pair.nested) for pair in _pairs(run) if pair.nested))
+    return sentences(
         f"We compared {listed(names)} on the same held-out patients, with variances from the paired differences "
-        "(DeLong's, for the AUC)."
+        "(DeLong's, for the AUC).",
+        f"Where one model extends another, its added terms were tested by {listed(tests)}." if tests else "",
     )
 
 
 def _pairs(run: Run) -> list[NamedPair]:
     """The named pairs whose AUCs could be compared."""
+    tests = run.rows(tables.NESTED_TESTS)
+    nested = {}
+    for test, p_adjusted in zip(tests, holm([test["p"] for test in tests]), strict=True):
+        nested[test["target"], frozenset([test["model"], test["baseline"]])] = test | {"p_adjusted": p_adjusted}
+
     pairs = []
     for target in run.targets:
         by_models: defaultdict[tuple[str, str], dict[str, Row]] = defaultdict(dict)
@@ -129,7 +186,8 @@ def _pairs(run: Run) -> list[NamedPair]:
                 by_models[row["model"], row["baseline"]][row["metric"]] = row
         for (first, second), differences in by_models.items():
             if "auc" in differences:
-                pairs.append(NamedPair(first, second, run.about(target), differences))
+                test = nested.get((target.name, frozenset([first, second])), {})
+                pairs.append(NamedPair(first, second, run.about(target), differences, test))
     return pairs
 
 

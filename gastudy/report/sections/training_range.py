@@ -26,8 +26,8 @@ def outside(run: Run) -> Iterator[Paragraph]:
         clauses = [_clause(run, row, run.external["n_groups"]) for row in rows[:FEATURES_SHOWN]]
         yield Paragraph(
             sentences(
-                f"Some validation patients lay outside the range on which {model} was trained, so their risks are "
-                f"extrapolated: {listed(clauses, most=None)}.",
+                f"Some validation patients lay outside the development cohort's range, so {model} extrapolates for "
+                f"them: {listed(clauses, most=None)}.",
                 rest_in(tables.OUTSIDE_RANGE, len(clauses), len(rows), "measurements"),
             )
         )

@@ -52,6 +52,9 @@ def _against_guessing(run: Run, model: str, target: Target) -> Judgement:
     if run.beats_guessing(model, target):
         word = "Not confirmed by the permutation test" if permutation_test.contradicts_signal else classification.word
         reasons = sentences(opening, classification.reasons, permutation_test.sentence)
+    elif run.external and auc.high < CHANCE_AUC:
+        word = "No"
+        reasons = sentences(opening, "It ranks these patients the wrong way round.", classification.reasons)
     else:
         word = "Not shown"
         # An interval above 0.5 fails to show a signal only because of the correction for multiple tests.

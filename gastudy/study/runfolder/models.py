@@ -125,12 +125,13 @@ def model_card(
             "fixed": entry.get("fixed", False),
         },
         data=_description_for(model, manifest),
-        metrics=_json_rows(overall_metrics.drop(columns=["model", "subgroup"])),
-        class_counts=_json_rows(class_counts[["target", "class", "rows", "patients"]]),
-        cohort=_json_rows(cohort[cohort["feature"].isin(model.schema.features)]),
+        metrics=json_rows(overall_metrics.drop(columns=["model", "subgroup"])),
+        class_counts=json_rows(class_counts[["target", "class", "rows", "patients"]]),
+        cohort=json_rows(cohort[cohort["feature"].isin(model.schema.features)]),
+        ingredients=json_rows(cohort[cohort["feature"].isin(set(model.features) - set(model.schema.features))]),
         prevalence=prevalence or _shares_of_rows(class_counts),
         is_case_control=manifest.get("prevalence") is not None,
-        calibration_groups=_json_rows(calibration[calibration["model"] == model.name].drop(columns="model")),
+        calibration_groups=json_rows(calibration[calibration["model"] == model.name].drop(columns="model")),
         risk_cuts=risk_groups.loc[risk_groups["model"] == model.name, "cut"].dropna().tolist(),
     )
 
@@ -157,6 +158,6 @@ def _shares_of_rows(class_counts: pd.DataFrame) -> dict[str, dict[str, float]]:
     return shares
 
 
-def _json_rows(frame: pd.DataFrame) -> list[Row]:
+def json_rows(frame: pd.DataFrame) -> list[Row]:
     """The rows in Python's own types, with None for an empty cell."""
     return json.loads(frame.to_json(orient="records", double_precision=15))

@@ -49,6 +49,10 @@ COMPARISONS = ResultTable(
     f"model baseline target metric difference:float {_LIMITS} p:float p_adjusted:float",
     since_2="named:bool threshold:float",
 )
+NESTED_TESTS = ResultTable(
+    "tables/nested_tests",
+    "model baseline target added:names curved:names test imputations:int chi_square:float degrees:int p:float",
+)
 WITHOUT = ResultTable("tables/without", f"{_MODEL} without:names auc:float {_LIMITS}")
 BEST = ResultTable("tables/best", f"target model auc:float corrected:float {_LIMITS}")
 PERMUTATIONS = ResultTable(

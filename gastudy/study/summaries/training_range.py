@@ -27,11 +27,17 @@ def from_records(records: Records) -> Filled:
     yield tables.OUTSIDE_RANGE, rows
 
 
+def _is_published(model: Model, column: str) -> bool:
+    return column in model.schema.columns and model.schema.columns[column].is_published
+
+
 def outside_training_range(model: Model, cohort: Cohort) -> Iterator[Row]:
     """A row for each number that anyone has outside the model's rounded range. One or two patients are not counted."""
     ranges: dict[str, NumericFeature] = {}
     for part in model.parts:
-        ranges |= {check.column: check.training for check in part.imputer.checks() if isinstance(check, NumberCheck)}
+        numbers = [check for check in part.imputer.checks() if isinstance(check, NumberCheck)]
+        # A published formula's log-odds are no measurement. Its ingredients have checks of their own.
+        ranges |= {check.column: check.training for check in numbers if not _is_published(model, check.column)}
     for name, training in ranges.items():
         if name not in cohort.measurements:
             continue

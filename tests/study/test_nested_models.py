@@ -1,0 +1,88 @@
+"""The test of the terms that one regression adds to another."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy.stats import chi2
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+
+from gastudy.report.run import Run
+from gastudy.report.sections import added_value
+from gastudy.study.runfolder import tables
+from tests.frames import rows_with
+
+COMPARE = {"compare": [["larger", "smaller"]]}
+
+
+def models(added, kind="logistic", **larger):
+    return {"smaller": {"type": kind, "features": ["a"]}, "larger": {"type": kind, "features": ["a", *added]} | larger}
+
+
+def deviance(table, columns):
+    X = pd.get_dummies(table[columns], drop_first=True)
+    fit = LogisticRegression(C=np.inf, tol=1e-10, max_iter=1000).fit(X, table["outcome"])
+    return 2 * log_loss(table["outcome"], fit.predict_proba(X), normalize=False)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_likelihood_ratio_is_scikit_learns_and_answers_the_verdict(n_classes, run, config, patients):
+    table = patients(200, shift=0.6).assign(grade=np.resize(["x", "y", "z"], 200))
+    if n_classes == 3:
+        table.loc[::5, "outcome"] = "other"
+    results = run(config(table, evaluation={"compare": [["smaller", "larger"]]}, models=models(["b", "grade"])))
+    (test,) = results.tables["nested_tests"].to_dict("records")
+    expected = deviance(table, ["a"]) - deviance(table, ["a", "b", "grade"])
+    degrees = 3 * (n_classes - 1)
+    assert (test["chi_square"], test["degrees"]) == (approx(expected, abs=1e-3), degrees)
+    assert test["p"] == approx(chi2.sf(expected, degrees), rel=1e-3)
+    (paragraph,) = added_value.verdict(Run(results.folder))
+    assert paragraph.lead.endswith("Yes." if test["p"] < 0.05 else "Not shown.") and "b and grade" in paragraph.lead
+
+
+@pytest.mark.parametrize(("fault", "name"), [("blanks", "wald"), ("repeated", "robust_wald")])
+def test_imputed_or_clustered_rows_get_the_p_of_the_markers_own_ratio(fault, name, run, config, patients):
+    table = patients(150, shift=0.5)
+    table = table.assign(b=table["b"].mask(table.index % 5 == 0)) if fault == "blanks" else pd.concat([table, table])
+    results = run(config(table, data={"positive": "ill"}, evaluation=COMPARE, models=models(["b"])))
+    (test,) = results.tables["nested_tests"].to_dict("records")
+    of_ratio = rows_with(results.tables["equation"], model="larger", feature="b")["p"].item()
+    assert test["test"] == name and np.log(test["p"]) == approx(np.log(of_ratio), rel=0.1)
+
+
+def test_cox_models_are_tested_by_their_partial_likelihoods(run, config, followed_patients):
+    table = followed_patients(200).drop(columns=["risk", "site"]).assign(years=lambda t: t["years"] + t.index * 1e-6)
+    data = {"positive": "dead", "time": "years", "horizon": 2}
+    results = run(config(table, data=data, evaluation=COMPARE, models=models(["noise"], "cox")))
+
+    table = table.sort_values("years", ascending=False)
+    is_event = (table["outcome"] == "dead") & (table["years"] <= 2)
+    log_likelihoods = {}
+    for model, terms in results.tables["equation"].query("feature != ''").groupby("model"):
+        score = table[terms["feature"]].to_numpy() @ terms["coefficient"].to_numpy()
+        log_likelihoods[model] = (score - np.logaddexp.accumulate(score))[is_event].sum()
+    expected = 2 * (log_likelihoods["larger"] - log_likelihoods["smaller"])
+    assert results.tables["nested_tests"]["chi_square"].item() == approx(expected, abs=1e-4)
+
+
+def test_only_a_model_with_every_term_of_the_other_is_tested(run, config, patients):
+    table = patients(150, shift=0.6).assign(a=lambda table: np.exp(table["a"]))
+    variants = {"ridge": {"penalty": "ridge"}, "logged": {"log": ["a"]}, "other": {"features": ["b", "noise_0"]}}
+    variants["bent"] = {"features": ["a"], "curved": ["a"]}
+    every = {name: models(["b"], **settings)["larger"] for name, settings in variants.items()}
+    compare = {"compare": [[name, "smaller"] for name in variants]}
+    results = run(config(table, evaluation=compare, models=every | {"smaller": models([])["smaller"]}))
+    (test,) = Run(results.folder).rows(tables.NESTED_TESTS)
+    assert (test["model"], list(test["added"]), list(test["curved"])) == ("bent", [], ["a"])
+
+
+def test_a_marker_is_tested_against_the_published_formula_with_the_same_update(run, config, patients):
+    table = patients(200, shift=0.6)
+    formula = {"type": "published", "risk": "1 / (1 + exp(1 - 2 * a))"}
+    every = {"theirs": formula, "smaller": formula | {"update": "slope"}, "larger": formula | {"add": ["b"]}}
+    compare = {"compare": [["larger", "smaller"], ["larger", "theirs"]]}
+    results = run(config(table, data={"positive": "ill"}, evaluation=compare, models=every))
+    (test,) = results.tables["nested_tests"].to_dict("records")
+    assert test["baseline"] == "smaller"
+    assert test["chi_square"] == approx(deviance(table, ["a"]) - deviance(table, ["a", "b"]), abs=1e-3)
