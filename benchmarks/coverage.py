@@ -3,11 +3,13 @@
 Run as `python -m benchmarks.coverage`. The splits, intervals and tests are the product's own. The models are linear
 discriminants, so their performance on fresh patients has a closed form; features are selected inside each fold.
 With `--defaults` they are the product's default models instead, judged on fresh patients that are drawn.
+With `--equation`, the AUC's interval of a small equation is set against the width that would cover 95%.
 """
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -42,11 +44,12 @@ class Setting:
     prevalence: float = 0.3
     most_records: int = 1
     train_per_class: int | None = None
+    features: int = FEATURES
 
     @property
     def shift(self) -> np.ndarray:
         """The difference between the class means, in standard deviations."""
-        return (np.arange(FEATURES) < INFORMATIVE) * ndtri(self.best_auc) * np.sqrt(2 / INFORMATIVE)
+        return (np.arange(self.features) < INFORMATIVE) * ndtri(self.best_auc) * np.sqrt(2 / INFORMATIVE)
 
 
 SETTINGS = (
@@ -61,10 +64,8 @@ SETTINGS = (
     *(Setting("7 + 7 train × 5", 43, auc, "holdout", train_per_class=7) for auc in (0.5, 0.95)),
     *(Setting("external, as many again", 150, auc, "external", repeats=1) for auc in (0.5, 0.82)),
 )
-OF_DEFAULTS = (
-    Setting("5 × 5 folds", 150, 0.82),
-    *(Setting("5 folds, once", patients, auc, repeats=1) for patients, auc in ((150, 0.5), (150, 0.82), (400, 0.82))),
-)
+OF_DEFAULTS = tuple(Setting("5 × 2 folds", 100, auc, repeats=2, features=10) for auc in (0.5, 0.82))
+OF_EQUATION = tuple(Setting("5 × 5 folds", 400, auc, features=6) for auc in (0.7, 0.8))
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,8 @@ def draw_patients(setting: Setting, rng: np.random.Generator) -> tuple[np.ndarra
     while labels.sum() < FOLDS + (setting.train_per_class or 0) // 2:
         labels = (rng.random(n) < setting.prevalence).astype(int)
     groups = np.repeat(np.arange(n), rng.integers(1, setting.most_records + 1, n))
-    own, shared = rng.standard_normal((len(groups), FEATURES)), rng.standard_normal((n, FEATURES))[groups]
+    own = rng.standard_normal((len(groups), setting.features))
+    shared = rng.standard_normal((n, setting.features))[groups]
     noise = np.sqrt(1 - SHARED_VARIANCE) * own + np.sqrt(SHARED_VARIANCE) * shared
     return noise + labels[groups, None] * setting.shift, labels[groups], groups
 
@@ -101,16 +103,17 @@ def draw_splits(setting: Setting, y: np.ndarray, groups: np.ndarray, rng: np.ran
 
 def fit_models(X: np.ndarray, y: np.ndarray, train: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield each model's weights and offsets, for all the training masks (fits, rows) at once."""
+    n_features = X.shape[1]
     cases, controls = train * y, train * (1 - y)
     case_mean, control_mean = (mask @ X / mask.sum(axis=1, keepdims=True) for mask in (cases, controls))
     residuals = (X - np.where(y[:, None], case_mean[:, None], control_mean[:, None])) * train[:, :, None]
     n_train = train.sum(axis=1)[:, None, None]
-    covariance = (residuals.transpose(0, 2, 1) @ residuals + FEATURES * np.eye(FEATURES)) / (n_train + FEATURES)
+    covariance = (residuals.transpose(0, 2, 1) @ residuals + n_features * np.eye(n_features)) / (n_train + n_features)
     gap = case_mean - control_mean
     rank = np.argsort(np.argsort(-(gap**2) / covariance.diagonal(axis1=1, axis2=2)))
     for n_kept, _ in MODELS:
         kept = rank < n_kept
-        system = np.where(kept[:, :, None] & kept[:, None], covariance, np.eye(FEATURES))
+        system = np.where(kept[:, :, None] & kept[:, None], covariance, np.eye(n_features))
         weights = np.linalg.solve(system, (gap * kept)[:, :, None])[:, :, 0]
         prior = np.log(cases.sum(axis=1) / controls.sum(axis=1))
         yield weights, prior - (weights * (case_mean + control_mean)).sum(axis=1) / 2
@@ -183,12 +186,40 @@ def judge(study: list[Tested]) -> dict[str, Any]:
     }
 
 
+def generators(setting: Setting, studies: int, seed: int) -> Iterator[np.random.Generator]:
+    """Yield a source of random numbers for each study of a setting."""
+    for number in range(studies):
+        yield np.random.default_rng(
+            splits.derive_seed(seed, setting.design, setting.patients, str(setting.best_auc), number)
+        )
+
+
+def measure_width(setting: Setting, studies: int, seed: int = 0) -> dict[str, np.ndarray]:
+    """Judge the AUC's interval of the equation in all features: how many times narrower could it be, and hold 95%?"""
+    true_aucs = []
+    factors = []
+    shares_of_margin = []
+    for rng in generators(setting, studies, seed):
+        equation = run_study(setting, rng)[-1]
+        estimate = auc_estimate(equation.held_out)
+        low, high = estimate.interval()
+        limit = high if equation.true_auc > estimate.value else low
+        true_aucs.append(equation.true_auc)
+        factors.append(estimate.inflation)
+        shares_of_margin.append((equation.true_auc - estimate.value) / (limit - estimate.value))
+    return {
+        "true AUC": np.mean(true_aucs, axis=0),
+        "factor": np.mean(factors, axis=0),
+        "AUC, %": np.mean(np.less_equal(shares_of_margin, 1)),
+        "width / needed": 1 / np.quantile(shares_of_margin, 1 - ALPHA),
+    }
+
+
 def measure(
     setting: Setting, studies: int, seed: int = 0, run: Callable[..., list[Tested]] = run_study
 ) -> dict[str, np.ndarray]:
     """Return the means of `judge` over many studies of one setting."""
-    rng = np.random.default_rng(splits.derive_seed(seed, repr(setting)))
-    results = [judge(run(setting, rng)) for _ in range(studies)]
+    results = [judge(run(setting, rng)) for rng in generators(setting, studies, seed)]
     return {name: np.mean([result[name] for result in results], axis=0) for name in results[0]}
 
 
@@ -199,18 +230,12 @@ def cell(name: str, values: np.ndarray) -> str:
     return f"{100 * values.mean():.1f}" + (f" ({100 * values.min():.1f})" if values.ndim else "")
 
 
-def main() -> None:
-    """Print the table that docs/statistics.md holds."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=500, help="studies a setting")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--defaults", action="store_true", help="test the default models; a study takes seconds")
-    arguments = parser.parse_args()
-    settings, run = (OF_DEFAULTS, run_defaults) if arguments.defaults else (SETTINGS, run_study)
+def print_table(settings: Sequence[Setting], measure_one: Callable[[Setting], dict[str, np.ndarray]]) -> None:
+    """Print a line for each setting as soon as it is measured, and then the mean coverages."""
     results: list[dict[str, np.ndarray]] = []
     for setting in settings:
         with threadpool_limits(1):
-            result = measure(setting, arguments.studies, arguments.seed, run)
+            result = measure_one(setting)
         if not results:
             print(f"| design | patients | {' | '.join(result)} |\n|---|{'--:|' * (len(result) + 1)}")
         print(
@@ -220,6 +245,24 @@ def main() -> None:
     covered = ("AUC, %", "accuracy, %", "difference, %")
     means = (cell(name, np.mean([one[name] for one in results], axis=0)) if name in covered else "" for name in result)
     print(f"| **mean** | | {' | '.join(means)} |")
+
+
+def main() -> None:
+    """Print one of the tables that docs/statistics.md holds."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--studies", type=int, default=500, help="studies a setting")
+    parser.add_argument("--seed", type=int, default=0)
+    table = parser.add_mutually_exclusive_group()
+    table.add_argument("--defaults", action="store_true", help="test the default models, which is slow")
+    table.add_argument("--equation", action="store_true", help="test the width of a small equation's interval")
+    arguments = parser.parse_args()
+    size = {"studies": arguments.studies, "seed": arguments.seed}
+    if arguments.defaults:
+        print_table(OF_DEFAULTS, partial(measure, run=run_defaults, **size))
+    elif arguments.equation:
+        print_table(OF_EQUATION, partial(measure_width, **size))
+    else:
+        print_table(SETTINGS, partial(measure, **size))
 
 
 if __name__ == "__main__":

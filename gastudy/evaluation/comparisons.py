@@ -11,9 +11,6 @@ from gastudy.evaluation.level import ALPHA
 from gastudy.evaluation.metrics import CHANCE_AUC
 
 BOOTSTRAP_SAMPLES = 1000
-# Pairing cancels the luck of the test rows but not that of dealing the folds, which only repeats average away.
-# benchmarks/coverage.py is the simulation behind this further share of one repeat's variance.
-LUCK_OF_FOLDS = 0.5
 # Equal AUCs can differ by this much, having been summed in another order.
 _ROUNDING_ERROR = 1e-12
 
@@ -69,14 +66,18 @@ def _difference_from_exact_value(first: Estimate, second: Estimate) -> Differenc
 
 def _paired_variances(first: Estimate, second: Estimate) -> tuple[Variance, Variance]:
     """The variance of the difference among the patients, and that between the centres."""
-    inflation = first.inflation
-    if not first.design.single_test:
-        inflation *= 1 + LUCK_OF_FOLDS / first.repeats
-    paired = replace(first, influence=first.influence - second.influence, inflation=inflation, bounds=UNBOUNDED)
+    paired = replace(
+        first,
+        influence=first.influence - second.influence,
+        # Two stable models can differ by nothing but noise, so the difference is judged for its own stability.
+        standing=None if first.standing is None or second.standing is None else first.standing - second.standing,
+        design=first.design.paired(),
+        bounds=UNBOUNDED,
+    )
 
     # Two models without errors have a variance of 0, yet may differ. So the variance is at least that of one error,
     # scaled by how differently the models rank the patients.
-    variance_of_one_error = inflation * _rank_disagreement(first.ranks, second.ranks) / first.patients**2
+    variance_of_one_error = paired.inflation * _rank_disagreement(first.ranks, second.ranks) / first.patients**2
 
     degrees_of_freedom = first.degrees_of_freedom
     if first.rows > first.patients:

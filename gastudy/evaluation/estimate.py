@@ -1,12 +1,13 @@
 """A metric with its uncertainty, and the 95% interval that follows. docs/statistics.md gives the reasons."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import betainc, betaincinv, gammaincinv, stdtr, stdtrit
 
+from gastudy.evaluation.instability import instability, training_turnover
 from gastudy.evaluation.level import ALPHA
 
 Bounds = tuple[float, float]
@@ -15,9 +16,17 @@ SHARE = (0.0, 1.0)
 RATIO = (0.0, np.inf)
 UNBOUNDED = (-np.inf, np.inf)
 
-# A tested patient also trains the models that test the others, which correlates the errors of different fits.
-# benchmarks/coverage.py is the simulation behind this factor on the variance.
+# benchmarks/coverage.py is the simulation behind the next four numbers.
+# A tested patient also trains the models that test the others, which correlates the errors of different fits. This is
+# the factor on the variance where the fits are unstable. Fits that agree need none.
 REUSE_INFLATION = 1.6
+# The luck of dealing the folds adds this share to that variance in one repeat. Only repeats average it away.
+LUCK_OF_FOLDS = 0.5
+# One model's own metrics need no more than this, even in a single repeat. A difference does.
+MOST_INFLATION = 2.0
+# The instability from which the whole factor applies. It is below 1 because a sample that flatters a model by chance
+# also makes its fits agree.
+FULLY_UNSTABLE = 0.5
 # Jeffreys's prior adds half an observation to a count.
 _JEFFREYS_PRIOR = 0.5
 # Beyond this many cases, a study to show an aim is not worth naming.
@@ -31,21 +40,35 @@ class Design:
     Attributes
     ----------
     inflation : float
-        The variance of the mean over repeats, as a multiple of the variance within one repeat.
+        The variance of the mean over repeats, as a multiple of the variance within one repeat, if fits are unstable.
+    paired_inflation : float
+        The same for the difference between two models. Pairing cancels the luck of the test rows, not of the folds.
     single_test : bool
         Whether the evidence is no more than that of one test set.
+    turnover : float
+        The share of a training set that the next repeat replaces; 0 if the repeats cannot tell how stable fits are.
     centre_of_patient : ndarray of int, shape (patients,), optional
         Given if whole centres were left out, so that the centres are a sample too.
     """
 
     inflation: float
-    single_test: bool
+    paired_inflation: float
+    single_test: bool = False
+    turnover: float = 0.0
     centre_of_patient: np.ndarray | None = None
 
     @classmethod
-    def cross_validated(cls, centre_of_patient: np.ndarray | None) -> Self:
-        """The design in which every tested patient also trains the models that test the others."""
-        return cls(REUSE_INFLATION, single_test=False, centre_of_patient=centre_of_patient)
+    def cross_validated(cls, fold: np.ndarray) -> Self:
+        """The design in which every patient is tested in each repeat, in folds given as (repeats, patients)."""
+        turnover = training_turnover(fold)
+        n_deals = len(fold) if turnover > 0 else 1
+        inflation = REUSE_INFLATION * (1 + LUCK_OF_FOLDS / n_deals)
+        return cls(min(inflation, MOST_INFLATION), inflation, turnover=turnover)
+
+    @classmethod
+    def by_centre(cls, centre_of_patient: np.ndarray) -> Self:
+        """The design in which each centre is tested once, by the model that the other centres train."""
+        return cls(REUSE_INFLATION, REUSE_INFLATION * (1 + LUCK_OF_FOLDS), centre_of_patient=centre_of_patient)
 
     @classmethod
     def held_out(cls, is_tested: np.ndarray) -> Self:
@@ -59,8 +82,17 @@ class Design:
         overlap = float(np.square(times_tested).sum() / (times_tested.sum() * n_repeats))
         inflation = REUSE_INFLATION * overlap
         if inflation >= 1:
-            return cls(1.0, single_test=True)
-        return cls(inflation, single_test=False)
+            return cls(1.0, 1.0, single_test=True)
+        return cls(inflation, inflation * (1 + LUCK_OF_FOLDS / n_repeats))
+
+    def paired(self) -> Self:
+        """The design as it bears on the difference between two models."""
+        return replace(self, inflation=self.paired_inflation)
+
+    def inflation_for(self, parts: np.ndarray) -> float:
+        """The factor for a metric in which the patients have these parts: from 1 if the fits agree, to `inflation`."""
+        share_needed = min(instability(parts, self.turnover) / FULLY_UNSTABLE, 1)
+        return 1 + share_needed * (self.inflation - 1)
 
 
 class Variance(NamedTuple):
@@ -89,8 +121,6 @@ class Estimate:
         The number of repeats in which the metric is defined. The influence in the others is zero.
     patients, rows : float
         The sample size of one repeat. For a metric that is not a plain share, that of an equally precise share.
-    inflation : float
-        The factor on one repeat's variance: the design's, times any of the metric's own.
     design : Design
     ranks : ndarray of shape (predictions,)
         The order in which the model put the rows of each fold, which tells how alike two models are.
@@ -100,6 +130,11 @@ class Estimate:
         For the test of a paired difference. Finite only where the variance rests on a few patients.
     is_symmetric : bool
         Whether its interval is the value plus or minus a multiple of its standard error, as DeLong's is.
+    own_inflation : float
+        Any factor on the variance that the metric needs beyond the design's.
+    standing : ndarray of shape (repeats, patients x ranked classes), optional
+        Each patient's rank within a repeat, by which an AUC judges how stable the fits are. Its influence would not
+        do, since that also changes with who else is in the fold.
 
     References
     ----------
@@ -117,12 +152,13 @@ class Estimate:
     repeats: int
     patients: float
     rows: float
-    inflation: float
     design: Design
     ranks: np.ndarray
     bounds: Bounds = SHARE
     degrees_of_freedom: float = np.inf
     is_symmetric: bool = False
+    own_inflation: float = 1.0
+    standing: np.ndarray | None = None
 
     @property
     def span(self) -> float:
@@ -134,6 +170,12 @@ class Estimate:
     def is_exact(self) -> bool:
         """Whether the value has no uncertainty, as the AUC of a constant prediction has none."""
         return self.span == 0
+
+    @cached_property
+    def inflation(self) -> float:
+        """The factor on one repeat's variance: what the design needs for fits this unstable, times the metric's own."""
+        parts = self.influence if self.standing is None else self.standing
+        return self.design.inflation_for(parts) * self.own_inflation
 
     @cached_property
     def variance(self) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from gastudy.evaluation.auc import FoldwiseAuc, dense_ranks, foldwise_auc
 from gastudy.evaluation.estimate import SHARE, Bounds, Design, Estimate
 from gastudy.outcome.follow_up import UNCENSORED, FollowUp, Uncensored, observe
-from gastudy.outcome.target import Event
+from gastudy.outcome.target import Event, ranked_classes
 
 # A matrix product can round equal rows differently, so probabilities this close, relatively, count as the same.
 _ROUNDING_ERROR = 1e-11
@@ -162,23 +162,25 @@ class HeldOut:
     @cached_property
     def ranks(self) -> np.ndarray:
         """Each prediction's mid-rank in its fold by the last class's probability, counted from the fold's middle."""
-        rank = dense_ranks(self.probabilities[:, -1], self.fit)
-        rows_of_rank = np.bincount(rank)
-        rows_of_fit = np.bincount(self.fit)
-        middle_of_rank = rows_of_rank.cumsum() - rows_of_rank / 2
-        middle_of_fit = rows_of_fit.cumsum() - rows_of_fit / 2
-        return middle_of_rank[rank] - middle_of_fit[self.fit]
+        return _centred_ranks(self.probabilities[:, -1], self.fit)
+
+    @cached_property
+    def standing(self) -> np.ndarray:
+        """The ranks of each patient's rows within each repeat, added up. The ranked classes stand side by side."""
+        ranks = [_centred_ranks(self.probabilities[:, code], self.repeat) for code in ranked_classes(self.n_classes)]
+        return np.hstack([self.by_patient(of_class) for of_class in ranks])
 
     @cached_property
     def design(self) -> Design:
         """How these patients were tested."""
+        n_rows = self.by_patient(np.ones(self.n_predictions))  # (repeats, patients)
         if not self.cross_validated:
-            is_tested = self.by_patient(np.ones(self.n_predictions)) > 0
-            return Design.held_out(is_tested)
+            return Design.held_out(is_tested=n_rows > 0)
         if self.centre is None:
-            return Design.cross_validated(centre_of_patient=None)
+            # A patient's rows share a fold, so their mean fold is that one.
+            return Design.cross_validated(fold=self.by_patient(self.fit) // np.maximum(n_rows, 1))
         _, first_row_of_patient = np.unique(self.patient, return_index=True)
-        return Design.cross_validated(self.centre[first_row_of_patient])
+        return Design.by_centre(self.centre[first_row_of_patient])
 
     def weight_by_repeat(self, among: np.ndarray | bool = True) -> np.ndarray:
         """Add up the weights of some predictions within each repeat."""
@@ -257,7 +259,6 @@ class HeldOut:
             repeats=int(is_defined.sum()),
             patients=size.patients,
             rows=size.rows,
-            inflation=self.design.inflation,
             design=self.design,
             ranks=self.ranks,
             bounds=bounds,
@@ -306,3 +307,13 @@ class HeldOutEvent(HeldOut):
     def called(self) -> np.ndarray:
         """Whether the model, by its own decision rule, said that the event would happen."""
         return self.predicted == 1
+
+
+def _centred_ranks(score: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """Each row's mid-rank in its group, counted from the group's middle."""
+    rank = dense_ranks(score, group)
+    rows_of_rank = np.bincount(rank)
+    rows_of_group = np.bincount(group)
+    middle_of_rank = rows_of_rank.cumsum() - rows_of_rank / 2
+    middle_of_group = rows_of_group.cumsum() - rows_of_group / 2
+    return middle_of_rank[rank] - middle_of_group[group]

@@ -76,6 +76,7 @@ def auc_estimate(held_out: HeldOut) -> Estimate:
         estimate = held_out.estimate(CHANCE_AUC, row_influence, is_defined, size, (CHANCE_AUC, CHANCE_AUC))
     else:
         estimate = held_out.estimate(auc.value, row_influence, is_defined, size, SHARE)
+    estimate = replace(estimate, standing=held_out.standing)
     if held_out.is_fixed and class_patients.min() >= FEWEST_FOR_DELONG and 0 < auc.value < 1 and estimate.variance > 0:
         return replace(estimate, is_symmetric=True)
     return _allow_for_small_classes(estimate, class_patients[class_patients > 0], held_out.cross_validated)
@@ -160,7 +161,7 @@ def _allow_for_small_classes(auc: Estimate, class_patients: np.ndarray, cross_va
         return auc
     degrees_of_freedom = max(degrees_of_freedom, _FEWEST_DEGREES_OF_FREEDOM)
     variance_of_t = degrees_of_freedom / (degrees_of_freedom - 2)
-    return replace(auc, inflation=auc.inflation * variance_of_t)
+    return replace(auc, own_inflation=variance_of_t)
 
 
 def _harmonic_mean(sizes: list[RepeatSize]) -> RepeatSize:

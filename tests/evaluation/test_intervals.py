@@ -108,7 +108,7 @@ def test_any_predictions_give_an_ordered_interval_or_none(event_of, metrics_of, 
 def test_intervals_cover_the_truth_in_simulation():
     noise, signal = (measure(Setting("", 100, best_auc, repeats=2, most_records=3), 100) for best_auc in (0.5, 0.9))
     for name in ("AUC, %", "accuracy, %"):
-        assert 0.93 <= np.mean([noise[name], signal[name]]) <= 0.99
+        assert 0.93 <= np.mean([noise[name], signal[name]]).round(9) <= 0.99
     assert noise["signal, %"] <= 0.05
     assert signal["signal, %"] >= 0.9
 
