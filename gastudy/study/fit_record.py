@@ -47,15 +47,15 @@ class RecordedCurve(TypedDict):
 class PanelPoint(TypedDict):
     """One panel of a selector's path, tested on a split's test rows.
 
-    `point` is the panel's place on the path, a size or a cost. `ranks` holds, for each class that the AUC needs, the
-    rank of each test row's risk: an AUC needs only the order within a fold.
+    `point` is the panel's place on the path, a size or a cost. `risks` holds, for each class that the AUC needs, each
+    test row's probability. Ranks would give the AUC, but its interval compares the folds' models with each other.
     """
 
     target: str
     point: float
     cost: float | None
     n_features: int
-    ranks: list[np.ndarray]
+    risks: list[np.ndarray]
 
 
 class FitRecord(TypedDict, total=False):

@@ -26,7 +26,7 @@ MOST_STAND_INS_EACH = 3
 
 
 def tested_points(trained: Trained, scored: Cohort, test: np.ndarray) -> Iterator[PanelPoint]:
-    """Fit the classifier on each panel of the path, and yield for each target how it ranks the test rows.
+    """Fit the classifier on each panel of the path, and yield for each target the risks of the test rows.
 
     A point is left out if the classifier refuses its panel, as too wide a one. Without a selector there are none.
     """
@@ -52,14 +52,8 @@ def tested_points(trained: Trained, scored: Cohort, test: np.ndarray) -> Iterato
                 point=point,
                 cost=point if selector.by_cost_ else None,
                 n_features=len(panel),
-                ranks=[_dense_ranks(probabilities[is_scored, code]) for code in ranked_classes(len(target.classes))],
+                risks=[probabilities[is_scored, code] for code in ranked_classes(len(target.classes))],
             )
-
-
-def _dense_ranks(values: np.ndarray) -> np.ndarray:
-    """Ranks from 0, with equal values sharing one."""
-    _, ranks = np.unique(values, return_inverse=True)
-    return ranks
 
 
 def panel_tables(trained: Trained) -> NamedTables:

@@ -38,9 +38,9 @@ def _paths(records: Records) -> defaultdict[tuple[str, str], dict[float, Panels]
     paths: defaultdict[tuple[str, str], dict[float, Panels]] = defaultdict(dict)
     for fit, panels in records.each(fit_record.PANEL_CURVE):
         for panel in panels:
-            # The ranks of every fit are held at once, and take far less memory as arrays than as lists.
+            # The risks of every fit are held at once, and take far less memory as arrays than as lists.
             compact = panel.copy()
-            compact["ranks"] = [np.array(ranks, dtype=np.int32) for ranks in panel["ranks"]]
+            compact["risks"] = [np.array(risks, dtype=float) for risks in panel["risks"]]
             path = paths[fit.model, panel["target"]]
             path.setdefault(panel["point"], []).append(compact)
     return paths
@@ -66,9 +66,9 @@ def _curve(held_out: HeldOut, path: list[Panels], n_candidates: int) -> Iterator
 
 
 def _auc(held_out: HeldOut, panels: Panels) -> Estimate:
-    """The AUC at one point. The panels' ranks are in the order of the model's own predictions, and take their place."""
-    ranks = np.hstack([panel["ranks"] for panel in panels]).T.astype(float)  # (predictions, ranked classes)
-    if ranks.shape[1] == 1:
-        # The one class that is ranked is the second of two, and the first has the opposite order.
-        ranks = np.hstack([-ranks, ranks])
-    return auc_estimate(replace(held_out, probabilities=ranks))
+    """The AUC at one point. The panels' risks are in the order of the model's own predictions, and take their place."""
+    risks = np.hstack([panel["risks"] for panel in panels]).T  # (predictions, ranked classes)
+    if risks.shape[1] == 1:
+        # The one class that is ranked is the second of two.
+        risks = np.hstack([1 - risks, risks])
+    return auc_estimate(replace(held_out, probabilities=risks))
