@@ -93,9 +93,10 @@ def repeated_rows(values: np.ndarray, study_groups: np.ndarray, y: np.ndarray) -
 
 
 def _too_many_equal_rows(values: np.ndarray, study_groups: np.ndarray) -> np.ndarray:
-    """Pairs of equal rows, if far more tested rows have just one twin in the study than its own patients have.
+    """Pairs of twins (equal rows), if the tested rows have twins in the study far more often than chance gives.
 
-    With a few coarse columns, no one pair shows anything, but their number does.
+    With a few coarse columns, one pair shows nothing, but the number of pairs does. The share of tested rows with
+    exactly one twin in the study is compared with the share of study patients who have exactly one twin there.
     """
     n_study = len(study_groups)
     # Rows that are mostly blank are alike for that reason alone.
@@ -126,7 +127,7 @@ def _g_statistic(counts: np.ndarray) -> float:
 
 
 def _shared_measurements(tested: ReadCohort, study: ReadCohort) -> list[np.ndarray]:
-    """Matrices of both tables' rows, the study's first: the features as read, and those with the other numbers.
+    """Matrices of both tables' rows, the study's first: the model's features, with and without the other numbers.
 
     A saved model may read only a few of the columns that the two tables share.
     """

@@ -9,7 +9,7 @@ from gastudy.data.cohort.schema import Schema
 from gastudy.data.cohort.settings import ColumnSettings, DataSettings
 from gastudy.errors import InputError
 
-# This gives a risk of exactly 0 or 1 finite log-odds. Anything further outside that range has none.
+# The margin gives a risk of exactly 0 or 1 finite log-odds. A value further outside 0 to 1 gets missing log-odds.
 _RISK_MARGIN = 1e-9
 
 
@@ -21,7 +21,7 @@ class PublishedRisk(NamedTuple):
 
     @property
     def risk_column(self) -> str:
-        """The column that holds its value, which is the table's own if the formula only names that."""
+        """The column that holds the risk. If the formula is just a column's name, it is that column."""
         return Expression(self.formula).copied or f"risk by {self.model}"
 
     @property
@@ -30,7 +30,7 @@ class PublishedRisk(NamedTuple):
 
     @property
     def derive(self) -> dict[str, str]:
-        """The columns that it adds to a table."""
+        """The formula of each column that is added to the table."""
         risk = f"`{self.risk_column}`"
         log_odds = {self.log_odds_column: f"ln(({risk} + {_RISK_MARGIN}) / (1 - {risk} + {_RISK_MARGIN}))"}
         return log_odds if Expression(self.formula).copied else {self.risk_column: self.formula} | log_odds

@@ -1,4 +1,4 @@
-"""The columns of a published score or formula. They need not be features, but are read with the same care."""
+"""Comparators: columns that are tested as predictions, such as a published score, and need not be features."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

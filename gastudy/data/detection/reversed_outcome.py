@@ -16,11 +16,12 @@ _FOLDS = 5
 
 
 def reversed_outcome_questions(
-    tested: ReadCohort, scores: Sequence[np.ndarray | None], said: TableSettings
+    tested: ReadCohort, scores: Sequence[np.ndarray | None], settings: TableSettings
 ) -> Iterator[Question]:
     """Ask about each target of two classes whose cases clearly have the lower scores.
 
-    For each target, `scores` has what rose with its thresholded class in the study, or None if nothing did.
+    For each target, `scores` has a score for each tested row, which in the study was higher among the cases. It has
+    None for a target without such a score.
     """
     cohort = tested.cohort
     for position, (target, score) in enumerate(zip(cohort.schema.written_targets, scores, strict=True)):
@@ -36,7 +37,7 @@ def reversed_outcome_questions(
             f"(AUC {auc:.2f}). This table may code the outcome the other way."
         )
         as_is = Answer("If it is coded as in the study", ("columns", target.name, "as_is"), True)
-        yield Question(target.name, evidence, [_turned_round(tested, position, said), as_is])
+        yield Question(target.name, evidence, [_turned_round(tested, position, settings), as_is])
 
 
 def simple_scores(study: Cohort, tested: Cohort) -> list[np.ndarray | None]:
@@ -96,16 +97,17 @@ def _mann_whitney(
     ranks = pd.Series(scores[is_compared]).rank().to_numpy()
     auc = (ranks[is_case[is_compared]].mean() - (n_cases + 1) / 2) / n_controls
     rows_per_patient = len(ranks) / len(np.unique(groups[is_compared]))
+    # The Mann-Whitney null variance of an AUC, widened as if each patient's rows were copies.
     variance = rows_per_patient * (len(ranks) + 1) / (12 * n_cases * n_controls)
     return auc, (auc - 0.5) / np.sqrt(variance)
 
 
-def _turned_round(tested: ReadCohort, position: int, said: TableSettings) -> Answer:
+def _turned_round(tested: ReadCohort, position: int, settings: TableSettings) -> Answer:
     """The setting that reads the cases as controls, and the controls as cases."""
     targets = tested.cohort.schema.written_targets
     target = targets[position]
     is_case, is_control = _cases_and_controls(tested.cohort, position)
-    own_name = said.target[position] if said.target else target.name
+    own_name = settings.target[position] if settings.target else target.name
     of_cases = _written_labels(tested, own_name, is_case)
     of_controls = _written_labels(tested, own_name, is_control)
     if target.positive is None:
