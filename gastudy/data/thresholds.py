@@ -118,9 +118,6 @@ FIRST_SPREADSHEET_DAY = 34_700
 LAST_SPREADSHEET_DAY = 51_500
 # Under a name such as `date`, numbers above this are dates. Years and days since entry stay below it.
 MAX_YEAR_OR_DURATION = 3000
-# Dates written as 20240131 lie between the years 1900 and 2100.
-FIRST_COMPACT_DATE = 19e6
-LAST_COMPACT_DATE = 21e6
 # IDs are nearly unique, so each value has at most this many rows on average.
 MAX_ROWS_PER_ID = 2
 # Long IDs have five digits or more, which hardly any instrument gives.

@@ -9,6 +9,7 @@ from gastudy.data import thresholds
 from gastudy.data.detection.names import hints_at
 from gastudy.data.files.cells import NUMBER, QUANTITY, is_text, is_text_or_quantity
 from gastudy.data.files.columns import Column
+from gastudy.data.files.dates import holds_dates
 from gastudy.data.files.labels import caseless
 from gastudy.errors import InputError
 
@@ -212,19 +213,16 @@ def _why_numbers_measure_nothing(column: Column) -> str | None:
     values = whole_numbers(column)
     if values is None:
         return None
-    if values.min() > thresholds.MAX_YEAR_OR_DURATION and hints_at(column.name, "date"):
+    is_named_as_dates = values.min() > thresholds.MAX_YEAR_OR_DURATION and hints_at(column.name, "date")
+    if is_named_as_dates or holds_dates(column):
         return _DATES
     if _are_spreadsheet_days(values):
         return _DAY_COUNTS
 
-    # For speed: a narrow range has no room for IDs, and numbers under eight digits are no compact dates.
-    has_room_for_ids = len(values) <= thresholds.MAX_ROWS_PER_ID * (np.ptp(values) + 1)
-    if not has_room_for_ids and values.max() < 10**7:
+    # For speed: a narrow range has no room for IDs.
+    if len(values) > thresholds.MAX_ROWS_PER_ID * (np.ptp(values) + 1):
         return None
-
     distinct = np.unique(values)
-    if _are_compact_dates(distinct):
-        return _DATES
     if _are_row_numbers(values, distinct, column.name):
         return "row numbers or IDs"
     if _are_padded_or_long_ids(column, values, distinct):
@@ -238,16 +236,6 @@ def _are_spreadsheet_days(values: np.ndarray) -> bool:
         return False
     unrounded = np.unique(values[values % 10 > 0])
     return len(unrounded) > thresholds.MAX_LEVELS_OF_SHORT_LIST
-
-
-def _are_compact_dates(distinct: np.ndarray) -> bool:
-    """Whether whole numbers are dates written as 20240131."""
-    month = distinct // 100 % 100
-    day = distinct % 100
-    has_year = (distinct > thresholds.FIRST_COMPACT_DATE) & (distinct < thresholds.LAST_COMPACT_DATE)
-    has_month = (month >= 1) & (month <= 12)
-    has_day = (day >= 1) & (day <= 31)
-    return bool((has_year & has_month & has_day).all())
 
 
 def _are_row_numbers(values: np.ndarray, distinct: np.ndarray, name: str) -> bool:

@@ -27,6 +27,8 @@ _COMPACT_DATES = (
 # What a spreadsheet adds to such a number: 20,150,817 or 20150817.0.
 _NUMBER_MARKS = re.compile(r"[,. '](?=\d{3}(?!\d))|(?<=\d{4})[.,]00?$")
 _LEAST_COMPACT_DATE = 1_01_1900
+# For speed, about this many of a column's different numbers are tried as dates.
+_SAMPLED_TEXTS = 200
 _NUMBER_OR_MONTH = re.compile(r"(\d+)(?:st|nd|rd|th)?|([a-z]{1,3})[a-z]*")
 _FULL_YEAR = re.compile(r"\d{4}")
 _EPOCH = pd.Timestamp("1970-01-01")
@@ -60,7 +62,8 @@ def holds_dates(column: Column) -> bool:
     if column.kind != "number" or not (column.numbers >= _LEAST_COMPACT_DATE).any():
         return False
     texts = column.distinct(column.is_filled)
-    days = _parsed([_plain(text) for text in texts], ["%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y"])
+    sample = texts[:: 1 + len(texts) // _SAMPLED_TEXTS]
+    days = _parsed([_plain(text) for text in sample], ["%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y"])
     return bool(np.mean(~np.isnan(days)) > 0.5)
 
 

@@ -198,3 +198,10 @@ def test_the_calendar_month_of_a_seasonal_disease_is_no_follow_up_time(clinic, l
     assert "month" in load(table.assign(month=month), positive="sick").features
     assert asked(table.assign(month=3 * month), positive="sick").questions[0].column == "month"
     assert asked(table.assign(months=month), positive="sick").questions[0].column == "months"
+
+
+@pytest.mark.parametrize("layout", ["%Y%m%d", "%d%m%Y"])
+def test_dates_that_are_written_as_numbers_are_no_feature(clinic, load, layout):
+    days = pd.date_range("2015-01-01", periods=12, freq="37D").repeat(5)
+    cohort = load(clinic(60).assign(seen=days.strftime(layout).astype(int)))
+    assert cohort.schema.left_out == {"seen": "dates or times"}
