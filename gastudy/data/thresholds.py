@@ -207,11 +207,9 @@ STRONG_RESEMBLANCE = 0.4
 MILD_RESEMBLANCE_IN_OUTCOME = 0.2
 # A measurement is correlated with others, so it needs more than an ID does before it stands in for one.
 STAND_IN_RESEMBLANCE = 1.5 * STRONG_RESEMBLANCE
-# A column is fixed within groups if at most this share of its variation is left there, as by typing errors...
+# A column or the outcome is fixed within groups if at most this share of its variation is left there, as by typing
+# errors. The resemblance must be strong too, or the column is just as constant between neighbouring groups.
 MAX_VARIATION_OF_FIXED = 0.03
-# ...and more than this share has vanished, so that it is not as constant between neighbouring groups.
-MIN_RESEMBLANCE_OF_FIXED_COLUMN = 0.5
-MIN_RESEMBLANCE_OF_FIXED_OUTCOME = 0.4
 # A patient fixes an age and a sex. A measurement must fix more, since a BMI also fixes a height and a weight.
 MIN_COLUMNS_FIXED_BY_ID = 2
 MIN_COLUMNS_FIXED_BY_STAND_IN = 3

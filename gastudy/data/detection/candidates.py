@@ -320,8 +320,6 @@ def _resemble_as_patients(candidate: Candidate, resemblance: Resemblance) -> boo
     are_many_and_alike = candidate.has_many_groups and is_strong(candidate, resemblance)
     if are_many_and_alike and not _could_be_regions(candidate, resemblance):
         return True
-    if candidate.is_stem:
-        return False
     is_tagged_number = candidate.is_numeric and hints_at(candidate.column.name, "tag")
     return (candidate.is_counter or is_tagged_number) and _are_likely_patients(candidate, resemblance)
 

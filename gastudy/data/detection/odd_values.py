@@ -242,8 +242,6 @@ def _unit_boundary(ordered: np.ndarray) -> float | None:
     positive = ordered[ordered > 0]
     if len(positive) < thresholds.MIN_ROWS_FOR_TWO_UNITS or ordered[0] < 0:
         return None
-    if positive[-1] < thresholds.MIN_UNIT_FACTOR * positive[0]:
-        return None
     logs = np.log(positive)
     # Split at the widest gap that leaves room for a cluster on either side.
     margin = thresholds.MIN_VALUES_IN_CLUSTER - 1

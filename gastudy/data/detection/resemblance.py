@@ -248,11 +248,8 @@ def _bounds_of_chance(within: np.ndarray, between: np.ndarray, overlap: float, n
 
 def _as_resemblance(vanished: np.ndarray, remaining: np.ndarray) -> Resemblance:
     """From the shares of variation that vanish beyond chance, and that remain, in each column of a summary."""
-    hardly_varies = remaining < thresholds.MAX_VARIATION_OF_FIXED
-    is_fixed = hardly_varies & (vanished > thresholds.MIN_RESEMBLANCE_OF_FIXED_COLUMN)
-    outcome = float(vanished[_OUTCOME])
-    if hardly_varies[_OUTCOME] and outcome > thresholds.MIN_RESEMBLANCE_OF_FIXED_OUTCOME:
-        outcome = 1.0
+    is_fixed = (remaining < thresholds.MAX_VARIATION_OF_FIXED) & (vanished > thresholds.STRONG_RESEMBLANCE)
+    outcome = 1.0 if is_fixed[_OUTCOME] else float(vanished[_OUTCOME])
     return Resemblance(outcome, float(vanished[_MEASUREMENTS]), int(np.count_nonzero(is_fixed[_SINGLE_COLUMNS])))
 
 

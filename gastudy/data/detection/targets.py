@@ -21,7 +21,7 @@ def propose_targets(table: SourceTable, settings: DataSettings) -> tuple[Target,
     """The study's targets."""
     names = [table.resolve(name, "data.target") for name in settings.target]
     categorical = {table.resolve(name, "data.categorical") for name in settings.categorical}
-    positives = _declared_positives(settings.positive, names, table)
+    positives = _declared_positives(settings, names, table)
     targets = []
     for name, declared_positive in zip(names, positives, strict=True):
         column = table.column(name)
@@ -33,18 +33,14 @@ def propose_targets(table: SourceTable, settings: DataSettings) -> tuple[Target,
     return tuple(targets)
 
 
-def _declared_positives(declared: dict[str, str] | list[str], names: list[str], table: SourceTable) -> list[str | None]:
+def _declared_positives(settings: DataSettings, names: list[str], table: SourceTable) -> list[str | None]:
     """What ``data.positive`` says of each target. It holds no label, one for all, one for each, or labels by name."""
-    if isinstance(declared, dict):
-        by_target = {table.resolve(name, "data.positive"): label for name, label in declared.items()}
+    if isinstance(settings.positive, dict):
+        by_target = {table.resolve(name, "data.positive"): label for name, label in settings.positive.items()}
         if others := [name for name in by_target if name not in names]:
             raise InputError(f"data.positive names {listing(others)}, but the targets are {listing(names)}.")
         return [by_target.get(name) for name in names]
-    if not declared:
-        return [None for _ in names]
-    if len(declared) == 1:
-        return [declared[0] for _ in names]
-    return list(declared)
+    return [settings.positive_label(index, name, default="") for index, name in enumerate(names)]
 
 
 def _positive_class(column: Column, classes: tuple[str, ...], declared: str | None) -> str | None:
