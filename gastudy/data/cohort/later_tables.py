@@ -175,7 +175,8 @@ def _merge_visits(preparation: Preparation, schema: Schema, settings: TableSetti
     if time is None or schema.horizon is None:
         raise InputError("The study had no follow-up time, so `visits` does not apply. Remove it.")
     (target,) = schema.targets
-    positive = settings.positive_label(0, target.name, default=target.positive or "")
+    (event,) = schema.events
+    positive = settings.positive_label(0, target.name, default=event.label)
     competing = settings.competing or schema.horizon.competing
     preparation.merge_visits(settings.visits, time, target.name, positive, competing)
 
