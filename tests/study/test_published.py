@@ -227,3 +227,9 @@ def test_a_dropped_columns_missing_code_is_no_score(study, prepared):
 def test_a_formula_that_cannot_be_tested_is_refused(prepared, settings, message):
     with pytest.raises(InputError, match=message):
         prepared(ward(80), theirs=THEIRS | settings)
+
+
+def test_a_calculator_needs_labels_only_for_the_tables_own_columns(study, cli, tmp_path):
+    columns = {"age": {"label": "Age", "unit": "years"}, "outcome": {"label": "Outcome"}}
+    results = study(ward(80), {"columns": columns}, theirs={"type": "published", "risk": "age / 110"})
+    assert cli("export", results.path, "--output", tmp_path / "theirs.html").code == 0

@@ -44,7 +44,7 @@ def settings_with_published(settings: DataSettings, risks: Sequence[PublishedRis
     changes = {
         "derive": settings.derive | derive,
         "drop": [*settings.drop, *derive],
-        "columns": settings.columns | dict.fromkeys(derive, ColumnSettings(as_is=True)),
+        "columns": settings.columns | {name: ColumnSettings(label=name, as_is=True) for name in derive},
     }
     return settings.model_copy(update=changes)
 
