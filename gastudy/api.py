@@ -85,7 +85,7 @@ class StudyResults:
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
-        """Everything that `tables/` can hold, by name; one that this run had no use for has no rows."""
+        """Everything that `tables/` can hold, by name; a table that this run did not need has no rows."""
         further = [table for name, table in sorted(declared.BY_NAME.items()) if name.startswith("tables/")]
         return {Path(table.name).name: self.folder.table(table) for table in further}
 
@@ -154,7 +154,7 @@ def resume_study(
         narrator.say("This run is complete; there is nothing to do.")
         return StudyResults(folder)
     with owning(path):
-        # The last owner may have finished in the meantime.
+        # Another process may have finished the run before this process got the lock.
         folder = RunFolder.open(path)
         if folder.manifest["status"] == "complete":
             # Only the report is left to write.
@@ -208,9 +208,9 @@ def validate_model(
 
 
 def _while_the_report_loads(jobs: int | None) -> RunWriter:
-    """Write the results in a forked process, while this one imports the report's libraries.
+    """Return a writer that writes the results in a forked process, while this process imports the report's libraries.
 
-    That takes as long as writing a small study's tables, and a core is free for it.
+    The imports take as long as writing a small study's tables, and a core is free for them.
     """
     return partial(run_beside, meanwhile=lambda: import_module("gastudy.report.build"), jobs=jobs)
 
@@ -227,7 +227,7 @@ def _write_report(path: Path, jobs: int | None = None) -> StudyResults:
 
 @contextmanager
 def _resumable(path: Path, narrator: Narrator) -> Iterator[None]:
-    """Whatever stops a run from outside, say how to go on."""
+    """If Ctrl-C, a full disk or a lost cluster stops a run, add the command that resumes it to the message."""
     go_on = f"Every finished fit is kept. To go on: {resume_command(path)}"
     try:
         yield

@@ -1,6 +1,7 @@
 """Ablation: a model trained again without the dominant columns, to see what the others achieve.
 
-These fits are only reported. They are never saved, nor picked as the best.
+A column is dominant if it tells more about the outcome than all others together. These fits are only reported.
+They are never saved, nor picked as the best.
 """
 
 from dataclasses import replace
@@ -16,14 +17,14 @@ from gastudy.study.scoring import Scores, score
 
 
 def ablated_scores(study: Study, recipe: Recipe, split: LabelledSplit, seed: int) -> Scores | None:
-    """Predict a split's test rows without those columns; None if the model has none of them, or cannot do without."""
+    """Predict a split's test rows without the dominant columns; None if the model has none, or needs them."""
     ablated = _ablated_recipe(study, recipe)
     if ablated is None:
         return None
     try:
         trained_parts = train(study, ablated, study.cohort.take(split.train), seed, with_thresholds=False)
     except InputError:
-        # What is left may be too dear for the budget.
+        # The remaining features may all cost more than the budget.
         return None
     return score([trained.part for trained in trained_parts], study.scored, split.test)
 

@@ -1,6 +1,6 @@
 """The cohort table: every feature over all rows and within each class.
 
-Nothing in it may describe one or two patients, whether in a cell or in what a total leaves over.
+Nothing in it may describe one or two patients, whether in a cell or as the difference between cells.
 """
 
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ from gastudy.study.runfolder.result_table import Row
 ALL_ROWS = ""
 # A number with no more distinct values than this is a grade, and its values are counted as levels are.
 MOST_GRADES = 6
-# With fewer patients, the quartiles, mean and SD between them would give back every single value.
+# With fewer patients, every single value could be worked out from the quartiles, mean and SD.
 FEWEST_FOR_QUARTILES = 2 * FEWEST_PATIENTS + 1
 
 
@@ -59,7 +59,7 @@ class _Strata(NamedTuple):
 
     @property
     def classes(self) -> list[str]:
-        return list(self.shown)[1:]
+        return [stratum for stratum in self.shown if stratum != ALL_ROWS]
 
     def patients_by_part(self, among: np.ndarray) -> list[set[int]]:
         """The patients under this mask in each part of `partition`."""
@@ -88,6 +88,7 @@ def _table_rows(features: pd.DataFrame, strata: _Strata) -> list[Row]:
     numeric = features.select_dtypes("number")
     values = numeric.to_numpy(float)  # (rows, numeric features)
     statistics = {stratum: _column_statistics(values[mask]) for stratum, mask in strata.shown.items()}
+    # In a sorted column, each rise starts a new distinct value: 1 1 2 5 has two rises and three values.
     rises = np.diff(np.sort(values, axis=0), axis=0) > 0
     n_distinct = rises.sum(axis=0) + 1
     position_of = {feature: position for position, feature in enumerate(numeric)}
@@ -167,7 +168,7 @@ def _statistics_cells(own: _Statistics, overall: _Statistics, values: np.ndarray
 
 
 def _column_statistics(values: np.ndarray) -> list[_Statistics]:
-    """Of each column of a matrix with NaN for missing. The mean and SD are NaN unless there are two values."""
+    """The statistics of each column, in which NaN is missing. The mean and SD need at least two values."""
     n_known = np.count_nonzero(~np.isnan(values), axis=0)
     n = np.where(n_known > 1, n_known, np.nan)
     mean = np.nansum(values, axis=0) / n

@@ -1,4 +1,4 @@
-"""Checking a published score or formula against the tables, before anything is fitted or written."""
+"""Checking a comparator (a published score or formula) against the tables, before anything is fitted or written."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -100,7 +100,7 @@ def _check_formula(risk: PublishedRisk, cohorts: Sequence[Cohort]) -> None:
 
 
 def _check_risks(log_odds: str, cohort: Cohort) -> None:
-    """Refuse a formula that has no risk for a row in which nothing is left to impute."""
+    """Refuse a formula that gives no risk for some row, unless imputation will complete that row."""
     file = cohort.description["file"]
     ingredients = [name for name in cohort.schema.ingredients(log_odds) if name in cohort.ingredients]
     is_missing = cohort.ingredients[ingredients].isna()
@@ -130,13 +130,14 @@ def ask_about_direction(recipe: Recipe, cohorts: Sequence[Cohort]) -> None:
 
 
 def _best_auc(values: np.ndarray, cohort: Cohort) -> float:
-    """The AUC in the rows that have a value, for the target that it tells best."""
+    """The AUC in the rows that have a value, for the target that the values predict best."""
     is_known = ~np.isnan(values)
     weights = cohort.outcome.row_weights[is_known]
     aucs = []
     for labels, target in zip(cohort.y[is_known].T, cohort.targets, strict=True):
-        is_positive = np.where(labels < 0, -1, labels == target.thresholded_code)
-        aucs.append(auc(is_positive, values[is_known], weights))
+        # 1 for the positive class and 0 for the other. An unknown class keeps the code -1, which `auc` leaves out.
+        codes = np.where(labels < 0, -1, labels == target.thresholded_code)
+        aucs.append(auc(codes, values[is_known], weights))
     return max(aucs)
 
 

@@ -28,11 +28,11 @@ class TrainingRisks:
     cross_fit: Callable[[], np.ndarray]
 
     def out_of_fold(self, target: Target) -> LabelledRisks:
-        """From fits that did not see the row."""
+        """Each row's risk from a fit that did not see the row."""
         return self._labelled(target, self._cross_fitted[:, self.rows.targets.index(target)])
 
     def own(self, target: Target) -> LabelledRisks:
-        """From the part itself, as `predict` would give them."""
+        """Each row's risk from the part itself, as `predict` would give it."""
         probabilities = self._fitted[self.rows.targets.index(target)]
         return self._labelled(target, probabilities[:, target.thresholded_code])
 
@@ -91,7 +91,7 @@ def _threshold(study: Study, recipe: Recipe, risks: TrainingRisks, target: Targe
     evaluation = study.config.evaluation
     if isinstance(evaluation.threshold_rule, float):
         return bound_for_sensitivity(evaluation.threshold_rule, risks.out_of_fold(target), risks.own(target))
-    # A threshold that is a probability means nothing for an output that is none.
+    # A score that is not a probability cannot use a probability as its threshold, so it gets Youden's.
     if evaluation.threshold_rule or not recipe.gives_risks:
         return risks.out_of_fold(target).threshold("youden")
 
@@ -102,12 +102,15 @@ def _threshold(study: Study, recipe: Recipe, risks: TrainingRisks, target: Targe
     if asked != "prevalence":
         return cast(float, asked)
     prevalence = study.class_shares(risks.rows, target)[target.thresholded_code]
-    # Nobody who is ruled out is then predicted positive, nor the reverse.
+    # Within the undecided zone, the threshold calls no ruled-out patient positive and no ruled-in patient negative.
     return float(np.clip(prevalence, *(zones or Zones()).undecided))
 
 
 def _zones(asked: Zones, recipe: Recipe, risks: TrainingRisks, target: Target) -> Zones | None:
-    """The zones with a bound for each aim. An output that is no probability has only the zones that have an aim."""
+    """Choose a bound for each aim, that is, for each required sensitivity or specificity.
+
+    A bound that was given as a risk is dropped for a model whose output is not a probability.
+    """
     zones = asked if recipe.gives_risks else replace(asked, rule_out_below=None, rule_in_above=None)
     if zones == Zones():
         return None
@@ -121,7 +124,10 @@ def _zones(asked: Zones, recipe: Recipe, risks: TrainingRisks, target: Target) -
 
 
 def _without_overlap(zones: Zones) -> Zones:
-    """Where the bounds cross, any one cut between them keeps both aims. A bound that was given as a risk stays."""
+    """If the rule-out bound is above the rule-in bound, replace both by one cut between them, which meets both aims.
+
+    The cut is the bound that was given as a risk, if there is one, and otherwise midway.
+    """
     low, high = zones.undecided
     if low <= high:
         return zones

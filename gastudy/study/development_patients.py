@@ -1,7 +1,7 @@
 """Refusing to validate a model on the patients who developed it, by the best evidence that is at hand.
 
-That is the development table itself, if the run folder still leads to it; else the IDs in predictions.csv; and always
-the model card's summary, which is all that a bare model file has.
+The new table is compared with the development table itself, if the run folder still leads to it, and otherwise with
+the IDs in predictions.csv. It is always compared with the model card's summary, which is all that a model file has.
 """
 
 import hashlib
@@ -28,7 +28,7 @@ from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.folder import RunFolder
 from gastudy.study.runfolder.result_table import Row
 
-# A covariance matrix needs some rows for each of its figures.
+# Estimating the covariance of the compared figures (means, variances and shares) takes this many rows for each.
 ROWS_PER_FIGURE = 4
 
 
@@ -110,7 +110,7 @@ def matches_summary(cohort: Cohort, summary: list[Row]) -> bool:
 
 
 class _Figure(NamedTuple):
-    """A mean that the development summary gives, and the values here of which it would be the mean; NaN if missing."""
+    """A figure of the development summary, and the new rows' values whose mean is the same figure (NaN if missing)."""
 
     stored: float
     values: np.ndarray
@@ -159,10 +159,16 @@ def _figures(features: pd.DataFrame, rows: list[Row]) -> Iterator[_Figure]:
 
 
 def _squared_distance(figures: list[_Figure], n_stored: int) -> tuple[float, int]:
-    """Mahalanobis's distance between the stored figures and this table's, with its degrees of freedom."""
+    """The squared Mahalanobis distance between the stored figures and this table's, with its degrees of freedom.
+
+    The distance is z' R⁻¹ z, where z holds the differences in standard errors and R is their correlation matrix. R is
+    inverted only along the eigenvectors that vary, and their number is the degrees of freedom.
+    """
     values = np.column_stack([figure.values for figure in figures])  # (rows, figures)
     n_known = np.count_nonzero(~np.isnan(values), axis=0)
     means = np.nanmean(values, axis=0)
+    # Each row's contribution to the error of a difference. Two independent samples of sizes n and n_stored have
+    # Var(difference) = Var(this table's mean) × (1 + n / n_stored), which gives the square root.
     influence = np.nan_to_num(values - means) / n_known * np.sqrt(1 + len(values) / n_stored)
     errors = np.linalg.norm(influence, axis=0)
     eigenvalues, axes = np.linalg.eigh((influence / errors).T @ (influence / errors))
@@ -171,6 +177,7 @@ def _squared_distance(figures: list[_Figure], n_stored: int) -> tuple[float, int
     differences = (means - [figure.stored for figure in figures]) / errors
     distance = ((differences @ axes[:, varies]) ** 2 / eigenvalues[varies]).sum()
 
-    # Two counts can be equal by chance, so no mean is taken to be known to better than half a patient's step.
+    # Counts can be exactly equal by chance. So each figure adds the distance of half the smallest change that one
+    # patient could make to its mean.
     steps = np.array([np.diff(np.unique(column[~np.isnan(column)])).min() for column in values.T])
     return float(distance + ((steps / (2 * n_known * errors)) ** 2).sum()), int(varies.sum())

@@ -25,7 +25,7 @@ from gastudy.study.plan import Fit, Study
 from gastudy.study.runfolder.store import record_text
 from gastudy.study.scoring import fold_aucs, score
 
-# A first fit also pays for imports and caches. That matters only if it is quicker than this, and it is then run again.
+# A first fit also pays for imports and caches. If it is quicker than this, that cost matters, so it is timed again.
 _SECONDS_WORTH_REPEATING = 1.0
 
 
@@ -123,7 +123,7 @@ def _training_record(
         record["facts"] |= _facts(recipe, trained, split_label)
         record["curves"] += _curves(trained, target_name)
         explanations = _explanations(recipe, trained, is_final=is_final)
-        record["sensitivity"] += explanations.pop("sensitivity", [])
+        record["sensitivity"] += explanations.get("sensitivity", [])
         if is_final:
             for name, rows in _final_tables(trained, explanations).items():
                 record["tables"].setdefault(name, []).extend({"target": target_name} | row for row in rows)
@@ -161,7 +161,7 @@ def _facts(recipe: Recipe, trained: Trained, split_label: str) -> dict[str, FitF
 
 
 def _threshold_to_report(recipe: Recipe, decision: Decision) -> float | None:
-    """That of a score which gives no risks is in the score's own units."""
+    """The decision's threshold; for a score that gives no risks, converted to the score's own units."""
     if recipe.gives_risks:
         return decision.threshold
     return recipe.classifier.build().as_it_stands.score(decision.threshold)
@@ -188,7 +188,7 @@ def _explanations(recipe: Recipe, trained: Trained, *, is_final: bool) -> NamedT
     if recipe.role != "model" or recipe.is_fixed:
         return {}
     if recipe.comparator:
-        # An update is explained by its equation, since nobody can shift a formula's log-odds by themselves.
+        # An updated formula gets its equation but no sensitivities, since its input, the log-odds, is no measurement.
         return tables_to_work_by_hand(trained) if is_final else {}
     rows = trained.rows
     tables = explain_fit(trained.explained_part, trained.X, rows.y[:, 0], rows.groups, final=is_final)
@@ -202,7 +202,9 @@ def _final_tables(trained: Trained, explanations: NamedTables) -> NamedTables:
     tables: NamedTables = {}
     for estimator in trained.estimators:
         tables |= getattr(estimator, "tables_", {})
-    return tables | explanations | panel_tables(trained)
+    # The sensitivities have a section of their own in the record, since tested fits have them too.
+    tables |= {name: rows for name, rows in explanations.items() if name != "sensitivity"}
+    return tables | panel_tables(trained)
 
 
 def _model_file(study: Study, recipe: Recipe, trained_parts: list[Trained]) -> dict[str, Any] | None:

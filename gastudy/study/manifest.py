@@ -46,8 +46,8 @@ def blank_manifest(
 def new_manifest(study: Study) -> Manifest:
     """A study's run.json as it stands before the first fit."""
     config = study.config
-    reference_models = references(config.models)
-    models = [_model_entry(recipe, is_reference=name in reference_models) for name, recipe in config.recipes.items()]
+    not_competing = references(config.models)
+    models = [_model_entry(recipe, competes=name not in not_competing) for name, recipe in config.recipes.items()]
     manifest = blank_manifest(config.name, config.data.note, study.cohort, config.scheme.to_manifest(), models)
     manifest["settings_sha256"] = config.sha256()
     manifest["splits_sha256"] = study.splits_sha256()
@@ -58,11 +58,11 @@ def new_manifest(study: Study) -> Manifest:
     return manifest
 
 
-def _model_entry(recipe: Recipe, *, is_reference: bool) -> ModelEntry:
+def _model_entry(recipe: Recipe, *, competes: bool) -> ModelEntry:
     return ModelEntry(
         name=recipe.name,
         role=recipe.role,
-        reference=is_reference,
+        reference=not competes,
         fixed=recipe.is_fixed,
         original=recipe.comparator.model if isinstance(recipe.comparator, PublishedRisk) else None,
         type=recipe.classifier.name,

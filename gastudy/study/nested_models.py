@@ -1,4 +1,4 @@
-"""Whether the terms that one fixed regression adds to another matter, tested on all the development rows.
+"""Whether the terms that one prespecified regression adds to another matter, tested on all the development rows.
 
 A difference in held-out AUC says how much a marker adds, but has far too little power to say whether it does.
 
@@ -42,7 +42,7 @@ def _extends(larger: Recipe, smaller: Recipe) -> bool:
     """Whether both are one kind of unpenalised regression, and the first has every term of the second, and more."""
     if larger.classifier.estimator is not smaller.classifier.estimator:
         return False
-    if not (_is_fixed_regression(larger) and _is_fixed_regression(smaller)):
+    if not (_is_prespecified_regression(larger) and _is_prespecified_regression(smaller)):
         return False
     shared = set(smaller.features)
     has_every_term = (
@@ -56,8 +56,8 @@ def _extends(larger: Recipe, smaller: Recipe) -> bool:
     return has_every_term and is_updated_alike and has_more
 
 
-def _is_fixed_regression(recipe: Recipe) -> bool:
-    """Only a regression by maximum likelihood on columns that no selector chose pools its imputations."""
+def _is_prespecified_regression(recipe: Recipe) -> bool:
+    """Whether it is a maximum-likelihood regression on columns named in advance. Only those pool imputations."""
     return recipe.classifier.inputs == "prespecified" and recipe.classifier.build().pools_imputations()
 
 
@@ -85,7 +85,7 @@ def _added_terms_test(trained: Trained, smaller: Recipe) -> Row | None:
 
 
 def _wald_test(trained: Trained, smaller: Recipe) -> Row | None:
-    """It takes the larger model's own variances: by sandwich for clustered or weighted rows, and pooled by D1."""
+    """Wald's test of the added terms, from the larger model's variances. Imputations are pooled by the D1 statistic."""
     larger = cast("Regression", trained.classifier)
     estimates = larger.estimates_
     # The covariances between several classes' coefficients are not kept.
@@ -97,7 +97,7 @@ def _wald_test(trained: Trained, smaller: Recipe) -> Row | None:
     # Each column has a term of its own, and a spline's further terms come after all those.
     own, further = np.split(larger.terms_.column_of_term, [larger.n_features_in_])
     is_added = np.append(~np.isin(own, kept), ~np.isin(further, kept_curved))
-    is_fitted = estimates.covariances[0, 0].diagonal()[:-1] > 0
+    is_fitted = estimates.covariances[0, 0].diagonal()[:-1] > 0  # The last term is the intercept.
     terms = np.flatnonzero(is_added & is_fitted)
     if not len(terms):
         return None

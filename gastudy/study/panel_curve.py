@@ -19,7 +19,7 @@ from gastudy.study.fit_record import NamedTables, PanelPoint
 from gastudy.study.pipeline import Trained
 from gastudy.study.runfolder.result_table import Row
 
-# Each member of a panel takes a regression of its own, and a longer panel is no list of tests to order.
+# Longer panels get no stand-ins: each member costs a regression, and no clinic would order so many tests.
 LONGEST_WITH_STAND_INS = 30
 # The best few are all that a reader can weigh.
 MOST_STAND_INS_EACH = 3
@@ -28,7 +28,7 @@ MOST_STAND_INS_EACH = 3
 def tested_points(trained: Trained, scored: Cohort, test: np.ndarray) -> Iterator[PanelPoint]:
     """Fit the classifier on each panel of the path, and yield for each target the risks of the test rows.
 
-    A point is left out if the classifier refuses its panel, as too wide a one. Without a selector there are none.
+    A point is left out if the classifier refuses its panel, say as too wide. Without a selector there are no points.
     """
     selector = trained.selector
     if selector is None:
@@ -90,7 +90,7 @@ def _stand_in_rows(trained: Trained, prices: PanelRules) -> Iterator[Row]:
     sample = Sample(learner.X, rows.outcome, rows.groups, learner.encoder.blocks)
     n_found: Counter[str] = Counter()
     for feature, stand_in, share_kept in stand_ins(sample, panel, np.random.default_rng(learner.seed)):
-        # A clinic that cannot have a feature cannot have another that rests on the same measurement or test.
+        # A stand-in is of no use if it needs the same measurement or test as the feature that it replaces.
         if n_found[feature] < MOST_STAND_INS_EACH and needs(feature).isdisjoint(needs(stand_in)):
             n_found[feature] += 1
             yield {"feature": feature, "stand_in": stand_in, "kept": share_kept}

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 # Each inner fold that helps to choose a threshold costs a whole further fit, selection included.
 THRESHOLD_FOLDS = 3
-# An equation that is only tested needs its coefficients and no intervals, and a few imputations settle those.
+# An equation that is only tested needs its coefficients and no intervals, so a few imputations are enough.
 IMPUTATIONS_OF_A_TESTED_FIT = 5
 
 
@@ -100,7 +100,7 @@ class Trained:
     rows : Cohort
         The training rows, before imputation.
     learner : Learner
-        What fitted `classifier`, and can fit its like on another panel.
+        The learner that fitted `classifier`, and can fit the same kind of classifier on another panel.
     classifier : Classifier
     selector : Selector or None
         None if the recipe has none.
@@ -122,7 +122,7 @@ class Trained:
 
     @property
     def explained_part(self) -> Part:
-        """The part without a prior correction that is wrapped around a network, whose layers explanations read."""
+        """The part with any prior correction unwrapped from its network, whose layers the explanations read."""
         correction = self.learner.prior_correction
         if correction == 0 or not isinstance(self.part.predictor, Recalibrated):
             return self.part
@@ -224,7 +224,7 @@ def _imputation_of_fixed_model(study: Study, recipe: Recipe) -> TrainingImputati
 
 
 def _proper_imputations_wanted(recipe: Recipe, imputation: TrainingImputation, *, is_final: bool) -> int:
-    """None, unless the classifier pools them and some values are missing."""
+    """The number of multiple imputations: 0 unless the classifier pools them and some values are missing."""
     if not imputation.is_incomplete.any() or not recipe.classifier.build().pools_imputations():
         return 0
     return imputations_needed(imputation.is_incomplete.mean()) if is_final else IMPUTATIONS_OF_A_TESTED_FIT
@@ -236,7 +236,7 @@ def _earlier_risks(trained: Trained) -> EarlierRisks:
     horizons = trained.rows.schema.several_horizons[:-1]
     if follow_up is None or not horizons:
         return EarlierRisks()
-    risks = trained.part.predictor.predict_proba(trained.X)[:, -1]
+    risks = trained.part.predictor.predict_proba(trained.X)[:, -1]  # With follow-up, the event is the last class.
     return trained.classifier.earlier_risks(risks, follow_up, horizons)
 
 

@@ -171,7 +171,7 @@ class Study:
         return self._with_each_table(anonymous)
 
     def seen_by(self, recipe: Recipe) -> "Study":
-        """The study itself or, for a published score or formula, with that among its features."""
+        """The study itself or, for a published score or formula, a study with that score among its features."""
         if recipe.comparator is None:
             return self
         return self._with_each_table(lambda cohort: cohort.with_comparator_as_feature(recipe.features[0]))

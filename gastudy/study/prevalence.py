@@ -17,17 +17,20 @@ from gastudy.model.predictors import Equation, Predictor, Recalibrated, Score
 
 
 def prior_correction(rows: Cohort, prevalence: float | None) -> float:
-    """What to add to the second class's log-odds, if they were learnt from these rows, to suit this prevalence."""
+    """What to add to the second class's log-odds, if they were learnt from these rows, to suit this prevalence.
+
+    It is logit(the class's share of the population) − logit(its share of the rows).
+    """
     if prevalence is None:
         return 0.0
-    (target,) = rows.targets
+    (target,) = rows.targets  # `check_prevalence` allows only one target, of two classes.
     in_population = target.shares_at(prevalence)[1]
     in_sample = rows.outcome.class_shares(0)[1]
     return float(logit(in_population) - logit(in_sample))
 
 
 def corrected(predictor: Predictor, correction: float) -> Predictor:
-    """The predictor with its log-odds moved. An equation or a card takes that into its intercept, to stay printable."""
+    """The predictor with its log-odds moved. An equation or a card gets a new intercept, and so stays printable."""
     if correction == 0:
         return predictor
     if isinstance(predictor, Equation):

@@ -48,8 +48,10 @@ def rank_features(
         rank lay in 80% of the resamples; `value`, the method's own measure; and `direction` in words, empty unless it
         is clear.
     """
-    # Here a fit's repeat is its resample, and 0 is all rows.
-    fits = [Fit(method, 0, resample, 0) for resample in range(resamples + 1) for method in methods]
+    # `Fit` is reused for its seed and progress: `model` is the method, and `repeat` the resample, or 0 for all rows.
+    fits = [
+        Fit(method, permutation=0, repeat=resample, fold=0) for resample in range(resamples + 1) for method in methods
+    ]
     method_of_each_fit = [fit.model for _ in cohort.targets for fit in fits]
     tables = []
     with narrator.following(method_of_each_fit, len(method_of_each_fit)) as on_fit_ended:
@@ -97,6 +99,7 @@ def _ranking_of(selector: "Selector") -> pd.DataFrame:
     best_first = ranking["importance"][selector.ranking_]
     ranking["rank"] = pd.Series(np.arange(len(best_first)) + 1, best_first.index)
     # Features that the method cannot tell apart share their places, or the order of the columns would look stable.
+    # Each change of importance starts a group: importances 9 5 5 2 give groups 1 2 2 3, and places 1, 2–3, 2–3, 4.
     tie_group = (best_first.diff() != 0).cumsum()
     ranking["first_place"] = ranking["rank"].groupby(tie_group).transform("min")
     ranking["last_place"] = ranking["rank"].groupby(tie_group).transform("max")
@@ -119,8 +122,9 @@ def _summarise(method: str, rankings: list[pd.DataFrame]) -> pd.DataFrame:
         # One search only says in or out, so the measure is how often a feature is in. Importance breaks ties.
         share_chosen = np.mean([ranking["chosen"] for ranking in rankings], axis=0)
         mean_importance = np.mean([ranking["importance"] for ranking in rankings], axis=0)
-        best_first = np.lexsort((-mean_importance, -share_chosen))
+        best_first = np.lexsort((-mean_importance, -share_chosen))  # The last key sorts first.
         table["value"] = share_chosen
+        # The argsort of an order gives each feature's place in it: the order 2 0 1 gives the ranks 2 3 1.
         table["rank"] = np.argsort(best_first) + 1
     return table
 

@@ -16,7 +16,10 @@ from gastudy.study.summaries import Frames
 
 
 def recalibrated(model: Model, frames: Frames, n_rows: int, *, is_case_control: bool) -> Model:
-    """The model with the line of a validation's recalibration table. Raises InputError if no line can serve."""
+    """Return the model with new log-odds: intercept + slope × its own, from a validation's recalibration table.
+
+    Raises InputError unless the outcome has two classes and the slope is positive.
+    """
     metrics = frames[tables.METRICS]
     prevalence = {}
     parts = []
@@ -36,7 +39,7 @@ def recalibrated(model: Model, frames: Frames, n_rows: int, *, is_case_control: 
     card = replace(
         card,
         entry=card.entry | {"method": f"a logistic recalibration of {method}", "fixed": False},
-        # The held-out figures were of other risks.
+        # The held-out figures describe the risks before recalibration, so they are dropped.
         metrics=[],
         calibration_groups=[],
         prevalence=prevalence,
@@ -62,6 +65,7 @@ def _recalibrated_part(part: Part, frames: Frames) -> Part:
             f"These patients give no finite, positive calibration slope for '{event.target.name}', so the model cannot "
             "be recalibrated to them. Validate without saving."
         )
+    # `Recalibrated` acts on the second class's log-odds, which are minus the first class's.
     of_second_class = intercept if event.code == 1 else -intercept
     predictor = Recalibrated(part.predictor, of_second_class, slope)
     return replace(part, predictor=predictor, decisions=(_moved(decision, intercept, slope),))

@@ -36,21 +36,21 @@ class Records:
         return sorted(self.study.fits(), key=lambda fit: order.index(fit.model))
 
     @cached_property
-    def whole(self) -> list[str]:
+    def complete_models(self) -> list[str]:
         """The models that have all their fits on the true labels."""
         incomplete = {fit.model for fit in self.planned if not fit.permutation and fit not in self.finished}
         return [name for name in self.study.config.recipes if name not in incomplete]
 
     def read(self, fit: Fit, section: RecordSection[Content]) -> Content:
-        """One section of a finished fit's record, which must be of a kind that has it."""
+        """One section of a finished fit's record. `FitRecord` says which kinds of fit have which sections."""
         content = self.store.load(fit, section.key)
-        if content is not None and section in (fit_record.SCORES, fit_record.SCORES_WITHOUT_SUSPECTS):
+        if content is not None and section in (fit_record.SCORES, fit_record.SCORES_WITHOUT_DOMINANT):
             # JSON holds a named tuple as a plain list.
             content = Scores(*content)
         return cast(Content, content)
 
     def each(self, section: RecordSection[Content]) -> Iterator[tuple[Fit, Content]]:
-        """That section of every finished fit on the true labels that has it."""
+        """Read a section from every finished fit on the true labels, skipping the fits that lack it."""
         for fit in self.planned:
             if fit.permutation or fit not in self.finished:
                 continue
@@ -59,13 +59,13 @@ class Records:
                 yield fit, content
 
     def final(self, section: RecordSection[Content]) -> Iterator[tuple[Fit, Content]]:
-        """That section of each whole model's fit on all rows."""
-        for model in self.whole:
+        """Read a section from each complete model's fit on all rows."""
+        for model in self.complete_models:
             fit = Fit(model, permutation=0, repeat=0, fold=0)
             yield fit, self.read(fit, section)
 
     def lines(self, section: RecordSection[Scores]) -> pd.DataFrame:
-        """The scores in that section of the records, as predictions.csv has them."""
+        """The scores in a section of the records, as predictions.csv has them."""
         blocks = []
         for fit, scores in self.each(section):
             blocks += [fit.key | block for block in prediction_lines(scores, self.study.scored)]
@@ -73,18 +73,18 @@ class Records:
 
     @cached_property
     def predictions(self) -> Predictions:
-        """The held-out predictions, with the whole models as those to assess."""
+        """The held-out predictions, of which only the complete models' are to be assessed."""
         config = self.study.config
         return Predictions(
             lines=self.lines(fit_record.SCORES),
             cohort=self.study.scored,
-            roles={name: config.recipes[name].role for name in self.whole},
+            roles={name: config.recipes[name].role for name in self.complete_models},
             cross_validated=config.scheme.cross_validated,
             seed=config.seed,
             by_centre=config.scheme.by_centre,
             rankers=frozenset(name for name, recipe in config.models.items() if not recipe.gives_risks),
             fixed=frozenset(name for name, recipe in config.models.items() if recipe.is_fixed),
-            references=references(config.models),
+            not_competing=references(config.models),
             pairs=config.evaluation.compare,
             benefit_thresholds=self.study.benefit_thresholds(),
             prevalence=config.data.prevalence,

@@ -13,12 +13,12 @@ from gastudy.evaluation.thresholds import EVEN_ODDS
 from gastudy.learning.panels import always_named
 from gastudy.learning.terms import FEWEST_VALUES_FOR_A_SPLINE, can_bend
 from gastudy.model.encoder import Encoder, numeric_matrix
-from gastudy.outcome.follow_up import EVENT
+from gastudy.outcome.follow_up import EVENT, FollowUp
 from gastudy.outcome.shortfall import FEWEST_OF_A_KIND, HorizonShortfall
 from gastudy.study.config.recipes import Recipe
 from gastudy.study.config.study import StudyConfig
 
-# A horizon with fewer events than both of these could tell nothing, and was most likely meant in a longer unit.
+# A horizon with fewer events than both of these limits could tell nothing, and was most likely meant in a longer unit.
 _FEWEST_EVENTS_BY_HORIZON = 5
 _LEAST_SHARE_OF_EVENTS_BY_HORIZON = 0.1
 
@@ -83,7 +83,7 @@ def check_classes(recipe: Recipe, cohort: Cohort) -> None:
             f"`type: {recipe.classifier.name}` needs each patient's follow-up. Set data.time and data.horizon, or use "
             "`type: logistic`."
         )
-    target = cohort.targets[0]
+    target = cohort.targets[0]  # Several labels always have two classes each, so the first stands for all.
     if target.is_binary or recipe.classifier.estimator.multi_class:
         return
     first, *rest = map(repr, target.classes)
@@ -162,11 +162,12 @@ def _check_limits_agree(of_classifier: dict[str, Any], of_selector: dict[str, An
 
 def check_follow_up(config: StudyConfig, cohort: Cohort, scored: Cohort) -> None:
     """Refuse a horizon that too few patients reach, and the settings that cannot allow for censoring."""
-    if cohort.outcome.follow_up is None:
+    follow_up = cohort.outcome.follow_up
+    if follow_up is None:
         if config.evaluation.risk_groups:
             raise InputError("evaluation.risk_groups: the groups' curves need data.time and data.horizon. Remove it.")
         return
-    _check_horizon_unit(cohort)
+    _check_horizon_unit(cohort, follow_up)
     check_horizon(cohort)
     check_horizon(scored)
     if config.scheme.fixes_class_counts:
@@ -180,11 +181,8 @@ def check_follow_up(config: StudyConfig, cohort: Cohort, scored: Cohort) -> None
             )
 
 
-def _check_horizon_unit(cohort: Cohort) -> None:
+def _check_horizon_unit(cohort: Cohort, follow_up: FollowUp) -> None:
     """Refuse a horizon that comes before nearly every event, as five years do if they are read as five days."""
-    follow_up = cohort.outcome.follow_up
-    if follow_up is None:
-        return
     event_times = follow_up.times[follow_up.status == EVENT]
     shortest = min(cohort.schema.several_horizons, default=follow_up.horizon)
     n_by_horizon = np.count_nonzero(event_times <= shortest)

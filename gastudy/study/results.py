@@ -9,11 +9,11 @@ import pandas as pd
 
 from gastudy.model.model import Model
 from gastudy.study import fit_record
-from gastudy.study.fit_record import RecordedCurve
+from gastudy.study.fit_record import FitFacts, RecordedCurve
 from gastudy.study.plan import Study
 from gastudy.study.records import Records, stacked
 from gastudy.study.runfolder import tables
-from gastudy.study.runfolder.manifest import Manifest
+from gastudy.study.runfolder.manifest import Manifest, ModelEntry
 from gastudy.study.runfolder.models import model_card
 from gastudy.study.runfolder.result_table import Row
 from gastudy.study.runfolder.store import write_model, write_table
@@ -24,31 +24,46 @@ _FITS_PER_PIECE = 25
 
 
 def write_results(records: Records, path: Path, manifest: Manifest) -> Manifest:
-    """Write every table and model file, and return the manifest with what was written noted in it."""
+    """Write every table and model file, and return a copy of the manifest that lists what was written."""
     frames = {tables.PREDICTIONS: records.predictions.lines} | assess(records.predictions) | summarise(records)
-    manifest["tables"] = {table.name: write_table(path, table, [frame]) for table, frame in frames.items()}
-    manifest["tables"][tables.CURVES.name] = write_table(path, tables.CURVES, _curve_pieces(records))
-    _write_final_models(records, path, manifest, frames)
-    return manifest
+    n_rows = {table.name: write_table(path, table, [frame]) for table, frame in frames.items()}
+    n_rows[tables.CURVES.name] = write_table(path, tables.CURVES, _curve_pieces(records))
+
+    models = _final_models(records, manifest, frames)
+    for model in models.values():
+        write_model(path, model)
+
+    facts = {fit.model: facts_by_target for fit, facts_by_target in records.final(fit_record.FACTS)}
+    written = manifest.copy()
+    written["tables"] = dict(n_rows)
+    written["models"] = [
+        _filled_entry(entry, facts[entry["name"]], models.get(entry["name"])) if entry["name"] in facts else entry
+        for entry in manifest["models"]
+    ]
+    return written
 
 
-def _write_final_models(records: Records, path: Path, manifest: Manifest, frames: Frames) -> None:
-    """Fill in each model's entry from its fit on all rows, and save the model with its model card."""
-    entries = {entry["name"]: entry for entry in manifest["models"]}
+def _final_models(records: Records, manifest: Manifest, frames: Frames) -> dict[str, Model]:
+    """By name, each model that was fitted on all rows and can be saved, with its model card."""
     prevalence = _prevalence(records.study)
-    for fit, facts_by_target in records.final(fit_record.FACTS):
-        entry = entries[fit.model]
-        entry["threshold"] = {target: facts["threshold"] for target, facts in facts_by_target.items()}
-        entry["zones"] = {target: facts["zones"] for target, facts in facts_by_target.items()}
-        entry["features"] = {target: facts["features"] for target, facts in facts_by_target.items()}
-        model_contents = records.read(fit, fit_record.MODEL)
-        if model_contents:
-            model = Model.from_dict(model_contents)
-            model = model.with_card(
-                model_card(model, manifest, lambda table: frames.get(table, table.frame()), prevalence)
-            )
-            entry["calibrated"] = model.calibrated
-            write_model(path, model)
+    models = {}
+    for fit, contents in records.final(fit_record.MODEL):
+        if contents:
+            model = Model.from_dict(contents)
+            card = model_card(model, manifest, lambda table: frames.get(table, table.frame()), prevalence)
+            models[fit.model] = model.with_card(card)
+    return models
+
+
+def _filled_entry(entry: ModelEntry, facts_by_target: dict[str, FitFacts], model: Model | None) -> ModelEntry:
+    """A copy of a model's entry, with what its fit on all rows found. `model` is None if it cannot be saved."""
+    filled = entry.copy()
+    filled["threshold"] = {target: facts["threshold"] for target, facts in facts_by_target.items()}
+    filled["zones"] = {target: facts["zones"] for target, facts in facts_by_target.items()}
+    filled["features"] = {target: facts["features"] for target, facts in facts_by_target.items()}
+    if model is not None:
+        filled["calibrated"] = model.calibrated
+    return filled
 
 
 def _prevalence(study: Study) -> dict[str, dict[str, float]]:

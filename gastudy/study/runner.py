@@ -35,7 +35,7 @@ RunWriter = Callable[[Callable[[], Manifest]], Manifest]
 
 # As in joblib and scikit-learn.
 EVERY_CORE = -1
-# On a table with more cells, a fit might exhaust the memory, and must not take this process with it.
+# The main process runs fits beside its workers only up to this table size. A larger fit might exhaust its memory.
 MOST_CELLS_TO_JOIN_IN = 100_000
 # The memory to allow for a worker: so much to start with, and so much more for each cell of the table.
 BYTES_PER_WORKER = 250_000_000

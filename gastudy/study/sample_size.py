@@ -15,7 +15,7 @@ from gastudy.study.runfolder.result_table import Row
 
 # R² is taken to three places, as pmsampsize has it, so that a reader who gives it this R² gets the same sizes.
 R2_DECIMALS = 3
-# The least that those places can hold. At 0 no size would be enough.
+# The smallest R² above 0 at three places. At 0 no size would be enough.
 LEAST_R2 = 0.001
 
 
@@ -24,8 +24,8 @@ def sample_size(
 ) -> Row:
     """A row of the sample-size table.
 
-    Of several classes, the pair that needs most decides. Only patients of known class count towards the criteria,
-    so with censoring the whole cohort must be that much larger.
+    With several classes, each pair gets a size, and the largest is taken. Only patients of known class count
+    towards the criteria, so with censoring the whole cohort must be that much larger.
 
     Parameters
     ----------
@@ -55,6 +55,7 @@ def sample_size(
     for first_share, second_share in combinations(class_shares, 2):
         prevalence = first_share / (first_share + second_share)
         r2 = _expected_r2(prevalence, auc)
+        # The criteria count only the pair's patients of known class, who are this share of the cohort.
         usable_share = (first_share + second_share) / class_shares.sum() * n_of_known_class / n_patients
         sizes = [math.ceil(size / usable_share) for size in patients_needed(n_parameters, prevalence, r2)]
         by_pair.append((r2, Needed(*sizes)))

@@ -74,7 +74,7 @@ def prediction_lines(scores: Scores, cohort: Cohort) -> Iterator[dict[str, Any]]
         predicted = np.asarray(scores.predicted[column])[is_scored]
         probabilities = np.asarray(scores.probabilities[column])[is_scored]
         earlier = np.asarray(scores.earlier[column])[is_scored]
-        # The code of a censored row, -1, picks the empty name at the end.
+        # A censored row has the code -1, which as an index picks the last name: the empty one added here.
         class_names = np.array([*target.classes, ""], dtype=object)
         lines = {
             "row": cohort.rows[rows],
@@ -129,7 +129,7 @@ class Tested:
     on_splits: HeldOut
 
     def to_pair_with(self, other: "Tested") -> HeldOut:
-        """Its predictions for a paired test: within the folds, unless neither model needs any."""
+        """Its predictions for a paired test with `other`: as one test set if both are fixed, and else fold by fold."""
         return self.held_out if other.held_out.is_fixed else self.on_splits
 
     @property
@@ -168,8 +168,8 @@ class Predictions:
         The models whose outputs put patients in order but are no probabilities.
     fixed : frozenset of str
         The models to which nothing was fitted.
-    references : frozenset of str
-        The models that are there for comparison. One is the best only where there is no other.
+    not_competing : frozenset of str
+        The models that are only there for comparison. They are picked as the best only if there are no other models.
     pairs : sequence of (str, str)
         The comparisons that the user named.
     benefit_thresholds : dict
@@ -179,7 +179,7 @@ class Predictions:
     risk_cuts : sequence of float
         The risks that divide the risk groups. Without any, the groups are thirds.
     score_risks : dict
-        For each points score, the rows of score_risks.csv, by whose totals its risk groups go.
+        For each points score, its rows of score_risks.csv. Its risk groups are ranges of those totals.
     """
 
     lines: pd.DataFrame
@@ -190,7 +190,7 @@ class Predictions:
     by_centre: bool = False
     rankers: frozenset[str] = frozenset()
     fixed: frozenset[str] = frozenset()
-    references: frozenset[str] = frozenset()
+    not_competing: frozenset[str] = frozenset()
     pairs: Sequence[tuple[str, str]] = ()
     benefit_thresholds: dict[str, float] = field(default_factory=dict)
     prevalence: float | None = None

@@ -85,7 +85,7 @@ class Validation:
         rows_compared = refuse_development_patients(tested, table, model, folder, settings)
         validation = cls(model, cohort, settings, rows_compared)
         # This comes before the horizon is checked, since events that are read as censored leave few patients.
-        if questions := list(reversed_outcome_questions(tested, validation._telling_risks(), settings)):
+        if questions := list(reversed_outcome_questions(tested, validation._risks_if_informative(), settings)):
             raise OpenQuestions(tested.preparation.table.grid.source, questions, section=None)
         check_horizon(cohort, can_be_shortened=False)
         require_two_classes(cohort)
@@ -96,8 +96,8 @@ class Validation:
     def scores(self) -> Scores:
         return score(self.model.parts, self.cohort)
 
-    def _telling_risks(self) -> list[np.ndarray | None]:
-        """Each target's risks, unless the model did no better than guessing in its own study."""
+    def _risks_if_informative(self) -> list[np.ndarray | None]:
+        """Each target's risks, or None if the model did no better than guessing in its own study."""
         card = self.model.card
         risks: list[np.ndarray | None] = []
         for target, probabilities in zip(self.model.targets, self.scores.probabilities, strict=True):
@@ -213,7 +213,7 @@ class Validation:
         )
 
     def _development_description(self) -> CohortDescription:
-        """The development table as the model card describes it; blank but for the columns if there is no card."""
+        """The development table as the model card describes it; without a card, only the columns are filled in."""
         if self.model.card and self.model.card.data:
             return cast(CohortDescription, self.model.card.data)
         own = self.cohort.description

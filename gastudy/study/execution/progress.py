@@ -17,7 +17,7 @@ _SECONDS_BETWEEN_BARS = 0.2
 _SECONDS_BETWEEN_LINES = 10
 # After this long the pause between lines grows with the time spent, so that a long run does not flood a log.
 _SECONDS_BEFORE_LINES_THIN_OUT = 50
-# A model's first fit pays for imports and has all the rows, so its pace is not judged from that one alone.
+# A model's first fit pays for imports and has all the rows, so the model's pace is not judged from it alone.
 _FEWEST_FITS_TO_JUDGE = 2
 # Further fits would hardly move the median, and would make it slow to take.
 _MOST_FITS_TO_JUDGE = 50

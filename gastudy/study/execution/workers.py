@@ -40,10 +40,12 @@ class TaskFailure:
 
 
 WORKER_DIED = TaskFailure("its worker process was killed each time, most likely for lack of memory")
-# One task to work on and one to take up at once, so that no worker waits and the queue stays short.
+# A worker has one task running and one waiting, so that no worker waits and the queue stays short.
 TASKS_PER_WORKER = 2
 # While this process is busy with a task of its own it hands out no more, so the workers need a longer queue.
 _TASKS_PER_WORKER_WHEN_JOINING_IN = 4
+# Sent in place of a task. The reply shows that a worker has started.
+_HAVE_YOU_STARTED = None
 _POLL_SECONDS = 1
 _SECONDS_BETWEEN_LOOKS_AT_PARENT = 0.2
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -105,7 +107,7 @@ def run_forked(work: Callable[[Task], Reply], tasks: Sequence[Task], jobs: int |
 
 
 def run_beside(work: Callable[[], Reply], meanwhile: Callable[[], object], jobs: int | None) -> Reply:
-    """Do one task in a forked process while this one does something else; without a fork, just do the task."""
+    """Do one task in a forked process while this process calls `meanwhile`; without a fork, just do the task."""
     from threadpoolctl import threadpool_limits
 
     if _possible_forks(jobs) < 2:
@@ -188,10 +190,10 @@ def _run_in_pool(work: Callable[[Task], Reply], pending: deque[Task], n_workers:
 
 def _run_here_and_in_pool(work: Callable[[Task], Reply], pending: deque[Task], n_workers: int) -> Replies[Task, Reply]:
     with _pool(work, n_workers) as submit:
-        first_answer = submit(None)
+        first_answer = submit(_HAVE_YOU_STARTED)
 
         def slots() -> int:
-            # No task is left to wait for workers that have yet to start.
+            # Hand out no tasks until a worker has started, so that none waits in the queue meanwhile.
             return _TASKS_PER_WORKER_WHEN_JOINING_IN * n_workers if first_answer.done() else 0
 
         yield from keep_busy(pending, submit, slots, work_here=work)
@@ -263,5 +265,5 @@ def _exit_with_parent(parent_pid: int) -> None:
 
 
 def _do_task(task: object) -> object:
-    """In a worker, do one task. None is no task, and only asks whether the worker has started."""
-    return None if task is None else _work(task)
+    """In a worker, do one task."""
+    return None if task is _HAVE_YOU_STARTED else _work(task)

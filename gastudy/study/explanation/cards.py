@@ -19,8 +19,8 @@ from gastudy.study.runfolder.result_table import Row
 class _Band:
     """One line of a card: the values of a feature that give so many points.
 
-    They are the `levels` or, of a number, those from `low` to just under `high`, where None is no limit. `missing`
-    says whether a missing value falls in this band too, which it does only where being missing is informative.
+    The values are the `levels` or, for a number, those from `low` to just under `high`, where None is no limit.
+    `missing` says whether a missing value falls in this band too, as it can only where being missing is informative.
     """
 
     feature: str
@@ -45,7 +45,7 @@ class _Band:
 def card_tables(score: Score, X: np.ndarray, encoder: Encoder, target: Target, cost: float | None) -> NamedTables:
     """The bands of a score, those of them that give points, and the risk at each total that can be reached.
 
-    `X` holds some patients in the encoder's columns. A number that takes only two values there is named by them.
+    `X` holds some patients in the encoder's columns. A number with only two values in `X` gets a band for each value.
     """
     bands = []
     reachable_totals = {0}
@@ -83,7 +83,11 @@ def earlier_card_risks(card: list[Row], earlier: EarlierRisks) -> list[Row]:
 
 
 def _number_bands(name: str, number: NumericFeature, feature_score: Score, values: np.ndarray) -> list[_Band]:
-    """Where being missing is informative, it has a band of its own if it changes the points, or else the median's."""
+    """A band between each two cuts of a number.
+
+    Where being missing is informative, a missing value gets a band of its own if its points differ from the median's.
+    Otherwise it joins the median's band.
+    """
 
     def points_at(value: float, *, is_missing: bool = False) -> int:
         columns = [value, float(is_missing)] if number.marks_missing else [value]

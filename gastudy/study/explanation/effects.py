@@ -44,7 +44,7 @@ class JointEffect:
 
     @property
     def places(self) -> list[int]:
-        """Its columns among the encoder's. A number's missing indicator is none of them, and keeps its ratio."""
+        """Its columns among the encoder's. A number's missing indicator is left out, and keeps its own ratio."""
         encoder = self.trained.part.encoder
         places = []
         for name in self.features:
@@ -67,7 +67,7 @@ class JointEffect:
         return None if estimates is None else estimates.joint_test(self.terms, output)
 
     def curve(self) -> EffectCurve | None:
-        """Against the column's median; None unless the features are arithmetic on a number with many values."""
+        """The effect against the median; None unless the features are arithmetic on a number with many values."""
         rows = self.trained.rows
         is_number = self.column in rows.measurements and rows.measurements[self.column].dtype.kind != "O"
         if not is_number or not all(_is_arithmetic(name, self.column, rows.schema) for name in self.features):
@@ -88,6 +88,7 @@ class JointEffect:
             X[:, classifier.used_columns_[place]] = _evaluated(name, self.column, values, self.trained.rows.schema)
         if classifier.estimates_ is not None:
             terms = classifier.terms_.of(X)
+            # The padding is a last column of zeros for the intercept, which cancels in a difference.
             return classifier.estimates_.pooled(np.pad(terms - terms[reference_row], ((0, 0), (0, 1))))
         equation = cast(Equation, classifier.predictor_)
         activations = equation.activations(equation.transform(X))
@@ -114,7 +115,7 @@ def joint_effects(trained: Trained) -> Iterator[JointEffect]:
 
 
 def _origin(name: str, schema: Schema) -> str:
-    """The earliest column of which this one is a function alone."""
+    """Follow a derived column back to the one column that it depends on. If it depends on several, return itself."""
     if name not in schema.derive:
         return name
     origins = {_origin(source, schema) for source in Expression(schema.derive[name]).columns}

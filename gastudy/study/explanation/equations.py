@@ -35,7 +35,7 @@ def equation_tables(trained: Trained, ratio: str = "odds_ratio") -> NamedTables:
     classes = decision.target.classes
     sign = 1
     if decision.target.positive_code == 0:
-        # The fit is against the first class, but the odds to report are those of the positive one.
+        # The fit is against the first class, but the odds to report are the positive class's.
         classes = classes[::-1]
         sign = -1
     reference_class, *other_classes = classes
@@ -65,7 +65,7 @@ def equation_tables(trained: Trained, ratio: str = "odds_ratio") -> NamedTables:
 def _term_rows(
     trained: Trained, complete: "Regression | None", effects: list[JointEffect], output: int, sign: int
 ) -> Iterator[Row]:
-    """One linear predictor's terms, the intercept first. A pooled ratio has that of the complete cases beside it."""
+    """One linear predictor's terms, the intercept first. A pooled ratio comes with the complete cases' ratio."""
     classifier = cast("Regression", trained.classifier)
     equation = cast(Equation, trained.part.predictor)
     (_, intercept_error, _), *estimates = _estimates(classifier, classifier.used_columns_, sign)[:, output].tolist()
@@ -128,7 +128,7 @@ def _estimates(classifier: "Regression", columns: np.ndarray, sign: int) -> np.n
     equation = cast(Equation, classifier.predictor_)
     coefficients = np.vstack([equation.weights, equation.intercepts])
     estimates = np.stack([sign * coefficients, classifier.errors_, classifier.degrees_of_freedom_], axis=2)
-    # The classifier keeps the intercept last.
+    # The classifier keeps the intercept last, so index -1 brings it to the front.
     return estimates[np.append(-1, columns)]
 
 
@@ -167,7 +167,7 @@ def _terms(classifier: "Regression", encoder: Encoder, equation: Equation) -> li
 
 
 def _value_if_missing(feature: NumericFeature | Category, level: str | None) -> float:
-    """What a term's column holds where the feature is missing; NaN unless that is informative, and so not imputed."""
+    """What a term's column holds where the feature is missing; NaN if it is imputed, as it is unless informative."""
     if not feature.marks_missing:
         return np.nan
     if isinstance(feature, Category):
@@ -177,7 +177,7 @@ def _value_if_missing(feature: NumericFeature | Category, level: str | None) -> 
 
 
 def _ratio(coefficient: float, error: float, degrees_of_freedom: float, step: float) -> Row:
-    """The ratio for a rise of `step`, with Wald's interval and p-value."""
+    """The ratio for a rise of `step`, exp(step × coefficient), with Wald's interval and p-value."""
     ratio, low, high = _ratio_and_limits(step * coefficient, step * error, degrees_of_freedom)
     p = 2 * stdtr(degrees_of_freedom, -abs(coefficient) / error)
     return {"ratio": ratio, "low": low, "high": high, "p": p}

@@ -52,7 +52,7 @@ def tables_to_work_by_hand(trained: Trained) -> NamedTables:
 def _sensitivity_rows(
     measured: Sensitivities, encoder: Encoder, targets: Sequence[Target], *, all_measures: bool
 ) -> Iterator[Row]:
-    """A row for each event and matrix column. A tested fit only votes on directions, for which its mean is enough."""
+    """A row for each event and matrix column. A tested fit needs only the mean, whose sign is its direction."""
     references = encoder.references
     for event, output, sign in event_outputs(targets):
         measures = {"mean": sign * measured.mean[:, output]}

@@ -1,7 +1,7 @@
 """A hyperplane network in readable form: inequalities in the user's units, and a table of its regions.
 
-A patient is on the + side of a plane whose inequality holds. The signs are the patient's address, and the region with
-the fewest differing signs gives the class; of several such, the first.
+A patient is on the + side of a plane whose inequality holds. A list of signs, one for each plane, is called an address.
+The patient belongs to the region whose address differs in the fewest signs, and to the first such region in a tie.
 """
 
 from dataclasses import replace
@@ -26,7 +26,7 @@ MOST_DIGITS = 17
 ASINH_DIGITS = 14
 # On the scale of asinh. No measurement lies this far out, and sinh would overflow not much farther.
 FARTHEST_CUT = 40
-# Relative to the size of its terms, a sum can be off by about this, by the order in which a reader adds them.
+# Adding the terms in another order can change a sum by about this share of their total size.
 SUMMING_ERROR = 1e-12
 
 
@@ -70,7 +70,7 @@ def _at_threshold(network: PlaneNetwork, decision: Decision) -> PlaneNetwork:
     minus_risk, plus_risk = network.region_shares[minus_side_first, decision.target.thresholded_code]
     if not min(minus_risk, plus_risk) < threshold < max(minus_risk, plus_risk):
         return network
-    # The risk passes from one region's to the other's as a sigmoid of the distance from the plane.
+    # At a distance d from the plane, risk = minus_risk + (plus_risk − minus_risk) × sigmoid(d). Solve for d.
     distance_at_threshold = np.log((threshold - minus_risk) / (plus_risk - threshold))
     return replace(network, offsets=network.offsets - distance_at_threshold, soft=False)
 

@@ -21,7 +21,7 @@ CONFIG = "config.yaml"
 FITS = "fits"
 # The statuses of a run that has ended.
 ENDED = ("complete", "failed")
-# Another program's run.json is told from ours by lacking one of these.
+# A run.json that lacks any of these keys is damaged, or is another program's.
 _ESSENTIAL_KEYS = {"status", "started", "models", "targets", "data"}
 
 
@@ -103,7 +103,7 @@ def model_file(run: Path, name: str) -> Path:
 
 
 def newest_run(runs_dir: str | Path, *, validations: bool = True) -> RunFolder | None:
-    """The run that was started last, or None if there is none. `validations` says whether those count as runs."""
+    """The run that was started last, or None if there is none. With `validations`, a validation counts too."""
     start_times = {}
     # A hidden folder is one that is still being made.
     for file in Path(runs_dir).glob(f"[!.]*/{MANIFEST}"):

@@ -1,4 +1,4 @@
-"""Opens format 1 folders as today's. Their words and tables are frozen here, as release 0.1.0 meant them."""
+"""Opens format 1 folders as today's. Their words and tables are recorded here, as release 0.1.0 meant them."""
 
 import json
 import re
@@ -73,7 +73,7 @@ _TERM = re.compile(
 
 
 def upgraded_manifest(manifest: Manifest, config: ConfigSection) -> Manifest:
-    """Add what format 1 left to the report: the Methods' words, and which tables there are, of unknown length."""
+    """Add what a format 1 run.json lacks: the Methods' words, and the list of tables, whose lengths are unknown."""
     for entry in manifest["models"]:
         model = config["models"].get(entry["name"])
         entry["method"] = _classifier_in_words(model) if model else BASELINES[entry["name"]]

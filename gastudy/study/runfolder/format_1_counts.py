@@ -14,7 +14,7 @@ _ALL_ROWS = ""
 _NO_LEVEL = ""
 _WITHHELD = dict.fromkeys(("mean", "sd", "median", "q1", "q3", "count", "share", "ratio"), math.nan)
 
-# Lines of the cohort table: one level's by class, starting with all rows, and one feature's by level.
+# Lines of the cohort table. `ByClass` has one level's lines, all rows first; `ByLevel` has one feature's levels.
 ByClass = dict[str, Row]
 ByLevel = dict[str, ByClass]
 
@@ -68,7 +68,7 @@ def _shareable_number(statistics: ByClass) -> ByLevel:
 def _counts_of_zero_and_one(statistics: ByClass) -> ByLevel:
     """The counts of a number that is only ever 0 or 1; nothing for any other number.
 
-    Format 1 did not say which those are, but their variance shows it: it is mean × (1 − mean).
+    Format 1 did not mark such numbers. They are recognised by their variance, which equals mean × (1 − mean).
     """
     overall = statistics[_ALL_ROWS]
     mean = overall["mean"]

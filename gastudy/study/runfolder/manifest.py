@@ -39,7 +39,7 @@ class ModelEntry(TypedDict):
     method, selection : str or None
         The classifier and the selector in the words of a Methods section.
     reference : bool, optional
-        Whether it is only there for comparison, and so never picked. Absent means no.
+        Whether it is only there for comparison, and does not compete to be the best. Absent means no.
     fixed : bool, optional
         Whether nothing was fitted to it, so that it was scored once on all the tested patients. Absent means no.
     original : str or None, optional
@@ -47,8 +47,8 @@ class ModelEntry(TypedDict):
     probabilities : bool, optional
         Whether its outputs are probabilities, and not just an order of the patients. Absent means yes.
     follow_up : str, optional
-        What it learns where there is follow-up: the risks of a hazard "reference", the labels "completed" by that, the
-        "times" themselves, or the known classes with censoring "weights". Absent means the last.
+        What it learns where there is follow-up: the risks of a hazard "reference", the labels "completed" by that
+        reference, the "times" themselves, or the known classes with censoring "weights". Absent means "weights".
     calibrated, threshold, features
         From its fit on all rows, the last two by target. None until the model has all its fits.
     zones : dict, optional
@@ -98,7 +98,7 @@ class Manifest(TypedDict):
     frozen: NotRequired[bool]
     # `data.prevalence`, to which the tested rows were weighted. Formats 1 and 2 have none.
     prevalence: NotRequired[float | None]
-    # There, since format 3: whether the table was compared with the development table row by row.
+    # Only in a validation, since format 3: whether the table was compared with the development table row by row.
     rows_compared: NotRequired[bool]
     scheme: "SchemeEntry"
     models: list[ModelEntry]

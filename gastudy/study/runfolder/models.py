@@ -25,8 +25,9 @@ def load_model(path: str | Path, name: str | None = None) -> Model:
     path : path
         A model's JSON file, or a run folder.
     name : str, optional
-        Which of a run's models. By default, the one that the verdict is about: the highest held-out AUC, of those
-        with a budget if any has one; after an external test, which picks no model, the first.
+        Which of a run's models. By default, the one that the verdict is about: the competing model with the highest
+        held-out AUC or, after an external test, the first. A published model does not compete, nor does a model
+        without a budget if another model has one.
     """
     path = Path(path)
     if path.suffix.lower() in (".yaml", ".yml"):
@@ -37,13 +38,13 @@ def load_model(path: str | Path, name: str | None = None) -> Model:
     if name is not None and name != model.name:
         raise InputError(f"{path}: holds the model '{model.name}', not '{name}'. Give the run folder instead.")
     if folder and model.card is None and not folder.is_validation:
-        # A format 1 file has no model card, but the run that made it has all that one needs.
+        # A format 1 file has no model card, but the run that made it has everything that a card needs.
         return model.with_card(model_card(model, folder.manifest, folder.shareable))
     return model
 
 
 def run_of(path: Path) -> RunFolder | None:
-    """The run folder at this path, or the one that this model file lies in; None for a file that stands alone."""
+    """The run folder at this path, or the run folder that holds this model file; None for a lone file."""
     if path.is_dir():
         return RunFolder.open(path)
     file = path.resolve()
@@ -55,7 +56,7 @@ def run_of(path: Path) -> RunFolder | None:
 
 
 def _file_in_run(folder: RunFolder, name: str | None) -> Path:
-    """The file of the named model, or of the default one. Where there is none, the error says why."""
+    """The file of the named model, or of the default model. If the model was not saved, the error says why."""
     entries = {entry["name"]: entry for entry in folder.manifest["models"]}
     if name is None:
         name = _default_model(folder)
@@ -81,7 +82,11 @@ def _default_model(folder: RunFolder) -> str:
 
 
 def rivals(models: list[ModelEntry]) -> list[str]:
-    """The names of the models among which the best is picked: all but the references, unless there are no others."""
+    """The names of the models that compete to be the best.
+
+    run.json marks a model that is only there for comparison with the key `reference`, which has nothing to do with
+    the reference model that gives soft labels. If every model is so marked, all compete.
+    """
     competing = [model for model in models if not model.get("reference")]
     return [model["name"] for model in competing or models]
 

@@ -33,11 +33,11 @@ class ResultTable:
         Its path within the run folder, without `.csv`.
     spec : str
         Its columns, as `name:kind` with spaces between. The kinds are `float`, `int`, `bool`, `names` (a tuple of
-        names) and `json`; a bare name is text. `p_*` stands for all the columns that start so.
+        names) and `json`; a bare name is text. `p_*` stands for all the columns whose names start with `p_`.
     since_2, since_3 : str
         Further columns, which came with that format. They are empty when an earlier folder is read.
     optional : str
-        Last columns, which the file has only if its rows do.
+        Columns that come last, and are written only if the rows have them.
     """
 
     name: str
@@ -57,7 +57,7 @@ class ResultTable:
         return _parse_spec(f"{self.spec} {self.since_2} {self.since_3} {self.optional}")
 
     def frame(self, rows: Rows = ()) -> pd.DataFrame:
-        """These rows in the declared columns; one that they lack is empty."""
+        """These rows in the declared columns. A declared column that the rows lack is empty."""
         given = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
         frame = given.reindex(columns=self._column_names(given))
         return frame.astype({name: "Int64" for name, kind in self.kinds.items() if kind == "int"})
@@ -119,7 +119,7 @@ def _parse_spec(spec: str) -> dict[str, str]:
 
 
 def _names_to_text(names: Iterable[str]) -> str:
-    """The names joined. One that holds the separator, or starts with a quote, is written as a JSON string."""
+    """The names joined. A name that holds the separator, or starts with a quote, is written as a JSON string."""
     written = []
     for name in names:
         needs_quotes = _SEPARATOR in name or name.startswith('"')

@@ -24,7 +24,7 @@ from gastudy.study.runfolder.result_table import ResultTable, Rows
 FitKey = tuple[str, int, int, int]
 
 _LOCK = ".lock"
-# Of a study's name within a folder's, which keeps the paths inside it short.
+# A folder's name holds at most this much of the study's name, which keeps the paths inside it short.
 _MOST_NAME_CHARACTERS = 50
 
 
@@ -61,7 +61,7 @@ def _rename_to_free_name(draft: Path, name: str) -> Path:
     attempt = 1
     while True:
         try:
-            # Renaming onto another run's folder fails, since that is never empty.
+            # Renaming onto another run's folder fails, since a run folder is never empty.
             return draft.rename(path)
         except OSError:
             if not path.exists():

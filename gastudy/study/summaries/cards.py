@@ -71,7 +71,7 @@ def nearest_lines(risks: np.ndarray, card: list[Row]) -> np.ndarray:
 
 
 def _ranges_of_lines(event: HeldOutEvent, nearest_line: np.ndarray, n_lines: int) -> Iterator[tuple[int, int]]:
-    """The first and last line of each range. A range ends once both it and all that follows have enough patients."""
+    """The first and last line of each range. A range ends once it has enough patients and enough remain above it."""
 
     def has_enough(among: np.ndarray) -> bool:
         return event.size(among).patients >= PATIENTS_PER_GROUP

@@ -20,7 +20,7 @@ from gastudy.study.runfolder.result_table import Row
 from gastudy.study.scoring import Predictions, Tested
 from gastudy.study.summaries import Filled
 
-# The table has no column for a class, so a target gets those of these metrics that it has as a whole.
+# The table has no column for a class, so a target gets only the metrics that describe it as a whole.
 _METRICS = ("auc", "calibration_slope", "observed_expected")
 # The `centre` cell of a pooled value.
 _ALL_CENTRES = ""
@@ -100,7 +100,7 @@ def _has_two_large_classes(held_out: HeldOut) -> bool:
 
 
 def _counts(target: Target, centres: list[HeldOut]) -> list[Row]:
-    """Each centre's patients and, if a class is positive, its cases. A count that tells of one or two is withheld."""
+    """Each centre's patients and, if a class is positive, its cases. Counts of one or two patients are withheld."""
     patients = [set(centre.patient) for centre in centres]
     size_withheld = concealed([[everyone] for everyone in patients])
     rows: list[Row] = [

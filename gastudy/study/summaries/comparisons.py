@@ -46,7 +46,7 @@ def _differences(predictions: Predictions, target: Target) -> Iterator[Row]:
     tested = predictions.of_target(target)
     threshold = predictions.benefit_thresholds.get(target.name)
     measures = COMPARED | {"brier": brier}
-    if threshold:
+    if threshold:  # Only a target with a positive class has a threshold, and that class is its only event.
         measures["net_benefit"] = partial(_net_benefit, target.events()[0], threshold)
 
     def is_available(model: str, metric: str) -> bool:
@@ -85,5 +85,5 @@ def _contrasts(predictions: Predictions) -> dict[_Contrast, bool]:
 
 def _net_benefit(event: Event, threshold: float, held_out: HeldOut) -> Estimate:
     estimate = net_benefit(held_out.of_event(event), threshold)
-    # How alike two models are is judged by the same ranks as for their other metrics.
+    # A paired test uses the ranks to judge how alike two models are. Give it the same ranks as for other metrics.
     return replace(estimate, ranks=held_out.ranks)

@@ -47,7 +47,7 @@ class _RiskGroup:
 
 def from_predictions(predictions: Predictions) -> Filled:
     follow_up = predictions.cohort.outcome.follow_up
-    is_tested = predictions.times_tested[:, 0] > 0
+    is_tested = predictions.times_tested[:, 0] > 0  # A study with follow-up has one target.
     if follow_up is None or not is_tested.any():
         return
     follow_up = follow_up.for_scoring()
@@ -104,7 +104,7 @@ def _risk_groups(predictions: Predictions, tested: Tested, cohort_follow_up: Fol
     grouped_by, cuts = _risks_and_cuts(predictions, tested.model, mean_risk)
     bins = np.searchsorted(cuts, grouped_by, side="right")
     masks = list(merge_small_bins(each_row_once, bins).values())
-    # A group reaches from the cut below its lowest row to where the next begins, past any bins that were too small.
+    # A group starts at the cut below its lowest row and ends where the next group starts, so it spans merged bins.
     starts = [-np.inf, *(cuts[bins[mask].min() - 1] for mask in masks[1:])]
     for in_group, (start, end) in zip(masks, pairwise([*starts, np.inf]), strict=False):
         edges = _edges(start, end, card) if predictions.gives_risks(tested.model) else {}
@@ -113,7 +113,7 @@ def _risk_groups(predictions: Predictions, tested: Tested, cohort_follow_up: Fol
 
 
 def _risks_and_cuts(predictions: Predictions, model: str, mean_risk: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The risk by which each row is grouped, and the cuts. For a points score it is that of the nearest total."""
+    """The risk by which each row is grouped, and the cuts. A points score groups by the risk of the nearest total."""
     if not predictions.gives_risks(model):
         return mean_risk, thirds(mean_risk)
     stated = np.array(predictions.risk_cuts)
@@ -139,7 +139,7 @@ def _edges(start: float, end: float, card: list[Row]) -> Row:
 
 
 def _observed(group: _RiskGroup) -> Row:
-    # The highest risks may leave nobody at the horizon; the curve's last value then stands, as it does in print.
+    # A high-risk group may have nobody left at the horizon. The curve's last value is then used, as papers do.
     observed = observed_risk(replace(group.event, follow_up=group.follow_up.as_far_as_known()))
     return {"n_patients": len(np.unique(group.event.patient)), "observed": observed.value} | observed.to_row()
 

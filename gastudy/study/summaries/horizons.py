@@ -15,7 +15,7 @@ from gastudy.study.runfolder.result_table import Row
 from gastudy.study.scoring import Predictions, Tested
 from gastudy.study.summaries import Filled
 
-# The metrics of a risk. Those of a predicted class belong to the longest horizon alone, which the threshold is about.
+# Only metrics of the risk are given. A class is predicted only for the longest horizon, which has the threshold.
 OF_CALIBRATION = ("calibration_slope", "calibration_intercept", "observed_risk", "expected_risk", "observed_expected")
 METRICS: dict[str, Callable[[HeldOutEvent], Estimate]] = {
     "auc": TARGET_METRICS["auc"],
@@ -45,6 +45,7 @@ def _by_horizon(predictions: Predictions, tested: Tested, horizon: float) -> Hel
     if horizon == event.horizon:
         return tested.held_out.of_event(event)
     # Even a fixed model's earlier risks are fitted, and so are scored fold by fold.
+    # A study with follow-up has one target, so the model's lines are in the order of `on_splits`.
     lines = predictions.lines
     risks = lines.loc[lines["model"] == tested.model, risk_column(horizon)].to_numpy(float)
     held_out = replace(tested.on_splits, probabilities=np.column_stack([1 - risks, risks]))

@@ -1,4 +1,4 @@
-"""The held-out AUC at each point of each selector's path, and its paired difference from that with all the features."""
+"""The held-out AUC at each point of each selector's path, and its paired difference from the AUC of all features."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -66,9 +66,9 @@ def _curve(held_out: HeldOut, path: list[Panels], n_candidates: int) -> Iterator
 
 
 def _auc(held_out: HeldOut, panels: Panels) -> Estimate:
-    """The AUC at one point. The panels' risks are in the order of the model's own predictions, and take their place."""
+    """The AUC at one point. The panels' risks replace the model's probabilities, whose order they share."""
     risks = np.hstack([panel["risks"] for panel in panels]).T  # (predictions, ranked classes)
     if risks.shape[1] == 1:
-        # The one class that is ranked is the second of two.
+        # Of two classes, only the second's risks were recorded.
         risks = np.hstack([1 - risks, risks])
     return auc_estimate(replace(held_out, probabilities=risks))

@@ -20,11 +20,11 @@ def from_records(records: Records) -> Filled:
     study = records.study
     n_fits = len(study.split_numbers)
     selected = tables.SELECTED.frame(_selected_rows(records))
-    of_whole_models = selected[selected["model"].isin(records.whole)]
+    of_complete_models = selected[selected["model"].isin(records.complete_models)]
 
     frequency_rows = []
     stability_rows = []
-    for (model, target), choices in of_whole_models.groupby(["model", "target"], sort=False)["feature"]:
+    for (model, target), choices in of_complete_models.groupby(["model", "target"], sort=False)["feature"]:
         key = {"model": model, "target": target}
         recipe = study.config.recipes[model]
         candidates = list(recipe.features or study.cohort.features)

@@ -12,7 +12,8 @@ from gastudy.study.summaries import Filled
 FEWEST_FITS = 3
 SHARE_USING = 0.5
 SHARE_AGREEING = 0.9
-# Mean over mean absolute change: at 0.5, a quarter of the change goes the other way, as for a U-shaped effect.
+# The least |mean change| / mean |change| of an effect with one direction. The ratio is 1 if every patient moves the
+# same way, 0.5 if a quarter of the change goes the other way, and near 0 for a U-shaped effect.
 ONE_WAY = 0.5
 
 # The columns that say which effect a line is about. `reference` is among them because a fit that lacked a rare
@@ -27,7 +28,7 @@ def from_records(records: Records) -> Filled:
     # A fit on all rows that uses no feature has no lines, whatever the tested fits used.
     has_final_lines = False
     for fit, lines in records.each(fit_record.SENSITIVITY):
-        if lines and fit.model in records.whole and fit.repeat <= last_repeat:
+        if lines and fit.model in records.complete_models and fit.repeat <= last_repeat:
             frames.append(pd.DataFrame(lines).assign(**fit.key))
             has_final_lines = has_final_lines or fit.is_final
 
@@ -38,7 +39,7 @@ def from_records(records: Records) -> Filled:
 
 
 def with_directions(lines: pd.DataFrame) -> pd.DataFrame:
-    """From the lines of all fits, return those of the fits on all rows, with the others' vote on each direction.
+    """Return the lines of the fits on all rows, each with the number of tested fits that agree on its direction.
 
     The direction is 1 or -1 where it holds, and otherwise 0.
     """

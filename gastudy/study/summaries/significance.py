@@ -59,7 +59,7 @@ def best_models(predictions: Predictions) -> Iterator[Row]:
             models_by_target[tested.target.name].append(tested)
 
     for target, models in models_by_target.items():
-        candidates = [tested for tested in models if tested.model not in predictions.references]
+        candidates = [tested for tested in models if tested.model not in predictions.not_competing]
         if not candidates:
             candidates = models
         rng = np.random.default_rng(derive_seed(predictions.seed, "best", target))
@@ -70,7 +70,7 @@ def best_models(predictions: Predictions) -> Iterator[Row]:
 
 def _permutation_tests(records: Records) -> Iterator[Row]:
     """A row for each target of each model that has all its permutations."""
-    for model in records.whole:
+    for model in records.complete_models:
         fits = [fit for fit in records.planned if fit.model == model and fit.permutation]
         if not fits or not records.finished.issuperset(fits):
             continue
@@ -91,7 +91,8 @@ def _permutation_tests(records: Records) -> Iterator[Row]:
 
 def _null_aucs(records: Records, fits: list[Fit]) -> np.ma.MaskedArray:
     """The mean AUC over the folds, of shape (permutations, targets). It is masked where no fold has an AUC."""
-    n_permutations = fits[-1].permutation
+    # `Study.fits` lists them by permutation and then by fold, which the reshape relies on.
+    n_permutations = max(fit.permutation for fit in fits)
     n_targets = len(records.study.cohort.targets)
     recorded = np.ma.masked_invalid([records.read(fit, fit_record.PERMUTED_AUCS) for fit in fits])
     # The last axis holds a fold's AUC and its weight.
@@ -102,8 +103,8 @@ def _null_aucs(records: Records, fits: list[Fit]) -> np.ma.MaskedArray:
 
 
 def _predictions_without_dominant(records: Records) -> Predictions:
-    """Those of the models that were fitted without the columns on every split."""
-    section = fit_record.SCORES_WITHOUT_SUSPECTS
+    """The predictions made without the dominant columns, for the models that have them on every split."""
+    section = fit_record.SCORES_WITHOUT_DOMINANT
     n_fits = Counter(fit.model for fit, _ in records.each(section))
-    roles = {model: "model" for model in records.whole if n_fits[model] == len(records.study.split_numbers)}
+    roles = {model: "model" for model in records.complete_models if n_fits[model] == len(records.study.split_numbers)}
     return replace(records.predictions, lines=records.lines(section), roles=roles)

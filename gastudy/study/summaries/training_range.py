@@ -32,7 +32,7 @@ def _is_published(model: Model, column: str) -> bool:
 
 
 def outside_training_range(model: Model, cohort: Cohort) -> Iterator[Row]:
-    """A row for each number that anyone has outside the model's rounded range. One or two patients are not counted."""
+    """A row for each number with values outside the model's rounded range. A count of one or two is withheld."""
     ranges: dict[str, NumericFeature] = {}
     for part in model.parts:
         numbers = [check for check in part.imputer.checks() if isinstance(check, NumberCheck)]

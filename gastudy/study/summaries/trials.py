@@ -54,7 +54,7 @@ def _tables_of_final_fits(records: Records) -> Filled:
 def trial_rows(
     fit_key: Row, scored: Cohort, scores: Scores, facts: Mapping[str, Mapping[str, object]]
 ) -> tuple[list[Row], list[Row]]:
-    """One tested fit's rows of fits.csv and of confusion.csv. `facts` holds the former's other columns, by target."""
+    """One tested fit's rows of fits.csv and of confusion.csv. `facts` holds, by target, more columns of fits.csv."""
     row_weights = scored.outcome.row_weights[scores.rows]
     fit_rows = []
     confusion_rows = []
@@ -73,6 +73,7 @@ def trial_rows(
 
 
 def _confusion_cells(target: Target, actual: np.ndarray, predicted: np.ndarray) -> Iterator[Row]:
+    """Count each pair of classes. The caller leaves out unknown classes, whose code -1 would count as the last."""
     n_classes = len(target.classes)
     counts = np.zeros((n_classes, n_classes), dtype=int)
     np.add.at(counts, (actual, predicted), 1)
