@@ -130,7 +130,9 @@ def _classes(cohort: Cohort, caption: str) -> Table:
         patient_counts = groups_per_class(codes, cohort.groups, len(target.classes))
         shares = cohort.outcome.class_shares(index)
 
-        names = [f"{name} (positive)" if name == target.positive else name for name in target.classes]
+        names = list(target.classes)
+        for event in target.positive_events():
+            names[event.code] = f"{event.label} (positive)"
         # An external table may have no row of the last classes, which then have no share and are not shown.
         for name, n_rows, n_patients, share in zip(names, row_counts, patient_counts, shares, strict=False):
             rows.append([target.name, name, int(n_rows), int(n_patients), Number(share, ".0%")])

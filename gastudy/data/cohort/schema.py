@@ -197,11 +197,12 @@ class Schema:
     @property
     def events(self) -> list[Event]:
         """Every yes/no event whose risk is reported."""
-        horizon = self.horizon.time if self.horizon else None
-        events = []
-        for target in self.targets:
-            events.extend(target.events(horizon))
-        return events
+        return [event for target in self.targets for event in target.events(self.horizon_time)]
+
+    @property
+    def horizon_time(self) -> float | None:
+        """The time by which the events count, or the longest of several; None without follow-up."""
+        return self.horizon.time if self.horizon else None
 
     @property
     def several_horizons(self) -> tuple[float, ...]:

@@ -84,7 +84,7 @@ def percent(risk: float) -> str:
 
 def _title(model: Model) -> str:
     schema = model.schema
-    horizon = schema.horizon.time if schema.horizon and not schema.several_horizons else None
+    horizon = None if schema.several_horizons else schema.horizon_time
     events = [event for target in model.targets for event in target.distinct_events()]
     if len(events) == 1:
         return risk_in_words(schema, events[0].target, events[0].label, horizon)

@@ -144,7 +144,7 @@ def _risks_and_prediction(
     schema = model.schema
     target = decision.target
     outputs = []
-    for event in target.distinct_events(schema.horizon.time if schema.horizon else None):
+    for event in target.distinct_events(schema.horizon_time):
         label = risk_in_words(schema, target, event.label, event.horizon)
         risk = risk_output(program, label, by_draw[event.code], PredictCell(target.name, f"p_{event.label}"))
         outputs += [risk, *_uncertainty(program, model, event, risk)]
