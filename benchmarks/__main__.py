@@ -7,13 +7,30 @@ from importlib.metadata import version
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import accuracy, commands, curve, evolution, masks, missing, panels, refusals, scale, scores, speed
+from benchmarks import (
+    accuracy,
+    commands,
+    curve,
+    evolution,
+    masks,
+    missing,
+    panels,
+    pathways,
+    refusals,
+    scale,
+    scores,
+    speed,
+)
 
 SECTIONS = {
     "confirmation": accuracy.confirmation,
     "development": accuracy.development,
     "panels-confirmation": panels.confirmation,
     "panels": panels.main,
+    "pathways": pathways.by_count,
+    "pathway-prices": pathways.by_price,
+    "pathway-fftrees": pathways.against_fftrees,
+    "pathway-simulated": pathways.simulated,
     "curve-coverage": curve.coverage,
     "missing-odds-ratios": missing.odds_ratios,
     "missing-calibration": missing.calibration,

@@ -8,6 +8,7 @@ _MODULE_OF = {
     "BackpropClassifier": "learning.classifiers.backprop",
     "CommitteeClassifier": "learning.classifiers.committee",
     "HyperplaneClassifier": "learning.classifiers.hyperplane.classifier",
+    "PathwayClassifier": "learning.classifiers.pathway.classifier",
     "ScoreClassifier": "learning.classifiers.score.classifier",
     "DivergenceSelector": "learning.selection.divergence",
     "GeneticSelector": "learning.selection.genetic.selector",
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from gastudy.learning.classifiers.backprop import BackpropClassifier as BackpropClassifier
     from gastudy.learning.classifiers.committee import CommitteeClassifier as CommitteeClassifier
     from gastudy.learning.classifiers.hyperplane.classifier import HyperplaneClassifier as HyperplaneClassifier
+    from gastudy.learning.classifiers.pathway.classifier import PathwayClassifier as PathwayClassifier
     from gastudy.learning.classifiers.score.classifier import ScoreClassifier as ScoreClassifier
     from gastudy.learning.selection.divergence import DivergenceSelector as DivergenceSelector
     from gastudy.learning.selection.genetic.selector import GeneticSelector as GeneticSelector

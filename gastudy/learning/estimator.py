@@ -25,7 +25,7 @@ from gastudy.learning.evolution.loop import Evolution
 from gastudy.learning.reference import ReferenceModel
 from gastudy.learning.sample import Sample
 from gastudy.model.earlier_risks import EarlierRisks
-from gastudy.model.imputation.column_model import N_DRAWS, in_batches
+from gastudy.model.imputation.column_model import N_DRAWS, ColumnModel, in_batches
 from gastudy.model.predictors import Predictor
 from gastudy.outcome.follow_up import FollowUp
 from gastudy.outcome.outcome import Outcome
@@ -266,6 +266,15 @@ def _with_plain_lists(value: object) -> object:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
+def mean_over_completions(predictor: Predictor, column_model: ColumnModel, X: np.ndarray) -> np.ndarray:
+    """A predictor's probabilities. Those of a row with missing values are the mean over what they may be."""
+    probabilities = predictor.predict_proba(np.nan_to_num(X))
+    for rows in in_batches(np.flatnonzero(np.isnan(X).any(axis=1)), X.shape[1]):
+        completed = column_model.completions(X[rows]).reshape(len(rows) * N_DRAWS, -1)
+        probabilities[rows] = predictor.predict_proba(completed).reshape(len(rows), N_DRAWS, -1).mean(axis=1)
+    return probabilities
+
+
 class Classifier(ClassifierMixin, Estimator):
     """Base of the classifiers, which all predict through a plain-numpy `predictor_` that can be saved as JSON.
 
@@ -331,13 +340,7 @@ class Classifier(ClassifierMixin, Estimator):
         """
         check_is_fitted(self)
         matrix = validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
-        probabilities = self.predictor_.predict_proba(np.nan_to_num(matrix))
-        used = matrix[:, self.used_columns_]
-        predictor = self.restricted_predictor()
-        for rows in in_batches(np.flatnonzero(np.isnan(used).any(axis=1)), used.shape[1]):
-            completed = self.column_model_.completions(used[rows]).reshape(len(rows) * N_DRAWS, -1)
-            probabilities[rows] = predictor.predict_proba(completed).reshape(len(rows), N_DRAWS, -1).mean(axis=1)
-        return probabilities
+        return mean_over_completions(self.restricted_predictor(), self.column_model_, matrix[:, self.used_columns_])
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The likeliest class or, after a multi-label fit, 0 or 1 for each label."""
@@ -363,6 +366,15 @@ class Classifier(ClassifierMixin, Estimator):
         reference = ReferenceModel.fit(sample, REFERENCE_GENERATIONS, rng)
         soft = reference.soft if self.learns_reference_risks else None
         return replace(sample, outcome=replace(sample.outcome, soft=soft, completed=reference.completed))
+
+    def _code_of(self, positive: object) -> int:
+        """The code of the `positive` one of two classes; by default, 1."""
+        labels = self.classes_.tolist()
+        if positive is None:
+            return 1
+        if positive not in labels:
+            raise InputError(f"`positive` is {positive!r}, which is not one of {labels}.")
+        return labels.index(positive)
 
     def _is_used(self) -> np.ndarray:
         """For each column of X, whether any weight that leaves it is not zero."""

@@ -26,6 +26,8 @@ LEAST_SHARE_KNOWN = 0.5
 MOST_GAPS_IF_USUAL = 0.5
 # No measurement is so large, whoever vouches for it, and a model's arithmetic could overflow beyond it.
 LARGEST_NUMBER = 1e30
+# What is said of a blank that a pathway has come to.
+NEEDED_NEXT = "needed next"
 
 
 class Flag(NamedTuple):
@@ -205,8 +207,30 @@ class EligibilityCheck:
             yield from flags_where(table[self.condition] == 0, self.column, self.text, withholds=True)
 
 
+@dataclass(frozen=True)
+class StagedChecks:
+    """A pathway's checks, each of which binds only the patients who reach its stage.
+
+    Attributes
+    ----------
+    target : str
+    by_stage : tuple of tuples of Check
+    stage_reached : callable
+        For a table, the position of the stage that each row has come to.
+    """
+
+    target: str
+    by_stage: tuple[tuple["Check", ...], ...]
+    stage_reached: Callable[[pd.DataFrame], np.ndarray]
+
+    def flags(self, table: pd.DataFrame, vouched_for: Collection[str]) -> Iterator[Flag]:
+        reached = self.stage_reached(table)
+        for position, checks in enumerate(self.by_stage):
+            yield from (flag for flag in run_checks(checks, table, vouched_for) if reached[flag.row] >= position)
+
+
 ColumnCheck = MissingCheck | LevelCheck | NumberCheck | FormulaCheck | IngredientCheck
-Check = ColumnCheck | EnoughKnownCheck | EligibilityCheck
+Check = ColumnCheck | EnoughKnownCheck | EligibilityCheck | StagedChecks
 
 
 def run_checks(checks: Iterable[Check], table: pd.DataFrame, vouched_for: Collection[str]) -> Iterator[Flag]:

@@ -20,7 +20,8 @@ from gastudy.model.checks import Check, EligibilityCheck, Flag, run_checks
 from gastudy.model.earlier_risks import risk_column
 from gastudy.model.imputation.imputers import MedianImputer
 from gastudy.model.model_card import ModelCard
-from gastudy.model.part import Decision, Part
+from gastudy.model.part import Decision, Part, Prediction
+from gastudy.model.pathway_part import PathwayPart, with_stages
 from gastudy.model.wording import class_in_words, formulas_in_words
 from gastudy.outcome.target import Target
 from gastudy.storage import read_versioned
@@ -71,7 +72,7 @@ class Model:
         return [check for part in self.parts for check in self._checks_of(part)]
 
     def _checks_of(self, part: Part) -> list[Check]:
-        return [*map(EligibilityCheck, self.conditions), *part.imputer.checks()]
+        return [*map(EligibilityCheck, self.conditions), *part.checks()]
 
     def predict(
         self,
@@ -98,7 +99,7 @@ class Model:
         DataFrame
             `row, id, target, predicted, p_<class>..., flags, risk_low, risk_high`, with a line for each row and
             target; with several horizons, `risk_<horizon>` for each; and with zones, `zone`. Where a row gets no risk,
-            its flags say why.
+            its flags say why. A pathway adds `tests_used` and `next_test`.
             `attrs["notes"]` says which lines of the file were skipped, and which labels were mapped.
 
         Raises
@@ -110,10 +111,12 @@ class Model:
         if settings.prevalence is not None:
             raise InputError("data.prevalence: the model has settled this. Set it in the study, and run that again.")
         source = table if isinstance(table, pd.DataFrame) else Path(table)
-        new = load_new_rows(source, self.schema, settings, self.conditions)
+        # A test of a pathway may be one that nobody in the table has needed yet.
+        is_pathway = isinstance(self.parts[0], PathwayPart)
+        new = load_new_rows(source, self.schema, settings, self.conditions, allows_empty_columns=is_pathway)
         frames: list[pd.DataFrame] = []
         for part, flags in zip(self.parts, self._flags_by_part(new), strict=True):
-            frames += self._predictions_of(part, new, flags)
+            frames += self._lines_of(part, new, flags)
         predictions = pd.concat(frames).sort_values("row", kind="stable", ignore_index=True)
         predictions.attrs["notes"] = new.notes
         return predictions
@@ -125,17 +128,26 @@ class Model:
         refusals = [flag for flags in by_part for flag in flags if flag.withholds]
         return [list(dict.fromkeys([*refusals, *flags])) for flags in by_part]
 
-    def _predictions_of(self, part: Part, new: NewRows, found: list[Flag]) -> Iterator[pd.DataFrame]:
+    def _lines_of(self, part: Part, new: NewRows, found: list[Flag]) -> list[pd.DataFrame]:
         """The lines of `predict` for each of a part's targets."""
+        if isinstance(part, PathwayPart):
+            progress = part.progress(new.measurements)
+            (lines,) = self._as_lines(part, [progress.prediction], new, found)
+            return [part.with_tests(lines, progress)]
+        # An absurd value may overflow, but its row gets no risk.
+        with np.errstate(over="ignore", invalid="ignore"):
+            predictions = part.predict(new.measurements)
+        return list(self._as_lines(part, predictions, new, found))
+
+    def _as_lines(
+        self, part: Part, predictions: list[Prediction], new: NewRows, found: list[Flag]
+    ) -> Iterator[pd.DataFrame]:
         flags: list[list[str]] = [[] for _ in new.rows]
         is_withheld = np.zeros(len(new.rows), dtype=bool)
         for flag in found:
             flags[flag.row].append(f"{flag.column}: {flag.text}")
             is_withheld[flag.row] |= flag.withholds
 
-        # An absurd value may overflow, but its row gets no risk.
-        with np.errstate(over="ignore", invalid="ignore"):
-            predictions = part.predict(new.measurements)
         for decision, prediction in zip(part.decisions, predictions, strict=True):
             target = decision.target
             predicted = decision.codes(prediction.probabilities)
@@ -200,7 +212,7 @@ class Model:
             calibrated=content["calibrated"],
             notes=tuple(content["notes"]),
             schema=schema,
-            parts=tuple(Part.from_dict(part, schema) for part in content["parts"]),
+            parts=tuple(with_stages(Part.from_dict(part, schema)) for part in content["parts"]),
             card=ModelCard(**content["record"]) if content.get("record") else None,
         )
 

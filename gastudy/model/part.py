@@ -1,5 +1,6 @@
 """The steps from a patient's measurements to a class: imputer, encoder, predictor and decision."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gastudy.data.cohort.schema import Schema
+from gastudy.model.checks import Check
 from gastudy.model.earlier_risks import EarlierRisks
 from gastudy.model.encoder import Encoder
 from gastudy.model.imputation.column_model import N_DRAWS, range_of_draws
@@ -29,12 +31,15 @@ class Prediction(NamedTuple):
         The ends of the 95% range; NaN for a complete row.
     earlier : ndarray of shape (rows, earlier horizons)
         The risk by each horizon before the longest, of which most models have none.
+    ordered : mapping of arrays of shape (rows,)
+        Of a pathway: each row's last stage, measurements and cost, as predictions.csv names them.
     """
 
     probabilities: np.ndarray
     low: np.ndarray
     high: np.ndarray
     earlier: np.ndarray
+    ordered: Mapping[str, np.ndarray] = {}
 
 
 @dataclass(frozen=True)
@@ -107,6 +112,10 @@ class Part:
     def matrix(self, table: pd.DataFrame) -> np.ndarray:
         """What the predictor sees of these rows, if they are complete."""
         return self.encoder.transform(self.imputer.fill(table))
+
+    def checks(self) -> Iterator[Check]:
+        """What decides whether a patient gets this part's risks, and what is flagged."""
+        return self.imputer.checks()
 
     def probabilities(self, table: pd.DataFrame) -> list[np.ndarray]:
         """For each target, an array of shape (rows, classes). `table` holds the features and their ingredients."""

@@ -6,7 +6,7 @@ then a response. An equation may add a spline of a column to that layer. Sensiti
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 
@@ -351,4 +351,14 @@ class Recalibrated:
         return {"kind": "recalibrated", "original": self.original.to_dict(), **line}
 
 
-Predictor = Member | Committee | Recalibrated
+class Predictor(Protocol):
+    """What a fitted classifier leaves behind, and a model file holds."""
+
+    @property
+    def members(self) -> Sequence[Member]: ...
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray: ...
+
+    def of_columns(self, columns: np.ndarray) -> Self: ...
+
+    def to_dict(self) -> dict[str, Any]: ...

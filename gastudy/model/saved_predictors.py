@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, TypeAdapter, ValidationError
 
+from gastudy.model.pathway import Pathway, Stage
 from gastudy.model.predictors import (
     Committee,
     Equation,
@@ -148,7 +149,28 @@ class _SavedRecalibrated(_Saved):
         return Recalibrated(predictor_from_dict(self.original), self.intercept, self.slope)
 
 
-_SavedPredictor = _SavedMember | _SavedCommittee | _SavedRecalibrated
+class _SavedStage(_Saved):
+    columns: list[NonNegativeInt]
+    network: _SavedNetwork
+    stop_below: float
+    stop_above: float
+    cost: float
+
+    def restored(self) -> Stage:
+        return Stage(np.array(self.columns), self.network.restored(), self.stop_below, self.stop_above, self.cost)
+
+
+class _SavedPathway(_Saved):
+    kind: Literal["pathway"]
+    stages: Annotated[list[_SavedStage], Field(min_length=1)]
+    positive: Literal[0, 1]
+    has_prices: bool
+
+    def restored(self) -> Pathway:
+        return Pathway([stage.restored() for stage in self.stages], self.positive, self.has_prices)
+
+
+_SavedPredictor = _SavedMember | _SavedPathway | _SavedCommittee | _SavedRecalibrated
 _SAVED_PREDICTOR: TypeAdapter[_SavedPredictor] = TypeAdapter(
     Annotated[_SavedPredictor, Field(discriminator="kind")], config=ConfigDict(defer_build=True)
 )
@@ -167,7 +189,8 @@ def predictor_from_dict(saved: dict[str, Any]) -> Predictor:
 
 def _check_shapes(predictor: Predictor) -> None:
     """Predict two rows of zeros, which raises an error if the predictor's arrays do not fit together."""
-    weights, _ = predictor.members[0].first_layer()
+    # A pathway's last stage is the one that has every column.
+    weights, _ = predictor.members[-1].first_layer()
     try:
         predictor.predict_proba(np.zeros((2, len(weights))))
     except IndexError as error:

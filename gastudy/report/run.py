@@ -222,7 +222,7 @@ class Run(Names):
         entry = self.entries[model]
         if self.is_frozen or self.is_published(model):
             return True
-        selects_features = entry["select"] or entry["type"] == "score"
+        selects_features = entry["select"] or entry["type"] in ("score", "pathway")
         return bool(settings.get("features")) and not selects_features
 
     def gives_risks(self, model: str) -> bool:

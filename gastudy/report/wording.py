@@ -62,6 +62,8 @@ METRICS = {
     "observed_risk": Metric("Observed risk", ".1%"),
     "expected_risk": Metric("Mean predicted risk", ".1%"),
     "observed_expected": Metric("Observed / expected", ".2f"),
+    "mean_measurements": Metric("Mean measurements", ".1f"),
+    "mean_cost": Metric("Mean cost", ".2f"),
 }
 
 

@@ -58,6 +58,23 @@ class PanelPoint(TypedDict):
     risks: list[np.ndarray]
 
 
+class PathwayPoint(TypedDict):
+    """A pathway or a fixed panel within a budget, with its totals over a split's test rows.
+
+    `kind` is "pathway", "fixed" or, for the fit's own pathway, "chosen". The classes' totals allow for censoring.
+    """
+
+    target: str
+    kind: str
+    budget: float
+    rows: float
+    cost: float
+    cases: float
+    controls: float
+    true_positives: float
+    false_positives: float
+
+
 class FitRecord(TypedDict, total=False):
     """All that is kept of one fit. Which sections it has depends on the kind of fit."""
 
@@ -72,6 +89,7 @@ class FitRecord(TypedDict, total=False):
     scores: Scores
     without: Scores | None
     panel_curve: list[PanelPoint]
+    pathway_curve: list[PathwayPoint]
     # Of a fit on permuted labels: for each target, the fold's AUC and its weight in the average over folds.
     auc: list[tuple[float, float]]
 
@@ -91,4 +109,5 @@ MODEL = RecordSection[dict[str, Any] | None]("model")
 SCORES = RecordSection[Scores]("scores")
 SCORES_WITHOUT_DOMINANT = RecordSection[Scores]("without")
 PANEL_CURVE = RecordSection[list[PanelPoint]]("panel_curve")
+PATHWAY_CURVE = RecordSection[list[PathwayPoint]]("pathway_curve")
 PERMUTED_AUCS = RecordSection[list[tuple[float, float]]]("auc")

@@ -13,6 +13,7 @@ import numpy as np
 from gastudy.evaluation.auc import auc
 from gastudy.model.model import Model
 from gastudy.model.part import Decision, by_target
+from gastudy.model.pathway_part import PathwayPart
 from gastudy.study.ablation import ablated_scores
 from gastudy.study.config.recipes import Recipe
 from gastudy.study.execution.workers import TaskFailure, run_here
@@ -20,6 +21,7 @@ from gastudy.study.explanation.fit_tables import explain_fit, tables_to_work_by_
 from gastudy.study.fit_record import FitFacts, FitRecord, NamedTables, RecordedCurve
 from gastudy.study.nested_models import nested_tests
 from gastudy.study.panel_curve import panel_tables, tested_points
+from gastudy.study.pathways import pathway_points, stage_rows
 from gastudy.study.pipeline import Trained, train
 from gastudy.study.plan import Fit, Study
 from gastudy.study.runfolder.store import record_text
@@ -105,10 +107,12 @@ def _fit_and_test(study: Study, recipe: Recipe, fit: Fit) -> FitRecord:
     record = _training_record(recipe, trained_parts, is_final=False, split_label=split.label)
     record["scores"] = score([trained.part for trained in trained_parts], study.scored, split.test)
     record["without"] = ablated_scores(study, recipe, split, seed)
-    if recipe.selector and study.config.evaluation.panel_curve:
+    if study.config.evaluation.panel_curve:
         record["panel_curve"] = []
+        record["pathway_curve"] = []
         for trained in trained_parts:
             record["panel_curve"] += tested_points(trained, study.scored, split.test)
+            record["pathway_curve"] += pathway_points(trained, study.scored, split.test)
     return record
 
 
@@ -191,6 +195,9 @@ def _explanations(recipe: Recipe, trained: Trained, *, is_final: bool) -> NamedT
         # An updated formula gets its equation but no sensitivities, since its input, the log-odds, is no measurement.
         return tables_to_work_by_hand(trained) if is_final else {}
     rows = trained.rows
+    if isinstance(trained.part, PathwayPart):
+        # A test's effect depends on who gets it, so the stages are the whole explanation.
+        return {"pathway": list(stage_rows(trained.part, rows, trained.learner.prevalence))} if is_final else {}
     tables = explain_fit(trained.explained_part, trained.X, rows.y[:, 0], rows.groups, final=is_final)
     if is_final:
         tables |= tables_to_work_by_hand(trained)

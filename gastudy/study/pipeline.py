@@ -5,9 +5,9 @@ Everything that sees an outcome here is handed training rows and no others.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from gastudy.model.encoder import Encoder
 from gastudy.model.imputation.imputers import Imputer, MedianImputer
 from gastudy.model.imputation.training import TrainingImputation
 from gastudy.model.part import Part
+from gastudy.model.pathway_part import PathwayPart, with_stages
 from gastudy.model.predictors import Recalibrated
 from gastudy.outcome.outcome import Outcome
 from gastudy.study.config.recipes import Recipe, Step
@@ -55,6 +56,9 @@ class Learner:
     seed: int
     positive_code: int
     prior_correction: float = 0.0
+    # For a pathway, whose stops depend on them.
+    prevalence: float | None = None
+    thresholds: Sequence[float | dict[str, float]] | None = None
 
     @property
     def encoder(self) -> Encoder:
@@ -71,6 +75,8 @@ class Learner:
             feature_blocks=self.encoder.subset(panel).blocks,
             costs=costs_within(self.costs, panel),
             positive=self.positive_code,
+            prevalence=self.prevalence,
+            thresholds=self.thresholds,
         )
         columns = self.columns(panel)
         imputations = [X.take(columns, axis=1) for X in self.imputations]
@@ -85,9 +91,8 @@ class Learner:
         if self.step.settings.get("missing") == "median":
             imputer = MedianImputer(imputer.encoder)
         decisions = tuple(likeliest_class(target) for target in self.imputation.rows.targets)
-        return Part(
-            imputer, imputer.encoder, corrected(classifier.restricted_predictor(), self.prior_correction), decisions
-        )
+        predictor = corrected(classifier.restricted_predictor(), self.prior_correction)
+        return with_stages(Part(imputer, imputer.encoder, predictor, decisions))
 
 
 @dataclass(frozen=True)
@@ -148,14 +153,27 @@ def train(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, with_thresho
         trained = _train_part(study, recipe, labelled, part_seed, has_all_rows=has_all_rows)
         if with_thresholds:
             started = perf_counter()
-            risks = TrainingRisks(
-                trained.part, labelled, partial(_out_of_fold_risks, study, recipe, labelled, part_seed)
-            )
-            decisions = choose_decisions(study, recipe, risks)
-            part = replace(trained.part, decisions=decisions, earlier=_earlier_risks(trained))
+            trained = _with_decisions(study, recipe, trained, part_seed)
+            part = replace(trained.part, earlier=_earlier_risks(trained))
             trained = replace(trained, part=part, train_seconds=trained.train_seconds + perf_counter() - started)
         trained_parts.append(trained)
     return trained_parts
+
+
+def _with_decisions(study: Study, recipe: Recipe, trained: Trained, seed: int) -> Trained:
+    """With its thresholds. A pathway stops where they are out of reach, so it is then searched for again."""
+    cross_fit = cache(partial(_out_of_fold_risks, study, recipe, trained.rows, seed))
+
+    def decided(part: Part) -> Part:
+        return replace(part, decisions=choose_decisions(study, recipe, TrainingRisks(part, trained.rows, cross_fit)))
+
+    part = decided(trained.part)
+    if not isinstance(part, PathwayPart):
+        return replace(trained, part=part)
+    learner = replace(trained.learner, thresholds=[risk for risk in part.thresholds if 0 < risk < 1] or None)
+    classifier = learner.fit(trained.selector.selected_ if trained.selector else list(learner.encoder.features))
+    part = cast(PathwayPart, decided(learner.part(classifier))).consistent()
+    return replace(trained, part=part, learner=learner, classifier=classifier)
 
 
 def labelled_rows(rows: Cohort, target_columns: list[int]) -> Cohort:
@@ -205,6 +223,8 @@ def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, has_al
         seed=derive_seed(seed, "train"),
         positive_code=rows.targets[0].thresholded_code,
         prior_correction=0.0 if recipe.is_fixed else prior_correction(rows, study.config.data.prevalence),
+        prevalence=study.config.data.prevalence,
+        thresholds=study.config.evaluation.decided_between,
     )
     classifier = learner.fit(panel)
     return Trained(

@@ -9,10 +9,12 @@ King G, Zeng L (2001). Logistic regression in rare events data. Political Analys
 
 from dataclasses import replace
 
+import numpy as np
 from scipy.special import expit, logit
 
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.model.part import Decision
+from gastudy.model.pathway import Pathway
 from gastudy.model.predictors import Equation, Predictor, Recalibrated, Score
 
 
@@ -29,9 +31,19 @@ def prior_correction(rows: Cohort, prevalence: float | None) -> float:
     return float(logit(in_population) - logit(in_sample))
 
 
+def population_weights(rows: Cohort, prevalence: float | None) -> np.ndarray:
+    """How much of a population of this prevalence each row stands for; without one, all count alike."""
+    if prevalence is None:
+        return np.ones(len(rows.y))
+    (target,) = rows.targets
+    by_class = np.array(target.shares_at(prevalence)) / rows.outcome.class_shares(0)
+    return np.where(rows.y[:, 0] >= 0, by_class[rows.y[:, 0]], 0)
+
+
 def corrected(predictor: Predictor, correction: float) -> Predictor:
     """The predictor with its log-odds moved. An equation or a card gets a new intercept, and so stays printable."""
-    if correction == 0:
+    # A pathway is told the prevalence, and has allowed for it.
+    if correction == 0 or isinstance(predictor, Pathway):
         return predictor
     if isinstance(predictor, Equation):
         return replace(predictor, intercepts=predictor.intercepts + correction)

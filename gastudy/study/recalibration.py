@@ -9,6 +9,8 @@ from gastudy.errors import InputError
 from gastudy.model.model import Model
 from gastudy.model.model_card import ModelCard
 from gastudy.model.part import Decision, Part
+from gastudy.model.pathway import Stage
+from gastudy.model.pathway_part import PathwayPart
 from gastudy.model.predictors import Recalibrated
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.models import json_rows
@@ -67,8 +69,19 @@ def _recalibrated_part(part: Part, frames: Frames) -> Part:
         )
     # `Recalibrated` acts on the second class's log-odds, which are minus the first class's.
     of_second_class = intercept if event.code == 1 else -intercept
-    predictor = Recalibrated(part.predictor, of_second_class, slope)
-    return replace(part, predictor=predictor, decisions=(_moved(decision, intercept, slope),))
+    decisions = (_moved(decision, intercept, slope),)
+    if isinstance(part, PathwayPart):
+        stages = [_moved_stage(stage, intercept, of_second_class, slope) for stage in part.pathway.stages]
+        return replace(part, predictor=replace(part.pathway, stages=stages), decisions=decisions).consistent()
+    return replace(part, predictor=Recalibrated(part.predictor, of_second_class, slope), decisions=decisions)
+
+
+def _moved_stage(stage: Stage, intercept: float, of_second_class: float, slope: float) -> Stage:
+    """A pathway's stage with the new risks, and with bounds at which the same patients stop."""
+    ((weights, bias),) = stage.network.layers
+    network = replace(stage.network, layers=[(slope * weights, of_second_class + slope * bias)])
+    low, high = expit(intercept + slope * logit([stage.stop_below, stage.stop_above])).tolist()
+    return replace(stage, network=network, stop_below=low, stop_above=high)
 
 
 def _moved(decision: Decision, intercept: float, slope: float) -> Decision:

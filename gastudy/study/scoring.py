@@ -35,6 +35,8 @@ class Scores(NamedTuple):
         For each target, as in `Prediction`.
     zones : dict
         For each target that has zones, by its name, the name of each row's zone.
+    ordered : list of dicts
+        For each target, as in `Prediction`.
     """
 
     rows: np.ndarray
@@ -42,6 +44,7 @@ class Scores(NamedTuple):
     predicted: list[np.ndarray]
     earlier: list[np.ndarray]
     zones: dict[str, list[str]]
+    ordered: list[dict[str, np.ndarray]]
 
 
 def score(parts: Sequence[Part], cohort: Cohort, rows: np.ndarray | None = None) -> Scores:
@@ -52,7 +55,7 @@ def score(parts: Sequence[Part], cohort: Cohort, rows: np.ndarray | None = None)
     else:
         features = cohort.measurements.iloc[rows]
 
-    scores = Scores(rows, probabilities=[], predicted=[], earlier=[], zones={})
+    scores = Scores(rows, probabilities=[], predicted=[], earlier=[], zones={}, ordered=[])
     for part in parts:
         for decision, prediction in zip(part.decisions, part.predict(features), strict=True):
             probabilities = prediction.probabilities
@@ -63,6 +66,7 @@ def score(parts: Sequence[Part], cohort: Cohort, rows: np.ndarray | None = None)
             scores.earlier.append(prediction.earlier)
             for zones in decision.zone_column(probabilities).values():
                 scores.zones[decision.target.name] = zones.tolist()
+            scores.ordered.append(dict(prediction.ordered))
     return scores
 
 
@@ -84,6 +88,7 @@ def prediction_lines(scores: Scores, cohort: Cohort) -> Iterator[dict[str, Any]]
             "actual": class_names[cohort.y[rows, column]],
             **outcome_columns(cohort.targets, target, predicted, probabilities),
             **horizon_columns(cohort.schema, probabilities, earlier),
+            **{name: np.asarray(values, dtype=float)[is_scored] for name, values in scores.ordered[column].items()},
             **cohort.outcome.censoring.for_scoring().take(rows).to_columns(),
         }
         if target.name in scores.zones:

@@ -26,12 +26,14 @@ from gastudy.evaluation.schemes.external import require_two_classes
 from gastudy.evaluation.schemes.scheme import SchemeEntry
 from gastudy.model.checks import IngredientCheck, run_checks
 from gastudy.model.model import Model
+from gastudy.model.pathway_part import PathwayPart
 from gastudy.model.predictors import Score
 from gastudy.storage import write_json
 from gastudy.study.cohort_table import cohort_table
 from gastudy.study.development_patients import refuse_development_patients
 from gastudy.study.explanation.cards import card_tables, earlier_card_risks
 from gastudy.study.manifest import blank_manifest, set_status
+from gastudy.study.pathways import stage_rows
 from gastudy.study.recalibration import recalibrated
 from gastudy.study.records import stacked
 from gastudy.study.refusals import check_horizon, check_prevalence
@@ -153,6 +155,7 @@ class Validation:
         risk_cuts = card.risk_cuts if card else []
         frames = assess(replace(predictions, risk_cuts=risk_cuts, score_risks={self.model.name: score_risks}))
         frames |= score_tables
+        frames[tables.PATHWAY] = tables.PATHWAY.frame(self._pathway_rows())
         frames[tables.PREDICTIONS] = lines
         frames[tables.FITS] = tables.FITS.frame(fits)
         frames[tables.CONFUSION] = tables.CONFUSION.frame(confusion)
@@ -176,6 +179,15 @@ class Validation:
             for name, lines in card.items():
                 rows[tables.BY_NAME[f"tables/{name}"]] += [tested.key | line for line in lines]
         return {table: table.frame(lines) for table, lines in rows.items()}
+
+    def _pathway_rows(self) -> list[Row]:
+        """A pathway's stages, with the shares of these patients. Other models have none."""
+        rows = []
+        for part in self.model.parts:
+            if isinstance(part, PathwayPart):
+                key = {"model": self.model.name, "target": part.decisions[0].target.name}
+                rows += [key | row for row in stage_rows(part, self.cohort, self.settings.prevalence)]
+        return rows
 
     def _features_by_target(self) -> dict[str, list[str]]:
         return {

@@ -17,6 +17,7 @@ MEASUREMENTS = {
     "gallstone_site": (299, 86),
     "gallstone_type": (299, 86),
     "heart_disease": (297, 13),
+    "heart_pathway": (297, 13),
     "liver_pbc": (412, 15),
     "liver_pbc_survival": (418, 16),
 }

@@ -23,6 +23,7 @@ ESTIMATORS = [
     gastudy.BackpropClassifier(),
     gastudy.BackpropClassifier(preset="paper", epochs=30),
     gastudy.CommitteeClassifier(hyperplanes=1, backprops=1),
+    gastudy.PathwayClassifier(generations=2),
     gastudy.DivergenceSelector(max_features=2),
     gastudy.SensitivitySelector(),
     gastudy.SensitivitySelector(preset="paper"),
@@ -72,6 +73,8 @@ def test_seed_zero_repeats_in_any_thread_and_global_generators_are_left_alone(es
 @given(st.integers(3, 25), st.integers(1, 30), st.integers(2, 3), st.integers(0, 1000))
 def test_tiny_tables_with_nans_constants_and_lone_classes_give_finite_answers(estimator, rows, columns, classes, seed):
     rng = np.random.default_rng(seed)
+    if not getattr(estimator, "multi_class", True):
+        classes = 2
     X = rng.normal(size=(rows, columns)).round(seed % 2) * rng.choice([0, 1e-6, 1, 1e9], columns)
     X[rng.random(X.shape) < 0.2] = np.nan
     y = np.r_[np.arange(classes), rng.integers(seed % classes + 1, size=rows - classes)]

@@ -22,6 +22,7 @@ from gastudy.data.cohort.reading import read_classes, read_features, read_ingred
 from gastudy.data.cohort.schema import Schema
 from gastudy.data.cohort.schema_violations import find_violation, unknown_classes
 from gastudy.data.cohort.settings import ColumnSettings, ReadingSettings, TableSettings
+from gastudy.data.files.cells import has_value
 from gastudy.data.files.labels import listing
 from gastudy.data.files.table import SourceTable, read_table
 from gastudy.errors import InputError
@@ -59,7 +60,12 @@ class NewRows:
 
 
 def load_new_rows(
-    source: Path | pd.DataFrame, schema: Schema, settings: TableSettings, conditions: Sequence[str] = ()
+    source: Path | pd.DataFrame,
+    schema: Schema,
+    settings: TableSettings,
+    conditions: Sequence[str] = (),
+    *,
+    allows_empty_columns: bool = False,
 ) -> NewRows:
     """Read the features of a schema, by name and in any order. Each row is also tried on the `conditions`."""
     features = list(schema.features)
@@ -71,7 +77,7 @@ def load_new_rows(
     preparation.notes += exclusions_in_words(preparation.exclusions)
     # A few new patients need not have every label that a derived column looks for.
     questions = formula_questions(preparation, settings.where, derive={})
-    questions += _check_columns(preparation, schema, settings, features)
+    questions += _check_columns(preparation, schema, settings, features, allows_empty=allows_empty_columns)
     if questions:
         raise OpenQuestions(preparation.table.grid.source, questions, section=None)
     preparation.prepare(features, "the model needs it")
@@ -237,7 +243,7 @@ def _keep_labelled(preparation: Preparation, schema: Schema) -> list[Question]:
 
 
 def _check_columns(
-    preparation: Preparation, schema: Schema, settings: TableSettings, needed: list[str]
+    preparation: Preparation, schema: Schema, settings: TableSettings, needed: list[str], *, allows_empty: bool = False
 ) -> list[Question]:
     """Prepare the columns that the `needed` ones come from, and return a question for each that violates the schema."""
     inputs = _inputs(needed, preparation, settings)
@@ -254,7 +260,10 @@ def _check_columns(
     questions = []
     for name in inputs:
         own_entry = own_entries.get(preparation.spelt(name), ColumnSettings())
-        question = find_violation(name, preparation.column(name, "the model needs it"), schema, own_entry)
+        column = preparation.column(name, "the model needs it")
+        if allows_empty and not has_value(column.kinds).any():
+            continue
+        question = find_violation(name, column, schema, own_entry)
         study_scale = schema.entry(name).scale
         if question is not None:
             questions.append(question)

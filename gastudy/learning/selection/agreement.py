@@ -75,7 +75,7 @@ class Agreement:
         nested_panels = []
         for by_price in price_options:
             for with_products in product_options:
-                order = self._greedy_order(rules, by_price=by_price, with_products=with_products)
+                order = self.greedy_order(rules, by_price=by_price, with_products=with_products)
                 # Panel k holds the first k features of the order: a triangle of ones.
                 nested = np.zeros((len(order), self.n_features), dtype=bool)
                 nested[:, order] = np.tri(len(order), dtype=bool)
@@ -83,7 +83,7 @@ class Agreement:
         masks = np.vstack(nested_panels) | rules.always
         return masks[rules.allows(masks)]
 
-    def _greedy_order(self, rules: PanelRules, *, by_price: bool, with_products: bool) -> list[int]:
+    def greedy_order(self, rules: PanelRules, *, by_price: bool, with_products: bool) -> list[int]:
         """The features in the order that one forward search takes them. A product brings all its features at once."""
         tests_of_term = np.vstack([rules.needs_test, rules.tests_needed(self.product_features)])  # (terms, tests)
 

@@ -1,6 +1,6 @@
 """A model as a calculator: the fields to fill in, the operations from them to the outputs, and what to flag."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,8 +14,10 @@ from gastudy.model.export.completion import Imputation
 from gastudy.model.export.form import Field, Form
 from gastudy.model.export.operations import Operation, Program, Value
 from gastudy.model.export.remarks import Remark, remarks_of
+from gastudy.model.export.stages import staged_result
 from gastudy.model.model import Model
 from gastudy.model.part import Decision, Part
+from gastudy.model.pathway_part import PathwayPart
 from gastudy.model.predictors import Score
 from gastudy.model.wording import class_in_words, risk_in_words
 from gastudy.model.zones import ZONE_NAMES
@@ -63,9 +65,13 @@ class CalculatorOutput:
 
 @dataclass(frozen=True)
 class Calculator:
-    """All that a page or a workbook needs to give the same results as `Model.predict`."""
+    """All that a page or a workbook needs to give the same results as `Model.predict`.
+
+    `is_asked` has a truth value for each field, since a pathway asks for one stage at a time.
+    """
 
     fields: list[Field]
+    is_asked: list[Value]
     operations: list[Operation]
     imputations: list[Imputation]
     remarks: list[Remark]
@@ -78,9 +84,13 @@ def calculator_of(model: Model) -> Calculator:
     form = Form(program, model.schema)
     outputs = []
     for part in model.parts:
-        outputs += _outputs_of(form, model, part)
+        if isinstance(part, PathwayPart):
+            outputs += _outputs_of_pathway(form, model, part)
+        else:
+            outputs += _outputs_of(form, model, part)
     remarks = remarks_of(form, model)
-    return Calculator(list(form.fields.values()), program.operations, form.imputations, remarks, outputs)
+    is_asked = [form.asked_if.get(position, 1.0) for position in range(len(form.fields))]
+    return Calculator(list(form.fields.values()), is_asked, program.operations, form.imputations, remarks, outputs)
 
 
 def risk_output(program: Program, label: str, by_draw: Value, same_as: PredictCell) -> CalculatorOutput:
@@ -97,6 +107,19 @@ def _outputs_of(form: Form, model: Model, part: Part) -> list[CalculatorOutput]:
         outputs += _risks_and_prediction(form.program, model, decision, by_draw)
     if isinstance(part.predictor, Score):
         outputs += _points(form, part.predictor, part, row)
+    return outputs
+
+
+def _outputs_of_pathway(form: Form, model: Model, part: PathwayPart) -> list[CalculatorOutput]:
+    """The next step, and the risks so far. All else waits until no further test is needed."""
+    program = form.program
+    (decision,) = part.decisions
+    by_draw, next_step, steps = staged_result(form, part)
+    has_decided = program.apply("equal", next_step, 0)
+    outputs = [CalculatorOutput(_qualified("Next step", model.schema, decision.target), next_step, levels=steps)]
+    outputs += _earlier_outputs(program, model.schema, part.earlier, by_draw[-1])
+    for output in _risks_and_prediction(program, model, decision, by_draw):
+        outputs.append(output if output.is_risk else replace(output, value=program.only_if(has_decided, output.value)))
     return outputs
 
 

@@ -51,6 +51,10 @@ class Form:
     schema : Schema
     fields : dict of Field
     imputations : list of Imputation
+    asked_if : dict of Value
+        By the position of each field that a pathway asks of some patients only: whether it asks this one.
+    stages_reached : dict of list of Value
+        By the target of each pathway: whether the patient has reached each stage.
     """
 
     def __init__(self, program: Program, schema: Schema) -> None:
@@ -58,6 +62,8 @@ class Form:
         self.schema = schema
         self.fields: dict[str, Field] = {}
         self.imputations: list[Imputation] = []
+        self.asked_if: dict[int, Value] = {}
+        self.stages_reached: dict[str, list[Value]] = {}
         self._entered: dict[str, ColumnValue] = {}
         self._to_complete: dict[str, Value] = {}
 
@@ -97,6 +103,11 @@ class Form:
         if expression is None:
             return [list(self.fields).index(name)]
         return [position for column in expression.columns for position in self.fields_behind(column)]
+
+    def ask_only_if(self, name: str, condition: Value) -> None:
+        """Ask for a column's fields where this holds, or any other condition that was set on them."""
+        for position in self.fields_behind(name):
+            self.asked_if[position] = self.program.apply("max", condition, self.asked_if.get(position, 0))
 
     def add_field(self, field: Field) -> Value:
         """Add a field, unless it is there, and return its number or the position of its level."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from xlsxwriter.utility import xl_col_to_name, xl_range_abs
 
+from gastudy.model.checks import NEEDED_NEXT
 from gastudy.model.export.calculator import Calculator, CalculatorOutput
 from gastudy.model.export.operations import Operation, Result, Value
 from gastudy.model.export.remarks import Remark
@@ -151,7 +152,8 @@ class RowFormulas:
 
     def _remark(self, remark: Remark) -> str:
         """Its message if it applies, and else empty text."""
-        message = self._add_message(remark.label, _NEEDS_A_VALUE if remark.is_imputed else remark.text)
+        needs_page = remark.is_imputed and remark.text != NEEDED_NEXT
+        message = self._add_message(remark.label, _NEEDS_A_VALUE if needs_page else remark.text)
         return f'IF(IFERROR({self._value(remark.applies)},0)=1,{message},"")'
 
     def _add_message(self, label: str, text: str) -> str:

@@ -43,12 +43,13 @@ function assess() {
   const entries = controls.map(readEntry);
   const valueOf = calculate(calculator, entries.map((entry) => entry.value));
   const isUntouched = controls.length > 0 && !controls.some(isFilledIn);
-  const faults = faultsOf(entries);
+  const isAsked = calculator.is_asked.map((value) => valueOf(value) === 1);
+  const faults = faultsOf(entries).filter((fault) => isAsked[fault.fields[0]]);
   let remarks = calculator.remarks.filter((remark) => valueOf(remark.applies) === 1);
   if (isUntouched || faults.length > 0) remarks = faults;
   const refusals = remarks.filter((remark) => remark.withholds);
   const flags = remarks.filter((remark) => !remark.withholds);
-  return { valueOf, refusals, flags, hasRisk: !isUntouched && refusals.length === 0 };
+  return { valueOf, isAsked, refusals, flags, hasRisk: !isUntouched && refusals.length === 0 };
 }
 
 // The result in words.
@@ -62,7 +63,7 @@ function asPercentage(risk) {
 }
 
 function outputText(output, value) {
-  if (Number.isNaN(value)) return "–";
+  if (Number.isNaN(value)) return output.is_note ? "" : "–";
   if (output.levels.length > 0) return output.levels[value];
   if (output.is_risk) return asPercentage(value);
   return String(value);
@@ -95,6 +96,8 @@ function entryLine(control, index) {
   return `${label}: ${control.value.trim()} ${unit}`.trim();
 }
 
+const entryLines = ({ isAsked }) => controls.map(entryLine).filter((_, index) => isAsked[index]);
+
 function statusLines({ refusals, hasRisk }) {
   if (hasRisk) return [];
   return refusals.length > 0 ? ["No risk is given.", ...remarkLines(refusals)] : ["Enter the patient’s values."];
@@ -105,7 +108,7 @@ function asNotes(state) {
   const outputs = state.hasRisk ? calculator.outputs.map((output) => outputLine(output, state.valueOf)) : [];
   const paragraphs = [
     [document.title, ...statusLines(state), ...outputs, ...remarkLines(state.flags)],
-    controls.map(entryLine),
+    entryLines(state),
     [...document.querySelectorAll(".copied")].map((element) => element.textContent),
   ];
   return paragraphs.map((lines) => lines.filter(Boolean).join("\n")).join("\n\n");
@@ -118,7 +121,8 @@ function showLines(id, lines) {
   byId(id).replaceChildren(...items);
 }
 
-function markField(control, index, { refusals, flags }) {
+function markField(control, index, { isAsked, refusals, flags }) {
+  control.parentElement.hidden = !isAsked[index];
   const isAboutIt = (remark) => remark.fields.includes(index);
   const refusal = refusals.find(isAboutIt);
   const remark = refusal ?? flags.find(isAboutIt);
@@ -156,7 +160,7 @@ function update() {
   showLines("status", statusLines(state));
   showLines("flags", remarkLines(state.flags));
   showLines("summary", summaryLines(state));
-  showLines("entries", controls.map(entryLine));
+  showLines("entries", entryLines(state));
   document.body.classList.toggle("refused", state.refusals.length > 0);
   // A field that takes the focus must not lie under the summary.
   document.documentElement.style.scrollPaddingTop = `${byId("summary").offsetHeight + 40}px`;

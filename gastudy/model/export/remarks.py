@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from gastudy.data.cohort.expressions import Expression
 from gastudy.model.checks import (
@@ -15,6 +16,7 @@ from gastudy.model.checks import (
     Limits,
     MissingCheck,
     NumberCheck,
+    StagedChecks,
 )
 from gastudy.model.export.form import Field, Form
 from gastudy.model.export.operations import Value
@@ -64,6 +66,10 @@ def _compiled(form: Form, check: Check) -> Iterator[Remark]:
             n_unknown = form.program.total([form.is_unknown(name) for name in check.measurements])
             is_too_little = form.program.apply("less", len(check.measurements) - check.fewest_known, n_unknown)
             yield Remark(check.column.capitalize(), check.text, is_too_little, fields=(), withholds=True)
+        case StagedChecks():
+            for is_reached, checks in zip(form.stages_reached[check.target], check.by_stage, strict=True):
+                for remark in chain.from_iterable(_compiled(form, one) for one in checks):
+                    yield replace(remark, applies=form.program.apply("times", remark.applies, is_reached))
         case _:
             yield from _of_column(form, check)
 

@@ -1,6 +1,6 @@
 """The first step of a model: what it makes of a new row's missing, unseen and impossible values."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -122,6 +122,14 @@ class ConditionalImputer:
     @cached_property
     def column_model(self) -> ColumnModel:
         return self.fit_columns()
+
+    def subset(self, features: Sequence[str]) -> "ConditionalImputer":
+        """The imputer of these features, which looks at their measurements and no others."""
+        measurements = self.measurements.subset(features)
+        columns = [self.measurements.modelled.index(name) for name in measurements.modelled]
+        return ConditionalImputer(
+            self.encoder.subset(features), measurements, lambda: self.column_model.of_columns(columns)
+        )
 
     def fill(self, table: pd.DataFrame) -> pd.DataFrame:
         """These rows with medians and commonest levels for whatever is still missing, as after a division by zero."""

@@ -106,6 +106,11 @@ class Measurements:
             is_unknown[:, absent] &= table[[feature]].isna().to_numpy()
         return is_unknown[:, [self._place[name] for name in names]]
 
+    def is_blank(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Which of the table's own modelled columns, and formulas in place of them, each row leaves blank."""
+        names = [name for name in self.modelled if name in table]
+        return table[[*names, *self._ready_made(table)]].isna()
+
     def features_of(self, table: pd.DataFrame, completed: np.ndarray) -> pd.DataFrame:
         """The features of the table's rows, given their completions, (rows, draws, modelled): a line for each draw."""
         n_rows, n_draws, n_modelled = completed.shape

@@ -210,8 +210,9 @@ def _needs(run: Run, model: str, used: list[str], unused: list[str]) -> str:
     cost = _final_cost(run, model)
     price = "" if math.isnan(cost) else f", at a cost of {cost:.10g}"
     needed = listed(run.labels(used), USED_NAMED)
+    needs = "needs at most" if run.entries[model]["type"] == "pathway" else "needs"
     others = listed(run.labels(unused)) if len(unused) <= UNUSED_NAMED else f"the other {len(unused):,}"
-    return f"{model} needs {counted(len(used), 'measurement')}{price}: {needed}. It does without {others}."
+    return f"{model} {needs} {counted(len(used), 'measurement')}{price}: {needed}. It does without {others}."
 
 
 def _final_cost(run: Run, model: str) -> float:

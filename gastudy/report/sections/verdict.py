@@ -10,7 +10,7 @@ from gastudy.evaluation.level import ALPHA
 from gastudy.outcome.target import Target
 from gastudy.report.document import Number, Paragraph
 from gastudy.report.run import Run
-from gastudy.report.sections import centres, panel_curve, risks, sample_size, zones
+from gastudy.report.sections import centres, panel_curve, pathways, risks, sample_size, zones
 from gastudy.report.sections.performance import never_found
 from gastudy.report.wording import Judgement, PValue, counted, difference, listed, sentences, with_interval
 from gastudy.study.runfolder import tables
@@ -165,13 +165,21 @@ def _against_logistic(run: Run, model: str, target: Target) -> Judgement | None:
     else:
         word = "Not shown"
     scores = f"That scores {run.metric('logistic', target, 'auc').alone}; the difference is {gain}."
-    return Judgement(word, sentences(scores, remark), f"AUC {gain.alone}")
+    return Judgement(
+        word, sentences(scores, remark, pathways.against_logistic(run, model, target)), f"AUC {gain.alone}"
+    )
 
 
 def _measurements(run: Run, model: str, target: Target) -> Judgement | None:
     """Say how many measurements the model uses, and how steadily it chooses them."""
-    if run.is_frozen or not run.beats_guessing(model, target):
+    if not run.beats_guessing(model, target):
         return None
+    if run.metric(model, target, "mean_measurements").is_known:
+        return pathways.burden(run, model, target)
+    return None if run.is_frozen else _panel_size(run, model, target)
+
+
+def _panel_size(run: Run, model: str, target: Target) -> Judgement:
     if run.has_given_inputs(model):
         given = run.measurements(run.offered(model))
         return Judgement(f"{len(given):,}, fixed in advance", f"The config names {_short_list(run, given)}.")

@@ -93,6 +93,14 @@ class EvaluationSettings(BaseModel):
         )
 
     @property
+    def decided_between(self) -> list[float | dict[str, float]] | None:
+        """What a pathway is to decide about: any zones, or else the threshold; None for the prevalence."""
+        has_zones = self.rule_out is not None or self.rule_in is not None
+        asked: list[object] = [self.rule_out, self.rule_in] if has_zones else [self.threshold]
+        bounds = [bound.model_dump() if isinstance(bound, BaseModel) else bound for bound in asked]
+        return [bound for bound in bounds if isinstance(bound, float | dict)] or None
+
+    @property
     def threshold_rule(self) -> Literal["youden"] | float | None:
         """How a threshold is tuned: by Youden's index, or to this sensitivity. None where it is not tuned."""
         if isinstance(self.threshold, RequiredSensitivity):

@@ -24,7 +24,7 @@ DEFAULT_MODELS: dict[str, dict[str, Any]] = {
     "score": {"type": "score"},
 }
 # Parameters of an estimator that the study gives it, and a config cannot.
-FILLED_IN_BY_STUDY = ("random_state", "feature_blocks", "costs", "positive", "inputs")
+FILLED_IN_BY_STUDY = ("random_state", "feature_blocks", "costs", "positive", "prevalence", "thresholds", "inputs")
 _FILE_NAME = re.compile(r"\w[\w +.()-]{0,49}")
 _IS_WINDOWS = sys.platform == "win32"
 # Windows keeps these for devices, with any extension. No one function of Python's tells so in every supported version.
@@ -114,7 +114,7 @@ class Recipe:
     @property
     def has_budget(self) -> bool:
         """Whether the cost of its measurements is limited."""
-        return any(step.settings.get("budget") is not None for step in self.steps)
+        return any(step.settings.get(key) is not None for step in self.steps for key in ("budget", "mean_budget"))
 
     @property
     def gives_risks(self) -> bool:

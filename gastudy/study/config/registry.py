@@ -8,6 +8,7 @@ MODEL_TYPES = {
     "backprop": "gastudy.learning.classifiers.backprop:BackpropClassifier",
     "committee": "gastudy.learning.classifiers.committee:CommitteeClassifier",
     "score": "gastudy.learning.classifiers.score.classifier:ScoreClassifier",
+    "pathway": "gastudy.learning.classifiers.pathway.classifier:PathwayClassifier",
     "logistic": "gastudy.learning.classifiers.logistic:LogisticClassifier",
     "cox": "gastudy.learning.classifiers.cox:CoxClassifier",
     "published": "gastudy.learning.classifiers.published:PublishedClassifier",

@@ -22,7 +22,7 @@ FITS = ResultTable(
 PREDICTIONS = ResultTable(
     "predictions",
     "model repeat:int fold:int row:int id group:int target actual predicted p_* risk_* follow_up_*",
-    optional="zone",
+    optional="zone pathway_stage:float pathway_measurements:float pathway_cost:float",
 )
 CONFUSION = ResultTable("confusion", "model repeat:int fold:int target actual predicted count:int")
 SELECTED = ResultTable("selected", f"{_FIT} feature")
@@ -115,6 +115,12 @@ PANEL_CURVE = ResultTable(
     "difference_high:float",
 )
 PANELS = ResultTable("tables/panels", f"{_MODEL} point:float n_features:int cost:float features:names")
+PATHWAY = ResultTable(
+    "tables/pathway",
+    f"{_MODEL} stage:int tests:names cost:float share_reaching:float stop_below:float stop_above:float "
+    "share_below:float share_above:float",
+)
+PATHWAY_CURVE = ResultTable("tables/pathway_curve", f"{_MODEL} kind budget:float mean_cost:float youden:float")
 STAND_INS = ResultTable("tables/stand_ins", f"{_MODEL} feature stand_in kept:float")
 SENSITIVITY = ResultTable(
     "tables/sensitivity",

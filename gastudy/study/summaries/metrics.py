@@ -1,15 +1,18 @@
 """Every held-out metric, for all the patients and for each subgroup."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.files.labels import MISSING_LEVEL, in_order
 from gastudy.data.small_groups import concealed, pooled
+from gastudy.evaluation.estimate import UNBOUNDED
 from gastudy.evaluation.held_out import HeldOut
 from gastudy.evaluation.metrics import all_metrics
+from gastudy.outcome.follow_up import UNCENSORED
 from gastudy.outcome.target import Target
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
@@ -55,6 +58,7 @@ def from_predictions(predictions: Predictions) -> Filled:
     metrics: list[Row] = []
     for tested in predictions.tested.values():
         metrics += _metric_rows(predictions, tested, tested.held_out, _EVERYONE)
+        metrics += _burden_rows(predictions, tested)
         for subgroup in subgroups[tested.target]:
             if subgroup.is_shown:
                 held_out = tested.held_out.take(subgroup.mask[tested.rows])
@@ -89,6 +93,18 @@ def _size_row(cohort: Cohort, target: Target, subgroup: _Subgroup) -> Row:
         "rows": subgroup.mask.sum(),
         "patients": len(set(cohort.groups[subgroup.mask])),
     }
+
+
+def _burden_rows(predictions: Predictions, tested: Tested) -> Iterator[Row]:
+    """What a pathway ordered for the average patient. That is known of the censored too."""
+    lines = predictions.lines
+    lines = lines[(lines["model"] == tested.model) & (lines["target"] == tested.target.name)]
+    everybody = replace(tested.held_out, follow_up=UNCENSORED)
+    for metric, column in (("mean_measurements", "pathway_measurements"), ("mean_cost", "pathway_cost")):
+        values = pd.to_numeric(lines[column]).to_numpy(float) if column in lines else np.array([np.nan])
+        if not np.isnan(values).any():
+            estimate = everybody.mean(values, bounds=UNBOUNDED)
+            yield tested.key | {"class": "", "subgroup": _EVERYONE, "metric": metric} | estimate.to_row()
 
 
 def _metric_rows(predictions: Predictions, tested: Tested, held_out: HeldOut, subgroup: str) -> Iterator[Row]:

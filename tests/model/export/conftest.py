@@ -116,7 +116,7 @@ def study(tmp_path_factory, write_study):
     folder = tmp_path_factory.mktemp("export")
     models = {"whole": {"type": "logistic", "curved": ["age"]}}
     models["updated"] = {"type": "published", "risk": "age / 100 + 0.1 * (gene == 'aa')", "add": ["crp"]}
-    models |= {name: {"type": name, "generations": 2} for name in ("score", "backprop", "hyperplane")}
+    models |= {name: {"type": name, "generations": 2} for name in ("score", "backprop", "hyperplane", "pathway")}
     config = write_study(
         folder, simulated(150, 0), data=DATA, evaluation={"folds": 2, "panel_curve": False}, models=models
     )
@@ -151,7 +151,9 @@ def cases(study, tmp_path_factory):
         schema=replace(whole.schema, horizon=Horizon(5, censored=("ill",), earlier=(1, 2.5))),
         parts=(replace(part, earlier=earlier),),
     )
-    models = [*fitted, replace(whole, parts=tuple(parts), card=None), by_horizons]
+    schema = replace(whole.schema, targets=tuple(part.decisions[0].target for part in parts))
+    of_all_kinds = replace(whole, schema=schema, parts=tuple(parts), card=None)
+    models = [*fitted, of_all_kinds, by_horizons]
     found = [SimpleNamespace(model=model, new=new) for model in models]
     old = tmp_path_factory.mktemp("format_1")
     unpack_archive(Path(__file__).parents[2] / "study/runfolder/format_1/multi_label.tar.xz", old, filter="data")
@@ -174,6 +176,10 @@ def assert_as_predicted():
         for row, lines in predicted.groupby("row"):
             given, lines = answers[row - 1], lines.set_index("target")
             must_impute = ranges is None and lines["flags"].str.contains("imputed").any()
+            if ranges is not None and awaits_a_test(lines):
+                assert given[0].startswith("Order this next")
+                assert float(given[1]) == pytest.approx(lines[outputs[1].same_as.column].item(), abs=1e-9)
+                continue
             if lines.predicted.isna().any() or must_impute:
                 assert set(given) == {""} and flags[row - 1]
                 continue
@@ -189,6 +195,11 @@ def assert_as_predicted():
         assert n_compared >= 2
 
     return check
+
+
+def awaits_a_test(lines):
+    """Whether a pathway gives a risk so far, and no class."""
+    return "next_test" in lines and lines.next_test.item() != "" and lines.filter(like="p_").notna().any(axis=None)
 
 
 def assert_same(output, given, given_range, line, target):

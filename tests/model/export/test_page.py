@@ -11,6 +11,7 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
+from selenium.webdriver.support.select import Select
 
 from gastudy import load_model
 from gastudy.model.export.about import about
@@ -186,3 +187,24 @@ def test_names_stay_text_and_the_page_fits_a_phone(study, browser, show):
     assert all(words in text for words in ("Held-out AUC", "calibration", "training prevalence", "research only"))
     assert browser.find_elements(By.CSS_SELECTOR, "img, b") == []
     assert browser.execute_script("return document.documentElement.scrollWidth") == 320
+
+
+def test_a_pathway_asks_for_one_stage_at_a_time(study, cases, browser, show):
+    model = load_model(study, "pathway")
+    new = cases[0].new
+    lines = model.predict(new)
+    lengths = lines.tests_used.str.count("; ").where(lines.predicted.notna())
+    assert lengths.nunique() > 1
+    for row in (lengths.idxmin(), lengths.idxmax()):
+        calculator = show(model)
+        steps = []
+        for index, field in enumerate(calculator.fields):
+            control = browser.find_element(By.ID, f"field-{index}")
+            if field.name in model.features:
+                assert control.is_displayed() == (field.name in lines.tests_used[row].split("; "))
+            if control.is_displayed() and not pd.isna(new.loc[row, field.name]):
+                enter = Select(control).select_by_visible_text if field.levels else control.send_keys
+                enter(str(new.loc[row, field.name]))
+                steps.append(browser.find_element(By.ID, "output-0").text)
+        assert steps[-1] == "No further test is needed"
+    assert any(step.startswith("Order this next") for step in steps)

@@ -140,11 +140,7 @@ class ScoreClassifier(Classifier):
 
     def _direction(self) -> int:
         """1 if points are to rise with the risk of the second class, and -1 if with that of the first."""
-        labels = self.classes_.tolist()
-        positive = labels[1] if self.positive is None else self.positive
-        if positive not in labels:
-            raise InputError(f"`positive` is {positive!r}, which is not one of {labels}.")
-        return 1 if positive == labels[1] else -1
+        return 1 if self._code_of(self.positive) == 1 else -1
 
     def _search(
         self, items: Items, sample: Sample, rules: PanelRules, direction: int, rng: np.random.Generator

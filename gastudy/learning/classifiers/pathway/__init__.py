@@ -1,0 +1,1 @@
+"""The evolved diagnostic pathway: which test comes next, and when to stop."""
