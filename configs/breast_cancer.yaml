@@ -46,13 +46,13 @@ evaluation:
   repeats: 10
 
 models:
-  # All 30 measurements, from random weights.
-  bp:
-    type: backprop
-    init: random
-
   # Genetically chosen measurements, from evolved weights.
   gabp:
     type: backprop
     init: genetic
     select: {method: genetic}
+
+  # All 30 measurements, from random weights.
+  bp:
+    type: backprop
+    init: random

@@ -83,23 +83,7 @@ evaluation:
   threshold: 0.5  # the likeliest class, as in the paper
 
 models:
-  # 65-33-1, trained by Levenberg-Marquardt from random weights.
-  bp:
-    type: backprop
-    preset: paper
-    hidden: 33
-    goal: 1e-4
-    epochs: 1000
-
-  # A genetic search cuts the inputs first. Masks are scored inside the training rows.
-  ga_masks:
-    type: backprop
-    preset: paper
-    hidden: 33
-    goal: 1e-10
-    select: {method: genetic}
-
-  # A second genetic search evolves the starting weights.
+  # One genetic search cuts the inputs, and a second evolves the starting weights.
   ga_masks_weights:
     type: backprop
     preset: paper
@@ -107,3 +91,19 @@ models:
     goal: 1e-10
     init: genetic
     select: {method: genetic}
+
+  # Only the first of those searches. Masks are scored inside the training rows.
+  ga_masks:
+    type: backprop
+    preset: paper
+    hidden: 33
+    goal: 1e-10
+    select: {method: genetic}
+
+  # 65-33-1, trained by Levenberg-Marquardt from random weights.
+  bp:
+    type: backprop
+    preset: paper
+    hidden: 33
+    goal: 1e-4
+    epochs: 1000

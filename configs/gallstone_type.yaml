@@ -101,10 +101,10 @@ evaluation:
   threshold: 0.5  # the likeliest class, as in the paper
 
 models:
-  all_inputs:
-    type: backprop
-
   # Train, cut the inputs that the network is least sensitive to, and train again.
   reduced:
     type: backprop
     select: {method: sensitivity}
+
+  all_inputs:
+    type: backprop

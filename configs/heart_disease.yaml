@@ -28,15 +28,15 @@ evaluation:
 baselines: [majority, logistic]
 
 models:
-  # A few evolved hyperplanes, which the report prints as rules.
-  hyperplane:
-    type: hyperplane
-
   # A genetic search chooses the measurements; a backprop network starts from evolved weights.
   gabp:
     type: backprop
     init: genetic
     select: {method: genetic}
+
+  # A few evolved hyperplanes, which the report prints as rules.
+  hyperplane:
+    type: hyperplane
 
   # A bedside card: whole-number points for a few items, and the risk for each total.
   score:

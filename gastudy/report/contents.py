@@ -82,6 +82,7 @@ OPENING = (
     opening.warnings,
     dominant.suspected_leakage,
     opening.scope,
+    verdict.opening,
     added_value.verdict,
     verdict.verdict,
     zones.warnings,

@@ -16,7 +16,7 @@ from gastudy.report.names import Names
 from gastudy.report.wording import METRICS, percentage
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.folder import ENDED, RunFolder, model_file
-from gastudy.study.runfolder.models import load_model, rivals
+from gastudy.study.runfolder.models import in_order_of_choice, load_model, picks_the_best, rivals
 from gastudy.study.runfolder.result_table import ResultTable, Row
 
 # The value of `evaluation.threshold` at which the likelier of two classes is predicted.
@@ -56,6 +56,7 @@ class Run(Names):
         self.prevalence = folder.manifest.get("prevalence")
         self.scheme = folder.manifest["scheme"]
         self.entries = {entry["name"]: entry for entry in folder.manifest["models"]}
+        self.primary = folder.manifest.get("primary")
         self.is_finished = folder.manifest["status"] in ENDED
         self._tables: dict[ResultTable, pd.DataFrame] = {}
         self._columns: dict[tuple[ResultTable, str], np.ndarray] = {}
@@ -162,18 +163,16 @@ class Run(Names):
         """The candidate measurements, in the table's order."""
         return [column["name"] for column in self.data["columns"]]
 
-    def best(self, target: Target) -> str | None:
-        """Return the model with the highest held-out AUC."""
-        return self.row(tables.BEST, target=target.name).get("model")
+    @property
+    def was_picked(self) -> bool:
+        """Whether the verdict's model was picked from several by its AUC, as in formats 1 and 2."""
+        return picks_the_best(self.manifest) and len(self.rivals) > 1
 
     def subject(self, target: Target) -> str | None:
-        """Return the model that the verdict is about.
-
-        It is the best rival or, with an external table, the first rival: validation patients must not pick a model.
-        """
-        if not self.external:
-            return self.best(target)
-        for name in self.rivals:
+        """Return the model that the verdict and the main text are about."""
+        if picks_the_best(self.manifest):
+            return self.row(tables.BEST, target=target.name).get("model")
+        for name in in_order_of_choice(self.manifest):
             if self.metric(name, target, "auc").is_known:
                 return name
         return None

@@ -52,6 +52,7 @@ def new_manifest(study: Study) -> Manifest:
     manifest["settings_sha256"] = config.sha256()
     manifest["splits_sha256"] = study.splits_sha256()
     manifest["fits_planned"] = len(study.fits())
+    manifest["primary"] = config.primary_model
     manifest["prevalence"] = config.data.prevalence
     if study.external:
         manifest["external"] = study.external.description

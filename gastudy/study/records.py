@@ -85,6 +85,7 @@ class Records:
             rankers=frozenset(name for name, recipe in config.models.items() if not recipe.gives_risks),
             fixed=frozenset(name for name, recipe in config.models.items() if recipe.is_fixed),
             not_competing=references(config.models),
+            primary=config.primary_model,
             pairs=config.evaluation.compare,
             benefit_thresholds=self.study.benefit_thresholds(),
             prevalence=config.data.prevalence,

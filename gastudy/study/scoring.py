@@ -175,6 +175,8 @@ class Predictions:
         The models to which nothing was fitted.
     not_competing : frozenset of str
         The models that are only there for comparison. They are picked as the best only if there are no other models.
+    primary : str, optional
+        The model that the study is about, with which the other models are compared.
     pairs : sequence of (str, str)
         The comparisons that the user named.
     benefit_thresholds : dict
@@ -196,6 +198,7 @@ class Predictions:
     rankers: frozenset[str] = frozenset()
     fixed: frozenset[str] = frozenset()
     not_competing: frozenset[str] = frozenset()
+    primary: str | None = None
     pairs: Sequence[tuple[str, str]] = ()
     benefit_thresholds: dict[str, float] = field(default_factory=dict)
     prevalence: float | None = None

@@ -78,12 +78,6 @@ def test_doubtful_values_are_flagged_by_row(cli, home, tmp_path):
     assert "3 of 4 rows" in done.err and "Simulated data." in done.err
 
 
-def test_the_default_model_has_the_highest_held_out_auc(home):
-    metrics = pd.read_csv(home / "run/metrics.csv")
-    aucs = metrics[(metrics["metric"] == "auc") & metrics["model"].isin(list(MODELS))]
-    assert load_model(home / "run").name == aucs.set_index("model")["value"].idxmax()
-
-
 @pytest.mark.parametrize(
     ("name", "read"), [("out.csv", pd.read_csv), ("out.XLSX", partial(pd.read_excel, engine="openpyxl"))]
 )

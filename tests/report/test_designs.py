@@ -31,11 +31,11 @@ def study(make_run, followed_patients):
     )
 
 
-def test_the_named_pairs_lead_the_verdict(study):
+def test_the_named_pairs_follow_the_verdict_s_opening(study):
     leads = [
         block.lead for block in compose(study, DOCUMENT) if isinstance(block, Paragraph) and block.tone == "verdict"
     ]
-    assert leads[:3] == [
+    assert leads[1:4] == [
         "Is both better than one? Yes.",
         "Is one better than one? No, they are the same.",
         "Is one better than logistic? No, it is worse.",

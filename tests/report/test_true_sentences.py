@@ -13,7 +13,7 @@ from gastudy.api import validate_model
 from gastudy.report.contents import DOCUMENT, MAIN_TEXT, SUMMARY, compose
 from gastudy.report.document import ABSENT, Bullets, Figure, Heading, Paragraph, Table
 from gastudy.report.run import Run
-from gastudy.report.sections.verdict import verdict
+from gastudy.report.sections.verdict import opening, verdict
 from gastudy.report.writers.console import to_text
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.folder import RunFolder
@@ -47,7 +47,9 @@ def said(run, chapters=DOCUMENT):
 
 
 def answer(run, question):
-    return next(str(paragraph) for paragraph in verdict(run) if question in paragraph.lead).split("? ", 1)[1]
+    return next(str(paragraph) for paragraph in [*opening(run), *verdict(run)] if question in paragraph.lead).split(
+        "? ", 1
+    )[1]
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +102,7 @@ def test_an_external_study_speaks_of_the_validation_patients(study):
     blocks = compose(run, DOCUMENT)
     text = " ".join(prose(blocks))
     assert "Validated on 60 patients, after training on 150 patients." in text
-    assert "first, the first of 2 models," in text and "best" not in text and "corrected" not in text
+    assert "chosen in advance, was first" in text and "best" not in text and "corrected" not in text
     assert (
         "In the validation cohort, of the predictors' values, 60 (33%) were missing, including every value of x2"
         in text
@@ -119,15 +121,15 @@ def test_a_grade_that_only_the_validation_patients_have_is_in_its_place(study):
     assert [name for row in shown.rows if (name := str(row[0]).strip()).isdecimal()] == ["1", "2", "3", "4"]
 
 
-def test_a_column_that_scores_higher_is_not_counted_among_the_beaten(study):
+def test_a_column_that_scores_higher_is_named_as_better(study):
     models = {"m": QUICK | {"features": ["x1"]}, "n": QUICK | {"features": ["x2"]}}
     run = study(simulated(np.random.default_rng(3), 90), models=models | {"old": {"type": "column", "column": "x0"}})
-    assert "the best of 2 fitted models" in answer(run, "guessing") and "Of the fitted models, " in said(run, MAIN_TEXT)
+    assert answer(run, "another model").startswith("Yes. The AUC of old")
 
 
 def test_a_fixed_list_is_no_finding_and_influence_is_not_called_sensitivity(study):
     run = study(simulated(np.random.default_rng(3), 150), models={"m": {"type": "backprop", "features": ["x0", "x1"]}})
-    assert answer(run, "how many").startswith("2, fixed in advance.")
+    assert answer(run, "Which measurements").startswith("2, fixed in advance.")
     assert not re.search("does without|left unmeasured|[Ss]ensitivity of m|sensitivity measures", said(run))
 
 
@@ -148,7 +150,7 @@ def test_one_patient_s_diagnosis_is_nowhere_in_the_report(study):
 def test_the_answer_is_in_the_first_ten_lines_of_a_short_verdict(binary):
     assert "specificity" in " ".join(to_text(compose(binary, SUMMARY)).splitlines()[:10])
     # Release 0.1.0 took 149 words for its heart disease example.
-    assert len(" ".join(map(str, verdict(binary))).split()) < 149
+    assert len(" ".join(map(str, [*opening(binary), *verdict(binary)])).split()) < 149
 
 
 def test_the_dictionary_s_labels_units_and_order_are_used_everywhere(study):
@@ -187,7 +189,7 @@ def faults(run, chapters):
     recalls = run.frame(tables.METRICS, model=model, metric="recall", subgroup="")["value"]
     is_large_enough = run.frame(tables.CLASS_COUNTS)["test_patients"].min() >= 10 and value["auc"]["low"] > 0
     checks = {
-        "AUC": f"AUC of {value['auc']['value']:.3f}" in guessing,
+        "AUC": f"AUC of {model} is {value['auc']['value']:.3f}" in answer(run, "Which measurements"),
         "signal": implies(guessing.startswith("Yes"), run.beats_guessing(model, target)),
         "balanced": implies(guessing.startswith("Yes."), value["balanced_accuracy"]["low"] > 1 / len(target.classes)),
         "never": ("never finds" in guessing) == (recalls == 0).any(),

@@ -7,7 +7,7 @@ import pytest
 from gastudy.report.contents import DOCUMENT, compose
 from gastudy.report.document import Heading, Paragraph
 from gastudy.report.run import Run
-from gastudy.report.sections.verdict import verdict
+from gastudy.report.sections.verdict import opening, verdict
 from gastudy.study.runfolder import tables
 
 
@@ -37,7 +37,7 @@ def test_a_planted_signal_is_found_and_quoted_from_the_metrics(plain):
     first = next(verdict(plain))
     auc = plain.row(tables.METRICS, model="planes", metric="auc")
     assert first.lead == "Does it beat guessing? Yes."
-    assert f"{auc['value']:.3f} (95% CI {auc['low']:.3f}–{auc['high']:.3f})" in first.text
+    assert f"{auc['value']:.3f} (95% CI {auc['low']:.3f}–{auc['high']:.3f})" in next(opening(plain)).text
     sensitivity = plain.row(tables.METRICS, model="planes", metric="sensitivity")["value"]
     assert f"sensitivity is {sensitivity:.0%}" in first.text
     threshold = plain.threshold("planes", plain.targets[0])
@@ -98,10 +98,13 @@ def test_whether_the_sample_is_too_small(plain, auc, signal, gain, answer):
     assert answers(altered(plain, auc=auc, signal=signal, gain=gain))[-1] == answer
 
 
-def test_the_best_of_several_is_corrected(binary):
-    guessing, best = next(verdict(binary)), binary.row(tables.BEST)
-    assert f"{best['model']}, the best of 3 models" in guessing.text
-    assert f"or {best['corrected']:.3f} corrected for picking it" in guessing.text
+def test_the_verdict_opens_with_the_first_model_s_measurements_and_what_they_give_up(binary):
+    (target,) = binary.targets
+    kept = binary.final_features("planes", target)
+    (first,) = opening(binary)
+    assert first.lead == f"Which measurements? {len(kept)} of 7."
+    assert all(name in first.text for name in kept)
+    assert f"That is {abs(binary.against_logistic('planes', target)['difference']):.3f} " in first.text
 
 
 def test_labels_are_listed_by_answer(multi_label):

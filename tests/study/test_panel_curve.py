@@ -99,7 +99,7 @@ def test_prices_make_a_curve_by_cost_and_stand_ins_come_from_other_tests(run, co
     assert table(results, "stand_ins")["stand_in"].tolist() == ["a_elsewhere"]
 
     opened = Run(RunFolder.open(results.path))
-    assert panel_curve.sentence(opened, opened.targets[0]).startswith("The AUC levelled off at a cost of 7, with 0.9")
+    assert "The AUC levelled off at a cost of 7, with 0.9" in next(panel_curve.results(opened)).text
     (figure,) = (block for block in panel_curve.results(opened) if isinstance(block, Figure))
     assert figure.panels[0].rows[-1] == "all measurements  (39)"
     *_, stand_ins = (block for block in panel_curve.details(opened) if isinstance(block, Table))

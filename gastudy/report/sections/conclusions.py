@@ -1,4 +1,4 @@
-"""What the best model looks at, in sentences and class means. These are associations, never causes."""
+"""What the verdict's model looks at, in sentences and class means. These are associations, never causes."""
 
 import math
 from collections import defaultdict

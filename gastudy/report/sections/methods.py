@@ -151,6 +151,8 @@ def _models(run: Run) -> str:
         parts.append(f"Model {name} was {descriptions[name]}.")
         if not run.is_published(name):
             parts.append(f"It was given {_inputs(run, name)}.")
+    if run.primary and len(descriptions) > 1:
+        parts.append(f"The primary model, chosen in advance, was {run.primary}.")
     if baselines:
         subject = "The baselines were" if len(baselines) > 1 else "The baseline was"
         parts.append(f"{subject}: {'; '.join(baselines)}.")
@@ -283,7 +285,7 @@ def _intervals(run: Run) -> Iterator[str]:
 def _tests(run: Run) -> Iterator[str]:
     if len(run.scored) > 1:
         yield "All comparisons were paired, and p-values adjusted by Holm's method."
-    if len(run.rivals) > 1 and not run.external:
+    if run.was_picked:
         yield "The best model's AUC was corrected for its selection by bootstrap (BBC-CV)."
     permutations = run.evaluation["permutations"]
     if permutations:

@@ -114,7 +114,7 @@ def results(run: Run) -> Iterator[Block]:
     parts = [f"Panels from the smallest up were tested on held-out patients{pointer}."]
     for curve in curves:
         if run.beats_guessing(curve.model, curve.target):
-            finding = _finding(run, curve, brief=False)
+            finding = _finding(run, curve)
             qualifier = run.qualifier(curve.target)
             parts.append(f"{qualifier}: {finding}" if qualifier else finding)
     yield Paragraph(sentences(*parts))
@@ -131,14 +131,6 @@ def details(run: Run) -> Iterator[Block]:
         other_curves += curves[1:]
     yield _figure(run, other_curves, "other_panel_curves")
     yield _stand_ins(run)
-
-
-def sentence(run: Run, target: Target) -> str:
-    """For the verdict: say where the curve levels off, for the first model that beats guessing."""
-    for curve in _curves(run, target):
-        if run.beats_guessing(curve.model, target):
-            return _finding(run, curve, brief=True)
-    return ""
 
 
 def method(run: Run) -> str:
@@ -201,8 +193,8 @@ def _point(row: Row, panel: Row | None, unit: str) -> CurvePoint:
     )
 
 
-def _finding(run: Run, curve: PanelCurve, *, brief: bool) -> str:
-    """Say where a curve levels off and, unless `brief`, how that compares with having all measurements."""
+def _finding(run: Run, curve: PanelCurve) -> str:
+    """Say where a curve levels off, and how that compares with having all measurements."""
     the_auc = "The AUC" if curve.model == run.subject(curve.target) else f"The AUC of {curve.model}"
     plateau = curve.plateau
     last = curve.points[-1]
@@ -213,7 +205,7 @@ def _finding(run: Run, curve: PanelCurve, *, brief: bool) -> str:
             f"to {last.auc.alone} at {last.position_in_words}."
         )
     comparison = ""
-    if not brief and plateau.difference.is_known:
+    if plateau.difference.is_known:
         comparison = f", which differed from all {last.n_features:,} by {with_interval(plateau.difference)}"
     return f"{the_auc} levelled off at {plateau.position_in_words}, with {plateau.auc.alone}{comparison}."
 

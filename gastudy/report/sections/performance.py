@@ -135,7 +135,7 @@ def _auc_clause(run: Run, model: str, target: Target) -> str:
         return f"In the validation cohort, {model} had an AUC of {auc}{_against_development(run, target)}"
 
     best = run.row(tables.BEST, target=target.name)
-    if len(run.rivals) > 1 and not math.isnan(best["corrected"]):
+    if run.was_picked and not math.isnan(best["corrected"]):
         corrected = Number(best["corrected"], ".3f", best["low"], best["high"])
         return (
             f"Of the {run.rivals_in_words()}, {model} had the highest held-out AUC, {auc}, "

@@ -38,11 +38,11 @@ def against_baselines(run: Run) -> Iterator[Block]:
     yield _table(
         run,
         "comparisons",
-        "Each model minus each baseline, on the same test rows",
-        ["Baseline", "Metric", "Difference (95% CI)", "p", "Adjusted p"],
+        "Each model minus each comparator, on the same test rows",
+        ["Comparator", "Metric", "Difference (95% CI)", "p", "Adjusted p"],
         rows,
         "A positive difference favours the model; differences in accuracy are in percentage points. Adjusted p-values "
-        "allow for all the comparisons with the same baseline and metric (Holm).",
+        "allow for all the comparisons with the same comparator and metric (Holm).",
     )
 
 
@@ -60,8 +60,9 @@ def _is_shown_against_baseline(run: Run, comparison: Row) -> bool:
 
 
 def best_model(run: Run) -> Iterator[Block]:
-    """The bootstrap bias-corrected estimate of the winner, where one was picked."""
-    if len(run.rivals) <= 1 or run.external:
+    """The bootstrap bias-corrected estimate of the model with the highest AUC, unless that is the primary one."""
+    best = {row["model"] for row in run.rows(tables.BEST)}
+    if len(run.rivals) <= 1 or best == {run.primary}:
         return
     rows = []
     for row in run.rows(tables.BEST):

@@ -10,15 +10,13 @@ from gastudy.evaluation.level import ALPHA
 from gastudy.outcome.target import Target
 from gastudy.report.document import Number, Paragraph
 from gastudy.report.run import Run
-from gastudy.report.sections import centres, panel_curve, pathways, risks, sample_size, zones
+from gastudy.report.sections import centres, pathways, primary_model, risks, sample_size, zones
 from gastudy.report.sections.performance import never_found
-from gastudy.report.wording import Judgement, PValue, counted, difference, listed, sentences, with_interval
+from gastudy.report.wording import Judgement, PValue, counted, difference, listed, sentences
 from gastudy.study.runfolder import tables
 
-# Nogueira's Φ below which a selection is called unsteady.
-LEAST_STEADY_PHI = 0.4
-# A final model with more measurements than this is not spelt out, to keep the verdict short.
-MOST_MEASUREMENTS_NAMED = 6
+# Answers one question for a model and a target, or returns None where it does not apply.
+Judge = Callable[[Run, str, Target], Judgement | None]
 
 
 class PermutationTest(NamedTuple):
@@ -29,11 +27,21 @@ class PermutationTest(NamedTuple):
     brief: str = ""
 
 
-def verdict(run: Run) -> Iterator[Paragraph]:
-    """One paragraph for each question that applies; in a multi-label study, each lists the labels by answer."""
+def opening(run: Run) -> Iterator[Paragraph]:
+    """The first answer, which stands before those on any named pairs."""
     if run.is_finished and not run.subjects:
         yield Paragraph("No model has a held-out AUC.", "verdict", "There is no verdict.")
-    for question, judge in QUESTIONS.items():
+    yield from _answers(run, {"Which measurements?": primary_model.measurements})
+
+
+def verdict(run: Run) -> Iterator[Paragraph]:
+    """The other answers."""
+    yield from _answers(run, QUESTIONS)
+
+
+def _answers(run: Run, questions: dict[str, Judge]) -> Iterator[Paragraph]:
+    """One paragraph for each question that applies; in a multi-label study, each lists the labels by answer."""
+    for question, judge in questions.items():
         judgements = {}
         for model, target in run.subjects:
             judgement = judge(run, model, target)
@@ -47,44 +55,23 @@ def _against_guessing(run: Run, model: str, target: Target) -> Judgement:
     auc = run.metric(model, target, "auc")
     classification = _classification(run, model, target)
     permutation_test = _permutation_test(run, model, target)
-    opening = f"{model}{_place_among_rivals(run)} has a held-out AUC of {with_interval(auc)}{_correction(run, target)}."
 
     if run.beats_guessing(model, target):
         word = "Not confirmed by the permutation test" if permutation_test.contradicts_signal else classification.word
-        reasons = sentences(opening, classification.reasons, permutation_test.sentence)
+        reasons = sentences(classification.reasons, permutation_test.sentence)
     elif run.external and auc.high < CHANCE_AUC:
         word = "No"
-        reasons = sentences(opening, "It ranks these patients the wrong way round.", classification.reasons)
+        reasons = sentences("It ranks these patients the wrong way round.", classification.reasons)
     else:
         word = "Not shown"
         # An interval above 0.5 fails to show a signal only because of the correction for multiple tests.
         multiplicity = ", given how much was tested" if auc.low > CHANCE_AUC else ""
-        luck = f"That could be luck{multiplicity}; guessing scores 0.5."
-        reasons = sentences(opening, luck, classification.reasons, permutation_test.sentence, _signals(run, target))
+        luck = f"Its AUC could be luck{multiplicity}; guessing scores 0.5."
+        reasons = sentences(luck, classification.reasons, permutation_test.sentence, _signals(run, target))
 
-    winner = model if len(run.rivals) > 1 else ""
+    winner = model if run.was_picked else ""
     figures = [winner, f"AUC {auc.alone}", classification.figure, permutation_test.brief]
     return Judgement(word, reasons, ", ".join(figure for figure in figures if figure))
-
-
-def _place_among_rivals(run: Run) -> str:
-    """Return, for example, ", the best of 3 models,"; nothing where the study has one model."""
-    if len(run.models) <= 1:
-        return ""
-    if len(run.rivals) <= 1:
-        rank = "only"
-    elif run.external:
-        rank = f"first of {len(run.rivals)}"
-    else:
-        rank = f"best of {len(run.rivals)}"
-    return f", the {rank} {run.rivals_in_words()},"
-
-
-def _correction(run: Run, target: Target) -> str:
-    """Give the AUC corrected for picking the best model, if one was picked."""
-    was_picked = len(run.rivals) > 1 and not run.external
-    corrected = Number(run.row(tables.BEST, target=target.name).get("corrected", math.nan), ".3f")
-    return f", or {corrected} corrected for picking it" if was_picked and corrected.is_known else ""
 
 
 def _signals(run: Run, target: Target) -> str:
@@ -170,55 +157,13 @@ def _against_logistic(run: Run, model: str, target: Target) -> Judgement | None:
     )
 
 
-def _measurements(run: Run, model: str, target: Target) -> Judgement | None:
-    """Say how many measurements the model uses, and how steadily it chooses them."""
-    if not run.beats_guessing(model, target):
-        return None
-    if run.metric(model, target, "mean_measurements").is_known:
-        return pathways.burden(run, model, target)
-    return None if run.is_frozen else _panel_size(run, model, target)
-
-
-def _panel_size(run: Run, model: str, target: Target) -> Judgement:
-    if run.has_given_inputs(model):
-        given = run.measurements(run.offered(model))
-        return Judgement(f"{len(given):,}, fixed in advance", f"The config names {_short_list(run, given)}.")
-
-    counts = run.measurement_counts(model, target)
-    mean_used = Number(counts.mean(), ".0f" if counts.mean().is_integer() else ".1f")
-    n_offered = len(run.measurements(run.offered(model)))
-    kept = run.measurements(run.final_features(model, target))
-    phi = run.row(tables.STABILITY, model=model, target=target.name).get("phi", math.nan)
-
-    reasons = []
-    if 0 < len(kept) < n_offered and len(kept) <= MOST_MEASUREMENTS_NAMED:
-        reasons.append(f"The final model uses {_short_list(run, kept)}.")
-    reasons.append(panel_curve.sentence(run, target))
-    if mean_used.value < n_offered and phi < LEAST_STEADY_PHI:
-        reasons.append(f"The choice is unsteady from fit to fit (Φ = {Number(phi)}).")
-
-    if mean_used.value == n_offered:
-        word = f"All {n_offered:,}"
-    elif counts.nunique() > 1:
-        word = f"{mean_used} of {n_offered:,} on average"
-    else:
-        word = f"{mean_used} of {n_offered:,}"
-    return Judgement(word, sentences(*reasons))
-
-
-def _short_list(run: Run, columns: list[str]) -> str:
-    # `listed` shows one name past its limit, rather than say "and 1 more".
-    return listed(run.labels(columns), most=MOST_MEASUREMENTS_NAMED - 1)
-
-
-# Each question with the function that answers it, or returns None where it does not apply.
-QUESTIONS: dict[str, Callable[[Run, str, Target], Judgement | None]] = {
+QUESTIONS: dict[str, Judge] = {
     "Does it beat guessing?": _against_guessing,
     "Does it beat logistic regression?": _against_logistic,
+    "Was another model clearly better?": primary_model.better_model,
     "Does its threshold keep the aim?": zones.threshold_answer,
     "Can it rule out?": zones.rule_out_answer,
     "Can it rule in?": zones.rule_in_answer,
-    "With how many measurements?": _measurements,
     "Are its risks right?": risks.answer,
     "Does it hold across centres?": centres.answer,
     "Is the sample too small to tell?": sample_size.answer,

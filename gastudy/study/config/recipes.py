@@ -19,8 +19,8 @@ from gastudy.study.config.validation import as_section, refuse_unknown_keys, val
 from gastudy.study.config.yaml_files import Document, Keys
 
 DEFAULT_MODELS: dict[str, dict[str, Any]] = {
-    "hyperplane": {"type": "hyperplane"},
     "gabp": {"type": "backprop", "init": "genetic", "select": {"method": "genetic"}},
+    "hyperplane": {"type": "hyperplane"},
     "score": {"type": "score"},
 }
 # Parameters of an estimator that the study gives it, and a config cannot.
@@ -227,7 +227,7 @@ def models_that_suit(models: dict[str, Described], targets: Sequence[Target]) ->
 
 
 def references(models: dict[str, Recipe]) -> frozenset[str]:
-    """The models that are only compared with, never picked: fixed ones, and any without a budget if others have one."""
+    """The models that are only there for comparison: fixed ones, and any without a budget if others have one."""
     names = {name for name, recipe in models.items() if recipe.is_fixed}
     if any(recipe.has_budget for recipe in models.values()):
         names.update(name for name, recipe in models.items() if not recipe.has_budget)

@@ -18,7 +18,14 @@ from gastudy.errors import InputError
 from gastudy.evaluation.schemes.registry import SCHEME_KEYS, SCHEMES
 from gastudy.evaluation.schemes.scheme import Scheme
 from gastudy.study.config.evaluation import EVALUATION_KEYS, EvaluationSettings
-from gastudy.study.config.recipes import DEFAULT_MODELS, Recipe, baseline, can_drop_default_score, read_models
+from gastudy.study.config.recipes import (
+    DEFAULT_MODELS,
+    Recipe,
+    baseline,
+    can_drop_default_score,
+    read_models,
+    references,
+)
 from gastudy.study.config.registry import BASELINES
 from gastudy.study.config.validation import as_section, refuse_unknown_keys, validate
 from gastudy.study.config.yaml_files import SET_OPTION, Document, Overrides, as_written, parse_overrides, read_document
@@ -66,6 +73,19 @@ class StudyConfig:
     def recipes(self) -> dict[str, Recipe]:
         """Everything that is fitted: the models, then the baselines."""
         return self.models | self.baselines
+
+    @property
+    def primary_model(self) -> str:
+        """The model that the study is about: the first of the first compared pair, or else the first eligible one.
+
+        A baseline or a score's column is never saved as a model, so a pair that starts with one does not count.
+        """
+        for first, _ in self.evaluation.compare[:1]:
+            if first in self.models and self.models[first].classifier.name != "column":
+                return first
+        for_comparison = references(self.models)
+        eligible = [name for name in self.models if name not in for_comparison]
+        return (eligible or list(self.models))[0]
 
     def to_dict(self) -> dict[str, Any]:
         """Every setting, as plain values."""

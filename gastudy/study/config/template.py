@@ -247,7 +247,7 @@ def _other_settings(values: dict[str, Any], cohort: Cohort) -> dict[str, Any]:
 
 
 def _default_models_section(cohort: Cohort) -> list[str]:
-    lines = ["models:"]
+    lines = ["models:  # the verdict is about the first"]
     for name, model in models_that_suit(DEFAULT_MODELS, cohort.targets).items():
         lines.append(_block({name: model}, depth=1))
         # The hints continue the section in which the model ends.

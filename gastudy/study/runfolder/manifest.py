@@ -102,5 +102,7 @@ class Manifest(TypedDict):
     rows_compared: NotRequired[bool]
     scheme: "SchemeEntry"
     models: list[ModelEntry]
+    # The model that the study is about, settled before any fit. Formats 1 and 2, and validations, have none.
+    primary: NotRequired[str]
     data: CohortDescription
     external: CohortDescription | None

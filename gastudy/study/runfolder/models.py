@@ -25,9 +25,7 @@ def load_model(path: str | Path, name: str | None = None) -> Model:
     path : path
         A model's JSON file, or a run folder.
     name : str, optional
-        Which of a run's models. By default, the one that the verdict is about: the competing model with the highest
-        held-out AUC or, after an external test, the first. A published model does not compete, nor does a model
-        without a budget if another model has one.
+        Which of a run's models. By default, the one that the verdict is about.
     """
     path = Path(path)
     if path.suffix.lower() in (".yaml", ".yml"):
@@ -73,12 +71,24 @@ def _file_in_run(folder: RunFolder, name: str | None) -> Path:
 
 
 def _default_model(folder: RunFolder) -> str:
-    """The model with the highest mean AUC over the targets or, if the run picked none, the first."""
-    names = rivals([entry for entry in folder.manifest["models"] if entry["role"] == "model"])
-    if folder.table(tables.BEST).empty:
-        return names[0]
+    """The first model in the order of choice that has an AUC. Earlier formats picked the highest mean AUC."""
+    names = in_order_of_choice(folder.manifest)
     mean_auc = folder.table(tables.SIGNAL).groupby("model")["auc"].mean().dropna()
-    return max(names, key=lambda name: mean_auc.get(name, -1))
+    if picks_the_best(folder.manifest):
+        return max(names, key=lambda name: mean_auc.get(name, -1))
+    return next((name for name in names if name in mean_auc), names[0])
+
+
+def picks_the_best(manifest: Manifest) -> bool:
+    """Whether the run is about its best model, as those of formats 1 and 2 were unless they had an external table."""
+    return "primary" not in manifest and not manifest["external"]
+
+
+def in_order_of_choice(manifest: Manifest) -> list[str]:
+    """The primary model, and then those that take its place if its fits failed."""
+    names = rivals([entry for entry in manifest["models"] if entry["role"] == "model"])
+    primary = manifest.get("primary", names[0])
+    return [primary, *(name for name in names if name != primary)]
 
 
 def rivals(models: list[ModelEntry]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Paired differences: the pairs that the user named, then each model against each baseline."""
+"""Paired differences: the pairs that the user named, then each model against the baselines and the primary model."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
@@ -80,6 +80,9 @@ def _contrasts(predictions: Predictions) -> dict[_Contrast, bool]:
     baselines = [name for name, role in predictions.roles.items() if role == "baseline"]
     for model, baseline, metric in product(models, baselines, COMPARED):
         is_named.setdefault(_Contrast(model, baseline, metric), False)
+    for model in models:
+        if predictions.primary and model != predictions.primary:
+            is_named.setdefault(_Contrast(model, predictions.primary, "auc"), False)
     return is_named
 
 

@@ -23,7 +23,7 @@ def test_a_path_and_a_target_are_enough(load, tmp_path):
     config = load(DATA)
     assert (config.name, config.seed, config.data.path) == ("my study", 0, tmp_path.resolve() / "table.csv")
     assert (config.scheme.name, config.scheme.folds, config.scheme.repeats) == ("cv", 5, 5)
-    assert list(config.recipes) == ["hyperplane", "gabp", "score", "majority", "logistic"]
+    assert list(config.recipes) == ["gabp", "hyperplane", "score", "majority", "logistic"]
     assert config.models["hyperplane"].selector is None
     assert config.models["gabp"].selector.name == "genetic"
     assert config.models["gabp"].classifier.settings["init"] == "genetic"
