@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.special import expit
+from scipy.stats import gmean
 
 from benchmarks.fftrees_peer import fftrees
 from benchmarks.gabp import GaBp
@@ -163,8 +164,10 @@ def by_price() -> None:
             fixed = means.loc[kind]
             # The least cost at which the curve reaches each fixed panel's J; unknown where it never does.
             costs = np.interp(fixed["J"], curve["J"].cummax(), curve["cost"], right=np.nan)
-            rows.append([method, kind, *(f"{ratio:.2f}" for ratio in costs / fixed["cost"])])
-    print_table("Mean cost at equal J, as a share of a fixed panel's", ["method", "panel", *map(str, BUDGETS)], rows)
+            ratios = costs / fixed["cost"].to_numpy()
+            rows.append([method, kind, *(f"{ratio:.2f}" for ratio in [*ratios, gmean(ratios)])])
+    header = ["method", "panel", *map(str, BUDGETS), "geometric mean"]
+    print_table("Mean cost at equal J, as a share of a fixed panel's", header, rows)
 
 
 def against_fftrees() -> None:
