@@ -150,6 +150,9 @@ class Planner:
             log_odds = self.columns[:, columns] @ weights[:-1] + weights[-1]
             goes_on = reaches & (low <= log_odds) & (log_odds <= high)
             is_last = position == len(plan.is_known) - 1 or goes_on.sum() < FEWEST_TO_REACH
+            if not is_last and np.array_equal(goes_on, reaches):
+                # A stage that stops nobody would be a visit for nothing, so its tests join the next.
+                continue
             slope, intercept = self._calibration(log_odds, stops=reaches if is_last else reaches & ~goes_on)
             calibrated = slope * weights
             calibrated[-1] += intercept
