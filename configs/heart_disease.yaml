@@ -17,7 +17,7 @@ data:
     exercise_angina: {label: Angina on exercise}
     st_depression: {label: ST depression, unit: mm}
     st_slope: {label: ST slope}
-    fluoroscopy_vessels: {label: Vessels on fluoroscopy}
+    fluoroscopy_vessels: {label: Vessels on fluoroscopy, unit: none}
     thallium_scan: {label: Thallium scan}
 
 evaluation:
