@@ -68,8 +68,34 @@ def recalibration(event: HeldOutEvent) -> RecalibrationLine:
 
 
 def calibration_slope(event: HeldOutEvent) -> Estimate:
-    """Estimate the slope of `recalibration`: 1 is ideal, and less means that the risks are too extreme."""
-    return recalibration(event).slope
+    """Estimate the slope of `recalibration`: 1 is ideal, and less means that the risks are too extreme.
+
+    Where centres were left out, it is the slope within them. Leaving out a centre of high risk lowers the risks that
+    it is given, so a line through all centres can slope downward though each centre's own slopes upward.
+    """
+    if event.centre is None:
+        return recalibration(event).slope
+
+    log_odds = _log_odds(event)
+    # A centre with one outcome says nothing of the slope, and would have an infinite intercept.
+    centres = np.intersect1d(event.centre[event.known & event.happened], event.centre[event.known & ~event.happened])
+    is_in_centre = event.centre[:, None] == centres  # (predictions, centres)
+    if not _overlap_within(event, log_odds, is_in_centre):
+        return event.undefined()
+    design = np.column_stack([log_odds * is_in_centre.any(axis=1), is_in_centre])
+    return _coefficients(event, design, offset=np.zeros_like(log_odds))[0]
+
+
+def _overlap_within(event: HeldOutEvent, log_odds: np.ndarray, is_in_centre: np.ndarray) -> bool:
+    """Whether, in every repeat, some case lies above a control of its own centre, and some case below one."""
+    has_case_above = np.zeros(event.n_repeats, dtype=bool)
+    has_case_below = np.zeros(event.n_repeats, dtype=bool)
+    for rows in is_in_centre.T & event.known:
+        lowest_case, highest_case = _range_by_repeat(event, log_odds, rows & event.happened)
+        lowest_control, highest_control = _range_by_repeat(event, log_odds, rows & ~event.happened)
+        has_case_above |= highest_case > lowest_control
+        has_case_below |= lowest_case < highest_control
+    return not event.is_constant and bool((has_case_above & has_case_below).all())
 
 
 def calibration_intercept(event: HeldOutEvent) -> Estimate:

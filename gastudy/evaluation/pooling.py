@@ -9,6 +9,7 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from gastudy.evaluation.estimate import RATIO, SHARE, UNBOUNDED, Bounds, Estimate, Variance
+from gastudy.evaluation.held_out import HeldOut
 
 # A count of zero has no logarithm, so no count is taken as less than this.
 _CONTINUITY_CORRECTION = 0.5
@@ -23,6 +24,15 @@ class Pooled(NamedTuple):
     value: float
     interval: Bounds
     prediction: Bounds
+
+
+def of_one_centre(held_out: HeldOut, is_in_centre: np.ndarray) -> HeldOut:
+    """One centre's predictions, as a test set of their own.
+
+    The variance that cross-validation adds comes from the models, which all centres share. Counted in each centre, it
+    would pass off real differences between them as chance.
+    """
+    return replace(held_out.take(is_in_centre), cross_validated=False, centre=None)
 
 
 def pool(estimates: Sequence[Estimate]) -> Pooled:

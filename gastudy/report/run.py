@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gastudy.model.model_card import Measured, ModelCard
+from gastudy.model.calibration_verdict import Calibration
+from gastudy.model.model_card import ModelCard
 from gastudy.model.zones import Zones
 from gastudy.outcome.target import Event, Target
 from gastudy.report.document import Number
@@ -118,10 +119,19 @@ class Run(Names):
         return self.rows(table, model=model, target=event.target.name, class_=event.label)
 
     def against_logistic(self, model: str, target: Target) -> Row:
-        """Return the comparison of a model's AUC with the logistic baseline's, or an empty dictionary."""
-        if not self.has_baseline("logistic"):
+        """Return the comparison of a model's AUC with the logistic baseline's; nothing if it is the same model."""
+        if not self.has_baseline("logistic") or self._is_plain_regression(model):
             return {}
         return self.row(tables.COMPARISONS, model=model, baseline="logistic", target=target.name, metric="auc")
+
+    def _is_plain_regression(self, model: str) -> bool:
+        """Whether a model is, like the baseline, a logistic regression on all the measurements, with no terms of its own."""
+        entry = self.entries[model]
+        if entry["type"] != "logistic" or entry["select"]:
+            return False
+        settings = self.config["models"].get(model, {})
+        is_reshaped = isinstance(settings.get("log"), list) or settings.get("curved")
+        return set(self.offered(model)) == set(self.features) and not is_reshaped
 
     def has_baseline(self, name: str) -> bool:
         """Whether the run has this baseline. The name alone does not tell, since a model may be called the same."""
@@ -228,10 +238,11 @@ class Run(Names):
         """Whether a model's output is meant as a probability, and not just to rank patients."""
         return bool(self.entries[model].get("probabilities", True))
 
-    def calibration(self, model: str, target: Target) -> dict[str, tuple[Measured, Measured]]:
-        """Return the held-out slope and intercept by class, as the model's own file has them."""
+    def calibration(self, model: str, target: Target) -> dict[str, Calibration]:
+        """Return the evidence on the risks by class, as the model's own file has them."""
         metrics = self.rows(tables.METRICS, model=model, subgroup="")
-        card = ModelCard(tested_with="", entry={}, data={}, metrics=metrics, class_counts=[], cohort=[])
+        groups = self.rows(tables.CALIBRATION, model=model)
+        card = ModelCard("", entry={}, data={}, metrics=metrics, class_counts=[], cohort=[], calibration_groups=groups)
         return card.calibration(target)
 
     def has_own_threshold(self, target: Target) -> bool:

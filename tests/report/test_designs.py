@@ -25,7 +25,7 @@ def study(make_run, followed_patients):
         evaluation={
             "scheme": "centres",
             "folds": None,
-            "compare": [["both", "one"], ["one", "one"], ["one", "logistic"]],
+            "compare": [["both", "one"], ["one", "logistic"]],
         },
         models={"both": NETWORK | {"features": ["a", "b"]}, "one": NETWORK | {"features": ["a"]}},
     )
@@ -35,9 +35,8 @@ def test_the_named_pairs_follow_the_verdict_s_opening(study):
     leads = [
         block.lead for block in compose(study, DOCUMENT) if isinstance(block, Paragraph) and block.tone == "verdict"
     ]
-    assert leads[1:4] == [
+    assert leads[1:3] == [
         "Is both better than one? Yes.",
-        "Is one better than one? No, they are the same.",
         "Is one better than logistic? No, it is worse.",
     ]
 
@@ -79,7 +78,11 @@ def test_centres_of_three_classes_get_an_auc(make_run, followed_patients):
 
 @pytest.mark.parametrize(
     ("compare", "message"),
-    [([["planes", "logistc"]], "'logistc' is none of the models"), ("planes", "pairs of models")],
+    [
+        ([["planes", "logistc"]], "'logistc' is none of the models"),
+        ("planes", "pairs of models"),
+        (["planes", "planes"], "with itself"),
+    ],
 )
 def test_a_pair_must_name_two_models(make_run, compare, message):
     with pytest.raises(InputError, match=message):

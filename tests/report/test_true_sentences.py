@@ -198,7 +198,7 @@ def faults(run, chapters):
     if quoted := re.search(r"sensitivity is (\d+)%", guessing):
         checks["sensitivity"] = abs(int(quoted[1]) - 100 * value["sensitivity"]["value"]) <= 0.5
     if "Are its risks right? Yes." in " ".join(texts) and "calibration_slope" in value:
-        checks["slope"] = value["calibration_slope"]["low"] <= 1 <= value["calibration_slope"]["high"]
+        checks["slope"] = value["calibration_slope"]["low"] >= 0.7 and value["calibration_slope"]["high"] <= 1.43
     return found + [name for name, holds in checks.items() if not holds]
 
 

@@ -87,7 +87,7 @@ def test_tables_that_cannot_validate_are_refused(developed, patients, save, tmp_
 
 def test_calibration_is_measured(developed):
     slopes = overall(developed, "calibration_slope")
-    for name, words in [("net", "showed no miscalibration"), ("overfitted", "too extreme")]:
+    for name, words in [("net", "agreed with those observed"), ("overfitted", "too extreme")]:
         model = load_model(developed.path / f"models/{name}.json")
         said = " ".join(model.describe())
         assert words in said and f"slope {slopes[name]:.2f}" in said and "prevalence (40% “ill”)" in said

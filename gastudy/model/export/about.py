@@ -3,8 +3,9 @@
 import math
 from typing import NamedTuple
 
+from gastudy.model.calibration_verdict import Measured
 from gastudy.model.model import NOTICE, Model
-from gastudy.model.model_card import Measured, ModelCard
+from gastudy.model.model_card import ModelCard
 from gastudy.model.wording import class_in_words, condition_in_words, risk_in_words
 from gastudy.outcome.target import Event, Target
 

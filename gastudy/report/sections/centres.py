@@ -29,6 +29,13 @@ CENTRES_SHOWN = 36
 ALL_CENTRES = ""
 # A centre is miscalibrated if its observed risk is shown to differ from the predicted by more than this factor.
 TOLERABLE_RATIO = 1.25
+# For "Yes", a new centre's observed risk must be predicted to lie within this factor of its predicted risk.
+WIDEST_NEW_RATIO = 1.5
+# A pooled interval that is wider than these says nothing. The ratio's is its upper limit over its lower.
+WIDEST_INFORMATIVE = {"auc": 0.7, "calibration_slope": 4.0, "observed_expected": 25.0}
+NOT_ESTIMABLE = "not estimable"
+# Run folders of earlier formats have one line through all centres.
+SLOPE_WITHIN_CENTRES_SINCE = 3
 
 
 class PooledMetric(NamedTuple):
@@ -43,7 +50,7 @@ class PooledMetric(NamedTuple):
 POOLED_METRICS = {
     "auc": PooledMetric("AUC", reference=CHANCE_AUC, axis_start=0, axis_end=1),
     "calibration_slope": PooledMetric("calibration slope", reference=1, axis_start=-1, axis_end=3.5),
-    "observed_expected": PooledMetric("observed / expected", reference=1, axis_start=0.2, axis_end=5),
+    "observed_expected": PooledMetric("observed/expected ratio", reference=1, axis_start=0.2, axis_end=5),
 }
 
 
@@ -105,30 +112,33 @@ class ForestPlot:
 def answer(run: Run, model: str, target: Target) -> Judgement | None:
     """For the verdict: does the model hold across centres?
 
-    The answer rests on the AUC that a new centre may expect, and by each centre's observed against predicted risk.
+    The answer rests on the AUC and on observed against predicted risk, in each centre and as a new one may expect.
     """
     forest = _forest(run, target)
     if forest is None:
         return None
     new_auc = forest.new_centre.auc
+    miscalibration = _miscalibration(forest)
     if not new_auc.has_interval:
-        return Judgement("Not shown", _why_nothing_is_predicted(run, forest))
+        word = "No" if miscalibration else "Not shown"
+        return Judgement(word, sentences(miscalibration, _why_nothing_is_predicted(run, forest)))
 
     aucs = [centre.auc.value for centre in forest.scored]
     predicted_range = f"{Number(new_auc.low)} to {Number(new_auc.high)}"
-    miscalibration = _miscalibration(forest)
     reasons = [
         f"In {len(aucs):,} centres the AUC runs from {Number(min(aucs))} to {Number(max(aucs))}; "
         f"allowing for chance, another's could be {predicted_range}.",
-        miscalibration,
+        miscalibration or _doubt_about_new_ratio(forest),
         _how_many_unscored(run, forest),
     ]
     if not run.scheme["by_centre"] and not run.external:
         reasons.append("No centre was left out of training.")
 
-    if new_auc.low <= CHANCE_AUC:
+    if miscalibration:
+        word = "No"
+    elif new_auc.low <= CHANCE_AUC:
         word = "Not shown"
-    elif miscalibration or new_auc.high - new_auc.low > WIDEST_PRECISE_INTERVAL:
+    elif _doubt_about_new_ratio(forest) or new_auc.high - new_auc.low > WIDEST_PRECISE_INTERVAL:
         word = "Partly"
     else:
         word = "Yes"
@@ -140,24 +150,29 @@ def _why_nothing_is_predicted(run: Run, forest: ForestPlot) -> str:
     if forest.scored:
         aucs = [f"{centre.auc.alone} in {centre.name}" for centre in forest.scored]
         reasons.append(f"The AUC is {listed(aucs)}.")
-    if forest.unscored:
-        reasons.append(_how_many_unscored(run, forest))
-    else:
-        reasons.append("There are too few centres to say how they differ.")
+    reasons.append(_how_many_unscored(run, forest))
+    reasons.append("The centres are too few or too small to say what another may expect.")
     return sentences(*reasons)
 
 
 def _miscalibration(forest: ForestPlot) -> str:
-    """Give the range of observed over expected risk, if some centre's whole interval lies far from 1."""
-    ratios = []
+    """Name the centres whose whole interval of observed over expected risk lies far from 1."""
+    wrong = []
     for centre in forest.centres:
-        ratio = centre.metrics.get("observed_expected")
-        if ratio is not None and ratio.is_known:
-            ratios.append(ratio)
-    if not any(ratio.low > TOLERABLE_RATIO or ratio.high < 1 / TOLERABLE_RATIO for ratio in ratios):
+        ratio = centre.metrics.get("observed_expected", Number(math.nan))
+        if ratio.low > TOLERABLE_RATIO or ratio.high < 1 / TOLERABLE_RATIO:
+            wrong.append(f"{ratio.alone} in {centre.name}")
+    return f"The ratio of observed to predicted risk is {listed(wrong)}." if wrong else ""
+
+
+def _doubt_about_new_ratio(forest: ForestPlot) -> str:
+    """Say what observed over expected risk could be in a new centre, unless it is sure to be near 1."""
+    ratio = forest.new_centre.metrics.get("observed_expected")
+    if ratio is None or (ratio.low >= 1 / WIDEST_NEW_RATIO and ratio.high <= WIDEST_NEW_RATIO):
         return ""
-    values = [ratio.value for ratio in ratios]
-    return f"Observed risk is from {Number(min(values))} to {Number(max(values))} times the predicted."
+    if not ratio.has_interval:
+        return "How right its risks would be there cannot be estimated."
+    return f"Its observed risk could be {Number(ratio.low)} to {Number(ratio.high)} times the predicted."
 
 
 def _how_many_unscored(run: Run, forest: ForestPlot) -> str:
@@ -187,16 +202,26 @@ def _paragraph(run: Run, forest: ForestPlot) -> Paragraph:
     parts = []
     if pooled:
         parts.append(
-            f"Pooled over {len(forest.scored):,} centres{run.about(forest.target)}, {forest.model} had "
+            f"Pooled over the centres{run.about(forest.target)}, {forest.model} had "
             f"{listed(pooled, most=None)}{see(table='centres', figure='centres')}."
         )
-    new_auc = forest.new_centre.auc
-    if new_auc.has_interval:
-        parts.append(f"The 95% prediction interval for the AUC in a new centre was {new_auc.interval}.")
+    unknown = [
+        POOLED_METRICS[metric].in_words for metric, number in forest.pooled.metrics.items() if not number.is_known
+    ]
+    if unknown:
+        parts.append(
+            f"The centres were too few or too unlike to estimate a pooled {listed(unknown)}{see(figure='centres')}."
+        )
+    predicted = []
+    for metric, number in forest.new_centre.metrics.items():
+        if number.has_interval:
+            predicted.append(f"{number.interval} for the {POOLED_METRICS[metric].in_words}")
+    if predicted:
+        parts.append(f"The 95% prediction interval for a new centre was {listed(predicted)}.")
     if forest.unscored:
         names = [centre.name for centre in forest.unscored]
         noun = "Centre" if len(names) == 1 else "Centres"
-        parts.append(f"{noun} {listed(names)} had {_why_unscored(run)} to judge by.")
+        parts.append(f"{noun} {listed(names)} had {_why_unscored(run)} for an AUC.")
     return Paragraph(sentences(*parts))
 
 
@@ -221,7 +246,8 @@ def details(run: Run) -> Iterator[Block]:
     for forest in _forests(run):
         rows: list[list[Cell]] = []
         for row in forest.rows_shown:
-            rows.append([row.name, _count_cell(row.patients), _count_cell(row.cases), *row.metrics.values()])
+            figures = [number if number.is_known else NOT_ESTIMABLE for number in row.metrics.values()]
+            rows.append([row.name, _count_cell(row.patients), _count_cell(row.cases), *figures])
         metric_columns = [METRICS[metric].label for metric in forest.pooled.metrics]
         caption = f"{forest.model} by centre{run.about(forest.target)}"
         yield Table("centres", caption, ["Centre", "Patients", "Cases", *metric_columns], rows, _note(run, forest))
@@ -234,7 +260,7 @@ def _count_cell(count: int | None) -> Cell:
 def _note(run: Run, forest: ForestPlot) -> str:
     note = ["In brackets are 95% intervals; those of the last row are prediction intervals."]
     if forest.unscored:
-        note.append(f"A centre without figures had {_why_unscored(run)}.")
+        note.append(f"A centre without an AUC had {_why_unscored(run)}.")
     if run.positive_events_of(forest.target) and any(centre.cases is None for centre in forest.centres):
         note.append("Some counts are withheld, since they would describe one or two patients.")
     note.append(_how_tested(run))
@@ -255,14 +281,17 @@ def method(run: Run) -> str:
     if run.frame(tables.CENTRES).empty:
         return ""
     parts = [
-        f"Figures of centres with at least {FEWEST_CASES_IN_CENTRE} patients in two classes were pooled by random "
-        "effects (Paule–Mandel, with Student's t), the AUC on the logit scale and observed/expected on the log scale."
+        "The centres were pooled by random effects (Paule–Mandel, with Student's t), the AUC on the logit scale and "
+        "observed/expected on the log scale.",
+        f"A centre's AUC needed at least {FEWEST_CASES_IN_CENTRE} patients in two classes.",
     ]
     if run.scheme["by_centre"]:
         parts.append(
             "The overall AUC is the mean within centres, weighted by their precision, and every overall interval "
             "allows for the variation between centres."
         )
+    if run.scheme["by_centre"] and run.manifest["format"] >= SLOPE_WITHIN_CENTRES_SINCE:
+        parts.append("The overall calibration slope was fitted with an intercept for each centre.")
     return sentences(*parts)
 
 
@@ -286,11 +315,19 @@ def _forest(run: Run, target: Target) -> ForestPlot | None:
 
     overall = by_centre.pop(ALL_CENTRES)
     centre_rows = [_centre_row(name, by_metric) for name, by_metric in by_centre.items()]
-    pooled = ForestRow("Pooled", _metrics(overall))
-    predicted = _metrics(overall, suffix="_prediction")
-    if not predicted["auc"].has_interval:
-        predicted = dict.fromkeys(predicted, Number(math.nan))
+    pooled = ForestRow("Pooled", _informative(_metrics(overall)))
+    predicted = _informative(_metrics(overall, suffix="_prediction"))
     return ForestPlot(model, target, centre_rows, pooled, ForestRow("A new centre", predicted))
+
+
+def _informative(metrics: dict[str, Number]) -> dict[str, Number]:
+    """Blank each estimate that has no interval, or one so wide that it says nothing."""
+    kept = {}
+    for metric, number in metrics.items():
+        widest = WIDEST_INFORMATIVE[metric]
+        highest = number.low * widest if metric == "observed_expected" else number.low + widest
+        kept[metric] = number if number.high <= highest else Number(math.nan)
+    return kept
 
 
 def _centre_row(name: str, by_metric: dict[str, Row]) -> ForestRow:

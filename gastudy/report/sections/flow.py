@@ -12,6 +12,7 @@ import pandas as pd
 
 from gastudy.data.cohort.description import CohortDescription
 from gastudy.data.cohort.overview import left_out_by_reason
+from gastudy.data.small_groups import FEWEST_PATIENTS
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Bullets, Cell, Figure, Number, Panel, Paragraph, Table, see
 from gastudy.report.run import Run
@@ -110,10 +111,15 @@ def class_sizes(run: Run, cohort: StudyCohort, target: Target) -> ClassSizes:
 
 
 def split_in_words(run: Run) -> str:
-    """Give the mean size of a split."""
+    """Give the mean size of a split or, if the splits are centres, the range of their sizes."""
+    known = run.if_censored(" of known outcome")
+    if run.scheme["by_centre"]:
+        sizes = run.frame(tables.FITS, model=run.scored[0]).query("repeat > 0")["n_test"]
+        smallest = f"{sizes.min():,}" if sizes.min() >= FEWEST_PATIENTS else f"under {FEWEST_PATIENTS}"
+        return f"The centre that was left out had from {smallest} to {sizes.max():,} rows{known}"
     training = round(run.mean(tables.FITS, "n_train", model=run.scored[0]))
     test = round(run.mean(tables.FITS, "n_test", model=run.scored[0]))
-    return f"A split had about {training:,} training and {test:,} test rows{run.if_censored(' of known outcome')}"
+    return f"A split had about {training:,} training and {test:,} test rows{known}"
 
 
 def results(run: Run) -> Iterator[Block]:

@@ -6,15 +6,13 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from gastudy.model.model_card import calibration_clause, calibration_faults
+from gastudy.model.calibration_verdict import Answer, joint_answer
 from gastudy.outcome.target import Event, Target
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
 from gastudy.report.run import Run
 from gastudy.report.wording import METRICS, Judgement, Metric, capital, listed, measured, percentage, sentences
 from gastudy.study.runfolder import tables
 
-# A calibration slope whose interval is wider than this could hide a fault, so the risks are not called right.
-WIDEST_PRECISE_SLOPE = 0.7
 # A model's net benefit must exceed that of treating everyone, or no one, by more than this to count as higher.
 LEAST_EXTRA_BENEFIT = 0.001
 # One threshold alone is no range.
@@ -35,45 +33,29 @@ def answer(run: Run, model: str, target: Target) -> Judgement | None:
     if not (run.beats_guessing(model, target) and run.gives_risks(model)):
         return None
 
-    slopes, intercepts = zip(*run.calibration(model, target).values(), strict=True)
-    doubt = ""
-    if any(math.isnan(estimate.value) for estimate in slopes + intercepts):
-        word = "Not shown"
-    elif _faults(run, model, target):
-        word = "No"
-    elif all(slope.high - slope.low <= WIDEST_PRECISE_SLOPE for slope in slopes):
-        word = "Yes"
-    else:
-        word = "Perhaps"
-        doubt = "The slope is imprecise."
-
     calibration = f"{capital(_calibration(run, model, target))}."
-    return Judgement(word, sentences(calibration, doubt, _prevalence(run, model, target)))
+    return Judgement(_are_right(run, model, target), sentences(calibration, _prevalence(run, model, target)))
 
 
-def _faults(run: Run, model: str, target: Target) -> dict[str, list[str]]:
-    """What is wrong with the risks of each class that has a fault."""
-    faults_by_class = {}
-    for class_, (slope, intercept) in run.calibration(model, target).items():
-        faults = calibration_faults(slope, intercept)
-        if faults:
-            faults_by_class[class_] = faults
-    return faults_by_class
+def _are_right(run: Run, model: str, target: Target) -> Answer:
+    return joint_answer(list(run.calibration(model, target).values()))
 
 
 def _calibration(run: Run, model: str, target: Target) -> str:
-    """A clause on calibration: slope and intercept if there is one event, and only the faults if there are several."""
-    estimates = list(run.calibration(model, target).values())
-    if len(estimates) == 1:
-        slope, intercept = estimates[0]
-        return calibration_clause(slope, intercept)
+    """A clause on calibration. Of several events, it names those that decide the answer, without their figures."""
+    by_class = run.calibration(model, target)
+    if len(by_class) == 1:
+        return next(iter(by_class.values())).clause()
 
-    parts = []
-    for class_, faults in _faults(run, model, target).items():
-        parts.append(f"{' and '.join(faults)} for {run.outcome(target, class_)}")
-    if not parts:
-        return "no class's held-out risks showed miscalibration"
-    return f"held-out risks were {'; '.join(parts)}"
+    word = _are_right(run, model, target)
+    deciding = {run.outcome(target, class_): found for class_, found in by_class.items() if found.answer == word}
+    faults = [f"{' and '.join(found.faults)} for {name}" for name, found in deciding.items()]
+    return {
+        "Yes": "every class's held-out risks agreed with those observed",
+        "No": f"held-out risks were {'; '.join(faults)}",
+        "Perhaps": f"held-out risks were not shown to be right or wrong for {listed(list(deciding))}",
+        "Not shown": f"calibration could not be measured for {listed(list(deciding))}",
+    }[word]
 
 
 def _prevalence(run: Run, model: str, target: Target) -> str:
@@ -240,4 +222,7 @@ def caveats(run: Run) -> Iterator[Block]:
 
 
 def _has_faulty_risks(run: Run, model: str) -> bool:
-    return run.gives_risks(model) and any(_faults(run, model, target) for target in run.targets)
+    """Whether its risks were wrong for some target, or could not be checked."""
+    if not run.gives_risks(model):
+        return False
+    return any(_are_right(run, model, target) in ("No", "Not shown") for target in run.targets)

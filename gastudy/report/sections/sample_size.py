@@ -16,13 +16,15 @@ from gastudy.study.runfolder.result_table import Row
 USEFUL_AUC = 0.7
 # An interval of the AUC that is wider than this leaves open how good the model is.
 WIDEST_PRECISE_INTERVAL = 0.2
+# An interval of the AUC this narrow, from enough cases, tells how good the model is, whatever was asked for in advance.
+WIDEST_DECISIVE_INTERVAL = 0.1
 # A difference in AUC of this size would be a reason to prefer one model to another.
 WORTHWHILE_GAIN = 0.05
 # A sample with fewer patients than this in its smallest class is always too small.
 FEWEST_CASES = 10
 # The usual minimum for an external validation.
 CASES_TO_VALIDATE = 100
-# A sample with less than this share of the required size is too small, whatever its intervals say.
+# A sample with less than this share of the required size is too small, unless its interval is decisive.
 LEAST_SHARE_OF_REQUIRED = 0.5
 # The old rule of thumb, for a run folder without Riley's criteria.
 CASES_PER_MEASUREMENT = 10
@@ -57,7 +59,8 @@ def _judgement(word: str, reason: str, requirement: SizeRequirement) -> Judgemen
     if reason == requirement.in_words:
         return Judgement(word, sentences(*parts), because="there are too few patients for so many candidates")
     if requirement.share_met < 1:
-        parts.append(f"{capital(requirement.in_words)}.")
+        hope = "More might still give a better model: " if word == "No" else ""
+        parts.append(capital(f"{hope}{requirement.in_words}."))
     return Judgement(word, sentences(*parts), because=reason)
 
 
@@ -68,7 +71,7 @@ def _why_too_small(run: Run, model: str, target: Target, requirement: SizeRequir
         return f"its smallest class has only {counted(cases, 'patient')}"
     if not run.beats_guessing(model, target) and auc.high >= USEFUL_AUC:
         return "a useful model is neither shown nor ruled out"
-    if requirement.share_met < LEAST_SHARE_OF_REQUIRED:
+    if requirement.share_met < LEAST_SHARE_OF_REQUIRED and not _is_decisive(run, model, target):
         return requirement.in_words
     return ""
 
@@ -79,13 +82,18 @@ def _why_limited(run: Run, model: str, target: Target, requirement: SizeRequirem
     has_signal = run.beats_guessing(model, target)
     if has_signal and auc.high - auc.low > WIDEST_PRECISE_INTERVAL:
         return "it shows a signal, but not how strong"
-    if requirement.share_met < 1:
+    if requirement.share_met < 1 and not _is_decisive(run, model, target):
         return requirement.in_words
     if (run.external or model in run.scored_once) and cases < CASES_TO_VALIDATE:
         return f"it has {cases} of the {CASES_TO_VALIDATE} cases that a validation needs"
     if has_signal and _could_hide_a_difference(run, model, target):
         return f"it could hide an AUC difference of {WORTHWHILE_GAIN} from the baseline"
     return ""
+
+
+def _is_decisive(run: Run, model: str, target: Target) -> bool:
+    auc = run.metric(model, target, "auc")
+    return _tested_cases(run, target) >= CASES_TO_VALIDATE and auc.high - auc.low <= WIDEST_DECISIVE_INTERVAL
 
 
 def _why_large_enough(run: Run, model: str, target: Target) -> str:

@@ -259,6 +259,8 @@ def _read_evaluation(document: Document, section: dict[str, Any], models: dict[s
 
 def _check_comparisons(document: Document, config: StudyConfig) -> None:
     for pair in config.evaluation.compare:
+        if pair[0] == pair[1]:
+            raise document.error(("evaluation", "compare"), f"compares '{pair[0]}' with itself. Name two models.")
         for name in pair:
             if name not in config.recipes:
                 problem = f"'{name}' is none of the models or baselines. {suggestion(name, list(config.recipes))}"

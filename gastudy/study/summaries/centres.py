@@ -1,7 +1,6 @@
 """Each centre's discrimination and calibration, and their pooled values, under any scheme."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +10,7 @@ from gastudy.evaluation.estimate import Estimate
 from gastudy.evaluation.held_out import HeldOut
 from gastudy.evaluation.level import FEWEST_CASES_IN_CENTRE
 from gastudy.evaluation.metrics import EVENT_METRICS, auc_estimate
-from gastudy.evaluation.pooling import pool
+from gastudy.evaluation.pooling import of_one_centre, pool
 from gastudy.evaluation.schemes.centres import rows_by_centre
 from gastudy.outcome.metric_groups import WHOLE_TARGET
 from gastudy.outcome.target import Event, Target
@@ -44,16 +43,19 @@ def _rows(predictions: Predictions, tested: Tested, centres: dict[str, np.ndarra
         for metric, measure in _measures(tested.target).items()
         if predictions.supports(tested.model, metric)
     }
-    by_centre = _split_by_centre(tested, centres, were_left_out=predictions.by_centre)
+    by_centre = _split_by_centre(tested, centres)
     counts_by_centre = _counts(tested.target, list(by_centre.values()))
 
     estimates: dict[str, list[Estimate]] = {metric: [] for metric in measures}
     for (centre, held_out), counts in zip(by_centre.items(), counts_by_centre, strict=True):
         is_large_enough = _has_two_large_classes(held_out)
         for metric, measure in measures.items():
-            estimate = measure(held_out) if is_large_enough else held_out.undefined()
+            is_pooled = is_large_enough or (metric == "observed_expected" and _has_an_observed_risk(held_out))
+            estimate = measure(held_out) if is_pooled else held_out.undefined()
             estimates[metric].append(estimate)
-            yield {"centre": centre, "metric": metric} | counts | estimate.to_row()
+            # A small centre's ratio and its interval would give away a count of cases that is withheld.
+            shown = estimate if is_large_enough or counts["n_events"] is not None else held_out.undefined()
+            yield {"centre": centre, "metric": metric} | counts | shown.to_row()
 
     (total_counts,) = _counts(tested.target, [tested.held_out])
     for metric, centre_estimates in estimates.items():
@@ -78,18 +80,13 @@ def _estimate_for_event(metric: str, event: Event, held_out: HeldOut) -> Estimat
     return EVENT_METRICS[metric](held_out.of_event(event))
 
 
-def _split_by_centre(tested: Tested, centres: dict[str, np.ndarray], were_left_out: bool) -> dict[str, HeldOut]:
+def _split_by_centre(tested: Tested, centres: dict[str, np.ndarray]) -> dict[str, HeldOut]:
     """The predictions for each centre that has any."""
     by_centre = {}
     for centre, rows in centres.items():
         is_in_centre = np.isin(tested.rows, rows)
-        if not is_in_centre.any():
-            continue
-        held_out = tested.held_out.take(is_in_centre)
-        if were_left_out:
-            # None of this centre's patients trained the model that tested them, so this is a single external test.
-            held_out = replace(held_out, cross_validated=False, centre=None)
-        by_centre[centre] = held_out
+        if is_in_centre.any():
+            by_centre[centre] = of_one_centre(tested.held_out, is_in_centre)
     return by_centre
 
 
@@ -97,6 +94,13 @@ def _has_two_large_classes(held_out: HeldOut) -> bool:
     class_sizes = [held_out.patients(held_out.actual == code) for code in range(held_out.n_classes)]
     large_sizes = [size for size in class_sizes if size >= FEWEST_CASES_IN_CENTRE]
     return len(large_sizes) >= 2
+
+
+def _has_an_observed_risk(held_out: HeldOut) -> bool:
+    """A centre needs no cases for that. But if its follow-up is short, its cases may be all that is known of it."""
+    if held_out.known.all():
+        return held_out.patients() >= FEWEST_CASES_IN_CENTRE
+    return held_out.patients(held_out.actual == 0) >= FEWEST_CASES_IN_CENTRE
 
 
 def _counts(target: Target, centres: list[HeldOut]) -> list[Row]:
