@@ -133,7 +133,8 @@ class Calibration:
             return ""
         slope, low, high = map(_two_decimals, self.slope)
         intercept = _two_decimals(self.intercept.value)
-        return f" (calibration slope {slope}, 95% CI {low} to {high}; intercept {intercept}; ideal 1 and 0)"
+        interval = f", 95% CI {low} to {high}" if self.slope.low < self.slope.high else ""
+        return f" (calibration slope {slope}{interval}; intercept {intercept}; ideal 1 and 0)"
 
 
 def joint_answer(calibrations: list[Calibration]) -> Answer:

@@ -125,7 +125,7 @@ class Run(Names):
         return self.row(tables.COMPARISONS, model=model, baseline="logistic", target=target.name, metric="auc")
 
     def _is_plain_regression(self, model: str) -> bool:
-        """Whether a model is, like the baseline, a logistic regression on all the measurements, with no terms of its own."""
+        """Whether a model is, like the baseline, a logistic regression on all measurements with no added terms."""
         entry = self.entries[model]
         if entry["type"] != "logistic" or entry["select"]:
             return False

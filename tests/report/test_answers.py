@@ -87,7 +87,8 @@ def test_a_centre_without_cases_counts_against_the_model(make_run, evaluation):
 
 def test_like_centres_hold_and_unlike_ones_leave_a_new_centres_risks_in_doubt(make_run):
     run = hospitals(make_run, [0] * 6, [500] * 6)
-    assert judged(centres, run).word == "Yes"
+    assert judged(centres, run).word == judged(risks, run).word == "Yes"
+    assert load_model(model_file(run.folder.path, "equation")).calibrated
     table = run.frame(tables.CENTRES)
     table.loc[table["metric"] == "observed_expected_prediction", ["low", "high"]] = [0.5, 2]
     run._columns.clear()

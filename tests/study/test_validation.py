@@ -87,11 +87,11 @@ def test_tables_that_cannot_validate_are_refused(developed, patients, save, tmp_
 
 def test_calibration_is_measured(developed):
     slopes = overall(developed, "calibration_slope")
-    for name, words in [("net", "agreed with those observed"), ("overfitted", "too extreme")]:
+    for name, words in [("net", "not shown to be right or wrong"), ("overfitted", "too extreme")]:
         model = load_model(developed.path / f"models/{name}.json")
         said = " ".join(model.describe())
         assert words in said and f"slope {slopes[name]:.2f}" in said and "prevalence (40% “ill”)" in said
-        assert model.calibrated == (name == "net")
+        assert not model.calibrated
 
 
 def test_an_external_test_picks_no_model(run, config, patients, tmp_path):
