@@ -60,6 +60,8 @@ class _Instructions(NamedTuple):
         ``data.categorical``, ``data.drop``, and the entries of ``data.columns`` that have `as_is`.
     excluded_by : dict
         For each column that is dropped or has another role, the key that says so.
+    informative : set of str
+        The entries of ``data.columns`` that have `informative_missing`.
     """
 
     only: set[str]
@@ -68,6 +70,7 @@ class _Instructions(NamedTuple):
     dropped: set[str]
     as_is: set[str]
     excluded_by: dict[str, str]
+    informative: set[str]
 
 
 def propose_features(
@@ -99,6 +102,7 @@ def propose_features(
     left_out = _ruled_out(table, eligible, instructions, patients)
     values = _read_values(table, [name for name in table.positions if name not in left_out], instructions.categorical)
     left_out |= _uninformative(_without(values, instructions.required))
+    left_out |= _seldom_known(_without(values, {*left_out, *instructions.required, *instructions.informative}))
     left_out |= _without(_copies_of_target(_without(values, left_out), y), instructions.required)
 
     links = [links_between(source.keys(table)) for source in patients.sources]
@@ -142,8 +146,10 @@ def _read_instructions(table: SourceTable, settings: DataSettings, roles: Mappin
             f"The column '{name}' is named in {excluded_by[name]}, so it cannot be a feature. "
             "Take it out of data.features and data.include."
         )
-    as_is = {table.resolve(name, "data.columns") for name, entry in settings.columns.items() if entry.as_is}
-    return _Instructions(only, required, categorical, dropped, as_is, excluded_by)
+    entries = settings.columns.items()
+    as_is = {table.resolve(name, "data.columns") for name, entry in entries if entry.as_is}
+    informative = {table.resolve(name, "data.columns") for name, entry in entries if entry.informative_missing}
+    return _Instructions(only, required, categorical, dropped, as_is, excluded_by, informative)
 
 
 def _ruled_out(
@@ -243,6 +249,18 @@ def _why_uninformative(values: FeatureValues) -> str | None:
     if is_constant:
         return "the same value in every row"
     return None
+
+
+def _seldom_known(values: dict[str, FeatureValues]) -> dict[str, str]:
+    """The reason to leave out each column that has too few values to impute the others from."""
+    reasons = {}
+    for name, column in values.items():
+        has_one_label = isinstance(column, pd.Categorical) and len(column.categories) == 1
+        fewest = min(thresholds.MIN_KNOWN_ROWS_OF_FEATURE, thresholds.MIN_KNOWN_SHARE_OF_FEATURE * len(column))
+        # The blanks among ticks are values, and a lone label leaves nothing to impute.
+        if not has_one_label and np.count_nonzero(pd.notna(column)) < fewest:
+            reasons[name] = "known in too few rows to learn from"
+    return reasons
 
 
 def _copies_of_target(values: dict[str, FeatureValues], y: np.ndarray) -> dict[str, str]:

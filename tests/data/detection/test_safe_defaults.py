@@ -205,3 +205,15 @@ def test_dates_that_are_written_as_numbers_are_no_feature(clinic, load, layout):
     days = pd.date_range("2015-01-01", periods=12, freq="37D").repeat(5)
     cohort = load(clinic(60).assign(seen=days.strftime(layout).astype(int)))
     assert cohort.schema.left_out == {"seen": "dates or times"}
+
+
+def test_a_column_known_in_a_few_rows_is_left_out_unless_its_blanks_are_values(clinic, load):
+    table = clinic(120)
+    is_known = np.arange(120) % 20 == 0
+    table["assay"] = pd.Series(np.random.default_rng(0).normal(50, 10, 120).round(1)).where(is_known)
+    table["grade"] = pd.Series(np.resize(["low", "high", "high"], 120)).where(is_known)
+    table["tick"] = np.where(is_known, "x", "")
+    table["substudy"] = pd.Series(np.random.default_rng(1).normal(5, 1, 120).round(2)).where(np.arange(120) < 20)
+    sparse = {"assay", "grade", "tick", "substudy"}
+    assert sparse & set(load(table).features) == {"tick", "substudy"}
+    assert sparse <= set(load(table, include=["assay"], columns={"grade": {"informative_missing": True}}).features)
