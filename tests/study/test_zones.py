@@ -140,3 +140,24 @@ def test_zones_that_make_no_sense_are_refused(run, config, patients, sections, a
     table = patients().replace({"ill": "ASD", "well": "VSD"}) if "data" not in sections else patients()
     with pytest.raises(InputError, match=advice):
         run(config(table, **sections))
+
+
+def test_the_share_in_a_zone_counts_censored_patients(run, config):
+    rng = np.random.default_rng(0)
+    risk = rng.uniform(0.1, 0.9, 200).round(3)
+    event = rng.exponential(-5 / np.log(1 - risk))
+    lost = rng.uniform(1, 12, 200)
+    # Only three patients are ruled out, and they all leave early.
+    risk[:3] = 0.01
+    lost[:3] = 0.001
+    table = pd.DataFrame({"risk": risk, "age": rng.normal(60, 9, 200), "years": np.minimum(event, lost)})
+    table["outcome"] = np.where(event < lost, "ill", "well")
+    data = ILL | {"time": "years", "horizon": 5}
+    models = {"old": {"type": "column", "column": "risk"}}
+    results = run(config(table, data=data, evaluation={"rule_out": 0.05, "rule_in": 0.7}, models=models))
+
+    shares = rows_with(results.tables["zones"], model="old").set_index("zone")["share"]
+    assert shares["rule out"] == approx(3 / 200)
+    assert shares["rule in"] == approx(np.mean(risk > 0.7))
+    report = Run(RunFolder.open(results.path))
+    assert zones.rule_out_answer(report, "old", report.targets[0]).word == "No"

@@ -101,8 +101,8 @@ def _zone_answer(
         return None
     errors = _share(row, side.share_of_errors)
     risk = _risk(row)
-    finding = f"No held-out patient was ruled {side.direction}."
-    if row["share"] > 0:
+    finding = f"No held-out patient of known outcome was ruled {side.direction}."
+    if risk.is_known:
         finding = (
             f"Of the held-out patients, {_share(row, 'share').alone} were ruled {side.direction}. Their risk was "
             f"{with_interval(risk)}, and they included {errors} of the {side.misplaced}."
@@ -110,7 +110,7 @@ def _zone_answer(
 
     if bound == side.certainty:
         return Judgement(f"No, the final model rules nobody {side.direction}", finding)
-    if row["share"] == 0:
+    if not risk.is_known:
         return Judgement("No", finding)
     if aim:
         judgement = Aim(side.metric, aim, _complement(errors), side.misplaced).judged()
