@@ -243,6 +243,9 @@ MAX_CHANCE_OF_A_COPIED_SUMMARY = 1e-4
 MIN_SIZE_RATIO_OF_COPY = 0.5
 # An AUC this many standard errors from one half shows which way an outcome runs. It only decides whether to ask.
 MIN_Z_OF_A_DIRECTION = 1.96
+# A table that validates a case-control study's model may be such a sample too, if its odds of the outcome differ from
+# the population's by more than this factor. It only decides whether to ask.
+MAX_ODDS_RATIO_TO_POPULATION = 2
 # Equal rows are a common pattern, not a patient, if they are more than this many and more than one row in so many.
 MAX_COPIES = 6
 COMMON_PATTERN_ONE_IN = 10

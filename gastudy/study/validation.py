@@ -4,6 +4,7 @@ Nothing is fitted, and the development table is not needed.
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,14 +13,17 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 import yaml
+from scipy.special import logit
 
+from gastudy.data import thresholds
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.description import CohortDescription
-from gastudy.data.cohort.questions import OpenQuestions
+from gastudy.data.cohort.questions import Answer, OpenQuestions, Question
 from gastudy.data.cohort.settings import TableSettings
 from gastudy.data.detection.reversed_outcome import reversed_outcome_questions
 from gastudy.data.files.labels import listing
 from gastudy.data.intake import read_later_table
+from gastudy.data.shared_patients import ReadCohort
 from gastudy.errors import InputError
 from gastudy.evaluation.metrics import CHANCE_AUC
 from gastudy.evaluation.schemes.external import require_two_classes
@@ -87,11 +91,14 @@ class Validation:
         rows_compared = refuse_development_patients(tested, table, model, folder, settings)
         validation = cls(model, cohort, settings, rows_compared)
         # This comes before the horizon is checked, since events that are read as censored leave few patients.
+        source = tested.preparation.table.grid.source
         if questions := list(reversed_outcome_questions(tested, validation._risks_if_informative(), settings)):
-            raise OpenQuestions(tested.preparation.table.grid.source, questions, section=None)
+            raise OpenQuestions(source, questions, section=None)
         check_horizon(cohort, can_be_shortened=False)
         require_two_classes(cohort)
         check_prevalence(settings.prevalence, cohort)
+        if questions := list(_sampling_questions(model, tested, settings)):
+            raise OpenQuestions(source, questions, section=None)
         return validation
 
     @cached_property
@@ -244,6 +251,25 @@ class Validation:
             "baselines": [],
             "models": {self.model.name: {"type": self.model.type}},
         }
+
+
+def _sampling_questions(model: Model, tested: ReadCohort, settings: TableSettings) -> Iterator[Question]:
+    """Ask whether a table is a case-control sample, as the model's was, if its mix is far from the population's."""
+    if model.card is None or not model.card.is_case_control or settings.prevalence is not None:
+        return
+    (target,) = model.targets
+    if tested.preparation.entry(tested.preparation.spelt(target.name)).as_is:
+        return
+    label = target.classes[target.thresholded_code]
+    prevalence = model.card.prevalence[target.name][label]
+    share = tested.cohort.outcome.class_shares(0)[target.thresholded_code]
+    if abs(logit(share) - logit(prevalence)) > np.log(thresholds.MAX_ODDS_RATIO_TO_POPULATION):
+        evidence = f"{share:.1%} of these patients are '{label}', but the model's risks are for {prevalence:.1%}."
+        answers = [
+            Answer("If cases and controls were drawn apart, from such a population", ("prevalence",), prevalence),
+            Answer("If this is the mix in their population", ("columns", target.name, "as_is"), True),
+        ]
+        yield Question(target.name, evidence, answers)
 
 
 def _refuse_rows_without_a_risk(model: Model, cohort: Cohort, table: Path) -> None:

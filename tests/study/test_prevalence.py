@@ -6,6 +6,8 @@ import pytest
 from pytest import approx
 from scipy.special import expit, logit
 
+from gastudy import api
+from gastudy.data.cohort.questions import OpenQuestions
 from gastudy.errors import InputError
 from gastudy.evaluation.held_out import HeldOut
 from gastudy.evaluation.metrics import negative_predictive_value, positive_predictive_value
@@ -83,3 +85,20 @@ def test_a_prevalence_needs_two_classes(run, config, patients):
     table = patients().assign(outcome=np.resize(["mild", "moderate", "severe"], 60))
     with pytest.raises(InputError, match=r"data\.prevalence"):
         run(config(table, data={"prevalence": PREVALENCE}))
+
+
+def test_validation_asks_whether_a_table_is_a_case_control_sample_too(run, config, save, tmp_path):
+    data = {"positive": "ill", "prevalence": PREVALENCE}
+    study = run(config(sample(150, 150, 0), data=data, models={"equation": {"type": "logistic"}})).path
+
+    def intercept(table, *overrides):
+        metrics = api.validate_model(study, table, overrides, runs_dir=tmp_path).metrics
+        return rows_with(metrics, metric="calibration_intercept")["value"].iloc[0]
+
+    drawn_apart = save(sample(150, 150, 2), "apart.csv")
+    with pytest.raises(OpenQuestions) as asked:
+        intercept(drawn_apart)
+    weighted, as_it_stands = (answer.option.removeprefix("--set ") for answer in asked.value.questions[0].answers)
+    assert intercept(drawn_apart, weighted) == approx(0, abs=0.4)
+    assert intercept(drawn_apart, as_it_stands) == approx(-logit(PREVALENCE), abs=0.4)
+    assert intercept(save(sample(30, 570, 4), "cohort.csv")) == approx(0, abs=0.5)
