@@ -23,12 +23,12 @@ ESTIMATORS = [
     gastudy.BackpropClassifier(),
     gastudy.BackpropClassifier(preset="paper", epochs=30),
     gastudy.CommitteeClassifier(hyperplanes=1, backprops=1),
-    gastudy.PathwayClassifier(generations=2),
     gastudy.DivergenceSelector(max_features=2),
     gastudy.SensitivitySelector(),
     gastudy.SensitivitySelector(preset="paper"),
     gastudy.GeneticSelector(),
     gastudy.GeneticSelector(preset="paper", generations=3),
+    gastudy.PathwayClassifier(generations=2),
 ]
 
 
