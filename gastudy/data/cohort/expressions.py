@@ -182,11 +182,17 @@ class Expression:
         return not any(self._arguments_of(function) for function in _TABLE_FUNCTIONS)
 
     @property
+    def tested(self) -> list[str]:
+        """The columns of which it asks `is_known`."""
+        arguments = self._arguments_of("is_known")
+        return [self.terms[argument.id].column for argument in arguments if isinstance(argument, ast.Name)]
+
+    @property
     def only_tested(self) -> set[str]:
         """The columns whose numbers it does not need, since it at most asks `is_known` of them. They may hold words."""
         tested = {argument.id for argument in self._arguments_of("is_known") if isinstance(argument, ast.Name)}
         computed_with = {term.column for name, term in self.terms.items() if term.label is None and name not in tested}
-        return {self.terms[name].column for name in tested} - computed_with
+        return set(self.tested) - computed_with
 
     def _arguments_of(self, function: str) -> list[ast.expr]:
         arguments = []

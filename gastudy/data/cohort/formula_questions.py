@@ -1,26 +1,28 @@
 """Questions about formulas that can be computed, but may not mean what their author thinks."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from gastudy.data import thresholds
 from gastudy.data.cohort.expressions import Expression
 from gastudy.data.cohort.preparation import Preparation, UnmetLabel
 from gastudy.data.cohort.questions import Answer, Question
-from gastudy.data.files.labels import listing
+from gastudy.data.files.labels import caseless, listing
 
 # Each of a column's labels gets an answer of its own, if there are no more than this.
 _MOST_LABELS_OFFERED = 6
 
 
 def formula_questions(preparation: Preparation, where: Sequence[str], derive: Mapping[str, str]) -> list[Question]:
-    """Ask about the labels in these formulas that no row has, and about rows that `where` loses for being blank."""
+    """Ask about labels in these formulas that no row has, dates that may be lost, and rows that `where` cannot tell."""
     formulas = {*where, *derive.values()}
     questions = [
         _ask_about_label(unmet, preparation, where, derive)
         for unmet in dict.fromkeys(preparation.unmet)
         if unmet.formula in formulas
     ]
+    questions += _ask_about_lost_dates(preparation)
     # The answer about one condition changes the rows that reach the next, so they are asked about in turn.
     return questions or list(_ask_about_blanks(preparation, where))[:1]
 
@@ -64,6 +66,25 @@ def _rewritten(meaning: str, old: str, new: str, where: Sequence[str], derive: M
             return Answer(f"{meaning}, in place of the present formula", ("derive", name), new)
     conditions = [new if condition == old else condition for condition in where]
     return Answer(f"{meaning}, in place of the present `where`", ("where",), conditions)
+
+
+def _ask_about_lost_dates(preparation: Preparation) -> Iterator[Question]:
+    """Ask where `is_known` meets two ways of giving no date: a blank may mean alive, and `unknown` dead."""
+    computed = [formula for name, formula in preparation.derive.items() if preparation.is_prepared(name)]
+    for name in dict.fromkeys(name for formula in computed for name in formula.tested):
+        column = preparation.column(name, "data.derive")
+        spellings = Counter(caseless(text) for text in column.texts[~column.is_filled])
+        if len(spellings) < 2 or not preparation.dates.is_date(column):
+            continue
+        usual = "" if "" in spellings else spellings.most_common(1)[0][0]
+        words = sorted(set(spellings) - {usual})
+        evidence = (
+            f"`is_known` would count the {sum(spellings[word] for word in words):,} with {listing(words)} among the "
+            "rows where it never happened. If it did happen, fill in the likeliest dates or remove those rows."
+        )
+        # A blank is all that is left once every word is listed.
+        codes = [*preparation.entry(column.name).missing, *sorted(set(spellings) - {""})]
+        yield Question(name, evidence, [Answer("if it never happened", ("columns", name, "missing"), codes)])
 
 
 def _ask_about_blanks(preparation: Preparation, where: Sequence[str]) -> Iterator[Question]:

@@ -199,3 +199,16 @@ def test_a_model_takes_dates_and_its_calculator_asks_for_the_age(config, run):
     from_ages = model.predict(pd.DataFrame({"albumin": ALBUMIN, "age": AGE_IN_DAYS / 365.25}))
     np.testing.assert_allclose(from_dates["p_1"], from_ages["p_1"])
     assert {field.name: field.levels for field in calculator_of(model).fields} == {"albumin": (), "age": ()}
+
+
+@pytest.mark.parametrize("for_the_living", ["", "NA"])
+def test_a_death_on_an_unknown_date_is_not_taken_for_survival(load, for_the_living):
+    table = written().fillna({"death": for_the_living})
+    assert_is_read_rightly(study := load(table, **STUDY))
+    table.loc[np.flatnonzero(DIED == 0)[:3], "death"] = "Unknown"
+    with pytest.raises(OpenQuestions):
+        load_labelled(table, study.schema, TableSettings())
+    with pytest.raises(OpenQuestions) as raised:
+        load(table, **STUDY)
+    (answer,) = raised.value.questions[0].answers
+    assert_is_read_rightly(load(table, **STUDY, columns={"death": {"missing": answer.value}}))
