@@ -28,7 +28,7 @@ def report(
 ) -> None:
     """Show a run's results, write them as a document, or compare runs."""
     from gastudy.cli.console import err, out
-    from gastudy.report.contents import DOCUMENT, TERMINAL, compose
+    from gastudy.report.contents import DOCUMENT, MANUSCRIPT, TERMINAL, compose
     from gastudy.report.output import emit, pictures
     from gastudy.storage import write_files
 
@@ -41,7 +41,8 @@ def report(
         blocks_with_figures = blocks
     else:
         (run,) = opened
-        blocks = compose(run, TERMINAL if format == Format.TERMINAL else DOCUMENT)
+        contents = {Format.TERMINAL: TERMINAL, Format.DOCX: MANUSCRIPT, Format.LATEX: MANUSCRIPT}
+        blocks = compose(run, contents.get(format, DOCUMENT))
         # The terminal's report is a short one, while --png saves every figure of the document.
         blocks_with_figures = compose(run, DOCUMENT) if png and format == Format.TERMINAL else blocks
         if format == Format.DOCX and output is None:

@@ -1,13 +1,14 @@
 """Which sections each report has, and in what order. A new section is one function and one line here."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
-from gastudy.report.document import Block, Figure, Heading, Table
+from gastudy.report.document import Block, Figure, Heading, Paragraph, Table
 from gastudy.report.numbering import finished
 from gastudy.report.run import Run
 from gastudy.report.sections import (
+    abstract,
     added_value,
     cards,
     centres,
@@ -41,6 +42,7 @@ from gastudy.report.sections import (
     verdict,
     zones,
 )
+from gastudy.report.wording import sentences
 
 Section = Callable[[Run], Iterable[Block]]
 
@@ -56,27 +58,77 @@ class Chapter:
 
 @dataclass(frozen=True)
 class Contents:
-    """What follows the opening in one kind of report, in the order of these fields.
+    """What one kind of report holds, in the order of these fields.
 
-    A report with a `supplement` keeps its main text within a journal's limits on tables and figures.
+    A report with a `supplement` keeps its main text within a journal's limits on tables and figures. One that
+    is not `with_advice` tells its reader nothing about the config.
     """
 
+    opening: Sequence[Section]
     sections_without_heading: Sequence[Section] = ()
     chapters: Sequence[Chapter] = ()
     supplement: Sequence[Chapter] = ()
+    with_advice: bool = True
 
 
-def if_trained(*sections: Section) -> Section:
-    """Join sections that describe training into one, which is empty in the validation of a saved model."""
+def only_if(applies: Callable[[Run], bool], *sections: Section) -> Section:
+    """Join sections into one, which is empty in a study that does not call for them."""
 
     def joined(run: Run) -> Iterator[Block]:
-        if not run.is_frozen:
+        if applies(run):
             for section in sections:
                 yield from section(run)
 
     return joined
 
 
+def if_trained(*sections: Section) -> Section:
+    """Join sections that describe training into one, which is empty in the validation of a saved model."""
+    return only_if(lambda run: not run.is_frozen, *sections)
+
+
+def _has_networks(run: Run) -> bool:
+    """Whether the study trained a network."""
+    return bool(run.networks) and not run.is_frozen
+
+
+def _is_about_a_network(run: Run) -> bool:
+    """A network needs explaining, where an equation or a card speaks for itself."""
+    return _has_networks(run) and any(model in run.networks for model, _ in run.subjects)
+
+
+def _follows_paper(run: Run) -> bool:
+    return run.follows_paper
+
+
+def _needs_confusion_matrices(run: Run) -> bool:
+    """Of two classes, the sensitivity and specificity say it all."""
+    return bool(run.networks) or not all(event.is_positive for event in run.events)
+
+
+def _has_many_models(run: Run) -> bool:
+    """Whether there are more comparisons than the text gives: those of the primary model, a card, or named pairs."""
+    others = [name for name in run.informed if name not in (run.primary, "logistic")]
+    in_text = {name for pair in run.evaluation.get("compare") or () for name in pair}
+    return any(name not in in_text and run.entries[name]["type"] != "score" for name in others)
+
+
+def _has_doubtful_signal(run: Run) -> bool:
+    return not all(run.beats_guessing(model, target) for model in run.informed for target in run.targets)
+
+
+def _selection_matters(run: Run) -> bool:
+    return bool(run.networks) or not all(run.has_given_inputs(model) for model, _ in run.subjects)
+
+
+CAUTIONS = (
+    zones.warnings,
+    if_trained(dominant.unanswered),
+    opening.without_outcome,
+    missing_values.remark,
+    training_range.outside,
+    opening.possible_overlap,
+)
 OPENING = (
     opening.title,
     opening.warnings,
@@ -85,18 +137,15 @@ OPENING = (
     verdict.opening,
     added_value.verdict,
     verdict.verdict,
-    zones.warnings,
-    if_trained(dominant.unanswered),
-    opening.without_outcome,
-    missing_values.remark,
-    training_range.outside,
-    opening.possible_overlap,
+    *CAUTIONS,
     opening.research_only,
 )
 SUMMARY = Contents(
-    sections_without_heading=(performance.summary, risks.caveats, conclusions.unmeasured, opening.where_the_rest_is)
+    OPENING,
+    sections_without_heading=(performance.summary, risks.caveats, conclusions.unmeasured, opening.where_the_rest_is),
 )
 TERMINAL = Contents(
+    OPENING,
     sections_without_heading=(
         performance.summary,
         risks.caveats,
@@ -111,7 +160,7 @@ TERMINAL = Contents(
         published.before_and_after,
         equations.odds_ratios,
         opening.where_the_rest_is,
-    )
+    ),
 )
 RESULTS = (
     Chapter("Participants", [flow.results, cohort.main]),
@@ -123,7 +172,7 @@ RESULTS = (
     Chapter("Comparison of the models", [added_value.added_value]),
     Chapter("Centres", [centres.centres]),
     Chapter("Follow-up and risk groups", [follow_up.follow_up, horizons.results]),
-    Chapter("The final model", [if_trained(conclusions.final_model), cards.results, equations.results]),
+    Chapter("The final model", [if_trained(conclusions.final_model), equations.results, cards.results]),
     Chapter(
         "Calibration and clinical usefulness",
         [
@@ -134,7 +183,7 @@ RESULTS = (
         ],
     ),
 )
-MAIN_TEXT = Contents(chapters=(Chapter("Methods", [methods.methods]), Chapter("Results", subchapters=RESULTS)))
+MAIN_TEXT = Contents(OPENING, chapters=(Chapter("Methods", [methods.methods]), Chapter("Results", subchapters=RESULTS)))
 SUPPLEMENT = (
     Chapter(
         "Patients",
@@ -143,14 +192,13 @@ SUPPLEMENT = (
             missing_values.by_class,
             equations.complete_cases,
             if_trained(flow.class_counts),
-            flow.reading_notes,
             sample_size.criteria,
         ],
     ),
     Chapter(
         "Performance in detail",
         [
-            performance.summary,
+            only_if(_has_networks, performance.summary),
             performance.all_metrics,
             performance.class_metrics,
             risks.thresholds,
@@ -158,19 +206,18 @@ SUPPLEMENT = (
             performance.subgroups,
             centres.details,
             follow_up.details,
-            horizons.details,
+            only_if(_has_many_models, horizons.details),
             hazards.assumption_tables,
             probabilities.risk_by_outcome,
-            confusion.confusion_tables,
-            confusion.confusion_figure,
-            if_trained(confusion.true_against_predicted),
+            only_if(_needs_confusion_matrices, confusion.confusion_tables),
+            only_if(_follows_paper, confusion.confusion_figure, if_trained(confusion.true_against_predicted)),
         ],
     ),
     Chapter(
         "Could it be luck?",
         [
-            significance.against_guessing,
-            significance.against_baselines,
+            only_if(_has_doubtful_signal, significance.against_guessing),
+            only_if(_has_many_models, significance.against_baselines),
             significance.best_model,
             significance.permutations,
         ],
@@ -179,15 +226,17 @@ SUPPLEMENT = (
         "What matters",
         [
             if_trained(dominant.supplement),
-            if_trained(conclusions.associations, conclusions.unmeasured, conclusions.class_means),
-            if_trained(sensitivity.sensitivity_figures, sensitivity.sensitivity_tables),
+            only_if(_is_about_a_network, conclusions.associations),
+            only_if(_has_networks, conclusions.unmeasured),
+            only_if(_is_about_a_network, conclusions.class_means, sensitivity.sensitivity_tables),
+            only_if(_has_networks, sensitivity.sensitivity_figures),
         ],
     ),
     Chapter(
         "Selection",
         [
             panel_curve.details,
-            selection.stability,
+            only_if(_selection_matters, selection.stability),
             selection.divergence,
             selection.reduction,
             selection.front,
@@ -199,24 +248,41 @@ SUPPLEMENT = (
     Chapter(
         "Training",
         [
-            if_trained(trials.trials, trials.trial_figure, trials.side_by_side),
-            if_trained(training.fitness_curves, training.error_curves, training.stopping, methods.settings),
+            only_if(_has_networks, trials.trials, trials.side_by_side),
+            only_if(_follows_paper, if_trained(trials.trial_figure)),
+            only_if(_has_networks, training.fitness_curves, training.error_curves, training.stopping, methods.settings),
         ],
     ),
-    Chapter("TRIPOD+AI", [tripod.checklist]),
 )
-DOCUMENT = Contents(chapters=MAIN_TEXT.chapters, supplement=SUPPLEMENT)
+CHECKLIST = Chapter("TRIPOD+AI", [tripod.checklist])
+DOCUMENT = replace(
+    MAIN_TEXT, supplement=(*SUPPLEMENT, Chapter("How the table was read", [flow.reading_notes]), CHECKLIST)
+)
+# For a journal, the abstract takes the verdict's place, and the warnings close the Results.
+MANUSCRIPT = Contents(
+    opening=(opening.title, opening.warnings, abstract.abstract, opening.research_only),
+    chapters=(
+        Chapter("Methods", [methods.methods]),
+        Chapter("Results", subchapters=(*RESULTS, Chapter("Cautions", [dominant.suspected_leakage, *CAUTIONS]))),
+    ),
+    supplement=(
+        *SUPPLEMENT,
+        Chapter("How the table was read", [partial(flow.reading_notes, with_keys=False)]),
+        CHECKLIST,
+    ),
+    with_advice=False,
+)
 
 # What a journal usually allows.
 MOST_TABLES_IN_MAIN_TEXT = 4
 MOST_FIGURES_IN_MAIN_TEXT = 5
 # Tables and figures with these names move to the supplement before the others do.
-IF_THERE_IS_ROOM = ("centres", "horizons", "roc")
+IF_THERE_IS_ROOM = ("horizons", "updating", "roc")
 
 
 def compose(run: Run, contents: Contents) -> list[Block]:
     """Return a report's blocks: the opening, and then the contents if any model was scored."""
-    blocks = _blocks(run, OPENING)
+    blocks = _blocks(run, contents.opening)
     if not run.scored:
         return finished(blocks)
 
@@ -224,7 +290,12 @@ def compose(run: Run, contents: Contents) -> list[Block]:
     blocks += _chapter_blocks(run, contents.chapters)
     if contents.supplement:
         blocks = _with_supplement(blocks, _chapter_blocks(run, contents.supplement))
-    return finished(blocks)
+    return finished([_advised(block) for block in blocks] if contents.with_advice else blocks)
+
+
+def _advised(block: Block) -> Block:
+    """Add a paragraph's advice to its text."""
+    return replace(block, text=sentences(block.text, block.advice)) if isinstance(block, Paragraph) else block
 
 
 def _chapter_blocks(run: Run, chapters: Sequence[Chapter], level: int = 2) -> list[Block]:
@@ -252,7 +323,7 @@ def _surplus(blocks: list[Block], kind: type[Table] | type[Figure], most: int) -
     """Return the positions of the tables, or the figures, that must move so that only `most` of them stay.
 
     Blocks that repeat an earlier block's name, such as a second label's table, move first. Blocks named in
-    `IF_THERE_IS_ROOM` move next. Among equals, later blocks move first.
+    `IF_THERE_IS_ROOM` move next. Among equals, later blocks move first. An essential table never moves.
     """
     seen_names = set()
     sort_keys = []
@@ -260,9 +331,10 @@ def _surplus(blocks: list[Block], kind: type[Table] | type[Figure], most: int) -
         if isinstance(block, kind):
             is_repeat = block.name in seen_names
             is_optional = block.name in IF_THERE_IS_ROOM
-            sort_keys.append((is_repeat, is_optional, position))
+            is_essential = isinstance(block, Table) and block.is_essential
+            sort_keys.append((not is_essential, is_repeat, is_optional, position))
             seen_names.add(block.name)
-    return [position for _, _, position in sorted(sort_keys)[most:]]
+    return [position for *_, position in sorted(sort_keys)[most:]]
 
 
 def _blocks(run: Run, sections: Sequence[Section]) -> list[Block]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
@@ -90,11 +91,15 @@ class Heading:
 
 @dataclass(frozen=True)
 class Paragraph:
-    """Running text, which may open with a few words in bold (`lead`)."""
+    """Running text, which may open with a few words in bold (`lead`).
+
+    `advice` tells the user what to change in the config. A report prints it after the text, and a manuscript does not.
+    """
 
     text: str
     tone: Literal["plain", "verdict", "warning", "note"] = "plain"
     lead: str = ""
+    advice: str = ""
 
     def __str__(self) -> str:
         return f"{self.lead} {self.text}".strip()
@@ -122,6 +127,8 @@ class Table:
     note: str = ""
     keys: int = 1
     label: str = ""
+    # Whether it holds the study's own model, and so stays in the main text.
+    is_essential: bool = False
 
     @property
     def numeric(self) -> list[bool]:
@@ -204,3 +211,8 @@ def see(*, table: str = "", figure: str = "") -> str:
     made of control characters, which ordinary text does not have.
     """
     return f"\x02{table}\x1f{figure}\x03"
+
+
+def without_references(text: str) -> str:
+    """Drop the placeholders of `see`, for a text that must stand alone."""
+    return re.sub("\x02[^\x03]*\x03", "", text)

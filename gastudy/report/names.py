@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 from gastudy.data.cohort.schema import Schema
 from gastudy.outcome.target import Event, Target
@@ -11,6 +12,7 @@ from gastudy.study.runfolder.manifest import Manifest
 
 # In a condition: a name in backticks, a quoted text, or a bare name.
 _TOKEN = re.compile(r"""`([^`]*)`|'[^']*'|"[^"]*"|[^\W\d][\w.]*""")
+_SORTING_NUMBER = re.compile(r"^\d+_(?=[^\W\d])")
 _SIGNS = {"<=": "≤", ">=": "≥", "==": "=", "!=": "≠"}
 
 
@@ -71,8 +73,23 @@ class Names:
         """Name several columns."""
         return [self.label(column) for column in columns]
 
+    def level(self, column: str, level: str) -> str:
+        """Name a level as the dictionary does, or else without a number that only sorts it, as that of "1_yes"."""
+        labels = self.schema.entry(column).level_labels if self.schema else {}
+        if level in labels:
+            return labels[level]
+        described = self.schema.columns.get(column) if self.schema else None
+        names = [_SORTING_NUMBER.sub("", name) for name in described.levels] if described else []
+        are_distinct = 1 < len(names) == len(set(names))
+        return _SORTING_NUMBER.sub("", level) if are_distinct else level
+
     def event_name(self, event: Event) -> str:
         """Name an event, as in "malignant", "stage = 3" or "death by 5 years"."""
+        target = event.target
+        classes = tuple(self.level(target.name, class_) for class_ in target.classes)
+        positive = target.positive and self.level(target.name, target.positive)
+        if len(set(classes)) == len(classes):
+            event = replace(event, target=Target(target.name, classes, positive))
         return self.layout.event_name(event, self.time)
 
     def outcome(self, target: Target, class_: str) -> str:

@@ -26,6 +26,21 @@ EVEN_THRESHOLD = 0.5
 FINAL_FIT_REPEAT = 0
 
 
+NETWORK_TYPES = ("hyperplane", "backprop", "committee")
+# What running text calls a model of each type.
+KINDS = {
+    "hyperplane": "hyperplane network",
+    "backprop": "neural network",
+    "committee": "committee of networks",
+    "score": "points score",
+    "logistic": "logistic model",
+    "cox": "Cox model",
+    "pathway": "testing pathway",
+    "published": "published model",
+    "column": "published score",
+}
+
+
 class MetricKey(NamedTuple):
     """What identifies a row of metrics.csv. `class_` and `subgroup` are empty for an overall metric."""
 
@@ -147,6 +162,40 @@ class Run(Names):
     def models(self) -> list[str]:
         """The scored models, without the baselines."""
         return [name for name in self.scored if self.entries[name]["role"] == "model"]
+
+    @cached_property
+    def networks(self) -> list[str]:
+        """The scored models that are networks, and so have nodes and a course of training to show."""
+        return [name for name in self.models if self.entries[name]["type"] in NETWORK_TYPES]
+
+    @property
+    def follows_paper(self) -> bool:
+        """Whether some model follows a publication's protocol."""
+        return any(self.entries[name]["preset"] == "paper" for name in self.models)
+
+    @property
+    def whole_cohort(self) -> str:
+        """The patients on whom the final models were fitted, in words."""
+        return "the development cohort" if self.external else "the whole cohort"
+
+    def kind(self, model: str, *, article: bool = False) -> str:
+        """Say what kind of model it is, as in "Cox model" or, with its `article`, "a Cox model"."""
+        entry = self.entries[model]
+        kind = KINDS.get(entry["type"], "model")
+        if entry.get("original") not in (None, model):
+            kind = "extended model" if self.config["models"].get(model, {}).get("add") else "recalibrated model"
+        elif self.row(tables.BASELINE_RISKS, model=model).get("subdistribution"):
+            kind = "Fine–Gray model"
+        if not article:
+            return kind
+        return f"an {kind}" if kind[0] in "aeiou" else f"a {kind}"
+
+    def called(self, model: str) -> str:
+        """Name a model in running text: by its kind, as "the Cox model", or by its name if another is of that kind."""
+        if self.has_baseline(model):
+            return f"the {model} baseline"
+        kinds = [self.kind(name) for name in self.entries if not self.has_baseline(name)]
+        return f"the {self.kind(model)}" if kinds.count(self.kind(model)) == 1 else f"model “{model}”"
 
     @cached_property
     def rivals(self) -> list[str]:

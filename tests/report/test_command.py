@@ -34,17 +34,20 @@ def word_text(path):
 
 
 @pytest.mark.parametrize("format", [*TEXT_FORMATS, "docx"])
-def test_every_format_leads_with_the_verdict_and_holds_no_id(binary, report, tmp_path, format, blank_figures):
+def test_every_format_leads_with_the_answer_and_holds_no_id(binary, report, tmp_path, format, blank_figures):
     if format == "docx":
         report(binary, "--output", tmp_path / "a.docx")
         text = word_text(tmp_path / "a.docx")
     else:
         text = " ".join(report(binary, "--format", format).stdout.split())
-    places = [text.index(words) for words in ("Simulated data", "beat guessing?", "not a medical device", "Search AUC")]
+    is_manuscript = format in ("docx", "latex")
+    assert ("beat guessing?" in text) != is_manuscript
+    answer = "area under the ROC curve (AUC) was" if is_manuscript else "Which measurements?"
+    places = [text.index(words) for words in ("Simulated data", answer, "not a medical device", "Search AUC")]
     assert places == sorted(places)
     assert "MRN7" not in text
     if format != "terminal":
-        for words in ("Characteristics of the patients", "as planned", "We analysed", "items left for the author"):
+        for words in ("Characteristics of the patients", "as planned", "We analysed", "The TRIPOD+AI checklist"):
             assert text.count(words) == 1, words
 
 
@@ -90,7 +93,7 @@ def test_an_unfinished_run_says_so_first(plain, report, tmp_path):
     (tmp_path / "run.json").write_text(json.dumps(plain.manifest | {"status": "interrupted"}))
     for format in TEXT_FORMATS:
         text = " ".join(report(tmp_path, "--format", format).stdout.split())
-        assert text.index("This run is unfinished") < text.index("120 patients")
+        assert "This run is unfinished" in text.partition("120 patients")[0]
         assert "gastudy resume" in text
         assert "AUC" not in text
 

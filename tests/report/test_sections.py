@@ -24,9 +24,9 @@ def only(blocks, kind=Table):
 
 def test_a_finished_run_has_every_figure_as_a_file(binary):
     assert {file.stem for file in (binary.folder.path / "figures").glob("*.svg")} == {
-        *("flow", "roc", "calibration", "decision", "risk", "frequency", "reduction", "regions", "trials"),
+        *("flow", "roc", "calibration", "decision", "risk", "frequency", "reduction", "regions"),
         *("panel_curve", "other_panel_curves"),
-        *("confusion", "true_against_predicted", "fitness", "error"),
+        *("fitness", "error"),
         *("sensitivity_planes", "sensitivity_gabp", "sensitivity_reduced"),
     }
 
@@ -121,7 +121,7 @@ def test_rules_that_give_every_patient_one_class_are_left_out(binary, monkeypatc
 
 def test_the_methods_describe_only_what_ran(binary, plain):
     searched, simple = (" ".join(map(str, methods.methods(run))) for run in (binary, plain))
-    for words in ("genetic search", "sensitivity analysis", "(at most 3)", "BBC-CV"):
+    for words in ("genetic search", "sensitivity analysis", "(at most 3)", "chosen in advance"):
         assert words in searched
         assert words not in simple
     assert "2 permutations" in simple

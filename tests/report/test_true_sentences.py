@@ -102,7 +102,7 @@ def test_an_external_study_speaks_of_the_validation_patients(study):
     blocks = compose(run, DOCUMENT)
     text = " ".join(prose(blocks))
     assert "Validated on 60 patients, after training on 150 patients." in text
-    assert "chosen in advance, was first" in text and "best" not in text and "corrected" not in text
+    assert "chosen in advance (“first”)" in text and "best" not in text and "corrected" not in text
     assert (
         "In the validation cohort, of the predictors' values, 60 (33%) were missing, including every value of x2"
         in text

@@ -130,9 +130,8 @@ def test_a_failed_model_gets_no_scores(failed):
     assert "No scores are given for committee" in blocks[1].text
     assert "overflow" in blocks[1].text
     assert "There is no verdict." in [block.lead for block in blocks if isinstance(block, Paragraph)]
-    assert [row[0] for block in blocks if getattr(block, "name", "") == "summary" for row in block.rows] == [
-        "majority",
-        "logistic",
+    assert [row[0] for block in blocks if getattr(block, "name", "") == "performance" for row in block.rows] == [
+        "logistic"
     ]
 
 

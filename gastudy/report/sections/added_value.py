@@ -7,8 +7,10 @@ from typing import Literal, NamedTuple
 
 from gastudy.evaluation.comparisons import holm
 from gastudy.evaluation.level import ALPHA
+from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Cell, Paragraph, Table, see
 from gastudy.report.run import Run
+from gastudy.report.sections import equations
 from gastudy.report.wording import METRICS, PValue, capital, counted, difference, listed, sentences, with_interval
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
@@ -42,6 +44,7 @@ class NamedPair(NamedTuple):
     ----------
     first, second : str
         The models. Differences are the first's minus the second's.
+    target : Target
     about : str
         The words that name the target, if there are several.
     differences : dict
@@ -52,6 +55,7 @@ class NamedPair(NamedTuple):
 
     first: str
     second: str
+    target: Target
     about: str
     differences: dict[str, Row]
     nested: Row
@@ -123,13 +127,26 @@ def added_value(run: Run) -> Iterator[Block]:
     pairs = _pairs(run)
     if not pairs:
         return
-    clauses = [f"{pair.first} minus {pair.second}{pair.about} was: {_differences_in_words(pair)}" for pair in pairs]
-    yield Paragraph(f"On the same held-out patients{see(table='added_value')}, {'; '.join(clauses)}.")
-    for pair in pairs:
-        if test := pair.nested:
-            addition = f"adding {_added_in_words(run, test)} to {test['baseline']}{pair.about}"
-            yield Paragraph(f"For {addition}, {_test_in_words(run, test)}.")
+    for finding in findings(run):
+        yield Paragraph(finding)
     yield _table(pairs)
+
+
+def findings(run: Run) -> list[str]:
+    """For each pair: the ratios and the test of any added terms, and then the held-out differences."""
+    texts = []
+    for pair in _pairs(run):
+        parts = []
+        if test := pair.nested:
+            parts += equations.added_ratios(run, test["model"], test["baseline"], pair.target)
+            addition = f"{_added_in_words(run, test)} to {run.called(test['baseline'])}{pair.about}"
+            parts.append(f"Adding {addition} gave {PValue(test['p']).stated} by {_test_name(test)}.")
+        parts.append(
+            f"In held-out patients{see(table='added_value')}, {run.called(pair.first)} differed from "
+            f"{run.called(pair.second)}{pair.about} in {_differences_in_words(pair, link=' by ')}."
+        )
+        texts.append(sentences(*parts))
+    return texts
 
 
 def _table(pairs: list[NamedPair]) -> Table:
@@ -160,12 +177,13 @@ def _table(pairs: list[NamedPair]) -> Table:
 
 def method(run: Run) -> str:
     """The sentence for the Methods, if any pair was compared."""
-    names = list(dict.fromkeys(f"{pair.first} with {pair.second}" for pair in _pairs(run)))
+    names = list(dict.fromkeys(f"{run.called(pair.first)} with {run.called(pair.second)}" for pair in _pairs(run)))
     if not names:
         return ""
     tests = list(dict.fromkeys(_test_name(pair.nested) for pair in _pairs(run) if pair.nested))
     return sentences(
-        f"We compared {listed(names)} on the same held-out patients, with variances from the paired differences "
+        f"We compared {', and '.join(names)}, on the same held-out patients, with variances from the "
+        "paired differences "
         "(DeLong's, for the AUC).",
         f"Where one model extends another, its added terms were tested by {listed(tests)}." if tests else "",
     )
@@ -187,7 +205,7 @@ def _pairs(run: Run) -> list[NamedPair]:
         for (first, second), differences in by_models.items():
             if "auc" in differences:
                 test = nested.get((target.name, frozenset([first, second])), {})
-                pairs.append(NamedPair(first, second, run.about(target), differences, test))
+                pairs.append(NamedPair(first, second, target, run.about(target), differences, test))
     return pairs
 
 
@@ -196,12 +214,12 @@ def _at_threshold(row: Row) -> str:
     return "" if math.isnan(row["threshold"]) else f" at {100 * row['threshold']:g}%"
 
 
-def _differences_in_words(pair: NamedPair) -> str:
+def _differences_in_words(pair: NamedPair, link: str = " ") -> str:
     parts = []
     for metric, row in pair.differences.items():
         name = "net benefit" if metric == "net_benefit" else METRICS[metric].label
         gain = difference(row, metric)
         # The AUC comes first, so only its interval is labelled as a 95% CI.
         value = with_interval(gain) if metric == "auc" else str(gain)
-        parts.append(f"{name}{_at_threshold(row)} {value}")
+        parts.append(f"{name}{_at_threshold(row)}{link}{value}")
     return listed(parts, most=None)

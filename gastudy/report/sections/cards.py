@@ -1,33 +1,23 @@
-"""A points score: the card, each total's risk beside what was seen in held-out rows, and what the card costs in AUC."""
+"""A points score: the card, and each total's risk beside what was seen in held-out patients."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from functools import partial
 from itertools import groupby
-from typing import TYPE_CHECKING
-
-import numpy as np
-import pandas as pd
 
 from gastudy.model.rule import plain
 from gastudy.model.zones import Zones
 from gastudy.outcome.target import Target
-from gastudy.report import style
-from gastudy.report.document import Block, Cell, Figure, Number, Panel, Paragraph, Table, see
+from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
 from gastudy.report.run import Run
 from gastudy.report.sections import zones
-from gastudy.report.wording import counted, difference, percentage, sentences, with_interval
+from gastudy.report.wording import capital, counted, difference, percentage, sentences, with_interval
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 # A model of this name goes unnamed in the text, which already calls it a score.
 DEFAULT_NAME = "score"
-MOST_PANELS_IN_A_ROW = 3
 # No single number of points suits a missing value, since its likely value depends on the other measurements.
 IF_MISSING = (
     "If a measurement is missing, add up twice, with its fewest and with its most points: the risk lies between the "
@@ -50,7 +40,7 @@ def cards(run: Run) -> Iterator[Block]:
 
 
 def details(run: Run) -> Iterator[Block]:
-    """For the supplement: observed against predicted risk by total, and the differences in AUC from other models."""
+    """For the supplement: observed against predicted risk by total."""
     grouping = ""
     if not run.external:
         grouping = (
@@ -60,22 +50,8 @@ def details(run: Run) -> Iterator[Block]:
     censoring = run.if_censored("Observed risks allow for censoring.")
     note = sentences(grouping, "Totals with few patients are joined to their neighbours.", censoring)
 
-    panels = []
     for model, target in _scores(run):
         yield _totals_table(run, model, target, note)
-        yield _differences_table(run, model, target)
-        groups = run.frame(tables.SCORE_TOTALS, model=model, target=target.name)
-        if not groups.empty:
-            risks = run.frame(tables.SCORE_RISKS, model=model, target=target.name)
-            y_label = f"Risk of {_predicted_event(run, model, target)}"
-            panels.append(Panel(partial(_draw_risks, risks, groups), run.title(model, target), "Total", y_label))
-
-    if panels:
-        caption = sentences(
-            "The card's risk for each total, and the risk observed in held-out rows.", grouping, censoring
-        )
-        columns = min(len(panels), MOST_PANELS_IN_A_ROW)
-        yield Figure("score_totals", caption, panels, columns=columns, height=2.2, width=4.2)
 
 
 def _scores(run: Run) -> Iterator[tuple[str, Target]]:
@@ -99,12 +75,11 @@ def _card_name(run: Run, model: str, target: Target) -> str:
 
 def _performance_paragraph(run: Run, model: str, target: Target) -> Paragraph:
     highest = max(run.rows(tables.SCORE_RISKS, model=model, target=target.name), key=lambda row: row["total"])
-    named = "" if model == DEFAULT_NAME else f" ({model})"
     measurements = counted(len(run.measurements(run.final_features(model, target))), "measurement")
     price = "" if math.isnan(highest["cost"]) else f", at a cost of {highest['cost']:.10g}"
     pointer = see(table=_card_name(run, model, target))
     description = (
-        f"The points score{named}{run.about(target)} gives 0 to {highest['total']:.0f} points for "
+        f"{capital(run.called(model))}{run.about(target)} gives 0 to {highest['total']:.0f} points for "
         f"{measurements}{price}{pointer}."
     )
     return Paragraph(sentences(description, _auc_sentence(run, model, target), _risk_sentence(run, model, target)))
@@ -132,7 +107,7 @@ def _risk_sentence(run: Run, model: str, target: Target) -> str:
     lowest = percentage(groups[0]["observed"])
     highest = percentage(groups[-1]["observed"])
     return (
-        f"The observed risk was {lowest} at the lowest totals and {highest} at the highest{see(figure='score_totals')}."
+        f"The observed risk was {lowest} at the lowest totals and {highest} at the highest{see(table='score_totals')}."
     )
 
 
@@ -147,7 +122,7 @@ def _card(run: Run, model: str, target: Target) -> Table:
     for feature, feature_bands in groupby(bands, key=lambda band: band["feature"]):
         for position, band in enumerate(feature_bands):
             label = run.label(feature, unit=True) if position == 0 else ""
-            rows.append([label, _band_in_words(band), int(band["points"]), *no_risks])
+            rows.append([label, _band_in_words(run, band), int(band["points"]), *no_risks])
     for total in run.rows(tables.SCORE_RISKS, model=model, target=target.name):
         label = "Total" if total["total"] == 0 else ""
         earlier = run.rows(tables.SCORE_HORIZONS, model=model, total=total["total"])
@@ -157,7 +132,14 @@ def _card(run: Run, model: str, target: Target) -> Table:
     named = "" if model == DEFAULT_NAME else f" of {model}"
     caption = f"The score card{named}{run.about(target)}, {_origin(run)}"
     columns = ["Measurement", "Value", "Points", *risk_headings]
-    return Table(_card_name(run, model, target), caption, columns, rows, _card_note(run, model, target, bands))
+    return Table(
+        _card_name(run, model, target),
+        caption,
+        columns,
+        rows,
+        _card_note(run, model, target, bands),
+        is_essential=(model, target) in run.subjects[:1],
+    )
 
 
 def _card_note(run: Run, model: str, target: Target, bands: list[Row]) -> str:
@@ -176,14 +158,13 @@ def _card_note(run: Run, model: str, target: Target, bands: list[Row]) -> str:
 def _origin(run: Run) -> str:
     if run.is_frozen:
         return "as it was saved"
-    if run.external:
-        return "made from all development rows"
-    return "made from all rows"
+    return f"made from {run.whole_cohort}"
 
 
-def _band_in_words(band: Row) -> str:
+def _band_in_words(run: Run, band: Row) -> str:
     """Say which values earn a band's points, as in "40 to under 60, or missing"."""
-    values = " or ".join(band["levels"]) if band["levels"] else _range_in_words(band["low"], band["high"])
+    levels = [run.level(band["feature"], level) for level in band["levels"] or ()]
+    values = " or ".join(levels) if levels else _range_in_words(band["low"], band["high"])
     if not values:
         return "missing" if band["missing"] else "any value"
     return f"{values}, or missing" if band["missing"] else values
@@ -221,34 +202,5 @@ def _totals_table(run: Run, model: str, target: Target, note: str) -> Table:
             ]
         )
     event = _predicted_event(run, model, target)
-    caption = f"Predicted and observed risk of {event} by the total of {model}, in held-out rows"
-    return Table("score_totals", caption, ["Total", "Rows", "Predicted", "Observed (95% CI)"], rows, note)
-
-
-def _differences_table(run: Run, model: str, target: Target) -> Table:
-    rows: list[list[Cell]] = []
-    for paired in run.rows(tables.SCORE_DIFFERENCES, model=model, target=target.name):
-        other = paired["against"]
-        other_auc = run.metric(other, target, "auc")
-        rows.append([other, run.inputs(other, target), other_auc.alone, difference(paired, "auc")])
-    return Table(
-        "score_differences",
-        f"What the card of {model} costs in held-out AUC{run.about(target)}",
-        ["Compared with", "Its measurements", "Its AUC", "The card's AUC less that (95% CI)"],
-        rows,
-        "Paired differences on the same splits. Below zero, the card ranks patients less well.",
-    )
-
-
-def _draw_risks(risks: pd.DataFrame, groups: pd.DataFrame, axes: Axes) -> None:
-    axes.plot(risks["total"], risks["risk"], ".-", color=style.BLUE, label="The card's risk")
-
-    # Each group is drawn at the total whose risk on the card equals the group's mean predicted risk.
-    by_risk = risks.sort_values("risk")
-    x = np.interp(groups["predicted"], by_risk["risk"], by_risk["total"])
-    axes.plot(*style.broken_line([x, x], [groups["low"], groups["high"]]), color=style.GREY, linewidth=0.7)
-    axes.plot(x, groups["observed"], "o", color="black", markersize=3, label="Observed (95% CI)")
-
-    axes.set_ylim(bottom=0)
-    axes.locator_params("x", integer=True)
-    axes.yaxis.set_major_formatter(style.as_percent)
+    caption = f"Predicted and observed risk of {event} by the total of {run.called(model)}, in held-out patients"
+    return Table("score_totals", caption, ["Total", "Number", "Predicted", "Observed (95% CI)"], rows, note)

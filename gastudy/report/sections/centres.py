@@ -193,6 +193,11 @@ def centres(run: Run) -> Iterator[Block]:
             yield _figure(run, forest)
 
 
+def findings(run: Run) -> list[str]:
+    """For the abstract: the pooled metrics, and what a new centre may expect."""
+    return [_paragraph(run, forest).text for forest in _forests(run)]
+
+
 def _paragraph(run: Run, forest: ForestPlot) -> Paragraph:
     pooled = []
     for metric, number in forest.pooled.metrics.items():
@@ -202,7 +207,7 @@ def _paragraph(run: Run, forest: ForestPlot) -> Paragraph:
     parts = []
     if pooled:
         parts.append(
-            f"Pooled over the centres{run.about(forest.target)}, {forest.model} had "
+            f"Pooled over the centres{run.about(forest.target)}, {run.called(forest.model)} had "
             f"{listed(pooled, most=None)}{see(table='centres', figure='centres')}."
         )
     unknown = [
@@ -234,7 +239,8 @@ def _figure(run: Run, forest: ForestPlot) -> Figure:
     # A case is a patient of the positive class, which not every target has.
     counts = "cases and patients" if run.positive_events_of(forest.target) else "patients"
     caption = sentences(
-        f"{forest.model} in each centre{run.about(forest.target)}, with 95% intervals; in brackets are its {counts}.",
+        f"Performance of {run.called(forest.model)} in each centre{run.about(forest.target)}, with 95% "
+        f"intervals; in brackets are its {counts}.",
         "The diamond is the random-effects mean, and the last bar a 95% prediction interval.",
         _how_tested(run),
     )
@@ -249,7 +255,7 @@ def details(run: Run) -> Iterator[Block]:
             figures = [number if number.is_known else NOT_ESTIMABLE for number in row.metrics.values()]
             rows.append([row.name, _count_cell(row.patients), _count_cell(row.cases), *figures])
         metric_columns = [METRICS[metric].label for metric in forest.pooled.metrics]
-        caption = f"{forest.model} by centre{run.about(forest.target)}"
+        caption = f"Performance of {run.called(forest.model)} by centre{run.about(forest.target)}"
         yield Table("centres", caption, ["Centre", "Patients", "Cases", *metric_columns], rows, _note(run, forest))
 
 

@@ -165,7 +165,11 @@ def _note(run: Run, columns: list[CohortColumn], rows: list[CohortRow], n_shown:
         note.append(f"{WITHHELD} Withheld, so that no cell, and no difference of cells, reveals one or two patients.")
     if POOLED in texts:
         note.append(f"Levels with one or two patients are pooled with others as {POOLED}.")
-    note.append(rest_in(columns[-1].source, n_shown, len(run.features), "measurements, those that the models use most"))
+    noun = "measurements, those that the models use most"
+    if n_shown < len(run.features) <= ROOM_IN_SUPPLEMENT // len(run.targets):
+        note.append(f"Shown are {n_shown} of {len(run.features)} {noun}; the supplement has all.")
+    else:
+        note.append(rest_in(columns[-1].source, n_shown, len(run.features), noun))
     return sentences(*note)
 
 
@@ -186,7 +190,7 @@ def _feature_rows(run: Run, target: Target, features: list[str], columns: list[C
     for feature in features:
         by_source = {source: described[source].get(feature, {}) for source in sources}
         if any(by_source.values()):
-            rows += _rows_of_feature(run.label(feature, unit=True), by_source, columns)
+            rows += _rows_of_feature(run, feature, by_source, columns)
     return rows
 
 
@@ -199,24 +203,28 @@ def _levels_by_feature(run: Run, source: ResultTable, target: Target, features: 
     return by_feature
 
 
-def _rows_of_feature(label: str, by_source: dict[ResultTable, Levels], columns: list[CohortColumn]) -> list[CohortRow]:
+def _rows_of_feature(
+    run: Run, feature: str, by_source: dict[ResultTable, Levels], columns: list[CohortColumn]
+) -> list[CohortRow]:
     """Return one row for a number or a yes/no column; for any other category, a heading and a row for each level."""
     missing: list[Cell] = [_overall(levels).get("missing", ABSENT) for levels in by_source.values()]
+    label = run.label(feature, unit=True)
     names = _level_names(by_source)
+    in_words = {name: run.level(feature, name) for name in names}
 
     is_number = not names or any(levels.keys() == {NO_LEVEL} for levels in by_source.values())
     if is_number:
         return [CohortRow(label, _medians(by_source, columns), missing)]
     if names == [POOLED]:
         return [CohortRow(label, [Count(math.nan) for _ in columns], missing)]
-    if {name.casefold() for name in names} in YES_NO_LEVELS:
-        yes = max(names, key=str.casefold)
-        heading = f"{label} = 1" if yes == "1" else label
+    if {words.casefold() for words in in_words.values()} in YES_NO_LEVELS:
+        yes = max(names, key=lambda name: in_words[name].casefold())
+        heading = f"{label} = 1" if in_words[yes] == "1" else label
         return [CohortRow(heading, _counts(by_source, columns, yes), missing)]
 
     rows = [CohortRow(label, _blanks(len(columns)), missing)]
     for name in names:
-        rows.append(CohortRow(INDENT + name, _counts(by_source, columns, name), _blanks(len(missing))))
+        rows.append(CohortRow(INDENT + in_words[name], _counts(by_source, columns, name), _blanks(len(missing))))
     return rows
 
 

@@ -12,7 +12,7 @@ from gastudy.report.run import Run
 from gastudy.report.sections.cohort import ALL_PATIENTS
 from gastudy.report.sections.effect_curves import curved_features, figure_name
 from gastudy.report.sections.sensitivity import effects
-from gastudy.report.wording import counted, listed, measured, sentences
+from gastudy.report.wording import capital, counted, listed, measured, sentences
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 
@@ -37,7 +37,8 @@ def final_model(run: Run) -> Iterator[Block]:
         targets_by_panel[model, features].append(target)
 
     for (model, features), targets in targets_by_panel.items():
-        if features and not run.fits_nothing(model):
+        is_told_by_equation = run.has_given_inputs(model) and run.row(tables.EQUATION, model=model)
+        if features and not (run.fits_nothing(model) or is_told_by_equation):
             yield _final_model_paragraph(run, model, features, targets)
 
 
@@ -49,10 +50,9 @@ def _final_model_paragraph(run: Run, model: str, features: tuple[str, ...], targ
         used = f"{counted(len(features), 'measurement')}{fixed}: {listed(run.labels(features), USED_NAMED)}"
     labels = listed([run.qualifier(target) for target in targets])
     for_labels = f", for {labels}," if labels else ""
-    rows = "development rows" if run.external else "rows"
 
-    parts = [f"Fitted on all {rows}, {model}{for_labels} used {used}."]
-    if not effects(run, model).empty:
+    parts = [f"Fitted on {run.whole_cohort}, {run.called(model)}{for_labels} used {used}."]
+    if model in run.networks and not effects(run, model).empty:
         pointer = see(figure=f"sensitivity_{run.slug(model)}")
         parts.append(f"The supplement shows how each moves the prediction{pointer}.")
     return Paragraph(sentences(*parts))
@@ -64,7 +64,7 @@ def associations(run: Run) -> Iterator[Block]:
     for model, target in run.subjects:
         if not run.beats_guessing(model, target):
             yield Paragraph(
-                f"{model} was not shown to beat guessing, so what it looks at may be noise.",
+                f"{capital(run.called(model))} was not shown to beat guessing, so what it looks at may be noise.",
                 lead=f"No conclusions are drawn{run.about(target)}.",
             )
             continue
@@ -228,12 +228,13 @@ def class_means(run: Run) -> Iterator[Block]:
     for model, target in run.subjects:
         columns = ["Input", "All"]
         for class_ in target.classes:
-            columns += [class_, f"{class_} / all"]
+            name = run.level(target.name, class_)
+            columns += [name, f"{name} / all"]
         key_inputs = _key_inputs(run, model, target)
         rows = [_class_means_row(run, target, class_effects[0]) for class_effects in key_inputs.values()]
         yield Table(
             "class_means",
-            f"The key inputs of {model} by class{run.about(target)}",
+            f"The key inputs of {run.called(model)} by class{run.about(target)}",
             columns,
             rows,
             "Means, or the share of the class that has the level, and their ratios to all rows. These describe the "

@@ -36,12 +36,13 @@ MOST_CASES_DRAWN_LARGE = 60
 def confusion_tables(run: Run) -> Iterator[Block]:
     """Each model's confusion matrix, pooled over the trials."""
     for target in run.targets:
+        names = [run.level(target.name, class_) for class_ in target.classes]
         rows: list[list[Cell]] = []
         for model in run.models:
             for code, counts in enumerate(_matrix(run, model, target).tolist()):
                 recall = counts[code] / sum(counts) if any(counts) else math.nan
-                rows.append([model, target.classes[code], *counts, Number(recall, ".1%")])
-        columns = ["Model", "True class", *(f"Called {name}" for name in target.classes), "Right"]
+                rows.append([model, names[code], *counts, Number(recall, ".1%")])
+        columns = ["Model", "True class", *(f"Called {name}" for name in names), "Right"]
         caption = f"Held-out confusion matrix{run.about(target)}"
         yield Table("confusion", caption, columns, rows, _pooled_in_words(run, target), keys=2)
 

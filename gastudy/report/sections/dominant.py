@@ -12,6 +12,8 @@ from gastudy.report.run import Run
 from gastudy.report.wording import listed, sentences
 from gastudy.study.runfolder import tables
 
+DROP_ADVICE = "If so, use data.drop."
+
 
 def supplement(run: Run) -> Iterator[Paragraph]:
     """Each column that outweighs the rest, and the AUC without it."""
@@ -37,9 +39,11 @@ def suspected_leakage(run: Run) -> Iterator[Paragraph]:
         text = (
             f"With no other measurement, {they_class} {finding['accuracy']:.0%} of the rows rightly for "
             f"{finding['target']}. If {they_are} part of the diagnosis, or known only after it, the results mean "
-            "nothing: use data.drop."
+            "nothing."
         )
-        yield Paragraph(text, "warning", lead=f"{listing(finding['columns'])} may give the answer away.")
+        yield Paragraph(
+            text, "warning", lead=f"{listing(finding['columns'])} may give the answer away.", advice=DROP_ADVICE
+        )
 
 
 def unanswered(run: Run) -> Iterator[Paragraph]:
@@ -48,9 +52,11 @@ def unanswered(run: Run) -> Iterator[Paragraph]:
         if "level" in entry:
             text = (
                 f"All {entry['patients']:,} patients with '{entry['level']}' have {entry['target']} "
-                f"'{entry['class']}'. If it is only known after the diagnosis, use data.drop."
+                f"'{entry['class']}'. It may be known only after the diagnosis."
             )
-            yield Paragraph(text, "warning", lead=f"The result may rest on {listing([entry['column']])}.")
+            yield Paragraph(
+                text, "warning", lead=f"The result may rest on {listing([entry['column']])}.", advice=DROP_ADVICE
+            )
     if _has_unanswered_findings(run) and (results := _auc_without(run)):
         yield Paragraph(sentences(*results), "warning")
 

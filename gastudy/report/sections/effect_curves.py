@@ -47,8 +47,8 @@ def effect_figures(run: Run, model: str, target: Target, ratio: str) -> Iterator
         panels.append(Panel(partial(_draw, curve), title, x_label, y_label=ratio.capitalize()))
     band = " The band is a pointwise 95% interval." if curves["low"].notna().any() else ""
     caption = (
-        f"The {ratio} in {run.title(model, target)} against a patient at the median (dot), with the other predictors "
-        f"held fixed, over the middle 95% of the values.{band}"
+        f"The {ratio} in {run.called(model)}{run.about(target)} against a patient at the median (dot), with the other "
+        f"predictors held fixed, over the middle 95% of the values.{band}"
     )
     yield Figure(figure_name(run, model, target), caption, panels, columns=min(len(panels), 3), height=2.2, width=3.2)
 

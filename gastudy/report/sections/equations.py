@@ -13,7 +13,7 @@ from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
 from gastudy.report.run import Run
 from gastudy.report.sections import hazards
 from gastudy.report.sections.effect_curves import effect_figures, figure_name
-from gastudy.report.wording import PValue, counted, listed, measured, rest_in, sentences
+from gastudy.report.wording import PValue, counted, listed, measured, rest_in, sentences, with_interval
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 
@@ -62,13 +62,6 @@ class EquationTerms:
     def ratio(self) -> str:
         """The kind of ratio, in words."""
         return "subdistribution hazard ratio" if self.is_fine_gray else self.ratio_column.replace("_", " ")
-
-    @property
-    def kind(self) -> str:
-        """The kind of model, in words."""
-        if self.is_fine_gray:
-            return "Fine–Gray"
-        return "Cox" if self.baselines else "logistic"
 
     @property
     def by_class(self) -> dict[str, list[Row]]:
@@ -150,6 +143,23 @@ def _has_step(term: Row) -> bool:
     return not (term["level"] or _is_logarithm(term))
 
 
+def added_ratios(run: Run, model: str, other: str, target: Target) -> list[str]:
+    """A sentence on the ratio of each term that one model has and the other lacks."""
+    shared = run.final_features(other, target)
+    parts = []
+    for equation in _equations(run):
+        if (equation.model, equation.target) != (model, target) or equation.is_multinomial:
+            continue
+        for term in _with_ratios(run, equation):
+            if term["feature"] not in shared and not term["made_from"]:
+                parts.append(
+                    f"The adjusted {equation.ratio} for {_predictor_name(run, term)} was "
+                    f"{with_interval(_ratio(equation, term))}{see(table=_table_name(run, equation))} "
+                    f"for {_contrast(term)}."
+                )
+    return parts
+
+
 def _for_step(equation: EquationTerms, term: Row, step: float) -> Row:
     """Convert a numeric term's ratio to another rise: new ratio = ratio ** (new step / old step)."""
     with np.errstate(over="ignore"):
@@ -173,8 +183,8 @@ def complete_cases(run: Run) -> Iterator[Block]:
         has_estimates = not math.isnan(terms[0][f"complete_{equation.ratio_column}"])
         yield Table(
             f"complete_case_{_table_name(run, equation)}",
-            f"{equation.ratio.capitalize()}s (95% CI) in {run.title(equation.model, equation.target)}, with and "
-            "without imputation",
+            f"{equation.ratio.capitalize()}s (95% CI) in {run.called(equation.model)}{run.about(equation.target)}, "
+            "with and without imputation",
             [*_key_columns(equation), "For", "Multiple imputation", f"Complete cases ({complete_rows})"],
             rows,
             "" if has_estimates else "The complete cases do not determine every ratio.",
@@ -192,7 +202,7 @@ def _key_cells(run: Run, equation: EquationTerms, term: Row) -> list[Cell]:
 
 
 def _equations(run: Run) -> Iterator[EquationTerms]:
-    for model in run.models:
+    for model in sorted(run.models, key=lambda model: model != run.primary):
         for target in run.targets:
             terms = run.rows(tables.EQUATION, model=model, target=target.name)
             if terms:
@@ -230,9 +240,8 @@ def _predictor_name(run: Run, term: Row) -> str:
 
 
 def _equation_in_words(run: Run, equation: EquationTerms) -> str:
-    rows = "development rows" if run.external else "rows"
     pointer = see(table=_table_name(run, equation))
-    the_model = f"Fitted on all {rows}, the {equation.kind} model {equation.model}{pointer}"
+    the_model = f"Fitted on {run.whole_cohort}, {run.called(equation.model)}{run.about(equation.target)}{pointer}"
     if len(equation.terms) > TERMS_SHOWN:
         return f"{the_model} has {len(equation.terms):,} terms; {tables.EQUATION.file} in the run folder lists them."
 
@@ -333,7 +342,7 @@ def _ratio_table(run: Run, equation: EquationTerms) -> Table:
     estimate_columns = [f"{ratio} (95% CI)", "p"] if has_intervals else [ratio]
     return Table(
         _table_name(run, equation),
-        f"{ratio}s for {outcome} in {equation.model}, each with the other predictors held fixed",
+        f"{ratio}s for {outcome} in {run.called(equation.model)}, adjusted for its other predictors",
         [*key_columns, "For", *estimate_columns],
         rows,
         sentences(
@@ -343,6 +352,7 @@ def _ratio_table(run: Run, equation: EquationTerms) -> Table:
             rest_in(tables.EQUATION, len(rows), len(terms), "terms"),
         ),
         keys=len(key_columns),
+        is_essential=(equation.model, equation.target) in run.subjects[:1],
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +17,7 @@ from gastudy.data.small_groups import FEWEST_PATIENTS
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Bullets, Cell, Figure, Number, Panel, Paragraph, Table, see
 from gastudy.report.run import Run
-from gastudy.report.wording import capital, counted, listed, percentage, sample_in_words, sentences
+from gastudy.report.wording import capital, counted, listed, percentage, sample_in_words, sentences, without_keys
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import ResultTable
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 CLASSES_SHOWN = 8
+CONFIG_KEY = re.compile(r"\b(?:data|evaluation)\.[a-z]|`")
 # The diagram is laid out in lines of text, each this many inches tall.
 LINE_HEIGHT = 0.15
 # Lines that a box takes besides its text. The padding is inside its frame; the spacing also has the gap below it.
@@ -124,26 +126,27 @@ def split_in_words(run: Run) -> str:
 
 def results(run: Run) -> Iterator[Block]:
     """For the Results: the paragraph on the participants, and their flow diagram."""
-    parts = []
-    for cohort in cohorts(run):
-        parts.append(_size_sentence(cohort))
-        classes = []
-        for target in run.targets:
-            classes += _classes_in_words(run, cohort, target, target.shown_classes)
-        parts.append(f"There were {listed(classes, CLASSES_SHOWN)}.")
-    parts.append(f"They are described below{see(table='cohort', figure='flow')}.")
-    yield Paragraph(sentences(*parts))
+    yield Paragraph(f"{participants(run).removesuffix('.')}{see(table='cohort', figure='flow')}.")
     yield _diagram(run)
 
 
-def _size_sentence(cohort: StudyCohort) -> str:
+def participants(run: Run) -> str:
+    """Say how many patients each cohort had, and how many of them had the outcome."""
+    parts = []
+    for cohort in cohorts(run):
+        classes = []
+        for target in run.targets:
+            classes += _classes_in_words(run, cohort, target, target.shown_classes)
+        parts.append(f"{_size_clause(cohort)}: {listed(classes, CLASSES_SHOWN)}.")
+    return sentences(*parts)
+
+
+def _size_clause(cohort: StudyCohort) -> str:
     rows_read = cohort.description["rows_read"]
-    left_out = rows_read - cohort.description["rows_used"]
-    after_exclusions = ""
-    if left_out:
-        verb = "was" if left_out == 1 else "were"
-        after_exclusions = f", after {left_out:,} of {counted(rows_read, 'row')} {verb} left out"
-    return f"The {cohort.name} had {sample_in_words(cohort.description)}{after_exclusions}."
+    size = f"the {cohort.name} had {sample_in_words(cohort.description)}"
+    if left_out := rows_read - cohort.description["rows_used"]:
+        return f"After we excluded {left_out:,} of {counted(rows_read, 'record')}, {size}"
+    return capital(size)
 
 
 def _classes_in_words(run: Run, cohort: StudyCohort, target: Target, classes: Sequence[str]) -> list[str]:
@@ -155,8 +158,9 @@ def _classes_in_words(run: Run, cohort: StudyCohort, target: Target, classes: Se
             share = percentage(sizes.share(class_))
             phrases.append(f"{sizes.rows[class_]:,} ({share}) {_with_or_without(run, target, class_)}")
     else:
-        for class_ in reversed(target.classes):  # With follow-up, the classes are (no event, event).
-            phrases.append(f"{sizes.rows[class_]:,} {_with_or_without(run, target, class_)}")
+        no_event, event = target.classes
+        phrases.append(f"{sizes.rows[event]:,} {_with_or_without(run, target, event)}")
+        phrases.append(f"{sizes.rows[no_event]:,} without it")
         phrases.append(f"{sizes.censored:,} censored earlier")
     return phrases
 
@@ -189,7 +193,7 @@ def class_counts(run: Run) -> Iterator[Block]:
     yield Table("classes", "Rows and patients by class", columns, rows, note, keys=len(key_columns))
 
 
-def reading_notes(run: Run) -> Iterator[Block]:
+def reading_notes(run: Run, *, with_keys: bool = True) -> Iterator[Block]:
     """For the supplement: the columns that were left out, and whatever else was decided in reading the tables."""
     items = []
     for reason, columns in left_out_by_reason(run.data["left_out"]).items():
@@ -197,9 +201,16 @@ def reading_notes(run: Run) -> Iterator[Block]:
     items += run.data["notes"]
     if run.external:
         items += [f"{run.external['file']}: {note}" for note in run.external["notes"]]
+    if not with_keys:
+        items = [item for item in map(_without_advice, items) if item]
     if items:
-        yield Paragraph("", lead="How the table was read.")
         yield Bullets(items)
+
+
+def _without_advice(note: str) -> str:
+    """Keep the sentences of a note that name no config key. A column that the config left out is no news."""
+    parts = re.split(r"(?<=\.) ", note if note.startswith("Left out") else without_keys(note))
+    return sentences(*(part for part in parts if not CONFIG_KEY.search(part)))
 
 
 def _diagram(run: Run) -> Figure:
@@ -225,15 +236,16 @@ def _column_height(boxes: list[FlowBox]) -> float:
 
 def _boxes(run: Run, cohort: StudyCohort) -> Iterator[FlowBox]:
     description = cohort.description
-    yield FlowBox([f"{counted(description['rows_read'], 'row')} in the table"])
+    yield FlowBox([f"{counted(description['rows_read'], 'record')}"])
     if later_visits := description.get("later_visits"):
-        yield FlowBox([f"{later_visits:,} left out: later visits of the same patients"], is_exclusion=True)
+        yield FlowBox([f"{later_visits:,} excluded: later visits of the same patients"], is_exclusion=True)
     for step in description.get("exclusions", []):
         unknown = f" (unknown for {step['rows_unknown']:,})" if step["rows_unknown"] else ""
-        text = f"{step['rows']:,} left out: not {run.condition(step['condition'])}{unknown}"
-        yield FlowBox([text], is_exclusion=True)
+        text = f"{step['rows']:,} did not meet “{run.condition(step['condition'])}”{unknown}"
+        if step["rows"]:
+            yield FlowBox([text], is_exclusion=True)
     if description["rows_without_target"]:
-        yield FlowBox([f"{description['rows_without_target']:,} left out: no outcome"], is_exclusion=True)
+        yield FlowBox([f"{description['rows_without_target']:,} excluded: no outcome"], is_exclusion=True)
     yield _analysed_box(run, cohort)
     yield _use_box(run, cohort)
 

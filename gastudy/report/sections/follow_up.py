@@ -32,9 +32,10 @@ GROUP_COLOURS = {1: (0,), 2: (0, 1), 3: (0, 4, 1), 4: (0, 2, 4, 1), 5: (0, 5, 2,
 # The columns of follow_up.csv that count patients by their status at the horizon.
 STATUS_IN_WORDS = {"events": "had the event", "competing": "had a competing event", "lost": "were censored"}
 _CENSORING_MODEL = (
-    "Censoring was taken to be unrelated to risk among patients with the same predictors and centre. It was allowed "
+    "Censoring was taken to be unrelated to risk among patients with the same predictors (and centre, if "
+    "any). It was allowed "
     "for by inverse-probability weights from a penalised Cox model of censoring, the same for every model's metrics "
-    "and curves, and fitted within the training rows wherever training needed weights."
+    "and curves, and fitted within the training set wherever training needed weights."
 )
 # By the `weights` cell of follow_up.csv, which is empty before format 3.
 WEIGHTS_IN_WORDS = {
@@ -51,10 +52,11 @@ HAZARD_REFERENCE = (
 )
 # By a model's `follow_up` in run.json. The braces take the models' names.
 TRAINING_IN_WORDS = {
-    "reference": "Those risks took the place of the labels for {}, with a fixed penalty in place of a tuned one. Where "
-    "products or further planes were found, the labels were learnt instead, with a censored patient's label being "
+    "reference": "Those risks took the place of the outcomes for {}, with a fixed penalty in place of a "
+    "tuned one. Where "
+    "interactions were found, the outcomes were learnt instead, with a censored patient's outcome being "
     "their risk for the time that remained.",
-    "completed": "For {}, the labels were the known outcomes and, for a censored patient, the reference's risk for the "
+    "completed": "We fitted {} to the known outcomes and, for a censored patient, to the reference's risk for the "
     "time that remained.",
 }
 # The axis of incidence reaches at least this high, so that a tiny risk looks tiny.
@@ -105,7 +107,7 @@ class FollowedEvent:
     @property
     def grouping(self) -> str:
         """How the groups were made, as a phrase that can follow "by"."""
-        return f"the bands of {self.model}" if self.are_bands else f"the held-out predictions of {self.model}"
+        return f"the bands of “{self.model}”" if self.are_bands else f"the held-out predictions of “{self.model}”"
 
 
 def follow_up(run: Run) -> Iterator[Block]:
@@ -123,7 +125,6 @@ def details(run: Run) -> Iterator[Block]:
         for model in run.models:
             other = _grouped(run, followed.event, followed.summary, model)
             if other.are_bands and model != followed.model:
-                yield _table(run, other, f"risk_groups_{run.slug(model)}")
                 yield _figure(run, other, f"incidence_{run.slug(model)}")
 
 
@@ -131,16 +132,16 @@ def _table(run: Run, followed: FollowedEvent, name: str) -> Table:
     rows: list[list[Cell]] = [
         [group.name, group.patients, group.predicted, group.observed] for group in followed.groups
     ]
-    notes = ["A patient's held-out predictions are averaged over the repeats."]
+    notes = ["A patient's held-out predictions are averaged over the repeats."] if run.evaluation["repeats"] > 1 else []
     if followed.are_bands:
-        notes.append("The patient then counts under the card's total that has the nearest risk.")
+        notes.append("A patient counts under the card's total that has the nearest risk.")
     notes.append(
         f"Observed risk is {followed.estimator}, at the group's longest follow-up if that is short of the horizon."
     )
     has_ranges = any(not math.isnan(group.predicted.low) for group in followed.groups)
     return Table(
         name,
-        f"Risk by {run.time(followed.summary['horizon'])} in the groups of {followed.model}",
+        f"Risk by {run.time(followed.summary['horizon'])} in the risk groups of {run.called(followed.model)}",
         ["Group", "Patients", "Predicted: mean (range)" if has_ranges else "Mean predicted", "Observed (95% CI)"],
         rows,
         sentences(*notes),
@@ -164,7 +165,7 @@ def _training_method(run: Run) -> str:
     """Say which models learnt from the hazard, and how."""
     parts = []
     for kind, in_words in TRAINING_IN_WORDS.items():
-        names = [name for name, entry in run.entries.items() if entry.get("follow_up") == kind]
+        names = [run.called(name) for name, entry in run.entries.items() if entry.get("follow_up") == kind]
         if names:
             parts.append(in_words.format(listed(names, most=None)))
     return sentences(HAZARD_REFERENCE, *parts) if parts else ""
@@ -230,13 +231,13 @@ def _paragraph(run: Run, followed: FollowedEvent) -> Paragraph:
 
     c_index = run.event_metric(followed.model, followed.event, "c_index")
     if c_index.is_known:
-        parts.append(f"The C-index of {followed.model} up to then was {with_interval(c_index)}.")
+        parts.append(f"The C-index of {run.called(followed.model)} up to then was {with_interval(c_index)}.")
 
-    risks = [f"{group.observed} at {group.name.lower()}" for group in followed.groups if group.observed.is_known]
+    risks = [f"{group.observed} for {group.name.lower()}" for group in followed.groups if group.observed.is_known]
     if len(risks) > 1:
         pointer = see(table="risk_groups", figure="incidence")
         parts.append(
-            f"In the groups of {followed.model}'s held-out predictions, the observed risk was "
+            f"Among patients grouped by their held-out prediction, the observed risk was "
             f"{listed(risks, most=None)}{pointer}."
         )
     return Paragraph(sentences(*parts))

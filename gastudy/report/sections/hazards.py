@@ -79,7 +79,7 @@ def assumption_tables(run: Run) -> Iterator[Block]:
         pooling = ", pooled over the imputations by the D1 statistic" if is_pooled else ""
         yield Table(
             _table_name(run, model),
-            f"Tests of proportional hazards in {model}",
+            f"Tests of proportional hazards in {run.called(model)}",
             ["Predictor", "Chi-square", "Degrees of freedom", "p"],
             rows,
             f"Score tests of a trend in the Schoenfeld residuals, with time on the Kaplan–Meier scale{pooling}. A "

@@ -25,7 +25,7 @@ def method(run: Run) -> str:
     *earlier, longest = [run.time(horizon) for horizon in run.several_horizons]
     return (
         f"Risks by {listed(earlier, most=None)} were derived from each model's risk by {longest}, as shares of its "
-        "cumulative hazard that were fitted on the training rows, so that no patient's risk falls with time."
+        "cumulative hazard that were fitted on the training set, so that no patient's risk falls with time."
     )
 
 
@@ -41,7 +41,7 @@ def of_subject(run: Run) -> Iterator[Table]:
     for target in run.targets:
         model = run.subject(target)
         if model and (rows := _rows(run, model)):
-            caption = f"Held-out performance of {model} at each horizon"
+            caption = f"Held-out performance of {run.called(model)} at each horizon"
             yield Table("horizons", caption, ["Horizon", *_headings()], rows, _note())
 
 
@@ -62,7 +62,7 @@ def _headings() -> list[str]:
 
 
 def _note() -> str:
-    return sentences("All figures allow for censoring.", "The verdict and the threshold are about the longest horizon.")
+    return sentences("All figures allow for censoring.", "All other results are for the longest horizon.")
 
 
 def _rows(run: Run, model: str) -> list[list[Cell]]:

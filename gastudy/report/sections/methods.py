@@ -1,5 +1,6 @@
 """The manuscript's Methods, written from the settings that really ran."""
 
+import re
 from collections.abc import Iterator
 
 from gastudy.data.cohort.description import CohortDescription, DescribedFeature
@@ -33,13 +34,17 @@ from gastudy.report.wording import (
 
 LIBRARIES_CITED = ("python", "deap", "scikit-learn")
 HASH_DIGITS_SHOWN = 16
+# In the description of a method, the names of columns follow these words.
+BEFORE_COLUMNS = ("logarithm of", "spline for", "together with")
 
 
 def methods(run: Run) -> Iterator[Block]:
     """The paragraphs of the Methods."""
-    yield Paragraph(
-        sentences(_data(run), follow_up.method(run), horizons.method(run), _missing_values(run)), lead="Data."
-    )
+    yield Paragraph(_data(run), lead="Data.")
+    if censoring := sentences(follow_up.method(run), horizons.method(run)):
+        yield Paragraph(censoring, lead="Follow-up.")
+    if missing := _missing_values(run):
+        yield Paragraph(missing, lead="Missing values.")
     if run.is_frozen:
         yield Paragraph(_saved_model(run), lead="Model.")
         yield from published.formulas(run)
@@ -87,10 +92,10 @@ def _eligibility(run: Run, data: CohortDescription) -> Iterator[str]:
         )
     conditions = [run.condition(step["condition"]) for step in data.get("exclusions", [])]
     if conditions:
-        yield f"Rows were eligible if {listed(conditions, most=None)}."
+        yield f"Patients were eligible if {listed(conditions, most=None)}."
     yield without_keys(data["group_source"])
     if data["rows_without_target"]:
-        yield f"We left out {counted(data['rows_without_target'], 'row')} without an outcome."
+        yield f"We excluded {counted(data['rows_without_target'], 'record')} without an outcome."
 
 
 def _missing_values(run: Run) -> str:
@@ -126,8 +131,8 @@ def _missing_in_cohort(run: Run, cohort: StudyCohort) -> str:
 def _saved_model(run: Run) -> str:
     (entry,) = run.entries.values()
     parts = []
-    if entry.get("method"):
-        parts.append(f"The model, {entry['name']}, was {entry['method']}.")
+    if method := entry.get("method"):
+        parts.append(f"The model (“{entry['name']}”) was {_with_labels(run, method)}.")
     parts.append(
         "The model was applied as it had been saved: nothing was refitted or recalibrated, and its threshold was kept."
     )
@@ -147,22 +152,39 @@ def _models(run: Run) -> str:
         baselines = [_abbreviated(text) for text in baselines]
 
     parts = []
-    for name in run.config["models"]:
-        parts.append(f"Model {name} was {descriptions[name]}.")
+    for name in sorted(run.config["models"], key=lambda name: name != run.primary):
+        parts.append(f"{_introduction(run, name)} was {_with_labels(run, descriptions[name])}.")
         if not run.is_published(name):
             parts.append(f"It was given {_inputs(run, name)}.")
-    if run.primary and len(descriptions) > 1:
-        parts.append(f"The primary model, chosen in advance, was {run.primary}.")
     if baselines:
-        subject = "The baselines were" if len(baselines) > 1 else "The baseline was"
-        parts.append(f"{subject}: {'; '.join(baselines)}.")
+        parts.append(f"For comparison, we fitted {'; and '.join(baselines)}.")
     if shares_preprocessing:
         parts.append(f"Transformed inputs were {PREPROCESSING_IN_WORDS}.")
     return sentences(*parts)
 
 
+def _introduction(run: Run, model: str) -> str:
+    """Start a model's description, with the name that the tables and figures give it."""
+    if len(run.config["models"]) == 1:
+        return f"The model (“{model}”)"
+    if model == run.primary:
+        return f"The primary model, chosen in advance (“{model}”),"
+    return f"Another model (“{model}”)" if run.primary else f"Model “{model}”"
+
+
+def _with_labels(run: Run, method: str) -> str:
+    """Give the columns that a method names their labels. run.json holds a method only as finished text."""
+    if not any(words in method for words in BEFORE_COLUMNS):
+        return method
+    column = "|".join(map(re.escape, sorted(run.features, key=len, reverse=True)))
+    named = rf"({'|'.join(BEFORE_COLUMNS)}) ((?:{column})(?:, (?:{column}))*)(?!\w)"
+    return re.sub(named, lambda found: f"{found[1]} {listed(run.labels(re.findall(column, found[2])), None)}", method)
+
+
 def _baseline_descriptions(run: Run) -> list[str]:
-    return [entry["method"] or "" for entry in run.entries.values() if entry["role"] == "baseline"]
+    """The majority baseline needs no description, since it is in no table of the main text."""
+    names = [name for name in run.entries if run.has_baseline(name) and name != "majority"]
+    return [f"{run.entries[name]['method']} (“{name}”)" for name in names]
 
 
 def _model_descriptions(run: Run) -> dict[str, str]:
@@ -173,9 +195,9 @@ def _model_descriptions(run: Run) -> dict[str, str]:
         method = run.entries[name]["method"] or ""
         original = run.entries[name].get("original")
         if original:
-            descriptions[name] = method if original == name else f"an update of {original}, that is, {method}"
+            descriptions[name] = method if original == name else method.replace("a published", "the published", 1)
         elif method in first_model_with:
-            descriptions[name] = f"built like {first_model_with[method]}"
+            descriptions[name] = f"built like “{first_model_with[method]}”"
         else:
             descriptions[name] = method
             first_model_with[method] = name
@@ -193,7 +215,7 @@ def _inputs(run: Run, model: str) -> str:
     selection = run.entries[model]["selection"]
     fixed = run.labels(run.config["models"][model].get("features") or [])
     if not fixed:
-        return selection or "all the candidates"
+        return selection or "all the candidate predictors"
     candidates = f"{counted(len(fixed), 'predictor')} fixed in advance ({listed(fixed)})"
     return f"{selection}, from {candidates}" if selection else candidates
 
@@ -206,14 +228,14 @@ def _validation(run: Run) -> str:
         parts.append("Rows that count as one patient stayed on one side of every split.")
     parts.append(
         "All models had the same splits. Imputation, coding, scaling, selection and tuning used each split's training "
-        "rows only. Classes were not re-weighted."
+        "set only. Classes were not re-weighted."
     )
     parts.append(published.method(run))
     parts.append(panel_curve.method(run))
     parts.append(threshold_in_words(run))
     parts.append(zones.method(run))
     if not run.external:
-        parts.append("Each model was finally refitted on all rows, for description and later use.")
+        parts.append("Each model was finally refitted on the whole cohort.")
     return sentences(*parts)
 
 
@@ -226,7 +248,7 @@ def threshold_in_words(run: Run) -> str:
         return "The predicted class was the most probable one."
     if rule in ("prevalence", None):
         exception = " (0.5 for the published protocols)" if rule is None else ""
-        where = "the population" if run.prevalence else "the training rows"
+        where = "the population" if run.prevalence else "the training set"
         return f"The threshold on the probability was the outcome's prevalence in {where}{exception}."
     if isinstance(rule, float):
         return f"A row was called positive from a probability of {rule:g}."

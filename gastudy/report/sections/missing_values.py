@@ -13,7 +13,7 @@ from gastudy.study.runfolder import tables
 FEATURES_SHOWN = 20
 CONDITIONAL_IMPUTATION = (
     "Missing values were assumed to be missing at random, and were modelled by a Gaussian copula fitted within each "
-    "training set. In training rows they were drawn given the row's other values and its outcome. A tested patient's "
+    "training set. For training, they were drawn given the patient's other values and outcome. A tested patient's "
     f"risk was averaged over {N_DRAWS} draws given the model's other predictors, and never the outcome. Derived "
     "predictors were computed after imputation."
 )
@@ -42,12 +42,16 @@ def method(run: Run) -> str:
 def _pooling(run: Run) -> Iterator[str]:
     """Say how many imputations each equation rests on."""
     pooled = run.frame(tables.EQUATION).drop_duplicates("model")
-    for model, n_imputations in zip(pooled["model"], pooled["imputations"].fillna(0), strict=True):
-        if n_imputations > 0:
-            yield (
-                f"The coefficients of {model} were pooled by Rubin's rules over {n_imputations:.0f} imputations, each "
-                "from a bootstrapped model that also held the outcome and any correlated measurements."
-            )
+    counts = [
+        f"{n_imputations:.0f} for {run.called(model)}"
+        for model, n_imputations in zip(pooled["model"], pooled["imputations"].fillna(0), strict=True)
+        if n_imputations > 0
+    ]
+    if counts:
+        yield (
+            f"Coefficients were pooled by Rubin's rules over imputations ({listed(counts, most=None)}), each from a "
+            "bootstrapped model that also held the outcome and any correlated measurements."
+        )
 
 
 def remark(run: Run) -> Iterator[Paragraph]:
@@ -56,8 +60,9 @@ def remark(run: Run) -> Iterator[Paragraph]:
     informative = [feature for feature in uneven if _is_declared_informative(run, feature)]
     imputed = [feature for feature in uneven if feature not in informative]
     if imputed:
-        text = "Models were kept from learning which values are missing. Drop whatever was known only afterwards."
-        yield Paragraph(text, "verdict", lead=_uneven_in_words(run, imputed))
+        text = "Models were kept from learning which values are missing."
+        advice = "Drop whatever was known only afterwards."
+        yield Paragraph(text, "verdict", lead=_uneven_in_words(run, imputed), advice=advice)
     if informative:
         text = "Models were allowed to use that, so the results hold only where tests are ordered in the same way."
         yield Paragraph(text, "warning", lead=_uneven_in_words(run, informative))

@@ -59,15 +59,18 @@ def _failure_in_words(failure: FailureEntry) -> str:
 
 def scope(run: Run) -> Iterator[Paragraph]:
     """The user's note on the data, the patients, how they were tested, and the outcome."""
-    parts = []
-    note = (run.manifest["note"] or "").strip()
-    if note:
-        parts.append(note if note.endswith(".") else f"{note}.")
+    parts = [data_note(run)]
     parts.append(_design(run))
     tested = run.external or run.data
     parts.append(tested["group_source"] or "")
     parts.append(_outcomes(run))
     yield Paragraph(sentences(*parts))
+
+
+def data_note(run: Run) -> str:
+    """The user's note on the data, as a sentence."""
+    note = (run.manifest["note"] or "").strip()
+    return note if note.endswith(".") or not note else f"{note}."
 
 
 def _design(run: Run) -> str:
@@ -117,10 +120,10 @@ def without_outcome(run: Run) -> Iterator[Paragraph]:
         eligible = lacking + data["rows_used"]
         if lacking >= MANY_WITHOUT_OUTCOME * eligible:
             yield Paragraph(
-                "They were left out, so the risks may be wrong. If their follow-up ended early, keep them with "
-                "data.time and data.horizon.",
+                "They were left out, so the risks may be wrong.",
                 "warning",
                 lead=f"{lacking:,} of {eligible:,} rows of {data['file']} lack the outcome.",
+                advice="If their follow-up ended early, keep them with data.time and data.horizon.",
             )
 
 

@@ -195,7 +195,7 @@ def _point(row: Row, panel: Row | None, unit: str) -> CurvePoint:
 
 def _finding(run: Run, curve: PanelCurve) -> str:
     """Say where a curve levels off, and how that compares with having all measurements."""
-    the_auc = "The AUC" if curve.model == run.subject(curve.target) else f"The AUC of {curve.model}"
+    the_auc = "The AUC" if curve.model == run.subject(curve.target) else f"The AUC of {run.called(curve.model)}"
     plateau = curve.plateau
     last = curve.points[-1]
     if plateau is None:
@@ -303,7 +303,7 @@ def _table(run: Run, curve: PanelCurve) -> Table:
         cells.append(panel)
         rows.append(cells)
 
-    caption = f"The panel curve of {curve.model}{run.about(curve.target)}"
+    caption = f"The panel curve of {run.called(curve.model)}{run.about(curve.target)}"
     note = f"{PANELS_NOTE} Picking the best of these points flatters it a little."
     return Table("panel_curve", caption, columns, rows, note)
 

@@ -15,7 +15,7 @@ from gastudy.outcome.target import Target
 from gastudy.report import style
 from gastudy.report.document import ABSENT, Block, Cell, Figure, Number, Panel, Paragraph, Table, see
 from gastudy.report.run import Run
-from gastudy.report.wording import Judgement, counted, listed, sentences, with_interval
+from gastudy.report.wording import Judgement, capital, counted, listed, sentences, with_interval
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 
@@ -84,7 +84,7 @@ def stage_tables(run: Run) -> Iterator[Block]:
             f"{_shares_note(run)}"
         )
         columns = ["Stage", "Tests", "Cost", "Reached by", "Stop below", "Stop above"]
-        yield Table("pathway_stages", f"The stages of {model}{run.about(target)}", columns, rows, note)
+        yield Table("pathway_stages", f"The stages of {run.called(model)}{run.about(target)}", columns, rows, note)
 
 
 def burden(run: Run, model: str, target: Target) -> Judgement:
@@ -147,14 +147,14 @@ def _shares_note(run: Run) -> str:
 
 def _paragraph(run: Run, model: str, target: Target) -> Paragraph:
     chart = see(figure=_name(run, "pathway", model, target))
-    description = f"The pathway ({model}){run.about(target)} {_extent(run, model, target)}{chart}."
+    description = f"{capital(run.called(model))}{run.about(target)} {_extent(run, model, target)}{chart}."
     tested = "it" if run.external else "pathways made in the same way"
     mean_cost = run.metric(model, target, "mean_cost")
     price = f", at a mean cost of {with_interval(mean_cost)}" if mean_cost.is_known else ""
     mean = with_interval(run.metric(model, target, "mean_measurements"))
     curve = see(figure=_name(run, "pathway_costs", model, target))
     ordered = f"In held-out patients, {tested} took a mean of {mean} measurements{price}{curve}."
-    caveat = "Patients who stop early are only roughly ranked, so judge a pathway by its decisions and not by its AUC."
+    caveat = "Patients who stop early are only roughly ranked, so a pathway is judged by its decisions, not its AUC."
     if not run.beats_guessing(model, target):
         caveat = "It was not shown to beat guessing, so its order may be noise."
     return Paragraph(sentences(description, ordered, caveat))

@@ -16,6 +16,7 @@ from gastudy.study.runfolder import tables
 Columns = dict[str, Callable[[str, Target], Cell]]
 
 BY_SUBGROUP = ("auc", "accuracy", "sensitivity", "specificity", "calibration_intercept")
+NO_SIGNAL = "It was not shown to do better than chance."
 SHORT_HEADERS = {"calibration_slope": "Slope", "calibration_intercept": "Intercept"}
 
 
@@ -84,14 +85,13 @@ def results(run: Run) -> Iterator[Block]:
         yield Paragraph(_in_words(run, model, target), lead=run.lead(target))
 
     headline = _headline(run)
-    columns: Columns = {"Inputs": run.inputs}
+    columns: Columns = {"Inputs": partial(_n_measurements, run)}
     for metric in headline.in_table:
         header = SHORT_HEADERS.get(metric, METRICS[metric].label)
         columns[header] = partial(_rounded, run, metric)
 
     notes = ["AUC, area under the ROC curve.", run.if_censored("All figures allow for censoring.")]
-    if not run.is_frozen:
-        notes.append("Inputs is the mean number of measurements that a fit used.")
+    notes.append("Inputs are the measurements that the final model needs.")
     if headline is WITH_POSITIVE_CLASS:
         notes.append(_threshold_note(run))
     notes.append(headline.table_note)
@@ -101,13 +101,19 @@ def results(run: Run) -> Iterator[Block]:
     yield _table_by_model(run, "performance", caption, run.informed, columns, notes)
 
 
+def _n_measurements(run: Run, model: str, target: Target) -> Number:
+    """Count the final model's measurements, so that every table agrees with the verdict."""
+    used = run.measurements(run.final_features(model, target))
+    return Number(len(used), ".0f") if used else run.inputs(model, target)
+
+
 def _threshold_note(run: Run) -> str:
     """Give the threshold behind the sensitivity and specificity, if the table has only one target."""
     if len(run.subjects) != 1:
         return ""
     model, target = run.subjects[0]
     threshold = run.threshold(model, target)
-    return f"The threshold of {model} was {threshold}." if threshold.is_known else ""
+    return f"The threshold of {run.called(model)} was {threshold}." if threshold.is_known else ""
 
 
 def _rounded(run: Run, metric: str, model: str, target: Target) -> Number:
@@ -117,14 +123,14 @@ def _rounded(run: Run, metric: str, model: str, target: Target) -> Number:
 
 
 def _in_words(run: Run, model: str, target: Target) -> str:
-    parts = [f"{_auc_clause(run, model, target)}{see(table='performance')}."]
+    parts = [f"{_auc_clause(run, model, target)}{see(table='performance', figure='roc')}."]
     if not run.beats_guessing(model, target):
-        parts.append("It was not shown to do better than chance.")
-    parts.append(_classification_sentence(run, model, target))
+        parts.append(NO_SIGNAL)
+    parts.append(classification_sentence(run, model, target))
     missed = never_found(run, model, target)
     if missed:
         parts.append(f"It found no patient of {missed}.")
-    parts.append(_logistic_sentence(run, model, target))
+    parts.append(logistic_sentence(run, model, target))
     return sentences(*parts)
 
 
@@ -132,7 +138,7 @@ def _auc_clause(run: Run, model: str, target: Target) -> str:
     """State the AUC, with a saved model's AUC in its own study, or with the correction for picking the best model."""
     auc = with_interval(run.metric(model, target, "auc"))
     if run.external:
-        return f"In the validation cohort, {model} had an AUC of {auc}{_against_development(run, target)}"
+        return f"In the validation cohort, {run.called(model)} had an AUC of {auc}{_against_development(run, target)}"
 
     best = run.row(tables.BEST, target=target.name)
     if run.was_picked and not math.isnan(best["corrected"]):
@@ -141,7 +147,7 @@ def _auc_clause(run: Run, model: str, target: Target) -> str:
             f"Of the {run.rivals_in_words()}, {model} had the highest held-out AUC, {auc}, "
             f"or {corrected} corrected for that choice"
         )
-    return f"The held-out AUC of {model} was {auc}"
+    return f"The held-out AUC of {run.called(model)} was {auc}"
 
 
 def _against_development(run: Run, target: Target) -> str:
@@ -155,7 +161,7 @@ def _against_development(run: Run, target: Target) -> str:
     return ""
 
 
-def _classification_sentence(run: Run, model: str, target: Target) -> str:
+def classification_sentence(run: Run, model: str, target: Target) -> str:
     """Return, for example, "Its sensitivity was 80%, specificity 70% and ..."."""
     parts: list[str] = []
     for metric, name in _headline(run).in_text.items():
@@ -166,7 +172,7 @@ def _classification_sentence(run: Run, model: str, target: Target) -> str:
     return f"Its {listed(parts, most=None)}." if parts else ""
 
 
-def _logistic_sentence(run: Run, model: str, target: Target) -> str:
+def logistic_sentence(run: Run, model: str, target: Target) -> str:
     comparison = run.against_logistic(model, target)
     if not comparison or math.isnan(comparison["p_adjusted"]):
         return ""
@@ -179,9 +185,9 @@ def _logistic_sentence(run: Run, model: str, target: Target) -> str:
 
 def summary(run: Run) -> Iterator[Block]:
     """The few figures that fit in a terminal, for every model and baseline."""
-    columns: Columns = {"Inputs": run.inputs, "Held-out AUC": partial(run.metric, metric="auc")}
+    columns: Columns = {"Inputs": partial(_n_measurements, run), "Held-out AUC": partial(run.metric, metric="auc")}
     notes = []
-    if not run.is_frozen:
+    if run.networks and not run.is_frozen:
         columns["Search AUC*"] = run.search_auc
         notes.append("* The search's own score, from training rows, is not performance.")
     for metric, header in _headline(run).in_summary.items():
@@ -222,7 +228,7 @@ def all_metrics(run: Run) -> Iterator[Block]:
             rows += _threshold_rows(run, target)
 
         notes = [
-            f"The positive class is “{event.label}”. PPV and NPV, the positive and negative predictive "
+            f"The positive class is “{run.event_name(event)}”. PPV and NPV, the positive and negative predictive "
             "values, hold only at this sample's class shares."
             for event in target.positive_events()
         ]

@@ -68,7 +68,7 @@ def calibration(run: Run) -> Iterator[Block]:
             draw = partial(_draw_calibration, groups, smooth)
             panels.append(Panel(draw, _title(run, event), "Predicted risk", "Observed risk"))
 
-    models = list(dict.fromkeys(model for model, _ in run.subjects))
+    models = list(dict.fromkeys(run.called(model) for model, _ in run.subjects))
     caption = (
         f"Held-out calibration of {listed(models)}{_of_events(run)}. Well-calibrated risks follow the diagonal. "
         "Groups of patients are of about equal size; their bars are 95% intervals."

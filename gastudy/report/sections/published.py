@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gastudy.model.wording import formulas_in_words
 from gastudy.report.document import Block, Cell, Paragraph, Table, see
 from gastudy.report.run import Run
-from gastudy.report.wording import METRICS, listed, sentences
+from gastudy.report.wording import METRICS, capital, listed, sentences
 
 MEASURES = ("calibration_intercept", "calibration_slope", "brier")
 
@@ -15,7 +15,9 @@ def formulas(run: Run) -> Iterator[Block]:
     schema = run.schema
     if schema is None:
         return
-    used = [*schema.comparators, *schema.features, *(target.name for target in run.targets), schema.named("time")]
+    # A validation's table may define its outcome and follow-up in another way than the model's own study did.
+    outcomes = [] if run.is_frozen else [*(target.name for target in run.targets), schema.named("time")]
+    used = [*schema.comparators, *schema.features, *outcomes]
     definitions = formulas_in_words(schema, [name for name in used if name])
     if definitions:
         yield Paragraph(sentences(*definitions), lead="Formulas.")
@@ -27,8 +29,9 @@ def method(run: Run) -> str:
     if not fixed:
         return ""
     parts = [
-        f"Nothing was fitted to {listed(fixed)}, which we scored once on all the tested patients, with no inflation of "
-        "the variance and, given enough cases, with DeLong's interval for the AUC."
+        f"Nothing was fitted to {listed([run.called(model) for model in fixed])}, which we scored once on all the "
+        "tested patients, with no inflation of the variance and, given enough cases, with DeLong's "
+        "interval for the AUC."
     ]
     if len(fixed) < len(run.scored) and not run.external:
         parts.append("Differences from fitted models were taken within those models' test sets.")
@@ -44,7 +47,8 @@ def method(run: Run) -> str:
 
 def except_fixed(run: Run) -> str:
     """For a sentence of the Methods that holds only of fitted models: the others, in brackets, or nothing."""
-    return f" (except for {listed(run.scored_once)})" if run.scored_once else ""
+    fixed = [run.called(model) for model in run.scored_once]
+    return f" (except for {listed(fixed)})" if fixed else ""
 
 
 def updates(run: Run) -> dict[str, str]:
@@ -88,8 +92,8 @@ def _change(run: Run, model: str, original: str) -> str:
     intercepts = [run.metric(name, target, "calibration_intercept").alone for name in (original, model)]
     slopes = [run.metric(name, target, "calibration_slope").alone for name in (original, model)]
     return (
-        f"From {original} to {model}, the calibration intercept went from {intercepts[0]} to {intercepts[1]}, and the "
-        f"slope from {slopes[0]} to {slopes[1]}{see(table='updating')}."
+        f"{capital(run.called(model))} had a calibration intercept of {intercepts[1]} and a slope of {slopes[1]}, "
+        f"against {intercepts[0]} and {slopes[0]} as published{see(table='updating')}."
     )
 
 

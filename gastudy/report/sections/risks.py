@@ -89,12 +89,10 @@ def _training_prevalence(run: Run, model: str, event: Event) -> float:
 
 def results(run: Run) -> Iterator[Block]:
     """The sentences that go with the ROC, calibration and decision curves."""
-    for position, (model, target) in enumerate(run.subjects):
+    for model, target in run.subjects:
         parts = []
-        if position == 0:
-            parts.append(f"The ROC curves show the sensitivity and specificity at every threshold{see(figure='roc')}.")
         if run.gives_risks(model):
-            parts.append(f"For {model}, {_calibration(run, model, target)}{see(figure='calibration')}.")
+            parts.append(f"For {run.called(model)}, {_calibration(run, model, target)}{see(figure='calibration')}.")
             parts.append(_calibration_in_the_large(run, model, target))
             parts += [_recalibration(run, model, event) for event in run.positive_events_of(target)]
             parts.append(_net_benefit(run, model, target))
@@ -168,13 +166,13 @@ def _short_percentage(share: float) -> Number:
 def thresholds(run: Run) -> Iterator[Block]:
     """What would follow from acting at other thresholds."""
     columns = ["Threshold", *(metric.label for metric in AT_A_THRESHOLD.values())]
-    note = (
-        "Choose a threshold by the harms of a miss and a false alarm, not by these figures: one picked here "
-        "for its scores would do less well on new patients."
-    )
+    note = "A threshold that was picked from this table for its figures would do less well in new patients."
     for model, target in run.subjects:
         for event in run.thresholded_events_of(target):
-            caption = f"{model} at several thresholds on the risk of {run.event_name(event)}, with 95% intervals"
+            caption = (
+                f"{capital(run.called(model))} at several thresholds on the risk of {run.event_name(event)}, "
+                "with 95% intervals"
+            )
             yield Table("thresholds", caption, columns, _threshold_rows(run, model, event), note)
 
 
@@ -212,7 +210,7 @@ def caveats(run: Run) -> Iterator[Block]:
             "Each class had a fixed number of training rows, so the probabilities assume that mix, not the "
             "cohort's. The saved model was refitted on all rows and is not the one that was tested."
         )
-    doubtful = [model for model in run.models if _has_faulty_risks(run, model)]
+    doubtful = [run.called(model) for model in run.models if _has_faulty_risks(run, model)]
     if doubtful:
         parts.append(
             f"The probabilities of {listed(doubtful)} were not shown to be calibrated: do not read them as risks."

@@ -158,7 +158,11 @@ def method(run: Run) -> str:
         if not riley:
             continue
         parameters = counted(riley["parameters"], "candidate parameter")
-        assumed = "15% of the greatest possible R²" if math.isnan(riley["auc"]) else f"the AUC that {model} reached"
+        assumed = (
+            "15% of the greatest possible R²"
+            if math.isnan(riley["auc"])
+            else f"the AUC that {run.called(model)} reached"
+        )
         parts.append(
             f"For {parameters}{run.about(target)}, at {assumed}, Riley's criteria ask for {riley['needed']:,} "
             f"patients; there were {riley['patients']:,}{see(table='sample_size')}."

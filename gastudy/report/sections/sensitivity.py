@@ -55,8 +55,9 @@ def effects(run: Run, model: str) -> pd.DataFrame:
 
     labels = table["feature"].map(run.label).astype(str)
     is_number = table["level"] == ""
+    levels = pd.Series(map(run.level, table["feature"], table["level"]), table.index, dtype=str)
     table = table.assign(
-        input=labels.where(is_number, labels + " = " + table["level"]),
+        input=labels.where(is_number, labels + " = " + levels),
         strength=table["mean_abs"] * table["per_sd"] / table["overall"],
     )
     # Every row gets its input's largest effect, so that the sort keeps an input's rows together.
@@ -75,7 +76,7 @@ def _tied_features(run: Run, model: str) -> list[str]:
 def sensitivity_figures(run: Run) -> Iterator[Block]:
     """For each model, a figure of each input's overall influence beside its signed effect on each event."""
     verdict_models = {model for model, _ in run.subjects}
-    for model in run.models:
+    for model in run.networks:
         if run.entries[model]["type"] in READABLE_TYPES and model not in verdict_models:
             continue
         table = effects(run, model)

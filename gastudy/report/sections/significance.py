@@ -71,10 +71,10 @@ def best_model(run: Run) -> Iterator[Block]:
     yield _table(
         run,
         "best",
-        f"The best of the {len(run.rivals)} {run.rivals_in_words()}, corrected for having been picked",
+        f"The best of the {len(run.rivals)} {run.rivals_in_words()}, corrected for being the best",
         ["Held-out AUC", "Corrected AUC (95% CI)"],
         rows,
-        "Bootstrap bias correction (BBC-CV). Quote the corrected figure if you report only the winner.",
+        "Bootstrap bias correction (BBC-CV).",
     )
 
 

@@ -59,7 +59,7 @@ def error_curves(run: Run) -> Iterator[Block]:
 def stopping(run: Run) -> Iterator[Block]:
     """A table of the reasons for which training stopped."""
     rows: list[list[Cell]] = []
-    for model in run.models:
+    for model in run.networks:
         fits = run.frame(tables.FIT_DETAILS, model=model)
         tested = fits[fits["repeat"] != FINAL_FIT_REPEAT]
         for reason, share in tested["stop_reason"].value_counts(normalize=True).items():

@@ -26,7 +26,8 @@ def outside(run: Run) -> Iterator[Paragraph]:
         clauses = [_clause(run, row, run.external["n_groups"]) for row in rows[:FEATURES_SHOWN]]
         yield Paragraph(
             sentences(
-                f"Some validation patients lay outside the development cohort's range, so {model} extrapolates for "
+                "Some validation patients lay outside the development cohort's range, so "
+                f"{run.called(model)} extrapolates for "
                 f"them: {listed(clauses, most=None)}.",
                 rest_in(tables.OUTSIDE_RANGE, len(clauses), len(rows), "measurements"),
             )

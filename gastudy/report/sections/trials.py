@@ -30,7 +30,7 @@ TIMES = {"select_seconds": "Search (s)", "train_seconds": "Training (s)"}
 def trials(run: Run) -> Iterator[Block]:
     """A table of node counts, times and accuracy by trial, like the first table of Yıldız et al."""
     rows: list[list[Cell]] = []
-    for model in run.models:
+    for model in run.networks:
         fits = run.frame(tables.FITS, model=model)
         by_trial = fits.groupby("repeat")[[*SIZES, *TIMES]].mean()
         by_trial["accuracy"] = _accuracy_by_trial(fits)
@@ -58,7 +58,6 @@ def _accuracy_by_trial(fits: pd.DataFrame) -> pd.Series:
 def _trial_cells(means: pd.Series) -> list[Cell]:
     cells: list[Cell] = [_mean_count(means["n_features"])]
     for layer in LAYERS:
-        # A score or an equation has no nodes, which shows as a dash.
         cells.append(_mean_count(means[layer]) if means[layer] else Number(math.nan, ".0f"))
     cells += [Number(means[column], ".3f") for column in TIMES]
     cells.append(Number(means["accuracy"], ".1%"))
@@ -75,7 +74,7 @@ def _trials_note(run: Run) -> str:
         note.append("A trial is one repeat of cross-validation; sizes and times are per fit.")
     note.append(run.layout.averaging_note)
     note.append("Search is the time spent choosing inputs.")
-    if any(run.entries[model]["type"] == "hyperplane" for model in run.models):
+    if any(run.entries[model]["type"] == "hyperplane" for model in run.networks):
         note.append("In a hyperplane network, layer 1 holds the planes and layer 2 the regions.")
     note.append(rest_in(tables.FITS, TRIALS_SHOWN, run.evaluation["repeats"], "trials"))
     return sentences(*note)
@@ -83,15 +82,15 @@ def _trials_note(run: Run) -> str:
 
 def trial_figure(run: Run) -> Iterator[Block]:
     """A figure of how sizes and times vary over the fits."""
-    if not run.models:
+    if not run.networks:
         return
-    fits_by_model = [run.frame(tables.FITS, model=model) for model in run.models]
+    fits_by_model = [run.frame(tables.FITS, model=model) for model in run.networks]
     panels = []
     for column, heading in SIZES.items():
         sizes = [fits[column] for fits in fits_by_model]
-        panels.append(Panel(partial(_draw_strips, sizes, whole_numbers=True), x_label=heading, rows=run.models))
+        panels.append(Panel(partial(_draw_strips, sizes, whole_numbers=True), x_label=heading, rows=run.networks))
     seconds = [fits[list(TIMES)].sum(axis=1) for fits in fits_by_model]
-    panels.append(Panel(partial(_draw_strips, seconds, whole_numbers=False), x_label="Time (s)", rows=run.models))
+    panels.append(Panel(partial(_draw_strips, seconds, whole_numbers=False), x_label="Time (s)", rows=run.networks))
 
     caption = "Size of each fitted network, and its time for search and training. A dot is a fit; the bar is the mean."
     yield Figure("trials", caption, panels, columns=4, row_height=0.25)
@@ -117,13 +116,13 @@ def _draw_strips(values_by_model: list[pd.Series], axes: Axes, *, whole_numbers:
 
 def side_by_side(run: Run) -> Iterator[Block]:
     """A table of each model's accuracy by class, inputs and time, as Feng and Wu set BP beside GA-BP."""
-    if len(run.models) < 2:
+    if len(run.networks) < 2:
         return
     for target in run.targets:
         yield Table(
             "side_by_side",
             f"The models side by side{run.about(target)}: held-out accuracy by class, inputs and time",
-            ["Measure", *run.models],
+            ["Measure", *run.networks],
             _side_by_side_rows(run, target),
             "Means per fit, with 95% intervals. Fewer inputs may shorten training, but searching takes time too.",
         )
@@ -132,15 +131,15 @@ def side_by_side(run: Run) -> Iterator[Block]:
 def _side_by_side_rows(run: Run, target: Target) -> list[list[Cell]]:
     rows: list[list[Cell]] = []
     for class_ in target.classes:
-        recalls = [run.metric(model, target, "recall", class_) for model in run.models]
-        rows.append([f"Accuracy in “{class_}”", *recalls])
+        recalls = [run.metric(model, target, "recall", class_) for model in run.networks]
+        rows.append([f"Accuracy in “{run.level(target.name, class_)}”", *recalls])
 
-    inputs = [run.inputs(model, target) for model in run.models]
+    inputs = [run.inputs(model, target) for model in run.networks]
     rows.append(["Inputs", *inputs])
 
     for column, heading in TIMES.items():
         seconds = [
-            Number(run.mean(tables.FITS, column, model=model, target=target.name), ".3f") for model in run.models
+            Number(run.mean(tables.FITS, column, model=model, target=target.name), ".3f") for model in run.networks
         ]
         rows.append([heading, *seconds])
     return rows

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gastudy.report.document import Block, Paragraph, Table, see
 from gastudy.report.run import Run
-from gastudy.report.sections import missing_values, published
+from gastudy.report.sections import published
 from gastudy.report.sections.flow import cohorts
 from gastudy.report.sections.methods import threshold_in_words
 from gastudy.report.wording import counted, listed, sample_in_words, sentences
@@ -14,6 +14,7 @@ from gastudy.study.runfolder import tables
 
 # These items do not apply to the validation of a saved model.
 DEVELOPMENT_ITEMS = ("7", "9a", "12a", "12b", "12c", "13")
+FOR_THE_AUTHOR = "[for the author]"
 # The topics of the items that are left to the author, unless `_optional_answers` has them.
 AUTHOR_ITEMS = {
     "1, 2": "Title and abstract",
@@ -46,10 +47,10 @@ class ChecklistRow(NamedTuple):
 
 
 def checklist(run: Run) -> Iterator[Block]:
-    """Two tables: the items that the run answers, and those left to the author."""
+    """One table of all the items, with the run's answer where it has one."""
     yield Paragraph(
-        "Item numbers are those of the TRIPOD+AI statement (Collins et al., BMJ 2024;385:e078378). The answers cover "
-        "only what gastudy did: add any cleaning or choice of columns made beforehand, and any other runs tried."
+        f"The answers cover the analysis, from the reading of the table onward{see(table='tripod')}.",
+        advice="Add any cleaning or choice of columns made beforehand, and any other runs tried.",
     )
     answered = _standard_answers(run)
     if run.is_frozen:
@@ -57,11 +58,12 @@ def checklist(run: Run) -> Iterator[Block]:
 
     optional = _optional_answers(run)
     answered += [ChecklistRow(item, AUTHOR_ITEMS[item], answer) for item, answer in optional.items()]
+    answered += [
+        ChecklistRow(item, topic, FOR_THE_AUTHOR) for item, topic in AUTHOR_ITEMS.items() if item not in optional
+    ]
     answered.sort(key=lambda row: row.first_number)
-    yield Table("tripod", "TRIPOD+AI items that the run answers", ["Item", "Topic", "Answer"], answered)
-
-    unanswered = [(item, topic) for item, topic in AUTHOR_ITEMS.items() if item not in optional]
-    yield Table("tripod_author", "TRIPOD+AI items left for the author", ["Item", "Topic"], unanswered)
+    note = "Item numbers are those of the TRIPOD+AI statement (Collins et al., BMJ 2024;385:e078378)."
+    yield Table("tripod", "The TRIPOD+AI checklist", ["Item", "Topic", "Answer"], answered, note)
 
 
 def _optional_answers(run: Run) -> dict[str, str]:
@@ -71,6 +73,8 @@ def _optional_answers(run: Run) -> dict[str, str]:
         answers["10"] = f"Compared with Riley's criteria{see(table='sample_size')}."
     if not run.frame(tables.CENTRES).empty:
         answers["12d, 23b"] = f"Pooled by random effects{see(table='centres', figure='centres')}."
+    if not run.external:
+        answers["16, 20c"] = "Not applicable: there was one cohort."
     if len(cohorts(run)) > 1:
         answers["16, 20c"] = f"The cohorts are side by side{see(table='cohort')}."
     return answers
@@ -89,10 +93,10 @@ def _standard_answers(run: Run) -> list[ChecklistRow]:
             "7",
             "Data preparation",
             "Columns were typed and screened for identifiers, constants and copies of the outcome, alike for all "
-            f"patients; {columns_left_out} left out (see Patients).",
+            f"patients; {columns_left_out} left out.",
         ),
         ChecklistRow("9a", "Choice of predictors", f"{candidates}; any selection ran inside each split."),
-        ChecklistRow("11", "Missing data", missing_values.method(run)),
+        ChecklistRow("11", "Missing data", "See Methods, Missing values."),
         ChecklistRow("12a", "Use of the data", f"Evaluation: {run.scheme['words']}. See Methods, Validation."),
         ChecklistRow(
             "12b",
@@ -100,10 +104,10 @@ def _standard_answers(run: Run) -> list[ChecklistRow]:
             "Any rescaling or cutting of numbers was learnt on training rows; categories became indicators. The model "
             "files hold each transformation.",
         ),
-        ChecklistRow("12c", "Model building", f"See Methods and the settings{see(table='settings')}."),
+        ChecklistRow("12c", "Model building", f"See Methods{see(table='settings')}."),
         ChecklistRow("12e", "Performance measures", "Discrimination, classification, calibration and net benefit."),
         ChecklistRow("12f, 24", "Model updating", updating),
-        ChecklistRow("12g", "Calculation of predictions", f"By the {predicted_by}; see predictions.csv."),
+        ChecklistRow("12g", "Calculation of predictions", f"By the {predicted_by}."),
         ChecklistRow("13", "Class imbalance", _class_imbalance(run)),
         ChecklistRow("14", "Fairness", _fairness(run)),
         ChecklistRow("15", "Model output", sentences("A probability for each class.", threshold_in_words(run))),
@@ -134,6 +138,4 @@ def _fairness(run: Run) -> str:
     subgroups = run.evaluation["subgroups"]
     if subgroups:
         return f"Performance is given by {listed(run.labels(subgroups))}; the models were not adjusted."
-    if run.is_frozen:
-        return "Not examined."
-    return "Not examined. Set evaluation.subgroups to get performance by subgroup."
+    return "Not examined."

@@ -15,7 +15,7 @@ from gastudy.model.zones import RULE_IN, RULE_OUT, ZONE_NAMES, Zones
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
 from gastudy.report.run import Run
-from gastudy.report.wording import Judgement, listed, percentage, sentences, with_interval
+from gastudy.report.wording import Judgement, capital, listed, percentage, sentences, with_interval
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 
@@ -140,7 +140,7 @@ def warnings(run: Run) -> Iterator[Paragraph]:
             found = [fault for fault, applies in faults.items() if applies]
             if found:
                 text = f"No cut of its risks that is of any use keeps the aim. {ADVICE}"
-                yield Paragraph(text, "warning", f"The final {model}{run.about(target)} {listed(found)}.")
+                yield Paragraph(text, "warning", f"{capital(run.called(model))}{run.about(target)} {listed(found)}.")
 
 
 def method(run: Run) -> str:
@@ -174,7 +174,7 @@ def results(run: Run) -> Iterator[Block]:
     for model, target in run.subjects:
         bounds = _saved_bounds(run, model, target)
         if bounds:
-            yield Paragraph(f"The final {model}{run.about(target)} rules {bounds}{see(table='zones')}.")
+            yield Paragraph(f"{capital(run.called(model))}{run.about(target)} rules {bounds}{see(table='zones')}.")
     yield from table(run)
 
 

@@ -1,0 +1,71 @@
+"""What a manuscript holds, and what it leaves out."""
+
+import re
+
+import numpy as np
+import pytest
+
+from gastudy.report.contents import DOCUMENT, MANUSCRIPT, compose
+from gastudy.report.document import Figure, Heading, Paragraph, Table
+from gastudy.study.runfolder import tables
+
+CONFIG_KEY = re.compile(r"\b(?:data|evaluation)\.[a-z]")
+
+
+def names(blocks, kind):
+    return [block.name for block in blocks if isinstance(block, kind)]
+
+
+def main_text(blocks):
+    return blocks[: blocks.index(Heading("Supplement", 1, starts_supplement=True))]
+
+
+def test_an_equation_with_a_score_takes_twelve_tables_at_most_and_no_advice(make_run, planted_table):
+    planted_table.loc[:20, "outcome"] = None
+    planted_table.loc[30:36, "up"] = np.nan
+    run = make_run(
+        planted_table,
+        {"target": "outcome", "id": "record", "drop": ["noise_c"]},
+        models={"equation": {"type": "logistic", "features": ["up", "down"]}, "score": {"generations": 0}},
+    )
+    blocks = compose(run, MANUSCRIPT)
+    assert len(names(blocks, Table)) <= 12
+    assert not {"trials", "summary", "confusion", "fitness"} & set(names(blocks, Table | Figure))
+    assert "odds_ratios_equation" in names(main_text(blocks), Table)
+
+    assert blocks[1] == Heading("Abstract")
+    assert [block.lead for block in blocks[2:4]] == ["Methods.", "Results."]
+    assert f"{run.row(tables.METRICS, model='equation', metric='auc')['value']:.3f}" in blocks[3].text
+
+    # The warning stays, and only its advice goes.
+    (warning,) = (block for block in blocks if isinstance(block, Paragraph) and "lack the outcome" in block.lead)
+    assert not CONFIG_KEY.search(" ".join(map(str, blocks)))
+    assert warning.advice in " ".join(map(str, compose(run, DOCUMENT)))
+
+
+def test_an_added_marker_s_ratio_is_in_the_abstract_and_the_main_text(make_run):
+    models = {
+        "old": {"type": "logistic", "features": ["up"]},
+        "new": {"type": "logistic", "features": ["up", "down"]},
+    }
+    run = make_run(models=models, evaluation={"compare": [["new", "old"]]})
+    blocks = compose(run, MANUSCRIPT)
+    ratio = run.row(tables.EQUATION, model="new", feature="down")["odds_ratio"]
+    assert float(re.search(r"odds ratio for down was ([\d.]+)", blocks[3].text)[1]) == pytest.approx(ratio, abs=0.005)
+    assert "odds_ratios_new" in names(main_text(blocks), Table)
+
+
+def test_only_a_paper_preset_gets_its_paper_s_figures(make_run, plain):
+    paper = make_run(models={"bp": {"type": "backprop", "preset": "paper", "epochs": 3}})
+    of_papers = {"confusion", "true_against_predicted", "trials"}
+    assert of_papers <= set(names(compose(paper, MANUSCRIPT), Figure))
+    tuned = compose(plain, MANUSCRIPT)
+    assert not of_papers & set(names(tuned, Figure))
+    assert {"confusion", "trials", "fitness"} <= set(names(tuned, Table | Figure))
+
+
+def test_levels_lose_the_numbers_that_only_sort_them(make_run, planted_table):
+    planted_table["sex"] = planted_table["sex"].map({"F": "1_female", "M": "2_male"})
+    run = make_run(planted_table, models={"equation": {"type": "logistic"}})
+    cohort = next(block for block in compose(run, MANUSCRIPT) if isinstance(block, Table))
+    assert {"female", "male"} <= {row[0].strip() for row in cohort.rows}
