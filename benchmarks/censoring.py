@@ -61,7 +61,7 @@ def stent(studies: int) -> None:
             risks = final_risks(study, model, features)
             gap = risks[is_new].mean() - risks[~is_new].mean()
             rows.append({"model": model, "yes": p_value < ALPHA, "auc": estimate.value, "gap": 100 * gap})
-        rows.append(rows[best - len(MODELS)] | {"model": "the verdict's"})
+        rows.append(rows[best - len(MODELS)] | {"model": "the best of ours"})
 
     by_model = pd.DataFrame(rows).groupby("model", sort=False)
     print_table(

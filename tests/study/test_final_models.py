@@ -206,7 +206,7 @@ def test_three_classes_go_without_the_default_score_and_are_told_how_to_have_one
     table = ward(90).drop(columns=["outcome", "risk", "points"])
     file = config(table, data={"target": "stage"}, models=None)
     for overrides in ([], ["models.gabp.hidden=2"]):
-        assert list(prepare(load_config(file, overrides)).config.models) == ["hyperplane", "gabp"]
+        assert list(prepare(load_config(file, overrides)).config.models) == ["gabp", "hyperplane"]
     with pytest.raises(InputError, match=r"data\.classes") as refusal:
         prepare(load_config(file, ["models.score.max_items=3"]))
     merged = re.search(r"such as (.*)\.$", str(refusal.value))[1]

@@ -84,7 +84,7 @@ def test_a_panel_too_wide_for_the_classifier_is_left_off_the_curve(run, config, 
     assert curve["n_features"].tolist() == [1, 2]
     assert curve["difference"].isna().all()
     opened = Run(RunFolder.open(results.path))
-    assert "all" not in panel_curve.sentence(opened, opened.targets[0])
+    assert "from all" not in next(panel_curve.results(opened)).text
 
 
 def test_prices_make_a_curve_by_cost_and_stand_ins_come_from_other_tests(run, config, patients):

@@ -58,7 +58,7 @@ def _against_all(run: Run, model: str, target: Target) -> str:
     if not row or math.isnan(row["difference"]):
         return ""
     gap = Number(abs(row["difference"]), ".3f")
-    return f"That is {gap} {'less' if row['difference'] < 0 else 'more'} than a regression on all measurements has."
+    return f"That is {gap} {'less' if row['difference'] < 0 else 'more'} than with a regression on all measurements."
 
 
 def _unsteadiness(run: Run, model: str, target: Target) -> str:
