@@ -73,7 +73,7 @@ def test_on_noise_every_point_is_a_guess(run, config, patients):
 def test_permutations_and_threshold_folds_fit_no_curve(run, config, monkeypatch):
     calls, tested_points = [], fitting.tested_points
     monkeypatch.setattr(fitting, "tested_points", lambda *given: calls.append(1) or tested_points(*given))
-    run(config(evaluation={"permutations": 1, "threshold": "youden"}, **gabp(max_features=1)))
+    run(config(evaluation={"permutations": 1, "threshold": "youden"}, baselines=[], **gabp(max_features=1)))
     assert len(calls) == 3
 
 

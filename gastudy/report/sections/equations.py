@@ -204,9 +204,17 @@ def _key_cells(run: Run, equation: EquationTerms, term: Row) -> list[Cell]:
 def _equations(run: Run) -> Iterator[EquationTerms]:
     for model in sorted(run.models, key=lambda model: model != run.primary):
         for target in run.targets:
-            terms = run.rows(tables.EQUATION, model=model, target=target.name)
+            terms = [
+                _with_level_names(run, term) for term in run.rows(tables.EQUATION, model=model, target=target.name)
+            ]
             if terms:
                 yield EquationTerms(model, target, terms, run.rows(tables.BASELINE_RISKS, model=model))
+
+
+def _with_level_names(run: Run, term: Row) -> Row:
+    if not term["level"]:
+        return term
+    return term | {key: run.level(term["feature"], term[key]) for key in ("level", "reference")}
 
 
 def _grouped(terms: list[Row], column: str) -> dict[str, list[Row]]:

@@ -80,7 +80,10 @@ def _planes_table(run: Run, model: str, target: Target) -> Table:
 
 def _with_labels(run: Run, rule: Rule) -> Rule:
     """Put the dictionary's labels and units in place of the columns' names."""
-    terms = [(run.label(feature, unit=True), *rest) for feature, *rest in rule.terms]
+    terms = [
+        (run.label(feature, unit=True), level and run.level(feature, level), *rest)
+        for feature, level, *rest in rule.terms
+    ]
     return rule._replace(terms=terms)
 
 
@@ -102,7 +105,7 @@ def _regions_table(run: Run, model: str, target: Target) -> Table:
         signs = "\N{NO-BREAK SPACE}".join(address.replace("-", "−"))
         by_class = region.set_index("class")["count"].reindex(target.classes, fill_value=0)
         counts = [Number(count, ".0f") for count in by_class.tolist()]
-        rows.append([int(number), signs, predicted, *counts])
+        rows.append([int(number), signs, run.level(target.name, predicted), *counts])
         if any(not count.is_known for count in counts):
             has_withheld_counts = True
 
@@ -116,7 +119,8 @@ def _regions_table(run: Run, model: str, target: Target) -> Table:
     note.append(rest_in(tables.REGIONS, len(rows), len(regions), "regions"))
 
     caption = f"The regions of {model}{run.about(target)}, with their training rows by true class"
-    return Table("regions", caption, ["Region", "Signs", "Predicts", *target.classes], rows, sentences(*note))
+    classes = [run.level(target.name, class_) for class_ in target.classes]
+    return Table("regions", caption, ["Region", "Signs", "Predicts", *classes], rows, sentences(*note))
 
 
 def region_map(run: Run) -> Iterator[Block]:
