@@ -150,5 +150,5 @@ def test_the_hints_for_a_published_score_and_for_centres_work_as_written(gastudy
     wanted = r"(?m)^( +)# (?=centre:|scheme:|published:|with_marker:)"
     save(re.sub(wanted, r"\1", Path("table.yaml").read_text(encoding="utf-8")), "table.yaml")
     config = prepare(load_config("table.yaml")).config
-    assert config.scheme.by_centre and config.models["published"].column == "its_name"
+    assert config.scheme.by_centre and config.models["published"].classifier.settings["column"] == "its_name"
     assert config.models["with_marker"].features == ("its_name", "marker")

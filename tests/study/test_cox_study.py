@@ -10,6 +10,7 @@ from statsmodels.duration.hazard_regression import PHReg
 from gastudy import InputError, validate_model
 from gastudy.report.run import Run
 from gastudy.report.sections import equations, hazards
+from tests.frames import rows_with
 
 FEATURES = ["age", "smoker", "crp"]
 
@@ -67,7 +68,7 @@ def test_the_printed_equation_gives_the_risks_of_the_saved_model_which_validates
 
     new.to_csv(tmp_path / "new.csv", index=False)
     validated = validate_model(results.path, tmp_path / "new.csv", runs_dir=tmp_path, quiet=True)
-    assert validated.metrics.query("metric == 'auc'")["value"].iloc[0] > 0.75
+    assert rows_with(validated.metrics, metric="auc")["value"].iloc[0] > 0.75
 
 
 def test_an_effect_that_fades_is_named(study):

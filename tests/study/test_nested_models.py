@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss
 from gastudy.report.run import Run
 from gastudy.report.sections import added_value
 from gastudy.study.runfolder import tables
-from tests.frames import rows_with
+from tests.frames import rows_with, rows_without
 
 COMPARE = {"compare": [["larger", "smaller"]]}
 
@@ -59,7 +59,7 @@ def test_cox_models_are_tested_by_their_partial_likelihoods(run, config, followe
     table = table.sort_values("years", ascending=False)
     is_event = (table["outcome"] == "dead") & (table["years"] <= 2)
     log_likelihoods = {}
-    for model, terms in results.tables["equation"].query("feature != ''").groupby("model"):
+    for model, terms in rows_without(results.tables["equation"], feature="").groupby("model"):
         score = table[terms["feature"]].to_numpy() @ terms["coefficient"].to_numpy()
         log_likelihoods[model] = (score - np.logaddexp.accumulate(score))[is_event].sum()
     expected = 2 * (log_likelihoods["larger"] - log_likelihoods["smaller"])

@@ -13,6 +13,7 @@ from gastudy.report.document import Figure
 from gastudy.report.drawing import render
 from gastudy.report.run import Run
 from gastudy.study.runfolder.folder import RunFolder
+from tests.frames import rows_with
 
 PRICES = {"blood": 5, "ecg": 20, "weight": 30, "height": 2, "scan": 200}
 MODELS = {"steps": {"type": "pathway", "generations": 2}}
@@ -102,7 +103,7 @@ def test_the_tables_add_up(study, model):
     zones = model.decisions[0].zones
     assert (stages.stop_below.max(), stages.stop_above.min()) == pytest.approx((zones.rule_out_below, 0.7))
 
-    lines = pd.read_csv(study / "predictions.csv").query("model == 'steps'")
+    lines = rows_with(pd.read_csv(study / "predictions.csv"), model="steps")
     metrics = pd.read_csv(study / "metrics.csv").set_index(["metric", "model"]).value.sort_index()
     assert metrics["mean_cost"].to_dict() == {"steps": pytest.approx(lines.pathway_cost.mean())}
     assert metrics["mean_measurements", "steps"].item() == pytest.approx(lines.pathway_measurements.mean())
@@ -144,7 +145,7 @@ def test_with_follow_up_it_gives_each_horizons_risk_and_counts_measurements(conf
     table = table.assign(time=np.minimum(event_time, lost_time).round(3) + 0.001, outcome=1 * (event_time < lost_time))
     data = {"time": "time", "horizon": [0.3, 1], "positive": 1}
     results = run(config(table, data=data, evaluation={"folds": 2, "panel_curve": False}, models=MODELS))
-    metrics = pd.read_csv(results.path / "metrics.csv").query("model == 'steps'").set_index("metric").value
+    metrics = rows_with(pd.read_csv(results.path / "metrics.csv"), model="steps").set_index("metric").value
     assert metrics["auc"] > 0.75 and metrics["mean_measurements"] < 3 and "mean_cost" not in metrics
     lines = load_model(results.path).predict(table)
     assert (lines["risk_0.3"] < lines["risk_1"]).all()

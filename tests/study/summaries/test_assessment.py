@@ -159,7 +159,7 @@ def test_permutations(cohort):
     aucs = {1: [(0.1, 1), (0.5, 3)], 2: [(0.6, 1), (np.nan, 0)], 3: [(1.0, 1)] * 2, 4: [(np.nan, 0)] * 2}
     fits = [Fit("good", permutation, 1, fold) for permutation in aucs for fold in (1, 2)]
     records = SimpleNamespace(
-        whole=["good"],
+        complete_models=["good"],
         planned=fits,
         finished=set(fits),
         study=SimpleNamespace(external=None, cohort=cohort),

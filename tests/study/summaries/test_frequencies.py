@@ -13,7 +13,7 @@ def summarise(config, patients):
     def tables(model, panels, **sections):
         study = prepare(load_config(config(patients(noise=20), **sections)))
         facts = [(Fit(model, 0, 1, fold), {"outcome": {"features": panel}}) for fold, panel in enumerate(panels, 1)]
-        records = SimpleNamespace(study=study, whole=[model], each=lambda part: facts)
+        records = SimpleNamespace(study=study, complete_models=[model], each=lambda part: facts)
         return {
             table.name.removeprefix("tables/"): table.frame(rows) for table, rows in selection.from_records(records)
         }
