@@ -109,7 +109,7 @@ class Calibration:
         faults: dict[str, str] = {}
         for predicted, observed in worst_first:
             fault = "too high" if predicted > observed.value else "too low"
-            faults.setdefault(fault, f"{fault} near {percent(predicted)} (observed {percent(observed.value)})")
+            faults.setdefault(fault, f"{fault} near {percent(predicted)} with {percent(observed.value)} observed")
         return list(faults.values())
 
     def _errors_needed(self, n_tests: int) -> float:

@@ -209,6 +209,11 @@ SUPPLEMENT = (
             only_if(_has_many_models, horizons.details),
             hazards.assumption_tables,
             probabilities.risk_by_outcome,
+        ],
+    ),
+    Chapter(
+        "Confusion matrices",
+        [
             only_if(_needs_confusion_matrices, confusion.confusion_tables),
             only_if(_follows_paper, confusion.confusion_figure, if_trained(confusion.true_against_predicted)),
         ],

@@ -16,6 +16,9 @@ ABSENT = "–"
 INDENT = "\N{EM SPACE}"
 # In characters: a figure's row with a longer name gets two lines.
 LONG_NAME = 36
+# In rows. A short table moves to the next page rather than break, and so does a card that fits on one.
+SHORT_TABLE = 20
+ROWS_ON_A_PAGE = 42
 
 # Lengths in figures, in inches.
 PAGE_HEIGHT = 8.5
@@ -30,7 +33,8 @@ ROW_MARGIN = 0.2
 class Number:
     """A value with its format specification and, where known, its interval. CSV keeps the unrounded values.
 
-    A `stacked` interval takes a line of its own, in a table that is short of room.
+    A `stacked` interval takes a line of its own, in a table that is short of room. If it is `folded` too,
+    a long one takes two.
     """
 
     value: float
@@ -38,6 +42,7 @@ class Number:
     low: float = math.nan
     high: float = math.nan
     stacked: bool = False
+    folded: bool = False
 
     @property
     def is_known(self) -> bool:
@@ -60,7 +65,8 @@ class Number:
         if not self.has_interval:
             return self._show(self.value)
         separator = "\n" if self.stacked else " "
-        return f"{self._show(self.value)}{separator}({self.interval})"
+        interval = self.interval.replace(" to ", " to\n") if self.folded else self.interval
+        return f"{self._show(self.value)}{separator}({interval})"
 
     @property
     def interval(self) -> str:
@@ -117,7 +123,7 @@ class Table:
     """A table.
 
     `name` becomes its file name. Its first `keys` columns are repeated where a page splits it. `label`, such as
-    "Table 2", is set when the report is numbered.
+    "Table 2", is set when the report is numbered. A table that `is_card` is used on its own, as a sheet of paper.
     """
 
     name: str
@@ -129,6 +135,12 @@ class Table:
     label: str = ""
     # Whether it holds the study's own model, and so stays in the main text.
     is_essential: bool = False
+    is_card: bool = False
+
+    @property
+    def stays_whole(self) -> bool:
+        """Whether it is printed on one page, and not broken between two."""
+        return len(self.rows) <= (ROWS_ON_A_PAGE if self.is_card else SHORT_TABLE)
 
     @property
     def numeric(self) -> list[bool]:
@@ -141,17 +153,13 @@ class Table:
 
 @dataclass(frozen=True)
 class Panel:
-    """One pair of axes. `rows` labels y = 0, 1, ... from the top, and sets the panel's height.
-
-    `legend` is a corner, such as "lower right", for a panel that has a legend of its own and not the figure's.
-    """
+    """One pair of axes. `rows` labels y = 0, 1, ... from the top, and sets the panel's height."""
 
     draw: Callable[[Axes], object]
     title: str = ""
     x_label: str = ""
     y_label: str = ""
     rows: Sequence[str] = ()
-    legend: str = ""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure as Canvas
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import ScaledTranslation, Transform
@@ -31,7 +32,7 @@ TICK_WIDTH = 0.1
 Y_LABEL_PADDING = 0.05
 ROW_LABEL_PADDING = 0.06
 LONGEST_ROW_LABEL = 2.3
-USUAL_GUTTER = 0.7  # A guess at the room left of a panel, for use before it is measured.
+TICK_GAP = 0.05  # The least room between the labels of two ticks.
 LEGEND_KEY_WIDTH = 0.5  # The sample of a line or marker beside a legend's text.
 LEGEND_LINE_HEIGHT = 0.17
 LEGEND_PADDING = 0.08
@@ -52,7 +53,9 @@ LegendEntries = dict[str, Artist]
 FONTS = ("Arial", "Liberation Sans", "DejaVu Sans", "Noto Sans CJK JP", "Microsoft YaHei", "Arial Unicode MS")
 INSTALLED_FONTS = set(font_manager.get_font_names())
 STYLE: dict[Any, Any] = {
-    "font.family": [font for font in FONTS if font in INSTALLED_FONTS],
+    "font.family": [*(font for font in FONTS if font in INSTALLED_FONTS), "sans-serif"],
+    # An SVG file names these too, for a viewer that lacks the fonts of this computer.
+    "font.sans-serif": ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"],
     "font.size": FONT_POINTS,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -109,13 +112,11 @@ def draw(figure: Figure) -> Canvas:
         axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
         panel.draw(axes)
 
-        entries = _legend_entries(axes)
-        if not panel.legend:
-            for label, artist in entries.items():
-                shared_entries.setdefault(label, artist)
-        elif entries:
-            likely_width = min(figure.width, WIDTH / n_columns - USUAL_GUTTER)
-            _add_legend(axes, entries, likely_width - LEGEND_KEY_WIDTH, loc=panel.legend)
+        # A marker at the very end of an axis is shown whole.
+        for line in axes.lines:
+            line.set_clip_on(line.get_marker() == "None")
+        for label, artist in _legend_entries(axes).items():
+            shared_entries.setdefault(label, artist)
 
         column = number % n_columns
         neighbour = figure.panels[number - 1] if column > 0 else None
@@ -151,13 +152,32 @@ def _place_panels(canvas: Canvas, figure: Figure, gutters: np.ndarray, legend_he
         axes.set_position((left_edges[column] / WIDTH, bottom / height, width / WIDTH, figure.panel_height / height))
         axes.set(title="\n".join(titles[number]), xlabel="\n".join(x_labels[number]))
         axes.xaxis.set_label_coords(0.5, -X_LABEL_DROP / figure.panel_height)
+        _thin_ticks(axes, width)
+
+
+def _thin_ticks(axes: Axes, width: float) -> None:
+    """Keep every second or third tick of the x axis, or fewer still, if their labels would touch."""
+    left, right = sorted(axes.get_xlim())
+    ticks = np.array([tick for tick in axes.xaxis.get_majorticklocs() if left <= tick <= right])
+    if len(ticks) < 2:
+        return
+    labels = axes.xaxis.get_major_formatter().format_ticks(ticks.tolist())
+    half_widths = np.array([_widest(label.splitlines()) for label in labels]) / 2
+    on_scale = axes.xaxis.get_transform().transform
+    positions = on_scale(ticks) * width / np.ptp(on_scale(np.array([left, right])))
+
+    def has_room(step: int) -> bool:
+        needed = half_widths[::step][1:] + half_widths[::step][:-1] + TICK_GAP
+        return bool((np.abs(np.diff(positions[::step])) >= needed).all())
+
+    step = next(filter(has_room, range(1, len(ticks) + 1)))
+    if step > 1:
+        axes.set_xticks(ticks[::step], labels[::step])
 
 
 def _label_y_axis(axes: Axes, panel: Panel, neighbour: Panel | None, figure: Figure) -> float:
     """Write the y label, unless the panel to the left shows the same. Return the width of the label and the ticks."""
-    ticks = list(axes.yaxis.get_major_locator()())
-    tick_labels = axes.yaxis.get_major_formatter().format_ticks(ticks)
-    ticks_width = TICK_WIDTH + _widest(tick_labels)
+    ticks_width = TICK_WIDTH + _widest(_tick_labels(axes.yaxis))
 
     is_repeat = neighbour is not None and neighbour.y_label == panel.y_label
     lines = [] if is_repeat else _wrapped(panel.y_label, figure.height + GAP)
@@ -171,7 +191,8 @@ def _label_rows(axes: Axes, panel: Panel, neighbour: Panel | None, figure: Figur
     axes.set(ylim=(len(panel.rows) - 0.4, -0.6), yticks=[])
     axes.yaxis.set_label_coords(0, 0.5)  # Or matplotlib would measure the axis to place it.
     if neighbour is not None and neighbour.rows == panel.rows:
-        return 0.0
+        # Room is still needed for half the label of a tick at the panel's left edge.
+        return _widest(_tick_labels(axes.xaxis)) / 2
 
     # Rows are labelled with plain text, since a tick costs ten times as much to make.
     edge = _shifted_left(axes, axes.get_yaxis_transform(), ROW_LABEL_PADDING)
@@ -182,6 +203,10 @@ def _label_rows(axes: Axes, panel: Panel, neighbour: Panel | None, figure: Figur
         axes.text(0, row, "\n".join(lines), transform=edge, ha="right", va="center", linespacing=1)
         width = max(width, _widest(lines))
     return width
+
+
+def _tick_labels(axis: Axis) -> list[str]:
+    return axis.get_major_formatter().format_ticks(list(axis.get_major_locator()()))
 
 
 def _shifted_left(axes: Axes, transform: Transform, inches: float) -> Transform:
@@ -211,15 +236,11 @@ def _add_shared_legend(canvas: Canvas, entries: LegendEntries) -> float:
             shapes_that_fit.append((n_lines, n_columns))
 
     n_lines, n_columns = min(shapes_that_fit)
-    _add_legend(canvas, entries, LONGEST_LEGEND_LABEL, loc="lower center", ncols=n_columns)
-    return LEGEND_PADDING + LEGEND_LINE_HEIGHT * n_lines
-
-
-def _add_legend(owner: Canvas | Axes, entries: LegendEntries, longest_label: float, **placement: Any) -> None:
     # The legend is made with dummy labels, because matplotlib hides any label that starts with an underscore.
-    legend = owner.legend(list(entries.values()), ["key"] * len(entries), **placement)
+    legend = canvas.legend(list(entries.values()), ["key"] * len(entries), loc="lower center", ncols=n_columns)
     for text, label in zip(legend.get_texts(), entries, strict=True):
-        text.set_text(_shortened(label, longest_label))
+        text.set_text(_shortened(label, LONGEST_LEGEND_LABEL))
+    return LEGEND_PADDING + LEGEND_LINE_HEIGHT * n_lines
 
 
 def _wrapped(text: str, width: float) -> list[str]:

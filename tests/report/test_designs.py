@@ -61,7 +61,7 @@ def test_the_figures_show_the_numbers_at_risk_and_the_centre_with_too_few_cases(
         [text.get_text() for text in drawing.draw(figures[name]).axes[0].texts] for name in ("incidence", "centres")
     )
     assert {str(n) for n in study.frame(tables.INCIDENCE, model="both", time=2)["at_risk"]} < set(incidence)
-    assert forest.count("too few cases") == 1
+    assert forest.count("not estimable") == 1
     assert any("Centre tiny had too few cases" in str(block) for block in blocks if isinstance(block, Paragraph))
     (table,) = (block for block in blocks if isinstance(block, Table) and block.name == "centres")
     assert min(cell for row in table.rows for cell in row if isinstance(cell, int)) >= 3

@@ -139,6 +139,7 @@ def _card(run: Run, model: str, target: Target) -> Table:
         rows,
         _card_note(run, model, target, bands),
         is_essential=(model, target) in run.subjects[:1],
+        is_card=True,
     )
 
 

@@ -34,6 +34,7 @@ WIDEST_NEW_RATIO = 1.5
 # A pooled interval that is wider than these says nothing. The ratio's is its upper limit over its lower.
 WIDEST_INFORMATIVE = {"auc": 0.7, "calibration_slope": 4.0, "observed_expected": 25.0}
 NOT_ESTIMABLE = "not estimable"
+RATIO_TICKS = (0.05, 0.1, 0.25, 0.5, 1, 2, 4, 10)
 # Run folders of earlier formats have one line through all centres.
 SLOPE_WITHIN_CENTRES_SINCE = 3
 
@@ -242,6 +243,7 @@ def _figure(run: Run, forest: ForestPlot) -> Figure:
         f"Performance of {run.called(forest.model)} in each centre{run.about(forest.target)}, with 95% "
         f"intervals; in brackets are its {counts}.",
         "The diamond is the random-effects mean, and the last bar a 95% prediction interval.",
+        "An arrow marks an interval that runs off the axis.",
         _how_tested(run),
     )
     return Figure("centres", caption, panels)
@@ -268,7 +270,7 @@ def _note(run: Run, forest: ForestPlot) -> str:
     if forest.unscored:
         note.append(f"A centre without an AUC had {_why_unscored(run)}.")
     if run.positive_events_of(forest.target) and any(centre.cases is None for centre in forest.centres):
-        note.append("Some counts are withheld, since they would describe one or two patients.")
+        note.append("Some counts, and a small centre's ratio, are withheld if they would describe one or two patients.")
     note.append(_how_tested(run))
     note.append(rest_in(tables.CENTRES, len(forest.centres_shown), len(forest.centres), "centres"))
     return sentences(*note)
@@ -357,62 +359,68 @@ def _metrics(by_metric: dict[str, Row], suffix: str = "") -> dict[str, Number]:
 def _draw_forest(forest: ForestPlot, metric: str, axes: Axes) -> None:
     """Draw a square and a line for each centre, a diamond for their pooled mean, and a bar for a new centre."""
     axes.axvline(POOLED_METRICS[metric].reference, **style.REFERENCE)
+    left, right = _scale_axis(axes, forest, metric)
 
-    shown = forest.centres_shown
-    y = np.arange(len(shown))
-    values = np.array([centre.metrics[metric].value for centre in shown])
-    lows = np.array([centre.metrics[metric].low for centre in shown])
-    highs = np.array([centre.metrics[metric].high for centre in shown])
-    axes.plot(*style.broken_line([lows, highs], [y, y]), color=style.BLUE, linewidth=0.9)
-    axes.plot(values, y, "s", color=style.BLUE, markersize=3.5)
+    numbers = [centre.metrics[metric] for centre in forest.centres_shown]
+    y = np.arange(len(numbers))
+    values, lows, highs = np.transpose([(number.value, number.low, number.high) for number in numbers])
+    axes.plot(*style.broken_line([lows.clip(left), highs.clip(left, right)], [y, y]), color=style.BLUE, linewidth=0.9)
+    # A ratio of 0 has no place on a logarithmic axis, so it gets only the arrow.
+    axes.plot(np.where(values >= left, values, np.nan), y, "s", color=style.BLUE, markersize=3.5)
+    axes.plot(np.where(lows < left, left, np.nan), y, "<", color=style.BLUE, markersize=3)
+    axes.plot(np.where(highs > right, right, np.nan), y, ">", color=style.BLUE, markersize=3)
 
     pooled = forest.pooled.metrics[metric]
-    pooled_y = len(shown)
-    diamond_x = [pooled.low, pooled.value, pooled.high, pooled.value]
-    diamond_y = [pooled_y, pooled_y + 0.35, pooled_y, pooled_y - 0.35]
-    axes.fill(diamond_x, diamond_y, "black")
+    pooled_y = len(numbers)
+    if pooled.is_known:
+        diamond_x = [pooled.low, pooled.value, pooled.high, pooled.value]
+        diamond_y = [pooled_y, pooled_y + 0.35, pooled_y, pooled_y - 0.35]
+        axes.fill(diamond_x, diamond_y, "black")
 
     new = forest.new_centre.metrics[metric]
     new_y = pooled_y + 1
     axes.plot([new.low, new.high], [new_y, new_y], color=style.RED, linewidth=2.5, solid_capstyle="butt")
-
-    _scale_axis(axes, metric, [row.metrics[metric] for row in forest.rows_shown])
-    _label_unscored(axes, shown)
+    _label_unknown(axes, forest, metric)
 
 
-def _scale_axis(axes: Axes, metric: str, numbers: list[Number]) -> None:
-    """One tiny centre's wide interval must not flatten the others, but no estimate may fall off the axis."""
+def _scale_axis(axes: Axes, forest: ForestPlot, metric: str) -> tuple[float, float]:
+    """Set the axis, and return its ends. Only a centre's interval may pass them, lest it flatten the others."""
     limits = POOLED_METRICS[metric]
-    values = [number.value for number in numbers]
-    lowest_bound = np.nanmin([number.low for number in numbers] + [limits.reference])
-    highest_bound = np.nanmax([number.high for number in numbers] + [limits.reference])
-    left = np.nanmin([max(lowest_bound, limits.axis_start), *values])
-    right = np.nanmax([min(highest_bound, limits.axis_end), *values])
+    shown = [limits.reference]
+    for centre in forest.centres_shown:
+        number = centre.metrics[metric]
+        # The estimate, and the end of its interval that is nearer the middle, are always on the axis.
+        low = np.clip(number.low, min(limits.axis_start, number.high), None)
+        high = np.clip(number.high, None, max(limits.axis_end, number.low))
+        shown += [number.value, low, high]
+    for overall in (forest.pooled, forest.new_centre):
+        shown += [overall.metrics[metric].low, overall.metrics[metric].high]
 
     if metric == "observed_expected":
         # A ratio takes a logarithmic axis, which always reaches from half to double.
-        axes.set(xscale="log", xticks=[0.1, 0.25, 0.5, 1, 2, 4, 10], xlim=(min(left, 0.5) / 1.1, max(right, 2) * 1.1))
+        ratios = [0.5, 2, *(ratio for ratio in shown if ratio > 0)]
+        axes.set(xscale="log", xticks=RATIO_TICKS, xlim=(min(ratios) / 1.15, max(ratios) * 1.15))
         axes.xaxis.set_major_formatter("{x:g}")
         axes.minorticks_off()
     else:
-        axes.set_xlim(left - 0.02, right + 0.02)
+        margin = 0.05 * max(np.nanmax(shown) - np.nanmin(shown), 0.1)
+        axes.set_xlim(np.nanmin(shown) - margin, np.nanmax(shown) + margin)
+    return axes.get_xlim()
 
 
-def _label_unscored(axes: Axes, shown: list[ForestRow]) -> None:
-    """For each centre without metrics, write the reason across its row."""
-    for y, centre in enumerate(shown):
-        if centre.is_scored:
-            continue
-        has_enough_cases = centre.cases is not None and centre.cases >= FEWEST_CASES_IN_CENTRE
-        axes.text(
-            0.5,
-            y,
-            "too few non-cases" if has_enough_cases else "too few cases",
-            transform=axes.get_yaxis_transform(),
-            ha="center",
-            va="center",
-            color=style.GREY,
-            style="italic",
-            backgroundcolor="white",
-            fontsize=7,
-        )
+def _label_unknown(axes: Axes, forest: ForestPlot, metric: str) -> None:
+    """Across each row without an estimate, write that there is none."""
+    for y, row in enumerate(forest.rows_shown):
+        if not row.metrics[metric].is_known:
+            axes.text(
+                0.5,
+                y,
+                NOT_ESTIMABLE,
+                transform=axes.get_yaxis_transform(),
+                ha="center",
+                va="center",
+                color=style.GREY,
+                style="italic",
+                bbox={"facecolor": "white", "linewidth": 0, "pad": 1},
+                fontsize=7,
+            )

@@ -124,7 +124,7 @@ def ratios_by_name(run: Run, target: Target, steps: Mapping[str, float]) -> dict
     for equation, own_term in _terms_to_compare(run, target):
         term = _for_step(equation, own_term, steps[own_term["feature"]]) if _has_step(own_term) else own_term
         predictor = ", ".join(map(str, _key_cells(run, equation, term)))
-        name = f"{equation.ratio.capitalize()} in {equation.model}: {predictor}, {_contrast(term)}"
+        name = f"{equation.ratio.capitalize()} in {equation.model}: {predictor}, {_contrast(run, term)}"
         ratios[name] = _ratio(equation, term)
     return ratios
 
@@ -155,7 +155,7 @@ def added_ratios(run: Run, model: str, other: str, target: Target) -> list[str]:
                 parts.append(
                     f"The adjusted {equation.ratio} for {_predictor_name(run, term)} was "
                     f"{with_interval(_ratio(equation, term))}{see(table=_table_name(run, equation))} "
-                    f"for {_contrast(term)}."
+                    f"for {_contrast(run, term)}."
                 )
     return parts
 
@@ -178,7 +178,7 @@ def complete_cases(run: Run) -> Iterator[Block]:
         rows: list[list[Cell]] = []
         for term in terms:
             ratios = [_ratio(equation, term), _ratio(equation, term, prefix="complete_")]
-            rows.append([*_key_cells(run, equation, term), _contrast(term), *ratios])
+            rows.append([*_key_cells(run, equation, term), _contrast(run, term), *ratios])
         complete_rows = counted(int(terms[0]["complete_rows"]), "row")
         has_estimates = not math.isnan(terms[0][f"complete_{equation.ratio_column}"])
         yield Table(
@@ -339,7 +339,7 @@ def _ratio_table(run: Run, equation: EquationTerms) -> Table:
 
     rows: list[list[Cell]] = []
     for term in terms[:TERMS_SHOWN]:
-        cells = [*_key_cells(run, equation, term), _contrast(term), _ratio(equation, term)]
+        cells = [*_key_cells(run, equation, term), _contrast(run, term), _ratio(equation, term)]
         if has_intervals:
             cells.append(PValue(term["joint_p"] if term["made_from"] else term["p"]))
         rows.append(cells)
@@ -391,7 +391,7 @@ def _joint_notes(run: Run, equation: EquationTerms) -> Iterator[str]:
         yield f"The p-value of such a predictor is from one Wald test of all its terms{pooling}."
 
 
-def _contrast(term: Row) -> str:
+def _contrast(run: Run, term: Row) -> str:
     """Say what change in the predictor a ratio is for."""
     if term["made_from"]:
         return "all its terms"
@@ -399,6 +399,9 @@ def _contrast(term: Row) -> str:
         return f"{term['level']} against {term['reference']}"
     if _is_logarithm(term):
         return "a doubling"
+    levels = {row["level"] for row in run.rows(tables.COHORT, feature=term["feature"])} - {""}
+    if levels == {"0", "1"} and term["step"] == 1:
+        return f"{run.level(term['feature'], '1')} against {run.level(term['feature'], '0')}"
     return f"{plain(term['step'], 12)} more"
 
 

@@ -74,7 +74,7 @@ class RiskGroup:
     name : str
     patients : int
     predicted : Number
-        Their mean predicted risk, with the range of their risks as its interval, unless `name` gives the range.
+        Their mean predicted risk.
     observed : Number
         Their cumulative incidence by the horizon.
     curve : DataFrame
@@ -138,11 +138,10 @@ def _table(run: Run, followed: FollowedEvent, name: str) -> Table:
     notes.append(
         f"Observed risk is {followed.estimator}, at the group's longest follow-up if that is short of the horizon."
     )
-    has_ranges = any(not math.isnan(group.predicted.low) for group in followed.groups)
     return Table(
         name,
         f"Risk by {run.time(followed.summary['horizon'])} in the risk groups of {run.called(followed.model)}",
-        ["Group", "Patients", "Predicted: mean (range)" if has_ranges else "Mean predicted", "Observed (95% CI)"],
+        ["Group", "Patients", "Mean predicted", "Observed (95% CI)"],
         rows,
         sentences(*notes),
     )
@@ -192,11 +191,10 @@ def _grouped(run: Run, event: Event, summary: Row, model: str) -> FollowedEvent:
 
     groups = []
     for name, row in zip(names, rows, strict=True):
-        predicted = Number(row["expected"], ".1%", row["risk_low"], row["risk_high"])
         group = RiskGroup(
             name=name,
             patients=row["n_patients"],
-            predicted=predicted.alone if has_cuts else predicted,
+            predicted=Number(row["expected"], ".1%"),
             observed=Number(row["observed"], ".1%", row["low"], row["high"]),
             curve=run.frame(tables.INCIDENCE, model=model, group=row["group"]),
         )
@@ -251,10 +249,7 @@ def _masked_count(patients: int) -> str:
 def _figure(run: Run, followed: FollowedEvent, name: str) -> Figure:
     horizon = followed.summary["horizon"]
     time_label = run.label(followed.summary["column"], unit=True)
-    panel = Panel(
-        partial(_draw_incidence, followed.groups, _time_ticks(followed.summary), horizon, time_label),
-        legend="upper left",
-    )
+    panel = Panel(partial(_draw_incidence, followed.groups, _time_ticks(followed.summary), horizon, time_label))
     caption = (
         f"Cumulative incidence ({followed.estimator}) of {run.event_name(followed.event)}, grouped by "
         f"{followed.grouping}. Bars are 95% intervals at {run.time(horizon)}."

@@ -85,9 +85,11 @@ def results(run: Run) -> Iterator[Block]:
         yield Paragraph(_in_words(run, model, target), lead=run.lead(target))
 
     headline = _headline(run)
+    # A column of labels leaves less room for the others.
+    short_headers = SHORT_HEADERS | headline.in_summary if run.label_headers else SHORT_HEADERS
     columns: Columns = {"Inputs": partial(_n_measurements, run)}
     for metric in headline.in_table:
-        header = SHORT_HEADERS.get(metric, METRICS[metric].label)
+        header = short_headers.get(metric, METRICS[metric].label)
         columns[header] = partial(_rounded, run, metric)
 
     notes = ["AUC, area under the ROC curve.", run.if_censored("All figures allow for censoring.")]

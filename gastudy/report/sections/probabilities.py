@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from gastudy.outcome.target import Event
@@ -28,6 +29,8 @@ WIDE_FULL_SIZE = FULL_SIZE * 1.3
 MOST_PANELS_IN_TWO_COLUMNS = 6
 # A decision curve has ended once its net benefit is below this share of the prevalence.
 NEGLIGIBLE_BENEFIT = 0.04
+# Enough for a steep decision curve to end close to the edge of its panel.
+POINTS_IN_A_CURVE = 1000
 
 
 class ModelCurve(NamedTuple):
@@ -39,22 +42,18 @@ class ModelCurve(NamedTuple):
 
 
 def roc(run: Run) -> Iterator[Block]:
-    """Every model's ROC curve, with its AUC in the legend."""
+    """Every model's ROC curve, with its AUC in the legend if there is one event."""
     panels = []
     for event in run.events:
         curves = _curves(run, tables.ROC, event)
-        labels = []
-        for curve in curves:
-            auc = run.event_metric(curve.model, event, "auc")
-            # Only a full-size panel has room for the intervals.
-            labels.append(f"{curve.model}: AUC {auc if _has_one_panel(run) else auc.alone}")
-        draw = partial(_draw_roc, curves, labels)
-        panels.append(Panel(draw, _title(run, event), "1 − specificity", "Sensitivity", legend="lower right"))
+        labels = [curve.model for curve in curves]
+        # Several panels share one legend, which cannot give the AUCs of them all.
+        if _has_one_panel(run):
+            labels = [f"{model}: AUC {run.event_metric(model, event, 'auc')}" for model in labels]
+        panels.append(Panel(partial(_draw_roc, curves, labels), _title(run, event), "1 − specificity", "Sensitivity"))
 
     averaged = "" if run.external else ", averaged over the test sets"
-    caption = (
-        f"Held-out ROC curves{_of_events(run)}{averaged}, with the area under each (AUC). The diagonal is guessing."
-    )
+    caption = f"Held-out ROC curves{_of_events(run)}{averaged}. The diagonal is guessing."
     yield _figure("roc", caption, panels)
 
 
@@ -162,16 +161,15 @@ def _draw_roc(curves: list[ModelCurve], labels: list[str], axes: Axes) -> None:
 
 
 def _draw_calibration(groups: pd.DataFrame, smooth: pd.DataFrame, axes: Axes) -> None:
-    # Both axes end a little past the highest risk, so that a rare outcome's risks fill the panel.
+    # Both axes end a little past the highest risk, so that a rare outcome's risks fill the panel. Bars stay whole.
     highest_risk = pd.concat([groups, smooth])[["predicted", "observed"]].max(axis=None)
-    end = min(1, 1.3 * highest_risk) if highest_risk > 0 else 1
+    end = min(1, max(1.3 * highest_risk, groups["high"].max())) if highest_risk > 0 else 1
     axes.plot([0, end], [0, end], color="black", linewidth=0.7, linestyle=":")
 
     if not smooth.empty:
         predicted = smooth["predicted"]
-        axes.fill_between(
-            predicted, smooth["low"], smooth["high"], color=style.tint(0), linewidth=0, zorder=0, label="95% band"
-        )
+        low, high = smooth["low"], smooth["high"].clip(upper=end)
+        axes.fill_between(predicted, low, high, color=style.tint(0), linewidth=0, zorder=0, label="95% band")
         axes.plot(predicted, smooth["observed"], color=style.BLUE, label="Smooth curve")
 
     error_bars = style.broken_line([groups["predicted"], groups["predicted"]], [groups["low"], groups["high"]])
@@ -184,13 +182,8 @@ def _draw_calibration(groups: pd.DataFrame, smooth: pd.DataFrame, axes: Axes) ->
 
 
 def _draw_decision(curves: list[ModelCurve], axes: Axes) -> None:
-    for number, model, points in curves:
-        axes.plot(points["threshold"], points["net_benefit"], label=model, **style.line(number))
     # Treating everyone does not depend on the model, so any model's rows give that line.
     reference = curves[-1].points
-    axes.plot(reference["threshold"], reference["treat_all"], color=style.LIGHT_GREY, label="Treat everyone", zorder=1)
-    axes.axhline(0, label="Treat no one", **style.REFERENCE)
-
     # At a threshold near zero, the net benefit of treating everyone is the prevalence.
     prevalence = max(reference["treat_all"].max(), 0.01)
     # A rare outcome's curves are all at zero long before a threshold of 1, so the axis ends soon after they do.
@@ -198,18 +191,32 @@ def _draw_decision(curves: list[ModelCurve], axes: Axes) -> None:
     has_benefit = all_points["net_benefit"] > NEGLIGIBLE_BENEFIT * prevalence
     last_useful_threshold = all_points["threshold"].where(has_benefit, 0).max()
     end = min(1, max(2 * prevalence, 1.25 * last_useful_threshold))
-    axes.set(xlim=(0, end), ylim=(-0.25 * prevalence, 1.15 * prevalence))
+    floor = -0.25 * prevalence
+
+    for number, model, points in curves:
+        axes.plot(*_in_view(points, "net_benefit", end, floor), label=model, **style.line(number))
+    axes.plot(*_in_view(reference, "treat_all", end, floor), color=style.LIGHT_GREY, label="Treat everyone", zorder=1)
+    axes.axhline(0, label="Treat no one", **style.REFERENCE)
+    axes.set(xlim=(0, end), ylim=(floor, 1.15 * max(prevalence, all_points["net_benefit"].max())))
     axes.xaxis.set_major_formatter(style.as_percent)
 
 
+def _in_view(points: pd.DataFrame, column: str, end: float, floor: float) -> tuple[np.ndarray, np.ndarray]:
+    """A decision curve up to the threshold `end`, broken off where it falls below `floor`."""
+    thresholds = np.linspace(points["threshold"].min(), min(end, points["threshold"].max()), POINTS_IN_A_CURVE)
+    benefits = np.interp(thresholds, points["threshold"], points[column])
+    return thresholds, np.where(benefits >= floor, benefits, np.nan)
+
+
 def _draw_risk(histograms: pd.DataFrame, event: Event, axes: Axes) -> None:
-    for actual, bins in histograms.groupby("actual", sort=False):
+    occupied = histograms[histograms["share"] > 0]
+    end = max(occupied["bin_high"], default=1)
+    for actual, bins in histograms[histograms["bin_high"] <= end].groupby("actual", sort=False):
         edges = [*bins["bin_low"], bins["bin_high"].iloc[-1]]
         code = event.target.classes.index(actual)
         if code == event.code:
             axes.stairs(bins["share"], edges, fill=True, color=style.tint(code), zorder=0)
         axes.stairs(bins["share"], edges, linewidth=1, label=f"True class: {actual}", **style.line(code))
 
-    occupied = histograms[histograms["share"] > 0]
-    axes.set_xlim(-0.01, 0.01 + max(occupied["bin_high"], default=1))
+    axes.set_xlim(-0.01, 0.01 + end)
     _show_percentages(axes)

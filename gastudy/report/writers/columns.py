@@ -14,7 +14,7 @@ GAP = 2
 # A word longer than this is broken rather than allowed to crowd out the other columns.
 LONGEST_WORD = 24
 # Text is not wrapped into a narrower column than this.
-NARROWEST_WRAPPED = 16
+NARROWEST_WRAPPED = 12
 PRINTED_PAGE = 104
 # A narrow table is stretched by up to this factor, to give it some air.
 MOST_STRETCH = 1.15
@@ -67,6 +67,12 @@ def fit_page(table: Table) -> list[tuple[Table, list[float]]]:
     return fitted
 
 
+def least_width(table: Table) -> int:
+    """Return the characters that a table needs with as much wrapping as reads well."""
+    ruler = Ruler(cell=cell_len, header=cell_len)
+    return sum(_width_range(table, column, ruler).least + GAP for column in range(len(table.columns)))
+
+
 def _printed_width(text: str) -> float:
     wide = [letter for letter in text if letter.isupper() or letter in WIDE_SIGNS]
     narrow = [letter for letter in text if letter in NARROW_SIGNS]
@@ -78,13 +84,16 @@ def _fit(table: Table, page_width: int, ruler: Ruler) -> list[TablePart]:
     parts = _split(table, page_width, ruler)
     if len(parts) == 1:
         return parts
-    stacked_rows = [list(map(_stacked, row)) for row in table.rows]
-    stacked_parts = _split(replace(table, rows=stacked_rows), page_width, ruler)
-    return stacked_parts if len(stacked_parts) < len(parts) else parts
+    squeezed = [_split(_stacked(table, folded), page_width, ruler) for folded in (False, True)]
+    # Of those with the fewest parts, the first is the easiest to read.
+    return min([parts, *squeezed], key=len)
 
 
-def _stacked(cell: Cell) -> Cell:
-    return replace(cell, stacked=True) if isinstance(cell, Number) else cell
+def _stacked(table: Table, folded: bool) -> Table:
+    def stack(cell: Cell) -> Cell:
+        return replace(cell, stacked=True, folded=folded) if isinstance(cell, Number) else cell
+
+    return replace(table, rows=[list(map(stack, row)) for row in table.rows])
 
 
 def _split(table: Table, page_width: int, ruler: Ruler) -> list[TablePart]:

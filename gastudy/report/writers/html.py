@@ -9,12 +9,14 @@ import jinja2
 
 from gastudy.report.document import Block, Figure, Table, title_of
 from gastudy.report.numbering import MENTION
-from gastudy.report.writers.columns import fit_page
+from gastudy.report.writers.columns import fit_page, least_width
 
 # An interval, which must not be broken, or the mention of a table or figure, which becomes a link.
 INTERVAL_OR_MENTION = re.compile(rf"([\d.]+–[\d.]+|{MENTION.pattern})")
 # This figure is shown under the verdict too, as a journal shows a graphical abstract.
 LEAD_FIGURE = "panel_curve"
+# In characters. A table that needs more gets a sign, on a phone, that it scrolls.
+PHONE_WIDTH = 44
 
 
 def to_html(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> str:
@@ -32,6 +34,7 @@ def to_html(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> str:
         # The pattern has one group, so the pieces alternate between plain text and a match.
         pieces=INTERVAL_OR_MENTION.split,
         parts=_page_wide_parts,
+        is_wide=lambda table: least_width(table) > PHONE_WIDTH,
     )
 
 

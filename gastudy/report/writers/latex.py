@@ -141,7 +141,9 @@ def _figure(figure: Figure, figure_folder: str) -> str:
 
 
 def _table(table: Table) -> str:
-    lines_needed = min(len(table.rows), MOST_ROWS_RESERVED) + LINES_FOR_CAPTION_AND_HEADER
+    is_whole_card = table.is_card and table.stays_whole
+    rows_reserved = len(table.rows) if is_whole_card else min(len(table.rows), MOST_ROWS_RESERVED)
+    lines_needed = rows_reserved + LINES_FOR_CAPTION_AND_HEADER
     parts = "\n".join(_longtable(part, widths) for part, widths in fit_page(table))
     note = rf"\vspace{{-10pt}}\footnotesize {_escape(table.note)}\par" if table.note else ""
     return f"\\room{{{lines_needed}}}{{\\small\n{parts}\n{note}}}"

@@ -21,8 +21,6 @@ A4_HEIGHT_MM = 297
 TEXT_WIDTH_MM = 170
 # Word allows no longer title among a document's properties.
 LONGEST_TITLE = 255
-# A table this short is kept on one page.
-SHORT_TABLE = 20
 RULE = 'w:val="single" w:sz="6" w:color="444444"'
 TABLE_STYLE = f"""<w:style {nsdecls("w")} w:type="table" w:customStyle="1" w:styleId="Ruled"><w:name w:val="Ruled"/>
 <w:tblPr><w:tblBorders><w:top {RULE}/><w:bottom {RULE}/></w:tblBorders>
@@ -173,7 +171,7 @@ def _stays_with_next(table: Table, row_number: int) -> bool:
     """Whether no page break may follow a row. The header is row 0."""
     if row_number <= 1:
         return True
-    if len(table.rows) > SHORT_TABLE:
+    if not table.stays_whole:
         return False
     is_last = row_number == len(table.rows)
     return not is_last or bool(table.note)
