@@ -116,7 +116,7 @@ def each_split(table: Table) -> list[Rows]:
     (features, y), splits = table, []
     for seed, (train, test) in enumerate(splits_of(y)):
         encoder = Encoder.fit(features.iloc[train])
-        X = encoder.transform(MedianImputer(encoder).fill(features))
+        X = MedianImputer(encoder).fill(encoder.transform(features))
         splits.append(Rows(X[train], y[train], X[test], encoder.blocks, seed))
     return splits
 

@@ -150,9 +150,9 @@ def mean_completion(imputation: TrainingImputation, table: pd.DataFrame) -> np.n
     """New rows, encoded, with the mean of the draws that our models get for each missing value."""
     encoder = imputation.encoder
     imputer = imputation.imputer_for(list(encoder.features))
-    matrix = encoder.transform(imputer.fill(table))
+    matrix = imputer.fill(encoder.transform(table))
     for rows, completed in imputer.completions(table):
-        matrix[rows] = encoder.transform(imputer.fill(completed)).reshape(len(rows), -1, matrix.shape[1]).mean(axis=1)
+        matrix[rows] = imputer.fill(encoder.transform(completed)).reshape(len(rows), -1, matrix.shape[1]).mean(axis=1)
     return matrix
 
 

@@ -14,7 +14,6 @@ from benchmarks.studies import final_risks, study_of
 from benchmarks.tables import CONFIRMATION, DEVELOPMENT, FOLDS, splits_of
 from benchmarks.timing import duration, median_seconds, print_table
 from gastudy.model.encoder import Encoder
-from gastudy.model.imputation.imputers import MedianImputer
 from gastudy.model.imputation.training import TrainingImputation
 from gastudy.outcome.outcome import Outcome
 from gastudy.study.explanation.equations import equation_tables
@@ -106,13 +105,21 @@ def _slope(risks: np.ndarray, y: np.ndarray) -> float:
 def drawn_then_median(training: pd.DataFrame, test: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The method of release 0.2.0."""
     rng = np.random.default_rng(0)
-    medians = MedianImputer(Encoder.fit(training))
+    encoder = Encoder.fit(training)
+    typical = {name: number.median for name, number in encoder.numbers.items()}
     drawn = {}
     for name, column in training.items():
         drawn[name] = column.copy()
         if column.notna().any():
             drawn[name][column.isna()] = np.resize(rng.permutation(column.dropna()), column.isna().sum())
-    return medians.fill(pd.DataFrame(drawn)), medians.fill(test)
+    return tuple(_with_commonest_levels(table.fillna(typical), encoder) for table in (pd.DataFrame(drawn), test))
+
+
+def _with_commonest_levels(table: pd.DataFrame, encoder: Encoder) -> pd.DataFrame:
+    for name, category in encoder.categories.items():
+        labels = table[name].astype(str)
+        table[name] = pd.Categorical(labels.where(labels.isin(category.levels), category.commonest))
+    return table
 
 
 def iterative(training: pd.DataFrame, test: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -46,7 +46,7 @@ def one_table(table: Table) -> pd.Series:
     (features, y), rows, default = table, [], []
     for seed, (train, test) in enumerate(splits_of(y)):
         encoder = Encoder.fit(features.iloc[train])
-        X, blocks = encoder.transform(MedianImputer(encoder).fill(features)), encoder.blocks
+        X, blocks = MedianImputer(encoder).fill(encoder.transform(features)), encoder.blocks
         model = GaBp(seed, blocks).fit(X[train], y[train])
         panels, size = model.selector.path_ | {"default": ()}, len(model.selector.selected_)
         risks = {point: model.predict_proba(X[test], panel)[:, 1] for point, panel in panels.items()}

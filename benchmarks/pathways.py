@@ -63,7 +63,7 @@ def encoded_splits(table: Table) -> Iterator[Split]:
     features, y = table
     for seed, (train, test) in enumerate(splits_of(y)):
         encoder = Encoder.fit(features.iloc[train])
-        X = encoder.transform(MedianImputer(encoder).fill(features))
+        X = MedianImputer(encoder).fill(encoder.transform(features))
         yield Split(seed, X[train], y[train], X[test], y[test], encoder.blocks)
 
 

@@ -64,7 +64,7 @@ def encoded(table: Table) -> list[Split]:
     (features, y), splits = table, []
     for train, test in splits_of(y):
         encoder = Encoder.fit(features.iloc[train])
-        X = encoder.transform(MedianImputer(encoder).fill(features))
+        X = MedianImputer(encoder).fill(encoder.transform(features))
         splits.append((X[train], y[train], X[test], y[test], encoder.blocks))
     return splits
 

@@ -111,7 +111,7 @@ class Part:
 
     def matrix(self, table: pd.DataFrame) -> np.ndarray:
         """What the predictor sees of these rows, if they are complete."""
-        return self.encoder.transform(self.imputer.fill(table))
+        return self.imputer.fill(self.encoder.transform(table))
 
     def checks(self) -> Iterator[Check]:
         """What decides whether a patient gets this part's risks, and what is flagged."""

@@ -31,7 +31,7 @@ def test_only_the_given_rows_count_and_numbers_match_scikit_learn(training, othe
     if len(values) > 2:
         slack = max(number.high - number.low, abs(number.high), 1e-99) / 100
         np.testing.assert_allclose(
-            encoder.transform(MedianImputer(encoder).fill(whole))[:, :1], imputer.transform(whole[["x"]]), atol=slack
+            MedianImputer(encoder).fill(encoder.transform(whole))[:, :1], imputer.transform(whole[["x"]]), atol=slack
         )
 
 
@@ -42,8 +42,8 @@ NEW = frame([(3, "no"), (None, None), (10, "rare")])
 def test_levels_flags_and_subsets():
     encoder = Encoder.fit(TRAINING)
     assert (encoder.columns, encoder.references) == ([("x", None), ("c", "mild")], {"c": "no"})
-    assert encoder.transform(MedianImputer(encoder).fill(NEW)).tolist() == [[3, 0], [2, 1], [10, 1]]
-    assert encoder.subset(["c"]).transform(MedianImputer(encoder).fill(NEW)).tolist() == [[0], [1], [1]]
+    assert MedianImputer(encoder).fill(encoder.transform(NEW)).tolist() == [[3, 0], [2, 1], [10, 1]]
+    assert MedianImputer(encoder.subset(["c"])).fill(encoder.subset(["c"]).transform(NEW)).tolist() == [[0], [1], [1]]
     assert [flag[:3] for flag in MedianImputer(encoder).flags(NEW)] == [
         (1, "x", "missing, taken as 2"),
         (2, "x", "10 is outside the training range 1 to 9"),
@@ -55,7 +55,7 @@ def test_levels_flags_and_subsets():
 def test_gaps_get_a_column_only_where_the_dictionary_allows():
     encoder = Encoder.fit(TRAINING, informative={"x", "c"})
     assert encoder.blocks == {"x": [0, 1], "c": [2, 3]}
-    assert encoder.transform(MedianImputer(encoder).fill(NEW)).tolist() == [[3, 0, 0, 0], [2, 1, 0, 1], [10, 0, 1, 0]]
+    assert MedianImputer(encoder).fill(encoder.transform(NEW)).tolist() == [[3, 0, 0, 0], [2, 1, 0, 1], [10, 0, 1, 0]]
     assert encoder == Encoder.from_dict(json.loads(json.dumps(encoder.to_dict())))
 
 

@@ -159,10 +159,10 @@ class Form:
                 encoded.append(column.value if level is None else self.program.apply("times", column.value, 0))
         else:
             no_value = _frame(name, [None])
-            by_level = encoder.transform(imputer.fill(_frame(name, column.levels)))  # (levels, columns)
+            by_level = imputer.fill(encoder.transform(_frame(name, column.levels)))  # (levels, columns)
             encoded += [self.program.pick(column.value, choices) for choices in by_level.T.tolist()]
 
-        fillers = encoder.transform(imputer.fill(no_value))[0]
+        fillers = imputer.fill(encoder.transform(no_value))[0]
         return [self.program.apply("fill", value, filler) for value, filler in zip(encoded, fillers, strict=True)]
 
     def _expression_to_compute(self, name: str) -> Expression | None:

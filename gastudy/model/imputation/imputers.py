@@ -22,9 +22,9 @@ from gastudy.model.checks import (
     limits_of,
     run_checks,
 )
-from gastudy.model.encoder import OTHER_LEVEL, Category, Encoder, NumericFeature, labels_and_codes, numeric_matrix
+from gastudy.model.encoder import OTHER_LEVEL, Category, Encoder, NumericFeature
 from gastudy.model.imputation.column_model import ColumnModel, in_batches
-from gastudy.model.imputation.measurements import Measurements, with_columns
+from gastudy.model.imputation.measurements import Measurements
 
 _IMPUTED = "missing, imputed"
 
@@ -56,22 +56,16 @@ class MedianImputer:
     ingredients: Mapping[str, list[str]] = field(default_factory=dict)
     ingredient_ranges: Mapping[str, NumericFeature] = field(default_factory=dict)
 
-    def fill(self, table: pd.DataFrame) -> pd.DataFrame:
-        """These rows with missing values and unseen levels replaced, so that the encoder gives no NaN."""
-        changed: dict[str, object] = {}
-        names = list(self.encoder.numbers)
-        values = numeric_matrix(table, names)
-        is_missing = np.isnan(values)
-        for column in np.flatnonzero(is_missing.any(axis=0)):
-            number = self.encoder.numbers[names[column]]
-            if not number.marks_missing:
-                changed[names[column]] = np.where(is_missing[:, column], number.median, values[:, column])
-        for name, category in self.encoder.categories.items():
-            labels, codes = labels_and_codes(table[name])
-            read_as = [label if label in category.levels else category.commonest for label in labels]
-            if any(read_as[code] != labels[code] for code in np.unique(codes)):
-                changed[name] = pd.Categorical(np.array(read_as, dtype=object)[codes])
-        return with_columns(table, changed)
+    def fill(self, X: np.ndarray) -> np.ndarray:
+        """The encoder's matrix without NaN, which it gives for a missing value or an unseen level."""
+        is_missing = np.isnan(X)
+        if not is_missing.any():
+            return X
+        typical_row = []
+        for name, level in self.encoder.columns:
+            feature = self.encoder.features[name]
+            typical_row.append(level == feature.commonest if isinstance(feature, Category) else feature.median)
+        return np.where(is_missing, typical_row, X)
 
     def completions(self, table: pd.DataFrame) -> Iterator[Completions]:
         """Yield nothing: this imputer makes no draws, and `fill` gives each missing value its one replacement."""
@@ -131,9 +125,9 @@ class ConditionalImputer:
             self.encoder.subset(features), measurements, lambda: self.column_model.of_columns(columns)
         )
 
-    def fill(self, table: pd.DataFrame) -> pd.DataFrame:
-        """These rows with medians and commonest levels for whatever is still missing, as after a division by zero."""
-        return MedianImputer(self.encoder).fill(table)
+    def fill(self, X: np.ndarray) -> np.ndarray:
+        """The encoder's matrix with medians and commonest levels for whatever is still missing, as after a division by zero."""
+        return MedianImputer(self.encoder).fill(X)
 
     def completions(self, table: pd.DataFrame) -> Iterator[Completions]:
         """The incomplete rows, in batches."""

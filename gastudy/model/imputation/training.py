@@ -84,7 +84,7 @@ class TrainingImputation:
         return self._encoded(self.measurements.features_of(self.rows.measurements, values[:, None]))
 
     def _encoded(self, features: pd.DataFrame) -> np.ndarray:
-        return self.encoder.transform(MedianImputer(self.encoder).fill(features))
+        return MedianImputer(self.encoder).fill(self.encoder.transform(features))
 
     def _auxiliary_columns(self) -> CodedColumns:
         """The study's other measurements that tell most about the incomplete ones."""

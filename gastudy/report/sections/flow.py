@@ -116,7 +116,8 @@ def split_in_words(run: Run) -> str:
     """Give the mean size of a split or, if the splits are centres, the range of their sizes."""
     known = run.if_censored(" of known outcome")
     if run.scheme["by_centre"]:
-        sizes = run.frame(tables.FITS, model=run.scored[0]).query("repeat > 0")["n_test"]
+        fits = run.frame(tables.FITS, model=run.scored[0])
+        sizes = fits.loc[fits["repeat"] > 0, "n_test"]
         smallest = f"{sizes.min():,}" if sizes.min() >= FEWEST_PATIENTS else f"under {FEWEST_PATIENTS}"
         return f"The centre that was left out had from {smallest} to {sizes.max():,} rows{known}"
     training = round(run.mean(tables.FITS, "n_train", model=run.scored[0]))
