@@ -126,7 +126,7 @@ class ConditionalImputer:
         )
 
     def fill(self, X: np.ndarray) -> np.ndarray:
-        """The encoder's matrix with medians and commonest levels for whatever is still missing, as after a division by zero."""
+        """The matrix with typical values for whatever is still missing, as after a division by zero."""
         return MedianImputer(self.encoder).fill(X)
 
     def completions(self, table: pd.DataFrame) -> Iterator[Completions]:
