@@ -249,6 +249,8 @@ def _start_worker(work: Callable[[Any], Any] | bytes, parent_pid: int) -> None:
     global _work
     # Otherwise the first garbage collection would copy every page that a forked worker shares with its parent.
     gc.freeze()
+    # The pool reports crashes to a file descriptor, which a redirected stream, such as a StringIO, may not have.
+    sys.stderr = sys.__stderr__
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_exit_with_parent, args=(parent_pid,), daemon=True).start()

@@ -99,3 +99,14 @@ def test_the_estimate_allows_for_each_models_pace_and_for_the_workers():
     for fit, seconds in [(slow, 10), *[(quick, 0.1)] * 10]:
         estimate.add(fit, seconds)
     assert estimate.seconds_left(elapsed=20.5) == pytest.approx(50)
+
+
+def test_workers_start_while_the_output_is_redirected_to_a_string():
+    script = """
+import contextlib, io
+from gastudy.study.execution.workers import run_forked
+with contextlib.redirect_stderr(io.StringIO()):
+    print(sorted(run_forked(abs, [-1, -2], jobs=2)))
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert ended.stdout.strip() == "[(-2, 2), (-1, 1)]"
