@@ -13,7 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from gastudy.data import thresholds
-from gastudy.data.cohort.description import ExclusionStep
+from gastudy.data.cohort.description import WITHHELD_CONDITION, ExclusionStep
 from gastudy.data.cohort.expressions import Expression, has_label
 from gastudy.data.cohort.preparation import Preparation
 from gastudy.data.cohort.schema import ColumnSchema, Schema, lineage
@@ -65,7 +65,7 @@ class Gate:
         for step in self._preparation.exclusions:
             shown = step.copy()
             if columns := self._private_columns_of_step(step):
-                shown["condition"] = f"chosen by `{columns[0]}`"
+                shown["condition"] = f"{WITHHELD_CONDITION}`{columns[0]}`"
             steps.append(shown)
         return steps
 

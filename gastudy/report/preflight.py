@@ -8,6 +8,7 @@ from gastudy.data.cohort.overview import (
     left_out_by_reason,
     overview,
     possibly_categorical,
+    quoted_condition,
     sample_of_text,
 )
 from gastudy.data.cohort.settings import Bundle
@@ -73,7 +74,7 @@ def _reading(cohort: Cohort) -> Bullets:
     if later_visits := data.get("later_visits"):
         counts.append(f"{later_visits:,} later visits merged into their patient's first")
     for exclusion in data["exclusions"]:
-        counts.append(f"{exclusion['rows']:,} left out by `{exclusion['condition']}`")
+        counts.append(f"{exclusion['rows']:,} left out by {quoted_condition(exclusion)}")
     if data["rows_without_target"]:
         counts.append(f"{data['rows_without_target']:,} left out for lack of a target")
 

@@ -9,6 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from gastudy.cli import app
+from gastudy.data.cohort.overview import exclusions_in_words
 from gastudy.errors import InputError
 from gastudy.study.config.scaffold import examples
 from gastudy.study.config.study import load_config
@@ -152,3 +153,12 @@ def test_the_hints_for_a_published_score_and_for_centres_work_as_written(gastudy
     config = prepare(load_config("table.yaml")).config
     assert config.scheme.by_centre and config.models["published"].classifier.settings["column"] == "its_name"
     assert config.models["with_marker"].features == ("its_name", "marker")
+
+
+@pytest.mark.parametrize(
+    ("condition", "shown"),
+    [("a > 0", "`a > 0`"), ("is_known(`a b`)", '"is_known(`a b`)"'), ("chosen by `dob`", "a condition on `dob`")],
+)
+def test_a_condition_is_quoted_without_nested_backticks(condition, shown):
+    (sentence,) = exclusions_in_words([{"condition": condition, "rows": 3, "rows_unknown": 0}])
+    assert f"meeting {shown}: 3" in sentence

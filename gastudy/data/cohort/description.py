@@ -2,6 +2,9 @@
 
 from typing import Literal, NotRequired, TypedDict
 
+# Stands before the name of a column, in place of a condition that could point to a patient.
+WITHHELD_CONDITION = "chosen by "
+
 
 class ExclusionStep(TypedDict):
     """A condition of ``data.where``, the rows that it left out, and how many of those for a missing value."""

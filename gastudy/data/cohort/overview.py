@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gastudy.data.cohort.cohort import Cohort
-from gastudy.data.cohort.description import CohortDescription, ExclusionStep, LeftOutColumn
+from gastudy.data.cohort.description import WITHHELD_CONDITION, CohortDescription, ExclusionStep, LeftOutColumn
 from gastudy.data.cohort.schema import Schema
 from gastudy.data.files.labels import listing, shorten
 
@@ -106,7 +106,15 @@ def exclusions_in_words(exclusions: Iterable[ExclusionStep]) -> Iterator[str]:
     """A sentence for each condition of ``data.where``."""
     for step in exclusions:
         unknown = f", {step['rows_unknown']:,} of them for lack of a value" if step["rows_unknown"] else ""
-        yield f"Rows left out as not {step['condition']}: {step['rows']:,}{unknown}."
+        yield f"Rows left out for not meeting {quoted_condition(step)}: {step['rows']:,}{unknown}."
+
+
+def quoted_condition(step: ExclusionStep) -> str:
+    """A step's condition, to stand in a sentence."""
+    condition = step["condition"]
+    if condition.startswith(WITHHELD_CONDITION):
+        return f"a condition on {condition.removeprefix(WITHHELD_CONDITION)}"
+    return f'"{condition}"' if "`" in condition else f"`{condition}`"
 
 
 def how_it_was_opened(description: CohortDescription) -> str:
