@@ -29,6 +29,7 @@ def predict(
 ) -> None:
     """Predict new patients with a run's model."""
     from gastudy.cli.console import err
+    from gastudy.model.earlier_risks import risk_column
     from gastudy.study.config.study import table_settings
     from gastudy.study.runfolder.models import load_model
 
@@ -41,11 +42,16 @@ def predict(
     for note in predictions.attrs["notes"]:
         err.print(note)
     _describe_model(fitted, run, was_named=bool(model))
+    if fitted.schema.several_horizons:
+        columns = ", ".join(risk_column(horizon) for horizon in fitted.schema.several_horizons)
+        err.print(f"The risk by each horizon is in {columns}.")
     # With several targets, a row of the table has several rows of predictions.
     n_flagged = predictions.loc[predictions["flags"] != "", "row"].nunique()
     if n_flagged:
         err.print(f"Flagged: {n_flagged} of {predictions['row'].nunique()} rows. The `flags` column says why.")
-    n_refused = predictions.loc[predictions["predicted"].isna(), "row"].nunique()
+    # A row that awaits a pathway's next test has no class, but it has a risk.
+    has_no_risk = predictions.filter(regex="^p_").isna().all(axis=1)
+    n_refused = predictions.loc[has_no_risk, "row"].nunique()
     if n_refused:
         err.print(
             f"Without a risk: {n_refused} of those. If a far value is right, use --set data.columns.NAME.as_is=true."

@@ -87,7 +87,7 @@ class Model:
         Parameters
         ----------
         table : path or DataFrame
-            Needs the columns in `features`, in any order.
+            Needs the columns in `features`, in any order. A pathway needs only those of its first stage.
         sheet, encoding : str, optional
             As `data.sheet` and `data.encoding` in a config.
         data : mapping, optional
@@ -111,15 +111,22 @@ class Model:
         if settings.prevalence is not None:
             raise InputError("data.prevalence: the model has settled this. Set it in the study, and run that again.")
         source = table if isinstance(table, pd.DataFrame) else Path(table)
-        # A test of a pathway may be one that nobody in the table has needed yet.
-        is_pathway = isinstance(self.parts[0], PathwayPart)
-        new = load_new_rows(source, self.schema, settings, self.conditions, allows_empty_columns=is_pathway)
+        new = self._read(source, settings)
         frames: list[pd.DataFrame] = []
         for part, flags in zip(self.parts, self._flags_by_part(new), strict=True):
             frames += self._lines_of(part, new, flags)
         predictions = pd.concat(frames).sort_values("row", kind="stable", ignore_index=True)
         predictions.attrs["notes"] = new.notes
         return predictions
+
+    def _read(self, source: Path | pd.DataFrame, settings: TableSettings) -> NewRows:
+        """Read new patients. A test of a pathway may be one that nobody in the table has needed yet."""
+        part = self.parts[0]
+        if not isinstance(part, PathwayPart):
+            return load_new_rows(source, self.schema, settings, self.conditions)
+        first = {column for name in part.known_by_stage[0] for column in self.schema.sources(name)}
+        later = set(self.features) - first
+        return load_new_rows(source, self.schema, settings, self.conditions, allows_empty_columns=True, may_lack=later)
 
     def _flags_by_part(self, new: NewRows) -> list[list[Flag]]:
         """Each part's flags. A patient gets all of a model's risks or none, so a withholding flag goes to all parts."""
@@ -132,6 +139,7 @@ class Model:
         """The lines of `predict` for each of a part's targets."""
         if isinstance(part, PathwayPart):
             progress = part.progress(new.measurements)
+            part.refuse_absent_results(progress, new.absent)
             (lines,) = self._as_lines(part, [progress.prediction], new, found)
             return [part.with_tests(lines, progress)]
         # An absurd value may overflow, but its row gets no risk.
@@ -168,9 +176,6 @@ class Model:
         sentences = [f"Model '{self.name}' ({self.type}) uses {len(self.features)} of the table's columns."]
         if self.schema.horizon:
             sentences.append(f"Its risks are of the event by {self.schema.time_in_words(self.schema.horizon.time)}.")
-        if self.schema.several_horizons:
-            columns = ", ".join(risk_column(horizon) for horizon in self.schema.several_horizons)
-            sentences.append(f"The risk by each horizon is in {columns}.")
         for decision in self.decisions:
             sentences += decision.in_words(self.schema)
         for target in self.targets:

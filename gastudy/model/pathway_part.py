@@ -8,6 +8,7 @@ from typing import NamedTuple, cast
 import numpy as np
 import pandas as pd
 
+from gastudy.errors import InputError
 from gastudy.model.checks import NEEDED_NEXT, Check, EnoughKnownCheck, MissingCheck, StagedChecks
 from gastudy.model.imputation.imputers import ConditionalImputer
 from gastudy.model.part import Part, Prediction
@@ -86,8 +87,24 @@ class PathwayPart(Part):
             is_blank.loc[stage == position, ~is_blank.columns.isin(of_stage.columns)] = False
         return Progress(stage, prediction, is_blank)
 
+    def refuse_absent_results(self, progress: Progress, absent: list[str]) -> None:
+        """Stop if a row has come to an absent column in which a blank is a result, as in a column of ticks."""
+        for position, added in enumerate(self.added_by_stage):
+            has_come = progress.stage >= position
+            for name in added:
+                is_awaited = name in progress.is_blank and progress.is_blank.loc[has_come, name].all()
+                if name in absent and has_come.any() and not is_awaited:
+                    raise InputError(
+                        f"The table has no column '{name}', which some of its patients need next. "
+                        "Add it once it is measured: a blank there counts as a result."
+                    )
+
     def with_tests(self, lines: pd.DataFrame, progress: Progress) -> pd.DataFrame:
-        """The lines of `predict` with `tests_used` and `next_test`. A row that awaits a test gets no class."""
+        """The lines of `predict` with `tests_used` and `next_test`. A row that awaits a test gets no class.
+
+        No later test is ordered on the strength of values that gave no risk.
+        """
+        is_refused = lines["predicted"].isna().to_numpy()
         tests_used = []
         next_tests = []
         for stage, is_blank in zip(progress.stage, progress.is_blank.to_numpy(), strict=True):
@@ -96,6 +113,7 @@ class PathwayPart(Part):
             next_tests.append("; ".join(needed))
         lines = lines.assign(tests_used=tests_used, next_test=next_tests)
         lines.loc[lines["next_test"] != "", lines.columns.intersection(["predicted", "zone"])] = np.nan
+        lines.loc[is_refused & (progress.stage > 0), "next_test"] = ""
         return lines
 
     def checks(self) -> Iterator[Check]:

@@ -1,5 +1,7 @@
 """A pathway in a study, its model file and its report, on simulated patients."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, logit
 
 from gastudy import api, load_model
+from gastudy.errors import InputError
 from gastudy.report import contents
 from gastudy.report.document import Figure
 from gastudy.report.drawing import render
@@ -92,6 +95,38 @@ def test_ordering_each_next_test_in_turn_ends_where_the_whole_table_does(model):
     pd.testing.assert_frame_equal(lines, model.predict(whole))
     assert lines.tests_used.nunique() > 1 and not awaits.any()
     assert set(lines.zone[~lines.tests_used.str.contains("scan")]) == {"rule out", "rule in"}
+
+
+def test_the_columns_of_later_tests_may_be_absent(study, model, cli, tmp_path):
+    whole = simulated(60, 1, gaps=0).drop(columns="outcome")
+    first = model.parts[0].known_by_stage[0]
+    lines = model.predict(whole[first])
+    pd.testing.assert_frame_equal(lines, model.predict(without_unordered(whole, [first] * 60, np.nan)))
+    has_stopped = lines.next_test == ""
+    assert 0 < has_stopped.sum() < 60 and lines.p_ill.notna().all()
+    assert lines.p_ill[has_stopped].tolist() == pytest.approx(model.predict(whole).p_ill[has_stopped].tolist())
+
+    whole[first].to_csv(tmp_path / "new.csv", index=False)
+    said = cli("predict", study, "new.csv")
+    assert said.code == 0 and "'scan'" in said.err and "Without a risk" not in said.err
+    with pytest.raises(InputError, match="'age'"):
+        model.predict(whole.drop(columns="age"))
+
+
+def test_an_absent_column_is_not_read_as_a_result(model):
+    (part,) = model.parts
+    progress = part.progress(with_bmi(simulated(60, 1, gaps=0)))
+    last = part.added_by_stage[-1]
+    with pytest.raises(InputError, match=last[0]):
+        part.refuse_absent_results(progress, last)
+    part.refuse_absent_results(progress._replace(stage=np.zeros(60, dtype=int)), last)
+
+
+def test_no_test_is_ordered_for_a_patient_who_gets_no_risk(model):
+    table = simulated(60, 1, gaps=0)[model.parts[0].known_by_stage[0]]
+    assert (model.predict(table).next_test != "").any()
+    lines = replace(model, schema=replace(model.schema, where=("age < 0",))).predict(table)
+    assert lines.p_ill.isna().all() and (lines.next_test == "").all()
 
 
 def test_the_tables_add_up(study, model):

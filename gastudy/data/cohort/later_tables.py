@@ -4,7 +4,7 @@ It is read by the study's schema and by the user's settings for this very table.
 raises a question. `section` is the part of the config where the answers belong, or None for the command line.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -49,6 +49,8 @@ class NewRows:
         The columns whose values the user has declared right with `as_is`.
     eligibility : DataFrame
         Under each of the study's conditions that could be applied: 1, 0 or NaN for whether the row meets it.
+    absent : list of str
+        The columns that the table lacks, and which were read as blank.
     """
 
     measurements: pd.DataFrame
@@ -57,6 +59,7 @@ class NewRows:
     notes: list[str]
     vouched_for: set[str]
     eligibility: pd.DataFrame
+    absent: list[str]
 
 
 def load_new_rows(
@@ -66,8 +69,12 @@ def load_new_rows(
     conditions: Sequence[str] = (),
     *,
     allows_empty_columns: bool = False,
+    may_lack: Collection[str] = (),
 ) -> NewRows:
-    """Read the features of a schema, by name and in any order. Each row is also tried on the `conditions`."""
+    """Read the features of a schema, by name and in any order. Each row is also tried on the `conditions`.
+
+    A column of `may_lack` that is not in the table is read as blank.
+    """
     features = list(schema.features)
     preparation, schema = _open(source, schema, settings, features, section=None)
     idle_keys = [f"data.{key}" for key in sorted(settings.model_fields_set & _OUTCOME_KEYS)]
@@ -75,6 +82,12 @@ def load_new_rows(
         preparation.notes.append(f"Predictions need no outcome, so {', '.join(idle_keys)} had no effect.")
     preparation.keep(settings.where)
     preparation.notes += exclusions_in_words(preparation.exclusions)
+    # This table's own conditions replace the study's, as they do where a model is tested.
+    applicable = [] if "where" in settings.model_fields_set else list(_applicable_conditions(preparation, conditions))
+    absent = [
+        name for name in _inputs(features, preparation, settings) if name in may_lack and not preparation.has(name)
+    ]
+    preparation.add_blank_columns(absent)
     # A few new patients need not have every label that a derived column looks for.
     questions = formula_questions(preparation, settings.where, derive={})
     questions += _check_columns(preparation, schema, settings, features, allows_empty=allows_empty_columns)
@@ -84,8 +97,6 @@ def load_new_rows(
     ingredients = read_ingredients(preparation, schema).drop(columns=features, errors="ignore")
     as_is = {preparation.spelt(name) for name, entry in settings.columns.items() if entry.as_is}
     measurements = pd.concat([read_features(preparation.table, schema.features), ingredients], axis=1)
-    # This table's own conditions replace the study's, as they do where a model is tested.
-    applicable = [] if "where" in settings.model_fields_set else _applicable_conditions(preparation, conditions)
     eligibility = {condition: preparation.truth(condition) for condition in applicable}
     return NewRows(
         measurements=measurements,
@@ -94,6 +105,7 @@ def load_new_rows(
         notes=preparation.notes,
         vouched_for={name for name in schema.columns if preparation.spelt(name) in as_is},
         eligibility=pd.DataFrame(eligibility, index=measurements.index),
+        absent=absent,
     )
 
 

@@ -115,6 +115,13 @@ class Preparation:
             earlier = self.dictionary.get(name, entry)
             self.dictionary[name] = earlier.model_copy(update=entry.model_dump(exclude_unset=True))
 
+    def add_blank_columns(self, names: list[str]) -> None:
+        """Add columns that the table lacks, with no value in any row, and say so."""
+        for name in names:
+            self.table = self.table.with_column(name, np.full(len(self.table.rows), "", dtype=object))
+        if names:
+            self.notes.append(f"Not in this table, and so taken as not yet measured: {listing(names)}.")
+
     def is_prepared(self, name: str) -> bool:
         """Whether a column has been needed so far."""
         return self.spelt(name) in self._prepared

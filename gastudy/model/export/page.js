@@ -72,7 +72,9 @@ function outputText(output, value) {
 function rangeText(output, valueOf, reason = ", depending on the empty fields") {
   if (!output.range) return "";
   const [low, high] = output.range.map(valueOf);
-  return low < high ? `${asPercentage(low)} to ${asPercentage(high)}${reason}` : "";
+  if (!(low < high)) return "";
+  const [from, to] = [low, high].map(asPercentage);
+  return from === to ? "" : `${from} to ${to}${reason}`;
 }
 
 function outputLine(output, valueOf, reason) {

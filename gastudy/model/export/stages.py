@@ -35,6 +35,7 @@ def staged_result(form: Form, part: PathwayPart) -> StagedResult:
     reached: list[Value] = [1.0]
     by_stage = []
     is_awaited = []
+    orders = []
     for stage, bounds, added in zip(part.stages, part.pathway.stages, part.added_by_stage, strict=True):
         by_draw = probabilities(program, stage.predictor, form.encoded_row(stage.imputer))
         for name in added:
@@ -45,14 +46,18 @@ def staged_result(form: Form, part: PathwayPart) -> StagedResult:
         # Without a risk, as after an overflow, nobody goes on.
         stops = program.apply("fill", program.apply("outside", risk, bounds.stop_below, bounds.stop_above), 1)
         by_stage.append(by_draw)
-        is_awaited.append(program.apply("times", reached[-1], program.complement(is_complete)))
+        awaits = program.apply("times", reached[-1], program.complement(is_complete))
+        # Tests that are already entered must not be ordered again.
+        is_untouched = program.apply("equal", program.total([form.is_missing(name) for name in added]), len(added))
+        tests = ", ".join(map(form.schema.label, added))
+        orders += [f"{ORDER_NEXT}: {tests}", f"{ORDER_NEXT}: whichever is still empty of {tests}"]
+        is_awaited += [program.apply("times", awaits, one) for one in (is_untouched, program.complement(is_untouched))]
         reached.append(program.apply("min", reached[-1], is_complete, program.complement(stops)))
 
     reached.pop()
     form.stages_reached[part.decisions[0].target.name] = reached
     at_last_stage = [_of_last_reached(program, reached, list(of_class)) for of_class in zip(*by_stage, strict=True)]
-    next_step = program.weighted_sum(range(1, len(reached) + 1), is_awaited)
-    orders = [f"{ORDER_NEXT}: {', '.join(map(form.schema.label, added))}" for added in part.added_by_stage]
+    next_step = program.weighted_sum(range(1, len(orders) + 1), is_awaited)
     return StagedResult(at_last_stage, next_step, (NO_FURTHER_TEST, *orders))
 
 

@@ -116,7 +116,9 @@ def study(tmp_path_factory, write_study):
     folder = tmp_path_factory.mktemp("export")
     models = {"whole": {"type": "logistic", "curved": ["age"]}}
     models["updated"] = {"type": "published", "risk": "age / 100 + 0.1 * (gene == 'aa')", "add": ["crp"]}
+    models["as_published"] = {"type": "published", "risk": "age / 100 + 0.1 * (gene == 'aa')"}
     models |= {name: {"type": name, "generations": 2} for name in ("score", "backprop", "hyperplane", "pathway")}
+    models["pathway"]["always"] = ["age", "smoker"]
     config = write_study(
         folder, simulated(150, 0), data=DATA, evaluation={"folds": 2, "panel_curve": False}, models=models
     )
@@ -126,13 +128,34 @@ def study(tmp_path_factory, write_study):
 
 
 @pytest.fixture(scope="package")
-def cases(study, tmp_path_factory):
+def cox(tmp_path_factory, write_study):
+    """A Cox model of the same patients, with several horizons and zones."""
+    from gastudy import api
+
+    folder = tmp_path_factory.mktemp("cox")
+    table = simulated(150, 0)
+    table["years"] = np.random.default_rng(0).uniform(0.1, np.where(table.outcome == "ill", 6, 15)).round(2)
+    data = DATA | {"time": "years", "horizon": [1, 3, 5]}
+    evaluation = {"folds": 2, "panel_curve": False, "rule_out": 0.1, "rule_in": 0.7}
+    config = write_study(folder, table, data=data, evaluation=evaluation, models={"cox": {"type": "cox"}})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(api, "_write_report", lambda path, *_: path)
+        return load_model(api.run_study(config, runs_dir=folder, jobs=1, quiet=True))
+
+
+@pytest.fixture(scope="package")
+def fitted(study, cox):
+    """A model of each type."""
+    return [*(load_model(file) for file in sorted(study.glob("models/*.json")) if file.stem != "majority"), cox]
+
+
+@pytest.fixture(scope="package")
+def cases(study, fitted, tmp_path_factory):
     """Models with new patients: fitted ones, every kind of predictor as the parts of one model, and those of 0.1.0."""
     new = pd.concat([simulated(16, 1), doubtful()], ignore_index=True)
     new.loc[0, ["age", "cells"]], new.loc[1, "crp"] = (999, 3), 200
     # A calculator asks this where its model lacks the columns.
     new[CONDITION] = np.where((new.age == 50) & (new.cells == 1), "no", "yes")
-    fitted = [load_model(file) for file in sorted(study.glob("models/*.json"))]
     whole = load_model(study, "whole")
     (part,) = whole.parts
     parts = [
@@ -153,7 +176,7 @@ def cases(study, tmp_path_factory):
     )
     schema = replace(whole.schema, targets=tuple(part.decisions[0].target for part in parts))
     of_all_kinds = replace(whole, schema=schema, parts=tuple(parts), card=None)
-    models = [*fitted, of_all_kinds, by_horizons]
+    models = [*fitted, load_model(study, "majority"), of_all_kinds, by_horizons]
     found = [SimpleNamespace(model=model, new=new) for model in models]
     old = tmp_path_factory.mktemp("format_1")
     unpack_archive(Path(__file__).parents[2] / "study/runfolder/format_1/multi_label.tar.xz", old, filter="data")

@@ -30,6 +30,16 @@ def test_each_reason_withholds_the_risk_and_is_named(study, doubtful_patients):
     assert [flags.partition(":")[0] for flags in predicted["flags"]] == reasons
 
 
+def test_every_type_of_model_withholds_a_risk_that_it_should_not_give(fitted, doubtful_patients):
+    assert {"cox", "pathway", "published"} <= {model.type for model in fitted}
+    table = doubtful_patients.loc[[0, 1, 2, 3, 8, 9]]
+    table.loc[9, "smoker"] = None
+    for model in fitted:
+        predicted = model.predict(table)
+        assert predicted.p_ill.notna().tolist() == [True, True] + [False] * 4, model.name
+        assert predicted.filter(regex="^(risk_|zone)")[2:].isna().all(axis=None)
+
+
 def test_as_is_lets_far_values_through_but_no_absurd_one(study, doubtful_patients):
     data = {"columns": {name: {"as_is": True} for name in ("age", "crp", "cells")}, "where": []}
     predicted = load_model(study, "whole").predict(doubtful_patients.loc[[2, 6, 8, 5]], data=data)

@@ -94,11 +94,6 @@ def test_it_works_by_keyboard_and_gives_no_risk_for_a_doubtful_entry(study, brow
     assert "Enter the patient" in press(Keys.TAB * (n_controls + 1), Keys.ENTER)
 
 
-@pytest.fixture
-def fitted(study):
-    return [load_model(study, name) for name in ("whole", "score", "backprop", "hyperplane")]
-
-
 def enter(browser, calculator, patient):
     texts = ["" if pd.isna(patient.get(field.name)) else str(patient[field.name]) for field in calculator.fields]
     browser.execute_script(ENTER_PATIENTS, [texts], [])
@@ -159,7 +154,8 @@ def test_the_copy_and_the_one_printed_sheet_hold_inputs_risk_and_warnings(fitted
     for model in fitted:
         calculator = show(model)
         enter(browser, calculator, {**doubtful_patients.loc[1], "cells": None, "gene": None})
-        risk = browser.find_element(By.ID, "output-0").text
+        first_risk = [output.is_risk for output in calculator.outputs].index(True)
+        risk = browser.find_element(By.ID, f"output-{first_risk}").text
         wanted = [
             "age: 95",
             risk,
@@ -208,3 +204,16 @@ def test_a_pathway_asks_for_one_stage_at_a_time(study, cases, browser, show):
                 steps.append(browser.find_element(By.ID, "output-0").text)
         assert steps[-1] == "No further test is needed"
     assert any(step.startswith("Order this next") for step in steps)
+
+
+def test_a_pathway_does_not_order_again_what_is_entered(study, browser, show, doubtful_patients):
+    model = load_model(study, "pathway")
+    calculator = show(model)
+    result = enter(browser, calculator, {**doubtful_patients.loc[0], "smoker": None})
+    assert "whichever is still empty" in result and "smoker: needed next" in result
+
+
+def test_a_range_whose_ends_read_the_same_is_not_shown(study, browser, show):
+    show(load_model(study, "whole"))
+    script = "return rangeText({ range: arguments[0] }, (value) => value, '')"
+    assert [browser.execute_script(script, ends) for ends in ([0.9995, 0.9999], [0.2, 0.4])] == ["", "20% to 40%"]
