@@ -44,10 +44,10 @@ def test_a_few_blanks_raise_no_question_and_every_exclusion_is_shown(clinic, loa
     table = clinic(100).assign(visit=[np.nan] * 5 + [1] * 7 + [2, 3] * 44)
     cohort = load(table, where=["visit > 1", "age > 0"])
     shown = [sentence for sentence in introduction(cohort) if "left out" in sentence]
-    assert "visit > 1: 12, 5 " in shown[0]
-    assert "age > 0: 0" in shown[1]
+    assert "`visit > 1`: 12, 5 " in shown[0]
+    assert "`age > 0`: 0" in shown[1]
     new_rows = load_new_rows(table.fillna(0), cohort.schema, TableSettings(where="age >= 50"))
-    assert any(f"age >= 50: {(table.age < 50).sum()}" in note for note in new_rows.notes)
+    assert any(f"`age >= 50`: {(table.age < 50).sum()}" in note for note in new_rows.notes)
 
 
 def test_a_label_that_no_row_has_is_asked_about(clinic, answers):
