@@ -46,13 +46,10 @@ class Gate:
         schema = self._schema
         derive = {name: text for name, text in schema.derive.items() if not self._private_columns(text)}
         withheld = [step["condition"] for step in self._preparation.exclusions if self._private_columns_of_step(step)]
-        missing = schema.reading.missing
-        if isinstance(missing, dict):
-            missing = {name: self._public_codes(name, codes) for name, codes in missing.items()}
         still_read = {source for name in derive for source in lineage(name, derive)}
         return replace(
             schema,
-            reading=schema.reading.model_copy(update={"missing": missing}),
+            reading=schema.reading.model_copy(update={"missing": self._public_missing()}),
             columns={name: self._column(name, is_read=name in still_read) for name in schema.columns},
             dictionary={name: self._entry(name, entry) for name, entry in schema.dictionary.items()},
             derive=derive,
@@ -87,16 +84,8 @@ class Gate:
     def _private_columns(self, formula: str, *, allows_cut_offs: bool = False) -> list[str]:
         """The columns that a formula compares with a literal which may point to a patient."""
         expression = Expression(formula)
-        nodes = list(ast.walk(expression.tree))
-        has_numbers = any(isinstance(node, ast.Constant) for node in nodes)
-        comparisons = [node for node in nodes if isinstance(node, ast.Compare)]
-        if allows_cut_offs:
-            comparisons = [node for node in comparisons if isinstance(node.ops[0], ast.Eq | ast.NotEq)]
-        # One side is a patient's date and the other is not, as in `born == date('1950-03-01')`.
-        names_a_date = any(
-            self._is_date(node.left, expression) != self._is_date(node.comparators[0], expression)
-            for node in comparisons
-        )
+        has_numbers = any(isinstance(node, ast.Constant) for node in ast.walk(expression.tree))
+        names_a_date = self._names_a_date(expression, allows_cut_offs=allows_cut_offs)
 
         columns = []
         for term in expression.terms.values():
@@ -110,6 +99,16 @@ class Gate:
             if is_private:
                 columns.append(term.column)
         return columns
+
+    def _names_a_date(self, expression: Expression, *, allows_cut_offs: bool) -> bool:
+        """Whether only one side of a comparison is a patient's date, as in `born == date('1950-03-01')`."""
+        comparisons = [node for node in ast.walk(expression.tree) if isinstance(node, ast.Compare)]
+        if allows_cut_offs:
+            comparisons = [node for node in comparisons if isinstance(node.ops[0], ast.Eq | ast.NotEq)]
+        return any(
+            self._is_date(node.left, expression) != self._is_date(node.comparators[0], expression)
+            for node in comparisons
+        )
 
     def _is_date(self, node: ast.AST, expression: Expression) -> bool:
         """Whether a part of a formula has a patient's date as its value. The days between two dates are no date."""
@@ -173,6 +172,13 @@ class Gate:
 
     def _is_studied(self, name: str) -> bool:
         return name in self._schema.columns and self._schema.columns[name].role in _STUDIED_ROLES
+
+    def _public_missing(self) -> list[str] | dict[str, list[str]]:
+        """``data.missing`` without the codes that may point to a patient."""
+        missing = self._schema.reading.missing
+        if isinstance(missing, dict):
+            return {name: self._public_codes(name, codes) for name, codes in missing.items()}
+        return missing
 
     def _public_codes(self, name: str, codes: list[str]) -> list[str]:
         """The codes for a missing value that are no patient's own ID or date, since many rows hold them."""
