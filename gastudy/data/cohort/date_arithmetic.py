@@ -41,6 +41,11 @@ def _kind(node: ast.expr, date_terms: set[str]) -> ValueKind:
         return "date" if node.id in date_terms else "number"
     children = node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node)
     are_dates = [_kind(child, date_terms) == "date" for child in children if isinstance(child, ast.expr)]
+    return _kind_of_operation(node, are_dates)
+
+
+def _kind_of_operation(node: ast.expr, are_dates: list[bool]) -> ValueKind:
+    """What one operation gives, from which of its operands are dates."""
     match node, are_dates:
         case ast.Call(ast.Name("date")), _:
             return "date"

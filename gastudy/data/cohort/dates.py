@@ -62,12 +62,7 @@ class DateReader:
     def in_formula(self, formula: Expression, column_of: Callable[[str], Column], key: str) -> FormulaDates:
         """Read a formula's dates, and refuse one that mixes them up with numbers."""
         columns = {term.column: column_of(term.column) for term in formula.terms.values() if term.label is None}
-        dates = [name for name, column in columns.items() if self.is_date(column)]
-        if dates or formula.has_fixed_date:
-            # An empty column beside dates counts as dates too, such as the dates of death where nobody died.
-            dates += [
-                name for name, column in columns.items() if column.kind == "empty" and not self._is_settled(column)
-            ]
+        dates = self._dates_among(columns, formula)
         try:
             result = kind_of_result(formula, dates)
         except MisusedDateError:
@@ -88,6 +83,16 @@ class DateReader:
                 raise OpenQuestions(column.grid.source, [_order_question(column, written)], self._section)
         self.orders[column.name] = order
         return written.days(order or "day_first")
+
+    def _dates_among(self, columns: Mapping[str, Column], formula: Expression) -> list[str]:
+        """The names of those of a formula's columns that hold dates."""
+        dates = [name for name, column in columns.items() if self.is_date(column)]
+        if dates or formula.has_fixed_date:
+            # An empty column beside dates counts as dates too, such as the dates of death where nobody died.
+            dates += [
+                name for name, column in columns.items() if column.kind == "empty" and not self._is_settled(column)
+            ]
+        return dates
 
     def _is_settled(self, column: Column) -> bool:
         in_study = self._study.get(column.name)

@@ -37,24 +37,28 @@ _MOST_RECODED = 12
 def find_violation(name: str, column: Column, schema: Schema, own_entry: ColumnSettings) -> Question | None:
     """The question that a column raises, if any. `own_entry` is the user's dictionary entry for this very table."""
     expected = schema.columns[name]
-    study_entry = schema.entry(name)
     if expected.kind == "number" and not expected.levels and _holds_labels(column):
         return _labels_for_numbers(name, column)
     # Dates, and columns of which a formula only asks whether they are known, have no kind and nothing to compare.
     if own_entry.as_is or expected.kind is None:
         return None
     if _is_empty(column, expected):
-        return _empty_column(name, len(column.rows), expected, study_entry)
+        return _empty_column(name, len(column.rows), expected, schema.entry(name))
     if expected.levels:
         return _unknown_levels(name, column, expected)
+    return _other_unit_or_shift(name, column, schema, own_entry)
 
+
+def _other_unit_or_shift(name: str, column: Column, schema: Schema, own_entry: ColumnSettings) -> Question | None:
+    """The question that a measurement raises, first by its unit and then by its values."""
+    expected = schema.columns[name]
     if not own_entry.gives_scale:
         question = _other_unit(name, column, expected, expected.written_unit or schema.unit(name))
         if question is not None:
             return question
     if expected.spread is None:
         return None
-    scale = own_entry.scale if own_entry.gives_scale else study_entry.scale
+    scale = own_entry.scale if own_entry.gives_scale else schema.entry(name).scale
     return _dataset_shift(name, column, expected.spread, scale)
 
 
