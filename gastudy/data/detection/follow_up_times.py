@@ -59,7 +59,11 @@ def follow_up_certainty(name: str, values: np.ndarray, target: Target, labels: n
     labels = labels[has_both]
     if not starts_near_zero or _is_calendar_month(name, times):
         return "doubtful" if _shows_a_closing_date(times, labels) else None
+    return _certainty_from_near_zero(name, times, target, labels)
 
+
+def _certainty_from_near_zero(name: str, times: np.ndarray, target: Target, labels: np.ndarray) -> Certainty | None:
+    """How sure it is for times that spread from near zero, from the most telling name to the least."""
     if hints_at(name, "time") and (hints_at(target.name, "event") or _cut_short_by(target.events(), times, labels)):
         return "certain"
     if hints_at(name, "length") or _shows_a_closing_date(times, labels):

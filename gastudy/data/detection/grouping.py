@@ -88,15 +88,10 @@ def _detect_patients(table: SourceTable, settings: DataSettings, y: np.ndarray) 
     """The evident IDs, and the other columns whose groups of rows resemble patients."""
     record_id = table.find(settings.id) if settings.id else None
     settled = _settled_columns(table, settings)
-    settled_or_included = settled | {table.find(name) for name in settings.include}
-    open_names = [name for name in table.positions if name == record_id or name not in settled_or_included]
+    included = {table.find(name) for name in settings.include}
+    open_names = _open_columns(table, settled | included, record_id)
     evident_ids = [name for name in open_names if _is_evident_id(table.column(name), record_id)]
-    # Strangers share initials. So beside a record number, initials group rows only if those rows resemble each other.
-    initials = [name for name in evident_ids if name != record_id and are_initials(table.column(name))]
-    if initials and any(_is_record_number(table.column(name), evident_ids) for name in open_names):
-        grouping_ids = [name for name in evident_ids if name not in initials]
-    else:
-        grouping_ids = evident_ids
+    grouping_ids = _ids_that_group(evident_ids, open_names, table, record_id)
 
     sources = [PatientSource(name, within=_centres_that_renumber(table, name, settings)) for name in grouping_ids]
     evident = PatientColumns(sources, set(evident_ids), questions=[])
@@ -113,6 +108,22 @@ def _settled_columns(table: SourceTable, settings: DataSettings) -> set[str | No
     as_is = [name for name, entry in settings.columns.items() if entry.as_is]
     names = [*settings.target, *settings.categorical, *as_is, *settings.derive, settings.time, settings.centre]
     return {table.find(name) for name in names if name}
+
+
+def _open_columns(table: SourceTable, closed: set[str | None], record_id: str | None) -> list[str]:
+    """The columns that may name patients. That of ``data.id`` always may."""
+    return [name for name in table.positions if name == record_id or name not in closed]
+
+
+def _ids_that_group(
+    evident_ids: list[str], open_names: list[str], table: SourceTable, record_id: str | None
+) -> list[str]:
+    """The evident IDs that group rows without a test."""
+    # Strangers share initials. So beside a record number, initials group rows only if those rows resemble each other.
+    initials = [name for name in evident_ids if name != record_id and are_initials(table.column(name))]
+    if initials and any(_is_record_number(table.column(name), evident_ids) for name in open_names):
+        return [name for name in evident_ids if name not in initials]
+    return evident_ids
 
 
 def _is_evident_id(column: Column, record_id: str | None) -> bool:

@@ -154,6 +154,17 @@ def hindsight_questions(found: Hindsight, settings: DataSettings) -> list[Questi
 
 def _follow_up_times(numbers: dict[str, np.ndarray], declared: dict[str, np.ndarray], labels: Labels) -> Hindsight:
     """The columns that are, or may be, the targets' follow-up time, in any unit."""
+    times = _certainty_of_each(numbers, labels)
+    certain = [numbers[name] for name in times if times[name] == "certain"]
+    for time in [*declared.values(), *certain][:_MAX_TIMES_COMPARED]:
+        times |= {name: "certain" for name, values in numbers.items() if is_same_time(values, time)}
+    doubtful = [name for name in times if times[name] == "doubtful"]
+    evidence = "spreads as a follow-up time does, which ends with the event or the last contact"
+    return Hindsight(times, dict.fromkeys(doubtful, evidence))
+
+
+def _certainty_of_each(numbers: dict[str, np.ndarray], labels: Labels) -> dict[str, Certainty]:
+    """The columns that by themselves look like some target's follow-up time, and how sure that is."""
     times: dict[str, Certainty] = {}
     for name, values in numbers.items():
         if could_be_time(values):
@@ -161,13 +172,7 @@ def _follow_up_times(numbers: dict[str, np.ndarray], declared: dict[str, np.ndar
             certainties = {follow_up_certainty(name, values, target, codes) for target, codes in by_target}
             if any(certainties):
                 times[name] = "certain" if "certain" in certainties else "doubtful"
-
-    certain = [numbers[name] for name in times if times[name] == "certain"]
-    for time in [*declared.values(), *certain][:_MAX_TIMES_COMPARED]:
-        times |= {name: "certain" for name, values in numbers.items() if is_same_time(values, time)}
-    doubtful = [name for name in times if times[name] == "doubtful"]
-    evidence = "spreads as a follow-up time does, which ends with the event or the last contact"
-    return Hindsight(times, dict.fromkeys(doubtful, evidence))
+    return times
 
 
 def _times_that_end_together(numbers: dict[str, np.ndarray], candidates: pd.DataFrame) -> Hindsight:

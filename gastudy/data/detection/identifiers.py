@@ -185,6 +185,16 @@ def _holds_lone_sentences(column: Column) -> bool:
 
 
 def _why_labels_measure_nothing(column: Column) -> str | None:
+    if _is_free_text(column):
+        return "free text, names or IDs"
+    if any(_EMAIL_ADDRESS.search(text) for text in distinct_texts(column)[:_SAMPLED_TEXTS] if "@" in text):
+        return "e-mail addresses"
+    if _has_many_rare_levels(column):
+        return _RARE_LABELS
+    return None
+
+
+def _is_free_text(column: Column) -> bool:
     sizes = level_sizes(column)
     n_levels = len(sizes)
     n_rows = sizes.sum()
@@ -192,21 +202,20 @@ def _why_labels_measure_nothing(column: Column) -> str | None:
     seldom_repeat = n_levels > thresholds.FREE_TEXT_UNIQUE_SHARE * n_rows and n_levels >= thresholds.MIN_FREE_TEXTS
     never_repeat = n_levels == n_rows and n_rows >= thresholds.MIN_ROWS_OF_UNIQUE_TEXT
     is_prose = (seldom_repeat and _holds_phrases(column)) or _holds_lone_sentences(column)
-    if hints_at(column.name, "text") or never_repeat or is_prose:
-        return "free text, names or IDs"
-    if any(_EMAIL_ADDRESS.search(text) for text in distinct_texts(column)[:_SAMPLED_TEXTS] if "@" in text):
-        return "e-mail addresses"
+    return bool(hints_at(column.name, "text") or never_repeat or is_prose)
 
-    # No model can learn from rare levels, but it can recognise a patient by one, and the report would print them.
+
+def _has_many_rare_levels(column: Column) -> bool:
+    """No model can learn from rare levels, but it can recognise a patient by one, and the report would print them."""
+    sizes = level_sizes(column)
+    n_rows = sizes.sum()
     enough_rows = np.clip(
         n_rows / thresholds.RARE_LEVEL_ONE_IN, thresholds.RARE_LEVEL_MIN_ROWS, thresholds.RARE_LEVEL_MAX_ROWS
     )
     rare_sizes = sizes[sizes < enough_rows]
-    is_long_list = n_levels > thresholds.MAX_LEVELS_OF_SHORT_LIST
+    is_long_list = len(sizes) > thresholds.MAX_LEVELS_OF_SHORT_LIST
     is_mostly_rare = rare_sizes.sum() > thresholds.MAX_SHARE_IN_RARE_LEVELS * n_rows
-    if len(rare_sizes) > thresholds.MAX_RARE_LEVELS or (is_long_list and is_mostly_rare):
-        return _RARE_LABELS
-    return None
+    return bool(len(rare_sizes) > thresholds.MAX_RARE_LEVELS or (is_long_list and is_mostly_rare))
 
 
 def _why_numbers_measure_nothing(column: Column) -> str | None:

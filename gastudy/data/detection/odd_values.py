@@ -186,9 +186,14 @@ def _code_below(ordered: np.ndarray, is_signed: bool) -> _SuspectedCodes | None:
         return None
     if lowest == 0:
         return _SuspectedCodes([lowest], is_certain=False) if _could_zero_mean_missing(n_coded, rest) else None
+    return _negative_code(lowest, n_coded, rest)
+
+
+def _negative_code(lowest: float, n_coded: int, rest: np.ndarray) -> _SuspectedCodes | None:
+    """A column's only negative value, which `n_coded` rows hold, if it is no step of the scale of the sorted `rest`."""
     # On a scale of -1, 0, 1, the lowest value is one step from the next. A code is further.
     distinct = np.unique(rest)
-    if gap <= np.diff(distinct).min():
+    if rest[0] - lowest <= np.diff(distinct).min():
         return None
     is_positive_measurement = rest[0] > 0 and len(distinct) >= thresholds.MIN_VALUES_OF_MEASUREMENT
     return _SuspectedCodes([lowest], is_certain=is_positive_measurement and n_coded >= thresholds.MIN_ROWS_IN_HEAP)
