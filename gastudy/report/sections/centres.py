@@ -200,35 +200,52 @@ def findings(run: Run) -> list[str]:
 
 
 def _paragraph(run: Run, forest: ForestPlot) -> Paragraph:
+    return Paragraph(
+        sentences(
+            _pooled_sentence(run, forest),
+            _not_pooled_sentence(forest),
+            _prediction_sentence(forest),
+            _unscored_sentence(run, forest),
+        )
+    )
+
+
+def _pooled_sentence(run: Run, forest: ForestPlot) -> str:
     pooled = []
     for metric, number in forest.pooled.metrics.items():
         if number.has_interval:
             pooled.append(f"{POOLED_METRICS[metric].in_words} {with_interval(number)}")
+    if not pooled:
+        return ""
+    return (
+        f"Pooled over the centres{run.about(forest.target)}, {run.called(forest.model)} had "
+        f"{listed(pooled, most=None)}{see(table='centres', figure='centres')}."
+    )
 
-    parts = []
-    if pooled:
-        parts.append(
-            f"Pooled over the centres{run.about(forest.target)}, {run.called(forest.model)} had "
-            f"{listed(pooled, most=None)}{see(table='centres', figure='centres')}."
-        )
+
+def _not_pooled_sentence(forest: ForestPlot) -> str:
     unknown = [
         POOLED_METRICS[metric].in_words for metric, number in forest.pooled.metrics.items() if not number.is_known
     ]
-    if unknown:
-        parts.append(
-            f"The centres were too few or too unlike to estimate a pooled {listed(unknown)}{see(figure='centres')}."
-        )
+    if not unknown:
+        return ""
+    return f"The centres were too few or too unlike to estimate a pooled {listed(unknown)}{see(figure='centres')}."
+
+
+def _prediction_sentence(forest: ForestPlot) -> str:
     predicted = []
     for metric, number in forest.new_centre.metrics.items():
         if number.has_interval:
             predicted.append(f"{number.interval} for the {POOLED_METRICS[metric].in_words}")
-    if predicted:
-        parts.append(f"The 95% prediction interval for a new centre was {listed(predicted)}.")
-    if forest.unscored:
-        names = [centre.name for centre in forest.unscored]
-        noun = "Centre" if len(names) == 1 else "Centres"
-        parts.append(f"{noun} {listed(names)} had {_why_unscored(run)} for an AUC.")
-    return Paragraph(sentences(*parts))
+    return f"The 95% prediction interval for a new centre was {listed(predicted)}." if predicted else ""
+
+
+def _unscored_sentence(run: Run, forest: ForestPlot) -> str:
+    if not forest.unscored:
+        return ""
+    names = [centre.name for centre in forest.unscored]
+    noun = "Centre" if len(names) == 1 else "Centres"
+    return f"{noun} {listed(names)} had {_why_unscored(run)} for an AUC."
 
 
 def _figure(run: Run, forest: ForestPlot) -> Figure:

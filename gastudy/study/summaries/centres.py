@@ -56,7 +56,11 @@ def _rows(predictions: Predictions, tested: Tested, centres: dict[str, np.ndarra
             # A small centre's ratio and its interval would give away a count of cases that is withheld.
             shown = estimate if is_large_enough or counts["n_events"] is not None else held_out.undefined()
             yield {"centre": centre, "metric": metric} | counts | shown.to_row()
+    yield from _pooled_rows(tested, estimates)
 
+
+def _pooled_rows(tested: Tested, estimates: dict[str, list[Estimate]]) -> Iterator[Row]:
+    """Each metric pooled over its centres' estimates, with its confidence interval and then its prediction interval."""
     (total_counts,) = _counts(tested.target, [tested.held_out])
     for metric, centre_estimates in estimates.items():
         pooled = pool(centre_estimates)
