@@ -34,6 +34,20 @@ def with_labels(model: Model, entries: Mapping[str, ColumnSettings]) -> Model:
 
 def ask_for_labels(model: Model, calculator: Calculator) -> None:
     """Raise InputError, with the lines to add, if a colleague would have to guess at a name, a unit or a code."""
+    lacking = _lacking_entries(model, calculator)
+    if not lacking:
+        return
+    lines = ["    " + Answer("", (name,), entry).line for name, entry in lacking.items()]
+    advice = (
+        "A calculator must say what each field means, since a value in another unit gives a wrong risk. Put these "
+        "lines in the study's config or a new file, fill in the words in capitals, and export again with "
+        "--labels FILE. No new run is needed. Write `unit: none` for a number that has no unit."
+    )
+    raise InputError("\n".join([advice, "", "data:", "  columns:", *lines]))
+
+
+def _lacking_entries(model: Model, calculator: Calculator) -> dict[str, dict[str, object]]:
+    """The keys that each column's dictionary entry lacks, with placeholders for their values."""
     schema = model.schema
     fields = [field for field in calculator.fields if field.name in schema.columns]
     lacking: defaultdict[str, dict[str, object]] = defaultdict(dict)
@@ -46,15 +60,7 @@ def ask_for_labels(model: Model, calculator: Calculator) -> None:
     for field in fields:
         if field.levels and _are_codes(schema, field.name):
             lacking[field.name]["level_labels"] = dict.fromkeys(schema.columns[field.name].levels, "MEANING")
-    if not lacking:
-        return
-    lines = ["    " + Answer("", (name,), entry).line for name, entry in lacking.items()]
-    advice = (
-        "A calculator must say what each field means, since a value in another unit gives a wrong risk. Put these "
-        "lines in the study's config or a new file, fill in the words in capitals, and export again with "
-        "--labels FILE. No new run is needed. Write `unit: none` for a number that has no unit."
-    )
-    raise InputError("\n".join([advice, "", "data:", "  columns:", *lines]))
+    return lacking
 
 
 def _shown_by_name(model: Model, fields: list[Field]) -> Iterator[str]:
