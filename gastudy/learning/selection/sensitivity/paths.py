@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gastudy.learning.selection.sensitivity.stages import Stage, StageTrainer
+from gastudy.learning.selection.sensitivity.stages import ReductionStage, StageTrainer
 
 # Top-down under inner validation ends after this many additions in a row that do not help.
 PATIENCE = 3
@@ -17,7 +17,7 @@ class ReductionStep:
 
     action: str
     changed: np.ndarray
-    stage: Stage
+    stage: ReductionStage
     may_be_kept: bool
 
 
@@ -65,7 +65,9 @@ def bottom_up(trainer: StageTrainer, fewest: int, most: int, cut: float, recover
         action = "cut"
 
 
-def _restore(trainer: StageTrainer, before_cut: Stage, stage: Stage, accepted: list[Stage]) -> list[ReductionStep]:
+def _restore(
+    trainer: StageTrainer, before_cut: ReductionStage, stage: ReductionStage, accepted: list[ReductionStage]
+) -> list[ReductionStep]:
     """Train on the cut inputs alone and bring back their more significant half, until the accuracy holds again.
 
     It gives up when only one input is still missing, since bringing that back would undo the cut.
@@ -91,7 +93,7 @@ def top_down(trainer: StageTrainer, fewest: int, most: int, cut: float) -> list[
     first = trainer.first_stage()
     steps = [_first_step(first)]
     most = min(most, first.size)
-    stages: list[Stage] = []
+    stages: list[ReductionStage] = []
     previous_mask = np.zeros_like(first.mask)
     size = fewest
     while True:
@@ -111,11 +113,11 @@ def top_down(trainer: StageTrainer, fewest: int, most: int, cut: float) -> list[
         size = min(math.ceil(size / (1 - cut)), most)
 
 
-def _first_step(stage: Stage) -> ReductionStep:
+def _first_step(stage: ReductionStage) -> ReductionStep:
     """The step that starts a reduction. `changed` marks any features that were screened out of a very wide table."""
     return ReductionStep("start", ~stage.mask, stage, may_be_kept=True)
 
 
-def _judged_step(action: str, before: Stage, after: Stage, holds: bool) -> ReductionStep:
+def _judged_step(action: str, before: ReductionStage, after: ReductionStage, holds: bool) -> ReductionStep:
     label = action if holds else f"{action}, too far"
     return ReductionStep(label, before.mask != after.mask, after, may_be_kept=holds)

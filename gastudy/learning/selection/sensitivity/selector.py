@@ -12,7 +12,7 @@ from gastudy.learning.panels import Always
 from gastudy.learning.sample import Sample
 from gastudy.learning.selection.selector import Selection, Selector, feature_names
 from gastudy.learning.selection.sensitivity.paths import ReductionStep, bottom_up, top_down
-from gastudy.learning.selection.sensitivity.stages import ALL_ROWS, Stage, StageSettings, StageTrainer
+from gastudy.learning.selection.sensitivity.stages import ALL_ROWS, ReductionStage, StageSettings, StageTrainer
 
 # The published rule trains until every single row is fitted.
 MAX_PAPER_ROWS = 5000
@@ -165,7 +165,7 @@ class SensitivitySelector(Selector):
         return _selection(best, [step.stage for step in steps], trainer)
 
 
-def _reduction_table(steps: list[ReductionStep], kept: Stage | None, sample: Sample) -> list[ReductionRow]:
+def _reduction_table(steps: list[ReductionStep], kept: ReductionStage | None, sample: Sample) -> list[ReductionRow]:
     return [
         ReductionRow(
             step=number,
@@ -181,7 +181,7 @@ def _reduction_table(steps: list[ReductionStep], kept: Stage | None, sample: Sam
     ]
 
 
-def _selection(best: Stage, stages: list[Stage], trainer: StageTrainer) -> Selection:
+def _selection(best: ReductionStage, stages: list[ReductionStage], trainer: StageTrainer) -> Selection:
     """The features of the `best` stage, and a ranking of them all.
 
     A feature that survived to a smaller stage ranks higher, with `best` as the smallest stage that counts. Ties go by

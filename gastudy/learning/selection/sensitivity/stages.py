@@ -48,7 +48,7 @@ class StageSettings:
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
+class ReductionStage:
     """Networks trained on one number of features.
 
     Attributes
@@ -177,14 +177,14 @@ class StageTrainer:
         ranks = np.argsort(best_first, axis=1)
         return ranks < count
 
-    def first_stage(self) -> Stage:
+    def first_stage(self) -> ReductionStage:
         """With every feature, unless the table is far wider than it is long."""
         count = len(self.always)
         if self.is_regularised:
             count = max(MOST_FOR_EACH_ROW * len(self.sample), NEVER_SCREENED) + int(self.always.sum())
         return self.train(self.top_features(self.univariate_relevance, count))
 
-    def train(self, masks: np.ndarray) -> Stage:
+    def train(self, masks: np.ndarray) -> ReductionStage:
         """New networks on these (networks, features), trained to the epoch limit or until they meet the tolerance."""
         column_masks = masks[:, self.sample.feature_of_column]
         used = column_masks.sum(axis=0) > 0
@@ -205,12 +205,12 @@ class StageTrainer:
         while True:
             weights = batch.train(weights, steps=next_check - epochs, trains_on=self.trains_on, decay=decay, free=free)
             epochs = next_check
-            stage = Stage(self, masks, batch, used, weights, epochs)
+            stage = ReductionStage(self, masks, batch, used, weights, epochs)
             if epochs == epoch_limit or stage.error <= self.settings.tolerance:
                 return stage
             next_check = min(2 * epochs, epoch_limit)
 
-    def accepts(self, stage: Stage, accepted: list[Stage]) -> bool:
+    def accepts(self, stage: ReductionStage, accepted: list[ReductionStage]) -> bool:
         """Whether a stage is accurate enough, given the stages accepted so far."""
         if not self.has_inner_folds:
             # If even the first stage missed the tolerance, require only that stage's error.
@@ -219,7 +219,7 @@ class StageTrainer:
         beyond_allowance = rise - LOSING_SHARE * self.sample.entropy
         return paired_z(beyond_allowance, self.sample.groups) <= LOSING_Z
 
-    def best(self, stages: list[Stage]) -> Stage:
+    def best(self, stages: list[ReductionStage]) -> ReductionStage:
         """The stage with the lowest inner loss or, with no inner folds, the fewest features."""
         if self.has_inner_folds:
             return min(stages, key=lambda stage: (stage.inner_loss, stage.size))
