@@ -1,113 +1,32 @@
 """How the model did in each centre, and what a new centre may expect."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
-
-import numpy as np
 
 from gastudy.evaluation.comparisons import CHANCE_AUC
 from gastudy.evaluation.level import FEWEST_CASES_IN_CENTRE
 from gastudy.outcome.target import Target
-from gastudy.report import style
 from gastudy.report.document import ABSENT, Block, Cell, Figure, Number, Panel, Paragraph, Table, see
 from gastudy.report.run import Run
+from gastudy.report.sections.centre_metrics import (
+    NOT_ESTIMABLE,
+    POOLED_METRICS,
+    ForestPlot,
+    read_forest,
+    read_forests,
+)
+from gastudy.report.sections.forest_plot import draw_forest
 from gastudy.report.sections.sample_size import WIDEST_PRECISE_INTERVAL
 from gastudy.report.wording import METRICS, Judgement, counted, listed, rest_in, sentences, with_interval
 from gastudy.study.runfolder import tables
-from gastudy.study.runfolder.result_table import Row
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-CENTRES_SHOWN = 36
-# In centres.csv, the `centre` cell of an estimate from all centres.
-ALL_CENTRES = ""
 # A centre is miscalibrated if its observed risk is shown to differ from the predicted by more than this factor.
 TOLERABLE_RATIO = 1.25
 # For "Yes", a new centre's observed risk must be predicted to lie within this factor of its predicted risk.
 WIDEST_NEW_RATIO = 1.5
-# A pooled interval that is wider than these says nothing. The ratio's is its upper limit over its lower.
-WIDEST_INFORMATIVE = {"auc": 0.7, "calibration_slope": 4.0, "observed_expected": 25.0}
-NOT_ESTIMABLE = "not estimable"
-RATIO_TICKS = (0.05, 0.1, 0.25, 0.5, 1, 2, 4, 10)
 # Run folders of earlier formats have one line through all centres.
 SLOPE_WITHIN_CENTRES_SINCE = 3
-
-
-class PooledMetric(NamedTuple):
-    """How a metric that is pooled over centres is named in a sentence, and drawn."""
-
-    in_words: str
-    reference: float  # Its ideal value, or its value by chance.
-    axis_start: float  # Intervals are cut off outside the axis.
-    axis_end: float
-
-
-POOLED_METRICS = {
-    "auc": PooledMetric("AUC", reference=CHANCE_AUC, axis_start=0, axis_end=1),
-    "calibration_slope": PooledMetric("calibration slope", reference=1, axis_start=-1, axis_end=3.5),
-    "observed_expected": PooledMetric("observed/expected ratio", reference=1, axis_start=0.2, axis_end=5),
-}
-
-
-@dataclass(frozen=True)
-class ForestRow:
-    """A row of a forest plot: a centre, or an estimate from all of them. A count is None if unknown or withheld."""
-
-    name: str
-    metrics: dict[str, Number]
-    patients: int | None = None
-    cases: int | None = None
-
-    @property
-    def auc(self) -> Number:
-        return self.metrics["auc"]
-
-    @property
-    def is_scored(self) -> bool:
-        return self.auc.is_known
-
-    @property
-    def name_with_counts(self) -> str:
-        """Such as "North (12/80)"."""
-        counts = [f"{count:,}" for count in (self.cases, self.patients) if count is not None]
-        return f"{self.name} ({'/'.join(counts)})" if counts else self.name
-
-
-@dataclass(frozen=True)
-class ForestPlot:
-    """One model's metrics for one target: in each centre, pooled by random effects, and predicted for a new centre."""
-
-    model: str
-    target: Target
-    centres: list[ForestRow]
-    pooled: ForestRow
-    new_centre: ForestRow
-
-    @property
-    def scored(self) -> list[ForestRow]:
-        return [centre for centre in self.centres if centre.is_scored]
-
-    @property
-    def unscored(self) -> list[ForestRow]:
-        """The centres with too few cases for metrics of their own."""
-        return [centre for centre in self.centres if not centre.is_scored]
-
-    @property
-    def centres_shown(self) -> list[ForestRow]:
-        """The largest centres, in the order of centres.csv."""
-        by_size = sorted(self.centres, key=lambda centre: centre.patients or 0, reverse=True)
-        largest = {centre.name for centre in by_size[:CENTRES_SHOWN]}
-        return [centre for centre in self.centres if centre.name in largest]
-
-    @property
-    def rows_shown(self) -> list[ForestRow]:
-        return [*self.centres_shown, self.pooled, self.new_centre]
 
 
 def answer(run: Run, model: str, target: Target) -> Judgement | None:
@@ -115,7 +34,7 @@ def answer(run: Run, model: str, target: Target) -> Judgement | None:
 
     The answer rests on the AUC and on observed against predicted risk, in each centre and as a new one may expect.
     """
-    forest = _forest(run, target)
+    forest = read_forest(run, target)
     if forest is None:
         return None
     new_auc = forest.new_centre.auc
@@ -188,7 +107,7 @@ def _why_unscored(run: Run) -> str:
 
 def centres(run: Run) -> Iterator[Block]:
     """For the Results: a paragraph on the pooled metrics, and the forest plot."""
-    for forest in _forests(run):
+    for forest in read_forests(run):
         yield _paragraph(run, forest)
         if forest.scored:
             yield _figure(run, forest)
@@ -196,7 +115,7 @@ def centres(run: Run) -> Iterator[Block]:
 
 def findings(run: Run) -> list[str]:
     """For the abstract: the pooled metrics, and what a new centre may expect."""
-    return [_paragraph(run, forest).text for forest in _forests(run)]
+    return [_paragraph(run, forest).text for forest in read_forests(run)]
 
 
 def _paragraph(run: Run, forest: ForestPlot) -> Paragraph:
@@ -251,7 +170,7 @@ def _unscored_sentence(run: Run, forest: ForestPlot) -> str:
 def _figure(run: Run, forest: ForestPlot) -> Figure:
     rows = [row.name_with_counts for row in forest.rows_shown]
     panels = [
-        Panel(partial(_draw_forest, forest, metric), METRICS[metric].label, rows=rows)
+        Panel(partial(draw_forest, forest, metric), METRICS[metric].label, rows=rows)
         for metric in forest.pooled.metrics
     ]
     # A case is a patient of the positive class, which not every target has.
@@ -268,7 +187,7 @@ def _figure(run: Run, forest: ForestPlot) -> Figure:
 
 def details(run: Run) -> Iterator[Block]:
     """For the supplement: the forest plot as a table."""
-    for forest in _forests(run):
+    for forest in read_forests(run):
         rows: list[list[Cell]] = []
         for row in forest.rows_shown:
             figures = [number if number.is_known else NOT_ESTIMABLE for number in row.metrics.values()]
@@ -318,126 +237,3 @@ def method(run: Run) -> str:
     if run.scheme["by_centre"] and run.manifest["format"] >= SLOPE_WITHIN_CENTRES_SINCE:
         parts.append("The overall calibration slope was fitted with an intercept for each centre.")
     return sentences(*parts)
-
-
-def _forests(run: Run) -> Iterator[ForestPlot]:
-    for target in run.targets:
-        forest = _forest(run, target)
-        if forest is not None:
-            yield forest
-
-
-def _forest(run: Run, target: Target) -> ForestPlot | None:
-    """Read the rows of the verdict's model from centres.csv."""
-    model = run.subject(target)
-    if not model:
-        return None
-    by_centre: dict[str, dict[str, Row]] = {}
-    for row in run.rows(tables.CENTRES, model=model, target=target.name):
-        by_centre.setdefault(row["centre"], {})[row["metric"]] = row
-    if not by_centre:
-        return None
-
-    overall = by_centre.pop(ALL_CENTRES)
-    centre_rows = [_centre_row(name, by_metric) for name, by_metric in by_centre.items()]
-    pooled = ForestRow("Pooled", _informative(_metrics(overall)))
-    predicted = _informative(_metrics(overall, suffix="_prediction"))
-    return ForestPlot(model, target, centre_rows, pooled, ForestRow("A new centre", predicted))
-
-
-def _informative(metrics: dict[str, Number]) -> dict[str, Number]:
-    """Blank each estimate that has no interval, or one so wide that it says nothing."""
-    kept = {}
-    for metric, number in metrics.items():
-        widest = WIDEST_INFORMATIVE[metric]
-        highest = number.low * widest if metric == "observed_expected" else number.low + widest
-        kept[metric] = number if number.high <= highest else Number(math.nan)
-    return kept
-
-
-def _centre_row(name: str, by_metric: dict[str, Row]) -> ForestRow:
-    counts = by_metric["auc"]
-    return ForestRow(name, _metrics(by_metric), _if_known(counts["n_patients"]), _if_known(counts["n_events"]))
-
-
-def _if_known(count: float) -> int | None:
-    return None if math.isnan(count) else int(count)
-
-
-def _metrics(by_metric: dict[str, Row], suffix: str = "") -> dict[str, Number]:
-    numbers = {}
-    for metric in POOLED_METRICS:
-        if metric in by_metric:
-            row = by_metric[metric + suffix]
-            numbers[metric] = Number(row["value"], METRICS[metric].spec, row["low"], row["high"])
-    return numbers
-
-
-def _draw_forest(forest: ForestPlot, metric: str, axes: Axes) -> None:
-    """Draw a square and a line for each centre, a diamond for their pooled mean, and a bar for a new centre."""
-    axes.axvline(POOLED_METRICS[metric].reference, **style.REFERENCE)
-    left, right = _scale_axis(axes, forest, metric)
-
-    numbers = [centre.metrics[metric] for centre in forest.centres_shown]
-    y = np.arange(len(numbers))
-    values, lows, highs = np.transpose([(number.value, number.low, number.high) for number in numbers])
-    axes.plot(*style.broken_line([lows.clip(left), highs.clip(left, right)], [y, y]), color=style.BLUE, linewidth=0.9)
-    # A ratio of 0 has no place on a logarithmic axis, so it gets only the arrow.
-    axes.plot(np.where(values >= left, values, np.nan), y, "s", color=style.BLUE, markersize=3.5)
-    axes.plot(np.where(lows < left, left, np.nan), y, "<", color=style.BLUE, markersize=3)
-    axes.plot(np.where(highs > right, right, np.nan), y, ">", color=style.BLUE, markersize=3)
-
-    pooled = forest.pooled.metrics[metric]
-    pooled_y = len(numbers)
-    if pooled.is_known:
-        diamond_x = [pooled.low, pooled.value, pooled.high, pooled.value]
-        diamond_y = [pooled_y, pooled_y + 0.35, pooled_y, pooled_y - 0.35]
-        axes.fill(diamond_x, diamond_y, "black")
-
-    new = forest.new_centre.metrics[metric]
-    new_y = pooled_y + 1
-    axes.plot([new.low, new.high], [new_y, new_y], color=style.RED, linewidth=2.5, solid_capstyle="butt")
-    _label_unknown(axes, forest, metric)
-
-
-def _scale_axis(axes: Axes, forest: ForestPlot, metric: str) -> tuple[float, float]:
-    """Set the axis, and return its ends. Only a centre's interval may pass them, lest it flatten the others."""
-    limits = POOLED_METRICS[metric]
-    shown = [limits.reference]
-    for centre in forest.centres_shown:
-        number = centre.metrics[metric]
-        # The estimate, and the end of its interval that is nearer the middle, are always on the axis.
-        low = np.clip(number.low, min(limits.axis_start, number.high), None)
-        high = np.clip(number.high, None, max(limits.axis_end, number.low))
-        shown += [number.value, low, high]
-    for overall in (forest.pooled, forest.new_centre):
-        shown += [overall.metrics[metric].low, overall.metrics[metric].high]
-
-    if metric == "observed_expected":
-        # A ratio takes a logarithmic axis, which always reaches from half to double.
-        ratios = [0.5, 2, *(ratio for ratio in shown if ratio > 0)]
-        axes.set(xscale="log", xticks=RATIO_TICKS, xlim=(min(ratios) / 1.15, max(ratios) * 1.15))
-        axes.xaxis.set_major_formatter("{x:g}")
-        axes.minorticks_off()
-    else:
-        margin = 0.05 * max(np.nanmax(shown) - np.nanmin(shown), 0.1)
-        axes.set_xlim(np.nanmin(shown) - margin, np.nanmax(shown) + margin)
-    return axes.get_xlim()
-
-
-def _label_unknown(axes: Axes, forest: ForestPlot, metric: str) -> None:
-    """Across each row without an estimate, write that there is none."""
-    for y, row in enumerate(forest.rows_shown):
-        if not row.metrics[metric].is_known:
-            axes.text(
-                0.5,
-                y,
-                NOT_ESTIMABLE,
-                transform=axes.get_yaxis_transform(),
-                ha="center",
-                va="center",
-                color=style.GREY,
-                style="italic",
-                bbox={"facecolor": "white", "linewidth": 0, "pad": 1},
-                fontsize=7,
-            )
