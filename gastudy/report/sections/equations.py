@@ -1,23 +1,31 @@
-"""A logistic or Cox model: its ratios, with intervals only where they are valid, and its whole equation."""
+"""A logistic or Cox model: the tables of its ratios, with intervals only where they are valid."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
-from gastudy.model.rule import plain, term_name
+from gastudy.model.rule import plain
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
 from gastudy.report.run import Run
 from gastudy.report.sections import hazards
 from gastudy.report.sections.effect_curves import effect_figures, figure_name
+from gastudy.report.sections.equation_terms import (
+    TERMS_SHOWN,
+    EquationTerms,
+    grouped,
+    is_logarithm,
+    modelled_event,
+    predictor_name,
+    read_equations,
+    without_intercepts,
+)
+from gastudy.report.sections.equation_text import equation_in_words
 from gastudy.report.wording import PValue, counted, listed, measured, rest_in, sentences, with_interval
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 
-TERMS_SHOWN = 40
 WITH_INTERVALS = ("wald", "clustered", "weighted", "sandwich")
 # A table's note, by the `intervals` column of equation.csv.
 INTERVAL_NOTES = {
@@ -37,60 +45,10 @@ INTERVAL_NOTES = {
 }
 
 
-@dataclass(frozen=True)
-class EquationTerms:
-    """One model's rows of equation.csv for one target. The intercept is the term without a feature.
-
-    Only a Cox model has `baselines`, its rows of baseline_risks.csv. A term whose `made_from` cell names a column is
-    one of several terms of that column, as in a spline, and has no ratio of its own.
-    """
-
-    model: str
-    target: Target
-    terms: list[Row]
-    baselines: list[Row]
-
-    @property
-    def ratio_column(self) -> str:
-        return "hazard_ratio" if self.baselines else "odds_ratio"
-
-    @property
-    def is_fine_gray(self) -> bool:
-        return any(row["subdistribution"] for row in self.baselines)
-
-    @property
-    def ratio(self) -> str:
-        """The kind of ratio, in words."""
-        return "subdistribution hazard ratio" if self.is_fine_gray else self.ratio_column.replace("_", " ")
-
-    @property
-    def by_class(self) -> dict[str, list[Row]]:
-        """The terms of each linear predictor. Every class has one, except the reference class."""
-        return _grouped(self.terms, "class")
-
-    @property
-    def is_multinomial(self) -> bool:
-        """Whether there are several linear predictors."""
-        return len(self.by_class) > 1
-
-    @property
-    def is_pooled(self) -> bool:
-        """Whether the coefficients come from multiple imputation."""
-        return bool(self.terms[0]["imputations"] > 0)
-
-    @property
-    def first_class(self) -> str:
-        return self.terms[0]["class"]
-
-    @property
-    def reference_class(self) -> str:
-        return self.terms[0]["against"]
-
-
 def results(run: Run) -> Iterator[Block]:
     """For the Results: each model's ratios, after a paragraph that holds its equation."""
-    for equation in _equations(run):
-        yield Paragraph(_equation_in_words(run, equation))
+    for equation in read_equations(run):
+        yield Paragraph(equation_in_words(run, equation, _table_name(run, equation)))
         if equation.baselines:
             yield Paragraph(hazards.assumption_sentence(run, equation.model, equation.target))
         yield _ratio_table(run, equation)
@@ -99,7 +57,7 @@ def results(run: Run) -> Iterator[Block]:
 
 def odds_ratios(run: Run) -> Iterator[Block]:
     """For the terminal: the tables alone."""
-    for equation in _equations(run):
+    for equation in read_equations(run):
         yield _ratio_table(run, equation)
 
 
@@ -131,29 +89,29 @@ def ratios_by_name(run: Run, target: Target, steps: Mapping[str, float]) -> dict
 
 def _terms_to_compare(run: Run, target: Target) -> Iterator[tuple[EquationTerms, Row]]:
     """Yield the terms of a target's equations that have a ratio of their own, as many as a table shows."""
-    for equation in _equations(run):
+    for equation in read_equations(run):
         if equation.target == target:
-            with_own_ratio = [term for term in _without_intercepts(equation.terms) if not term["made_from"]]
+            with_own_ratio = [term for term in without_intercepts(equation.terms) if not term["made_from"]]
             for term in with_own_ratio[:TERMS_SHOWN]:
                 yield equation, term
 
 
 def _has_step(term: Row) -> bool:
     """Whether a term's ratio is for a rise of so many units, and not for a level or a doubling."""
-    return not (term["level"] or _is_logarithm(term))
+    return not (term["level"] or is_logarithm(term))
 
 
 def added_ratios(run: Run, model: str, other: str, target: Target) -> list[str]:
     """A sentence on the ratio of each term that one model has and the other lacks."""
     shared = run.final_features(other, target)
     parts = []
-    for equation in _equations(run):
+    for equation in read_equations(run):
         if (equation.model, equation.target) != (model, target) or equation.is_multinomial:
             continue
         for term in _with_ratios(run, equation):
             if term["feature"] not in shared and not term["made_from"]:
                 parts.append(
-                    f"The adjusted {equation.ratio} for {_predictor_name(run, term)} was "
+                    f"The adjusted {equation.ratio} for {predictor_name(run, term)} was "
                     f"{with_interval(_ratio(equation, term))}{see(table=_table_name(run, equation))} "
                     f"for {_contrast(run, term)}."
                 )
@@ -169,7 +127,7 @@ def _for_step(equation: EquationTerms, term: Row, step: float) -> Row:
 
 def complete_cases(run: Run) -> Iterator[Block]:
     """For the supplement: each pooled ratio beside that of the rows without missing values."""
-    for equation in _equations(run):
+    for equation in read_equations(run):
         if not equation.is_pooled:
             continue
         terms = [term for term in _with_ratios(run, equation) if not term["made_from"]][:TERMS_SHOWN]
@@ -197,40 +155,13 @@ def _key_columns(equation: EquationTerms) -> list[str]:
 
 
 def _key_cells(run: Run, equation: EquationTerms, term: Row) -> list[Cell]:
-    name = run.label(term["made_from"], unit=True) if term["made_from"] else _predictor_name(run, term)
+    name = run.label(term["made_from"], unit=True) if term["made_from"] else predictor_name(run, term)
     return [term["class"], name] if equation.is_multinomial else [name]
-
-
-def _equations(run: Run) -> Iterator[EquationTerms]:
-    for model in sorted(run.models, key=lambda model: model != run.primary):
-        for target in run.targets:
-            terms = [
-                _with_level_names(run, term) for term in run.rows(tables.EQUATION, model=model, target=target.name)
-            ]
-            if terms:
-                yield EquationTerms(model, target, terms, run.rows(tables.BASELINE_RISKS, model=model))
-
-
-def _with_level_names(run: Run, term: Row) -> Row:
-    if not term["level"]:
-        return term
-    return term | {key: run.level(term["feature"], term[key]) for key in ("level", "reference")}
-
-
-def _grouped(terms: list[Row], column: str) -> dict[str, list[Row]]:
-    groups = defaultdict(list)
-    for term in terms:
-        groups[term[column]].append(term)
-    return groups
-
-
-def _without_intercepts(terms: list[Row]) -> list[Row]:
-    return [term for term in terms if term["feature"]]
 
 
 def _with_ratios(run: Run, equation: EquationTerms) -> list[Row]:
     """Leave out the intercepts, and a published formula's log-odds, whose coefficient is a calibration slope."""
-    terms = _without_intercepts(equation.terms)
+    terms = without_intercepts(equation.terms)
     if not run.is_published(equation.model):
         return terms
     # A published formula's log-odds is always its model's first feature.
@@ -240,97 +171,6 @@ def _with_ratios(run: Run, equation: EquationTerms) -> list[Row]:
 
 def _table_name(run: Run, equation: EquationTerms) -> str:
     return f"{equation.ratio_column}s_{run.slug(run.title(equation.model, equation.target))}"
-
-
-def _predictor_name(run: Run, term: Row) -> str:
-    is_number = not term["level"]
-    return run.label(term["feature"], unit=is_number)
-
-
-def _equation_in_words(run: Run, equation: EquationTerms) -> str:
-    pointer = see(table=_table_name(run, equation))
-    the_model = f"Fitted on {run.whole_cohort}, {run.called(equation.model)}{run.about(equation.target)}{pointer}"
-    if len(equation.terms) > TERMS_SHOWN:
-        return f"{the_model} has {len(equation.terms):,} terms; {tables.EQUATION.file} in the run folder lists them."
-
-    parts = [f"{the_model} gives {_formula(run, equation)}."]
-    if equation.baselines:
-        parts.append(hazards.baseline_sentence(run, equation.baselines))
-    if any(term["level"] for term in equation.terms):
-        parts.append("A term with an equals sign is 1 if true and 0 if not.")
-    parts.append(_imputation_sentence(run, equation))
-    return sentences(*parts)
-
-
-def _formula(run: Run, equation: EquationTerms) -> str:
-    if not equation.is_multinomial:
-        risk = "1 − (1 − R)^exp(L)" if equation.baselines else "1 / (1 + exp(−L))"
-        return f"the risk of {_event(run, equation)} as {risk}, where L = {_linear_predictor(run, equation.terms)}"
-
-    definitions = [f"For {equation.reference_class}, L = 0"]
-    for class_, terms in equation.by_class.items():
-        definitions.append(f"for {class_}, L = {_linear_predictor(run, terms)}")
-    return f"each class exp(L) over the sum of them all. {'; '.join(definitions)}"
-
-
-def _event(run: Run, equation: EquationTerms) -> str:
-    """Name the event of a two-class model. A Cox model's event has no horizon: its hazards hold at any time."""
-    if not equation.baselines:
-        return run.outcome(equation.target, equation.first_class)
-    (event,) = equation.target.events()
-    return run.event_name(event)
-
-
-def _linear_predictor(run: Run, terms: list[Row]) -> str:
-    """Return a sum such as "−2.1 + 0.03 × [age] − 0.5 × [sex = male]"."""
-    pieces = []
-    for position, term in enumerate(terms):
-        is_intercept = not term["feature"]
-        if term["coefficient"] < 0:
-            sign = "−" if is_intercept else "− "
-        elif position > 0:
-            sign = "+ "
-        else:
-            sign = ""
-        size = plain(abs(term["coefficient"]), int(term["digits"]))
-        variable = "" if is_intercept else f" × {_variable(run, term)}"
-        pieces.append(f"{sign}{size}{variable}")
-    return " ".join(pieces)
-
-
-def _variable(run: Run, term: Row) -> str:
-    name = term_name(_predictor_name(run, term), term["level"] or None)
-    if _is_logarithm(term):
-        name = f"log2(max({name}, {plain(term['floor'])}))"
-    if math.isnan(term["knot"]):
-        return name
-    sign = "+" if term["knot"] < 0 else "−"
-    return f"max({name} {sign} {plain(abs(term['knot']))}, 0)³"
-
-
-def _is_logarithm(term: Row) -> bool:
-    """Only a number that enters as its logarithm has a floor."""
-    return not math.isnan(term["floor"])
-
-
-def _imputation_sentence(run: Run, equation: EquationTerms) -> str:
-    # Missing values are imputed alike for every class, so the first will do.
-    terms = _without_intercepts(equation.by_class[equation.first_class])
-    # A missing value is replaced by a constant only in format 2, or where being missing is informative.
-    fixed = [term for term in terms if not math.isnan(term["if_missing"])]
-    values = [f"{run.label(name)} {_imputed_value(own)}" for name, own in _grouped(fixed, "feature").items()]
-    return f"A missing value is taken as: {'; '.join(values)}." if values else ""
-
-
-def _imputed_value(feature_terms: list[Row]) -> str:
-    """Return a number's imputed value, or the level whose indicator a missing value sets to 1, or the reference."""
-    for term in feature_terms:
-        if not term["level"]:
-            return plain(term["if_missing"])
-    for term in feature_terms:
-        if term["if_missing"]:
-            return term["level"]
-    return feature_terms[0]["reference"]
 
 
 def _ratio_table(run: Run, equation: EquationTerms) -> Table:
@@ -344,7 +184,9 @@ def _ratio_table(run: Run, equation: EquationTerms) -> Table:
             cells.append(PValue(term["joint_p"] if term["made_from"] else term["p"]))
         rows.append(cells)
 
-    outcome = f"each class against {equation.reference_class}" if equation.is_multinomial else _event(run, equation)
+    outcome = (
+        f"each class against {equation.reference_class}" if equation.is_multinomial else modelled_event(run, equation)
+    )
     key_columns = _key_columns(equation)
     ratio = equation.ratio.capitalize()
     estimate_columns = [f"{ratio} (95% CI)", "p"] if has_intervals else [ratio]
@@ -367,7 +209,7 @@ def _ratio_table(run: Run, equation: EquationTerms) -> Table:
 def _one_for_each_effect(terms: list[Row]) -> list[Row]:
     """Keep each term that has a ratio, and only the first of several terms that are made from one column."""
     kept: dict[object, Row] = {}
-    for position, term in enumerate(_without_intercepts(terms)):
+    for position, term in enumerate(without_intercepts(terms)):
         effect = (term["class"], term["made_from"]) if term["made_from"] else position
         kept.setdefault(effect, term)
     return list(kept.values())
@@ -377,13 +219,13 @@ def _joint_notes(run: Run, equation: EquationTerms) -> Iterator[str]:
     """Say how each column without a ratio enters, and what its p-value tests."""
     joint = [term for term in equation.by_class[equation.first_class] if term["made_from"]]
     pointer = see(figure=figure_name(run, equation.model, equation.target))
-    for column, terms in _grouped(joint, "made_from").items():
+    for column, terms in grouped(joint, "made_from").items():
         knots = [plain(term["knot"]) for term in terms if not math.isnan(term["knot"])]
         features = run.labels(dict.fromkeys(term["feature"] for term in terms))
         if len(features) > 1:
             form = f"{listed(features, most=None)}, which cannot change apart"
         else:
-            scale = " of its base-2 logarithm" if _is_logarithm(terms[0]) else ""
+            scale = " of its base-2 logarithm" if is_logarithm(terms[0]) else ""
             form = f"a restricted cubic spline{scale} with knots at {listed(knots, most=None)}"
         yield f"No one ratio describes {run.label(column)}: it enters as {form}{pointer}."
     if any(not math.isnan(term["joint_p"]) for term in joint):
@@ -397,7 +239,7 @@ def _contrast(run: Run, term: Row) -> str:
         return "all its terms"
     if term["level"]:
         return f"{term['level']} against {term['reference']}"
-    if _is_logarithm(term):
+    if is_logarithm(term):
         return "a doubling"
     levels = {row["level"] for row in run.rows(tables.COHORT, feature=term["feature"])} - {""}
     if levels == {"0", "1"} and term["step"] == 1:
@@ -413,7 +255,7 @@ def _ratio(equation: EquationTerms, term: Row, prefix: str = "") -> Number:
 
 
 def _interval_note(run: Run, equation: EquationTerms) -> str:
-    features = [term["feature"] for term in _without_intercepts(equation.terms) if term["undetermined"]]
+    features = [term["feature"] for term in without_intercepts(equation.terms) if term["undetermined"]]
     undetermined = listed(run.labels(dict.fromkeys(features))) if features else "the intercept"
     note = INTERVAL_NOTES[equation.terms[0]["intervals"]].format(undetermined=undetermined)
     if not equation.is_pooled:

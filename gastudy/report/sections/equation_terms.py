@@ -1,0 +1,112 @@
+"""The terms of a logistic or Cox model, as read from equation.csv, and what a report calls them."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gastudy.outcome.target import Target
+from gastudy.report.run import Run
+from gastudy.study.runfolder import tables
+from gastudy.study.runfolder.result_table import Row
+
+TERMS_SHOWN = 40
+
+
+@dataclass(frozen=True)
+class EquationTerms:
+    """One model's rows of equation.csv for one target. The intercept is the term without a feature.
+
+    Only a Cox model has `baselines`, its rows of baseline_risks.csv. A term whose `made_from` cell names a column is
+    one of several terms of that column, as in a spline, and has no ratio of its own.
+    """
+
+    model: str
+    target: Target
+    terms: list[Row]
+    baselines: list[Row]
+
+    @property
+    def ratio_column(self) -> str:
+        return "hazard_ratio" if self.baselines else "odds_ratio"
+
+    @property
+    def is_fine_gray(self) -> bool:
+        return any(row["subdistribution"] for row in self.baselines)
+
+    @property
+    def ratio(self) -> str:
+        """The kind of ratio, in words."""
+        return "subdistribution hazard ratio" if self.is_fine_gray else self.ratio_column.replace("_", " ")
+
+    @property
+    def by_class(self) -> dict[str, list[Row]]:
+        """The terms of each linear predictor. Every class has one, except the reference class."""
+        return grouped(self.terms, "class")
+
+    @property
+    def is_multinomial(self) -> bool:
+        """Whether there are several linear predictors."""
+        return len(self.by_class) > 1
+
+    @property
+    def is_pooled(self) -> bool:
+        """Whether the coefficients come from multiple imputation."""
+        return bool(self.terms[0]["imputations"] > 0)
+
+    @property
+    def first_class(self) -> str:
+        return self.terms[0]["class"]
+
+    @property
+    def reference_class(self) -> str:
+        return self.terms[0]["against"]
+
+
+def read_equations(run: Run) -> Iterator[EquationTerms]:
+    """The equation of each model and target that has one, the primary model's first."""
+    for model in sorted(run.models, key=lambda model: model != run.primary):
+        for target in run.targets:
+            terms = [
+                _with_level_names(run, term) for term in run.rows(tables.EQUATION, model=model, target=target.name)
+            ]
+            if terms:
+                yield EquationTerms(model, target, terms, run.rows(tables.BASELINE_RISKS, model=model))
+
+
+def _with_level_names(run: Run, term: Row) -> Row:
+    if not term["level"]:
+        return term
+    return term | {key: run.level(term["feature"], term[key]) for key in ("level", "reference")}
+
+
+def grouped(terms: list[Row], column: str) -> dict[str, list[Row]]:
+    """The terms under each value of a column."""
+    groups = defaultdict(list)
+    for term in terms:
+        groups[term[column]].append(term)
+    return groups
+
+
+def without_intercepts(terms: list[Row]) -> list[Row]:
+    """The terms that have a feature."""
+    return [term for term in terms if term["feature"]]
+
+
+def is_logarithm(term: Row) -> bool:
+    """Only a number that enters as its logarithm has a floor."""
+    return not math.isnan(term["floor"])
+
+
+def predictor_name(run: Run, term: Row) -> str:
+    """The label of a term's feature, with its unit if it is a number."""
+    is_number = not term["level"]
+    return run.label(term["feature"], unit=is_number)
+
+
+def modelled_event(run: Run, equation: EquationTerms) -> str:
+    """Name the event of a two-class model. A Cox model's event has no horizon: its hazards hold at any time."""
+    if not equation.baselines:
+        return run.outcome(equation.target, equation.first_class)
+    (event,) = equation.target.events()
+    return run.event_name(event)
