@@ -102,10 +102,9 @@ def accuracy() -> None:
     for size, repeats in SIZES.items():
         aucs = pd.DataFrame([mean_aucs(splits[: repeats * FOLDS], size) for splits in tables])
         gains = aucs.rsub(aucs["evolved"], axis=0)
-        columns[size] = {
-            name: f"{aucs[name].mean():.3f}" + f" ({gain.mean():+.3f} ± {2 * gain.sem():.3f})" * (name != "evolved")
-            for name, gain in gains.items()
-        }
+        columns[size] = {name: f"{aucs[name].mean():.3f}" for name in aucs}
+        for name, gain in gains.drop(columns="evolved").items():
+            columns[size][name] += f" ({gain.mean():+.3f} ± {2 * gain.sem():.3f})"
     print_table(
         "Points scores on the panel suite: mean AUC (the evolved card's gain ± two standard errors over the tables)",
         ["method", *(f"{size} items" for size in SIZES)],
