@@ -172,7 +172,7 @@ def _lone_codes(codes: list[float], rest: np.ndarray) -> _SuspectedCodes | None:
 def _code_below(ordered: np.ndarray, is_signed: bool) -> _SuspectedCodes | None:
     """The lowest of some sorted values, if it is zero or a negative code and stands apart from all the rest."""
     lowest = ordered[0]
-    if lowest != 0 and not (lowest < 0 and _looks_like_a_code(lowest)):
+    if not _is_zero_or_negative_code(lowest):
         return None
     rest = ordered[ordered > lowest]
     if not len(rest) or rest[0] == rest[-1]:
@@ -187,6 +187,10 @@ def _code_below(ordered: np.ndarray, is_signed: bool) -> _SuspectedCodes | None:
     if lowest == 0:
         return _SuspectedCodes([lowest], is_certain=False) if _could_zero_mean_missing(n_coded, rest) else None
     return _negative_code(lowest, n_coded, rest)
+
+
+def _is_zero_or_negative_code(value: float) -> bool:
+    return value == 0 or (value < 0 and _looks_like_a_code(value))
 
 
 def _negative_code(lowest: float, n_coded: int, rest: np.ndarray) -> _SuspectedCodes | None:
