@@ -190,6 +190,11 @@ def always_named(settings: Mapping[str, Any]) -> Sequence[str | int]:
     return always or []
 
 
+def always_in_words(settings: Mapping[str, Any]) -> str:
+    """The `always` of an estimator's settings, as in "age, sex"; empty if there is none."""
+    return ", ".join(str(feature) for feature in always_named(settings))
+
+
 def forced_in(settings: Mapping[str, Any], names: Sequence[str]) -> np.ndarray:
     """The `always` of an estimator's settings, as a mask over the features."""
     mask = np.zeros(len(names), dtype=bool)

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from gastudy.errors import InputError
 from gastudy.evaluation.auc import auc
 from gastudy.learning.estimator import Estimator
-from gastudy.learning.panels import always_named, forced_in
+from gastudy.learning.panels import always_in_words, forced_in
 from gastudy.learning.sample import Sample
 from gastudy.learning.selection.panel_path import PanelPath, path_sizes, ranked_path
 
@@ -99,7 +99,7 @@ class Selector(SelectorMixin, Estimator):
             limits.append(f"at most {settings['max_features']}")
         if settings.get("budget"):
             limits.append(f"costing at most {settings['budget']:g}")
-        forced = ", ".join(str(feature) for feature in always_named(settings))
+        forced = always_in_words(settings)
         if forced:
             limits.append(f"always including {forced}")
         within_limits = f" ({'; '.join(limits)})" if limits else ""

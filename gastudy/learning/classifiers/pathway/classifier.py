@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from gastudy.errors import InputError
 from gastudy.learning.classifiers.pathway.planner import Planner, priced
 from gastudy.learning.estimator import Classifier, FeatureBlocks, Population, SearchCurve, mean_over_completions
-from gastudy.learning.panels import BUDGET_MARGIN, Always, Costs, PanelRules, always_named, forced_in
+from gastudy.learning.panels import BUDGET_MARGIN, Always, Costs, PanelRules, always_in_words, forced_in
 from gastudy.learning.sample import Sample
 from gastudy.learning.selection.genetic.selector import GeneticSelector
 from gastudy.learning.selection.panel_path import SIZES
@@ -109,7 +109,7 @@ class PathwayClassifier(Classifier):
     random_state: NonNegativeInt | None = None
 
     def describe(self) -> str:
-        forced_names = ", ".join(str(name) for name in always_named(self.settings()))
+        forced_names = always_in_words(self.settings())
         forced = f", always starting with {forced_names}" if forced_names else ""
         budget = "" if self.mean_budget is None else f" within a mean cost of {self.mean_budget:g}"
         found = "evolved (NSGA-II)" if self.generations else "built greedily, without breeding,"

@@ -14,7 +14,7 @@ from gastudy.learning.classifiers.score.search import CardSearch
 from gastudy.learning.estimator import Classifier, FeatureBlocks, Population, SearchCurve
 from gastudy.learning.evolution.loop import Evolution
 from gastudy.learning.likelihood import Likelihood
-from gastudy.learning.panels import Always, Costs, PanelRules, always_named, forced_in
+from gastudy.learning.panels import Always, Costs, PanelRules, always_in_words, forced_in
 from gastudy.learning.sample import Sample
 from gastudy.model.predictors import Score
 from gastudy.model.scaling import Rescale
@@ -98,7 +98,7 @@ class ScoreClassifier(Classifier):
     random_state: NonNegativeInt | None = None
 
     def describe(self) -> str:
-        forced_names = ", ".join(str(name) for name in always_named(self.settings()))
+        forced_names = always_in_words(self.settings())
         forced = f", always including {forced_names}" if forced_names else ""
         budget = "" if self.budget is None else f" at a cost of at most {self.budget:g}"
         found = "evolved" if self.generations else "built greedily, without breeding,"
