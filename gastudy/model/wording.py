@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 
 from gastudy.data.cohort.expressions import Expression, with_names
 from gastudy.data.cohort.schema import Schema, lineage
-from gastudy.outcome.target import Target
+from gastudy.outcome.target import Event, Target
 
-_YES = {"1", "yes", "true"}
-_NO = {"0", "no", "false"}
 _UNITS_IN_A_YEAR = {"days": 365.25, "weeks": 52.18, "months": 12}
 # 1,825 days and 1,826 both count as five years.
 _YEARS_TOLERANCE = 0.005
@@ -26,17 +25,11 @@ def level_in_words(schema: Schema, column: str, level: str) -> str:
 
 
 def class_in_words(schema: Schema, target: Target, label: str) -> str:
-    """One of a target's classes, as in "malignant", "Stage 3", "Relapse" or "no Relapse"."""
-    column = schema.label(target.name)
-    level = level_in_words(schema, target.name, label)
-    thresholded = target.classes[target.thresholded_code]
-    is_yes_or_no = target.is_binary and level_in_words(schema, target.name, thresholded).casefold() in _YES
-    if is_yes_or_no:
-        return column if label == thresholded else f"no {column}"
-    says_nothing_alone = len(level) <= 1 or level.isdigit() or level.casefold() in _YES | _NO
-    if says_nothing_alone or len(schema.targets) > 1:
-        return f"{column} = {level}"
-    return level
+    """One of a target's classes, as in "malignant", "stage = 3", "relapse" or "no relapse"."""
+    event = Event(target, target.classes.index(label))
+    return event.class_in_words(
+        schema.label(target.name), partial(level_in_words, schema, target.name), with_column=len(schema.targets) > 1
+    )
 
 
 def risk_in_words(schema: Schema, target: Target, label: str, horizon: float | None) -> str:

@@ -108,21 +108,30 @@ class Event:
         """Whether this is the known positive class of two, and so its target's only event."""
         return self.code == self.target.positive_code
 
-    def in_words(self, column: str, time_in_words: Callable[[float], str], *, with_column: bool = False) -> str:
-        """Name the event, as in "malignant", "no diabetes", "stage = 3" or "death by 5 years".
+    def class_in_words(self, column: str, level_in_words: Callable[[str], str], *, with_column: bool) -> str:
+        """Name the event's class, as in "malignant", "no diabetes" or "stage = 3".
 
         `column` is what the reader calls the target. It is used where the class would say nothing alone, as `yes` or
-        `3` would, and always if `with_column` is set.
+        `3` would, and always if `with_column` is set. `level_in_words` gives what the reader calls a class.
         """
-        is_yes_or_no = self.target.is_binary and (self.target.positive or "").casefold() in _YES
-        is_bare_code = len(self.label) <= 1 or self.label.isdigit() or self.label.casefold() in _YES + _NO
-        if is_yes_or_no:
-            name = column if self.is_positive else f"no {column}"
-        elif is_bare_code or with_column:
-            name = f"{column} = {self.label}"
-        else:
-            name = self.label
-        return name if self.horizon is None else f"{name} by {time_in_words(self.horizon)}"
+        names = [level_in_words(label) for label in self.target.classes]
+        if len(set(names)) < len(names):
+            names = list(self.target.classes)
+        if self._is_yes_or_no(names, is_labelled=column != self.target.name):
+            return column if self.code == self.target.thresholded_code else f"no {column}"
+        name = names[self.code]
+        is_bare_code = len(name) <= 1 or name.isdigit() or name.casefold() in _YES + _NO
+        return f"{column} = {name}" if is_bare_code or with_column else name
+
+    def _is_yes_or_no(self, class_names: list[str], *, is_labelled: bool) -> bool:
+        """Whether the target's classes only say if its column applies."""
+        if not self.target.is_binary:
+            return False
+        thresholded = class_names[self.target.thresholded_code]
+        # A column of 0 and 1 is often called `status` or `class`, so only a label can stand for its event.
+        if is_labelled and set(class_names) == {"0", "1"}:
+            return thresholded == "1"
+        return thresholded.casefold() in _YES
 
     def filed_under(self, metric: str) -> str:
         """The `class` cell of this event's metric in the result tables; empty where it is the whole target's."""

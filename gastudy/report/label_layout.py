@@ -7,22 +7,14 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from gastudy.outcome.target import Event, Target
+from gastudy.outcome.target import Target
 from gastudy.report.document import Paragraph
 from gastudy.report.wording import Judgement, listed, sentences
 
 
 @dataclass(frozen=True)
 class SingleTargetLayout:
-    """The only target need not be named, and there is room to say everything about it.
-
-    Attributes
-    ----------
-    column_label : callable
-        Gives a column's name as the data dictionary has it.
-    """
-
-    column_label: Callable[[str], str]
+    """The only target need not be named, and there is room to say everything about it."""
 
     # The header of the table column that names each row's label.
     label_headers = ()
@@ -30,14 +22,12 @@ class SingleTargetLayout:
     shared_search_note = ""
     # With more models than this, the figure of single cases shows only the verdict's model.
     most_models_case_by_case = 2
+    # Whether an event is always named with its column, as it must be where labels may share their classes' names.
+    events_name_their_column = False
 
     def qualifier(self, target: Target) -> str:
         """The name that tells a target from the study's other targets."""
         return ""
-
-    def event_name(self, event: Event, time_in_words: Callable[[float], str]) -> str:
-        """Name an event by its class, if the class says enough."""
-        return event.in_words(self.column_label(event.target.name), time_in_words)
 
     def classes_in_flow_diagram(self, target: Target) -> Sequence[str]:
         """Every class, the negative one included."""
@@ -58,7 +48,8 @@ class SingleTargetLayout:
 class MultiLabelLayout:
     """Every caption, row and answer names its label, and is kept short to leave room for the other labels.
 
-    The members mean the same as those of `SingleTargetLayout`.
+    `column_label` gives a column's name as the data dictionary has it. The other members mean the same as those of
+    `SingleTargetLayout`.
     """
 
     column_label: Callable[[str], str]
@@ -68,14 +59,11 @@ class MultiLabelLayout:
     averaging_note = "Figures are averaged over the labels."
     shared_search_note = "One search for several labels has one mean score."
     most_models_case_by_case = 0
+    events_name_their_column = True
 
     def qualifier(self, target: Target) -> str:
         """The label's name."""
         return self.column_label(target.name)
-
-    def event_name(self, event: Event, time_in_words: Callable[[float], str]) -> str:
-        """Name an event with its column, since labels may share their classes' names."""
-        return event.in_words(self.column_label(event.target.name), time_in_words, with_column=True)
 
     def classes_in_flow_diagram(self, target: Target) -> Sequence[str]:
         """Only the classes whose risk is reported."""

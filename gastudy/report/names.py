@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
+from functools import partial
 
 from gastudy.data.cohort.schema import Schema
 from gastudy.outcome.target import Event, Target
@@ -29,7 +29,7 @@ class Names:
         self.several_horizons = self.schema.several_horizons if self.schema else ()
         self.censoring: Censoring = WithCensoring(self.horizon.time) if self.horizon else WithoutCensoring()
         self.layout: LabelLayout = (
-            MultiLabelLayout(self.label, self.targets) if len(self.targets) > 1 else SingleTargetLayout(self.label)
+            MultiLabelLayout(self.label, self.targets) if len(self.targets) > 1 else SingleTargetLayout()
         )
 
     @property
@@ -85,12 +85,11 @@ class Names:
 
     def event_name(self, event: Event) -> str:
         """Name an event, as in "malignant", "stage = 3" or "death by 5 years"."""
-        target = event.target
-        classes = tuple(self.level(target.name, class_) for class_ in target.classes)
-        positive = target.positive and self.level(target.name, target.positive)
-        if len(set(classes)) == len(classes):
-            event = replace(event, target=Target(target.name, classes, positive))
-        return self.layout.event_name(event, self.time)
+        column = event.target.name
+        name = event.class_in_words(
+            self.label(column), partial(self.level, column), with_column=self.layout.events_name_their_column
+        )
+        return name if event.horizon is None else f"{name} by {self.time(event.horizon)}"
 
     def outcome(self, target: Target, class_: str) -> str:
         """Name the event of being in a class, for a caller that has the class from a result table."""
