@@ -7,11 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gastudy.report import style
-from gastudy.report.sections.centre_metrics import (
-    NOT_ESTIMABLE,
-    POOLED_METRICS,
-    ForestPlot,
-)
+from gastudy.report.sections.centre_metrics import NOT_ESTIMABLE, POOLED_METRICS, ForestPlot
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
