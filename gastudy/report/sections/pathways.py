@@ -202,7 +202,8 @@ def _stage_lines(run: Run, stage: Row) -> list[str]:
 def _exit_lines(side: str, bound: float, ending: str, share: float) -> list[str]:
     if not 0 < bound < 1:
         return []
-    return [f"Risk {side} {_bound(bound)}", *textwrap.wrap(f"{_share(share)} stop here: {ending}", CHARACTERS_IN_AN_EXIT)]
+    who_stops = f"{_share(share)} stop here: {ending}"
+    return [f"Risk {side} {_bound(bound)}", *textwrap.wrap(who_stops, CHARACTERS_IN_AN_EXIT)]
 
 
 def _draw_chart(rows: list[ChartRow], n_lines: float, axes: Axes) -> None:
