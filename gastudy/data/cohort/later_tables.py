@@ -77,9 +77,7 @@ def load_new_rows(
     """
     features = list(schema.features)
     preparation, schema = _open(source, schema, settings, features, section=None)
-    idle_keys = [f"data.{key}" for key in sorted(settings.model_fields_set & _OUTCOME_KEYS)]
-    if idle_keys:
-        preparation.notes.append(f"Predictions need no outcome, so {', '.join(idle_keys)} had no effect.")
+    preparation.notes += _notes_on_idle_keys(settings)
     preparation.keep(settings.where)
     preparation.notes += exclusions_in_words(preparation.exclusions)
     # This table's own conditions replace the study's, as they do where a model is tested.
@@ -107,6 +105,12 @@ def load_new_rows(
         eligibility=pd.DataFrame(eligibility, index=measurements.index),
         absent=absent,
     )
+
+
+def _notes_on_idle_keys(settings: TableSettings) -> list[str]:
+    """A note that names the settings about the outcome, if any were given for a table to predict."""
+    idle_keys = [f"data.{key}" for key in sorted(settings.model_fields_set & _OUTCOME_KEYS)]
+    return [f"Predictions need no outcome, so {', '.join(idle_keys)} had no effect."] if idle_keys else []
 
 
 def prepare_labelled(
