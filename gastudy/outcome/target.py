@@ -11,6 +11,20 @@ from dataclasses import dataclass
 _SYMMETRIC_METRICS = frozenset({"auc", "brier", "calibration_slope"})
 _YES = ("yes", "true")
 _NO = ("no", "false")
+# Yes/no columns are often named by a verb or an adjective, which cannot follow "with" or "risk of".
+_NOUNS = {
+    "died": "death",
+    "dead": "death",
+    "deceased": "death",
+    "survived": "survival",
+    "alive": "survival",
+    "relapsed": "relapse",
+    "recurred": "recurrence",
+    "progressed": "progression",
+    "admitted": "admission",
+    "readmitted": "readmission",
+    "recovered": "recovery",
+}
 
 
 @dataclass(frozen=True)
@@ -117,8 +131,9 @@ class Event:
         names = [level_in_words(label) for label in self.target.classes]
         if len(set(names)) < len(names):
             names = list(self.target.classes)
-        if self._is_yes_or_no(names, is_labelled=column != self.target.name):
-            return column if self.code == self.target.thresholded_code else f"no {column}"
+        noun = _NOUNS.get(column.casefold(), column)
+        if self._is_yes_or_no(names, is_labelled=noun != self.target.name):
+            return noun if self.code == self.target.thresholded_code else f"no {noun}"
         name = names[self.code]
         is_bare_code = len(name) <= 1 or name.isdigit() or name.casefold() in _YES + _NO
         return f"{column} = {name}" if is_bare_code or with_column else name

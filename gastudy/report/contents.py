@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import zip_longest
 
 from gastudy.report.document import Block, Figure, Heading, Paragraph, Table
 from gastudy.report.numbering import finished
@@ -61,14 +62,14 @@ class Contents:
     """What one kind of report holds, in the order of these fields.
 
     A report with a `supplement` keeps its main text within a journal's limits on tables and figures. One that
-    is not `with_advice` tells its reader nothing about the config.
+    `is_for_journal` tells its reader nothing about the config, and leaves out the tables that it can spare.
     """
 
     opening: Sequence[Section]
     sections_without_heading: Sequence[Section] = ()
     chapters: Sequence[Chapter] = ()
     supplement: Sequence[Chapter] = ()
-    with_advice: bool = True
+    is_for_journal: bool = False
 
 
 def only_if(applies: Callable[[Run], bool], *sections: Section) -> Section:
@@ -275,7 +276,7 @@ MANUSCRIPT = Contents(
         Chapter("How the table was read", [partial(flow.reading_notes, with_keys=False)]),
         CHECKLIST,
     ),
-    with_advice=False,
+    is_for_journal=True,
 )
 
 # What a journal usually allows.
@@ -283,10 +284,32 @@ MOST_TABLES_IN_MAIN_TEXT = 4
 MOST_FIGURES_IN_MAIN_TEXT = 5
 # Tables and figures with these names move to the supplement before the others do.
 IF_THERE_IS_ROOM = ("horizons", "updating", "roc")
+# A manuscript leaves out a table with one of these names if it has the figure of that name.
+REPEATED_BY_A_FIGURE = ("centres", "panel_curve")
+# In the manuscript about one equation, with or without a score, supplement included.
+MOST_TABLES_FOR_AN_EQUATION = 12
+# To keep to that, tables whose names start so are left out, in this order. The text has the gist of the first ones.
+SPARE_TABLES = (
+    "classes",
+    "signal",
+    "best",
+    "risk_groups",
+    "sample_size",
+    "stability",
+    "stand_ins",
+    "missing_by_class",
+    "proportional_hazards",
+    "metrics",
+    "thresholds",
+    "score_totals",
+    "complete_case",
+)
 
 
 def compose(run: Run, contents: Contents) -> list[Block]:
     """Return a report's blocks: the opening, and then the contents if any model was scored."""
+    if contents.is_for_journal:
+        run = run.without_config_names()
     blocks = _blocks(run, contents.opening)
     if not run.scored:
         return finished(blocks)
@@ -294,8 +317,37 @@ def compose(run: Run, contents: Contents) -> list[Block]:
     blocks += _blocks(run, contents.sections_without_heading)
     blocks += _chapter_blocks(run, contents.chapters)
     if contents.supplement:
-        blocks = _with_supplement(blocks, _chapter_blocks(run, contents.supplement))
-    return finished([_advised(block) for block in blocks] if contents.with_advice else blocks)
+        supplement = _chapter_blocks(run, contents.supplement)
+        if contents.is_for_journal:
+            supplement = _without_spare_tables(run, blocks, supplement)
+        blocks = _with_supplement(blocks, supplement)
+    return finished(blocks if contents.is_for_journal else [_advised(block) for block in blocks])
+
+
+def _without_spare_tables(run: Run, main_text: list[Block], supplement: list[Block]) -> list[Block]:
+    """Drop from a supplement the tables that a figure repeats and, for one equation, those beyond its limit."""
+    drawn = {block.name for block in main_text if isinstance(block, Figure)}
+    kept = _without_tables(supplement, tuple(drawn.intersection(REPEATED_BY_A_FIGURE)))
+    if _is_about_one_equation(run):
+        for name in SPARE_TABLES:
+            if sum(isinstance(block, Table) for block in [*main_text, *kept]) > MOST_TABLES_FOR_AN_EQUATION:
+                kept = _without_tables(kept, (name,))
+    return kept
+
+
+def _is_about_one_equation(run: Run) -> bool:
+    besides_scores = [name for name in run.models if run.entries[name]["type"] != "score"]
+    return len(besides_scores) == 1 and not run.networks
+
+
+def _without_tables(chapters: list[Block], names: tuple[str, ...]) -> list[Block]:
+    """Drop the tables whose names start with one of `names`, and the heading of any chapter that is left empty."""
+    kept = [block for block in chapters if not (isinstance(block, Table) and block.name.startswith(names))]
+    return [
+        block
+        for block, following in zip_longest(kept, kept[1:])
+        if not (isinstance(block, Heading) and isinstance(following, Heading | None))
+    ]
 
 
 def _advised(block: Block) -> Block:

@@ -1,9 +1,10 @@
 """A run folder as the report's sections see it: each table is read once, and its rows are found by name."""
 
+import copy
 import math
 from functools import cached_property
 from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from gastudy.model.zones import Zones
 from gastudy.outcome.target import Event, Target
 from gastudy.report.document import Number
 from gastudy.report.names import Names
-from gastudy.report.wording import METRICS, percentage
+from gastudy.report.wording import METRICS, capital, percentage
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.folder import ENDED, RunFolder, model_file
 from gastudy.study.runfolder.models import in_order_of_choice, load_model, picks_the_best, rivals
@@ -74,6 +75,7 @@ class Run(Names):
         self.entries = {entry["name"]: entry for entry in folder.manifest["models"]}
         self.primary = folder.manifest.get("primary")
         self.is_finished = folder.manifest["status"] in ENDED
+        self._shows_config_names = True
         self._tables: dict[ResultTable, pd.DataFrame] = {}
         self._columns: dict[tuple[ResultTable, str], np.ndarray] = {}
 
@@ -135,11 +137,11 @@ class Run(Names):
 
     def against_logistic(self, model: str, target: Target) -> Row:
         """Return the comparison of a model's AUC with the logistic baseline's; nothing if it is the same model."""
-        if not self.has_baseline("logistic") or self._is_plain_regression(model):
+        if not self.has_baseline("logistic") or self.is_plain_regression(model):
             return {}
         return self.row(tables.COMPARISONS, model=model, baseline="logistic", target=target.name, metric="auc")
 
-    def _is_plain_regression(self, model: str) -> bool:
+    def is_plain_regression(self, model: str) -> bool:
         """Whether a model is, like the baseline, a logistic regression on all measurements with no added terms."""
         entry = self.entries[model]
         if entry["type"] != "logistic" or entry["select"]:
@@ -194,8 +196,29 @@ class Run(Names):
         """Name a model in running text: by its kind, as "the Cox model", or by its name if another is of that kind."""
         if self.has_baseline(model):
             return f"the {model} baseline"
+        return f"the {self.kind(model)}" if self._is_alone_of_its_kind(model) else f"model “{model}”"
+
+    def _is_alone_of_its_kind(self, model: str) -> bool:
         kinds = [self.kind(name) for name in self.entries if not self.has_baseline(name)]
-        return f"the {self.kind(model)}" if kinds.count(self.kind(model)) == 1 else f"model “{model}”"
+        return kinds.count(self.kind(model)) == 1
+
+    def without_config_names(self) -> Self:
+        """Return the run for a reader who has not seen the config, and so knows its models only by their kinds."""
+        run = copy.copy(self)
+        run._shows_config_names = False
+        return run
+
+    def shown(self, model: str) -> str:
+        """Name a model in a table or a figure: as the config does, or else as `called` does, as in "Cox model"."""
+        if self._shows_config_names:
+            return model
+        if self.has_baseline(model):
+            return f"{capital(model)} baseline"
+        return capital(self.kind(model)) if self._is_alone_of_its_kind(model) else model
+
+    def all_shown(self, models: list[str]) -> list[str]:
+        """Name several models in a table or a figure."""
+        return [self.shown(model) for model in models]
 
     @cached_property
     def rivals(self) -> list[str]:

@@ -11,6 +11,8 @@ from gastudy.outcome.target import Event, Target
         (("no", "yes"), "no", "cured", {}, ["cured = no", "cured = yes"]),
         (("0", "1"), "1", "status", {}, ["status = 0", "status = 1"]),
         (("0", "1"), "1", "death", {}, ["no death", "death"]),
+        (("0", "1"), "1", "Died", {}, ["no death", "death"]),
+        (("0", "1"), "0", "died", {}, ["died = 0", "died = 1"]),
         (("0", "1"), "0", "cure", {}, ["cure = 0", "cure = 1"]),
         (("1", "2"), "1", "grade", {}, ["grade = 1", "grade = 2"]),
         (("0", "1"), "1", "status", {"0": "alive", "1": "dead"}, ["alive", "dead"]),

@@ -1,12 +1,15 @@
 """What a manuscript holds, and what it leaves out."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
 from gastudy.report.contents import DOCUMENT, MANUSCRIPT, compose
 from gastudy.report.document import Figure, Heading, Paragraph, Table
+from gastudy.report.sections import sample_size, significance
+from gastudy.report.writers.columns import fit_page
 from gastudy.study.runfolder import tables
 
 CONFIG_KEY = re.compile(r"\b(?:data|evaluation)\.[a-z]")
@@ -41,6 +44,45 @@ def test_an_equation_with_a_score_takes_twelve_tables_at_most_and_no_advice(make
     (warning,) = (block for block in blocks if isinstance(block, Paragraph) and "lack the outcome" in block.lead)
     assert not CONFIG_KEY.search(" ".join(map(str, blocks)))
     assert warning.advice in " ".join(map(str, compose(run, DOCUMENT)))
+
+
+def test_an_equation_keeps_to_twelve_tables_whatever_else_the_study_has(make_run, followed_patients):
+    table = followed_patients().drop(columns="risk").assign(sex=["F", "M"] * 120)
+    table[[f"x{number}" for number in range(20)]] = np.random.default_rng(0).normal(size=(240, 20)).round(3)
+    table.loc[:20, "a"] = np.nan
+    run = make_run(
+        table,
+        {"target": "outcome", "time": "years", "horizon": [1, 2], "centre": "site"},
+        {"subgroups": ["sex"], "rule_out": 0.1},
+        models={"equation": {"type": "cox", "features": ["a", "b"]}, "score": {"generations": 0}},
+    )
+    assert len(names(compose(run, DOCUMENT), Table)) > 12
+    blocks = compose(run, MANUSCRIPT)
+    assert len(names(blocks, Table)) <= 12
+    assert {"cohort_by_class", "hazard_ratios_equation", "horizons", "subgroups", "zones"} <= set(names(blocks, Table))
+    assert not any(
+        isinstance(a, Heading) and isinstance(b, Heading) and a.level >= b.level for a, b in pairwise(blocks)
+    )
+    assert "centres" in set(names(blocks, Figure)) - set(names(blocks, Table))
+
+
+def test_a_manuscript_calls_models_by_their_kind(make_run):
+    run = make_run(models={"my_fit": {"type": "logistic"}, "my_card": {"type": "score", "generations": 0}})
+    for block in compose(run, MANUSCRIPT):
+        shown = [block.caption, block.columns, block.rows, block.note] if isinstance(block, Table) else block
+        assert isinstance(block, Figure) or "my_" not in str(shown)
+    # It is the same model as the baseline, but for the penalty.
+    (comparisons,) = significance.against_baselines(run)
+    assert ["my_card", "logistic"] in [row[:2] for row in comparisons.rows]
+    assert ["my_fit", "logistic"] not in [row[:2] for row in comparisons.rows]
+
+
+def test_the_sample_sizes_of_several_labels_fit_across_a_page(make_run, planted_table):
+    labels = ["intrahepatic_stones", "gallbladder_stones"]
+    table = planted_table.drop(columns=["record", "outcome"])
+    table[labels] = np.where(table[["up", "down"]] > 10, "yes", "no")
+    (sizes,) = sample_size.criteria(make_run(table, {"target": labels, "include": ["up", "down"]}))
+    assert len(fit_page(sizes)) == 1
 
 
 def test_an_added_marker_s_ratio_is_in_the_abstract_and_the_main_text(make_run):

@@ -129,7 +129,7 @@ def added_value(run: Run) -> Iterator[Block]:
         return
     for finding in findings(run):
         yield Paragraph(finding)
-    yield _table(pairs)
+    yield _table(run, pairs)
 
 
 def findings(run: Run) -> list[str]:
@@ -149,7 +149,7 @@ def findings(run: Run) -> list[str]:
     return texts
 
 
-def _table(pairs: list[NamedPair]) -> Table:
+def _table(run: Run, pairs: list[NamedPair]) -> Table:
     notes = [
         "The first model is the better where its AUC and net benefit are higher and its Brier score is lower.",
         "Net benefit is true positives a patient, less false positives weighted by the odds of the threshold.",
@@ -166,7 +166,7 @@ def _table(pairs: list[NamedPair]) -> Table:
     for pair in pairs:
         for metric, row in pair.differences.items():
             # A pair is named once, in its first row.
-            comparison = f"{pair.first} − {pair.second}{pair.about}" if metric == "auc" else ""
+            comparison = f"{run.shown(pair.first)} − {run.shown(pair.second)}{pair.about}" if metric == "auc" else ""
             name = f"{METRICS[metric].label}{_at_threshold(row)}"
             p_values = [PValue(row[column]) for column in p_value_headers]
             rows.append([comparison, name, difference(row, metric), *p_values])

@@ -129,7 +129,7 @@ def _card(run: Run, model: str, target: Target) -> Table:
         risks = [percentage(line["risk"]) for line in [*earlier, total]]
         rows.append([label, "", int(total["total"]), *risks, *zones.on_card(run, model, target, total["risk"])])
 
-    named = "" if model == DEFAULT_NAME else f" of {model}"
+    named = "" if model == DEFAULT_NAME else f" of {run.called(model)}"
     caption = f"The score card{named}{run.about(target)}, {_origin(run)}"
     columns = ["Measurement", "Value", "Points", *risk_headings]
     return Table(

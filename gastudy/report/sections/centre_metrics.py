@@ -112,7 +112,8 @@ def read_forest(run: Run, target: Target) -> ForestPlot | None:
         return None
 
     overall = by_centre.pop(ALL_CENTRES)
-    centre_rows = [_centre_row(name, by_metric) for name, by_metric in by_centre.items()]
+    column = (run.schema and run.schema.named("centre")) or ""
+    centre_rows = [_centre_row(run.level(column, name), by_metric) for name, by_metric in by_centre.items()]
     pooled = ForestRow("Pooled", _informative(_metrics(overall)))
     predicted = _informative(_metrics(overall, suffix="_prediction"))
     return ForestPlot(model, target, centre_rows, pooled, ForestRow("A new centre", predicted))

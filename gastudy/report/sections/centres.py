@@ -123,6 +123,7 @@ def _paragraph(run: Run, forest: ForestPlot) -> Paragraph:
         sentences(
             _pooled_sentence(run, forest),
             _not_pooled_sentence(forest),
+            *_centre_by_centre(forest),
             _prediction_sentence(forest),
             _unscored_sentence(run, forest),
         )
@@ -149,6 +150,14 @@ def _not_pooled_sentence(forest: ForestPlot) -> str:
     if not unknown:
         return ""
     return f"The centres were too few or too unlike to estimate a pooled {listed(unknown)}{see(figure='centres')}."
+
+
+def _centre_by_centre(forest: ForestPlot) -> Iterator[str]:
+    """Where a metric could not be pooled, the centres' own figures are the finding."""
+    for metric, pooled in forest.pooled.metrics.items():
+        figures = [f"{centre.metrics[metric]} in {centre.name}" for centre in forest.scored]
+        if figures and not pooled.is_known:
+            yield f"The {POOLED_METRICS[metric].in_words} was {listed(figures)}."
 
 
 def _prediction_sentence(forest: ForestPlot) -> str:
@@ -178,9 +187,10 @@ def _figure(run: Run, forest: ForestPlot) -> Figure:
     caption = sentences(
         f"Performance of {run.called(forest.model)} in each centre{run.about(forest.target)}, with 95% "
         f"intervals; in brackets are its {counts}.",
-        "The diamond is the random-effects mean, and the last bar a 95% prediction interval.",
+        "A diamond is the random-effects mean, and a bar below it a 95% prediction interval.",
         "An arrow marks an interval that runs off the axis.",
         _how_tested(run),
+        *_what_is_left_out(run, forest),
     )
     return Figure("centres", caption, panels)
 
@@ -205,11 +215,13 @@ def _note(run: Run, forest: ForestPlot) -> str:
     note = ["In brackets are 95% intervals; those of the last row are prediction intervals."]
     if forest.unscored:
         note.append(f"A centre without an AUC had {_why_unscored(run)}.")
+    return sentences(*note, _how_tested(run), *_what_is_left_out(run, forest))
+
+
+def _what_is_left_out(run: Run, forest: ForestPlot) -> Iterator[str]:
     if run.positive_events_of(forest.target) and any(centre.cases is None for centre in forest.centres):
-        note.append("Some counts, and a small centre's ratio, are withheld if they would describe one or two patients.")
-    note.append(_how_tested(run))
-    note.append(rest_in(tables.CENTRES, len(forest.centres_shown), len(forest.centres), "centres"))
-    return sentences(*note)
+        yield "Some counts, and a small centre's ratio, are withheld if they would describe one or two patients."
+    yield rest_in(tables.CENTRES, len(forest.centres_shown), len(forest.centres), "centres")
 
 
 def _how_tested(run: Run) -> str:

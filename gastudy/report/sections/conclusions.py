@@ -71,7 +71,9 @@ def associations(run: Run) -> Iterator[Block]:
         statements = _statements(run, model, target)
         if statements:
             has_conclusions = True
-            yield Paragraph("The strongest inputs come first.", lead=f"What {model} looks at{run.about(target)}.")
+            yield Paragraph(
+                "The strongest inputs come first.", lead=f"What {run.called(model)} looks at{run.about(target)}."
+            )
             yield Bullets(statements)
     if has_conclusions:
         yield Paragraph(
@@ -212,7 +214,7 @@ def _needs(run: Run, model: str, used: list[str], unused: list[str]) -> str:
     needed = listed(run.labels(used), USED_NAMED)
     needs = "needs at most" if run.entries[model]["type"] == "pathway" else "needs"
     others = listed(run.labels(unused)) if len(unused) <= UNUSED_NAMED else f"the other {len(unused):,}"
-    return f"{model} {needs} {counted(len(used), 'measurement')}{price}: {needed}. It does without {others}."
+    return f"{run.shown(model)} {needs} {counted(len(used), 'measurement')}{price}: {needed}. It does without {others}."
 
 
 def _final_cost(run: Run, model: str) -> float:

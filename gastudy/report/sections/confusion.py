@@ -41,7 +41,7 @@ def confusion_tables(run: Run) -> Iterator[Block]:
         for model in run.models:
             for code, counts in enumerate(_matrix(run, model, target).tolist()):
                 recall = counts[code] / sum(counts) if any(counts) else math.nan
-                rows.append([model, names[code], *counts, Number(recall, ".1%")])
+                rows.append([run.shown(model), names[code], *counts, Number(recall, ".1%")])
         columns = ["Model", "True class", *(f"Called {name}" for name in names), "Right"]
         caption = f"Held-out confusion matrix{run.about(target)}"
         yield Table("confusion", caption, columns, rows, _pooled_in_words(run, target), keys=2)
@@ -90,7 +90,7 @@ def confusion_figure(run: Run) -> Iterator[Block]:
         row_names, column_heads = _axis_labels(target, cells_across)
         for model in run.models:
             draw = partial(_draw_matrix, _matrix(run, model, target), column_heads)
-            panels.append(Panel(draw, run.title(model, target), "Predicted class", rows=row_names))
+            panels.append(Panel(draw, run.title(run.shown(model), target), "Predicted class", rows=row_names))
 
     pooled = run.layout.confusion_figure_note([_pooled_in_words(run, target) for target in run.targets])
     caption = f"Held-out confusion matrices. Rows are true classes, shaded by the share of the row. {pooled}"
@@ -143,7 +143,9 @@ def true_against_predicted(run: Run) -> Iterator[Block]:
             evenly_spaced = np.linspace(0, len(cases) - 1, MOST_CASES_SHOWN).round().astype(int)
             cases = cases[evenly_spaced]
             thinning_note = f"Shown are {MOST_CASES_SHOWN} evenly spaced cases."
-        panels.append(Panel(partial(_draw_cases, cases), run.title(model, target), "Test case", rows=target.classes))
+        panels.append(
+            Panel(partial(_draw_cases, cases), run.title(run.shown(model), target), "Test case", rows=target.classes)
+        )
     caption = sentences(
         "True and predicted class of the test cases in the first split, sorted by class.",
         "A cross outside a circle is an error.",

@@ -104,11 +104,6 @@ class FollowedEvent:
         name = "Aalen–Johansen" if self.summary["competing"] else "one minus Kaplan–Meier"
         return f"{name}, weighted for censoring" if self.summary["weights"] == "cox" else name
 
-    @property
-    def grouping(self) -> str:
-        """How the groups were made, as a phrase that can follow "by"."""
-        return f"the bands of “{self.model}”" if self.are_bands else f"the held-out predictions of “{self.model}”"
-
 
 def follow_up(run: Run) -> Iterator[Block]:
     """For the Results: a paragraph on the follow-up, and the cumulative incidence by risk group."""
@@ -250,9 +245,10 @@ def _figure(run: Run, followed: FollowedEvent, name: str) -> Figure:
     horizon = followed.summary["horizon"]
     time_label = run.label(followed.summary["column"], unit=True)
     panel = Panel(partial(_draw_incidence, followed.groups, _time_ticks(followed.summary), horizon, time_label))
+    grouping = "bands" if followed.are_bands else "held-out predictions"
     caption = (
         f"Cumulative incidence ({followed.estimator}) of {run.event_name(followed.event)}, grouped by "
-        f"{followed.grouping}. Bars are 95% intervals at {run.time(horizon)}."
+        f"the {grouping} of {run.called(followed.model)}. Bars are 95% intervals at {run.time(horizon)}."
     )
     return Figure(name, caption, [panel], columns=1, height=3.4, width=4.2)
 

@@ -51,7 +51,7 @@ def details(run: Run) -> Iterator[Block]:
     rows: list[list[Cell]] = []
     for model in models:
         for position, row in enumerate(_rows(run, model)):
-            rows.append([model if position == 0 else "", *row])
+            rows.append([run.shown(model) if position == 0 else "", *row])
     if rows and len(models) > 1:
         caption = "Held-out performance of every model at each horizon"
         yield Table("horizons_by_model", caption, ["Model", "Horizon", *_headings()], rows, _note())

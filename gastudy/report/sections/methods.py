@@ -49,13 +49,17 @@ def methods(run: Run) -> Iterator[Block]:
         yield Paragraph(_saved_model(run), lead="Model.")
         yield from published.formulas(run)
     else:
-        yield Paragraph(sentences(_models(run), hazards.method(run)), lead="Models.")
+        primary, *others = _models(run)
+        yield Paragraph(sentences(primary, hazards.method(run)), lead="Models.")
+        yield from map(Paragraph, others)
         yield from published.formulas(run)
         yield Paragraph(_validation(run), lead="Validation.")
     size = sample_size.method(run)
     if size:
         yield Paragraph(size, lead="Sample size.")
     yield Paragraph(_statistics(run), lead="Statistics and software.")
+    if pooling := centres.method(run):
+        yield Paragraph(pooling, lead="Centres.")
 
 
 def _data(run: Run) -> str:
@@ -132,15 +136,15 @@ def _saved_model(run: Run) -> str:
     (entry,) = run.entries.values()
     parts = []
     if method := entry.get("method"):
-        parts.append(f"The model (“{entry['name']}”) was {_with_labels(run, method)}.")
+        parts.append(f"The model (“{run.shown(entry['name'])}”) was {_with_labels(run, method)}.")
     parts.append(
         "The model was applied as it had been saved: nothing was refitted or recalibrated, and its threshold was kept."
     )
     return sentences(*parts)
 
 
-def _models(run: Run) -> str:
-    """Describe each model and its inputs, and then the baselines."""
+def _models(run: Run) -> list[str]:
+    """Describe each model and its inputs in a paragraph, the primary one first, and then the baselines."""
     descriptions = _model_descriptions(run)
     baselines = _baseline_descriptions(run)
 
@@ -153,23 +157,24 @@ def _models(run: Run) -> str:
 
     parts = []
     for name in sorted(run.config["models"], key=lambda name: name != run.primary):
-        parts.append(f"{_introduction(run, name)} was {_with_labels(run, descriptions[name])}.")
-        if not run.is_published(name):
-            parts.append(f"It was given {_inputs(run, name)}.")
+        method = _with_labels(run, descriptions[name]).replace("; wherever", ". Wherever")
+        inputs = "" if run.is_published(name) else f"It was given {_inputs(run, name)}."
+        parts.append(sentences(f"{_introduction(run, name)} was {method}.", inputs))
     if baselines:
         parts.append(f"For comparison, we fitted {'; and '.join(baselines)}.")
     if shares_preprocessing:
-        parts.append(f"Transformed inputs were {PREPROCESSING_IN_WORDS}.")
-    return sentences(*parts)
+        parts[0] = sentences(parts[0], f"Transformed inputs were {PREPROCESSING_IN_WORDS}.")
+    return parts
 
 
 def _introduction(run: Run, model: str) -> str:
     """Start a model's description, with the name that the tables and figures give it."""
+    name = f"“{run.shown(model)}”"
     if len(run.config["models"]) == 1:
-        return f"The model (“{model}”)"
+        return f"The model ({name})"
     if model == run.primary:
-        return f"The primary model, chosen in advance (“{model}”),"
-    return f"Another model (“{model}”)" if run.primary else f"Model “{model}”"
+        return f"The primary model, chosen in advance ({name}),"
+    return f"Another model ({name})" if run.primary else f"Model {name}"
 
 
 def _with_labels(run: Run, method: str) -> str:
@@ -184,7 +189,7 @@ def _with_labels(run: Run, method: str) -> str:
 def _baseline_descriptions(run: Run) -> list[str]:
     """The majority baseline needs no description, since it is in no table of the main text."""
     names = [name for name in run.entries if run.has_baseline(name) and name != "majority"]
-    return [f"{run.entries[name]['method']} (“{name}”)" for name in names]
+    return [f"{run.entries[name]['method']} (“{run.shown(name)}”)" for name in names]
 
 
 def _model_descriptions(run: Run) -> dict[str, str]:
@@ -197,7 +202,7 @@ def _model_descriptions(run: Run) -> dict[str, str]:
         if original:
             descriptions[name] = method if original == name else method.replace("a published", "the published", 1)
         elif method in first_model_with:
-            descriptions[name] = f"built like “{first_model_with[method]}”"
+            descriptions[name] = f"built like “{run.shown(first_model_with[method])}”"
         else:
             descriptions[name] = method
             first_model_with[method] = name
@@ -261,7 +266,6 @@ def _statistics(run: Run) -> str:
         *_measures(run),
         *_case_control(run),
         *_intervals(run),
-        centres.method(run),
         added_value.method(run),
         *_tests(run),
         _software(run),
@@ -326,9 +330,9 @@ def settings(run: Run) -> Iterator[Block]:
     for name, model in run.config["models"].items():
         classifier = {key: value for key, value in model.items() if key != "select"}
         if classifier:
-            rows.append([name, "model", setting(classifier)])
+            rows.append([run.shown(name), "model", setting(classifier)])
         if model.get("select"):
-            rows.append([name, "select", setting(model["select"])])
+            rows.append([run.shown(name), "select", setting(model["select"])])
 
     date = run.manifest["started"][: len("YYYY-MM-DD")]
     short_hash = run.data["sha256"][:HASH_DIGITS_SHOWN]

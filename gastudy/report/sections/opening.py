@@ -100,10 +100,11 @@ def outcome_in_words(run: Run, target: Target) -> OutcomeWords:
     """Introduce a target: by its event if that has a horizon, and otherwise by its column and its classes."""
     positive_events = run.positive_events_of(target)
     if not positive_events:
-        return OutcomeWords(run.label(target.name), listed(target.classes))
+        return OutcomeWords(run.label(target.name), listed([run.level(target.name, name) for name in target.classes]))
     (event,) = positive_events
+    positive = run.level(target.name, event.label)
     return run.censoring.introduce(
-        column=run.label(target.name), positive_class=event.label, event_name=run.event_name(event)
+        column=run.label(target.name), positive_class=positive, event_name=run.event_name(event)
     )
 
 

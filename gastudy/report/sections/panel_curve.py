@@ -252,7 +252,7 @@ def _figure(run: Run, curves: list[PanelCurve], name: str) -> Figure:
     plots = []
     for curve in curves:
         measure = "cost" if curve.by_cost else f"number of {run.panel_unit}s"
-        title = f"{run.title(curve.model, curve.target)}, by {measure}"
+        title = f"{run.title(run.shown(curve.model), curve.target)}, by {measure}"
         rows = [f"{panel}  ({point.position})" for point, panel in _described_points(run, curve, brief=True)]
         has_signal = run.beats_guessing(curve.model, curve.target)
         plots.append(Panel(partial(_draw_curve, curve, has_signal), title, "Held-out AUC", rows=rows))

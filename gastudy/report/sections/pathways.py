@@ -179,7 +179,7 @@ def _flow_chart(run: Run, model: str, target: Target) -> Figure:
 
     n_lines = sum(row.height for row in rows) + LINES_BETWEEN_STAGES * sum(1 for row in rows if row.onward)
     caption = (
-        f"The pathway of {model}{run.about(target)}. After each stage, its calculator gives the risk of "
+        f"The pathway of {run.called(model)}{run.about(target)}. After each stage, its calculator gives the risk of "
         f"{_event(run, target)} from all the results so far. {_shares_note(run)}"
     )
     panel = Panel(partial(_draw_chart, rows, n_lines))
@@ -249,8 +249,8 @@ def _cost_figure(run: Run, model: str, target: Target) -> Iterator[Figure]:
         "The index is the mean of those at the two zones' bounds." if last["stop_below"] < last["stop_above"] else ""
     )
     caption = sentences(
-        f"Held-out decisions against their mean {spent}, for {model}{run.about(target)}. At each budget, the pathway "
-        "and the fixed panel were chosen anew in each training set.",
+        f"Held-out decisions against their mean {spent}, for {run.called(model)}{run.about(target)}. At each "
+        "budget, the pathway and the fixed panel were chosen anew in each training set.",
         at_bounds,
     )
     panel = Panel(partial(_draw_curves, curve), "", f"Mean {spent} for a patient", "Sensitivity + specificity − 1")

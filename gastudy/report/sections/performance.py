@@ -76,7 +76,7 @@ def _headline(run: Run) -> Headline:
 def never_found(run: Run, model: str, target: Target) -> str:
     """List the classes of which the model found no patient."""
     missed = [name for name in target.classes if run.metric(model, target, "recall", name).value == 0]
-    return listed([f"“{name}”" for name in missed])
+    return listed([f"“{run.outcome(target, name)}”" for name in missed])
 
 
 def results(run: Run) -> Iterator[Block]:
@@ -212,9 +212,10 @@ def _table_by_model(run: Run, name: str, caption: str, models: list[str], column
     for target in run.targets:
         for model in models:
             cells = [cell_of(model, target) for cell_of in columns.values()]
-            rows.append([*run.label_cells(target), model, *cells])
+            rows.append([*run.label_cells(target), run.shown(model), *cells])
 
-    baselines = [model for model in models if model not in run.models]
+    # A baseline that is shown by its kind already says what it is.
+    baselines = [model for model in models if model not in run.models and run.shown(model) == model]
     if baselines:
         noun = "Baselines" if len(baselines) > 1 else "Baseline"
         notes = [*notes, f"{noun}: {listed(baselines)}."]
@@ -239,7 +240,7 @@ def all_metrics(run: Run) -> Iterator[Block]:
             notes.append("Perfect calibration has a slope of 1 and an intercept of 0.")
 
         caption = f"All held-out metrics{run.about(target)}, with 95% intervals"
-        yield Table("metrics", caption, ["Metric", *run.informed], rows, sentences(*notes))
+        yield Table("metrics", caption, ["Metric", *run.all_shown(run.informed)], rows, sentences(*notes))
 
 
 def _threshold_rows(run: Run, target: Target) -> list[list[Cell]]:
@@ -263,10 +264,12 @@ def class_metrics(run: Run) -> Iterator[Block]:
     for target in run.targets:
         rows: list[list[Cell]] = []
         for event in target.one_vs_rest_events():
-            rows += [[event.label, *row] for row in _metric_rows(run, target, class_=event.label)]
+            rows += [
+                [run.level(target.name, event.label), *row] for row in _metric_rows(run, target, class_=event.label)
+            ]
         if rows:
             caption = f"Held-out metrics by class{run.about(target)}, each class against the rest, with 95% intervals"
-            yield Table("class_metrics", caption, ["Class", "Metric", *run.informed], rows, note, keys=2)
+            yield Table("class_metrics", caption, ["Class", "Metric", *run.all_shown(run.informed)], rows, note, keys=2)
 
 
 def subgroups(run: Run, metrics: Collection[str] = BY_SUBGROUP) -> Iterator[Block]:
@@ -277,7 +280,7 @@ def subgroups(run: Run, metrics: Collection[str] = BY_SUBGROUP) -> Iterator[Bloc
         for group in run.rows(tables.SUBGROUPS, target=target.name):
             if group["patients"] < FEWEST_PATIENTS:
                 continue
-            name = f"{run.label(group['column'])} = {group['level']}"
+            name = f"{run.label(group['column'])} = {run.level(group['column'], group['level'])}"
             scores = _metric_rows(run, target, metrics, subgroup=group["subgroup"])
             rows += [[name, group["patients"], *row] for row in scores]
             if not scores:
@@ -290,7 +293,7 @@ def subgroups(run: Run, metrics: Collection[str] = BY_SUBGROUP) -> Iterator[Bloc
             yield Table(
                 "subgroups",
                 f"Held-out metrics by subgroup{run.about(target)}, with 95% intervals",
-                ["Subgroup", "Patients", "Metric", *run.informed],
+                ["Subgroup", "Patients", "Metric", *run.all_shown(run.informed)],
                 rows,
                 sentences("The models were trained on all subgroups. Their differences were not tested.", withheld),
                 keys=3,

@@ -38,6 +38,7 @@ class ModelCurve(NamedTuple):
 
     number: int
     model: str
+    label: str
     points: pd.DataFrame
 
 
@@ -46,10 +47,10 @@ def roc(run: Run) -> Iterator[Block]:
     panels = []
     for event in run.events:
         curves = _curves(run, tables.ROC, event)
-        labels = [curve.model for curve in curves]
+        labels = [curve.label for curve in curves]
         # Several panels share one legend, which cannot give the AUCs of them all.
         if _has_one_panel(run):
-            labels = [f"{model}: AUC {run.event_metric(model, event, 'auc')}" for model in labels]
+            labels = [f"{curve.label}: AUC {run.event_metric(curve.model, event, 'auc')}" for curve in curves]
         panels.append(Panel(partial(_draw_roc, curves, labels), _title(run, event), "1 − specificity", "Sensitivity"))
 
     averaged = "" if run.external else ", averaged over the test sets"
@@ -95,8 +96,8 @@ def risk_by_outcome(run: Run) -> Iterator[Block]:
     panels = []
     for model, event in _subjects_and_events(run):
         if run.gives_risks(model):
-            draw = partial(_draw_risk, run.event_frame(tables.RISK, model, event), event)
-            title = f"{model}: {run.event_name(event)}"
+            draw = partial(_draw_risk, run, run.event_frame(tables.RISK, model, event), event)
+            title = f"{run.shown(model)}: {run.event_name(event)}"
             panels.append(Panel(draw, title, "Predicted probability", "Share of the true class"))
     caption = (
         "Held-out probabilities by true class. Shaded are the rows of the panel's own class; "
@@ -119,7 +120,7 @@ def _curves(run: Run, table: ResultTable, event: Event) -> list[ModelCurve]:
     for number, model in enumerate(run.informed):
         points = run.event_frame(table, model, event)
         if not points.empty:
-            curves.append(ModelCurve(number, model, points))
+            curves.append(ModelCurve(number, model, run.shown(model), points))
     return curves
 
 
@@ -193,8 +194,8 @@ def _draw_decision(curves: list[ModelCurve], axes: Axes) -> None:
     end = min(1, max(2 * prevalence, 1.25 * last_useful_threshold))
     floor = -0.25 * prevalence
 
-    for number, model, points in curves:
-        axes.plot(*_in_view(points, "net_benefit", end, floor), label=model, **style.line(number))
+    for number, _, label, points in curves:
+        axes.plot(*_in_view(points, "net_benefit", end, floor), label=label, **style.line(number))
     axes.plot(*_in_view(reference, "treat_all", end, floor), color=style.LIGHT_GREY, label="Treat everyone", zorder=1)
     axes.axhline(0, label="Treat no one", **style.REFERENCE)
     axes.set(xlim=(0, end), ylim=(floor, 1.15 * max(prevalence, all_points["net_benefit"].max())))
@@ -208,7 +209,7 @@ def _in_view(points: pd.DataFrame, column: str, end: float, floor: float) -> tup
     return thresholds, np.where(benefits >= floor, benefits, np.nan)
 
 
-def _draw_risk(histograms: pd.DataFrame, event: Event, axes: Axes) -> None:
+def _draw_risk(run: Run, histograms: pd.DataFrame, event: Event, axes: Axes) -> None:
     occupied = histograms[histograms["share"] > 0]
     end = max(occupied["bin_high"], default=1)
     for actual, bins in histograms[histograms["bin_high"] <= end].groupby("actual", sort=False):
@@ -216,7 +217,8 @@ def _draw_risk(histograms: pd.DataFrame, event: Event, axes: Axes) -> None:
         code = event.target.classes.index(actual)
         if code == event.code:
             axes.stairs(bins["share"], edges, fill=True, color=style.tint(code), zorder=0)
-        axes.stairs(bins["share"], edges, linewidth=1, label=f"True class: {actual}", **style.line(code))
+        label = f"True class: {run.level(event.target.name, actual)}"
+        axes.stairs(bins["share"], edges, linewidth=1, label=label, **style.line(code))
 
     axes.set_xlim(-0.01, 0.01 + end)
     _show_percentages(axes)

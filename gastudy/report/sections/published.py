@@ -59,7 +59,7 @@ def updates(run: Run) -> dict[str, str]:
 
 def checklist_answer(run: Run) -> str:
     """For the checklist's items on model updating; empty if nothing was updated."""
-    described = [f"{model} ({_refitted(run, model)})" for model in updates(run)]
+    described = [f"{run.shown(model)} ({_refitted(run, model)})" for model in updates(run)]
     if not described:
         return ""
     return f"Refitted, and tested on held-out patients: {listed(described)}{see(table='updating')}."
@@ -74,7 +74,9 @@ def before_and_after(run: Run) -> Iterator[Block]:
     rows: list[list[Cell]] = []
     for original in dict.fromkeys(updated.values()):
         for model in (original, *(name for name in updated if updated[name] == original)):
-            rows.append([model, _refitted(run, model), *(run.metric(model, target, name) for name in MEASURES)])
+            rows.append(
+                [run.shown(model), _refitted(run, model), *(run.metric(model, target, name) for name in MEASURES)]
+            )
     yield Paragraph(sentences(*(_change(run, model, original) for model, original in updated.items())))
     yield Table(
         "updating",

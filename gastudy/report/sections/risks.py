@@ -196,8 +196,8 @@ def cut_offs(run: Run) -> Iterator[Block]:
         for target in run.targets:
             cut_off = measured(run.saved_threshold(model, target))
             yield Paragraph(
-                f"Each training split chose its own cut-off for {model}{run.about(target)}. Chosen on all rows, "
-                f"it is {cut_off}.",
+                f"Each training split chose its own cut-off for {run.called(model)}{run.about(target)}. "
+                f"Chosen on all rows, it is {cut_off}.",
                 "note",
             )
 

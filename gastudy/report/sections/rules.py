@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
@@ -74,7 +75,7 @@ def _planes_table(run: Run, model: str, target: Target) -> Table:
     if any(rule.is_bent for rule in shown.values()):
         note.append(ASINH_NOTE)
     note.append(rest_in(tables.PLANES, len(rows), len(planes), "planes"))
-    caption = f"The planes of {model}{run.about(target)}, refitted on all rows"
+    caption = f"The planes of {run.called(model)}{run.about(target)}, refitted on all rows"
     return Table("planes", caption, ["Plane", "Inequality"], rows, sentences(*note))
 
 
@@ -118,7 +119,7 @@ def _regions_table(run: Run, model: str, target: Target) -> Table:
         note.append("Some are withheld, since they would tell of one or two patients.")
     note.append(rest_in(tables.REGIONS, len(rows), len(regions), "regions"))
 
-    caption = f"The regions of {model}{run.about(target)}, with their training rows by true class"
+    caption = f"The regions of {run.called(model)}{run.about(target)}, with their training rows by true class"
     classes = [run.level(target.name, class_) for class_ in target.classes]
     return Table("regions", caption, ["Region", "Signs", "Predicts", *classes], rows, sentences(*note))
 
@@ -130,7 +131,9 @@ def region_map(run: Run) -> Iterator[Block]:
         cells = run.frame(tables.REGION_MAP, model=model, target=target.name)
         x_label = _axis_label(run, cells["x_label"].iloc[0])
         y_label = _axis_label(run, cells["y_label"].iloc[0])
-        panels.append(Panel(partial(_draw_regions, cells, target), run.title(model, target), x_label, y_label))
+        panels.append(
+            Panel(partial(_draw_regions, run, cells, target), run.title(run.shown(model), target), x_label, y_label)
+        )
     caption = (
         "The numbered regions over each network's two leading measurements. This is one slice: every other measurement "
         "is held at its median or commonest level, so some regions do not appear."
@@ -144,10 +147,12 @@ def _axis_label(run: Run, text: str) -> str:
     if text in run.features:
         return run.label(text, unit=True)
     column, equals, levels = text.partition(" = ")
+    if both := re.fullmatch(r"(.+) \(1\) or (.+) \(0\)", levels):
+        levels = f"{run.level(column, both[1])} (1) or {run.level(column, both[2])} (0)"
     return f"{run.label(column, unit=True)}{equals}{levels}"
 
 
-def _draw_regions(cells: pd.DataFrame, target: Target, axes: Axes) -> None:
+def _draw_regions(run: Run, cells: pd.DataFrame, target: Target, axes: Axes) -> None:
     """Draw a map from a row of region_map.csv for each cell of a grid."""
     grid = cells.pivot(index="y", columns="x", values="region")
     regions = grid.to_numpy()  # (rows, columns): each cell's region.
@@ -158,7 +163,8 @@ def _draw_regions(cells: pd.DataFrame, target: Target, axes: Axes) -> None:
 
     for region, predicted in cells.groupby("region")["predicted"].first().items():
         inside = regions == region
-        _fill(axes, inside, x_edges, y_edges, style.tint(target.classes.index(predicted)), f"Predicts {predicted}")
+        label = f"Predicts {run.level(target.name, predicted)}"
+        _fill(axes, inside, x_edges, y_edges, style.tint(target.classes.index(predicted)), label)
         if inside.mean() >= SMALLEST_NUMBERED:
             row, column = _most_central_cell(inside)
             axes.text(x_centres[column], y_centres[row], str(region), ha="center", va="center")

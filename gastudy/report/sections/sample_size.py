@@ -175,18 +175,17 @@ def criteria(run: Run) -> Iterator[Block]:
     targets = {target.name: target for target in run.targets}
     rows: list[list[Cell]] = []
     for row in run.rows(tables.SAMPLE_SIZE):
-        keys = [*run.label_cells(targets[row["target"]]), row["model"] or "as planned"]
+        # The label shares the model's column, or else the table would be too wide for a page.
+        name = run.title(run.shown(row["model"]) if row["model"] else "as planned", targets[row["target"]])
         assumptions = [row["parameters"], Number(row["auc"], ".3f"), Number(row["r2"], ".3f")]
-        sizes = [row["shrinkage"], row["optimism"], row["overall_risk"], row["needed"]]
-        rows.append([*keys, *assumptions, *sizes])
+        sizes = [Number(row[column], ",.0f") for column in ("shrinkage", "optimism", "overall_risk", "needed")]
+        rows.append([name, *assumptions, *sizes])
 
-    key_columns = [*run.label_headers, "Model"]
     yield Table(
         "sample_size",
         "Patients needed to develop a model, by Riley's criteria",
-        [*key_columns, "Parameters", "AUC", "R²", "Shrinkage", "Optimism", "Overall risk", "Needed"],
+        ["Model", "Parameters", "AUC", "R²", "Shrinkage", "Optimism", "Overall risk", "Needed"],
         rows,
         "The criteria are a shrinkage of 0.9 or more, an optimism in Nagelkerke's R² of 0.05 or less, and an overall "
         "risk known to ±0.05. “As planned” assumes 15% of the greatest possible Cox–Snell R².",
-        keys=len(key_columns),
     )

@@ -44,8 +44,8 @@ class SelectionPath(NamedTuple):
 def selection_name(run: Run, model: str, target_name: str) -> str:
     """Name a selection by its model and, unless it serves every label, by its label."""
     if target_name == run.all_labels:
-        return model
-    return f"{model}: {run.label(target_name)}"
+        return run.shown(model)
+    return f"{run.shown(model)}: {run.label(target_name)}"
 
 
 def stability(run: Run) -> Iterator[Block]:
@@ -64,7 +64,7 @@ def _stabilities(run: Run) -> Iterator[SelectionStability]:
         for target in targets:
             summary = run.row(tables.STABILITY, model=model, target=target.name)
             if summary:
-                name = model if is_shared else run.title(model, target)
+                name = run.shown(model) if is_shared else run.title(run.shown(model), target)
                 chosen = run.frame(tables.FREQUENCY, model=model, target=target.name)
                 yield SelectionStability(name, summary, chosen.set_index("feature")["frequency"])
 

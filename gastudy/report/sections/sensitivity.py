@@ -101,7 +101,7 @@ def _figure(run: Run, model: str, table: pd.DataFrame) -> Figure:
     else:
         caution = "This model was not shown to beat guessing, so all of this may be noise."
     caption = sentences(
-        f"The influence of each input on {model}, refitted on all rows: the change in a class's predicted "
+        f"The influence of each input on {run.called(model)}, refitted on all rows: the change in a class's predicted "
         "probability when one input moves.",
         HOW_INPUTS_MOVE,
         "Inputs are ranked by their effect per standard deviation (SD) of that move.",
@@ -152,7 +152,7 @@ def _table(run: Run, model: str, target: Target, table: pd.DataFrame) -> Table:
     rows = []
     for name in shown:
         class_effects = table[table["input"] == name].to_dict("records")
-        rows += [_table_row(effect, spec) for effect in class_effects]
+        rows += [_table_row(run, effect, spec) for effect in class_effects]
 
     note = sentences(
         "d is the change in a row's predicted probability of the class.",
@@ -161,13 +161,13 @@ def _table(run: Run, model: str, target: Target, table: pd.DataFrame) -> Table:
         "A direction is unclear if few fits use the input, if they disagree, or if it varies between patients.",
         rest_in(tables.SENSITIVITY, len(shown), len(ranked), "inputs"),
     )
-    caption = f"Five measures of each input's influence on {model}{run.about(target)}, refitted on all rows"
+    caption = f"Five measures of each input's influence on {run.called(model)}{run.about(target)}, refitted on all rows"
     columns = ["Input", "Class", *MEASURES.values(), "Direction (fits agreeing)"]
     return Table("sensitivity", caption, columns, rows, note, keys=2)
 
 
-def _table_row(effect: Row, spec: str) -> list[Cell]:
-    cells: list[Cell] = [effect["input"], effect["class"]]
+def _table_row(run: Run, effect: Row, spec: str) -> list[Cell]:
+    cells: list[Cell] = [effect["input"], run.level(effect["target"], effect["class"])]
     for measure in MEASURES:
         sign = "+" if measure == "mean" else ""  # The other measures are never negative.
         cells.append(Number(effect[measure], sign + spec))

@@ -34,7 +34,7 @@ def against_baselines(run: Run) -> Iterator[Block]:
         if _is_shown_against_baseline(run, row):
             metric = row["metric"]
             test = [difference(row, metric), PValue(row["p"]), PValue(row["p_adjusted"])]
-            rows.append([*_key_cells(run, row), row["baseline"], METRICS[metric].label, *test])
+            rows.append([*_key_cells(run, row), run.shown(row["baseline"]), METRICS[metric].label, *test])
     yield _table(
         run,
         "comparisons",
@@ -50,6 +50,8 @@ def _is_shown_against_baseline(run: Run, comparison: Row) -> bool:
     # A pair that the user named has a table of its own. In format 1 the cell is NaN, hence `is True`.
     if comparison["named"] is True:
         return False
+    if comparison["baseline"] == "logistic" and run.has_baseline("logistic"):
+        return not run.is_plain_regression(comparison["model"])
     if comparison["baseline"] != "majority":
         return True
     if comparison["metric"] == "auc":  # The table of `against_guessing` has this comparison.
@@ -97,7 +99,7 @@ def permutations(run: Run) -> Iterator[Block]:
 def _key_cells(run: Run, row: Row) -> list[Cell]:
     """The cells that start a row: its label, if the study has several, and its model."""
     (target,) = (target for target in run.targets if target.name == row["target"])
-    return [*run.label_cells(target), row["model"]]
+    return [*run.label_cells(target), run.shown(row["model"])]
 
 
 def _table(run: Run, name: str, caption: str, columns: list[str], rows: list[list[Cell]], note: str) -> Table:

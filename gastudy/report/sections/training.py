@@ -31,7 +31,9 @@ def fitness_curves(run: Run) -> Iterator[Block]:
     panels = []
     for model in run.models:
         for evolved, curves in _genetic_searches(run, model):
-            panels.append(Panel(partial(_draw_fitness, curves), f"{model}: {evolved}", "Generation", "Search fitness"))
+            panels.append(
+                Panel(partial(_draw_fitness, curves), f"{run.shown(model)}: {evolved}", "Generation", "Search fitness")
+            )
     caption = sentences(
         "Fitness by generation; higher is better.",
         "Searches that follow each other, such as one for each plane, are drawn end to end.",
@@ -48,7 +50,7 @@ def error_curves(run: Run) -> Iterator[Block]:
     for model in run.models:
         curves = _curves(run, model, "error")
         if not curves.empty:
-            panels.append(Panel(partial(_draw_error, curves), model, "Epoch", "Training error"))
+            panels.append(Panel(partial(_draw_error, curves), run.shown(model), "Epoch", "Training error"))
     caption = sentences(
         "Training error by epoch. A small training error says nothing about new patients.",
         _note_on_target_shown(run),
@@ -64,7 +66,7 @@ def stopping(run: Run) -> Iterator[Block]:
         tested = fits[fits["repeat"] != FINAL_FIT_REPEAT]
         for reason, share in tested["stop_reason"].value_counts(normalize=True).items():
             if reason:
-                rows.append([model, reason, Number(share, ".0%")])
+                rows.append([run.shown(model), reason, Number(share, ".0%")])
     yield Table("stopping", "Why training stopped", ["Model", "Reason", "Share of the tested fits"], rows)
 
 

@@ -35,9 +35,9 @@ def trials(run: Run) -> Iterator[Block]:
         by_trial = fits.groupby("repeat")[[*SIZES, *TIMES]].mean()
         by_trial["accuracy"] = _accuracy_by_trial(fits)
         for trial, means in by_trial.head(TRIALS_SHOWN).iterrows():
-            rows.append([model, str(trial), *_trial_cells(means)])
+            rows.append([run.shown(model), str(trial), *_trial_cells(means)])
         if run.evaluation["repeats"] > 1:
-            rows.append([model, "mean", *_trial_cells(by_trial.mean())])
+            rows.append([run.shown(model), "mean", *_trial_cells(by_trial.mean())])
 
     caption = "Network size, time and held-out accuracy by trial"
     columns = ["Model", "Trial", *SIZES.values(), *TIMES.values(), "Accuracy"]
@@ -88,9 +88,13 @@ def trial_figure(run: Run) -> Iterator[Block]:
     panels = []
     for column, heading in SIZES.items():
         sizes = [fits[column] for fits in fits_by_model]
-        panels.append(Panel(partial(_draw_strips, sizes, whole_numbers=True), x_label=heading, rows=run.networks))
+        panels.append(
+            Panel(partial(_draw_strips, sizes, whole_numbers=True), x_label=heading, rows=run.all_shown(run.networks))
+        )
     seconds = [fits[list(TIMES)].sum(axis=1) for fits in fits_by_model]
-    panels.append(Panel(partial(_draw_strips, seconds, whole_numbers=False), x_label="Time (s)", rows=run.networks))
+    panels.append(
+        Panel(partial(_draw_strips, seconds, whole_numbers=False), x_label="Time (s)", rows=run.all_shown(run.networks))
+    )
 
     caption = "Size of each fitted network, and its time for search and training. A dot is a fit; the bar is the mean."
     yield Figure("trials", caption, panels, columns=4, row_height=0.25)
@@ -122,7 +126,7 @@ def side_by_side(run: Run) -> Iterator[Block]:
         yield Table(
             "side_by_side",
             f"The models side by side{run.about(target)}: held-out accuracy by class, inputs and time",
-            ["Measure", *run.networks],
+            ["Measure", *run.all_shown(run.networks)],
             _side_by_side_rows(run, target),
             "Means per fit, with 95% intervals. Fewer inputs may shorten training, but searching takes time too.",
         )

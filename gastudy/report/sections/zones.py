@@ -203,7 +203,7 @@ def table(run: Run) -> Iterator[Table]:
             zones = run.zones(model, target)
             lines = [row for row in run.rows(tables.ZONES, model=model, target=target.name) if _exists(row, zones)]
             for position, row in enumerate(lines):
-                name = run.title(model, target) if position == 0 else ""
+                name = run.title(run.shown(model), target) if position == 0 else ""
                 of_classes = [_share(row, "share_of_cases"), _share(row, "share_of_controls")]
                 rows.append([name, row["zone"], _share(row, "share"), _risk(row), *of_classes])
     if rows:

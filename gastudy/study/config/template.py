@@ -209,7 +209,9 @@ def _hints_with_own_columns(cohort: Cohort) -> dict[str, _Hint]:
         "horizon": _Hint("365", "in the unit of `time`; or several, as [365, 1095]"),
         "competing": _Hint("transplant", "a class of the target that ends follow-up and rules the event out"),
         "centre": _Hint(centre, "hospitals or sites: never a feature, and each gets its own figures"),
-        "columns": _Hint("{" + first_feature + ": {label: Its name}}", "also unit, levels, recode"),
+        "columns": _Hint(
+            "{" + first_feature + ": {label: Its name}}", "also unit, levels, recode, level_labels: {0: 'no', 1: 'yes'}"
+        ),
     }
 
 
