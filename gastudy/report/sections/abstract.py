@@ -41,6 +41,9 @@ def _design(run: Run) -> str:
 def _findings(run: Run, model: str, target: Target) -> list[str]:
     used = run.measurements(run.final_features(model, target))
     names = f": {listed(run.labels(used), MOST_MEASUREMENTS_NAMED)}" if used else ""
+    first_model, first_target = run.subjects[0]
+    if target != first_target and used == run.measurements(run.final_features(first_model, first_target)):
+        names = f", the same as{run.about(first_target)}"
     auc = with_interval(run.metric(model, target, "auc"))
     where = "validation cohort" if run.external else "held-out patients"
     parts = [
@@ -49,10 +52,15 @@ def _findings(run: Run, model: str, target: Target) -> list[str]:
     ]
     if not run.beats_guessing(model, target):
         return [*parts, performance.NO_SIGNAL]
+    if len(run.subjects) > 1:  # An abstract has no room for more on each of several labels.
+        return parts
 
     parts.append(performance.classification_sentence(run, model, target))
     slope = run.metric(model, target, "calibration_slope")
-    if slope.is_known:
+    intercept = run.metric(model, target, "calibration_intercept")
+    if slope.is_known and intercept.is_known:
+        parts.append(f"The calibration slope was {slope}, and the intercept {intercept}.")
+    elif slope.is_known:
         parts.append(f"The calibration slope was {slope}.")
     if not run.evaluation.get("compare"):  # A named pair is the comparison that matters.
         parts.append(performance.logistic_sentence(run, model, target))

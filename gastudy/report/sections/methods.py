@@ -157,7 +157,7 @@ def _models(run: Run) -> list[str]:
 
     parts = []
     for name in sorted(run.config["models"], key=lambda name: name != run.primary):
-        method = _with_labels(run, descriptions[name]).replace("; wherever", ". Wherever")
+        method = _with_labels(run, descriptions[name])
         inputs = "" if run.is_published(name) else f"It was given {_inputs(run, name)}."
         parts.append(sentences(f"{_introduction(run, name)} was {method}.", inputs))
     if baselines:

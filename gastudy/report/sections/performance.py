@@ -76,7 +76,7 @@ def _headline(run: Run) -> Headline:
 def never_found(run: Run, model: str, target: Target) -> str:
     """List the classes of which the model found no patient."""
     missed = [name for name in target.classes if run.metric(model, target, "recall", name).value == 0]
-    return listed([f"“{run.outcome(target, name)}”" for name in missed])
+    return listed([f"“{run.level(target.name, name)}”" for name in missed])
 
 
 def results(run: Run) -> Iterator[Block]:
@@ -131,7 +131,7 @@ def _in_words(run: Run, model: str, target: Target) -> str:
     parts.append(classification_sentence(run, model, target))
     missed = never_found(run, model, target)
     if missed:
-        parts.append(f"It found no patient of {missed}.")
+        parts.append(f"It found no patient of class {missed}.")
     parts.append(logistic_sentence(run, model, target))
     return sentences(*parts)
 
