@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import (
     accuracy,
+    calibration,
     commands,
     curve,
     evolution,
@@ -27,6 +28,8 @@ SECTIONS = {
     "development": accuracy.development,
     "panels-confirmation": panels.confirmation,
     "panels": panels.main,
+    "calibration-simulated": calibration.on_fresh_patients,
+    "calibration-development": calibration.on_development_tables,
     "pathways": pathways.by_count,
     "pathway-prices": pathways.by_price,
     "pathway-fftrees": pathways.against_fftrees,

@@ -36,7 +36,14 @@ def held_out(study: Study, risks: list[np.ndarray]) -> HeldOut:
     blocks = []
     for (repeat, fold), risk in zip(study.split_numbers, risks, strict=True):
         test = study.splits(repeat)[fold - 1].test
-        scores = Scores(test, [np.column_stack([1 - risk, risk])], [1 * (risk > 0.5)], [np.empty((len(test), 0))], {})
+        scores = Scores(
+            test,
+            probabilities=[np.column_stack([1 - risk, risk])],
+            predicted=[1 * (risk > 0.5)],
+            earlier=[np.empty((len(test), 0))],
+            zones={},
+            ordered=[{}],
+        )
         blocks += [{"repeat": repeat, "fold": fold} | block for block in prediction_lines(scores, study.cohort)]
     return held_out_of(stacked(blocks, "row"), TARGET, study.config.scheme.cross_validated)
 

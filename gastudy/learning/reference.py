@@ -77,7 +77,7 @@ class ReferenceModel:
     def linear(cls, sample: Sample) -> Self:
         """Fit the reference model without products."""
         scaled, _, _ = asinh_standardised(sample.X)
-        return cls._fit_columns(scaled, sample)
+        return cls.of_columns(scaled, sample)
 
     @classmethod
     def fit(cls, sample: Sample, generations: int, rng: np.random.Generator) -> Self:
@@ -105,14 +105,15 @@ class ReferenceModel:
             products.append(product)
             values = scaled[:, product].prod(axis=1, keepdims=True)
             new_column = Rescale.standard(values).transform(values)
-            reference = cls._fit_columns(np.hstack([reference.columns, new_column]), sample)
+            reference = cls.of_columns(np.hstack([reference.columns, new_column]), sample)
             # Test the next product on the residuals of the refitted model.
             search = ProductSearch(scaled[rows], searched, reference.residuals.take(rows), LATER_ALPHA)
             candidates = np.vstack([shortlist, search.best_pairs(SHORTLIST)])
         return replace(reference, products=tuple(products), search=evolution)
 
     @classmethod
-    def _fit_columns(cls, columns: np.ndarray, sample: Sample) -> Self:
+    def of_columns(cls, columns: np.ndarray, sample: Sample) -> Self:
+        """Fit the reference model on these standardised columns, in place of the sample's own."""
         follow_up = sample.outcome.follow_up
         if follow_up is None:
             return cls._fit_labels(columns, sample)

@@ -208,7 +208,8 @@ def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, has_al
         selector = unfitted.fit(X, outcome, rows.groups)
         panel = selector.selected_
         # A selector may offer a reference model's probabilities, to be learnt in place of the labels.
-        outcome = replace(outcome, soft=selector.outcome_.soft, completed=selector.outcome_.completed)
+        offered = selector.outcome_
+        outcome = replace(outcome, soft=offered.soft, completed=offered.completed, out_of_fold=offered.out_of_fold)
         select_seconds = perf_counter() - started
 
     started = perf_counter()

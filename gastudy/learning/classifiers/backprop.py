@@ -15,6 +15,7 @@ from gastudy.learning.evolution.loop import Evolution, evolve
 from gastudy.learning.evolution.operators import arithmetic_crossover, non_uniform_mutation
 from gastudy.learning.regularisation import PREDICTING_DECAYS, choose_decay, is_wide, on_axes, prior_variances
 from gastudy.learning.sample import Sample
+from gastudy.learning.shrinkage import shrunken
 from gastudy.learning.trainers import CHEAP_STEP, Trainer, lm_step_cost, train
 from gastudy.model.predictors import Network
 from gastudy.model.scaling import PREPROCESSING_IN_WORDS, Rescale, network_inputs
@@ -221,7 +222,11 @@ class BackpropClassifier(Classifier):
             return learnt
         decay = ", with a fixed weight decay instead" if options.decay == "auto" else ""
         start = _start_in_words(options, options.soft_generations)
-        return f"started from {start}, stopped training sooner, and {learnt}{decay}"
+        return (
+            f"started from {start}, stopped training sooner, and {learnt}{decay} (for a single two-class outcome "
+            "without follow-up, its log-odds were then rescaled by a calibration slope from inner cross-validation of "
+            "the reference model and a forward selection, with a prior centred on 1)"
+        )
 
     def idle_settings(self) -> dict[str, str]:
         options = _BackpropSettings.of(self.settings())
@@ -307,7 +312,8 @@ class BackpropClassifier(Classifier):
         )
         self.stop_reason_ = training.stop_reason
         self.curves_.append(SearchCurve("error", 1, training.errors))
-        return batch.to_network(training.weights, rescale, asinh, axes)
+        network = batch.to_network(training.weights, rescale, asinh, axes)
+        return shrunken(network, sample) if is_rough else network
 
 
 def _units_in_words(options: _BackpropSettings) -> str:

@@ -65,6 +65,8 @@ class CommitteeClassifier(Classifier):
         members: list[Classifier] = [HyperplaneClassifier() for _ in range(settings["hyperplanes"])]
         members += [BackpropClassifier() for _ in range(settings["backprops"])]
         networks: list[Member] = []
+        # Rescaling each member by its own slope would reorder the risks of their average.
+        sample = replace(sample, outcome=replace(sample.outcome, out_of_fold=None))
         for number, member in enumerate(members, start=1):
             bag = sample.take(bootstrap(sample.y, sample.groups, rng))
             member.set_params(random_state=int(rng.integers(2**32)))

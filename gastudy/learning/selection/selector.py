@@ -35,6 +35,8 @@ class Selection:
         Probabilities that a classifier should learn in place of the labels.
     completed : array of shape (1, rows), optional
         With follow-up, as in `Outcome`.
+    out_of_fold : array of shape (sizes, rows), optional
+        As in `Outcome`.
     """
 
     chosen: Sequence[int]
@@ -44,6 +46,7 @@ class Selection:
     by_cost: bool = False
     soft: np.ndarray | None = None
     completed: np.ndarray | None = None
+    out_of_fold: np.ndarray | None = None
 
     def full_path(self, always: np.ndarray, max_features: int | None, n_features: int | None) -> PanelPath:
         """`path` or, if the search gave none, the starts of the ranking."""
@@ -138,7 +141,9 @@ class Selector(SelectorMixin, Estimator):
         self.importances_ = dict(zip(names, selection.importances.tolist(), strict=True))
         self.support_ = np.isin(sample.feature_of_column, chosen)
         soft = sample.outcome.soft if selection.soft is None else selection.soft
-        self.outcome_ = replace(sample.outcome, soft=soft, completed=selection.completed)
+        self.outcome_ = replace(
+            sample.outcome, soft=soft, completed=selection.completed, out_of_fold=selection.out_of_fold
+        )
 
     def _select(
         self, sample: Sample, always: np.ndarray, settings: dict[str, Any], rng: np.random.Generator

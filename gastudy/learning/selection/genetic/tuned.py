@@ -16,6 +16,7 @@ from gastudy.learning.selection.genetic.search import (
     ranked,
 )
 from gastudy.learning.selection.panel_path import SIZES, PanelPath, path_costs, path_sizes
+from gastudy.learning.shrinkage import out_of_fold_log_odds
 
 # The default panel may fall short of the best by this share of its agreement, or by this much log-likelihood.
 SHORTFALL_SHARE = 0.02
@@ -60,7 +61,12 @@ def select_against_reference(
     selection = ranked(chosen, front, agreement.added(chosen))
     return MaskSearchResult(
         selection=replace(
-            selection, path=path, by_cost=rules.has_prices, soft=reference.soft, completed=reference.completed
+            selection,
+            path=path,
+            by_cost=rules.has_prices,
+            soft=reference.soft,
+            completed=reference.completed,
+            out_of_fold=out_of_fold_log_odds(reference, sample, rng),
         ),
         evolutions=evolutions,
         front=[FrontPanel(mask, agreement=score) for mask, score in zip(front, scores.tolist(), strict=True)],
