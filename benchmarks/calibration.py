@@ -101,7 +101,7 @@ def on_development_tables() -> None:
     slopes = {}
     for name, (features, outcome) in outcomes.items():
         held_out = tested(study_of(features, outcome, evaluation={"folds": FOLDS, "repeats": REPEATS}), "gabp")
-        lowest_auc, _ = auc_estimate(held_out).interval
+        lowest_auc, _ = auc_estimate(held_out).interval()
         if lowest_auc > 0.5:
             slopes[name] = calibration_slope(held_out.of_event(Event(TARGET, 1))).value
     by_table = pd.Series(slopes)
