@@ -220,7 +220,9 @@ def test_a_key_without_effect_is_said_to_have_none(load, tmp_path):
 )
 def test_a_method_tells_of_soft_labels_only_where_they_are_learnt(model, words):
     config = load_config({"data": {"path": "table.csv", "target": "dx"}, "models": {"one": model}})
-    assert config.models["one"].describe().endswith(words)
+    method, _, recalibration = config.models["one"].describe().partition(" (for a single two-class outcome")
+    assert method.endswith(words)
+    assert ("calibration slope" in recalibration) == (model["type"] == "backprop")
 
 
 def test_a_model_may_take_the_name_of_a_baseline_that_is_off(load):
