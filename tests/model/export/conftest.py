@@ -119,6 +119,7 @@ def study(tmp_path_factory, write_study):
     models["as_published"] = {"type": "published", "risk": "age / 100 + 0.1 * (gene == 'aa')"}
     models |= {name: {"type": name, "generations": 2} for name in ("score", "backprop", "hyperplane", "pathway")}
     models["pathway"]["always"] = ["age", "smoker"]
+    models["committee"] = {"type": "committee", "hyperplanes": 1, "backprops": 1, "generations": 2}
     config = write_study(
         folder, simulated(150, 0), data=DATA, evaluation={"folds": 2, "panel_curve": False}, models=models
     )
