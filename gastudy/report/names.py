@@ -41,10 +41,6 @@ class Names:
         """The reported events of one target: its positive class, or else every class."""
         return target.events(self.censoring.horizon_time)
 
-    def distinct_events_of(self, target: Target) -> list[Event]:
-        """The reported events of one target, but only one of two classes, since the other's risk is its complement."""
-        return target.distinct_events(self.censoring.horizon_time)
-
     def positive_events_of(self, target: Target) -> list[Event]:
         """The events of a target's positive class; none if it has no such class."""
         return target.positive_events(self.censoring.horizon_time)

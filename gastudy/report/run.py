@@ -350,11 +350,6 @@ class Run(Names):
         mean = self.mean(tables.FITS, column, model=model, target=target.name)
         return Number(mean, ".0f" if mean.is_integer() else ".1f")
 
-    def measurement_counts(self, model: str, target: Target) -> pd.Series:
-        """Return how many measurements each tested fit needs. Earlier formats counted only the features."""
-        fits = self.frame(tables.FITS, model=model, target=target.name)
-        return fits["n_measurements"].fillna(fits["n_features"])
-
     @cached_property
     def panel_unit(self) -> str:
         """What a panel's size counts. A formula is one predictor, though it may take several measurements."""
