@@ -1,6 +1,5 @@
 """`gastudy init`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +7,7 @@ import typer
 
 from gastudy.cli.options import Overrides
 from gastudy.errors import InputError
+from gastudy.shell import command_line
 
 
 def init(
@@ -34,8 +34,8 @@ def init(
             f"or else --example with one of: {', '.join(examples())}."
         )
     elif not target:
-        quoted = shlex.quote(words[0])
-        raise InputError(f'Name the column to predict, as in: gastudy init {quoted} --target "Final diagnosis"')
+        command = command_line("gastudy", "init", Path(words[0]), "--target", "Final diagnosis")
+        raise InputError(f"Name the column to predict, as in: {command}")
     else:
         # In `TABLE --target LAD LCX RCA`, the option takes one word and the rest arrive as arguments.
         table, *more_targets = words
@@ -61,8 +61,8 @@ def _say_what_is_next(written: list[Path], *, has_questions: bool) -> None:
     """Name the files that were written, of which the first is the config, and the commands to run with it."""
     from gastudy.cli.console import out
 
-    config = shlex.quote(str(written[0]))
+    config = written[0]
     steps = [f"answer the questions at the top of {config}"] if has_questions else []
-    steps += [f"gastudy check {config}", f"gastudy run {config}"]
+    steps += [command_line("gastudy", "check", config), command_line("gastudy", "run", config)]
     out.print(f"Wrote {' and '.join(map(str, written))}", soft_wrap=True)
     out.print(f"Next: {', then '.join(steps)}", soft_wrap=True)

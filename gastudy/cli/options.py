@@ -1,6 +1,5 @@
 """Arguments and options that several commands share."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +7,7 @@ import typer
 
 from gastudy.errors import InputError
 from gastudy.report.formats import Format
+from gastudy.shell import command_line
 
 DEFAULT_RUNS_DIR = Path("runs")
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".sav", ".dta", ".sas7bdat", ".xpt")
@@ -16,10 +16,8 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".sav", ".dta", ".sas
 def _refuse_a_table(path: Path) -> Path:
     """Catch a table that was given in place of a config."""
     if path.suffix.lower() in TABLE_SUFFIXES:
-        raise InputError(
-            f"{path}: is a table, and this command needs a study's YAML file. "
-            f"To write one: gastudy init {shlex.quote(str(path))} --target COLUMN"
-        )
+        command = command_line("gastudy", "init", path, "--target", "COLUMN")
+        raise InputError(f"{path}: is a table, and this command needs a study's YAML file. To write one: {command}")
     return path
 
 

@@ -12,6 +12,7 @@ import psutil
 from joblib import cpu_count
 
 from gastudy.errors import InputError
+from gastudy.shell import command_line
 from gastudy.storage import write_json, write_text
 from gastudy.study.config.study import load_config
 from gastudy.study.execution import cluster, workers
@@ -158,7 +159,7 @@ def reopen_study(folder: RunFolder) -> Study:
     """The study of a stopped run. It is refused unless the packages, the settings and the tables are unchanged."""
     manifest = folder.manifest
     config_file = folder.path / CONFIG
-    or_afresh = f"or start afresh with `gastudy run {config_file}`"
+    or_afresh = f"or start afresh with `{command_line('gastudy', 'run', config_file)}`"
 
     installed = package_versions()
     for name in NUMERICAL_PACKAGES:

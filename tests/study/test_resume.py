@@ -44,7 +44,7 @@ def stopped(cli, config, fits, tmp_path):
     fits.errors[Fit("planes", 0, 1, 2)] = KeyboardInterrupt()
     done = cli("run", config(), "--jobs", 1, "--runs-dir", "my runs")
     (path,) = (tmp_path / "my runs").iterdir()
-    assert done.code == 130 and done.err.endswith(f"gastudy resume 'my runs/{path.name}'\n")
+    assert done.code == 130 and done.err.endswith(f'gastudy resume "my runs/{path.name}"\n')
     return path
 
 

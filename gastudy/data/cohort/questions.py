@@ -1,14 +1,13 @@
 """What only the user can tell about a table, and the error that asks it all at once."""
 
-import json
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import yaml
 
 from gastudy.errors import InputError
+from gastudy.shell import command_line
 
 # The path to a setting, such as ("columns", "glucose", "scale").
 Keys = tuple[str, ...]
@@ -26,7 +25,7 @@ class Answer(NamedTuple):
     keys : tuple of str
         The setting under ``data`` that gives it.
     value : object
-        That setting's value; anything that YAML and JSON can hold.
+        That setting's value; anything that YAML can hold.
     """
 
     meaning: str
@@ -39,9 +38,8 @@ class Answer(NamedTuple):
         setting = self.value
         for key in reversed(self.keys):
             setting = {key: setting}
-        text = yaml.safe_dump(setting, default_flow_style=True, sort_keys=False, allow_unicode=True, width=_NEVER_WRAP)
         # YAML's one-line style puts braces around the outermost mapping too.
-        return text.strip().removeprefix("{").removesuffix("}")
+        return _in_one_line(setting).removeprefix("{").removesuffix("}")
 
     @property
     def option(self) -> str:
@@ -51,9 +49,15 @@ class Answer(NamedTuple):
         # A name with a dot or an equals sign cannot be part of a dotted key, so it moves into the value.
         while any(re.search("[.=]", key) for key in keys):
             value = {keys.pop(): value}
-        # JSON is YAML too, and its double quotes sit well inside the shell's single ones.
-        text = value if isinstance(value, str) and value.isidentifier() else json.dumps(value, ensure_ascii=False)
-        return "--set " + shlex.quote(f"{'.'.join(keys)}={text}")
+        text = value if isinstance(value, str) and value.isidentifier() else _in_one_line(value)
+        return command_line("--set", f"{'.'.join(keys)}={text}")
+
+
+def _in_one_line(value: object) -> str:
+    """A value as YAML, whose single quotes sit well inside a shell's double ones."""
+    # Within a list, since YAML follows a lone number or text with a line that ends the document.
+    text = yaml.safe_dump([value], default_flow_style=True, sort_keys=False, allow_unicode=True, width=_NEVER_WRAP)
+    return text.strip().removeprefix("[").removesuffix("]")
 
 
 class Question(NamedTuple):

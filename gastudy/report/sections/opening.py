@@ -1,6 +1,5 @@
 """What a reader must know before any figure: the title, anything that went wrong, and what was studied."""
 
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -9,6 +8,7 @@ from gastudy.report.censoring import OutcomeWords
 from gastudy.report.document import Block, Heading, Paragraph
 from gastudy.report.run import FINAL_FIT_REPEAT, Run
 from gastudy.report.wording import RESEARCH_ONLY, counted, listed, sample_in_words, sentences
+from gastudy.shell import command_line
 from gastudy.study.runfolder.manifest import FailureEntry
 
 FAILURES_SHOWN = 5
@@ -33,7 +33,7 @@ def _unfinished(run: Run) -> Paragraph:
     manifest = run.manifest
     state = "was interrupted" if manifest["status"] == "interrupted" else "is still running, or was killed"
     progress = f"{manifest['fits_done']:,} of {counted(manifest['fits_planned'], 'fit')}"
-    command = f"gastudy resume {shlex.quote(str(run.folder.path))}"
+    command = command_line("gastudy", "resume", run.folder.path)
     text = f"It {state}: {progress} are done, so there are no results yet. To finish it: {command}"
     return Paragraph(text, "warning", lead="This run is unfinished.")
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from gastudy.errors import InputError
+from gastudy.shell import command_line
 
 # These keep a table that was given by mistake, or aliases of aliases, from filling the memory.
 MAX_BYTES = 1_000_000
@@ -136,9 +137,10 @@ def parse_overrides(overrides: Overrides) -> list[Override]:
         for override in _split_dictionary(whole):
             for earlier in parsed:
                 if _is_within(earlier.keys, override.keys) and earlier != override:
+                    as_list = command_line(SET_OPTION, f"{'.'.join(whole.keys)}=[first, second]")
                     raise InputError(
                         f"--set {text} would undo the earlier --set of {'.'.join(earlier.keys)}. Give the key once; "
-                        f"several values go in one list, as in --set '{'.'.join(whole.keys)}=[first, second]'."
+                        f"several values go in one list, as in {as_list}."
                     )
             parsed.append(override)
     return parsed

@@ -1,6 +1,5 @@
 """What a run says on standard error while it works."""
 
-import shlex
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ from statistics import median_low
 
 from rich.progress import BarColumn, Progress, TextColumn
 
+from gastudy.shell import command_line
 from gastudy.terminal import PlainConsole
 
 _SECONDS_BETWEEN_BARS = 0.2
@@ -152,4 +152,4 @@ class Narrator:
 
 def resume_command(path: Path) -> str:
     """The command that finishes a run, ready to paste."""
-    return f"gastudy resume {shlex.quote(path.as_posix())}"
+    return command_line("gastudy", "resume", path)
