@@ -10,8 +10,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.studies import study_of
 from benchmarks.timing import print_table
-from gastudy.data.cohort.schema import Horizon
 from gastudy.outcome.follow_up import FollowUp
+from gastudy.outcome.horizon import Horizon
 from gastudy.outcome.outcome import Outcome
 from gastudy.study.config.recipes import DEFAULT_MODELS
 from gastudy.study.pipeline import train

@@ -387,7 +387,7 @@ def _describe(
 
 def _censoring_notes(schema: Schema) -> list[str]:
     """A warning if several classes count as censored, since one of them may be a competing event."""
-    if schema.horizon is None or len(schema.horizon.censored) < 2:
+    if len(schema.horizon.censored) < 2:
         return []
     return [
         f"{listing(schema.horizon.censored)} all count as censored: the event could still come. "

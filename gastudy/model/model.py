@@ -174,7 +174,7 @@ class Model:
     def describe(self) -> list[str]:
         """Sentences that belong beside this model's predictions."""
         sentences = [f"Model '{self.name}' ({self.type}) uses {len(self.features)} of the table's columns."]
-        if self.schema.horizon:
+        if self.schema.horizon.time is not None:
             sentences.append(f"Its risks are of the event by {self.schema.time_in_words(self.schema.horizon.time)}.")
         for decision in self.decisions:
             sentences += decision.in_words(self.schema)

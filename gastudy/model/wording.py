@@ -32,10 +32,10 @@ def class_in_words(schema: Schema, target: Target, label: str) -> str:
     )
 
 
-def risk_in_words(schema: Schema, target: Target, label: str, horizon: float | None) -> str:
+def risk_in_words(schema: Schema, event: Event) -> str:
     """As in "Risk of death by 5 years (1,825 days)"."""
-    risk = f"Risk of {class_in_words(schema, target, label)}"
-    return risk if horizon is None else f"{risk} by {horizon_in_words(schema, horizon)}"
+    class_name = class_in_words(schema, event.target, event.label)
+    return f"Risk of {event.in_words(class_name, partial(horizon_in_words, schema))}"
 
 
 def horizon_in_words(schema: Schema, horizon: float) -> str:

@@ -122,6 +122,10 @@ class Event:
         """Whether this is the known positive class of two, and so its target's only event."""
         return self.code == self.target.positive_code
 
+    def in_words(self, class_name: str, time_in_words: Callable[[float], str]) -> str:
+        """Name the event by its class and any horizon, as in "malignant" or "death by 5 years"."""
+        return class_name if self.horizon is None else f"{class_name} by {time_in_words(self.horizon)}"
+
     def class_in_words(self, column: str, level_in_words: Callable[[str], str], *, with_column: bool) -> str:
         """Name the event's class, as in "malignant", "no diabetes" or "stage = 3".
 

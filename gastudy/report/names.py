@@ -22,12 +22,12 @@ class Names:
     def __init__(self, manifest: Manifest) -> None:
         # Format 1 has no schema.
         self.schema = Schema.from_dict(manifest["schema"]) if "schema" in manifest else None
-        self.horizon = self.schema.horizon if self.schema else None
+        horizon = self.schema.horizon.time if self.schema else None
         self.targets = [
             Target(entry["name"], tuple(entry["classes"]), entry["positive"]) for entry in manifest["targets"]
         ]
         self.several_horizons = self.schema.several_horizons if self.schema else ()
-        self.censoring: Censoring = WithCensoring(self.horizon.time) if self.horizon else WithoutCensoring()
+        self.censoring: Censoring = WithoutCensoring() if horizon is None else WithCensoring(horizon)
         self.layout: LabelLayout = (
             MultiLabelLayout(self.label, self.targets) if len(self.targets) > 1 else SingleTargetLayout()
         )
@@ -85,7 +85,7 @@ class Names:
         name = event.class_in_words(
             self.label(column), partial(self.level, column), with_column=self.layout.events_name_their_column
         )
-        return name if event.horizon is None else f"{name} by {self.time(event.horizon)}"
+        return event.in_words(name, self.time)
 
     def outcome(self, target: Target, class_: str) -> str:
         """Name the event of being in a class, for a caller that has the class from a result table."""

@@ -254,7 +254,7 @@ def _proper_imputations_wanted(recipe: Recipe, imputation: TrainingImputation, *
 def _earlier_risks(trained: Trained) -> EarlierRisks:
     """The step from the risk by the longest horizon to any earlier ones."""
     follow_up = trained.rows.outcome.follow_up
-    horizons = trained.rows.schema.several_horizons[:-1]
+    horizons = trained.rows.schema.horizon.earlier
     if follow_up is None or not horizons:
         return EarlierRisks()
     risks = trained.part.predictor.predict_proba(trained.X)[:, -1]  # With follow-up, the event is the last class.

@@ -28,12 +28,11 @@ def check_threshold(config: StudyConfig, cohort: Cohort) -> None:
     threshold = config.evaluation.threshold
     if threshold in (None, "prevalence", EVEN_ODDS):
         return
-    for target in cohort.targets:
-        if not target.thresholded_events():
-            raise InputError(
-                f"evaluation.threshold: a threshold divides two classes, and '{target.name}' has "
-                f"{len(target.classes)}. Remove it, and the likeliest class is predicted."
-            )
+    _require_two_classes(
+        cohort,
+        reason="evaluation.threshold: a threshold divides two classes",
+        remedy="Remove it, and the likeliest class is predicted.",
+    )
     # Youden's index treats the two classes alike.
     if threshold != "youden":
         require_positive_classes(cohort, which="is the positive one", setting="evaluation.threshold")
@@ -44,12 +43,11 @@ def check_zones(config: StudyConfig, cohort: Cohort) -> None:
     if config.evaluation.zones is None:
         return
     setting = "evaluation.rule_out" if config.evaluation.rule_out else "evaluation.rule_in"
-    for target in cohort.targets:
-        if not target.thresholded_events():
-            raise InputError(
-                f"{setting}: zones lie between two classes, and '{target.name}' has {len(target.classes)}. Remove "
-                "it, or derive a yes/no outcome with data.derive."
-            )
+    _require_two_classes(
+        cohort,
+        reason=f"{setting}: zones lie between two classes",
+        remedy="Remove it, or derive a yes/no outcome with data.derive.",
+    )
     require_positive_classes(cohort, which="is to be ruled out or in", setting=setting)
 
 
@@ -58,12 +56,18 @@ def check_prevalence(prevalence: float | None, cohort: Cohort) -> None:
     if prevalence is None:
         return
     target, *others = cohort.targets
-    if others or not target.thresholded_events() or cohort.schema.horizon:
+    if others or not target.thresholded_events() or cohort.outcome.follow_up is not None:
         raise InputError(
             "data.prevalence: serves a case-control sample of one outcome with two classes and no follow-up time. "
             "Remove it, or study such an outcome."
         )
     require_positive_classes(cohort, which="has that prevalence", setting="data.prevalence")
+
+
+def _require_two_classes(cohort: Cohort, reason: str, remedy: str) -> None:
+    for target in cohort.targets:
+        if not target.is_binary:
+            raise InputError(f"{reason}, and '{target.name}' has {len(target.classes)}. {remedy}")
 
 
 def require_positive_classes(cohort: Cohort, which: str, setting: str | None = None) -> None:
@@ -83,14 +87,15 @@ def check_classes(recipe: Recipe, cohort: Cohort) -> None:
             f"`type: {recipe.classifier.name}` needs each patient's follow-up. Set data.time and data.horizon, or use "
             "`type: logistic`."
         )
-    target = cohort.targets[0]  # Several labels always have two classes each, so the first stands for all.
-    if target.is_binary or recipe.classifier.estimator.multi_class:
-        return
-    first, *rest = map(repr, target.classes)
-    raise InputError(
-        f"`type: {recipe.classifier.name}` tells two classes apart, and '{target.name}' has {len(target.classes)}. "
-        f"Remove this model, or merge them with data.classes, such as {{no: [{first}], yes: [{', '.join(rest)}]}}."
-    )
+    if not recipe.classifier.estimator.multi_class:
+        # Several labels always have two classes each, so only a lone target is ever refused.
+        first, *rest = map(repr, cohort.targets[0].classes)
+        merged = f"{{no: [{first}], yes: [{', '.join(rest)}]}}"
+        _require_two_classes(
+            cohort,
+            reason=f"`type: {recipe.classifier.name}` tells two classes apart",
+            remedy=f"Remove this model, or merge them with data.classes, such as {merged}.",
+        )
 
 
 def check_model(recipe: Recipe, cohort: Cohort, encoder: Encoder, costs: dict[str, Any]) -> None:
@@ -184,7 +189,7 @@ def check_follow_up(config: StudyConfig, cohort: Cohort, scored: Cohort) -> None
 def _check_horizon_unit(cohort: Cohort, follow_up: FollowUp) -> None:
     """Refuse a horizon that comes before nearly every event, as five years do if they are read as five days."""
     event_times = follow_up.times[follow_up.status == EVENT]
-    shortest = min(cohort.schema.several_horizons, default=follow_up.horizon)
+    shortest = min(cohort.schema.horizon.times)
     n_by_horizon = np.count_nonzero(event_times <= shortest)
     if n_by_horizon < min(_FEWEST_EVENTS_BY_HORIZON, _LEAST_SHARE_OF_EVENTS_BY_HORIZON * len(event_times)):
         raise InputError(

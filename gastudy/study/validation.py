@@ -242,8 +242,8 @@ class Validation:
     def _config(self) -> dict[str, Any]:
         """The table's settings, in the shape of a study's config. It is a record, and cannot be run."""
         data = self.settings.model_dump(mode="json", exclude_unset=True)
-        if self.model.schema.horizon:
-            data["horizon"] = list(self.model.schema.several_horizons) or self.model.schema.horizon.time
+        if horizons := self.model.schema.horizon.times:
+            data["horizon"] = list(horizons) if len(horizons) > 1 else horizons[0]
         return {
             "seed": 0,
             "data": data,

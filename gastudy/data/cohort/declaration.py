@@ -10,7 +10,7 @@ from gastudy.data.cohort.formula_questions import formula_questions
 from gastudy.data.cohort.preparation import Preparation
 from gastudy.data.cohort.questions import OpenQuestions
 from gastudy.data.cohort.reading import find_class
-from gastudy.data.cohort.schema import ColumnKind, ColumnSchema, Horizon, Schema, lineage
+from gastudy.data.cohort.schema import ColumnKind, ColumnSchema, Schema, lineage
 from gastudy.data.cohort.settings import ColumnSettings, DataSettings
 from gastudy.data.cohort.synonyms import tick_levels
 from gastudy.data.files.columns import Column
@@ -18,6 +18,7 @@ from gastudy.data.files.dates import DateOrder
 from gastudy.data.files.labels import default_positive, listing, suggestion
 from gastudy.data.files.table import SourceTable
 from gastudy.errors import InputError
+from gastudy.outcome.horizon import Horizon
 from gastudy.outcome.target import Target
 
 
@@ -230,8 +231,7 @@ def _date_columns(preparation: Preparation) -> dict[str, DateOrder | None]:
 
 def _other_columns_to_read(proposed: Schema, preparation: Preparation) -> Iterator[tuple[str, ColumnKind]]:
     """The follow-up time and the columns that others are derived from, each with the kind that it is read as."""
-    time = proposed.named("time")
-    if time:
+    for time in proposed.with_role("time"):
         yield time, "number"
     for expression in preparation.derive.values():
         for term in expression.terms.values():

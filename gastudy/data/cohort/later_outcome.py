@@ -5,11 +5,12 @@ from dataclasses import replace
 from gastudy.data.cohort.preparation import Preparation
 from gastudy.data.cohort.questions import Answer, OpenQuestions, Question
 from gastudy.data.cohort.reading import find_class, read_classes
-from gastudy.data.cohort.schema import Horizon, Schema
+from gastudy.data.cohort.schema import Schema
 from gastudy.data.cohort.settings import ColumnSettings, TableSettings
 from gastudy.data.files.columns import Column
 from gastudy.data.files.labels import listing, suggestion
 from gastudy.errors import InputError
+from gastudy.outcome.horizon import Horizon, NoHorizon
 from gastudy.outcome.target import Event, Target
 
 # The labels that a later table's event status is rewritten to.
@@ -47,11 +48,7 @@ def _own_names(settings: TableSettings, schema: Schema) -> dict[str, str | None]
 
 def ask_for_outcome_columns(preparation: Preparation, schema: Schema, section: str | None) -> None:
     """Raise `OpenQuestions` if the table has no column by the name of a target or of the follow-up time."""
-    names_by_key = {"target": [target.name for target in schema.targets]}
-    time = schema.named("time")
-    if time:
-        names_by_key["time"] = [time]
-
+    names_by_key = {"target": [target.name for target in schema.targets], "time": schema.with_role("time")}
     questions = []
     for key, names in names_by_key.items():
         absent = [name for name in names if not preparation.has(name)]
@@ -78,7 +75,7 @@ def rename_classes(preparation: Preparation, schema: Schema, settings: TableSett
         named = settings.positive_label(index, target.name, default=event.label)
         positive = find_class(column, labels, named, "data.positive")
         others = [label for label in labels if label != positive]
-        if schema.horizon is None:
+        if isinstance(schema.horizon, NoHorizon):
             new_names = _as_negative_class(others, event)
         else:
             new_names = _as_event_status(others, column, settings.competing, schema.horizon)

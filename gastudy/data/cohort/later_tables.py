@@ -26,6 +26,7 @@ from gastudy.data.files.cells import has_value
 from gastudy.data.files.labels import listing
 from gastudy.data.files.table import SourceTable, read_table
 from gastudy.errors import InputError
+from gastudy.outcome.horizon import NoHorizon
 
 # The settings that matter only where a model is tested.
 _OUTCOME_KEYS = {"target", "positive", "classes", "time", "competing", "centre", "group", "visits"}
@@ -118,10 +119,7 @@ def prepare_labelled(
 ) -> tuple[Preparation, Schema]:
     """Prepare the rows that have a target, and return them with the schema as it applies to this table."""
     targets = [target.name for target in schema.targets]
-    time = schema.named("time")
-    needed = list(dict.fromkeys([*schema.features, *schema.comparators]))
-    if time:
-        needed.append(time)
+    needed = list(dict.fromkeys([*schema.features, *schema.comparators, *schema.with_role("time")]))
     settings = with_outcome_renamed(settings, schema)
     preparation, schema = _open(source, schema, settings, [*needed, *targets], section)
     ask_for_outcome_columns(preparation, schema, section)
@@ -193,10 +191,10 @@ def _merge_visits(preparation: Preparation, schema: Schema, settings: TableSetti
     """Apply this table's own ``data.visits``. The study's says nothing of how another table is laid out."""
     if not settings.visits:
         return
-    time = schema.named("time")
-    if time is None or schema.horizon is None:
+    if isinstance(schema.horizon, NoHorizon):
         raise InputError("The study had no follow-up time, so `visits` does not apply. Remove it.")
     (target,) = schema.targets
+    (time,) = schema.with_role("time")
     (event,) = schema.events
     positive = settings.positive_label(0, target.name, default=event.label)
     competing = settings.competing or schema.horizon.competing

@@ -14,7 +14,7 @@ from gastudy.data.files.levels import level_key
 from gastudy.data.files.limits import MAX_SUBGROUP_LEVELS
 from gastudy.data.files.table import SourceTable
 from gastudy.errors import InputError
-from gastudy.outcome.follow_up import FollowUp
+from gastudy.outcome.horizon import NoHorizon
 from gastudy.outcome.outcome import Outcome
 from gastudy.outcome.target import Target
 
@@ -69,11 +69,10 @@ def read_labels(table: SourceTable, targets: Iterable[Target]) -> np.ndarray:
 def read_outcome(table: SourceTable, schema: Schema) -> Outcome:
     """The labels or, with a horizon, the follow-up of rows that all have a target."""
     codes = read_labels(table, schema.written_targets)
-    if schema.horizon is None:
+    if isinstance(schema.horizon, NoHorizon):
         return Outcome(codes)
     times = _follow_up_times(_column(table, str(schema.named("time"))))
-    status = schema.horizon.status_of_classes()[codes[:, 0]]
-    return Outcome.by_horizon(FollowUp(times, status, schema.horizon.time))
+    return Outcome.by_horizon(schema.horizon.follow_up(codes[:, 0], times))
 
 
 def _follow_up_times(column: Column) -> np.ndarray:

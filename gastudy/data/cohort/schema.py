@@ -5,14 +5,13 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any, Literal, Self
 
-import numpy as np
 from pydantic import TypeAdapter
 
 from gastudy.data.cohort.expressions import Expression
 from gastudy.data.cohort.patients import PatientSource
 from gastudy.data.cohort.settings import ColumnSettings, ReadingSettings
 from gastudy.data.files.dates import DateOrder
-from gastudy.outcome.follow_up import CENSORED, COMPETING, EVENT
+from gastudy.outcome.horizon import NO_HORIZON, Horizon, NoHorizon
 from gastudy.outcome.target import Event, Target
 
 Role = Literal["feature", "target", "id", "patient", "centre", "time", "unused"]
@@ -92,34 +91,6 @@ class ColumnSchema:
 
 
 @dataclass(frozen=True)
-class Horizon:
-    """How a column of event status becomes the outcome "an event by this time".
-
-    Attributes
-    ----------
-    time : float
-        The time by which an event counts.
-    censored, competing : tuple of str
-        The column's labels for censoring, and for the competing events.
-    earlier : tuple of float
-        Any shorter horizons by which risks are given too, in rising order.
-    """
-
-    time: float
-    censored: tuple[str, ...]
-    competing: tuple[str, ...] = ()
-    earlier: tuple[float, ...] = ()
-
-    def status_classes(self, event: str) -> tuple[str, ...]:
-        """All the labels of the status column, given the event's."""
-        return (*self.censored, event, *self.competing)
-
-    def status_of_classes(self) -> np.ndarray:
-        """The `FollowUp` status of each of `status_classes`."""
-        return np.repeat([CENSORED, EVENT, COMPETING], [len(self.censored), 1, len(self.competing)])
-
-
-@dataclass(frozen=True)
 class Schema:
     """What a table's columns mean.
 
@@ -135,7 +106,7 @@ class Schema:
     dictionary, derive, where
         As in the config, under the table's own spelling of each name. ``data.classes`` is the targets' `recode`.
         In a cohort's schema, they lack whatever `data.gate` withholds.
-    horizon : Horizon or None
+    horizon : Horizon or NoHorizon
     comparators : tuple of str
         The published scores and log-odds that the study tests. They are read even if they are no features.
     """
@@ -147,7 +118,7 @@ class Schema:
     dictionary: dict[str, ColumnSettings] = field(default_factory=dict)
     derive: dict[str, str] = field(default_factory=dict)
     where: tuple[str, ...] = ()
-    horizon: Horizon | None = None
+    horizon: Horizon | NoHorizon = NO_HORIZON
     comparators: tuple[str, ...] = ()
 
     def entry(self, name: str) -> ColumnSettings:
@@ -180,9 +151,13 @@ class Schema:
             unit = unit.removesuffix("s")
         return f"{time:,g} {unit}"
 
+    def with_role(self, *roles: Role) -> list[str]:
+        """The columns that have one of these roles, in the table's order."""
+        return [name for name, column in self.columns.items() if column.role in roles]
+
     def named(self, role: Role) -> str | None:
         """The column with a role that only one can have, such as the time or the centre."""
-        return next((name for name, column in self.columns.items() if column.role == role), None)
+        return next(iter(self.with_role(role)), None)
 
     @property
     def features(self) -> dict[str, ColumnSchema]:
@@ -197,28 +172,17 @@ class Schema:
     @property
     def events(self) -> list[Event]:
         """Every yes/no event whose risk is reported."""
-        return [event for target in self.targets for event in target.events(self.horizon_time)]
-
-    @property
-    def horizon_time(self) -> float | None:
-        """The time by which the events count, or the longest of several; None without follow-up."""
-        return self.horizon.time if self.horizon else None
+        return [event for target in self.targets for event in target.events(self.horizon.time)]
 
     @property
     def several_horizons(self) -> tuple[float, ...]:
         """All the horizons in rising order, if there are several; otherwise none."""
-        if self.horizon is None or not self.horizon.earlier:
-            return ()
-        return (*self.horizon.earlier, self.horizon.time)
+        return self.horizon.times if self.horizon.earlier else ()
 
     @property
     def written_targets(self) -> tuple[Target, ...]:
         """The targets with the classes that a table holds: with a horizon, the labels of the event status."""
-        if self.horizon is None:
-            return self.targets
-        (target,) = self.targets
-        _, event = target.classes
-        return (replace(target, classes=self.horizon.status_classes(event)),)
+        return tuple(self.horizon.as_written(target) for target in self.targets)
 
     def sources(self, name: str) -> list[str]:
         """The columns that a table must have for this one: itself, or those that it is derived from."""
@@ -270,7 +234,7 @@ class Schema:
 
         Conditions on the outcome do not apply, nor do conditions that only ask whether a value was recorded.
         """
-        of_outcome = [name for name, column in self.columns.items() if column.role in ("target", "time")]
+        of_outcome = self.with_role("target", "time")
         known_later = set(self._lineages(of_outcome)) - set(self._lineages(self.features))
         conditions = []
         for condition in self.where:
@@ -298,7 +262,7 @@ class Schema:
 
     def _columns_for(self, features: Collection[str]) -> dict[str, ColumnSchema]:
         """These features, the columns that a test needs, and all that either are derived from."""
-        for_testing = [name for name, column in self.columns.items() if column.role in ("target", "time", "centre")]
+        for_testing = self.with_role("target", "time", "centre")
         used_features = set(features)
         columns = {}
         for name in (*features, *self._lineages([*features, *for_testing])):

@@ -20,7 +20,7 @@ _FEWEST_AT_CLOSING = 5
 
 def event_coding_questions(schema: Schema, follow_up: FollowUp | None, settings: TableSettings) -> list[Question]:
     """A question if the label that was taken for the event, without the user's word, may mark the censored."""
-    if settings.positive or schema.horizon is None or follow_up is None:
+    if settings.positive or follow_up is None:
         return []
     (target,) = schema.targets
     _, event = target.classes

@@ -85,10 +85,10 @@ def percent(risk: float) -> str:
 
 def _title(model: Model) -> str:
     schema = model.schema
-    horizon = None if schema.several_horizons else schema.horizon_time
-    events = [event for target in model.targets for event in target.distinct_events()]
+    horizon = None if schema.several_horizons else schema.horizon.time
+    events = [event for target in model.targets for event in target.distinct_events(horizon)]
     if len(events) == 1:
-        return risk_in_words(schema, events[0].target, events[0].label, horizon)
+        return risk_in_words(schema, events[0])
     outcomes = ", ".join(schema.label(target.name) for target in model.targets)
     # A model of follow-up has a single event, so there is no horizon to name here.
     return f"Calculator for {outcomes}"

@@ -150,11 +150,11 @@ def _earlier_outputs(program: Program, schema: Schema, earlier: EarlierRisks, lo
     """The risk by each horizon before the longest. `predict` gives them no range, and nor does a calculator."""
     if not earlier.shares:
         return []
-    (target,) = schema.targets
+    (longest_event,) = schema.events
     outputs = []
     for horizon, by_draw in zip(earlier.horizons, earlier_risks(program, earlier, longest), strict=True):
-        label = risk_in_words(schema, target, target.classes[-1], horizon)
-        same_as = PredictCell(target.name, risk_column(horizon))
+        label = risk_in_words(schema, replace(longest_event, horizon=horizon))
+        same_as = PredictCell(longest_event.target.name, risk_column(horizon))
         mean = program.apply("mean", by_draw)
         outputs.append(CalculatorOutput(label, mean, is_risk=True, same_as=same_as, is_detail=True))
     return outputs
@@ -167,8 +167,8 @@ def _risks_and_prediction(
     schema = model.schema
     target = decision.target
     outputs = []
-    for event in target.distinct_events(schema.horizon_time):
-        label = risk_in_words(schema, target, event.label, event.horizon)
+    for event in target.distinct_events(schema.horizon.time):
+        label = risk_in_words(schema, event)
         risk = risk_output(program, label, by_draw[event.code], PredictCell(target.name, f"p_{event.label}"))
         outputs += [risk, *_uncertainty(program, model, event, risk)]
     outputs += _zone(program, model, decision, program.apply("mean", by_draw[target.thresholded_code]))

@@ -80,8 +80,7 @@ def _measured_in_units(model: Model, fields: list[Field]) -> list[str]:
     """The follow-up time, and the numbers that are typed in, other than counts and grades."""
     grades = {check.column for check in model.checks() if isinstance(check, NumberCheck) and check.limits.whole_only}
     typed = [field.name for field in fields if not field.levels and field.name not in grades]
-    time = model.schema.named("time")
-    return [time, *typed] if time else typed
+    return [*model.schema.with_role("time"), *typed]
 
 
 def _reads_as_words(name: str) -> bool:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from gastudy.data.cohort.schema import Horizon
 from gastudy.study.explanation.effects import JointEffect, joint_effects
 from gastudy.study.explanation.equations import equation_tables
 from gastudy.study.fit_record import NamedTables
@@ -30,15 +29,10 @@ def hazard_tables(trained: Trained) -> NamedTables:
     # Risk = 1 − exp(−cumulative hazard).
     tables["baseline_risks"] = [
         of_model | {"horizon": horizon, "risk": float(-np.expm1(-classifier.baseline_hazard(horizon)))}
-        for horizon in _horizons(trained)
+        for horizon in trained.rows.schema.horizon.times
     ]
     tables["proportional_hazards"] = list(_tests(trained, classifier))
     return tables
-
-
-def _horizons(trained: Trained) -> list[float]:
-    horizon = cast(Horizon, trained.rows.schema.horizon)
-    return [*horizon.earlier, horizon.time]
 
 
 def _tests(trained: Trained, classifier: "CoxClassifier") -> Iterator[Row]:

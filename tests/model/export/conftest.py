@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 from gastudy import load_model
-from gastudy.data.cohort.schema import Horizon
 from gastudy.model.earlier_risks import EarlierRisks, HazardShare
 from gastudy.model.export.calculator import calculator_of
 from gastudy.model.part import Decision
@@ -24,6 +23,7 @@ from gastudy.model.predictors import (
 )
 from gastudy.model.scaling import AsinhTransform
 from gastudy.model.zones import Zones
+from gastudy.outcome.horizon import Horizon
 from gastudy.outcome.target import Target
 
 SCRIPT = '</script><img src=x onerror="document.title=1">'

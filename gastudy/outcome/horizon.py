@@ -1,0 +1,63 @@
+"""The time by which an event counts, and which labels of a status column mean that it has not happened."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+from pydantic import ConfigDict, with_config
+
+from gastudy.outcome.follow_up import CENSORED, COMPETING, EVENT, FollowUp
+from gastudy.outcome.target import Target
+
+
+@dataclass(frozen=True)
+class Horizon:
+    """How a column of event status becomes the outcome "an event by this time".
+
+    Attributes
+    ----------
+    time : float
+        The time by which an event counts.
+    censored, competing : tuple of str
+        The column's labels for censoring, and for the competing events.
+    earlier : tuple of float
+        Any shorter horizons by which risks are given too, in rising order.
+    """
+
+    time: float
+    censored: tuple[str, ...]
+    competing: tuple[str, ...] = ()
+    earlier: tuple[float, ...] = ()
+
+    @property
+    def times(self) -> tuple[float, ...]:
+        """All the horizons, in rising order."""
+        return (*self.earlier, self.time)
+
+    def as_written(self, target: Target) -> Target:
+        """The target with the labels of the status column as its classes, in place of "no event" and the event."""
+        _, event = target.classes
+        return replace(target, classes=(*self.censored, event, *self.competing))
+
+    def follow_up(self, written_codes: np.ndarray, times: np.ndarray) -> FollowUp:
+        """The follow-up of some rows, given their times and their codes among the classes of `as_written`."""
+        status_of_code = np.repeat([CENSORED, EVENT, COMPETING], [len(self.censored), 1, len(self.competing)])
+        return FollowUp(times, status_of_code[written_codes], self.time)
+
+
+# Keys are forbidden so that a damaged `Horizon` in a file is an error, and is not read as none.
+@with_config(ConfigDict(extra="forbid"))
+@dataclass(frozen=True)
+class NoHorizon:
+    """Stands in for the `Horizon` of an outcome without follow-up, whose classes are just the table's labels."""
+
+    time: ClassVar[None] = None
+    censored: ClassVar[tuple[str, ...]] = ()
+    earlier: ClassVar[tuple[float, ...]] = ()
+    times: ClassVar[tuple[float, ...]] = ()
+
+    def as_written(self, target: Target) -> Target:
+        return target
+
+
+NO_HORIZON = NoHorizon()
