@@ -367,6 +367,11 @@ class Classifier(ClassifierMixin, Estimator):
         soft = reference.soft if self.learns_reference_risks else None
         return replace(sample, outcome=replace(sample.outcome, soft=soft, completed=reference.completed))
 
+    def _require_two_classes(self, sample: Sample, model: str) -> None:
+        if sample.n_classes > 2:
+            # scikit-learn's checks look for the first sentence.
+            raise InputError(f"Only binary classification is supported. {model} needs two classes: merge the others.")
+
     def _code_of(self, positive: object) -> int:
         """The code of the `positive` one of two classes; by default, 1."""
         labels = self.classes_.tolist()

@@ -18,6 +18,7 @@ from gastudy.model.predictors import Predictor
 from gastudy.model.saved_predictors import predictor_from_dict
 from gastudy.model.wording import class_in_words
 from gastudy.model.zones import Zones
+from gastudy.outcome.outputs import by_target
 from gastudy.outcome.target import Target
 
 
@@ -170,10 +171,3 @@ class Part:
             decisions=tuple(Decision.from_dict(entry) for entry in saved["targets"]),
             earlier=EarlierRisks.from_list(saved.get("earlier", [])),
         )
-
-
-def by_target(outputs: np.ndarray, n_targets: int) -> list[np.ndarray]:
-    """A predictor's outputs as an array of shape (rows, classes) for each of its targets."""
-    if n_targets == 1:
-        return [outputs]
-    return [np.column_stack([1 - risk, risk]) for risk in outputs.T]

@@ -11,6 +11,7 @@ from typing import Any, Literal, Protocol, Self
 import numpy as np
 
 from gastudy.model.scaling import AsinhTransform
+from gastudy.outcome.outputs import with_both_classes
 
 Link = Literal["sigmoid", "softmax", "clip", "clip_shares"]
 # Rows are predicted in chunks, so that memory does not grow with rows times nodes.
@@ -131,9 +132,7 @@ class Network(Member):
             shares = activations.clip(0, 1) + TIE_BREAK * softmax(activations, axis=1)
             return shares / shares.sum(axis=1, keepdims=True)
         risks = sigmoid(activations) if self.link == "sigmoid" else activations.clip(CLIP_MARGIN, 1 - CLIP_MARGIN)
-        if risks.shape[1] == 1:
-            return np.hstack([1 - risks, risks])
-        return risks
+        return with_both_classes(risks)
 
     def of_columns(self, columns: np.ndarray) -> Self:
         (weights, bias), *later = self.layers

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gastudy.outcome.censoring import CensoringPredictors
-from gastudy.outcome.follow_up import UNCENSORED, FollowUp, Uncensored
+from gastudy.outcome.follow_up import CENSORED, EVENT, UNCENSORED, FollowUp, Uncensored
 from gastudy.outcome.shortfall import HorizonShortfall, horizon_shortfall
 
 
@@ -124,6 +124,14 @@ class Outcome:
         is_known = codes >= 0
         totals = np.bincount(codes[is_known], weights=self.row_weights[is_known], minlength=self.n_classes)
         return totals / totals.sum()
+
+    @property
+    def codes_at_last_contact(self) -> np.ndarray:
+        """As `codes`, but whatever the horizon: an event at any time is 1, censoring 0, and a competing event -1."""
+        if self.follow_up is None:
+            return self.codes
+        status = self.follow_up.status[:, None]
+        return np.select([status == EVENT, status == CENSORED], [1, 0], default=-1)
 
     @property
     def is_scored(self) -> np.ndarray:

@@ -4,7 +4,7 @@ This is the one place that knows how two classes, more classes, a label and a ho
 sections take events, and need not ask.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 # With two classes these are the same for either class, so the tables give them once, for the whole target.
@@ -167,17 +167,3 @@ def ranked_classes(n_classes: int) -> range:
 def greatest_brier(n_classes: int) -> float:
     """The worst Brier score. It sums the squared errors over the classes, but by custom counts two classes once."""
     return 1.0 if n_classes == 2 else 2.0
-
-
-def event_outputs(targets: Sequence[Target]) -> Iterator[tuple[Event, int, int]]:
-    """Each event of the targets that one predictor serves, the output that gives its risk, and a sign.
-
-    A lone target has an output for each class. Several have one each, for the second class, so the risk of a first
-    class falls as that output rises: its sign is -1.
-    """
-    for position, target in enumerate(targets):
-        for event in target.events():
-            if len(targets) == 1:
-                yield event, event.code, 1
-            else:
-                yield event, position, 1 if event.code == 1 else -1

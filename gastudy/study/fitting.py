@@ -12,8 +12,9 @@ import numpy as np
 
 from gastudy.evaluation.auc import auc
 from gastudy.model.model import Model
-from gastudy.model.part import Decision, by_target
+from gastudy.model.part import Decision
 from gastudy.model.pathway_part import PathwayPart
+from gastudy.outcome.outputs import by_target
 from gastudy.study.ablation import ablated_scores
 from gastudy.study.config.recipes import Recipe
 from gastudy.study.execution.workers import TaskFailure, run_here

@@ -10,7 +10,6 @@ from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.questions import Answer, Question
 from gastudy.data.cohort.settings import TableSettings
 from gastudy.data.shared_patients import ReadCohort
-from gastudy.outcome.follow_up import CENSORED, EVENT
 
 _FOLDS = 5
 
@@ -76,11 +75,8 @@ def _cases_and_controls(cohort: Cohort, position: int) -> tuple[np.ndarray, np.n
     With follow-up, those are the events and the censored, whenever they ended. The classes by the horizon would not
     show the fault, since the patients who outlast it are at low risk under either coding.
     """
-    follow_up = cohort.outcome.follow_up
-    if follow_up is not None:
-        return follow_up.status == EVENT, follow_up.status == CENSORED
     target = cohort.targets[position]
-    codes = cohort.y[:, position]
+    codes = cohort.outcome.codes_at_last_contact[:, position]
     is_case = (codes == target.thresholded_code) & bool(target.thresholded_events())
     return is_case, (codes >= 0) & ~is_case
 

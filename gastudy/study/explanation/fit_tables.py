@@ -9,7 +9,8 @@ from gastudy.model.encoder import Encoder
 from gastudy.model.part import Part
 from gastudy.model.predictors import Equation, HazardEquation, PlaneNetwork, Score
 from gastudy.model.sensitivity import Sensitivities, sensitivities
-from gastudy.outcome.target import Target, event_outputs
+from gastudy.outcome.outputs import event_outputs
+from gastudy.outcome.target import Target
 from gastudy.study.explanation.cards import card_tables, earlier_card_risks
 from gastudy.study.explanation.equations import equation_tables
 from gastudy.study.explanation.hazards import hazard_tables

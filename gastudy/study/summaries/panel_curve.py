@@ -10,6 +10,7 @@ from gastudy.evaluation.comparisons import paired_difference
 from gastudy.evaluation.estimate import Estimate
 from gastudy.evaluation.held_out import HeldOut
 from gastudy.evaluation.metrics import auc_estimate
+from gastudy.outcome.outputs import with_both_classes
 from gastudy.study import fit_record
 from gastudy.study.fit_record import PanelPoint
 from gastudy.study.records import Records
@@ -68,7 +69,4 @@ def _curve(held_out: HeldOut, path: list[Panels], n_candidates: int) -> Iterator
 def _auc(held_out: HeldOut, panels: Panels) -> Estimate:
     """The AUC at one point. The panels' risks replace the model's probabilities, whose order they share."""
     risks = np.hstack([panel["risks"] for panel in panels]).T  # (predictions, ranked classes)
-    if risks.shape[1] == 1:
-        # Of two classes, only the second's risks were recorded.
-        risks = np.hstack([1 - risks, risks])
-    return auc_estimate(replace(held_out, probabilities=risks))
+    return auc_estimate(replace(held_out, probabilities=with_both_classes(risks)))

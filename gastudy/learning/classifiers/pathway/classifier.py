@@ -171,9 +171,7 @@ class PathwayClassifier(Classifier):
         return pathway.walk(np.full(len(matrix), len(pathway.stages)), probabilities_at)
 
     def _train(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> Pathway:
-        if sample.n_classes > 2:
-            # scikit-learn's checks look for the first sentence.
-            raise InputError("Only binary classification is supported. A pathway needs two classes: merge the others.")
+        self._require_two_classes(sample, "A pathway")
         planner = Planner(
             sample, _panel_rules(settings, list(sample.blocks)), self._code_of(self.positive), self.prevalence
         )

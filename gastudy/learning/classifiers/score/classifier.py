@@ -113,9 +113,7 @@ class ScoreClassifier(Classifier):
         _panel_rules(self.settings(), names)
 
     def _train(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> Score:
-        if sample.n_classes > 2:
-            # scikit-learn's checks look for the first sentence.
-            raise InputError("Only binary classification is supported. A score needs two classes: merge the others.")
+        self._require_two_classes(sample, "A score")
         direction = self._direction()
         rules = _panel_rules(settings, list(sample.blocks))
         search_rows = sample.search_rows(rng)

@@ -1,0 +1,33 @@
+"""Which of a predictor's outputs is the risk of which class. `Outcome.y_true` lays the labels out in the same way."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from gastudy.outcome.target import Event, Target
+
+
+def with_both_classes(risks: np.ndarray) -> np.ndarray:
+    """Risks of shape (rows, outputs). A lone output is the second of two classes, and gains a column for the first."""
+    return np.hstack([1 - risks, risks]) if risks.shape[1] == 1 else risks
+
+
+def by_target(outputs: np.ndarray, n_targets: int) -> list[np.ndarray]:
+    """A predictor's outputs as an array of shape (rows, classes) for each of its targets."""
+    if n_targets == 1:
+        return [outputs]
+    return [np.column_stack([1 - risk, risk]) for risk in outputs.T]
+
+
+def event_outputs(targets: Sequence[Target]) -> Iterator[tuple[Event, int, int]]:
+    """Each event of the targets that one predictor serves, the output that gives its risk, and a sign.
+
+    A lone target has an output for each class. Several have one each, for the second class, so the risk of a first
+    class falls as that output rises: its sign is -1.
+    """
+    for position, target in enumerate(targets):
+        for event in target.events():
+            if len(targets) == 1:
+                yield event, event.code, 1
+            else:
+                yield event, position, 1 if event.code == 1 else -1
