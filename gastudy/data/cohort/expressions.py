@@ -6,16 +6,18 @@ its number of days since 1970.
 
 import ast
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from simpleeval import SimpleEval
 
 from gastudy.data.cohort.synonyms import synonyms
 from gastudy.data.files.columns import Column
 from gastudy.data.files.dates import day_of
+from gastudy.data.files.levels import level_key
 
 # This keeps a formula within the depth that Python's parser and the evaluator can follow.
 _MOST_CHARACTERS = 500
@@ -238,11 +240,22 @@ def with_names(formula: str, name_of: Callable[[str], str]) -> str:
     return _LABEL_OR_NAME.sub(renamed, formula)
 
 
+def levels_meant(label: str, levels: Collection[str]) -> list[bool]:
+    """For each of a column's levels, whether a formula's label names it, in any spelling or by a plain synonym."""
+    meant = level_key(synonyms([label], levels).get(label, label))
+    return [level_key(level) == meant for level in levels]
+
+
 def has_label(column: Column, label: str) -> np.ndarray:
     """1 where a column has this label or a plain synonym of it, 0 where it has another, and NaN where it has none."""
-    labels = column.feature_category((label,))
-    as_written = synonyms([label], labels.categories).get(label, label)
-    return np.where(labels.isna(), np.nan, labels.isin([as_written]))
+    return label_indicator(column.feature_category((label,)), label)
+
+
+def label_indicator(labels: pd.Categorical, label: str) -> np.ndarray:
+    """As `has_label`, for a column that has been read as labels."""
+    levels = [str(level) for level in labels.categories.tolist()]
+    # A missing value has the code -1, which picks the last of these.
+    return np.array([*levels_meant(label, levels), np.nan])[labels.codes]
 
 
 class _FormulaParser:

@@ -8,11 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gastudy.data.cohort.expressions import Expression
+from gastudy.data.cohort.expressions import Expression, levels_meant
 from gastudy.data.cohort.schema import Schema
-from gastudy.data.cohort.synonyms import synonyms
 from gastudy.data.files.cells import meaning
-from gastudy.data.files.levels import level_key
 from gastudy.model.encoder import Encoder, NumericFeature
 from gastudy.model.export.completion import Imputation, imputation_of
 from gastudy.model.export.derived import ExpressionCompiler
@@ -211,9 +209,7 @@ class Form:
         if label is None:
             return column.value
         if column.levels:
-            level_meant = synonyms([label], column.levels).get(label, label)
-            matches = [level_key(level) == level_key(level_meant) for level in column.levels]
-            return self.program.pick(column.value, matches)
+            return self.program.pick(column.value, levels_meant(label, column.levels))
 
         number = _as_number(label)
         if not math.isfinite(number):

@@ -9,13 +9,11 @@ import numpy as np
 import pandas as pd
 
 from gastudy.data.cohort.cohort import Cohort
-from gastudy.data.cohort.expressions import ColumnTerm, Expression
+from gastudy.data.cohort.expressions import ColumnTerm, Expression, label_indicator
 from gastudy.data.cohort.schema import Schema
 from gastudy.data.cohort.stored import is_common
-from gastudy.data.cohort.synonyms import synonyms
 from gastudy.data.files.cells import meaning
 from gastudy.data.files.labels import MISSING_LEVEL
-from gastudy.data.files.levels import level_key
 from gastudy.model.encoder import OTHER_LEVEL, Category, Encoder, labels_and_codes, numeric_matrix
 from gastudy.model.imputation.column_model import CodedColumns
 
@@ -155,10 +153,10 @@ class Measurements:
             if term.column not in self.training.categories:
                 numbers = self._number(term.column, typed, given)
                 return np.where(np.isnan(numbers), np.nan, numbers == meaning(term.label)[1])
-            has_label = _has_label(typed[term.column], term.label)
+            has_label = label_indicator(pd.Categorical(typed[term.column]), term.label)
             if term.column in given:
                 # The formula may name a label that is too rare to be a level of the column model.
-                has_label[_has_label(given[term.column], term.label) == 1] = 1
+                has_label[label_indicator(pd.Categorical(given[term.column]), term.label) == 1] = 1
             return has_label
 
         return Expression(self.schema.derive[name]).evaluate(value_of) * self.schema.entry(name).scale
@@ -179,13 +177,6 @@ def _codes(column: pd.Series, category: Category) -> np.ndarray:
     if_unseen = place.get(OTHER_LEVEL, np.nan)
     (_, *labels), codes = labels_and_codes(column)
     return np.array([np.nan, *(place.get(label, if_unseen) for label in labels)])[codes]
-
-
-def _has_label(column: pd.Series, label: str) -> np.ndarray:
-    """1 where a categorical column has this label or a plain synonym, 0 where it has another, NaN where none."""
-    (_, *labels), codes = labels_and_codes(column)
-    wanted = level_key(synonyms([label], labels).get(label, label))
-    return np.array([np.nan, *(level_key(own) == wanted for own in labels)])[codes]
 
 
 def _with_rare_levels_pooled(column: pd.Series, groups: np.ndarray) -> Collection[object]:
