@@ -14,6 +14,7 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
 )
@@ -217,6 +218,19 @@ class DataSettings(TableSettings, _Located):
         """The distinct horizons in rising order; none without follow-up."""
         given = [self.horizon] if isinstance(self.horizon, float) else self.horizon or []
         return sorted(set(given))
+
+    @field_validator("horizon", mode="wrap")
+    @classmethod
+    def _explain_horizon(cls, value: object, validate: ValidatorFunctionWrapHandler) -> object:
+        if isinstance(value, list) and len(value) > MOST_HORIZONS:
+            raise ValueError(f"lists {len(value)} horizons. Keep at most {MOST_HORIZONS}.")
+        try:
+            return validate(value)
+        except ValidationError:
+            raise ValueError(
+                "must be a number above 0, such as 1825, or a list of them, such as [365, 1825]. Give it in the unit "
+                "of data.time, and write neither the unit nor a thousands separator."
+            ) from None
 
     @model_validator(mode="after")
     def _check_consistency(self) -> Self:

@@ -243,3 +243,15 @@ def test_on_windows_a_model_is_not_named_after_a_device(load, monkeypatch):
             load(DATA + f"models: {{{name}: {{type: logistic}}}}")
     for name in ["control", "com10", "my.con"]:
         assert list(load(DATA + f"models: {{{name}: {{type: logistic}}}}").models) == [name]
+
+
+@pytest.mark.parametrize(
+    ("horizon", "advice"),
+    [
+        *((value, "above 0.*unit of data.time") for value in ("5 years", "1,825", 0, [], [365, "x"], {"days": 5})),
+        ([1, 2, 3, 4, 5, 6, 7], "7 horizons.*at most 6"),
+    ],
+)
+def test_a_malformed_horizon_is_told_what_to_write(config, horizon, advice):
+    with pytest.raises(InputError, match=f"data.horizon: .*{advice}"):
+        load_config(config(data={"time": "a", "horizon": horizon}))
