@@ -138,7 +138,7 @@ def draft_cohort(
     description = cohort.description
     description["left_out"] = [LeftOutColumn(column=name, reason=reason) for name, reason in schema.left_out.items()]
     description["dominant"] = dominant_columns(cohort)
-    description["notes"] += proposal.notes
+    description["notes"] += [*proposal.notes, *_notes_on_idle_positive(schema)]
     questions = [
         *event_coding_questions(schema, cohort.outcome.follow_up, settings),
         *repeated_row_questions(preparation.table, schema, settings),
@@ -392,4 +392,14 @@ def _censoring_notes(schema: Schema) -> list[str]:
     return [
         f"{listing(schema.horizon.censored)} all count as censored: the event could still come. "
         "List in data.competing any that rules it out."
+    ]
+
+
+def _notes_on_idle_positive(schema: Schema) -> list[str]:
+    """A note if ``data.positive`` names one of three or more classes, among which none is singled out."""
+    return [
+        f"data.positive had no effect: '{target.name}' has {len(target.classes)} classes, and each is reported against "
+        f"the rest. For a threshold and a sensitivity for '{target.positive}', merge the others with data.classes."
+        for target in schema.targets
+        if target.positive is not None and not target.positive_events()
     ]

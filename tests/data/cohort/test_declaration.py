@@ -122,3 +122,16 @@ def test_a_patient_who_is_left_out_by_name_is_not_named_in_the_description(clini
     )
     assert [step["condition"] for step in cohort.description["exclusions"]][:2] == ["chosen by `name`", "age >= 18"]
     assert "Lee" not in json.dumps([cohort.description, cohort.schema.subset(["age"]).to_dict()])
+
+
+def test_a_positive_class_among_three_is_said_to_have_no_effect(clinic, load):
+    table = clinic(60).assign(dx=["mild", "severe", "well"] * 20)
+
+    def is_noted(**settings):
+        return any("data.positive" in note for note in load(table, **settings).description["notes"])
+
+    assert is_noted(positive="severe")
+    assert not is_noted()
+    assert not is_noted(positive="severe", classes={"other": ["mild", "well"]})
+    # With follow-up it names the event among the three statuses.
+    assert not is_noted(positive="severe", time="cost", horizon=1500)
