@@ -20,7 +20,7 @@ TERMINAL_ROWS = 30
 DEFAULT_METHOD = "divergence"
 DEFAULT_RESAMPLES = 20
 # Keys of `data` that are about a config's own target, and hold for no other.
-_TARGET_KEYS = ("positive", "classes", "time", "horizon", "competing")
+_TARGET_KEYS = ("positive", "classes", "time", "horizon", "competing", "visits")
 
 
 def rank_features(

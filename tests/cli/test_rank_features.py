@@ -81,7 +81,9 @@ def test_the_bare_command_says_which_table_it_ranks(cli, run, config):
 
 def test_a_configs_target_can_be_replaced(cli, config, patients):
     table = patients().assign(other=lambda rows: np.where(rows["noise_1"] + rows["noise_0"] > 0, "high", "low"))
-    file = config(table, data={"positive": "case", "classes": {"case": ["ill"], "control": ["well"]}})
+    follow_up = {"time": "days", "horizon": 30, "visits": {"patient": "pid"}}
+    table = table.assign(days=table.index + 1, pid=[f"P{row}" for row in table.index])
+    file = config(table, data={"positive": "case", "classes": {"case": ["ill"], "control": ["well"]}} | follow_up)
     result = cli("rank-features", file, "--target", "other", "--resamples", 0)
     assert (result.code, "Features for other" in result.out) == (0, True)
 
