@@ -2,8 +2,8 @@
 
 Reports, run.json, model files and calculators know a table only by its cohort's schema and description, and both
 pass through here when the table is read. A literal that is compared with an ID, a name, a patient's date or free text
-is private, and is withheld. Measurements have their own rules: `cohort/stored.py` rounds them, and `small_groups.py`
-pools them.
+is private, and is withheld. So is a date in arithmetic that only one or two patients have. Measurements have their own
+rules: `cohort/stored.py` rounds them, and `small_groups.py` pools them.
 """
 
 import ast
@@ -13,6 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from gastudy.data import thresholds
+from gastudy.data.cohort.date_arithmetic import rows_with_fixed_dates
 from gastudy.data.cohort.description import WITHHELD_CONDITION, ExclusionStep
 from gastudy.data.cohort.expressions import Expression, has_label
 from gastudy.data.cohort.preparation import Preparation
@@ -85,7 +86,9 @@ class Gate:
         """The columns that a formula compares with a literal which may point to a patient."""
         expression = Expression(formula)
         has_numbers = any(isinstance(node, ast.Constant) for node in ast.walk(expression.tree))
-        names_a_date = self._names_a_date(expression, allows_cut_offs=allows_cut_offs)
+        names_a_date = self._names_a_date(expression, allows_cut_offs=allows_cut_offs) or self._has_rare_date(
+            expression
+        )
 
         columns = []
         for term in expression.terms.values():
@@ -93,7 +96,7 @@ class Gate:
             if term.label is not None:
                 is_private = self._is_private(term.column, term.label)
             elif kind == "dates":
-                is_private = names_a_date
+                is_private = names_a_date or self._has_rare_date(expression)
             else:
                 is_private = kind == "ids" and has_numbers and term.column not in expression.only_tested
             if is_private:
@@ -109,6 +112,11 @@ class Gate:
             self._is_date(node.left, expression) != self._is_date(node.comparators[0], expression)
             for node in comparisons
         )
+
+    def _has_rare_date(self, expression: Expression) -> bool:
+        """Whether a formula computes with the date of one or two rows. A census date has none, a closing date many."""
+        days = self._preparation.days_read.get(expression.text, {})
+        return any(0 < n_rows < FEWEST_PATIENTS for n_rows in rows_with_fixed_dates(expression, days))
 
     def _is_date(self, node: ast.AST, expression: Expression) -> bool:
         """Whether a part of a formula has a patient's date as its value. The days between two dates are no date."""

@@ -142,3 +142,14 @@ def test_eligibility_that_names_nobody_passes(clinic, load):
     public = ["operated < date('2020-04-15')", "is_known(diagnosis) and age > 0", "diagnosis != 'sepsis'", "age >= 18"]
     private = ["operated != date('2020-03-01')", "diagnosis != 'rare 7'"]
     assert load(table, where=public + private).schema.where == tuple(public)
+
+
+def test_a_date_in_arithmetic_is_withheld_only_if_it_is_one_patients(clinic, load):
+    days = pd.Series(pd.date_range("1950-03-01", periods=60, freq="97D").strftime("%Y-%m-%d"))
+    table = clinic(60).assign(born=days, seen=days.mask(days.index == 7), left=days.mask(days.index % 2 == 0))
+    public = {"at_census": "date('2020-01-01') - born", "stay": "first_known(left, date('2020-01-01')) - born"}
+    private = {
+        "from_hers": f"abs(born - date('{days[3]}'))",
+        "mended": "date('2020-01-01') - first_known(seen, date('1961-07-04'))",
+    }
+    assert load(table, derive=public | private).schema.derive == public

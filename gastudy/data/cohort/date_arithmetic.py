@@ -1,8 +1,10 @@
 """What a formula may do with dates. Dates are evaluated as numbers of days, so only this check catches a misuse."""
 
 import ast
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from typing import Literal
+
+import numpy as np
 
 from gastudy.data.cohort.expressions import Expression
 
@@ -32,8 +34,38 @@ def only_subtracted(formula: Expression) -> set[str]:
     subtracted: set[str] = set()
     for node in ast.walk(formula.tree):
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
-            subtracted.update(part.id for part in ast.walk(node.right) if isinstance(part, ast.Name))
+            subtracted |= _names_in(node.right)
     return set(formula.columns) - {term.column for name, term in formula.terms.items() if name not in subtracted}
+
+
+def rows_with_fixed_dates(formula: Expression, days: Mapping[str, np.ndarray]) -> Iterator[int]:
+    """For each fixed date that a formula computes with, and does not just compare: how many rows have that date.
+
+    `days` are the formula's columns of dates. A row has the date if one of them holds it, or if `first_known` puts it
+    in the place of the row's blank.
+    """
+    for operation in ast.walk(formula.tree):
+        if isinstance(operation, ast.Compare):
+            continue
+        for operand in ast.iter_child_nodes(operation):
+            match operand:
+                case ast.Call(ast.Name("date"), [ast.Constant(day)]):
+                    holds_it = np.any([values == day for values in days.values()], axis=0)
+                    yield int(np.count_nonzero(holds_it | _is_filled_in(operation, formula, days)))
+
+
+def _is_filled_in(operation: ast.AST, formula: Expression, days: Mapping[str, np.ndarray]) -> np.ndarray | bool:
+    """The rows for which an operation is a `first_known` that finds none of its dates."""
+    match operation:
+        case ast.Call(ast.Name("first_known")):
+            columns = [term.column for name, term in formula.terms.items() if name in _names_in(operation)]
+            are_blank = [np.isnan(days[column]) for column in columns if column in days]
+            return bool(are_blank) and np.all(are_blank, axis=0)
+    return False
+
+
+def _names_in(node: ast.AST) -> set[str]:
+    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
 
 
 def _kind(node: ast.expr, date_terms: set[str]) -> ValueKind:

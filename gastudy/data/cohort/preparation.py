@@ -66,6 +66,8 @@ class Preparation:
         The columns whose numbers were put into bands.
     unmet : list of UnmetLabel
         Of the formulas that were computed so far.
+    days_read : dict
+        For the text of each such formula, the days in each of its columns of dates, in the rows that it met.
     """
 
     def __init__(
@@ -84,6 +86,7 @@ class Preparation:
         self.exclusions: list[ExclusionStep] = []
         self.banded: set[str] = set()
         self.unmet: list[UnmetLabel] = []
+        self.days_read: dict[str, dict[str, np.ndarray]] = {}
         self.dictionary = {self.spelt(name): entry for name, entry in dictionary.items()}
         self.derive = {self.spelt(name): Expression(formula) for name, formula in derive.items()}
         self._levels = {self.spelt(name): known for name, known in levels.items()}
@@ -246,6 +249,7 @@ class Preparation:
                 self.unmet.append(UnmetLabel(expression.text, name, label, present))
         column_of = partial(self.column, key=key)
         dates = self.dates.in_formula(expression, column_of, key)
+        self.days_read[expression.text] = dates.days
         return expression.values(column_of, dates.days), dates.result
 
     def _is_rightly_absent(self, label: str, column: Column) -> bool:
