@@ -124,6 +124,7 @@ class FormulaCheck:
     """A formula with no value though it has all its ingredients, as after a division by zero.
 
     Where a table gives the formula's result in place of its ingredients, a blank gets the text `if_ready_made` instead.
+    The column of a formula that `is_published` is none of the user's, so its flag names the ingredients.
     """
 
     column: str
@@ -131,13 +132,19 @@ class FormulaCheck:
     text: str
     if_ready_made: str
     withholds: bool = False
+    is_published: bool = False
+
+    @property
+    def flagged(self) -> tuple[str, ...]:
+        """The columns that the flag names."""
+        return self.ingredients if self.is_published else (self.column,)
 
     def flags(self, table: pd.DataFrame, vouched_for: Collection[str]) -> Iterator[Flag]:
         is_missing = table[self.column].isna()
         if any(name not in table for name in self.ingredients):
             return flags_where(is_missing, self.column, self.if_ready_made)
         has_all = table[list(self.ingredients)].notna().all(axis=1)
-        return flags_where(is_missing & has_all, self.column, self.text, withholds=self.withholds)
+        return flags_where(is_missing & has_all, ", ".join(self.flagged), self.text, withholds=self.withholds)
 
 
 @dataclass(frozen=True)

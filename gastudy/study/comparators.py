@@ -110,9 +110,12 @@ def _check_risks(log_odds: str, cohort: Cohort) -> None:
     will_be_imputed = is_missing.drop(columns=list(cohort.schema.informative), errors="ignore").any(axis=1)
     has_no_risk = np.isnan(cohort.comparators[log_odds]) & ~will_be_imputed.to_numpy()
     if has_no_risk.any():
+        first = int(has_no_risk.argmax())
+        values = ", ".join(f"{name} = {cohort.ingredients[name].iloc[first]}" for name in ingredients)
+        example = f"data row {cohort.rows[first]} ({values})" if values else f"data row {cohort.rows[first]}"
         raise InputError(
             f"risk: the formula gives no risk from 0 to 1 for {has_no_risk.sum():,} of the {len(has_no_risk):,} rows "
-            f"of {file}, such as data row {cohort.rows[has_no_risk][0]}. Write a linear predictor L as "
+            f"of {file}, such as {example}. Write a linear predictor L as "
             "1 / (1 + exp(-(L))), and divide a percentage by 100. If those rows have the logarithm of 0, a division "
             "by 0 or a blank that is not imputed, correct them or leave them out with data.where."
         )

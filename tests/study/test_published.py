@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from scipy.stats import norm
 from sklearn.metrics import roc_auc_score
 
-from gastudy import InputError, validate_model
+from gastudy import InputError, load_model, validate_model
 from gastudy.data.cohort.questions import OpenQuestions
 from gastudy.report.contents import DOCUMENT, compose
 from gastudy.report.document import Paragraph, Table
@@ -233,3 +233,15 @@ def test_a_calculator_needs_labels_only_for_the_tables_own_columns(study, cli, t
     columns = {"age": {"label": "Age", "unit": "years"}, "outcome": {"label": "Outcome"}}
     results = study(ward(80), {"columns": columns}, theirs={"type": "published", "risk": "age / 110"})
     assert cli("export", results.path, "--output", tmp_path / "theirs.html").code == 0
+
+
+def test_a_logarithm_of_zero_is_refused_under_the_users_own_column(study, prepared):
+    table = ward(100)
+    with_zero = table.assign(crp=table["crp"].mask(table.index == 1, 0))
+    theirs = {"type": "published", "risk": "1 / (1 + exp(1 - 0.2 * ln(crp)))", "direction": "higher"}
+    with pytest.raises(InputError, match=r"data row 2 \(crp = 0"):
+        prepared(with_zero, data={"columns": {"crp": {"as_is": True}}}, theirs=theirs)
+
+    predictions = load_model(study(table, theirs=theirs).path).predict(with_zero[:2])
+    assert predictions["p_dead"].isna().tolist() == [False, True]
+    assert {flag.split(":")[0] for flag in predictions["flags"][1].split("; ")} == {"crp"}

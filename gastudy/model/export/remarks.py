@@ -107,7 +107,8 @@ def _of_column(form: Form, check: ColumnCheck) -> Iterator[Remark]:
             n_lacking = program.total([form.is_missing(ingredient) for ingredient in check.ingredients])
             # 0 < 1 is the only way for this to hold: no ingredient is missing, yet the formula is.
             is_undefined = program.apply("less", n_lacking, form.is_missing(name))
-            yield _about(form, name, check.text, is_undefined, withholds=check.withholds)
+            remark = _about(form, name, check.text, is_undefined, withholds=check.withholds)
+            yield replace(remark, label=", ".join(form.schema.label(column) for column in check.flagged))
         case IngredientCheck():
             both_are_missing = program.apply("times", form.is_missing(name), form.is_missing(check.formula))
             yield _about(form, name, check.text, both_are_missing, withholds=True)

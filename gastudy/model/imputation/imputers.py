@@ -27,6 +27,7 @@ from gastudy.model.imputation.column_model import ColumnModel, in_batches
 from gastudy.model.imputation.measurements import Measurements
 
 _IMPUTED = "missing, imputed"
+_NO_PUBLISHED_RISK = "the formula cannot be computed, as with the logarithm of 0 or a division by 0"
 
 
 class Completions(NamedTuple):
@@ -148,7 +149,9 @@ class ConditionalImputer:
         for name in self.measurements.computed:
             number = self.encoder.numbers[name]
             ingredients = tuple(self.measurements.ingredients[name])
-            yield FormulaCheck(name, ingredients, "cannot be computed from these values", _IMPUTED, withholds=True)
+            is_published = self.measurements.schema.columns[name].is_published
+            text = _NO_PUBLISHED_RISK if is_published else "cannot be computed from these values"
+            yield FormulaCheck(name, ingredients, text, _IMPUTED, withholds=True, is_published=is_published)
             yield NumberCheck(name, number, limits_of(number), ingredients)
         columns = self.measurements.schema.columns
         usual = tuple(name for name in self.measurements.modelled if columns[name].gaps <= MOST_GAPS_IF_USUAL)
