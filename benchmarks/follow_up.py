@@ -36,7 +36,7 @@ LOG_HAZARDS = np.array([0.7, 0.5, 0.4, 0.3, 0, 0, 0, 0, 0, 0])
 BASE_HAZARD, CENSORING_RATE = 0.36, 0.68
 OURS = (*DEFAULT_MODELS, "logistic")
 COX_PENALTIES = (1, 4, 16, 64, 256, 1024, 4096)
-SUITE = FOLLOW_UP_DEVELOPMENT | FOLLOW_UP_CONFIRMATION
+SUITES = {"development": FOLLOW_UP_DEVELOPMENT, "confirmation": FOLLOW_UP_CONFIRMATION}
 # A panel that has been chosen is refitted with one of these, which is all but no penalty or a mild one.
 REFIT_PENALTIES = (1, 16)
 
@@ -178,10 +178,10 @@ def auc_of(study: Study, risks: list[np.ndarray]) -> float:
     return auc_estimate(held_out(study, risks)).value
 
 
-def tables(repeats: int, cache: Memory) -> None:
+def tables(suite: str, repeats: int, cache: Memory) -> None:
     """The censoring-weighted AUC of each table, and then its mean gaps from the peers."""
     rows = {}
-    for name, load in SUITE.items():
+    for name, load in SUITES[suite].items():
         features, time, event, horizon = load()
         outcome = Outcome.by_horizon(FollowUp(time, event, horizon))
         study = study_of(features, outcome, evaluation={"folds": FOLDS, "repeats": repeats})
@@ -206,7 +206,7 @@ def tables(repeats: int, cache: Memory) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["simulation", "tables"])
+    parser.add_argument("part", choices=["simulation", *SUITES])
     parser.add_argument("--studies", type=int, default=200, help="for the simulation")
     parser.add_argument("--repeats", type=int, default=REPEATS, help="for the tables")
     parser.add_argument("--cache", help="a folder in which to keep the peers' predictions")
@@ -215,4 +215,4 @@ if __name__ == "__main__":
         if arguments.part == "simulation":
             simulation(arguments.studies)
         else:
-            tables(arguments.repeats, Memory(arguments.cache, verbose=0))
+            tables(arguments.part, arguments.repeats, Memory(arguments.cache, verbose=0))

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.studies import final_risks, study_of
-from benchmarks.tables import CONFIRMATION, DEVELOPMENT, FOLDS, splits_of
+from benchmarks.tables import DEVELOPMENT, FOLDS, splits_of
 from benchmarks.timing import duration, median_seconds, print_table
 from gastudy.model.encoder import Encoder
 from gastudy.model.imputation.training import TrainingImputation
@@ -133,7 +133,7 @@ def iterative(training: pd.DataFrame, test: pd.DataFrame) -> tuple[pd.DataFrame,
 def accuracy() -> None:
     methods = {"gastudy": lambda *tables: tables, "0.2.0's": drawn_then_median, "IterativeImputer": iterative}
     aucs = []
-    for name, load in (DEVELOPMENT | CONFIRMATION).items():
+    for name, load in DEVELOPMENT.items():
         features, y = load()
         features = features.mask(np.random.default_rng(0).random(features.shape) < 0.3)
         for method, impute in methods.items():

@@ -82,12 +82,15 @@ FOLLOW_UP_DEVELOPMENT: dict[str, Callable[..., FollowUp]] = {
     "support2": partial(_survset, "support2", ("fac_sfdm2", "num_surv2m", "num_surv6m")),
     **{
         name: partial(_survset, name)
-        for name in ("prostate", "wpbc", "nki70", "dataOvarian1", "smarto", "phpl04K8a", "hepatoCellular")
+        for name in (
+            *("prostate", "wpbc", "nki70", "dataOvarian1", "smarto", "phpl04K8a", "hepatoCellular", "cost"),
+            *("Pbc3", "rott2", "burn", "pharmacoSmoking", "micro.censure", "MCLcleaned", "DBCD"),
+        )
     },
 }
 
-# The development tables with some fifteen columns or more, among which a panel is worth choosing.
-PANEL: dict[str, Callable[[], Table]] = {
+# The defaults were developed on these 32.
+DEVELOPMENT: dict[str, Callable[[], Table]] = {
     "breast cancer": _breast_cancer,
     **{name: partial(_keel, name) for name in ("spectf", "hepatitis")},
     "Alzheimer": partial(_r, "modeldata", "ad_data", "Class", "Impaired"),
@@ -96,19 +99,25 @@ PANEL: dict[str, Callable[[], Table]] = {
     "ischaemic stroke": partial(_r, "modeldata", "ischemic_stroke", "stroke", "yes"),
     "post-ERCP pancreatitis": partial(_r, "medicaldata", "indo_rct", "outcome", "1_yes", ("id", "status", "bleed")),
     **{name: partial(_two_classes, load) for name, load in FOLLOW_UP_DEVELOPMENT.items()},
-}
-
-# The defaults were developed on these 24.
-DEVELOPMENT: dict[str, Callable[[], Table]] = {
-    **PANEL,
     **{name: partial(_keel, name) for name in ("pima", "saheart", "bupa", "mammographic", "appendicitis")},
     "low birth weight": partial(_r, "MASS", "birthwt", "low", 1, ("bwt",)),
 }
 
+_UNDER_13_COLUMNS = {
+    *("Pbc3", "rott2", "burn", "pharmacoSmoking"),
+    *("pima", "saheart", "bupa", "mammographic", "appendicitis", "low birth weight"),
+}
+# The development tables among whose columns a panel is worth choosing.
+PANEL = {name: load for name, load in DEVELOPMENT.items() if name not in _UNDER_13_COLUMNS}
+
 # Named before the defaults were chosen, and run only with the defaults frozen. Keep it so: never tune on these.
 FOLLOW_UP_CONFIRMATION: dict[str, Callable[..., FollowUp]] = {
-    name: partial(_survset, name)
-    for name in ("cost", "Pbc3", "rott2", "burn", "pharmacoSmoking", "micro.censure", "MCLcleaned", "DBCD")
+    "Melanoma": partial(_survset, "Melanoma", ("num_year",)),
+    "cancer": partial(_survset, "cancer", ("fac_inst",)),
+    **{
+        name: partial(_survset, name)
+        for name in ("TRACE", "stagec", "ova", "d.oropha.rec", "DLBCL", "AML_Bull", "gse3143")
+    },
 }
 CONFIRMATION: dict[str, Callable[[], Table]] = {
     name: partial(_two_classes, load) for name, load in FOLLOW_UP_CONFIRMATION.items()
