@@ -41,13 +41,9 @@ def written_numbers(column: "Column", cells: np.ndarray) -> np.ndarray:
 
 def has_thousands(column: "Column") -> bool:
     """Whether a cell such as `1.250`, whose mark may set off decimals or thousands, was read as over a thousand."""
-    with_point = column.grid.vocabulary.with_point[column.codes]
-    with_comma = column.grid.vocabulary.with_comma[column.codes]
-    is_ambiguous = _is_ambiguous(with_point, with_comma)
-    if not is_ambiguous.any():
-        return False
-    took_the_larger = np.abs(column.numbers) > _as_decimals(with_point, with_comma)
-    return bool(took_the_larger[is_ambiguous].any())
+    vocabulary = column.grid.vocabulary
+    codes = column.codes[np.abs(column.numbers) >= _THOUSANDS]
+    return bool(_is_ambiguous(vocabulary.with_point[codes], vocabulary.with_comma[codes]).any())
 
 
 def _is_ambiguous(with_point: np.ndarray, with_comma: np.ndarray) -> np.ndarray:

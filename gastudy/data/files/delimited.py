@@ -9,9 +9,8 @@ from itertools import islice
 from typing import NamedTuple
 
 import chardet
-import numpy as np
 
-from gastudy.data.files.grid import TOP_ROWS, Grid, GridBuilder
+from gastudy.data.files.grid import TOP_ROWS, Grid, grid_of_lines
 from gastudy.data.files.labels import caseless
 from gastudy.data.files.limits import check_shape
 from gastudy.data.files.settings import Reading
@@ -31,9 +30,6 @@ _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "
 _CODE_PAGES = [*(f"cp{page}" for page in (1252, 1250, 1251, 1253, 1254, 1255, 1256, 932, 949)), "gb18030", "big5"]
 _BYTE_ORDER_MARK = "\ufeff"
 _DOS_END_OF_FILE = "\x1a"
-
-# Rows go into the grid in blocks of about this size, since all the texts at once would fill the memory.
-_BLOCK_CELLS = 100_000
 
 
 class _DelimiterScore(NamedTuple):
@@ -56,24 +52,8 @@ def read_delimited(
     lines = text.split("\n")
     delimiter = _likely_delimiter(lines, known_names)
 
-    builder = GridBuilder(source, rows=len(lines), columns=1)
-    first_lines = []
-    widths = []
-    block: list[list[str]] = []
-    n_rows_written = 0
-    for first_line, row in _split(lines, delimiter, source):
-        first_lines.append(first_line)
-        widths.append(len(row))
-        block.append(row)
-        if len(block) * len(row) > _BLOCK_CELLS:
-            builder.put_rows(n_rows_written, block)
-            n_rows_written += len(block)
-            block = []
-    builder.put_rows(n_rows_written, block)
-    # A quoted value may span lines, so there can be fewer rows than lines.
-    builder.keep_rows(len(first_lines))
-    grid = builder.finish()
-    return replace(grid, lines=np.array(first_lines), widths=np.array(widths), encoding=encoding, delimiter=delimiter)
+    grid = grid_of_lines(_split(lines, delimiter, source), len(lines), source)
+    return replace(grid, encoding=encoding, delimiter=delimiter)
 
 
 def _detected_encoding(data: bytes, usual: str | None) -> str:

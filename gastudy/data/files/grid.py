@@ -1,11 +1,12 @@
 """The one form that every file takes first: a rectangle of cells, titles and footnotes included."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from array import array
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -20,8 +21,6 @@ from gastudy.data.files.sheet_marks import SheetMarks
 TOP_ROWS = 100
 # The code of the empty text, which is the first in every vocabulary.
 NO_TEXT = 0
-# Stands for the code of a text that has none yet.
-_UNSEEN = -1
 
 # Unrounded measurements never repeat, so once there are this many texts they are kept as numbers.
 _MANY_TEXTS = 100_000
@@ -159,7 +158,7 @@ class Grid:
         builder.codes[:, : self.n_columns] = self.codes
         builder.numbers[:, : self.n_columns] = self.numbers
         builder.put_column(0, position, cells)
-        new_texts = list(builder.code_of)[len(self.vocabulary.texts) :]
+        new_texts = builder.coder.texts[len(self.vocabulary.texts) :]
         return replace(
             self,
             codes=builder.codes,
@@ -177,14 +176,76 @@ def column_letters(position: int) -> str:
     return first_letters + chr(ord("A") + last)
 
 
+class TextCoder(dict[str, int]):
+    """Gives each text its code when it is looked up. Texts that are the same once tidied share a code.
+
+    Among very many texts, an unrounded number gets a negative code: -1 for the first, -2 for the second, and so on.
+    """
+
+    def __init__(self, texts: Collection[str] = ("",)) -> None:
+        self._code_of_tidy_text = {text: code for code, text in enumerate(texts)}
+        self._unrounded = array("d")
+
+    def __missing__(self, text: str) -> int:
+        known = self._code_of_tidy_text
+        if len(known) > _MANY_TEXTS and _UNROUNDED.fullmatch(text):
+            self._unrounded.append(float(text.replace(",", ".")))
+            return -len(self._unrounded)
+        self[text] = code = known.setdefault(_unwrapped(tidy(text)), len(known))
+        return code
+
+    @property
+    def texts(self) -> list[str]:
+        """The tidied texts, in the order of their codes."""
+        return list(self._code_of_tidy_text)
+
+    def encode(self, texts: Iterable[str]) -> np.ndarray:
+        """The code of each text."""
+        return np.fromiter(map(self.__getitem__, texts), dtype=np.int32)
+
+    def cells(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A grid's `codes` and `numbers` for these codes, of which the negative ones become stored numbers."""
+        numbers = np.full_like(codes, np.nan, dtype=float)
+        if not self._unrounded:
+            return codes, numbers
+        is_number = codes < 0
+        numbers[is_number] = np.asarray(self._unrounded)[-codes[is_number] - 1]
+        return np.maximum(codes, NO_TEXT), numbers
+
+
+def grid_of_lines(numbered_rows: Iterable[tuple[int, list[str]]], n_lines: int, source: str) -> Grid:
+    """The grid of a text file's rows, each of which comes with the number of its first line. Short rows are padded."""
+    lines = []
+    widths = []
+
+    def measured_rows() -> Iterator[list[str]]:
+        widest = 0
+        for line, row in numbered_rows:
+            if len(row) > widest:
+                widest = len(row)
+                check_shape(source, n_lines, widest)
+            lines.append(line)
+            widths.append(len(row))
+            yield row
+
+    # Each row is coded as soon as it is split, since all the texts at once would fill the memory.
+    coder = TextCoder()
+    written_codes = coder.encode(chain.from_iterable(measured_rows()))
+    is_written = np.arange(max([1, *widths])) < np.array(widths)[:, None]
+    padded = np.full(is_written.shape, NO_TEXT, dtype=np.int32, order="F")
+    padded[is_written] = written_codes
+    codes, numbers = coder.cells(padded)
+    return Grid(source, codes, numbers, Vocabulary.of(coder.texts), lines=np.array(lines), widths=np.array(widths))
+
+
 class GridBuilder:
-    """Fills a grid block by block, keeping each distinct text once.
+    """Fills a grid of known size, keeping each distinct text once.
 
     Attributes
     ----------
     codes, numbers : arrays of shape (rows, columns)
         As in `Grid`.
-    code_of : dict
+    coder : TextCoder
         The code of each text so far, starting with `texts`.
     """
 
@@ -194,20 +255,11 @@ class GridBuilder:
         # Column by column in memory, since that is how a table is read.
         self.codes = np.zeros((rows, columns), dtype=np.int32, order="F")
         self.numbers = np.full((rows, columns), np.nan, order="F")
-        self.code_of = {text: code for code, text in enumerate(texts)}
+        self.coder = TextCoder(texts)
 
-    def put_rows(self, first_row: int, rows: Sequence[list[str]]) -> None:
-        """Write rows of text, which may differ in length, and widen the grid for them."""
-        self._widen_to(max(map(len, rows), default=0))
-        width = self.codes.shape[1]
-        padded = (row if len(row) == width else row + [""] * (width - len(row)) for row in rows)
-        cells = np.fromiter(chain.from_iterable(padded), dtype=object, count=len(rows) * width)
-        self._put_texts(slice(first_row, first_row + len(rows)), slice(None), cells.reshape(len(rows), width))
-
-    def keep_rows(self, count: int) -> None:
-        """Give up all rows but the first `count`."""
-        self.codes = self.codes[:count]
-        self.numbers = self.numbers[:count]
+    def put_texts(self, rows: _Index, columns: _Index, texts: np.ndarray) -> None:
+        """Write a row, a column or a list of texts over these cells."""
+        self.codes[rows, columns], self.numbers[rows, columns] = self.coder.cells(self.coder.encode(texts))
 
     def put_column(self, first_row: int, column: int, values: np.ndarray) -> None:
         """Write a column of numbers, texts, dates, durations or a mixture of them. Durations become hours."""
@@ -218,7 +270,7 @@ class GridBuilder:
             return
         is_number = np.array([_is_number(value) for value in values], dtype=bool)
         texts = np.array(list(map(str, values)), dtype=object)
-        self._put_texts(rows, column, np.where(is_number | pd.isna(values), "", texts))
+        self.put_texts(rows, column, np.where(is_number | pd.isna(values), "", texts))
         self.numbers[rows, column][is_number] = values[is_number]
 
         durations = np.flatnonzero([isinstance(value, timedelta) for value in values])
@@ -230,36 +282,12 @@ class GridBuilder:
     ) -> None:
         """Give cells a number beside their text, or beside the text in `shown`."""
         if shown:
-            self._put_texts(rows, columns, np.array(shown, dtype=object))
+            self.put_texts(rows, columns, np.array(shown, dtype=object))
         self.numbers[rows, columns] = numbers
 
     def finish(self) -> Grid:
         """The grid of the cells that were written."""
-        return Grid(self._source, self.codes, self.numbers, Vocabulary.of(list(self.code_of)))
-
-    def _widen_to(self, n_columns: int) -> None:
-        height, width = self.codes.shape
-        if n_columns <= width:
-            return
-        check_shape(self._source, height, n_columns)
-        on_the_right = ((0, 0), (0, n_columns - width))
-        self.codes = np.asfortranarray(np.pad(self.codes, on_the_right))
-        self.numbers = np.asfortranarray(np.pad(self.numbers, on_the_right, constant_values=np.nan))
-
-    def _put_texts(self, rows: _Index, columns: _Index, texts: np.ndarray) -> None:
-        """Write texts over these cells, looking each different text up once."""
-        text_of_cell, distinct = pd.factorize(texts.ravel())
-        codes = np.fromiter(map(self.code_of.get, distinct, repeat(_UNSEEN)), dtype=np.int32, count=len(distinct))
-        numbers = np.full(len(distinct), np.nan)
-        for index in np.flatnonzero(codes == _UNSEEN).tolist():
-            text = distinct[index]
-            if len(self.code_of) > _MANY_TEXTS and _UNROUNDED.fullmatch(text):
-                codes[index] = NO_TEXT
-                numbers[index] = float(text.replace(",", "."))
-            else:
-                codes[index] = self.code_of.setdefault(_unwrapped(tidy(text)), len(self.code_of))
-        self.codes[rows, columns] = codes[text_of_cell].reshape(texts.shape)
-        self.numbers[rows, columns] = numbers[text_of_cell].reshape(texts.shape)
+        return Grid(self._source, self.codes, self.numbers, Vocabulary.of(self.coder.texts))
 
 
 def _is_number(value: object) -> bool:
@@ -276,7 +304,7 @@ def _unwrapped(text: str) -> str:
 def builder_of_frame(frame: pd.DataFrame, source: str) -> GridBuilder:
     """The cells of a DataFrame, with its column names as the first row."""
     builder = GridBuilder(source, rows=len(frame) + 1, columns=frame.shape[1])
-    builder.put_rows(0, [[str(name) for name in frame.columns]])
+    builder.put_texts(0, slice(None), np.array([str(name) for name in frame.columns], dtype=object))
     for position, (_, column) in enumerate(frame.items()):
         is_numeric = column.dtype.kind in NUMERIC_DTYPE_KINDS
         builder.put_column(1, position, column.to_numpy(dtype=None if is_numeric else object))

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from gastudy.data.cohort.settings import ReadingSettings
-from gastudy.data.files import delimited, grid, limits
+from gastudy.data.files import grid, limits
 from gastudy.data.files.table import read_table
 from gastudy.errors import InputError
 
@@ -206,7 +206,6 @@ def test_any_text_is_read_or_refused(load, pieces):
 
 @pytest.mark.parametrize("decimal", ".,")
 def test_a_large_file_of_unrounded_numbers_is_read_whole_without_keeping_their_texts(decimal, save, monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK_CELLS", 500)
     monkeypatch.setattr(grid, "_MANY_TEXTS", 100)
     values = np.random.default_rng(0).normal(size=(400, 5))
     values[300, :3] = 0.5, np.nan, 1.234
