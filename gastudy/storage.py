@@ -2,12 +2,18 @@
 
 import json
 import os
+import sys
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from gastudy.errors import InputError
+
+# Windows refuses to rename what another program has open, as a virus scanner or a syncing service has for a moment
+# with every new file. These are the seconds to wait after each refusal.
+_PAUSES_FOR_OTHER_PROGRAMS = (0.01, 0.05, 0.25, 1.0) if sys.platform == "win32" else ()
 
 
 @contextmanager
@@ -19,9 +25,20 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
-        partial.replace(path)
+        rename(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def rename(source: Path, target: Path) -> None:
+    """Rename a file or a folder in one step. A file replaces any other; a folder never replaces one with contents."""
+    for seconds in _PAUSES_FOR_OTHER_PROGRAMS:
+        try:
+            source.replace(target)
+            return
+        except PermissionError:
+            time.sleep(seconds)
+    source.replace(target)
 
 
 def write_new_file(path: Path, content: bytes) -> None:

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from gastudy.errors import InputError
 from gastudy.model.model import Model
-from gastudy.storage import replacing, write_json, write_text
+from gastudy.storage import rename, replacing, write_json, write_text
 from gastudy.study.runfolder.csv_files import csv_text
 from gastudy.study.runfolder.folder import CONFIG, FITS, MANIFEST, model_file
 from gastudy.study.runfolder.manifest import Manifest
@@ -62,7 +62,8 @@ def _rename_to_free_name(draft: Path, name: str) -> Path:
     while True:
         try:
             # Renaming onto another run's folder fails, since a run folder is never empty.
-            return draft.rename(path)
+            rename(draft, path)
+            return path
         except OSError:
             if not path.exists():
                 raise
@@ -140,7 +141,7 @@ class FitStore:
     def load(self, fit: FitKey, section: str) -> Any:
         """One section of a record; None if it has none."""
         start = _line_start(section)
-        with self._file(fit).open() as lines:
+        with self._file(fit).open(encoding="utf-8") as lines:
             for line in lines:
                 if line.startswith(start):
                     return json.loads(line.removeprefix(start).rstrip(",\n"))
