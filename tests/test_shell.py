@@ -35,7 +35,7 @@ def read_by_the_shell(line):
 
 @pytest.mark.parametrize("words", [USUAL, NEEDING_ESCAPES])
 def test_the_shell_gets_the_words_back(words):
-    line = command_line(*words).removesuffix(shell._NOTE_FOR_POWERSHELL)
+    line = command_line(*words).removesuffix(shell._ONLY_FOR_CMD)
     assert read_by_the_shell(line) == words
 
 
@@ -51,3 +51,15 @@ def test_an_answer_reaches_its_setting_through_the_shell():
     answers = [Answer("", (f"key {number}",), value) for number, value in enumerate(values)]
     words = read_by_the_shell(" ".join(answer.option for answer in answers))
     assert [override.value for override in parse_overrides(words[1::2])] == values
+
+
+def test_on_windows_only_stars_and_the_home_folder_are_expanded(tmp_path, monkeypatch):
+    for name in ("visit 1.csv", "visit [1].csv", "b_panel", "a_panel"):
+        (tmp_path / name).touch()
+    as_typed = ["visit [1].csv", "visit ?.csv", "data.derive.c=a * b", "$PATH", "%%", "~$book.xlsx"]
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(shell, "_IS_WINDOWS", True)
+    monkeypatch.setattr(sys, "argv", ["gastudy", *as_typed, "*_panel", "*[1].csv", "~/table.csv"])
+    *words, at_home = shell.arguments()
+    assert words == [*as_typed, "a_panel", "b_panel", "visit [1].csv"]
+    assert Path(at_home) == Path.home() / "table.csv"

@@ -10,6 +10,7 @@ import typer
 
 from gastudy.cli import init, rank_features, report, saved_models, studies
 from gastudy.errors import InputError
+from gastudy.shell import arguments
 
 _EXIT_BAD_INPUT = 2
 # At Python's default, collecting garbage is a tenth of a command's time, most of it as libraries load and unload.
@@ -61,12 +62,13 @@ def main() -> None:
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     # Freezing the objects skips the last garbage collection, as the program ends.
     atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Windows would otherwise write a pipe in a code page that lacks most users' letters.
-        sys.stdout.reconfigure(encoding="utf-8")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Windows would otherwise write a pipe or a log in a code page that lacks most users' letters.
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     try:
         try:
-            app(prog_name="gastudy")
+            app(arguments(), prog_name="gastudy")
         finally:
             # A failure to write must show here, where it can still be explained.
             sys.stdout.flush()

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from importlib.metadata import version
@@ -25,3 +26,11 @@ def test_every_command_shows_its_help(name):
     shown = subprocess.run([sys.executable, "-m", "gastudy", name, "--help"], capture_output=True, text=True)
     assert shown.returncode == 0, shown.stderr
     assert f"gastudy {name}" in shown.stdout
+
+
+def test_a_message_keeps_its_letters_whatever_the_code_page(tmp_path):
+    command = [sys.executable, "-m", "gastudy", "run", "Yaş孕周.csv"]
+    refused = subprocess.run(
+        command, capture_output=True, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+    )
+    assert "gastudy init Yaş孕周.csv" in refused.stderr.decode()
