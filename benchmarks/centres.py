@@ -53,7 +53,7 @@ def judge(k: int, size: int, spread: float, rng: np.random.Generator) -> list[fl
 
 
 def main() -> None:
-    """Print the table that docs/statistics.md holds."""
+    """Print the table that docs/statistics.md summarises."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=500, help="studies a line")
     studies = parser.parse_args().studies

@@ -62,7 +62,7 @@ def refusals(whole: Cohort, n_columns: int, rng: np.random.Generator) -> list[li
 
 
 def main() -> None:
-    """Print the table that docs/statistics.md holds."""
+    """Print the table that docs/statistics.md summarises."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=30, help="for each table and number of columns")
     n_draws = parser.parse_args().draws

@@ -248,7 +248,7 @@ def print_table(settings: Sequence[Setting], measure_one: Callable[[Setting], di
 
 
 def main() -> None:
-    """Print one of the tables that docs/statistics.md holds."""
+    """Print one of the tables that docs/statistics.md summarises."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=500, help="studies a setting")
     parser.add_argument("--seed", type=int, default=0)

@@ -98,7 +98,7 @@ def verdict_p(study: Study, design: str, table: pd.DataFrame, rng: np.random.Gen
 
 
 def main() -> None:
-    """Print the table that docs/statistics.md holds."""
+    """Print the table that docs/statistics.md summarises."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=200, help="for each design and ratio")
     n_studies = parser.parse_args().studies

@@ -79,7 +79,7 @@ def wins(question: Question, patients: int, repeats: int, rng: np.random.Generat
 
 
 def main() -> None:
-    """Print the table that docs/statistics.md holds."""
+    """Print the table that docs/statistics.md summarises."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=2000, help="external studies a line; a quarter as many others")
     studies = parser.parse_args().studies

@@ -83,7 +83,7 @@ def new_centres_covered(n_centres: int, size: int, rng: np.random.Generator) -> 
 
 
 def main() -> None:
-    """Print the tables that docs/statistics.md holds."""
+    """Print the tables that docs/statistics.md summarises."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=400, help="studies a cell")
     n_studies = parser.parse_args().studies

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from itertools import pairwise
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -29,10 +30,11 @@ def estimator_section(title, estimator):
     tuned = estimator().settings()
     paper = estimator(preset="paper").settings() | {"preset": "tuned"} if "preset" in tuned else tuned
     lines = [f"\n### {title}\n", summary.strip() + "\n", "| key | default | meaning |", "|---|---|---|"]
-    for key in tuned:
-        if key not in FILLED_IN_BY_STUDY:
-            default = shown(tuned[key]) + ("" if paper[key] == tuned[key] else f"; paper: {shown(paper[key])}")
-            lines.append(f"| `{key}` | {default} | {meanings[key]} |")
+    keys = [key for key in tuned if key not in FILLED_IN_BY_STUDY]
+    for key_above, key in pairwise([None, *keys]):
+        default = shown(tuned[key]) + ("" if paper[key] == tuned[key] else f"; paper: {shown(paper[key])}")
+        meaning = "As above." if meanings[key] == meanings.get(key_above) else meanings[key]
+        lines.append(f"| `{key}` | {default} | {meaning} |")
     return "\n".join(lines) + "\n"
 
 

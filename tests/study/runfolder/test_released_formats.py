@@ -1,4 +1,4 @@
-"""Run folders that a release wrote must go on working. docs/formats.md says how they were made."""
+"""Run folders that a release wrote must go on working. Each is as that release left it."""
 
 import re
 import shutil
