@@ -53,6 +53,7 @@ class NoHorizon:
 
     time: ClassVar[None] = None
     censored: ClassVar[tuple[str, ...]] = ()
+    competing: ClassVar[tuple[str, ...]] = ()
     earlier: ClassVar[tuple[float, ...]] = ()
     times: ClassVar[tuple[float, ...]] = ()
 

@@ -18,6 +18,13 @@ _CENSORED = "censored"
 _COMPETING = "competing"
 
 
+def check_follow_up_keys(settings: TableSettings, schema: Schema) -> None:
+    """Refuse what is said of a table's follow-up, if the study had none."""
+    if settings.follow_up_keys and isinstance(schema.horizon, NoHorizon):
+        key = settings.follow_up_keys[0]
+        raise InputError(f"The study had no follow-up time, so `{key}` does not apply. Remove it.")
+
+
 def with_outcome_renamed(settings: TableSettings, schema: Schema) -> TableSettings:
     """The settings, with `target` and `time` as formulas that rename, and `classes` as the targets' `recode`."""
     formulas = {}
@@ -38,12 +45,7 @@ def _own_names(settings: TableSettings, schema: Schema) -> dict[str, str | None]
     if settings.target and len(settings.target) != len(targets):
         raise InputError(f"data.target needs this table's name for each of the study's targets, {listing(targets)}.")
     own_names: dict[str, str | None] = dict(zip(targets, settings.target, strict=False))
-    time = schema.named("time")
-    if time:
-        own_names[time] = settings.time
-    elif settings.time or settings.competing:
-        raise InputError("The study had no follow-up time, so `time` and `competing` do not apply. Remove them.")
-    return own_names
+    return own_names | dict.fromkeys(schema.with_role("time"), settings.time)
 
 
 def ask_for_outcome_columns(preparation: Preparation, schema: Schema, section: str | None) -> None:
@@ -101,8 +103,6 @@ def _as_negative_class(labels: list[str], event: Event) -> dict[str, str]:
 
 def _as_event_status(labels: list[str], column: Column, named_competing: list[str], study: Horizon) -> dict[str, str]:
     """Rename each label as competing or censored. Those that the user names compete, or else those of the study."""
-    if named_competing:
-        competing = [find_class(column, labels, label, "data.competing") for label in named_competing]
-    else:
-        competing = list(study.competing)
+    named = [find_class(column, labels, label, "data.competing") for label in named_competing]
+    competing = named or study.competing
     return {label: _COMPETING if label in competing else _CENSORED for label in labels}

@@ -14,7 +14,12 @@ import pandas as pd
 from gastudy.data.cohort.dates import DateReader
 from gastudy.data.cohort.expressions import Expression
 from gastudy.data.cohort.formula_questions import formula_questions
-from gastudy.data.cohort.later_outcome import ask_for_outcome_columns, rename_classes, with_outcome_renamed
+from gastudy.data.cohort.later_outcome import (
+    ask_for_outcome_columns,
+    check_follow_up_keys,
+    rename_classes,
+    with_outcome_renamed,
+)
 from gastudy.data.cohort.overview import exclusions_in_words
 from gastudy.data.cohort.preparation import Preparation
 from gastudy.data.cohort.questions import Answer, OpenQuestions, Question
@@ -26,7 +31,6 @@ from gastudy.data.files.cells import has_value
 from gastudy.data.files.labels import listing
 from gastudy.data.files.table import SourceTable, read_table
 from gastudy.errors import InputError
-from gastudy.outcome.horizon import NoHorizon
 
 # The settings that matter only where a model is tested.
 _OUTCOME_KEYS = {"target", "positive", "classes", "time", "competing", "centre", "group", "visits"}
@@ -120,6 +124,7 @@ def prepare_labelled(
     """Prepare the rows that have a target, and return them with the schema as it applies to this table."""
     targets = [target.name for target in schema.targets]
     needed = list(dict.fromkeys([*schema.features, *schema.comparators, *schema.with_role("time")]))
+    check_follow_up_keys(settings, schema)
     settings = with_outcome_renamed(settings, schema)
     preparation, schema = _open(source, schema, settings, [*needed, *targets], section)
     ask_for_outcome_columns(preparation, schema, section)
@@ -191,8 +196,6 @@ def _merge_visits(preparation: Preparation, schema: Schema, settings: TableSetti
     """Apply this table's own ``data.visits``. The study's says nothing of how another table is laid out."""
     if not settings.visits:
         return
-    if isinstance(schema.horizon, NoHorizon):
-        raise InputError("The study had no follow-up time, so `visits` does not apply. Remove it.")
     (target,) = schema.targets
     (time,) = schema.with_role("time")
     (event,) = schema.events

@@ -172,6 +172,11 @@ class TableSettings(ReadingSettings):
             raise InputError(f"data.{key}: {problem['msg']}.") from None
         return settings.model_copy(update={key: value for key, value in overrides.items() if value is not None})
 
+    @property
+    def follow_up_keys(self) -> list[str]:
+        """The keys in use that mean something only in a study with follow-up."""
+        return [key for key in ("time", "competing", "visits") if getattr(self, key)]
+
     def positive_label(self, index: int, target: str, default: str) -> str:
         """The `positive` label of the target at this index: by its name, or by its place in a list."""
         if isinstance(self.positive, dict):
@@ -243,10 +248,8 @@ class DataSettings(TableSettings, _Located):
                 "`time` and `horizon` go together: the column of follow-up times, and the time by which an event "
                 "counts, in the same unit. Give both."
             )
-        if self.competing and self.time is None:
-            raise ValueError("`competing` needs a follow-up time. Add `time` and `horizon`.")
-        if self.visits and self.time is None:
-            raise ValueError("`visits` needs a follow-up time. Add `time` and `horizon`.")
+        if self.time is None and self.follow_up_keys:
+            raise ValueError(f"`{self.follow_up_keys[0]}` needs a follow-up time. Add `time` and `horizon`.")
         if self.time and len(self.target) > 1:
             raise ValueError("`time` is the follow-up of one target. Study the targets one at a time.")
         return self
