@@ -42,8 +42,8 @@ def predict(
     for note in predictions.attrs["notes"]:
         err.print(note)
     _describe_model(fitted, run, was_named=bool(model))
-    if fitted.schema.several_horizons:
-        columns = ", ".join(risk_column(horizon) for horizon in fitted.schema.several_horizons)
+    if fitted.schema.horizon.several:
+        columns = ", ".join(risk_column(horizon) for horizon in fitted.schema.horizon.several)
         err.print(f"The risk by each horizon is in {columns}.")
     # With several targets, a row of the table has several rows of predictions.
     n_flagged = predictions.loc[predictions["flags"] != "", "row"].nunique()

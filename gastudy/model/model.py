@@ -233,11 +233,11 @@ def outcome_columns(
 
 def horizon_columns(schema: Schema, probabilities: np.ndarray, earlier: np.ndarray) -> dict[str, np.ndarray]:
     """`risk_<horizon>` for each horizon, if there are several. The arrays are those of a `Prediction`."""
-    if not schema.several_horizons:
+    if not schema.horizon.several:
         return {}
     # With follow-up there are two classes, and the event is the second.
     risks = [*earlier.T, probabilities[:, -1]]
-    return {risk_column(horizon): risk for horizon, risk in zip(schema.several_horizons, risks, strict=True)}
+    return {risk_column(horizon): risk for horizon, risk in zip(schema.horizon.several, risks, strict=True)}
 
 
 def read_model(file: Path) -> Model:

@@ -34,6 +34,20 @@ class Horizon:
         """All the horizons, in rising order."""
         return (*self.earlier, self.time)
 
+    @property
+    def several(self) -> tuple[float, ...]:
+        """`times` if there is more than one, so that each risk has to name its own. Otherwise none."""
+        return self.times if self.earlier else ()
+
+    def to_settings(self) -> dict[str, float | list[float]]:
+        """The horizon as a config's `data` section gives it."""
+        return {"horizon": list(self.times) if self.earlier else self.time}
+
+    def target(self, name: str, event: str) -> Target:
+        """The target "this event by the horizon". Its other class keeps the table's label, if it has just one."""
+        no_event = self.censored[0] if len(self.censored) == 1 and not self.competing else "no event"
+        return Target(name, classes=(no_event, event), positive=event)
+
     def as_written(self, target: Target) -> Target:
         """The target with the labels of the status column as its classes, in place of "no event" and the event."""
         _, event = target.classes
@@ -56,6 +70,10 @@ class NoHorizon:
     competing: ClassVar[tuple[str, ...]] = ()
     earlier: ClassVar[tuple[float, ...]] = ()
     times: ClassVar[tuple[float, ...]] = ()
+    several: ClassVar[tuple[float, ...]] = ()
+
+    def to_settings(self) -> dict[str, float | list[float]]:
+        return {}
 
     def as_written(self, target: Target) -> Target:
         return target

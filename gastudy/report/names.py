@@ -26,7 +26,7 @@ class Names:
         self.targets = [
             Target(entry["name"], tuple(entry["classes"]), entry["positive"]) for entry in manifest["targets"]
         ]
-        self.several_horizons = self.schema.several_horizons if self.schema else ()
+        self.several_horizons = self.schema.horizon.several if self.schema else ()
         self.censoring: Censoring = WithoutCensoring() if horizon is None else WithCensoring(horizon)
         self.layout: LabelLayout = (
             MultiLabelLayout(self.label, self.targets) if len(self.targets) > 1 else SingleTargetLayout()

@@ -241,9 +241,7 @@ class Validation:
 
     def _config(self) -> dict[str, Any]:
         """The table's settings, in the shape of a study's config. It is a record, and cannot be run."""
-        data = self.settings.model_dump(mode="json", exclude_unset=True)
-        if horizons := self.model.schema.horizon.times:
-            data["horizon"] = list(horizons) if len(horizons) > 1 else horizons[0]
+        data = self.settings.model_dump(mode="json", exclude_unset=True) | self.model.schema.horizon.to_settings()
         return {
             "seed": 0,
             "data": data,

@@ -294,9 +294,5 @@ def _with_horizon(schema: Schema, times: list[float], competing_labels: list[str
             f"{listing(not_competing)}, and list in data.competing only the others that rule the event out."
         )
     censored = [name for name in not_competing if name != event]
-    no_event = censored[0] if len(censored) == 1 and not competing else "no event"
-    return replace(
-        schema,
-        targets=(Target(target.name, classes=(no_event, event), positive=event),),
-        horizon=Horizon(times[-1], tuple(censored), tuple(dict.fromkeys(competing)), earlier=tuple(times[:-1])),
-    )
+    horizon = Horizon(times[-1], tuple(censored), tuple(dict.fromkeys(competing)), earlier=tuple(times[:-1]))
+    return replace(schema, targets=(horizon.target(target.name, event),), horizon=horizon)

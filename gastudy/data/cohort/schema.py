@@ -175,11 +175,6 @@ class Schema:
         return [event for target in self.targets for event in target.events(self.horizon.time)]
 
     @property
-    def several_horizons(self) -> tuple[float, ...]:
-        """All the horizons in rising order, if there are several; otherwise none."""
-        return self.horizon.times if self.horizon.earlier else ()
-
-    @property
     def written_targets(self) -> tuple[Target, ...]:
         """The targets with the classes that a table holds: with a horizon, the labels of the event status."""
         return tuple(self.horizon.as_written(target) for target in self.targets)

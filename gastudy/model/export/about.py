@@ -85,7 +85,7 @@ def percent(risk: float) -> str:
 
 def _title(model: Model) -> str:
     schema = model.schema
-    horizon = None if schema.several_horizons else schema.horizon.time
+    horizon = None if schema.horizon.several else schema.horizon.time
     events = [event for target in model.targets for event in target.distinct_events(horizon)]
     if len(events) == 1:
         return risk_in_words(schema, events[0])

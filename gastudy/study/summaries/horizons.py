@@ -27,7 +27,7 @@ METRICS: dict[str, Callable[[HeldOutEvent], Estimate]] = {
 def from_predictions(predictions: Predictions) -> Filled:
     rows: list[Row] = []
     for tested in predictions.tested.values():
-        for horizon in predictions.cohort.schema.several_horizons:
+        for horizon in predictions.cohort.schema.horizon.several:
             rows += _metric_rows(predictions, tested, horizon)
     yield tables.HORIZONS, rows
 
