@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gastudy.outcome.outputs import with_both_classes
 from gastudy.outcome.target import ranked_classes
 
 
@@ -60,9 +61,7 @@ def auc(y_codes: np.ndarray, probabilities: np.ndarray, weights: np.ndarray | No
     Radiology 143:29-36.
     """
     actual = np.asarray(y_codes, dtype=int)
-    scores = np.asarray(probabilities)
-    if scores.ndim == 1:
-        scores = np.column_stack([1 - scores, scores])
+    scores = with_both_classes(np.column_stack([probabilities]))  # A vector becomes one column.
     if weights is None:
         weights = np.ones(len(actual))
     sample_weight = np.where(actual >= 0, weights, 0.0)

@@ -53,7 +53,7 @@ class TrainingRisks:
 
 def likeliest_class(target: Target) -> Decision:
     """The decision for the likeliest class. Where a threshold decides, that is a threshold at even odds."""
-    threshold = EVEN_ODDS if target.thresholded_events() else None
+    threshold = EVEN_ODDS if target.is_binary else None
     return Decision(target, threshold, ties_to=target.classes[0])
 
 
@@ -85,7 +85,7 @@ def _threshold(study: Study, recipe: Recipe, risks: TrainingRisks, target: Targe
     cut = recipe.classifier.settings.get("cut")
     if cut is not None:
         return float(recipe.classifier.build().as_it_stands.output(cut))
-    if not target.thresholded_events():
+    if not target.is_binary:
         return None
 
     evaluation = study.config.evaluation

@@ -28,7 +28,7 @@ def recalibrated(model: Model, frames: Frames, n_rows: int, *, is_case_control: 
     for part in model.parts:
         decision, *others = part.decisions
         target = decision.target
-        if others or not target.thresholded_events():
+        if others or not target.is_binary:
             raise InputError("Only the risk of one of two classes can be recalibrated. Validate without saving.")
         parts.append(_recalibrated_part(part, frames))
         event = target.distinct_events()[0]

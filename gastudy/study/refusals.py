@@ -56,7 +56,7 @@ def check_prevalence(prevalence: float | None, cohort: Cohort) -> None:
     if prevalence is None:
         return
     target, *others = cohort.targets
-    if others or not target.thresholded_events() or cohort.outcome.follow_up is not None:
+    if others or not target.is_binary or cohort.outcome.follow_up is not None:
         raise InputError(
             "data.prevalence: serves a case-control sample of one outcome with two classes and no follow-up time. "
             "Remove it, or study such an outcome."

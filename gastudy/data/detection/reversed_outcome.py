@@ -77,7 +77,7 @@ def _cases_and_controls(cohort: Cohort, position: int) -> tuple[np.ndarray, np.n
     """
     target = cohort.targets[position]
     codes = cohort.outcome.codes_at_last_contact[:, position]
-    is_case = (codes == target.thresholded_code) & bool(target.thresholded_events())
+    is_case = (codes == target.thresholded_code) & target.is_binary
     return is_case, (codes >= 0) & ~is_case
 
 

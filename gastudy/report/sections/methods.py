@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from gastudy.data.cohort.description import CohortDescription, DescribedFeature
 from gastudy.model.scaling import PREPROCESSING_IN_WORDS
 from gastudy.report.document import Block, Paragraph, Table, see
-from gastudy.report.run import EVEN_THRESHOLD, Run
+from gastudy.report.run import Run
 from gastudy.report.sections import (
     added_value,
     centres,
@@ -248,9 +248,9 @@ def threshold_in_words(run: Run) -> str:
     """Say how a probability became a class."""
     if run.is_frozen:
         return "The saved model's own rule gave the class."
-    rule = run.evaluation["threshold"]
-    if rule == EVEN_THRESHOLD or not run.thresholded_events_of(run.targets[0]):
+    if not run.has_own_threshold(run.targets[0]):
         return "The predicted class was the most probable one."
+    rule = run.evaluation["threshold"]
     if rule in ("prevalence", None):
         exception = " (0.5 for the published protocols)" if rule is None else ""
         where = "the population" if run.prevalence else "the training set"
