@@ -29,7 +29,8 @@ from gastudy.study.plan import Study
 from gastudy.study.prevalence import before_correction, corrected, prior_correction
 
 if TYPE_CHECKING:
-    from gastudy.learning.estimator import Classifier, Estimator
+    from gastudy.learning.classifiers.classifier import Classifier
+    from gastudy.learning.estimator import Estimator
     from gastudy.learning.selection.selector import Selector
 
 # Each inner fold that helps to choose a threshold costs a whole further fit, selection included.

@@ -10,7 +10,8 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 
 from gastudy.errors import InputError
 from gastudy.learning.batch import Batch, count_weights
-from gastudy.learning.estimator import Classifier, FeatureBlocks, Population, Preset, SearchCurve
+from gastudy.learning.classifiers.classifier import Classifier
+from gastudy.learning.estimator import FeatureBlocks, Population, Preset, SearchCurve
 from gastudy.learning.evolution.loop import Evolution, evolve
 from gastudy.learning.evolution.operators import arithmetic_crossover, non_uniform_mutation
 from gastudy.learning.regularisation import PREDICTING_DECAYS, choose_decay, is_wide, on_axes, prior_variances

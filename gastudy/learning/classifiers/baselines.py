@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gastudy.learning.estimator import Classifier, FeatureBlocks
+from gastudy.learning.classifiers.classifier import Classifier
+from gastudy.learning.estimator import FeatureBlocks
 from gastudy.learning.linear import FOLDS, PENALTIES, UNTUNED_PENALTY, held_out_losses, tuned_ridge
 from gastudy.learning.losses import loss_for
 from gastudy.learning.sample import Sample

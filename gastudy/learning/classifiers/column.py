@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import NonNegativeInt
 
 from gastudy.errors import InputError
-from gastudy.learning.estimator import Classifier, FeatureBlocks
+from gastudy.learning.classifiers.classifier import Classifier
+from gastudy.learning.estimator import FeatureBlocks
 from gastudy.learning.sample import Sample
 from gastudy.model.as_it_stands import AsItStands
 

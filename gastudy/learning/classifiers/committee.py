@@ -8,8 +8,9 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from gastudy.evaluation.splits import bootstrap
 from gastudy.learning.classifiers.backprop import BackpropClassifier
+from gastudy.learning.classifiers.classifier import Classifier
 from gastudy.learning.classifiers.hyperplane.classifier import HyperplaneClassifier
-from gastudy.learning.estimator import Classifier, FeatureBlocks, SearchCurve
+from gastudy.learning.estimator import FeatureBlocks, SearchCurve
 from gastudy.learning.sample import Sample
 from gastudy.model.predictors import Committee, Member
 

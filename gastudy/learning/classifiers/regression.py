@@ -9,7 +9,8 @@ from pydantic import NonNegativeInt, PositiveFloat
 
 from gastudy.errors import InputError
 from gastudy.evaluation.rubin import JointTest, PooledEstimates, pooled_by_rubins_rules, pooled_joint_test
-from gastudy.learning.estimator import Classifier, FeatureBlocks
+from gastudy.learning.classifiers.classifier import Classifier
+from gastudy.learning.estimator import FeatureBlocks
 from gastudy.learning.likelihood import NO_PENALTY
 from gastudy.learning.panels import place_of
 from gastudy.learning.sample import Sample

@@ -8,9 +8,10 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from gastudy.errors import InputError
+from gastudy.learning.classifiers.classifier import Classifier
 from gastudy.learning.classifiers.hyperplane.paper import crisp_network, grow_until_pure
 from gastudy.learning.classifiers.hyperplane.tuned import grow_while_it_pays
-from gastudy.learning.estimator import Classifier, FeatureBlocks, Population, Preset, SearchCurve
+from gastudy.learning.estimator import FeatureBlocks, Population, Preset, SearchCurve
 from gastudy.learning.evolution.loop import Evolution
 from gastudy.learning.panels import Always, forced_in
 from gastudy.learning.sample import Sample

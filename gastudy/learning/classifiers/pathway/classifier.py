@@ -11,8 +11,9 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gastudy.errors import InputError
+from gastudy.learning.classifiers.classifier import Classifier, mean_over_completions
 from gastudy.learning.classifiers.pathway.planner import Planner, priced
-from gastudy.learning.estimator import Classifier, FeatureBlocks, Population, SearchCurve, mean_over_completions
+from gastudy.learning.estimator import FeatureBlocks, Population, SearchCurve
 from gastudy.learning.panels import BUDGET_MARGIN, Always, Costs, PanelRules, always_in_words, forced_in
 from gastudy.learning.sample import Sample
 from gastudy.learning.selection.genetic.selector import GeneticSelector

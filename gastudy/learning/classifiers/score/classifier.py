@@ -8,10 +8,11 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from gastudy.errors import InputError
+from gastudy.learning.classifiers.classifier import Classifier
 from gastudy.learning.classifiers.score.items import Items
 from gastudy.learning.classifiers.score.moments import LEAST_UNEXPLAINED, Moments
 from gastudy.learning.classifiers.score.search import CardSearch
-from gastudy.learning.estimator import Classifier, FeatureBlocks, Population, SearchCurve
+from gastudy.learning.estimator import FeatureBlocks, Population, SearchCurve
 from gastudy.learning.evolution.loop import Evolution
 from gastudy.learning.likelihood import Likelihood
 from gastudy.learning.panels import Always, Costs, PanelRules, always_in_words, forced_in
