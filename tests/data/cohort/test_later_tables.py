@@ -147,6 +147,18 @@ def test_a_validation_table_may_name_and_code_its_follow_up_otherwise(ward, save
     )
 
 
+@pytest.mark.parametrize(("key", "value"), [("time", "age"), ("competing", "well"), ("visits", "{patient: age}")])
+def test_follow_up_cannot_be_set_if_the_study_had_none(key, value, ward, saved):
+    with pytest.raises(InputError, match=f"no follow-up time, so `{key}` does not apply"):
+        load_labelled(ward(seed=1), saved(), table_settings([f"data.{key}={value}"]))
+
+
+@pytest.mark.parametrize(("key", "value"), [("competing", "well"), ("visits", {"patient": "age"})])
+def test_a_study_without_a_time_has_no_other_keys_of_follow_up(key, value, ward, load):
+    with pytest.raises(ValueError, match=f"`{key}` needs a follow-up time"):
+        load(ward(), **{key: value})
+
+
 @pytest.mark.parametrize("override", ["data.horizon=5", "seed=1", "data.columns.nope.scale=2", "data.scale=2"])
 def test_only_the_reading_of_the_table_can_be_set(override, ward, saved):
     with pytest.raises(InputError, match=r"has settled|no column 'nope'|unknown key"):
