@@ -2,6 +2,10 @@
 
 The new table is compared with the development table itself, if the run folder still leads to it, and otherwise with
 the IDs in predictions.csv. It is always compared with the model card's summary, which is all that a model file has.
+
+That summary shows only a nearly whole copy: sharing half the patients halves the expected distance between two tables'
+figures, which chance often does too. A model file holds no more, not even hashes of rows or IDs. Whatever could
+recognise a development patient here would also tell anyone with the file whether a person was in the study.
 """
 
 import hashlib
