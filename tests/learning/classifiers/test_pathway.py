@@ -1,5 +1,7 @@
 """The pathway as an estimator, on simulated patients."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -100,3 +102,14 @@ def test_breeding_loses_nothing_of_the_first_generation(model):
 def test_what_cannot_be_met_is_refused(parameters, message):
     with pytest.raises(InputError, match=message):
         fitted(**parameters)
+
+
+def test_memory_on_a_wide_table_grows_with_its_cells_and_not_with_the_square_of_its_width():
+    X = np.random.default_rng(0).normal(size=(40, 4000))
+    tracemalloc.start()
+    try:
+        PathwayClassifier(random_state=0, generations=0).fit(X, (X[:, 0] > 0).astype(int))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 50 * X.nbytes

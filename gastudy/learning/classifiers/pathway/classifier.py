@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gastudy.errors import InputError
 from gastudy.learning.classifiers.classifier import Classifier, mean_over_completions
-from gastudy.learning.classifiers.pathway.planner import Planner, priced
+from gastudy.learning.classifiers.pathway.planner import Planner
 from gastudy.learning.estimator import FeatureBlocks, Population, SearchCurve
 from gastudy.learning.panels import BUDGET_MARGIN, Always, Costs, PanelRules, always_in_words, forced_in
 from gastudy.learning.sample import Sample
@@ -208,7 +208,7 @@ def _limit(mean_budget: float | None) -> float:
 
 def _panel_rules(settings: dict[str, Any], names: Sequence[str]) -> PanelRules:
     rules = PanelRules.of(names, forced_in(settings, names), max_features=None, costs=settings["costs"], budget=None)
-    least_cost = priced(rules).least_cost
+    least_cost = rules.least_cost if rules.has_prices else max(1, rules.always.sum())
     if least_cost > _limit(settings["mean_budget"]):
         raise InputError(
             f"The cheapest first stage costs {least_cost:g}, which is over the `mean_budget` of "

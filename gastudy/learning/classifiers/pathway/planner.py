@@ -34,8 +34,7 @@ class Planner:
     Attributes
     ----------
     rules : PanelRules
-        Where the user gave no prices, each feature costs 1.
-    has_prices : bool
+        Where they have no prices, each feature costs 1.
     positive : int
         The code of the class that risks are of.
     risks, weights : arrays of shape (rows,)
@@ -49,8 +48,7 @@ class Planner:
             # A selector's reference has seen more features than are left in the sample.
             reference = replace(reference, probabilities=soft, log_odds=logit(soft.clip(RISK_MARGIN, 1 - RISK_MARGIN)))
         self.sample = sample
-        self.has_prices = rules.has_prices
-        self.rules = priced(rules)
+        self.rules = rules
         self.positive = positive
         self.reference = reference
         self.columns, self.rescale, self.asinh = asinh_standardised(sample.X)
@@ -84,7 +82,7 @@ class Planner:
         orders = [agreement.greedy_order(rules, by_price=by_price, with_products=False) for by_price in price_options]
         is_candidate = rules.always.copy()
         is_candidate[[rules.feature_costs.argmin(), *np.concatenate(orders).astype(int)]] = True
-        needs, prices = _needs_and_prices(rules, is_candidate)
+        needs, prices = _needs_and_prices(_priced(rules, is_candidate), is_candidate)
         test_orders = [np.nonzero(needs[order])[1].tolist() for order in orders]
         if len(orders) > 1:
             # The cheapest start of all is among the seeds, so that any budget that can be kept is.
@@ -158,12 +156,12 @@ class Planner:
             calibrated[-1] += intercept
             bounds = (0.0, 1.0) if is_last else [_rounded(expit(slope * bound + intercept)) for bound in (low, high)]
             features = np.isin(np.arange(self.rules.n_features), self.sample.feature_of_column[columns])
-            cost = float(self.rules.cost(features[None])[0])
+            cost = float(self.rules.cost(features[None])[0] if self.rules.has_prices else features.sum())
             stages.append(Stage(columns, self._network(columns, calibrated), bounds[0], bounds[1], cost))
             if is_last:
                 break
             reaches = goes_on
-        return Pathway(stages, self.positive, self.has_prices)
+        return Pathway(stages, self.positive, self.rules.has_prices)
 
     def _projection(self, columns: np.ndarray) -> np.ndarray:
         """The weights, with the intercept last, of the log-odds that the search gave to these columns."""
@@ -191,11 +189,13 @@ class Planner:
         return Network([(slopes.T, offsets)], "sigmoid", self.asinh.of_columns(columns))
 
 
-def priced(rules: PanelRules) -> PanelRules:
-    """These rules if any test has a price, and else with a price of 1 for each feature."""
+def _priced(rules: PanelRules, is_candidate: np.ndarray) -> PanelRules:
+    """These rules if any test has a price. Otherwise each candidate is a test that costs 1."""
     if rules.has_prices:
         return rules
-    return replace(rules, needs_test=np.eye(rules.n_features), prices=np.ones(rules.n_features))
+    # A test for every feature would take memory by the square of the table's width.
+    needs_test = np.equal.outer(np.arange(rules.n_features), np.flatnonzero(is_candidate))
+    return replace(rules, needs_test=needs_test.astype(float), prices=np.ones(is_candidate.sum()))
 
 
 def _needs_and_prices(rules: PanelRules, is_candidate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
