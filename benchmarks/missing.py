@@ -1,6 +1,7 @@
 """Missing values: odds ratios and calibration against simulated truth, AUC on public tables, and speed."""
 
 from collections.abc import Callable
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -162,12 +163,14 @@ def speed() -> None:
     rng = np.random.default_rng(0)
     values = 0.6 * rng.normal(size=(300, 1)) + rng.normal(size=(300, 40))
     y = (rng.random(300) < expit(values[:, :5] @ [1, -1, 0.8, -0.6, 0.5])).astype(int)
-    table = pd.DataFrame(values.round(3)).add_prefix("x").mask(rng.random(values.shape) < 0.2)
-    cohort = study_of(table, Outcome(y[:, None])).cohort
+    complete = pd.DataFrame(values.round(3)).add_prefix("x")
+    # Two patterns of blanks take turns, since gastudy would not fit the same rows twice running.
+    tables = [complete.mask(rng.random(values.shape) < 0.2) for _ in range(2)]
+    cohorts = cycle([study_of(table, Outcome(y[:, None])).cohort for table in tables])
     ours, peer = median_seconds(
         [
-            lambda seed: TrainingImputation.of(cohort).matrix(np.random.default_rng(seed)),
-            lambda seed: IterativeImputer(random_state=seed).fit_transform(table),
+            lambda seed: TrainingImputation.of(next(cohorts)).matrix(np.random.default_rng(seed)),
+            lambda seed: IterativeImputer(random_state=seed).fit_transform(tables[seed % 2]),
         ],
         rounds=7,
     )

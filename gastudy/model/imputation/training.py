@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Self
 
+import joblib
 import numpy as np
 import pandas as pd
 
@@ -19,12 +20,16 @@ from gastudy.model.imputation.column_model import (
 )
 from gastudy.model.imputation.imputers import ConditionalImputer, MedianImputer
 from gastudy.model.imputation.measurements import Measurements
+from gastudy.outcome.outcome import Outcome
 
 # An *auxiliary* is a measurement outside the equation that helps to impute one inside it. It must correlate at least
 # this much with an incomplete measurement. Their number is limited, both outright and by the number of rows.
 LEAST_AUXILIARY_CORRELATION = 0.2
 MOST_AUXILIARIES = 10
 ROWS_PER_AUXILIARY = 30
+
+# The last imputer that was fitted, by a digest of all that went into it.
+_last_imputer: dict[str, TrainingImputer] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +79,7 @@ class TrainingImputation:
 
     @cached_property
     def _imputer(self) -> TrainingImputer:
-        return TrainingImputer.fit(self._coded, self.rows.outcome, self.rows.groups)
+        return _shared_imputer(self._coded, self.rows.outcome, self.rows.groups)
 
     def _column_model(self, names: list[str]) -> ColumnModel:
         place = {name: place for place, name in enumerate(self.measurements.modelled)}
@@ -99,6 +104,17 @@ class TrainingImputation:
         strongest = np.argsort(-strength, kind="stable")[:most]
         chosen = strongest[strength[strongest] >= LEAST_AUXILIARY_CORRELATION]
         return CodedColumns(coded.values[:, chosen], coded.n_levels[chosen])
+
+
+def _shared_imputer(columns: CodedColumns, outcome: Outcome, groups: np.ndarray) -> TrainingImputer:
+    """The models of a split take turns and need the same imputer, which on a wide table takes longer than they do."""
+    digest = joblib.hash((columns.values, columns.n_levels, outcome.imputation_columns(), outcome.weights, groups))
+    imputer = _last_imputer.get(digest)
+    if imputer is None:
+        imputer = TrainingImputer.fit(columns, outcome, groups)
+        _last_imputer.clear()
+        _last_imputer[digest] = imputer
+    return imputer
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:
