@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import expit
 
 from gastudy.evaluation.estimate import RATIO, SHARE, UNBOUNDED, Bounds, Estimate, Variance
@@ -71,6 +70,9 @@ def random_effects(values: np.ndarray, variances: np.ndarray) -> Pooled:
     Knapp G, Hartung J (2003). Improved tests for a random effects meta-regression with a single covariate. Statistics
     in Medicine 22:2693-2710.
     """
+    # Imported here, since it is slow to load and most validations have no centres.
+    from scipy.optimize import brentq
+
     degrees_of_freedom = len(values) - 1
 
     def excess_heterogeneity(between_centres: float) -> float:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.stats import hypergeom
 
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.small_groups import concealed
@@ -27,6 +26,8 @@ def missing_by_class(cohort: Cohort) -> Iterator[Row]:
     """
     all_missing = cohort.features.isna()
     features = all_missing.columns[all_missing.any()]
+    if features.empty:
+        return
     for column, target in enumerate(cohort.targets):
         has_label = cohort.y[:, column] >= 0
         labels = cohort.y[has_label, column]
@@ -63,6 +64,9 @@ def _counts_by_class(target: Target, labels: np.ndarray, groups: np.ndarray, is_
 
 def _fisher_p(is_missing: np.ndarray, in_class: np.ndarray) -> np.ndarray:
     """For each column, the two-sided p-value of Fisher's exact test, as twice the smaller tail."""
+    # Imported here, since it is a sixth of the time that a complete table takes to validate.
+    from scipy.stats import hypergeom
+
     observed = is_missing[in_class].sum(axis=0)
     by_chance = {"M": len(is_missing), "n": is_missing.sum(axis=0), "N": in_class.sum()}
     lower_tail = hypergeom.cdf(observed, **by_chance)
