@@ -48,7 +48,10 @@ SECTIONS = {
     "starts": evolution.starts,
     "refusals": refusals.main,
     "commands": commands.main,
-    "scale": scale.main,
+    "scale-fits": scale.fits,
+    "scale-studies": scale.studies,
+    "scale-commands": scale.commands,
+    "scale-reading": scale.reading,
 }
 PACKAGES = "numpy", "scipy", "pandas", "scikit-learn", "deap", "sklearn-genetic-opt", "pygad", "pyrenn", "abess"
 

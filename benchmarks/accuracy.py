@@ -55,7 +55,7 @@ def fitted(model: Any, rows: Rows) -> Result:
 def linear(baseline: Logistic, rows: Rows) -> Result:
     """A baseline's tuned fit to the columns as they are given, which its own `fit` would transform."""
     sample = Sample(rows.X, Outcome(rows.y[:, None]), np.arange(len(rows.y)), rows.blocks)
-    *weights, bias = baseline._weights(rows.X, sample, np.random.default_rng(rows.seed))[0]
+    *weights, bias = baseline._coefficients(rows.X, sample, np.random.default_rng(rows.seed))[0]
     return sigmoid(rows.new @ weights + bias), len(set(sample.feature_of_column[np.flatnonzero(weights)]))
 
 

@@ -1,4 +1,4 @@
-"""Risk by a horizon: `python -m benchmarks.follow_up simulation`, or `tables` for public tables.
+"""Risk by a horizon: `python -m benchmarks.follow_up simulation`, or `development` or `confirmation` for the tables.
 
 The lasso Cox of the tables needs scikit-survival, which gastudy does not depend on.
 """

@@ -2,8 +2,10 @@
 
 import resource
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from importlib import import_module
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,7 +15,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 
 import gastudy
-from benchmarks.commands import gastudy_seconds, write_study
+from benchmarks.commands import compile_package, gastudy_seconds
+from benchmarks.designs import DESIGNS, write_designs, write_tables
 from benchmarks.planted import shifted
 from benchmarks.timing import duration, median_seconds, print_table, seconds
 from gastudy.data.cohort.settings import DataSettings
@@ -40,44 +43,58 @@ def fit_seconds(estimator: BaseEstimator, rows: int, columns: int) -> float:
         return np.nan
 
 
+def estimator_seconds(rows: int, columns: int) -> dict[str, float]:
+    tuned = {f"`{type(estimator).__name__}`": estimator for estimator in TUNED}
+    paper = {f"`{type(estimator).__name__}`, `paper`": estimator for estimator in PAPER}
+    return {name: fit_seconds(estimator, rows, columns) for name, estimator in (tuned | paper).items()}
+
+
+def study_seconds(rows: int, columns: int) -> dict[str, float]:
+    """Each design in five folds, once: as a command, and from a Python process that has its imports."""
+    once = "evaluation.repeats=1"
+    times = {}
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        for design, config in write_designs(folder, rows, columns).items():
+            times[f"{design}: `run`"] = gastudy_seconds("run", config, "--set", once, cwd=folder)
+            from_python = partial(gastudy.run_study, config, [once], runs_dir=folder / "runs", quiet=True)
+            times[f"{design}: `run_study`"] = seconds(from_python)
+    return times
+
+
 def command_seconds(rows: int, columns: int) -> dict[str, float]:
     with TemporaryDirectory() as name:
         folder = Path(name)
-        config, table = write_study(folder, rows, columns), ("table.csv", "--target", "outcome")
-        times = {
-            "`init`": gastudy_seconds("init", *table, cwd=folder),
-            "`check`": gastudy_seconds("check", config, cwd=folder),
-            "`run`, 5 folds once, one job": gastudy_seconds(
-                "run", config, "--set", "evaluation.repeats=1", "--jobs", 1, cwd=folder
-            ),
-            "`report`": gastudy_seconds("report", cwd=folder),
-        }
+        config = write_designs(folder, rows, columns)["20% blanks"]
+        table = DESIGNS["default"]["data"]["path"], "--target", "outcome"
+        gastudy_seconds("run", config, "--set", "evaluation.repeats=1", cwd=folder)
         (run,) = (folder / "runs").iterdir()
-        for command, arguments in {
-            "predict": ["other.csv"],
-            "validate": ["other.csv"],
-            "export": ["--as-is", "-o", "a.html"],
-        }.items():
-            times[f"`{command}`"] = gastudy_seconds(command, run, *arguments, "--model", "gabp", cwd=folder)
-        for method in ("divergence", "sensitivity", "genetic"):
-            times[f"`rank-features --method {method}`"] = gastudy_seconds(
-                "rank-features", *table, "--method", method, cwd=folder
-            )
-        return times
+        commands = {
+            "init": table,
+            "check": [config],
+            "report": [],
+            "predict": [run, "other.csv"],
+            "validate": [run, "other.csv"],
+            "export": [run, "--as-is", "-o", "a.html"],
+            **{f"rank-features --method {method}": table for method in ("divergence", "sensitivity", "genetic")},
+        }
+        return {
+            f"`{command}`": gastudy_seconds(*command.split(), *arguments, cwd=folder)
+            for command, arguments in commands.items()
+        }
 
 
-def timing_rows() -> Iterator[list[str]]:
-    def row(name: str, times: list[float]) -> list[str]:
+def print_by_size(what: str, measure: Callable[[int, int], dict[str, float]]) -> None:
+    compile_package()
+    by_size = [measure(*size) for size in SIZES]
+    rows = []
+    for name in by_size[0]:
+        times = [of_size[name] for of_size in by_size]
         growth = max(times[1] / times[0], times[2] / times[1])
         cells = ["refused" if np.isnan(time) else duration(time) for time in times]
-        return [name, *cells, "" if np.isnan(growth) else f"{growth:.1f}×"]
-
-    for estimator in TUNED + PAPER:
-        name = f"`{type(estimator).__name__}`" + ("" if estimator in TUNED else ", `paper`")
-        yield row(name, [fit_seconds(estimator, *size) for size in SIZES])
-    by_size = [command_seconds(*size) for size in SIZES]
-    for command in by_size[0]:
-        yield row(command, [times[command] for times in by_size])
+        rows.append([name, *cells, "" if np.isnan(growth) else f"{growth:.1f}×"])
+    sizes = (f"{n_rows:,} × {n_columns:,}" for n_rows, n_columns in SIZES)
+    print_table("Time by size of table", [what, *sizes, "worst cost of 10× the rows"], rows)
 
 
 def large_fit(estimator: BaseEstimator) -> tuple[float, float]:
@@ -86,23 +103,32 @@ def large_fit(estimator: BaseEstimator) -> tuple[float, float]:
     return time, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 
-def main() -> None:
-    header = [
-        "one fit, or a command",
-        *(f"{rows:,} × {columns:,}" for rows, columns in SIZES),
-        "worst cost of 10× the rows",
-    ]
-    print_table("Time by size of table", header, timing_rows())
+def fits() -> None:
+    print_by_size("one fit", estimator_seconds)
     with ProcessPoolExecutor(1, get_context("forkserver"), max_tasks_per_child=1) as pool:
         results = zip(TUNED, pool.map(large_fit, TUNED), strict=True)
         rows = (
             (f"`{type(estimator).__name__}`", duration(time), f"{peak:.0f} MB") for estimator, (time, peak) in results
         )
         print_table("One default fit on 100,000 × 50", ["estimator", "time", "peak memory of the process"], rows)
+
+
+def studies() -> None:
+    # The first study would otherwise be charged with the imports.
+    import_module("gastudy.report.build")
+    print_by_size("study", study_seconds)
+
+
+def commands() -> None:
+    print_by_size("command", command_seconds)
+
+
+def reading() -> None:
     with TemporaryDirectory() as name:
-        path = write_study(Path(name), 100_000, 50).with_name("table.csv")
+        write_tables(Path(name), 100_000, 50)
+        path = Path(name) / "table.csv"
         settings = DataSettings(path=path, target="outcome")
-        ours, peer = median_seconds([lambda _: load_cohort(settings), lambda _: pd.read_csv(path)], rounds=3)
+        ours, peer = median_seconds([lambda _: load_cohort(settings), lambda _: pd.read_csv(path)], rounds=5)
         row = duration(ours), duration(peer), f"{ours / peer:.1f}×"
         print_table(
             "Reading a 100,000 × 50 CSV", ["gastudy, with all its checks", "`pandas.read_csv`", "multiple"], [row]
