@@ -2,17 +2,18 @@
 
 import json
 import os
+import shutil
 import sys
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from gastudy.errors import InputError
 
-# Windows refuses to rename what another program has open, as a virus scanner or a syncing service has for a moment
-# with every new file. These are the seconds to wait after each refusal.
+# Windows refuses to rename or delete what another program has open, as a virus scanner or a syncing service has for
+# a moment with every new file. These are the seconds to wait after each refusal.
 _PAUSES_FOR_OTHER_PROGRAMS = (0.01, 0.05, 0.25, 1.0) if sys.platform == "win32" else ()
 
 
@@ -32,13 +33,26 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 def rename(source: Path, target: Path) -> None:
     """Rename a file or a folder in one step. A file replaces any other; a folder never replaces one with contents."""
+    _patiently(lambda: source.replace(target))
+
+
+def delete_folder(folder: Path) -> None:
+    """Delete a folder, if it is there, or as much of it as the system allows."""
+    with suppress(OSError):
+        _patiently(lambda: shutil.rmtree(folder))
+    # The attempts above stop at the first file that is refused.
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _patiently(change: Callable[[], object]) -> None:
+    """Rename or delete something, and try again while another program has it open."""
     for seconds in _PAUSES_FOR_OTHER_PROGRAMS:
         try:
-            source.replace(target)
+            change()
             return
         except PermissionError:
             time.sleep(seconds)
-    source.replace(target)
+    change()
 
 
 def write_new_file(path: Path, content: bytes) -> None:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -14,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from gastudy.errors import InputError
 from gastudy.model.model import Model
-from gastudy.storage import rename, replacing, write_json, write_text
+from gastudy.storage import delete_folder, rename, replacing, write_json, write_text
 from gastudy.study.runfolder.csv_files import csv_text
 from gastudy.study.runfolder.folder import CONFIG, FITS, MANIFEST, model_file
 from gastudy.study.runfolder.manifest import Manifest
@@ -45,7 +44,7 @@ def create_run_folder(runs_dir: Path, manifest: Manifest, config_for: Callable[[
             f"{runs_dir}: cannot make a run folder there ({error.strerror}). Choose another place with --runs-dir."
         ) from None
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        delete_folder(draft)
 
 
 def _folder_name(manifest: Manifest) -> str:
@@ -156,7 +155,7 @@ class FitStore:
 
     def discard(self) -> None:
         """Delete every record."""
-        shutil.rmtree(self.folder, ignore_errors=True)
+        delete_folder(self.folder)
 
     def _file(self, fit: FitKey) -> Path:
         model, permutation, repeat, fold = fit
