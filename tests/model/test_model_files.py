@@ -114,13 +114,14 @@ def test_bad_options_are_refused(cli, home, options, message):
     ],
 )
 def test_a_damaged_or_newer_file_is_refused(home, tmp_path, damage, message):
-    (tmp_path / "model.json").write_text(damage((home / "run/models/planes.json").read_text()))
+    text = (home / "run/models/planes.json").read_text(encoding="utf-8")
+    (tmp_path / "model.json").write_text(damage(text), encoding="utf-8")
     with pytest.raises(InputError, match=message):
         load_model(tmp_path / "model.json")
 
 
 def test_laying_a_file_out_anew_does_not_damage_it(home, tmp_path):
-    content = json.loads((home / "run/models/planes.json").read_text())
+    content = json.loads((home / "run/models/planes.json").read_bytes())
     (tmp_path / "model.json").write_text(json.dumps(content, sort_keys=True, indent=4), newline="\r\n")
     assert load_model(tmp_path / "model.json").features == ["a", "b", "ward"]
 

@@ -61,7 +61,7 @@ def test_a_table_cut_between_lines_is_named(sample, cli, name):
     lines = file.read_bytes().splitlines(keepends=True)
     file.write_bytes(b"".join(lines[: len(lines) * 2 // 3]))
     done = cli("report", sample / "run", "-f", "markdown")
-    assert done.code == 2 and f"{name}: is cut short" in done.err
+    assert done.code == 2 and f"{file}: is cut short" in done.err
 
 
 @pytest.mark.parametrize("sample", ["format_1/two_class.tar.xz"], indirect=True)
