@@ -49,6 +49,7 @@ def stopped(cli, config, fits, tmp_path):
 
 
 def test_resume_does_only_what_is_missing(stopped, fits, run, config):
+    (stopped / "fits/._majority-0-1-1.json").write_text("What macOS adds on a network disk")
     manifest = RunFolder.open(stopped).manifest
     assert (manifest["status"], manifest["fits_done"]) == ("interrupted", 4)
     (stopped / "fits/majority-0-1-1.json").write_text('{"cut off by a power')

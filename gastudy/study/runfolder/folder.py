@@ -51,8 +51,8 @@ class RunFolder:
         if manifest["format"] == 1:
             manifest = format_1.upgraded_manifest(manifest, config)
         if manifest["status"] != "complete":
-            # A run that was killed had no chance to update its count.
-            manifest["fits_done"] = len(list((path / FITS).glob("*.json")))
+            # A run that was killed had no chance to update its count. macOS may give each file a hidden twin.
+            manifest["fits_done"] = len(list((path / FITS).glob("[!.]*.json")))
         if manifest["status"] not in ENDED:
             # Any tables there are from an earlier attempt, or are not all written yet.
             manifest["tables"] = {}
