@@ -40,6 +40,9 @@ _POWER_ITERATIONS = 2
 # The end of a study censors late patients early and early ones not at all, so hazards of censoring are seldom
 # proportional. The scores are rescaled in each of this many equal periods up to the horizon.
 N_PERIODS = 3
+# A blank that was there at the start has the same hazard ratio of censoring among the rows that end censored as among
+# all rows, and one that was set by the final status has none there. This share of the log ratio lies midway.
+_LEAST_CONFIRMED_SHARE = 0.5
 # As with a propensity score, five strata remove most of the bias.
 MOST_STRATA = 5
 # Scores are rounded, so that predictions.csv holds them exactly.
@@ -62,7 +65,7 @@ class CensoringPredictors:
     ----------
     terms : tuple of Term
     table : float array of shape (rows of the whole table, terms)
-        NaN for a blank number. It is shared, so that taking rows costs nothing.
+        NaN for a blank's number or levels. It is shared, so that taking rows costs nothing.
     rows : int array
     """
 
@@ -90,19 +93,58 @@ class CensoringPredictors:
         """Of shape (rows, terms)."""
         return self.table[self.rows]
 
+    def known_at_start(self, times: np.ndarray, ends_censored: np.ndarray) -> np.ndarray:
+        """`values`, with zeros for the blanks that may have been set by the final status, as a cause of death's are.
+
+        Such blanks seem to predict censoring, and would take the weight from the events.
+        """
+        values = self.values
+        blanks = np.flatnonzero([term.is_blank for term in self.terms])
+        if len(blanks) and ends_censored.any():
+            values[:, blanks] *= _holds_among_censored(values[:, blanks], times, ends_censored)
+        return values
+
 
 def _terms(name: str, column: pd.Series) -> Iterator[tuple[Term, np.ndarray]]:
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes = column.cat.codes.to_numpy()
         is_blank = codes < 0
         for code, level in enumerate(column.cat.categories):
-            yield Term(name, str(level)), codes == code
+            yield Term(name, str(level)), np.where(is_blank, np.nan, codes == code)
     else:
         numbers = column.to_numpy(dtype=float)
         is_blank = np.isnan(numbers)
         yield Term(name), numbers
     if is_blank.any():
         yield Term(name, is_blank=True), is_blank
+
+
+def _last_at_risk(times: np.ndarray, is_censored: np.ndarray) -> np.ndarray:
+    """Until when each row could have been censored. One whose class became known at a time no longer could then."""
+    return np.where(is_censored, times, np.nextafter(times, -np.inf))
+
+
+def _holds_among_censored(is_blank: np.ndarray, times: np.ndarray, ends_censored: np.ndarray) -> np.ndarray:
+    """For each column of 0 and 1, whether the rows that end censored confirm its hazard ratio of censoring.
+
+    They are weighted by one over the chance of staying free of events so long, and thus stand for all rows.
+    """
+    hazard_of_events = PartialLikelihood(RiskSets(times, ~ends_censored), np.zeros(len(times))).expected
+    weights = np.where(ends_censored, np.exp(hazard_of_events), 0)
+    last_at_risk = _last_at_risk(times, ends_censored)
+    among_all = _log_hazard_ratios(is_blank, RiskSets(last_at_risk, ends_censored))
+    among_censored = _log_hazard_ratios(is_blank, RiskSets(last_at_risk, ends_censored, weights))
+    return among_censored * np.sign(among_all) > _LEAST_CONFIRMED_SHARE * np.abs(among_all)
+
+
+def _log_hazard_ratios(is_in: np.ndarray, risk_sets: RiskSets) -> np.ndarray:
+    """For each column of 0 and 1, from the observed and the expected counts of the log-rank test."""
+    expected = PartialLikelihood(risk_sets, np.zeros(len(is_in))).expected
+    counts = risk_sets.weights * np.array([risk_sets.had_event, expected])  # (2, rows)
+    # Half a count keeps the ratio of an empty group finite.
+    observed_in, expected_in = counts @ is_in + 0.5
+    observed_out, expected_out = counts @ (1 - is_in) + 0.5
+    return np.log(observed_in / expected_in) - np.log(observed_out / expected_out)
 
 
 class CensoringScores(NamedTuple):
@@ -118,10 +160,9 @@ class CensoringScores(NamedTuple):
 
     @classmethod
     def fit(cls, values: np.ndarray, times: np.ndarray, is_censored: np.ndarray, horizon: float) -> Self:
-        """Fit the model to these rows' `CensoringPredictors.values`. All scores are 0 unless some column matters."""
+        """Fit the model to these rows' `CensoringPredictors.known_at_start`. All scores are 0 if no column matters."""
         fitted = cls.all_alike(len(times), horizon)
-        # A row whose class became known at a time could no longer be censored at that time.
-        last_at_risk = np.where(is_censored, times, np.nextafter(times, -np.inf))
+        last_at_risk = _last_at_risk(times, is_censored)
         overall = _overall_scores(values, RiskSets(last_at_risk, is_censored))
         if not overall.any():
             return fitted
@@ -169,8 +210,7 @@ def censoring_strata(values: np.ndarray, times: np.ndarray, is_censored: np.ndar
     x = _standardised(values)
     if is_censored.sum() < FEWEST_CENSORED or x.size == 0:
         return np.zeros(len(times), dtype=int)
-    last_at_risk = np.where(is_censored, times, np.nextafter(times, -np.inf))
-    scores = _fit_what_stands_out(x, RiskSets(last_at_risk, is_censored)).likelihood.scores
+    scores = _fit_what_stands_out(x, RiskSets(_last_at_risk(times, is_censored), is_censored)).likelihood.scores
     # Bands of equal width, unlike quantiles, keep apart the levels of a column that matters much.
     cuts = np.linspace(scores.min(), scores.max(), MOST_STRATA + 1)[1:-1]
     _, strata = np.unique(cuts.searchsorted(scores), return_inverse=True)

@@ -169,7 +169,8 @@ class FollowUp:
             return self.fixed_scores
         if self.predictors is None:
             return CensoringScores.all_alike(len(self.times), self.horizon)
-        return CensoringScores.fit(self.predictors.values, self.times, self.censored, self.horizon)
+        values = self.predictors.known_at_start(self.times, self.status == CENSORED)
+        return CensoringScores.fit(values, self.times, self.censored, self.horizon)
 
     @cached_property
     def weights(self) -> np.ndarray:

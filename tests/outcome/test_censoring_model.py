@@ -48,6 +48,20 @@ def test_what_came_late_is_no_risk_factor(sign):
     assert risk(plain, came_late) - risk(plain, ~came_late) > 0.08
 
 
+@pytest.mark.parametrize("kind", ["cause of death", "case-cohort marker"])
+def test_a_blank_that_the_final_status_set_leaves_the_risk_as_it_is(kind):
+    rng = np.random.default_rng(0)
+    marker = rng.normal(size=ROWS)
+    event_time, end = rng.exponential(8 * np.exp(-marker / 2)), rng.uniform(0, 7, ROWS)
+    died = event_time <= end
+    column = {
+        "cause of death": pd.Categorical(np.where(died, rng.choice(["heart", "cancer"], ROWS), None)),
+        "case-cohort marker": np.where(died | (rng.random(ROWS) < 0.2), marker, np.nan),
+    }[kind]
+    follow_up = outcome_of({kind: column}, event_time, end).follow_up
+    assert risk(follow_up, slice(None)) == approx(np.mean(event_time <= HORIZON), abs=0.015)
+
+
 def test_many_columns_that_each_drift_a_little_are_allowed_for():
     rng = np.random.default_rng(0)
     lateness, end = enrolment(rng, 1000)
