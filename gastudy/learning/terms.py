@@ -8,7 +8,6 @@ import numpy as np
 
 from gastudy.learning.sample import Sample
 from gastudy.model.predictors import Equation, Spline, cubes_past, logarithms
-from gastudy.model.scaling import Rescale
 
 # Heuristic: `log: auto` takes a column that is more skewed than this, and has at most this share of zeros.
 LEAST_SKEWNESS = 1.0
@@ -46,6 +45,7 @@ class SplineBasis:
 
     @classmethod
     def fit(cls, column: int, values: np.ndarray) -> Self:
+        values = values[~np.isnan(values)]
         knots = _knots(values)
         *free, last_but_one, last = knots
         n_terms = len(free)
@@ -108,8 +108,8 @@ class Terms:
 
     @classmethod
     def fit(cls, X: np.ndarray, wants_logarithm: np.ndarray, curved_columns: Sequence[int]) -> Self:
-        """A column with too few values to gain by a logarithm or a spline enters as it is."""
-        has_three_values = ((X.min(axis=0) < X) & (X.max(axis=0) > X)).any(axis=0)
+        """A column with too few values to gain by a logarithm or a spline enters as it is. NaN is missing."""
+        has_three_values = ((np.nanmin(X, axis=0) < X) & (np.nanmax(X, axis=0) > X)).any(axis=0)
         floors = np.where(wants_logarithm & has_three_values, _floors(X), 0.0)
         inputs = logarithms(X, floors)
         curved = [column for column in curved_columns if can_bend(inputs[:, column])]
@@ -146,17 +146,27 @@ class Terms:
         return Equation(weights, intercepts, self.floors, splines)
 
 
+def measured_values(sample: Sample) -> np.ndarray:
+    """X with NaN for each constant that stands in for a blank. The next column of its feature marks those rows."""
+    X = sample.X.copy()
+    for number, indicator in (block for block in sample.blocks.values() if len(block) == 2):
+        is_marked = X[:, indicator] == 1
+        if np.array_equal(np.unique(X[:, indicator]), [0, 1]) and np.ptp(X[is_marked, number]) == 0:
+            X[is_marked, number] = np.nan
+    return X
+
+
 def can_bend(values: np.ndarray) -> bool:
     """Whether a column has enough distinct values for a spline. NaN is missing."""
     return len(np.unique(values[~np.isnan(values)])) >= FEWEST_VALUES_FOR_A_SPLINE
 
 
 def is_skewed_and_positive(X: np.ndarray) -> np.ndarray:
-    """Which columns are skewed to the right, with no negative value and few zeros."""
-    standardised = Rescale.standard(X).transform(X)
-    skewness = (standardised**3).mean(axis=0)
-    share_of_zeros = (X == 0).mean(axis=0)
-    return (skewness > LEAST_SKEWNESS) & (X >= 0).all(axis=0) & (share_of_zeros <= MOST_ZEROS)
+    """Which columns are skewed to the right, with no negative value and few zeros. NaN is missing."""
+    third_moments = np.nanmean((X - np.nanmean(X, axis=0)) ** 3, axis=0)
+    is_skewed = third_moments > LEAST_SKEWNESS * np.nanstd(X, axis=0) ** 3
+    share_of_zeros = (X == 0).sum(axis=0) / (~np.isnan(X)).sum(axis=0)
+    return is_skewed & ~(X < 0).any(axis=0) & (share_of_zeros <= MOST_ZEROS)
 
 
 def _floors(X: np.ndarray) -> np.ndarray:
@@ -170,7 +180,7 @@ def _floors(X: np.ndarray) -> np.ndarray:
 
 def ratio_steps(sample: Sample, is_logged: np.ndarray, given: Mapping[str, float]) -> np.ndarray:
     """The rise in each column's term that its ratio is for. In a base-2 logarithm it is 1: a doubling."""
-    steps = np.array([_round_step(values) for values in sample.X.T])
+    steps = np.array([_round_step(values[~np.isnan(values)]) for values in measured_values(sample).T])
     for name, step in given.items():
         # A selector may have dropped the feature.
         if name in sample.blocks:

@@ -14,7 +14,7 @@ from gastudy.learning.estimator import FeatureBlocks
 from gastudy.learning.likelihood import NO_PENALTY
 from gastudy.learning.panels import place_of
 from gastudy.learning.sample import Sample
-from gastudy.learning.terms import Terms, is_skewed_and_positive, ratio_steps
+from gastudy.learning.terms import Terms, is_skewed_and_positive, measured_values, ratio_steps
 from gastudy.model.predictors import Equation
 from gastudy.model.scaling import Rescale
 
@@ -196,7 +196,7 @@ class Regression(Classifier):
 
         # A selector may have dropped a curved feature.
         curved_columns = [columns[0] for name, columns in sample.blocks.items() if name in self.curved]
-        self.terms_ = Terms.fit(sample.X, self._wants_logarithm(sample), curved_columns)
+        self.terms_ = Terms.fit(measured_values(sample), self._wants_logarithm(sample), curved_columns)
         terms = self.terms_.of(sample.X)
         rescale = Rescale.standard(terms)
 
@@ -220,7 +220,7 @@ class Regression(Classifier):
     def _wants_logarithm(self, sample: Sample) -> np.ndarray:
         """Which columns are to enter as logarithms."""
         if self._logs_skewed_columns:
-            return is_skewed_and_positive(sample.X)
+            return is_skewed_and_positive(measured_values(sample))
         is_named = np.array([name in self._named_logarithms for name in sample.blocks])
         return is_named[sample.feature_of_column]
 

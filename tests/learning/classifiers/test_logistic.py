@@ -115,3 +115,15 @@ def test_a_spline_and_its_joint_test_are_those_of_a_natural_cubic_basis(table, i
     np.testing.assert_allclose(model.errors_[:2, 0], reference.bse[3:5], rtol=1e-5)
     test = model.estimates_.joint_test(np.flatnonzero(model.terms_.column_of_term == 2), output=0)
     assert test.p == pytest.approx(reference.wald_test(np.eye(6)[:3], scalar=True).pvalue, rel=1e-4)
+
+
+def test_knots_and_steps_follow_the_measured_values_where_blanks_are_marked():
+    rng = np.random.default_rng(0)
+    values = rng.gamma(12, 4, 1000)
+    is_blank = rng.random(1000) < 0.8
+    X = np.c_[np.where(is_blank, np.median(values), values), is_blank]
+    model = LogisticClassifier(penalty="ridge", curved=["x"], feature_blocks={"x": [0, 1]}, random_state=0)
+    model.fit(X, rng.random(1000) < expit((values - 48) / 14))
+    (spline,) = model.predictor_.splines
+    np.testing.assert_allclose(spline.knots, np.quantile(values[~is_blank], [0.05, 0.35, 0.65, 0.95]), atol=0.5)
+    assert model.steps_.tolist() == [10, 1]
