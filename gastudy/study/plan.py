@@ -22,6 +22,7 @@ from gastudy.outcome.target import Target
 from gastudy.study.comparators import answered_in_the_model, ask_about_direction, checked_comparator
 from gastudy.study.config.recipes import Recipe, models_that_suit
 from gastudy.study.config.study import StudyConfig
+from gastudy.study.prevalence import check_correctable
 from gastudy.study.refusals import (
     check_classes,
     check_follow_up,
@@ -226,6 +227,7 @@ def _check_design(study: Study) -> None:
     check_threshold(config, study.cohort)
     check_zones(config, study.cohort)
     check_prevalence(config.data.prevalence, study.cohort)
+    check_correctable(config.data.prevalence, config.recipes.values())
     for repeat in range(1, config.scheme.repeats + 1):
         # Raises InputError if this repeat's rows cannot be split.
         study.splits(repeat)

@@ -7,15 +7,28 @@ Prentice RL, Pyke R (1979). Logistic disease incidence models and case-control s
 King G, Zeng L (2001). Logistic regression in rare events data. Political Analysis 9:137-163. (Prior correction.)
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit, logit
 
 from gastudy.data.cohort.cohort import Cohort
+from gastudy.errors import InputError
 from gastudy.model.part import Decision
 from gastudy.model.pathway import Pathway
 from gastudy.model.predictors import Equation, Predictor, Recalibrated, Score
+from gastudy.study.config.recipes import Recipe
+
+
+def check_correctable(prevalence: float | None, recipes: Iterable[Recipe]) -> None:
+    """Refuse a prevalence for a paper's network, whose outputs are no risks and so have no odds to correct."""
+    for recipe in recipes:
+        if prevalence is not None and recipe.follows_paper:
+            raise InputError(
+                f"models.{recipe.name}: `preset: paper` gives no risks that data.prevalence could correct. "
+                "Use `preset: tuned`, or remove data.prevalence."
+            )
 
 
 def prior_correction(rows: Cohort, prevalence: float | None) -> float:

@@ -87,6 +87,13 @@ def test_a_prevalence_needs_two_classes(run, config, patients):
         run(config(table, data={"prevalence": PREVALENCE}))
 
 
+@pytest.mark.parametrize("kind", ["backprop", "hyperplane"])
+def test_a_prevalence_is_refused_for_a_papers_network(kind, run, config):
+    models = {"theirs": {"type": kind, "preset": "paper"}}
+    with pytest.raises(InputError, match=r"models\.theirs: .* remove data\.prevalence"):
+        run(config(data={"positive": "ill", "prevalence": PREVALENCE}, models=models))
+
+
 def test_validation_asks_whether_a_table_is_a_case_control_sample_too(run, config, save, tmp_path):
     data = {"positive": "ill", "prevalence": PREVALENCE}
     study = run(config(sample(150, 150, 0), data=data, models={"equation": {"type": "logistic"}})).path
