@@ -247,6 +247,17 @@ def run_checks(checks: Iterable[Check], table: pd.DataFrame, vouched_for: Collec
             yield from check.flags(table, vouched_for)
 
 
+def rows_beyond_testing(flags: Iterable[Flag]) -> set[int]:
+    """The rows that are refused for a reason that no further test would remove."""
+    return {flag.row for flag in flags if flag.withholds and flag.column != EnoughKnownCheck.column}
+
+
+def without_futile_orders(flags: list[Flag]) -> list[Flag]:
+    """The flags, less those that order a test for a row that it cannot help."""
+    refused = rows_beyond_testing(flags)
+    return [flag for flag in flags if flag.text != NEEDED_NEXT or flag.row not in refused]
+
+
 def limits_of(number: NumericFeature) -> Limits:
     """The values that may be a real patient's. A measurement that was never negative cannot be."""
     margin = WIDTHS_TO_IMPOSSIBLE * (number.high - number.low)

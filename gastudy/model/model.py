@@ -16,7 +16,7 @@ from gastudy.data.cohort.schema import Schema
 from gastudy.data.cohort.settings import TableSettings
 from gastudy.errors import InputError
 from gastudy.model import format_1
-from gastudy.model.checks import Check, EligibilityCheck, Flag, run_checks
+from gastudy.model.checks import Check, EligibilityCheck, Flag, rows_beyond_testing, run_checks, without_futile_orders
 from gastudy.model.earlier_risks import risk_column
 from gastudy.model.imputation.imputers import MedianImputer
 from gastudy.model.model_card import ModelCard
@@ -140,8 +140,8 @@ class Model:
         if isinstance(part, PathwayPart):
             progress = part.progress(new.measurements)
             part.refuse_absent_results(progress, new.absent)
-            (lines,) = self._as_lines(part, [progress.prediction], new, found)
-            return [part.with_tests(lines, progress)]
+            (lines,) = self._as_lines(part, [progress.prediction], new, without_futile_orders(found))
+            return [part.with_tests(lines, progress, rows_beyond_testing(found))]
         # An absurd value may overflow, but its row gets no risk.
         with np.errstate(over="ignore", invalid="ignore"):
             predictions = part.predict(new.measurements)

@@ -99,12 +99,11 @@ class PathwayPart(Part):
                         "Add it once it is measured: a blank there counts as a result."
                     )
 
-    def with_tests(self, lines: pd.DataFrame, progress: Progress) -> pd.DataFrame:
+    def with_tests(self, lines: pd.DataFrame, progress: Progress, refused: set[int]) -> pd.DataFrame:
         """The lines of `predict` with `tests_used` and `next_test`. A row that awaits a test gets no class.
 
-        No later test is ordered on the strength of values that gave no risk.
+        No test is ordered for the `refused` rows, which would get no risk whatever its result.
         """
-        is_refused = lines["predicted"].isna().to_numpy()
         tests_used = []
         next_tests = []
         for stage, is_blank in zip(progress.stage, progress.is_blank.to_numpy(), strict=True):
@@ -113,7 +112,7 @@ class PathwayPart(Part):
             next_tests.append("; ".join(needed))
         lines = lines.assign(tests_used=tests_used, next_test=next_tests)
         lines.loc[lines["next_test"] != "", lines.columns.intersection(["predicted", "zone"])] = np.nan
-        lines.loc[is_refused & (progress.stage > 0), "next_test"] = ""
+        lines.loc[sorted(refused), "next_test"] = ""
         return lines
 
     def checks(self) -> Iterator[Check]:

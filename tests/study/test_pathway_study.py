@@ -127,6 +127,7 @@ def test_no_test_is_ordered_for_a_patient_who_gets_no_risk(model):
     assert (model.predict(table).next_test != "").any()
     lines = replace(model, schema=replace(model.schema, where=("age < 0",))).predict(table)
     assert lines.p_ill.isna().all() and (lines.next_test == "").all()
+    assert not lines["flags"].str.contains("needed next").any()
 
 
 def test_the_tables_add_up(study, model):

@@ -6,6 +6,7 @@ from itertools import chain
 
 from gastudy.data.cohort.expressions import Expression
 from gastudy.model.checks import (
+    NEEDED_NEXT,
     Check,
     ColumnCheck,
     EligibilityCheck,
@@ -19,9 +20,11 @@ from gastudy.model.checks import (
     StagedChecks,
 )
 from gastudy.model.export.form import Field, Form
-from gastudy.model.export.operations import Value
+from gastudy.model.export.operations import Program, Value
 from gastudy.model.model import Model
 from gastudy.model.wording import condition_in_words
+
+_TOO_LITTLE_KNOWN = EnoughKnownCheck.column.capitalize()
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,20 @@ def remarks_of(form: Form, model: Model) -> list[Remark]:
     remarks: list[Remark] = []
     for check in model.checks():
         remarks += _compiled(form, check)
-    return list(dict.fromkeys(remarks))
+    return _without_futile_orders(form.program, list(dict.fromkeys(remarks)))
+
+
+def _without_futile_orders(program: Program, remarks: list[Remark]) -> list[Remark]:
+    """As `without_futile_orders` in checks.py. A refusal that cannot be told, for want of a value, does not apply."""
+    if all(remark.text != NEEDED_NEXT for remark in remarks):
+        return remarks
+    refusals = [one for one in remarks if one.withholds and one.label != _TOO_LITTLE_KNOWN]
+    n_refusals = program.total([program.apply("fill", refusal.applies, 0) for refusal in refusals])
+    may_order = program.apply("equal", n_refusals, 0)
+    return [
+        replace(one, applies=program.apply("times", one.applies, may_order)) if one.text == NEEDED_NEXT else one
+        for one in remarks
+    ]
 
 
 def _compiled(form: Form, check: Check) -> Iterator[Remark]:
@@ -65,7 +81,7 @@ def _compiled(form: Form, check: Check) -> Iterator[Remark]:
         case EnoughKnownCheck():
             n_unknown = form.program.total([form.is_unknown(name) for name in check.measurements])
             is_too_little = form.program.apply("less", len(check.measurements) - check.fewest_known, n_unknown)
-            yield Remark(check.column.capitalize(), check.text, is_too_little, fields=(), withholds=True)
+            yield Remark(_TOO_LITTLE_KNOWN, check.text, is_too_little, fields=(), withholds=True)
         case StagedChecks():
             for is_reached, checks in zip(form.stages_reached[check.target], check.by_stage, strict=True):
                 for remark in chain.from_iterable(_compiled(form, one) for one in checks):

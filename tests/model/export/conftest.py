@@ -153,7 +153,8 @@ def fitted(study, cox):
 @pytest.fixture(scope="package")
 def cases(study, fitted, tmp_path_factory):
     """Models with new patients: fitted ones, every kind of predictor as the parts of one model, and those of 0.1.0."""
-    new = pd.concat([simulated(16, 1), doubtful()], ignore_index=True)
+    lacking_a_test = doubtful().iloc[[2, 8]].assign(smoker=None)
+    new = pd.concat([simulated(16, 1), doubtful(), lacking_a_test], ignore_index=True)
     new.loc[0, ["age", "cells"]], new.loc[1, "crp"] = (999, 3), 200
     # A calculator asks this where its model lacks the columns.
     new[CONDITION] = np.where((new.age == 50) & (new.cells == 1), "no", "yes")
@@ -206,6 +207,10 @@ def assert_as_predicted():
                 continue
             if lines.predicted.isna().any() or must_impute:
                 assert set(given) == {""} and flags[row - 1]
+                if "next_test" in lines:
+                    is_refused = lines["flags"].str.contains("too far|not apply|whole number|cannot be computed").item()
+                    orders = [lines.next_test.item() != "", "needed next" in flags[row - 1]]
+                    assert not (is_refused and any(orders))
                 continue
             n_compared += 1
             for at, output in enumerate(outputs):
