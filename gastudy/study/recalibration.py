@@ -2,23 +2,31 @@
 
 from dataclasses import replace
 
-import numpy as np
 from scipy.special import expit, logit
 
+from gastudy.data.cohort.cohort import Cohort
 from gastudy.errors import InputError
+from gastudy.evaluation.calibration import recalibration
 from gastudy.model.model import Model
 from gastudy.model.model_card import ModelCard
 from gastudy.model.part import Decision, Part
 from gastudy.model.pathway import Stage
 from gastudy.model.pathway_part import PathwayPart
 from gastudy.model.predictors import Recalibrated
+from gastudy.study.pipeline import labelled_rows
+from gastudy.study.records import stacked
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.models import json_rows
+from gastudy.study.scoring import held_out_of, prediction_lines, score
 from gastudy.study.summaries import Frames
 
+# The line has settled when refining it moves neither term by this much. That seldom takes ten steps.
+NEGLIGIBLE_CHANGE = 1e-3
+MOST_REFINEMENTS = 20
 
-def recalibrated(model: Model, frames: Frames, n_rows: int, *, is_case_control: bool) -> Model:
-    """Return the model with new log-odds: intercept + slope × its own, from a validation's recalibration table.
+
+def recalibrated(model: Model, cohort: Cohort, frames: Frames, stated_prevalence: float | None) -> Model:
+    """Return the model with new log-odds, intercept + slope × its own. `frames` are those of its validation.
 
     Raises InputError unless the outcome has two classes and the slope is positive.
     """
@@ -30,7 +38,7 @@ def recalibrated(model: Model, frames: Frames, n_rows: int, *, is_case_control: 
         target = decision.target
         if others or not target.is_binary:
             raise InputError("Only the risk of one of two classes can be recalibrated. Validate without saving.")
-        parts.append(_recalibrated_part(part, frames))
+        parts.append(_recalibrated_part(part, cohort, stated_prevalence))
         event = target.distinct_events()[0]
         observed = metrics.set_index(["target", "class", "metric"])["value"]
         risk = float(observed[target.name, event.filed_under("observed_risk"), "observed_risk"])
@@ -45,28 +53,53 @@ def recalibrated(model: Model, frames: Frames, n_rows: int, *, is_case_control: 
         metrics=[],
         calibration_groups=[],
         prevalence=prevalence,
-        is_case_control=is_case_control,
+        is_case_control=stated_prevalence is not None,
         recalibrated_on=[*card.recalibrated_on, json_rows(frames[tables.EXTERNAL_COHORT])],
     )
     note = (
-        f"Not yet validated: this is '{model.name}' recalibrated on {n_rows:,} further records, and no other patients "
-        "have tested its new risks."
+        f"Not yet validated: this is '{model.name}' recalibrated on {len(cohort.y):,} further records, and no other "
+        "patients have tested its new risks."
     )
     name = f"{model.name}_recalibrated"
     return replace(model, name=name, notes=(note, *model.notes), parts=tuple(parts), calibrated=False, card=card)
 
 
-def _recalibrated_part(part: Part, frames: Frames) -> Part:
+def _recalibrated_part(part: Part, cohort: Cohort, prevalence: float | None) -> Part:
+    """The part under the line that leaves nothing to recalibrate in these patients.
+
+    A patient with a blank gets the mean of the moved draws, which is not the moved mean. So the line is refined until
+    the new risks have an intercept of 0 and a slope of 1. Without blanks, the first line does that.
+    """
+    intercept, slope = _calibration_line(part, cohort, prevalence)
+    for _ in range(MOST_REFINEMENTS):
+        shift, stretch = _calibration_line(_moved_part(part, intercept, slope), cohort, prevalence)
+        if max(abs(shift), abs(stretch - 1)) < NEGLIGIBLE_CHANGE:
+            break
+        intercept = shift + stretch * intercept
+        slope = stretch * slope
+    return _moved_part(part, intercept, slope)
+
+
+def _calibration_line(part: Part, cohort: Cohort, prevalence: float | None) -> tuple[float, float]:
+    """The intercept and slope that a validation of this part would report."""
     (decision,) = part.decisions
-    (event,) = decision.target.distinct_events()
-    lines = frames[tables.RECALIBRATION].set_index(["target", "class", "term"])["value"]
-    intercept = float(lines.get((event.target.name, event.label, "intercept"), np.nan))
-    slope = float(lines.get((event.target.name, event.label, "slope"), np.nan))
-    if not slope > 0:
+    target = decision.target
+    rows = labelled_rows(cohort, [cohort.targets.index(target)])
+    blocks = [{"repeat": 1, "fold": 1} | block for block in prediction_lines(score([part], rows), rows)]
+    held_out = held_out_of(stacked(blocks, "row"), target, cross_validated=False, prevalence=prevalence)
+    (event,) = target.distinct_events()
+    line = recalibration(held_out.of_event(event))
+    if not line.slope.value > 0:
         raise InputError(
-            f"These patients give no finite, positive calibration slope for '{event.target.name}', so the model cannot "
+            f"These patients give no finite, positive calibration slope for '{target.name}', so the model cannot "
             "be recalibrated to them. Validate without saving."
         )
+    return float(line.intercept.value), float(line.slope.value)
+
+
+def _moved_part(part: Part, intercept: float, slope: float) -> Part:
+    (decision,) = part.decisions
+    (event,) = decision.target.distinct_events()
     # `Recalibrated` acts on the second class's log-odds, which are minus the first class's.
     of_second_class = intercept if event.code == 1 else -intercept
     decisions = (_moved(decision, intercept, slope),)
@@ -85,7 +118,7 @@ def _moved_stage(stage: Stage, intercept: float, of_second_class: float, slope: 
 
 
 def _moved(decision: Decision, intercept: float, slope: float) -> Decision:
-    """Keep the same patients above the threshold, and in any zone that has an aim. A bound given as a risk stays."""
+    """Keep the same complete rows above the threshold and in any zone with an aim. A bound given as a risk stays."""
 
     def moved(risk: float | None) -> float | None:
         return None if risk is None else float(expit(intercept + slope * logit(risk)))

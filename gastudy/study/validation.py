@@ -129,8 +129,7 @@ class Validation:
 
     def recalibrated_model(self) -> Model:
         """The model with its risks fitted to these patients. Raises InputError if they cannot be."""
-        is_case_control = self.settings.prevalence is not None
-        return recalibrated(self.model, self._tables, len(self.cohort.y), is_case_control=is_case_control)
+        return recalibrated(self.model, self.cohort, self._tables, self.settings.prevalence)
 
     @cached_property
     def _tables(self) -> Frames:

@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 from pytest import approx
+from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
 from gastudy import InputError, load_model, validate_model
@@ -144,6 +145,19 @@ def test_a_sensitivity_analysis_gives_each_ratio_for_one_step(run, config, patie
     first, second = (rows_with(results.tables["equation"], feature="a").iloc[0] for results in (whole, part))
     (ratios,) = (row for name, row in cells.items() if ": a, " in name)
     assert ratios[1].value == approx(np.exp(second["coefficient"] * first["step"]))
+
+
+def test_a_model_recalibrated_on_a_table_with_blanks_is_calibrated_on_it(run, config, patients, save, tmp_path):
+    study = run(config(patients(200), data=ILL, models=EQUATION))
+    local = patients(900, seed=1)
+    local = local[(local["outcome"] == "well") | (local.index % 7 == 0)]
+    local = local.assign(a=local["a"].mask(local.index % 2 == 0))
+    file = tmp_path / "local.json"
+    validate_model(study.path, save(local, "local.csv"), runs_dir=tmp_path, save_recalibrated=file, quiet=True)
+
+    log_odds = logit(load_model(file).predict(local)[["p_ill"]].to_numpy())
+    refit = LogisticRegression(C=np.inf, tol=1e-9).fit(log_odds, local["outcome"] == "ill")
+    assert (refit.intercept_.item(), refit.coef_.item()) == approx((0, 1), abs=0.005)
 
 
 @pytest.mark.parametrize("positive", ["ill", "well", None])
