@@ -4,7 +4,7 @@ data:
   path: ../datasets/breast_cancer.csv
   target: diagnosis
   positive: malignant
-  note: Wisconsin diagnostic breast cancer data (Wolberg, Mangasarian, Street and Street; CC BY 4.0).
+  note: We used the public Wisconsin diagnostic breast cancer data (Wolberg, Mangasarian, Street and Street; CC BY 4.0).
   columns:              # what the report and the calculator call them
     # The source states no units.
     mean_radius: {label: Mean radius, unit: none}

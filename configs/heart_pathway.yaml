@@ -3,7 +3,7 @@ name: heart-pathway
 data:
   path: ../datasets/heart_disease.csv
   target: heart_disease
-  note: Cleveland heart disease data (Janosi, Steinbrunn, Pfisterer and Detrano; CC BY 4.0).
+  note: We used the public Cleveland heart disease data (Janosi, Steinbrunn, Pfisterer and Detrano; CC BY 4.0).
   columns:              # what the report and the calculator call them
     heart_disease: {label: Coronary disease}
     age: {label: Age, unit: years}

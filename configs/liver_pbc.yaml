@@ -4,7 +4,7 @@ name: liver-pbc
 data:
   path: ../datasets/liver_pbc.csv
   target: stage
-  note: Mayo Clinic primary biliary cirrhosis data (Dickson et al. 1989; CC BY 4.0).
+  note: We used the public Mayo Clinic data on primary biliary cirrhosis (Dickson et al. 1989; CC BY 4.0).
   columns:              # what the report and the calculator call them
     age: {label: Age, unit: years}
     sex: {label: Sex}

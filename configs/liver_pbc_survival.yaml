@@ -8,7 +8,7 @@ data:
   time: followup_days
   horizon: 1825
   competing: transplant
-  note: Mayo Clinic primary biliary cirrhosis data (Dickson et al. 1989; CC BY 4.0).
+  note: We used the public Mayo Clinic data on primary biliary cirrhosis (Dickson et al. 1989; CC BY 4.0).
   columns:              # what the report and the calculator call them
     age: {label: Age, unit: years}
     sex: {label: Sex}

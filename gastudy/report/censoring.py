@@ -42,7 +42,7 @@ class WithoutCensoring:
         """Say how common a class is among the rows with a level. The two series are rows of cohort.csv."""
         share_with_level = in_class["count"] / overall["count"]
         prevalence = in_class["n"] / overall["n"]
-        return f"{share_with_level:.0%} of such rows are “{class_}”, {prevalence:.0%} overall"
+        return f"{share_with_level:.0%} of such patients had {class_}, {prevalence:.0%} overall"
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class WithCensoring:
 
     def level_and_class(self, class_: str, in_class: pd.Series, overall: pd.Series) -> str:
         """Say how common a level is within a class. The reverse share would count the censored as free of the event."""
-        return f"{in_class['share']:.0%} of “{class_}” have it, {overall['share']:.0%} overall"
+        return f"{in_class['share']:.0%} of those with {class_}, {overall['share']:.0%} overall"
 
 
 Censoring = WithoutCensoring | WithCensoring

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from gastudy.report.document import Block, Figure, Heading, Paragraph, Table
-from gastudy.report.journal_limits import with_supplement, without_spare_tables
+from gastudy.report.journal_limits import FURTHER_METHODS, with_supplement, without_spare_tables
 from gastudy.report.numbering import finished
 from gastudy.report.run import Run
 from gastudy.report.sections import (
@@ -186,6 +186,7 @@ RESULTS = (
 )
 MAIN_TEXT = Contents(OPENING, chapters=(Chapter("Methods", [methods.methods]), Chapter("Results", subchapters=RESULTS)))
 SUPPLEMENT = (
+    Chapter(FURTHER_METHODS, [methods.details]),
     Chapter(
         "Patients",
         [
@@ -220,7 +221,7 @@ SUPPLEMENT = (
         ],
     ),
     Chapter(
-        "Could it be luck?",
+        "Statistical tests",
         [
             only_if(_has_doubtful_signal, significance.against_guessing),
             only_if(_has_many_models, significance.against_baselines),
@@ -229,7 +230,7 @@ SUPPLEMENT = (
         ],
     ),
     Chapter(
-        "What matters",
+        "Influence of the predictors",
         [
             if_trained(dominant.supplement),
             only_if(_is_about_a_network, conclusions.associations),
@@ -266,14 +267,14 @@ DOCUMENT = replace(
 )
 # For a journal, the abstract takes the verdict's place, and the warnings close the Results.
 MANUSCRIPT = Contents(
-    opening=(opening.title, opening.warnings, abstract.abstract, opening.research_only),
+    opening=(abstract.title, opening.warnings, abstract.abstract),
     chapters=(
-        Chapter("Methods", [methods.methods]),
+        Chapter("Methods", [methods.methods, opening.research_only]),
         Chapter("Results", subchapters=(*RESULTS, Chapter("Cautions", [dominant.suspected_leakage, *CAUTIONS]))),
     ),
     supplement=(
         *SUPPLEMENT,
-        Chapter("How the table was read", [partial(flow.reading_notes, with_keys=False)]),
+        Chapter("Data preparation", [partial(flow.reading_notes, with_keys=False)]),
         CHECKLIST,
     ),
     is_for_journal=True,
@@ -283,7 +284,7 @@ MANUSCRIPT = Contents(
 def compose(run: Run, contents: Contents) -> list[Block]:
     """Return a report's blocks: the opening, and then the contents if any model was scored."""
     if contents.is_for_journal:
-        run = run.without_config_names()
+        run = run.for_journal()
     blocks = _blocks(run, contents.opening)
     if not run.scored:
         return finished(blocks)

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
@@ -100,10 +101,11 @@ class Paragraph:
     """Running text, which may open with a few words in bold (`lead`).
 
     `advice` tells the user what to change in the config. A report prints it after the text, and a manuscript does not.
+    A formula is displayed apart, keeps its line breaks, and has its exponents as `with_exponents` reads them.
     """
 
     text: str
-    tone: Literal["plain", "verdict", "warning", "note"] = "plain"
+    tone: Literal["plain", "verdict", "warning", "note", "formula"] = "plain"
     lead: str = ""
     advice: str = ""
 
@@ -205,6 +207,18 @@ class Figure:
 
 Block = Heading | Paragraph | Bullets | Table | Figure
 PictureKind = Literal["svg", "png"]
+
+
+def with_exponents(formula: str) -> Iterator[tuple[str, str]]:
+    """Split a formula into pairs of plain text and the exponent after it, which is written as "^(…)" or is empty."""
+    text, caret, rest = formula.partition("^(")
+    depths = accumulate({"(": 1, ")": -1}.get(character, 0) for character in rest)
+    end = next((position for position, depth in enumerate(depths) if depth < 0), None)
+    if not caret or end is None:
+        yield formula, ""
+        return
+    yield text, rest[:end]
+    yield from with_exponents(rest[end + 1 :])
 
 
 def title_of(blocks: Sequence[Block]) -> str:

@@ -5,6 +5,7 @@ from itertools import zip_longest
 from gastudy.report.document import Block, Figure, Heading, Table
 from gastudy.report.run import Run
 
+FURTHER_METHODS = "Further methods"
 # What a journal usually allows.
 MOST_TABLES_IN_MAIN_TEXT = 4
 MOST_FIGURES_IN_MAIN_TEXT = 5
@@ -12,6 +13,10 @@ MOST_FIGURES_IN_MAIN_TEXT = 5
 IF_THERE_IS_ROOM = ("horizons", "updating", "roc")
 # A manuscript leaves out a table with one of these names if it has the figure of that name.
 REPEATED_BY_A_FIGURE = ("centres", "panel_curve")
+# A manuscript leaves out these tables: the first repeats others, and the rest are for whoever runs the study again.
+NOT_FOR_A_JOURNAL = ("summary", "settings", "stand_ins")
+# It has these only if it follows a publication that has them. Otherwise a figure or another table says the same.
+ONLY_AFTER_A_PAPER = ("class_means", "sensitivity", "side_by_side", "divergence", "reduction", "front")
 # In the manuscript about one equation, with or without a score, supplement included.
 MOST_TABLES_FOR_AN_EQUATION = 12
 # To keep to that, tables whose names start so are left out, in this order. The text has the gist of the first ones.
@@ -22,7 +27,6 @@ SPARE_TABLES = (
     "risk_groups",
     "sample_size",
     "stability",
-    "stand_ins",
     "missing_by_class",
     "proportional_hazards",
     "metrics",
@@ -33,9 +37,11 @@ SPARE_TABLES = (
 
 
 def without_spare_tables(run: Run, main_text: list[Block], supplement: list[Block]) -> list[Block]:
-    """Drop from a supplement the tables that a figure repeats and, for one equation, those beyond its limit."""
+    """Drop from a supplement the tables that repeat something and, for one equation, those beyond its limit."""
     drawn = {block.name for block in main_text if isinstance(block, Figure)}
-    kept = _without_tables(supplement, tuple(drawn.intersection(REPEATED_BY_A_FIGURE)))
+    kept = _without_tables(supplement, (*drawn.intersection(REPEATED_BY_A_FIGURE), *NOT_FOR_A_JOURNAL))
+    if not run.follows_paper:
+        kept = _without_tables(kept, ONLY_AFTER_A_PAPER)
     if _is_about_one_equation(run):
         for name in SPARE_TABLES:
             if sum(isinstance(block, Table) for block in [*main_text, *kept]) > MOST_TABLES_FOR_AN_EQUATION:
@@ -66,7 +72,11 @@ def with_supplement(main_text: list[Block], supplement: list[Block]) -> list[Blo
     moved = [main_text[position] for position in sorted(surplus)]
 
     further_results = [Heading("Further results"), *moved] if moved else []
-    return [*kept, Heading("Supplement", level=1, starts_supplement=True), *further_results, *supplement]
+    # The further results follow the chapter of further methods, if the supplement opens with one.
+    chapter_starts = [position for position, block in enumerate(supplement) if isinstance(block, Heading)]
+    place = [*chapter_starts, len(supplement)][1] if supplement[:1] == [Heading(FURTHER_METHODS)] else 0
+    title = Heading("Supplement", level=1, starts_supplement=True)
+    return [*kept, title, *supplement[:place], *further_results, *supplement[place:]]
 
 
 def _surplus(blocks: list[Block], kind: type[Table] | type[Figure], most: int) -> list[int]:

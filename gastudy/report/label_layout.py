@@ -55,7 +55,7 @@ class MultiLabelLayout:
     column_label: Callable[[str], str]
     targets: Sequence[Target]
 
-    label_headers = ("Label",)
+    label_headers = ("Outcome",)
     averaging_note = "Figures are averaged over the labels."
     shared_search_note = "One search for several labels has one mean score."
     most_models_case_by_case = 0

@@ -5,15 +5,19 @@ from collections.abc import Iterable
 from functools import partial
 
 from gastudy.data.cohort.schema import Schema
+from gastudy.model.wording import horizon_in_words
 from gastudy.outcome.target import Event, Target
 from gastudy.report.censoring import Censoring, WithCensoring, WithoutCensoring
 from gastudy.report.label_layout import LabelLayout, MultiLabelLayout, SingleTargetLayout
+from gastudy.report.lower_case import in_a_sentence
+from gastudy.report.wording import listed
 from gastudy.study.runfolder.manifest import Manifest
 
-# In a condition: a name in backticks, a quoted text, or a bare name.
-_TOKEN = re.compile(r"""`([^`]*)`|'[^']*'|"[^"]*"|[^\W\d][\w.]*""")
 _SORTING_NUMBER = re.compile(r"^\d+_(?=[^\W\d])")
-_SIGNS = {"<=": "≤", ">=": "≥", "==": "=", "!=": "≠"}
+# Levels that are bands of a number, such as "<=20" and "20-50".
+_OPEN_BAND = re.compile(r"^([<>]=)(?= ?[\d.])")
+_CLOSED_BAND = re.compile(r"(\d+(?:\.\d+)?) ?- ?(\d+(?:\.\d+)?)")
+_SIGNS = {"<=": "≤", ">=": "≥"}
 
 
 class Names:
@@ -57,9 +61,32 @@ class Names:
         """Name a column as the dictionary does."""
         if self.schema is None:
             return column
-        if unit and self.schema.unit(column):
-            return f"{self.schema.label(column)} ({self.schema.unit(column)})"
+        if column in self.schema.columns and self.schema.columns[column].is_published:
+            return self._published_label(column)
+        if unit and self.unit(column):
+            return f"{self.schema.label(column)} ({self.unit(column)})"
         return self.schema.label(column)
+
+    def _published_label(self, column: str) -> str:
+        """Name a column that a published formula added, such as "log-odds by mayo", without the model's name."""
+        quantity, _, model = column.partition(" by ")
+        columns = self.schema.columns if self.schema else {}
+        models = {name.partition(" by ")[2] for name, described in columns.items() if described.is_published}
+        whose = f" ({model.replace('_', ' ')})" if len(models) > 1 else ""
+        return f"published risk{whose}" if quantity == "risk" else f"log-odds of the published risk{whose}"
+
+    def unit(self, column: str) -> str:
+        """A column's unit; empty if it has none."""
+        return self.schema.unit(column) if self.schema else ""
+
+    def term(self, column: str) -> str:
+        """Name a column within a sentence. A column without a label keeps the table's spelling."""
+        label = self.label(column)
+        return label if label == column else in_a_sentence(label)
+
+    def terms(self, columns: Iterable[str], most: int | None = 12) -> str:
+        """List columns within a sentence, as in "age, ST slope and urine copper"."""
+        return listed([self.term(column) for column in columns], most)
 
     def measurements(self, features: Iterable[str]) -> list[str]:
         """The columns to measure for these features. A derived feature is replaced by the columns in its formula."""
@@ -77,15 +104,26 @@ class Names:
         described = self.schema.columns.get(column) if self.schema else None
         names = [_SORTING_NUMBER.sub("", name) for name in described.levels] if described else []
         are_distinct = 1 < len(names) == len(set(names))
-        return _SORTING_NUMBER.sub("", level) if are_distinct else level
+        return _band(_SORTING_NUMBER.sub("", level) if are_distinct else level)
+
+    def class_name(self, target: Target, class_: str) -> str:
+        """Name a class in a table: by its level or, if that is a bare number, as in "stage 3"."""
+        level = self.level(target.name, class_)
+        return self._class_in_words(Event(target, target.classes.index(class_))) if level.isdecimal() else level
 
     def event_name(self, event: Event) -> str:
-        """Name an event, as in "malignant", "stage = 3" or "death by 5 years"."""
+        """Name an event, as in "malignant", "stage 3" or "death by 5 years"."""
+        return event.in_words(self._class_in_words(event), self.time)
+
+    def _class_in_words(self, event: Event) -> str:
         column = event.target.name
-        name = event.class_in_words(
-            self.label(column), partial(self.level, column), with_column=self.layout.events_name_their_column
-        )
-        return event.in_words(name, self.time)
+        level = self.level(column, event.label)
+        if level.isdecimal() and not event.target.is_binary:
+            return f"{self.term(column)} {level}"
+        # Lower case must not make a label look like the column's bare name, which says less of its classes.
+        noun = self.label(column) if self.term(column) == column else self.term(column)
+        name = event.class_in_words(noun, partial(self.level, column), with_column=self.layout.events_name_their_column)
+        return name.replace(noun, self.term(column), 1)
 
     def outcome(self, target: Target, class_: str) -> str:
         """Name the event of being in a class, for a caller that has the class from a result table."""
@@ -97,8 +135,7 @@ class Names:
 
     def about(self, target: Target) -> str:
         """The qualifier as a caption has it: " for LAD", or nothing."""
-        qualifier = self.qualifier(target)
-        return f" for {qualifier}" if qualifier else ""
+        return f" for {self.term(target.name)}" if self.qualifier(target) else ""
 
     def lead(self, target: Target) -> str:
         """The qualifier as the bold opening of a paragraph: "LAD.", or nothing."""
@@ -117,18 +154,26 @@ class Names:
 
     @property
     def label_headers(self) -> list[str]:
-        """The header over `label_cells`: ["Label"], or none."""
+        """The header over `label_cells`: ["Outcome"], or none."""
         return list(self.layout.label_headers)
 
     def time(self, time: float) -> str:
-        """Give a follow-up time with its unit."""
-        return self.schema.time_in_words(time) if self.schema else f"{time:,g}"
-
-    def condition(self, text: str) -> str:
-        """Word a condition of `data.where` with the dictionary's labels."""
-        labelled = _TOKEN.sub(lambda token: self.label(token[1] or token[0]), text)
-        return re.sub("|".join(_SIGNS), lambda sign: _SIGNS[sign[0]], labelled)
+        """Give a follow-up time with its unit, or in years if it is a whole number of them in days."""
+        if self.schema is None:
+            return f"{time:,g}"
+        if self.unit(self.schema.named("time") or "") != "days":
+            return self.schema.time_in_words(time)
+        in_years, _, _ = horizon_in_words(self.schema, time).partition(" (")
+        return in_years
 
     def slug(self, model: str) -> str:
         """Return a model's name in a form that is safe in file names, LaTeX and links."""
         return re.sub(r"[^a-z0-9]+", "_", model.lower()).strip("_") or "model"
+
+
+def _band(level: str) -> str:
+    """Give a level that is a band of numbers the signs of print."""
+    closed = _CLOSED_BAND.fullmatch(level)
+    if closed and float(closed[1]) < float(closed[2]):
+        return f"{closed[1]}–{closed[2]}"
+    return _OPEN_BAND.sub(lambda sign: _SIGNS[sign[0]], level)

@@ -75,7 +75,7 @@ class Run(Names):
         self.entries = {entry["name"]: entry for entry in folder.manifest["models"]}
         self.primary = folder.manifest.get("primary")
         self.is_finished = folder.manifest["status"] in ENDED
-        self._shows_config_names = True
+        self.is_for_journal = False
         self._tables: dict[ResultTable, pd.DataFrame] = {}
         self._columns: dict[tuple[ResultTable, str], np.ndarray] = {}
 
@@ -180,6 +180,16 @@ class Run(Names):
         """The patients on whom the final models were fitted, in words."""
         return "the development cohort" if self.external else "the whole cohort"
 
+    @property
+    def tested_in(self) -> str:
+        """The patients on whom the models were tested, in words."""
+        return "the validation cohort" if self.external else "held-out patients"
+
+    @property
+    def row_noun(self) -> str:
+        """What the study's rows are, in the plural."""
+        return "patients" if self.data.get("n_patients") == self.data.get("rows_used") else "records"
+
     def kind(self, model: str, *, article: bool = False) -> str:
         """Say what kind of model it is, as in "Cox model" or, with its `article`, "a Cox model"."""
         entry = self.entries[model]
@@ -196,25 +206,27 @@ class Run(Names):
         """Name a model in running text: by its kind, as "the Cox model", or by its name if another is of that kind."""
         if self.has_baseline(model):
             return f"the {model} baseline"
-        return f"the {self.kind(model)}" if self._is_alone_of_its_kind(model) else f"model “{model}”"
+        if self._is_alone_of_its_kind(model):
+            return f"the {self.kind(model)}"
+        return f"the “{model.replace('_', ' ')}” model" if self.is_for_journal else f"model “{model}”"
 
     def _is_alone_of_its_kind(self, model: str) -> bool:
         kinds = [self.kind(name) for name in self.entries if not self.has_baseline(name)]
         return kinds.count(self.kind(model)) == 1
 
-    def without_config_names(self) -> Self:
+    def for_journal(self) -> Self:
         """Return the run for a reader who has not seen the config, and so knows its models only by their kinds."""
         run = copy.copy(self)
-        run._shows_config_names = False
+        run.is_for_journal = True
         return run
 
     def shown(self, model: str) -> str:
         """Name a model in a table or a figure: as the config does, or else as `called` does, as in "Cox model"."""
-        if self._shows_config_names:
+        if not self.is_for_journal:
             return model
         if self.has_baseline(model):
             return f"{capital(model)} baseline"
-        return capital(self.kind(model)) if self._is_alone_of_its_kind(model) else model
+        return capital(self.kind(model) if self._is_alone_of_its_kind(model) else model.replace("_", " "))
 
     def all_shown(self, models: list[str]) -> list[str]:
         """Name several models in a table or a figure."""

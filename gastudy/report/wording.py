@@ -12,8 +12,9 @@ from gastudy.study.runfolder.result_table import ResultTable
 NAME_LENGTH = 24
 # The most items of a config's list that are shown.
 LONGEST_LIST = 30
-# A smaller p-value is shown as this bound.
+# A p-value beyond one of these is shown as that bound.
 SMALLEST_P_SHOWN = 0.001
+LARGEST_P_SHOWN = 0.999
 RESEARCH_ONLY = "For research only. These models are not a medical device and must not guide the care of a patient."
 
 
@@ -130,11 +131,13 @@ def capital(text: str) -> str:
 
 
 class PValue(Number):
-    """A p-value; the smallest are shown as a bound."""
+    """A p-value; the extreme ones are shown as a bound."""
 
     def __str__(self) -> str:
         if self.value < SMALLEST_P_SHOWN:
             return f"<{SMALLEST_P_SHOWN}"
+        if self.value > LARGEST_P_SHOWN:
+            return f">{LARGEST_P_SHOWN}"
         return str(Number(self.value, ".3f"))
 
     @property
@@ -142,6 +145,8 @@ class PValue(Number):
         """As running text has it: "p = 0.027" or "p < 0.001"."""
         if self.value < SMALLEST_P_SHOWN:
             return f"p < {SMALLEST_P_SHOWN}"
+        if self.value > LARGEST_P_SHOWN:
+            return f"p > {LARGEST_P_SHOWN}"
         return f"p = {self}"
 
 

@@ -43,11 +43,13 @@ def test_every_format_leads_with_the_answer_and_holds_no_id(binary, report, tmp_
     is_manuscript = format in ("docx", "latex")
     assert ("beat guessing?" in text) != is_manuscript
     answer = "area under the ROC curve (AUC) was" if is_manuscript else "Which measurements?"
-    places = [text.index(words) for words in ("Simulated data", answer, "not a medical device", "Search AUC")]
+    assert ("Search AUC" in text) != is_manuscript
+    details = "Network size, time" if is_manuscript else "Search AUC"
+    places = [text.index(words) for words in ("Simulated data", answer, "not a medical device", details)]
     assert places == sorted(places)
     assert "MRN7" not in text
     if format != "terminal":
-        for words in ("Characteristics of the patients", "as planned", "We analysed", "The TRIPOD+AI checklist"):
+        for words in ("Characteristics of the patients", "Patients needed to develop", "We analysed", "The TRIPOD+AI checklist"):
             assert text.count(words) == 1, words
 
 

@@ -1,5 +1,7 @@
 """Follow-up, centres and named comparisons, as the report tells them."""
 
+import re
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -62,7 +64,11 @@ def test_the_figures_show_the_numbers_at_risk_and_the_centre_with_too_few_cases(
     )
     assert {str(n) for n in study.frame(tables.INCIDENCE, model="both", time=2)["at_risk"]} < set(incidence)
     assert forest.count("not estimable") == 1
-    assert any("Centre tiny had too few cases" in str(block) for block in blocks if isinstance(block, Paragraph))
+    assert any(
+        re.search(r"1 centre with too few cases.* \(tiny\)", str(block))
+        for block in blocks
+        if isinstance(block, Paragraph)
+    )
     (table,) = (block for block in blocks if isinstance(block, Table) and block.name == "centres")
     assert min(cell for row in table.rows for cell in row if isinstance(cell, int)) >= 3
 

@@ -93,7 +93,9 @@ def test_an_added_marker_s_ratio_is_in_the_abstract_and_the_main_text(make_run):
     run = make_run(models=models, evaluation={"compare": [["new", "old"]]})
     blocks = compose(run, MANUSCRIPT)
     ratio = run.row(tables.EQUATION, model="new", feature="down")["odds_ratio"]
-    assert float(re.search(r"odds ratio for down was ([\d.]+)", blocks[3].text)[1]) == pytest.approx(ratio, abs=0.005)
+    assert float(re.search(r"odds ratio for down, per [^,]+, was ([\d.]+)", blocks[3].text)[1]) == pytest.approx(
+        ratio, abs=0.005
+    )
     assert "odds_ratios_new" in names(main_text(blocks), Table)
 
 
@@ -104,6 +106,31 @@ def test_only_a_paper_preset_gets_its_paper_s_figures(make_run, plain):
     tuned = compose(plain, MANUSCRIPT)
     assert not of_papers & set(names(tuned, Figure))
     assert {"confusion", "trials", "fitness"} <= set(names(tuned, Table | Figure))
+
+
+def test_a_recalibration_has_the_same_auc_and_no_column_of_ours_is_named(make_run, planted_table):
+    formula = {"type": "published", "risk": "1 / (1 + exp(11 - up))"}
+    models = {"their_own": formula, "our_update": formula | {"update": "slope"}}
+    run = make_run(models=models, evaluation={"compare": [["our_update", "their_own"]]})
+    blocks = compose(run, MANUSCRIPT)
+    text = " ".join(str(block) for block in blocks if isinstance(block, Paragraph))
+    assert "The recalibrated model ranked patients as the published model did" in text
+    assert "× log-odds of the published risk" in text
+    assert not re.search("their_own|our_update|censor", text)
+    (differences,) = (block for block in blocks if isinstance(block, Table) and block.name == "added_value")
+    assert differences.rows[0][1:3] == ["AUC", "identical"]
+
+
+def test_labels_share_their_tables(make_run, planted_table):
+    table = planted_table.drop(columns=["record", "outcome"])
+    table[["a", "b"]] = np.where(table[["up", "down"]] > 10, "yes", "no")
+    run = make_run(table, {"target": ["a", "b"], "include": ["up", "down"]})
+    by_name = {block.name: block for block in compose(run, MANUSCRIPT) if isinstance(block, Table)}
+    assert not {"metrics_2", "thresholds_2", "confusion_2", "cohort_by_class_2"} & set(by_name)
+    aucs = [(row[0], row[2]) for row in by_name["metrics"].rows if row[1] == "AUC"]
+    assert aucs == [(target.name, run.metric("planes", target, "auc")) for target in run.targets]
+    (down,) = (row for row in by_name["cohort_by_class"].rows if row[0] == "down")
+    assert down[2].value == pytest.approx(table.loc[table["b"] == "yes", "down"].median())
 
 
 def test_levels_lose_the_numbers_that_only_sort_them(make_run, planted_table):

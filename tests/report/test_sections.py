@@ -3,6 +3,7 @@ import itertools
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
@@ -62,10 +63,10 @@ def test_the_trials_pool_each_repeat_and_average_to_the_summary(binary):
 
 def test_conclusions_state_the_planted_directions(plain):
     items = only(conclusions.associations(plain), Bullets).items
-    assert {item.split(" (")[0] for item in items[:3]} == {
-        "Higher up goes with a higher probability of ill",
-        "Higher down goes with a lower probability of ill",
-        "grade = high, compared with absent, goes with a higher probability of ill",
+    assert {item.rpartition(" (")[0] for item in items[:3]} == {
+        "Higher up was associated with a higher probability of ill",
+        "Higher down was associated with a lower probability of ill",
+        "grade (high vs absent) was associated with a higher probability of ill",
     }
 
 
@@ -90,7 +91,7 @@ def test_class_means_and_the_cohort_table_agree_with_the_table(plain, planted_ta
 
 def test_subgroups_count_their_patients(binary, planted_table):
     sizes = {row[0]: row[1] for row in only(performance.subgroups(binary)).rows}
-    assert sizes == {f"sex = {sex}": count for sex, count in planted_table["sex"].value_counts().items()}
+    assert sizes == {f"sex: {sex}": count for sex, count in planted_table["sex"].value_counts().items()}
 
 
 def test_the_front_is_by_cost_and_marks_the_chosen_panel(run, config):
@@ -106,8 +107,18 @@ def test_the_front_is_by_cost_and_marks_the_chosen_panel(run, config):
 
 def test_the_regions_hold_every_row(binary):
     planes, regions = (block for block in rules.rules(binary) if isinstance(block, Table))
-    assert [row[1] for row in planes.rows] == list(binary.frame(tables.PLANES)["inequality"])
+    assert [row[1].replace("−", "-") for row in planes.rows] == list(binary.frame(tables.PLANES)["inequality"])
     assert np.sum([[cell.value for cell in row[3:]] for row in regions.rows], axis=0).tolist() == [80, 40]
+
+
+def test_a_plane_that_divides_no_regions_is_left_out(binary):
+    before = [block.rows for block in rules.rules(binary) if isinstance(block, Table)]
+    run = Run(binary.folder)
+    run.frame(tables.REGIONS)["address"] += "-"
+    run._tables[tables.PLANES] = pd.concat([run.frame(tables.PLANES)] * 2).iloc[: len(before[0]) + 1]
+    planes, regions = (block for block in rules.rules(run) if isinstance(block, Table))
+    assert [planes.rows, regions.rows] == before
+    assert "1 plane with every region on the same side" in planes.note
 
 
 def test_rules_that_give_every_patient_one_class_are_left_out(binary, monkeypatch):

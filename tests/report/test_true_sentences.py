@@ -84,7 +84,7 @@ def test_calibration_is_measured_whatever_the_preset(plain):
     metrics.loc[metrics["metric"] == "calibration_slope", ["value", "low", "high"]] = 0.34, 0.2, 0.5
     assert answer(run, "risks").startswith("No. Held-out risks were too extreme (calibration slope 0.34")
     assert "training prevalence, 33%" in answer(run, "risks")
-    assert "do not read them as risks" in said(run, SUMMARY)
+    assert "should not be read as risks" in said(run, SUMMARY)
 
 
 @pytest.mark.parametrize(("n", "cases", "columns", "effect"), [(200, 4, 3, 0), (200, 4, 3, 6), (300, 79, 30, 1)])

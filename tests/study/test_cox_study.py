@@ -11,6 +11,7 @@ from gastudy import InputError, validate_model
 from gastudy.report.run import Run
 from gastudy.report.sections import equations, hazards
 from tests.frames import rows_with
+from tests.report.printed_equation import printed_equation, worked
 
 FEATURES = ["age", "smoker", "crp"]
 
@@ -57,10 +58,8 @@ def test_pooled_ratios_cover_the_truth_and_those_of_complete_cases_are_statsmode
 def test_the_printed_equation_gives_the_risks_of_the_saved_model_which_validates(study, tmp_path):
     results = study(registry(), {"horizon": [2, 5]}, curved=["age"])
     new = registry(300, seed=1)
-    paragraph, *_ = equations.results(Run(results.folder))
-    formula = re.search(r"L = (.*?)\.( |$)", paragraph.text)[1].replace("³", "**3")
-    formula = formula.translate(str.maketrans("−×", "-*", "[]"))
-    scores = np.array([eval(formula, {}, patient) for patient in new.to_dict("records")])
+    _, formula, paragraph, *_ = equations.results(Run(results.folder))
+    scores = worked(printed_equation([formula]), new)
     predicted = results.model().predict(new)
     for horizon in (2, 5):
         baseline = float(re.search(rf"([\d.]+) by {horizon}", paragraph.text)[1])

@@ -1,7 +1,5 @@
 """Splines, and formulas of one column, through whole studies."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +10,7 @@ from gastudy import InputError
 from gastudy.model.sensitivity import sensitivities
 from gastudy.report.run import Run
 from gastudy.report.sections import conclusions, equations
+from tests.report.printed_equation import printed_equation, worked
 
 
 def log_odds_of(age):
@@ -43,16 +42,14 @@ def test_a_spline_finds_the_true_curve_and_its_printed_equation_gives_the_predic
     assert truth.between(curve["low"], curve["high"]).mean() > 0.8
     assert curve["ratio"].iloc[[0, -1]].min() > 5
 
-    paragraph, table, figure = equations.results(Run(results.folder))
+    *paragraphs, table, figure = equations.results(Run(results.folder))
     assert [(row[0], row[2].is_known, row[3].value < 0.01) for row in table.rows] == [
         ("age", False, True),
         ("smoker", True, True),
     ]
     assert len(figure.panels) == 1
     new = ward(40, seed=1)
-    formula = re.search(r"L = (.*?)\.( |$)", paragraph.text)[1].replace("³", "**3")
-    formula = formula.translate(str.maketrans("−×", "-*", "[]"))
-    by_hand = [expit(eval(formula, {}, patient)) for patient in new.to_dict("records")]
+    by_hand = expit(worked(printed_equation(paragraphs), new))
     np.testing.assert_allclose(by_hand, results.model().predict(new)["p_dead"], atol=5e-4)
 
     (part,) = results.model().parts

@@ -17,6 +17,7 @@ from gastudy.report.sections import cards, equations
 from gastudy.study.config.study import load_config
 from gastudy.study.plan import prepare
 from tests.frames import rows_with
+from tests.report.printed_equation import printed_equation, worked
 
 CLINICAL = {"type": "logistic", "features": ["age", "stage", "crp"]}
 
@@ -113,12 +114,11 @@ def test_observed_risk_by_total_allows_for_censoring(config, run, followed_patie
 @pytest.mark.parametrize("model", [CLINICAL, {"type": "logistic", "select": {"method": "genetic", "n_features": 3}}])
 def test_working_the_printed_equation_gives_the_predicted_risk(study, model):
     results, new = study(ward(gaps=0.01), evaluation={"panel_curve": False}, own=model), ward(40, seed=1)
-    paragraph, table = blocks_of(equations.results, results)
-    formula = re.search(r"L = (.*?)\.( |$)", paragraph.text)[1]
-    formula = re.sub(r"\[(\w+) = (\w+)]", r"(\1 == '\2')", formula).translate(str.maketrans("−×", "-*", "[]"))
-    by_hand = [expit(eval(formula, {"log2": np.log2}, patient)) for patient in new.to_dict("records")]
+    *paragraphs, table = blocks_of(equations.results, results)
+    formula = printed_equation(paragraphs)
+    by_hand = expit(worked(formula, new))
     np.testing.assert_allclose(by_hand, results.model().predict(new)["p_dead"], atol=5e-4)
-    assert ("log2" in formula) == ("No intervals" in table.note) == ("select" in model)
+    assert ("log₂" in formula) == ("No intervals" in table.note) == ("select" in model)
 
 
 def test_odds_ratios_and_intervals_are_those_of_statsmodels(study):

@@ -39,7 +39,7 @@ def test_no_model_gains_from_a_gap_unless_it_is_allowed(informative, patients, c
     gaps = results.tables["missing"].set_index(["feature", "class"])
     assert gaps.loc[("troponin", "ill"), "share"] == pytest.approx(1 - ordered[table.outcome == "ill"].mean(), abs=1e-5)
     said = " ".join(f"{block.lead} {block.text}" for block in missing_values.remark(Run(RunFolder.open(results.path))))
-    assert "One class lacks troponin" in said and ("were allowed" in said) == informative
+    assert "Values of troponin" in said and ("were allowed" in said) == informative
 
 
 def test_whether_gaps_tell_the_class_is_fisher_s_test(clinic, load):

@@ -132,7 +132,7 @@ def test_each_update_is_the_regression_on_the_published_log_odds(study, tmp_path
     assert abs(metric(results, "line", "calibration_intercept")["value"]) < 0.05
     assert list(load_config(results.path / "config.yaml").models) == list(Run(results.folder).models)
     blocks = compose(Run(results.folder), DOCUMENT)
-    assert any("0.08 × [age]" in block.text for block in blocks if isinstance(block, Paragraph))
+    assert any("0.08 × age" in block.text for block in blocks if isinstance(block, Paragraph))
     by_name = {block.name: block for block in blocks if isinstance(block, Table)}
     assert [row[0] for row in by_name["updating"].rows] == ["level_original", "level", "line", "extended", "offset"]
     assert [row[0] for row in by_name["odds_ratios_extended"].rows] == ["marker"]

@@ -5,19 +5,36 @@ from collections.abc import Iterator
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Heading, Paragraph, without_references
 from gastudy.report.run import Run
-from gastudy.report.sections import added_value, centres, flow, performance
+from gastudy.report.sections import added_value, centres, flow, opening, performance
 from gastudy.report.sections.opening import data_note, outcome_in_words
 from gastudy.report.sections.primary_model import MOST_MEASUREMENTS_NAMED
 from gastudy.report.wording import capital, counted, listed, sample_in_words, sentences, with_interval
+
+
+def title(run: Run) -> Iterator[Block]:
+    """A title that says what kind of study it is, as TRIPOD+AI asks. A run without results keeps its name."""
+    if not run.subjects:
+        yield from opening.title(run)
+        return
+    model, _ = run.subjects[0]
+    if run.fits_nothing(model):
+        design = "External validation" if run.is_frozen else "Validation"
+    elif run.is_published(model):
+        design = "Updating"
+    elif run.external:
+        design = "Development and external validation"
+    else:
+        design = f"Development and {'internal–external' if run.scheme['by_centre'] else 'internal'} validation"
+    yield Heading(f"{design} of {_aim(run)}", 1)
 
 
 def abstract(run: Run) -> Iterator[Block]:
     """The heading and the two paragraphs, if there is a model to speak of."""
     if not run.subjects:
         return
-    results = [flow.participants(run)]
-    for model, target in run.subjects:
-        results += _findings(run, model, target)
+    described = [cohort for cohort in flow.cohorts(run) if cohort.is_external or not run.is_frozen]
+    results = [flow.participants(run, described), *_measurements(run)]
+    results += _findings(run, *run.subjects[0]) if len(run.subjects) == 1 else _findings_by_label(run)
     results += added_value.findings(run)[:1]
     results += centres.findings(run)
 
@@ -26,34 +43,58 @@ def abstract(run: Run) -> Iterator[Block]:
     yield Paragraph(without_references(sentences(*results)), lead="Results.")
 
 
-def _design(run: Run) -> str:
+def _aim(run: Run) -> str:
+    """The model and its outcome, as in "a Cox model to predict death by 5 years"."""
     model, _ = run.subjects[0]
     outcomes = listed([outcome_in_words(run, target).name for target in run.targets])
-    aim = f"{run.kind(model, article=True)} to predict {outcomes}"
+    if not run.is_published(model) or run.fits_nothing(model):
+        return f"{run.kind(model, article=True)} to predict {outcomes}"
+    added = run.config["models"][model].get("add")
+    addition = f" with {run.terms(added)}" if added else ""
+    return f"a published model{addition} to predict {outcomes}"
+
+
+def _design(run: Run) -> str:
+    model, _ = run.subjects[0]
     if run.fits_nothing(model):
-        return f"We validated {aim} in {sample_in_words(run.external or run.data)}."
-    developed = f"We developed {aim} in {sample_in_words(run.data)}"
+        was_developed = run.is_frozen and run.data.get("rows_used") and not run.is_published(model)
+        origin = f" It had been developed in {sample_in_words(run.data)}." if was_developed else ""
+        return f"We validated {_aim(run)} in {sample_in_words(run.external or run.data)}.{origin}"
+    verb = "updated" if run.is_published(model) else "developed"
+    developed = f"We {verb} {_aim(run)} in {sample_in_words(run.data)}"
     if run.external:
         return f"{developed}, and validated it in another {sample_in_words(run.external)}."
     return f"{developed}, and tested it with {run.scheme['words']}."
 
 
+def _measurements(run: Run) -> Iterator[str]:
+    """Name each model's measurements, once if they are the same for every label."""
+    used = {(model, target): run.measurements(run.final_features(model, target)) for model, target in run.subjects}
+    are_shared = len({(model, *names) for (model, _), names in used.items()}) == 1
+    for model, target in run.subjects[:1] if are_shared else run.subjects:
+        names = used[model, target]
+        which = f": {run.terms(names, most=None)}" if 0 < len(names) <= MOST_MEASUREMENTS_NAMED else ""
+        about = "" if are_shared else run.about(target)
+        yield f"{capital(run.called(model))}{about} used {counted(len(names), 'measurement')}{which}."
+
+
+def _findings_by_label(run: Run) -> list[str]:
+    """An abstract has room only for the AUC of each of several labels."""
+    aucs: list[str] = []
+    for model, target in run.subjects:
+        auc = run.metric(model, target, "auc")
+        aucs.append(f"{auc if aucs else with_interval(auc)}{run.about(target)}")
+    parts = [f"In {run.tested_in}, the area under the ROC curve (AUC) was {listed(aucs, most=None)}."]
+    if unproven := [target.name for model, target in run.subjects if not run.beats_guessing(model, target)]:
+        parts.append(f"It was not shown to exceed chance for {run.terms(unproven)}.")
+    return parts
+
+
 def _findings(run: Run, model: str, target: Target) -> list[str]:
-    used = run.measurements(run.final_features(model, target))
-    names = f": {listed(run.labels(used), MOST_MEASUREMENTS_NAMED)}" if used else ""
-    first_model, first_target = run.subjects[0]
-    if target != first_target and used == run.measurements(run.final_features(first_model, first_target)):
-        names = f", the same as{run.about(first_target)}"
     auc = with_interval(run.metric(model, target, "auc"))
-    where = "validation cohort" if run.external else "held-out patients"
-    parts = [
-        f"{capital(run.called(model))}{run.about(target)} used {counted(len(used), 'measurement')}{names}.",
-        f"In the {where}, its area under the ROC curve (AUC) was {auc}.",
-    ]
+    parts = [f"In {run.tested_in}, its area under the ROC curve (AUC) was {auc}."]
     if not run.beats_guessing(model, target):
         return [*parts, performance.NO_SIGNAL]
-    if len(run.subjects) > 1:  # An abstract has no room for more on each of several labels.
-        return parts
 
     parts.append(performance.classification_sentence(run, model, target))
     slope = run.metric(model, target, "calibration_slope")

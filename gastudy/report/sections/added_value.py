@@ -8,12 +8,15 @@ from typing import Literal, NamedTuple
 from gastudy.evaluation.comparisons import holm
 from gastudy.evaluation.level import ALPHA
 from gastudy.outcome.target import Target
-from gastudy.report.document import Block, Cell, Paragraph, Table, see
+from gastudy.report.document import ABSENT, Block, Cell, Paragraph, Table, see
 from gastudy.report.run import Run
 from gastudy.report.sections import equations
 from gastudy.report.wording import METRICS, PValue, capital, counted, difference, listed, sentences, with_interval
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
+
+# Two models that rank alike can still get an interval this narrow, from the few rows whose values were imputed.
+NO_WIDTH = 1e-4
 
 Direction = Literal["higher", "lower", "unclear"]
 
@@ -32,8 +35,8 @@ ANSWERS: dict[tuple[Direction, Direction], str] = {
 # By the `test` column of nested_tests.csv.
 TEST_NAMES = {
     "likelihood_ratio": "the likelihood-ratio test",
-    "wald": "Wald's test",
-    "robust_wald": "Wald's test with a sandwich variance by patient",
+    "wald": "the Wald test",
+    "robust_wald": "the Wald test with a sandwich variance by patient",
 }
 
 
@@ -82,23 +85,26 @@ def _nested_verdict(run: Run, pair: NamedPair) -> Paragraph:
     if test["p"] < ALPHA <= test["p_adjusted"]:
         reasons.append("That could be luck, given how many pairs were tested.")
     reasons.append(
-        f"How much, as {pair.first} minus {pair.second} on held-out patients: {_differences_in_words(pair)}."
+        f"How much, as {run.called(pair.first)} minus {run.called(pair.second)} on held-out patients: "
+        f"{_differences_in_words(pair)}."
     )
 
     answer = "Yes" if test["p_adjusted"] < ALPHA else "Not shown"
     losing: Direction = "lower" if test["model"] == pair.first else "higher"
     if answer == "Yes" and _direction(pair, "auc") == losing:
         answer = "In the fit, but it ranks held-out patients worse"
-    question = f"Is anything gained by adding {_added_in_words(run, test)} to {test['baseline']}{pair.about}?"
+    question = (
+        f"Is anything gained by adding {_added_in_words(run, test)} to {run.called(test['baseline'])}{pair.about}?"
+    )
     return Paragraph(sentences(*reasons), "verdict", f"{question} {answer}.")
 
 
 def _added_in_words(run: Run, test: Row) -> str:
-    return listed([*run.labels(test["added"]), *(f"a curve for {label}" for label in run.labels(test["curved"]))])
+    return listed([*map(run.term, test["added"]), *(f"a curve for {run.term(name)}" for name in test["curved"])])
 
 
 def _test_name(test: Row) -> str:
-    pooling = ", pooled over imputations (D1)" if test["imputations"] > 0 else ""
+    pooling = ", pooled over the imputations" if test["imputations"] > 0 else ""
     return f"{TEST_NAMES[test['test']]}{pooling}"
 
 
@@ -109,7 +115,7 @@ def _test_in_words(run: Run, test: Row) -> str:
 
 
 def _answer(pair: NamedPair) -> str:
-    if all(row["low"] == row["high"] == 0 for row in pair.differences.values()):
+    if all(map(_is_identical, pair.differences.values())):
         return "No, they are the same"
     return ANSWERS[_direction(pair, "auc"), _direction(pair, "brier")]
 
@@ -140,19 +146,40 @@ def findings(run: Run) -> list[str]:
         if test := pair.nested:
             parts += equations.added_ratios(run, test["model"], test["baseline"], pair.target)
             addition = f"{_added_in_words(run, test)} to {run.called(test['baseline'])}{pair.about}"
-            parts.append(f"Adding {addition} gave {PValue(test['p']).stated} by {_test_name(test)}.")
-        parts.append(
-            f"In held-out patients{see(table='added_value')}, {run.called(pair.first)} differed from "
-            f"{run.called(pair.second)}{pair.about} in {_differences_in_words(pair, link=' by ')}."
-        )
+            effect = "improved" if test["p_adjusted"] < ALPHA else "was not shown to improve"
+            adjusted = f"; adjusted {PValue(test['p_adjusted']).stated}" if test["p_adjusted"] > test["p"] else ""
+            parts.append(f"Adding {addition} {effect} its fit ({PValue(test['p']).stated}{adjusted}).")
+        parts += _held_out_sentences(run, pair)
         texts.append(sentences(*parts))
     return texts
 
 
+def _held_out_sentences(run: Run, pair: NamedPair) -> Iterator[str]:
+    first, second = run.called(pair.first), run.called(pair.second)
+    pointer = see(table="added_value")
+    if not _ranks_alike(pair):
+        differences = _differences_in_words(pair, link=" by ")
+        yield f"In {run.tested_in}{pointer}, {first} differed from {second}{pair.about} in {differences}."
+        return
+    yield f"{capital(first)} ranked patients as {second} did{pair.about}, and so had the same AUC{pointer}."
+    others = {metric: row for metric, row in pair.differences.items() if not _is_identical(row)}
+    if others:
+        yield f"It differed in {_differences_in_words(pair._replace(differences=others), link=' by ')}."
+
+
+def _is_identical(comparison: Row) -> bool:
+    """Whether a difference is zero by construction, and so is no estimate."""
+    return bool(comparison["difference"] == 0 and comparison["high"] - comparison["low"] < NO_WIDTH)
+
+
+def _ranks_alike(pair: NamedPair) -> bool:
+    return _is_identical(pair.differences["auc"])
+
+
 def _table(run: Run, pairs: list[NamedPair]) -> Table:
     notes = [
-        "The first model is the better where its AUC and net benefit are higher and its Brier score is lower.",
-        "Net benefit is true positives a patient, less false positives weighted by the odds of the threshold.",
+        "Differences are the first model's figure minus the second's; a lower Brier score is better.",
+        "Net benefit is true positives per patient, less false positives weighted by the odds of the threshold.",
     ]
     if any("brier" not in pair.differences for pair in pairs):
         notes.append("A score that is no probability has only an AUC.")
@@ -166,13 +193,18 @@ def _table(run: Run, pairs: list[NamedPair]) -> Table:
     for pair in pairs:
         for metric, row in pair.differences.items():
             # A pair is named once, in its first row.
-            comparison = f"{run.shown(pair.first)} − {run.shown(pair.second)}{pair.about}" if metric == "auc" else ""
+            comparison = f"{run.shown(pair.first)} vs {run.shown(pair.second)}{pair.about}" if metric == "auc" else ""
             name = f"{METRICS[metric].label}{_at_threshold(row)}"
-            p_values = [PValue(row[column]) for column in p_value_headers]
-            rows.append([comparison, name, difference(row, metric), *p_values])
+            if _is_identical(row):
+                rows.append([comparison, name, "identical", *(ABSENT for _ in p_value_headers)])
+            else:
+                p_values = [PValue(row[column]) for column in p_value_headers]
+                rows.append([comparison, name, difference(row, metric), *p_values])
 
     columns = ["Comparison", "Metric", "Difference (95% CI)", *p_value_headers.values()]
-    return Table("added_value", "Paired differences between the named models", columns, rows, sentences(*notes), keys=2)
+    return Table(
+        "added_value", "Paired differences in the prespecified comparisons", columns, rows, sentences(*notes), keys=2
+    )
 
 
 def method(run: Run) -> str:
@@ -182,9 +214,8 @@ def method(run: Run) -> str:
         return ""
     tests = list(dict.fromkeys(_test_name(pair.nested) for pair in _pairs(run) if pair.nested))
     return sentences(
-        f"We compared {', and '.join(names)}, on the same held-out patients, with variances from the "
-        "paired differences "
-        "(DeLong's, for the AUC).",
+        f"We compared {', and '.join(names)}, on the same held-out patients, with variances from the paired "
+        "differences (DeLong's, for the AUC).",
         f"Where one model extends another, its added terms were tested by {listed(tests)}." if tests else "",
     )
 
@@ -211,15 +242,17 @@ def _pairs(run: Run) -> list[NamedPair]:
 
 def _at_threshold(row: Row) -> str:
     """Name the threshold of a net benefit. Other metrics have none."""
-    return "" if math.isnan(row["threshold"]) else f" at {100 * row['threshold']:g}%"
+    return "" if math.isnan(row["threshold"]) else f" at a threshold of {100 * row['threshold']:g}%"
 
 
 def _differences_in_words(pair: NamedPair, link: str = " ") -> str:
     parts = []
     for metric, row in pair.differences.items():
         name = "net benefit" if metric == "net_benefit" else METRICS[metric].label
+        if _is_identical(row):
+            parts.append(f"{name}{_at_threshold(row)}{link}exactly 0")
+            continue
         gain = difference(row, metric)
-        # The AUC comes first, so only its interval is labelled as a 95% CI.
-        value = with_interval(gain) if metric == "auc" else str(gain)
-        parts.append(f"{name}{_at_threshold(row)}{link}{value}")
+        # Only the first interval is labelled as a 95% CI.
+        parts.append(f"{name}{_at_threshold(row)}{link}{gain if parts else with_interval(gain)}")
     return listed(parts, most=None)

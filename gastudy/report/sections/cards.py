@@ -44,7 +44,7 @@ def details(run: Run) -> Iterator[Block]:
     grouping = ""
     if not run.external:
         grouping = (
-            "Each split made a card of its own, so a held-out patient is counted under the total of the final card "
+            "Each split derived its own score, so a held-out patient is counted under the total of the final score "
             "whose risk is nearest to the one predicted."
         )
     censoring = run.if_censored("Observed risks allow for censoring.")
@@ -90,7 +90,7 @@ def _auc_sentence(run: Run, model: str, target: Target) -> str:
     if not auc.is_known:
         return ""
     # Without an external table, each split made and tested its own card, so the final card was not tested.
-    tested = "It" if run.external else "Cards made in the same way"
+    tested = "It" if run.external else "Scores derived in the same way"
     comparison = ""
     paired = run.row(tables.SCORE_DIFFERENCES, model=model, target=target.name, against="logistic")
     if run.has_baseline("logistic") and paired and not math.isnan(paired["low"]):
@@ -100,7 +100,7 @@ def _auc_sentence(run: Run, model: str, target: Target) -> str:
 
 def _risk_sentence(run: Run, model: str, target: Target) -> str:
     if not run.beats_guessing(model, target):
-        return "It was not shown to beat guessing, so its items may be noise."
+        return "It was not shown to do better than chance, so its items may be noise."
     groups = run.rows(tables.SCORE_TOTALS, model=model, target=target.name)
     if len(groups) < 2:
         return ""
@@ -129,7 +129,8 @@ def _card(run: Run, model: str, target: Target) -> Table:
         risks = [percentage(line["risk"]) for line in [*earlier, total]]
         rows.append([label, "", int(total["total"]), *risks, *zones.on_card(run, model, target, total["risk"])])
 
-    named = "" if model == DEFAULT_NAME else f" of {run.called(model)}"
+    is_plain = model == DEFAULT_NAME or run.called(model) == f"the {run.kind(model)}"
+    named = "" if is_plain else f" of {run.called(model)}"
     caption = f"The score card{named}{run.about(target)}, {_origin(run)}"
     columns = ["Measurement", "Value", "Points", *risk_headings]
     return Table(
@@ -152,23 +153,28 @@ def _card_note(run: Run, model: str, target: Target, bands: list[Row]) -> str:
     if any(band["feature"] not in with_missing_band for band in bands):
         note.append(IF_MISSING)
     if any(band["levels"] for band in bands):
-        note.append("A level that is not listed counts as missing.")
+        note.append("A category that is not listed counts as missing.")
     return sentences(*note)
 
 
 def _origin(run: Run) -> str:
     if run.is_frozen:
         return "as it was saved"
-    return f"made from {run.whole_cohort}"
+    return f"derived from {run.whole_cohort}"
 
 
 def _band_in_words(run: Run, band: Row) -> str:
     """Say which values earn a band's points, as in "40 to under 60, or missing"."""
     levels = [run.level(band["feature"], level) for level in band["levels"] or ()]
-    values = " or ".join(levels) if levels else _range_in_words(band["low"], band["high"])
+    values = _alternatives(levels) if levels else _range_in_words(band["low"], band["high"])
     if not values:
         return "missing" if band["missing"] else "any value"
     return f"{values}, or missing" if band["missing"] else values
+
+
+def _alternatives(levels: list[str]) -> str:
+    *others, last = levels
+    return f"{', '.join(others)} or {last}" if others else last
 
 
 def _range_in_words(low: float, high: float) -> str:
@@ -204,4 +210,4 @@ def _totals_table(run: Run, model: str, target: Target, note: str) -> Table:
         )
     event = _predicted_event(run, model, target)
     caption = f"Predicted and observed risk of {event} by the total of {run.called(model)}, in held-out patients"
-    return Table("score_totals", caption, ["Total", "Number", "Predicted", "Observed (95% CI)"], rows, note)
+    return Table("score_totals", caption, ["Total", "Patients", "Predicted", "Observed (95% CI)"], rows, note)

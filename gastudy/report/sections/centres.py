@@ -149,7 +149,8 @@ def _not_pooled_sentence(forest: ForestPlot) -> str:
     ]
     if not unknown:
         return ""
-    return f"The centres were too few or too unlike to estimate a pooled {listed(unknown)}{see(figure='centres')}."
+    pointer = see(figure="centres")
+    return f"The centres were too few or too different for a meta-analysis of the {listed(unknown)}{pointer}."
 
 
 def _centre_by_centre(forest: ForestPlot) -> Iterator[str]:
@@ -172,8 +173,7 @@ def _unscored_sentence(run: Run, forest: ForestPlot) -> str:
     if not forest.unscored:
         return ""
     names = [centre.name for centre in forest.unscored]
-    noun = "Centre" if len(names) == 1 else "Centres"
-    return f"{noun} {listed(names)} had {_why_unscored(run)} for an AUC."
+    return f"No AUC is given for {counted(len(names), 'centre')} with {_why_unscored(run)} ({listed(names)})."
 
 
 def _figure(run: Run, forest: ForestPlot) -> Figure:
@@ -184,10 +184,11 @@ def _figure(run: Run, forest: ForestPlot) -> Figure:
     ]
     # A case is a patient of the positive class, which not every target has.
     counts = "cases and patients" if run.positive_events_of(forest.target) else "patients"
+    is_pooled = any(number.is_known for number in forest.pooled.metrics.values())
     caption = sentences(
         f"Performance of {run.called(forest.model)} in each centre{run.about(forest.target)}, with 95% "
         f"intervals; in brackets are its {counts}.",
-        "A diamond is the random-effects mean, and a bar below it a 95% prediction interval.",
+        "A diamond is the random-effects mean, and a bar below it a 95% prediction interval." if is_pooled else "",
         "An arrow marks an interval that runs off the axis.",
         _how_tested(run),
         *_what_is_left_out(run, forest),
@@ -226,7 +227,7 @@ def _what_is_left_out(run: Run, forest: ForestPlot) -> Iterator[str]:
 
 def _how_tested(run: Run) -> str:
     if run.scheme["by_centre"]:
-        return "Each centre was tested by a model of the others."
+        return "Each centre was tested with a model developed on the others."
     if run.external:
         return ""
     return "A centre's own patients were among those who trained its models."
@@ -239,7 +240,7 @@ def method(run: Run) -> str:
     parts = [
         "The centres were pooled by random effects (Paule–Mandel, with Student's t), the AUC on the logit scale and "
         "observed/expected on the log scale.",
-        f"A centre's AUC needed at least {FEWEST_CASES_IN_CENTRE} patients in two classes.",
+        f"A centre's AUC needed at least {FEWEST_CASES_IN_CENTRE} patients in each of two outcome groups.",
     ]
     if run.scheme["by_centre"]:
         parts.append(

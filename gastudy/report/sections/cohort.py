@@ -22,6 +22,7 @@ ROOM_IN_MAIN_TEXT = 20
 ROOM_IN_SUPPLEMENT = 60
 LEAST_ROOM_FOR_A_LABEL = 10
 MOST_CLASS_COLUMNS_IN_MAIN_TEXT = 3
+MOST_LABELS_SIDE_BY_SIDE = 5
 
 WITHHELD = "†"
 # The two levels of a yes/no column, in lower case. In each pair, "yes" sorts last.
@@ -71,7 +72,7 @@ def main(run: Run) -> Iterator[Block]:
         described = _described_cohorts(run)
         columns = [CohortColumn(capital(cohort.role or "all"), cohort.characteristics) for cohort in described]
         outcome_rows = list(_outcome_rows(run, described))
-        pointer = f"The supplement has them by class{see(table='cohort_by_class')}."
+        pointer = f"The supplement has them by outcome{see(table='cohort_by_class')}."
 
     features = _features_shown(run, target, ROOM_IN_MAIN_TEXT)
     rows = outcome_rows + _feature_rows(run, target, features, columns)
@@ -85,14 +86,39 @@ def by_class(run: Run) -> Iterator[Block]:
     if _main_table_is_by_class(run) and len(run.features) <= ROOM_IN_MAIN_TEXT:
         return
     room = max(ROOM_IN_SUPPLEMENT // len(run.targets), LEAST_ROOM_FOR_A_LABEL)
+    if side_by_side := _labels_side_by_side(run):
+        yield from side_by_side
+        return
     for target in run.targets:
         features = _features_shown(run, target, room)
         for cohort in _described_cohorts(run):
             columns = _class_columns(run, cohort.characteristics, target)
             rows = _feature_rows(run, target, features, columns)
             headings, cells = _lay_out(run, target, columns, rows)
-            caption = f"The {cohort.name} by {run.label(target.name)}"
+            caption = f"The {cohort.name} by {run.term(target.name)}"
             yield Table("cohort_by_class", caption, headings, cells, _note(run, columns, rows, len(features)))
+
+
+def _labels_side_by_side(run: Run) -> list[Table]:
+    """For a few yes/no labels, one table for each cohort with a column for those who have each label; else none."""
+    if not 1 < len(run.targets) <= MOST_LABELS_SIDE_BY_SIDE or not all(event.is_positive for event in run.events):
+        return []
+    features = _features_shown(run, run.targets[0], ROOM_IN_MAIN_TEXT)
+    joined = []
+    for cohort in _described_cohorts(run):
+        headings = ["Characteristic"]
+        rows_by_label = []
+        for event in run.events:
+            columns = [CohortColumn(capital(run.event_name(event)), cohort.characteristics, event.label)]
+            rows_by_label.append(_feature_rows(run, event.target, features, columns))
+            headings.append(_heading(run, event.target, columns[0]))
+        if len({tuple(row.label for row in rows) for rows in rows_by_label}) > 1:  # Labels may pool rare levels apart.
+            return []
+        rows = [same[0]._replace(values=[row.values[0] for row in same]) for same in zip(*rows_by_label, strict=True)]
+        caption = f"The {cohort.name}'s patients with each outcome"
+        note = sentences(_note(run, columns, rows, len(features)), "A patient may have several outcomes.")
+        joined.append(Table("cohort_by_class", caption, headings, [[row.label, *row.values] for row in rows], note))
+    return joined
 
 
 def _main_table_is_by_class(run: Run) -> bool:
@@ -132,10 +158,7 @@ def _lay_out(
     run: Run, target: Target, columns: list[CohortColumn], rows: list[CohortRow]
 ) -> tuple[list[str], list[list[Cell]]]:
     """Return a table's headings and cells. It has columns for missing values only if there are any."""
-    headings = ["Characteristic"]
-    for column in columns:
-        counts = run.row(column.source, target=target.name, class_=column.class_)
-        headings.append(f"{column.heading} (n={counts['n'] + counts['missing']:,})")
+    headings = ["Characteristic", *(_heading(run, target, column) for column in columns)]
     if not _has_missing_values(rows):
         return headings, [[row.label, *row.values] for row in rows]
 
@@ -144,6 +167,11 @@ def _lay_out(
     else:
         headings += [f"Missing, {column.heading.lower()}" for column in columns]
     return headings, [[row.label, *row.values, *row.missing] for row in rows]
+
+
+def _heading(run: Run, target: Target, column: CohortColumn) -> str:
+    counts = run.row(column.source, target=target.name, class_=column.class_)
+    return f"{column.heading} (n={counts['n'] + counts['missing']:,})"
 
 
 def _has_missing_values(rows: list[CohortRow]) -> bool:
@@ -156,7 +184,7 @@ def _note(run: Run, columns: list[CohortColumn], rows: list[CohortRow], n_shown:
         texts.add(row.label.strip())
         texts.update(str(value) for value in row.values)
 
-    note = ["Median (quartiles), or number (share of those with a value)."]
+    note = ["Values are median (quartiles), or number (percentage of those with a value)."]
     if any(column.class_ != ALL_PATIENTS for column in columns):
         note.append(run.if_censored("“All” includes those who were censored earlier."))
     if not _has_missing_values(rows):
@@ -166,7 +194,7 @@ def _note(run: Run, columns: list[CohortColumn], rows: list[CohortRow], n_shown:
     if POOLED in texts:
         note.append(f"Levels with one or two patients are pooled with others as {POOLED}.")
     noun = "measurements, those that the models use most"
-    if n_shown < len(run.features) <= ROOM_IN_SUPPLEMENT // len(run.targets):
+    if n_shown < len(run.features) <= ROOM_IN_SUPPLEMENT and len(run.targets) == 1:
         note.append(f"Shown are {n_shown} of {len(run.features)} {noun}; the supplement has all.")
     else:
         note.append(rest_in(columns[-1].source, n_shown, len(run.features), noun))
@@ -278,6 +306,10 @@ def _medians(by_source: dict[ResultTable, Levels], columns: list[CohortColumn]) 
     overall = _overall(next(iter(by_source.values())))
     magnitude = max(abs(overall.get(statistic, math.nan)) for statistic in ("q1", "q3", "sd"))
     spec = measured(magnitude).spec
+    rows = [row for levels in by_source.values() for row in levels.get(NO_LEVEL, {}).values()]
+    quartiles = [row[name] for row in rows for name in ("q1", "median", "q3") if pd.notna(row[name])]
+    if all(value == round(value) for value in quartiles) and spec.endswith("f"):  # As those of a count are.
+        spec = ".0f"
 
     cells: list[Cell] = []
     for column in columns:

@@ -47,9 +47,9 @@ def _final_model_paragraph(run: Run, model: str, features: tuple[str, ...], targ
         used = f"all {len(features):,} measurements"
     else:
         fixed = ", which had been fixed in advance" if run.has_given_inputs(model) else ""
-        used = f"{counted(len(features), 'measurement')}{fixed}: {listed(run.labels(features), USED_NAMED)}"
-    labels = listed([run.qualifier(target) for target in targets])
-    for_labels = f", for {labels}," if labels else ""
+        used = f"{counted(len(features), 'measurement')}{fixed}: {run.terms(features, USED_NAMED)}"
+    is_for_all = len(targets) == len(run.targets)
+    for_labels = "" if is_for_all else f" for {run.terms(target.name for target in targets)}"
 
     parts = [f"Fitted on {run.whole_cohort}, {run.called(model)}{for_labels} used {used}."]
     if model in run.networks and not effects(run, model).empty:
@@ -64,7 +64,7 @@ def associations(run: Run) -> Iterator[Block]:
     for model, target in run.subjects:
         if not run.beats_guessing(model, target):
             yield Paragraph(
-                f"{capital(run.called(model))} was not shown to beat guessing, so what it looks at may be noise.",
+                f"{capital(run.called(model))} was not shown to beat guessing, so its associations may be noise.",
                 lead=f"No conclusions are drawn{run.about(target)}.",
             )
             continue
@@ -72,7 +72,7 @@ def associations(run: Run) -> Iterator[Block]:
         if statements:
             has_conclusions = True
             yield Paragraph(
-                "The strongest inputs come first.", lead=f"What {run.called(model)} looks at{run.about(target)}."
+                "The strongest come first.", lead=f"Associations in {run.called(model)}{run.about(target)}."
             )
             yield Bullets(statements)
     if has_conclusions:
@@ -94,7 +94,7 @@ def _statements(run: Run, model: str, target: Target) -> list[str]:
         if feature in curved:
             pointer = see(figure=figure_name(run, model, target))
             statements.append(
-                f"The effect of {run.label(curved[feature])} may bend, so it has no one direction{pointer}."
+                f"The effect of {run.term(curved[feature])} may bend, so it has no one direction{pointer}."
             )
         elif confirmed:
             statements.append(_association(run, target, confirmed))
@@ -134,15 +134,17 @@ def _association(run: Run, target: Target, confirmed: list[Row]) -> str:
         if names:
             changes.append(f"a {DIRECTIONS[direction]} probability of {listed(names)}")
     evidence = _unadjusted_evidence(run, target, strongest)
-    return f"{_input_in_words(strongest)} goes with {' and '.join(changes)}{evidence}."
+    return f"{_input_in_words(run, strongest)} was associated with {' and '.join(changes)}{evidence}."
 
 
-def _input_in_words(effect: Row) -> str:
+def _input_in_words(run: Run, effect: Row) -> str:
+    feature = effect["feature"]
     if not effect["level"]:
-        return f"Higher {effect['input']}"
-    if effect["reference"].casefold() == "no":
-        return effect["input"]
-    return f"{effect['input']}, compared with {effect['reference']},"
+        return f"Higher {run.term(feature)}"
+    level, reference = (run.level(feature, effect[key]) for key in ("level", "reference"))
+    if (level.casefold(), reference.casefold()) == ("yes", "no"):
+        return run.label(feature)
+    return f"{run.label(feature)} ({level} vs {reference})"
 
 
 def _unadjusted_evidence(run: Run, target: Target, effect: Row) -> str:
@@ -159,20 +161,20 @@ def _unadjusted_evidence(run: Run, target: Target, effect: Row) -> str:
     if not (sd > 0 and pd.notna(in_class[statistic])):
         return ""
 
-    figures = _unadjusted_figures(run, effect, in_class, overall)
+    figures = _unadjusted_figures(run, target, effect, in_class, overall)
     # The class is a subset of all rows, so Var(class mean − overall mean) = sd² × (1 / n in class − 1 / n overall).
     standard_error = sd * math.sqrt(1 / in_class["n"] - 1 / overall["n"])
     shift = effect["direction"] * (in_class[statistic] - overall[statistic])
     if shift > STANDARD_ERRORS_APART * standard_error:
         return f" ({figures})"
-    return f", though the plain figures do not bear this out ({figures})"
+    return f", though the unadjusted figures do not bear this out ({figures})"
 
 
-def _unadjusted_figures(run: Run, effect: Row, in_class: pd.Series, overall: pd.Series) -> str:
-    class_ = effect["class"]
+def _unadjusted_figures(run: Run, target: Target, effect: Row, in_class: pd.Series, overall: pd.Series) -> str:
+    outcome = run.outcome(target, effect["class"])
     if not effect["level"]:
-        return f"mean {measured(in_class['mean'])} in “{class_}”, {measured(overall['mean'])} overall"
-    return run.censoring.level_and_class(class_, in_class, overall)
+        return f"mean {measured(in_class['mean'])} with {outcome}, {measured(overall['mean'])} overall"
+    return run.censoring.level_and_class(outcome, in_class, overall)
 
 
 def _summary_by_class(run: Run, target: Target, effect: Row) -> pd.DataFrame:
@@ -211,10 +213,11 @@ def _used_features(run: Run, model: str) -> list[str]:
 def _needs(run: Run, model: str, used: list[str], unused: list[str]) -> str:
     cost = _final_cost(run, model)
     price = "" if math.isnan(cost) else f", at a cost of {cost:.10g}"
-    needed = listed(run.labels(used), USED_NAMED)
+    needed = run.terms(used, USED_NAMED)
     needs = "needs at most" if run.entries[model]["type"] == "pathway" else "needs"
-    others = listed(run.labels(unused)) if len(unused) <= UNUSED_NAMED else f"the other {len(unused):,}"
-    return f"{run.shown(model)} {needs} {counted(len(used), 'measurement')}{price}: {needed}. It does without {others}."
+    others = run.terms(unused) if len(unused) <= UNUSED_NAMED else f"the other {len(unused):,}"
+    name = capital(run.called(model)) if run.is_for_journal else model
+    return f"{name} {needs} {counted(len(used), 'measurement')}{price}: {needed}. It does without {others}."
 
 
 def _final_cost(run: Run, model: str) -> float:

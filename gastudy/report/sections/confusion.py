@@ -14,6 +14,7 @@ from rich.cells import cell_len
 from gastudy.outcome.target import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Table
+from gastudy.report.joined_tables import joined
 from gastudy.report.run import Run
 from gastudy.report.wording import rows_and_patients, sentences
 from gastudy.study.runfolder import tables
@@ -35,16 +36,20 @@ MOST_CASES_DRAWN_LARGE = 60
 
 def confusion_tables(run: Run) -> Iterator[Block]:
     """Each model's confusion matrix, pooled over the trials."""
-    for target in run.targets:
-        names = [run.level(target.name, class_) for class_ in target.classes]
-        rows: list[list[Cell]] = []
-        for model in run.models:
-            for code, counts in enumerate(_matrix(run, model, target).tolist()):
-                recall = counts[code] / sum(counts) if any(counts) else math.nan
-                rows.append([run.shown(model), names[code], *counts, Number(recall, ".1%")])
-        columns = ["Model", "True class", *(f"Called {name}" for name in names), "Right"]
-        caption = f"Held-out confusion matrix{run.about(target)}"
-        yield Table("confusion", caption, columns, rows, _pooled_in_words(run, target), keys=2)
+    caption = f"Confusion matrices in {run.tested_in}"
+    yield from joined(run, caption, {target: _table(run, target) for target in run.targets})
+
+
+def _table(run: Run, target: Target) -> Table:
+    names = [run.class_name(target, class_) for class_ in target.classes]
+    rows: list[list[Cell]] = []
+    for model in run.models:
+        for code, counts in enumerate(_matrix(run, model, target).tolist()):
+            recall = counts[code] / sum(counts) if any(counts) else math.nan
+            rows.append([run.shown(model), names[code], *counts, Number(recall, ".1%")])
+    columns = ["Model", "True class", *(f"Called {name}" for name in names), "Correct"]
+    caption = f"Held-out confusion matrix{run.about(target)}"
+    return Table("confusion", caption, columns, rows, _pooled_in_words(run, target), keys=2)
 
 
 def _matrix(run: Run, model: str, target: Target) -> np.ndarray:
@@ -71,11 +76,11 @@ def _pooled_in_words(run: Run, target: Target) -> str:
     repeats = run.evaluation["repeats"]
     if repeats > 1:
         return sentences(
-            f"Behind each matrix are {sample} and {repeats:,} repeats.",
+            f"Each matrix rests on {sample} and {repeats:,} repeats.",
             censoring,
             "A patient is counted each time they are tested; repeats add no patients.",
         )
-    return sentences(f"Behind each matrix are {sample}.", censoring)
+    return sentences(f"Each matrix rests on {sample}.", censoring)
 
 
 def confusion_figure(run: Run) -> Iterator[Block]:

@@ -80,7 +80,7 @@ def _auc_without(run: Run) -> list[str]:
         auc_without = Number(row["auc"], ".3f", row["low"], row["high"])
         auc_with = run.metric(row["model"], target, "auc").value
         results.append(
-            f"Without {listed(run.labels(row['without']))}, {row['model']} has a held-out AUC of "
+            f"Without {run.terms(row['without'])}, {run.called(row['model'])} has a held-out AUC of "
             f"{auc_without}{run.about(target)}, in place of {auc_with:.3f}."
         )
     return results

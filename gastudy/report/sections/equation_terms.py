@@ -98,10 +98,14 @@ def is_logarithm(term: Row) -> bool:
     return not math.isnan(term["floor"])
 
 
-def predictor_name(run: Run, term: Row) -> str:
-    """The label of a term's feature, with its unit if it is a number."""
-    is_number = not term["level"]
-    return run.label(term["feature"], unit=is_number)
+def level_pair(run: Run, term: Row) -> tuple[str, str] | None:
+    """The level that a term stands for and its reference, if it is a category's or that of a column of 0 and 1."""
+    if term["level"]:
+        return term["level"], term["reference"]
+    feature = term["feature"]
+    levels = {row["level"] for row in run.rows(tables.COHORT, feature=feature)} - {""}
+    is_indicator = levels == {"0", "1"} and term["step"] == 1 and not is_logarithm(term)
+    return (run.level(feature, "1"), run.level(feature, "0")) if is_indicator else None
 
 
 def modelled_event(run: Run, equation: EquationTerms) -> str:

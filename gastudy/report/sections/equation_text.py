@@ -1,9 +1,11 @@
 """A logistic or Cox model's whole equation, written out so that a reader can compute a risk."""
 
 import math
+from collections.abc import Iterator
 
-from gastudy.model.rule import plain, term_name
-from gastudy.report.document import see
+from gastudy.model.rule import plain
+from gastudy.report.document import Paragraph, see
+from gastudy.report.formulas import units_in_words, variable
 from gastudy.report.run import Run
 from gastudy.report.sections import hazards
 from gastudy.report.sections.equation_terms import (
@@ -11,8 +13,8 @@ from gastudy.report.sections.equation_terms import (
     EquationTerms,
     grouped,
     is_logarithm,
+    level_pair,
     modelled_event,
-    predictor_name,
     without_intercepts,
 )
 from gastudy.report.wording import sentences
@@ -20,60 +22,66 @@ from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 
 
-def equation_in_words(run: Run, equation: EquationTerms, ratio_table: str) -> str:
-    """The paragraph that holds the equation. It points to the table of ratios that has this name."""
+def equation_in_words(run: Run, equation: EquationTerms, ratio_table: str) -> Iterator[Paragraph]:
+    """The equation, displayed, and how to read it. It points to the table of ratios that has this name."""
     pointer = see(table=ratio_table)
     the_model = f"Fitted on {run.whole_cohort}, {run.called(equation.model)}{run.about(equation.target)}{pointer}"
     if len(equation.terms) > TERMS_SHOWN:
-        return f"{the_model} has {len(equation.terms):,} terms; {tables.EQUATION.file} in the run folder lists them."
+        yield Paragraph(f"{the_model} has {len(equation.terms):,} terms, which {tables.EQUATION.file} lists.")
+        return
 
-    parts = [f"{the_model} gives {_formula(run, equation)}."]
-    if equation.baselines:
-        parts.append(hazards.baseline_sentence(run, equation.baselines))
-    if any(term["level"] for term in equation.terms):
-        parts.append("A term with an equals sign is 1 if true and 0 if not.")
-    parts.append(_imputation_sentence(run, equation))
-    return sentences(*parts)
-
-
-def _formula(run: Run, equation: EquationTerms) -> str:
-    if not equation.is_multinomial:
-        risk = "1 − (1 − R)^exp(L)" if equation.baselines else "1 / (1 + exp(−L))"
-        return (
-            f"the risk of {modelled_event(run, equation)} as {risk}, where L = {_linear_predictor(run, equation.terms)}"
+    if equation.is_multinomial:
+        reference = run.class_name(equation.target, equation.reference_class)
+        yield Paragraph(
+            f"{the_model} gives the probability of a class as its exp(L) over the sum of those of all classes, where "
+            f"L = 0 for {reference} and"
         )
+        for class_, terms in equation.by_class.items():
+            name = run.class_name(equation.target, class_)
+            yield Paragraph(f"for {name}, L = {_linear_predictor(run, terms)}", "formula")
+    else:
+        risk = "1 − (1 − R)^(exp(L))" if equation.baselines else "1 / (1 + exp(−L))"
+        yield Paragraph(f"{the_model} gives the risk of {modelled_event(run, equation)} as follows.")
+        yield Paragraph(f"Risk = {risk}, where\nL = {_linear_predictor(run, equation.terms)}", "formula")
 
-    definitions = [f"For {equation.reference_class}, L = 0"]
-    for class_, terms in equation.by_class.items():
-        definitions.append(f"for {class_}, L = {_linear_predictor(run, terms)}")
-    return f"each class exp(L) over the sum of them all. {'; '.join(definitions)}"
+    units = units_in_words(run, [term["feature"] for term in without_intercepts(equation.terms) if not term["level"]])
+    legend = sentences(
+        f"Here {units}." if units else "",
+        hazards.baseline_sentence(run, equation.baselines) if equation.baselines else "",
+        _imputation_sentence(run, equation),
+    )
+    if legend:
+        yield Paragraph(legend)
 
 
 def _linear_predictor(run: Run, terms: list[Row]) -> str:
-    """Return a sum such as "−2.1 + 0.03 × [age] − 0.5 × [sex = male]"."""
-    pieces = []
+    """Return a sum with a term on each line, such as "−2.1", "+ 0.03 × age" and "− 0.5 if sex is male"."""
+    lines = []
     for position, term in enumerate(terms):
-        is_intercept = not term["feature"]
-        if term["coefficient"] < 0:
-            sign = "−" if is_intercept else "− "
-        elif position > 0:
-            sign = "+ "
-        else:
-            sign = ""
         size = plain(abs(term["coefficient"]), int(term["digits"]))
-        variable = "" if is_intercept else f" × {_variable(run, term)}"
-        pieces.append(f"{sign}{size}{variable}")
-    return " ".join(pieces)
+        is_negative = term["coefficient"] < 0
+        if position == 0:
+            coefficient = f"−{size}" if is_negative else size
+        else:
+            coefficient = f"− {size}" if is_negative else f"+ {size}"
+        lines.append(f"{coefficient} {_multiplier(run, term)}" if term["feature"] else coefficient)
+    return "\n".join(lines)
 
 
-def _variable(run: Run, term: Row) -> str:
-    name = term_name(predictor_name(run, term), term["level"] or None)
+def _multiplier(run: Run, term: Row) -> str:
+    """What follows a coefficient: the number that it multiplies, or the condition under which it counts."""
+    if levels := level_pair(run, term):
+        level, reference = levels
+        is_present = (level.casefold(), reference.casefold()) == ("yes", "no")
+        return f"with {run.term(term['feature'])}" if is_present else f"if {run.term(term['feature'])} is {level}"
+
+    name = variable(run, term["feature"])
     if is_logarithm(term):
-        name = f"log2(max({name}, {plain(term['floor'])}))"
+        name = f"log₂(max({name}, {plain(term['floor'])}))"
     if math.isnan(term["knot"]):
-        return name
+        return f"× {name}"
     sign = "+" if term["knot"] < 0 else "−"
-    return f"max({name} {sign} {plain(abs(term['knot']))}, 0)³"
+    return f"× max({name} {sign} {plain(abs(term['knot']))}, 0)³"
 
 
 def _imputation_sentence(run: Run, equation: EquationTerms) -> str:
@@ -81,7 +89,7 @@ def _imputation_sentence(run: Run, equation: EquationTerms) -> str:
     terms = without_intercepts(equation.by_class[equation.first_class])
     # A missing value is replaced by a constant only in format 2, or where being missing is informative.
     fixed = [term for term in terms if not math.isnan(term["if_missing"])]
-    values = [f"{run.label(name)} {_imputed_value(own)}" for name, own in grouped(fixed, "feature").items()]
+    values = [f"{run.term(name)} {_imputed_value(own)}" for name, own in grouped(fixed, "feature").items()]
     return f"A missing value is taken as: {'; '.join(values)}." if values else ""
 
 

@@ -16,24 +16,25 @@ from gastudy.report.sections.equation_terms import (
     EquationTerms,
     grouped,
     is_logarithm,
+    level_pair,
     modelled_event,
-    predictor_name,
     read_equations,
     without_intercepts,
 )
 from gastudy.report.sections.equation_text import equation_in_words
-from gastudy.report.wording import PValue, counted, listed, measured, rest_in, sentences, with_interval
+from gastudy.report.wording import PValue, listed, measured, rest_in, sentences, with_interval
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 
 WITH_INTERVALS = ("wald", "clustered", "weighted", "sandwich")
+SINGULAR_UNITS = {"years": "year", "months": "month", "weeks": "week", "days": "day", "hours": "hour"}
 # A table's note, by the `intervals` column of equation.csv.
 INTERVAL_NOTES = {
-    "wald": "The intervals are Wald's.",
-    "clustered": "The intervals are Wald's, from a sandwich variance clustered by patient.",
+    "wald": "Wald intervals.",
+    "clustered": "Wald intervals, from a sandwich variance clustered by patient.",
     "weighted": "Censored patients count through weights. The intervals are from a sandwich variance by patient that "
     "takes those weights as known, and they assume that the weights allow for any link between censoring and risk.",
-    "sandwich": "The intervals are Wald's, from a sandwich variance.",
+    "sandwich": "Wald intervals, from a sandwich variance.",
     "penalised": "No intervals are given: a penalty has drawn the ratios toward 1.",
     "selected": "No intervals are given: the predictors were chosen on the same patients, which inflates the ratios.",
     # Only run folders of format 2 have this value.
@@ -48,7 +49,7 @@ INTERVAL_NOTES = {
 def results(run: Run) -> Iterator[Block]:
     """For the Results: each model's ratios, after a paragraph that holds its equation."""
     for equation in read_equations(run):
-        yield Paragraph(equation_in_words(run, equation, _table_name(run, equation)))
+        yield from equation_in_words(run, equation, _table_name(run, equation))
         if equation.baselines:
             yield Paragraph(hazards.assumption_sentence(run, equation.model, equation.target))
         yield _ratio_table(run, equation)
@@ -111,9 +112,8 @@ def added_ratios(run: Run, model: str, other: str, target: Target) -> list[str]:
         for term in _with_ratios(run, equation):
             if term["feature"] not in shared and not term["made_from"]:
                 parts.append(
-                    f"The adjusted {equation.ratio} for {predictor_name(run, term)} was "
-                    f"{with_interval(_ratio(equation, term))}{see(table=_table_name(run, equation))} "
-                    f"for {_contrast(run, term)}."
+                    f"The adjusted {equation.ratio} for {run.term(term['feature'])}, {_contrast(run, term)}, was "
+                    f"{with_interval(_ratio(equation, term))}{see(table=_table_name(run, equation))}."
                 )
     return parts
 
@@ -137,13 +137,13 @@ def complete_cases(run: Run) -> Iterator[Block]:
         for term in terms:
             ratios = [_ratio(equation, term), _ratio(equation, term, prefix="complete_")]
             rows.append([*_key_cells(run, equation, term), _contrast(run, term), *ratios])
-        complete_rows = counted(int(terms[0]["complete_rows"]), "row")
+        n_complete = int(terms[0]["complete_rows"])
         has_estimates = not math.isnan(terms[0][f"complete_{equation.ratio_column}"])
         yield Table(
             f"complete_case_{_table_name(run, equation)}",
             f"{equation.ratio.capitalize()}s (95% CI) in {run.called(equation.model)}{run.about(equation.target)}, "
             "with and without imputation",
-            [*_key_columns(equation), "For", "Multiple imputation", f"Complete cases ({complete_rows})"],
+            [*_key_columns(equation), "Comparison", "Multiple imputation", f"Complete cases (n={n_complete:,})"],
             rows,
             "" if has_estimates else "The complete cases do not determine every ratio.",
             keys=len(_key_columns(equation)),
@@ -155,8 +155,9 @@ def _key_columns(equation: EquationTerms) -> list[str]:
 
 
 def _key_cells(run: Run, equation: EquationTerms, term: Row) -> list[Cell]:
-    name = run.label(term["made_from"], unit=True) if term["made_from"] else predictor_name(run, term)
-    return [term["class"], name] if equation.is_multinomial else [name]
+    # A step names its unit, and a doubling needs none. Bands of a number do.
+    name = run.label(term["made_from"] or term["feature"], unit=bool(term["level"] or term["made_from"]))
+    return [run.class_name(equation.target, term["class"]), name] if equation.is_multinomial else [name]
 
 
 def _with_ratios(run: Run, equation: EquationTerms) -> list[Row]:
@@ -193,7 +194,7 @@ def _ratio_table(run: Run, equation: EquationTerms) -> Table:
     return Table(
         _table_name(run, equation),
         f"{ratio}s for {outcome} in {run.called(equation.model)}, adjusted for its other predictors",
-        [*key_columns, "For", *estimate_columns],
+        [*key_columns, "Comparison", *estimate_columns],
         rows,
         sentences(
             hazards.kind_of_ratio(run, equation.baselines) if equation.baselines else "",
@@ -221,30 +222,35 @@ def _joint_notes(run: Run, equation: EquationTerms) -> Iterator[str]:
     pointer = see(figure=figure_name(run, equation.model, equation.target))
     for column, terms in grouped(joint, "made_from").items():
         knots = [plain(term["knot"]) for term in terms if not math.isnan(term["knot"])]
-        features = run.labels(dict.fromkeys(term["feature"] for term in terms))
+        features = list(dict.fromkeys(term["feature"] for term in terms))
         if len(features) > 1:
-            form = f"{listed(features, most=None)}, which cannot change apart"
+            form = f"{run.terms(features, most=None)}, which cannot change apart"
         else:
             scale = " of its base-2 logarithm" if is_logarithm(terms[0]) else ""
             form = f"a restricted cubic spline{scale} with knots at {listed(knots, most=None)}"
-        yield f"No one ratio describes {run.label(column)}: it enters as {form}{pointer}."
+        yield f"No single ratio describes {run.term(column)}: it was modelled as {form}{pointer}."
     if any(not math.isnan(term["joint_p"]) for term in joint):
-        pooling = ", pooled by the D1 statistic" if equation.is_pooled else ""
+        pooling = ", pooled over the imputations" if equation.is_pooled else ""
         yield f"The p-value of such a predictor is from one Wald test of all its terms{pooling}."
 
 
 def _contrast(run: Run, term: Row) -> str:
     """Say what change in the predictor a ratio is for."""
     if term["made_from"]:
-        return "all its terms"
-    if term["level"]:
-        return f"{term['level']} against {term['reference']}"
+        return "non-linear"
+    if levels := level_pair(run, term):
+        return " vs ".join(levels)
     if is_logarithm(term):
-        return "a doubling"
-    levels = {row["level"] for row in run.rows(tables.COHORT, feature=term["feature"])} - {""}
-    if levels == {"0", "1"} and term["step"] == 1:
-        return f"{run.level(term['feature'], '1')} against {run.level(term['feature'], '0')}"
-    return f"{plain(term['step'], 12)} more"
+        return "per doubling"
+    step = plain(term["step"], 12)
+    if unit := run.unit(term["feature"]):
+        return f"per {SINGULAR_UNITS.get(unit, unit)}" if step == "1" else f"per {step} {_after_a_number(unit)}"
+    return "per unit" if step == "1" else f"per {step} units"
+
+
+def _after_a_number(unit: str) -> str:
+    """A unit such as 10⁹/L must not run into the number before it."""
+    return f"× {unit}" if unit[0].isdigit() else unit
 
 
 def _ratio(equation: EquationTerms, term: Row, prefix: str = "") -> Number:
@@ -256,7 +262,7 @@ def _ratio(equation: EquationTerms, term: Row, prefix: str = "") -> Number:
 
 def _interval_note(run: Run, equation: EquationTerms) -> str:
     features = [term["feature"] for term in without_intercepts(equation.terms) if term["undetermined"]]
-    undetermined = listed(run.labels(dict.fromkeys(features))) if features else "the intercept"
+    undetermined = run.terms(dict.fromkeys(features)) if features else "the intercept"
     note = INTERVAL_NOTES[equation.terms[0]["intervals"]].format(undetermined=undetermined)
     if not equation.is_pooled:
         return note

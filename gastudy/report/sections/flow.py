@@ -16,6 +16,7 @@ from gastudy.data.cohort.overview import left_out_by_reason
 from gastudy.data.small_groups import FEWEST_PATIENTS
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Bullets, Cell, Figure, Number, Panel, Paragraph, Table, see
+from gastudy.report.formulas import condition_in_words
 from gastudy.report.run import Run
 from gastudy.report.wording import capital, counted, listed, percentage, sample_in_words, sentences, without_keys
 from gastudy.study.runfolder import tables
@@ -119,27 +120,36 @@ def split_in_words(run: Run) -> str:
         fits = run.frame(tables.FITS, model=run.scored[0])
         sizes = fits.loc[fits["repeat"] > 0, "n_test"]
         smallest = f"{sizes.min():,}" if sizes.min() >= FEWEST_PATIENTS else f"under {FEWEST_PATIENTS}"
-        return f"The centre that was left out had from {smallest} to {sizes.max():,} rows{known}"
+        return f"The test centres had from {smallest} to {sizes.max():,} {run.row_noun}{known}"
     training = round(run.mean(tables.FITS, "n_train", model=run.scored[0]))
     test = round(run.mean(tables.FITS, "n_test", model=run.scored[0]))
-    return f"A split had about {training:,} training and {test:,} test rows{known}"
+    return f"A split had about {training:,} training and {test:,} test {run.row_noun}{known}"
 
 
 def results(run: Run) -> Iterator[Block]:
     """For the Results: the paragraph on the participants, and their flow diagram."""
-    yield Paragraph(f"{participants(run).removesuffix('.')}{see(table='cohort', figure='flow')}.")
+    yield Paragraph(f"{participants(run, cohorts(run)).removesuffix('.')}{see(table='cohort', figure='flow')}.")
     yield _diagram(run)
 
 
-def participants(run: Run) -> str:
-    """Say how many patients each cohort had, and how many of them had the outcome."""
-    parts = []
-    for cohort in cohorts(run):
+def participants(run: Run, described: Sequence[StudyCohort]) -> str:
+    """Say how many patients each of these cohorts had, and how many of them had the outcome."""
+    return sentences(*(f"{_size_clause(cohort)}{_outcomes_in_words(run, cohort)}." for cohort in described))
+
+
+def _outcomes_in_words(run: Run, cohort: StudyCohort) -> str:
+    first = run.targets[0]
+    sizes = class_sizes(run, cohort, first)
+    if sizes.censored is None:
         classes = []
         for target in run.targets:
             classes += _classes_in_words(run, cohort, target, target.shown_classes)
-        parts.append(f"{_size_clause(cohort)}: {listed(classes, CLASSES_SHOWN)}.")
-    return sentences(*parts)
+        return f": {listed(classes, CLASSES_SHOWN)}"
+    no_event, event = first.classes
+    return (
+        f". {capital(run.outcome(first, event))} occurred in {sizes.rows[event]:,}; {sizes.rows[no_event]:,} did not "
+        f"have this outcome, and {sizes.censored:,} were censored earlier"
+    )
 
 
 def _size_clause(cohort: StudyCohort) -> str:
@@ -160,9 +170,9 @@ def _classes_in_words(run: Run, cohort: StudyCohort, target: Target, classes: Se
             phrases.append(f"{sizes.rows[class_]:,} ({share}) {_with_or_without(run, target, class_)}")
     else:
         no_event, event = target.classes
-        phrases.append(f"{sizes.rows[event]:,} {_with_or_without(run, target, event)}")
-        phrases.append(f"{sizes.rows[no_event]:,} without it")
-        phrases.append(f"{sizes.censored:,} censored earlier")
+        phrases.append(f"{capital(run.outcome(target, event))}: {sizes.rows[event]:,}")
+        phrases.append(f"Without this outcome: {sizes.rows[no_event]:,}")
+        phrases.append(f"Censored earlier: {sizes.censored:,}")
     return phrases
 
 
@@ -242,7 +252,7 @@ def _boxes(run: Run, cohort: StudyCohort) -> Iterator[FlowBox]:
         yield FlowBox([f"{later_visits:,} excluded: later visits of the same patients"], is_exclusion=True)
     for step in description.get("exclusions", []):
         unknown = f" (unknown for {step['rows_unknown']:,})" if step["rows_unknown"] else ""
-        text = f"{step['rows']:,} did not meet “{run.condition(step['condition'])}”{unknown}"
+        text = f"{step['rows']:,} excluded: did not meet “{condition_in_words(run, step['condition'])}”{unknown}"
         if step["rows"]:
             yield FlowBox([text], is_exclusion=True)
     if description["rows_without_target"]:
@@ -266,8 +276,8 @@ def _use_box(run: Run, cohort: StudyCohort) -> FlowBox:
     if not run.external:
         return FlowBox([capital(run.scheme["words"]), split_in_words(run)])
     if cohort.is_external:
-        return FlowBox(["Tested, with no refitting"])
-    return FlowBox(["Trained the models" if len(run.models) > 1 else "Trained the model"])
+        return FlowBox(["Validation, with no refitting"])
+    return FlowBox(["Model development"])
 
 
 def _wrapped(box: FlowBox, full_width: int) -> FlowBox:

@@ -31,16 +31,15 @@ GROUP_NAMES = {0: [], 1: ["All"], 2: ["Lower risk", "Higher risk"], 3: ["Low ris
 GROUP_COLOURS = {1: (0,), 2: (0, 1), 3: (0, 4, 1), 4: (0, 2, 4, 1), 5: (0, 5, 2, 4, 1), 6: (0, 5, 2, 4, 3, 1)}
 # The columns of follow_up.csv that count patients by their status at the horizon.
 STATUS_IN_WORDS = {"events": "had the event", "competing": "had a competing event", "lost": "were censored"}
+# The braces take what the censoring may depend on.
 _CENSORING_MODEL = (
-    "Censoring was taken to be unrelated to risk among patients with the same predictors (and centre, if "
-    "any). It was allowed "
-    "for by inverse-probability weights from a penalised Cox model of censoring, the same for every model's metrics "
-    "and curves, and fitted within the training set wherever training needed weights."
+    "Censoring was assumed to be unrelated to risk among patients with the same {}. We allowed for it by "
+    "inverse-probability weights from a penalised Cox model of censoring, the same for the evaluation of every model."
 )
 # By the `weights` cell of follow_up.csv, which is empty before format 3.
 WEIGHTS_IN_WORDS = {
     "cox": _CENSORING_MODEL,
-    "kaplan_meier": f"{_CENSORING_MODEL} It found no dependence, so the weights for scoring were Kaplan–Meier's.",
+    "kaplan_meier": f"{_CENSORING_MODEL} It found no dependence, so these were Kaplan–Meier weights.",
     "": "Censoring was taken to be unrelated to risk, and allowed for by inverse-probability weights from the "
     "Kaplan–Meier estimate of censoring, fitted within the training rows for training and within the tested "
     "patients for every metric and curve.",
@@ -52,10 +51,9 @@ HAZARD_REFERENCE = (
 )
 # By a model's `follow_up` in run.json. The braces take the models' names.
 TRAINING_IN_WORDS = {
-    "reference": "Those risks took the place of the outcomes for {}, with a fixed penalty in place of a "
-    "tuned one. Where "
-    "interactions were found, the outcomes were learnt instead, with a censored patient's outcome being "
-    "their risk for the time that remained.",
+    "reference": "Those risks took the place of the outcomes for {}, with a fixed penalty in place of a tuned one. "
+    "Where interactions were found, the outcomes were learnt instead, with a censored patient's outcome being their "
+    "risk for the time that remained.",
     "completed": "We fitted {} to the known outcomes and, for a censored patient, to the reference's risk for the "
     "time that remained.",
 }
@@ -150,19 +148,28 @@ def method(run: Run) -> str:
     parts = []
     if summary["competing"]:
         parts.append("Patients with a competing event counted as not having had the event.")
-    parts.append(WEIGHTS_IN_WORDS[summary["weights"]])
-    parts.append("Counts of classes and errors are of patients whose outcome was known.")
-    return sentences(*parts, _training_method(run))
+    given = "predictors" if run.frame(tables.CENTRES).empty else "predictors and centre"
+    parts.append(WEIGHTS_IN_WORDS[summary["weights"]].format(given))
+    parts.append("We also computed the C-index, and the cumulative incidence in groups of predicted risk.")
+    if training_method(run):
+        parts.append("The supplement describes how censored patients entered the training.")
+    return sentences(*parts)
 
 
-def _training_method(run: Run) -> str:
-    """Say which models learnt from the hazard, and how."""
+def training_method(run: Run) -> str:
+    """For the supplement: say which models learnt from the hazard, and how."""
+    if run.is_frozen or not run.row(tables.FOLLOW_UP):
+        return ""
     parts = []
     for kind, in_words in TRAINING_IN_WORDS.items():
         names = [run.called(name) for name, entry in run.entries.items() if entry.get("follow_up") == kind]
         if names:
             parts.append(in_words.format(listed(names, most=None)))
-    return sentences(HAZARD_REFERENCE, *parts) if parts else ""
+    return (
+        sentences(HAZARD_REFERENCE, *parts, "Any weights for training came from the training set alone.")
+        if parts
+        else ""
+    )
 
 
 def _followed_events(run: Run) -> Iterator[FollowedEvent]:
@@ -213,27 +220,35 @@ def _paragraph(run: Run, followed: FollowedEvent) -> Paragraph:
     parts = []
     if not math.isnan(summary["median"]):
         # Rounded, because a derived time, such as years computed from days, would show six digits.
-        parts.append(f"Median follow-up was {run.time(round(summary['median'], 2))}.")
+        parts.append(f"Median follow-up was {run.time(round(summary['median'], 1))}.")
 
     statuses = []
     for column, words in STATUS_IN_WORDS.items():
         if summary[column]:
             statuses.append(f"{_masked_count(summary[column])} {words}")
     horizon = run.time(summary["horizon"])
-    parts.append(f"By {horizon}, of the {summary['patients']:,} patients tested, {listed(statuses, most=None)}.")
+    # Otherwise the paragraph on the participants has these counts.
+    if summary["competing"] or summary["patients"] != (run.external or run.data)["rows_used"]:
+        parts.append(f"By {horizon}, of the {summary['patients']:,} patients tested, {listed(statuses, most=None)}.")
 
     c_index = run.event_metric(followed.model, followed.event, "c_index")
     if c_index.is_known:
-        parts.append(f"The C-index of {run.called(followed.model)} up to then was {with_interval(c_index)}.")
+        parts.append(f"The C-index of {run.called(followed.model)} up to {horizon} was {with_interval(c_index)}.")
 
-    risks = [f"{group.observed} for {group.name.lower()}" for group in followed.groups if group.observed.is_known]
+    risks = [str(group.observed) for group in followed.groups if group.observed.is_known]
     if len(risks) > 1:
         pointer = see(table="risk_groups", figure="incidence")
         parts.append(
-            f"Among patients grouped by their held-out prediction, the observed risk was "
+            f"In the groups with {_groups_in_words(followed)}, the observed risks by {horizon} were "
             f"{listed(risks, most=None)}{pointer}."
         )
     return Paragraph(sentences(*parts))
+
+
+def _groups_in_words(followed: FollowedEvent) -> str:
+    names = [group.name for group in followed.groups if group.observed.is_known]
+    are_ranges = "%" in names[0]
+    return f"a predicted risk of {listed(names, most=None)}" if are_ranges else listed(names, most=None).lower()
 
 
 def _masked_count(patients: int) -> str:
@@ -245,7 +260,7 @@ def _figure(run: Run, followed: FollowedEvent, name: str) -> Figure:
     horizon = followed.summary["horizon"]
     time_label = run.label(followed.summary["column"], unit=True)
     panel = Panel(partial(_draw_incidence, followed.groups, _time_ticks(followed.summary), horizon, time_label))
-    grouping = "bands" if followed.are_bands else "held-out predictions"
+    grouping = "bands" if followed.are_bands else "predicted risks"
     caption = (
         f"Cumulative incidence ({followed.estimator}) of {run.event_name(followed.event)}, grouped by "
         f"the {grouping} of {run.called(followed.model)}. Bars are 95% intervals at {run.time(horizon)}."

@@ -20,11 +20,12 @@ def method(run: Run) -> str:
     baselines = run.rows(tables.BASELINE_RISKS)
     if not baselines:
         return ""
-    parts = ["Cox regression used the follow-up up to the longest horizon, with Efron's rule for ties."]
+    longest = run.time(max(row["horizon"] for row in baselines))
+    parts = [f"For Cox regression, follow-up was truncated at {longest}, and ties were handled by Efron's method."]
     if baselines[0]["subdistribution"]:
         parts.append("Since events competed, it modelled the subdistribution hazard, after Fine and Gray.")
     if run.rows(tables.PROPORTIONAL_HAZARDS):
-        parts.append("Proportional hazards were tested on Schoenfeld's residuals, after Grambsch and Therneau.")
+        parts.append("Proportional hazards were tested on Schoenfeld residuals (Grambsch–Therneau test).")
     return sentences(*parts)
 
 
@@ -37,7 +38,7 @@ def baseline_sentence(run: Run, baselines: list[Row]) -> str:
 def kind_of_ratio(run: Run, baselines: list[Row]) -> str:
     """For the note of the ratios' table: say what they are ratios of."""
     longest = max(baselines, key=lambda row: row["horizon"])
-    follow_up = f"Follow-up was cut at {run.time(longest['horizon'])}."
+    follow_up = f"Follow-up was truncated at {run.time(longest['horizon'])}."
     if not longest["subdistribution"]:
         return follow_up
     strata = longest["censoring_strata"]
@@ -60,11 +61,11 @@ def assumption_sentence(run: Run, model: str, target: Target) -> str:
     changing = [feature for feature, row in tests.items() if row["p"] < ALPHA / len(tests)]
     if overall["p"] >= ALPHA and not changing:
         return f"No departure from proportional hazards was found {evidence}."
-    whose = f" for {listed(run.labels(changing))}" if changing else ""
+    whose = f" for {run.terms(changing)}" if changing else ""
     return sentences(
         f"Hazards were not proportional{whose} {evidence}.",
         "A ratio that changes with time is given as its average over the follow-up, and risks by earlier times may "
-        "be off.",
+        "be miscalibrated.",
     )
 
 
@@ -73,10 +74,10 @@ def assumption_tables(run: Run) -> Iterator[Block]:
     for model in run.models:
         rows: list[list[Cell]] = []
         for test in run.rows(tables.PROPORTIONAL_HAZARDS, model=model):
-            name = run.label(test["feature"]) if test["feature"] else "All together"
+            name = run.label(test["feature"]) if test["feature"] else "Global test"
             rows.append([name, Number(test["chi_square"], ".2f"), test["degrees"], PValue(test["p"])])
         is_pooled = run.row(tables.EQUATION, model=model).get("imputations", 0) > 0
-        pooling = ", pooled over the imputations by the D1 statistic" if is_pooled else ""
+        pooling = ", pooled over the imputations" if is_pooled else ""
         yield Table(
             _table_name(run, model),
             f"Tests of proportional hazards in {run.called(model)}",

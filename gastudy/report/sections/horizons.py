@@ -9,10 +9,10 @@ from gastudy.study.runfolder import tables
 
 # Each metric's heading and format.
 COLUMNS = {
-    "auc": ("AUC (95% CI)", ".2f"),
-    "expected_risk": ("Mean predicted", ".1%"),
-    "observed_risk": ("Observed (95% CI)", ".1%"),
-    "calibration_slope": ("Calibration slope (95% CI)", ".2f"),
+    "auc": ("AUC", ".3f"),
+    "expected_risk": ("Predicted risk", ".1%"),
+    "observed_risk": ("Observed risk", ".1%"),
+    "calibration_slope": ("Calibration slope", ".2f"),
     "brier": ("Brier score", ".3f"),
 }
 WITHOUT_INTERVAL = ("expected_risk", "brier")
@@ -25,15 +25,27 @@ def method(run: Run) -> str:
     *earlier, longest = [run.time(horizon) for horizon in run.several_horizons]
     return (
         f"Risks by {listed(earlier, most=None)} were derived from each model's risk by {longest}, as shares of its "
-        "cumulative hazard that were fitted on the training set, so that no patient's risk falls with time."
+        "cumulative hazard that were fitted on the training set, so that no patient's risk falls with time. Results "
+        f"are for {longest} unless stated otherwise."
     )
 
 
 def results(run: Run) -> Iterator[Block]:
-    """For the Results: a pointer to the table of the verdict's model."""
+    """For the Results: the verdict's model at each horizon, in words and as a table."""
     for table in of_subject(run):
-        yield Paragraph(f"The same model gave a risk by each of the horizons{see(table='horizons')}.")
+        parts = [
+            _course(table, "auc", "The AUC", see(table="horizons")),
+            _course(table, "calibration_slope", "The calibration slope"),
+        ]
+        yield Paragraph(sentences(*parts))
         yield table
+
+
+def _course(table: Table, metric: str, name: str, pointer: str = "") -> str:
+    """Give a metric at each horizon that has it."""
+    column = table.columns.index(COLUMNS[metric][0])
+    figures = [f"{cell} at {row[0]}" for row in table.rows if isinstance(cell := row[column], Number) and cell.is_known]
+    return f"{name} was {listed(figures, most=None)}{pointer}." if figures else ""
 
 
 def of_subject(run: Run) -> Iterator[Table]:
@@ -41,7 +53,7 @@ def of_subject(run: Run) -> Iterator[Table]:
     for target in run.targets:
         model = run.subject(target)
         if model and (rows := _rows(run, model)):
-            caption = f"Held-out performance of {run.called(model)} at each horizon"
+            caption = f"Performance of {run.called(model)} at each horizon, in {run.tested_in}"
             yield Table("horizons", caption, ["Horizon", *_headings()], rows, _note())
 
 
@@ -62,7 +74,7 @@ def _headings() -> list[str]:
 
 
 def _note() -> str:
-    return sentences("All figures allow for censoring.", "All other results are for the longest horizon.")
+    return "In brackets are 95% intervals. The predicted risk is the mean. All figures allow for censoring."
 
 
 def _rows(run: Run, model: str) -> list[list[Cell]]:
@@ -72,7 +84,7 @@ def _rows(run: Run, model: str) -> list[list[Cell]]:
         metric = line["metric"]
         if metric in COLUMNS:
             _, spec = COLUMNS[metric]
-            number = Number(line["value"], spec, line["low"], line["high"], stacked=True)
+            number = Number(line["value"], spec, line["low"], line["high"])
             cells.setdefault(line["horizon"], {})[metric] = number.alone if metric in WITHOUT_INTERVAL else number
     return [
         [run.time(horizon), *(by_metric.get(metric, "") for metric in COLUMNS)] for horizon, by_metric in cells.items()

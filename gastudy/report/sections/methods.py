@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from gastudy.data.cohort.description import CohortDescription, DescribedFeature
 from gastudy.model.scaling import PREPROCESSING_IN_WORDS
 from gastudy.report.document import Block, Paragraph, Table, see
-from gastudy.report.run import Run
+from gastudy.report.formulas import condition_in_words
+from gastudy.report.run import NETWORK_TYPES, Run
 from gastudy.report.sections import (
     added_value,
     centres,
@@ -20,7 +21,7 @@ from gastudy.report.sections import (
     zones,
 )
 from gastudy.report.sections.flow import StudyCohort, cohorts, split_in_words
-from gastudy.report.sections.opening import outcome_in_words
+from gastudy.report.sections.opening import data_note, outcome_in_words
 from gastudy.report.wording import (
     capital,
     counted,
@@ -32,34 +33,67 @@ from gastudy.report.wording import (
     without_keys,
 )
 
-LIBRARIES_CITED = ("python", "deap", "scikit-learn")
+LIBRARIES_CITED = {"python": "Python", "deap": "DEAP", "scikit-learn": "scikit-learn"}
 HASH_DIGITS_SHOWN = 16
 # In the description of a method, the names of columns follow these words.
-BEFORE_COLUMNS = ("logarithm of", "spline for", "together with")
+BEFORE_COLUMNS = ("logarithm of", "spline for", "together with", "starting with")
 
 
 def methods(run: Run) -> Iterator[Block]:
     """The paragraphs of the Methods."""
-    yield Paragraph(_data(run), lead="Data.")
-    if censoring := sentences(follow_up.method(run), horizons.method(run)):
-        yield Paragraph(censoring, lead="Follow-up.")
-    if missing := _missing_values(run):
-        yield Paragraph(missing, lead="Missing values.")
+    for paragraph in _paragraphs(run):
+        if paragraph.text:
+            yield paragraph
+
+
+def _paragraphs(run: Run) -> Iterator[Paragraph]:
+    yield Paragraph(_data(run), lead="Patients and predictors.")
+    yield Paragraph(sample_size.method(run), lead="Sample size.")
+    yield Paragraph(_missing_values(run), lead="Missing values.")
     if run.is_frozen:
         yield Paragraph(_saved_model(run), lead="Model.")
-        yield from published.formulas(run)
     else:
         primary, *others = _models(run)
         yield Paragraph(sentences(primary, hazards.method(run)), lead="Models.")
         yield from map(Paragraph, others)
-        yield from published.formulas(run)
+    yield from published.formulas(run)
+    yield Paragraph(sentences(follow_up.method(run), horizons.method(run)), lead="Follow-up.")
+    if not run.is_frozen:
         yield Paragraph(_validation(run), lead="Validation.")
-    size = sample_size.method(run)
-    if size:
-        yield Paragraph(size, lead="Sample size.")
-    yield Paragraph(_statistics(run), lead="Statistics and software.")
-    if pooling := centres.method(run):
-        yield Paragraph(pooling, lead="Centres.")
+        yield Paragraph(published.method(run))
+        yield Paragraph(panel_curve.method(run))
+    yield Paragraph(_performance(run), lead="Performance measures.")
+    yield Paragraph(sentences(*_intervals(run), added_value.method(run), *_tests(run)), lead="Intervals and tests.")
+    yield Paragraph(centres.method(run), lead="Centres.")
+    yield Paragraph(_software(run), lead="Software.")
+
+
+def details(run: Run) -> Iterator[Block]:
+    """For the supplement: the outcome's formulas, and how the models were trained."""
+    yield from published.outcome_formulas(run)
+    if run.is_frozen:
+        return
+    yield from _network_paragraphs(run)
+    if training := follow_up.training_method(run):
+        yield Paragraph(training, lead="Training on censored follow-up.")
+
+
+def _network_paragraphs(run: Run) -> Iterator[Paragraph]:
+    """Describe each network. Preprocessing that several models share is spelt out once, at the end."""
+    descriptions = _model_descriptions(run)
+    networks = {name: method for name, method in descriptions.items() if _is_network(run, name)}
+    texts = [*descriptions.values(), *_baseline_descriptions(run)]
+    is_shared = sum(text.count(PREPROCESSING_IN_WORDS) for text in texts) > 1
+    for name, method in networks.items():
+        # run.json holds a method only as finished text.
+        text = method.replace(f"inputs {PREPROCESSING_IN_WORDS}", "transformed inputs") if is_shared else method
+        yield Paragraph(f"This was {_with_labels(run, text)}.", lead=f"{run.shown(name)}.")
+    if is_shared and any(PREPROCESSING_IN_WORDS in method for method in networks.values()):
+        yield Paragraph(f"Transformed inputs were {PREPROCESSING_IN_WORDS}.")
+
+
+def _is_network(run: Run, model: str) -> bool:
+    return run.entries[model]["type"] in NETWORK_TYPES
 
 
 def _data(run: Run) -> str:
@@ -67,14 +101,17 @@ def _data(run: Run) -> str:
     # The validation of a saved model analyses only the external table.
     data = run.external if run.is_frozen and run.external else run.data
     outcomes = listed([outcome_in_words(run, target).name for target in run.targets])
-    parts = [f"We analysed {sample_in_words(data)} with {_predictors(run, data['columns'])} to predict {outcomes}."]
+    parts = [data_note(run)] if run.is_for_journal else []
+    parts.append(f"We analysed {sample_in_words(data)} with {_predictors(run, data['columns'])} to predict {outcomes}.")
     if run.external and not run.is_frozen:
         parts.append(f"The models were validated on another {sample_in_words(run.external)}.")
     parts += _eligibility(run, data)
 
     has_categories = any(column["kind"] != "number" for column in data["columns"])
     if has_categories and not run.is_frozen:
-        parts.append("Categories were coded as indicators, and selected or left out as a whole.")
+        selects = not all(map(run.has_given_inputs, run.models))
+        as_a_whole = ", and selected or left out as a whole" if selects else ""
+        parts.append(f"Categorical predictors were coded as indicators{as_a_whole}.")
     return sentences(*parts)
 
 
@@ -94,9 +131,10 @@ def _eligibility(run: Run, data: CohortDescription) -> Iterator[str]:
             "Where a patient had several rows, we took the predictors from the first, and followed the patient to the "
             "first event or else to the last row."
         )
-    conditions = [run.condition(step["condition"]) for step in data.get("exclusions", [])]
+    conditions = [condition_in_words(run, step["condition"]) for step in data.get("exclusions", [])]
     if conditions:
-        yield f"Patients were eligible if {listed(conditions, most=None)}."
+        criteria = "criterion was" if len(conditions) == 1 else "criteria were"
+        yield f"The inclusion {criteria}: {'; '.join(conditions)}."
     yield without_keys(data["group_source"])
     if data["rows_without_target"]:
         yield f"We excluded {counted(data['rows_without_target'], 'record')} without an outcome."
@@ -127,7 +165,7 @@ def _missing_in_cohort(run: Run, cohort: StudyCohort) -> str:
     n_rows = cohort.description["rows_used"]
     share = percentage(n_missing / len(columns) / n_rows)
     verb = "was" if n_missing == 1 else "were"
-    empty = [run.label(column["name"]) for column in columns if column["missing"] == n_rows]
+    empty = [run.term(column["name"]) for column in columns if column["missing"] == n_rows]
     including = f", including every value of {listed(empty)}" if empty else ""
     return capital(f"{where}of the predictors' values, {n_missing:,} ({share}) {verb} missing{including}.")
 
@@ -136,9 +174,9 @@ def _saved_model(run: Run) -> str:
     (entry,) = run.entries.values()
     parts = []
     if method := entry.get("method"):
-        parts.append(f"The model (“{run.shown(entry['name'])}”) was {_with_labels(run, method)}.")
+        parts.append(f"The model{_name_in_brackets(run, entry['name'])} was {_with_labels(run, method)}.")
     parts.append(
-        "The model was applied as it had been saved: nothing was refitted or recalibrated, and its threshold was kept."
+        "The model was applied as it was developed: nothing was refitted or recalibrated, and its threshold was kept."
     )
     return sentences(*parts)
 
@@ -146,35 +184,37 @@ def _saved_model(run: Run) -> str:
 def _models(run: Run) -> list[str]:
     """Describe each model and its inputs in a paragraph, the primary one first, and then the baselines."""
     descriptions = _model_descriptions(run)
-    baselines = _baseline_descriptions(run)
-
-    # Preprocessing that several descriptions share is spelt out once, at the end.
-    mentions = sum(text.count(PREPROCESSING_IN_WORDS) for text in [*descriptions.values(), *baselines])
-    shares_preprocessing = mentions > 1
-    if shares_preprocessing:
-        descriptions = {name: _abbreviated(text) for name, text in descriptions.items()}
-        baselines = [_abbreviated(text) for text in baselines]
-
     parts = []
     for name in sorted(run.config["models"], key=lambda name: name != run.primary):
-        method = _with_labels(run, descriptions[name])
+        if _is_network(run, name):
+            method = f"{run.kind(name, article=True)}, whose training the supplement describes"
+        else:
+            method = _with_labels(run, descriptions[name])
         inputs = "" if run.is_published(name) else f"It was given {_inputs(run, name)}."
         parts.append(sentences(f"{_introduction(run, name)} was {method}.", inputs))
-    if baselines:
+    if baselines := _baseline_descriptions(run):
         parts.append(f"For comparison, we fitted {'; and '.join(baselines)}.")
-    if shares_preprocessing:
-        parts[0] = sentences(parts[0], f"Transformed inputs were {PREPROCESSING_IN_WORDS}.")
     return parts
 
 
 def _introduction(run: Run, model: str) -> str:
     """Start a model's description, with the name that the tables and figures give it."""
-    name = f"“{run.shown(model)}”"
+    name = _name_in_brackets(run, model)
     if len(run.config["models"]) == 1:
-        return f"The model ({name})"
+        return f"The model{name}"
     if model == run.primary:
-        return f"The primary model, chosen in advance ({name}),"
-    return f"Another model ({name})" if run.primary else f"Model {name}"
+        return f"The primary model, chosen in advance{name},"
+    if run.is_for_journal and model in published.updates(run):
+        return capital(run.called(model))
+    return f"Another model{name}" if run.primary or not name else f"Model “{run.shown(model)}”"
+
+
+def _name_in_brackets(run: Run, model: str) -> str:
+    """A model's name, unless a manuscript calls it by a kind that its description makes plain."""
+    if not run.is_for_journal:
+        return f" (“{model}”)"
+    is_plain = run.called(model) == f"the {run.kind(model)}" and model not in published.updates(run)
+    return "" if is_plain else f" ({run.called(model)})"
 
 
 def _with_labels(run: Run, method: str) -> str:
@@ -183,13 +223,13 @@ def _with_labels(run: Run, method: str) -> str:
         return method
     column = "|".join(map(re.escape, sorted(run.features, key=len, reverse=True)))
     named = rf"({'|'.join(BEFORE_COLUMNS)}) ((?:{column})(?:, (?:{column}))*)(?!\w)"
-    return re.sub(named, lambda found: f"{found[1]} {listed(run.labels(re.findall(column, found[2])), None)}", method)
+    return re.sub(named, lambda found: f"{found[1]} {run.terms(re.findall(column, found[2]), None)}", method)
 
 
 def _baseline_descriptions(run: Run) -> list[str]:
     """The majority baseline needs no description, since it is in no table of the main text."""
     names = [name for name in run.entries if run.has_baseline(name) and name != "majority"]
-    return [f"{run.entries[name]['method']} (“{run.shown(name)}”)" for name in names]
+    return [f"{run.entries[name]['method']}{_name_in_brackets(run, name)}" for name in names]
 
 
 def _model_descriptions(run: Run) -> dict[str, str]:
@@ -202,26 +242,20 @@ def _model_descriptions(run: Run) -> dict[str, str]:
         if original:
             descriptions[name] = method if original == name else method.replace("a published", "the published", 1)
         elif method in first_model_with:
-            descriptions[name] = f"built like “{run.shown(first_model_with[method])}”"
+            descriptions[name] = f"built like {run.called(first_model_with[method])}"
         else:
             descriptions[name] = method
             first_model_with[method] = name
     return descriptions
 
 
-def _abbreviated(method: str) -> str:
-    """Shorten the preprocessing in a method to one word. run.json holds a method only as finished text."""
-    method = method.replace(f"inputs {PREPROCESSING_IN_WORDS}", "transformed inputs")
-    return method.replace(PREPROCESSING_IN_WORDS, "transformed")
-
-
 def _inputs(run: Run, model: str) -> str:
     """Say how a model's inputs were selected, and from what."""
     selection = run.entries[model]["selection"]
-    fixed = run.labels(run.config["models"][model].get("features") or [])
+    fixed = run.config["models"][model].get("features")
     if not fixed:
         return selection or "all the candidate predictors"
-    candidates = f"{counted(len(fixed), 'predictor')} fixed in advance ({listed(fixed)})"
+    candidates = f"{counted(len(fixed), 'predictor')} fixed in advance ({run.terms(fixed)})"
     return f"{selection}, from {candidates}" if selection else candidates
 
 
@@ -230,15 +264,11 @@ def _validation(run: Run) -> str:
     if not run.external:
         parts.append(f"{split_in_words(run)}.")
     if run.data["rows_used"] != run.data["n_groups"]:
-        parts.append("Rows that count as one patient stayed on one side of every split.")
+        parts.append("A patient's records stayed on one side of every split.")
     parts.append(
         "All models had the same splits. Imputation, coding, scaling, selection and tuning used each split's training "
         "set only. Classes were not re-weighted."
     )
-    parts.append(published.method(run))
-    parts.append(panel_curve.method(run))
-    parts.append(threshold_in_words(run))
-    parts.append(zones.method(run))
     if not run.external:
         parts.append("Each model was finally refitted on the whole cohort.")
     return sentences(*parts)
@@ -254,33 +284,28 @@ def threshold_in_words(run: Run) -> str:
     if rule in ("prevalence", None):
         exception = " (0.5 for the published protocols)" if rule is None else ""
         where = "the population" if run.prevalence else "the training set"
-        return f"The threshold on the probability was the outcome's prevalence in {where}{exception}."
+        return f"The threshold for a positive prediction was the outcome's prevalence in {where}{exception}."
     if isinstance(rule, float):
-        return f"A row was called positive from a probability of {rule:g}."
+        return f"A patient was classed as positive from a predicted probability of {rule:g}."
     goal = "maximise Youden's index" if rule == "youden" else f"reach a sensitivity of {rule['sensitivity'] * 100:g}%"
-    return f"The threshold was chosen on inner folds of the training rows to {goal}."
+    return f"The threshold was chosen on inner folds of the training set to {goal}."
 
 
-def _statistics(run: Run) -> str:
-    return sentences(
-        *_measures(run),
-        *_case_control(run),
-        *_intervals(run),
-        added_value.method(run),
-        *_tests(run),
-        _software(run),
-    )
+def _performance(run: Run) -> str:
+    decisions = [] if run.is_frozen else [threshold_in_words(run), zones.method(run)]
+    return sentences(*_measures(run), *decisions, *_case_control(run))
 
 
 def _measures(run: Run) -> Iterator[str]:
-    averaged = "" if run.external else f", computed within each test set and averaged{published.except_fixed(run)}"
-    yield f"Discrimination was measured by the area under the ROC curve (AUC){averaged}."
+    averaged = "" if run.external else ", computed within each test set and averaged"
+    yield f"Discrimination was measured by the area under the receiver operating characteristic curve (AUC){averaged}."
+    yield run.if_censored("It compares the patients who had the event by the horizon with those who did not.")
     has_auc_by_class = any(event.filed_under("auc") for event in run.events)
     if has_auc_by_class:
-        yield "It is the mean over classes, each against the rest."
+        yield "The AUC is the mean over classes, each against the rest."
     yield "Calibration was measured by its slope and intercept, and clinical usefulness by net benefit."
     if run.evaluation["repeats"] > 1:
-        yield "These pooled one repeat's predictions, and were averaged over repeats."
+        yield "These were computed from all of one repeat's predictions, and averaged over the repeats."
 
 
 def _case_control(run: Run) -> Iterator[str]:
@@ -298,14 +323,10 @@ def _intervals(run: Run) -> Iterator[str]:
         within_repeat = ", taken within one repeat so that repeats do not count as patients"
     yield (
         f"The 95% intervals rest on a variance clustered by patient (DeLong's for the AUC){within_repeat}; "
-        f"for proportions and the AUC{published.except_fixed(run)} they are binomial intervals at the effective "
-        "sample size."
+        "for proportions and the AUC they are binomial intervals at the effective sample size."
     )
     if run.scheme["cross_validated"]:
-        yield (
-            f"The variance was inflated{published.except_fixed(run)}, because every patient also trains the models "
-            "that test the others."
-        )
+        yield "The variance of a fitted model's scores was inflated to allow for the overlap of the training sets."
 
 
 def _tests(run: Run) -> Iterator[str]:
@@ -320,8 +341,9 @@ def _tests(run: Run) -> Iterator[str]:
 
 def _software(run: Run) -> str:
     versions = run.manifest["versions"]
-    libraries = ", ".join(f"{name} {versions[name]}" for name in LIBRARIES_CITED if name in versions)
-    return f"We used gastudy {versions['gastudy']} ({libraries}) with seed {run.config['seed']}{see(table='settings')}."
+    libraries = ", ".join(f"{cited} {versions[name]}" for name, cited in LIBRARIES_CITED.items() if name in versions)
+    seed = run.config["seed"]
+    return f"We used gastudy {versions['gastudy']} ({libraries}) with random seed {seed}{see(table='settings')}."
 
 
 def settings(run: Run) -> Iterator[Block]:

@@ -12,10 +12,9 @@ from gastudy.study.runfolder import tables
 
 FEATURES_SHOWN = 20
 CONDITIONAL_IMPUTATION = (
-    "Missing values were assumed to be missing at random, and were modelled by a Gaussian copula fitted within each "
+    "Values were assumed to be missing at random, and were modelled by a Gaussian copula fitted within each "
     "training set. For training, they were drawn given the patient's other values and outcome. A tested patient's "
-    f"risk was averaged over {N_DRAWS} draws given the model's other predictors, and never the outcome. Derived "
-    "predictors were computed after imputation."
+    f"risk was averaged over {N_DRAWS} draws given the model's other predictors, and never the outcome."
 )
 # What the runs of format 2 did.
 DRAWN_FROM_THE_COLUMN = (
@@ -33,9 +32,11 @@ def method(run: Run) -> str:
         return "A missing number took the training median, and a missing category was a level of its own."
 
     parts = [DRAWN_FROM_THE_COLUMN] if run.manifest["format"] == 2 else [CONDITIONAL_IMPUTATION, *_pooling(run)]
+    if run.manifest["format"] > 2 and any(feature in run.schema.derive for feature in run.features):
+        parts.append("Derived predictors were computed after imputation.")
     informative = [feature for feature in run.features if _is_declared_informative(run, feature)]
     if informative:
-        parts.append(f"As an exception, models could learn from a missing {listed(run.labels(informative))}.")
+        parts.append(f"As an exception, models could learn from a missing {run.terms(informative)}.")
     return sentences(*parts)
 
 
@@ -69,7 +70,7 @@ def remark(run: Run) -> Iterator[Paragraph]:
 
 
 def _uneven_in_words(run: Run, features: list[str]) -> str:
-    return f"One class lacks {listed(run.labels(features))} more often than another."
+    return f"Values of {run.terms(features)} were missing more often in one outcome group than in another."
 
 
 def _is_declared_informative(run: Run, feature: str) -> bool:
@@ -88,14 +89,14 @@ def by_class(run: Run) -> Iterator[Block]:
         features = table.sort_values("p", kind="stable")["feature"].unique()
         rows = [_row(run, target, feature) for feature in features[:FEATURES_SHOWN]]
 
-        note = ["The share of rows without a value. p is Fisher's exact test, multiplied by the number of tests."]
+        note = ["The share without a value. p is from Fisher's exact test, with Bonferroni's correction."]
         if any(WITHHELD in row for row in rows):
             note.append(f"{WITHHELD} Withheld, since it would describe one or two patients.")
         if len(features) > FEATURES_SHOWN:
             note.append(f"{tables.MISSING.file} has all {len(features):,} measurements with missing values.")
 
         class_columns = [capital(run.outcome(target, class_)) for class_ in target.classes]
-        caption = f"Missing values by class{run.about(target)}"
+        caption = f"Missing values by outcome{run.about(target)}"
         yield Table("missing_by_class", caption, ["Measurement", *class_columns, "p"], rows, sentences(*note))
 
 

@@ -100,11 +100,11 @@ def outcome_in_words(run: Run, target: Target) -> OutcomeWords:
     """Introduce a target: by its event if that has a horizon, and otherwise by its column and its classes."""
     positive_events = run.positive_events_of(target)
     if not positive_events:
-        return OutcomeWords(run.label(target.name), listed([run.level(target.name, name) for name in target.classes]))
+        return OutcomeWords(run.term(target.name), listed([run.level(target.name, name) for name in target.classes]))
     (event,) = positive_events
     positive = run.level(target.name, event.label)
     return run.censoring.introduce(
-        column=run.label(target.name), positive_class=positive, event_name=run.event_name(event)
+        column=run.term(target.name), positive_class=positive, event_name=run.event_name(event)
     )
 
 
@@ -132,8 +132,8 @@ def possible_overlap(run: Run) -> Iterator[Paragraph]:
     """In a validation, say if the rows could not be checked for patients of the development table."""
     if run.manifest.get("rows_compared") is False:
         yield Paragraph(
-            "The rows were not compared with the development table's, so some patients could be in both cohorts. "
-            "That would flatter the model.",
+            "The records were not compared with those of the development cohort, so some patients could be in both. "
+            "That would overstate the performance.",
             "note",
         )
 

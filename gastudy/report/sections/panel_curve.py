@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -31,7 +31,7 @@ PLATEAU_TOLERANCE = 0.01
 COST_FORMAT = ",.10g"
 PANELS_NOTE = (
     "Every training split chose its own panels, so an AUC is that of the method at that size. The measurements named "
-    "are those chosen on all rows."
+    "are those chosen on the whole cohort."
 )
 
 
@@ -111,12 +111,11 @@ def results(run: Run) -> Iterator[Block]:
     if not curves:
         return
     pointer = see(figure="panel_curve", table="panel_curve")
-    parts = [f"Panels from the smallest up were tested on held-out patients{pointer}."]
+    measure = "cost" if curves[0].by_cost else "size"
+    parts = [f"Panels of measurements of increasing {measure} were tested on held-out patients{pointer}."]
     for curve in curves:
         if run.beats_guessing(curve.model, curve.target):
-            finding = _finding(run, curve)
-            qualifier = run.qualifier(curve.target)
-            parts.append(f"{qualifier}: {finding}" if qualifier else finding)
+            parts.append(_finding(run, curve))
     yield Paragraph(sentences(*parts))
     yield _figure(run, curves, "panel_curve")
 
@@ -135,11 +134,14 @@ def details(run: Run) -> Iterator[Block]:
 
 def method(run: Run) -> str:
     """For the Methods: say how the curve was made."""
-    if not _leading_curves(run):
+    curves = _leading_curves(run)
+    if not curves:
         return ""
+    measure = "cost" if curves[0].by_cost else "size"
     return (
-        "For the panel curve, each training split chose a panel of each size or cost and fitted the model to it. The "
-        f"curve was said to level off at the first point within {PLATEAU_TOLERANCE} of its highest AUC."
+        f"To find how many measurements are needed, a panel of each {measure} was chosen in each training set, and the "
+        f"model fitted to it. We took the AUC to level off at the first panel within {PLATEAU_TOLERANCE} of the "
+        "highest."
     )
 
 
@@ -196,6 +198,7 @@ def _point(row: Row, panel: Row | None, unit: str) -> CurvePoint:
 def _finding(run: Run, curve: PanelCurve) -> str:
     """Say where a curve levels off, and how that compares with having all measurements."""
     the_auc = "The AUC" if curve.model == run.subject(curve.target) else f"The AUC of {run.called(curve.model)}"
+    the_auc += run.about(curve.target)
     plateau = curve.plateau
     last = curve.points[-1]
     if plateau is None:
@@ -206,7 +209,7 @@ def _finding(run: Run, curve: PanelCurve) -> str:
         )
     comparison = ""
     if plateau.difference.is_known:
-        comparison = f", which differed from all {last.n_features:,} by {with_interval(plateau.difference)}"
+        comparison = f", a difference of {with_interval(plateau.difference)} from the AUC with all {last.n_features:,}"
     return f"{the_auc} levelled off at {plateau.position_in_words}, with {plateau.auc.alone}{comparison}."
 
 
@@ -260,6 +263,10 @@ def _figure(run: Run, curves: list[PanelCurve], name: str) -> Figure:
         "Held-out AUC, with its 95% interval, as the panel grows. Each line adds (+) to the panel above it, or drops "
         f"(−) from it; its size, or the most that it may cost, is in brackets. {PANELS_NOTE}"
     )
+    if len(plots) > 1 and len({(curve.model, *plot.rows) for curve, plot in zip(curves, plots, strict=True)}) == 1:
+        # One selection serves every label, so the labels share its rows.
+        plots = [replace(plot, title=run.qualifier(curve.target)) for curve, plot in zip(curves, plots, strict=True)]
+        return Figure(name, caption, plots, columns=2, row_height=0.2)
     return Figure(name, caption, plots, columns=1, row_height=0.2, width=4.2)
 
 

@@ -142,13 +142,13 @@ def _shares_note(run: Run) -> str:
         return "The shares are for a population of the stated prevalence."
     if run.is_frozen:
         return "The shares are of the validation patients."
-    return "The shares are of the patients from whom it was made."
+    return "The shares are of the patients from whom it was derived."
 
 
 def _paragraph(run: Run, model: str, target: Target) -> Paragraph:
     chart = see(figure=_name(run, "pathway", model, target))
     description = f"{capital(run.called(model))}{run.about(target)} {_extent(run, model, target)}{chart}."
-    tested = "it" if run.external else "pathways made in the same way"
+    tested = "it" if run.external else "pathways derived in the same way"
     mean_cost = run.metric(model, target, "mean_cost")
     price = f", at a mean cost of {with_interval(mean_cost)}" if mean_cost.is_known else ""
     mean = with_interval(run.metric(model, target, "mean_measurements"))
@@ -179,8 +179,8 @@ def _flow_chart(run: Run, model: str, target: Target) -> Figure:
 
     n_lines = sum(row.height for row in rows) + LINES_BETWEEN_STAGES * sum(1 for row in rows if row.onward)
     caption = (
-        f"The pathway of {run.called(model)}{run.about(target)}. After each stage, its calculator gives the risk of "
-        f"{_event(run, target)} from all the results so far. {_shares_note(run)}"
+        f"Flow chart of {run.called(model)}{run.about(target)}. After each stage, the risk of "
+        f"{_event(run, target)} is computed from all the results so far. {_shares_note(run)}"
     )
     panel = Panel(partial(_draw_chart, rows, n_lines))
     height = min(LINE_INCHES * n_lines, MOST_CHART_INCHES)

@@ -8,6 +8,7 @@ from functools import partial
 from gastudy.data.small_groups import FEWEST_PATIENTS
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
+from gastudy.report.joined_tables import joined
 from gastudy.report.run import Run
 from gastudy.report.wording import METRICS, PValue, difference, listed, percentage, sentences, with_interval
 from gastudy.study.runfolder import tables
@@ -55,7 +56,7 @@ WITH_POSITIVE_CLASS = Headline(
 )
 WITHOUT_POSITIVE_CLASS = Headline(
     in_table=("auc", "balanced_accuracy", "accuracy", "kappa", "brier"),
-    table_note="A low Brier score is good.",
+    table_note="A lower Brier score is better.",
     # In a multi-label study, some labels may have a positive class. Only they have a sensitivity, specificity and PPV.
     in_text={
         "sensitivity": "sensitivity",
@@ -87,19 +88,18 @@ def results(run: Run) -> Iterator[Block]:
     headline = _headline(run)
     # A column of labels leaves less room for the others.
     short_headers = SHORT_HEADERS | headline.in_summary if run.label_headers else SHORT_HEADERS
-    columns: Columns = {"Inputs": partial(_n_measurements, run)}
+    columns: Columns = {"Variables": partial(_n_measurements, run)}
     for metric in headline.in_table:
         header = short_headers.get(metric, METRICS[metric].label)
         columns[header] = partial(_rounded, run, metric)
 
     notes = ["AUC, area under the ROC curve.", run.if_censored("All figures allow for censoring.")]
-    notes.append("Inputs are the measurements that the final model needs.")
+    notes.append("Variables are the measurements that the final model needs.")
     if headline is WITH_POSITIVE_CLASS:
         notes.append(_threshold_note(run))
     notes.append(headline.table_note)
 
-    tested = "validation cohort" if run.external else "held-out patients"
-    caption = f"Performance in the {tested}, with 95% intervals"
+    caption = f"Performance in {run.tested_in}, with 95% intervals"
     yield _table_by_model(run, "performance", caption, run.informed, columns, notes)
 
 
@@ -129,9 +129,9 @@ def _in_words(run: Run, model: str, target: Target) -> str:
     if not run.beats_guessing(model, target):
         parts.append(NO_SIGNAL)
     parts.append(classification_sentence(run, model, target))
-    missed = never_found(run, model, target)
+    missed = [name for name in target.classes if run.metric(model, target, "recall", name).value == 0]
     if missed:
-        parts.append(f"It found no patient of class {missed}.")
+        parts.append(f"It identified no patient with {listed([run.outcome(target, name) for name in missed])}.")
     parts.append(logistic_sentence(run, model, target))
     return sentences(*parts)
 
@@ -159,7 +159,7 @@ def _against_development(run: Run, target: Target) -> str:
     auc = run.development.metric(target, "auc")
     if auc.low > 0:
         earlier = Number(auc.value, ".3f", auc.low, auc.high)
-        return f", against {earlier} in its own study, tested with {run.development.tested_with}"
+        return f", against {earlier} in its development study ({run.development.tested_with})"
     return ""
 
 
@@ -176,11 +176,12 @@ def classification_sentence(run: Run, model: str, target: Target) -> str:
 
 def logistic_sentence(run: Run, model: str, target: Target) -> str:
     comparison = run.against_logistic(model, target)
-    if not comparison or math.isnan(comparison["p_adjusted"]):
+    if not comparison or math.isnan(comparison["p_adjusted"]) or math.isnan(comparison["low"]):
         return ""
+    gain = difference(comparison, "auc")
     return (
         f"Logistic regression on all predictors had an AUC of {run.metric('logistic', target, 'auc')}; the paired "
-        f"difference was {difference(comparison, 'auc')}, adjusted {PValue(comparison['p_adjusted']).stated}"
+        f"difference was {gain.alone} ({gain.interval}; adjusted {PValue(comparison['p_adjusted']).stated})"
         f"{see(table='comparisons')}."
     )
 
@@ -225,33 +226,37 @@ def _table_by_model(run: Run, name: str, caption: str, models: list[str], column
 
 def all_metrics(run: Run) -> Iterator[Block]:
     """Every overall metric, one model a column."""
-    for target in run.targets:
-        rows = _metric_rows(run, target)
-        if run.has_own_threshold(target):
-            rows += _threshold_rows(run, target)
+    caption = f"All measures of performance in {run.tested_in}, with 95% intervals"
+    yield from joined(run, caption, {target: _metrics_table(run, target) for target in run.targets})
 
-        notes = [
-            f"The positive class is “{run.event_name(event)}”. PPV and NPV, the positive and negative predictive "
-            "values, hold only at this sample's class shares."
-            for event in target.positive_events()
-        ]
-        notes.append("A lower Brier score is better.")
-        if target.is_binary:
-            notes.append("Perfect calibration has a slope of 1 and an intercept of 0.")
 
-        caption = f"All held-out metrics{run.about(target)}, with 95% intervals"
-        yield Table("metrics", caption, ["Metric", *run.all_shown(run.informed)], rows, sentences(*notes))
+def _metrics_table(run: Run, target: Target) -> Table:
+    rows = _metric_rows(run, target)
+    if run.has_own_threshold(target):
+        rows += _threshold_rows(run, target)
+
+    notes = []
+    for event in target.positive_events():
+        if run.event_name(event) != run.term(target.name):
+            notes.append(f"The positive class is “{run.event_name(event)}”.")
+        notes.append("PPV and NPV, the positive and negative predictive values, depend on the prevalence.")
+    notes.append("A lower Brier score is better.")
+    if target.is_binary:
+        notes.append("Perfect calibration has a slope of 1 and an intercept of 0.")
+
+    caption = f"All measures of performance{run.about(target)} in {run.tested_in}, with 95% intervals"
+    return Table("metrics", caption, ["Metric", *run.all_shown(run.informed)], rows, sentences(*notes))
 
 
 def _threshold_rows(run: Run, target: Target) -> list[list[Cell]]:
     rows: list[list[Cell]] = []
     if not run.is_frozen:
-        rows.append(["Threshold, mean of the tested fits", *(run.threshold(model, target) for model in run.informed)])
+        rows.append(["Threshold, mean over the splits", *(run.threshold(model, target) for model in run.informed)])
     saved = []
     for model in run.informed:
         threshold = run.saved_threshold(model, target) if run.gives_risks(model) else math.nan
         saved.append(percentage(threshold))
-    rows.append(["Threshold of the saved model", *saved])
+    rows.append(["Threshold of the final model", *saved])
     return rows
 
 
@@ -265,7 +270,7 @@ def class_metrics(run: Run) -> Iterator[Block]:
         rows: list[list[Cell]] = []
         for event in target.one_vs_rest_events():
             rows += [
-                [run.level(target.name, event.label), *row] for row in _metric_rows(run, target, class_=event.label)
+                [run.class_name(target, event.label), *row] for row in _metric_rows(run, target, class_=event.label)
             ]
         if rows:
             caption = f"Held-out metrics by class{run.about(target)}, each class against the rest, with 95% intervals"
@@ -280,7 +285,7 @@ def subgroups(run: Run, metrics: Collection[str] = BY_SUBGROUP) -> Iterator[Bloc
         for group in run.rows(tables.SUBGROUPS, target=target.name):
             if group["patients"] < FEWEST_PATIENTS:
                 continue
-            name = f"{run.label(group['column'])} = {run.level(group['column'], group['level'])}"
+            name = f"{run.label(group['column'])}: {run.level(group['column'], group['level'])}"
             scores = _metric_rows(run, target, metrics, subgroup=group["subgroup"])
             rows += [[name, group["patients"], *row] for row in scores]
             if not scores:

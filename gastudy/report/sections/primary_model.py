@@ -7,7 +7,7 @@ from gastudy.outcome.target import Target
 from gastudy.report.document import Number
 from gastudy.report.run import Run
 from gastudy.report.sections import pathways
-from gastudy.report.wording import Judgement, difference, listed, sentences, with_interval
+from gastudy.report.wording import Judgement, difference, sentences, with_interval
 from gastudy.study.runfolder import tables
 
 # Nogueira's Φ below which a selection is called unsteady.
@@ -20,7 +20,7 @@ def measurements(run: Run, model: str, target: Target) -> Judgement:
     """Name the model's measurements, and give its AUC and what that gives up against all measurements."""
     used = run.measurements(run.final_features(model, target))
     n_candidates = len(run.measurements(run.features))
-    names = listed(run.labels(used), MOST_MEASUREMENTS_NAMED) or "no measurement"
+    names = run.terms(used, MOST_MEASUREMENTS_NAMED) or "no measurement"
     auc = run.metric(model, target, "auc")
 
     if not run.beats_guessing(model, target):

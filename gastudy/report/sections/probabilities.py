@@ -16,7 +16,7 @@ from gastudy.outcome.target import Event
 from gastudy.report import style
 from gastudy.report.document import Block, Figure, Panel
 from gastudy.report.run import Run
-from gastudy.report.wording import listed
+from gastudy.report.wording import capital, listed
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import ResultTable
 
@@ -54,7 +54,7 @@ def roc(run: Run) -> Iterator[Block]:
         panels.append(Panel(partial(_draw_roc, curves, labels), _title(run, event), "1 − specificity", "Sensitivity"))
 
     averaged = "" if run.external else ", averaged over the test sets"
-    caption = f"Held-out ROC curves{_of_events(run)}{averaged}. The diagonal is guessing."
+    caption = f"ROC curves{_of_events(run)} in {run.tested_in}{averaged}. The diagonal marks chance."
     yield _figure("roc", caption, panels)
 
 
@@ -70,7 +70,7 @@ def calibration(run: Run) -> Iterator[Block]:
 
     models = list(dict.fromkeys(run.called(model) for model, _ in run.subjects))
     caption = (
-        f"Held-out calibration of {listed(models)}{_of_events(run)}. Well-calibrated risks follow the diagonal. "
+        f"Calibration of {listed(models)}{_of_events(run)} in {run.tested_in}. The diagonal marks perfect calibration. "
         "Groups of patients are of about equal size; their bars are 95% intervals."
     )
     yield _figure("calibration", caption, panels)
@@ -84,9 +84,8 @@ def decision(run: Run) -> Iterator[Block]:
         if curves:
             panels.append(Panel(partial(_draw_decision, curves), _title(run, event), "Threshold risk", "Net benefit"))
     caption = (
-        f"Held-out decision curves{_of_events(run)}. Net benefit is the true positives per patient, less the false "
-        "positives weighted by the threshold's odds. A model helps where it lies above both treating everyone and no "
-        "one."
+        f"Decision curves{_of_events(run)} in {run.tested_in}. Net benefit is the true positives per patient, less the "
+        "false positives weighted by the threshold's odds."
     )
     yield _figure("decision", caption, panels, lone_panel_width=WIDE_FULL_SIZE)
 
@@ -100,8 +99,8 @@ def risk_by_outcome(run: Run) -> Iterator[Block]:
             title = f"{run.shown(model)}: {run.event_name(event)}"
             panels.append(Panel(draw, title, "Predicted probability", "Share of the true class"))
     caption = (
-        "Held-out probabilities by true class. Shaded are the rows of the panel's own class; "
-        "the further right of the others they lie, the better."
+        f"Distribution of the predicted risks in {run.tested_in}, by true outcome. "
+        "The patients who had the outcome in a panel's title are shaded."
     )
     columns = 2 if len(panels) in (1, 2, 4) else 3
     yield Figure("risk", caption, panels, columns, height=1.4)
@@ -139,7 +138,7 @@ def _has_one_panel(run: Run) -> bool:
 
 
 def _title(run: Run, event: Event) -> str:
-    return "" if _has_one_panel(run) else run.event_name(event)
+    return "" if _has_one_panel(run) else capital(run.event_name(event))
 
 
 def _of_events(run: Run) -> str:
@@ -147,7 +146,7 @@ def _of_events(run: Run) -> str:
     first = run.events[0]
     if _has_one_panel(run):
         return f" for {run.event_name(first)}"
-    return "" if first.target.is_binary else ", each class against the rest"
+    return "" if first.target.is_binary else ", each class against the rest,"
 
 
 def _show_percentages(axes: Axes) -> None:
@@ -217,7 +216,7 @@ def _draw_risk(run: Run, histograms: pd.DataFrame, event: Event, axes: Axes) -> 
         code = event.target.classes.index(actual)
         if code == event.code:
             axes.stairs(bins["share"], edges, fill=True, color=style.tint(code), zorder=0)
-        label = f"True class: {run.level(event.target.name, actual)}"
+        label = f"True class: {run.class_name(event.target, actual)}"
         axes.stairs(bins["share"], edges, linewidth=1, label=label, **style.line(code))
 
     axes.set_xlim(-0.01, 0.01 + end)

@@ -9,8 +9,19 @@ import pandas as pd
 from gastudy.model.calibration_verdict import Answer, joint_answer
 from gastudy.outcome.target import Event, Target
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
+from gastudy.report.joined_tables import joined
 from gastudy.report.run import Run
-from gastudy.report.wording import METRICS, Judgement, Metric, capital, listed, measured, percentage, sentences
+from gastudy.report.wording import (
+    METRICS,
+    Judgement,
+    Metric,
+    capital,
+    listed,
+    measured,
+    percentage,
+    sentences,
+    with_interval,
+)
 from gastudy.study.runfolder import tables
 
 # A model's net benefit must exceed that of treating everyone, or no one, by more than this to count as higher.
@@ -19,7 +30,7 @@ LEAST_EXTRA_BENEFIT = 0.001
 FEWEST_THRESHOLDS_IN_A_RANGE = 2
 # The columns of the table of thresholds.
 AT_A_THRESHOLD = {
-    "flagged": Metric("Called positive", ".0%"),
+    "flagged": Metric("Classed positive", ".0%"),
     "sensitivity": Metric(METRICS["sensitivity"].label, ".0%"),
     "specificity": Metric(METRICS["specificity"].label, ".0%"),
     "ppv": Metric(METRICS["ppv"].label, ".0%"),
@@ -90,14 +101,41 @@ def _training_prevalence(run: Run, model: str, event: Event) -> float:
 def results(run: Run) -> Iterator[Block]:
     """The sentences that go with the ROC, calibration and decision curves."""
     for model, target in run.subjects:
-        parts = []
+        parts: list[str] = []
         if run.gives_risks(model):
-            parts.append(f"For {run.called(model)}, {_calibration(run, model, target)}{see(figure='calibration')}.")
+            parts += _calibration_sentences(run, model, target)
             parts.append(_calibration_in_the_large(run, model, target))
             parts += [_recalibration(run, model, event) for event in run.positive_events_of(target)]
             parts.append(_net_benefit(run, model, target))
         if parts:
             yield Paragraph(sentences(*parts), lead=run.lead(target))
+
+
+def _calibration_sentences(run: Run, model: str, target: Target) -> Iterator[str]:
+    """The figures, and then the verdict's finding in a paper's words."""
+    pointer = see(figure="calibration")
+    slope = run.metric(model, target, "calibration_slope")
+    intercept = run.metric(model, target, "calibration_intercept")
+    has_figures = slope.is_known and intercept.is_known
+    if has_figures:
+        yield (
+            f"{capital(run.called(model))} had a calibration slope of {with_interval(slope)} and an intercept of "
+            f"{intercept}{pointer}."
+        )
+    whose = "its" if has_figures else f"{run.called(model)}'s"
+    by_class = run.calibration(model, target)
+    faults = []
+    for class_, found in by_class.items():
+        if found.answer == "No":
+            of_class = f" for {run.outcome(target, class_)}" if len(by_class) > 1 else ""
+            faults.append(" and ".join(found.faults) + of_class)
+    finding = {
+        "Yes": f"{whose} predicted risks agreed with those observed",
+        "No": f"{whose} predicted risks were {'; '.join(faults)}",
+        "Perhaps": f"the data neither confirmed nor ruled out that {whose} predicted risks are well calibrated",
+        "Not shown": f"{whose} calibration could not be measured",
+    }[_are_right(run, model, target)]
+    yield f"{capital(finding)}{'' if has_figures else pointer}."
 
 
 def _calibration_in_the_large(run: Run, model: str, target: Target) -> str:
@@ -133,14 +171,14 @@ def _net_benefit(run: Run, model: str, target: Target) -> str:
 
     reference = see(table="thresholds", figure="decision")
     if not run.beats_guessing(model, target):
-        return f"With no signal shown, any net benefit may be chance{reference}."
+        return f"As discrimination was not shown, any net benefit may be due to chance{reference}."
 
     helpful = _longest_helpful_range(run.event_frame(tables.DECISION, model, events[0]))
     if len(helpful) >= FEWEST_THRESHOLDS_IN_A_RANGE:
         where = f"at thresholds from {_short_percentage(helpful[0])} to {_short_percentage(helpful[-1])}"
     else:
         where = "at no range of thresholds"
-    return f"Its net benefit was above that of treating everyone, or no one, {where}{reference}."
+    return f"Net benefit was higher than that of treating all or treating none {where}{reference}."
 
 
 def _longest_helpful_range(curve: pd.DataFrame) -> list[float]:
@@ -167,13 +205,16 @@ def thresholds(run: Run) -> Iterator[Block]:
     """What would follow from acting at other thresholds."""
     columns = ["Threshold", *(metric.label for metric in AT_A_THRESHOLD.values())]
     note = "A threshold that was picked from this table for its figures would do less well in new patients."
+    by_target = {}
     for model, target in run.subjects:
         for event in run.thresholded_events_of(target):
             caption = (
                 f"{capital(run.called(model))} at several thresholds on the risk of {run.event_name(event)}, "
                 "with 95% intervals"
             )
-            yield Table("thresholds", caption, columns, _threshold_rows(run, model, event), note)
+            by_target[target] = Table("thresholds", caption, columns, _threshold_rows(run, model, event), note)
+    models = listed(list(dict.fromkeys(run.called(model) for model, _ in run.subjects)))
+    yield from joined(run, f"{capital(models)} at several thresholds on each risk, with 95% intervals", by_target)
 
 
 def _threshold_rows(run: Run, model: str, event: Event) -> list[list[Cell]]:
@@ -213,7 +254,8 @@ def caveats(run: Run) -> Iterator[Block]:
     doubtful = [run.called(model) for model in run.models if _has_faulty_risks(run, model)]
     if doubtful:
         parts.append(
-            f"The probabilities of {listed(doubtful)} were not shown to be calibrated: do not read them as risks."
+            f"The probabilities of {listed(doubtful)} were not shown to be calibrated, so they should not be read "
+            "as risks."
         )
     if parts:
         yield Paragraph(sentences(*parts), "note")

@@ -15,7 +15,7 @@ from gastudy.outcome.target import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Paragraph, Table
 from gastudy.report.run import Run
-from gastudy.report.wording import rest_in, sentences
+from gastudy.report.wording import counted, rest_in, sentences
 from gastudy.study.runfolder import tables
 
 if TYPE_CHECKING:
@@ -30,9 +30,8 @@ MOST_TERMS_IN_FULL = 24
 TERMS_IN_AN_EXCERPT = 5
 # A region that covers less of the map than this has no room for its number.
 SMALLEST_NUMBERED = 0.02
-ASINH_NOTE = (
-    "asinh(z), ASINH in a spreadsheet, is ln(z + √(z² + 1)): a logarithm that also takes zero and negative values."
-)
+HYPHEN_AS_MINUS = re.compile(r"(?<= )-(?= ?\d)")
+ASINH_NOTE = "asinh(z) is ln(z + √(z² + 1)): a logarithm that also takes zero and negative values."
 
 
 def rules(run: Run) -> Iterator[Block]:
@@ -46,11 +45,22 @@ def rules(run: Run) -> Iterator[Block]:
         yield Paragraph(
             "For each plane, write + if its inequality holds for the patient and − if not, then find the signs among "
             "the regions. Signs that are not listed take the first region with the fewest differences. Values are in "
-            f"the table's own units, and a term such as [sex = male] is 1 if true and 0 if not. {if_missing}"
+            f"the units shown, and a term such as [sex = male] is 1 if true and 0 if not. {if_missing}"
         )
     for model, target in networks:
-        yield _planes_table(run, model, target)
-        yield _regions_table(run, model, target)
+        dividing = _dividing_planes(run, model, target)
+        yield _planes_table(run, model, target, dividing)
+        yield _regions_table(run, model, target, dividing)
+
+
+def _dividing_planes(run: Run, model: str, target: Target) -> list[int]:
+    """Return the positions of the planes that have regions on both sides.
+
+    Any other plane adds the same to every region's count of differing signs, so it decides nothing. Training may have
+    pushed it far beyond all patients.
+    """
+    addresses = run.frame(tables.REGIONS, model=model, target=target.name)["address"].unique()
+    return [position for position, signs in enumerate(zip(*addresses, strict=True)) if len(set(signs)) > 1]
 
 
 def _networks(run: Run) -> list[tuple[str, Target]]:
@@ -66,16 +76,19 @@ def _networks(run: Run) -> list[tuple[str, Target]]:
     return networks
 
 
-def _planes_table(run: Run, model: str, target: Target) -> Table:
-    planes = run.rows(tables.PLANES, model=model, target=target.name)
+def _planes_table(run: Run, model: str, target: Target, dividing: list[int]) -> Table:
+    all_planes = run.rows(tables.PLANES, model=model, target=target.name)
+    planes = [all_planes[position] for position in dividing]
     shown = {plane["plane"]: _with_labels(run, Rule(*plane["rule"])) for plane in planes[:PLANES_SHOWN]}
-    rows = [[number, _inequality(rule)] for number, rule in shown.items()]
+    rows = [[number, HYPHEN_AS_MINUS.sub("−", _inequality(rule))] for number, rule in shown.items()]
 
     note = []
+    if n_idle := len(all_planes) - len(planes):
+        note.append(f"Not shown: {counted(n_idle, 'plane')} with every region on the same side.")
     if any(rule.is_bent for rule in shown.values()):
         note.append(ASINH_NOTE)
     note.append(rest_in(tables.PLANES, len(rows), len(planes), "planes"))
-    caption = f"The planes of {run.called(model)}{run.about(target)}, refitted on all rows"
+    caption = f"The planes of {run.called(model)}{run.about(target)}, fitted on the whole cohort"
     return Table("planes", caption, ["Plane", "Inequality"], rows, sentences(*note))
 
 
@@ -96,31 +109,31 @@ def _inequality(rule: Rule) -> str:
     return f"{excerpt} … ({len(rule.terms):,} terms in all; {tables.PLANES.file} has the whole inequality)"
 
 
-def _regions_table(run: Run, model: str, target: Target) -> Table:
+def _regions_table(run: Run, model: str, target: Target, dividing: list[int]) -> Table:
     table = run.frame(tables.REGIONS, model=model, target=target.name)
     regions = list(table.groupby(["region", "address", "predicted"]))
 
     rows: list[list[Cell]] = []
     has_withheld_counts = False
     for (number, address, predicted), region in regions[:REGIONS_SHOWN]:
-        signs = "\N{NO-BREAK SPACE}".join(address.replace("-", "−"))
+        signs = "\N{NO-BREAK SPACE}".join(address[position].replace("-", "−") for position in dividing)
         by_class = region.set_index("class")["count"].reindex(target.classes, fill_value=0)
         counts = [Number(count, ".0f") for count in by_class.tolist()]
-        rows.append([int(number), signs, run.level(target.name, predicted), *counts])
+        rows.append([int(number), signs, run.class_name(target, predicted), *counts])
         if any(not count.is_known for count in counts):
             has_withheld_counts = True
 
     agreement = run.row(tables.RULE_AGREEMENT, model=model, target=target.name)["agreement"]
-    note = [f"These crisp rules give the model's own class for {agreement:.1%} of the rows."]
+    note = [f"These crisp rules give the model's own class for {agreement:.1%} of the {run.row_noun}."]
     if agreement < FAITHFUL_AGREEMENT:
         note.append("They are a poor summary of it: predict with the saved model instead.")
-    note.append("The counts are of training rows and are not performance.")
+    note.append("The counts are of the patients on whom it was fitted, and are not performance.")
     if has_withheld_counts:
         note.append("Some are withheld, since they would tell of one or two patients.")
     note.append(rest_in(tables.REGIONS, len(rows), len(regions), "regions"))
 
-    caption = f"The regions of {run.called(model)}{run.about(target)}, with their training rows by true class"
-    classes = [run.level(target.name, class_) for class_ in target.classes]
+    caption = f"The regions of {run.called(model)}{run.about(target)}, with their {run.row_noun} by true class"
+    classes = [run.class_name(target, class_) for class_ in target.classes]
     return Table("regions", caption, ["Region", "Signs", "Predicts", *classes], rows, sentences(*note))
 
 
@@ -163,7 +176,7 @@ def _draw_regions(run: Run, cells: pd.DataFrame, target: Target, axes: Axes) -> 
 
     for region, predicted in cells.groupby("region")["predicted"].first().items():
         inside = regions == region
-        label = f"Predicts {run.level(target.name, predicted)}"
+        label = f"Predicts {run.class_name(target, predicted)}"
         _fill(axes, inside, x_edges, y_edges, style.tint(target.classes.index(predicted)), label)
         if inside.mean() >= SMALLEST_NUMBERED:
             row, column = _most_central_cell(inside)

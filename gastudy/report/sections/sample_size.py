@@ -1,6 +1,7 @@
 """Whether the sample is too small: from the intervals, and from what developing or validating a model takes."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from gastudy.evaluation.level import ALPHA
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Cell, Number, Table, see
 from gastudy.report.run import Run
-from gastudy.report.wording import Judgement, capital, counted, sentences
+from gastudy.report.wording import Judgement, capital, counted, listed, sentences
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 
@@ -147,27 +148,30 @@ def _riley_row(run: Run, model: str, target: Target) -> Row:
 def method(run: Run) -> str:
     """For the Methods: set the size of the sample against Riley's criteria."""
     parts = []
+    # Labels with the same premises share a sentence.
+    needs: defaultdict[tuple[str, int], list[str]] = defaultdict(list)
     for model, target in run.subjects:
         if model in run.scored_once:
             parts.append(
                 f"A validation needs at least {CASES_TO_VALIDATE} patients in each class{run.about(target)}; the "
                 f"smaller had {_tested_cases(run, target):,}."
             )
-            continue
-        riley = _riley_row(run, model, target)
-        if not riley:
-            continue
-        parameters = counted(riley["parameters"], "candidate parameter")
-        assumed = (
-            "15% of the greatest possible R²"
-            if math.isnan(riley["auc"])
-            else f"the AUC that {run.called(model)} reached"
-        )
+        elif riley := _riley_row(run, model, target):
+            needs[_premises(run, model, riley), riley["patients"]].append(
+                f"{riley['needed']:,} patients{run.about(target)}"
+            )
+    for (premises, patients), sizes in needs.items():
         parts.append(
-            f"For {parameters}{run.about(target)}, at {assumed}, Riley's criteria ask for {riley['needed']:,} "
-            f"patients; there were {riley['patients']:,}{see(table='sample_size')}."
+            f"{premises}, Riley's criteria require {listed(sizes, most=None)}; there were {patients:,}"
+            f"{see(table='sample_size')}."
         )
     return sentences(*parts)
+
+
+def _premises(run: Run, model: str, riley: Row) -> str:
+    is_assumed = math.isnan(riley["auc"])
+    fit = "an R² of 15% of the greatest possible" if is_assumed else f"the AUC that {run.called(model)} reached"
+    return f"With {counted(riley['parameters'], 'candidate parameter')} and {fit}"
 
 
 def criteria(run: Run) -> Iterator[Block]:
@@ -176,7 +180,7 @@ def criteria(run: Run) -> Iterator[Block]:
     rows: list[list[Cell]] = []
     for row in run.rows(tables.SAMPLE_SIZE):
         # The label shares the model's column, or else the table would be too wide for a page.
-        name = run.title(run.shown(row["model"]) if row["model"] else "as planned", targets[row["target"]])
+        name = run.title(run.shown(row["model"]) if row["model"] else "Any model", targets[row["target"]])
         assumptions = [row["parameters"], Number(row["auc"], ".3f"), Number(row["r2"], ".3f")]
         sizes = [Number(row[column], ",.0f") for column in ("shrinkage", "optimism", "overall_risk", "needed")]
         rows.append([name, *assumptions, *sizes])
@@ -186,6 +190,7 @@ def criteria(run: Run) -> Iterator[Block]:
         "Patients needed to develop a model, by Riley's criteria",
         ["Model", "Parameters", "AUC", "R²", "Shrinkage", "Optimism", "Overall risk", "Needed"],
         rows,
-        "The criteria are a shrinkage of 0.9 or more, an optimism in Nagelkerke's R² of 0.05 or less, and an overall "
-        "risk known to ±0.05. “As planned” assumes 15% of the greatest possible Cox–Snell R².",
+        "The last four columns are numbers of patients: for a shrinkage of 0.9 or more, for an optimism in "
+        "Nagelkerke's R² of 0.05 or less, for an overall risk known to ±0.05, and for all three. “Any model” assumes "
+        "15% of the greatest possible Cox–Snell R².",
     )

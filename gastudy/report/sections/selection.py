@@ -23,7 +23,7 @@ STEPS_SHOWN = 25
 # A measurement that this share of the fits chose is named in the table of stability.
 USUALLY_CHOSEN = 0.8
 INNER_LOSS_AXIS = "Inner loss (search score)"
-INNER_LOSS_NOTE = "Inner loss is the search's own score, from inner folds of the training rows, and is not performance."
+INNER_LOSS_NOTE = "Inner loss is the search's own score, from inner folds of the training set, and is not performance."
 
 
 class SelectionStability(NamedTuple):
@@ -72,23 +72,23 @@ def _stabilities(run: Run) -> Iterator[SelectionStability]:
 def _stability_table(run: Run, selections: list[SelectionStability]) -> Table:
     rows: list[list[Cell]] = []
     for name, summary, frequency in selections:
-        usually_chosen = run.labels(frequency.index[frequency >= USUALLY_CHOSEN])
+        usually_chosen = frequency.index[frequency >= USUALLY_CHOSEN]
         rows.append(
             [
                 name,
                 Number(summary["mean_features"], ".1f"),
                 summary["n_features"],
                 Number(summary["phi"]),
-                listed(usually_chosen, FEATURES_SHOWN) or "none",
+                run.terms(usually_chosen, FEATURES_SHOWN) or "none",
             ]
         )
     return Table(
         "stability",
-        "Stability of the selection over the tested fits",
+        "Stability of the selection over the training sets",
         ["Model", "Mean inputs", "Candidates", "Φ", f"Chosen in at least {USUALLY_CHOSEN:.0%} of the fits"],
         rows,
         "Nogueira's Φ is 1 if every fit chooses the same measurements and about 0 if they choose at random. The fits "
-        "share rows, so a new sample would agree less.",
+        "share patients, so a new sample would agree less.",
     )
 
 
@@ -135,7 +135,9 @@ def divergence(run: Run) -> Iterator[Block]:
         "Every tested fit ran its own search.",
         rest_in(tables.DIVERGENCE, len(rows), most_steps, "steps"),
     )
-    yield Table("divergence", "Measurements in the order of the divergence search, on all rows", columns, rows, note)
+    yield Table(
+        "divergence", "Measurements in the order of the divergence search, on the whole cohort", columns, rows, note
+    )
 
 
 def _divergence_cells(run: Run, path: SelectionPath, position: int) -> list[Cell]:
@@ -153,7 +155,7 @@ def reduction(run: Run) -> Iterator[Block]:
         for column, y_label in (("error", "Largest training error"), ("inner_loss", INNER_LOSS_AXIS)):
             if path.steps[column].notna().any():
                 panels.append(Panel(partial(_draw_reduction, path.steps, column), path.name, "Inputs left", y_label))
-    caption = f"Error against the number of inputs left, on all rows. {INNER_LOSS_NOTE}"
+    caption = f"Error against the number of inputs left, on the whole cohort. {INNER_LOSS_NOTE}"
     yield Figure("reduction", caption, panels, columns=2, height=1.5)
 
 
@@ -173,7 +175,7 @@ def _reduction_table(run: Run, path: SelectionPath) -> Table:
         )
     return Table(
         "reduction",
-        f"Input reduction by {path.name}, on all rows",
+        f"Input reduction by {path.name}, on the whole cohort",
         ["Step", "Action", "Inputs left", "Training error", "Epochs", "Inner loss", "Inputs moved"],
         rows,
         sentences(INNER_LOSS_NOTE, rest_in(tables.REDUCTION, len(rows), len(path.steps), "steps")),
@@ -206,7 +208,9 @@ def front(run: Run) -> Iterator[Block]:
         yield _front_table(run, path, has_costs)
         x_label = "Cost" if has_costs else "Measurements"
         panels.append(Panel(partial(_draw_front, path.steps, has_costs), path.name, x_label, INNER_LOSS_AXIS))
-    caption = f"The best panel of measurements at each cost or size, on all rows; lower is better. {INNER_LOSS_NOTE}"
+    caption = (
+        f"The best panel of measurements at each cost or size, on the whole cohort; lower is better. {INNER_LOSS_NOTE}"
+    )
     yield Figure("front", caption, panels, columns=2, height=1.5)
 
 
@@ -225,7 +229,7 @@ def _front_table(run: Run, path: SelectionPath, has_costs: bool) -> Table:
     size_columns = ["Size", "Cost"] if has_costs else ["Size"]
     return Table(
         "front",
-        f"The best panels that {path.name} found at each {measure}, on all rows",
+        f"The best panels that {path.name} found at each {measure}, on the whole cohort",
         [*size_columns, "Inner loss", "Chosen", "Panel"],
         rows,
         sentences(INNER_LOSS_NOTE, rest_in(tables.FRONT, len(rows), len(path.steps), "panels")),

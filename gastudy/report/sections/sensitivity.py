@@ -13,7 +13,7 @@ from gastudy.outcome.target import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Table
 from gastudy.report.run import Run
-from gastudy.report.wording import rest_in, sentences
+from gastudy.report.wording import capital, rest_in, sentences
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 
@@ -25,8 +25,6 @@ INPUTS_SHOWN = 20
 TABLE_ROWS = 32
 # A table whose largest effect is below this needs more decimals.
 SMALL_EFFECT = 0.01
-# These types of model have a card or an equation, which shows the inputs' effects more plainly.
-READABLE_TYPES = ("score", "logistic", "cox")
 HOW_INPUTS_MOVE = "A number is raised by a tenth of its range; a category is switched from its reference level."
 # Columns of sensitivity.csv, and their headings.
 MEASURES = {"min_abs": "Min |d|", "max_abs": "Max |d|", "mean": "Mean d", "mean_abs": "Mean |d|", "overall": "Overall"}
@@ -57,7 +55,7 @@ def effects(run: Run, model: str) -> pd.DataFrame:
     is_number = table["level"] == ""
     levels = pd.Series(map(run.level, table["feature"], table["level"]), table.index, dtype=str)
     table = table.assign(
-        input=labels.where(is_number, labels + " = " + levels),
+        input=labels.where(is_number, labels + ": " + levels),
         strength=table["mean_abs"] * table["per_sd"] / table["overall"],
     )
     # Every row gets its input's largest effect, so that the sort keeps an input's rows together.
@@ -77,7 +75,7 @@ def sensitivity_figures(run: Run) -> Iterator[Block]:
     """For each model, a figure of each input's overall influence beside its signed effect on each event."""
     verdict_models = {model for model, _ in run.subjects}
     for model in run.networks:
-        if run.entries[model]["type"] in READABLE_TYPES and model not in verdict_models:
+        if run.is_for_journal and model not in verdict_models:
             continue
         table = effects(run, model)
         if not table.empty:
@@ -94,15 +92,17 @@ def _figure(run: Run, model: str, table: pd.DataFrame) -> Figure:
     for event in run.events:
         is_of_event = (table["target"] == event.target.name) & (table["class"] == event.label)
         signed = table[is_of_event].set_index("input").reindex(shown)
-        panels.append(Panel(partial(_draw_signed, signed, limit), run.event_name(event), "Mean change", rows=shown))
+        panels.append(
+            Panel(partial(_draw_signed, signed, limit), capital(run.event_name(event)), "Mean change", rows=shown)
+        )
 
     if any(run.beats_guessing(model, target) for target in run.targets):
-        caution = "A small effect can be noise even where the fits agree, since they share rows."
+        caution = "A small effect can be noise even where the fits agree, since they share patients."
     else:
         caution = "This model was not shown to beat guessing, so all of this may be noise."
     caption = sentences(
-        f"The influence of each input on {run.called(model)}, refitted on all rows: the change in a class's predicted "
-        "probability when one input moves.",
+        f"The influence of each input on {run.called(model)}, fitted on the whole cohort: the change in a class's "
+        "predicted probability when one input moves.",
         HOW_INPUTS_MOVE,
         "Inputs are ranked by their effect per standard deviation (SD) of that move.",
         caution,
@@ -161,7 +161,7 @@ def _table(run: Run, model: str, target: Target, table: pd.DataFrame) -> Table:
         "A direction is unclear if few fits use the input, if they disagree, or if it varies between patients.",
         rest_in(tables.SENSITIVITY, len(shown), len(ranked), "inputs"),
     )
-    caption = f"Five measures of each input's influence on {run.called(model)}{run.about(target)}, refitted on all rows"
+    caption = f"Five measures of each input's influence on {run.called(model)}{run.about(target)}"
     columns = ["Input", "Class", *MEASURES.values(), "Direction (fits agreeing)"]
     return Table("sensitivity", caption, columns, rows, note, keys=2)
 

@@ -20,8 +20,8 @@ def against_guessing(run: Run) -> Iterator[Block]:
     yield _table(
         run,
         "signal",
-        "Each model against guessing",
-        ["Held-out AUC", "Adjusted p", "Beats guessing"],
+        "Each model against chance",
+        ["Held-out AUC", "Adjusted p", "Above 0.5"],
         rows,
         "The p-values are adjusted by Holm's method for all the tests in this table.",
     )
@@ -38,7 +38,7 @@ def against_baselines(run: Run) -> Iterator[Block]:
     yield _table(
         run,
         "comparisons",
-        "Each model minus each comparator, on the same test rows",
+        "Each model minus each comparator, in the same patients",
         ["Comparator", "Metric", "Difference (95% CI)", "p", "Adjusted p"],
         rows,
         "A positive difference favours the model; differences in accuracy are in percentage points. Adjusted p-values "

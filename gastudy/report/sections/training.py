@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from gastudy.report import style
-from gastudy.report.document import Block, Cell, Figure, Number, Panel, Table
+from gastudy.report.document import Block, Figure, Panel, Paragraph
 from gastudy.report.run import FINAL_FIT_REPEAT, Run
-from gastudy.report.wording import sentences
+from gastudy.report.wording import capital, sentences
 from gastudy.study.runfolder import tables
 
 if TYPE_CHECKING:
@@ -36,8 +36,8 @@ def fitness_curves(run: Run) -> Iterator[Block]:
             )
     caption = sentences(
         "Fitness by generation; higher is better.",
-        "Searches that follow each other, such as one for each plane, are drawn end to end.",
-        "Fitness comes from training rows and is not performance.",
+        "Searches that follow each other are drawn end to end.",
+        "Fitness comes from the training set and is not performance.",
         _note_on_target_shown(run),
     )
     columns = 2 if len(panels) == 4 else 3  # Four panels make a square.
@@ -52,22 +52,23 @@ def error_curves(run: Run) -> Iterator[Block]:
         if not curves.empty:
             panels.append(Panel(partial(_draw_error, curves), run.shown(model), "Epoch", "Training error"))
     caption = sentences(
-        "Training error by epoch. A small training error says nothing about new patients.",
+        "Training error by epoch. It is no measure of performance in new patients.",
         _note_on_target_shown(run),
     )
     yield Figure("error", caption, panels, height=1.4)
 
 
 def stopping(run: Run) -> Iterator[Block]:
-    """A table of the reasons for which training stopped."""
-    rows: list[list[Cell]] = []
+    """The reasons for which each network's training stopped."""
+    parts = []
     for model in run.networks:
         fits = run.frame(tables.FIT_DETAILS, model=model)
-        tested = fits[fits["repeat"] != FINAL_FIT_REPEAT]
-        for reason, share in tested["stop_reason"].value_counts(normalize=True).items():
-            if reason:
-                rows.append([run.shown(model), reason, Number(share, ".0%")])
-    yield Table("stopping", "Why training stopped", ["Model", "Reason", "Share of the tested fits"], rows)
+        shares = fits.loc[fits["repeat"] != FINAL_FIT_REPEAT, "stop_reason"].value_counts(normalize=True)
+        reasons = [f"{reason} ({share:.0%} of the fits)" for reason, share in shares.items() if reason]
+        if reasons:
+            parts.append(f"{capital(run.called(model))}: {'; '.join(reasons)}.")
+    if parts:
+        yield Paragraph(sentences(*parts), lead="Why training stopped.")
 
 
 def _target_shown(run: Run, model: str) -> str:
@@ -79,7 +80,7 @@ def _note_on_target_shown(run: Run) -> str:
     """Say so if the curves of some model leave labels out."""
     if all(_target_shown(run, model) == run.all_labels for model in run.models):
         return ""
-    return f"A model with one network a label is shown for {run.targets[0].name}."
+    return f"A model with one network a label is shown for {run.term(run.targets[0].name)}."
 
 
 def _curves(run: Run, model: str, stage: str) -> pd.DataFrame:
@@ -119,7 +120,7 @@ def _draw_fits(axes: Axes, curves: pd.DataFrame) -> None:
     """Draw the model that was refitted on all rows over the first few tested fits, against the column `x`."""
     is_final = curves["repeat"] == FINAL_FIT_REPEAT
     final = curves[is_final]
-    _draw_searches(axes, final, "best", color=style.BLUE, zorder=3, label="Model refitted on all rows")
+    _draw_searches(axes, final, "best", color=style.BLUE, zorder=3, label="Final model")
     _draw_searches(axes, final, "mean", linewidth=0.9, label="Its population's mean", **style.line(1))
 
     tested = curves[~is_final]

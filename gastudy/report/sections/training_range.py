@@ -39,4 +39,5 @@ def _clause(run: Run, row: Row, n_tested: int) -> str:
         how_many = f"fewer than {FEWEST_PATIENTS} patients"
     else:
         how_many = f"{counted(int(row['patients']), 'patient')} ({percentage(row['patients'] / n_tested)})"
-    return f"{run.label(row['feature'], unit=True)} outside {plain(row['low'])} to {plain(row['high'])} in {how_many}"
+    limits = f"{plain(row['low'])} to {plain(row['high'])} {run.unit(row['feature'])}".strip()
+    return f"{run.term(row['feature'])} outside {limits} in {how_many}"

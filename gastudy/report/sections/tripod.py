@@ -9,7 +9,7 @@ from gastudy.report.run import Run
 from gastudy.report.sections import published
 from gastudy.report.sections.flow import cohorts
 from gastudy.report.sections.methods import threshold_in_words
-from gastudy.report.wording import counted, listed, sample_in_words, sentences
+from gastudy.report.wording import counted, sample_in_words, sentences
 from gastudy.study.runfolder import tables
 
 # These items do not apply to the validation of a saved model.
@@ -41,15 +41,16 @@ class ChecklistRow(NamedTuple):
     answer: str
 
     @property
-    def first_number(self) -> int:
-        """The number that `item` starts with, by which the rows are sorted."""
-        return int(re.split(r"\D", self.item)[0])
+    def place(self) -> tuple[int, str]:
+        """The number that `item` starts with, and the rest of it, by which the rows are sorted."""
+        number = re.split(r"\D", self.item)[0]
+        return int(number), self.item.removeprefix(number)
 
 
 def checklist(run: Run) -> Iterator[Block]:
     """One table of all the items, with the run's answer where it has one."""
     yield Paragraph(
-        f"The answers cover the analysis, from the reading of the table onward{see(table='tripod')}.",
+        f"The answers cover the analysis, from the data set as it was supplied{see(table='tripod')}.",
         advice="Add any cleaning or choice of columns made beforehand, and any other runs tried.",
     )
     answered = _standard_answers(run)
@@ -61,7 +62,7 @@ def checklist(run: Run) -> Iterator[Block]:
     answered += [
         ChecklistRow(item, topic, FOR_THE_AUTHOR) for item, topic in AUTHOR_ITEMS.items() if item not in optional
     ]
-    answered.sort(key=lambda row: row.first_number)
+    answered.sort(key=lambda row: row.place)
     note = "Item numbers are those of the TRIPOD+AI statement (Collins et al., BMJ 2024;385:e078378)."
     yield Table("tripod", "The TRIPOD+AI checklist", ["Item", "Topic", "Answer"], answered, note)
 
@@ -82,18 +83,18 @@ def _optional_answers(run: Run) -> dict[str, str]:
 
 def _standard_answers(run: Run) -> list[ChecklistRow]:
     """Answer the items that need no optional table."""
-    columns_left_out = counted(len(run.data["left_out"]), "column")
+    columns_left_out = counted(len(run.data["left_out"]), "variable")
     candidates = counted(len(run.features), "candidate")
-    predicted_by = "saved model" if run.is_frozen else "models fitted on the training rows"
+    predicted_by = "saved model" if run.is_frozen else "models fitted on the training sets"
     version = run.manifest["versions"]["gastudy"]
     participants = sample_in_words(run.external or run.data)
-    updating = published.checklist_answer(run) or "None: no model was recalibrated on its test rows."
+    updating = published.checklist_answer(run) or "None: no model was recalibrated on its test patients."
     return [
         ChecklistRow(
             "7",
             "Data preparation",
-            "Columns were typed and screened for identifiers, constants and copies of the outcome, alike for all "
-            f"patients; {columns_left_out} left out.",
+            "Variables were screened for identifiers, constants and copies of the outcome, alike for all patients. "
+            f"Not used as candidates: {columns_left_out}.",
         ),
         ChecklistRow("9a", "Choice of predictors", f"{candidates}; any selection ran inside each split."),
         ChecklistRow("11", "Missing data", "See Methods, Missing values."),
@@ -101,8 +102,8 @@ def _standard_answers(run: Run) -> list[ChecklistRow]:
         ChecklistRow(
             "12b",
             "Handling of predictors",
-            "Any rescaling or cutting of numbers was learnt on training rows; categories became indicators. The model "
-            "files hold each transformation.",
+            "Any rescaling or cutting of numbers was learnt on the training sets; categories became indicators. The "
+            "model files hold each transformation.",
         ),
         ChecklistRow("12c", "Model building", f"See Methods{see(table='settings')}."),
         ChecklistRow("12e", "Performance measures", "Discrimination, classification, calibration and net benefit."),
@@ -111,18 +112,18 @@ def _standard_answers(run: Run) -> list[ChecklistRow]:
         ChecklistRow("13", "Class imbalance", _class_imbalance(run)),
         ChecklistRow("14", "Fairness", _fairness(run)),
         ChecklistRow("15", "Model output", sentences("A probability for each class.", threshold_in_words(run))),
-        ChecklistRow("18f", "Code", f"gastudy {version} (MIT licence) with the run's config.yaml."),
+        ChecklistRow("18f", "Code", f"gastudy {version} (MIT licence) and the study's configuration file."),
         ChecklistRow("20a–b, 21", "Participants", f"{participants}{see(table='cohort', figure='flow')}."),
         ChecklistRow(
             "22",
             "Model specification",
-            "The run's models folder has each whole model as JSON; gastudy predict applies it.",
+            "Each whole model is saved as a file, which gastudy applies.",
         ),
         ChecklistRow("23a", "Performance", f"With 95% intervals{see(table='performance')}."),
         ChecklistRow(
             "27a",
             "Poor or missing input",
-            "gastudy predict fills in missing values, and flags them, unseen categories and values outside the "
+            "The software imputes missing values, and flags them, unseen categories and values outside the "
             "training range.",
         ),
     ]
@@ -137,5 +138,5 @@ def _class_imbalance(run: Run) -> str:
 def _fairness(run: Run) -> str:
     subgroups = run.evaluation["subgroups"]
     if subgroups:
-        return f"Performance is given by {listed(run.labels(subgroups))}; the models were not adjusted."
+        return f"Performance is given by {run.terms(subgroups)}; the models were not adjusted."
     return "Not examined."

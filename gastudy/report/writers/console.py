@@ -13,7 +13,7 @@ from gastudy.report.document import Block, Bullets, Figure, Heading, Paragraph, 
 from gastudy.report.writers.columns import fit_terminal
 
 LONGEST_LINE = 100
-STYLES = {"plain": "", "verdict": "", "warning": "yellow", "note": "dim"}
+STYLES = {"plain": "", "verdict": "", "warning": "yellow", "note": "dim", "formula": ""}
 # A rule under the header and nothing else; the one-space divider and one space of padding make the gap.
 RULED = box.Box("    \n    \n ── \n    \n    \n    \n    \n    \n")
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from gastudy.report.document import INDENT, Block, Bullets, Figure, Heading, Paragraph, Table
+from gastudy.report.document import INDENT, Block, Bullets, Figure, Heading, Paragraph, Table, with_exponents
 from gastudy.report.numbering import MENTION
 from gastudy.report.writers.columns import fit_page
 
@@ -31,6 +31,11 @@ SYMBOLS = {
     "…": r"\ldots{}",
     "†": r"\dag{}",
     "²": r"\textsuperscript{2}",
+    "₂": r"\textsubscript{2}",
+    "₁": r"\textsubscript{1}",
+    "₀": r"\textsubscript{0}",
+    "√": r"$\surd$",
+    "≠": r"$\neq$",
     "τ": r"$\tau$",
 }
 # `_escape` marks with a newline each place where a long word may break.
@@ -107,6 +112,9 @@ def _block(block: Block, figure_folder: str) -> str:
     match block:
         case Heading():
             return _heading(block)
+        case Paragraph(tone="formula"):
+            lines = " \\\\\n".join(map(_formula_line, block.text.splitlines()))
+            return f"\\begin{{quote}}\n{lines}\n\\end{{quote}}"
         case Paragraph():
             lead = rf"\textbf{{{_escape(block.lead)}}} " if block.lead else ""
             text = lead + _escape(block.text)
@@ -118,6 +126,15 @@ def _block(block: Block, figure_folder: str) -> str:
             return _table(block)
         case Figure():
             return _figure(block, figure_folder)
+
+
+def _formula_line(line: str) -> str:
+    parts = []
+    for text, exponent in with_exponents(line):
+        parts.append(_escape(text))
+        if exponent:
+            parts.append(rf"\textsuperscript{{{_escape(exponent)}}} ")
+    return "".join(parts)
 
 
 def _heading(heading: Heading) -> str:
@@ -141,22 +158,38 @@ def _figure(figure: Figure, figure_folder: str) -> str:
 
 
 def _table(table: Table) -> str:
-    is_whole_card = table.is_card and table.stays_whole
-    rows_reserved = len(table.rows) if is_whole_card else min(len(table.rows), MOST_ROWS_RESERVED)
-    lines_needed = rows_reserved + LINES_FOR_CAPTION_AND_HEADER
+    note = rf"\footnotesize {_escape(table.note)}\par" if table.note else ""
+    if table.is_card and table.stays_whole:
+        return _unbreakable_table(table, note)
+    lines_needed = min(len(table.rows), MOST_ROWS_RESERVED) + LINES_FOR_CAPTION_AND_HEADER
     parts = "\n".join(_longtable(part, widths) for part, widths in fit_page(table))
-    note = rf"\vspace{{-10pt}}\footnotesize {_escape(table.note)}\par" if table.note else ""
-    return f"\\room{{{lines_needed}}}{{\\small\n{parts}\n{note}}}"
+    closer = r"\vspace{-10pt}" if note else ""
+    return f"\\room{{{lines_needed}}}{{\\small\n{parts}\n{closer}{note}}}"
 
 
-def _longtable(table: Table, widths: list[float]) -> str:
-    """One part of a table. Only the first part has a caption."""
+def _unbreakable_table(table: Table, note: str) -> str:
+    """A table with its caption and note in one box, which no page break can enter."""
+    lines = [
+        r"\begin{minipage}{\textwidth}\small",
+        rf"\captionof{{table}}{{{_escape(table.caption)}}}\label{{table:{table.name}}}",
+    ]
+    for part, widths in fit_page(table):
+        lines += [rf"\begin{{tabular}}{{{_column_types(part, widths)}}}", r"\toprule", _row(part.columns), r"\midrule"]
+        lines += [*map(_row, part.rows), r"\bottomrule", r"\end{tabular}\par\smallskip"]
+    return "\n".join([*lines, note, r"\end{minipage}\medskip"])
+
+
+def _column_types(table: Table, widths: list[float]) -> str:
     column_types = ""
     for is_numeric, width in zip(table.numeric, widths, strict=True):
         alignment = "R" if is_numeric else "L"
         column_types += f"{alignment}{{{width:.4f}}}"
-    begin = rf"\begin{{longtable}}{{@{{}}{column_types}@{{}}}}"
+    return f"@{{}}{column_types}@{{}}"
 
+
+def _longtable(table: Table, widths: list[float]) -> str:
+    """One part of a table. Only the first part has a caption."""
+    begin = rf"\begin{{longtable}}{{{_column_types(table, widths)}}}"
     if table.caption:
         lines = [begin, rf"\caption{{{_escape(table.caption)}}}\label{{table:{table.name}}}\\"]
     else:

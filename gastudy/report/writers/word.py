@@ -13,7 +13,7 @@ from docx.shared import Mm, Pt, RGBColor
 from docx.table import _Row
 from docx.text.paragraph import Paragraph as WordParagraph
 
-from gastudy.report.document import Block, Bullets, Figure, Heading, Paragraph, Table, title_of
+from gastudy.report.document import Block, Bullets, Figure, Heading, Number, Paragraph, Table, title_of, with_exponents
 from gastudy.report.writers.columns import fit_page
 
 A4_WIDTH_MM = 210
@@ -39,10 +39,12 @@ class TextStyle(NamedTuple):
 
 TEXT_STYLES = {
     "Normal": TextStyle(size=10, before=0, after=6),
+    "Title": TextStyle(size=17, before=0, after=10),
     "Heading 1": TextStyle(size=14, before=16, after=6),
     "Heading 2": TextStyle(size=11.5, before=12, after=4),
     "Caption": TextStyle(size=9, before=8, after=6),
     "Note": TextStyle(size=8, before=3, after=8),
+    "Formula": TextStyle(size=10, before=0, after=6),
     "Table Text": TextStyle(size=8.5, before=1.5, after=1.5),
 }
 
@@ -63,7 +65,7 @@ def to_docx(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> bytes:
                 if block.starts_supplement:
                     heading.paragraph_format.page_break_before = True
             case Paragraph():
-                _add_text(document, block.lead, block.text, "Note" if block.tone == "note" else "Normal")
+                _add_paragraph(document, block)
             case Bullets():
                 for item in block.items:
                     document.add_paragraph(item, "List Bullet")
@@ -92,7 +94,7 @@ def _set_up_page(document: Document) -> None:
 def _set_up_styles(document: Document) -> None:
     styles = document.styles
     styles.element.append(parse_xml(TABLE_STYLE))
-    for name in ("Note", "Table Text"):
+    for name in ("Note", "Formula", "Table Text"):
         added = styles.add_style(name, styles["Normal"].type)
         added.base_style = styles["Normal"]
 
@@ -103,6 +105,8 @@ def _set_up_styles(document: Document) -> None:
         style.paragraph_format.space_before = Pt(text_style.before)
         style.paragraph_format.space_after = Pt(text_style.after)
     styles["Caption"].paragraph_format.keep_together = True
+    styles["Formula"].paragraph_format.keep_together = True
+    styles["Formula"].paragraph_format.left_indent = Mm(8)
     styles["Caption"].font.bold = False
 
     for name in ("Normal", "Title", "Heading 1", "Heading 2", "Caption"):
@@ -110,6 +114,16 @@ def _set_up_styles(document: Document) -> None:
         style.element.get_or_add_rPr()._remove_rFonts()  # The theme's fonts would prevail.
         style.font.name = "Arial"
         style.font.color.rgb = RGBColor(0, 0, 0)
+
+
+def _add_paragraph(document: Document, block: Paragraph) -> None:
+    if block.tone != "formula":
+        _add_text(document, block.lead, block.text, "Note" if block.tone == "note" else "Normal")
+        return
+    paragraph = document.add_paragraph(style="Formula")
+    for text, exponent in with_exponents(block.text):
+        paragraph.add_run(text)
+        paragraph.add_run(exponent).font.superscript = True
 
 
 def _add_text(document: Document, lead: str, text: str, style: str) -> WordParagraph:
@@ -143,6 +157,9 @@ def _add_grid(document: Document, table: Table, widths: list[float]) -> None:
         column.width = Mm(width * TEXT_WIDTH_MM)
     style_id = document.styles["Table Text"].style_id
     numeric = table.numeric
+    # A value is centred over its interval, and the table's other numbers then follow suit.
+    is_stacked = any(isinstance(cell, Number) and cell.stacked for row in table.rows for cell in row)
+    alignment = WD_ALIGN_PARAGRAPH.CENTER if is_stacked else WD_ALIGN_PARAGRAPH.RIGHT
 
     for number, values in enumerate([table.columns, *table.rows]):
         row = grid.add_row()
@@ -155,7 +172,7 @@ def _add_grid(document: Document, table: Table, widths: list[float]) -> None:
             paragraph._p.style = style_id  # Setting the style by name would search all styles for each cell.
             paragraph.add_run(str(value))
             if numeric[position]:
-                paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+                paragraph.alignment = alignment
             elif position > 0 and numeric[position - 1]:
                 paragraph.paragraph_format.left_indent = Mm(2)  # Or it would touch the number on its left.
             if _stays_with_next(table, number):

@@ -177,6 +177,6 @@ def test_the_auc_without_a_dominant_column_is_in_the_supplement_alone(patients, 
     assert row["low"] < 0.5 < row["high"] < 0.8 < folder.table(tables.SIGNAL)["auc"][0]
 
     main_text, whole = (" ".join(map(str, compose(Run(folder), chapters))) for chapters in (MAIN_TEXT, DOCUMENT))
-    assert f"Without marker, planes has a held-out AUC of {row['auc']:.3f}" in whole
+    assert f"Without marker, the hyperplane network has a held-out AUC of {row['auc']:.3f}" in whole
     assert "Without marker" not in main_text + ran.out
     assert "data.drop" not in whole + ran.out
