@@ -98,6 +98,11 @@ def _is_about_a_network(run: Run) -> bool:
     return _has_networks(run) and any(model in run.networks for model, _ in run.subjects)
 
 
+def _needs_associations_in_words(run: Run) -> bool:
+    """A manuscript leaves them to the figure of influences, unless it follows a publication that spells them out."""
+    return _is_about_a_network(run) and (run.follows_paper or not run.is_for_journal)
+
+
 def _follows_paper(run: Run) -> bool:
     return run.follows_paper
 
@@ -233,7 +238,7 @@ SUPPLEMENT = (
         "Influence of the predictors",
         [
             if_trained(dominant.supplement),
-            only_if(_is_about_a_network, conclusions.associations),
+            only_if(_needs_associations_in_words, conclusions.associations),
             only_if(_has_networks, conclusions.unmeasured),
             only_if(_is_about_a_network, conclusions.class_means, sensitivity.sensitivity_tables),
             only_if(_has_networks, sensitivity.sensitivity_figures),

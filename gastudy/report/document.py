@@ -17,8 +17,7 @@ ABSENT = "–"
 INDENT = "\N{EM SPACE}"
 # In characters: a figure's row with a longer name gets two lines.
 LONG_NAME = 36
-# In rows. A short table moves to the next page rather than break, and so does a card that fits on one.
-SHORT_TABLE = 20
+# A table of at most so many rows moves to the next page rather than break.
 ROWS_ON_A_PAGE = 42
 
 # Lengths in figures, in inches.
@@ -142,7 +141,7 @@ class Table:
     @property
     def stays_whole(self) -> bool:
         """Whether it is printed on one page, and not broken between two."""
-        return len(self.rows) <= (ROWS_ON_A_PAGE if self.is_card else SHORT_TABLE)
+        return len(self.rows) <= ROWS_ON_A_PAGE
 
     @property
     def numeric(self) -> list[bool]:

@@ -13,6 +13,7 @@ from gastudy.report.lower_case import in_a_sentence
 from gastudy.report.wording import listed
 from gastudy.study.runfolder.manifest import Manifest
 
+_JOINING_UNDERSCORE = re.compile(r"(?<=[^\W\d_])_(?=[^\W\d_])")
 _SORTING_NUMBER = re.compile(r"^\d+_(?=[^\W\d])")
 # Levels that are bands of a number, such as "<=20" and "20-50".
 _OPEN_BAND = re.compile(r"^([<>]=)(?= ?[\d.])")
@@ -32,9 +33,13 @@ class Names:
         ]
         self.several_horizons = self.schema.horizon.several if self.schema else ()
         self.censoring: Censoring = WithoutCensoring() if horizon is None else WithCensoring(horizon)
-        self.layout: LabelLayout = (
-            MultiLabelLayout(self.label, self.targets) if len(self.targets) > 1 else SingleTargetLayout()
-        )
+        # A journal's reader has seen neither the config nor the table, and so none of their names.
+        self.is_for_journal = False
+
+    @property
+    def layout(self) -> LabelLayout:
+        """What is laid out differently for one target and for several labels."""
+        return MultiLabelLayout(self.label, self.targets) if len(self.targets) > 1 else SingleTargetLayout()
 
     @property
     def events(self) -> list[Event]:
@@ -63,9 +68,10 @@ class Names:
             return column
         if column in self.schema.columns and self.schema.columns[column].is_published:
             return self._published_label(column)
-        if unit and self.unit(column):
-            return f"{self.schema.label(column)} ({self.unit(column)})"
-        return self.schema.label(column)
+        label = self.schema.label(column)
+        if self.is_for_journal and label == column:
+            label = _JOINING_UNDERSCORE.sub(" ", column)
+        return f"{label} ({self.unit(column)})" if unit and self.unit(column) else label
 
     def _published_label(self, column: str) -> str:
         """Name a column that a published formula added, such as "log-odds by mayo", without the model's name."""
@@ -120,10 +126,10 @@ class Names:
         level = self.level(column, event.label)
         if level.isdecimal() and not event.target.is_binary:
             return f"{self.term(column)} {level}"
-        # Lower case must not make a label look like the column's bare name, which says less of its classes.
-        noun = self.label(column) if self.term(column) == column else self.term(column)
+        # Only a label can stand for the event of a column of 0 and 1, so it must not look like the column's name.
+        noun = self.schema.label(column) if self.schema else column
         name = event.class_in_words(noun, partial(self.level, column), with_column=self.layout.events_name_their_column)
-        return name.replace(noun, self.term(column), 1)
+        return name if name == level else name.replace(noun, self.term(column), 1)
 
     def outcome(self, target: Target, class_: str) -> str:
         """Name the event of being in a class, for a caller that has the class from a result table."""

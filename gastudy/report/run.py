@@ -75,7 +75,6 @@ class Run(Names):
         self.entries = {entry["name"]: entry for entry in folder.manifest["models"]}
         self.primary = folder.manifest.get("primary")
         self.is_finished = folder.manifest["status"] in ENDED
-        self.is_for_journal = False
         self._tables: dict[ResultTable, pd.DataFrame] = {}
         self._columns: dict[tuple[ResultTable, str], np.ndarray] = {}
 

@@ -49,7 +49,12 @@ def test_every_format_leads_with_the_answer_and_holds_no_id(binary, report, tmp_
     assert places == sorted(places)
     assert "MRN7" not in text
     if format != "terminal":
-        for words in ("Characteristics of the patients", "Patients needed to develop", "We analysed", "The TRIPOD+AI checklist"):
+        for words in (
+            "Characteristics of the patients",
+            "Patients needed to develop",
+            "We analysed",
+            "The TRIPOD+AI checklist",
+        ):
             assert text.count(words) == 1, words
 
 

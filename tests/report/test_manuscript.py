@@ -127,10 +127,18 @@ def test_labels_share_their_tables(make_run, planted_table):
     run = make_run(table, {"target": ["a", "b"], "include": ["up", "down"]})
     by_name = {block.name: block for block in compose(run, MANUSCRIPT) if isinstance(block, Table)}
     assert not {"metrics_2", "thresholds_2", "confusion_2", "cohort_by_class_2"} & set(by_name)
-    aucs = [(row[0], row[2]) for row in by_name["metrics"].rows if row[1] == "AUC"]
+    aucs = [(above[0], row[1]) for above, row in pairwise(by_name["metrics"].rows) if row[0].strip() == "AUC"]
     assert aucs == [(target.name, run.metric("planes", target, "auc")) for target in run.targets]
     (down,) = (row for row in by_name["cohort_by_class"].rows if row[0] == "down")
     assert down[2].value == pytest.approx(table.loc[table["b"] == "yes", "down"].median())
+
+
+def test_a_manuscript_spells_a_column_without_a_label_as_words(make_run, planted_table):
+    run = make_run(planted_table.assign(heart_attack=planted_table.pop("outcome") == "ill"), {"target": "heart_attack"})
+    title, *blocks = compose(run, MANUSCRIPT)
+    assert title.text == "Development and internal validation of a hyperplane network to predict heart attack"
+    assert "noise a" in [row[0] for row in next(block for block in blocks if isinstance(block, Table)).rows]
+    assert "noise_a" in repr(compose(run, DOCUMENT))
 
 
 def test_levels_lose_the_numbers_that_only_sort_them(make_run, planted_table):

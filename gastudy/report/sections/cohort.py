@@ -193,7 +193,7 @@ def _note(run: Run, columns: list[CohortColumn], rows: list[CohortRow], n_shown:
         note.append(f"{WITHHELD} Withheld, so that no cell, and no difference of cells, reveals one or two patients.")
     if POOLED in texts:
         note.append(f"Levels with one or two patients are pooled with others as {POOLED}.")
-    noun = "measurements, those that the models use most"
+    noun = "measurements, first those that the models use most"
     if n_shown < len(run.features) <= ROOM_IN_SUPPLEMENT and len(run.targets) == 1:
         note.append(f"Shown are {n_shown} of {len(run.features)} {noun}; the supplement has all.")
     else:

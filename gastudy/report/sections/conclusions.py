@@ -188,7 +188,8 @@ def unmeasured(run: Run) -> Iterator[Block]:
     items = []
     for model in run.models:
         has_signal = any(run.beats_guessing(model, target) for target in run.targets)
-        if not has_signal or run.has_given_inputs(model):
+        is_in_main_text = run.is_for_journal and model == run.subject(run.targets[0])
+        if not has_signal or run.has_given_inputs(model) or is_in_main_text:
             continue
         used = run.measurements(_used_features(run, model))
         unused = [name for name in run.measurements(run.offered(model)) if name not in used]

@@ -36,7 +36,7 @@ from gastudy.report.wording import (
 LIBRARIES_CITED = {"python": "Python", "deap": "DEAP", "scikit-learn": "scikit-learn"}
 HASH_DIGITS_SHOWN = 16
 # In the description of a method, the names of columns follow these words.
-BEFORE_COLUMNS = ("logarithm of", "spline for", "together with", "starting with")
+BEFORE_COLUMNS = ("logarithm of", "spline for", "together with", "starting with", "including")
 
 
 def methods(run: Run) -> Iterator[Block]:
@@ -251,7 +251,7 @@ def _model_descriptions(run: Run) -> dict[str, str]:
 
 def _inputs(run: Run, model: str) -> str:
     """Say how a model's inputs were selected, and from what."""
-    selection = run.entries[model]["selection"]
+    selection = _with_labels(run, run.entries[model]["selection"] or "")
     fixed = run.config["models"][model].get("features")
     if not fixed:
         return selection or "all the candidate predictors"

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 PLATEAU_TOLERANCE = 0.01
 COST_FORMAT = ",.10g"
 PANELS_NOTE = (
-    "Every training split chose its own panels, so an AUC is that of the method at that size. The measurements named "
+    "Every training set chose its own panels, so an AUC is that of the method at that size. The measurements named "
     "are those chosen on the whole cohort."
 )
 
@@ -259,14 +259,15 @@ def _figure(run: Run, curves: list[PanelCurve], name: str) -> Figure:
         rows = [f"{panel}  ({point.position})" for point, panel in _described_points(run, curve, brief=True)]
         has_signal = run.beats_guessing(curve.model, curve.target)
         plots.append(Panel(partial(_draw_curve, curve, has_signal), title, "Held-out AUC", rows=rows))
+    in_brackets = " or ".join(dict.fromkeys("its budget" if curve.by_cost else "its size" for curve in curves))
     caption = (
         "Held-out AUC, with its 95% interval, as the panel grows. Each line adds (+) to the panel above it, or drops "
-        f"(−) from it; its size, or the most that it may cost, is in brackets. {PANELS_NOTE}"
+        f"(−) from it; in brackets is {in_brackets}. {PANELS_NOTE}"
     )
     if len(plots) > 1 and len({(curve.model, *plot.rows) for curve, plot in zip(curves, plots, strict=True)}) == 1:
         # One selection serves every label, so the labels share its rows.
         plots = [replace(plot, title=run.qualifier(curve.target)) for curve, plot in zip(curves, plots, strict=True)]
-        return Figure(name, caption, plots, columns=2, row_height=0.2)
+        return Figure(name, caption, plots, columns=4, row_height=0.2)
     return Figure(name, caption, plots, columns=1, row_height=0.2, width=4.2)
 
 

@@ -179,6 +179,8 @@ def criteria(run: Run) -> Iterator[Block]:
     targets = {target.name: target for target in run.targets}
     rows: list[list[Cell]] = []
     for row in run.rows(tables.SAMPLE_SIZE):
+        if run.is_for_journal and run.has_baseline(row["model"]):
+            continue
         # The label shares the model's column, or else the table would be too wide for a page.
         name = run.title(run.shown(row["model"]) if row["model"] else "Any model", targets[row["target"]])
         assumptions = [row["parameters"], Number(row["auc"], ".3f"), Number(row["r2"], ".3f")]

@@ -83,7 +83,8 @@ def _optional_answers(run: Run) -> dict[str, str]:
 
 def _standard_answers(run: Run) -> list[ChecklistRow]:
     """Answer the items that need no optional table."""
-    columns_left_out = counted(len(run.data["left_out"]), "variable")
+    n_left_out = len(run.data["left_out"])
+    left_out = f" Not used as candidates: {counted(n_left_out, 'variable')}." if n_left_out else ""
     candidates = counted(len(run.features), "candidate")
     predicted_by = "saved model" if run.is_frozen else "models fitted on the training sets"
     version = run.manifest["versions"]["gastudy"]
@@ -93,8 +94,8 @@ def _standard_answers(run: Run) -> list[ChecklistRow]:
         ChecklistRow(
             "7",
             "Data preparation",
-            "Variables were screened for identifiers, constants and copies of the outcome, alike for all patients. "
-            f"Not used as candidates: {columns_left_out}.",
+            "Variables were screened for identifiers, constants and copies of the outcome, alike for all patients."
+            f"{left_out}",
         ),
         ChecklistRow("9a", "Choice of predictors", f"{candidates}; any selection ran inside each split."),
         ChecklistRow("11", "Missing data", "See Methods, Missing values."),

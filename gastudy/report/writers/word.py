@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 import docx
@@ -58,14 +59,14 @@ def to_docx(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> bytes:
     _set_up_styles(document)
     _set_up_page(document)
 
-    for block in blocks:
+    for block, following in zip_longest(blocks, blocks[1:]):
         match block:
             case Heading():
                 heading = document.add_heading(block.text, block.level - 1)
                 if block.starts_supplement:
                     heading.paragraph_format.page_break_before = True
             case Paragraph():
-                _add_paragraph(document, block)
+                _add_paragraph(document, block).paragraph_format.keep_with_next = _needs_its_introduction(following)
             case Bullets():
                 for item in block.items:
                     document.add_paragraph(item, "List Bullet")
@@ -116,14 +117,19 @@ def _set_up_styles(document: Document) -> None:
         style.font.color.rgb = RGBColor(0, 0, 0)
 
 
-def _add_paragraph(document: Document, block: Paragraph) -> None:
+def _needs_its_introduction(block: Block | None) -> bool:
+    """Whether a block stays on the page of the paragraph before it."""
+    return isinstance(block, Table) or (isinstance(block, Paragraph) and block.tone == "formula")
+
+
+def _add_paragraph(document: Document, block: Paragraph) -> WordParagraph:
     if block.tone != "formula":
-        _add_text(document, block.lead, block.text, "Note" if block.tone == "note" else "Normal")
-        return
+        return _add_text(document, block.lead, block.text, "Note" if block.tone == "note" else "Normal")
     paragraph = document.add_paragraph(style="Formula")
     for text, exponent in with_exponents(block.text):
         paragraph.add_run(text)
         paragraph.add_run(exponent).font.superscript = True
+    return paragraph
 
 
 def _add_text(document: Document, lead: str, text: str, style: str) -> WordParagraph:
@@ -189,6 +195,7 @@ def _stays_with_next(table: Table, row_number: int) -> bool:
     if row_number <= 1:
         return True
     if not table.stays_whole:
-        return False
+        is_heading = not any(str(cell) for cell in table.rows[row_number - 1][1:])
+        return is_heading
     is_last = row_number == len(table.rows)
     return not is_last or bool(table.note)
