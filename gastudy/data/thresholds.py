@@ -312,6 +312,10 @@ MAX_CASES_10TH_PERCENTILE = 0.15
 MAX_VALUES_OF_SCALE = 11
 # The highest value may be the day on which a study closed if over this share of one class have it.
 MIN_SHARE_AT_CLOSE = 0.5
+# Columns tell the time followed if their rank correlation with it is above this, by so many standard errors, both with
+# the event and without. The date of enrolment reaches about 0.5 among the events.
+MIN_CORRELATION_OF_TIME_FOLLOWED = 0.6
+Z_OF_TIME_FOLLOWED = 2
 
 # --- Codes for missing values (`odd_values.py`) ---
 

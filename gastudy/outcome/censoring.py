@@ -191,7 +191,7 @@ def _overall_scores(values: np.ndarray, risk_sets: RiskSets) -> np.ndarray:
     """
     if risk_sets.had_event.sum() < FEWEST_CENSORED:
         return np.zeros(len(values))
-    x = _standardised(values)
+    x, _ = standardised(values)
     if x.size == 0:
         return np.zeros(len(values))
 
@@ -207,7 +207,7 @@ def _overall_scores(values: np.ndarray, risk_sets: RiskSets) -> np.ndarray:
 
 def censoring_strata(values: np.ndarray, times: np.ndarray, is_censored: np.ndarray) -> np.ndarray:
     """Put the rows into strata, from 0, by their hazard of censoring. All get 0 unless a column plainly matters."""
-    x = _standardised(values)
+    x, _ = standardised(values)
     if is_censored.sum() < FEWEST_CENSORED or x.size == 0:
         return np.zeros(len(times), dtype=int)
     scores = _fit_what_stands_out(x, RiskSets(_last_at_risk(times, is_censored), is_censored)).likelihood.scores
@@ -217,13 +217,13 @@ def censoring_strata(values: np.ndarray, times: np.ndarray, is_censored: np.ndar
     return strata
 
 
-def _standardised(values: np.ndarray) -> np.ndarray:
-    """The columns that vary, in standard deviations from their means. A blank is at the mean."""
+def standardised(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The columns that vary, in standard deviations from their means, and their positions. A blank is at the mean."""
     varies = np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
     varying = values[:, varies]
     centred = np.nan_to_num(varying - np.nanmean(varying, axis=0), copy=False)
     clipped = np.clip(centred / centred.std(axis=0), -_FURTHEST, _FURTHEST)
-    return (clipped - clipped.mean(axis=0)) / clipped.std(axis=0)
+    return (clipped - clipped.mean(axis=0)) / clipped.std(axis=0), np.flatnonzero(varies)
 
 
 def _fit_what_stands_out(x: np.ndarray, risk_sets: RiskSets) -> CoxFit:

@@ -208,11 +208,21 @@ def check_horizon(cohort: Cohort, *, can_be_shortened: bool = True) -> None:
     problem = _shortfall_in_words(shortfall, cohort)
     if can_be_shortened:
         hint = f": the follow-up supports one of up to {shortfall.supported:g}" if shortfall.supported else ""
-        or_else = "Leave them out with data.where, or give" if shortfall.kind else "Give"
+        or_else = _before_shortening(shortfall)
         raise InputError(f"data.horizon: {problem} {or_else} a shorter horizon, in the unit of data.time{hint}.")
     if shortfall.kind:
         raise InputError(f"{problem} Leave them out with `where`, or give a longer follow-up.")
     raise InputError(f"{problem} Check that the times are in the model's unit, or give a longer follow-up.")
+
+
+def _before_shortening(shortfall: HorizonShortfall) -> str:
+    """The remedies to try first. A shorter horizon would keep a column that was filled in during follow-up."""
+    if shortfall.kind is None:
+        return "Give"
+    return (
+        f"If '{shortfall.kind.term.column}' was recorded during follow-up, it predicts only in hindsight: add it to "
+        "data.drop. If it was known at the start, leave them out with data.where, or give"
+    )
 
 
 def _shortfall_in_words(shortfall: HorizonShortfall, cohort: Cohort) -> str:

@@ -83,7 +83,7 @@ def is_same_time(values: np.ndarray, time: np.ndarray) -> bool:
     values, time = _paired_sample(values, time)
     if len(time) < thresholds.MIN_KNOWN_SHARE_OF_COPY * n_sampled:
         return False
-    return _rank_correlation(values, time) > thresholds.SAME_TIME_CORRELATION
+    return rank_correlation(values, time) > thresholds.SAME_TIME_CORRELATION
 
 
 def tie_to_follow_up(name: str, values: np.ndarray, time_name: str, time: np.ndarray) -> str | None:
@@ -107,7 +107,7 @@ def tie_to_follow_up(name: str, values: np.ndarray, time_name: str, time: np.nda
     if is_bounded and n_by_chance > thresholds.MIN_ROWS_TO_COMPARE_TIMES:
         return f"stays within '{time_name}', as the time to an earlier event does"
     if are_siblings(name, time_name) and spreads_from_near_zero(values):
-        z = _rank_correlation(values, time) * math.sqrt(len(time) - 1)
+        z = rank_correlation(values, time) * math.sqrt(len(time) - 1)
         if z > thresholds.MIN_Z_OF_TIME:
             return f"is named like '{time_name}', and rises with it"
     return None
@@ -120,7 +120,7 @@ def _paired_sample(values: np.ndarray, time: np.ndarray) -> tuple[np.ndarray, np
     return values[rows], time[rows]
 
 
-def _rank_correlation(values: np.ndarray, time: np.ndarray) -> float:
+def rank_correlation(values: np.ndarray, time: np.ndarray) -> float:
     """Spearman's correlation, or 0 where the rows are too few or too alike to show one."""
     if len(time) < thresholds.MIN_ROWS_TO_COMPARE_TIMES or np.ptp(values) == 0 or np.ptp(time) == 0:
         return 0.0

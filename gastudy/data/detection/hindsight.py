@@ -31,6 +31,7 @@ from gastudy.data.detection.target_leakage import (
     find_spelling_sets,
     is_confined_to_a_level,
 )
+from gastudy.data.detection.time_followed import telling_the_time
 from gastudy.data.files.labels import listing
 from gastudy.outcome.target import Target
 
@@ -106,6 +107,11 @@ def find_hindsight(
     for target, codes in zip(labels.targets, labels.y.T, strict=True):
         rest = candidates.drop(columns=found.columns, errors="ignore")
         found.evidence |= _telling_the_class(rest, target, codes, labels.groups)
+    for name, time in declared_time.items():
+        rest = candidates.drop(columns=found.columns, errors="ignore")
+        telling = telling_the_time(rest, time, labels.y[:, 0], labels.targets[0].thresholded_code)
+        evidence = f"reveals '{name}', with or without the event, as a count of visits or the age at last contact does"
+        found.evidence |= dict.fromkeys(telling, evidence)
 
     return Hindsight(
         times={name: found.times[name] for name in candidates.columns if name in found.times},
