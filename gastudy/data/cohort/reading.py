@@ -7,6 +7,7 @@ import pandas as pd
 
 from gastudy.data.cohort.preparation import Preparation
 from gastudy.data.cohort.schema import ColumnSchema, Schema
+from gastudy.data.cohort.unusable_times import refuse_unusable_times
 from gastudy.data.files.cells import MAYBE_LABELS, meaning
 from gastudy.data.files.columns import Column, refuse_stray_words
 from gastudy.data.files.labels import MISSING_LEVEL, suggestion
@@ -71,21 +72,10 @@ def read_outcome(table: SourceTable, schema: Schema) -> Outcome:
     codes = read_labels(table, schema.written_targets)
     if isinstance(schema.horizon, NoHorizon):
         return Outcome(codes)
-    times = _follow_up_times(_column(table, str(schema.named("time"))))
-    return Outcome.by_horizon(schema.horizon.follow_up(codes[:, 0], times))
-
-
-def _follow_up_times(column: Column) -> np.ndarray:
-    is_unusable = np.isnan(column.numbers) | (column.numbers < 0)
-    if is_unusable.any():
-        first, *others = np.flatnonzero(is_unusable).tolist()
-        also = f" (nor {column.grid.places(column.rows[others])})" if others else ""
-        raise column.error(
-            first,
-            f"is no follow-up time{also}. Correct each that is blank or ends before it starts, or leave them out by "
-            f"adding 'is_known(`{column.name}`) and `{column.name}` >= 0' to data.where.",
-        )
-    return column.numbers
+    time = _column(table, str(schema.named("time")))
+    follow_up = schema.horizon.follow_up(codes[:, 0], time.numbers)
+    refuse_unusable_times(time, follow_up.status, table, schema)
+    return Outcome.by_horizon(follow_up)
 
 
 def read_centres(column: Column) -> np.ndarray:

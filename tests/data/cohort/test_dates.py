@@ -1,5 +1,7 @@
 """Dates in formulas, in the study's table and in later ones."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -212,3 +214,15 @@ def test_a_death_on_an_unknown_date_is_not_taken_for_survival(load, for_the_livi
         load(table, **STUDY)
     (answer,) = raised.value.questions[0].answers
     assert_is_read_rightly(load(table, **STUDY, columns={"death": {"missing": answer.value}}))
+
+
+def test_unusable_times_are_traced_to_their_cells_with_the_bias_of_leaving_them_out(load):
+    table = written()
+    table.loc[np.flatnonzero(DIED == 0)[:10], "seen"] = None
+    table.loc[np.flatnonzero(DIED)[0], "death"] = "2001-01-01"
+    with pytest.raises(InputError) as error:
+        load(table, **STUDY)
+    blank, negative = str(error.value).splitlines()
+    assert "'death' (blank), 'seen' (blank)" in blank
+    assert re.search(r"10 rows, 0 had the event.*'is_known\(`days`\)'.*too high.*first_known", blank)
+    assert re.search(r"before it starts.*'death' \(2001-01-01\).*'`days` >= 0'", negative)
