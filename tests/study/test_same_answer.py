@@ -14,10 +14,7 @@ from gastudy import InputError, api
 from gastudy.study.execution import cluster
 from gastudy.study.runfolder.folder import RunFolder, newest_run
 
-pytestmark = [
-    pytest.mark.usefixtures("without_report"),
-    pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals"),
-]
+pytestmark = pytest.mark.usefixtures("without_report")
 MODELS = {
     "planes": {"type": "hyperplane", "select": "sensitivity"},
     "gabp": {"type": "backprop", "select": "genetic"},
@@ -96,6 +93,7 @@ def test_killed_and_resumed(under_way, tmp_path, answer_of_one_job):
     assert answer(api.resume_study(folder.path, jobs=1).path) == answer_of_one_job
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot send SIGINT to a process group.")
 def test_ctrl_c_leaves_no_worker_and_prints_the_resume_command(under_way, tmp_path):
     process, children = under_way
     os.killpg(process.pid, signal.SIGINT)
