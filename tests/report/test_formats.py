@@ -108,13 +108,13 @@ def test_a_csv_folder_gets_one_file_a_table(tmp_path):
 @pytest.mark.parametrize(("name", "picture"), [("my paper.md", "line.svg"), ("my paper.tex", "line.png")])
 def test_figures_are_saved_beside_a_document_that_links_to_them(tmp_path, name, picture):
     emit([FIGURE], None, tmp_path / name, Console())
-    assert f"my_paper_figures/{picture}" in (tmp_path / name).read_text()
+    assert f"my_paper_figures/{picture}" in (tmp_path / name).read_text(encoding="utf-8")
     assert (tmp_path / "my_paper_figures" / picture).stat().st_size > 1000
 
 
 def test_an_svg_keeps_a_label_as_text(tmp_path):
     emit([FIGURE], None, tmp_path / "a.md", Console())
-    assert ">_cost_$_to_$</text>" in (tmp_path / "a_figures" / "line.svg").read_text()
+    assert ">_cost_$_to_$</text>" in (tmp_path / "a_figures" / "line.svg").read_text(encoding="utf-8")
 
 
 def test_word_holds_real_tables_and_the_figures(tmp_path):
@@ -134,7 +134,7 @@ def test_nothing_is_written_if_a_file_is_in_the_way(tmp_path, in_the_way):
         emit([FIGURE], None, tmp_path / "a.md", Console())
     assert [(file, file.read_text()) for file in tmp_path.rglob("*.*")] == [(mine, "mine")]
     emit([FIGURE], None, tmp_path / "a.md", Console(), overwrite=True)
-    assert mine.read_text() != "mine"
+    assert mine.read_text(encoding="utf-8") != "mine"
 
 
 def test_an_output_that_cannot_be_written_gets_a_message(tmp_path):

@@ -222,4 +222,4 @@ def test_several_labels_get_a_card_each(study):
         ward(200), {"target": ["outcome", "smoker"], "positive": {"outcome": "dead"}}, card={"type": "score"}
     )
     assert len({block.name for block in blocks_of(cards.results, results) if isinstance(block, Table)}) == 2
-    assert len(json.loads((results.path / "models" / "card.json").read_text())["parts"]) == 2
+    assert len(json.loads((results.path / "models" / "card.json").read_bytes())["parts"]) == 2

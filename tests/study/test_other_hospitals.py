@@ -79,7 +79,7 @@ def test_a_saved_model_derives_its_columns_and_takes_overrides(patients, config,
     model = load_model(path)
     assert model.features == ["a", "b"]
     assert "noise_0" not in json.dumps(model.to_dict()["schema"])
-    assert "noise_0" in json.loads((path / "run.json").read_text())["schema"]["columns"]
+    assert "noise_0" in json.loads((path / "run.json").read_bytes())["schema"]["columns"]
     other = table[["a", "b"]].assign(a=table.a / 16)
     expected = model.predict(table).p_ill
     np.testing.assert_allclose(model.predict(other, data={"columns": {"a": {"scale": 16}}}).p_ill, expected)

@@ -34,7 +34,7 @@ def test_a_run_writes_its_folder_and_prints_it_last(cli, config, tmp_path):
     assert {file.name for file in folder.iterdir()} == {f"{name}.csv" for name in HEADERS} | {
         *("run.json", "config.yaml", "tables", "models", "figures", "report.html")
     }
-    manifest = json.loads((folder / "run.json").read_text())
+    manifest = json.loads((folder / "run.json").read_bytes())
     assert [manifest[key] for key in ("format", "status", "fits_planned", "fits_done")] == [3, "complete", 14, 14]
     assert sorted(manifest["models"][0]["features"]["outcome"]) == ["a", "b"]
     assert cli("resume", folder.relative_to(tmp_path)).out == done.out

@@ -179,7 +179,7 @@ def test_the_recalibrated_model_is_saved_as_not_yet_validated(positive, run, con
 
     assert "Not yet validated" in cli("predict", "local.json", file).err
     cli("export", "local.json", "-o", "local.html")
-    assert "Not yet validated" in file.with_suffix(".html").read_text()
+    assert "Not yet validated" in file.with_suffix(".html").read_text(encoding="utf-8")
     for seen in (local, patients(200)):
         with pytest.raises(InputError, match="too closely"):
             validate(file.with_suffix(".json"), seen.sample(frac=1, random_state=0))

@@ -139,7 +139,7 @@ def test_a_time_that_is_named_like_the_target_is_offered_as_its_follow_up(trial,
     table.to_csv(tmp_path / "table.csv", index=False)
     cli("init", "table.csv", "--target", "status_recidiva")
     (written,) = tmp_path.glob("*.yaml")
-    assert "time: tempo_recidiva" in written.read_text()
+    assert "time: tempo_recidiva" in written.read_text(encoding="utf-8")
 
 
 def test_indicators_that_spell_the_class_are_asked_about_together(clinic, asked):
