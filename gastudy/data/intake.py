@@ -130,8 +130,8 @@ def draft_cohort(
         return cohort, questions
 
     schema = with_declarations(proposal.schema, settings, preparation)
-    schema = without_helper_columns(schema, settings, named_by_models)
     schema = schema_with_published(schema, published)
+    schema = without_helper_columns(schema, settings, named_by_models)
     cohort = _assemble(preparation, schema, settings, subgroups)
     cohort = replace(cohort, schema=with_summaries(cohort.schema, preparation.table, cohort.groups, cohort.features))
 

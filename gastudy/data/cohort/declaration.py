@@ -26,7 +26,7 @@ def prepare_study_table(whole: SourceTable, settings: DataSettings) -> Preparati
     """Apply `columns`, `derive`, `classes`, `visits` and `where` to the study's own table."""
     _check_formulas(whole, settings)
     dates = DateReader(whole, settings.dates, study={}, section="data")
-    preparation = Preparation(whole, dictionary={}, derive=settings.derive, levels={}, dates=dates)
+    preparation = Preparation(whole, dictionary={}, derive=settings.derive, levels=None, dates=dates)
     preparation.add_entries(settings.columns)
     if settings.classes:
         _check_classes(whole, settings)
@@ -38,7 +38,9 @@ def prepare_study_table(whole: SourceTable, settings: DataSettings) -> Preparati
         positive = settings.positive_label(0, target, default="")
         preparation.merge_visits(settings.visits, settings.time, target, positive, settings.competing)
     preparation.keep(settings.where)
-    preparation.prepare([*settings.derive, *preparation.dictionary], "data.target")
+    dropped = {preparation.spelt(name) for name in settings.drop}
+    in_use = [name for name in whole.positions if name not in dropped]
+    preparation.prepare([*settings.derive, *preparation.dictionary, *in_use], "data.target")
     # These come before all other questions, since the answers decide which rows and values there are.
     if questions := formula_questions(preparation, settings.where, settings.derive):
         raise OpenQuestions(whole.grid.source, questions)
@@ -83,16 +85,20 @@ def with_declarations(proposed: Schema, settings: DataSettings, preparation: Pre
 def without_helper_columns(schema: Schema, settings: DataSettings, named_by_models: Collection[str]) -> Schema:
     """Take the helper columns out of the features, unless the config asks for them.
 
-    A helper column is a formula that only feeds another feature's formula, as `bmi` does in `obese: bmi >= 30`.
+    A helper column is a formula that only feeds another feature's formula, as `bmi` does in `obese: bmi >= 30`, or a
+    published formula, as a linear predictor does.
     """
     asked_for = {*settings.features, *settings.include, *named_by_models}
     features = schema.features
     columns = dict(schema.columns)
-    for feature in features.keys() & schema.derive.keys():
-        for source in lineage(feature, schema.derive)[1:]:
+    published = [name for name, column in columns.items() if column.is_published]
+    for fed in (*(features.keys() & schema.derive.keys()), *published):
+        for source in lineage(fed, schema.derive)[1:]:
             if source in features and source not in asked_for and schema.is_computed(source):
                 columns[source] = replace(columns[source], role="unused", reason="only a step in data.derive")
-    return replace(schema, columns=columns)
+    reduced = replace(schema, columns=columns)
+    # The baselines need something to learn from.
+    return reduced if reduced.features else schema
 
 
 def _check_formulas(table: SourceTable, settings: DataSettings) -> None:
@@ -266,11 +272,16 @@ def _dictionary_for_later_tables(preparation: Preparation) -> dict[str, ColumnSe
     """The data dictionary without what holds for this table alone.
 
     `as_is` vouches only for this table's values. A later table's numbers go into bands unasked only if these did.
+    Synonyms that were merged join the `recode`, so that a condition on their column means the same there.
     """
     dictionary = {}
     for name, entry in preparation.dictionary.items():
         levels = entry.levels if name in preparation.banded else []
         dictionary[name] = entry.model_copy(update={"as_is": False, "levels": levels})
+    for name, level_of in preparation.merged.items():
+        entry = dictionary.get(name, ColumnSettings())
+        recode = {old: new and level_of.get(new, new) for old, new in entry.recode.items()}
+        dictionary[name] = entry.model_copy(update={"recode": level_of | recode})
     return dictionary
 
 

@@ -13,7 +13,7 @@ from gastudy.data.cohort.dates import DateReader
 from gastudy.data.cohort.description import ExclusionStep
 from gastudy.data.cohort.expressions import Expression, has_label
 from gastudy.data.cohort.settings import ColumnSettings, VisitSettings
-from gastudy.data.cohort.synonyms import synonyms
+from gastudy.data.cohort.synonyms import distinct_levels, synonyms
 from gastudy.data.cohort.visits import ending_labels, first_and_ending_rows, patient_of_each_row
 from gastudy.data.files.cells import is_text, number_text
 from gastudy.data.files.columns import Column
@@ -22,6 +22,9 @@ from gastudy.data.files.labels import listing
 from gastudy.data.files.levels import level_key
 from gastudy.data.files.table import SourceTable
 from gastudy.errors import InputError
+
+# A column with more different texts than this is no list of a few levels, and is not searched for synonyms.
+_MOST_SPELLINGS = 30
 
 
 class UnmetLabel(NamedTuple):
@@ -45,8 +48,9 @@ class Preparation:
         The data dictionary: an entry for some of the columns.
     derive : mapping
         The formula of each derived column.
-    levels : mapping
-        The levels that a study has settled for each column. Plain synonyms are mapped to them, with a note.
+    levels : mapping or None
+        The levels that a study has settled for each column. Plain synonyms are mapped to them, with a note. None for
+        a study's own table, whose columns' synonyms are merged with each other.
     dates : DateReader
         Of this table.
 
@@ -64,6 +68,8 @@ class Preparation:
         The conditions that were applied, in their order.
     banded : set of str
         The columns whose numbers were put into bands.
+    merged : dict
+        For each column of a study's own table that had plain synonyms, the level that each was read as.
     unmet : list of UnmetLabel
         Of the formulas that were computed so far.
     days_read : dict
@@ -75,7 +81,7 @@ class Preparation:
         table: SourceTable,
         dictionary: Mapping[str, ColumnSettings],
         derive: Mapping[str, str],
-        levels: Mapping[str, tuple[str, ...]],
+        levels: Mapping[str, tuple[str, ...]] | None,
         dates: DateReader,
     ) -> None:
         self.whole = table
@@ -85,11 +91,13 @@ class Preparation:
         self.n_later_visits = 0
         self.exclusions: list[ExclusionStep] = []
         self.banded: set[str] = set()
+        self.merged: dict[str, dict[str, str]] = {}
         self.unmet: list[UnmetLabel] = []
         self.days_read: dict[str, dict[str, np.ndarray]] = {}
         self.dictionary = {self.spelt(name): entry for name, entry in dictionary.items()}
         self.derive = {self.spelt(name): Expression(formula) for name, formula in derive.items()}
-        self._levels = {self.spelt(name): known for name, known in levels.items()}
+        self._levels = {self.spelt(name): known for name, known in (levels or {}).items()}
+        self._is_own_table = levels is None
         self._prepared: set[str] = set()
 
     @property
@@ -141,10 +149,22 @@ class Preparation:
             self.table.resolve(name, key)  # Raises if there is no such column.
             if name in self.dictionary:
                 self._apply_entry(name, self.dictionary[name])
-            levels = self._levels.get(name)
-            if levels:
+            if self._is_own_table:
+                self._merge_synonyms(name)
+            elif levels := self._levels.get(name):
                 labels = self.table.column(name).feature_category(levels).categories
                 self.rename_labels(name, synonyms(labels, levels))
+
+    def _merge_synonyms(self, name: str) -> None:
+        """Read a column's plain synonyms as one level, unless its `levels` or `as_is` say that they differ."""
+        column = self.table.column(name)
+        entry = self.entry(name)
+        if entry.as_is or not is_text(column.kinds).any() or len(column.factorized[1]) > _MOST_SPELLINGS:
+            return
+        labels = list(column.feature_category(tuple(entry.levels)).categories)
+        if level_of := synonyms(labels, entry.levels or distinct_levels(labels)):
+            self.merged[name] = level_of
+            self.rename_labels(name, level_of)
 
     def column(self, name: str, key: str) -> Column:
         """A column, prepared."""

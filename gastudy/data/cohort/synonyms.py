@@ -30,6 +30,30 @@ def synonyms(labels: Collection[str], levels: Collection[str]) -> dict[str, str]
     return {}
 
 
+def distinct_levels(labels: Collection[str]) -> list[str]:
+    """The levels of a column that may spell one thing in several ways, against which to seek its `synonyms`.
+
+    Each side of a pair of opposites keeps its longest spelling. That takes evidence, since F, M and W may be days of
+    the week, and `no` beside `negative` may mean that there was no test. Either both sides have equally many spellings
+    and one is a whole word, as when two sources were pasted together, or each extra spelling is an abbreviation.
+    """
+    for opposites in (_NO, _YES), (_FEMALE, _MALE):
+        first, second = (sorted(_among(labels, words), key=len, reverse=True) for words in opposites)
+        extra = [*first[1:], *second[1:]]
+        kept = [label for label in labels if label not in extra]
+        are_paired = len(first) == len(second) and any(len(label) > 1 for label in (*first, *second))
+        are_abbreviated = all(_completions(label, kept) == side[:1] for side in (first, second) for label in side[1:])
+        if extra and (are_paired or are_abbreviated):
+            # `synonyms` needs a level on each side, and a column may have only women.
+            lacking = [max(words) for words, side in zip(opposites, (first, second), strict=True) if not side]
+            return [*kept, *lacking]
+    return list(labels)
+
+
+def _completions(start: str, labels: Collection[str]) -> list[str]:
+    return [label for label in labels if caseless(label).startswith(caseless(start))]
+
+
 def tick_levels(levels: Collection[str]) -> tuple[str, str] | None:
     """For a column whose only label is a tick, such as 1 or x: a word for its blanks, and that label."""
     if len(levels) != 1:

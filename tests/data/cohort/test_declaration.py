@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gastudy.data.cohort.published import PublishedRisk
 from gastudy.data.cohort.schema import Schema
+from gastudy.data.cohort.settings import DataSettings
+from gastudy.data.intake import load_cohort
 from gastudy.errors import InputError
 from gastudy.outcome.follow_up import CENSORED, COMPETING, EVENT
 
@@ -135,3 +138,13 @@ def test_a_positive_class_among_three_is_said_to_have_no_effect(clinic, load):
     assert not is_noted(positive="severe", classes={"other": ["mild", "well"]})
     # With follow-up it names the event among the three statuses.
     assert not is_noted(positive="severe", time="cost", horizon=1500)
+
+
+def test_a_formula_that_only_feeds_a_published_risk_is_no_feature(clinic, save):
+    settings = DataSettings(path=save(clinic()), target="dx", derive={"lp": "crp / 10 - age / 50"})
+    published = [PublishedRisk("old", "1 / (1 + exp(-lp))")]
+    cohort = load_cohort(settings, comparators=published)
+    assert "lp" not in cohort.features
+    assert sum(column["missing"] for column in cohort.description["columns"]) == clinic()["crp"].isna().sum()
+    assert cohort.schema.ingredients("log-odds by old") == ["crp", "age"]
+    assert "lp" in load_cohort(settings, comparators=published, named_by_models=["lp"]).features
