@@ -10,7 +10,8 @@ from scipy.linalg import orth
 
 from gastudy.evaluation.splits import inner_splits, subsample
 from gastudy.learning.losses import CrossEntropy, cross_entropy_for
-from gastudy.model.imputation.column_model import CodedColumns, TrainingImputer
+from gastudy.model.imputation.column_model import CodedColumns
+from gastudy.model.imputation.training_imputer import TrainingImputer
 from gastudy.outcome.outcome import Outcome
 
 # Searches score thousands of candidates. More rows than this barely change which one wins, so they see a subsample.

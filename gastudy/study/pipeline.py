@@ -26,7 +26,7 @@ from gastudy.outcome.outcome import Outcome
 from gastudy.study.config.recipes import Recipe, Step
 from gastudy.study.decisions import TrainingRisks, choose_decisions, likeliest_class
 from gastudy.study.plan import Study
-from gastudy.study.prevalence import before_correction, corrected, prior_correction
+from gastudy.study.prevalence import before_correction, corrected, population_weights, prior_correction
 
 if TYPE_CHECKING:
     from gastudy.learning.classifiers.classifier import Classifier
@@ -188,7 +188,7 @@ def labelled_rows(rows: Cohort, target_columns: list[int]) -> Cohort:
 
 def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, has_all_rows: bool = False) -> Trained:
     """Fit one part, which predicts the likeliest class until it is given thresholds."""
-    imputation = TrainingImputation.of(rows, recipe.features)
+    imputation = TrainingImputation.of(rows, recipe.features, _population_weights(study, rows))
     encoder = imputation.encoder
     rng = np.random.default_rng(derive_seed(seed, "imputation"))
     n_imputations = _proper_imputations_wanted(recipe, imputation, is_final=has_all_rows)
@@ -242,7 +242,16 @@ def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, has_al
 
 def _imputation_of_fixed_model(study: Study, recipe: Recipe) -> TrainingImputation | None:
     """A fixed model's risks must not vary with the split, so its blanks are modelled on all rows, without outcomes."""
-    return TrainingImputation.of(study.cohort.without_outcome(), recipe.features) if recipe.is_fixed else None
+    if not recipe.is_fixed:
+        return None
+    rows = study.cohort
+    return TrainingImputation.of(rows.without_outcome(), recipe.features, _population_weights(study, rows))
+
+
+def _population_weights(study: Study, rows: Cohort) -> np.ndarray | None:
+    """None if the rows are a sample of the population as they stand."""
+    prevalence = study.config.data.prevalence
+    return None if prevalence is None else population_weights(rows, prevalence)
 
 
 def _proper_imputations_wanted(recipe: Recipe, imputation: TrainingImputation, *, is_final: bool) -> int:

@@ -11,15 +11,10 @@ import pandas as pd
 
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.model.encoder import Encoder
-from gastudy.model.imputation.column_model import (
-    FOR_INFERENCE,
-    CodedColumns,
-    ColumnModel,
-    TrainingImputer,
-    unit_columns,
-)
+from gastudy.model.imputation.column_model import CodedColumns, ColumnModel
 from gastudy.model.imputation.imputers import ConditionalImputer, MedianImputer
 from gastudy.model.imputation.measurements import Measurements
+from gastudy.model.imputation.training_imputer import FOR_INFERENCE, TrainingImputer, unit_columns
 from gastudy.outcome.outcome import Outcome
 
 # An *auxiliary* is a measurement outside the equation that helps to impute one inside it. It must correlate at least
@@ -34,18 +29,22 @@ _last_imputer: dict[str, TrainingImputer] = {}
 
 @dataclass(frozen=True, eq=False)
 class TrainingImputation:
-    """Some training rows, the features to be learnt from them, and the model of those features' measurements."""
+    """Some training rows, the features to be learnt from them, and the model of those features' measurements.
+
+    Where cases and controls were sampled apart, `population_weights` say how many new patients each row stands for.
+    """
 
     rows: Cohort
     encoder: Encoder
     measurements: Measurements
+    population_weights: np.ndarray | None = None
 
     @classmethod
-    def of(cls, rows: Cohort, features: Sequence[str] = ()) -> Self:
+    def of(cls, rows: Cohort, features: Sequence[str] = (), population_weights: np.ndarray | None = None) -> Self:
         """For these features, or else for all. Nothing is learnt from any other rows."""
         table = rows.features[list(features)] if features else rows.features
         encoder = Encoder.fit(table, rows.groups, rows.schema.informative)
-        return cls(rows, encoder, Measurements.fit(rows, encoder))
+        return cls(rows, encoder, Measurements.fit(rows, encoder), population_weights)
 
     @cached_property
     def is_incomplete(self) -> np.ndarray:
@@ -81,9 +80,13 @@ class TrainingImputation:
     def _imputer(self) -> TrainingImputer:
         return _shared_imputer(self._coded, self.rows.outcome, self.rows.groups)
 
+    @cached_property
+    def _imputer_in_population(self) -> TrainingImputer:
+        return self._imputer if self.population_weights is None else self._imputer.reweighted(self.population_weights)
+
     def _column_model(self, names: list[str]) -> ColumnModel:
         place = {name: place for place, name in enumerate(self.measurements.modelled)}
-        return self._imputer.without_outcome([place[name] for name in names])
+        return self._imputer_in_population.without_outcome([place[name] for name in names])
 
     def _encoded_completion(self, values: np.ndarray) -> np.ndarray:
         return self._encoded(self.measurements.features_of(self.rows.measurements, values[:, None]))

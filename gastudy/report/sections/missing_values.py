@@ -51,7 +51,8 @@ def _pooling(run: Run) -> Iterator[str]:
     if counts:
         yield (
             f"Coefficients were pooled by Rubin's rules over imputations ({listed(counts, most=None)}), each from a "
-            "bootstrapped model that also held the outcome and any correlated measurements."
+            "bootstrapped model that also held the outcome and any correlated measurements, with predictive mean "
+            "matching among patients of the same outcome."
         )
 
 

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from gastudy.model.imputation.column_model import FOR_INFERENCE, CodedColumns, TrainingImputer, fixed_percentiles
+from gastudy.model.imputation.column_model import CodedColumns, fixed_percentiles
 from gastudy.model.imputation.joint_normal import JointNormal
+from gastudy.model.imputation.training_imputer import FOR_INFERENCE, TrainingImputer
 from gastudy.outcome.outcome import Outcome
 
 COVARIANCE = np.array([[1, 0.7, 0.3], [0.7, 2, -0.4], [0.3, -0.4, 1]])
