@@ -122,7 +122,6 @@ class TrainingImputer:
         is_matched = self._is_matched[block.columns]
         if not is_matched.any():
             return
-        _, strata = np.unique(completed[:, self._outcome_levels], axis=0, return_inverse=True)
         latent = self.model.to_latent(completed, block.columns) - block.normal.mean
         precision = np.linalg.inv(block.normal.covariance)
         ends = self.model.widths[block.columns].cumsum()
@@ -131,7 +130,7 @@ class TrainingImputer:
             residuals = latent @ precision[:, own] @ np.linalg.inv(precision[own, own])
             is_missing = np.isnan(self.values[:, column])
             matched = MatchedColumn(latent[:, own], latent[:, own] - residuals, is_missing)
-            sources = rows_to_copy(matched, strata, self.weights, rng)
+            sources = rows_to_copy(matched, self._strata, self.weights, rng)
             completed[is_missing, column] = completed[sources, column]
             latent[is_missing, own] = latent[sources, own]
 
@@ -140,9 +139,12 @@ class TrainingImputer:
         return np.array([isinstance(marginal, LevelMarginal) for marginal in self.model.marginals])
 
     @cached_property
-    def _outcome_levels(self) -> np.ndarray:
-        """The columns that hold a class or the indicator of an event."""
-        return self.n_columns + np.flatnonzero(self._is_level[self.n_columns :])
+    def _strata(self) -> np.ndarray:
+        """A number that rows of the same outcome share: a class, or a status in the same third of the follow-up."""
+        outcome = np.nan_to_num(self.values[:, self.n_columns :], nan=-1)
+        for column in np.flatnonzero(~self._is_level[self.n_columns :]):
+            outcome[:, column] = np.quantile(outcome[:, column], [1 / 3, 2 / 3]).searchsorted(outcome[:, column])
+        return np.unique(outcome, axis=0, return_inverse=True)[1]
 
     @cached_property
     def _is_matched(self) -> np.ndarray:
