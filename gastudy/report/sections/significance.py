@@ -17,13 +17,16 @@ def against_guessing(run: Run) -> Iterator[Block]:
             auc = Number(row["auc"], ".3f", row["low"], row["high"])
             answer = "yes" if row["beats_chance"] else "not shown"
             rows.append([*_key_cells(run, row), auc, PValue(row["p"]), answer])
+    note = "The p-values are adjusted by Holm's method for all the tests in this table."
+    if not run.frame(tables.SIGNAL, may_be_blanks=True).empty:
+        note += " One class was measured more often, so an AUC had also to hold among patients with the same blanks."
     yield _table(
         run,
         "signal",
         "Each model against chance",
         ["Held-out AUC", "Adjusted p", "Above 0.5"],
         rows,
-        "The p-values are adjusted by Holm's method for all the tests in this table.",
+        note,
     )
 
 

@@ -64,14 +64,21 @@ def _against_guessing(run: Run, model: str, target: Target) -> Judgement:
         reasons = sentences("It ranks these patients the wrong way round.", classification.reasons)
     else:
         word = "Not shown"
-        # An interval above 0.5 fails to show a signal only because of the correction for multiple tests.
-        multiplicity = ", given how much was tested" if auc.low > CHANCE_AUC else ""
-        luck = f"Its AUC could be luck{multiplicity}; guessing scores 0.5."
-        reasons = sentences(luck, classification.reasons, permutation_test.sentence, _signals(run, target))
+        doubt = _doubt(run, model, target)
+        reasons = sentences(doubt, classification.reasons, permutation_test.sentence, _signals(run, target))
 
     winner = model if run.was_picked else ""
     figures = [winner, f"AUC {auc.alone}", classification.figure, permutation_test.brief]
     return Judgement(word, reasons, ", ".join(figure for figure in figures if figure))
+
+
+def _doubt(run: Run, model: str, target: Target) -> str:
+    """Say why the AUC shows no signal."""
+    if not run.frame(tables.SIGNAL, model=model, target=target.name, may_be_blanks=True).empty:
+        return "Its AUC could come from who was measured: among patients with the same blanks, it could be luck."
+    # An interval above 0.5 fails to show a signal only because of the correction for multiple tests.
+    multiplicity = ", given how much was tested" if run.metric(model, target, "auc").low > CHANCE_AUC else ""
+    return f"Its AUC could be luck{multiplicity}; guessing scores 0.5."
 
 
 def _signals(run: Run, target: Target) -> str:

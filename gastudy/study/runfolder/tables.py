@@ -43,7 +43,9 @@ OUTSIDE_RANGE = ResultTable("tables/outside_range", f"model feature {_LIMITS} pa
 SUBGROUPS = ResultTable("tables/subgroups", "target subgroup column level rows:int patients:int")
 
 # Tests and comparisons.
-SIGNAL = ResultTable("tables/signal", f"{_MODEL} auc:float {_LIMITS} p:float beats_chance:bool")
+SIGNAL = ResultTable(
+    "tables/signal", f"{_MODEL} auc:float {_LIMITS} p:float beats_chance:bool", since_3="may_be_blanks:bool"
+)
 COMPARISONS = ResultTable(
     "tables/comparisons",
     f"model baseline target metric difference:float {_LIMITS} p:float p_adjusted:float",

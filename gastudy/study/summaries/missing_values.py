@@ -48,6 +48,16 @@ def missing_by_class(cohort: Cohort) -> Iterator[Row]:
                 yield key | counts
 
 
+def telling_blanks(cohort: Cohort) -> dict[str, list[str]]:
+    """For each target, the imputed features whose being blank tells the class, with the most telling first."""
+    telling: dict[str, list[str]] = {target.name: [] for target in cohort.targets}
+    for row in sorted(missing_by_class(cohort), key=lambda row: row["p"]):
+        features = telling[row["target"]]
+        if row["tells_class"] and row["feature"] not in [*features, *cohort.schema.informative]:
+            features.append(row["feature"])
+    return telling
+
+
 def _counts_by_class(target: Target, labels: np.ndarray, groups: np.ndarray, is_missing: np.ndarray) -> Iterator[Row]:
     """One feature's missing rows in each class. A count that would tell of one or two patients is withheld."""
     class_masks = [labels == code for code in range(len(target.classes))]

@@ -9,10 +9,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from gastudy.data.cohort.overview import dominant_names
-from gastudy.evaluation.comparisons import best_corrected, permutation_p_value, signal_p_values
+from gastudy.evaluation.comparisons import CHANCE_AUC, best_corrected, permutation_p_value, signal_p_values
+from gastudy.evaluation.held_out import HeldOut
 from gastudy.evaluation.level import ALPHA
+from gastudy.evaluation.metrics import auc_estimate
 from gastudy.evaluation.splits import derive_seed
 from gastudy.study import fit_record
 from gastudy.study.plan import Fit
@@ -21,16 +24,45 @@ from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 from gastudy.study.scoring import Predictions, Tested
 from gastudy.study.summaries import Filled
+from gastudy.study.summaries.missing_values import telling_blanks
+
+# Each further feature doubles the patterns of blanks, and leaves fewer pairs of patients within them.
+MOST_UNEVEN_FEATURES = 3
+# Keeps a p-value's normal score finite.
+P_MARGIN = 1e-15
 
 
 def from_predictions(predictions: Predictions) -> Filled:
     all_tested = list(predictions.tested.values())
     p_values = signal_p_values([tested.auc for tested in all_tested])
-    rows = [
-        _auc_row(tested) | {"p": p_value, "beats_chance": p_value < ALPHA}
-        for tested, p_value in zip(all_tested, p_values, strict=True)
-    ]
+    telling = telling_blanks(predictions.cohort)
+    rows = []
+    for tested, p_value in zip(all_tested, p_values, strict=True):
+        uneven = telling[tested.target.name][:MOST_UNEVEN_FEATURES]
+        may_be_blanks = False
+        if uneven and p_value < ALPHA:
+            is_blank = predictions.cohort.features[uneven].isna().to_numpy()[tested.rows]
+            p_value = max(p_value, _p_among_patients_alike(tested.held_out, is_blank))
+            may_be_blanks = p_value >= ALPHA
+        rows.append(_auc_row(tested) | {"p": p_value, "beats_chance": p_value < ALPHA, "may_be_blanks": may_be_blanks})
     yield tables.SIGNAL, rows
+
+
+def _p_among_patients_alike(held_out: HeldOut, is_blank: np.ndarray) -> float:
+    """Test the AUC within each pattern of these blanks, (predictions, features), and join the tests as Stouffer does.
+
+    A blank gets a mean risk, which may rank above or below most measured patients' however small the effect is. If one
+    class is measured more often, the AUC then moves with no help from any value.
+    """
+    patterns, pattern = np.unique(is_blank, axis=0, return_inverse=True)
+    aucs = [auc_estimate(held_out.take(pattern == place)) for place in range(len(patterns))]
+    aucs = [auc for auc in aucs if not auc.is_exact and not np.isnan(auc.value)]
+    if not aucs:
+        return 1.0
+    z_scores = -ndtri(np.clip([auc.p_above(CHANCE_AUC) for auc in aucs], P_MARGIN, 1 - P_MARGIN))
+    weights = np.sqrt([auc.patients for auc in aucs])
+    # Doubled, as in `signal_p_values`.
+    return min(2 * float(ndtr(-(weights @ z_scores) / np.linalg.norm(weights))), 1.0)
 
 
 def from_records(records: Records) -> Filled:
