@@ -58,6 +58,7 @@ def rank_features(
     from gastudy.report.ranking import ranking_document
     from gastudy.study import ranking
     from gastudy.study.execution.progress import Narrator
+    from gastudy.study.narrowing import with_complete_cases
 
     format = choose_format(format, output)
     origin = ""
@@ -66,12 +67,15 @@ def rank_features(
     config = _config_of(source, target or [], overrides or [])
     try:
         cohort = load_cohort(config.data, named_by_models=config.columns_named_by_models)
+        if config.data.complete_cases:
+            complete = with_complete_cases(config, [cohort])
+            cohort = load_cohort(complete.data, named_by_models=config.columns_named_by_models)
     except InputError as error:
         if origin:
             raise InputError(f"{origin} {error}") from None
         raise
     narrator = Narrator(quiet=False)
-    narrator.say(*introduction(cohort))
+    narrator.say(*config.remarks, *introduction(cohort))
 
     asked_for = [str(name) for name in method] if method else [DEFAULT_METHOD]
     methods = list(dict.fromkeys(asked_for))

@@ -22,6 +22,7 @@ from gastudy.outcome.target import Target
 from gastudy.study.comparators import answered_in_the_model, ask_about_direction, checked_comparator
 from gastudy.study.config.recipes import Recipe, models_that_suit
 from gastudy.study.config.study import StudyConfig
+from gastudy.study.narrowing import with_complete_cases, without_constants
 from gastudy.study.prevalence import check_correctable
 from gastudy.study.refusals import (
     check_classes,
@@ -186,6 +187,10 @@ class Study:
 def prepare(config: StudyConfig) -> Study:
     """Read the tables and check them against the settings. Nothing is written."""
     study = _read_tables(config)
+    complete = with_complete_cases(study.config, [study.cohort, study.scored])
+    if complete.data != config.data:
+        study = _read_tables(complete)
+    study = replace(study, config=without_constants(study.config, study.cohort))
     with _prefixing_errors(config.source):
         _check_design(study)
 

@@ -212,6 +212,7 @@ class DataSettings(TableSettings, _Located):
 
     target: Annotated[Names, Field(min_length=1)]
     horizon: Positive | Annotated[list[Positive], Field(min_length=1, max_length=MOST_HORIZONS)] | None = None
+    complete_cases: bool | None = None
     features: Names = []
     drop: Names = []
     include: Names = []

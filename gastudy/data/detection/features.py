@@ -35,6 +35,7 @@ from gastudy.outcome.target import Target
 FeatureValues: TypeAlias = np.ndarray | pd.Categorical
 _Value = TypeVar("_Value")
 
+CONSTANT = "the same value in every row"
 _IN_QUESTION = "until the question about it is answered"
 
 
@@ -247,7 +248,7 @@ def _why_uninformative(values: FeatureValues) -> str | None:
     if is_empty:
         return "empty"
     if is_constant:
-        return "the same value in every row"
+        return CONSTANT
     return None
 
 

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 from typing import Any, Literal, TypeVar, cast
@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from gastudy.data.cohort.published import PublishedRisk
 from gastudy.data.cohort.settings import Names
-from gastudy.data.files.labels import suggestion
+from gastudy.data.files.labels import caseless, suggestion
 from gastudy.errors import InputError
 from gastudy.outcome.target import Target
 from gastudy.study.config.registry import BASELINES, MODEL_TYPES, SELECTORS
@@ -64,6 +64,17 @@ class Step:
         offered = from_study | {"inputs": self.inputs}
         accepted = estimator.get_params(deep=False)
         return estimator.set_params(**{key: value for key, value in offered.items() if key in accepted})
+
+    def without(self, columns: Collection[str]) -> "Step":
+        """The same step, whose settings no longer name these columns."""
+        changes: dict[str, Any] = {}
+        for key in self.settings.keys() & _KEYS_THAT_NAME_COLUMNS:
+            named = self.settings[key]
+            names = [named] if isinstance(named, str | int) else list(named or [])
+            kept = _other_than(columns, names)
+            if kept != names:
+                changes[key] = {name: named[name] for name in kept} if isinstance(named, Mapping) else kept
+        return replace(self, settings=self.settings | changes)
 
 
 @dataclass(frozen=True)
@@ -141,6 +152,17 @@ class Recipe:
         has_soft_selector = self.selector is not None and self.selector.build().gives_soft_labels()
         return "reference" if classifier.learns_reference_risks or has_soft_selector else "completed"
 
+    def without(self, columns: Collection[str]) -> "Recipe":
+        """The same model without these columns. It stays as it is if they are all its `features`, or all it adds."""
+        n_published = 0 if self.comparator is None else 1
+        published, own = self.features[:n_published], self.features[n_published:]
+        kept = _other_than(columns, own)
+        if own and not kept:
+            return self
+        selector = self.selector.without(columns) if self.selector else None
+        classifier = self.classifier.without(columns)
+        return replace(self, classifier=classifier, selector=selector, features=(*published, *kept))
+
     def label_sets(self, n_targets: int) -> list[list[int]]:
         """Which targets are learnt together: all by a network with an output for each, otherwise one at a time."""
         if all(step.estimator.multi_label for step in self.steps):
@@ -166,6 +188,11 @@ class Recipe:
         if self.selector:
             section["select"] = {"method": self.selector.name, **self.selector.settings}
         return section
+
+
+def _other_than(columns: Collection[str], names: Iterable[Any]) -> list[Any]:
+    unwanted = {caseless(column) for column in columns}
+    return [name for name in names if caseless(str(name)) not in unwanted]
 
 
 class _FeaturesKey(BaseModel):

@@ -13,7 +13,8 @@ from gastudy.data.files.labels import suggestion
 from gastudy.data.intake import draft_cohort
 from gastudy.errors import InputError
 from gastudy.storage import write_new_file
-from gastudy.study.config.study import apply_overrides, load_config
+from gastudy.study.config.overrides import apply_overrides
+from gastudy.study.config.study import load_config
 from gastudy.study.config.template import as_yaml, commented_config
 from gastudy.study.config.validation import validate
 from gastudy.study.config.yaml_files import Document, read_document

@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping
-from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,8 +17,8 @@ from gastudy.errors import InputError
 from gastudy.evaluation.schemes.registry import SCHEME_KEYS, SCHEMES
 from gastudy.evaluation.schemes.scheme import Scheme
 from gastudy.study.config.evaluation import EVALUATION_KEYS, EvaluationSettings
+from gastudy.study.config.overrides import apply_overrides, with_backticks
 from gastudy.study.config.recipes import (
-    DEFAULT_MODELS,
     Recipe,
     baseline,
     can_drop_default_score,
@@ -28,7 +27,7 @@ from gastudy.study.config.recipes import (
 )
 from gastudy.study.config.registry import BASELINES
 from gastudy.study.config.validation import as_section, refuse_unknown_keys, validate
-from gastudy.study.config.yaml_files import SET_OPTION, Document, Overrides, as_written, parse_overrides, read_document
+from gastudy.study.config.yaml_files import Document, Overrides, as_written, parse_overrides, read_document
 
 # The sections that name a table, and the key under which each does.
 _PATH_KEYS = {"data": "path", "evaluation": "test_path"}
@@ -137,7 +136,7 @@ def load_config(config: str | Path | Mapping[str, Any], overrides: Overrides = N
         file = Path(config)
         document = read_document(file)
     names_its_models = document.values.get("models") is not None
-    apply_overrides(document, overrides)
+    dropped = apply_overrides(document, overrides)
 
     top = validate(document, (), document.values, TopLevel)
     data_section = _with_absolute_path(document, "data", file.parent)
@@ -145,7 +144,7 @@ def load_config(config: str | Path | Mapping[str, Any], overrides: Overrides = N
     baselines = _read_baselines(document, top.baselines)
     refuse_unknown_keys(document, ("evaluation",), evaluation_section, EVALUATION_KEYS)
     scheme = _read_scheme(document, evaluation_section)
-    models = read_models(document, top.models, baselines)
+    models = {name: recipe.without(dropped) for name, recipe in read_models(document, top.models, baselines).items()}
     checked = StudyConfig(
         source=document.source,
         name=top.name or file.stem,
@@ -165,46 +164,31 @@ def load_config(config: str | Path | Mapping[str, Any], overrides: Overrides = N
 def table_settings(overrides: Overrides) -> TableSettings:
     """What `--set data.KEY=VALUE` says of a table that is read with a saved model, and so has no config."""
     document = Document("The table's settings", {})
-    for keys, value in parse_overrides(overrides):
+    for keys, value, adds in parse_overrides(overrides):
         is_settled = len(keys) > 1 and keys[1] in _SETTLED_BY_MODEL
         if keys[0] != "data" or is_settled:
             raise InputError(
                 f"--set {'.'.join(keys)}: the model has settled this. Only the reading of the table can be set, by "
                 f"data.KEY with one of: {', '.join(TableSettings.model_fields)}."
             )
-        document.set(keys, value)
+        if adds:
+            raise InputError(
+                "--set data.where+=: this table's conditions take the place of the study's. Give them all, as "
+                "data.where=[first, second]."
+            )
+        document.set(keys, with_backticks(value) if keys == ("data", "where") else value)
     return validate(document, ("data",), document.values.get("data"), TableSettings)
 
 
 def column_labels(file: Path | None, overrides: Overrides) -> dict[str, ColumnSettings]:
     """The `data.columns` of a config, or of a file that has nothing else, with those of `--set` on top."""
     document = read_document(file) if file else Document("The calculator's labels", {})
-    for keys, value in parse_overrides(overrides):
+    for keys, value, _ in parse_overrides(overrides):
         if keys[:2] != ("data", "columns") or keys[3:4] not in [(), ("label",), ("unit",), ("level_labels",)]:
             raise InputError(f"--set {'.'.join(keys)}: only a column's label, unit and level_labels can be set here.")
         document.set(keys, value)
     columns = as_section(document, ("data",), document.values.get("data")).get("columns") or {}
     return validate(document, ("data",), {"columns": columns}, TableSettings).columns
-
-
-def apply_overrides(document: Document, overrides: Overrides) -> None:
-    """Apply `--set` values in order."""
-    for keys, value in parse_overrides(overrides):
-        is_within_models = keys[0] == "models" and len(keys) > 1
-        if is_within_models and document.values.get("models") is None:
-            # Changing or adding one model keeps the other default ones.
-            document.values["models"] = deepcopy(DEFAULT_MODELS)
-        document.set(keys, value)
-        if keys == ("evaluation", "scheme"):
-            _drop_keys_of_other_schemes(document, chosen=value)
-
-
-def _drop_keys_of_other_schemes(document: Document, chosen: object) -> None:
-    """Switching the scheme on the command line drops what the file says about another one."""
-    for key, owner in SCHEME_KEYS.items():
-        is_from_file = document.places.get(("evaluation", key)) != SET_OPTION
-        if owner is not None and owner != chosen and is_from_file:
-            document.values["evaluation"].pop(key, None)
 
 
 def _with_absolute_path(document: Document, section_name: str, folder: Path) -> dict[str, Any]:

@@ -33,6 +33,9 @@ _DATA_DICTIONARIES = (("data", "columns"), ("evaluation", "test_data", "columns"
 # Pasting the answers to several questions gives these keys twice, and their values are then merged.
 _REPEATABLE_KEYS = (*_DATA_DICTIONARIES, ("data", "drop"))
 _MERGEABLE_LISTS = ("drop", "missing")
+_CONDITIONS = ("data", "where")
+# `--set KEY+=VALUE` adds to these lists. Any other key may itself end in a plus, as the dipstick grade `2+` does.
+_EXTENDABLE_KEYS = ("data.where", "data.drop")
 
 # The place of a setting that comes from the command line.
 SET_OPTION = "--set"
@@ -44,10 +47,19 @@ Overrides = Iterable[str] | Mapping[str, Any] | None
 
 
 class Override(NamedTuple):
-    """A new value for one setting. None removes the setting."""
+    """A new value for one setting or, if it `adds`, further items for its list. None removes the setting."""
 
     keys: Keys
     value: Any
+    adds: bool = False
+
+    @classmethod
+    def of(cls, key: str, value: Any) -> "Override":
+        """The override for a dotted key, which may end in the plus of `+=`."""
+        list_key = key.removesuffix("+").rstrip()
+        if key.endswith("+") and list_key in _EXTENDABLE_KEYS:
+            return cls(tuple(list_key.split(".")), value, adds=True)
+        return cls(tuple(key.split(".")), value)
 
 
 @dataclass
@@ -130,13 +142,13 @@ def parse_overrides(overrides: Overrides) -> list[Override]:
     if overrides is None:
         return []
     if isinstance(overrides, Mapping):
-        return [Override(tuple(key.split(".")), as_written(value)) for key, value in overrides.items()]
+        return [Override.of(key, as_written(value)) for key, value in overrides.items()]
     parsed: list[Override] = []
     for text in overrides:
         whole = _parse_override(text)
         for override in _split_dictionary(whole):
             for earlier in parsed:
-                if _is_within(earlier.keys, override.keys) and earlier != override:
+                if _is_within(earlier.keys, override.keys) and earlier != override and not override.adds:
                     as_list = command_line(SET_OPTION, f"{'.'.join(whole.keys)}=[first, second]")
                     raise InputError(
                         f"--set {text} would undo the earlier --set of {'.'.join(earlier.keys)}. Give the key once; "
@@ -148,12 +160,14 @@ def parse_overrides(overrides: Overrides) -> list[Override]:
 
 def _parse_override(text: str) -> Override:
     key, equals_sign, value = (part.strip() for part in text.partition("="))
-    keys = tuple(key.split("."))
-    if not equals_sign or "" in keys:
+    override = Override.of(key, value)
+    if not equals_sign or "" in override.keys:
         raise InputError(f"--set {text}: write KEY=VALUE, as in --set evaluation.repeats=2.")
-    if value in _NULLS or value.startswith(_YAML_OPENINGS):
-        return Override(keys, _YamlReader(f"--set {key}").read(value))
-    return Override(keys, value)
+    # A condition may start with a column's name in braces.
+    starts_with_name = override.keys == _CONDITIONS and value.startswith("{")
+    if value in _NULLS or (value.startswith(_YAML_OPENINGS) and not starts_with_name):
+        return override._replace(value=_YamlReader(f"--set {key}").read(value))
+    return override
 
 
 def _split_dictionary(override: Override) -> list[Override]:
@@ -161,7 +175,7 @@ def _split_dictionary(override: Override) -> list[Override]:
 
     A column with a dot in its name can only be set in this way, as in `data.columns={a.b: {unit: mg}}`.
     """
-    keys, value = override
+    keys, value, _ = override
     is_dictionary_or_entry = keys in _DATA_DICTIONARIES or keys[:-1] in _DATA_DICTIONARIES
     if not (is_dictionary_or_entry and isinstance(value, dict) and value):
         return [override]
