@@ -35,6 +35,8 @@ class Sample:
         For each feature, the columns of X that encode it. A categorical feature has several.
     imputations : tuple of arrays like X
         Proper multiple imputations, for a classifier that pools them. Without missing values there are none.
+    centres : array of shape (rows,), optional
+        Each row's centre, for a classifier whose ratios are to compare patients of the same centre.
     """
 
     X: np.ndarray
@@ -42,6 +44,7 @@ class Sample:
     groups: np.ndarray
     blocks: dict[str, list[int]]
     imputations: tuple[np.ndarray, ...] = ()
+    centres: np.ndarray | None = None
 
     @cached_property
     def n_patients(self) -> int:
@@ -141,7 +144,7 @@ class Sample:
         return features
 
     def take(self, rows: np.ndarray) -> Self:
-        """The rows at these positions, or under this mask. `imputations` keep all their rows: do not pool them here."""
+        """The rows at these positions, or under this mask. Do not use `imputations` or `centres`, which keep all."""
         return replace(self, X=self.X[rows], outcome=self.outcome.take(rows), groups=self.groups[rows])
 
     def of_label(self, label: int) -> Self:

@@ -1,6 +1,7 @@
 """Whether the terms that one prespecified regression adds to another matter, tested on all the development rows.
 
-A difference in held-out AUC says how much a marker adds, but has far too little power to say whether it does.
+A difference in held-out AUC says how much a marker adds, but has far too little power to say whether it does. With
+centres, the regressions compare patients within them, and so does the test.
 
 References
 ----------
@@ -23,6 +24,9 @@ from gastudy.study.runfolder.result_table import Row
 if TYPE_CHECKING:
     from gastudy.learning.classifiers.regression import Regression
 
+# For terms that cannot be told from the centres.
+NO_TEST: Row = {"test": "none", "degrees": 0, "p": np.nan}
+
 
 def nested_tests(study: Study, recipe: Recipe, trained: Trained) -> Iterator[Row]:
     """For a fit on all rows, a test against each model that it extends and that the config compares it with."""
@@ -31,11 +35,17 @@ def nested_tests(study: Study, recipe: Recipe, trained: Trained) -> Iterator[Row
         smaller = study.config.recipes[name]
         if not _extends(recipe, smaller):
             continue
-        test = _added_terms_test(trained, smaller)
+        added = [feature for feature in recipe.features if feature not in smaller.features]
+        bent = [feature for feature in _newly_curved(recipe, smaller) if feature not in added]
+        is_untestable = _differ_only_between_centres(trained, [*added, *bent])
+        test = NO_TEST if is_untestable else _added_terms_test(trained, smaller)
         if test:
-            added = [feature for feature in recipe.features if feature not in smaller.features]
-            bent = [feature for feature in _newly_curved(recipe, smaller) if feature not in added]
-            yield {"target": trained.rows.targets[0].name, "baseline": name, "added": added, "curved": bent} | test
+            pair = {"target": trained.rows.targets[0].name, "baseline": name, "added": added, "curved": bent}
+            yield pair | {"centres": cast("Regression", trained.classifier).centres_} | test
+
+
+def _differ_only_between_centres(trained: Trained, features: list[str]) -> bool:
+    return bool(cast("Regression", trained.classifier).between_centres_[trained.learner.columns(features)].all())
 
 
 def _extends(larger: Recipe, smaller: Recipe) -> bool:
@@ -97,11 +107,9 @@ def _wald_test(trained: Trained, smaller: Recipe) -> Row | None:
     # Each column has a term of its own, and a spline's further terms come after all those.
     own, further = np.split(larger.terms_.column_of_term, [larger.n_features_in_])
     is_added = np.append(~np.isin(own, kept), ~np.isin(further, kept_curved))
-    is_fitted = estimates.covariances[0, 0].diagonal()[:-1] > 0  # The last term is the intercept.
-    terms = np.flatnonzero(is_added & is_fitted)
-    if not len(terms):
+    test = estimates.joint_test(np.flatnonzero(is_added), output=0)
+    if test is None:
         return None
-    test = estimates.joint_test(terms, output=0)
     return {
         "test": "wald" if larger.intervals_ == "wald" else "robust_wald",
         "imputations": len(trained.learner.imputations),

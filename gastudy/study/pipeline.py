@@ -57,6 +57,8 @@ class Learner:
     seed: int
     positive_code: int
     prior_correction: float = 0.0
+    # Only the fit on all rows has them, for its ratios. They change no prediction.
+    centres: np.ndarray | None = None
     # For a pathway, whose stops depend on them.
     prevalence: float | None = None
     thresholds: Sequence[float | dict[str, float]] | None = None
@@ -81,7 +83,9 @@ class Learner:
         )
         columns = self.columns(panel)
         imputations = [X.take(columns, axis=1) for X in self.imputations]
-        return classifier.fit_imputed(self.X.take(columns, axis=1), self.outcome, self.groups, imputations)
+        return classifier.fit_imputed(
+            self.X.take(columns, axis=1), self.outcome, self.groups, imputations, self.centres
+        )
 
     def part(self, classifier: "Classifier", imputation: TrainingImputation | None = None) -> Part:
         """A classifier from `fit` with the steps around it. It predicts the likeliest class until given thresholds.
@@ -225,6 +229,7 @@ def _train_part(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, has_al
         seed=derive_seed(seed, "train"),
         positive_code=rows.targets[0].thresholded_code,
         prior_correction=0.0 if recipe.is_fixed else prior_correction(rows, study.config.data.prevalence),
+        centres=rows.centres if has_all_rows else None,
         prevalence=study.config.data.prevalence,
         thresholds=study.config.evaluation.decided_between,
     )

@@ -72,15 +72,21 @@ class Classifier(ClassifierMixin, Estimator):
         return self
 
     def fit_imputed(
-        self, X: np.ndarray, outcome: Outcome, groups: np.ndarray, imputations: Sequence[np.ndarray] = ()
+        self,
+        X: np.ndarray,
+        outcome: Outcome,
+        groups: np.ndarray,
+        imputations: Sequence[np.ndarray] = (),
+        centres: np.ndarray | None = None,
     ) -> Self:
         """Fit for a caller that imputes, as a study does, and predicts through `predictor_`.
 
-        `imputations` are proper multiple imputations of X, for a classifier that `pools_imputations`.
+        Proper multiple `imputations` of X, and each row's centre, serve a classifier that `pools_imputations`.
         """
         has_label = self._learnable(outcome).sample_weight.any(axis=0)
         imputations = tuple(matrix[has_label] for matrix in imputations)
-        return self._fit_sample(replace(self._sample(X, outcome, groups), imputations=imputations))
+        centres = None if centres is None else centres[has_label]
+        return self._fit_sample(replace(self._sample(X, outcome, groups), imputations=imputations, centres=centres))
 
     def pools_imputations(self) -> bool:
         """Whether it gives intervals, which need multiple imputation where values are missing."""

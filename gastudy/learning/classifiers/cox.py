@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from gastudy.errors import InputError
 from gastudy.evaluation.proportional_hazards import TimeTrends, trend_test
 from gastudy.evaluation.rubin import JointTest
+from gastudy.learning.centres import StratifiedRiskSets
 from gastudy.learning.classifiers.regression import Maximum, Regression
 from gastudy.learning.sample import Sample
 from gastudy.model.earlier_risks import EarlierRisks
@@ -107,7 +108,8 @@ class CoxClassifier(Regression):
         """The test that these terms' effects do not change with time; None where the fit has no intervals."""
         if self.estimates_ is None:
             return None
-        return trend_test(self._trends, np.flatnonzero(np.isin(self._fitted_terms, terms)))
+        columns = np.flatnonzero(np.isin(self._fitted_terms, self.estimates_.estimated(terms)))
+        return trend_test(self._trends, columns) if len(columns) else None
 
     def _with_labels(self, sample: Sample, rng: np.random.Generator) -> Sample:
         return sample
@@ -133,6 +135,21 @@ class CoxClassifier(Regression):
 
     def _maximise(self, design: np.ndarray, sample: Sample, penalty: float) -> CoxMaximum:
         return CoxMaximum(fit_cox(design, self._risk_sets, 1 / penalty))
+
+    def _maximise_within(
+        self, centres: list[np.ndarray], centred: np.ndarray, sample: Sample, penalty: float
+    ) -> CoxMaximum:
+        follow_up = _follow_up(sample)
+        weights = sample.sample_weight[0]
+        strata = [
+            (rows, SubdistributionRiskSets(follow_up.take(rows), self.censoring_strata_[rows], weights[rows]))
+            for rows in centres
+        ]
+        risk_sets = StratifiedRiskSets(follow_up.times, follow_up.had_event, weights, strata)
+        return CoxMaximum(fit_cox(centred, risk_sets, np.where(centred.any(axis=0), 1 / penalty, 0)))
+
+    def _tells_ratios(self, sample: Sample, rows: np.ndarray) -> bool:
+        return bool(self._risk_sets.had_event[rows].any())
 
     def _interval_method(self, sample: Sample) -> str:
         if sample.repeats_patients:

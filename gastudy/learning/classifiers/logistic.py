@@ -1,10 +1,12 @@
 """Logistic regression as a model to publish: an equation in the user's units, with odds ratios."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
+from gastudy.learning.centres import CentreIntercepts
 from gastudy.learning.classifiers.regression import Regression
 from gastudy.learning.likelihood import Likelihood
 from gastudy.learning.linear import tuned_ridge
@@ -51,6 +53,14 @@ class LogisticClassifier(Regression):
     def _maximise(self, design: np.ndarray, sample: Sample, penalty: float) -> Likelihood:
         y_true = (sample.y == np.arange(1, sample.n_classes)).astype(float)  # (rows, classes - 1)
         return Likelihood.maximise(design, y_true, sample.sample_weight[0], penalty)
+
+    def _maximise_within(
+        self, centres: list[np.ndarray], centred: np.ndarray, sample: Sample, penalty: float
+    ) -> CentreIntercepts:
+        return CentreIntercepts.maximise(centred, sample, centres, partial(self._maximise, penalty=penalty))
+
+    def _tells_ratios(self, sample: Sample, rows: np.ndarray) -> bool:
+        return bool(np.ptp(sample.y[rows]) > 0)
 
     def _tuned_ridge(self, design: np.ndarray, sample: Sample, rng: np.random.Generator) -> np.ndarray:
         return _against_first_class(tuned_ridge(design, sample, rng).weights, sample.n_classes)

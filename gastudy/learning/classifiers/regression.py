@@ -1,7 +1,8 @@
 """What logistic and Cox regression share: their terms, the choice of a penalty, and estimates over imputations."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -9,6 +10,7 @@ from pydantic import NonNegativeInt, PositiveFloat
 
 from gastudy.errors import InputError
 from gastudy.evaluation.rubin import JointTest, PooledEstimates, pooled_by_rubins_rules, pooled_joint_test
+from gastudy.learning.centres import centred_within
 from gastudy.learning.classifiers.classifier import Classifier
 from gastudy.learning.estimator import FeatureBlocks
 from gastudy.learning.likelihood import NO_PENALTY
@@ -75,8 +77,15 @@ class Estimates:
         errors = np.sqrt(np.where(variances > 0, variances, np.nan))
         return pooled_by_rubins_rules(values.swapaxes(1, 2), errors.swapaxes(1, 2), self.complete_degrees)
 
-    def joint_test(self, terms: np.ndarray, output: int) -> JointTest:
-        """The test that none of these terms matters to an output."""
+    def estimated(self, terms: np.ndarray) -> np.ndarray:
+        """Those of these terms that have a variance. One that is constant, or constant in each centre, has none."""
+        return terms[self.covariances[0, 0].diagonal()[terms] > 0]
+
+    def joint_test(self, terms: np.ndarray, output: int) -> JointTest | None:
+        """The test that none of these terms matters to an output; None if none was estimated."""
+        terms = self.estimated(terms)
+        if not len(terms):
+            return None
         covariances = self.covariances[:, output][:, terms][:, :, terms]
         return pooled_joint_test(self.values[:, output, terms], covariances, self.complete_degrees)
 
@@ -88,6 +97,13 @@ class Regression(Classifier):
     Attributes
     ----------
     terms_ : Terms
+    ratio_equation_ : Equation
+        Its slopes give the ratios, and all the attributes below describe it. It is `predictor_`, unless `centres_`.
+    centres_ : int or None
+        The number of centres within which patients were compared, if they were. The predictor is still fitted to the
+        pooled rows, so that it applies to a new centre.
+    between_centres_ : bool array of shape (columns,)
+        The columns that vary within none of those centres, and so have no ratio.
     estimates_ : Estimates or None
         None where no interval would be valid.
     maximum_ : MaximumLikelihood or None
@@ -178,6 +194,16 @@ class Regression(Classifier):
         """Fit standardised terms to the outcome itself. `penalty` is the precision of a normal prior on each slope."""
         raise NotImplementedError
 
+    def _maximise_within(
+        self, centres: list[np.ndarray], centred: np.ndarray, sample: Sample, penalty: float
+    ) -> Maximum:
+        """As `_maximise`, comparing only patients of one centre. `centres` holds the rows of each."""
+        raise NotImplementedError
+
+    def _tells_ratios(self, sample: Sample, rows: np.ndarray) -> bool:
+        """Whether the outcomes of a centre's rows leave anything to compare."""
+        raise NotImplementedError
+
     def _tuned_ridge(self, design: np.ndarray, sample: Sample, rng: np.random.Generator) -> np.ndarray:
         """The coefficients of standardised terms, (outputs, terms + 1), with a penalty chosen on inner folds."""
         raise NotImplementedError
@@ -204,18 +230,40 @@ class Regression(Classifier):
         self.estimates_: Estimates | None = None
         self.maximum_: MaximumLikelihood | None = None
         self.undetermined_ = np.zeros(sample.X.shape[1], dtype=bool)
+        self.centres_: int | None = None
+        self.between_centres_ = np.zeros(sample.X.shape[1], dtype=bool)
         if self._is_unpenalised:
             completions = [self.terms_.of(X) for X in sample.imputations] or [terms]
             designs = [rescale.transform(completed)[:, rescale.varies] for completed in completions]
-            fits, is_undetermined = self._maximum_likelihood(designs, sample)
+            fits, is_undetermined = self._maximum_likelihood(self._maximise, designs, sample)
+            equation = self._equation(_mean_coefficients(fits, rescale.varies), rescale)
+            if sample.centres is not None and self.pools_imputations():
+                fits, is_undetermined = self._within_centres(sample.centres, designs, rescale, sample)
             self._record_inference(fits, is_undetermined, rescale, sample)
-            coefficients = _mean_coefficients(fits, rescale.varies)
+            self.ratio_equation_ = self._equation(_mean_coefficients(fits, rescale.varies), rescale)
         else:
-            coefficients = self._tuned_ridge(rescale.transform(terms), sample, rng)
+            equation = self._equation(self._tuned_ridge(rescale.transform(terms), sample, rng), rescale)
+            self.ratio_equation_ = equation
             self.intervals_ = "penalised"
+        self._set_errors(n_outputs=len(equation.intercepts))
+        return equation
+
+    def _equation(self, coefficients: np.ndarray, rescale: Rescale) -> Equation:
+        """From the coefficients of standardised terms to the columns' own units."""
         weights, intercepts = rescale.absorb(coefficients)
-        self._set_errors(n_outputs=len(intercepts))
         return self.terms_.equation(weights.T, intercepts)
+
+    def _within_centres(
+        self, centre_of_row: np.ndarray, designs: list[np.ndarray], rescale: Rescale, sample: Sample
+    ) -> tuple[list[Maximum], np.ndarray]:
+        """As `_maximum_likelihood`, within centres. It also sets `centres_` and `between_centres_`."""
+        centres = [np.flatnonzero(centre_of_row == centre) for centre in np.unique(centre_of_row)]
+        centres = [rows for rows in centres if self._tells_ratios(sample, rows)]
+        centred = [centred_within(design, centres) for design in designs]
+        self.centres_ = len(centres)
+        self.between_centres_[self.terms_.column_of_term[rescale.varies]] = True
+        self.between_centres_[self.terms_.column_of_term[rescale.varies][centred[0].any(axis=0)]] = False
+        return self._maximum_likelihood(partial(self._maximise_within, centres), centred, sample)
 
     def _wants_logarithm(self, sample: Sample) -> np.ndarray:
         """Which columns are to enter as logarithms."""
@@ -224,13 +272,15 @@ class Regression(Classifier):
         is_named = np.array([name in self._named_logarithms for name in sample.blocks])
         return is_named[sample.feature_of_column]
 
-    def _maximum_likelihood(self, designs: list[np.ndarray], sample: Sample) -> tuple[list[Maximum], np.ndarray]:
+    def _maximum_likelihood(
+        self, maximise: Callable[[np.ndarray, Sample, float], Maximum], designs: list[np.ndarray], sample: Sample
+    ) -> tuple[list[Maximum], np.ndarray]:
         """Return a fit for each imputation's design, and which coefficients are undetermined, (outputs, terms + 1).
 
         If any coefficient is undetermined, the fits that are returned have the weak penalty. `maximum_` is set here,
         from the fit without it.
         """
-        fits = [self._maximise(design, sample, NO_PENALTY) for design in designs]
+        fits = [maximise(design, sample, NO_PENALTY) for design in designs]
         if len(fits) == 1 and self._interval_method(sample) == "wald":
             rank = len(fits[0].coefficients) * int(np.linalg.matrix_rank(designs[0]))
             self.maximum_ = MaximumLikelihood(fits[0].log_likelihood, rank)
@@ -238,7 +288,8 @@ class Regression(Classifier):
         variances = np.max([np.abs(fit.covariance.diagonal()) for fit in fits], axis=0)
         is_undetermined = variances.reshape(fits[0].coefficients.shape) > LARGEST_STANDARD_ERROR**2
         if is_undetermined.any():
-            fits = [self._maximise(design, sample, WEAK_PENALTY) for design in designs]
+            fits = [maximise(design, sample, WEAK_PENALTY) for design in designs]
+            self.stop_reason_ = "no finite estimate, so a weak penalty was added"
         return fits, is_undetermined
 
     def _record_inference(
@@ -249,7 +300,6 @@ class Regression(Classifier):
             fitted_columns = self.terms_.column_of_term[rescale.varies]
             self.undetermined_[fitted_columns[is_undetermined[:, :-1].any(axis=0)]] = True
             self.intervals_ = "undetermined"
-            self.stop_reason_ = "no finite estimate, so a weak penalty was added"
         elif self.inputs == "selected":
             self.intervals_ = "selected"
         else:

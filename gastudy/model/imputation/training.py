@@ -95,7 +95,7 @@ class TrainingImputation:
         return MedianImputer(self.encoder).fill(self.encoder.transform(features))
 
     def _auxiliary_columns(self) -> CodedColumns:
-        """The study's other measurements that tell most about the incomplete ones."""
+        """The study's other measurements that tell most about the incomplete ones, and any centre."""
         everything = Measurements.fit(self.rows, Encoder.of(self.rows))
         coded = everything.coded(self.rows.measurements)
         own = self._coded.values
@@ -106,7 +106,11 @@ class TrainingImputation:
         most = min(MOST_AUXILIARIES, len(own) // ROWS_PER_AUXILIARY)
         strongest = np.argsort(-strength, kind="stable")[:most]
         chosen = strongest[strength[strongest] >= LEAST_AUXILIARY_CORRELATION]
-        return CodedColumns(coded.values[:, chosen], coded.n_levels[chosen])
+        values = coded.values[:, chosen]
+        if self.rows.centres is None:
+            return CodedColumns(values, coded.n_levels[chosen])
+        names, centres = np.unique(self.rows.centres, return_inverse=True)
+        return CodedColumns(np.column_stack([values, centres]), np.append(coded.n_levels[chosen], len(names)))
 
 
 def _shared_imputer(columns: CodedColumns, outcome: Outcome, groups: np.ndarray) -> TrainingImputer:

@@ -67,8 +67,10 @@ class JointEffect:
         return None if estimates is None else estimates.joint_test(self.terms, output)
 
     def curve(self) -> EffectCurve | None:
-        """The effect against the median; None unless the features are arithmetic on a number with many values."""
+        """The effect against the median; None unless it has ratios, and is arithmetic on a number with many values."""
         rows = self.trained.rows
+        if self._classifier.between_centres_[self._classifier.used_columns_[self.places]].any():
+            return None
         is_number = self.column in rows.measurements and rows.measurements[self.column].dtype.kind != "O"
         if not is_number or not all(_is_arithmetic(name, self.column, rows.schema) for name in self.features):
             return None
@@ -90,7 +92,7 @@ class JointEffect:
             terms = classifier.terms_.of(X)
             # The padding is a last column of zeros for the intercept, which cancels in a difference.
             return classifier.estimates_.pooled(np.pad(terms - terms[reference_row], ((0, 0), (0, 1))))
-        equation = cast(Equation, classifier.predictor_)
+        equation = classifier.ratio_equation_
         activations = equation.activations(equation.transform(X))
         unknown = np.full_like(activations, np.nan)
         return PooledEstimates(activations - activations[reference_row], unknown, unknown)

@@ -44,6 +44,7 @@ def equation_tables(trained: Trained, ratio: str = "odds_ratio") -> NamedTables:
     shared = {
         "against": reference_class,
         "intervals": classifier.intervals_,
+        "centres": classifier.centres_,
         "digits": _digits_needed(cast(Equation, trained.part.predictor), trained.X),
         "imputations": len(trained.learner.imputations),
         "complete_rows": np.count_nonzero(~trained.learner.imputation.is_incomplete),
@@ -65,13 +66,19 @@ def equation_tables(trained: Trained, ratio: str = "odds_ratio") -> NamedTables:
 def _term_rows(
     trained: Trained, complete: "Regression | None", effects: list[JointEffect], output: int, sign: int
 ) -> Iterator[Row]:
-    """One linear predictor's terms, the intercept first. A pooled ratio comes with the complete cases' ratio."""
+    """One linear predictor's terms, the intercept first. A pooled ratio comes with the complete cases' ratio.
+
+    Ratios within centres come from a fit of their own. The equation's coefficients then have no standard error.
+    """
     classifier = cast("Regression", trained.classifier)
     equation = cast(Equation, trained.part.predictor)
     (_, intercept_error, _), *estimates = _estimates(classifier, classifier.used_columns_, sign)[:, output].tolist()
+
+    def in_equation(coefficient: float, error: float) -> Row:
+        return {"coefficient": sign * coefficient, "standard_error": error if classifier.centres_ is None else np.nan}
+
     # Unlike the classifier's, the part's intercept has any prior correction.
-    intercept = sign * float(equation.intercepts[output])
-    yield {"feature": "", "undetermined": False, "coefficient": intercept, "standard_error": intercept_error}
+    yield {"feature": "", "undetermined": False} | in_equation(float(equation.intercepts[output]), intercept_error)
 
     joint_cells: dict[int, Row] = {}
     for effect in effects:
@@ -80,7 +87,7 @@ def _term_rows(
     of_complete_cases = _estimates(complete, classifier.used_columns_, sign)[1:, output] if complete else None
     for place, term in enumerate(_terms(classifier, trained.part.encoder, equation)):
         coefficient, error, degrees = estimates[place]
-        row = term | {"coefficient": coefficient, "standard_error": error}
+        row = term | in_equation(float(equation.weights[place, output]), error)
         if place in joint_cells:
             row |= joint_cells[place]
         else:
@@ -124,9 +131,10 @@ def _curve_rows(effect: JointEffect, output: int, sign: int) -> Iterator[Row]:
 
 
 def _estimates(classifier: "Regression", columns: np.ndarray, sign: int) -> np.ndarray:
-    """The coefficient, error and degrees of freedom of the intercept and of these columns: (terms, classes - 1, 3)."""
-    equation = cast(Equation, classifier.predictor_)
-    coefficients = np.vstack([equation.weights, equation.intercepts])
+    """The log ratio, error and degrees of freedom of the intercept and of these columns: (terms, classes - 1, 3)."""
+    equation = classifier.ratio_equation_
+    slopes = np.where(classifier.between_centres_[:, None], np.nan, equation.weights)
+    coefficients = np.vstack([slopes, equation.intercepts])
     estimates = np.stack([sign * coefficients, classifier.errors_, classifier.degrees_of_freedom_], axis=2)
     # The classifier keeps the intercept last, so index -1 brings it to the front.
     return estimates[np.append(-1, columns)]
@@ -140,7 +148,12 @@ def _complete_case_fit(trained: Trained) -> "Regression | None":
     if not learner.imputations or not has_every_class or len(rows) <= learner.X.shape[1]:
         return None
     complete = replace(
-        learner, X=learner.X[rows], imputations=[], outcome=learner.outcome.take(rows), groups=learner.groups[rows]
+        learner,
+        X=learner.X[rows],
+        imputations=[],
+        outcome=learner.outcome.take(rows),
+        groups=learner.groups[rows],
+        centres=None if learner.centres is None else learner.centres[rows],
     )
     classifier = cast("Regression", complete.fit(list(learner.encoder.features)))
     is_comparable = classifier.used_ == trained.classifier.used_ and not classifier.undetermined_.any()

@@ -53,7 +53,8 @@ COMPARISONS = ResultTable(
 )
 NESTED_TESTS = ResultTable(
     "tables/nested_tests",
-    "model baseline target added:names curved:names test imputations:int chi_square:float degrees:int p:float",
+    "model baseline target added:names curved:names test imputations:int chi_square:float degrees:int p:float "
+    "centres:int",
 )
 WITHOUT = ResultTable("tables/without", f"{_MODEL} without:names auc:float {_LIMITS}")
 BEST = ResultTable("tables/best", f"target model auc:float corrected:float {_LIMITS}")
@@ -152,7 +153,7 @@ EQUATION = ResultTable(
     f"{_MODEL} class against feature level reference floor:float if_missing:float coefficient:float "
     f"standard_error:float step:float odds_ratio:float {_LIMITS} p:float intervals undetermined:bool digits:int",
     since_3="imputations:int complete_rows:int complete_odds_ratio:float complete_low:float complete_high:float "
-    "knot:float made_from joint_degrees:int joint_p:float hazard_ratio:float complete_hazard_ratio:float",
+    "knot:float made_from joint_degrees:int joint_p:float hazard_ratio:float complete_hazard_ratio:float centres:int",
 )
 BASELINE_RISKS = ResultTable(
     "tables/baseline_risks", f"{_MODEL} horizon:float risk:float subdistribution:bool censoring_strata:int"
