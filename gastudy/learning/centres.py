@@ -73,7 +73,7 @@ class CentreIntercepts:
             weights[rows] = sample.sample_weight[0, rows] / inflation
             indicators[rows, centre] = 1
         weighted = replace(sample, outcome=replace(sample.outcome, weights=weights))
-        return cls(logistic(np.hstack([stretched, indicators[:, 1:]]), weighted), centred.any(axis=0))
+        return cls(logistic(np.hstack([stretched, indicators[:, 1:]]), weighted), np.asarray(centred.any(axis=0)))
 
     @property
     def coefficients(self) -> np.ndarray:

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from scipy.special import expit
 from scipy.stats import chi2
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from gastudy.report.run import Run
-from gastudy.report.sections import added_value
+from gastudy.report.sections import added_value, centres, equations
 from gastudy.study.runfolder import tables
 from tests.frames import rows_with, rows_without
 
@@ -38,7 +39,9 @@ def test_the_likelihood_ratio_is_scikit_learns_and_answers_the_verdict(n_classes
     assert (test["chi_square"], test["degrees"]) == (approx(expected, abs=1e-3), degrees)
     assert test["p"] == approx(chi2.sf(expected, degrees), rel=1e-3)
     (paragraph,) = added_value.verdict(Run(results.folder))
-    assert paragraph.lead.endswith("Yes." if test["p"] < 0.05 else "Not shown.") and "b and grade" in paragraph.lead
+    # With a third class, the six added terms cost more held-out AUC than `b` brings.
+    answer = "Yes." if n_classes == 2 else "but better prediction is not shown."
+    assert test["p"] < 0.05 and paragraph.lead.endswith(answer) and "b and grade" in paragraph.lead
 
 
 @pytest.mark.parametrize(("fault", "name"), [("blanks", "wald"), ("repeated", "robust_wald")])
@@ -86,3 +89,58 @@ def test_a_marker_is_tested_against_the_published_formula_with_the_same_update(r
     (test,) = results.tables["nested_tests"].to_dict("records")
     assert test["baseline"] == "smaller"
     assert test["chi_square"] == approx(deviance(table, ["a"]) - deviance(table, ["a", "b"]), abs=1e-3)
+
+
+def in_centres(kind):
+    """Simulated centres. `b` tells nothing within them, but reads higher where the risk is; `beds` is the centre's."""
+    rng = np.random.default_rng(0)
+    centre = np.repeat(np.arange(4), 100)
+    a, b = rng.normal(size=(2, 400))
+    risk = expit(a + centre - 1.5)
+    table = pd.DataFrame({"site": np.array(list("NESW"))[centre], "a": a, "b": b + centre, "beds": 90.0 * centre + 200})
+    table["outcome"] = np.where(rng.random(400) < risk, "ill", "well")
+    if kind == "cox":
+        table["years"] = np.where(table["outcome"] == "ill", rng.uniform(0, 2, 400), 3)
+    return table
+
+
+@pytest.mark.parametrize(("kind", "blanks"), [("logistic", 0), ("logistic", 0.4), ("cox", 0)])
+def test_a_marker_that_stands_in_for_the_centre_gains_nothing(kind, blanks, run, config):
+    table = in_centres(kind)
+    table["b"] = table["b"].mask(table.index % 10 < 10 * blanks)
+    data = {"positive": "ill", "centre": "site", "group": False} | (
+        {"time": "years", "horizon": 2} if kind == "cox" else {}
+    )
+    every = models(["b"], kind) | {"by_size": models(["beds"], kind)["larger"]}
+    compare = {"compare": [["larger", "smaller"], ["by_size", "smaller"]]}
+    results = run(config(table, data=data, evaluation=compare, models=every))
+    report = Run(results.folder)
+    for paragraph in added_value.verdict(report):
+        assert paragraph.lead.endswith("Not shown.") and "telling the centres apart" in paragraph.text
+    assert "estimated within centres" in centres.method(report)
+    assert "beds could not be told from" in " ".join(block.note for block in equations.odds_ratios(report))
+
+    terms = rows_with(results.tables["equation"], model="larger").set_index("feature")
+    assert terms.loc["b", "low"] < 1 < terms.loc["b", "high"] and terms.loc["a", "low"] > 1
+    # The printed equation is still the saved model, which has no term for the centre.
+    (part,) = results.model("larger").parts
+    assert np.abs(part.predictor.weights[:, 0]) == approx(terms.loc[["a", "b"], "coefficient"].to_numpy())
+
+
+@pytest.mark.parametrize("first", ["larger", "smaller"])
+@pytest.mark.parametrize(
+    ("p", "auc", "brier", "answer"),
+    [
+        (0.04, 0.012, -0.002, "Yes"),
+        (0.04, 0.012, 0.0001, "Yes"),
+        (0.04, -0.003, 0.0, "Its effect is significant"),
+        (0.04, 0.0002, -0.0002, "Its effect is significant"),
+        (0.04, 0.012, 0.002, "Its effect is significant"),
+        (0.06, 0.012, -0.002, "Not shown"),
+    ],
+)
+def test_yes_needs_the_test_and_held_out_figures_that_agree(first, p, auc, brier, answer):
+    sign = 1 if first == "larger" else -1
+    differences = {"auc": {"difference": sign * auc}, "brier": {"difference": sign * brier}}
+    pair = added_value.NamedPair(first, "", None, "", differences, {"model": "larger", "p_adjusted": p})
+    assert added_value._nested_answer(pair).startswith(answer)

@@ -38,6 +38,7 @@ TEST_NAMES = {
     "wald": "the Wald test",
     "robust_wald": "the Wald test with a sandwich variance by patient",
 }
+NOT_WITHIN_CENTRES = "It cannot be told from the centre, since it varies within no centre that has outcomes to compare"
 
 
 class NamedPair(NamedTuple):
@@ -81,22 +82,53 @@ def verdict(run: Run) -> Iterator[Paragraph]:
 def _nested_verdict(run: Run, pair: NamedPair) -> Paragraph:
     """The test says whether the added terms matter, and the held-out differences say how much."""
     test = pair.nested
-    reasons = [f"{capital(_test_in_words(run, test))}."]
+    reasons = [f"{capital(_test_in_words(run, test)) if test['degrees'] else NOT_WITHIN_CENTRES}."]
     if test["p"] < ALPHA <= test["p_adjusted"]:
         reasons.append("That could be luck, given how many pairs were tested.")
     reasons.append(
         f"How much, as {run.called(pair.first)} minus {run.called(pair.second)} on held-out patients: "
         f"{_differences_in_words(pair)}."
     )
-
-    answer = "Yes" if test["p_adjusted"] < ALPHA else "Not shown"
-    losing: Direction = "lower" if test["model"] == pair.first else "higher"
-    if answer == "Yes" and _direction(pair, "auc") == losing:
-        answer = "In the fit, but it ranks held-out patients worse"
+    answer = _nested_answer(pair)
+    if answer == "Not shown":
+        reasons += _other_sources_of_gain(run, pair)
     question = (
         f"Is anything gained by adding {_added_in_words(run, test)} to {run.called(test['baseline'])}{pair.about}?"
     )
     return Paragraph(sentences(*reasons), "verdict", f"{question} {answer}.")
+
+
+def _nested_answer(pair: NamedPair) -> str:
+    """Yes needs the test, which has the power, and held-out figures that do not contradict it."""
+    if not pair.nested["p_adjusted"] < ALPHA:
+        return "Not shown"
+    return "Yes" if _predicts_better(pair) else "Its effect is significant, but better prediction is not shown"
+
+
+def _predicts_better(pair: NamedPair) -> bool:
+    """Whether, as they are printed, the larger model's AUC or Brier score is the better and neither is the worse."""
+    of_larger = 1 if pair.nested["model"] == pair.first else -1
+    gains = [
+        of_larger * sign * float(format(pair.differences[metric]["difference"], METRICS[metric].spec))
+        for metric, sign in (("auc", 1), ("brier", -1))
+        if metric in pair.differences
+    ]
+    return max(gains) > 0 and min(gains) >= 0
+
+
+def _other_sources_of_gain(run: Run, pair: NamedPair) -> Iterator[str]:
+    """Why a term without an effect of its own may still help held-out patients, where it seems to."""
+    if not _predicts_better(pair):
+        return
+    test = pair.nested
+    if _is_within_centres(test):
+        yield "Such a gain can come from telling the centres apart."
+    if run.row(tables.EQUATION, model=test["baseline"], target=pair.target.name).get("imputations", 0) > 0:
+        yield "Such a gain can come from helping to impute the other predictors where they are missing."
+
+
+def _is_within_centres(test: Row) -> bool:
+    return not math.isnan(test["centres"])
 
 
 def _added_in_words(run: Run, test: Row) -> str:
@@ -105,7 +137,8 @@ def _added_in_words(run: Run, test: Row) -> str:
 
 def _test_name(test: Row) -> str:
     pooling = ", pooled over the imputations" if test["imputations"] > 0 else ""
-    return f"{TEST_NAMES[test['test']]}{pooling}"
+    within = " within centres" if _is_within_centres(test) else ""
+    return f"{TEST_NAMES[test['test']]}{within}{pooling}"
 
 
 def _test_in_words(run: Run, test: Row) -> str:
@@ -143,7 +176,10 @@ def findings(run: Run) -> list[str]:
     texts = []
     for pair in _pairs(run):
         parts = []
-        if test := pair.nested:
+        test = pair.nested
+        if test and not test["degrees"]:
+            parts.append(f"The effect of {_added_in_words(run, test)} could not be told from that of the centre.")
+        elif test:
             parts += equations.added_ratios(run, test["model"], test["baseline"], pair.target)
             addition = f"{_added_in_words(run, test)} to {run.called(test['baseline'])}{pair.about}"
             effect = "improved" if test["p_adjusted"] < ALPHA else "was not shown to improve"
@@ -212,7 +248,7 @@ def method(run: Run) -> str:
     names = list(dict.fromkeys(f"{run.called(pair.first)} with {run.called(pair.second)}" for pair in _pairs(run)))
     if not names:
         return ""
-    tests = list(dict.fromkeys(_test_name(pair.nested) for pair in _pairs(run) if pair.nested))
+    tests = list(dict.fromkeys(_test_name(pair.nested) for pair in _pairs(run) if pair.nested.get("degrees")))
     return sentences(
         f"We compared {', and '.join(names)}, on the same held-out patients, with variances from the paired "
         "differences (DeLong's, for the AUC).",

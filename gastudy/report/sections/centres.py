@@ -16,6 +16,7 @@ from gastudy.report.sections.centre_metrics import (
     read_forest,
     read_forests,
 )
+from gastudy.report.sections.equation_terms import within_centres_method
 from gastudy.report.sections.forest_plot import draw_forest
 from gastudy.report.sections.sample_size import WIDEST_PRECISE_INTERVAL
 from gastudy.report.wording import METRICS, Judgement, counted, listed, rest_in, sentences, with_interval
@@ -236,8 +237,9 @@ def _how_tested(run: Run) -> str:
 def method(run: Run) -> str:
     """For the Methods: say how the centres were pooled."""
     if run.frame(tables.CENTRES).empty:
-        return ""
+        return within_centres_method(run)
     parts = [
+        within_centres_method(run),
         "The centres were pooled by random effects (Paule–Mandel, with Student's t), the AUC on the logit scale and "
         "observed/expected on the log scale.",
         f"A centre's AUC needed at least {FEWEST_CASES_IN_CENTRE} patients in each of two outcome groups.",

@@ -11,6 +11,11 @@ from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 
 TERMS_SHOWN = 40
+STRATIFIED = "stratifying the hazards by centre"
+CENTRE_INTERCEPTS = (
+    "logistic regression with an intercept for each centre (corrected for small centres, so as to approximate "
+    "conditional logistic regression)"
+)
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,11 @@ class EquationTerms:
         return bool(self.terms[0]["imputations"] > 0)
 
     @property
+    def is_within_centres(self) -> bool:
+        """Whether the ratios compare patients of the same centre, and so come from another fit than the equation."""
+        return not math.isnan(self.terms[0]["centres"])
+
+    @property
     def first_class(self) -> str:
         return self.terms[0]["class"]
 
@@ -72,6 +82,20 @@ def read_equations(run: Run) -> Iterator[EquationTerms]:
             ]
             if terms:
                 yield EquationTerms(model, target, terms, run.rows(tables.BASELINE_RISKS, model=model))
+
+
+def within_centres_method(run: Run) -> str:
+    """For the Methods: how the ratios allow for the centres, if they do."""
+    equations = [equation for equation in read_equations(run) if equation.is_within_centres]
+    if not equations:
+        return ""
+    ways = dict.fromkeys(STRATIFIED if equation.baselines else CENTRE_INTERCEPTS for equation in equations)
+    imputed = " The imputation model held the centre." if any(equation.is_pooled for equation in equations) else ""
+    return (
+        f"Ratios with intervals, and tests of added terms, were estimated within centres and taken as common to all, "
+        f"by {' and by '.join(ways)}.{imputed} Prediction equations were fitted without the centre, so that they apply "
+        "to a new one."
+    )
 
 
 def _with_level_names(run: Run, term: Row) -> Row:

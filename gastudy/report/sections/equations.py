@@ -109,10 +109,11 @@ def added_ratios(run: Run, model: str, other: str, target: Target) -> list[str]:
     for equation in read_equations(run):
         if (equation.model, equation.target) != (model, target) or equation.is_multinomial:
             continue
+        adjusted = "adjusted within-centre" if equation.is_within_centres else "adjusted"
         for term in _with_ratios(run, equation):
-            if term["feature"] not in shared and not term["made_from"]:
+            if term["feature"] not in shared and _ratio(equation, term).is_known:
                 parts.append(
-                    f"The adjusted {equation.ratio} for {run.term(term['feature'])}, {_contrast(run, term)}, was "
+                    f"The {adjusted} {equation.ratio} for {run.term(term['feature'])}, {_contrast(run, term)}, was "
                     f"{with_interval(_ratio(equation, term))}{see(table=_table_name(run, equation))}."
                 )
     return parts
@@ -190,15 +191,17 @@ def _ratio_table(run: Run, equation: EquationTerms) -> Table:
     )
     key_columns = _key_columns(equation)
     ratio = equation.ratio.capitalize()
+    adjustment = "its other predictors and centre" if equation.is_within_centres else "its other predictors"
     estimate_columns = [f"{ratio} (95% CI)", "p"] if has_intervals else [ratio]
     return Table(
         _table_name(run, equation),
-        f"{ratio}s for {outcome} in {run.called(equation.model)}, adjusted for its other predictors",
+        f"{ratio}s for {outcome} in {run.called(equation.model)}, adjusted for {adjustment}",
         [*key_columns, "Comparison", *estimate_columns],
         rows,
         sentences(
             hazards.kind_of_ratio(run, equation.baselines) if equation.baselines else "",
             _interval_note(run, equation),
+            *_centre_notes(run, equation),
             *_joint_notes(run, equation),
             rest_in(tables.EQUATION, len(rows), len(terms), "terms"),
         ),
@@ -214,6 +217,16 @@ def _one_for_each_effect(terms: list[Row]) -> list[Row]:
         effect = (term["class"], term["made_from"]) if term["made_from"] else position
         kept.setdefault(effect, term)
     return list(kept.values())
+
+
+def _centre_notes(run: Run, equation: EquationTerms) -> Iterator[str]:
+    if not equation.is_within_centres:
+        return
+    yield "The ratios compare patients of the same centre, so they do not follow from the equation's coefficients."
+    plain_terms = [term for term in _with_ratios(run, equation) if not term["made_from"]]
+    constant = [term["feature"] for term in plain_terms if not _ratio(equation, term).is_known]
+    if constant:
+        yield f"No ratio is given where {run.terms(dict.fromkeys(constant))} could not be told from the centre."
 
 
 def _joint_notes(run: Run, equation: EquationTerms) -> Iterator[str]:
