@@ -239,7 +239,7 @@ SUPPLEMENT = (
         [
             if_trained(dominant.supplement),
             only_if(_needs_associations_in_words, conclusions.associations),
-            only_if(_has_networks, conclusions.unmeasured),
+            only_if(lambda run: _has_networks(run) and not run.is_for_journal, conclusions.unmeasured),
             only_if(_is_about_a_network, conclusions.class_means, sensitivity.sensitivity_tables),
             only_if(_has_networks, sensitivity.sensitivity_figures),
         ],

@@ -12,6 +12,7 @@ from gastudy.report.label_layout import LabelLayout, MultiLabelLayout, SingleTar
 from gastudy.report.lower_case import in_a_sentence
 from gastudy.report.wording import listed
 from gastudy.study.runfolder.manifest import Manifest
+from gastudy.study.runfolder.result_table import ResultTable
 
 _JOINING_UNDERSCORE = re.compile(r"(?<=[^\W\d_])_(?=[^\W\d_])")
 _SORTING_NUMBER = re.compile(r"^\d+_(?=[^\W\d])")
@@ -171,6 +172,13 @@ class Names:
             return self.schema.time_in_words(time)
         in_years, _, _ = horizon_in_words(self.schema, time).partition(" (")
         return in_years
+
+    def rest_in(self, table: ResultTable, shown: int, total: int, noun: str) -> str:
+        """Say that a table or figure leaves rows out, if it does, and where a reader with the run folder finds them."""
+        if shown >= total:
+            return ""
+        where = "" if self.is_for_journal else f"; {table.file} in the run folder has all"
+        return f"Shown are {shown:,} of {total:,} {noun}{where}."
 
     def slug(self, model: str) -> str:
         """Return a model's name in a form that is safe in file names, LaTeX and links."""

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gastudy.report.document import ABSENT, Number
-from gastudy.study.runfolder.result_table import ResultTable
 
 # In characters: the room that a list allows for each name, on average.
 NAME_LENGTH = 24
@@ -160,13 +159,6 @@ def with_interval(number: Number) -> str:
     if number.is_known and number.has_interval:
         return f"{number.alone} (95% CI {number.interval})"
     return str(number)
-
-
-def rest_in(table: ResultTable, shown: int, total: int, noun: str) -> str:
-    """Say where the rows are that a table leaves out, if it does."""
-    if shown >= total:
-        return ""
-    return f"Shown are {shown:,} of {total:,} {noun}; {table.file} in the run folder has all."
 
 
 def rows_and_patients(rows: int, patients: int | None) -> str:

@@ -230,7 +230,7 @@ def _table(run: Run, pairs: list[NamedPair]) -> Table:
         for metric, row in pair.differences.items():
             # A pair is named once, in its first row.
             comparison = f"{run.shown(pair.first)} vs {run.shown(pair.second)}{pair.about}" if metric == "auc" else ""
-            name = f"{METRICS[metric].label}{_at_threshold(row)}"
+            name = f"{METRICS[metric].label}{_at_threshold(row, 'at')}"
             if _is_identical(row):
                 rows.append([comparison, name, "identical", *(ABSENT for _ in p_value_headers)])
             else:
@@ -276,9 +276,9 @@ def _pairs(run: Run) -> list[NamedPair]:
     return pairs
 
 
-def _at_threshold(row: Row) -> str:
+def _at_threshold(row: Row, words: str = "at a threshold of") -> str:
     """Name the threshold of a net benefit. Other metrics have none."""
-    return "" if math.isnan(row["threshold"]) else f" at a threshold of {100 * row['threshold']:g}%"
+    return "" if math.isnan(row["threshold"]) else f" {words} {100 * row['threshold']:g}%"
 
 
 def _differences_in_words(pair: NamedPair, link: str = " ") -> str:

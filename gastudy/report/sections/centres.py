@@ -19,7 +19,7 @@ from gastudy.report.sections.centre_metrics import (
 from gastudy.report.sections.equation_terms import within_centres_method
 from gastudy.report.sections.forest_plot import draw_forest
 from gastudy.report.sections.sample_size import WIDEST_PRECISE_INTERVAL
-from gastudy.report.wording import METRICS, Judgement, counted, listed, rest_in, sentences, with_interval
+from gastudy.report.wording import METRICS, Judgement, counted, listed, sentences, with_interval
 from gastudy.study.runfolder import tables
 
 # A centre is miscalibrated if its observed risk is shown to differ from the predicted by more than this factor.
@@ -223,7 +223,7 @@ def _note(run: Run, forest: ForestPlot) -> str:
 def _what_is_left_out(run: Run, forest: ForestPlot) -> Iterator[str]:
     if run.positive_events_of(forest.target) and any(centre.cases is None for centre in forest.centres):
         yield "Some counts, and a small centre's ratio, are withheld if they would describe one or two patients."
-    yield rest_in(tables.CENTRES, len(forest.centres_shown), len(forest.centres), "centres")
+    yield run.rest_in(tables.CENTRES, len(forest.centres_shown), len(forest.centres), "centres")
 
 
 def _how_tested(run: Run) -> str:

@@ -13,7 +13,7 @@ from gastudy.outcome.target import Target
 from gastudy.report.document import ABSENT, INDENT, Block, Cell, Number, Table, see
 from gastudy.report.run import Run
 from gastudy.report.sections.flow import StudyCohort, class_sizes, cohorts
-from gastudy.report.wording import capital, measured, rest_in, sentences
+from gastudy.report.wording import capital, measured, sentences
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import ResultTable, Row
 
@@ -197,7 +197,7 @@ def _note(run: Run, columns: list[CohortColumn], rows: list[CohortRow], n_shown:
     if n_shown < len(run.features) <= ROOM_IN_SUPPLEMENT and len(run.targets) == 1:
         note.append(f"Shown are {n_shown} of {len(run.features)} {noun}; the supplement has all.")
     else:
-        note.append(rest_in(columns[-1].source, n_shown, len(run.features), noun))
+        note.append(run.rest_in(columns[-1].source, n_shown, len(run.features), noun))
     return sentences(*note)
 
 

@@ -188,8 +188,7 @@ def unmeasured(run: Run) -> Iterator[Block]:
     items = []
     for model in run.models:
         has_signal = any(run.beats_guessing(model, target) for target in run.targets)
-        is_in_main_text = run.is_for_journal and model == run.subject(run.targets[0])
-        if not has_signal or run.has_given_inputs(model) or is_in_main_text:
+        if not has_signal or run.has_given_inputs(model):
             continue
         used = run.measurements(_used_features(run, model))
         unused = [name for name in run.measurements(run.offered(model)) if name not in used]
@@ -217,8 +216,7 @@ def _needs(run: Run, model: str, used: list[str], unused: list[str]) -> str:
     needed = run.terms(used, USED_NAMED)
     needs = "needs at most" if run.entries[model]["type"] == "pathway" else "needs"
     others = run.terms(unused) if len(unused) <= UNUSED_NAMED else f"the other {len(unused):,}"
-    name = capital(run.called(model)) if run.is_for_journal else model
-    return f"{name} {needs} {counted(len(used), 'measurement')}{price}: {needed}. It does without {others}."
+    return f"{model} {needs} {counted(len(used), 'measurement')}{price}: {needed}. It does without {others}."
 
 
 def _final_cost(run: Run, model: str) -> float:

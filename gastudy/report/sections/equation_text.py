@@ -21,6 +21,8 @@ from gastudy.report.wording import sentences
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 
+MOST_TERMS_ON_ONE_LINE = 2
+
 
 def equation_in_words(run: Run, equation: EquationTerms, ratio_table: str) -> Iterator[Paragraph]:
     """The equation, displayed, and how to read it. It points to the table of ratios that has this name."""
@@ -55,7 +57,7 @@ def equation_in_words(run: Run, equation: EquationTerms, ratio_table: str) -> It
 
 
 def _linear_predictor(run: Run, terms: list[Row]) -> str:
-    """Return a sum with a term on each line, such as "−2.1", "+ 0.03 × age" and "− 0.5 if sex is male"."""
+    """Return a sum such as "−2.1 + 0.03 × age − 0.5 if sex is male", with a term on each line unless it is short."""
     lines = []
     for position, term in enumerate(terms):
         size = plain(abs(term["coefficient"]), int(term["digits"]))
@@ -65,7 +67,7 @@ def _linear_predictor(run: Run, terms: list[Row]) -> str:
         else:
             coefficient = f"− {size}" if is_negative else f"+ {size}"
         lines.append(f"{coefficient} {_multiplier(run, term)}" if term["feature"] else coefficient)
-    return "\n".join(lines)
+    return " ".join(lines) if len(lines) <= MOST_TERMS_ON_ONE_LINE else "\n".join(lines)
 
 
 def _multiplier(run: Run, term: Row) -> str:

@@ -22,7 +22,7 @@ from gastudy.report.sections.equation_terms import (
     without_intercepts,
 )
 from gastudy.report.sections.equation_text import equation_in_words
-from gastudy.report.wording import PValue, listed, measured, rest_in, sentences, with_interval
+from gastudy.report.wording import PValue, listed, measured, sentences, with_interval
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 
@@ -203,7 +203,7 @@ def _ratio_table(run: Run, equation: EquationTerms) -> Table:
             _interval_note(run, equation),
             *_centre_notes(run, equation),
             *_joint_notes(run, equation),
-            rest_in(tables.EQUATION, len(rows), len(terms), "terms"),
+            run.rest_in(tables.EQUATION, len(rows), len(terms), "terms"),
         ),
         keys=len(key_columns),
         is_essential=(equation.model, equation.target) in run.subjects[:1],
@@ -250,7 +250,7 @@ def _joint_notes(run: Run, equation: EquationTerms) -> Iterator[str]:
 def _contrast(run: Run, term: Row) -> str:
     """Say what change in the predictor a ratio is for."""
     if term["made_from"]:
-        return "non-linear"
+        return "overall effect"
     if levels := level_pair(run, term):
         return " vs ".join(levels)
     if is_logarithm(term):

@@ -34,7 +34,7 @@ STATUS_IN_WORDS = {"events": "had the event", "competing": "had a competing even
 # The braces take what the censoring may depend on.
 _CENSORING_MODEL = (
     "Censoring was assumed to be unrelated to risk among patients with the same {}. We allowed for it by "
-    "inverse-probability weights from a penalised Cox model of censoring, the same for the evaluation of every model."
+    "inverse-probability weights from a penalised Cox model of censoring."
 )
 # By the `weights` cell of follow_up.csv, which is empty before format 3.
 WEIGHTS_IN_WORDS = {
@@ -147,13 +147,22 @@ def method(run: Run) -> str:
         return ""
     parts = []
     if summary["competing"]:
-        parts.append("Patients with a competing event counted as not having had the event.")
+        parts.append(f"Patients with a competing event{_competing_events(run)} counted as not having had the outcome.")
     given = "predictors" if run.frame(tables.CENTRES).empty else "predictors and centre"
     parts.append(WEIGHTS_IN_WORDS[summary["weights"]].format(given))
+    if len(run.informed) > 1:
+        parts.append("All models were evaluated with the same weights.")
     parts.append("We also computed the C-index, and the cumulative incidence in groups of predicted risk.")
     if training_method(run):
         parts.append("The supplement describes how censored patients entered the training.")
     return sentences(*parts)
+
+
+def _competing_events(run: Run) -> str:
+    """Their names in brackets, unless they are mere codes."""
+    target = run.targets[0].name
+    names = [run.level(target, name) for name in run.schema.horizon.competing] if run.schema else []
+    return f" ({listed(names)})" if names and not any(name.isdecimal() for name in names) else ""
 
 
 def training_method(run: Run) -> str:

@@ -23,9 +23,11 @@ def method(run: Run) -> str:
     if not run.several_horizons:
         return ""
     *earlier, longest = [run.time(horizon) for horizon in run.several_horizons]
+    whose = "each model's" if len(run.informed) > 1 else "the model's"
+    where = "in the development cohort" if run.external else "on the training set"
     return (
-        f"Risks by {listed(earlier, most=None)} were derived from each model's risk by {longest}, as shares of its "
-        "cumulative hazard that were fitted on the training set, so that no patient's risk falls with time. Results "
+        f"Risks by {listed(earlier, most=None)} were derived from {whose} risk by {longest}, as shares of its "
+        f"cumulative hazard that were fitted {where}, so that no patient's risk falls with time. Results "
         f"are for {longest} unless stated otherwise."
     )
 

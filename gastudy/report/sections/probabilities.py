@@ -73,6 +73,8 @@ def calibration(run: Run) -> Iterator[Block]:
         f"Calibration of {listed(models)}{_of_events(run)} in {run.tested_in}. The diagonal marks perfect calibration. "
         "Groups of patients are of about equal size; their bars are 95% intervals."
     )
+    if run.scheme["by_centre"]:
+        caption += " The figure pools the centres, so it also reflects the differences between them."
     yield _figure("calibration", caption, panels)
 
 

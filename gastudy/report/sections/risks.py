@@ -251,7 +251,9 @@ def caveats(run: Run) -> Iterator[Block]:
             "Each class had a fixed number of training rows, so the probabilities assume that mix, not the "
             "cohort's. The saved model was refitted on all rows and is not the one that was tested."
         )
-    doubtful = [run.called(model) for model in run.models if _has_faulty_risks(run, model)]
+    # A manuscript's paragraph on calibration has already said so of the primary model.
+    told = {model for model, _ in run.subjects} if run.is_for_journal else set()
+    doubtful = [run.called(model) for model in run.models if model not in told and _has_faulty_risks(run, model)]
     if doubtful:
         parts.append(
             f"The probabilities of {listed(doubtful)} were not shown to be calibrated, so they should not be read "

@@ -15,7 +15,7 @@ from gastudy.outcome.target import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Paragraph, Table
 from gastudy.report.run import Run
-from gastudy.report.wording import counted, rest_in, sentences
+from gastudy.report.wording import counted, sentences
 from gastudy.study.runfolder import tables
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def _planes_table(run: Run, model: str, target: Target, dividing: list[int]) -> 
         note.append(f"Not shown: {counted(n_idle, 'plane')} with every region on the same side.")
     if any(rule.is_bent for rule in shown.values()):
         note.append(ASINH_NOTE)
-    note.append(rest_in(tables.PLANES, len(rows), len(planes), "planes"))
+    note.append(run.rest_in(tables.PLANES, len(rows), len(planes), "planes"))
     caption = f"The planes of {run.called(model)}{run.about(target)}, fitted on the whole cohort"
     return Table("planes", caption, ["Plane", "Inequality"], rows, sentences(*note))
 
@@ -130,7 +130,7 @@ def _regions_table(run: Run, model: str, target: Target, dividing: list[int]) ->
     note.append("The counts are of the patients on whom it was fitted, and are not performance.")
     if has_withheld_counts:
         note.append("Some are withheld, since they would tell of one or two patients.")
-    note.append(rest_in(tables.REGIONS, len(rows), len(regions), "regions"))
+    note.append(run.rest_in(tables.REGIONS, len(rows), len(regions), "regions"))
 
     caption = f"The regions of {run.called(model)}{run.about(target)}, with their {run.row_noun} by true class"
     classes = [run.class_name(target, class_) for class_ in target.classes]

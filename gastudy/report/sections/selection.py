@@ -11,7 +11,7 @@ import pandas as pd
 from gastudy.report import style
 from gastudy.report.document import ABSENT, Block, Cell, Figure, Number, Panel, Table
 from gastudy.report.run import Run
-from gastudy.report.wording import listed, measured, rest_in, sentences
+from gastudy.report.wording import listed, measured, sentences
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import ResultTable, Row
 
@@ -105,7 +105,7 @@ def _frequency_figure(run: Run, selections: list[SelectionStability]) -> Figure:
         panels.append(Panel(draw, selection.name, "Share of fits", rows=run.labels(shown)))
     caption = sentences(
         "How often each measurement was chosen.",
-        rest_in(tables.FREQUENCY, len(shown), len(ranked), "measurements that were ever chosen"),
+        run.rest_in(tables.FREQUENCY, len(shown), len(ranked), "measurements that were ever chosen"),
     )
     return Figure("frequency", caption, panels, columns=4)
 
@@ -133,7 +133,7 @@ def divergence(run: Run) -> Iterator[Block]:
     note = sentences(
         "Each step adds the measurement that separates the classes most, given those before it.",
         "Every tested fit ran its own search.",
-        rest_in(tables.DIVERGENCE, len(rows), most_steps, "steps"),
+        run.rest_in(tables.DIVERGENCE, len(rows), most_steps, "steps"),
     )
     yield Table(
         "divergence", "Measurements in the order of the divergence search, on the whole cohort", columns, rows, note
@@ -178,7 +178,7 @@ def _reduction_table(run: Run, path: SelectionPath) -> Table:
         f"Input reduction by {path.name}, on the whole cohort",
         ["Step", "Action", "Inputs left", "Training error", "Epochs", "Inner loss", "Inputs moved"],
         rows,
-        sentences(INNER_LOSS_NOTE, rest_in(tables.REDUCTION, len(rows), len(path.steps), "steps")),
+        sentences(INNER_LOSS_NOTE, run.rest_in(tables.REDUCTION, len(rows), len(path.steps), "steps")),
     )
 
 
@@ -232,7 +232,7 @@ def _front_table(run: Run, path: SelectionPath, has_costs: bool) -> Table:
         f"The best panels that {path.name} found at each {measure}, on the whole cohort",
         [*size_columns, "Inner loss", "Chosen", "Panel"],
         rows,
-        sentences(INNER_LOSS_NOTE, rest_in(tables.FRONT, len(rows), len(path.steps), "panels")),
+        sentences(INNER_LOSS_NOTE, run.rest_in(tables.FRONT, len(rows), len(path.steps), "panels")),
     )
 
 

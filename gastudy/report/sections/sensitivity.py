@@ -13,7 +13,7 @@ from gastudy.outcome.target import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Table
 from gastudy.report.run import Run
-from gastudy.report.wording import capital, rest_in, sentences
+from gastudy.report.wording import capital, sentences
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 
@@ -106,7 +106,7 @@ def _figure(run: Run, model: str, table: pd.DataFrame) -> Figure:
         HOW_INPUTS_MOVE,
         "Inputs are ranked by their effect per standard deviation (SD) of that move.",
         caution,
-        rest_in(tables.SENSITIVITY, len(shown), len(inputs), "inputs"),
+        run.rest_in(tables.SENSITIVITY, len(shown), len(inputs), "inputs"),
     )
     columns = 4 if len(panels) == 4 else 3  # A fourth panel does not get a row to itself.
     return Figure(f"sensitivity_{run.slug(model)}", caption, panels, columns=columns)
@@ -159,7 +159,7 @@ def _table(run: Run, model: str, target: Target, table: pd.DataFrame) -> Table:
         HOW_INPUTS_MOVE,
         "Overall is mean |d| averaged over the outputs.",
         "A direction is unclear if few fits use the input, if they disagree, or if it varies between patients.",
-        rest_in(tables.SENSITIVITY, len(shown), len(ranked), "inputs"),
+        run.rest_in(tables.SENSITIVITY, len(shown), len(ranked), "inputs"),
     )
     caption = f"Five measures of each input's influence on {run.called(model)}{run.about(target)}"
     columns = ["Input", "Class", *MEASURES.values(), "Direction (fits agreeing)"]

@@ -7,7 +7,7 @@ from gastudy.data.small_groups import FEWEST_PATIENTS
 from gastudy.model.rule import plain
 from gastudy.report.document import Paragraph
 from gastudy.report.run import Run
-from gastudy.report.wording import counted, listed, percentage, rest_in, sentences
+from gastudy.report.wording import counted, listed, percentage, sentences
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 
@@ -29,7 +29,7 @@ def outside(run: Run) -> Iterator[Paragraph]:
                 "Some validation patients lay outside the development cohort's range, so "
                 f"{run.called(model)} extrapolates for "
                 f"them: {listed(clauses, most=None)}.",
-                rest_in(tables.OUTSIDE_RANGE, len(clauses), len(rows), "measurements"),
+                run.rest_in(tables.OUTSIDE_RANGE, len(clauses), len(rows), "measurements"),
             )
         )
 

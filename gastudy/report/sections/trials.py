@@ -14,7 +14,7 @@ from gastudy.outcome.target import Target
 from gastudy.report import style
 from gastudy.report.document import Block, Cell, Figure, Number, Panel, Table
 from gastudy.report.run import Run
-from gastudy.report.wording import rest_in, sentences
+from gastudy.report.wording import sentences
 from gastudy.study.runfolder import tables
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def _trials_note(run: Run) -> str:
     note.append("Search is the time spent choosing inputs.")
     if any(run.entries[model]["type"] == "hyperplane" for model in run.networks):
         note.append("In a hyperplane network, layer 1 holds the planes and layer 2 the regions.")
-    note.append(rest_in(tables.FITS, TRIALS_SHOWN, run.evaluation["repeats"], "trials"))
+    note.append(run.rest_in(tables.FITS, TRIALS_SHOWN, run.evaluation["repeats"], "trials"))
     return sentences(*note)
 
 

@@ -156,7 +156,7 @@ def method(run: Run) -> str:
         return ""
     parts = [f"The outcome was {listed(clauses)}."]
     if isinstance(rule_out, dict) or isinstance(rule_in, dict):
-        parts.append("An aim had to hold both on inner folds of the training rows and under the fitted model itself.")
+        parts.append("An aim had to hold both on inner folds of the training set and under the fitted model itself.")
     if run.evaluation["threshold"] == "prevalence":
         parts.append("A threshold within either zone was moved to its edge.")
     return sentences(*parts)
