@@ -13,8 +13,8 @@ MOST_FIGURES_IN_MAIN_TEXT = 5
 IF_THERE_IS_ROOM = ("horizons", "updating", "roc")
 # A manuscript leaves out a table with one of these names if it has the figure of that name.
 REPEATED_BY_A_FIGURE = ("centres", "panel_curve")
-# A manuscript leaves out these tables: the first repeats others, and the rest are for whoever runs the study again.
-NOT_FOR_A_JOURNAL = ("summary", "settings", "stand_ins")
+# A manuscript leaves out these tables: they repeat others, or serve only whoever runs the study again.
+NOT_FOR_A_JOURNAL = ("summary", "settings", "stand_ins", "best")
 # It has these only if it follows a publication that has them. Otherwise a figure or another table says the same.
 ONLY_AFTER_A_PAPER = ("class_means", "sensitivity", "side_by_side", "divergence", "reduction", "front")
 # In the manuscript about one equation, with or without a score, supplement included.
@@ -23,7 +23,6 @@ MOST_TABLES_FOR_AN_EQUATION = 12
 SPARE_TABLES = (
     "classes",
     "signal",
-    "best",
     "risk_groups",
     "sample_size",
     "stability",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Heading, Paragraph, without_references
 from gastudy.report.run import Run
-from gastudy.report.sections import added_value, centres, flow, opening, performance
+from gastudy.report.sections import added_value, centres, flow, opening, pathways, performance, zones
 from gastudy.report.sections.opening import data_note, outcome_in_words
 from gastudy.report.sections.primary_model import MOST_MEASUREMENTS_NAMED
 from gastudy.report.wording import capital, counted, listed, sample_in_words, sentences, with_interval
@@ -97,6 +97,8 @@ def _findings(run: Run, model: str, target: Target) -> list[str]:
         return [*parts, performance.NO_SIGNAL]
 
     parts.append(performance.classification_sentence(run, model, target))
+    parts += zones.findings(run, model, target)
+    parts.append(pathways.ordered_in_words(run, model, target))
     slope = run.metric(model, target, "calibration_slope")
     intercept = run.metric(model, target, "calibration_intercept")
     if slope.is_known and intercept.is_known:

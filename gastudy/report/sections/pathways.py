@@ -148,16 +148,22 @@ def _shares_note(run: Run) -> str:
 def _paragraph(run: Run, model: str, target: Target) -> Paragraph:
     chart = see(figure=_name(run, "pathway", model, target))
     description = f"{capital(run.called(model))}{run.about(target)} {_extent(run, model, target)}{chart}."
-    tested = "it" if run.external else "pathways derived in the same way"
-    mean_cost = run.metric(model, target, "mean_cost")
-    price = f", at a mean cost of {with_interval(mean_cost)}" if mean_cost.is_known else ""
-    mean = with_interval(run.metric(model, target, "mean_measurements"))
-    curve = see(figure=_name(run, "pathway_costs", model, target))
-    ordered = f"In held-out patients, {tested} took a mean of {mean} measurements{price}{curve}."
+    ordered = ordered_in_words(run, model, target, see(figure=_name(run, "pathway_costs", model, target)))
     caveat = "Patients who stop early are only roughly ranked, so a pathway is judged by its decisions, not its AUC."
     if not run.beats_guessing(model, target):
         caveat = "It was not shown to beat guessing, so its order may be noise."
     return Paragraph(sentences(description, ordered, caveat))
+
+
+def ordered_in_words(run: Run, model: str, target: Target, pointer: str = "") -> str:
+    """Say what a pathway ordered for the average tested patient. Nothing for another model."""
+    if not run.row(tables.PATHWAY, model=model, target=target.name):
+        return ""
+    tested = "it" if run.external else "pathways derived in the same way"
+    mean_cost = run.metric(model, target, "mean_cost")
+    price = f", at a mean cost of {with_interval(mean_cost)}" if mean_cost.is_known else ""
+    mean = with_interval(run.metric(model, target, "mean_measurements"))
+    return f"In {run.tested_in}, {tested} took a mean of {mean} measurements{price}{pointer}."
 
 
 def _name(run: Run, kind: str, model: str, target: Target) -> str:

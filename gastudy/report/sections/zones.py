@@ -139,8 +139,8 @@ def warnings(run: Run) -> Iterator[Paragraph]:
             }
             found = [fault for fault, applies in faults.items() if applies]
             if found:
-                text = f"No cut of its risks that is of any use keeps the aim. {ADVICE}"
-                yield Paragraph(text, "warning", f"{capital(run.called(model))}{run.about(target)} {listed(found)}.")
+                lead = f"{capital(run.called(model))}{run.about(target)} {listed(found)}."
+                yield Paragraph("No cut of its risks that is of any use keeps the aim.", "warning", lead, ADVICE)
 
 
 def method(run: Run) -> str:
@@ -174,8 +174,21 @@ def results(run: Run) -> Iterator[Block]:
     for model, target in run.subjects:
         bounds = _saved_bounds(run, model, target)
         if bounds:
-            yield Paragraph(f"{capital(run.called(model))}{run.about(target)} rules {bounds}{see(table='zones')}.")
+            rule = f"{capital(run.called(model))}{run.about(target)} rules {bounds}{see(table='zones')}."
+            yield Paragraph(sentences(rule, *findings(run, model, target)))
     yield from table(run)
+
+
+def findings(run: Run, model: str, target: Target) -> Iterator[str]:
+    """For the Results and the abstract: the share of patients in each zone that decides, and who was misplaced."""
+    zones = run.zones(model, target)
+    for side, bound in ((RULING_OUT, zones.rule_out_below), (RULING_IN, zones.rule_in_above)):
+        row = run.row(tables.ZONES, model=model, target=target.name, zone=side.zone)
+        if bound is not None and row and _risk(row).is_known:
+            yield (
+                f"It ruled {side.direction} {_share(row, 'share')} of the tested patients, who included "
+                f"{_share(row, side.share_of_errors)} of the {side.misplaced}."
+            )
 
 
 def _saved_bounds(run: Run, model: str, target: Target) -> str:

@@ -131,9 +131,10 @@ def _block(block: Block, figure_folder: str) -> str:
 def _formula_line(line: str) -> str:
     parts = []
     for text, exponent in with_exponents(line):
-        parts.append(_escape(text))
+        space = " " if text.startswith(" ") else ""  # Escaping strips it.
+        parts.append(space + _escape(text))
         if exponent:
-            parts.append(rf"\textsuperscript{{{_escape(exponent)}}} ")
+            parts.append(rf"\textsuperscript{{{_escape(exponent)}}}")
     return "".join(parts)
 
 
