@@ -85,7 +85,7 @@ def test_the_figures_of_each_recipe_hold(name, make_run, followed_patients, tmp_
 
     if name == "five_years":
         (ratios,) = (block for block in compose(run, DOCUMENT) if isinstance(block, Table) and "ratios" in block.name)
-        assert ["treated", "1 against 0"] in [list(row[:2]) for row in ratios.rows]
+        assert ["treated", "1 vs 0"] in [list(row[:2]) for row in ratios.rows]
         followed_patients(200, seed=1).assign(treated=np.arange(200) % 2).to_csv(tmp_path / "new.csv", index=False)
         validation = validate_model(run.folder.path, tmp_path / "new.csv", runs_dir=tmp_path, quiet=True)
         assert_all_hold(Run(RunFolder.open(validation.path)))

@@ -88,13 +88,13 @@ def results(run: Run) -> Iterator[Block]:
     headline = _headline(run)
     # A column of labels leaves less room for the others.
     short_headers = SHORT_HEADERS | headline.in_summary if run.label_headers else SHORT_HEADERS
-    columns: Columns = {"Variables": partial(_n_measurements, run)}
+    columns: Columns = {"Inputs": partial(_n_measurements, run)}
     for metric in headline.in_table:
         header = short_headers.get(metric, METRICS[metric].label)
         columns[header] = partial(_rounded, run, metric)
 
     notes = ["AUC, area under the ROC curve.", run.if_censored("All figures allow for censoring.")]
-    notes.append("Variables are the measurements that the final model needs.")
+    notes.append("Inputs are the measurements that the final model needs.")
     if headline is WITH_POSITIVE_CLASS:
         notes.append(_threshold_note(run))
     notes.append(headline.table_note)
