@@ -46,6 +46,10 @@ class Limits(NamedTuple):
     highest: float = LARGEST_NUMBER
     whole_only: bool = False
 
+    def excludes(self, values: np.ndarray) -> np.ndarray:
+        """Which values are too low or too high."""
+        return (values < self.lowest) | (values > self.highest)
+
 
 @dataclass(frozen=True)
 class MissingCheck:
@@ -108,7 +112,7 @@ class NumberCheck:
         limits = Limits() if is_computed or self.column in vouched_for else self.limits
         values = table[self.column].to_numpy(dtype=float)
         is_unusual = (values < self.training.low) | (values > self.training.high)
-        is_impossible = (values < limits.lowest) | (values > limits.highest)
+        is_impossible = limits.excludes(values)
         is_fraction = has_fraction(values) & limits.whole_only
         for row in np.flatnonzero(is_unusual | is_impossible | is_fraction).tolist():
             if is_impossible[row]:

@@ -13,6 +13,8 @@ import numpy as np
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.overview import introduction, rows_left_out
 from gastudy.data.cohort.prices import with_derived
+from gastudy.data.cohort.questions import OpenQuestions
+from gastudy.data.cohort.settings import TableSettings
 from gastudy.data.intake import load_cohort, load_external
 from gastudy.errors import InputError
 from gastudy.evaluation.schemes.scheme import LabelledSplit
@@ -22,6 +24,7 @@ from gastudy.outcome.target import Target
 from gastudy.study.comparators import answered_in_the_model, ask_about_direction, checked_comparator
 from gastudy.study.config.recipes import Recipe, models_that_suit
 from gastudy.study.config.study import StudyConfig
+from gastudy.study.far_values import external_code_questions
 from gastudy.study.narrowing import with_complete_cases, without_constants
 from gastudy.study.prevalence import check_correctable
 from gastudy.study.refusals import (
@@ -221,7 +224,16 @@ def _read_tables(config: StudyConfig) -> Study:
     external = None
     if config.scheme.other_table:
         external = load_external(config.scheme.other_table, cohort, config.data, config.scheme.other_data)
+        _ask_about_codes(config, cohort, external)
     return Study(config, cohort, external)
+
+
+def _ask_about_codes(config: StudyConfig, cohort: Cohort, external: Cohort) -> None:
+    named = [recipe.features or cohort.features for recipe in config.models.values()]
+    features = [name for name in cohort.features if any(name in of_model for of_model in named)]
+    settings = config.scheme.other_data or TableSettings()
+    if questions := list(external_code_questions(cohort, features, external, settings)):
+        raise OpenQuestions("evaluation.test_path", questions, "evaluation.test_data")
 
 
 def _check_design(study: Study) -> None:

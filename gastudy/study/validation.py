@@ -36,6 +36,7 @@ from gastudy.storage import write_json
 from gastudy.study.cohort_table import cohort_table
 from gastudy.study.development_patients import refuse_development_patients
 from gastudy.study.explanation.cards import card_tables, earlier_card_risks
+from gastudy.study.far_values import far_value_questions
 from gastudy.study.manifest import blank_manifest, set_status
 from gastudy.study.pathways import stage_rows
 from gastudy.study.recalibration import recalibrated
@@ -90,8 +91,11 @@ class Validation:
         _refuse_rows_without_a_risk(model, cohort, table)
         rows_compared = refuse_development_patients(tested, table, model, folder, settings)
         validation = cls(model, cohort, settings, rows_compared)
-        # This comes before the horizon is checked, since events that are read as censored leave few patients.
         source = tested.preparation.table.grid.source
+        checks = [check for part in model.parts for check in part.imputer.checks()]
+        if questions := list(far_value_questions(checks, cohort, settings)):
+            raise OpenQuestions(source, questions, section=None)
+        # This comes before the horizon is checked, since events that are read as censored leave few patients.
         if questions := list(reversed_outcome_questions(tested, validation._risks_if_informative(), settings)):
             raise OpenQuestions(source, questions, section=None)
         check_horizon(cohort, can_be_shortened=False)
@@ -270,7 +274,7 @@ def _sampling_questions(model: Model, tested: ReadCohort, settings: TableSetting
 
 
 def _refuse_rows_without_a_risk(model: Model, cohort: Cohort, table: Path) -> None:
-    """A model of format 1 or 2 cannot impute a formula's ingredient. An odd value is scored, as in a study's folds."""
+    """A model of format 1 or 2 cannot impute a formula's ingredient."""
     checks = [check for check in model.checks() if isinstance(check, IngredientCheck)]
     withheld = list(run_checks(checks, cohort.measurements, vouched_for=()))
     if withheld:

@@ -130,6 +130,21 @@ def test_values_outside_the_training_range_are_counted_in_the_main_text(run, con
         assert any("17 patients (17%)" in str(block) for block in compose(Run(results.folder), MAIN_TEXT))
 
 
+def test_values_for_which_predict_gives_no_risk_are_asked_about(run, config, patients, validate, save):
+    study = run(config(patients(200), data=ILL, models=EQUATION)).path
+    other = patients(200, seed=1)
+    coded = other.assign(a=other["a"].mask(other.index < 4, 99))
+    with pytest.raises(OpenQuestions, match="'99', in 4 of its rows, is too far") as asked:
+        validate(study, coded)
+    as_missing, as_it_stands = (validate(study, coded, answered(one)) for one in asked.value.questions[0].answers)
+    blanked = validate(study, coded.replace(99, np.nan))
+    assert as_missing.predictions["p_ill"].equals(blanked.predictions["p_ill"])
+    assert as_it_stands.predictions["p_ill"][:4].tolist() == approx([1] * 4)
+
+    with pytest.raises(OpenQuestions, match=r"(?s)evaluation\.test_data.*missing: \['99'\]"):
+        run(config(patients(200), data=ILL, evaluation={"test_path": str(save(coded, "x.csv"))}, models=EQUATION))
+
+
 def test_a_sensitivity_analysis_gives_each_ratio_for_one_step(run, config, patients):
     table = patients(200, shift=1)
     whole = run(config(table, data=ILL, models=EQUATION))
