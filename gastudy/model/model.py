@@ -180,7 +180,9 @@ class Model:
             sentences += decision.in_words(self.schema)
         for target in self.targets:
             name_of = partial(class_in_words, self.schema, target)
-            performance = " ".join(self.card.in_words(target, name_of)) if self.card else NO_CARD
+            performance = (
+                " ".join(self.card.in_words(target, name_of, self.schema.time_in_words)) if self.card else NO_CARD
+            )
             sentences.append(": ".join([*self.schema.qualifiers(target), performance]))
         published = [name for name, column in self.schema.features.items() if column.is_published]
         if published and self.card:

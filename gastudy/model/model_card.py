@@ -1,14 +1,15 @@
 """A model card: a saved model's summary of the patients that it learnt from, and of its held-out performance."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from gastudy.model.calibration_verdict import Calibration, Group, Measured, joint_answer, percent
+from gastudy.model.calibration_verdict import Answer, Calibration, Group, Measured, joint_answer, percent
 from gastudy.outcome.target import Event, Target
 
 Row = dict[str, Any]
+CHANCE_AUC = 0.5
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class ModelCard:
         Further rows of the cohort table, for what its features are computed from. They help to recognise a copy.
     recalibrated_on : list of list of dict
         The cohort table of each later cohort to which the model was recalibrated. It then has no `metrics`.
+    horizons : list of dict
+        With several horizons, the model's rows of that table. `metrics` are for the longest alone.
     """
 
     tested_with: str
@@ -49,12 +52,13 @@ class ModelCard:
     risk_cuts: list[float] = field(default_factory=list)
     ingredients: list[Row] = field(default_factory=list)
     recalibrated_on: list[list[Row]] = field(default_factory=list)
+    horizons: list[Row] = field(default_factory=list)
 
     def metric(self, target: Target, name: str, class_: str = "") -> Measured:
         """A held-out metric, overall or of one class against the rest."""
         for row in self.metrics:
             if (row["target"], row["class"], row["metric"]) == (target.name, class_, name):
-                return Measured(*(math.nan if row[key] is None else row[key] for key in Measured._fields))
+                return _measured(row)
         return Measured()
 
     def calibration(self, target: Target) -> dict[str, Calibration]:
@@ -74,18 +78,20 @@ class ModelCard:
                 groups.append(Group(row["predicted"], Measured(row["observed"], row["low"], row["high"])))
         return tuple(groups)
 
-    def in_words(self, target: Target, name_of: Callable[[str], str] = str) -> list[str]:
+    def in_words(
+        self, target: Target, name_of: Callable[[str], str] = str, time_of: Callable[[float], str] = str
+    ) -> list[str]:
         """How well the model told the classes apart, how far its risks can be trusted, and what they assume."""
         sentences = []
         auc = self.metric(target, "auc")
         if not math.isnan(auc.value):
-            interval = f" (95% CI {auc.low:.2f}–{auc.high:.2f})" if auc.low < auc.high else ""
-            sentences.append(f"Held-out AUC {auc.value:.2f}{interval}, tested with {self.tested_with}.")
+            sentences.append(f"Held-out AUC {_with_interval(auc)}, tested with {self.tested_with}.")
         calibration = self.calibration(target)
         if not self.recalibrated_on:
             for label, evidence in calibration.items():
                 clause = evidence.clause(of=name_of(label) if len(calibration) > 1 else "")
                 sentences.append(f"{clause[0].upper()}{clause[1:]}.")
+        sentences += horizons_in_words(self.horizons, time_of)
         if self.entry.get("fixed"):
             # Its risks are those of the population in which it was published.
             return sentences
@@ -96,8 +102,66 @@ class ModelCard:
         return sentences
 
     def is_calibrated(self, target: Target) -> bool:
-        """Whether the risks were shown to be right."""
-        return joint_answer(list(self.calibration(target).values())) == "Yes"
+        """Whether the risks were shown to be right, by every horizon."""
+        answers = [joint_answer(list(self.calibration(target).values()))]
+        answers += [earlier.answer for earlier in earlier_horizons(self.horizons)]
+        return set(answers) == {"Yes"}
+
+
+class EarlierHorizon(NamedTuple):
+    """The evidence on the risks by a horizon before the longest.
+
+    They order patients as the longest horizon's do, which is wrong where early events have other causes.
+    """
+
+    horizon: float
+    auc: Measured
+    calibration: Calibration
+
+    @property
+    def beats_guessing(self) -> bool:
+        return self.auc.low > CHANCE_AUC
+
+    @property
+    def answer(self) -> Answer:
+        """Are its risks right? Not unless they also tell patients apart."""
+        answer = self.calibration.answer
+        return "Not shown" if answer == "Yes" and not self.beats_guessing else answer
+
+
+def earlier_horizons(rows: Sequence[Row]) -> list[EarlierHorizon]:
+    """From one model's rows of the table of horizons."""
+    figures = {(row["horizon"], row["metric"]): _measured(row) for row in rows}
+    horizons = sorted({horizon for horizon, _ in figures})
+    found = []
+    for horizon in horizons[:-1]:
+        auc, slope, intercept = (
+            figures.get((horizon, metric), Measured())
+            for metric in ("auc", "calibration_slope", "calibration_intercept")
+        )
+        found.append(EarlierHorizon(horizon, auc, Calibration(slope, intercept, n_events=len(horizons))))
+    return found
+
+
+def horizons_in_words(rows: Sequence[Row], time_of: Callable[[float], str]) -> list[str]:
+    """What follows the longest horizon's figures: a sentence that names it, and one on each earlier horizon."""
+    if not rows:
+        return []
+    sentences = [f"That is for the risk by {time_of(max(row['horizon'] for row in rows))}."]
+    for earlier in earlier_horizons(rows):
+        auc = "could not be measured" if math.isnan(earlier.auc.value) else f"was {_with_interval(earlier.auc)}"
+        guessing = "" if earlier.beats_guessing else ", so that risk is not shown to beat guessing"
+        sentences.append(f"By {time_of(earlier.horizon)}, the AUC {auc}{guessing}; {earlier.calibration.clause()}.")
+    return sentences
+
+
+def _measured(row: Row) -> Measured:
+    return Measured(*(math.nan if row[key] is None else row[key] for key in Measured._fields))
+
+
+def _with_interval(auc: Measured) -> str:
+    interval = f" (95% CI {auc.low:.2f}–{auc.high:.2f})" if auc.low < auc.high else ""
+    return f"{auc.value:.2f}{interval}"
 
 
 def prevalence_in_words(shares: Mapping[str, float], is_case_control: bool = False) -> str:

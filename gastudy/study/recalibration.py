@@ -52,6 +52,7 @@ def recalibrated(model: Model, cohort: Cohort, frames: Frames, stated_prevalence
         # The held-out figures describe the risks before recalibration, so they are dropped.
         metrics=[],
         calibration_groups=[],
+        horizons=[],
         prevalence=prevalence,
         is_case_control=stated_prevalence is not None,
         recalibrated_on=[*card.recalibrated_on, json_rows(frames[tables.EXTERNAL_COHORT])],

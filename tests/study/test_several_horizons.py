@@ -9,7 +9,10 @@ import gastudy
 from gastudy.errors import InputError
 from gastudy.learning.event_timing import fit_earlier_risks
 from gastudy.model.earlier_risks import EarlierRisks
+from gastudy.model.export.about import about
 from gastudy.outcome.follow_up import FollowUp
+from gastudy.report.run import Run
+from gastudy.report.sections import risks
 from tests.frames import rows_with
 from tests.study.test_horizon import DATA, kaplan_meier
 
@@ -75,3 +78,18 @@ def test_a_study_its_card_its_model_and_its_validation_have_every_horizon(run, c
 def test_an_earlier_horizon_before_nearly_every_event_is_refused(run, config, followed_patients):
     with pytest.raises(InputError, match=r"came by 1e-05"):
         run(config(followed_patients(300), data=DATA | {"horizon": [0.00001, 2]}))
+
+
+def test_right_risks_by_the_longest_horizon_do_not_vouch_for_an_earlier_one(run, config):
+    rng = np.random.default_rng(0)
+    size = rng.normal(size=1500)
+    # Early deaths strike at random; only later ones follow the size.
+    death = np.where(rng.random(1500) < 0.06, rng.uniform(0.1, 0.5, 1500), 0.5 + rng.exponential(4 * np.exp(-size)))
+    table = pd.DataFrame({"size": size, "years": death.clip(max=3), "outcome": np.where(death < 3, "dead", "alive")})
+    data = {"positive": "dead", "time": "years", "horizon": [0.5, 2], "columns": {"years": {"unit": "years"}}}
+    results = run(config(table, data=data, models={"equation": {"type": "logistic", "features": ["size"]}}))
+    model = results.model()
+    judgement = risks.answer(Run(results.folder), "equation", model.targets[0])
+    assert judgement.word == "By 2 years, but not shown by 0.5 years" and not model.calibrated
+    for text in (judgement.reasons, " ".join(about(model).sentences)):
+        assert "That is for the risk by 2 years. By 0.5 years, the AUC was" in text and "beat guessing" in text

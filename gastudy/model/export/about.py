@@ -118,7 +118,9 @@ def _performance_table(model: Model, card: ModelCard) -> AboutTable:
                 subjects = [class_in_words(model.schema, target, label)] if label else model.schema.qualifiers(target)
                 measure = ", ".join([metric.title, *subjects])
                 rows.append([measure, _with_interval(measured, metric.number_format)])
-    return AboutTable("Held-out performance", ["Measure", "Estimate (95% interval)"], rows)
+    horizon = model.schema.horizon
+    by_longest = f" by {model.schema.time_in_words(horizon.several[-1])}" if horizon.several else ""
+    return AboutTable(f"Held-out performance{by_longest}", ["Measure", "Estimate (95% interval)"], rows)
 
 
 def _estimates(card: ModelCard, target: Target, metric: str) -> dict[str, Measured]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from gastudy.model.calibration_verdict import Answer, joint_answer
+from gastudy.model.model_card import earlier_horizons, horizons_in_words
 from gastudy.outcome.target import Event, Target
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
 from gastudy.report.joined_tables import joined
@@ -45,7 +46,13 @@ def answer(run: Run, model: str, target: Target) -> Judgement | None:
         return None
 
     calibration = f"{capital(_calibration(run, model, target))}."
-    return Judgement(_are_right(run, model, target), sentences(calibration, _prevalence(run, model, target)))
+    horizons = run.rows(tables.HORIZONS, model=model)
+    reasons = sentences(calibration, *horizons_in_words(horizons, run.time), _prevalence(run, model, target))
+    word: str = _are_right(run, model, target)
+    doubtful = [run.time(earlier.horizon) for earlier in earlier_horizons(horizons) if earlier.answer != "Yes"]
+    if word == "Yes" and doubtful:
+        word = f"By {run.time(run.several_horizons[-1])}, but not shown by {listed(doubtful, most=None)}"
+    return Judgement(word, reasons)
 
 
 def _are_right(run: Run, model: str, target: Target) -> Answer:

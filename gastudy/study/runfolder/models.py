@@ -128,6 +128,7 @@ def model_card(
     cohort = read_table(tables.COHORT)
     risk_groups = read_table(tables.RISK_GROUPS)
     calibration = read_table(tables.CALIBRATION)
+    horizons = read_table(tables.HORIZONS)
     overall_metrics = metrics[(metrics["model"] == model.name) & (metrics["subgroup"] == "")]
     entry = next(entry for entry in manifest["models"] if entry["name"] == model.name)
     return ModelCard(
@@ -147,6 +148,7 @@ def model_card(
         prevalence=prevalence or _shares_of_rows(class_counts),
         is_case_control=manifest.get("prevalence") is not None,
         calibration_groups=json_rows(calibration[calibration["model"] == model.name].drop(columns="model")),
+        horizons=json_rows(horizons[horizons["model"] == model.name].drop(columns="model")),
         risk_cuts=risk_groups.loc[risk_groups["model"] == model.name, "cut"].dropna().tolist(),
     )
 
