@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ from gastudy.data.cohort.later_tables import prepare_labelled
 from gastudy.data.cohort.patients import PatientSource, connect, links_between
 from gastudy.data.cohort.preparation import Preparation
 from gastudy.data.cohort.published import PublishedRisk, schema_with_published, settings_with_published
-from gastudy.data.cohort.questions import OpenQuestions, Question
+from gastudy.data.cohort.questions import OpenQuestions, Question, asking_too
 from gastudy.data.cohort.reading import (
     read_centres,
     read_comparators,
@@ -35,8 +36,9 @@ from gastudy.data.cohort.reading import (
 from gastudy.data.cohort.schema import ColumnSchema, Schema, lineage
 from gastudy.data.cohort.settings import ColumnSettings, DataSettings, GroupPattern, TableSettings
 from gastudy.data.cohort.stored import with_summaries
+from gastudy.data.cohort.stray_words import asking_about_stray_words
 from gastudy.data.detection.comparators import with_comparators
-from gastudy.data.detection.dominant import dominant_columns
+from gastudy.data.detection.dominant import strongest_and_dominant
 from gastudy.data.detection.duplicates import are_copies, duplicate_links
 from gastudy.data.detection.follow_up_questions import event_coding_questions, repeated_row_questions
 from gastudy.data.detection.grouping import find_patients
@@ -107,6 +109,16 @@ def draft_cohort(
     named_by_models: Collection[str] = (),
 ) -> tuple[Cohort, list[Question]]:
     """Read a study's table as far as it can be read, and return the questions that it leaves open."""
+    draft = partial(_draft, subgroups=subgroups, comparators=comparators, named_by_models=named_by_models)
+    return asking_about_stray_words(draft, settings)
+
+
+def _draft(
+    settings: DataSettings,
+    subgroups: Sequence[str],
+    comparators: Sequence[str | PublishedRisk],
+    named_by_models: Collection[str],
+) -> tuple[Cohort, list[Question]]:
     published = [comparator for comparator in comparators if isinstance(comparator, PublishedRisk)]
     own_settings = settings
     settings = settings_with_published(own_settings, published)
@@ -132,19 +144,16 @@ def draft_cohort(
     schema = with_declarations(proposal.schema, settings, preparation)
     schema = schema_with_published(schema, published)
     schema = without_helper_columns(schema, settings, named_by_models)
-    cohort = _assemble(preparation, schema, settings, subgroups)
+    questions = [*repeated_row_questions(preparation.table, schema, settings), *proposal.questions]
+    with asking_too(preparation.table.grid.source, questions):
+        cohort = _assemble(preparation, schema, settings, subgroups)
     cohort = replace(cohort, schema=with_summaries(cohort.schema, preparation.table, cohort.groups, cohort.features))
 
     description = cohort.description
     description["left_out"] = [LeftOutColumn(column=name, reason=reason) for name, reason in schema.left_out.items()]
-    description["dominant"] = dominant_columns(cohort)
+    description["strongest"], description["dominant"] = strongest_and_dominant(cohort)
     description["notes"] += [*proposal.notes, *_notes_on_idle_positive(schema)]
-    questions = [
-        *event_coding_questions(schema, cohort.outcome.follow_up, settings),
-        *repeated_row_questions(preparation.table, schema, settings),
-        *proposal.questions,
-    ]
-    return cohort, questions
+    return cohort, [*event_coding_questions(schema, cohort.outcome.follow_up, settings), *questions]
 
 
 def load_labelled(source: Path | pd.DataFrame, schema: Schema, table_settings: TableSettings) -> Cohort:
@@ -357,8 +366,7 @@ def _describe(
 ) -> CohortDescription:
     """How a table was read, without what only a study's own table has: columns left out, and dominant ones."""
     table = preparation.table
-    n_read = len(preparation.whole.rows)
-    n_eligible = n_read - preparation.n_later_visits - sum(step["rows"] for step in preparation.exclusions)
+    n_eligible = preparation.n_before_conditions - sum(step["rows"] for step in preparation.exclusions)
     columns = []
     for name, dtype, n_missing in zip(features, features.dtypes, features.isna().sum().tolist(), strict=True):
         columns.append(
@@ -370,7 +378,8 @@ def _describe(
         "encoding": table.grid.encoding,
         "sheet": table.grid.sheet,
         "header": table.has_header,
-        "rows_read": n_read,
+        "rows_read": len(preparation.whole.rows),
+        "copies": preparation.n_copies,
         "later_visits": preparation.n_later_visits,
         "exclusions": gate.exclusions(),
         "rows_without_target": n_eligible - len(table.rows),

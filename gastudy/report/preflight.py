@@ -3,6 +3,7 @@
 import numpy as np
 
 from gastudy.data.cohort.cohort import Cohort
+from gastudy.data.cohort.description import StrongestColumn
 from gastudy.data.cohort.overview import (
     how_it_was_opened,
     left_out_by_reason,
@@ -36,6 +37,7 @@ def table_blocks(study: Study) -> list[Block]:
         blocks.append(Paragraph(study.config.data.note, "note"))
     blocks.append(_reading(cohort))
     blocks += _columns(cohort)
+    blocks += [_strongest(entry) for entry in cohort.description.get("strongest", [])]
     blocks += _prices(study)
     blocks.append(_classes(cohort, "Classes"))
     blocks += [_sample_size(cohort, target) for target in cohort.targets]
@@ -71,6 +73,8 @@ def _reading(cohort: Cohort) -> Bullets:
     """How the file was read, which rows were left out, and what counts as one patient."""
     data = cohort.description
     counts = [f"{data['rows_read']:,} rows read"]
+    if copies := data.get("copies"):
+        counts.append(f"{copies:,} left out as exact copies")
     if later_visits := data.get("later_visits"):
         counts.append(f"{later_visits:,} later visits merged into their patient's first")
     for exclusion in data["exclusions"]:
@@ -104,6 +108,14 @@ def _columns(cohort: Cohort) -> list[Block]:
         reasons = [[listing(names, _MOST_NAMES_FOR_A_REASON), reason] for reason, names in by_reason.items()]
         blocks.append(Table("left_out", f"Left out ({len(left_out):,})", ["Columns", "Why"], reasons))
     return blocks
+
+
+def _strongest(entry: StrongestColumn) -> Paragraph:
+    text = (
+        f"For {entry['target']}, '{entry['column']}' alone has an AUC of {entry['auc']:.2f}. It was picked and "
+        "measured on the same rows, so this is no held-out result."
+    )
+    return Paragraph(text, lead="Strongest single predictor:")
 
 
 def _prices(study: Study) -> list[Block]:

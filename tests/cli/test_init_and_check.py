@@ -104,6 +104,9 @@ def test_check_shows_the_study_and_writes_nothing(gastudy, clinic, save, tmp_pat
     shown = gastudy("check", "s.yaml").stdout
     assert re.search(r"\[/\] +number +4 ", shown)
     assert re.search(r"sick \(positive\) +15 +15 +50%", shown)
+    assert re.search(
+        r"Strongest single predictor: For dx, '\S+' alone has an AUC of 0\.[5-7]\d", " ".join(shown.split())
+    )
     assert "For dx, Riley's criteria ask for" in shown
     assert re.search(r"planes +26 ", shown)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["s.yaml", "table.csv"]

@@ -7,6 +7,8 @@ import pytest
 from gastudy.report.contents import DOCUMENT, compose
 from gastudy.report.document import Heading, Paragraph
 from gastudy.report.run import Run
+from gastudy.report.sections.importance import named_measurements
+from gastudy.report.sections.sensitivity import effects
 from gastudy.report.sections.verdict import opening, verdict
 from gastudy.study.runfolder import tables
 
@@ -150,3 +152,16 @@ def test_a_model_named_logistic_is_not_taken_for_the_baseline(make_run):
     assert run.row(tables.COMPARISONS, model="score", baseline="logistic", metric="auc")
     assert run.against_logistic("score", target) == {}
     assert "logistic regression on all" not in str(compose(run, DOCUMENT)).lower()
+
+
+def test_a_list_that_is_cut_short_starts_with_the_most_important(plain):
+    run = altered(plain)
+    (target,) = run.targets
+    strongest = run.data["strongest"][0]["column"]
+    weakest_first = list(dict.fromkeys(effects(run, "planes")["feature"]))[::-1]
+    run.entries["planes"]["features"][target.name] = sorted(weakest_first, key=lambda name: name == strongest)
+    assert len(weakest_first) > 2
+    assert named_measurements(run, "planes", target, most=1).startswith(f"{run.term(strongest)} and")
+    run.data["strongest"] = []
+    run.entries["planes"]["features"][target.name] = weakest_first
+    assert named_measurements(run, "planes", target, most=1).startswith(f"{run.term(weakest_first[-1])} and")

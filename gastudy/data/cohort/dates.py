@@ -1,10 +1,12 @@
 """Which of a formula's columns are dates, and whether their day or their month comes first."""
 
+import math
 import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
+import yaml
 
 from gastudy.data.cohort.date_arithmetic import MisusedDateError, ValueKind, adds_or_subtracts, kind_of_result
 from gastudy.data.cohort.expressions import Expression
@@ -127,3 +129,18 @@ def _order_question(column: Column, written: WrittenDates) -> Question:
         Answer("if 05/03/2015 is 3 May", ("dates",), "month_first"),
     ]
     return Question(column.name, evidence, answers)
+
+
+def advice_on_dates_as_target(column: Column) -> str:
+    """How a column of dates, such as those of death, becomes an event and a follow-up time."""
+    formulas = {
+        "event": f"is_known(`{column.name}`)",
+        "years": f"(first_known(`{column.name}`, `LAST SEEN`) - `START`) / 365.25",
+    }
+    settings = {"path": "TABLE", "target": "event", "time": "years", "horizon": 5, "derive": formulas}
+    config = yaml.safe_dump({"data": settings}, sort_keys=False, allow_unicode=True, width=math.inf)
+    return (
+        "holds dates. If a date means that the event happened, and a blank that it has not, save these lines as "
+        "study.yaml. Write your file in place of TABLE, the dates on which follow-up started and ended in place of "
+        f"START and LAST SEEN, and the horizon in years.\n\n{config}\nThen run `gastudy check study.yaml`."
+    )

@@ -37,6 +37,14 @@ class SuspectedLeakage(TypedDict):
     accuracy: float
 
 
+class StrongestColumn(TypedDict):
+    """The feature that tells most about a target by itself, and its AUC in the rows on which it was picked."""
+
+    target: str
+    column: str
+    auc: float
+
+
 # A column that outweighs the rest. Format 2 also lists columns in which all `patients` with one `level` are of one
 # `class`, with those three keys. `class` is a keyword, so this record cannot be written as a class statement.
 DominantColumn = TypedDict(
@@ -83,8 +91,11 @@ class CohortDescription(TypedDict):
         ask about such columns before they start.
     notes : list of str
         What else the user should know of how the table was read.
-    later_visits : int, optional
-        The rows that ``data.visits`` merged into their patient's first, before any exclusion. Absent before format 3.
+    later_visits, copies : int, optional
+        The rows that ``data.visits`` merged into their patient's first, before any exclusion: other visits, and exact
+        repeats of a row. Absent before format 3.
+    strongest : list of StrongestColumn, optional
+        Sought only in a study's own table, and absent before format 3.
     dominant : list of DominantColumn, optional
         Sought only in a study's own table, and absent from run folders of format 1.
     """
@@ -106,4 +117,6 @@ class CohortDescription(TypedDict):
     giveaways: list[SuspectedLeakage]
     notes: list[str]
     later_visits: NotRequired[int]
+    copies: NotRequired[int]
+    strongest: NotRequired[list[StrongestColumn]]
     dominant: NotRequired[list[DominantColumn]]

@@ -88,7 +88,7 @@ def _ask_about_lost_dates(preparation: Preparation) -> Iterator[Question]:
 
 
 def _ask_about_blanks(preparation: Preparation, where: Sequence[str]) -> Iterator[Question]:
-    n_rows = len(preparation.whole.rows) - preparation.n_later_visits
+    n_rows = preparation.n_before_conditions
     for step in preparation.exclusions:
         condition = step["condition"]
         if step["rows_unknown"] > thresholds.MAX_SHARE_LOST_FOR_BLANKS * n_rows:

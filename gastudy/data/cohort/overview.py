@@ -95,6 +95,8 @@ def introduction(cohort: Cohort) -> Iterator[str]:
 
 def rows_left_out(description: CohortDescription) -> Iterator[str]:
     """A sentence for each reason for which a table's rows are not studied."""
+    if copies := description.get("copies"):
+        yield f"Rows left out as exact copies of another: {copies:,}."
     if later_visits := description.get("later_visits"):
         yield f"Later visits merged into their patient's first row: {later_visits:,}."
     yield from exclusions_in_words(description["exclusions"])

@@ -14,7 +14,7 @@ from gastudy.data.cohort.description import ExclusionStep
 from gastudy.data.cohort.expressions import Expression, has_label
 from gastudy.data.cohort.settings import ColumnSettings, VisitSettings
 from gastudy.data.cohort.synonyms import distinct_levels, synonyms
-from gastudy.data.cohort.visits import ending_labels, first_and_ending_rows, patient_of_each_row
+from gastudy.data.cohort.visits import copied_rows, ending_labels, first_and_ending_rows, patient_of_each_row
 from gastudy.data.files.cells import is_text, number_text
 from gastudy.data.files.columns import Column
 from gastudy.data.files.dates import as_texts
@@ -62,8 +62,8 @@ class Preparation:
         The table as it is by now.
     notes : list of str
         What the user should know of how the table was read.
-    n_later_visits : int
-        The rows that were merged into their patient's first.
+    n_later_visits, n_copies : int
+        The rows that were merged into their patient's first: those that differ from every earlier row, and the others.
     exclusions : list of ExclusionStep
         The conditions that were applied, in their order.
     banded : set of str
@@ -89,6 +89,7 @@ class Preparation:
         self.dates = dates
         self.notes = list(table.notes)
         self.n_later_visits = 0
+        self.n_copies = 0
         self.exclusions: list[ExclusionStep] = []
         self.banded: set[str] = set()
         self.merged: dict[str, dict[str, str]] = {}
@@ -104,6 +105,11 @@ class Preparation:
     def rows(self) -> np.ndarray:
         """Each remaining row's place among the file's data rows, from 1."""
         return np.searchsorted(self.whole.rows, self.table.rows) + 1
+
+    @property
+    def n_before_conditions(self) -> int:
+        """The number of rows that the first condition meets."""
+        return len(self.whole.rows) - self.n_later_visits - self.n_copies
 
     def spelt(self, name: str) -> str:
         """The table's spelling of a column that it has, or else the name itself."""
@@ -185,7 +191,8 @@ class Preparation:
         endings = ending_labels(status, positive, competing)
         rows = first_and_ending_rows(patients, self._visit_order(visits), time, status, endings)
 
-        self.n_later_visits = len(patients) - len(rows.first)
+        self.n_copies = int(copied_rows(self.table, patients).sum())
+        self.n_later_visits = len(patients) - len(rows.first) - self.n_copies
         self.table = self.table.take(rows.first)
         self.table = self.table.with_column(time.name, time.numbers[rows.ending], time.unit)
         self.table = self.table.with_column(status.name, _cells(status)[rows.ending])

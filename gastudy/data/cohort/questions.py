@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import yaml
@@ -100,3 +101,16 @@ class OpenQuestions(InputError):
         for question in self.questions:
             paragraphs.append("\n".join(question.lines(as_options=not self.section)))
         return "\n\n".join(paragraphs)
+
+
+@contextmanager
+def asking_too(source: str, questions: Sequence[Question]) -> Iterator[None]:
+    """Put these questions before whatever stops the reading of a study's table, so that one round settles both."""
+    try:
+        yield
+    except OpenQuestions as error:
+        raise OpenQuestions(error.source, [*questions, *error.questions], error.section) from None
+    except InputError as error:
+        if not questions:
+            raise
+        raise InputError(f"{OpenQuestions(source, questions)}\n\n{error}") from None

@@ -12,6 +12,7 @@ from gastudy.data.cohort.bands import is_band
 from gastudy.data.cohort.questions import Answer, Question
 from gastudy.data.cohort.schema import ColumnSchema, Schema, Spread
 from gastudy.data.cohort.settings import ColumnSettings
+from gastudy.data.cohort.stray_words import stray_word_question, stray_words
 from gastudy.data.files.cells import is_text
 from gastudy.data.files.columns import Column
 from gastudy.data.files.labels import caseless, listing
@@ -39,6 +40,9 @@ def find_violation(name: str, column: Column, schema: Schema, own_entry: ColumnS
     expected = schema.columns[name]
     if expected.kind == "number" and not expected.levels and _holds_labels(column):
         return _labels_for_numbers(name, column)
+    if expected.kind == "number" and not expected.levels and (words := stray_words(column)):
+        entry = schema.entry(name).model_copy(update=own_entry.model_dump(exclude_unset=True))
+        return stray_word_question(column, words, entry)
     # Dates, and columns of which a formula only asks whether they are known, have no kind and nothing to compare.
     if own_entry.as_is or expected.kind is None:
         return None

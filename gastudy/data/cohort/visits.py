@@ -28,6 +28,16 @@ def patient_of_each_row(table: SourceTable, visits: VisitSettings) -> np.ndarray
     return connect(len(table.rows), [links_between(source.keys(table))])
 
 
+def copied_rows(table: SourceTable, patients: np.ndarray) -> np.ndarray:
+    """Which rows repeat an earlier row of their patient in every cell."""
+    is_repeated = np.bincount(patients)[patients] > 1
+    repeated = table.take(is_repeated)
+    cells = np.column_stack([repeated.column(name).texts for name in table.positions])
+    is_copy = np.zeros(len(patients), dtype=bool)
+    is_copy[is_repeated] = pd.DataFrame(cells).assign(patient=patients[is_repeated]).duplicated()
+    return is_copy
+
+
 def ending_labels(status: Column, positive: str, competing: Collection[str]) -> set[str]:
     """The keys of the labels that end a follow-up. An empty `positive` means the label that says yes."""
     competing_keys = {level_key(label) for label in competing}

@@ -11,7 +11,7 @@ import pandas as pd
 
 from gastudy.data import thresholds
 from gastudy.data.cohort.cohort import Cohort
-from gastudy.data.cohort.description import DominantColumn
+from gastudy.data.cohort.description import DominantColumn, StrongestColumn
 from gastudy.data.detection.target_leakage import LOG_ODDS, MAX_SAMPLED_ROWS, as_matrix
 from gastudy.outcome.target import ranked_classes
 
@@ -22,19 +22,22 @@ _CHANCE_AUC = 0.5
 _TINY = 1e-9
 
 
-def dominant_columns(cohort: Cohort) -> list[DominantColumn]:
-    """The dominant column of each target that has one."""
+def strongest_and_dominant(cohort: Cohort) -> tuple[list[StrongestColumn], list[DominantColumn]]:
+    """Each target's strongest column, and those of them that are dominant."""
     values = as_matrix(cohort.features)
     is_category = np.array([dtype.kind != "f" for dtype in cohort.features.dtypes])
-    found: list[DominantColumn] = []
+    strongest: list[StrongestColumn] = []
+    dominant: list[DominantColumn] = []
     for target, labels in zip(cohort.targets, cohort.y.T, strict=True):
         rows = _sample_of_patients(labels, cohort.groups)
         if len(np.unique(labels[rows])) < 2:
             continue
-        position = _column_that_outweighs_the_rest(values[rows], is_category, labels[rows])
-        if position is not None:
-            found.append({"target": target.name, "column": cohort.features.columns[position]})
-    return found
+        position, auc, outweighs_the_rest = _strongest_column(values[rows], is_category, labels[rows])
+        name = cohort.features.columns[position]
+        strongest.append({"target": target.name, "column": name, "auc": round(auc, 2)})
+        if outweighs_the_rest:
+            dominant.append({"target": target.name, "column": name})
+    return strongest, dominant
 
 
 def _sample_of_patients(labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -44,8 +47,8 @@ def _sample_of_patients(labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return rows[np.sort(firsts)][:MAX_SAMPLED_ROWS]
 
 
-def _column_that_outweighs_the_rest(values: np.ndarray, is_category: np.ndarray, labels: np.ndarray) -> int | None:
-    """The position of the strongest column, if all the others together gain much less AUC over chance."""
+def _strongest_column(values: np.ndarray, is_category: np.ndarray, labels: np.ndarray) -> tuple[int, float, bool]:
+    """Its position, its AUC, and whether all the others together gain much less AUC over chance."""
     n_rows, n_columns = values.shape
     y_true = _class_indicators(labels)
     # A missing value takes the middle rank.
@@ -54,7 +57,8 @@ def _column_that_outweighs_the_rest(values: np.ndarray, is_category: np.ndarray,
     for position in np.flatnonzero(is_category):
         gains[position] = _auc_gains_of_scores(_class_shares_of_levels(values[:, position], y_true), y_true)
     best = int(np.argmax(gains.mean(axis=1)))
-    best_gain = gains[best].mean()
+    best_gain = float(gains[best].mean())
+    auc = _CHANCE_AUC + best_gain
 
     # The standard error of an AUC under chance, for the smallest class: the root of the Mann-Whitney null variance.
     n_cases = y_true.sum(axis=0).min()
@@ -65,13 +69,13 @@ def _column_that_outweighs_the_rest(values: np.ndarray, is_category: np.ndarray,
     critical_z = math.sqrt(2 * (LOG_ODDS + math.log(n_columns) + n_fitted_levels))
     needed_gain = max(thresholds.MIN_AUC_OF_DOMINANT_COLUMN - _CHANCE_AUC, standard_error * critical_z)
     if best_gain < needed_gain or n_columns == 1:
-        return None
+        return best, auc, False
 
     others = np.delete(np.arange(n_columns), best)
     sampled_y_true = y_true[:_MAX_ROWS_FOR_RIDGE]
     scores = _leave_one_out_ridge(ranks[:_MAX_ROWS_FOR_RIDGE, others], sampled_y_true)
     gain_of_others = _auc_gains_of_scores(scores, sampled_y_true).mean()
-    return best if gain_of_others < thresholds.MAX_RELATIVE_GAIN_OF_OTHERS * best_gain else None
+    return best, auc, gain_of_others < thresholds.MAX_RELATIVE_GAIN_OF_OTHERS * best_gain
 
 
 def _class_indicators(labels: np.ndarray) -> np.ndarray:

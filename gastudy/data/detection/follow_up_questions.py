@@ -7,6 +7,7 @@ from gastudy.data.cohort.patients import PatientSource, connect, links_between
 from gastudy.data.cohort.questions import Answer, Question
 from gastudy.data.cohort.schema import Schema
 from gastudy.data.cohort.settings import TableSettings
+from gastudy.data.cohort.visits import copied_rows
 from gastudy.data.detection.identifiers import plain_numbers
 from gastudy.data.detection.names import hints_at
 from gastudy.data.files.labels import YES, caseless
@@ -53,6 +54,10 @@ def repeated_row_questions(table: SourceTable, schema: Schema, settings: TableSe
     if not n_repeated:
         return []
 
+    is_copy = copied_rows(table, patients)
+    if np.bincount(patients[~is_copy]).max() == 1:
+        return [_copies_question(table, source, is_copy)]
+
     evidence = (
         f"its values come with several rows for {n_repeated:,} of {patients.max() + 1:,} patients. Each row would "
         "count as a follow-up of its own from time zero, which gives wrong risks if the rows are visits."
@@ -68,6 +73,18 @@ def repeated_row_questions(table: SourceTable, schema: Schema, settings: TableSe
         Answer("if each row has a follow-up of its own, as two eyes or matched patients do", ("visits",), False),
     ]
     return [Question(source.column, evidence, answers)]
+
+
+def _copies_question(table: SourceTable, source: PatientSource, is_copy: np.ndarray) -> Question:
+    evidence = (
+        f"a patient's row is repeated, the same in every cell, on {table.grid.places(table.rows[is_copy])}. "
+        "That outcome would count twice."
+    )
+    answers = [
+        Answer("if it was entered twice, to keep one row of each patient", ("visits",), _visit_settings(source, None)),
+        Answer("if both rows are meant to count", ("visits",), False),
+    ]
+    return Question(source.column, evidence, answers)
 
 
 def _visit_settings(source: PatientSource, order: str | None) -> dict[str, str]:

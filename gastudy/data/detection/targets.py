@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 
 from gastudy.data import thresholds
+from gastudy.data.cohort.dates import advice_on_dates_as_target
 from gastudy.data.cohort.reading import find_class
 from gastudy.data.cohort.settings import DataSettings
 from gastudy.data.files.cells import MAYBE_LABELS, PLACEHOLDERS
 from gastudy.data.files.columns import Column, refuse_stray_words
+from gastudy.data.files.dates import holds_dates
 from gastudy.data.files.labels import caseless, default_positive, listing
 from gastudy.data.files.limits import MAX_CLASSES
 from gastudy.data.files.table import SourceTable
@@ -66,6 +68,8 @@ def _one_of_several_targets(column: Column, classes: tuple[str, ...], declared_p
 def _read_classes(column: Column, *, is_declared_categorical: bool) -> tuple[str, ...]:
     """A target's classes. Raises InputError if there are too few or too many."""
     missing = frozenset() if is_declared_categorical else _missing_labels(column) | PLACEHOLDERS
+    if not is_declared_categorical and holds_dates(column):
+        raise _refusal(column, advice_on_dates_as_target(column))
     labels = column.category(missing=missing)
     classes = tuple(labels.categories)
     n_labelled = int(np.count_nonzero(labels.codes >= 0))

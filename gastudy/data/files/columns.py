@@ -1,7 +1,7 @@
 """One column of a table, read as numbers, as a category or as exact text."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -291,25 +291,30 @@ class Column:
         return codes_recur and n_changes_of_length > _MOST_SEAMS
 
 
+class StrayCellsError(InputError):
+    """Cells that keep these `columns` from being numbers."""
+
+    def __init__(self, message: str, columns: Sequence[Column] = ()) -> None:
+        super().__init__(message)
+        self.columns = columns
+
+
 def refuse_stray_words(columns: Iterable[Column]) -> None:
     """Raise one error that names every cell of these columns that keeps its column from being numbers."""
-    problems: list[str] = []
-    for column in columns:
-        problems.extend(_stray_word_problems(column))
-    if not problems:
+    faulty = [column for column in columns if len(column.stray_cells())]
+    if not faulty:
         return
+    problems = [problem for column in faulty for problem in _stray_word_problems(column)]
     lines = problems[:_MOST_STRAY_WORDS_NAMED]
     if len(problems) > len(lines):
         lines.append(f"There are {len(problems) - len(lines):,} more such values.")
     lines.append("A column of labels belongs in data.categorical, and one that the study does not need in data.drop.")
-    raise InputError("\n".join(lines))
+    raise StrayCellsError("\n".join(lines), faulty)
 
 
 def _stray_word_problems(column: Column) -> Iterator[str]:
     """A line for each different text that is not a number like the rest."""
     stray = column.stray_cells()
-    if not len(stray):
-        return
     for text, indices in pd.Series(stray).groupby(column.texts[stray], sort=False):
         first, *others = indices
         if re.fullmatch(r"\d+ ?[/+] ?\d+", text):

@@ -248,6 +248,8 @@ def _column_height(boxes: list[FlowBox]) -> float:
 def _boxes(run: Run, cohort: StudyCohort) -> Iterator[FlowBox]:
     description = cohort.description
     yield FlowBox([f"{counted(description['rows_read'], 'record')}"])
+    if copies := description.get("copies"):
+        yield FlowBox([f"{copies:,} excluded: entered twice"], is_exclusion=True)
     if later_visits := description.get("later_visits"):
         yield FlowBox([f"{later_visits:,} excluded: later visits of the same patients"], is_exclusion=True)
     for step in description.get("exclusions", []):

@@ -126,6 +126,8 @@ def _predictors(run: Run, columns: list[DescribedFeature]) -> str:
 
 def _eligibility(run: Run, data: CohortDescription) -> Iterator[str]:
     """Say which rows were analysed, and which count as one patient."""
+    if copies := data.get("copies"):
+        yield f"We removed {counted(copies, 'duplicate record')}."
     if data.get("later_visits"):
         yield (
             "Where a patient had several rows, we took the predictors from the first, and followed the patient to the "

@@ -7,6 +7,7 @@ from gastudy.outcome.target import Target
 from gastudy.report.document import Number
 from gastudy.report.run import Run
 from gastudy.report.sections import pathways
+from gastudy.report.sections.importance import named_measurements
 from gastudy.report.wording import Judgement, difference, sentences, with_interval
 from gastudy.study.runfolder import tables
 
@@ -20,7 +21,7 @@ def measurements(run: Run, model: str, target: Target) -> Judgement:
     """Name the model's measurements, and give its AUC and what that gives up against all measurements."""
     used = run.measurements(run.final_features(model, target))
     n_candidates = len(run.measurements(run.features))
-    names = run.terms(used, MOST_MEASUREMENTS_NAMED) or "no measurement"
+    names = named_measurements(run, model, target, MOST_MEASUREMENTS_NAMED) or "no measurement"
     auc = run.metric(model, target, "auc")
 
     if not run.beats_guessing(model, target):

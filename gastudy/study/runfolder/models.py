@@ -161,6 +161,7 @@ def _description_for(model: Model, manifest: Manifest) -> Row:
         **description,
         "columns": [column for column in description["columns"] if column["name"] in features],
         "giveaways": [leakage for leakage in description["giveaways"] if features & leakage["columns"]],
+        "strongest": [],
         "dominant": [],
         "left_out": [],
         "notes": [],

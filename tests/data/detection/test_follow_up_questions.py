@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 from gastudy.data.cohort.questions import OpenQuestions
 from gastudy.data.cohort.settings import TableSettings
@@ -113,3 +114,27 @@ def test_a_horizon_in_a_longer_unit_is_refused_with_the_time_column(followed, co
     result = cli("check", config(table, data={"target": "dx", "time": "days", "horizon": 2}))
     assert result.code == 2
     assert "unit of 'days'" in " ".join(result.err.split())
+
+
+def test_a_row_that_was_entered_twice_is_named_and_is_no_visit(followed, asked, load):
+    table = pd.concat([followed, followed.iloc[[3]]])
+    (question,) = asked(table, **FOLLOW_UP).questions
+    assert "the same in every cell, on line 82" in question.evidence
+    cohort = load(table, **FOLLOW_UP, **setting_of(question.answers[0]))
+    assert_is_cohort_of(cohort, followed)
+    assert [cohort.description[key] for key in ("copies", "later_visits", "rows_without_target")] == [1, 0, 0]
+
+
+def test_a_date_as_the_target_gets_a_config_that_works(followed, load):
+    start = pd.Timestamp("2015-01-01") + pd.to_timedelta(followed.index * 3, "D")
+    end = start + pd.to_timedelta((followed["months"].to_numpy() * 30).round(), "D")
+    dates = {"START": start, "LAST SEEN": end, "Date of death": end.where(followed["dx"] == 1)}
+    table = followed[["albumin"]].assign(**dates)
+    with pytest.raises(InputError, match="holds dates") as raised:
+        load(table, target="Date of death")
+    _, config, _ = str(raised.value).split("\n\n")
+    settings = yaml.safe_load(config)["data"]
+    del settings["path"]
+    follow_up = load(table, **settings).outcome.follow_up
+    assert follow_up.status.tolist() == followed["dx"].tolist()
+    np.testing.assert_allclose(follow_up.times, (end - start).days / 365.25)

@@ -47,11 +47,11 @@ def test_sheets_are_never_guessed(tmp_path, clinic, load, assert_reads_as):
     assert_reads_as(load(path, sheet="2024"), clinic(seed=1))
 
 
-def test_a_stray_word_is_named_by_its_cell(tmp_path, clinic, load):
+def test_a_stray_word_is_named_by_its_column_and_row(tmp_path, clinic, load):
     table = clinic().astype(object)
     table.loc[4, "glucose"] = "pending"
     table.to_excel(tmp_path / "book.xlsx", index=False)
-    with pytest.raises(InputError, match="sheet 'Sheet1', cell C6, column 'glucose': 'pending'"):
+    with pytest.raises(InputError, match=r"'glucose': 'pending'.* on row 6\."):
         load(tmp_path / "book.xlsx")
 
 

@@ -134,8 +134,6 @@ def test_last_patient_is_no_total(clinic, load):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("50,male,high,900,1,sick", "column 'glucose': 'high' is not a number"),
-        ("50,male,inf,900,1,sick", "column 'glucose': 'inf' is not a number"),
         ("50,male,5.5 mmol/L,900,1,sick", "column 'glucose': '5.5 mmol/L' is not a number"),
         ("50,male,2024-05-01,900,1,sick", "column 'glucose': '2024-05-01' is not a number"),
         ("50,male,99,5,900,1,sick", "7 values for 6 columns"),
@@ -213,3 +211,11 @@ def test_a_large_file_of_unrounded_numbers_is_read_whole_without_keeping_their_t
     table = read_table(save(content.replace(f"\n0{decimal}5;", f"\n<0{decimal}5;")), ReadingSettings(), [])
     np.testing.assert_equal(np.transpose([table.column(name).numbers for name in table.positions]), values)
     assert len(table.grid.vocabulary.texts) < 120
+
+
+@pytest.mark.parametrize("word", ["high", "inf"])
+def test_a_word_among_numbers_is_asked_about_by_its_line(word, clinic, load):
+    table = clinic().astype(object)
+    table.loc[14, "glucose"] = word
+    with pytest.raises(InputError, match=rf"'glucose': '{word}' is not a number.* line 16\."):
+        load(table)

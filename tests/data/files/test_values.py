@@ -56,7 +56,7 @@ def test_cells(cells, options, expected, read):
     [
         (["5.700", "7.400"], {"beside": "1,5"}, "line 2.*is 5.7 with a decimal point and 5700.*data.decimal"),
         (["5,700", "7,400"], {}, "data.decimal"),
-        (["1", "2", "None", "3"], {}, "line 4.*'None' is not a number"),
+        (["1", "2", "None", "3"], {}, "'None' is not a number.*line 4"),
         ([*["not done"] * 20, *map(str, range(10))], {}, "'not done' is not a number"),
         ([f"{28 + row}+2" for row in range(12)], {}, r"'28\+2' is two numbers"),
         ([f"({row}.5)" for row in range(12)], {}, r"'\(0.5\)' is not a number"),
@@ -130,7 +130,7 @@ def test_several_targets_put_the_positive_class_last(clinic, load):
         (["normal", "sick"], {"positive": "sik"}, "no class 'sik'.*Did you mean 'sick'"),
         (["a", "b", "c"], {"target": ["sex", "dx"]}, "each must have two"),
         (["yes", "no", "NA"], {}, "line 4.*may be a class or a missing label"),
-        (["0", "1", "1", "O"], {}, "line 5.*'O' is not a number"),
+        (["0", "1", "1", "O"], {}, "'O' is not a number.*line 5"),
     ],
 )
 def test_refusals(labels, settings, message, clinic, load):
