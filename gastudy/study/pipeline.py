@@ -148,7 +148,7 @@ class Trained:
 def train(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, with_thresholds: bool = True) -> list[Trained]:
     """Fit a recipe on these rows: one part for each set of targets that is learnt together.
 
-    Without thresholds, which an AUC does not need, each part predicts the likeliest class, by one horizon.
+    Without thresholds, which an AUC does not need, each part predicts the likeliest class.
     """
     has_all_rows = len(rows.y) == len(study.cohort.y)
     trained_parts = []
@@ -156,12 +156,12 @@ def train(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, with_thresho
         labelled = labelled_rows(rows, target_columns)
         part_seed = derive_seed(seed, *(target.name for target in labelled.targets))
         trained = _train_part(study, recipe, labelled, part_seed, has_all_rows=has_all_rows)
+        started = perf_counter()
         if with_thresholds:
-            started = perf_counter()
             trained = _with_decisions(study, recipe, trained, part_seed)
-            part = replace(trained.part, earlier=_earlier_risks(trained))
-            trained = replace(trained, part=part, train_seconds=trained.train_seconds + perf_counter() - started)
-        trained_parts.append(trained)
+        part = replace(trained.part, earlier=_earlier_risks(trained))
+        seconds = trained.train_seconds + perf_counter() - started
+        trained_parts.append(replace(trained, part=part, train_seconds=seconds))
     return trained_parts
 
 

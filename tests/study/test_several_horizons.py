@@ -93,3 +93,12 @@ def test_right_risks_by_the_longest_horizon_do_not_vouch_for_an_earlier_one(run,
     assert judgement.word == "By 2 years, but not shown by 0.5 years" and not model.calibrated
     for text in (judgement.reasons, " ".join(about(model).sentences)):
         assert "That is for the risk by 2 years. By 0.5 years, the AUC was" in text and "beat guessing" in text
+
+
+def test_a_model_is_tested_without_a_dominant_column(run, config):
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame(rng.normal(size=(400, 3)).round(2), columns=["strong", "b", "c"])
+    event, end = rng.exponential(12 * np.exp(-1.5 * table["strong"])), rng.uniform(2, 12, 400)
+    table = table.assign(years=np.minimum(event, end).round(3), outcome=1 * (event <= end))
+    results = run(config(table, data={"time": "years", "horizon": [2, 5]}, models={"cox": {"type": "cox"}}))
+    assert results.tables["without"]["auc"].tolist() == approx([0.5], abs=0.1)
