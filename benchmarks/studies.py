@@ -43,6 +43,7 @@ def held_out(study: Study, risks: list[np.ndarray]) -> HeldOut:
             earlier=[np.empty((len(test), 0))],
             zones={},
             ordered=[{}],
+            imputed=[np.zeros(len(test), dtype=bool)],
         )
         blocks += [{"repeat": repeat, "fold": fold} | block for block in prediction_lines(scores, study.cohort)]
     return held_out_of(stacked(blocks, "row"), TARGET, study.config.scheme.cross_validated)

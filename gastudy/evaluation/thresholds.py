@@ -117,18 +117,18 @@ class LabelledRisks(NamedTuple):
         return LabelledRisks(~self.happened, 1 - self.risk, self.weights)
 
 
-def bound_for_sensitivity(required: float, out_of_fold: LabelledRisks, own: LabelledRisks) -> float:
-    """Return a threshold that keeps a sensitivity both out of fold and under the model's own risks.
+def bound_for_sensitivity(required: float, own: LabelledRisks, *others: LabelledRisks) -> float:
+    """Return a threshold that keeps a sensitivity under the model's own risks and the others, as those out of fold.
 
     Out-of-fold risks are not overfitted, but come from other fits. Under the final model, many cases may share a risk
     just below the out-of-fold threshold. The result is 0 if it would call practically every training control positive.
     """
-    threshold = min(out_of_fold.threshold(required), own.threshold(required))
+    threshold = min(risks.threshold(required) for risks in (own, *others))
     controls = own.weights[~own.happened].sum()
     cleared = own.weights[~own.happened & (own.risk < threshold)].sum()
     return threshold if cleared > LEAST_SHARE_CLEARED * controls else 0.0
 
 
-def bound_for_specificity(required: float, out_of_fold: LabelledRisks, own: LabelledRisks) -> float:
+def bound_for_specificity(required: float, own: LabelledRisks, *others: LabelledRisks) -> float:
     """The mirror image of `bound_for_sensitivity`. It is 1 if practically no training case would lie above it."""
-    return 1 - bound_for_sensitivity(required, out_of_fold.mirrored(), own.mirrored())
+    return 1 - bound_for_sensitivity(required, own.mirrored(), *(risks.mirrored() for risks in others))

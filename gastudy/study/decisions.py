@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import cast
 
 import numpy as np
+import pandas as pd
 
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.evaluation.thresholds import EVEN_ODDS, LabelledRisks, bound_for_sensitivity, bound_for_specificity
@@ -20,35 +21,73 @@ from gastudy.study.plan import Study
 class TrainingRisks:
     """The risks of a part's training rows, worked out only if a rule needs them.
 
-    `cross_fit` gives out-of-fold risks of shape (rows, targets), with NaN for a row that no fold held out.
+    Attributes
+    ----------
+    part : Part
+    rows : Cohort
+    cross_fit : callable
+        Gives, for each inner fold, the rows that it holds out and a part that was fitted without them.
+    completed : callable
+        Gives the rows' features with their blanks drawn.
     """
 
     part: Part
     rows: Cohort
-    cross_fit: Callable[[], np.ndarray]
+    cross_fit: Callable[[], list[tuple[np.ndarray, Part]]]
+    completed: Callable[[], pd.DataFrame]
 
     def out_of_fold(self, target: Target) -> LabelledRisks:
         """Each row's risk from a fit that did not see the row."""
-        return self._labelled(target, self._cross_fitted[:, self.rows.targets.index(target)])
+        return self._labelled(target, self._as_recorded.out_of_fold)
 
-    def own(self, target: Target) -> LabelledRisks:
-        """Each row's risk from the part itself, as `predict` would give it."""
-        probabilities = self._fitted[self.rows.targets.index(target)]
-        return self._labelled(target, probabilities[:, target.thresholded_code])
+    def for_aims(self, target: Target) -> list[LabelledRisks]:
+        """The risks under each of which an aim must hold, with the part's own of the rows as they stand first.
+
+        A row with a blank gets a middling risk, so it is seldom ruled out or in and pads an aim. The aim must hold for
+        patients who are measured too.
+        """
+        versions = [self._as_recorded, *self._as_if_measured]
+        return [self._labelled(target, risks) for version in versions for risks in (version.own, version.out_of_fold)]
 
     @cached_property
-    def _cross_fitted(self) -> np.ndarray:
-        return self.cross_fit()
+    def _as_recorded(self) -> "_TableRisks":
+        return _TableRisks(self, self.rows.measurements)
 
     @cached_property
-    def _fitted(self) -> list[np.ndarray]:
-        return self.part.probabilities(self.rows.measurements)
+    def _as_if_measured(self) -> list["_TableRisks"]:
+        has_blanks = self.part.imputer.is_incomplete(self.rows.measurements).any()
+        return [_TableRisks(self, self.completed())] if has_blanks else []
 
     def _labelled(self, target: Target, risks: np.ndarray) -> LabelledRisks:
-        labels = self.rows.y[:, self.rows.targets.index(target)]
-        is_usable = (labels >= 0) & ~np.isnan(risks)
+        column = self.rows.targets.index(target)
+        labels = self.rows.y[:, column]
+        is_usable = (labels >= 0) & ~np.isnan(risks[:, column])
         happened = labels[is_usable] == target.thresholded_code
-        return LabelledRisks(happened, risks[is_usable], self.rows.outcome.row_weights[is_usable])
+        return LabelledRisks(happened, risks[is_usable, column], self.rows.outcome.row_weights[is_usable])
+
+
+@dataclass(frozen=True)
+class _TableRisks:
+    """The risks of one version of the training rows, each of shape (rows, targets)."""
+
+    training: TrainingRisks
+    table: pd.DataFrame
+
+    @cached_property
+    def own(self) -> np.ndarray:
+        return self._risks(self.training.part, self.table)
+
+    @cached_property
+    def out_of_fold(self) -> np.ndarray:
+        """NaN for a row that no fold held out."""
+        risks = np.full(self.training.rows.y.shape, np.nan)
+        for held_out, part in self.training.cross_fit():
+            risks[held_out] = self._risks(part, self.table.iloc[held_out])
+        return risks
+
+    def _risks(self, part: Part, table: pd.DataFrame) -> np.ndarray:
+        by_target = zip(part.probabilities(table), self.training.rows.targets, strict=True)
+        return np.column_stack([probabilities[:, target.thresholded_code] for probabilities, target in by_target])
 
 
 def likeliest_class(target: Target) -> Decision:
@@ -90,7 +129,7 @@ def _threshold(study: Study, recipe: Recipe, risks: TrainingRisks, target: Targe
 
     evaluation = study.config.evaluation
     if isinstance(evaluation.threshold_rule, float):
-        return bound_for_sensitivity(evaluation.threshold_rule, risks.out_of_fold(target), risks.own(target))
+        return bound_for_sensitivity(evaluation.threshold_rule, *risks.for_aims(target))
     # A score that is not a probability cannot use a probability as its threshold, so it gets Youden's.
     if evaluation.threshold_rule or not recipe.gives_risks:
         return risks.out_of_fold(target).threshold("youden")
@@ -115,10 +154,10 @@ def _zones(asked: Zones, recipe: Recipe, risks: TrainingRisks, target: Target) -
     if zones == Zones():
         return None
     if asked.sensitivity:
-        bound = bound_for_sensitivity(asked.sensitivity, risks.out_of_fold(target), risks.own(target))
+        bound = bound_for_sensitivity(asked.sensitivity, *risks.for_aims(target))
         zones = replace(zones, rule_out_below=bound)
     if asked.specificity:
-        bound = bound_for_specificity(asked.specificity, risks.out_of_fold(target), risks.own(target))
+        bound = bound_for_specificity(asked.specificity, *risks.for_aims(target))
         zones = replace(zones, rule_in_above=bound)
     return _without_overlap(zones)
 

@@ -167,10 +167,13 @@ def train(study: Study, recipe: Recipe, rows: Cohort, seed: int, *, with_thresho
 
 def _with_decisions(study: Study, recipe: Recipe, trained: Trained, seed: int) -> Trained:
     """With its thresholds. A pathway stops where they are out of reach, so it is then searched for again."""
-    cross_fit = cache(partial(_out_of_fold_risks, study, recipe, trained.rows, seed))
+    cross_fit = cache(partial(_inner_fits, study, recipe, trained.rows, seed))
+    # The model was fitted to another draw, whose chance patterns it has learnt.
+    completed = cache(partial(trained.learner.imputation.completed, np.random.default_rng(derive_seed(seed, "aims"))))
 
     def decided(part: Part) -> Part:
-        return replace(part, decisions=choose_decisions(study, recipe, TrainingRisks(part, trained.rows, cross_fit)))
+        risks = TrainingRisks(part, trained.rows, cross_fit, completed)
+        return replace(part, decisions=choose_decisions(study, recipe, risks))
 
     part = decided(trained.part)
     if not isinstance(part, PathwayPart):
@@ -276,16 +279,13 @@ def _earlier_risks(trained: Trained) -> EarlierRisks:
     return trained.classifier.earlier_risks(risks, follow_up, horizons)
 
 
-def _out_of_fold_risks(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> np.ndarray:
-    """Risks of shape (rows, targets), NaN for a row that no inner fold held out.
+def _inner_fits(study: Study, recipe: Recipe, rows: Cohort, seed: int) -> list[tuple[np.ndarray, Part]]:
+    """For each inner fold, the rows that it holds out and a part that was fitted without them.
 
     Selection is rerun in each fold, or the risks would be too confident.
     """
-    risks = np.full(rows.y.shape, np.nan)
     rng = np.random.default_rng(derive_seed(seed, "threshold"))
-    for fold, (training, held_out) in enumerate(inner_splits(rows.y, rows.groups, THRESHOLD_FOLDS, rng)):
-        part = _train_part(study, recipe, rows.take(training), derive_seed(seed, "threshold", fold)).part
-        probabilities = part.probabilities(rows.measurements.iloc[held_out])
-        for column, target in enumerate(rows.targets):
-            risks[held_out, column] = probabilities[column][:, target.thresholded_code]
-    return risks
+    return [
+        (held_out, _train_part(study, recipe, rows.take(training), derive_seed(seed, "threshold", fold)).part)
+        for fold, (training, held_out) in enumerate(inner_splits(rows.y, rows.groups, THRESHOLD_FOLDS, rng))
+    ]

@@ -37,6 +37,8 @@ class Scores(NamedTuple):
         For each target that has zones, by its name, the name of each row's zone.
     ordered : list of dicts
         For each target, as in `Prediction`.
+    imputed : list of bool arrays of shape (rows,)
+        For each target, which rows lack a measurement of its model, even one that a pathway did not come to.
     """
 
     rows: np.ndarray
@@ -45,6 +47,7 @@ class Scores(NamedTuple):
     earlier: list[np.ndarray]
     zones: dict[str, list[str]]
     ordered: list[dict[str, np.ndarray]]
+    imputed: list[np.ndarray]
 
 
 def score(parts: Sequence[Part], cohort: Cohort, rows: np.ndarray | None = None) -> Scores:
@@ -55,8 +58,9 @@ def score(parts: Sequence[Part], cohort: Cohort, rows: np.ndarray | None = None)
     else:
         features = cohort.measurements.iloc[rows]
 
-    scores = Scores(rows, probabilities=[], predicted=[], earlier=[], zones={}, ordered=[])
+    scores = Scores(rows, probabilities=[], predicted=[], earlier=[], zones={}, ordered=[], imputed=[])
     for part in parts:
+        scores.imputed.extend([part.imputer.is_incomplete(features)] * len(part.decisions))
         for decision, prediction in zip(part.decisions, part.predict(features), strict=True):
             probabilities = prediction.probabilities
             if not np.isfinite(probabilities).all():
@@ -93,6 +97,8 @@ def prediction_lines(scores: Scores, cohort: Cohort) -> Iterator[dict[str, Any]]
         }
         if target.name in scores.zones:
             lines["zone"] = np.array(scores.zones[target.name], dtype=object)[is_scored]
+        if cohort.has_blanks:
+            lines["imputed"] = np.asarray(scores.imputed[column], dtype=int)[is_scored]
         yield lines
 
 

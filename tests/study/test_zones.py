@@ -8,6 +8,7 @@ from pytest import approx
 from gastudy.errors import InputError
 from gastudy.evaluation.estimate import patients_to_show
 from gastudy.evaluation.thresholds import LabelledRisks, bound_for_sensitivity, choose_threshold
+from gastudy.model.export.about import about
 from gastudy.report.run import Run
 from gastudy.report.sections import cards, zones
 from gastudy.study.runfolder.folder import RunFolder
@@ -41,7 +42,7 @@ def test_cases_that_tie_just_under_the_out_of_fold_threshold_are_not_lost():
     own = LabelledRisks(happened, np.repeat([0.02, 0.6, 0.01], [5, 95, 100]), np.ones(200))
     out_of_fold = own._replace(risk=np.repeat([0.04, 0.6, 0.01], [5, 95, 100]))
     assert out_of_fold.threshold(0.98) > 0.02
-    assert 0.01 < bound_for_sensitivity(0.98, out_of_fold, own) < 0.02
+    assert 0.01 < bound_for_sensitivity(0.98, own, out_of_fold) < 0.02
 
 
 def test_the_cases_needed_follow_the_exact_binomial_limit():
@@ -95,6 +96,34 @@ def test_zones_reach_the_tables_the_card_predict_and_validate(run, cli, config, 
     validation = RunFolder.open(cli("validate", results.path, save(fresh, "fresh.csv")).out.splitlines()[-1])
     shares = pd.read_csv(validation.path / "tables/zones.csv").set_index("zone")["share"]
     assert shares.to_dict() == approx(model.predict(fresh)["zone"].value_counts(normalize=True).to_dict())
+
+
+def test_aims_that_were_set_on_blanks_hold_and_are_reported_for_measured_patients(run, config, patients):
+    table = patients(rows=1500, noise=0, shift=1)
+    is_blank = np.random.default_rng(1).random(len(table)) < 0.5
+    table.loc[is_blank, "a"] = np.nan
+    aims = {"rule_out": {"sensitivity": 0.9}, "rule_in": {"specificity": 0.9}}
+    results = run(config(table, data=ILL, evaluation=aims, models={"one": {"type": "logistic", "features": ["a"]}}))
+
+    fresh = patients(rows=10_000, noise=0, shift=1, seed=1)
+    zone = results.model().predict(fresh)["zone"]
+    assert np.mean(zone[fresh["outcome"] == "ill"] != "rule out") == approx(0.9, abs=0.04)
+    assert np.mean(zone[fresh["outcome"] == "well"] != "rule in") == approx(0.9, abs=0.04)
+
+    lines = rows_with(results.predictions, model="one", actual="ill")
+    assert lines["imputed"].tolist() == is_blank[lines["row"] - 1].tolist()
+    of_measured = np.mean(rows_with(lines, imputed=0)["zone"] != "rule out")
+    report = Run(RunFolder.open(results.path))
+    answer = zones.rule_out_answer(report, "one", report.targets[0])
+    assert answer.figure == f"sensitivity {of_measured:.1%}"
+    assert f"without them, the sensitivity is {of_measured:.1%}" in answer.reasons
+    assert "Sensitivity in patients with every measurement" in str(about(results.model()).tables)
+
+
+def test_a_zone_that_takes_both_classes_alike_rules_nothing_out(run, config, patients):
+    results = run(config(patients(rows=200, shift=0), data=ILL, evaluation={"rule_out": 0.7}, models=EQUATION))
+    report = Run(RunFolder.open(results.path))
+    assert zones.rule_out_answer(report, "equation", report.targets[0]).word == "Not shown"
 
 
 def test_a_given_risk_is_the_bound_and_one_zone_may_stand_alone(run, config, patients):

@@ -68,6 +68,12 @@ class Cohort:
         further = self.ingredients.drop(columns=self.features.columns, errors="ignore")
         return pd.concat([self.features, further], axis=1) if len(further.columns) else self.features
 
+    @cached_property
+    def has_blanks(self) -> bool:
+        """Whether any measurement or published score is missing in any row."""
+        tables = (self.measurements, pd.DataFrame(self.comparators))
+        return any(table.isna().to_numpy().any() for table in tables)
+
     def with_outcome(self, outcome: Outcome, targets: tuple[Target, ...] | None = None) -> "Cohort":
         """The same rows with other labels, perhaps of other targets."""
         return replace(self, outcome=outcome, schema=replace(self.schema, targets=targets or self.targets))

@@ -22,6 +22,8 @@ _SHOWN_METRICS = (
     # Among several classes, each one's sensitivity is filed as its recall.
     _ShownMetric("recall", "Sensitivity", ".0%"),
     _ShownMetric("specificity", "Specificity", ".0%"),
+    _ShownMetric("measured_sensitivity", "Sensitivity in patients with every measurement", ".0%"),
+    _ShownMetric("measured_specificity", "Specificity in patients with every measurement", ".0%"),
 )
 
 

@@ -68,6 +68,10 @@ class MedianImputer:
             typical_row.append(level == feature.commonest if isinstance(feature, Category) else feature.median)
         return np.where(is_missing, typical_row, X)
 
+    def is_incomplete(self, table: pd.DataFrame) -> np.ndarray:
+        """Which rows have anything to fill in."""
+        return np.isnan(self.encoder.transform(table)).any(axis=1)
+
     def completions(self, table: pd.DataFrame) -> Iterator[Completions]:
         """Yield nothing: this imputer makes no draws, and `fill` gives each missing value its one replacement."""
         return iter(())
@@ -129,6 +133,10 @@ class ConditionalImputer:
     def fill(self, X: np.ndarray) -> np.ndarray:
         """The matrix with typical values for whatever is still missing, as after a division by zero."""
         return MedianImputer(self.encoder).fill(X)
+
+    def is_incomplete(self, table: pd.DataFrame) -> np.ndarray:
+        """Which rows have anything to draw."""
+        return self.measurements.is_incomplete(table, self.measurements.coded(table).values)
 
     def completions(self, table: pd.DataFrame) -> Iterator[Completions]:
         """The incomplete rows, in batches."""

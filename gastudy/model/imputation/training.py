@@ -55,7 +55,11 @@ class TrainingImputation:
         """The rows, imputed once and encoded."""
         if not self.is_incomplete.any():
             return self._encoded(self.rows.features)
-        return self._encoded_completion(self._imputer.imputed(rng))
+        return self._encoded(self.completed(rng))
+
+    def completed(self, rng: np.random.Generator) -> pd.DataFrame:
+        """The rows' features as if all had been measured. Each blank is drawn once, given the row's outcome."""
+        return self.measurements.features_of(self.rows.measurements, self._imputer.imputed(rng)[:, None])
 
     def proper_matrices(self, n_imputations: int, rng: np.random.Generator) -> list[np.ndarray]:
         """The rows, imputed `n_imputations` times and encoded. Each imputation refits its model on a bootstrap."""

@@ -15,6 +15,7 @@ from gastudy.outcome.target import Target
 from gastudy.report import style
 from gastudy.report.document import ABSENT, Block, Cell, Figure, Number, Panel, Paragraph, Table, see
 from gastudy.report.run import Run
+from gastudy.report.sections.measured import among_measured
 from gastudy.report.wording import Judgement, capital, counted, listed, sentences, with_interval
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
@@ -92,6 +93,7 @@ def burden(run: Run, model: str, target: Target) -> Judgement:
     mean = run.metric(model, target, "mean_measurements").alone
     mean_cost = run.metric(model, target, "mean_cost")
     price = f"The mean cost is {with_interval(mean_cost)}." if mean_cost.is_known else ""
+    price = sentences(price, among_measured(run, model, target, "mean_cost").sentence)
     return Judgement(
         f"{mean} for the average patient", sentences(price, f"The final pathway {_extent(run, model, target)}.")
     )
@@ -149,10 +151,12 @@ def _paragraph(run: Run, model: str, target: Target) -> Paragraph:
     chart = see(figure=_name(run, "pathway", model, target))
     description = f"{capital(run.called(model))}{run.about(target)} {_extent(run, model, target)}{chart}."
     ordered = ordered_in_words(run, model, target, see(figure=_name(run, "pathway_costs", model, target)))
+    metric = "mean_cost" if run.metric(model, target, "mean_cost").is_known else "mean_measurements"
+    measured = among_measured(run, model, target, metric)
     caveat = "Patients who stop early are only roughly ranked, so a pathway is judged by its decisions, not its AUC."
     if not run.beats_guessing(model, target):
         caveat = "It was not shown to beat guessing, so its order may be noise."
-    return Paragraph(sentences(description, ordered, caveat))
+    return Paragraph(sentences(description, ordered, measured.sentence, caveat))
 
 
 def ordered_in_words(run: Run, model: str, target: Target, pointer: str = "") -> str:

@@ -15,6 +15,7 @@ from gastudy.model.zones import RULE_IN, RULE_OUT, ZONE_NAMES, Zones
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table, see
 from gastudy.report.run import Run
+from gastudy.report.sections.measured import Measured, among_measured
 from gastudy.report.wording import Judgement, capital, listed, percentage, sentences, with_interval
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
@@ -32,10 +33,11 @@ class Side(NamedTuple):
     metric: str
     misplaced: str
     share_of_errors: str
+    share_rightly_placed: str
 
 
-RULING_OUT = Side(ZONE_NAMES[RULE_OUT], "out", 0.0, "sensitivity", "cases", "share_of_cases")
-RULING_IN = Side(ZONE_NAMES[RULE_IN], "in", 1.0, "specificity", "non-cases", "share_of_controls")
+RULING_OUT = Side(ZONE_NAMES[RULE_OUT], "out", 0.0, "sensitivity", "cases", "share_of_cases", "share_of_controls")
+RULING_IN = Side(ZONE_NAMES[RULE_IN], "in", 1.0, "specificity", "non-cases", "share_of_controls", "share_of_cases")
 
 
 class Aim(NamedTuple):
@@ -45,23 +47,31 @@ class Aim(NamedTuple):
     required: float
     reached: Number
     among: str
+    measured: Measured
 
     def judged(self) -> Judgement:
         """Whether the interval shows the aim to be met and, if it leaves that open, what would settle it."""
         finding = f"Its {self.metric} is {with_interval(self.reached)}, against an aim of {_exact(self.required)}."
-        figure = f"{self.metric} {self.reached.alone}"
-        if self.reached.low >= self.required:
+        finding = sentences(finding, self.measured.sentence)
+        lower = self._lower
+        figure = f"{self.metric} {lower.alone}"
+        if lower.low >= self.required:
             return Judgement("Yes", finding, figure)
-        if self.reached.high < self.required:
+        if lower.high < self.required:
             return Judgement("No", finding, figure)
-        word = "Met, but not shown" if self.reached.value >= self.required else "Not met, perhaps by chance"
+        word = "Met, but not shown" if lower.value >= self.required else "Not met, perhaps by chance"
         return Judgement(word, sentences(finding, self._size_needed()), figure)
+
+    @property
+    def _lower(self) -> Number:
+        """The aim must hold both with and without the patients who have blanks."""
+        return self.measured.figure if self.measured.figure.value < self.reached.value else self.reached
 
     def _size_needed(self) -> str:
         flawless = patients_to_show(self.required, share=1.0)
         if flawless is None:
             return "No study can show so high an aim."
-        as_seen = patients_to_show(self.required, self.reached.value)
+        as_seen = patients_to_show(self.required, self._lower.value)
         at_this_rate = f", or about {as_seen:,} at this rate" if as_seen and as_seen > flawless else ""
         return f"To show it would take {flawless:,} new {self.among} without an error{at_this_rate}."
 
@@ -73,8 +83,13 @@ def threshold_answer(run: Run, model: str, target: Target) -> Judgement | None:
     has_own_cut = run.config["models"].get(model, {}).get("cut") is not None
     if not isinstance(rule, dict) or not reached.is_known or has_own_cut:
         return None
-    judgement = Aim("sensitivity", rule["sensitivity"], reached, "cases").judged()
-    price = f"Its specificity is then {run.metric(model, target, 'specificity').alone}."
+    measured = among_measured(run, model, target, "sensitivity")
+    judgement = Aim("sensitivity", rule["sensitivity"], reached, "cases", measured).judged()
+    specificity = run.metric(model, target, "specificity").alone
+    of_measured = among_measured(run, model, target, "specificity").figure
+    price = f"Its specificity is then {specificity}."
+    if of_measured.is_known:
+        price = f"Its specificity is then {specificity}, or {of_measured.alone} in patients with every measurement."
     judgement = judgement._replace(reasons=sentences(judgement.reasons, price))
     if run.saved_threshold(model, target) == 0 and run.gives_risks(model):
         return judgement._replace(word="Only by calling everybody positive")
@@ -112,10 +127,19 @@ def _zone_answer(
         return Judgement(f"No, the final model rules nobody {side.direction}", finding)
     if not risk.is_known:
         return Judgement("No", finding)
+    measured = among_measured(run, model, target, side.metric, of_zone=side.zone)
+    judgement = Judgement(_against_bound(risk, bound, side), measured.sentence, f"risk {risk.alone}")
     if aim:
-        judgement = Aim(side.metric, aim, _complement(errors), side.misplaced).judged()
-        return judgement._replace(reasons=sentences(finding, judgement.reasons))
-    return Judgement(_against_bound(risk, bound, side), finding, f"risk {risk.alone}")
+        judgement = Aim(side.metric, aim, _complement(errors), side.misplaced, measured).judged()
+    return _if_better_than_chance(judgement._replace(reasons=sentences(finding, judgement.reasons)), row, side)
+
+
+def _if_better_than_chance(judgement: Judgement, row: Row, side: Side) -> Judgement:
+    """Withhold a Yes from a zone that takes both classes alike. A small random one meets any aim."""
+    if judgement.word != "Yes" or _share(row, side.share_of_errors).high < _share(row, side.share_rightly_placed).low:
+        return judgement
+    doubt = f"The zone was not shown to hold fewer {side.misplaced} than as many patients picked at random would."
+    return judgement._replace(word="Not shown", reasons=sentences(judgement.reasons, doubt))
 
 
 def _against_bound(risk: Number, bound: float, side: Side) -> str:
@@ -157,6 +181,8 @@ def method(run: Run) -> str:
     parts = [f"The outcome was {listed(clauses)}."]
     if isinstance(rule_out, dict) or isinstance(rule_in, dict):
         parts.append("An aim had to hold both on inner folds of the training set and under the fitted model itself.")
+        if len(run.frame(tables.MEASURED)):
+            parts.append("It also had to hold with the missing values drawn, as if every patient had been measured.")
     if run.evaluation["threshold"] == "prevalence":
         parts.append("A threshold within either zone was moved to its edge.")
     return sentences(*parts)

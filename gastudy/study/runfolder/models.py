@@ -130,6 +130,9 @@ def model_card(
     calibration = read_table(tables.CALIBRATION)
     horizons = read_table(tables.HORIZONS)
     overall_metrics = metrics[(metrics["model"] == model.name) & (metrics["subgroup"] == "")]
+    measured = read_table(tables.MEASURED)
+    measured = measured[measured["model"] == model.name].drop(columns="model")
+    measured_rows = [row | {"class": "", "metric": f"measured_{row['metric']}"} for row in json_rows(measured)]
     entry = next(entry for entry in manifest["models"] if entry["name"] == model.name)
     return ModelCard(
         tested_with="all the patients at once" if entry.get("fixed") else manifest["scheme"]["words"],
@@ -141,7 +144,7 @@ def model_card(
             "fixed": entry.get("fixed", False),
         },
         data=_description_for(model, manifest),
-        metrics=json_rows(overall_metrics.drop(columns=["model", "subgroup"])),
+        metrics=json_rows(overall_metrics.drop(columns=["model", "subgroup"])) + measured_rows,
         class_counts=json_rows(class_counts[["target", "class", "rows", "patients"]]),
         cohort=json_rows(cohort[cohort["feature"].isin(model.schema.features)]),
         ingredients=json_rows(cohort[cohort["feature"].isin(set(model.features) - set(model.schema.features))]),

@@ -22,7 +22,7 @@ FITS = ResultTable(
 PREDICTIONS = ResultTable(
     "predictions",
     "model repeat:int fold:int row:int id group:int target actual predicted p_* risk_* follow_up_*",
-    optional="zone pathway_stage:float pathway_measurements:float pathway_cost:float",
+    optional="zone pathway_stage:float pathway_measurements:float pathway_cost:float imputed:float",
 )
 CONFUSION = ResultTable("confusion", "model repeat:int fold:int target actual predicted count:int")
 SELECTED = ResultTable("selected", f"{_FIT} feature")
@@ -72,6 +72,7 @@ SMOOTH_CALIBRATION = ResultTable(
 )
 RECALIBRATION = ResultTable("tables/recalibration", f"{_MODEL} class term value:float {_LIMITS}")
 THRESHOLDS = ResultTable("tables/thresholds", f"{_MODEL} class threshold:float metric value:float {_LIMITS}")
+MEASURED = ResultTable("tables/measured", f"{_MODEL} metric value:float {_LIMITS}")
 ZONES = ResultTable(
     "tables/zones",
     f"{_MODEL} zone share:float share_of_cases:float risk:float {_LIMITS} share_low:float share_high:float "

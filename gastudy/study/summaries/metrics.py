@@ -9,7 +9,7 @@ import pandas as pd
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.files.labels import MISSING_LEVEL, in_order
 from gastudy.data.small_groups import concealed, pooled
-from gastudy.evaluation.estimate import UNBOUNDED
+from gastudy.evaluation.estimate import UNBOUNDED, Estimate
 from gastudy.evaluation.held_out import HeldOut
 from gastudy.evaluation.metrics import all_metrics
 from gastudy.outcome.follow_up import UNCENSORED
@@ -96,15 +96,17 @@ def _size_row(cohort: Cohort, target: Target, subgroup: _Subgroup) -> Row:
 
 
 def _burden_rows(predictions: Predictions, tested: Tested) -> Iterator[Row]:
-    """What a pathway ordered for the average patient. That is known of the censored too."""
-    lines = predictions.lines
-    lines = lines[(lines["model"] == tested.model) & (lines["target"] == tested.target.name)]
+    for metric, estimate in burden(tested, predictions.lines.iloc[tested.line_positions]):
+        yield tested.key | {"class": "", "subgroup": _EVERYONE, "metric": metric} | estimate.to_row()
+
+
+def burden(tested: Tested, lines: pd.DataFrame, among: np.ndarray | bool = True) -> Iterator[tuple[str, Estimate]]:
+    """What a pathway ordered for the average patient, from its own `lines`. That is known of the censored too."""
     everybody = replace(tested.held_out, follow_up=UNCENSORED)
     for metric, column in (("mean_measurements", "pathway_measurements"), ("mean_cost", "pathway_cost")):
         values = pd.to_numeric(lines[column]).to_numpy(float) if column in lines else np.array([np.nan])
         if not np.isnan(values).any():
-            estimate = everybody.mean(values, bounds=UNBOUNDED)
-            yield tested.key | {"class": "", "subgroup": _EVERYONE, "metric": metric} | estimate.to_row()
+            yield metric, everybody.mean(values, among, bounds=UNBOUNDED)
 
 
 def _metric_rows(predictions: Predictions, tested: Tested, held_out: HeldOut, subgroup: str) -> Iterator[Row]:
