@@ -1,7 +1,7 @@
 """Shrinkage that the training rows set, for a network that has learnt a reference model's probabilities.
 
 The reference is too sure of itself on a small wide table, and too cautious about a strong signal. Inner folds show
-which, and by how much. The network's log-odds are then rescaled, which leaves the order of its risks as it was.
+which, and by how much. The network's log-odds are then rescaled, by one slope for all its outputs.
 
 References
 ----------
@@ -11,9 +11,8 @@ van Houwelingen JC, le Cessie S. Predictive value of statistical models. Statist
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import expit, logit
 
+from gastudy.learning.losses import CrossEntropy
 from gastudy.learning.reference import ReferenceModel
 from gastudy.learning.sample import Sample
 from gastudy.model.predictors import PROBABILITY_FLOOR, Network
@@ -31,41 +30,47 @@ VAGUE_PRIOR_SD = 1000.0
 LEAST_SLOPE = 0.1
 MOST_NEWTON_STEPS = 25
 NEWTON_TOLERANCE = 1e-3
+MOST_SCALING_STEPS = 200
+SCALING_TOLERANCE = 1e-4
 
 
 def out_of_fold_log_odds(reference: ReferenceModel, sample: Sample, rng: np.random.Generator) -> np.ndarray | None:
-    """Each row's centred log-odds from panels of 1, 2... columns that were made without it, (sizes, rows).
+    """Each row's centred log-odds from panels of 1, 2... columns that were made without it, (sizes, outputs, rows).
 
     In each fold the reference is refitted, and a forward search stands in for the genetic one. It is None unless there
-    are soft labels for one target of two classes, without follow-up, and rows enough for inner folds.
+    are soft labels, and rows enough for inner folds.
     """
-    if reference.soft is None or sample.n_outputs > 1 or sample.outcome.follow_up is not None:
+    if reference.soft is None:
         return None
     folds = sample.inner_folds(FOLDS, rng)
     if len(folds) == 0:
         return None
-    log_odds = np.zeros((MOST_COLUMNS, len(sample)))
+    log_odds = np.zeros((MOST_COLUMNS, sample.n_outputs, len(sample)))
     for held_out in folds:
         training = reference.columns[~held_out]
-        (fitted,) = ReferenceModel.of_columns(training, sample.take(~held_out)).log_odds
+        refitted = ReferenceModel.of_columns(training, sample.take(~held_out))
         centre = training.mean(axis=0)
-        log_odds[:, held_out] = _projections(training - centre, fitted, reference.columns[held_out] - centre)
+        projected = _projections(training - centre, refitted.log_odds, reference.columns - centre)
+        # A network learns the probabilities. Least squares is steeper where their log-odds curve, as a Cox model's do.
+        fitted = projected[-1][:, ~held_out]
+        steepness = _slope(sample.cross_entropy, fitted, refitted.probabilities, np.ones_like(fitted), VAGUE_PRIOR_SD)
+        log_odds[..., held_out] = steepness * projected[..., held_out]
     return log_odds
 
 
-def _projections(training: np.ndarray, response: np.ndarray, new: np.ndarray) -> np.ndarray:
-    """What each step of a forward least-squares search on centred columns predicts for new rows, (sizes, new rows).
+def _projections(training: np.ndarray, responses: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """What each step of a forward least-squares search on centred columns predicts, (sizes, responses, new rows).
 
     Each step adds an *axis*: the part of the best column that is orthogonal to the earlier ones, of unit length.
     """
     loadings = np.zeros((MOST_COLUMNS, training.shape[1]))  # of each training column on each axis
     new_on_axes = np.zeros((MOST_COLUMNS, len(new)))
-    coefficients = np.zeros((MOST_COLUMNS, 1))
-    cross_products = response @ training
+    coefficients = np.zeros((MOST_COLUMNS, len(responses), 1))
+    cross_products = responses @ training
     squares = np.square(training).sum(axis=0)
     least_squares = LEAST_NEW_SHARE * len(training)  # The columns are standardised.
     for step in range(MOST_COLUMNS):
-        gains = np.square(cross_products) / np.where(squares > least_squares, squares, np.inf)
+        gains = np.square(cross_products).sum(axis=0) / np.where(squares > least_squares, squares, np.inf)
         best = gains.argmax()
         if gains[best] == 0:
             break
@@ -73,55 +78,80 @@ def _projections(training: np.ndarray, response: np.ndarray, new: np.ndarray) ->
         on_earlier_axes = loadings[:, best]
         new_on_axes[step] = (new[:, best] - on_earlier_axes @ new_on_axes) / length
         loadings[step] = (training[:, best] @ training - on_earlier_axes @ loadings) / length
-        coefficients[step] = cross_products[best] / length
+        coefficients[step] = cross_products[:, [best]] / length
         cross_products -= coefficients[step] * loadings[step]
         squares -= np.square(loadings[step])
-    return np.cumsum(coefficients * new_on_axes, axis=0)
+    return np.cumsum(coefficients * new_on_axes[:, None], axis=0)
 
 
 def shrunken(network: Network, sample: Sample) -> Network:
     """The network that learnt this sample's soft labels, with a calibration line folded into its last layer.
 
-    The intercept keeps the mean risk of the training rows at their prevalence. A sample without out-of-fold log-odds
+    The intercepts keep the mean risks of the training rows at their prevalences. A sample without out-of-fold log-odds
     leaves the network as it is.
     """
     by_size = sample.outcome.out_of_fold
     if by_size is None:
         return network
-    log_odds = logit(network.predict_proba(sample.X)[:, 1].clip(PROBABILITY_FLOOR, 1 - PROBABILITY_FLOOR))
-    labels = sample.y[:, 0]
-    weights = sample.sample_weight[0] * sample.inverse_design_effect
+    loss = sample.cross_entropy
+    # A lone output comes as the second of two columns.
+    risks = network.predict_proba(sample.X)[:, -sample.n_outputs :]
+    log_odds = loss.activations(_within_floor(risks.T))
+    # Censoring weights let other rows stand in for a censored one, whose completed label is the reference's guess.
+    observed = replace(sample.outcome, soft=None).for_training()
+    weights = observed.sample_weight * sample.inverse_design_effect
 
     # Weight decay makes the network flatter than a projection of the reference, so flatten those of the folds alike.
-    flattening = max(_slope(log_odds, sample.y_true[0], weights, VAGUE_PRIOR_SD), LEAST_SLOPE)
+    flattening = max(_slope(loss, log_odds, sample.y_true, weights, VAGUE_PRIOR_SD), LEAST_SLOPE)
     out_of_fold = by_size[min(sample.X.shape[1], len(by_size)) - 1] / flattening
-    slope = max(_slope(out_of_fold, labels, weights, SLOPE_PRIOR_SD), LEAST_SLOPE)
-    intercept = _intercept(slope * log_odds, labels, weights)
+    slope = max(_slope(loss, out_of_fold, observed.y_true, weights, SLOPE_PRIOR_SD), LEAST_SLOPE)
+    intercepts = _intercepts(loss, slope * log_odds, observed.y_true, weights)
 
     *earlier, (last_weights, last_bias) = network.layers
-    return replace(network, layers=[*earlier, (slope * last_weights, slope * last_bias + intercept)])
+    return replace(network, layers=[*earlier, (slope * last_weights, slope * last_bias + intercepts)])
 
 
-def _slope(log_odds: np.ndarray, y_true: np.ndarray, weights: np.ndarray, prior_sd: float) -> float:
-    """The slope of a logistic regression on the log-odds, with a free intercept and a normal prior around 1."""
-    design = np.vstack([np.ones(len(log_odds)), log_odds])
-    precision = np.diag([VAGUE_PRIOR_SD**-2, prior_sd**-2])
-    prior_mean = np.array([0.0, 1.0])
-    line = np.zeros(2)
+def _slope(loss: CrossEntropy, log_odds: np.ndarray, y_true: np.ndarray, weights: np.ndarray, prior_sd: float) -> float:
+    """The slope of a logistic regression on the log-odds, with a normal prior around 1.
+
+    Each output has a free intercept. Every array has the shape (outputs, rows).
+    """
+    slope = 0.0
+    intercepts = np.zeros((len(log_odds), 1))
     for _ in range(MOST_NEWTON_STEPS):
-        risks = expit(line @ design)
-        gradient = design @ (weights * (y_true - risks)) - precision @ (line - prior_mean)
-        information = (design * (weights * risks * (1 - risks))) @ design.T + precision
-        step = np.linalg.solve(information, gradient)
-        line += step
-        if np.abs(step).max() < NEWTON_TOLERANCE:
+        risks = loss.outputs(slope * log_odds + intercepts)
+        residuals = weights * (y_true - risks)
+        curvature = weights * loss.curvature(risks)
+        total_curvature = curvature.sum(axis=1, keepdims=True) + VAGUE_PRIOR_SD**-2
+        # About this centre, a step of the slope does not disturb the intercepts.
+        centre = (curvature * log_odds).sum(axis=1, keepdims=True) / total_curvature
+        centred = log_odds - centre
+        gradient = np.vdot(residuals, centred) - (slope - 1) / prior_sd**2
+        step = gradient / (np.vdot(weights, loss.curvature_along(risks, centred)) + prior_sd**-2)
+        intercept_steps = residuals.sum(axis=1, keepdims=True) / total_curvature
+        slope += step
+        intercepts += intercept_steps - step * centre
+        if max(abs(step), np.abs(intercept_steps).max()) < NEWTON_TOLERANCE:
             break
-    return float(line[1])
+    return float(slope)
 
 
-def _intercept(log_odds: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
-    """What to add to the log-odds, so that they expect as many cases as there were."""
-    cases = weights @ labels
-    # Beyond this on either side, every risk is within the floor of 0, or of 1.
-    reach = np.abs(log_odds).max() - logit(PROBABILITY_FLOOR)
-    return brentq(lambda shift: weights @ expit(log_odds + shift) - cases, -reach, reach)
+def _intercepts(loss: CrossEntropy, log_odds: np.ndarray, y_true: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """What to add to each output's log-odds, so that it expects as many cases as there were: by iterative scaling."""
+    row_shares = weights / weights.sum(axis=1, keepdims=True).clip(PROBABILITY_FLOOR)
+
+    def log_odds_of_mean(risks: np.ndarray) -> np.ndarray:
+        return loss.activations(_within_floor((row_shares * risks).sum(axis=1)))
+
+    observed = log_odds_of_mean(y_true)
+    intercepts = np.zeros(len(log_odds))
+    for _ in range(MOST_SCALING_STEPS):
+        steps = observed - log_odds_of_mean(loss.outputs(log_odds + intercepts[:, None]))
+        intercepts += steps
+        if np.abs(steps).max() < SCALING_TOLERANCE:
+            break
+    return intercepts
+
+
+def _within_floor(probabilities: np.ndarray) -> np.ndarray:
+    return probabilities.clip(PROBABILITY_FLOOR, 1 - PROBABILITY_FLOOR)

@@ -30,7 +30,7 @@ class Outcome:
     completed : array of shape (1, rows), optional
         With follow-up, the labels completed by a model of the hazard: 0 or 1 where the class is known, and for a
         censored row the chance that the event came between its censoring and the horizon.
-    out_of_fold : array of shape (sizes, rows), optional
+    out_of_fold : array of shape (sizes, outputs, rows), optional
         Beside soft labels, each row's log-odds from panels of 1, 2... columns that were made without it. They show
         how far a model of the soft labels should be shrunk.
     """
@@ -56,7 +56,7 @@ class Outcome:
         soft = None if self.soft is None else self.soft[:, rows]
         follow_up = None if self.follow_up is None else self.follow_up.take(rows)
         completed = None if self.completed is None else self.completed[:, rows]
-        out_of_fold = None if self.out_of_fold is None else self.out_of_fold[:, rows]
+        out_of_fold = None if self.out_of_fold is None else self.out_of_fold[..., rows]
         return type(self)(self.codes[rows], weights, soft, follow_up, completed, out_of_fold)
 
     def with_censoring_predictors(self, columns: pd.DataFrame) -> Self:

@@ -224,9 +224,9 @@ class BackpropClassifier(Classifier):
         decay = ", with a fixed weight decay instead" if options.decay == "auto" else ""
         start = _start_in_words(options, options.soft_generations)
         return (
-            f"started from {start}, stopped training sooner, and {learnt}{decay} (for a single two-class outcome "
-            "without follow-up, its log-odds were then rescaled by a calibration slope from inner cross-validation of "
-            "the reference model and a forward selection, with a prior centred on 1)"
+            f"started from {start}, stopped training sooner, and {learnt}{decay} (its log-odds were then "
+            "rescaled by a calibration slope from inner cross-validation of the reference model and a forward "
+            "selection, with a prior centred on 1)"
         )
 
     def idle_settings(self) -> dict[str, str]:

@@ -35,7 +35,7 @@ class Selection:
         Probabilities that a classifier should learn in place of the labels.
     completed : array of shape (1, rows), optional
         With follow-up, as in `Outcome`.
-    out_of_fold : array of shape (sizes, rows), optional
+    out_of_fold : array of shape (sizes, outputs, rows), optional
         As in `Outcome`.
     """
 
