@@ -340,13 +340,14 @@ def _group_rows(table: SourceTable, schema: Schema, y: np.ndarray, *, join_dupli
 
 def _measurements_as_entered(table: SourceTable, schema: Schema) -> pd.DataFrame:
     """The features, with each derived one replaced by its sources, since it adds no evidence that rows are copies."""
+    features = schema.features
     names = []
-    for feature in schema.features:
+    for feature in features:
         sources = schema.sources(feature)
         names += sources if all(table.find(source) for source in sources) else [feature]
     columns = {}
     for name in names:
-        if name in schema.features or not why_no_measurement(table.column(table.resolve(name, "data.derive"))):
+        if name in features or not why_no_measurement(table.column(table.resolve(name, "data.derive"))):
             columns[name] = schema.columns[name]
     return read_features(table, columns)
 

@@ -85,14 +85,13 @@ MAX_FIRST_SERIAL_NUMBER = 5
 
 # --- Text that is no measurement (`identifiers.py`) ---
 
-# Labels have a word or two. Texts with this many spaces on average are phrases.
+# Codes and names have a word or two. Texts with this many spaces on average are phrases, and name no patient.
 MIN_SPACES_IN_FREE_TEXT = 2
-# Phrases that recur are the levels of a category. They are free text if the different ones exceed this share of rows.
-FREE_TEXT_UNIQUE_SHARE = 0.5
-# Sentences have this many spaces or more. Where most different texts are sentences that occur once, the column is
-# free text, however many rows say `none`.
+# Sentences have this many spaces or more. Where over this share of the different texts are sentences that occur once,
+# the column is free text, however many rows say `none`.
 MIN_SPACES_IN_SENTENCE = 4
-# Two long phrases are a yes/no answer, however few rows have them.
+FREE_TEXT_UNIQUE_SHARE = 0.5
+# Two sentences are a yes/no answer, however few rows have them.
 MIN_FREE_TEXTS = 3
 # So many rows without a single repeat are no category.
 MIN_ROWS_OF_UNIQUE_TEXT = 8
@@ -135,9 +134,6 @@ MAX_RATIO_WITH_SHARED_PREFIX = 1.2
 MIN_ROWS_TO_SEE_ROW_NUMBERS = 20
 # Row numbers with some rows removed still fill half their range.
 MAX_RANGE_PER_ROW_NUMBER = 2
-# Under a name such as `No`, numbers from here up are IDs. The bar is lower if they rise, but is above any age.
-MIN_RISING_TAGGED_ID = 100
-MIN_UNSORTED_TAGGED_ID = 1000
 # Numbers up to here may be ages, of which a small table can have one each.
 MAX_AGE = 120
 # Numbers are IDs if a measurement as dense would have this many ties or more, and they have at most this share.
@@ -151,11 +147,10 @@ ROUNDING_STEP = 100
 
 # --- Columns that may group the rows by patient (`candidates.py`) ---
 
-# With fewer groups, or fewer rows beyond each group's first, no resemblance could be told from chance.
-MIN_GROUPS = 6
+# With only this many effective groups (rows over the usual group size), or fewer rows beyond each group's first, no
+# resemblance could be told from chance.
+TOO_FEW_GROUPS = 5
 MIN_REPEATED_ROWS = 4
-# The fewest effective groups (rows over the usual group size). It is lower, so that few groups may be a little uneven.
-MIN_EFFECTIVE_GROUPS = 5
 # Fewer blocks or serial numbers than this may be wards or grades in a sorted table.
 MIN_GROUPS_OF_A_LAYOUT = 10
 # Centres and diagnoses make few effective groups. From `MANY_GROUPS` up the groups may be patients, if the effective
@@ -167,8 +162,7 @@ VERY_MANY_GROUPS = 28
 MAX_USUAL_ROWS_OF_PATIENT = 12
 # Under a name such as `ward`, smaller groups are taken for centres too.
 MAX_USUAL_ROWS_OF_PATIENT_UNDER_CODE_NAME = 6
-# Groups that share nothing but the class are kinds of the disease if they are fewer, or larger, than this.
-MIN_GROUPS_BEYOND_SUBTYPES = 8
+# Groups that share nothing but the class are kinds of the disease if they are larger than this.
 MAX_USUAL_ROWS_BELOW_SUBTYPES = 28
 # A measurement can stand in for a missing ID only if most of its values recur.
 MIN_USUAL_ROWS_OF_STAND_IN = 1.5
@@ -344,15 +338,12 @@ MIN_SHARE_GOING_NEGATIVE = 0.25
 MAX_DEVIATIONS_BELOW_MEDIAN = 3.5
 ONE_DEVIATION_QUANTILE = 0.16
 # Doses and counts reach down towards zero. A value is near zero if it is under a third of the median. Zero may mean
-# missing only if such values are fewer than one for every 3 zeros, and fewer than one in 50 of the positive values.
+# missing only if such values are fewer than one for every 3 zeros.
 NEAR_ZERO_DIVISOR = 3
 ZEROS_PER_VALUE_NEAR_ZERO = 3
-NEAR_ZERO_ONE_IN = 50
 
 # --- Lone far values, which are named and kept (`odd_values.py`) ---
 
-# Fewer values than this do not show a column's range.
-MIN_ROWS_FOR_FAR_VALUES = 30
 # At each end, this many values may be slips, and one more for every so many rows.
 MAX_FAR_VALUES = 2
 ROWS_PER_FURTHER_FAR_VALUE = 1000

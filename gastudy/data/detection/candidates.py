@@ -112,11 +112,7 @@ class Candidate:
     def is_worth_testing(self) -> bool:
         """Whether there are enough groups, and enough rows that share one, for a resemblance to show."""
         n_repeated_rows = self.sizes.sum() - self.n_groups
-        return (
-            n_repeated_rows >= thresholds.MIN_REPEATED_ROWS
-            and self.n_groups >= thresholds.MIN_GROUPS
-            and self.n_effective_groups >= thresholds.MIN_EFFECTIVE_GROUPS
-        )
+        return n_repeated_rows >= thresholds.MIN_REPEATED_ROWS and self.n_effective_groups > thresholds.TOO_FEW_GROUPS
 
     @property
     def could_stand_in_for_an_id(self) -> bool:
@@ -179,7 +175,7 @@ class JudgedCandidate(NamedTuple):
 def _are_serial(numbers: np.ndarray) -> bool:
     """Whether sorted whole numbers fill nearly all of their range."""
     n_possible = numbers[-1] - numbers[0] + 1
-    return len(numbers) >= max(thresholds.MIN_GROUPS, thresholds.MIN_SHARE_OF_SERIAL_RANGE * n_possible)
+    return len(numbers) >= thresholds.MIN_SHARE_OF_SERIAL_RANGE * n_possible
 
 
 def _are_scattered(numbers: np.ndarray) -> bool:
@@ -222,11 +218,8 @@ def _numeric_candidate(column: Column, values: np.ndarray) -> Candidate:
 
 
 def _text_candidates(column: Column, table: SourceTable, *, stems_only: bool) -> list[Candidate]:
-    sizes = level_sizes(column)
-    if len(sizes) < thresholds.MIN_GROUPS:
-        return []
     # A column with many blanks can only be an ID that is typed beside each patient's first row, and so never repeats.
-    if not _is_mostly_filled(column) and sizes.max() > 1:
+    if not _is_mostly_filled(column) and (level_sizes(column) > 1).any():
         return []
 
     sources = [PatientSource(column.name, pattern) for pattern in _stem_patterns(column, is_known_id=stems_only)]
@@ -295,11 +288,8 @@ def _kind_of_stand_in(candidate: Candidate, resemblance: Resemblance) -> GroupKi
     """Judge a measurement that was perhaps taken once for each patient, and so could stand in for a missing ID."""
     if resemblance.has_fixed_outcome or resemblance.measurements >= thresholds.STAND_IN_RESEMBLANCE:
         return "patients"
-    if resemblance.n_fixed_columns < thresholds.MIN_COLUMNS_FIXED_BY_STAND_IN:
-        return "other"
-    if candidate.has_small_groups:
-        return "patients"
-    return "other" if _could_be_regions(candidate, resemblance) else "unclear"
+    fixes_enough = resemblance.n_fixed_columns >= thresholds.MIN_COLUMNS_FIXED_BY_STAND_IN
+    return "patients" if fixes_enough and not _could_be_regions(candidate, resemblance) else "other"
 
 
 def _could_be_regions(candidate: Candidate, resemblance: Resemblance) -> bool:
@@ -338,11 +328,7 @@ def _share_only_the_class(candidate: Candidate, resemblance: Resemblance) -> boo
     """Whether the groups are a trial's arms in front of a serial number, or subtypes of the disease."""
     if resemblance.measurements > 0 or resemblance.n_fixed_columns > 0:
         return False
-    could_be_subtypes = (
-        candidate.n_groups < thresholds.MIN_GROUPS_BEYOND_SUBTYPES
-        or candidate.usual_size > thresholds.MAX_USUAL_ROWS_BELOW_SUBTYPES
-    )
-    return candidate.is_stem or could_be_subtypes
+    return candidate.is_stem or candidate.usual_size > thresholds.MAX_USUAL_ROWS_BELOW_SUBTYPES
 
 
 def are_centres(source: PatientSource, table: SourceTable, settings: DataSettings, y: np.ndarray) -> bool:

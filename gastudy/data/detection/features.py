@@ -102,13 +102,15 @@ def propose_features(
     instructions = _read_instructions(table, settings, roles)
     left_out = _ruled_out(table, eligible, instructions, patients)
     values = _read_values(table, [name for name in table.positions if name not in left_out], instructions.categorical)
-    left_out |= _uninformative(_without(values, instructions.required))
+    left_out |= _constant(_without(values, instructions.required))
     left_out |= _seldom_known(_without(values, {*left_out, *instructions.required, *instructions.informative}))
-    left_out |= _without(_copies_of_target(_without(values, left_out), y), instructions.required)
+    usable = pd.DataFrame(_without(values, left_out), index=pd.RangeIndex(len(y)))
+    left_out |= _without(_copies_of_target(usable, y), instructions.required)
 
     links = [links_between(source.keys(table)) for source in patients.sources]
     labels = Labels(targets, y, groups=connect(len(y), links))
-    hindsight = _hindsight(table, _without(values, left_out), instructions, labels)
+    candidates = usable.drop(columns=[*left_out, *instructions.required], errors="ignore")
+    hindsight = _hindsight(table, candidates, instructions, labels)
     left_out |= _reasons_of_hindsight(hindsight)
 
     values = _without(values, left_out)
@@ -230,26 +232,16 @@ def _read_category(column: Column) -> pd.Categorical:
     return labels
 
 
-def _uninformative(values: dict[str, FeatureValues]) -> dict[str, str]:
-    """The reason to leave out each column that is empty or constant."""
-    return {name: reason for name, column in values.items() if (reason := _why_uninformative(column))}
+def _constant(values: dict[str, FeatureValues]) -> dict[str, str]:
+    """The reason to leave out each column that never varies."""
+    return {name: "the same value in every row" for name, column in values.items() if _is_constant(column)}
 
 
-def _why_uninformative(values: FeatureValues) -> str | None:
-    if isinstance(values, pd.Categorical):
-        is_empty = values.codes.max() < 0
-        # A blank counts as a value here, since a column of ticks has only one level.
-        is_constant = values.codes.min() == values.codes.max()
-    else:
-        # Unlike nanmin, fmin gives no warning about an empty column.
-        lowest = np.fmin.reduce(values)
-        is_empty = np.isnan(lowest)
-        is_constant = lowest == np.fmax.reduce(values)
-    if is_empty:
-        return "empty"
-    if is_constant:
-        return CONSTANT
-    return None
+def _is_constant(values: FeatureValues) -> bool:
+    # Among labels a blank counts as a value, since a column of ticks has only one level.
+    numbers = values.codes if isinstance(values, pd.Categorical) else values
+    # Unlike nanmin, fmin gives no warning about an empty column.
+    return bool(np.fmin.reduce(numbers) == np.fmax.reduce(numbers))
 
 
 def _seldom_known(values: dict[str, FeatureValues]) -> dict[str, str]:
@@ -264,22 +256,16 @@ def _seldom_known(values: dict[str, FeatureValues]) -> dict[str, str]:
     return reasons
 
 
-def _copies_of_target(values: dict[str, FeatureValues], y: np.ndarray) -> dict[str, str]:
+def _copies_of_target(features: pd.DataFrame, y: np.ndarray) -> dict[str, str]:
     """The reason to leave out each column that follows from the class codes `y`."""
-    if not values:
+    if features.empty:
         return {}
-    names = list(values)
     reason = "a relabelled copy of the target" if y.shape[1] == 1 else "follows from the targets"
-    return {names[position]: reason for position in copies_of_target(as_matrix(pd.DataFrame(values)), y)}
+    return dict.fromkeys(features.columns[copies_of_target(as_matrix(features), y)], reason)
 
 
-def _hindsight(
-    table: SourceTable, values: dict[str, FeatureValues], instructions: _Instructions, labels: Labels
-) -> Hindsight:
+def _hindsight(table: SourceTable, candidates: pd.DataFrame, instructions: _Instructions, labels: Labels) -> Hindsight:
     """What may be known only afterwards, among the would-be features that the config does not name."""
-    candidates = pd.DataFrame(_without(values, instructions.required))
-    if candidates.empty:
-        return Hindsight()
     declared = [name for name, key in instructions.excluded_by.items() if key == "data.time"]
     # Include dropped columns, so that copies of a dropped follow-up time are still detected.
     dropped = [name for name in sorted(instructions.dropped) if plain_numbers(table.column(name)) is not None]

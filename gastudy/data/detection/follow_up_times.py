@@ -32,8 +32,8 @@ def follow_up_advice(name: str) -> str:
 
 def could_be_time(values: np.ndarray) -> bool:
     """Whether numbers are never negative, and more varied than a grade."""
-    distinct = np.unique(values[~np.isnan(values)])
-    return bool(len(distinct) > thresholds.MAX_VALUES_OF_VISIT_NUMBER and distinct[0] >= 0)
+    known = values[~np.isnan(values)]
+    return not (known < 0).any() and len(np.unique(known)) > thresholds.MAX_VALUES_OF_VISIT_NUMBER
 
 
 def spreads_from_near_zero(values: np.ndarray) -> bool:

@@ -23,12 +23,12 @@ from gastudy.data.detection.follow_up_times import (
     spreads_from_near_zero,
     tie_to_follow_up,
 )
-from gastudy.data.detection.names import hints_at, words_of
+from gastudy.data.detection.names import words_of
 from gastudy.data.detection.target_leakage import (
     as_matrix,
-    count_distinct,
     find_pure_levels,
     find_spelling_sets,
+    has_two_values,
     is_confined_to_a_level,
 )
 from gastudy.data.detection.time_followed import telling_the_time
@@ -96,14 +96,17 @@ def find_hindsight(
     """
     numbers = {str(name): column.to_numpy() for name, column in candidates.select_dtypes("float").items()}
     numbers = {name: values for name, values in (numbers | dropped).items() if name not in not_times}
-    found = _follow_up_times(numbers, declared_time, labels)
+    # Most columns are no times at all, and which are yes/no answers does not change, so both are found once.
+    possible_times = {name: values for name, values in numbers.items() if could_be_time(values)}
+    flags = _yes_or_no_columns(candidates)
+
+    found = _follow_up_times(numbers, _certainty_of_each(possible_times, labels), declared_time)
     if not found.times and not declared_time:
-        found = _times_that_end_together(numbers, candidates)
-    found = _with_other_endpoints(found, numbers, declared_time)
+        found = _times_that_end_together(possible_times, list(flags.values()))
+    found = _with_other_endpoints(found, numbers, declared_time, possible_times)
     times = declared_time | {name: numbers[name] for name in found.columns}
 
-    rest = candidates.drop(columns=found.columns, errors="ignore")
-    found.evidence |= _statuses(rest, times, labels.targets)
+    found.evidence = _statuses(flags, times, labels.targets) | found.evidence
     for target, codes in zip(labels.targets, labels.y.T, strict=True):
         rest = candidates.drop(columns=found.columns, errors="ignore")
         found.evidence |= _telling_the_class(rest, target, codes, labels.groups)
@@ -158,12 +161,13 @@ def hindsight_questions(found: Hindsight, settings: DataSettings) -> list[Questi
     return [Question(names[0], " ".join([opening, *sentences]), answers, further_columns=names[1:])]
 
 
-def _follow_up_times(numbers: dict[str, np.ndarray], declared: dict[str, np.ndarray], labels: Labels) -> Hindsight:
-    """The columns that are, or may be, the targets' follow-up time, in any unit."""
-    times = _certainty_of_each(numbers, labels)
+def _follow_up_times(
+    numbers: dict[str, np.ndarray], times: dict[str, Certainty], declared: dict[str, np.ndarray]
+) -> Hindsight:
+    """The columns that are, or may be, the targets' follow-up time: these `times`, and their copies in any unit."""
     certain = [numbers[name] for name in times if times[name] == "certain"]
     for time in [*declared.values(), *certain][:_MAX_TIMES_COMPARED]:
-        times |= {name: "certain" for name, values in numbers.items() if is_same_time(values, time)}
+        times = times | {name: "certain" for name, values in numbers.items() if is_same_time(values, time)}
     doubtful = [name for name in times if times[name] == "doubtful"]
     evidence = "spreads as a follow-up time does, which ends with the event or the last contact"
     return Hindsight(times, dict.fromkeys(doubtful, evidence))
@@ -173,22 +177,20 @@ def _certainty_of_each(numbers: dict[str, np.ndarray], labels: Labels) -> dict[s
     """The columns that by themselves look like some target's follow-up time, and how sure that is."""
     times: dict[str, Certainty] = {}
     for name, values in numbers.items():
-        if could_be_time(values):
-            by_target = zip(labels.targets, labels.y.T, strict=True)
-            certainties = {follow_up_certainty(name, values, target, codes) for target, codes in by_target}
-            if any(certainties):
-                times[name] = "certain" if "certain" in certainties else "doubtful"
+        by_target = zip(labels.targets, labels.y.T, strict=True)
+        certainties = {follow_up_certainty(name, values, target, codes) for target, codes in by_target}
+        if any(certainties):
+            times[name] = "certain" if "certain" in certainties else "doubtful"
     return times
 
 
-def _times_that_end_together(numbers: dict[str, np.ndarray], candidates: pd.DataFrame) -> Hindsight:
+def _times_that_end_together(numbers: dict[str, np.ndarray], flags: list[np.ndarray]) -> Hindsight:
     """Find two follow-up times by their relation, where neither is known by its name or its shape.
 
     The time to relapse equals the time to death or last contact in patients who never relapsed, and a yes/no column
     marks the patients in whom the first time is shorter.
     """
-    times = [name for name, values in numbers.items() if could_be_time(values) and spreads_from_near_zero(values)]
-    flags = list(_yes_or_no_columns(candidates).values())
+    times = [name for name, values in numbers.items() if spreads_from_near_zero(values)]
     for time, other in permutations(times[:_MAX_TIMES_PAIRED], 2):
         if _has_status(numbers[time], numbers[other], flags):
             evidence = "often ends with another column, and a third tells when, as in a follow-up of several events"
@@ -198,7 +200,7 @@ def _times_that_end_together(numbers: dict[str, np.ndarray], candidates: pd.Data
 
 def _yes_or_no_columns(candidates: pd.DataFrame) -> dict[str, np.ndarray]:
     values = as_matrix(candidates)
-    return {candidates.columns[at]: values[:, at] for at in np.flatnonzero(count_distinct(values) == 2)}
+    return {candidates.columns[at]: values[:, at] for at in np.flatnonzero(has_two_values(values))}
 
 
 def _has_status(time: np.ndarray, other: np.ndarray, flags: list[np.ndarray]) -> bool:
@@ -211,7 +213,7 @@ def _has_status(time: np.ndarray, other: np.ndarray, flags: list[np.ndarray]) ->
 
 
 def _with_other_endpoints(
-    found: Hindsight, numbers: dict[str, np.ndarray], declared: dict[str, np.ndarray]
+    found: Hindsight, numbers: dict[str, np.ndarray], declared: dict[str, np.ndarray], possible_times: Collection[str]
 ) -> Hindsight:
     """The findings, with evidence against each further column that is tied to a follow-up time.
 
@@ -227,20 +229,20 @@ def _with_other_endpoints(
                 continue
             if is_same_time(values, time):
                 evidence[name] = f"puts the patients in the order of '{time_name}'"
-            elif could_be_time(values) and (tie := tie_to_follow_up(name, values, time_name, time)):
+            elif name in possible_times and (tie := tie_to_follow_up(name, values, time_name, time)):
                 evidence[name] = tie
                 # The column is another event's time, and so is not offered as the target's.
                 times.pop(name, None)
     return Hindsight(times, evidence)
 
 
-def _statuses(candidates: pd.DataFrame, times: dict[str, np.ndarray], targets: tuple[Target, ...]) -> dict[str, str]:
+def _statuses(
+    flags: dict[str, np.ndarray], times: dict[str, np.ndarray], targets: tuple[Target, ...]
+) -> dict[str, str]:
     """Where there are several times, the evidence for each status: a yes/no column on whether a time's event came."""
-    if len(times) < 2:
-        return {}
     target_words = {word for target in targets for word in words_of(target.name)}
     evidence = {}
-    for name, values in _yes_or_no_columns(candidates).items():
+    for name, values in flags.items():
         if reason := next(_signs_of_status(name, values, times, target_words), None):
             evidence[name] = reason
     return evidence
@@ -256,8 +258,6 @@ def _signs_of_status(
         own_words = set(words_of(name)) - target_words
         if own_words and own_words == set(words_of(time)) - set(words_of(other)):
             yield f"is named like '{time}', as the status of another event is"
-    if hints_at(name, "endpoint"):
-        yield "is named as an event, in a table with several follow-up times"
 
 
 def _telling_the_class(

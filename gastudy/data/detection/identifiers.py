@@ -90,9 +90,13 @@ def is_nearly_unique_id(column: Column) -> bool:
     """Whether nearly every row has a code of its own, so that the few rows that share one are the same patient."""
     nearly_all_rows = thresholds.NEARLY_UNIQUE_SHARE * len(column.rows)
     if column.kind == "category":
-        all_have_letters = all(_LETTER.search(text) for text in distinct_texts(column)[:_SAMPLED_TEXTS])
-        are_enough = len(level_sizes(column)) >= max(thresholds.MIN_HANDED_OUT_CODES, nearly_all_rows)
-        return all_have_letters and are_enough and not _holds_phrases(column)
+        texts = distinct_texts(column)
+        sample = texts[:_SAMPLED_TEXTS]
+        return (
+            len(texts) >= max(thresholds.MIN_HANDED_OUT_CODES, nearly_all_rows)
+            and all(_LETTER.search(text) for text in sample)
+            and bool(np.mean([text.count(" ") for text in sample]) < thresholds.MIN_SPACES_IN_FREE_TEXT)
+        )
 
     values = whole_numbers(column)
     if values is None or len(values) < nearly_all_rows:
@@ -169,13 +173,6 @@ def level_sizes(column: Column) -> np.ndarray:
     return sizes[sizes > 0]
 
 
-def _holds_phrases(column: Column) -> bool:
-    spaces = [text.count(" ") for text in distinct_texts(column)[:_SAMPLED_TEXTS]]
-    if not spaces:
-        return False
-    return bool(np.mean(spaces) >= thresholds.MIN_SPACES_IN_FREE_TEXT)
-
-
 def _holds_lone_sentences(column: Column) -> bool:
     """Whether most of the different texts are sentences that were written for one row."""
     texts = distinct_texts(column)
@@ -196,13 +193,8 @@ def _why_labels_measure_nothing(column: Column) -> str | None:
 
 def _is_free_text(column: Column) -> bool:
     sizes = level_sizes(column)
-    n_levels = len(sizes)
-    n_rows = sizes.sum()
-
-    seldom_repeat = n_levels > thresholds.FREE_TEXT_UNIQUE_SHARE * n_rows and n_levels >= thresholds.MIN_FREE_TEXTS
-    never_repeat = n_levels == n_rows and n_rows >= thresholds.MIN_ROWS_OF_UNIQUE_TEXT
-    is_prose = (seldom_repeat and _holds_phrases(column)) or _holds_lone_sentences(column)
-    return bool(hints_at(column.name, "text") or never_repeat or is_prose)
+    never_repeat = len(sizes) == sizes.sum() >= thresholds.MIN_ROWS_OF_UNIQUE_TEXT
+    return bool(hints_at(column.name, "text") or never_repeat or _holds_lone_sentences(column))
 
 
 def _has_many_rare_levels(column: Column) -> bool:
@@ -251,30 +243,21 @@ def _are_row_numbers(values: np.ndarray, distinct: np.ndarray, name: str) -> boo
     """Whether whole numbers all differ, and do so because they were handed out."""
     if len(distinct) < len(values):
         return False
-    if len(values) >= thresholds.MIN_ROWS_TO_SEE_ROW_NUMBERS:
-        are_shuffled_row_numbers = values.min() <= 1 and np.ptp(values) < len(values)
-        if are_shuffled_row_numbers or _count_up_from_one(values):
-            return True
-    if hints_at(name, "tag") and _could_be_serial_numbers(values):
+    are_rising = bool((np.diff(values) > 0).all())
+    if hints_at(name, "tag") and (are_rising or _are_close_or_high(distinct)):
+        return True
+    is_in_series = are_rising or np.ptp(values) < len(values)
+    count_from_the_start = is_in_series and distinct[0] <= thresholds.MAX_FIRST_SERIAL_NUMBER
+    if count_from_the_start and len(values) >= thresholds.MIN_ROWS_TO_SEE_ROW_NUMBERS:
         return True
     return _has_too_few_ties(distinct, len(values))
 
 
-def _could_be_serial_numbers(values: np.ndarray) -> bool:
-    """Whether unique numbers under a name such as `No` count up, lie close together, or are all high."""
-    lie_close = np.ptp(values) < thresholds.MAX_RANGE_PER_ROW_NUMBER * len(values)
-    # A column without a name counts as tagged too, and might be ages in order.
-    lowest_id = thresholds.MIN_RISING_TAGGED_ID if _are_rising(values) else thresholds.MIN_UNSORTED_TAGGED_ID
-    are_high = values.min() >= lowest_id and values.max() < thresholds.MAX_RATIO_AMONG_IDS * np.median(values)
-    return bool(lie_close or are_high or _count_up_from_one(values))
-
-
-def _are_rising(values: np.ndarray) -> bool:
-    return bool((np.diff(values) > 0).all())
-
-
-def _count_up_from_one(values: np.ndarray) -> bool:
-    return _are_rising(values) and bool(values[0] <= thresholds.MAX_FIRST_SERIAL_NUMBER)
+def _are_close_or_high(distinct: np.ndarray) -> bool:
+    """Whether sorted numbers under a name such as `No` lie close together, or are all high and about as long."""
+    lie_close = np.ptp(distinct) < thresholds.MAX_RANGE_PER_ROW_NUMBER * len(distinct)
+    are_as_long = distinct[-1] < thresholds.MAX_RATIO_AMONG_IDS * np.median(distinct)
+    return bool(lie_close or (distinct[0] >= thresholds.MIN_SCATTERED_ID and are_as_long))
 
 
 def _are_padded_or_long_ids(column: Column, values: np.ndarray, distinct: np.ndarray) -> bool:

@@ -219,15 +219,12 @@ def _could_zero_mean_missing(n_zeros: int, positive: np.ndarray) -> bool:
     return bool(
         _lowest_expected(positive) > 0
         and n_near_zero < n_zeros / thresholds.ZEROS_PER_VALUE_NEAR_ZERO
-        and n_near_zero < len(positive) / thresholds.NEAR_ZERO_ONE_IN
         and len(np.unique(positive)) >= thresholds.MIN_VALUES_OF_MEASUREMENT
     )
 
 
 def _far_values(ordered: np.ndarray, is_signed: bool) -> np.ndarray:
     """The few sorted values at either end that lie further from the rest than the rest lie from one another."""
-    if len(ordered) < thresholds.MIN_ROWS_FOR_FAR_VALUES:
-        return ordered[:0]
     n_outer = thresholds.MAX_FAR_VALUES + len(ordered) // thresholds.ROWS_PER_FURTHER_FAR_VALUE
     rest = ordered[n_outer:-n_outer]
     if np.count_nonzero(np.diff(rest)) + 1 < thresholds.MIN_VALUES_OF_MEASUREMENT:

@@ -124,8 +124,10 @@ def find_spelling_sets(
     values = values[rows]
     for position in np.flatnonzero(count_distinct(values) == 1):
         values[:, position] = _with_ticks_as_yes_or_no(values[:, position])
-    sample = _CodedSample(labels, *_discretise(values, is_category, labels))
-    is_yes_or_no = count_distinct(values) == 2
+    codes, n_cuts = _discretise(values, is_category, labels)
+    # The search reads whole columns, hundreds of times each.
+    sample = _CodedSample(labels, np.asfortranarray(codes), n_cuts)
+    is_yes_or_no = has_two_values(values)
 
     purity = [_purity(_contingency_table(column, labels, len(classes))) for column in sample.codes.T]
     left = np.argsort(purity)[::-1].tolist()
@@ -190,6 +192,14 @@ def count_distinct(values: np.ndarray) -> np.ndarray:
     """The number of different known values in each column, or 1 if it has none."""
     rises = np.diff(np.sort(values, axis=0), axis=0) > 0
     return 1 + np.count_nonzero(rises, axis=0)
+
+
+def has_two_values(values: np.ndarray) -> np.ndarray:
+    """Whether each column has exactly two different known values."""
+    lowest = np.fmin.reduce(values, axis=0)
+    highest = np.fmax.reduce(values, axis=0)
+    lies_between = (values > lowest) & (values < highest)
+    return (lowest < highest) & ~lies_between.any(axis=0)
 
 
 def _spelling_indicators(sample: _CodedSample, indicators: list[int]) -> SpellingSet | None:
