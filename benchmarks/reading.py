@@ -150,7 +150,7 @@ FURTHER = [
     Truth("mosaicData/Whickham", "outcome"),
     Truth("carData/Blackmore", "group", "subject"),
     Truth("robustbase/epilepsy", "Trt", out="ID"),
-    Truth("DAAG/monica", "outcome", either="hosp"),
+    Truth("DAAG/monica", "outcome"),
     Truth("DAAG/headInjury", "clinically.important.brain.injury"),
     Truth("COUNT/medpar", "died", either="los provnum"),
     Truth("COUNT/azcabgptca", "died", either="los"),
