@@ -144,3 +144,12 @@ def test_yes_needs_the_test_and_held_out_figures_that_agree(first, p, auc, brier
     differences = {"auc": {"difference": sign * auc}, "brier": {"difference": sign * brier}}
     pair = added_value.NamedPair(first, "", None, "", differences, {"model": "larger", "p_adjusted": p})
     assert added_value._nested_answer(pair).startswith(answer)
+
+
+def test_a_gain_that_comes_from_imputing_another_predictor_is_called_so(run, config, patients):
+    table = patients(300)
+    follower = table["a"] + np.random.default_rng(0).normal(0, 0.3, 300)
+    table = table.assign(a=table["a"].mask(table.index % 3 == 0), b=follower)
+    results = run(config(table, data={"positive": "ill"}, evaluation=COMPARE, models=models(["b"])))
+    (paragraph,) = added_value.verdict(Run(results.folder))
+    assert paragraph.lead.endswith("Not shown.") and "helping to impute" in paragraph.text

@@ -137,7 +137,7 @@ def _added_in_words(run: Run, test: Row) -> str:
 
 def _test_name(test: Row) -> str:
     pooling = ", pooled over the imputations" if test["imputations"] > 0 else ""
-    within = " within centres" if _is_within_centres(test) else ""
+    within = ", within centres" if _is_within_centres(test) else ""
     return f"{TEST_NAMES[test['test']]}{within}{pooling}"
 
 

@@ -76,9 +76,11 @@ def associations(run: Run) -> Iterator[Block]:
             )
             yield Bullets(statements)
     if has_conclusions:
+        centres = "" if run.frame(tables.CENTRES).empty else " They may reflect differences between the centres."
         yield Paragraph(
-            "These are associations within the model, with its other inputs held fixed; they do not show causes. "
-            "A direction is given only where it holds across the fits. The figures in brackets are unadjusted.",
+            "These are associations within the model, with its other inputs held fixed; they do not show causes."
+            f"{centres} A direction is given only where it holds across the fits. The figures in brackets are "
+            "unadjusted.",
             "note",
         )
 
