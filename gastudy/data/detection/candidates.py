@@ -288,8 +288,11 @@ def _kind_of_stand_in(candidate: Candidate, resemblance: Resemblance) -> GroupKi
     """Judge a measurement that was perhaps taken once for each patient, and so could stand in for a missing ID."""
     if resemblance.has_fixed_outcome or resemblance.measurements >= thresholds.STAND_IN_RESEMBLANCE:
         return "patients"
-    fixes_enough = resemblance.n_fixed_columns >= thresholds.MIN_COLUMNS_FIXED_BY_STAND_IN
-    return "patients" if fixes_enough and not _could_be_regions(candidate, resemblance) else "other"
+    if resemblance.n_fixed_columns < thresholds.MIN_COLUMNS_FIXED_BY_STAND_IN:
+        return "other"
+    if candidate.has_small_groups:
+        return "patients"
+    return "other" if _could_be_regions(candidate, resemblance) else "unclear"
 
 
 def _could_be_regions(candidate: Candidate, resemblance: Resemblance) -> bool:

@@ -23,7 +23,7 @@ from gastudy.data.detection.follow_up_times import (
     spreads_from_near_zero,
     tie_to_follow_up,
 )
-from gastudy.data.detection.names import words_of
+from gastudy.data.detection.names import hints_at, words_of
 from gastudy.data.detection.target_leakage import (
     as_matrix,
     find_pure_levels,
@@ -258,6 +258,8 @@ def _signs_of_status(
         own_words = set(words_of(name)) - target_words
         if own_words and own_words == set(words_of(time)) - set(words_of(other)):
             yield f"is named like '{time}', as the status of another event is"
+    if len(times) > 1 and hints_at(name, "endpoint"):
+        yield "is named as an event, in a table with several follow-up times"
 
 
 def _telling_the_class(

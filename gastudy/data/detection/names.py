@@ -18,6 +18,7 @@ Hint = Literal[
     "length",
     "time",
     "event",
+    "endpoint",
     "follow-up",
     "no event",
     "visit",
@@ -33,7 +34,8 @@ _PERSON = r"patient|subject|participant"
 _CENTRE = r"cent(?:er|re)|hospital|clinic|inst|institution|study site"
 _UNIT = r"(?:day|week|month|year|yr)s?"
 _LENGTH = rf"time|length|duration|period|{_UNIT}"
-_EVENT = r"death|dead|died|event|status|recurrence|relapse|progression|censor\w*"
+_ENDPOINT = r"death|dead|died|event|recurrence|relapse|progression|censor\w*"
+_EVENT = rf"{_ENDPOINT}|status"
 
 # Each pattern matches a whole name, in lower case and with single spaces between its words.
 _PATTERNS: dict[Hint, str] = {
@@ -67,6 +69,8 @@ _PATTERNS: dict[Hint, str] = {
     "no event": r"(?:.* )?(?:cens|censor\w*|cnsr|alive|living|survived|survivor|\w+ ?free)(?: .*)?|surv|survival",
     # visit month, tstart, day, redcap repeat instance
     "visit": rf"(?:.* )?(?:visit\w*|t?start|instance|obs ?time)(?: .*)?|date|time|{_UNIT}",
+    # death, relapse. Unlike `event`, it leaves out `status`, which may be a smoking status.
+    "endpoint": rf"(?:.* )?(?:{_ENDPOINT})(?: .*)?",
     # follow up months, overall survival, pfs, time to relapse
     "follow-up": (
         rf"(?:(?:{_LENGTH}|overall|total|last|of|\w+ free) )*"

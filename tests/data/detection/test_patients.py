@@ -191,6 +191,14 @@ def test_a_region_that_fixes_some_columns_is_not_taken_for_a_patient(asked, answ
     assert answered(question.answers[-1]).description["n_patients"] == 900
 
 
+def test_a_measurement_of_large_and_mildly_alike_groups_is_asked_about(asked):
+    rng = np.random.default_rng(0)
+    hospitals = rng.integers(30, size=900)
+    table = grouped(rng, hospitals, "serial", measurements=0.3, outcome=0).drop(columns="w")
+    table[["price", "tax", "rain", "sun"]] = rng.normal(50, 9, (30, 4)).round(4)[hospitals]
+    assert "price" in [question.column for question in asked(table).questions]
+
+
 @pytest.mark.parametrize("name", ["subject", "w"])
 def test_patient_numbers_may_have_a_letter(name, clinic, load):
     subjects = np.repeat([*map(str, range(100, 128)), "128a", "128b"], 2)

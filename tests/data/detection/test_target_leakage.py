@@ -127,6 +127,11 @@ def test_a_time_that_is_filled_in_only_where_its_event_came_is_asked_about(regis
     assert [question.columns for question in asked(table, time="w", horizon=700).questions] == [["p"]]
 
 
+def test_the_status_of_such_a_time_is_known_by_its_name_alone(registry, asked):
+    table = registry.assign(p=registry.p.where(registry.q == 1)).drop(columns="r").rename(columns={"q": "relapse"})
+    assert [question.columns for question in asked(table, time="w", horizon=700).questions] == [["p", "relapse"]]
+
+
 def test_an_endpoint_in_another_unit_is_known_by_its_name(registry, asked):
     table = registry.assign(p=registry.p * 24, smoking_status=registry.index % 2).drop(columns="r")
     table = table.rename(columns={"w": "sg_tempo", "dx": "sg_status", "p": "slp_tempo", "q": "slp_status"})
