@@ -56,7 +56,7 @@ DEVELOPMENT = [
     Truth(
         "medicaldata/laryngoscope",
         "intubation_overall_S_F",
-        either="attempt1_S_F attempt2_S_F attempt3_S_F attempts failures",
+        either="attempt1_S_F attempt2_S_F attempt3_S_F attempt3_time attempt3_assigned_method attempts failures",
     ),
     Truth("medicaldata/licorice_gargle", "treat"),
     Truth("medicaldata/opt", "Group", out="PID"),

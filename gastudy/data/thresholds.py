@@ -255,8 +255,9 @@ MAX_DECIMAL_CLASSES = 10
 # A column without a name that is filled in less than this holds notes in the margin.
 MIN_FILLED_SHARE_OF_UNNAMED_COLUMN = 0.5
 # A column is left out if it is known in fewer rows than both of these. Imputation would copy a chance association of
-# those few into all the other rows, and held-out rows, which lack the column too, would not show the harm.
-MIN_KNOWN_ROWS_OF_FEATURE = 20
+# those few into all the other rows, and held-out rows, which lack the column too, would not show the harm. In
+# simulated tables, a useless column cost 0.12 of AUC if it was known in 3 rows, and at most 0.03 from 10 rows up.
+MIN_KNOWN_ROWS_OF_FEATURE = 10
 MIN_KNOWN_SHARE_OF_FEATURE = 0.2
 
 # --- Target leakage (`target_leakage.py`, `dominant.py`) ---

@@ -213,7 +213,7 @@ def test_a_column_known_in_a_few_rows_is_left_out_unless_its_blanks_are_values(c
     table["assay"] = pd.Series(np.random.default_rng(0).normal(50, 10, 120).round(1)).where(is_known)
     table["grade"] = pd.Series(np.resize(["low", "high", "high"], 120)).where(is_known)
     table["tick"] = np.where(is_known, "x", "")
-    table["substudy"] = pd.Series(np.random.default_rng(1).normal(5, 1, 120).round(2)).where(np.arange(120) < 20)
+    table["substudy"] = pd.Series(np.random.default_rng(1).normal(5, 1, 120).round(2)).where(np.arange(120) < 10)
     sparse = {"assay", "grade", "tick", "substudy"}
     assert sparse & set(load(table).features) == {"tick", "substudy"}
     assert sparse <= set(load(table, include=["assay"], columns={"grade": {"informative_missing": True}}).features)
