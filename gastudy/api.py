@@ -238,5 +238,6 @@ def _resumable(path: Path, narrator: Narrator) -> Iterator[None]:
         raise InputError(f"{error} {go_on}") from None
     except OSError as error:
         raise InputError(
-            f"{path}: cannot be written ({error.strerror}). Free some space, or mend its permissions. {go_on}"
+            f"{path}: cannot be written ({error.strerror}). Free some space, close its files in other programs, "
+            f"or mend its permissions. {go_on}"
         ) from error

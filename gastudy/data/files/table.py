@@ -279,6 +279,11 @@ def _read_bytes(path: Path) -> bytes:
         raise InputError(
             f"{path} cannot be read ({error.strerror}). Close it in other programs and check its permissions."
         ) from None
+    if any(character < " " for character in str(path)):
+        raise InputError(
+            f"{str(path)!r}: no such file. Within double quotes, YAML reads a backslash as an escape, so write the path "
+            "without them."
+        )
     meant = nearest(path.name, beside)
     hint = f"Did you mean '{meant}'?" if meant else "Check its name and folder."
     raise InputError(f"{path}: no such file. {hint}")

@@ -219,3 +219,8 @@ def test_a_word_among_numbers_is_asked_about_by_its_line(word, clinic, load):
     table.loc[14, "glucose"] = word
     with pytest.raises(InputError, match=rf"'glucose': '{word}' is not a number.* line 16\."):
         load(table)
+
+
+def test_a_windows_path_that_yaml_took_for_escapes_is_explained(load, tmp_path):
+    with pytest.raises(InputError, match="YAML reads a backslash as an escape"):
+        load(tmp_path / "data\table.csv")
