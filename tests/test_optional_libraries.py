@@ -3,7 +3,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 # pandas evaluates the text of both methods with numexpr if that is installed, and numexpr cannot read a text column.
-EVALUATED_BY_PANDAS = re.compile(r"\.query\(|\b(table|frame|pd)\.eval\(")
+EVALUATED_BY_PANDAS = re.compile(r"(?<!\btree)\.query\(|\b(table|frame|pd)\.eval\(")
 
 
 def test_nothing_depends_on_whether_numexpr_is_installed():

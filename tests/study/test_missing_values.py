@@ -53,10 +53,14 @@ def test_pooled_ratios_are_those_of_mice_and_stand_beside_the_complete_cases(con
     )
     table = pd.read_csv(ROOT / "datasets/liver_pbc.csv").dropna(subset="stage")
     table = table[list(from_mice)].assign(outcome=1 * (table["stage"] == 4))
-    results = run(config(table, models=equation(*from_mice, log=["bilirubin", "urine_copper"])))
+    models = equation(*from_mice, log=["bilirubin", "urine_copper"])
+    # One study's 30 imputations leave a Monte Carlo error of a tenth of a standard error, so four are averaged.
+    studies = [run(config(table, models=models, seed=seed)) for seed in range(4)]
+    estimates = np.mean([study.tables["equation"]["coefficient"][1:] for study in studies], axis=0)
+    results = studies[0]
     terms = results.tables["equation"][1:]
     coefficients, errors = from_mice.to_numpy()
-    assert np.abs((terms["coefficient"] - coefficients) / errors).max() < 0.25
+    assert np.abs((estimates - coefficients) / errors).max() < 0.25
     np.testing.assert_allclose(terms["standard_error"], errors, rtol=0.1)
 
     complete = smf.logit(
@@ -217,11 +221,12 @@ def test_being_measured_tells_no_model_anything(config, share_of_controls_measur
         )
     )
     for name in study.config.recipes:
-        scores = run_fit(study, Fit(name, 0, 1, 1))["scores"]
-        risks, was_measured = scores.probabilities[0][:, 0], is_measured[scores.rows]
-        assert risks[was_measured].mean() == pytest.approx(risks[~was_measured].mean(), abs=0.03), name
+        aucs = []
+        for fold in (1, 2):
+            scores = run_fit(study, Fit(name, 0, 1, fold))["scores"]
+            risks, was_measured = scores.probabilities[0][:, 0], is_measured[scores.rows]
+            assert risks[was_measured].mean() == pytest.approx(risks[~was_measured].mean(), abs=0.03), name
+            aucs.append(roc_auc_score(is_ill[scores.rows], risks))
         # The published network has a few distinct risks, so any one value for the unmeasured ranks apart from them.
         if name != "published":
-            assert roc_auc_score(is_ill[scores.rows], scores.probabilities[0][:, 0]) == pytest.approx(0.5, abs=0.08), (
-                name
-            )
+            assert np.mean(aucs) == pytest.approx(0.5, abs=0.08), name

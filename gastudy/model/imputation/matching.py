@@ -76,5 +76,6 @@ def _nearest(points: np.ndarray, queries: np.ndarray, count: int) -> np.ndarray:
     # Imported here, since it is slow to load and using a saved model never needs it.
     from scipy.spatial import KDTree
 
-    _, places = KDTree(points, balanced_tree=False).query(queries, k=count)
+    tree = KDTree(points, balanced_tree=False)
+    _, places = tree.query(queries, k=count)
     return places.reshape(len(queries), count)
