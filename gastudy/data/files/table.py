@@ -281,8 +281,8 @@ def _read_bytes(path: Path) -> bytes:
         ) from None
     if any(character < " " for character in str(path)):
         raise InputError(
-            f"{str(path)!r}: no such file. Within double quotes, YAML reads a backslash as an escape, so write the path "
-            "without them."
+            f"{str(path)!r}: no such file. Within double quotes, YAML reads a backslash as an escape, so write the "
+            "path without them."
         )
     meant = nearest(path.name, beside)
     hint = f"Did you mean '{meant}'?" if meant else "Check its name and folder."
