@@ -29,6 +29,7 @@ def predict(
 ) -> None:
     """Predict new patients with a run's model."""
     from gastudy.cli.console import err
+    from gastudy.data.cohort.unavailable import NOT_AVAILABLE
     from gastudy.model.earlier_risks import risk_column
     from gastudy.study.config.study import table_settings
     from gastudy.study.runfolder.models import load_model
@@ -49,6 +50,8 @@ def predict(
     n_flagged = predictions.loc[predictions["flags"] != "", "row"].nunique()
     if n_flagged:
         err.print(f"Flagged: {n_flagged} of {predictions['row'].nunique()} rows. The `flags` column says why.")
+    if "next_test" in predictions and (predictions["next_test"] != "").any():
+        err.print(f"If a test in `next_test` cannot be had, write '{NOT_AVAILABLE}' in its cell to go on without it.")
     # A row that awaits a pathway's next test has no class, but it has a risk.
     has_no_risk = predictions.filter(regex="^p_").isna().all(axis=1)
     n_refused = predictions.loc[has_no_risk, "row"].nunique()

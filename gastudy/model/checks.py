@@ -28,6 +28,8 @@ MOST_GAPS_IF_USUAL = 0.5
 LARGEST_NUMBER = 1e30
 # What is said of a blank that a pathway has come to.
 NEEDED_NEXT = "needed next"
+# And of a result of a stage that it has not come to.
+NOT_USED = "not used, since the pathway stops before it"
 
 
 class Flag(NamedTuple):
@@ -218,26 +220,39 @@ class EligibilityCheck:
             yield from flags_where(table[self.condition] == 0, self.column, self.text, withholds=True)
 
 
-@dataclass(frozen=True)
-class StagedChecks:
-    """A pathway's checks, each of which binds only the patients who reach its stage.
+class Route(NamedTuple):
+    """How far each row has come in a pathway.
 
     Attributes
     ----------
-    target : str
-    by_stage : tuple of tuples of Check
-    stage_reached : callable
-        For a table, the position of the stage that each row has come to.
+    stage : int array of shape (rows,)
+        The position of the stage that decided, or of the one that awaits a test.
+    is_awaited, is_unused : DataFrame of bool
+        For each row and measurement, whether it is needed next; and whether it has a result that came too late.
     """
+
+    stage: np.ndarray
+    is_awaited: pd.DataFrame
+    is_unused: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class StagedChecks:
+    """A pathway's checks, each of which binds only the patients who reach its stage. `route` takes a table."""
 
     target: str
     by_stage: tuple[tuple["Check", ...], ...]
-    stage_reached: Callable[[pd.DataFrame], np.ndarray]
+    route: Callable[[pd.DataFrame], Route]
 
     def flags(self, table: pd.DataFrame, vouched_for: Collection[str]) -> Iterator[Flag]:
-        reached = self.stage_reached(table)
+        route = self.route(table)
+        awaited = {(row, name) for name, rows in route.is_awaited.items() for row in np.flatnonzero(rows).tolist()}
         for position, checks in enumerate(self.by_stage):
-            yield from (flag for flag in run_checks(checks, table, vouched_for) if reached[flag.row] >= position)
+            for flag in run_checks(checks, table, vouched_for):
+                if route.stage[flag.row] >= position:
+                    yield flag._replace(text=NEEDED_NEXT) if (flag.row, flag.column) in awaited else flag
+        for name in route.is_unused.columns:
+            yield from flags_where(route.is_unused[name], name, NOT_USED)
 
 
 ColumnCheck = MissingCheck | LevelCheck | NumberCheck | FormulaCheck | IngredientCheck
@@ -257,9 +272,9 @@ def rows_beyond_testing(flags: Iterable[Flag]) -> set[int]:
 
 
 def without_futile_orders(flags: list[Flag]) -> list[Flag]:
-    """The flags, less those that order a test for a row that it cannot help."""
+    """The flags, less those on a pathway's course for a row that no test can help."""
     refused = rows_beyond_testing(flags)
-    return [flag for flag in flags if flag.text != NEEDED_NEXT or flag.row not in refused]
+    return [flag for flag in flags if flag.text not in (NEEDED_NEXT, NOT_USED) or flag.row not in refused]
 
 
 def limits_of(number: NumericFeature) -> Limits:

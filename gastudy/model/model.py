@@ -21,7 +21,7 @@ from gastudy.model.earlier_risks import risk_column
 from gastudy.model.imputation.imputers import MedianImputer
 from gastudy.model.model_card import ModelCard
 from gastudy.model.part import Decision, Part, Prediction
-from gastudy.model.pathway_part import PathwayPart, with_stages
+from gastudy.model.pathway_part import PathwayPart, unavailable_column, with_stages
 from gastudy.model.wording import class_in_words, formulas_in_words
 from gastudy.outcome.target import Target
 from gastudy.storage import read_versioned
@@ -126,11 +126,19 @@ class Model:
             return load_new_rows(source, self.schema, settings, self.conditions)
         first = {column for name in part.known_by_stage[0] for column in self.schema.sources(name)}
         later = set(self.features) - first
-        return load_new_rows(source, self.schema, settings, self.conditions, allows_empty_columns=True, may_lack=later)
+        return load_new_rows(
+            source,
+            self.schema,
+            settings,
+            self.conditions,
+            allows_empty_columns=True,
+            may_lack=later,
+            may_be_unavailable=part.stage_of,
+        )
 
     def _flags_by_part(self, new: NewRows) -> list[list[Flag]]:
         """Each part's flags. A patient gets all of a model's risks or none, so a withholding flag goes to all parts."""
-        table = pd.concat([new.measurements, new.eligibility], axis=1)
+        table = _as_one_table(new)
         by_part = [list(run_checks(self._checks_of(part), table, new.vouched_for)) for part in self.parts]
         refusals = [flag for flags in by_part for flag in flags if flag.withholds]
         return [list(dict.fromkeys([*refusals, *flags])) for flags in by_part]
@@ -138,7 +146,7 @@ class Model:
     def _lines_of(self, part: Part, new: NewRows, found: list[Flag]) -> list[pd.DataFrame]:
         """The lines of `predict` for each of a part's targets."""
         if isinstance(part, PathwayPart):
-            progress = part.progress(new.measurements)
+            progress = part.progress(_as_one_table(new))
             part.refuse_absent_results(progress, new.absent)
             (lines,) = self._as_lines(part, [progress.prediction], new, without_futile_orders(found))
             return [part.with_tests(lines, progress, rows_beyond_testing(found))]
@@ -222,6 +230,11 @@ class Model:
             parts=tuple(with_stages(Part.from_dict(part, schema)) for part in content["parts"]),
             card=ModelCard(**content["record"]) if content.get("record") else None,
         )
+
+
+def _as_one_table(new: NewRows) -> pd.DataFrame:
+    """All that the checks ask of new patients."""
+    return pd.concat([new.measurements, new.eligibility, new.unavailable.rename(columns=unavailable_column)], axis=1)
 
 
 def outcome_columns(

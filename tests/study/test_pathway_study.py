@@ -65,6 +65,11 @@ def without_unordered(table, ordered, replacement):
     return table.where(is_ordered, replacement)
 
 
+def without_flags_on_unused(lines):
+    flags = [[flag for flag in text.split("; ") if "not used" not in flag] for text in lines["flags"]]
+    return lines.assign(flags=["; ".join(of_row) for of_row in flags])
+
+
 @settings(derandomize=True, deadline=None, max_examples=4, phases=[Phase.generate])
 @given(st.integers(1, 1000), st.sampled_from([0, 0.5, 1]))
 def test_no_value_that_was_not_ordered_changes_a_line_of_predict_or_a_held_out_risk(study, seed, gaps):
@@ -72,16 +77,47 @@ def test_no_value_that_was_not_ordered_changes_a_line_of_predict_or_a_held_out_r
     table = simulated(25, seed, gaps=0.15).drop(columns="outcome")
     other = simulated(25, seed + 1, gaps).drop(columns="outcome")
     other.loc[0, "scan"] = 1e6
-    before = model.predict(table)
-    ordered = (before.tests_used + "; " + before.next_test).str.split("; ")
-    pd.testing.assert_frame_equal(model.predict(without_unordered(table, ordered, other)), before)
-
     (part,) = model.parts
     (scored,) = part.predict(with_bmi(table))
     ordered = [part.known_by_stage[stage - 1] for stage in scored.ordered["pathway_stage"]]
     assert any(len(names) < table.shape[1] for names in ordered)
     (changed,) = part.predict(with_bmi(without_unordered(table, ordered, other)))
     np.testing.assert_array_equal(changed.probabilities, scored.probabilities)
+
+    marked = table.astype(object).fillna("not available")
+    before, after = model.predict(marked), model.predict(without_unordered(marked, ordered, other))
+    pd.testing.assert_frame_equal(without_flags_on_unused(after), without_flags_on_unused(before))
+
+
+@pytest.mark.parametrize("blank", [" Not available", np.nan])
+def test_a_patient_goes_on_past_a_test_as_a_held_out_one_does(model, blank):
+    """If it is marked, or if a later stage has a result."""
+    (part,) = model.parts
+    table = simulated(60, 1, gaps=0).assign(ecg=np.nan)
+    assert 0 < part.stage_of["ecg"] < len(part.stages) - 1
+    (scored,) = part.predict(with_bmi(table))
+    last_stage = scored.ordered["pathway_stage"] - 1
+    assert (last_stage > part.stage_of["ecg"]).any()
+
+    lines = model.predict(table.assign(ecg=blank))
+    assert lines.p_ill.tolist() == pytest.approx(scored.probabilities[:, part.pathway.positive].tolist())
+    assert (lines.next_test == "").all() and lines.zone.notna().all() and not lines.tests_used.str.contains("ecg").any()
+    assert lines["flags"].str.contains("ecg: missing").tolist() == (last_stage >= part.stage_of["ecg"]).tolist()
+
+
+def test_only_the_words_not_available_move_the_order_on(model):
+    (part,) = model.parts
+    position = part.stage_of["ecg"]
+    table = simulated(60, 1, gaps=0)[part.known_by_stage[position]]
+    orders = {word: set(model.predict(table.assign(ecg=word)).next_test) for word in ("NA", "not available")}
+    assert orders == {"NA": {"", "ecg"}, "not available": {"", "; ".join(part.added_by_stage[position + 1])}}
+
+
+def test_each_result_past_the_stop_is_flagged(model):
+    lines = model.predict(simulated(60, 1, gaps=0))
+    for name in model.features:
+        assert lines["flags"].str.contains(f"{name}: not used").equals(~lines.tests_used.str.contains(name))
+    assert lines["flags"].str.contains("scan: not used").any()
 
 
 def test_ordering_each_next_test_in_turn_ends_where_the_whole_table_does(model):
@@ -92,7 +128,7 @@ def test_ordering_each_next_test_in_turn_ends_where_the_whole_table_does(model):
         awaits = lines.next_test != ""
         assert lines.predicted.isna().equals(awaits) and lines.zone.isna().equals(awaits)
         ordered = [[*names, *needed.split("; ")] for names, needed in zip(ordered, lines.next_test, strict=True)]
-    pd.testing.assert_frame_equal(lines, model.predict(whole))
+    pd.testing.assert_frame_equal(lines, without_flags_on_unused(model.predict(whole)))
     assert lines.tests_used.nunique() > 1 and not awaits.any()
     assert set(lines.zone[~lines.tests_used.str.contains("scan")]) == {"rule out", "rule in"}
 
@@ -100,15 +136,19 @@ def test_ordering_each_next_test_in_turn_ends_where_the_whole_table_does(model):
 def test_the_columns_of_later_tests_may_be_absent(study, model, cli, tmp_path):
     whole = simulated(60, 1, gaps=0).drop(columns="outcome")
     first = model.parts[0].known_by_stage[0]
-    lines = model.predict(whole[first])
-    pd.testing.assert_frame_equal(lines, model.predict(without_unordered(whole, [first] * 60, np.nan)))
-    has_stopped = lines.next_test == ""
-    assert 0 < has_stopped.sum() < 60 and lines.p_ill.notna().all()
-    assert lines.p_ill[has_stopped].tolist() == pytest.approx(model.predict(whole).p_ill[has_stopped].tolist())
+    # The first stage may be the free age alone, which stops only the very young and the very old.
+    whole.loc[:1, "age"] = [25, 95]
+    for known in model.parts[0].known_by_stage[:-1]:
+        lines = model.predict(whole[known])
+        pd.testing.assert_frame_equal(lines, model.predict(without_unordered(whole, [known] * 60, np.nan)))
+        has_stopped = lines.next_test == ""
+        assert 0 < has_stopped.sum() < 60 and lines.p_ill.notna().all()
+        assert lines.p_ill[has_stopped].tolist() == pytest.approx(model.predict(whole).p_ill[has_stopped].tolist())
 
     whole[first].to_csv(tmp_path / "new.csv", index=False)
     said = cli("predict", study, "new.csv")
     assert said.code == 0 and "'scan'" in said.err and "Without a risk" not in said.err
+    assert "write 'not available'" in said.err
     with pytest.raises(InputError, match="'age'"):
         model.predict(whole.drop(columns="age"))
 
@@ -119,7 +159,8 @@ def test_an_absent_column_is_not_read_as_a_result(model):
     last = part.added_by_stage[-1]
     with pytest.raises(InputError, match=last[0]):
         part.refuse_absent_results(progress, last)
-    part.refuse_absent_results(progress._replace(stage=np.zeros(60, dtype=int)), last)
+    at_the_start = progress.route._replace(stage=np.zeros(60, dtype=int))
+    part.refuse_absent_results(progress._replace(route=at_the_start), last)
 
 
 def test_no_test_is_ordered_for_a_patient_who_gets_no_risk(model):

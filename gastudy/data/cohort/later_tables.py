@@ -27,6 +27,7 @@ from gastudy.data.cohort.reading import read_classes, read_features, read_ingred
 from gastudy.data.cohort.schema import Schema
 from gastudy.data.cohort.schema_violations import find_violation, unknown_classes
 from gastudy.data.cohort.settings import ColumnSettings, ReadingSettings, TableSettings
+from gastudy.data.cohort.unavailable import take_unavailable
 from gastudy.data.files.cells import has_value
 from gastudy.data.files.labels import listing
 from gastudy.data.files.table import SourceTable, read_table
@@ -56,6 +57,8 @@ class NewRows:
         Under each of the study's conditions that could be applied: 1, 0 or NaN for whether the row meets it.
     absent : list of str
         The columns that the table lacks, and which were read as blank.
+    unavailable : DataFrame of bool
+        For each column that may be so, whether the row says that it is not available.
     """
 
     measurements: pd.DataFrame
@@ -65,6 +68,7 @@ class NewRows:
     vouched_for: set[str]
     eligibility: pd.DataFrame
     absent: list[str]
+    unavailable: pd.DataFrame
 
 
 def load_new_rows(
@@ -75,6 +79,7 @@ def load_new_rows(
     *,
     allows_empty_columns: bool = False,
     may_lack: Collection[str] = (),
+    may_be_unavailable: Collection[str] = (),
 ) -> NewRows:
     """Read the features of a schema, by name and in any order. Each row is also tried on the `conditions`.
 
@@ -83,6 +88,7 @@ def load_new_rows(
     features = list(schema.features)
     preparation, schema = _open(source, schema, settings, features, section=None)
     preparation.notes += _notes_on_idle_keys(settings)
+    unavailable = take_unavailable(preparation, schema, may_be_unavailable)
     preparation.keep(settings.where)
     preparation.notes += exclusions_in_words(preparation.exclusions)
     # This table's own conditions replace the study's, as they do where a model is tested.
@@ -109,6 +115,7 @@ def load_new_rows(
         vouched_for={name for name in schema.columns if preparation.spelt(name) in as_is},
         eligibility=pd.DataFrame(eligibility, index=measurements.index),
         absent=absent,
+        unavailable=unavailable.iloc[preparation.rows - 1].set_axis(measurements.index),
     )
 
 

@@ -60,8 +60,9 @@ function evaluate(name, values) {
   return draws.map((_, draw) => ofNumbers(name, values.map((value) => (Array.isArray(value) ? value[draw] : value))));
 }
 
-// Runs every operation. Returns a function that gives the number for a constant, or for a reference to a result.
-function calculate(calculator, inputs) {
+// Runs every operation on the fields' entries.
+// Returns a function that gives the number for a constant, or for a reference to a result.
+function calculate(calculator, entries) {
   const results = [];
   const completions = [];
   const valueOf = (value) => (typeof value === "number" ? value : results[value.position]);
@@ -76,7 +77,9 @@ function calculate(calculator, inputs) {
   for (const [name, references] of calculator.operations) {
     const values = references.map(valueOf);
     if (name === "input") {
-      results.push(inputs[values[0]]);
+      results.push(entries[values[0]].value);
+    } else if (name === "unavailable") {
+      results.push(entries[values[0]].isUnavailable ? 1 : 0);
     } else if (name === "completed") {
       results.push(completed(...values));
     } else {

@@ -14,7 +14,7 @@ from gastudy.model.export.completion import Imputation
 from gastudy.model.export.form import Field, Form
 from gastudy.model.export.operations import Operation, Program, Value
 from gastudy.model.export.remarks import Remark, remarks_of
-from gastudy.model.export.stages import staged_result
+from gastudy.model.export.stages import NEXT_STEPS, staged_result
 from gastudy.model.model import Model
 from gastudy.model.part import Decision, Part
 from gastudy.model.pathway_part import PathwayPart
@@ -51,6 +51,10 @@ class CalculatorOutput:
         Whether its levels are sentences about the line before, which only the page shows, without the label.
     is_detail : bool
         Whether it is left out of the summary that stays in view on a phone.
+    is_step : bool
+        Whether it is a pathway's next step, which a workbook shows even while it has no risk.
+    items : tuple of (str, Value)
+        Names to list after its level, each with whether it applies.
     """
 
     label: str
@@ -61,6 +65,8 @@ class CalculatorOutput:
     same_as: PredictCell | None = None
     is_note: bool = False
     is_detail: bool = False
+    is_step: bool = False
+    items: tuple[tuple[str, Value], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -114,9 +120,11 @@ def _outputs_of_pathway(form: Form, model: Model, part: PathwayPart) -> list[Cal
     """The next step, and the risks so far. All else waits until no further test is needed."""
     program = form.program
     (decision,) = part.decisions
-    by_draw, next_step, steps = staged_result(form, part)
-    has_decided = program.apply("equal", next_step, 0)
-    outputs = [CalculatorOutput(_qualified("Next step", model.schema, decision.target), next_step, levels=steps)]
+    by_draw, awaited = staged_result(form, part)
+    has_decided = program.apply("equal", program.total(list(awaited.values())), 0)
+    label = _qualified("Next step", model.schema, decision.target)
+    tests = tuple((model.schema.label(name), is_awaited) for name, is_awaited in awaited.items())
+    outputs = [CalculatorOutput(label, program.complement(has_decided), levels=NEXT_STEPS, items=tests, is_step=True)]
     outputs += _earlier_outputs(program, model.schema, part.earlier, by_draw[-1])
     for output in _risks_and_prediction(program, model, decision, by_draw):
         outputs.append(output if output.is_risk else replace(output, value=program.only_if(has_decided, output.value)))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 
 from gastudy.data.cohort.expressions import Expression, levels_meant
 from gastudy.data.cohort.schema import Schema
+from gastudy.data.cohort.unavailable import can_be_unavailable
 from gastudy.data.files.cells import meaning
 from gastudy.model.encoder import Encoder, NumericFeature
 from gastudy.model.export.completion import Imputation, imputation_of
@@ -30,6 +31,7 @@ class Field:
     levels: tuple[str, ...]
     hint: str
     may_be_negative: bool = False
+    may_be_unavailable: bool = False
 
 
 class ColumnValue(NamedTuple):
@@ -37,6 +39,14 @@ class ColumnValue(NamedTuple):
 
     value: Value
     levels: tuple[str, ...] = ()
+
+
+class FormRoute(NamedTuple):
+    """As `Route` in checks.py, for the form's one patient: a truth value for each stage, and for each test."""
+
+    reached: list[Value]
+    awaited: dict[str, Value]
+    unused: dict[str, Value]
 
 
 class Form:
@@ -51,8 +61,8 @@ class Form:
     imputations : list of Imputation
     asked_if : dict of Value
         By the position of each field that a pathway asks of some patients only: whether it asks this one.
-    stages_reached : dict of list of Value
-        By the target of each pathway: whether the patient has reached each stage.
+    routes : dict of FormRoute
+        By the target of each pathway.
     """
 
     def __init__(self, program: Program, schema: Schema) -> None:
@@ -61,7 +71,7 @@ class Form:
         self.fields: dict[str, Field] = {}
         self.imputations: list[Imputation] = []
         self.asked_if: dict[int, Value] = {}
-        self.stages_reached: dict[str, list[Value]] = {}
+        self.routes: dict[str, FormRoute] = {}
         self._entered: dict[str, ColumnValue] = {}
         self._to_complete: dict[str, Value] = {}
 
@@ -90,6 +100,22 @@ class Form:
     def is_unknown(self, name: str) -> Value:
         """1 if a measurement is missing or has an unseen level, and else 0. `encoded_row` must have been called."""
         return self.program.apply("is_missing", self._to_complete[name])
+
+    def is_unavailable(self, name: str) -> Value:
+        """1 if a field behind a column says that it is not available. From now on, these fields may say so."""
+        if not can_be_unavailable(self.schema, name):
+            return 0.0
+        fields = list(self.fields.values())
+        positions = self.fields_behind(name)
+        for position in positions:
+            self.fields[fields[position].name] = replace(fields[position], may_be_unavailable=True)
+        return self.program.maximum([self.program.apply("unavailable", position) for position in positions])
+
+    def has_result(self, name: str) -> Value:
+        """1 if a column has a value. A tick box must be ticked, since a blank one has its first level."""
+        if self.schema.columns[name].is_tick:
+            return self.program.apply("less", 0, self.entered(name).value)
+        return self.program.complement(self.is_missing(name))
 
     def has(self, name: str) -> bool:
         """Whether a column is among those that the model has needed so far."""

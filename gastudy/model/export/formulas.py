@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from xlsxwriter.utility import xl_col_to_name, xl_range_abs
 
-from gastudy.model.checks import NEEDED_NEXT
+from gastudy.data.cohort.unavailable import NOT_AVAILABLE
+from gastudy.model.checks import NEEDED_NEXT, NOT_USED
 from gastudy.model.export.calculator import Calculator, CalculatorOutput
 from gastudy.model.export.operations import Operation, Result, Value
 from gastudy.model.export.remarks import Remark
@@ -19,8 +20,10 @@ FIRST_FIELD_COLUMN = 1
 LOOKUP_SHEET = "Words"
 
 _NEEDS_A_VALUE = "fill it in, or use the page, which can impute it"
+_NEEDS_THE_PAGE = "Use the page to go on without a test"
 _EMPTY_TEXT = '""'
 _FLAG_SEPARATOR = "; "
+_ITEM_SEPARATOR = ", "
 # A formula holds at most 8,192 characters, so flags are joined a few at a time.
 _FLAGS_PER_CELL = 25
 # A cell holds at most 32,767 characters.
@@ -51,7 +54,7 @@ class RowFormulas:
     lookup_rows : list of (entry, position)
         What the lookup sheet must hold.
     level_lists : dict
-        By the index of each field that has levels, where they are listed.
+        By the index of each field that has levels, where its choices are listed.
     """
 
     def __init__(self, calculator: Calculator) -> None:
@@ -64,18 +67,28 @@ class RowFormulas:
         self.level_lists: dict[int, LookupRanges] = {}
         for index, field in enumerate(calculator.fields):
             if field.levels:
-                self.level_lists[index] = self._add_lookup(field.levels)
+                self.level_lists[index] = self._add_lookup([*field.levels, *[NOT_AVAILABLE] * field.may_be_unavailable])
+        self._not_available = self._add_lookup([NOT_AVAILABLE]).entries
 
         self.hidden = [self._operation(operation) for operation in calculator.operations]
         faults = self._add_concatenation([self._fault(index) for index in range(len(calculator.fields))])
         # A model without fields, such as the majority baseline, needs only the ID.
         entered = self._is_filled_in(FIRST_FIELD_COLUMN if self._fields else ID_COLUMN)
-        refusals = self._add_concatenation([self._remark(one) for one in calculator.remarks if _withholds(one)])
-        flags = self._add_concatenation([self._remark(one) for one in calculator.remarks if not _withholds(one)])
-        is_ready = self._add_hidden(f'AND({entered},{faults}="",{refusals}="")')
+        refusals, imputed, orders, unused, flags = map(self._add_remarks, _sorted_by_effect(calculator.remarks))
+        is_valid = self._add_hidden(f'AND({entered},{faults}="",{refusals}="")')
+        # A workbook has no draws, so a blank that the page would impute leaves no risk here.
+        is_ready = self._add_hidden(f'AND({is_valid},{imputed}="",{orders}="")')
 
-        self.shown = [f'IF({is_ready},{self._output(output)},"")' for output in calculator.outputs]
-        messages = f'IF({faults}="",IF({self._is_filled_in(ID_COLUMN)},{refusals}&{flags},""),{faults})'
+        self.shown = []
+        for output in calculator.outputs:
+            if output.is_step:
+                elsewhere = self._add_lookup([_NEEDS_THE_PAGE]).entries
+                self.shown.append(f'IF({is_valid},IF({imputed}="",{self._output(output)},{elsewhere}),"")')
+            else:
+                self.shown.append(f'IF({is_ready},{self._output(output)},"")')
+        # Nor can it tell how far a pathway goes after such a blank.
+        remarks = f'{refusals}&IF({imputed}="",{orders}&{unused},{imputed})&{flags}'
+        messages = f'IF({faults}="",IF({self._is_filled_in(ID_COLUMN)},{remarks},""),{faults})'
         # Every message starts with the separator, so the first one's is skipped.
         first_character = len(_FLAG_SEPARATOR) + 1
         self.shown.append(f"MID({messages},{first_character},{_LONGEST_TEXT})")
@@ -91,6 +104,8 @@ class RowFormulas:
         match operation.name:
             case "input":
                 return self._input(int(arguments[0]))
+            case "unavailable":
+                return f"1*{self._says_unavailable(int(arguments[0]))}"
             case "sum":
                 return _weighted_sum(arguments)
             case "pick":
@@ -114,11 +129,14 @@ class RowFormulas:
 
     def _input(self, index: int) -> str:
         """A field's number, or the position of its level from 0; an error if it has neither."""
-        if self._fields[index].levels:
+        if levels := self._fields[index].levels:
             position = self._level_position(index)
-            return f"IF({position}>0,{position}-1,NA())"
+            return f"IF(AND({position}>0,{position}<={len(levels)}),{position}-1,NA())"
         cell = _field_cell(index)
         return f"IF(ISNUMBER({cell}),{cell},NA())"
+
+    def _says_unavailable(self, index: int) -> str:
+        return f"EXACT(LOWER(TRIM({_field_cell(index)})),{self._not_available})"
 
     def _pick(self, position: str, choices: Sequence[object]) -> str:
         """Put the choices on the lookup sheet, and return the formula for the choice at a position from 0."""
@@ -132,6 +150,11 @@ class RowFormulas:
     def _output(self, output: CalculatorOutput) -> str:
         value = self._value(output.value)
         shown = self._pick(value, output.levels) if output.levels else value
+        if output.items:
+            names = [self._if_applies(applies, f"{_ITEM_SEPARATOR}{name}") for name, applies in output.items]
+            listed = self._add_concatenation(names)
+            colon = self._add_lookup([": "]).entries
+            shown += f'&IF({listed}="","",{colon}&MID({listed},{len(_ITEM_SEPARATOR) + 1},{_LONGEST_TEXT}))'
         return f'IFERROR({shown},"")'
 
     def _is_filled_in(self, first_column: int) -> str:
@@ -148,17 +171,25 @@ class RowFormulas:
         else:
             is_valid = f"ISNUMBER({cell})"
             message = self._add_message(field.label, "not a number")
+        if field.may_be_unavailable:
+            is_valid += f",{self._says_unavailable(index)}"
         return f'IF(OR(TRIM({cell})="",{is_valid}),"",{message})'
 
-    def _remark(self, remark: Remark) -> str:
-        """Its message if it applies, and else empty text."""
-        needs_page = remark.is_imputed and remark.text != NEEDED_NEXT
-        message = self._add_message(remark.label, _NEEDS_A_VALUE if needs_page else remark.text)
-        return f'IF(IFERROR({self._value(remark.applies)},0)=1,{message},"")'
+    def _add_remarks(self, remarks: Sequence[Remark]) -> str:
+        """Add a hidden cell with the messages of those that apply, and return it."""
+        messages = []
+        for remark in remarks:
+            text = _NEEDS_A_VALUE if remark.is_imputed and not remark.is_of_route else remark.text
+            messages.append(self._if_applies(remark.applies, _message(remark.label, text)))
+        return self._add_concatenation(messages)
+
+    def _if_applies(self, applies: Value, text: str) -> str:
+        """Put a text on the lookup sheet, and return the formula that gives it where it applies."""
+        return f'IF(IFERROR({self._value(applies)},0)=1,{self._add_lookup([text]).entries},"")'
 
     def _add_message(self, label: str, text: str) -> str:
         """Put a message about a column on the lookup sheet, and return a reference to it."""
-        return self._add_lookup([f"{_FLAG_SEPARATOR}{label}: {text}"]).entries
+        return self._add_lookup([_message(label, text)]).entries
 
     def _add_concatenation(self, texts: Sequence[str]) -> str:
         """Add hidden cells that join the results of these formulas, and return the cell with the whole text."""
@@ -184,9 +215,20 @@ class RowFormulas:
         return _cell(column)
 
 
-def _withholds(remark: Remark) -> bool:
-    """A workbook has no draws, so a blank that the page would impute leaves no risk here."""
-    return remark.withholds or remark.is_imputed
+def _message(label: str, text: str) -> str:
+    return f"{_FLAG_SEPARATOR}{label}: {text}"
+
+
+def _sorted_by_effect(remarks: Sequence[Remark]) -> list[list[Remark]]:
+    """The refusals, the blanks to impute, a pathway's orders, its unused results, and the other flags."""
+    of_values = [one for one in remarks if not one.withholds and not one.is_of_route]
+    return [
+        [one for one in remarks if one.withholds],
+        [one for one in of_values if one.is_imputed],
+        [one for one in remarks if one.text == NEEDED_NEXT],
+        [one for one in remarks if one.text == NOT_USED],
+        [one for one in of_values if not one.is_imputed],
+    ]
 
 
 def _weighted_sum(arguments: list[str]) -> str:

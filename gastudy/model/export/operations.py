@@ -32,6 +32,7 @@ class Operation(NamedTuple):
 
     ======================================  ===============================================================
     ``input`` (field)                       The field's number, or the position of its level, from 0.
+    ``unavailable`` (field)                 1 if the field says that it is not available, and else 0.
     ``sum`` (constant, weight, value, ...)  The constant plus the weighted sum.
     ``pick`` (position, choice, ...)        The choice at that position, from 0.
     ``if`` (condition, then, otherwise)     One of two values.

@@ -11,12 +11,17 @@ const controls = calculator.fields.map((_, index) => byId(`field-${index}`));
 const AMBIGUOUS_COMMA = /^[-+]?[1-9]\d{0,2},\d{3}$/;
 const LIKE_A_NUMBER = /^[-+]?[\d.,]+(e[-+]?\d+)?$/i;
 
+const NOT_AVAILABLE = "not available";
+
 const isFilledIn = (control) => control.value.trim() !== "";
 
 // A field's entry: its value, and what is wrong with it, if anything. A list's value is the position of its level.
-function readEntry(control) {
+function readEntry(control, index) {
   const text = control.value.normalize("NFKC").trim().replace("−", "-");
   if (text === "") return { value: NaN, fault: "" };
+  if (calculator.fields[index].may_be_unavailable && text.toLowerCase() === NOT_AVAILABLE) {
+    return { value: NaN, fault: "", isUnavailable: true };
+  }
 
   const withPoint = text.replace(",", ".");
   if (AMBIGUOUS_COMMA.test(text)) {
@@ -41,7 +46,7 @@ function faultsOf(entries) {
 // `refusals` are the reasons to give no risk, and `flags` are warnings beside a risk. An untouched form has neither.
 function assess() {
   const entries = controls.map(readEntry);
-  const valueOf = calculate(calculator, entries.map((entry) => entry.value));
+  const valueOf = calculate(calculator, entries);
   const isUntouched = controls.length > 0 && !controls.some(isFilledIn);
   const isAsked = calculator.is_asked.map((value) => valueOf(value) === 1);
   const faults = faultsOf(entries).filter((fault) => isAsked[fault.fields[0]]);
@@ -62,7 +67,10 @@ function asPercentage(risk) {
   return `${(100 * risk).toFixed(decimals)}%`;
 }
 
-function outputText(output, value) {
+function outputText(output, valueOf) {
+  const value = valueOf(output.value);
+  const items = output.items.filter(([, applies]) => valueOf(applies) === 1).map(([name]) => name);
+  if (items.length > 0) return `${output.levels[value]}: ${items.join(", ")}`;
   if (Number.isNaN(value)) return output.is_note ? "" : "–";
   if (output.levels.length > 0) return output.levels[value];
   if (output.is_risk) return asPercentage(value);
@@ -78,7 +86,7 @@ function rangeText(output, valueOf, reason = ", depending on the empty fields") 
 }
 
 function outputLine(output, valueOf, reason) {
-  const text = outputText(output, valueOf(output.value));
+  const text = outputText(output, valueOf);
   if (output.is_note) return text;
   const range = rangeText(output, valueOf, reason);
   return range ? `${output.label}: ${text} (${range})` : `${output.label}: ${text}`;
@@ -94,6 +102,7 @@ function remarkLines(remarks) {
 function entryLine(control, index) {
   const { label, unit, levels } = calculator.fields[index];
   if (!isFilledIn(control)) return `${label}: not entered`;
+  if (readEntry(control, index).isUnavailable) return `${label}: ${NOT_AVAILABLE}`;
   if (levels.length > 0) return `${label}: ${control.selectedOptions[0].text}`;
   return `${label}: ${control.value.trim()} ${unit}`.trim();
 }
@@ -124,7 +133,7 @@ function showLines(id, lines) {
 }
 
 function markField(control, index, { isAsked, refusals, flags }) {
-  control.parentElement.hidden = !isAsked[index];
+  control.closest(".field").hidden = !isAsked[index];
   const isAboutIt = (remark) => remark.fields.includes(index);
   const refusal = refusals.find(isAboutIt);
   const remark = refusal ?? flags.find(isAboutIt);
@@ -132,6 +141,11 @@ function markField(control, index, { isAsked, refusals, flags }) {
   let note = "";
   if (remark) note = isOwn ? remark.text[0].toUpperCase() + remark.text.slice(1) : `${remark.label}: ${remark.text}`;
   byId(`flag-${index}`).textContent = note;
+  const button = control.parentElement.querySelector("button");
+  if (button) {
+    button.setAttribute("aria-pressed", control.value === NOT_AVAILABLE);
+    button.hidden = isFilledIn(control) && control.value !== NOT_AVAILABLE;
+  }
   control.setAttribute("aria-invalid", refusal !== undefined);
   control.classList.toggle("flagged", remark !== undefined);
 }
@@ -139,7 +153,7 @@ function markField(control, index, { isAsked, refusals, flags }) {
 function showOutput(output, index, { valueOf, hasRisk }) {
   const element = byId(`output-${index}`);
   element.value = hasRisk ? valueOf(output.value) : "";
-  element.textContent = hasRisk ? outputText(output, valueOf(output.value)) : "";
+  element.textContent = hasRisk ? outputText(output, valueOf) : "";
   if (!output.range) return;
   [element.dataset.low, element.dataset.high] = hasRisk ? output.range.map(valueOf) : ["", ""];
   byId(`range-${index}`).textContent = hasRisk ? rangeText(output, valueOf) : "";
@@ -184,6 +198,13 @@ async function copy() {
 form.addEventListener("input", update);
 form.addEventListener("change", update);
 form.addEventListener("submit", (event) => event.preventDefault());
+for (const button of form.querySelectorAll("button")) {
+  button.addEventListener("click", () => {
+    const control = controls[button.value];
+    control.value = control.value === NOT_AVAILABLE ? "" : NOT_AVAILABLE;
+    update();
+  });
+}
 byId("copy").addEventListener("click", copy);
 byId("clear").addEventListener("click", () => {
   form.reset();

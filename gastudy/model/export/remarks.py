@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
 
 from gastudy.data.cohort.expressions import Expression
 from gastudy.model.checks import (
     NEEDED_NEXT,
+    NOT_USED,
     Check,
     ColumnCheck,
     EligibilityCheck,
@@ -52,6 +52,11 @@ class Remark:
     withholds: bool = False
     is_imputed: bool = False
 
+    @property
+    def is_of_route(self) -> bool:
+        """Whether it follows from how far a pathway has come."""
+        return self.text in (NEEDED_NEXT, NOT_USED)
+
 
 def remarks_of(form: Form, model: Model) -> list[Remark]:
     """The remarks for all of a model's checks, without repeats. An eligibility check may add a field to `form`."""
@@ -63,13 +68,13 @@ def remarks_of(form: Form, model: Model) -> list[Remark]:
 
 def _without_futile_orders(program: Program, remarks: list[Remark]) -> list[Remark]:
     """As `without_futile_orders` in checks.py. A refusal that cannot be told, for want of a value, does not apply."""
-    if all(remark.text != NEEDED_NEXT for remark in remarks):
+    if not any(remark.is_of_route for remark in remarks):
         return remarks
     refusals = [one for one in remarks if one.withholds and one.label != _TOO_LITTLE_KNOWN]
     n_refusals = program.total([program.apply("fill", refusal.applies, 0) for refusal in refusals])
     may_order = program.apply("equal", n_refusals, 0)
     return [
-        replace(one, applies=program.apply("times", one.applies, may_order)) if one.text == NEEDED_NEXT else one
+        replace(one, applies=program.apply("times", one.applies, may_order)) if one.is_of_route else one
         for one in remarks
     ]
 
@@ -83,11 +88,25 @@ def _compiled(form: Form, check: Check) -> Iterator[Remark]:
             is_too_little = form.program.apply("less", len(check.measurements) - check.fewest_known, n_unknown)
             yield Remark(_TOO_LITTLE_KNOWN, check.text, is_too_little, fields=(), withholds=True)
         case StagedChecks():
-            for is_reached, checks in zip(form.stages_reached[check.target], check.by_stage, strict=True):
-                for remark in chain.from_iterable(_compiled(form, one) for one in checks):
-                    yield replace(remark, applies=form.program.apply("times", remark.applies, is_reached))
+            yield from _of_stages(form, check)
         case _:
             yield from _of_column(form, check)
+
+
+def _of_stages(form: Form, staged: StagedChecks) -> Iterator[Remark]:
+    program = form.program
+    route = form.routes[staged.target]
+    for is_reached, checks in zip(route.reached, staged.by_stage, strict=True):
+        for check in checks:
+            binds = is_reached
+            if isinstance(check, MissingCheck) and check.is_imputed:
+                is_awaited = route.awaited[check.column]
+                yield _about(form, check.column, NEEDED_NEXT, is_awaited, is_imputed=True)
+                binds = program.apply("less", is_awaited, is_reached)
+            for remark in _compiled(form, check):
+                yield replace(remark, applies=program.apply("times", remark.applies, binds))
+    for name, is_unused in route.unused.items():
+        yield _about(form, name, NOT_USED, is_unused)
 
 
 def _of_eligibility(form: Form, check: EligibilityCheck) -> Remark:

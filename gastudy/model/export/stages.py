@@ -3,13 +3,13 @@
 from typing import NamedTuple, cast
 
 from gastudy.model.export.arithmetic import probabilities
-from gastudy.model.export.form import Form
+from gastudy.model.export.form import Form, FormRoute
 from gastudy.model.export.operations import Program, Value
 from gastudy.model.imputation.imputers import ConditionalImputer
 from gastudy.model.pathway_part import PathwayPart
 
-NO_FURTHER_TEST = "No further test is needed"
-ORDER_NEXT = "Order this next"
+# By whether a test is awaited. A patient may end undecided, so the first must not say that no test is needed.
+NEXT_STEPS = ("The pathway orders no further test", "Order this next")
 
 
 class StagedResult(NamedTuple):
@@ -19,46 +19,48 @@ class StagedResult(NamedTuple):
     ----------
     by_draw : list of Value
         Each class's probability at the stage that the patient has come to.
-    next_step : Value
-        The position among `steps` of what is to be done: 0 once the pathway has decided.
-    steps : tuple of str
+    awaited : dict of Value
+        For each test, whether it is needed next.
     """
 
     by_draw: list[Value]
-    next_step: Value
-    steps: tuple[str, ...]
+    awaited: dict[str, Value]
 
 
 def staged_result(form: Form, part: PathwayPart) -> StagedResult:
-    """Compile every stage, and tell the form which stages the patient has reached."""
+    """Compile every stage, and tell the form how far the patient has come."""
     program = form.program
-    reached: list[Value] = [1.0]
-    by_stage = []
-    is_awaited = []
-    orders = []
-    for stage, bounds, added in zip(part.stages, part.pathway.stages, part.added_by_stage, strict=True):
-        by_draw = probabilities(program, stage.predictor, form.encoded_row(stage.imputer))
+    by_stage = [probabilities(program, stage.predictor, form.encoded_row(stage.imputer)) for stage in part.stages]
+    given = {name: form.has_result(name) for name in part.later_results}
+    route = FormRoute(reached=[], awaited={}, unused={})
+    is_reached: Value = 1.0
+    for position, (bounds, added) in enumerate(zip(part.pathway.stages, part.added_by_stage, strict=True)):
+        route.reached.append(is_reached)
+        n_later = program.total([value for name, value in given.items() if part.stage_of[name] > position])
+        may_wait = program.apply("times", is_reached, program.apply("equal", n_later, 0))
+        imputable = cast(ConditionalImputer, part.stages[position].imputer).measurements.modelled
+        awaited = {name: _is_awaited(form, name, may_wait) for name in added if name in imputable}
+        route.awaited.update(awaited)
         for name in added:
-            form.ask_only_if(name, reached[-1])
-        needed = cast(ConditionalImputer, stage.imputer).measurements.modelled
-        is_complete = program.apply("equal", program.total([form.is_missing(name) for name in needed]), 0)
-        risk = program.apply("mean", by_draw[part.pathway.positive])
+            if name in given:
+                # For truth values, a < b means "b and not a".
+                route.unused[name] = program.apply("less", is_reached, given[name])
+            form.ask_only_if(name, program.apply("max", is_reached, given.get(name, 0)))
+
+        risk = program.apply("mean", by_stage[position][part.pathway.positive])
         # Without a risk, as after an overflow, nobody goes on.
         stops = program.apply("fill", program.apply("outside", risk, bounds.stop_below, bounds.stop_above), 1)
-        by_stage.append(by_draw)
-        awaits = program.apply("times", reached[-1], program.complement(is_complete))
-        # Tests that are already entered must not be ordered again.
-        is_untouched = program.apply("equal", program.total([form.is_missing(name) for name in added]), len(added))
-        tests = ", ".join(map(form.schema.label, added))
-        orders += [f"{ORDER_NEXT}: {tests}", f"{ORDER_NEXT}: whichever is still empty of {tests}"]
-        is_awaited += [program.apply("times", awaits, one) for one in (is_untouched, program.complement(is_untouched))]
-        reached.append(program.apply("min", reached[-1], is_complete, program.complement(stops)))
+        goes_on = program.apply("equal", program.total([stops, *awaited.values()]), 0)
+        is_reached = program.apply("times", is_reached, goes_on)
 
-    reached.pop()
-    form.stages_reached[part.decisions[0].target.name] = reached
-    at_last_stage = [_of_last_reached(program, reached, list(of_class)) for of_class in zip(*by_stage, strict=True)]
-    next_step = program.weighted_sum(range(1, len(orders) + 1), is_awaited)
-    return StagedResult(at_last_stage, next_step, (NO_FURTHER_TEST, *orders))
+    form.routes[part.decisions[0].target.name] = route
+    by_draw = [_of_last_reached(program, route.reached, list(of_class)) for of_class in zip(*by_stage, strict=True)]
+    return StagedResult(by_draw, route.awaited)
+
+
+def _is_awaited(form: Form, name: str, may_wait: Value) -> Value:
+    can_be_had = form.program.complement(form.is_unavailable(name))
+    return form.program.apply("min", may_wait, form.is_missing(name), can_be_had)
 
 
 def _of_last_reached(program: Program, reached: list[Value], values: list[Value]) -> Value:

@@ -28,6 +28,7 @@ _FIRST_PATIENT_ROW = 3
 
 # Widths are in characters, and heights in points.
 _COLUMN_WIDTH = 18
+_STEP_WIDTH = 48
 _FLAGS_WIDTH = 70
 _PROSE_WIDTH = 90
 _ESTIMATE_WIDTH = 24
@@ -60,7 +61,7 @@ def to_workbook(calculator: Calculator, about: About) -> bytes:
         _write_headings(book, patients, calculator, about)
         _write_entry_cells(book, patients, calculator, formulas, patient_rows)
         _write_formulas(book, patients, calculator, formulas, patient_rows)
-        _lay_out_columns(patients, formulas)
+        _lay_out_columns(patients, calculator, formulas)
 
         _write_about(book, _add_sheet(book, "About"), about)
 
@@ -145,9 +146,11 @@ def _write_formulas(
             sheet.write_formula(row, column, formula, style_by_column.get(column), value="")
 
 
-def _lay_out_columns(sheet: Worksheet, formulas: RowFormulas) -> None:
+def _lay_out_columns(sheet: Worksheet, calculator: Calculator, formulas: RowFormulas) -> None:
     last_hidden_column = formulas.first_hidden_column + len(formulas.hidden) - 1
-    sheet.set_column(ID_COLUMN, formulas.flags_column - 1, _COLUMN_WIDTH)
+    sheet.set_column(ID_COLUMN, formulas.first_output_column - 1, _COLUMN_WIDTH)
+    for column, output in enumerate(calculator.outputs, start=formulas.first_output_column):
+        sheet.set_column(column, column, _STEP_WIDTH if output.is_step else _COLUMN_WIDTH)
     sheet.set_column(formulas.flags_column, formulas.flags_column, _FLAGS_WIDTH)
     sheet.set_column(formulas.first_hidden_column, last_hidden_column, options={"hidden": True})
     sheet.freeze_panes(_FIRST_PATIENT_ROW, FIRST_FIELD_COLUMN)

@@ -145,13 +145,52 @@ def cox(tmp_path_factory, write_study):
 
 
 @pytest.fixture(scope="package")
+def pathway(tmp_path_factory, write_study):
+    """A pathway of three stages with zones, from patients with gaps."""
+    from gastudy import api
+
+    folder = tmp_path_factory.mktemp("pathway")
+    table = staged_patients(300, 0)
+    table["scan"] = table.scan.mask(table.index % 8 == 0)
+    costs = {"bloods": {"cost": 50, "columns": ["troponin", "ecg"]}, "scan": 100}
+    evaluation = {"folds": 2, "panel_curve": False, "rule_out": 0.15, "rule_in": 0.8}
+    models = {"steps": {"type": "pathway", "generations": 0}}
+    config = write_study(folder, table, data={"positive": "ill", "costs": costs}, evaluation=evaluation, models=models)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(api, "_write_report", lambda path, *_: path)
+        model = load_model(api.run_study(config, runs_dir=folder, jobs=1, quiet=True))
+    assert model.parts[0].added_by_stage == [["age"], ["troponin", "ecg"], ["scan"]]
+    return model
+
+
+def staged_patients(rows, seed):
+    rng = np.random.default_rng(seed)
+    latent = rng.normal(size=(rows, 4))
+    table = pd.DataFrame({"age": 60 + 8 * latent[:, 0], "troponin": 20 + 3 * latent[:, 1]}).round(1)
+    table["ecg"] = np.where(latent[:, 2] > 0, "raised", "flat")
+    table["scan"] = latent[:, 3].round(2)
+    return table.assign(outcome=np.where(rng.logistic(latent @ [5, 1.5, 1, 1.2]) > 0, "ill", "well"))
+
+
+def at_each_stage():
+    """For that pathway: one who stops at once and one who goes all the way, with each test done, blank or marked."""
+    stops = {"age": 42, "troponin": 20, "ecg": "flat", "scan": 0.1}
+    goes_on = stops | {"age": 62}
+    no_scan = {"scan": None}
+    changes = [{}, no_scan, {"troponin": None, "ecg": None} | no_scan, {"ecg": None} | no_scan, {"troponin": None}]
+    changes += [{name: "not available"} | later for name in ("troponin", "ecg") for later in ({}, no_scan)]
+    changes += [{"scan": "not available"}, {"troponin": "not available", "ecg": None} | no_scan]
+    return pd.DataFrame([patient | change for patient in (stops, goes_on) for change in changes], dtype=object)
+
+
+@pytest.fixture(scope="package")
 def fitted(study, cox):
     """A model of each type."""
     return [*(load_model(file) for file in sorted(study.glob("models/*.json")) if file.stem != "majority"), cox]
 
 
 @pytest.fixture(scope="package")
-def cases(study, fitted, tmp_path_factory):
+def cases(study, fitted, pathway, tmp_path_factory):
     """Models with new patients: fitted ones, every kind of predictor as the parts of one model, and those of 0.1.0."""
     lacking_a_test = doubtful().iloc[[2, 8]].assign(smoker=None)
     new = pd.concat([simulated(16, 1), doubtful(), lacking_a_test], ignore_index=True)
@@ -180,6 +219,7 @@ def cases(study, fitted, tmp_path_factory):
     of_all_kinds = replace(whole, schema=schema, parts=tuple(parts), card=None)
     models = [*fitted, load_model(study, "majority"), of_all_kinds, by_horizons]
     found = [SimpleNamespace(model=model, new=new) for model in models]
+    found.append(SimpleNamespace(model=pathway, new=at_each_stage()))
     old = tmp_path_factory.mktemp("format_1")
     unpack_archive(Path(__file__).parents[2] / "study/runfolder/format_1/multi_label.tar.xz", old, filter="data")
     new = pd.read_csv(old / "new_patients.csv")
@@ -201,12 +241,17 @@ def assert_as_predicted():
         for row, lines in predicted.groupby("row"):
             given, lines = answers[row - 1], lines.set_index("target")
             must_impute = ranges is None and lines["flags"].str.contains("imputed").any()
-            if ranges is not None and awaits_a_test(lines):
-                assert given[0].startswith("Order this next")
-                assert float(given[1]) == pytest.approx(lines[outputs[1].same_as.column].item(), abs=1e-9)
-                continue
+            if "next_test" in lines and lines.filter(like="p_").notna().any(axis=None):
+                step, *results = given
+                assert step == ("Use the page to go on without a test" if must_impute else next_step(case.model, lines))
+                assert must_impute or flags[row - 1].count("not used") <= lines["flags"].item().count("not used")
+                if ranges is not None and lines.next_test.item():
+                    assert float(results[0]) == pytest.approx(lines[outputs[1].same_as.column].item(), abs=1e-9)
+                    continue
+            else:
+                results = given
             if lines.predicted.isna().any() or must_impute:
-                assert set(given) == {""} and flags[row - 1]
+                assert set(results) == {""} and flags[row - 1]
                 if "next_test" in lines:
                     is_refused = lines["flags"].str.contains("too far|not apply|whole number|cannot be computed").item()
                     orders = [lines.next_test.item() != "", "needed next" in flags[row - 1]]
@@ -226,9 +271,10 @@ def assert_as_predicted():
     return check
 
 
-def awaits_a_test(lines):
-    """Whether a pathway gives a risk so far, and no class."""
-    return "next_test" in lines and lines.next_test.item() != "" and lines.filter(like="p_").notna().any(axis=None)
+def next_step(model, lines):
+    """A calculator's words for `next_test`."""
+    labels = [model.schema.label(name) for name in filter(None, lines.next_test.item().split("; "))]
+    return f"Order this next: {', '.join(labels)}" if labels else "The pathway orders no further test"
 
 
 def assert_same(output, given, given_range, line, target):

@@ -185,32 +185,33 @@ def test_names_stay_text_and_the_page_fits_a_phone(study, browser, show):
     assert browser.execute_script("return document.documentElement.scrollWidth") == 320
 
 
-def test_a_pathway_asks_for_one_stage_at_a_time(study, cases, browser, show):
-    model = load_model(study, "pathway")
-    new = cases[0].new
-    lines = model.predict(new)
-    lengths = lines.tests_used.str.count("; ").where(lines.predicted.notna())
-    assert lengths.nunique() > 1
-    for row in (lengths.idxmin(), lengths.idxmax()):
-        calculator = show(model)
-        steps = []
-        for index, field in enumerate(calculator.fields):
-            control = browser.find_element(By.ID, f"field-{index}")
-            if field.name in model.features:
-                assert control.is_displayed() == (field.name in lines.tests_used[row].split("; "))
-            if control.is_displayed() and not pd.isna(new.loc[row, field.name]):
-                enter = Select(control).select_by_visible_text if field.levels else control.send_keys
-                enter(str(new.loc[row, field.name]))
-                steps.append(browser.find_element(By.ID, "output-0").text)
-        assert steps[-1] == "No further test is needed"
-    assert any(step.startswith("Order this next") for step in steps)
+def test_a_pathway_asks_for_one_stage_at_a_time_and_goes_on_past_a_test(pathway, browser, show):
+    show(pathway)
+    age, troponin, ecg, scan = controls = browser.find_elements(By.CSS_SELECTOR, "input, select")
 
+    def state():
+        return browser.find_element(By.ID, "output-0").text, sum(control.is_displayed() for control in controls)
 
-def test_a_pathway_does_not_order_again_what_is_entered(study, browser, show, doubtful_patients):
-    model = load_model(study, "pathway")
-    calculator = show(model)
-    result = enter(browser, calculator, {**doubtful_patients.loc[0], "smoker": None})
-    assert "whichever is still empty" in result and "smoker: needed next" in result
+    assert state() == ("", 1)
+    age.send_keys("62")
+    assert state() == ("Order this next: troponin, ecg", 3)
+    Select(ecg).select_by_visible_text("flat")
+    assert state() == ("Order this next: troponin", 3)
+    not_available = troponin.find_element(By.XPATH, "../button")
+    not_available.send_keys(Keys.ENTER)
+    assert state() == ("Order this next: scan", 4)
+    not_available.send_keys(Keys.ENTER)
+    assert state() == ("Order this next: troponin", 3)
+    not_available.send_keys(Keys.ENTER)
+    scan.send_keys("0.1")
+    assert state() == ("The pathway orders no further test", 4)
+    assert "troponin: not available" in browser.execute_script("return asNotes(assess())")
+
+    # The results that are now past the stop stay in view, and say so.
+    age.clear()
+    age.send_keys("42")
+    assert state() == ("The pathway orders no further test", 3)
+    assert browser.find_element(By.ID, "flag-3").text.startswith("Not used")
 
 
 def test_a_range_whose_ends_read_the_same_is_not_shown(study, browser, show):

@@ -1,0 +1,46 @@
+"""The cells of a table of new patients that say that a test cannot be had, where a blank is one not yet done."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from gastudy.data.cohort.preparation import Preparation
+from gastudy.data.cohort.schema import Schema, lineage
+from gastudy.data.cohort.settings import ColumnSettings
+from gastudy.data.files.levels import level_key
+from gastudy.data.files.pressures import part_names
+from gastudy.data.files.table import SourceTable
+
+# Words such as NA will not do, since many programs write them in every blank.
+NOT_AVAILABLE = "not available"
+
+
+def can_be_unavailable(schema: Schema, name: str) -> bool:
+    """Not so where the words are one of the study's labels, nor where a blank means no, as in a column of ticks."""
+    columns = [column for column in lineage(name, schema.derive) if column in schema.columns]
+    labels = [label for column in columns for label in (*schema.columns[column].levels, *schema.entry(column).recode)]
+    return NOT_AVAILABLE not in map(level_key, labels) and not schema.columns[name].is_tick
+
+
+def take_unavailable(preparation: Preparation, schema: Schema, names: Collection[str]) -> pd.DataFrame:
+    """Have the words read as blanks, and return which of the file's rows have them, for each of these columns."""
+    table = preparation.whole
+    formulas = {name: formula.text for name, formula in preparation.derive.items()}
+    is_unavailable = pd.DataFrame(False, index=range(len(table.rows)), columns=list(names))
+    for name in filter(lambda name: can_be_unavailable(schema, name), names):
+        for source in filter(None, map(table.find, lineage(preparation.spelt(name), formulas))):
+            is_unavailable[name] |= _says_so(table, source)
+            missing = [*preparation.entry(source).missing, NOT_AVAILABLE]
+            preparation.add_entries({source: ColumnSettings(missing=missing)})
+    return is_unavailable
+
+
+def _says_so(table: SourceTable, name: str) -> np.ndarray:
+    for written in table.split_names:
+        systolic, diastolic = part_names(written)
+        if name == diastolic:
+            # Words in a column of blood pressures go whole into the first of the pair.
+            name = systolic
+    text_of_cell, texts = table.column(name).factorized
+    return np.array([level_key(text) == NOT_AVAILABLE for text in texts])[text_of_cell]
