@@ -23,7 +23,8 @@ from gastudy.data import thresholds
 from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.patients import patient_key
 from gastudy.data.cohort.settings import DataSettings, TableSettings
-from gastudy.data.intake import load_labelled, reread_study_table
+from gastudy.data.intake import reread_study_table
+from gastudy.data.later_intake import load_labelled
 from gastudy.data.shared_patients import ReadCohort, advice, refuse_shared_ids, refuse_shared_patients
 from gastudy.errors import InputError
 from gastudy.model.model import Model

@@ -15,7 +15,8 @@ from gastudy.data.cohort.overview import introduction, rows_left_out
 from gastudy.data.cohort.prices import with_derived
 from gastudy.data.cohort.questions import OpenQuestions
 from gastudy.data.cohort.settings import TableSettings
-from gastudy.data.intake import load_cohort, load_external
+from gastudy.data.intake import load_cohort
+from gastudy.data.later_intake import load_external
 from gastudy.errors import InputError
 from gastudy.evaluation.schemes.scheme import LabelledSplit
 from gastudy.evaluation.splits import derive_seed

@@ -22,7 +22,7 @@ from gastudy.data.cohort.questions import Answer, OpenQuestions, Question
 from gastudy.data.cohort.settings import TableSettings
 from gastudy.data.detection.reversed_outcome import reversed_outcome_questions
 from gastudy.data.files.labels import listing
-from gastudy.data.intake import read_later_table
+from gastudy.data.later_intake import read_later_table
 from gastudy.data.shared_patients import ReadCohort
 from gastudy.errors import InputError
 from gastudy.evaluation.metrics import CHANCE_AUC

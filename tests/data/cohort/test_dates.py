@@ -11,7 +11,7 @@ from gastudy.data.cohort.later_tables import load_new_rows
 from gastudy.data.cohort.questions import OpenQuestions
 from gastudy.data.cohort.schema import Schema
 from gastudy.data.cohort.settings import TableSettings
-from gastudy.data.intake import load_labelled
+from gastudy.data.later_intake import load_labelled
 from gastudy.errors import InputError
 from gastudy.model.export.calculator import calculator_of
 

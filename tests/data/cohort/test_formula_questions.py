@@ -7,7 +7,7 @@ from gastudy.data.cohort.later_tables import load_new_rows
 from gastudy.data.cohort.overview import introduction
 from gastudy.data.cohort.questions import OpenQuestions
 from gastudy.data.cohort.settings import TableSettings
-from gastudy.data.intake import load_labelled
+from gastudy.data.later_intake import load_labelled
 
 
 @pytest.fixture

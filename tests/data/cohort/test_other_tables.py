@@ -6,7 +6,8 @@ import pytest
 
 from gastudy.data.cohort.later_tables import load_new_rows
 from gastudy.data.cohort.settings import DataSettings, TableSettings
-from gastudy.data.intake import load_cohort, load_external
+from gastudy.data.intake import load_cohort
+from gastudy.data.later_intake import load_external
 from gastudy.errors import InputError
 
 

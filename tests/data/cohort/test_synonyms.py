@@ -7,7 +7,7 @@ import pytest
 
 from gastudy.data.cohort.later_tables import load_new_rows
 from gastudy.data.cohort.settings import TableSettings
-from gastudy.data.intake import load_labelled
+from gastudy.data.later_intake import load_labelled
 
 SEXES = ["F", "Female", "M", "Male"]
 

@@ -7,7 +7,7 @@ import yaml
 
 from gastudy.data.cohort.questions import OpenQuestions
 from gastudy.data.cohort.settings import TableSettings
-from gastudy.data.intake import load_labelled
+from gastudy.data.later_intake import load_labelled
 from gastudy.errors import InputError
 
 FOLLOW_UP = {"time": "months", "horizon": 24}

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from gastudy.data.cohort.questions import OpenQuestions
-from gastudy.data.intake import load_labelled
+from gastudy.data.later_intake import load_labelled
 from gastudy.study.config.study import table_settings
 
 SPELLINGS = {
