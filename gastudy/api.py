@@ -17,6 +17,7 @@ from gastudy.model.model import Model
 from gastudy.storage import write_new_file
 from gastudy.study.config.study import Overrides, load_config, table_settings
 from gastudy.study.execution.progress import Narrator, resume_command
+from gastudy.study.execution.spare import SpareWorkers
 from gastudy.study.execution.workers import run_beside
 from gastudy.study.manifest import new_manifest
 from gastudy.study.plan import prepare
@@ -25,7 +26,7 @@ from gastudy.study.runfolder.folder import RunFolder
 from gastudy.study.runfolder.manifest import RunStatus
 from gastudy.study.runfolder.models import load_model, run_of
 from gastudy.study.runfolder.store import FitStore, create_run_folder, owning
-from gastudy.study.runner import RunWriter, complete_run, open_backend, reopen_study
+from gastudy.study.runner import RunWriter, complete_run, open_backend, reopen_study, starting_early
 from gastudy.study.validation import Validation
 
 REPORT = "report.html"
@@ -130,14 +131,15 @@ def run_study(
         stops the run, which `resume_study` can then finish.
     """
     narrator = Narrator(quiet=quiet)
-    study = prepare(load_config(config, overrides))
-    with open_backend(jobs, scheduler, narrator) as backend:
-        manifest = new_manifest(study)
-        path = create_run_folder(Path(runs_dir), manifest, study.config.to_yaml)
-        with owning(path), _resumable(path, narrator):
-            narrator.say(*study.introduction())
-            complete_run(study, path, manifest, backend, narrator, _while_the_report_loads(jobs))
-            return _write_report(path, jobs)
+    with starting_early(jobs, scheduler) as spare:
+        study = prepare(load_config(config, overrides))
+        with open_backend(jobs, scheduler, narrator, spare) as backend:
+            manifest = new_manifest(study)
+            path = create_run_folder(Path(runs_dir), manifest, study.config.to_yaml)
+            with owning(path), _resumable(path, narrator):
+                narrator.say(*study.introduction())
+                complete_run(study, path, manifest, backend, narrator, _while_the_report_loads(jobs, spare))
+                return _write_report(path, jobs)
 
 
 def resume_study(
@@ -153,7 +155,7 @@ def resume_study(
     if folder.manifest["status"] == "complete" and (path / REPORT).exists():
         narrator.say("This run is complete; there is nothing to do.")
         return StudyResults(folder)
-    with owning(path):
+    with owning(path), starting_early(jobs, scheduler) as spare:
         # Another process may have finished the run before this process got the lock.
         folder = RunFolder.open(path)
         if folder.manifest["status"] == "complete":
@@ -162,9 +164,9 @@ def resume_study(
                 FitStore(path).discard()
                 return _write_report(path, jobs)
         study = reopen_study(folder)
-        with open_backend(jobs, scheduler, narrator) as backend, _resumable(path, narrator):
+        with open_backend(jobs, scheduler, narrator, spare) as backend, _resumable(path, narrator):
             (path / REPORT).unlink(missing_ok=True)
-            complete_run(study, path, folder.manifest, backend, narrator, _while_the_report_loads(jobs))
+            complete_run(study, path, folder.manifest, backend, narrator, _while_the_report_loads(jobs, spare))
             return _write_report(path, jobs)
 
 
@@ -207,12 +209,15 @@ def validate_model(
     return _write_report(validation.write(Path(runs_dir)))
 
 
-def _while_the_report_loads(jobs: int | None) -> RunWriter:
-    """Return a writer that writes the results in a forked process, while this process imports the report's libraries.
+def _while_the_report_loads(jobs: int | None, spare: SpareWorkers | None) -> RunWriter:
+    """Return a writer that writes the results in another process, while this process imports the report's libraries.
 
     The imports take as long as writing a small study's tables, and a core is free for them.
     """
-    return partial(run_beside, meanwhile=lambda: import_module("gastudy.report.build"), jobs=jobs)
+    load_report = partial(import_module, "gastudy.report.build")
+    if spare is not None:
+        return partial(spare.run_beside, meanwhile=load_report)
+    return partial(run_beside, meanwhile=load_report, jobs=jobs)
 
 
 def _write_report(path: Path, jobs: int | None = None) -> StudyResults:

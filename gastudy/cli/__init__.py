@@ -11,10 +11,9 @@ import typer
 from gastudy.cli import init, rank_features, report, saved_models, studies
 from gastudy.errors import InputError
 from gastudy.shell import arguments
+from gastudy.study.execution import garbage
 
 _EXIT_BAD_INPUT = 2
-# At Python's default, collecting garbage is a tenth of a command's time, most of it as libraries load and unload.
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
 # In the order in which `--help` lists them.
 COMMANDS = (
@@ -59,7 +58,7 @@ def _options(
 
 def main() -> None:
     """Run the command line; bad input ends in one message and exit code 2."""
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    garbage.collect_seldom()
     # Freezing the objects skips the last garbage collection, as the program ends.
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):

@@ -17,6 +17,7 @@ from gastudy.storage import write_json, write_text
 from gastudy.study.config.study import load_config
 from gastudy.study.execution import cluster, workers
 from gastudy.study.execution.progress import Narrator, resume_command
+from gastudy.study.execution.spare import SpareWorkers, spare_workers
 from gastudy.study.execution.versions import NUMERICAL_PACKAGES, package_versions
 from gastudy.study.execution.workers import TaskFailure
 from gastudy.study.fitting import FinishedFit, attempt_fit
@@ -41,38 +42,58 @@ MOST_CELLS_TO_JOIN_IN = 100_000
 # The memory to allow for a worker: so much to start with, and so much more for each cell of the table.
 BYTES_PER_WORKER = 250_000_000
 BYTES_PER_CELL = 150
+# These import nearly all that any fit needs.
+MODULES_OF_A_FIT = (__name__, "gastudy.learning.selection.genetic.selector")
 FAILURE_LOG = "failures.log"
 
 
 @contextmanager
-def open_backend(jobs: int | None, scheduler: str | None, narrator: Narrator) -> Iterator[Backend]:
+def starting_early(jobs: int | None, scheduler: str | None) -> Iterator[SpareWorkers | None]:
+    """Spare workers for every other core, if the user left the choice open and workers cannot be forked."""
+    is_left_open = jobs in (None, EVERY_CORE) and scheduler is None
+    n_workers = default_jobs(MOST_CELLS_TO_JOIN_IN) - 1
+    if not is_left_open or not n_workers or workers.can_fork():
+        yield None
+        return
+    with spare_workers(n_workers, MODULES_OF_A_FIT) as spare:
+        yield spare
+
+
+@contextmanager
+def open_backend(
+    jobs: int | None, scheduler: str | None, narrator: Narrator, spare: SpareWorkers | None
+) -> Iterator[Backend]:
     """Where fits will run. Bad options and a cluster that is out of reach are refused here, before any work."""
     if jobs == EVERY_CORE:
         jobs = None
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs {jobs}: must be 1 or more. Leave it out to use every core.")
     if scheduler is None:
-        yield partial(_run_locally, jobs, narrator)
+        yield partial(_run_locally, jobs, narrator, spare)
         return
     with cluster.connect(scheduler) as client:
         yield lambda study, fits: cluster.run_on_cluster(client, partial(attempt_fit, study), fits, narrator.warn)
 
 
-def default_jobs(study: Study) -> int:
-    """One worker for each core, as far as the free memory allows."""
-    bytes_each = BYTES_PER_WORKER + BYTES_PER_CELL * study.cohort.features.size
-    most_in_memory = psutil.virtual_memory().available // bytes_each
+def default_jobs(n_cells: int) -> int:
+    """One process for each core, as far as the free memory allows with a table of this size."""
+    most_in_memory = psutil.virtual_memory().available // (BYTES_PER_WORKER + BYTES_PER_CELL * n_cells)
     return max(1, min(cpu_count(), most_in_memory))
 
 
-def _run_locally(jobs: int | None, narrator: Narrator, study: Study, fits: list[Fit]) -> FitReplies:
+def _run_locally(
+    jobs: int | None, narrator: Narrator, spare: SpareWorkers | None, study: Study, fits: list[Fit]
+) -> FitReplies:
     work = partial(attempt_fit, study)
-    processes = jobs or default_jobs(study)
+    n_cells = study.cohort.features.size
+    if spare is not None:
+        if n_cells <= MOST_CELLS_TO_JOIN_IN:
+            return spare.share(work, fits, narrator.warn)
+        spare.dismiss()
+    processes = jobs or default_jobs(n_cells)
     if processes == 1:
         return workers.run_here(work, fits)
-    # Workers that are not forked take seconds to start, which may be longer than the whole study.
-    joining_in = jobs is None and not workers.can_fork() and study.cohort.features.size <= MOST_CELLS_TO_JOIN_IN
-    return workers.run_in_workers(work, fits, processes, narrator.warn, joining_in=joining_in)
+    return workers.run_in_workers(work, fits, processes, narrator.warn)
 
 
 class _RunState:

@@ -11,7 +11,9 @@ import psutil
 import pytest
 
 from gastudy import InputError, api
-from gastudy.study.execution import cluster
+from gastudy.study import runner
+from gastudy.study.execution import cluster, workers
+from gastudy.study.execution.spare import SpareWorkers
 from gastudy.study.runfolder.folder import RunFolder, newest_run
 
 pytestmark = pytest.mark.usefixtures("without_report")
@@ -82,6 +84,14 @@ def test_a_combined_design_is_the_same_in_every_table(run, config, followed_pati
 
 def test_two_jobs(run, study_file, answer_of_one_job):
     assert answer(run(study_file, jobs=2).path) == answer_of_one_job
+
+
+def test_spare_workers_where_none_can_be_forked(run, study_file, answer_of_one_job, monkeypatch):
+    monkeypatch.setattr(workers, "can_fork", lambda: False)
+    monkeypatch.setattr(runner, "cpu_count", lambda: 2)
+    # As if the worker had started at once, so that it has fits to do and writes the results.
+    monkeypatch.setattr(SpareWorkers, "_n_ready", lambda _: 1)
+    assert answer(run(study_file, jobs=None).path) == answer_of_one_job
 
 
 def test_killed_and_resumed(under_way, tmp_path, answer_of_one_job):

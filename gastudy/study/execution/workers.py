@@ -24,6 +24,8 @@ from typing import Any, TypeVar
 
 import psutil
 
+from gastudy.study.execution import garbage
+
 Task = TypeVar("Task")
 Reply = TypeVar("Reply")
 Replies = Generator[tuple[Task, Reply], None, None]
@@ -42,10 +44,6 @@ class TaskFailure:
 WORKER_DIED = TaskFailure("its worker process was killed each time, most likely for lack of memory")
 # A worker has one task running and one waiting, so that no worker waits and the queue stays short.
 TASKS_PER_WORKER = 2
-# While this process is busy with a task of its own it hands out no more, so the workers need a longer queue.
-_TASKS_PER_WORKER_WHEN_JOINING_IN = 4
-# Sent in place of a task. The reply shows that a worker has started.
-_HAVE_YOU_STARTED = None
 _POLL_SECONDS = 1
 _SECONDS_BETWEEN_LOOKS_AT_PARENT = 0.2
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -64,11 +62,10 @@ def run_here(work: Callable[[Task], Reply], tasks: Iterable[Task]) -> Replies[Ta
 
 
 def run_in_workers(
-    work: Callable[[Task], Reply], tasks: Iterable[Task], jobs: int, notify: Notify, *, joining_in: bool = False
+    work: Callable[[Task], Reply], tasks: Iterable[Task], jobs: int, notify: Notify
 ) -> Replies[Task, Reply | TaskFailure]:
     """Run the tasks in worker processes.
 
-    With `joining_in` this process is one of the jobs, and starts at once, so quick tasks never wait for workers.
     Workers mostly die for lack of memory, so each death halves their number. A task that kills a lone worker twice
     is given up.
     """
@@ -77,10 +74,7 @@ def run_in_workers(
     while pending:
         jobs = min(jobs, len(pending))
         try:
-            if joining_in and jobs > 1:
-                yield from _run_here_and_in_pool(work, pending, n_workers=jobs - 1)
-            else:
-                yield from _run_in_pool(work, pending, n_workers=jobs)
+            yield from _run_in_pool(work, pending, n_workers=jobs)
         except BrokenExecutor:
             if jobs > 1:
                 jobs //= 2
@@ -113,7 +107,7 @@ def run_beside(work: Callable[[], Reply], meanwhile: Callable[[], object], jobs:
     if _possible_forks(jobs) < 2:
         with threadpool_limits(1):
             return work()
-    with _pool(lambda _: work(), n_workers=1) as submit:
+    with pool_of_workers(lambda _: work(), n_workers=1) as submit:
         future = submit("the only task")
         meanwhile()
         return future.result()
@@ -184,23 +178,12 @@ def _possible_forks(jobs: int | None) -> int:
 def _run_in_pool(work: Callable[[Task], Reply], pending: deque[Task], n_workers: int) -> Replies[Task, Reply]:
     # A lone worker has no queue, so that only one task can be the cause of its death.
     slots = 1 if n_workers == 1 else TASKS_PER_WORKER * n_workers
-    with _pool(work, n_workers) as submit:
+    with pool_of_workers(work, n_workers) as submit:
         yield from keep_busy(pending, submit, lambda: slots)
 
 
-def _run_here_and_in_pool(work: Callable[[Task], Reply], pending: deque[Task], n_workers: int) -> Replies[Task, Reply]:
-    with _pool(work, n_workers) as submit:
-        first_answer = submit(_HAVE_YOU_STARTED)
-
-        def slots() -> int:
-            # Hand out no tasks until a worker has started, so that none waits in the queue meanwhile.
-            return _TASKS_PER_WORKER_WHEN_JOINING_IN * n_workers if first_answer.done() else 0
-
-        yield from keep_busy(pending, submit, slots, work_here=work)
-
-
 @contextmanager
-def _pool(work: Callable[[Any], object], n_workers: int) -> Iterator[Callable[[Any], Future]]:
+def pool_of_workers(work: Callable[[Any], object], n_workers: int) -> Iterator[Callable[[Any], Future]]:
     """Start worker processes, and give a function that hands a task to one of them."""
     from joblib.externals.loky import ProcessPoolExecutor
     from threadpoolctl import threadpool_limits
@@ -249,6 +232,7 @@ def _start_worker(work: Callable[[Any], Any] | bytes, parent_pid: int) -> None:
     global _work
     # Otherwise the first garbage collection would copy every page that a forked worker shares with its parent.
     gc.freeze()
+    garbage.collect_seldom()
     # The pool reports crashes to a file descriptor, which a redirected stream, such as a StringIO, may not have.
     sys.stderr = sys.__stderr__
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -268,4 +252,4 @@ def _exit_with_parent(parent_pid: int) -> None:
 
 def _do_task(task: object) -> object:
     """In a worker, do one task."""
-    return None if task is _HAVE_YOU_STARTED else _work(task)
+    return _work(task)

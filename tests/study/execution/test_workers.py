@@ -12,10 +12,9 @@ import psutil
 import pytest
 
 from gastudy.study import runner
-from gastudy.study.config.study import load_config
 from gastudy.study.execution import workers
 from gastudy.study.execution.progress import TimeLeft
-from gastudy.study.plan import prepare
+from gastudy.study.execution.spare import spare_workers
 
 TASKS = """
 import os, pathlib, numpy, threadpoolctl
@@ -65,21 +64,43 @@ for _ in range(2):
     assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"5", b"5"]
 
 
-def test_this_process_starts_at_once_and_workers_join_it(work):
+@pytest.fixture
+def spare(monkeypatch):
+    monkeypatch.setattr(workers, "can_fork", lambda: False)
+    with spare_workers(1, ("numpy",)) as started:
+        yield started
+
+
+def until_a_worker_helps(spare, work):
     pids = []
-    for _, reply in workers.run_in_workers(work, range(100_000), 2, print, joining_in=True):
+    for _, reply in spare.share(work, range(100_000), print):
         pids.append(reply["pid"])
+        assert reply["threads"] == 1
         if reply["pid"] != os.getpid():
-            break
+            return pids
         time.sleep(0.01)
+    pytest.fail("no worker helped")
+
+
+def test_this_process_starts_at_once_and_spare_workers_join_it(work, spare):
+    pids = until_a_worker_helps(spare, work)
     assert pids[0] == os.getpid() != pids[-1]
+    assert spare.run_beside(os.getpid, meanwhile=list) == pids[-1]
+
+
+def test_a_killed_spare_worker_costs_no_task(work, spare):
+    psutil.Process(until_a_worker_helps(spare, work)[-1]).kill()
+    notices = []
+    assert sorted(task for task, _ in spare.share(work, range(20), notices.append)) == list(range(20))
+    assert notices == ["A worker process died, perhaps for lack of memory. Going on without workers."]
+    assert spare.run_beside(os.getpid, meanwhile=list) == os.getpid()
 
 
 @pytest.mark.parametrize(("free_gb", "jobs"), [(0.1, 1), (1.1, 4), (100, 64)])
-def test_no_more_workers_start_than_the_memory_holds(config, monkeypatch, free_gb, jobs):
+def test_no_more_workers_start_than_the_memory_holds(monkeypatch, free_gb, jobs):
     monkeypatch.setattr(runner, "cpu_count", lambda: 64)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=int(free_gb * 1e9)))
-    assert runner.default_jobs(prepare(load_config(config()))) == jobs
+    assert runner.default_jobs(1000) == jobs
 
 
 def test_workers_are_not_sent_the_patients_ids(run, config, patients, monkeypatch):
