@@ -50,14 +50,17 @@ def predict(
     n_flagged = predictions.loc[predictions["flags"] != "", "row"].nunique()
     if n_flagged:
         err.print(f"Flagged: {n_flagged} of {predictions['row'].nunique()} rows. The `flags` column says why.")
-    if "next_test" in predictions and (predictions["next_test"] != "").any():
-        err.print(f"If a test in `next_test` cannot be had, write '{NOT_AVAILABLE}' in its cell to go on without it.")
     # A row that awaits a pathway's next test has no class, but it has a risk.
     has_no_risk = predictions.filter(regex="^p_").isna().all(axis=1)
     n_refused = predictions.loc[has_no_risk, "row"].nunique()
     if n_refused:
         err.print(
             f"Without a risk: {n_refused} of those. If a far value is right, use --set data.columns.NAME.as_is=true."
+        )
+    if "next_test" in predictions and (n_waiting := predictions.loc[predictions["next_test"] != "", "row"].nunique()):
+        err.print(
+            f"Awaiting `next_test`, with a provisional risk: {n_waiting} of those. "
+            f"If a test cannot be had, write '{NOT_AVAILABLE}' in its cell to go on without it."
         )
     if output:
         err.print(f"Wrote {output}", soft_wrap=True)
@@ -152,7 +155,8 @@ def _print_table(predictions: "pd.DataFrame") -> None:
     from gastudy.report.writers.console import print_blocks
 
     has_content = (predictions != "").any()
-    shown = predictions.loc[:, has_content]
+    # The long texts come last, so that a narrow terminal keeps the answers together.
+    shown = predictions[sorted(predictions.columns[has_content], key=lambda name: name in ("flags", "tests_used"))]
     rows = []
     for record in shown.to_dict("records"):
         rows.append([Number(cell, ".3f") if isinstance(cell, float) else cell for cell in record.values()])

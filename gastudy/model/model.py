@@ -126,15 +126,7 @@ class Model:
             return load_new_rows(source, self.schema, settings, self.conditions)
         first = {column for name in part.known_by_stage[0] for column in self.schema.sources(name)}
         later = set(self.features) - first
-        return load_new_rows(
-            source,
-            self.schema,
-            settings,
-            self.conditions,
-            allows_empty_columns=True,
-            may_lack=later,
-            may_be_unavailable=part.stage_of,
-        )
+        return load_new_rows(source, self.schema, settings, self.conditions, allows_empty_columns=True, may_lack=later)
 
     def _flags_by_part(self, new: NewRows) -> list[list[Flag]]:
         """Each part's flags. A patient gets all of a model's risks or none, so a withholding flag goes to all parts."""

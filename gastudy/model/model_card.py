@@ -38,6 +38,8 @@ class ModelCard:
         The cohort table of each later cohort to which the model was recalibrated. It then has no `metrics`.
     horizons : list of dict
         With several horizons, the model's rows of that table. `metrics` are for the longest alone.
+    zones : list of dict
+        With zones, the model's rows of that table.
     """
 
     tested_with: str
@@ -53,12 +55,21 @@ class ModelCard:
     ingredients: list[Row] = field(default_factory=list)
     recalibrated_on: list[list[Row]] = field(default_factory=list)
     horizons: list[Row] = field(default_factory=list)
+    zones: list[Row] = field(default_factory=list)
 
     def metric(self, target: Target, name: str, class_: str = "") -> Measured:
         """A held-out metric, overall or of one class against the rest."""
         for row in self.metrics:
             if (row["target"], row["class"], row["metric"]) == (target.name, class_, name):
                 return _measured(row)
+        return Measured()
+
+    def zone(self, target: Target, zone: str, figure: str) -> Measured:
+        """A zone's held-out `risk`, `share`, `share_of_cases` or `share_of_controls`."""
+        prefix = "" if figure == "risk" else f"{figure}_"
+        for row in self.zones:
+            if (row["target"], row["zone"]) == (target.name, zone):
+                return _measured({"value": row[figure], "low": row[f"{prefix}low"], "high": row[f"{prefix}high"]})
         return Measured()
 
     def calibration(self, target: Target) -> dict[str, Calibration]:

@@ -71,12 +71,15 @@ class Decision:
         label = class_in_words(schema, self.target, self.target.classes[self.target.thresholded_code])
         rules = []
         if self.threshold == 0:
-            rules.append(f"'{label}' for everybody, since no useful threshold reached the required sensitivity")
+            rules.append(
+                f"'{label}' is predicted for everybody, since no useful threshold reached the required sensitivity"
+            )
         elif self.threshold is not None:
-            rules.append(f"'{label}' above a probability of {self.threshold:.3g}")
+            rules.append(f"'{label}' is predicted above a probability of {self.threshold:.3g}")
         if self.zones:
             rules += self.zones.in_words(label)
-        return [f"{schema.label(self.target.name)}: {rule}." for rule in rules]
+        name = schema.label(self.target.name)
+        return [f"{rule[0].upper()}{rule[1:]}." if name == label else f"{name}: {rule}." for rule in rules]
 
     def zone_column(self, probabilities: np.ndarray) -> dict[str, np.ndarray]:
         """The column `zone`, with the name of each row's zone; nothing if there are no zones."""

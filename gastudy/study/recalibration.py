@@ -53,6 +53,7 @@ def recalibrated(model: Model, cohort: Cohort, frames: Frames, stated_prevalence
         metrics=[],
         calibration_groups=[],
         horizons=[],
+        zones=[],
         prevalence=prevalence,
         is_case_control=stated_prevalence is not None,
         recalibrated_on=[*card.recalibrated_on, json_rows(frames[tables.EXTERNAL_COHORT])],

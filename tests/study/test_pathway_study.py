@@ -11,6 +11,7 @@ from scipy.special import expit, logit
 
 from gastudy import api, load_model
 from gastudy.errors import InputError
+from gastudy.model.export.about import about
 from gastudy.report import contents
 from gastudy.report.document import Figure
 from gastudy.report.drawing import render
@@ -189,6 +190,38 @@ def test_the_tables_add_up(study, model):
     assert (curve.mean_cost["fixed"] <= curve.budget["fixed"] + 1e-9).all()
 
 
+def test_a_calculator_gives_the_stages_and_the_held_out_figures_of_the_zones(study, model):
+    stages, of_zones, _ = (dict(table.rows) for table in about(model).tables)
+    bounds = pd.read_csv(study / "tables/pathway.csv").stop_below
+    assert [stops.split()[1] for stops in list(stages.values())[:-1]] == [f"{bound:.1%}" for bound in bounds[:-1]]
+
+    lines = rows_with(pd.read_csv(study / "predictions.csv"), model="steps")
+    is_ill, is_out, is_in = lines.actual == "ill", lines.zone == "rule out", lines.zone == "rule in"
+    counted = {
+        "Ruled out: share of patients": is_out.mean(),
+        "Ruled out: observed risk": is_ill[is_out].mean(),
+        "Ruled out: sensitivity": 1 - is_out[is_ill].mean(),
+        "Ruled out: sensitivity in patients with every measurement": 1 - is_out[is_ill & (lines.imputed == 0)].mean(),
+        "Ruled in: specificity": 1 - is_in[~is_ill].mean(),
+    }
+    shown = {name: float(of_zones[name].split("%")[0]) / 100 for name in counted}
+    assert shown == pytest.approx(counted, abs=0.0006)
+
+
+def test_the_words_not_available_are_a_blank_to_a_validation_and_can_be_recoded(study, model, tmp_path, without_report):
+    table = simulated(150, 2)
+    risks = []
+    for blank in ("", "not available"):
+        table.to_csv(tmp_path / "new.csv", index=False, na_rep=blank)
+        results = api.validate_model(study, tmp_path / "new.csv", runs_dir=tmp_path)
+        risks.append(pd.read_csv(results.path / "predictions.csv").p_ill.tolist())
+    assert risks[0] == risks[1]
+
+    recode = {"columns": {"ecg": {"recode": {"not available": "normal"}}}}
+    recoded = model.predict(table.assign(ecg="not available"), data=recode)
+    pd.testing.assert_frame_equal(recoded, model.predict(table.assign(ecg="normal")))
+
+
 def test_the_flow_chart_names_every_test_on_one_page(study, model):
     blocks = contents.compose(Run(RunFolder.open(study)), contents.DOCUMENT)
     chart, curve = (block for block in blocks if isinstance(block, Figure) and block.name.startswith("pathway"))
@@ -208,6 +241,7 @@ def test_a_validation_has_the_shares_and_the_cost_of_its_own_patients(study, mod
     assert pd.read_csv(results.path / "metrics.csv").set_index("metric").value["mean_cost"] == pytest.approx(cost)
 
     before, after = model.predict(table), load_model(tmp_path / "m.json").predict(table)
+    assert [table.title for table in about(load_model(tmp_path / "m.json")).tables] == ["The stages"]
     line = pd.read_csv(results.path / "tables/recalibration.csv").set_index("term").value
     same_stop = before.tests_used == after.tests_used
     expected = expit(line["intercept"] + line["slope"] * logit(before.p_ill))

@@ -79,7 +79,6 @@ def load_new_rows(
     *,
     allows_empty_columns: bool = False,
     may_lack: Collection[str] = (),
-    may_be_unavailable: Collection[str] = (),
 ) -> NewRows:
     """Read the features of a schema, by name and in any order. Each row is also tried on the `conditions`.
 
@@ -88,7 +87,7 @@ def load_new_rows(
     features = list(schema.features)
     preparation, schema = _open(source, schema, settings, features, section=None)
     preparation.notes += _notes_on_idle_keys(settings)
-    unavailable = take_unavailable(preparation, schema, may_be_unavailable)
+    unavailable = take_unavailable(preparation, schema)
     preparation.keep(settings.where)
     preparation.notes += exclusions_in_words(preparation.exclusions)
     # This table's own conditions replace the study's, as they do where a model is tested.
@@ -134,6 +133,7 @@ def prepare_labelled(
     check_follow_up_keys(settings, schema)
     settings = with_outcome_renamed(settings, schema)
     preparation, schema = _open(source, schema, settings, [*needed, *targets], section)
+    take_unavailable(preparation, schema)
     ask_for_outcome_columns(preparation, schema, section)
     _merge_visits(preparation, schema, settings)
 

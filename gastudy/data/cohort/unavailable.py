@@ -1,6 +1,4 @@
-"""The cells of a table of new patients that say that a test cannot be had, where a blank is one not yet done."""
-
-from collections.abc import Collection
+"""The cells of a later table that say that a test cannot be had. To a pathway, a blank is a test not yet done."""
 
 import numpy as np
 import pandas as pd
@@ -23,16 +21,21 @@ def can_be_unavailable(schema: Schema, name: str) -> bool:
     return NOT_AVAILABLE not in map(level_key, labels) and not schema.columns[name].is_tick
 
 
-def take_unavailable(preparation: Preparation, schema: Schema, names: Collection[str]) -> pd.DataFrame:
-    """Have the words read as blanks, and return which of the file's rows have them, for each of these columns."""
+def take_unavailable(preparation: Preparation, schema: Schema) -> pd.DataFrame:
+    """Have the words read as blanks, and return which of the file's rows have them, by feature and ingredient."""
     table = preparation.whole
     formulas = {name: formula.text for name, formula in preparation.derive.items()}
-    is_unavailable = pd.DataFrame(False, index=range(len(table.rows)), columns=list(names))
-    for name in filter(lambda name: can_be_unavailable(schema, name), names):
+    columns = dict.fromkeys(column for name in schema.features for column in lineage(name, schema.derive))
+    names = [name for name in columns if name in schema.columns and can_be_unavailable(schema, name)]
+    is_unavailable = pd.DataFrame(False, index=range(len(table.rows)), columns=names)
+    for name in names:
         for source in filter(None, map(table.find, lineage(preparation.spelt(name), formulas))):
-            is_unavailable[name] |= _says_so(table, source)
-            missing = [*preparation.entry(source).missing, NOT_AVAILABLE]
-            preparation.add_entries({source: ColumnSettings(missing=missing)})
+            entry = preparation.entry(source)
+            says_so = _says_so(table, source)
+            # The user may have said what the words stand for in this table.
+            if says_so.any() and NOT_AVAILABLE not in map(level_key, entry.recode):
+                is_unavailable[name] |= says_so
+                preparation.add_entries({source: ColumnSettings(missing=[*entry.missing, NOT_AVAILABLE])})
     return is_unavailable
 
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from gastudy.data.cohort.schema import Schema
 from gastudy.model.earlier_risks import EarlierRisks, risk_column
-from gastudy.model.export.about import detection_in_words, observed_risks, percent
+from gastudy.model.export.about import detection_in_words, observed_risks, percent, zones_in_words
 from gastudy.model.export.arithmetic import earlier_risks, first_layer, predicted_code, probabilities
 from gastudy.model.export.completion import Imputation
 from gastudy.model.export.form import Field, Form
 from gastudy.model.export.operations import Operation, Program, Value
 from gastudy.model.export.remarks import Remark, remarks_of
-from gastudy.model.export.stages import NEXT_STEPS, staged_result
+from gastudy.model.export.stages import NEXT_STEPS, PROVISIONAL, staged_result
 from gastudy.model.model import Model
 from gastudy.model.part import Decision, Part
 from gastudy.model.pathway_part import PathwayPart
@@ -124,7 +124,11 @@ def _outputs_of_pathway(form: Form, model: Model, part: PathwayPart) -> list[Cal
     has_decided = program.apply("equal", program.total(list(awaited.values())), 0)
     label = _qualified("Next step", model.schema, decision.target)
     tests = tuple((model.schema.label(name), is_awaited) for name, is_awaited in awaited.items())
-    outputs = [CalculatorOutput(label, program.complement(has_decided), levels=NEXT_STEPS, items=tests, is_step=True)]
+    is_waiting = program.complement(has_decided)
+    outputs = [
+        CalculatorOutput(label, is_waiting, levels=NEXT_STEPS, items=tests, is_step=True),
+        CalculatorOutput(f"{label}: until then", is_waiting, levels=("", PROVISIONAL), is_note=True),
+    ]
     outputs += _earlier_outputs(program, model.schema, part.earlier, by_draw[-1])
     for output in _risks_and_prediction(program, model, decision, by_draw):
         outputs.append(output if output.is_risk else replace(output, value=program.only_if(has_decided, output.value)))
@@ -215,7 +219,10 @@ def _zone(program: Program, model: Model, decision: Decision, risk: Value) -> li
     label = _qualified("Zone", model.schema, decision.target)
     bounds = (f"under {percent(low)}", f"{percent(low)} to {percent(high)}", f"over {percent(high)}")
     levels = tuple(f"{zone} ({bound})" for zone, bound in zip(ZONE_NAMES, bounds, strict=True))
-    return [CalculatorOutput(label, code, levels=levels, same_as=PredictCell(name, "zone", ZONE_NAMES))]
+    outputs = [CalculatorOutput(label, code, levels=levels, same_as=PredictCell(name, "zone", ZONE_NAMES))]
+    if sentences := zones_in_words(model, decision.target):
+        outputs.append(CalculatorOutput(f"{label}: how well it did", code, levels=tuple(sentences), is_note=True))
+    return outputs
 
 
 def _prediction(program: Program, model: Model, decision: Decision, risks: list[Value]) -> CalculatorOutput:

@@ -20,7 +20,7 @@ FIRST_FIELD_COLUMN = 1
 LOOKUP_SHEET = "Words"
 
 _NEEDS_A_VALUE = "fill it in, or use the page, which can impute it"
-_NEEDS_THE_PAGE = "Use the page to go on without a test"
+_NEEDS_THE_PAGE = "use the page to go on without a test"
 _EMPTY_TEXT = '""'
 _FLAG_SEPARATOR = "; "
 _ITEM_SEPARATOR = ", "
@@ -153,8 +153,8 @@ class RowFormulas:
         if output.items:
             names = [self._if_applies(applies, f"{_ITEM_SEPARATOR}{name}") for name, applies in output.items]
             listed = self._add_concatenation(names)
-            colon = self._add_lookup([": "]).entries
-            shown += f'&IF({listed}="","",{colon}&MID({listed},{len(_ITEM_SEPARATOR) + 1},{_LONGEST_TEXT}))'
+            # The first name keeps only the space of its separator.
+            shown += f"&MID({listed},{len(_ITEM_SEPARATOR)},{_LONGEST_TEXT})"
         return f'IFERROR({shown},"")'
 
     def _is_filled_in(self, first_column: int) -> str:

@@ -12,6 +12,7 @@ const AMBIGUOUS_COMMA = /^[-+]?[1-9]\d{0,2},\d{3}$/;
 const LIKE_A_NUMBER = /^[-+]?[\d.,]+(e[-+]?\d+)?$/i;
 
 const NOT_AVAILABLE = "not available";
+const NEEDED_NEXT = "needed next";
 
 const isFilledIn = (control) => control.value.trim() !== "";
 
@@ -70,14 +71,14 @@ function asPercentage(risk) {
 function outputText(output, valueOf) {
   const value = valueOf(output.value);
   const items = output.items.filter(([, applies]) => valueOf(applies) === 1).map(([name]) => name);
-  if (items.length > 0) return `${output.levels[value]}: ${items.join(", ")}`;
+  if (items.length > 0) return `${output.levels[value]} ${items.join(", ")}`;
   if (Number.isNaN(value)) return output.is_note ? "" : "–";
   if (output.levels.length > 0) return output.levels[value];
   if (output.is_risk) return asPercentage(value);
   return String(value);
 }
 
-function rangeText(output, valueOf, reason = ", depending on the empty fields") {
+function rangeText(output, valueOf, reason = ", depending on what is missing") {
   if (!output.range) return "";
   const [low, high] = output.range.map(valueOf);
   if (!(low < high)) return "";
@@ -99,6 +100,9 @@ function remarkLines(remarks) {
   return [...labels].map(([text, named]) => `${named.join(", ")}: ${text}`);
 }
 
+// A test that is needed next is marked at its field, and named in the next step.
+const warningsOf = ({ flags }) => flags.filter((flag) => flag.text !== NEEDED_NEXT);
+
 function entryLine(control, index) {
   const { label, unit, levels } = calculator.fields[index];
   if (!isFilledIn(control)) return `${label}: not entered`;
@@ -118,7 +122,7 @@ function statusLines({ refusals, hasRisk }) {
 function asNotes(state) {
   const outputs = state.hasRisk ? calculator.outputs.map((output) => outputLine(output, state.valueOf)) : [];
   const paragraphs = [
-    [document.title, ...statusLines(state), ...outputs, ...remarkLines(state.flags)],
+    [document.title, ...statusLines(state), ...outputs, ...remarkLines(warningsOf(state))],
     entryLines(state),
     [...document.querySelectorAll(".copied")].map((element) => element.textContent),
   ];
@@ -163,8 +167,9 @@ function showOutput(output, index, { valueOf, hasRisk }) {
 function summaryLines(state) {
   if (!state.hasRisk) return statusLines(state).slice(0, 2);
   const main = calculator.outputs.filter((output) => !output.is_note && !output.is_detail);
-  const lines = main.map((output) => outputLine(output, state.valueOf, ""));
-  const count = state.flags.length;
+  const known = main.filter((output) => !Number.isNaN(state.valueOf(output.value)));
+  const lines = known.map((output) => outputLine(output, state.valueOf, ""));
+  const count = warningsOf(state).length;
   return count > 0 ? [...lines, count === 1 ? "1 warning" : `${count} warnings`] : lines;
 }
 
@@ -174,7 +179,7 @@ function update() {
   calculator.outputs.forEach((output, index) => showOutput(output, index, state));
   byId("outputs").hidden = !state.hasRisk;
   showLines("status", statusLines(state));
-  showLines("flags", remarkLines(state.flags));
+  showLines("flags", remarkLines(warningsOf(state)));
   showLines("summary", summaryLines(state));
   showLines("entries", entryLines(state));
   document.body.classList.toggle("refused", state.refusals.length > 0);

@@ -9,7 +9,8 @@ from gastudy.model.imputation.imputers import ConditionalImputer
 from gastudy.model.pathway_part import PathwayPart
 
 # By whether a test is awaited. A patient may end undecided, so the first must not say that no test is needed.
-NEXT_STEPS = ("The pathway orders no further test", "Order this next")
+NEXT_STEPS = ("no further test on this pathway", "order")
+PROVISIONAL = "Until then the risk is provisional, and decides nothing, however low or high it is."
 
 
 class StagedResult(NamedTuple):

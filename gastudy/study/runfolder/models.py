@@ -129,6 +129,7 @@ def model_card(
     risk_groups = read_table(tables.RISK_GROUPS)
     calibration = read_table(tables.CALIBRATION)
     horizons = read_table(tables.HORIZONS)
+    zones = read_table(tables.ZONES)
     overall_metrics = metrics[(metrics["model"] == model.name) & (metrics["subgroup"] == "")]
     measured = read_table(tables.MEASURED)
     measured = measured[measured["model"] == model.name].drop(columns="model")
@@ -152,6 +153,7 @@ def model_card(
         is_case_control=manifest.get("prevalence") is not None,
         calibration_groups=json_rows(calibration[calibration["model"] == model.name].drop(columns="model")),
         horizons=json_rows(horizons[horizons["model"] == model.name].drop(columns="model")),
+        zones=json_rows(zones[zones["model"] == model.name].drop(columns="model")),
         risk_cuts=risk_groups.loc[risk_groups["model"] == model.name, "cut"].dropna().tolist(),
     )
 

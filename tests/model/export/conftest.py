@@ -243,10 +243,11 @@ def assert_as_predicted():
             must_impute = ranges is None and lines["flags"].str.contains("imputed").any()
             if "next_test" in lines and lines.filter(like="p_").notna().any(axis=None):
                 step, *results = given
-                assert step == ("Use the page to go on without a test" if must_impute else next_step(case.model, lines))
+                assert step == ("use the page to go on without a test" if must_impute else next_step(case.model, lines))
                 assert must_impute or flags[row - 1].count("not used") <= lines["flags"].item().count("not used")
                 if ranges is not None and lines.next_test.item():
-                    assert float(results[0]) == pytest.approx(lines[outputs[1].same_as.column].item(), abs=1e-9)
+                    assert "provisional" in given[1]
+                    assert float(given[2]) == pytest.approx(lines[outputs[2].same_as.column].item(), abs=1e-9)
                     continue
             else:
                 results = given
@@ -274,7 +275,7 @@ def assert_as_predicted():
 def next_step(model, lines):
     """A calculator's words for `next_test`."""
     labels = [model.schema.label(name) for name in filter(None, lines.next_test.item().split("; "))]
-    return f"Order this next: {', '.join(labels)}" if labels else "The pathway orders no further test"
+    return f"order {', '.join(labels)}" if labels else "no further test on this pathway"
 
 
 def assert_same(output, given, given_range, line, target):

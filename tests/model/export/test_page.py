@@ -135,7 +135,7 @@ def test_a_blank_is_marked_and_earns_no_points(study, browser, show, doubtful_pa
     calculator = show(model)
     assert "–" not in enter(browser, calculator, doubtful_patients.loc[0]).split("Points for", 1)[1]
     result = enter(browser, calculator, {**doubtful_patients.loc[0], "age": None})
-    assert "depending on the empty fields" in result and "Total points\n–" in result
+    assert "depending on what is missing" in result and "Total points\n–" in result
     marked = browser.find_elements(By.CSS_SELECTOR, ".flagged")
     assert [calculator.fields[int(one.get_attribute("id")[6:])].name for one in marked] == ["age"]
 
@@ -194,24 +194,36 @@ def test_a_pathway_asks_for_one_stage_at_a_time_and_goes_on_past_a_test(pathway,
 
     assert state() == ("", 1)
     age.send_keys("62")
-    assert state() == ("Order this next: troponin, ecg", 3)
+    assert state() == ("order troponin, ecg", 3)
+    summary = browser.find_element(By.ID, "summary").get_attribute("textContent")
+    assert "order troponin" in summary and "Zone" not in summary and "warning" not in summary
     Select(ecg).select_by_visible_text("flat")
-    assert state() == ("Order this next: troponin", 3)
+    assert state() == ("order troponin", 3)
     not_available = troponin.find_element(By.XPATH, "../button")
     not_available.send_keys(Keys.ENTER)
-    assert state() == ("Order this next: scan", 4)
+    assert state() == ("order scan", 4)
     not_available.send_keys(Keys.ENTER)
-    assert state() == ("Order this next: troponin", 3)
+    assert state() == ("order troponin", 3)
     not_available.send_keys(Keys.ENTER)
     scan.send_keys("0.1")
-    assert state() == ("The pathway orders no further test", 4)
+    assert state() == ("no further test on this pathway", 4)
     assert "troponin: not available" in browser.execute_script("return asNotes(assess())")
 
     # The results that are now past the stop stay in view, and say so.
     age.clear()
     age.send_keys("42")
-    assert state() == ("The pathway orders no further test", 3)
+    assert state() == ("no further test on this pathway", 3)
     assert browser.find_element(By.ID, "flag-3").text.startswith("Not used")
+
+
+def test_a_zone_comes_with_what_became_of_its_held_out_patients(pathway, browser, show):
+    calculator = show(pathway)
+    rows = {row["zone"]: row for row in pathway.card.zones}
+    for age, zone, errors in ((42, "rule out", "share_of_cases"), (78, "rule in", "share_of_controls")):
+        result = enter(browser, calculator, {"age": age})
+        assert f"\n{zone} (" in result and f"observed risk of {rows[zone]['risk']:.1%} (95% CI" in result
+        assert f"was {1 - rows[zone][errors]:.1%} ({1 - rows[zone][f'{errors}_high']:.1%}–" in result
+    assert "of patients were" not in enter(browser, calculator, {"age": 62})
 
 
 def test_a_range_whose_ends_read_the_same_is_not_shown(study, browser, show):
