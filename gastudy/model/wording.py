@@ -41,7 +41,7 @@ def risk_in_words(schema: Schema, event: Event) -> str:
 def horizon_in_words(schema: Schema, horizon: float) -> str:
     """A follow-up time, also in years where it is a whole number of them."""
     as_given = schema.time_in_words(horizon)
-    per_year = _UNITS_IN_A_YEAR.get(schema.unit(schema.named("time") or "").casefold())
+    per_year = _UNITS_IN_A_YEAR.get(schema.time_unit.casefold())
     if per_year is None:
         return as_given
     years = round(horizon / per_year)

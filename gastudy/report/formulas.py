@@ -1,4 +1,4 @@
-"""A config's formulas and conditions as a paper prints them: labels, the signs of arithmetic, and words for logic."""
+"""A config's formulas as a paper prints them: labels, the signs of arithmetic, and words for logic."""
 
 import ast
 import re
@@ -65,12 +65,10 @@ def typeset(names: Names, formula: str) -> str:
     return _Typesetter(names, expression).piece(expression.tree).text
 
 
-def condition_in_words(names: Names, condition: str) -> str:
-    """Word a condition of `data.where`. One that was withheld is a phrase around a column's name in backticks."""
-    try:
-        return typeset(names, condition)
-    except ValueError:
-        return re.sub("`([^`]*)`", lambda column: names.term(column[1]), condition)
+def day_in_words(days: float) -> str:
+    """Write out a date that a formula holds as a number of days."""
+    day = FIRST_DAY + timedelta(days=days)
+    return f"{day.day} {day:%B %Y}"
 
 
 def variable(names: Names, column: str) -> str:
@@ -142,8 +140,7 @@ class _Typesetter:
     def _call(self, function: str, arguments: list[ast.expr]) -> Piece:
         texts = [self.piece(argument).text for argument in arguments]
         if function == "date":
-            day = FIRST_DAY + timedelta(days=float(texts[0]))
-            return Piece(f"{day.day} {day:%B %Y}", Binding.WHOLE)
+            return Piece(day_in_words(float(texts[0])), Binding.WHOLE)
         if function == "is_known":
             return Piece(f"{texts[0]} is known", Binding.COMPARISON)
         if function == "first_known":

@@ -8,6 +8,7 @@ from gastudy.data.cohort.schema import Schema
 from gastudy.model.wording import horizon_in_words
 from gastudy.outcome.target import Event, Target
 from gastudy.report.censoring import Censoring, WithCensoring, WithoutCensoring
+from gastudy.report.headings import split_headings
 from gastudy.report.label_layout import LabelLayout, MultiLabelLayout, SingleTargetLayout
 from gastudy.report.lower_case import in_a_sentence
 from gastudy.report.wording import listed
@@ -36,6 +37,7 @@ class Names:
         self.censoring: Censoring = WithoutCensoring() if horizon is None else WithCensoring(horizon)
         # A journal's reader has seen neither the config nor the table, and so none of their names.
         self.is_for_journal = False
+        self._split_headings = split_headings(self.schema) if self.schema else {}
 
     @property
     def layout(self) -> LabelLayout:
@@ -69,10 +71,16 @@ class Names:
             return column
         if column in self.schema.columns and self.schema.columns[column].is_published:
             return self._published_label(column)
-        label = self.schema.label(column)
-        if self.is_for_journal and label == column:
-            label = _JOINING_UNDERSCORE.sub(" ", column)
+        label = self._label_in_print(self.schema, column) if self.is_for_journal else self.schema.label(column)
         return f"{label} ({self.unit(column)})" if unit and self.unit(column) else label
+
+    def _label_in_print(self, schema: Schema, column: str) -> str:
+        """A label without the unit that it ends in. A column without one is spelt as words."""
+        has_label = bool(schema.entry(column).label)
+        if not has_label and column == schema.named("time"):
+            return "Follow-up"
+        label, _ = self._split_headings.get(column, (schema.label(column), ""))
+        return label if has_label else _JOINING_UNDERSCORE.sub(" ", label)
 
     def _published_label(self, column: str) -> str:
         """Name a column that a published formula added, such as "log-odds by mayo", without the model's name."""
@@ -84,12 +92,19 @@ class Names:
 
     def unit(self, column: str) -> str:
         """A column's unit; empty if it has none."""
-        return self.schema.unit(column) if self.schema else ""
+        if self.schema is None:
+            return ""
+        if not self.is_for_journal:
+            return self.schema.unit(column)
+        if column == self.schema.named("time"):
+            return self.schema.time_unit
+        _, in_heading = self._split_headings.get(column, ("", ""))
+        return self.schema.unit(column) or in_heading
 
     def term(self, column: str) -> str:
-        """Name a column within a sentence. A column without a label keeps the table's spelling."""
+        """Name a column within a sentence. Except in a manuscript, one without a label keeps the table's spelling."""
         label = self.label(column)
-        return label if label == column else in_a_sentence(label)
+        return label if label == column and not self.is_for_journal else in_a_sentence(label)
 
     def terms(self, columns: Iterable[str], most: int | None = 12) -> str:
         """List columns within a sentence, as in "age, ST slope and urine copper"."""
@@ -168,7 +183,9 @@ class Names:
         """Give a follow-up time with its unit, or in years if it is a whole number of them in days."""
         if self.schema is None:
             return f"{time:,g}"
-        if self.unit(self.schema.named("time") or "") != "days":
+        if not self.schema.time_unit and self.is_for_journal:
+            return f"{time:,g} time {'unit' if time == 1 else 'units'}"
+        if self.schema.time_unit != "days":
             return self.schema.time_in_words(time)
         in_years, _, _ = horizon_in_words(self.schema, time).partition(" (")
         return in_years

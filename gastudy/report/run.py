@@ -311,11 +311,13 @@ class Run(Names):
     def has_given_inputs(self, model: str) -> bool:
         """Whether the model's measurements were named in advance, so that the study did not select them."""
         settings = self.config["models"].get(model, {})
-        entry = self.entries[model]
         if self.is_frozen or self.is_published(model):
             return True
-        selects_features = entry["select"] or entry["type"] in ("score", "pathway")
-        return bool(settings.get("features")) and not selects_features
+        return bool(settings.get("features")) and not self.selects_features(model)
+
+    def selects_features(self, model: str) -> bool:
+        """Whether a model picks among the measurements that it is offered."""
+        return bool(self.entries[model]["select"]) or self.entries[model]["type"] in ("score", "pathway")
 
     def gives_risks(self, model: str) -> bool:
         """Whether a model's output is meant as a probability, and not just to rank patients."""

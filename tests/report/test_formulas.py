@@ -2,8 +2,9 @@
 
 import pytest
 
+from gastudy.report.criteria import excluded, included
 from gastudy.report.document import Paragraph, Table, with_exponents
-from gastudy.report.formulas import condition_in_words, typeset
+from gastudy.report.formulas import typeset
 from gastudy.report.lower_case import in_a_sentence
 from gastudy.report.writers.latex import to_latex
 
@@ -25,8 +26,23 @@ def test_a_formula_keeps_its_meaning_in_the_signs_of_print(plain, formula, print
     assert typeset(plain, formula) == printed
 
 
-def test_a_condition_that_is_no_formula_keeps_its_words(plain):
-    assert condition_in_words(plain, "a condition on `record`") == "a condition on record"
+@pytest.mark.parametrize(
+    ("condition", "met", "failed"),
+    [
+        ("18 <= a < 80", "a at least 18 and a below 80", "a below 18 or a at least 80"),
+        ("seen >= date('2015-01-01')", "seen on or after 1 January 2015", "seen before 1 January 2015"),
+        ("stage != 'IV'", "stage other than IV", "stage IV"),
+        ("stage in ['I', 'II']", "stage I or II", "stage other than I or II"),
+        ("is_known(a) and b != 2", "a recorded and b other than 2", "a not recorded or b equal to 2"),
+        ("a > 1 and not (b > 2 and c > 3)", "a above 1 and (b not above 2 or c not above 3)", None),
+        ("first_known(sex != 'F', 1) == 1", "sex other than F, or unknown", "sex F"),
+        ("a / b > 2", "a / b > 2", "did not meet “a / b > 2”"),
+        ("chosen by `record`", "chosen by record", "did not meet “chosen by record”"),
+    ],
+)
+def test_a_criterion_is_worded_for_those_who_meet_it_and_those_who_do_not(plain, condition, met, failed):
+    assert included(plain, condition) == met
+    assert excluded(plain, condition) == (failed or "a not above 1 or (b above 2 and c above 3)")
 
 
 def test_an_exponent_ends_at_its_own_bracket():

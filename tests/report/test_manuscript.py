@@ -146,3 +146,50 @@ def test_levels_lose_the_numbers_that_only_sort_them(make_run, planted_table):
     run = make_run(planted_table, models={"equation": {"type": "logistic"}})
     cohort = next(block for block in compose(run, MANUSCRIPT) if isinstance(block, Table))
     assert {"female", "male"} <= {row[0].strip() for row in cohort.rows}
+
+
+@pytest.fixture(scope="module")
+def prognostic(make_run, followed_patients):
+    """Three horizons, no dictionary, a rare level, and a predictor that is derived from one with blanks."""
+    table = followed_patients(300).rename(columns={"a": "Albumin (g/L)", "years": "os_years"})
+    table["stage"] = ["IV"] * 4 + ["I", "II"] * 148
+    table.loc[:29, "b"] = np.nan
+    data = {
+        "target": "outcome",
+        "time": "os_years",
+        "horizon": [0.5, 1, 2],
+        "derive": {"product": "b * noise"},
+        "features": ["Albumin (g/L)", "b", "stage", "product"],
+        "where": ["`Albumin (g/L)` < 2"],
+    }
+    return compose(make_run(table, data, models={"cox": {"type": "cox"}}), MANUSCRIPT)
+
+
+def test_with_follow_up_the_first_table_describes_everybody_and_withholds_nothing(prognostic):
+    first, by_class = (block for block in prognostic if isinstance(block, Table) and block.name.startswith("cohort"))
+    assert len(first.columns) == 3 and first.columns[1].startswith("All")
+    assert "†" not in {str(cell) for row in first.rows for cell in row}
+    assert ["IV", "4 (1%)"] in [[row[0].strip(), str(row[1])] for row in first.rows]
+    assert by_class.label in first.note
+    assert all(str(row[2]) == "†" for row in by_class.rows if row[0].strip() == "IV")
+
+
+def test_units_criteria_and_blanks_read_as_words(prognostic):
+    text = " ".join(block.text for block in prognostic if isinstance(block, Heading | Paragraph))
+    for words in (
+        "by 2 years",
+        "at 1 year and",
+        "criterion was albumin below 2 g/L",
+        "b (30; 10%) and product (30; 10%)",
+    ):
+        assert words in text
+    assert not re.search(r"os.years|\(g/L\)", text)
+
+
+def test_the_baseline_s_penalty_is_told_once(prognostic, plain):
+    def baseline(blocks):
+        return next(block.text for block in blocks if getattr(block, "text", "").startswith("For comparison"))
+
+    assert "penalty" not in baseline(prognostic)
+    assert "the logistic baseline, under a fixed penalty" in repr(prognostic)
+    assert "penalty chosen on inner folds" in baseline(compose(plain, MANUSCRIPT))

@@ -103,10 +103,7 @@ def test_an_external_study_speaks_of_the_validation_patients(study):
     text = " ".join(prose(blocks))
     assert "Validated on 60 patients, after training on 150 patients." in text
     assert "chosen in advance (“first”)" in text and "best" not in text and "corrected" not in text
-    assert (
-        "In the validation cohort, of the predictors' values, 60 (33%) were missing, including every value of x2"
-        in text
-    )
+    assert "In the validation cohort, values were missing for x2 (60; 100%)" in text
     # Here the training majority is the minority, and beating it would show nothing.
     assert all(
         "majority" not in row for block in blocks if getattr(block, "name", "") == "comparisons" for row in block.rows

@@ -113,7 +113,7 @@ def test_models_of_different_studies_are_paired_on_one_validation_table(develope
 def test_a_validation_with_centres_and_follow_up(run, config, followed_patients, save, cli):
     data = {"positive": "dead", "time": "years", "horizon": 2, "centre": "site", "drop": ["risk"]}
     study, other = run(config(followed_patients(), data=data)), followed_patients(400, seed=1)
-    assert "Its risks are of the event by 2 (years)." in study.model().describe()
+    assert "Its risks are of the event by 2 years." in study.model().describe()
     validate_model(study.path, save(other, "new.csv"), quiet=True)
     assert "Does it hold across centres?" in cli("report", "--format", "markdown").out
 

@@ -1,5 +1,6 @@
 """What each column of a study's table means. It is settled once, and every later table is read by it."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -20,6 +21,7 @@ ColumnKind = Literal["number", "category"]
 _EMPTY_ENTRY = ColumnSettings()
 # How the dictionary says that a number has no unit.
 _NO_UNIT = "none"
+_TIME_UNITS = ("hours", "days", "weeks", "months", "years")
 
 
 @dataclass(frozen=True)
@@ -143,11 +145,20 @@ class Schema:
         """What a line needs to say which target it is about: the target's label, or nothing if there is only one."""
         return [self.label(target.name)] if len(self.targets) > 1 else []
 
+    @property
+    def time_unit(self) -> str:
+        """The unit of follow-up: its column's, or else the one in the column's name, as in "os_months"."""
+        column = self.named("time") or ""
+        if self.unit(column) or self.entry(column).scale != 1:
+            return self.unit(column)
+        words = re.findall("[a-z]+", f"{column} {self.label(column)}".casefold())
+        named = [unit for unit in _TIME_UNITS if unit in words]
+        return named[0] if len(named) == 1 else ""
+
     def time_in_words(self, time: float) -> str:
-        """A follow-up time with its unit or, where the dictionary has none, with its column's name."""
-        column = self.named("time") or "time"
-        unit = self.unit(column) or f"({self.label(column)})"
-        if time == 1 and unit in ("hours", "days", "weeks", "months", "years"):
+        """A follow-up time with its unit or, where that is unknown, with its column's name."""
+        unit = self.time_unit or f"({self.label(self.named('time') or 'time')})"
+        if time == 1 and unit in _TIME_UNITS:
             unit = unit.removesuffix("s")
         return f"{time:,g} {unit}"
 

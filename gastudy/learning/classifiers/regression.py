@@ -155,9 +155,9 @@ class Regression(Classifier):
         else:
             fitting = "with a ridge penalty chosen on inner folds"
         if self._logs_skewed_columns:
-            logarithms = ", on logarithms of skewed predictors"
+            logarithms = ", taking logarithms of skewed predictors"
         elif self._named_logarithms:
-            logarithms = f", on the logarithm of {', '.join(self._named_logarithms)}"
+            logarithms = f", taking the logarithm of {', '.join(self._named_logarithms)}"
         else:
             logarithms = ""
         splines = f", with a restricted cubic spline for {', '.join(self.curved)}" if self.curved else ""

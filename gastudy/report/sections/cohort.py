@@ -72,7 +72,7 @@ def main(run: Run) -> Iterator[Block]:
         described = _described_cohorts(run)
         columns = [CohortColumn(capital(cohort.role or "all"), cohort.characteristics) for cohort in described]
         outcome_rows = list(_outcome_rows(run, described))
-        pointer = f"The supplement has them by outcome{see(table='cohort_by_class')}."
+        pointer = f"The supplement has them by outcome{see(table='cohort_by_class')}." if any(by_class(run)) else ""
 
     features = _features_shown(run, target, ROOM_IN_MAIN_TEXT)
     rows = outcome_rows + _feature_rows(run, target, features, columns)
@@ -93,10 +93,27 @@ def by_class(run: Run) -> Iterator[Block]:
         features = _features_shown(run, target, room)
         for cohort in _described_cohorts(run):
             columns = _class_columns(run, cohort.characteristics, target)
-            rows = _feature_rows(run, target, features, columns)
+            withheld = _withheld_by_class(run, cohort.characteristics, target, features)
+            rows = _feature_rows(run, target, [name for name in features if name not in withheld], columns)
+            if not rows:
+                continue
             headings, cells = _lay_out(run, target, columns, rows)
-            caption = f"The {cohort.name} by {run.term(target.name)}"
-            yield Table("cohort_by_class", caption, headings, cells, _note(run, columns, rows, len(features)))
+            note = _note(run, columns, rows, len(features))
+            if withheld:
+                note += f" Left out, so as not to reveal one or two patients: {run.terms(withheld)}."
+            yield Table("cohort_by_class", f"The {cohort.name} by outcome{run.about(target)}", headings, cells, note)
+
+
+def _withheld_by_class(run: Run, source: ResultTable, target: Target, features: list[str]) -> list[str]:
+    """The measurements of which no class may show anything."""
+    _, *classes = _class_columns(run, source, target)
+    described = _levels_by_feature(run, source, target, features)
+    withheld = []
+    for feature, levels in described.items():
+        rows = _rows_of_feature(run, feature, {source: levels}, classes)
+        if {str(value) for row in rows for value in row.values} - {""} == {WITHHELD}:
+            withheld.append(feature)
+    return withheld
 
 
 def _labels_side_by_side(run: Run) -> list[Table]:
@@ -122,9 +139,16 @@ def _labels_side_by_side(run: Run) -> list[Table]:
 
 
 def _main_table_is_by_class(run: Run) -> bool:
-    """Whether there is room for a column for every class of every target. Two cohorts side by side leave no room."""
-    class_columns = sum(len(target.classes) for target in run.targets)
-    return not run.external and class_columns <= MOST_CLASS_COLUMNS_IN_MAIN_TEXT
+    """Whether there is room for a column for every class, and those columns show every patient and every cell."""
+    if run.external or sum(len(target.classes) for target in run.targets) > MOST_CLASS_COLUMNS_IN_MAIN_TEXT:
+        return False
+    (target,) = run.targets
+    (cohort,) = cohorts(run)
+    if class_sizes(run, cohort, target).censored:
+        return False
+    features = _features_shown(run, target, ROOM_IN_MAIN_TEXT)
+    rows = _feature_rows(run, target, features, _class_columns(run, tables.COHORT, target))
+    return not any(str(value) == WITHHELD for row in rows for value in row.values)
 
 
 def _described_cohorts(run: Run) -> list[StudyCohort]:
@@ -187,7 +211,8 @@ def _note(run: Run, columns: list[CohortColumn], rows: list[CohortRow], n_shown:
     note = ["Values are median (quartiles), or number (percentage of those with a value)."]
     if any(column.class_ != ALL_PATIENTS for column in columns):
         note.append(run.if_censored("“All” includes those who were censored earlier."))
-    if not _has_missing_values(rows):
+    described = [cohort for cohort in cohorts(run) if cohort.characteristics in {column.source for column in columns}]
+    if not any(feature["missing"] for cohort in described for feature in cohort.description["columns"]):
         note.append("No value was missing.")
     if WITHHELD in texts:
         note.append(f"{WITHHELD} Withheld, so that no cell, and no difference of cells, reveals one or two patients.")

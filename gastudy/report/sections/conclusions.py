@@ -37,7 +37,7 @@ def final_model(run: Run) -> Iterator[Block]:
         targets_by_panel[model, features].append(target)
 
     for (model, features), targets in targets_by_panel.items():
-        is_told_by_equation = run.has_given_inputs(model) and run.row(tables.EQUATION, model=model)
+        is_told_by_equation = not run.selects_features(model) and run.row(tables.EQUATION, model=model)
         if features and not (run.fits_nothing(model) or is_told_by_equation):
             yield _final_model_paragraph(run, model, features, targets)
 

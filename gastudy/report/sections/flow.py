@@ -15,8 +15,8 @@ from gastudy.data.cohort.description import CohortDescription
 from gastudy.data.cohort.overview import left_out_by_reason
 from gastudy.data.small_groups import FEWEST_PATIENTS
 from gastudy.outcome.target import Target
+from gastudy.report.criteria import excluded
 from gastudy.report.document import Block, Bullets, Cell, Figure, Number, Panel, Paragraph, Table, see
-from gastudy.report.formulas import condition_in_words
 from gastudy.report.run import Run
 from gastudy.report.wording import capital, counted, listed, percentage, sample_in_words, sentences, without_keys
 from gastudy.study.runfolder import tables
@@ -253,8 +253,8 @@ def _boxes(run: Run, cohort: StudyCohort) -> Iterator[FlowBox]:
     if later_visits := description.get("later_visits"):
         yield FlowBox([f"{later_visits:,} excluded: later visits of the same patients"], is_exclusion=True)
     for step in description.get("exclusions", []):
-        unknown = f" (unknown for {step['rows_unknown']:,})" if step["rows_unknown"] else ""
-        text = f"{step['rows']:,} excluded: did not meet “{condition_in_words(run, step['condition'])}”{unknown}"
+        unknown = f", or unknown ({step['rows_unknown']:,} of them)" if step["rows_unknown"] else ""
+        text = f"{step['rows']:,} excluded: {excluded(run, step['condition'])}{unknown}"
         if step["rows"]:
             yield FlowBox([text], is_exclusion=True)
     if description["rows_without_target"]:

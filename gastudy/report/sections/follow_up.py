@@ -51,9 +51,9 @@ HAZARD_REFERENCE = (
 )
 # By a model's `follow_up` in run.json. The braces take the models' names.
 TRAINING_IN_WORDS = {
-    "reference": "Those risks took the place of the outcomes for {}, with a fixed penalty in place of a tuned one. "
-    "Where interactions were found, the outcomes were learnt instead, with a censored patient's outcome being their "
-    "risk for the time that remained.",
+    "reference": "Those risks took the place of the outcomes for {}, under a fixed penalty. Where interactions were "
+    "found, the outcomes were learnt instead, with a censored patient's outcome being their risk for the time that "
+    "remained.",
     "completed": "We fitted {} to the known outcomes and, for a censored patient, to the reference's risk for the "
     "time that remained.",
 }
@@ -165,13 +165,18 @@ def _competing_events(run: Run) -> str:
     return f" ({listed(names)})" if names and not any(name.isdecimal() for name in names) else ""
 
 
+def trained_on(run: Run, kind: str) -> list[str]:
+    """The models and baselines that this run trained on follow-up in one of the ways of `TRAINING_IN_WORDS`."""
+    if run.is_frozen or not run.row(tables.FOLLOW_UP):
+        return []
+    return [name for name, entry in run.entries.items() if entry.get("follow_up") == kind]
+
+
 def training_method(run: Run) -> str:
     """For the supplement: say which models learnt from the hazard, and how."""
-    if run.is_frozen or not run.row(tables.FOLLOW_UP):
-        return ""
     parts = []
     for kind, in_words in TRAINING_IN_WORDS.items():
-        names = [run.called(name) for name, entry in run.entries.items() if entry.get("follow_up") == kind]
+        names = [run.called(name) for name in trained_on(run, kind)]
         if names:
             parts.append(in_words.format(listed(names, most=None)))
     return (

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from gastudy.data.cohort.description import CohortDescription, DescribedFeature
 from gastudy.model.scaling import PREPROCESSING_IN_WORDS
+from gastudy.report.criteria import included
 from gastudy.report.document import Block, Paragraph, Table, see
-from gastudy.report.formulas import condition_in_words
 from gastudy.report.run import NETWORK_TYPES, Run
 from gastudy.report.sections import (
     added_value,
@@ -20,13 +20,12 @@ from gastudy.report.sections import (
     sample_size,
     zones,
 )
-from gastudy.report.sections.flow import StudyCohort, cohorts, split_in_words
+from gastudy.report.sections.flow import split_in_words
 from gastudy.report.sections.opening import data_note, outcome_in_words
 from gastudy.report.wording import (
     capital,
     counted,
     listed,
-    percentage,
     sample_in_words,
     sentences,
     setting,
@@ -35,6 +34,7 @@ from gastudy.report.wording import (
 
 LIBRARIES_CITED = {"python": "Python", "deap": "DEAP", "scikit-learn": "scikit-learn"}
 HASH_DIGITS_SHOWN = 16
+TUNED_PENALTY = ", its penalty chosen on inner folds"
 # In the description of a method, the names of columns follow these words.
 BEFORE_COLUMNS = ("logarithm of", "spline for", "together with", "starting with", "including")
 
@@ -49,7 +49,7 @@ def methods(run: Run) -> Iterator[Block]:
 def _paragraphs(run: Run) -> Iterator[Paragraph]:
     yield Paragraph(_data(run), lead="Patients and predictors.")
     yield Paragraph(sample_size.method(run), lead="Sample size.")
-    yield Paragraph(_missing_values(run), lead="Missing values.")
+    yield Paragraph(missing_values.in_methods(run), lead="Missing values.")
     if run.is_frozen:
         yield Paragraph(_saved_model(run), lead="Model.")
     else:
@@ -109,7 +109,7 @@ def _data(run: Run) -> str:
 
     has_categories = any(column["kind"] != "number" for column in data["columns"])
     if has_categories and not run.is_frozen:
-        selects = not all(map(run.has_given_inputs, run.models))
+        selects = any(map(run.selects_features, run.models))
         as_a_whole = ", and selected or left out as a whole" if selects else ""
         parts.append(f"Categorical predictors were coded as indicators{as_a_whole}.")
     return sentences(*parts)
@@ -133,43 +133,13 @@ def _eligibility(run: Run, data: CohortDescription) -> Iterator[str]:
             "Where a patient had several rows, we took the predictors from the first, and followed the patient to the "
             "first event or else to the last row."
         )
-    conditions = [condition_in_words(run, step["condition"]) for step in data.get("exclusions", [])]
+    conditions = [included(run, step["condition"]) for step in data.get("exclusions", [])]
     if conditions:
-        criteria = "criterion was" if len(conditions) == 1 else "criteria were"
-        yield f"The inclusion {criteria}: {'; '.join(conditions)}."
+        criteria = "criterion was" if len(conditions) == 1 else "criteria were:"
+        yield f"The inclusion {criteria} {'; '.join(conditions)}."
     yield without_keys(data["group_source"])
     if data["rows_without_target"]:
         yield f"We excluded {counted(data['rows_without_target'], 'record')} without an outcome."
-
-
-def _missing_values(run: Run) -> str:
-    analysed = cohorts(run)
-    if run.is_frozen:
-        # A validation reports missing values only for the table that it read, and not for the development cohort.
-        analysed = [cohort for cohort in analysed if cohort.is_external]
-    parts = [_missing_in_cohort(run, cohort) for cohort in analysed]
-    if any(_n_missing(cohort) for cohort in analysed):
-        parts.append(missing_values.method(run))
-    return sentences(*parts)
-
-
-def _n_missing(cohort: StudyCohort) -> int:
-    return sum(column["missing"] for column in cohort.description["columns"])
-
-
-def _missing_in_cohort(run: Run, cohort: StudyCohort) -> str:
-    where = f"in the {cohort.name}, " if cohort.role else ""
-    n_missing = _n_missing(cohort)
-    if n_missing == 0:
-        return capital(f"{where}no predictor had a missing value.")
-
-    columns = cohort.description["columns"]
-    n_rows = cohort.description["rows_used"]
-    share = percentage(n_missing / len(columns) / n_rows)
-    verb = "was" if n_missing == 1 else "were"
-    empty = [run.term(column["name"]) for column in columns if column["missing"] == n_rows]
-    including = f", including every value of {listed(empty)}" if empty else ""
-    return capital(f"{where}of the predictors' values, {n_missing:,} ({share}) {verb} missing{including}.")
 
 
 def _saved_model(run: Run) -> str:
@@ -231,7 +201,13 @@ def _with_labels(run: Run, method: str) -> str:
 def _baseline_descriptions(run: Run) -> list[str]:
     """The majority baseline needs no description, since it is in no table of the main text."""
     names = [name for name in run.entries if run.has_baseline(name) and name != "majority"]
-    return [f"{run.entries[name]['method']}{_name_in_brackets(run, name)}" for name in names]
+    return [f"{_baseline_method(run, name)}{_name_in_brackets(run, name)}" for name in names]
+
+
+def _baseline_method(run: Run, name: str) -> str:
+    """A baseline that learnt a reference model's risks did not tune its penalty, as the supplement explains."""
+    method = run.entries[name]["method"] or ""
+    return method.removesuffix(TUNED_PENALTY) if name in follow_up.trained_on(run, "reference") else method
 
 
 def _model_descriptions(run: Run) -> dict[str, str]:

@@ -7,12 +7,14 @@ from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table
 from gastudy.report.run import Run
 from gastudy.report.sections.cohort import WITHHELD
-from gastudy.report.wording import PValue, capital, listed, sentences
+from gastudy.report.sections.flow import StudyCohort, cohorts
+from gastudy.report.wording import PValue, capital, listed, percentage, sentences
 from gastudy.study.runfolder import tables
 
 FEATURES_SHOWN = 20
+FEATURES_NAMED = 5
 CONDITIONAL_IMPUTATION = (
-    "Values were assumed to be missing at random, and were modelled by a Gaussian copula fitted within each "
+    "They were assumed to be missing at random, and were modelled by a Gaussian copula fitted within each "
     "training set. For training, they were drawn given the patient's other values and outcome. A tested patient's "
     f"risk was averaged over {N_DRAWS} draws given the model's other predictors, and never the outcome."
 )
@@ -24,8 +26,33 @@ DRAWN_FROM_THE_COLUMN = (
 )
 
 
-def method(run: Run) -> str:
-    """For the Methods: say how a missing value was imputed."""
+def in_methods(run: Run) -> str:
+    """For the Methods: say what was missing, and how it was imputed."""
+    # A validation reports missing values only for the table that it read, and not for the development cohort.
+    analysed = [cohort for cohort in cohorts(run) if cohort.is_external or not run.is_frozen]
+    parts = [_amounts(run, cohort) for cohort in analysed]
+    if any(column["missing"] for cohort in analysed for column in cohort.description["columns"]):
+        parts.append(_imputation(run))
+    return sentences(*parts)
+
+
+def _amounts(run: Run, cohort: StudyCohort) -> str:
+    """Count by predictor. A total would count a blank again for each predictor that is derived from it."""
+    where = f"in the {cohort.name}, " if cohort.role else ""
+    incomplete = [column for column in cohort.description["columns"] if column["missing"]]
+    if not incomplete:
+        return capital(f"{where}no predictor had a missing value.")
+
+    incomplete.sort(key=lambda column: -column["missing"])
+    amounts = []
+    for column in incomplete[:FEATURES_NAMED]:
+        share = percentage(column["missing"] / cohort.description["rows_used"])
+        amounts.append(f"{run.term(column['name'])} ({column['missing']:,}; {share})")
+    most_often = f"{len(incomplete):,} predictors, most often " if len(incomplete) > FEATURES_NAMED else ""
+    return capital(f"{where}values were missing for {most_often}{listed(amounts, most=None)}.")
+
+
+def _imputation(run: Run) -> str:
     if run.is_frozen:
         return "A missing value was filled in as the saved model prescribes."
     if run.schema is None:  # A run folder of format 1.
@@ -89,16 +116,19 @@ def by_class(run: Run) -> Iterator[Block]:
             continue
         features = table.sort_values("p", kind="stable")["feature"].unique()
         rows = [_row(run, target, feature) for feature in features[:FEATURES_SHOWN]]
+        told = [row for row in rows if set(row[1:-1]) != {WITHHELD}]
 
         note = ["The share without a value. p is from Fisher's exact test, with Bonferroni's correction."]
-        if any(WITHHELD in row for row in rows):
+        if len(told) < len(rows):
+            note.append("A measurement is left out if its shares would describe one or two patients.")
+        if any(WITHHELD in row for row in told):
             note.append(f"{WITHHELD} Withheld, since it would describe one or two patients.")
         if len(features) > FEATURES_SHOWN:
-            note.append(f"{tables.MISSING.file} has all {len(features):,} measurements with missing values.")
+            note.append(run.rest_in(tables.MISSING, FEATURES_SHOWN, len(features), "measurements with missing values"))
 
         class_columns = [capital(run.outcome(target, class_)) for class_ in target.classes]
         caption = f"Missing values by outcome{run.about(target)}"
-        yield Table("missing_by_class", caption, ["Measurement", *class_columns, "p"], rows, sentences(*note))
+        yield Table("missing_by_class", caption, ["Measurement", *class_columns, "p"], told, sentences(*note))
 
 
 def _row(run: Run, target: Target, feature: str) -> list[Cell]:
