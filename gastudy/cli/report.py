@@ -1,5 +1,6 @@
 """`gastudy report`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +11,7 @@ from gastudy.errors import InputError
 from gastudy.report.formats import Format, choose_format
 
 if TYPE_CHECKING:
-    from gastudy.report.run import Run
+    from gastudy.study.runfolder.folder import RunFolder
 
 
 def report(
@@ -24,25 +25,31 @@ def report(
     png: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also save every figure in this folder, as PNG at 300 dpi.")
     ] = None,
+    labels: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A config whose data.columns give labels and units.")
+    ] = None,
     runs_dir: RunsDir = DEFAULT_RUNS_DIR,
 ) -> None:
     """Show a run's results, write them as a document, or compare runs."""
     from gastudy.cli.console import err, out
     from gastudy.report.contents import DOCUMENT, MANUSCRIPT, TERMINAL, compose
     from gastudy.report.output import emit, pictures
+    from gastudy.report.run import Run
     from gastudy.storage import write_files
 
     format = choose_format(format, output)
-    opened = _open_runs(runs or [], runs_dir)
+    is_for_journal = format in (Format.DOCX, Format.LATEX)
+    folders = _open_folders(runs or [], runs_dir)
+    opened = [Run(_with_labels(folder, labels) if labels else folder) for folder in folders]
     if len(opened) > 1:
-        from gastudy.report.comparison import compare
+        from gastudy.report.comparison import compare, compare_for_journal
 
-        blocks = compare(opened)
+        blocks = compare_for_journal(opened) if is_for_journal else compare(opened)
         blocks_with_figures = blocks
     else:
         (run,) = opened
-        contents = {Format.TERMINAL: TERMINAL, Format.DOCX: MANUSCRIPT, Format.LATEX: MANUSCRIPT}
-        blocks = compose(run, contents.get(format, DOCUMENT))
+        for_the_user = TERMINAL if format == Format.TERMINAL else DOCUMENT
+        blocks = compose(run, MANUSCRIPT if is_for_journal else for_the_user)
         # The terminal's report is a short one, while --png saves every figure of the document.
         blocks_with_figures = compose(run, DOCUMENT) if png and format == Format.TERMINAL else blocks
         if format == Format.DOCX and output is None:
@@ -57,17 +64,29 @@ def report(
         err.print(f"Wrote {len(files)} PNG files to {png}", soft_wrap=True)
 
 
-def _open_runs(folders: list[Path], runs_dir: Path) -> list["Run"]:
-    """The runs in these folders, or else the newest one."""
+def _open_folders(paths: list[Path], runs_dir: Path) -> list["RunFolder"]:
+    """These run folders, or else the newest one."""
     from gastudy.cli.console import err
-    from gastudy.report.run import Run
     from gastudy.study.runfolder.folder import RunFolder, newest_run
 
-    if folders:
-        return [Run(RunFolder.open(path)) for path in folders]
+    if paths:
+        return [RunFolder.open(path) for path in paths]
     newest = newest_run(runs_dir)
     if newest is None:
         raise InputError(f"{runs_dir}: holds no run. Start one with `gastudy run CONFIG`, or name a run folder.")
-    run = Run(newest)
     err.print(f"The newest run is {newest.path}", soft_wrap=True)
-    return [run]
+    return [newest]
+
+
+def _with_labels(folder: "RunFolder", file: Path) -> "RunFolder":
+    """The folder as if its study had had this file's labels and units. Nothing on disk is changed."""
+    from gastudy.data.cohort.schema import Schema
+    from gastudy.model.export.labels import labelled
+    from gastudy.study.config.study import column_labels
+
+    if "schema" not in folder.manifest:
+        raise InputError(f"{folder.path}: a run of gastudy 0.1 cannot take --labels. Run its study again with them.")
+    schema = labelled(Schema.from_dict(folder.manifest["schema"]), column_labels(file, []))
+    manifest = folder.manifest.copy()
+    manifest["schema"] = schema.to_dict()
+    return replace(folder, manifest=manifest)

@@ -9,28 +9,26 @@ import numpy as np
 from gastudy.evaluation.comparisons import paired_difference
 from gastudy.evaluation.held_out import HeldOut
 from gastudy.outcome.target import Target
+from gastudy.report.changes import differing_settings
 from gastudy.report.document import ABSENT, Block, Bullets, Cell, Heading, Paragraph, Table
 from gastudy.report.run import Run
 from gastudy.report.sections import opening, verdict
-from gastudy.report.sensitivity_analysis import sensitivity_analysis
+from gastudy.report.sensitivity_analysis import for_a_manuscript, sensitivity_analysis
 from gastudy.report.wording import METRICS, RESEARCH_ONLY, PValue, difference, setting
 from gastudy.study.runfolder import tables
 from gastudy.study.scoring import held_out_of
 from gastudy.study.summaries.comparisons import COMPARED
 
 SIDE_BY_SIDE = ("auc", "accuracy", "balanced_accuracy", "brier")
-# These settings are not compared: a table is known by its checksum, wherever it was stored.
-PATHS = ("data.path", "evaluation.test_path")
 # The columns of predictions.csv that say which rows were tested when, whose they are, and what their outcome was.
 TEST_COLUMNS = "^(repeat|fold|row|group|actual|follow_up_(time|status|horizon))$"
 
 
 def compare(runs: Sequence[Run]) -> list[Block]:
     """Return the comparison; every later run is measured against the first."""
-    named = {f"Run {number}": run for number, run in enumerate(runs, 1)}
-    blocks: list[Block] = [Heading(f"Comparison of {len(runs)} runs", 1)]
-    for name, run in named.items():
-        blocks += [replace(warning, lead=f"{name}: {warning.lead}") for warning in opening.warnings(run)]
+    named = _named(runs)
+    blocks: list[Block] = [Heading(f"Comparison of {len(runs)} runs", 1), *_warnings(named)]
+    blocks += sensitivity_analysis(named)
     for name, run in named.items():
         blocks.append(Heading(f"{name}: {run.folder.path.resolve().name}"))
         blocks += opening.scope(run)
@@ -39,10 +37,25 @@ def compare(runs: Sequence[Run]) -> list[Block]:
 
     blocks.append(Heading("Side by side"))
     blocks.append(_settings(named))
-    blocks += sensitivity_analysis(named)
     blocks += _metrics(named)
     blocks += _differences(named)
     return blocks
+
+
+def compare_for_journal(runs: Sequence[Run]) -> list[Block]:
+    """Return only the sensitivity analysis, as a paper's supplement or an answer to a reviewer has it."""
+    named = _named([run.for_journal() for run in runs])
+    return [Heading("Sensitivity analysis", 1), *_warnings(named), *for_a_manuscript(named)]
+
+
+def _named(runs: Sequence[Run]) -> dict[str, Run]:
+    return {f"Run {number}": run for number, run in enumerate(runs, 1)}
+
+
+def _warnings(runs: Mapping[str, Run]) -> Iterator[Block]:
+    for name, run in runs.items():
+        for warning in opening.warnings(run):
+            yield replace(warning, lead=f"{name}: {warning.lead}")
 
 
 def _union(collections: Iterable[Iterable[str]]) -> list[str]:
@@ -52,63 +65,10 @@ def _union(collections: Iterable[Iterable[str]]) -> list[str]:
 
 def _settings(runs: Mapping[str, Run]) -> Block:
     """The settings that differ between the runs."""
-    shared_models = set.intersection(*(set(run.config["models"]) for run in runs.values()))
-    settings_by_run = [_flat_settings(run, shared_models) for run in runs.values()]
-    rows = []
-    for key in _union(settings_by_run):
-        values = [settings.get(key) for settings in settings_by_run]
-        if any(value != values[0] for value in values):
-            rows.append([key, *map(setting, values)])
+    rows = [[key, *map(setting, values)] for key, values in differing_settings(list(runs.values())).items()]
     if not rows:
         return Paragraph("The runs have the same data and settings.")
     return Table("settings", "Settings that differ", ["Setting", *runs], rows)
-
-
-def _flat_settings(run: Run, shared_models: set[str]) -> dict[str, object]:
-    """Return the settings by dotted key. A model that some run lacks takes one line, not one for each key."""
-    files = {}
-    for key, table in (("data file", run.data), ("external file", run.external)):
-        if table and table["file"]:
-            files[key] = f"{table['file']} ({table['sha256'][:8]})"
-
-    models = {}
-    for name, model_settings in run.config["models"].items():
-        if name in shared_models:
-            models[name] = model_settings
-        else:
-            models[name] = setting({key: run.entries[name][key] for key in ("type", "preset", "select")})
-
-    everything = (
-        files | run.config | _shareable_sections(run) | {"models": models, "versions": run.manifest["versions"]}
-    )
-    return {key: value for key, value in _flattened(everything) if key not in PATHS}
-
-
-def _shareable_sections(run: Run) -> dict[str, object]:
-    """Return the config's `data` and `evaluation` sections in a form that is safe to share.
-
-    Some of their keys may name patients. The values of those keys are taken from run.json, which has been screened.
-    """
-    schema = run.manifest.get("schema", {})
-    screened = {
-        "where": [step["condition"] for step in run.data.get("exclusions", [])],
-        "derive": schema.get("derive", {}),
-        "columns": schema.get("dictionary", {}),
-        "missing": schema.get("reading", {}).get("missing", []),
-    }
-    evaluation = dict(run.evaluation)
-    if evaluation.get("test_data") and run.external:
-        other_keys = {key: value for key, value in evaluation["test_data"].items() if key not in screened}
-        evaluation["test_data"] = other_keys | {"where": [step["condition"] for step in run.external["exclusions"]]}
-    return {"data": run.config["data"] | screened, "evaluation": evaluation}
-
-
-def _flattened(values: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
-    for key, value in values.items():
-        if isinstance(value, Mapping):
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
 
 
 def _metrics(runs: Mapping[str, Run]) -> Iterator[Block]:

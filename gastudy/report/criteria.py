@@ -68,8 +68,8 @@ class _Wording:
     def phrase(self, node: ast.expr, *, is_met: bool) -> str:
         if choice := self._choice(node):
             column, values = choice
-            relation = "equal to " if values[0].isdecimal() else ""
-            return f"{self._names.term(column)} {relation if is_met else 'other than '}{' or '.join(values)}"
+            equal = "equal to " if values[0].isdecimal() else ""
+            return f"{self._names.term(column)} {equal if is_met else 'other than '}{' or '.join(values)}"
         match node:
             case ast.UnaryOp(ast.Not(), operand):
                 return self.phrase(operand, is_met=not is_met)

@@ -137,6 +137,8 @@ class Table:
     # Whether it holds the study's own model, and so stays in the main text.
     is_essential: bool = False
     is_card: bool = False
+    # The column that starts a new part, if the table is too wide to stay in one.
+    splits_before: int | None = None
 
     @property
     def stays_whole(self) -> bool:

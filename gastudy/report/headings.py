@@ -5,7 +5,7 @@ from collections import Counter
 
 from gastudy.data.cohort.schema import Schema
 
-_ENDS_IN_BRACKETS = re.compile(r"(.*\S)\s*[(\[]([^()\[\]]+)[)\]]")
+_ENDS_IN_BRACKETS = re.compile(r"(.*\S)\s*\(([^()]+)\)")
 _UNIT = re.compile(
     r"[^=,]*/ ?(?:[mdµμu]?l|min|h|day|s|kg|g|m2|m²|mm3|mm³|mol|mmol|1\.73 ?m[2²])"  # a rate or a concentration
     r"|[mkcdµμnpf]?[glms]|%|°[CF]|mm ?hg|kpa|bpm|min|hours|days|weeks|months|years",

@@ -20,6 +20,7 @@ _SORTING_NUMBER = re.compile(r"^\d+_(?=[^\W\d])")
 # Levels that are bands of a number, such as "<=20" and "20-50".
 _OPEN_BAND = re.compile(r"^([<>]=)(?= ?[\d.])")
 _CLOSED_BAND = re.compile(r"(\d+(?:\.\d+)?) ?- ?(\d+(?:\.\d+)?)")
+_DEAD = ("dead", "died", "deceased")
 _SIGNS = {"<=": "≤", ">=": "≥"}
 
 
@@ -140,6 +141,8 @@ class Names:
     def _class_in_words(self, event: Event) -> str:
         column = event.target.name
         level = self.level(column, event.label)
+        if self.is_for_journal and level.casefold() in _DEAD and not self.layout.events_name_their_column:
+            return "death"
         if level.isdecimal() and not event.target.is_binary:
             return f"{self.term(column)} {level}"
         # Only a label can stand for the event of a column of 0 and 1, so it must not look like the column's name.

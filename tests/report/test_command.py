@@ -14,7 +14,7 @@ from matplotlib.image import imread
 from rich.cells import cell_len
 
 from gastudy.errors import InputError
-from gastudy.report.comparison import compare
+from gastudy.report.comparison import compare, compare_for_journal
 from gastudy.report.document import Bullets, Table
 from gastudy.report.run import Run
 from gastudy.study.runfolder.folder import RunFolder
@@ -165,3 +165,28 @@ def test_other_splits_or_data_are_shown_but_not_paired(plain, awkward, failed, m
     for reason, words in zip(reasons, ["splits differ", "data differ", "no scored model"], strict=True):
         assert words in reason
     assert report(*runs).stdout.index("Run 4: 4 fits failed") < 40
+
+
+def test_a_sensitivity_analysis_says_in_words_what_each_run_changes(make_run, planted_table, report):
+    planted_table.loc[:9, "down"] = None
+    models = {"equation": {"type": "logistic", "features": ["up", "down"]}}
+    data = {"target": "outcome", "id": "record", "columns": {"up": {"label": "Urea", "unit": "mmol/L"}}}
+    changes = [{}, {"where": ["up < 12"]}, {"complete_cases": True}]
+    runs = [make_run(planted_table, data | change, models=models, baselines=[]) for change in changes]
+    runs.append(make_run(planted_table, data, models={"equation": {"type": "logistic", "features": ["up"]}}))
+    (table,) = tables(compare_for_journal(runs)).values()
+    assert [row[:2] for row in table.rows] == [
+        ["Main analysis", 120],
+        ["Only urea below 12 mmol/L", (planted_table["up"] < 12).sum()],
+        ["Complete cases", 110],
+        ["Without down", 120],
+    ]
+    assert table.columns[-1].startswith("down, per") and table.rows[-1][-1] == "–"
+    assert "Run " not in report(*runs, "--format", "latex").stdout
+
+
+def test_a_finished_run_takes_labels_and_stays_as_it_was(plain, report, tmp_path):
+    before = (plain.folder.path / "run.json").read_bytes()
+    (tmp_path / "labels.yaml").write_text("data: {columns: {UP: {label: Urea, unit: mmol/L, scale: 9}}}")
+    assert "Urea (mmol/L)" in report(plain, "--format", "latex", "--labels", tmp_path / "labels.yaml").stdout
+    assert (plain.folder.path / "run.json").read_bytes() == before

@@ -120,6 +120,12 @@ def test_a_recalibration_has_the_same_auc_and_no_column_of_ours_is_named(make_ru
     (differences,) = (block for block in blocks if isinstance(block, Table) and block.name == "added_value")
     assert differences.rows[0][1:3] == ["AUC", "identical"]
 
+    assert blocks[0].text.startswith("Validation and updating of a published model")
+    for model in models:
+        assert str(run.metric(model, run.targets[0], "calibration_intercept")) in blocks[3].text
+    (plot,) = (block for block in blocks if isinstance(block, Figure) and block.name == "calibration")
+    assert [panel.title for panel in plot.panels] == ["Published model", "Recalibrated model"]
+
 
 def test_labels_share_their_tables(make_run, planted_table):
     table = planted_table.drop(columns=["record", "outcome"])
@@ -193,3 +199,13 @@ def test_the_baseline_s_penalty_is_told_once(prognostic, plain):
     assert "penalty" not in baseline(prognostic)
     assert "the logistic baseline, under a fixed penalty" in repr(prognostic)
     assert "penalty chosen on inner folds" in baseline(compose(plain, MANUSCRIPT))
+
+
+def test_each_horizon_has_its_calibration_plot_and_its_auc_in_the_abstract(prognostic):
+    by_name = {(type(block), block.name): block for block in prognostic if isinstance(block, Table | Figure)}
+    panels = by_name[Figure, "calibration"].panels
+    assert [panel.title for panel in panels] == ["0.5 years", "1 year", "2 years"]
+    for panel, (time, auc, predicted, *_) in zip(panels, by_name[Table, "horizons"].rows, strict=True):
+        groups, _ = panel.draw.args
+        assert groups["predicted"].mean() == pytest.approx(predicted.value, abs=0.02)
+        assert time == "2 years" or f"{auc} at {time}" in prognostic[3].text

@@ -151,14 +151,15 @@ def test_a_sensitivity_analysis_gives_each_ratio_for_one_step(run, config, patie
     in_other_steps = {"equation": EQUATION["equation"] | {"steps": {"a": 3}}}
     part = run(config(table, data=ILL | {"where": "noise_0 > 0"}, models=in_other_steps))
     (shown,) = sensitivity_analysis({"all": Run(whole.folder), "part": Run(part.folder)})
-    cells = {row[0]: row[1:] for row in shown.rows}
+    cells = dict(zip(shown.columns, map(list, zip(*shown.rows, strict=True)), strict=True))
+    assert cells["Analysis"] == ["all: Main analysis", "part: Only noise_0 above 0; steps a: 3.0"]
 
     kept = table[table["noise_0"] > 0]
     assert cells["Patients"] == [200, len(kept)]
-    assert cells["Patients with the event"] == [80, (kept["outcome"] == "ill").sum()]
+    assert cells["Events"] == [80, (kept["outcome"] == "ill").sum()]
     assert [number.value for number in cells["AUC"]] == approx([auc(whole), auc(part)])
     first, second = (rows_with(results.tables["equation"], feature="a").iloc[0] for results in (whole, part))
-    (ratios,) = (row for name, row in cells.items() if ": a, " in name)
+    (ratios,) = (row for name, row in cells.items() if name.startswith("a, "))
     assert ratios[1].value == approx(np.exp(second["coefficient"] * first["step"]))
 
 

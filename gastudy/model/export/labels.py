@@ -21,15 +21,20 @@ _PLACEHOLDERS = {"LABEL", "UNIT", "MEANING"}
 
 
 def with_labels(model: Model, entries: Mapping[str, ColumnSettings]) -> Model:
-    """The same model under these labels and units. Other keys, and placeholders that were left in, are ignored."""
-    dictionary = dict(model.schema.dictionary)
-    spelling = {name.casefold(): name for name in model.schema.columns}
+    """The same model under these labels and units."""
+    return replace(model, schema=labelled(model.schema, entries))
+
+
+def labelled(schema: Schema, entries: Mapping[str, ColumnSettings]) -> Schema:
+    """The same schema under these labels and units. Other keys, and placeholders that were left in, are ignored."""
+    dictionary = dict(schema.dictionary)
+    spelling = {name.casefold(): name for name in schema.columns}
     for written, entry in entries.items():
-        name = written if written in model.schema.columns else spelling.get(written.casefold(), written)
+        name = written if written in schema.columns else spelling.get(written.casefold(), written)
         given = entry.model_dump(include=_WORDS, exclude_unset=True)
         words = {key: value for key, value in given.items() if not _has_placeholder(value)}
-        dictionary[name] = model.schema.entry(name).model_copy(update=words)
-    return replace(model, schema=replace(model.schema, dictionary=dictionary))
+        dictionary[name] = schema.entry(name).model_copy(update=words)
+    return replace(schema, dictionary=dictionary)
 
 
 def ask_for_labels(model: Model, calculator: Calculator) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,6 +47,13 @@ INTERVAL_NOTES = {
 }
 
 
+class RatioName(NamedTuple):
+    """What a ratio is: its kind, as in "odds ratio", and its term, as in "Age, per 10 years"."""
+
+    kind: str
+    term: str
+
+
 def results(run: Run) -> Iterator[Block]:
     """For the Results: each model's ratios, after a paragraph that holds its equation."""
     for equation in read_equations(run):
@@ -62,37 +70,36 @@ def odds_ratios(run: Run) -> Iterator[Block]:
         yield _ratio_table(run, equation)
 
 
-def ratio_steps(run: Run, target: Target) -> dict[str, float]:
-    """For each numeric feature, the rise that its ratio is for in the first equation that has the feature.
+def ratio_steps(run: Run, model: str, target: Target) -> dict[str, float]:
+    """For each numeric feature of a model, the rise that its ratio is for.
 
     The default rise depends on a run's own patients, so it may differ from run to run.
     """
     steps: dict[str, float] = {}
-    for _, term in _terms_to_compare(run, target):
+    for _, term in _terms_to_compare(run, model, target):
         if _has_step(term):
             steps.setdefault(term["feature"], term["step"])
     return steps
 
 
-def ratios_by_name(run: Run, target: Target, steps: Mapping[str, float]) -> dict[str, Number]:
-    """Every model's ratios, each under words that say what it is, to stand beside the ratios of other runs.
+def ratios_by_name(run: Run, model: str, target: Target, steps: Mapping[str, float]) -> dict[RatioName, Number]:
+    """A model's ratios, each under words that say what it is, to stand beside the ratios of other runs.
 
     `steps` gives the rise that each ratio is converted to, and must have every feature of `ratio_steps`.
     """
     ratios = {}
-    for equation, own_term in _terms_to_compare(run, target):
+    for equation, own_term in _terms_to_compare(run, model, target):
         term = _for_step(equation, own_term, steps[own_term["feature"]]) if _has_step(own_term) else own_term
-        predictor = ", ".join(map(str, _key_cells(run, equation, term)))
-        name = f"{equation.ratio.capitalize()} in {equation.model}: {predictor}, {_contrast(run, term)}"
-        ratios[name] = _ratio(equation, term)
+        words = ", ".join(map(str, [*_key_cells(run, equation, term), _contrast(run, term)]))
+        ratios[RatioName(equation.ratio, words)] = _ratio(equation, term)
     return ratios
 
 
-def _terms_to_compare(run: Run, target: Target) -> Iterator[tuple[EquationTerms, Row]]:
-    """Yield the terms of a target's equations that have a ratio of their own, as many as a table shows."""
+def _terms_to_compare(run: Run, model: str, target: Target) -> Iterator[tuple[EquationTerms, Row]]:
+    """Yield the terms of a model's equation that have a ratio of their own, as many as a table shows."""
     for equation in read_equations(run):
-        if equation.target == target:
-            with_own_ratio = [term for term in without_intercepts(equation.terms) if not term["made_from"]]
+        if (equation.model, equation.target) == (model, target):
+            with_own_ratio = [term for term in _with_ratios(run, equation) if not term["made_from"]]
             for term in with_own_ratio[:TERMS_SHOWN]:
                 yield equation, term
 

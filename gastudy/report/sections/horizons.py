@@ -37,10 +37,18 @@ def results(run: Run) -> Iterator[Block]:
     for table in of_subject(run):
         parts = [
             _course(table, "auc", "The AUC", see(table="horizons")),
-            _course(table, "calibration_slope", "The calibration slope"),
+            _course(table, "calibration_slope", "The calibration slope", see(figure="calibration")),
         ]
         yield Paragraph(sentences(*parts))
         yield table
+
+
+def earlier_aucs(run: Run, model: str) -> str:
+    """For the abstract, after the AUC at the longest horizon: the AUC at the others."""
+    figures = [
+        f"{auc} at {time}" for time, auc, *_ in _rows(run, model)[:-1] if isinstance(auc, Number) and auc.is_known
+    ]
+    return f"It was {listed(figures, most=None)}." if figures else ""
 
 
 def _course(table: Table, metric: str, name: str, pointer: str = "") -> str:

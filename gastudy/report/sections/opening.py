@@ -97,11 +97,13 @@ def _outcomes(run: Run) -> str:
 
 
 def outcome_in_words(run: Run, target: Target) -> OutcomeWords:
-    """Introduce a target: by its event if that has a horizon, and otherwise by its column and its classes."""
+    """Introduce a target: by its event in a manuscript or with a horizon, and otherwise by its column and classes."""
     positive_events = run.positive_events_of(target)
     if not positive_events:
         return OutcomeWords(run.term(target.name), listed([run.level(target.name, name) for name in target.classes]))
     (event,) = positive_events
+    if run.is_for_journal:
+        return OutcomeWords(run.event_name(event))
     positive = run.level(target.name, event.label)
     return run.censoring.introduce(
         column=run.term(target.name), positive_class=positive, event_name=run.event_name(event)

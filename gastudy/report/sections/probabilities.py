@@ -6,6 +6,7 @@ Each has a panel for each of the run's events.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,6 +17,7 @@ from gastudy.outcome.target import Event
 from gastudy.report import style
 from gastudy.report.document import Block, Figure, Panel
 from gastudy.report.run import Run
+from gastudy.report.sections import published
 from gastudy.report.wording import capital, listed
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import ResultTable
@@ -59,23 +61,43 @@ def roc(run: Run) -> Iterator[Block]:
 
 
 def calibration(run: Run) -> Iterator[Block]:
-    """Observed against predicted risk, for the model that the verdict is about."""
+    """Observed against predicted risk for the verdict's model: by each horizon, and before and after any update."""
     panels = []
-    for model, event in _subjects_and_events(run):
-        groups = run.event_frame(tables.CALIBRATION, model, event)
-        if not groups.empty:
-            smooth = run.event_frame(tables.SMOOTH_CALIBRATION, model, event)
-            draw = partial(_draw_calibration, groups, smooth)
-            panels.append(Panel(draw, _title(run, event), "Predicted risk", "Observed risk"))
+    models = []
+    for subject, event in _subjects_and_events(run):
+        compared = published.with_its_updates(run, subject)
+        models += compared
+        for model in compared:
+            for title, groups, smooth in _calibration_curves(run, model, event):
+                whose = run.shown(model) if len(compared) > 1 else ""
+                draw = partial(_draw_calibration, groups, smooth)
+                panels.append(Panel(draw, ", ".join(filter(None, [whose, title])), "Predicted risk", "Observed risk"))
 
-    models = list(dict.fromkeys(run.called(model) for model, _ in run.subjects))
+    names = list(dict.fromkeys(map(run.called, models)))
+    of_events = _of_events(run)
+    if not run.frame(tables.HORIZON_CALIBRATION).empty:
+        of_events = f" for {run.event_name(replace(run.events[0], horizon=None))} by each horizon"
     caption = (
-        f"Calibration of {listed(models)}{_of_events(run)} in {run.tested_in}. The diagonal marks perfect calibration. "
+        f"Calibration of {listed(names)}{of_events} in {run.tested_in}. The diagonal marks perfect calibration. "
         "Groups of patients are of about equal size; their bars are 95% intervals."
     )
     if run.scheme["by_centre"]:
         caption += " The figure pools the centres, so it also reflects the differences between them."
-    yield _figure("calibration", caption, panels)
+    if len(panels) % 3 == 0:  # A row for each model, or three panels that would otherwise leave a gap.
+        yield Figure("calibration", caption, panels, columns=3, height=1.8)
+    else:
+        yield _figure("calibration", caption, panels)
+
+
+def _calibration_curves(run: Run, model: str, event: Event) -> Iterator[tuple[str, pd.DataFrame, pd.DataFrame]]:
+    """Yield a title, the groups and the smooth curve for each earlier horizon, and then for the event itself."""
+    earlier = run.frame(tables.HORIZON_CALIBRATION, model=model)
+    for horizon, points in earlier.groupby("horizon"):
+        yield run.time(horizon), points[points["curve"] == "groups"], points[points["curve"] == "smooth"]
+    groups = run.event_frame(tables.CALIBRATION, model, event)
+    if not groups.empty:
+        title = _title(run, event) if earlier.empty else run.time(run.several_horizons[-1])
+        yield title, groups, run.event_frame(tables.SMOOTH_CALIBRATION, model, event)
 
 
 def decision(run: Run) -> Iterator[Block]:

@@ -89,6 +89,14 @@ def updates(run: Run) -> dict[str, str]:
     return {model: original for model, original in originals.items() if original and original != model}
 
 
+def with_its_updates(run: Run, model: str) -> list[str]:
+    """The published model that this one is or updates, and then all its updates. Any other model stands alone."""
+    updated = updates(run)
+    original = updated.get(model, model)
+    family = [original, *(name for name in updated if updated[name] == original)]
+    return [name for name in family if name in run.models]
+
+
 def checklist_answer(run: Run) -> str:
     """For the checklist's items on model updating; empty if nothing was updated."""
     described = [f"{run.called(model)} ({_refitted(run, model)})" for model in updates(run)]
@@ -105,7 +113,7 @@ def before_and_after(run: Run) -> Iterator[Block]:
     (target,) = run.targets  # A published formula is refused in a study of several labels.
     rows: list[list[Cell]] = []
     for original in dict.fromkeys(updated.values()):
-        for model in (original, *(name for name in updated if updated[name] == original)):
+        for model in with_its_updates(run, original):
             rows.append(
                 [run.shown(model), _refitted(run, model), *(run.metric(model, target, name) for name in MEASURES)]
             )
@@ -133,7 +141,7 @@ def _change(run: Run, original: str, updated: dict[str, str]) -> str:
     ]
     return (
         f"{capital(run.called(original))} had a calibration intercept of {intercept} and a slope of {slope}. After "
-        f"updating, they were {', and '.join(after)}{see(table='updating')}."
+        f"updating, they were {', and '.join(after)}{see(table='updating', figure='calibration')}."
     )
 
 

@@ -100,6 +100,8 @@ def _split(table: Table, page_width: int, ruler: Ruler) -> list[TablePart]:
     """Cut a table into parts that each fit. The first has the caption, and the last the note."""
     ranges = [_width_range(table, column, ruler) for column in range(len(table.columns))]
     groups = _column_groups(ranges, table.keys, page_width)
+    if len(groups) > 1:
+        groups = _column_groups(ranges, table.keys, page_width, table.splits_before)
 
     parts = []
     for number, columns in enumerate(groups, 1):
@@ -119,14 +121,16 @@ def _split(table: Table, page_width: int, ruler: Ruler) -> list[TablePart]:
     return parts
 
 
-def _column_groups(ranges: list[WidthRange], n_keys: int, page_width: int) -> list[list[int]]:
+def _column_groups(
+    ranges: list[WidthRange], n_keys: int, page_width: int, splits_before: int | None = None
+) -> list[list[int]]:
     """Return the columns of each part: the keys, then as many others as fit, and at least one."""
     keys = list(range(n_keys))
     groups = [keys]
     for column in range(n_keys, len(ranges)):
         widened = [*groups[-1], column]
         needed = sum(ranges[member].least for member in widened) + GAP * (len(widened) - 1)
-        if needed <= page_width or groups[-1] == keys:
+        if (needed <= page_width and column != splits_before) or groups[-1] == keys:
             groups[-1] = widened
         else:
             groups.append([*keys, column])

@@ -93,6 +93,9 @@ RISK_GROUPS = ResultTable(
     since_3="cut:float first_total:int last_total:int",
 )
 HORIZONS = ResultTable("tables/horizons", f"{_MODEL} horizon:float metric value:float {_LIMITS}")
+HORIZON_CALIBRATION = ResultTable(
+    "tables/horizon_calibration", f"{_MODEL} horizon:float curve predicted:float observed:float {_LIMITS}"
+)
 INCIDENCE = ResultTable("tables/incidence", f"{_MODEL} group:int time:float at_risk:int incidence:float")
 SAMPLE_SIZE = ResultTable(
     "tables/sample_size",

@@ -1,15 +1,18 @@
 """How each model did at each of several horizons."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
+from gastudy.evaluation.calibration import smooth_calibration
+from gastudy.evaluation.curves import calibration_curve
 from gastudy.evaluation.estimate import Estimate
 from gastudy.evaluation.held_out import HeldOutEvent
 from gastudy.evaluation.metrics import EVENT_METRICS, TARGET_METRICS
 from gastudy.model.earlier_risks import risk_column
 from gastudy.outcome.target import Event
+from gastudy.study.records import stacked
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 from gastudy.study.scoring import Predictions, Tested
@@ -26,17 +29,20 @@ METRICS: dict[str, Callable[[HeldOutEvent], Estimate]] = {
 
 def from_predictions(predictions: Predictions) -> Filled:
     rows: list[Row] = []
+    curves: list[Row] = []
     for tested in predictions.tested.values():
         for horizon in predictions.cohort.schema.horizon.several:
-            rows += _metric_rows(predictions, tested, horizon)
+            event = _by_horizon(predictions, tested, horizon)
+            key = tested.key | {"horizon": horizon}
+            for metric, estimate_of in METRICS.items():
+                if predictions.supports(tested.model, metric):
+                    rows.append(key | {"metric": metric} | estimate_of(event).to_row())
+            # The longest horizon's curves are in the tables that every study has.
+            if predictions.gives_risks(tested.model) and horizon != tested.events[0].horizon:
+                curves.append({**key, "curve": "groups", **calibration_curve(event)})
+                curves.append({**key, "curve": "smooth", **smooth_calibration(event)})
     yield tables.HORIZONS, rows
-
-
-def _metric_rows(predictions: Predictions, tested: Tested, horizon: float) -> Iterator[Row]:
-    event = _by_horizon(predictions, tested, horizon)
-    for metric, estimate_of in METRICS.items():
-        if predictions.supports(tested.model, metric):
-            yield tested.key | {"horizon": horizon, "metric": metric} | estimate_of(event).to_row()
+    yield tables.HORIZON_CALIBRATION, stacked(curves, "predicted")
 
 
 def _by_horizon(predictions: Predictions, tested: Tested, horizon: float) -> HeldOutEvent:
