@@ -55,7 +55,7 @@ def assemble(preparation: Preparation, schema: Schema, settings: DataSettings, s
     schema = gate.schema()
     features = read_features(table, schema.features)
     outcome = read_outcome(table, schema)
-    groups = _group_rows(table, schema, outcome.codes, join_duplicates=settings.group is not False)
+    groups = _group_rows(table, schema, features, outcome.codes, join_duplicates=settings.group is not False)
     description = _describe(preparation, gate, schema, features, groups)
     centre = schema.named("centre")
     cohort = Cohort(
@@ -74,7 +74,9 @@ def assemble(preparation: Preparation, schema: Schema, settings: DataSettings, s
     return cohort.with_censoring_model()
 
 
-def _group_rows(table: SourceTable, schema: Schema, y: np.ndarray, *, join_duplicates: bool) -> _RowGroups:
+def _group_rows(
+    table: SourceTable, schema: Schema, features: pd.DataFrame, y: np.ndarray, *, join_duplicates: bool
+) -> _RowGroups:
     """Join the rows that share a patient's ID and, if asked, those that have the same measurements."""
     n_rows = len(table.rows)
     links = {source: links_between(source.keys(table)) for source in schema.patients}
@@ -85,7 +87,7 @@ def _group_rows(table: SourceTable, schema: Schema, y: np.ndarray, *, join_dupli
     if not join_duplicates:
         return by_ids
 
-    measurements = as_matrix(_measurements_as_entered(table, schema))
+    measurements = as_matrix(_measurements_as_entered(table, schema, features))
     duplicates = duplicate_links(measurements)
     are_two_people = _have_different_ids(duplicates, table, schema) & ~are_copies(duplicates, measurements, y)
     in_different_groups = codes[duplicates[:, 0]] != codes[duplicates[:, 1]]
@@ -104,18 +106,17 @@ def _group_rows(table: SourceTable, schema: Schema, y: np.ndarray, *, join_dupli
     )
 
 
-def _measurements_as_entered(table: SourceTable, schema: Schema) -> pd.DataFrame:
+def _measurements_as_entered(table: SourceTable, schema: Schema, features: pd.DataFrame) -> pd.DataFrame:
     """The features, with each derived one replaced by its sources, since it adds no evidence that rows are copies."""
-    features = schema.features
     names = []
-    for feature in features:
+    for feature in schema.features:
         sources = schema.sources(feature)
         names += sources if all(table.find(source) for source in sources) else [feature]
     columns = {}
     for name in names:
         if name in features or not why_no_measurement(table.column(table.resolve(name, "data.derive"))):
             columns[name] = schema.columns[name]
-    return read_features(table, columns)
+    return features if list(columns) == list(features) else read_features(table, columns)
 
 
 def _have_different_ids(pairs: np.ndarray, table: SourceTable, schema: Schema) -> np.ndarray:

@@ -36,8 +36,8 @@ def duplicate_links(values: np.ndarray, odds: float = thresholds.DUPLICATE_ODDS)
 
 def are_copies(pairs: np.ndarray, values: np.ndarray, y: np.ndarray) -> np.ndarray:
     """For each pair of rows, whether they agree in every one of `values`, and in the class codes `y`."""
-    bits = _canonical(np.column_stack([values, y])).view(np.uint32)
-    return (bits[pairs[:, 0]] == bits[pairs[:, 1]]).all(axis=1)
+    first, second = (_canonical(np.column_stack([values[rows], y[rows]])).view(np.uint32) for rows in pairs.T)
+    return (first == second).all(axis=1)
 
 
 def _canonical(values: np.ndarray) -> np.ndarray:

@@ -104,7 +104,7 @@ def propose_features(
     values = _read_values(table, [name for name in table.positions if name not in left_out], instructions.categorical)
     left_out |= _constant(_without(values, instructions.required))
     left_out |= _seldom_known(_without(values, {*left_out, *instructions.required, *instructions.informative}))
-    usable = pd.DataFrame(_without(values, left_out), index=pd.RangeIndex(len(y)))
+    usable = pd.DataFrame(_without(values, left_out), index=pd.RangeIndex(len(y)), copy=False)
     left_out |= _without(_copies_of_target(usable, y), instructions.required)
 
     links = [links_between(source.keys(table)) for source in patients.sources]

@@ -15,6 +15,7 @@ from gastudy.data.detection.candidates import Candidate, JudgedCandidate, are_ce
 from gastudy.data.detection.identifiers import (
     are_initials,
     are_long_numbers,
+    has_decimals,
     is_named_as_patients,
     is_nearly_unique_id,
     personal_kind,
@@ -204,7 +205,10 @@ def _shortlist(names: list[str], table: SourceTable, evident_ids: list[str]) -> 
     ids: list[Candidate] = []
     stand_ins: list[Candidate] = []
     for name in names:
-        for candidate in candidates_of(table.column(name), table, stems_only=name in evident_ids):
+        column = table.column(name)
+        if len(stand_ins) == _MAX_STAND_INS and name not in evident_ids and has_decimals(column):
+            continue  # It could only be one more stand-in, and grouping its rows takes long.
+        for candidate in candidates_of(column, table, stems_only=name in evident_ids):
             if not candidate.is_worth_testing:
                 continue
             if candidate.looks_like_an_id:

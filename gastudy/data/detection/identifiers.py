@@ -134,10 +134,16 @@ def plain_numbers(column: Column) -> np.ndarray | None:
         return None
 
 
+def has_decimals(column: Column) -> bool:
+    """Whether a column's first rows show plain numbers with decimals, as most measurements' do."""
+    values = plain_numbers(column)
+    return values is not None and bool((values[:_ROWS_FOR_FIRST_LOOK] % 1 > 0).any())
+
+
 def whole_numbers(column: Column) -> np.ndarray | None:
     """The values that are not missing, if all are plain whole numbers from zero up."""
     values = plain_numbers(column)
-    if values is None or (values[:_ROWS_FOR_FIRST_LOOK] % 1 > 0).any():
+    if values is None or has_decimals(column):
         return None
     known = values[~np.isnan(values)]
     if len(known) < thresholds.MIN_WHOLE_NUMBERS or (known % 1).any() or known.min() < 0:

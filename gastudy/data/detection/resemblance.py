@@ -109,7 +109,8 @@ class ComparedColumns:
                 continue
 
         labels = np.where(y < 0, np.nan, y)
-        values = np.array([*measurements.values(), *labels.T], dtype=np.float32).T
+        # Row by row in memory, since whole rows are compared.
+        values = np.array([*measurements.values(), *labels.T], dtype=np.float32).T.copy()
         is_category = [table.column(name).kind == "category" for name in measurements]
         is_category += [True for _ in range(y.shape[1])]
         return cls(list(measurements), values, np.array(is_category))
@@ -221,7 +222,8 @@ def _places_in_neighbouring_groups(
     sorted_codes: np.ndarray, pair_starts: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """For each pair, a random place in the group below its own; then, for each pair, one in the group above."""
-    _, group_starts, group_sizes = np.unique(sorted_codes, return_index=True, return_counts=True)
+    group_starts = np.flatnonzero(np.diff(sorted_codes, prepend=-1))
+    group_sizes = np.diff(group_starts, append=len(sorted_codes))
     own_groups = np.searchsorted(group_starts, pair_starts, side="right") - 1
     neighbours = np.concatenate([own_groups - 1, own_groups + 1])
     # The first group and the last have a neighbour on one side only, so a step past either end is reflected:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -195,6 +196,19 @@ class Vocabulary:
             is_limit=np.append(self.is_limit, added.is_limit),
             units=np.append(self.units, added.units),
         )
+
+    @cached_property
+    def is_ambiguous(self) -> np.ndarray:
+        """Which texts have two readings that differ. One with a single reading has NaN for the other, so it has not."""
+        return np.abs(self.with_point - self.with_comma) > 0
+
+    @cached_property
+    def values_by_mark(self) -> dict[str, np.ndarray]:
+        """For each decimal mark, each text's value. A text with a single reading has that under both marks."""
+        return {
+            "point": np.where(np.isnan(self.with_point), self.with_comma, self.with_point),
+            "comma": np.where(np.isnan(self.with_comma), self.with_point, self.with_comma),
+        }
 
     def decimal_marks(self, codes: np.ndarray | slice = slice(None)) -> set[str]:
         """The decimal marks that these texts prove: `1.5` proves the point and `1,5` the comma, `1,500` neither."""

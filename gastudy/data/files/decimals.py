@@ -21,34 +21,25 @@ _LOWEST_CODE = 990
 def written_numbers(column: "Column", cells: np.ndarray) -> np.ndarray:
     """The values of a column's cells at these indices, which the file holds as text."""
     codes = column.codes[cells]
-    with_point = column.grid.vocabulary.with_point[codes]
-    with_comma = column.grid.vocabulary.with_comma[codes]
-    is_ambiguous = _is_ambiguous(with_point, with_comma)
-    if is_ambiguous.any():
-        mark = _decimal_mark(column, codes, is_ambiguous)
-        if mark is None:
-            first = int(np.argmax(is_ambiguous))
-            raise column.error(
-                int(cells[first]),
-                f"is {number_text(with_point[first])} with a decimal point and {number_text(with_comma[first])} with "
-                "a decimal comma, and the file does not show which is meant. Set data.decimal to point or comma, or "
-                "save the table as xlsx.",
-            )
-        if mark == "comma":
-            return np.where(np.isnan(with_comma), with_point, with_comma)
-    return np.where(np.isnan(with_point), with_comma, with_point)
+    vocabulary = column.grid.vocabulary
+    is_ambiguous = vocabulary.is_ambiguous[codes]
+    mark = _decimal_mark(column, codes, is_ambiguous) if is_ambiguous.any() else "point"
+    if mark is None:
+        first = int(np.argmax(is_ambiguous))
+        with_point = number_text(vocabulary.with_point[codes[first]])
+        with_comma = number_text(vocabulary.with_comma[codes[first]])
+        raise column.error(
+            int(cells[first]),
+            f"is {with_point} with a decimal point and {with_comma} with a decimal comma, and the file does not show "
+            "which is meant. Set data.decimal to point or comma, or save the table as xlsx.",
+        )
+    return vocabulary.values_by_mark[mark][codes]
 
 
 def has_thousands(column: "Column") -> bool:
     """Whether a cell such as `1.250`, whose mark may set off decimals or thousands, was read as over a thousand."""
-    vocabulary = column.grid.vocabulary
     codes = column.codes[np.abs(column.numbers) >= _THOUSANDS]
-    return bool(_is_ambiguous(vocabulary.with_point[codes], vocabulary.with_comma[codes]).any())
-
-
-def _is_ambiguous(with_point: np.ndarray, with_comma: np.ndarray) -> np.ndarray:
-    """Which cells have two readings that differ. One with a single reading has NaN for the other, and gives False."""
-    return np.abs(with_point - with_comma) > 0
+    return bool(column.grid.vocabulary.is_ambiguous[codes].any())
 
 
 def _as_decimals(with_point: np.ndarray, with_comma: np.ndarray) -> np.ndarray:

@@ -47,7 +47,9 @@ def read_delimited(
 ) -> Grid:
     """Split a text file into cells. `known_names` are columns that should be there, and help to find the delimiter."""
     encoding = settings.encoding or _detected_encoding(data, usual_encoding)
-    text = _decode(data, source, encoding).replace("\r\n", "\n").replace("\r", "\n")
+    text = _decode(data, source, encoding)
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     check_shape(source, text.count("\n"))
     lines = text.split("\n")
     delimiter = _likely_delimiter(lines, known_names)

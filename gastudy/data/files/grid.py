@@ -91,11 +91,10 @@ class Grid:
     @cached_property
     def kinds(self) -> np.ndarray:
         """Each cell's kind, as `cells` names them; an int8 array of shape (rows, columns)."""
-        kinds = np.where(np.isnan(self.numbers), np.int8(BLANK), np.int8(NUMBER))
-        has_text = self.codes != NO_TEXT
+        kinds = self.vocabulary.kinds[self.codes]
         # The arrays are stored column by column, so a mask is quicker on their transposes.
-        text_codes = self.codes.T[has_text.T]
-        kinds.T[has_text.T] = self.vocabulary.kinds[text_codes]
+        has_no_text = self.codes.T == NO_TEXT
+        kinds.T[has_no_text] = np.where(np.isnan(self.numbers.T[has_no_text]), BLANK, NUMBER)
         return kinds
 
     @cached_property
@@ -205,9 +204,9 @@ class TextCoder(dict[str, int]):
 
     def cells(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A grid's `codes` and `numbers` for these codes, of which the negative ones become stored numbers."""
-        numbers = np.full_like(codes, np.nan, dtype=float)
         if not self._unrounded:
-            return codes, numbers
+            return codes, np.broadcast_to(np.nan, codes.shape)  # This takes no memory.
+        numbers = np.full_like(codes, np.nan, dtype=float)
         is_number = codes < 0
         numbers[is_number] = np.asarray(self._unrounded)[-codes[is_number] - 1]
         return np.maximum(codes, NO_TEXT), numbers

@@ -207,7 +207,9 @@ def _matches(
         values = _values(grid, rows, column)
         values_above = values[:-1]
         known = values_above[np.isfinite(values_above)]
-        if len(np.unique(known)) < fewest_distinct or np.count_nonzero(known) < thresholds.TOTAL_MIN_NONZERO_VALUES:
+        # The first rows nearly always show enough different values, which saves sorting them all.
+        is_varied = any(len(np.unique(part)) >= fewest_distinct for part in (known[:TOP_ROWS], known))
+        if not is_varied or np.count_nonzero(known) < thresholds.TOTAL_MIN_NONZERO_VALUES:
             continue
         expected = [statistic(values_above) for statistic in statistics]
         yield bool(np.isclose(expected, values[-1], rtol=tolerance).any())
