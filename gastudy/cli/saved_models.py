@@ -59,7 +59,7 @@ def predict(
         )
     if "next_test" in predictions and (n_waiting := predictions.loc[predictions["next_test"] != "", "row"].nunique()):
         err.print(
-            f"Awaiting `next_test`, with a provisional risk: {n_waiting} of those. "
+            f"Awaiting `next_test`, with a provisional risk: {n_waiting} of {predictions['row'].nunique()} rows. "
             f"If a test cannot be had, write '{NOT_AVAILABLE}' in its cell to go on without it."
         )
     if output:

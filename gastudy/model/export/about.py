@@ -154,7 +154,7 @@ def _population(model: Model) -> str:
 
 
 def _stage_table(model: Model, part: PathwayPart) -> AboutTable:
-    """A pathway's tests, and each stage's own bounds, which are stricter than the zones'."""
+    """A pathway's tests, and each stage's own bounds, which lie at or beyond the zones'."""
     rows = []
     for number, (stage, added) in enumerate(zip(part.pathway.stages, part.added_by_stage, strict=True), start=1):
         bounds = {"under": stage.stop_below, "over": stage.stop_above}

@@ -10,7 +10,7 @@ from xlsxwriter.worksheet import Worksheet
 
 from gastudy.errors import InputError
 from gastudy.model.export.about import About
-from gastudy.model.export.calculator import Calculator
+from gastudy.model.export.calculator import Calculator, CalculatorOutput
 from gastudy.model.export.formulas import FIRST_FIELD_COLUMN, ID_COLUMN, LOOKUP_SHEET, RowFormulas
 from gastudy.terminal import printable
 
@@ -28,7 +28,7 @@ _FIRST_PATIENT_ROW = 3
 
 # Widths are in characters, and heights in points.
 _COLUMN_WIDTH = 18
-_STEP_WIDTH = 48
+_WIDEST_OUTPUT = 70
 _FLAGS_WIDTH = 70
 _PROSE_WIDTH = 90
 _ESTIMATE_WIDTH = 24
@@ -150,10 +150,16 @@ def _lay_out_columns(sheet: Worksheet, calculator: Calculator, formulas: RowForm
     last_hidden_column = formulas.first_hidden_column + len(formulas.hidden) - 1
     sheet.set_column(ID_COLUMN, formulas.first_output_column - 1, _COLUMN_WIDTH)
     for column, output in enumerate(calculator.outputs, start=formulas.first_output_column):
-        sheet.set_column(column, column, _STEP_WIDTH if output.is_step else _COLUMN_WIDTH)
+        sheet.set_column(column, column, _width_of(output))
     sheet.set_column(formulas.flags_column, formulas.flags_column, _FLAGS_WIDTH)
     sheet.set_column(formulas.first_hidden_column, last_hidden_column, options={"hidden": True})
     sheet.freeze_panes(_FIRST_PATIENT_ROW, FIRST_FIELD_COLUMN)
+
+
+def _width_of(output: CalculatorOutput) -> int:
+    """Enough for its longest text, which the formulas beside it would cut off."""
+    texts = [*output.levels, ", ".join(name for name, _ in output.items)]
+    return min(max(_COLUMN_WIDTH, *(len(text) + 2 for text in texts)), _WIDEST_OUTPUT)
 
 
 def _write_about(book: Workbook, sheet: Worksheet, about: About) -> None:

@@ -73,6 +73,12 @@ def test_names_and_labels_are_text_and_in_no_formula(study):
     assert not any('"' in cell.value.replace('""', "") for cell in cells if cell.data_type == "f")
 
 
+def test_the_zone_fits_its_column(pathway):
+    sheet = filled_in(pathway, pd.DataFrame())["Patients"]
+    (zone,) = (cell for cell in sheet[3] if cell.value == "Zone")
+    assert sheet.column_dimensions[zone.column_letter].width > len("undecided (15% to 80%)")
+
+
 def test_a_model_too_large_for_a_sheet_is_sent_to_the_page(study, monkeypatch):
     monkeypatch.setattr(workbook, "MOST_FORMULAS_PER_PATIENT", 10)
     with pytest.raises(InputError, match=r"Export it as \.html"):
