@@ -1,41 +1,30 @@
-"""No mark or label lies outside its place or over another, in the shipped configs or in the recipes' designs."""
+"""No mark or label lies outside its place or over another, in any shipped config or recipe."""
 
+import re
 from pathlib import Path
 
-import numpy as np
 import pytest
 import yaml
 
 from gastudy.api import run_study, validate_model
-from gastudy.report.contents import DOCUMENT, compose
+from gastudy.report.contents import DOCUMENT, MANUSCRIPT, compose
 from gastudy.report.document import Figure, Panel, Table
 from gastudy.report.drawing import render
 from gastudy.report.run import Run
 from gastudy.report.writers.columns import fit_page
 from gastudy.study.runfolder.folder import RunFolder
 from tests.report.figure_faults import faults
+from tests.report.recipe_tables import SIMULATED, simulate
 
-CONFIGS = sorted((Path(__file__).parents[2] / "configs").glob("*.yaml"))
+ROOT = Path(__file__).parents[2]
+CONFIGS = sorted((ROOT / "configs").glob("*.yaml"))
+# The recipes that have no config of their own use a shipped one, or change or validate one of these.
+RECIPES = dict(
+    re.findall(r"```yaml\n# (\w+)\.yaml\n(.*?)```", (ROOT / "docs/recipes.md").read_text("utf-8"), re.DOTALL)
+)
+RECIPES["case_control"] = RECIPES["short"].replace("data: {", "data: {prevalence: 0.05, ")
+ABOUT_ONE_EQUATION = ("blanks", "five_years", "centres")
 SHORT_SEARCH = {"population": 4, "generations": 1}
-FOLLOWED = {"target": "outcome", "time": "years", "horizon": 2, "features": ["a", "b", "noise", "treated"]}
-FORMULA = {"type": "published", "risk": "1 - 0.55 ** exp(a)"}
-RECIPES = {
-    "five_years": {
-        "data": FOLLOWED | {"horizon": [1, 2]},
-        "evaluation": {"risk_groups": [0.45, 0.65]},
-        "models": {"equation": {"type": "cox", "curved": ["a"]}, "score": {"type": "score", **SHORT_SEARCH}},
-    },
-    "centres": {
-        "data": {"target": "outcome", "centre": "site", "features": ["a", "noise"]},
-        "evaluation": {"scheme": "centres", "folds": None},
-        "models": {"equation": {"type": "logistic"}},
-    },
-    "marker": {
-        "data": FOLLOWED,
-        "evaluation": {"compare": [["with_marker", "refitted"]]},
-        "models": {"refitted": FORMULA | {"update": "slope"}, "with_marker": FORMULA | {"add": ["b"]}},
-    },
-}
 
 
 @pytest.fixture(autouse=True)
@@ -43,25 +32,28 @@ def _draw_each_figure_once(monkeypatch):
     monkeypatch.setattr("gastudy.report.build.compose", lambda run, chapters: [])
 
 
-def assert_all_hold(run):
-    blocks = compose(run, DOCUMENT)
+def assert_all_hold(folder, contents):
+    """Check every figure of a run's report, and return the report's tables."""
+    run = Run(RunFolder.open(folder))
+    blocks = compose(run, contents)
     figures = [block for block in blocks if isinstance(block, Figure)]
     assert figures and not run.manifest["failures"]
     assert [fault for figure in figures for fault in faults(figure)] == []
-    (performance,) = (block for block in blocks if isinstance(block, Table) and block.name == "performance")
-    assert len(fit_page(performance)) == 1
+    tables = {block.name: block for block in blocks if isinstance(block, Table)}
+    assert len(fit_page(tables["performance"])) == 1
+    return tables
 
 
-def shortened(path):
-    """A shipped config with few splits, short searches and no baselines. It keeps its labels, models and figures."""
-    config = yaml.safe_load(path.read_text(encoding="utf-8"))
-    config["data"]["path"] = str(path.parent / config["data"]["path"])
-    config["evaluation"]["repeats"] = 1
-    config["baselines"] = []
-    if "folds" in config["evaluation"]:
-        config["evaluation"]["folds"] = 2
-    for model in config["models"].values():
-        model |= SHORT_SEARCH
+def shortened(config):
+    """A config with few splits and short searches. It keeps its labels, models and figures."""
+    evaluation = config.setdefault("evaluation", {})
+    if evaluation.get("scheme") != "centres":
+        evaluation["repeats"] = 1
+    if "folds" in evaluation or not {"scheme", "train_per_class", "test_size"} & set(evaluation):
+        evaluation["folds"] = 2
+    for model in config.setdefault("models", {"gabp": {"type": "backprop", "select": {"method": "genetic"}}}).values():
+        if model["type"] not in ("logistic", "cox", "published"):
+            model |= SHORT_SEARCH
         if model["type"] == "backprop":
             model["epochs"] = 3
         select = model.get("select", {})
@@ -71,24 +63,25 @@ def shortened(path):
 
 @pytest.mark.parametrize("path", CONFIGS, ids=lambda path: path.stem)
 def test_the_figures_of_each_shipped_config_hold(path, tmp_path):
-    assert_all_hold(Run(RunFolder.open(run_study(shortened(path), jobs=1, runs_dir=tmp_path, quiet=True).path)))
+    config = shortened(yaml.safe_load(path.read_text(encoding="utf-8"))) | {"baselines": []}
+    config["data"]["path"] = str(path.parent / config["data"]["path"])
+    assert_all_hold(run_study(config, jobs=1, runs_dir=tmp_path, quiet=True).path, DOCUMENT)
 
 
 @pytest.mark.parametrize("name", RECIPES)
-def test_the_figures_of_each_recipe_hold(name, make_run, followed_patients, tmp_path):
-    table = followed_patients(300).assign(treated=np.arange(300) % 2)
-    table["site"] = np.repeat(["University Hospital", "Infirmary", "Clinic", "Practice"], [90, 185, 22, 3])
-    if name == "centres":
-        table.loc[table["site"] == "Clinic", "outcome"] = "alive"
-    run = make_run(table, **RECIPES[name])
-    assert_all_hold(run)
+def test_the_figures_of_each_recipe_s_manuscript_hold(name, tmp_path):
+    config = shortened(yaml.safe_load(RECIPES[name]))
+    file = config["data"]["path"]
+    config["data"]["path"] = str(simulate(file, tmp_path) if file in SIMULATED else ROOT / "datasets" / file)
+    folder = run_study(config, jobs=1, runs_dir=tmp_path, quiet=True).path
+    tables = assert_all_hold(folder, MANUSCRIPT)
+    assert "†" not in tables["cohort"].note
+    assert len(tables) <= 12 or name not in ABOUT_ONE_EQUATION
 
     if name == "five_years":
-        (ratios,) = (block for block in compose(run, DOCUMENT) if isinstance(block, Table) and "ratios" in block.name)
-        assert ["treated", "1 vs 0"] in [list(row[:2]) for row in ratios.rows]
-        followed_patients(200, seed=1).assign(treated=np.arange(200) % 2).to_csv(tmp_path / "new.csv", index=False)
-        validation = validate_model(run.folder.path, tmp_path / "new.csv", runs_dir=tmp_path, quiet=True)
-        assert_all_hold(Run(RunFolder.open(validation.path)))
+        assert ["Hormone treatment", "yes vs no"] in [list(row[:2]) for row in tables["hazard_ratios_equation"].rows]
+        validation = validate_model(folder, simulate(file, tmp_path, seed=1), runs_dir=tmp_path, quiet=True)
+        assert_all_hold(validation.path, MANUSCRIPT)
 
 
 @pytest.mark.parametrize(

@@ -177,7 +177,16 @@ def test_with_follow_up_the_first_table_describes_everybody_and_withholds_nothin
     assert "†" not in {str(cell) for row in first.rows for cell in row}
     assert ["IV", "4 (1%)"] in [[row[0].strip(), str(row[1])] for row in first.rows]
     assert by_class.label in first.note
-    assert all(str(row[2]) == "†" for row in by_class.rows if row[0].strip() == "IV")
+    assert "IV" not in [row[0].strip() for row in by_class.rows]
+
+
+def test_levels_that_are_withheld_by_outcome_share_a_row(make_run, planted_table):
+    planted_table["rhythm"] = ["paced"] * 4 + ["flutter"] * 26 + ["sinus"] * 90
+    run = make_run(planted_table, models={"equation": {"type": "logistic"}})
+    first = next(block for block in compose(run, MANUSCRIPT) if isinstance(block, Table))
+    counts = {row[0].strip(): list(map(str, row[1:])) for row in first.rows}
+    assert counts["flutter or paced"] == ["30 (25%)", "20 (25%)", "10 (25%)"]
+    assert "paced" not in counts and "†" not in first.note
 
 
 def test_units_criteria_and_blanks_read_as_words(prognostic):

@@ -58,7 +58,7 @@ def abstract(run: Run) -> Iterator[Block]:
     results += centres.findings(run)
 
     yield Heading("Abstract")
-    yield Paragraph(sentences(data_note(run), _design(run)), lead="Methods.")
+    yield Paragraph(sentences(data_note(run), _design(run), _population(run)), lead="Methods.")
     yield Paragraph(without_references(sentences(*results)), lead="Results.")
 
 
@@ -92,6 +92,13 @@ def _design(run: Run) -> str:
     if run.external:
         return f"{developed}, and validated {result} in another {sample_in_words(run.external)}."
     return f"{developed}, and tested {result} with {run.scheme['words']}."
+
+
+def _population(run: Run) -> str:
+    """Without this, the predictive values of a case-control sample would seem to contradict its counts."""
+    if not run.prevalence:
+        return ""
+    return f"Cases and controls were sampled apart, and weighted to a prevalence of {run.prevalence * 100:g}%."
 
 
 def _measurements(run: Run) -> Iterator[str]:

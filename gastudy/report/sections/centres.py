@@ -240,8 +240,8 @@ def method(run: Run) -> str:
         return within_centres_method(run)
     parts = [
         within_centres_method(run),
-        "The centres were pooled by random effects (Paule–Mandel, with Student's t), the AUC on the logit scale and "
-        "observed/expected on the log scale.",
+        "Where enough centres allowed it, they were pooled by random effects (Paule–Mandel, with Student's t), the "
+        "AUC on the logit scale and observed/expected on the log scale.",
         f"A centre's AUC needed at least {FEWEST_CASES_IN_CENTRE} patients in each of two outcome groups.",
     ]
     if run.scheme["by_centre"]:

@@ -72,7 +72,10 @@ def main(run: Run) -> Iterator[Block]:
         described = _described_cohorts(run)
         columns = [CohortColumn(capital(cohort.role or "all"), cohort.characteristics) for cohort in described]
         outcome_rows = list(_outcome_rows(run, described))
-        pointer = f"The supplement has them by outcome{see(table='cohort_by_class')}." if any(by_class(run)) else ""
+        has_more = any(by_class(run))
+        pointer = (
+            f"The supplement has the characteristics by outcome{see(table='cohort_by_class')}." if has_more else ""
+        )
 
     features = _features_shown(run, target, ROOM_IN_MAIN_TEXT)
     rows = outcome_rows + _feature_rows(run, target, features, columns)
@@ -276,9 +279,31 @@ def _rows_of_feature(
         return [CohortRow(heading, _counts(by_source, columns, yes), missing)]
 
     rows = [CohortRow(label, _blanks(len(columns)), missing)]
+    joined = _levels_to_join(by_source, columns, names)
     for name in names:
-        rows.append(CohortRow(INDENT + in_words[name], _counts(by_source, columns, name), _blanks(len(missing))))
+        if name not in joined:
+            rows.append(CohortRow(INDENT + in_words[name], _counts(by_source, columns, name), _blanks(len(missing))))
+    if joined:
+        (levels,) = by_source.values()
+        others = [name for name in names if name not in joined]
+        remainders: list[Cell] = [_remainder(levels, others, column.class_) for column in columns]
+        rows.append(CohortRow(INDENT + " or ".join(in_words[name] for name in joined), remainders, _blanks(1)))
     return rows
+
+
+def _levels_to_join(by_source: dict[ResultTable, Levels], columns: list[CohortColumn], names: list[str]) -> list[str]:
+    """The levels that are withheld by class, if others are not. Their sum is never small, and so gets one row."""
+    if len(by_source) > 1 or len(columns) == 1:
+        return []
+    withheld = [name for name in names if WITHHELD in map(str, _counts(by_source, columns, name))]
+    return withheld if len(withheld) < len(names) else []
+
+
+def _remainder(levels: Levels, shown: list[str], class_: str) -> Count:
+    """Count a class's rows that have none of these levels."""
+    n_with_value = levels[shown[0]][class_]["n"]
+    count = n_with_value - sum(levels[name][class_]["count"] for name in shown)
+    return Count(count, ".0f", share=count / n_with_value)
 
 
 def _blanks(count: int) -> list[Cell]:

@@ -38,7 +38,8 @@ def final_model(run: Run) -> Iterator[Block]:
 
     for (model, features), targets in targets_by_panel.items():
         is_told_by_equation = not run.selects_features(model) and run.row(tables.EQUATION, model=model)
-        if features and not (run.fits_nothing(model) or is_told_by_equation):
+        is_told_by_chart = run.row(tables.PATHWAY, model=model)
+        if features and not (run.fits_nothing(model) or is_told_by_equation or is_told_by_chart):
             yield _final_model_paragraph(run, model, features, targets)
 
 

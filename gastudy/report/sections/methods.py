@@ -176,7 +176,7 @@ def _introduction(run: Run, model: str) -> str:
         return f"The model{name}"
     if model == run.primary:
         return f"The primary model, chosen in advance{name},"
-    if run.is_for_journal and model in published.updates(run):
+    if run.is_for_journal and run.is_published(model):
         return capital(run.called(model))
     return f"Another model{name}" if run.primary or not name else f"Model “{run.shown(model)}”"
 
@@ -319,7 +319,9 @@ def _tests(run: Run) -> Iterator[str]:
 
 def _software(run: Run) -> str:
     versions = run.manifest["versions"]
-    libraries = ", ".join(f"{cited} {versions[name]}" for name, cited in LIBRARIES_CITED.items() if name in versions)
+    could_evolve = run.networks or any(map(run.selects_features, run.models))
+    used = [name for name in LIBRARIES_CITED if name in versions and (could_evolve or name != "deap")]
+    libraries = ", ".join(f"{LIBRARIES_CITED[name]} {versions[name]}" for name in used)
     seed = run.config["seed"]
     return f"We used gastudy {versions['gastudy']} ({libraries}) with random seed {seed}{see(table='settings')}."
 

@@ -142,7 +142,11 @@ def _calibration_sentences(run: Run, model: str, target: Target) -> Iterator[str
         "Perhaps": f"the data neither confirmed nor ruled out that {whose} predicted risks are well calibrated",
         "Not shown": f"{whose} calibration could not be measured",
     }[_are_right(run, model, target)]
-    yield f"{capital(finding)}{'' if has_figures else pointer}."
+    when = f"at {run.time(run.several_horizons[-1])}, " if run.several_horizons else ""
+    yield f"{capital(when + finding)}{'' if has_figures else pointer}."
+    for earlier in earlier_horizons(run.rows(tables.HORIZONS, model=model)):
+        if earlier.answer == "No":
+            yield f"At {run.time(earlier.horizon)}, its risks were miscalibrated."
 
 
 def _calibration_in_the_large(run: Run, model: str, target: Target) -> str:

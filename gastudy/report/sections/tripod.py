@@ -73,7 +73,7 @@ def _optional_answers(run: Run) -> dict[str, str]:
     if not run.frame(tables.SAMPLE_SIZE).empty:
         answers["10"] = f"Compared with Riley's criteria{see(table='sample_size')}."
     if not run.frame(tables.CENTRES).empty:
-        answers["12d, 23b"] = f"Pooled by random effects{see(table='centres', figure='centres')}."
+        answers["12d, 23b"] = f"Performance is given for each centre{see(table='centres', figure='centres')}."
     if not run.external:
         answers["16, 20c"] = "Not applicable: there was one cohort."
     if len(cohorts(run)) > 1:

@@ -115,7 +115,7 @@ class SensitivitySelector(Selector):
         return settings
 
     def _method(self, settings: dict[str, Any]) -> str:
-        way = "adding the most" if settings["direction"] == "top_down" else "cutting the least"
+        way = "addition of the most" if settings["direction"] == "top_down" else "removal of the least"
         stop = "a tolerance on the training error" if settings["stop"] == "tolerance" else "inner validation"
         return f"stepwise {way} influential in a sensitivity analysis, stopped by {stop}"
 
