@@ -6,7 +6,7 @@ from functools import partial
 
 from gastudy.report.document import Block, Figure, Heading, Paragraph, Table
 from gastudy.report.journal_limits import FURTHER_METHODS, with_supplement, without_spare_tables
-from gastudy.report.numbering import finished
+from gastudy.report.numbering import finished, in_order_of_mention
 from gastudy.report.run import Run
 from gastudy.report.sections import (
     abstract,
@@ -301,7 +301,7 @@ def compose(run: Run, contents: Contents) -> list[Block]:
         if contents.is_for_journal:
             supplement = without_spare_tables(run, blocks, supplement)
         blocks = with_supplement(blocks, supplement)
-    return finished(blocks if contents.is_for_journal else [_advised(block) for block in blocks])
+    return finished(in_order_of_mention(blocks) if contents.is_for_journal else [_advised(block) for block in blocks])
 
 
 def _advised(block: Block) -> Block:

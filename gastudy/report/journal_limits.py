@@ -49,7 +49,9 @@ def without_spare_tables(run: Run, main_text: list[Block], supplement: list[Bloc
 
 
 def _is_about_one_equation(run: Run) -> bool:
-    besides_scores = [name for name in run.models if run.entries[name]["type"] != "score"]
+    """A published formula and its updates count as one."""
+    entries = [run.entries[name] for name in run.models]
+    besides_scores = {entry.get("original") or entry["name"] for entry in entries if entry["type"] != "score"}
     return len(besides_scores) == 1 and not run.networks
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from gastudy.report.document import Block, Figure, Heading, Table
+from gastudy.report.document import Block, Figure, Heading, Paragraph, Table
 from gastudy.terminal import printable
 
 # What `document.see` leaves in a text, with the closing bracket before it if there is one.
@@ -32,6 +32,28 @@ def finished(blocks: Sequence[Block]) -> list[Block]:
         fields = {name: _with_texts_changed(value, finish) for name, value in vars(block).items()}
         finished_blocks.append(replace(block, **fields))
     return finished_blocks
+
+
+def in_order_of_mention(blocks: Sequence[Block]) -> list[Block]:
+    """Move the main text's tables and figures up, so that they are numbered in the order in which it cites them."""
+    end = next((place for place, block in enumerate(blocks) if getattr(block, "starts_supplement", False)), len(blocks))
+    waiting = list(blocks[:end])
+    ordered: list[Block] = []
+    cited: list[tuple[type[Table] | type[Figure], str]] = []
+    while waiting:
+        block = waiting[0]
+        # Whatever has been cited comes before the next heading, and before any other block of its kind.
+        due = [
+            place
+            for kind, name in cited
+            for place, later in enumerate(waiting)
+            if isinstance(later, kind) and later.name == name and isinstance(block, kind | Heading)
+        ]
+        ordered.append(waiting.pop(due[0] if due else 0))
+        if isinstance(block, Paragraph):
+            for placeholder in PLACEHOLDER.finditer(block.text):
+                cited += [(Table, placeholder["table"]), (Figure, placeholder["figure"])]
+    return [*ordered, *blocks[end:]]
 
 
 def _numbered(blocks: Sequence[Block]) -> tuple[list[Block], Labels]:

@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import docx
 import pytest
@@ -17,6 +18,8 @@ from gastudy.errors import InputError
 from gastudy.report.comparison import compare, compare_for_journal
 from gastudy.report.document import Bullets, Table
 from gastudy.report.run import Run
+from gastudy.report.writers.columns import fit_page
+from gastudy.report.writers.word import to_docx
 from gastudy.study.runfolder.folder import RunFolder
 
 TEXT_FORMATS = ["terminal", "markdown", "csv", "latex", "html"]
@@ -183,6 +186,10 @@ def test_a_sensitivity_analysis_says_in_words_what_each_run_changes(make_run, pl
     ]
     assert table.columns[-1].startswith("down, per") and table.rows[-1][-1] == "–"
     assert "Run " not in report(*runs, "--format", "latex").stdout
+
+    wide = replace(table, columns=[*table.columns, "a", "b", "c"], rows=[[*row, *[row[-2]] * 3] for row in table.rows])
+    assert len(fit_page(wide)) > 1
+    assert len(docx.Document(io.BytesIO(to_docx([wide], {}))).tables) == 1
 
 
 def test_a_finished_run_takes_labels_and_stays_as_it_was(plain, report, tmp_path):

@@ -23,7 +23,7 @@ RECIPES = dict(
     re.findall(r"```yaml\n# (\w+)\.yaml\n(.*?)```", (ROOT / "docs/recipes.md").read_text("utf-8"), re.DOTALL)
 )
 RECIPES["case_control"] = RECIPES["short"].replace("data: {", "data: {prevalence: 0.05, ")
-ABOUT_ONE_EQUATION = ("blanks", "five_years", "centres")
+ABOUT_ONE_EQUATION = ("blanks", "five_years", "centres", "marker")
 SHORT_SEARCH = {"population": 4, "generations": 1}
 
 

@@ -218,3 +218,10 @@ def test_each_horizon_has_its_calibration_plot_and_its_auc_in_the_abstract(progn
         groups, _ = panel.draw.args
         assert groups["predicted"].mean() == pytest.approx(predicted.value, abs=0.02)
         assert time == "2 years" or f"{auc} at {time}" in prognostic[3].text
+
+
+def test_the_main_text_cites_its_tables_and_figures_in_their_order(prognostic):
+    text = " ".join(block.text for block in main_text(prognostic) if isinstance(block, Paragraph))
+    for kind in (Table, Figure):
+        cited = list(dict.fromkeys(re.findall(rf"{kind.__name__} \d+", text)))
+        assert cited == [block.label for block in main_text(prognostic) if isinstance(block, kind)]

@@ -53,16 +53,16 @@ def fit_terminal(table: Table, width: int) -> list[TablePart]:
     return _fit(table, width, Ruler(cell=cell_len, header=cell_len))
 
 
-def fit_page(table: Table) -> list[tuple[Table, list[float]]]:
+def fit_page(table: Table, page_width: int = PRINTED_PAGE) -> list[tuple[Table, list[float]]]:
     """Return the table's parts, each with its columns' shares of a printed page's width, gaps included."""
     ruler = Ruler(
         cell=lambda text: math.ceil(_printed_width(text)),
         header=lambda text: math.ceil(_printed_width(text) * BOLD_WIDENING),
     )
     fitted = []
-    for part, widths in _fit(table, PRINTED_PAGE, ruler):
+    for part, widths in _fit(table, page_width, ruler):
         with_gaps = [width + GAP for width in widths]
-        share_per_character = min(MOST_STRETCH / PRINTED_PAGE, 1 / sum(with_gaps))
+        share_per_character = min(MOST_STRETCH / page_width, 1 / sum(with_gaps))
         fitted.append((part, [width * share_per_character for width in with_gaps]))
     return fitted
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import docx
 from docx.document import Document
+from docx.enum.section import WD_ORIENT
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
@@ -15,11 +16,13 @@ from docx.table import _Row
 from docx.text.paragraph import Paragraph as WordParagraph
 
 from gastudy.report.document import Block, Bullets, Figure, Heading, Number, Paragraph, Table, title_of, with_exponents
-from gastudy.report.writers.columns import fit_page
+from gastudy.report.writers.columns import PRINTED_PAGE, fit_page
 
 A4_WIDTH_MM = 210
 A4_HEIGHT_MM = 297
-TEXT_WIDTH_MM = 170
+MARGIN_MM = 20
+TEXT_WIDTH_MM = A4_WIDTH_MM - 2 * MARGIN_MM
+LANDSCAPE_TEXT_WIDTH_MM = A4_HEIGHT_MM - 2 * MARGIN_MM
 # Word allows no longer title among a document's properties.
 LONGEST_TITLE = 255
 RULE = 'w:val="single" w:sz="6" w:color="444444"'
@@ -57,7 +60,8 @@ def to_docx(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> bytes:
     document.core_properties.comments = ""
     document.core_properties.title = title_of(blocks)[:LONGEST_TITLE]
     _set_up_styles(document)
-    _set_up_page(document)
+    is_landscape = _is_one_wide_table(blocks)
+    _set_up_page(document, is_landscape=is_landscape)
 
     for block, following in zip_longest(blocks, blocks[1:]):
         match block:
@@ -71,7 +75,7 @@ def to_docx(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> bytes:
                 for item in block.items:
                     document.add_paragraph(item, "List Bullet")
             case Table():
-                _add_table(document, block)
+                _add_table(document, block, LANDSCAPE_TEXT_WIDTH_MM if is_landscape else TEXT_WIDTH_MM)
             case Figure():
                 _add_figure(document, block, pictures[block.name])
     file = io.BytesIO()
@@ -79,13 +83,21 @@ def to_docx(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> bytes:
     return file.getvalue()
 
 
-def _set_up_page(document: Document) -> None:
+def _is_one_wide_table(blocks: Sequence[Block]) -> bool:
+    """Whether the document exists for one table, which an upright page would split."""
+    shown = [block for block in blocks if isinstance(block, Table | Figure)]
+    return len(shown) == 1 and isinstance(shown[0], Table) and len(fit_page(shown[0])) > 1
+
+
+def _set_up_page(document: Document, *, is_landscape: bool) -> None:
     """A4, with equal margins and the page number at the foot."""
     page = document.sections[0]
     page.page_width = Mm(A4_WIDTH_MM)
     page.page_height = Mm(A4_HEIGHT_MM)
-    margin = Mm((A4_WIDTH_MM - TEXT_WIDTH_MM) / 2)
-    page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = margin
+    if is_landscape:
+        page.orientation = WD_ORIENT.LANDSCAPE
+        page.page_width, page.page_height = page.page_height, page.page_width
+    page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Mm(MARGIN_MM)
 
     footer = page.footer.paragraphs[0]
     footer.alignment = WD_ALIGN_PARAGRAPH.CENTER
@@ -147,20 +159,20 @@ def _add_figure(document: Document, figure: Figure, png: bytes) -> None:
     _add_text(document, f"{figure.label}.", figure.caption, "Caption")
 
 
-def _add_table(document: Document, table: Table) -> None:
+def _add_table(document: Document, table: Table, width_mm: int) -> None:
     caption = _add_text(document, f"{table.label}.", table.caption, "Caption")
     caption.paragraph_format.keep_with_next = True
-    for part, widths in fit_page(table):
-        _add_grid(document, part, widths)
+    for part, shares in fit_page(table, PRINTED_PAGE * width_mm // TEXT_WIDTH_MM):
+        _add_grid(document, part, [share * width_mm for share in shares])
         document.add_paragraph(part.note, "Note")
 
 
 def _add_grid(document: Document, table: Table, widths: list[float]) -> None:
-    """Add the header and the rows of one part of a table."""
+    """Add the header and the rows of one part of a table, whose columns have these widths in millimetres."""
     grid = document.add_table(rows=0, cols=len(widths), style="Ruled")
     grid.autofit = False
     for column, width in zip(grid.columns, widths, strict=True):
-        column.width = Mm(width * TEXT_WIDTH_MM)
+        column.width = Mm(width)
     style_id = document.styles["Table Text"].style_id
     numeric = table.numeric
     # A value is centred over its interval, and the table's other numbers then follow suit.
