@@ -15,8 +15,9 @@ _TOLD_OTHERWISE = (
     *("name", "versions.", "baselines", "data file", "external file", "evaluation.test_data.where"),
     *("data.note", "data.where", "data.complete_cases", "data.drop", "data.features", "data.include"),
 )
-_OF_THE_OUTCOME = ("data.target", "data.horizon", "data.positive")
+_OF_THE_OUTCOME = ("data.target", "data.horizon", "data.positive", "data.classes")
 _WORDS_ONLY = (".label", ".unit")
+MOST_SETTINGS_NAMED = 4
 
 
 def differing_settings(runs: Sequence[Run]) -> dict[str, list[object]]:
@@ -37,20 +38,31 @@ def changes_in_words(main: Run, main_model: str, run: Run, model: str) -> str:
         parts.append(f"outcome: {outcomes[1]}")
     if model != main_model:
         parts.append(run.kind(model))
+    # The settings for another table differ throughout, and mostly say only how it is read.
+    if not _is_on_another_table(main, run):
+        others = list(_other_settings(main, run, model, has_other_outcome=has_other_outcome))
+        parts += others if len(others) <= MOST_SETTINGS_NAMED else [f"{len(others)} settings changed"]
+    return capital("; ".join(parts)) or "The same analysis"
 
+
+def _other_settings(main: Run, run: Run, model: str, *, has_other_outcome: bool) -> Iterator[str]:
+    """The changes that have no words of their own, each by its key and its new value."""
     for key, (before, after) in differing_settings([main, run]).items():
         is_told = key.startswith(_TOLD_OTHERWISE) or (has_other_outcome and key.startswith(_OF_THE_OUTCOME))
         is_of_another_model = key.startswith("models.") and not key.startswith(f"models.{model}.")
         is_wording = key.startswith("data.columns.") and (key.endswith(_WORDS_ONLY) or ".level_labels." in key)
         if not (is_told or is_of_another_model or is_wording or _follows_predictors(key, before, after, run, model)):
             name = key.removeprefix(f"models.{model}.").removeprefix("data.").removeprefix("evaluation.")
-            parts.append(f"{name.replace('.', ' ').replace('_', ' ')}: {_value_in_words(run, after)}")
-    return capital("; ".join(parts)) or "The same analysis"
+            yield f"{name.replace('.', ' ').replace('_', ' ')}: {_value_in_words(run, after)}"
+
+
+def _is_on_another_table(main: Run, run: Run) -> bool:
+    return (run.external or run.data)["sha256"] != (main.external or main.data)["sha256"]
 
 
 def _patients(main: Run, run: Run) -> Iterator[str]:
     tested = run.external or run.data
-    if tested["sha256"] != (main.external or main.data)["sha256"]:
+    if _is_on_another_table(main, run):
         yield f"tested on {tested['file'] or 'another table'}"
     before, after = _conditions(main), _conditions(run)
     added = [condition for condition in after if condition not in before]

@@ -164,6 +164,9 @@ def test_other_splits_or_data_are_shown_but_not_paired(plain, awkward, failed, m
     blocks = compare(runs)
     assert "differences" not in tables(blocks)
     assert [row[1] for row in tables(blocks)["metrics"].rows if row[0] == "logistic"] == ["Run 1", "Run 2", "Run 4"]
+    changes = [row[0] for row in tables(blocks)["sensitivity_analysis"].rows]
+    assert changes[1] == "Run 2: Seed: 1; permutations: 0"
+    assert changes[2].startswith("Run 3: Tested on table.csv") and "repeats" not in changes[2]
     (reasons,) = (block.items for block in blocks if isinstance(block, Bullets))
     for reason, words in zip(reasons, ["splits differ", "data differ", "no scored model"], strict=True):
         assert words in reason

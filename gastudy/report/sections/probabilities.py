@@ -68,7 +68,10 @@ def calibration(run: Run) -> Iterator[Block]:
         compared = published.with_its_updates(run, subject)
         models += compared
         for model in compared:
-            for title, groups, smooth in _calibration_curves(run, model, event):
+            curves = list(_calibration_curves(run, model, event))
+            # A formula's earlier risks were fitted here, and so do not show it as it was before an update.
+            is_before_update = len(compared) > 1 and model in run.scored_once
+            for title, groups, smooth in curves[-1:] if is_before_update else curves:
                 whose = run.shown(model) if len(compared) > 1 else ""
                 draw = partial(_draw_calibration, groups, smooth)
                 panels.append(Panel(draw, ", ".join(filter(None, [whose, title])), "Predicted risk", "Observed risk"))
@@ -83,7 +86,7 @@ def calibration(run: Run) -> Iterator[Block]:
     )
     if run.scheme["by_centre"]:
         caption += " The figure pools the centres, so it also reflects the differences between them."
-    if len(panels) % 3 == 0:  # A row for each model, or three panels that would otherwise leave a gap.
+    if len(panels) % 3 == 0:  # Two columns would leave a gap, or take a whole page.
         yield Figure("calibration", caption, panels, columns=3, height=1.8)
     else:
         yield _figure("calibration", caption, panels)
