@@ -108,8 +108,6 @@ MAX_SHARE_IN_RARE_LEVELS = 0.5
 
 # --- Whole numbers that are no measurement (`identifiers.py`) ---
 
-# Fewer numbers than this show no pattern.
-MIN_WHOLE_NUMBERS = 3
 # Two codes are a yes/no answer, which is the same as a number and as a category.
 MIN_CODES_IN_CODE_LIST = 3
 # Spreadsheets count days from 1900. No measurement keeps to the days from 1995 to 2040, though IDs may.
@@ -160,8 +158,6 @@ MIN_EFFECTIVE_SHARE_OF_GROUPS = 0.5
 VERY_MANY_GROUPS = 28
 # A patient seldom has more rows than this in a clinical table, while a centre seldom has fewer.
 MAX_USUAL_ROWS_OF_PATIENT = 12
-# Under a name such as `ward`, smaller groups are taken for centres too.
-MAX_USUAL_ROWS_OF_PATIENT_UNDER_CODE_NAME = 6
 # Groups that share nothing but the class are kinds of the disease if they are larger than this.
 MAX_USUAL_ROWS_BELOW_SUBTYPES = 28
 # A measurement can stand in for a missing ID only if most of its values recur.

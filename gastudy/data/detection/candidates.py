@@ -335,14 +335,11 @@ def _share_only_the_class(candidate: Candidate, resemblance: Resemblance) -> boo
 
 
 def are_centres(source: PatientSource, table: SourceTable, settings: DataSettings, y: np.ndarray) -> bool:
-    """Whether the groups that the user named are few and large, with rows that are not much alike."""
+    """Whether the groups that the user named are few, and large or named as wards are, with rows that are not much alike."""
     codes, _ = pd.factorize(source.keys(table))
     candidate = Candidate(source, table.column(source.column), codes)
-    if hints_at(source.column, "code"):
-        are_large = candidate.usual_size > thresholds.MAX_USUAL_ROWS_OF_PATIENT_UNDER_CODE_NAME
-    else:
-        are_large = not candidate.has_small_groups
-    if not are_large or candidate.n_groups > thresholds.VERY_MANY_GROUPS or hints_at(source.column, "patient"):
+    could_be_centres = hints_at(source.column, "code") or not candidate.has_small_groups
+    if not could_be_centres or candidate.n_groups > thresholds.VERY_MANY_GROUPS or hints_at(source.column, "patient"):
         return False
     compared = ComparedColumns.of(table, settings, y)
     resemblance = compared.resemblance(source.column, codes, ordered=False, n_tried=1)

@@ -146,7 +146,7 @@ def whole_numbers(column: Column) -> np.ndarray | None:
     if values is None or has_decimals(column):
         return None
     known = values[~np.isnan(values)]
-    if len(known) < thresholds.MIN_WHOLE_NUMBERS or (known % 1).any() or known.min() < 0:
+    if not len(known) or (known % 1).any() or known.min() < 0:
         return None
     return known
 

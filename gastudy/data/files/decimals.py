@@ -31,7 +31,7 @@ def written_numbers(column: "Column", cells: np.ndarray) -> np.ndarray:
         raise column.error(
             int(cells[first]),
             f"is {with_point} with a decimal point and {with_comma} with a decimal comma, and the file does not show "
-            "which is meant. Set data.decimal to point or comma, or save the table as xlsx.",
+            "which is meant. Set data.decimal to point or comma, or store the values as numbers in a workbook.",
         )
     return vocabulary.values_by_mark[mark][codes]
 
