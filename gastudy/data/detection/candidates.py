@@ -335,7 +335,7 @@ def _share_only_the_class(candidate: Candidate, resemblance: Resemblance) -> boo
 
 
 def are_centres(source: PatientSource, table: SourceTable, settings: DataSettings, y: np.ndarray) -> bool:
-    """Whether the groups that the user named are few, and large or named as wards are, with rows that are not much alike."""
+    """Whether the user's groups are few, are large or named as wards are, and have rows that are not much alike."""
     codes, _ = pd.factorize(source.keys(table))
     candidate = Candidate(source, table.column(source.column), codes)
     could_be_centres = hints_at(source.column, "code") or not candidate.has_small_groups

@@ -30,6 +30,17 @@ def test_codes_that_can_be_nothing_else_are_missing(values, codes, clinic, load)
     assert load(table, columns={"w": {"as_is": True}}).features.w.notna().all()
 
 
+def test_a_lone_long_code_is_missing(clinic, load):
+    cohort = load(clinic(200).assign(w=[*GLUCOSE[:-1], 999]))
+    assert np.flatnonzero(cohort.features.w.isna()).tolist() == [199]
+
+
+def test_a_heap_of_99_a_little_above_the_ages_is_asked_about(clinic, asked):
+    ages = np.random.default_rng(0).integers(40, 81, 200)
+    (question,) = asked(clinic(200).assign(w=with_heap(ages, 99))).questions
+    assert question.evidence.startswith("99 stands apart")
+
+
 @pytest.mark.parametrize(
     "values",
     [
