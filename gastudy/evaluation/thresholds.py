@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gastudy.evaluation.auc import cases_and_controls
+from gastudy.outcome.target import EVEN_ODDS
 
-EVEN_ODDS = 0.5
 # A threshold that calls no more than this share of the controls negative is useless, and is replaced by 0.
 LEAST_SHARE_CLEARED = 0.01
 # Floating point can put sensitivity × cases just above a whole number, which must not demand one more case.

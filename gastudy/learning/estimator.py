@@ -14,13 +14,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, check_consistent_length, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import validate_data
 
 from gastudy.errors import InputError
 from gastudy.learning.evolution.loop import Evolution
 from gastudy.learning.sample import Sample
+from gastudy.outcome.label_coding import LabelCoding, as_y
 from gastudy.outcome.outcome import Outcome
 
 Preset = Literal["tuned", "paper"]
@@ -163,10 +163,7 @@ class Estimator(BaseEstimator):
             return matrix, Outcome(self._encode(labels)), group_codes
 
         outcome = self._learnable(y)
-        # scikit-learn expects a single target as a vector. Censored rows pass as class 0, so that -1 does not count
-        # as a third class. They get their -1 back below.
-        codes = outcome.codes if outcome.codes.shape[1] > 1 else outcome.codes[:, 0].clip(0)
-        matrix, labels, group_codes = self._checked_arrays(X, codes, groups)
+        matrix, labels, group_codes = self._checked_arrays(X, as_y(outcome.codes), groups)
         rows = np.flatnonzero(outcome.sample_weight.any(axis=0))
         if len(rows) < len(outcome):
             matrix = matrix[rows]
@@ -178,7 +175,7 @@ class Estimator(BaseEstimator):
         if weights is not None and not self.weighs_rows():
             raise InputError("`preset: paper` cannot weigh rows, as follow-up time needs. Use `preset: tuned`.")
         soft = outcome.soft if self.weighs_rows() else None
-        codes = np.where(outcome.codes < 0, -1, self._encode(labels))
+        codes = np.where(outcome.codes < 0, -1, self._encode(labels))  # Censored rows get their -1 back.
         return matrix, replace(outcome, codes=codes, weights=weights, soft=soft), group_codes
 
     def _learnable(self, outcome: Outcome) -> Outcome:
@@ -199,20 +196,9 @@ class Estimator(BaseEstimator):
 
     def _encode(self, labels: np.ndarray) -> np.ndarray:
         """Set `classes_`, and return the class codes, (rows, targets)."""
-        if labels.ndim == 2 and labels.shape[1] > 1:
-            if not np.isin(labels, (-1, 0, 1)).all():
-                raise InputError("Multi-label y must hold only 0, 1 and, for a missing label, -1.")
-            self.classes_ = np.arange(labels.shape[1])
-            return labels.astype(int)
-        if labels.ndim == 2:
-            labels = column_or_1d(labels, warn=True)
-        is_boolean_or_integer = labels.dtype.kind in "biu"
-        if not is_boolean_or_integer:
-            check_classification_targets(labels)
-        self.classes_ = np.unique(labels)
-        if len(self.classes_) < 2:
-            raise InputError("y holds only one class; at least two are needed.")
-        return self.classes_.searchsorted(labels)[:, None]
+        self._label_coding, codes = LabelCoding.fit(labels)
+        self.classes_ = self._label_coding.classes
+        return codes
 
     def _checked_blocks(self, feature_blocks: FeatureBlocks | None) -> dict[str, list[int]]:
         """The columns of each feature, by its name. By default, each column is a feature."""

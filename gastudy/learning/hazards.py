@@ -20,7 +20,7 @@ from scipy.special import expit, logit
 from gastudy.learning.sample import Sample
 from gastudy.learning.sparsity import hazard_variances
 from gastudy.outcome.cox import CoxFit, PartialLikelihood, RiskSets, fit_cox
-from gastudy.outcome.follow_up import COMPETING, FollowUp
+from gastudy.outcome.follow_up import FollowUp
 
 # Effects may fade or grow, so the time up to the horizon is cut into periods, each with at least this many events.
 MOST_PERIODS = 3
@@ -113,9 +113,8 @@ class HorizonRisks(NamedTuple):
 
 def horizon_risks(event: CauseHazard, columns: np.ndarray, sample: Sample, follow_up: FollowUp) -> HorizonRisks:
     """The cumulative incidence of the event, which allows for any competing events."""
-    hazards = [event]
-    if follow_up.had_competing_event.any():
-        hazards.append(CauseHazard.of(columns, sample, follow_up, COMPETING))
+    competing = [CauseHazard.of(columns, sample, follow_up, cause) for cause in follow_up.competing_causes]
+    hazards = [event, *competing]
     ending_times = follow_up.times[follow_up.had_event | follow_up.had_competing_event]
     ends = np.unique(np.quantile(ending_times, np.linspace(0, 1, N_INTERVALS + 1), method="lower"))
     edges = np.append(-np.inf, ends)[:, None]

@@ -43,7 +43,7 @@ def tuned_ridge(scaled: np.ndarray, sample: Sample, rng: np.random.Generator, *,
 
     With `adaptive`, a column with a stronger univariate association is shrunk less: see `prior_variances`.
     """
-    if sample.has_hazard_soft_labels:
+    if sample.outcome.has_hazard_soft_labels:
         penalty = SOFT_PENALTY
     else:
         rows = sample.search_rows(rng)

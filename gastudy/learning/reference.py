@@ -131,11 +131,10 @@ class ReferenceModel:
     @classmethod
     def _fit_labels(cls, columns: np.ndarray, sample: Sample) -> Self:
         """Fit each label separately, with its own prior variances, on the rows where that label is known."""
-        n_labels = sample.y.shape[1]
         weights = []
-        for label in range(n_labels):
-            is_known = sample.y[:, label] >= 0
-            labelled = sample if n_labels == 1 else sample.of_label(label).take(is_known)
+        for label, codes in enumerate(sample.y.T):
+            is_known = codes >= 0
+            labelled = sample.of_label(label).take(is_known)
             variances = weight_variances(columns[is_known], labelled)
             # The likelihood sums over rows and so overcounts a patient's repeated rows. Raise the penalty to match.
             penalty = np.array([1 / labelled.inverse_design_effect])

@@ -88,11 +88,6 @@ class Sample:
         return self.outcome.sample_weight
 
     @property
-    def has_hazard_soft_labels(self) -> bool:
-        """Whether `y_true` holds the probabilities of a Cox reference model, which was fitted on follow-up."""
-        return self.outcome.soft is not None and self.outcome.completed is not None
-
-    @property
     def cross_entropy(self) -> CrossEntropy:
         """The loss of a model that gives probabilities for this outcome."""
         return cross_entropy_for(self.n_classes)
@@ -148,10 +143,8 @@ class Sample:
         return replace(self, X=self.X[rows], outcome=self.outcome.take(rows), groups=self.groups[rows])
 
     def of_label(self, label: int) -> Self:
-        """The same rows, with one label of a multi-label outcome as the only target."""
-        soft = None if self.outcome.soft is None else self.outcome.soft[[label]]
-        outcome = replace(self.outcome, codes=self.y[:, [label]], soft=soft)
-        return replace(self, outcome=outcome)
+        """The same rows, with the target in this column as the only one."""
+        return replace(self, outcome=self.outcome.of_target(label))
 
     def centred(self, values: np.ndarray) -> np.ndarray:
         """(rows, n) values, centred and scaled by row so that their sums of products are weighted covariances."""

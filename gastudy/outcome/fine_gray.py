@@ -10,8 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gastudy.outcome.censoring import censoring_strata
 from gastudy.outcome.cox import RiskSets, scale_rows
 from gastudy.outcome.follow_up import FollowUp
+
+
+def strata_for_weights(values: np.ndarray, follow_up: FollowUp) -> np.ndarray:
+    """Each row's stratum of censoring, given its columns. Only competing events need strata; without, all get 0."""
+    if not follow_up.had_competing_event.any():
+        return np.zeros(len(values), dtype=int)
+    return censoring_strata(values, follow_up.times, follow_up.censored)
 
 
 class _Staying(NamedTuple):

@@ -158,6 +158,16 @@ class FollowUp:
         return (self.status == COMPETING) & (self.times <= self.horizon)
 
     @property
+    def competing_causes(self) -> list[int]:
+        """The status of each kind of competing event that came by the horizon."""
+        return np.unique(self.status[self.had_competing_event]).tolist()
+
+    @property
+    def event_times(self) -> np.ndarray:
+        """When the events came, before the horizon or after it."""
+        return self.times[self.status == EVENT]
+
+    @property
     def codes(self) -> np.ndarray:
         """Each row's class: 1 for an event by the horizon, 0 for none, and -1 if it was censored before then."""
         return np.where(self.censored, -1, self.had_event.astype(int))
@@ -270,6 +280,7 @@ class Uncensored:
 
     horizon = None
     scoring_weights = 1.0
+    event_times = np.empty(0)
 
     def take(self, rows: np.ndarray) -> Self:
         return self

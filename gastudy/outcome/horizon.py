@@ -1,13 +1,18 @@
 """The time by which an event counts, and which labels of a status column mean that it has not happened."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import ConfigDict, with_config
 
 from gastudy.outcome.follow_up import CENSORED, COMPETING, EVENT, FollowUp
-from gastudy.outcome.target import Target
+from gastudy.outcome.target import Event, Target
+
+# The labels that another table's event status is rewritten to.
+_CENSORED_LABEL = "censored"
+_COMPETING_LABEL = "competing"
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,18 @@ class Horizon:
         _, event = target.classes
         return replace(target, classes=(*self.censored, event, *self.competing))
 
+    def names_for_others(self, event: Event, labels: Sequence[str], competing: Collection[str]) -> dict[str, str]:
+        """New names for another table's labels, other than the event's. The horizon `as_renamed` reads them.
+
+        The labels in `competing` compete or, if there are none, those that did in the study.
+        """
+        competing = competing or self.competing
+        return {label: _COMPETING_LABEL if label in competing else _CENSORED_LABEL for label in labels}
+
+    def as_renamed(self) -> Self:
+        """The horizon of a table whose labels have the names of `names_for_others`."""
+        return replace(self, censored=(_CENSORED_LABEL,), competing=(_COMPETING_LABEL,))
+
     def follow_up(self, written_codes: np.ndarray, times: np.ndarray) -> FollowUp:
         """The follow-up of some rows, given their times and their codes among the classes of `as_written`."""
         status_of_code = np.repeat([CENSORED, EVENT, COMPETING], [len(self.censored), 1, len(self.competing)])
@@ -77,6 +94,16 @@ class NoHorizon:
 
     def as_written(self, target: Target) -> Target:
         return target
+
+    def names_for_others(self, event: Event, labels: Sequence[str], competing: Collection[str]) -> dict[str, str]:
+        """One other label is the negative class. Several stay as they are, and are asked about."""
+        if len(labels) != 1:
+            return {}
+        (negative_class,) = (name for name in event.target.classes if name != event.label)
+        return {labels[0]: negative_class}
+
+    def as_renamed(self) -> Self:
+        return self
 
 
 NO_HORIZON = NoHorizon()

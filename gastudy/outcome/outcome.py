@@ -8,8 +8,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from gastudy.errors import InputError
 from gastudy.outcome.censoring import CensoringPredictors
 from gastudy.outcome.follow_up import CENSORED, EVENT, UNCENSORED, FollowUp, Uncensored
+from gastudy.outcome.kind import OutcomeKind
 from gastudy.outcome.shortfall import HorizonShortfall, horizon_shortfall
 
 
@@ -50,6 +52,23 @@ class Outcome:
     def __len__(self) -> int:
         return len(self.codes)
 
+    @property
+    def kind(self) -> OutcomeKind:
+        """The kind of outcome, as far as these rows show it."""
+        horizons = [] if self.follow_up is None else [self.follow_up.horizon]
+        return OutcomeKind(self.codes.shape[1], self.n_classes, horizons)
+
+    def require_follow_up(self, refusal: str) -> FollowUp:
+        """The follow-up. Raises InputError with the text of `refusal` if there is none."""
+        if self.follow_up is None:
+            raise InputError(refusal)
+        return self.follow_up
+
+    def of_target(self, column: int) -> Self:
+        """The same rows, with the target in this column as the only one."""
+        soft = None if self.soft is None else np.split(self.soft, self.codes.shape[1])[column]
+        return replace(self, codes=self.codes[:, [column]], soft=soft)
+
     def take(self, rows: np.ndarray) -> Self:
         """The rows at these positions, or under this mask."""
         weights = None if self.weights is None else self.weights[rows]
@@ -84,6 +103,15 @@ class Outcome:
     def needs_completing(self) -> bool:
         """Whether there is follow-up that no model of the hazard has yet turned into a label for every row."""
         return self.follow_up is not None and self.completed is None
+
+    @property
+    def has_hazard_soft_labels(self) -> bool:
+        """Whether `y_true` holds the probabilities of a Cox reference model, which was fitted on follow-up."""
+        return self.soft is not None and self.completed is not None
+
+    def without_hazard_soft_labels(self) -> Self:
+        """The completed labels in place of a Cox reference model's probabilities. Other soft labels stay."""
+        return replace(self, soft=None) if self.has_hazard_soft_labels else self
 
     @property
     def censoring(self) -> FollowUp | Uncensored:

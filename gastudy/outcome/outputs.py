@@ -1,10 +1,30 @@
 """Which of a predictor's outputs is the risk of which class. `Outcome.y_true` lays the labels out in the same way."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from gastudy.outcome.target import Event, Target
+
+
+def with_positive_second(targets: Sequence[Target]) -> tuple[Target, ...]:
+    """Several targets have one output each, for the second class, so a positive class is put there."""
+    if len(targets) == 1:
+        return tuple(targets)
+    return tuple(
+        replace(target, classes=target.classes[::-1]) if target.positive_code == 0 else target for target in targets
+    )
+
+
+def with_class_order(targets: Sequence[Target], orders: Mapping[str, Sequence[str]]) -> tuple[Target, ...]:
+    """A lone target with the classes of its order first. Several stay as `with_positive_second` left them."""
+    if len(targets) > 1:
+        return tuple(targets)
+    (target,) = targets
+    first = [name for name in orders[target.name] if name in target.classes]
+    rest = [name for name in target.classes if name not in first]
+    return (replace(target, classes=(*first, *rest)),)
 
 
 def with_both_classes(risks: np.ndarray) -> np.ndarray:

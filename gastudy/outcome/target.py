@@ -7,6 +7,9 @@ sections take events, and need not ask.
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from gastudy.errors import InputError
+
+EVEN_ODDS = 0.5
 # With two classes these are the same for either class, so the tables give them once, for the whole target.
 _SYMMETRIC_METRICS = frozenset({"auc", "brier", "calibration_slope"})
 _YES = ("yes", "true")
@@ -53,6 +56,11 @@ class Target:
         return 1 if self.positive is None else self.classes.index(self.positive)
 
     @property
+    def likeliest_threshold(self) -> float | None:
+        """The threshold that picks the likeliest class: even odds for two classes, and none for more."""
+        return EVEN_ODDS if self.is_binary else None
+
+    @property
     def shown_codes(self) -> list[int]:
         """The codes of `events`."""
         return [event.code for event in self.events()]
@@ -85,6 +93,12 @@ class Target:
     def positive_events(self, horizon: float | None = None) -> list["Event"]:
         """Those of `events` that have a sensitivity and a specificity: the positive class's, if there is one."""
         return [event for event in self.events(horizon) if event.is_positive]
+
+    def require_positive_event(self, refusal: str) -> "Event":
+        """The event of the positive class. Raises InputError with the text of `refusal` if there is none."""
+        if self.positive_code is None:
+            raise InputError(refusal)
+        return Event(self, self.positive_code)
 
     def one_vs_rest_events(self, horizon: float | None = None) -> list["Event"]:
         """Those of `events` that are not a known positive class. Their metrics are given class by class."""

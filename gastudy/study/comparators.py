@@ -14,6 +14,7 @@ from gastudy.data.files.labels import caseless, listing
 from gastudy.errors import InputError
 from gastudy.evaluation.auc import auc
 from gastudy.evaluation.metrics import CHANCE_AUC
+from gastudy.outcome.kind import Need
 from gastudy.study.config.recipes import Recipe
 from gastudy.study.refusals import require_positive_classes
 
@@ -86,8 +87,10 @@ def _check_missing_values(name: str, cohort: Cohort, *, may_impute: bool) -> Non
 
 def _check_formula(risk: PublishedRisk, cohorts: Sequence[Cohort]) -> None:
     own = cohorts[0]
-    if len(own.targets) > 1:
-        raise InputError("risk: a formula gives one risk, and data.target names several labels. Study one at a time.")
+    own.schema.outcome_kind.require(
+        Need.ONE_TARGET,
+        refusal="risk: a formula gives one risk, and data.target names several labels. Study one at a time.",
+    )
     require_positive_classes(own, which="the formula gives the risk of")
     _refuse_outcome(risk.log_odds_column, own.schema, key="risk")
     if not all(own.schema.is_computed(name) for name in risk.derive):

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from gastudy.data.cohort.cohort import Cohort
-from gastudy.evaluation.thresholds import EVEN_ODDS, LabelledRisks, bound_for_sensitivity, bound_for_specificity
+from gastudy.evaluation.thresholds import LabelledRisks, bound_for_sensitivity, bound_for_specificity
 from gastudy.model.part import Decision, Part
 from gastudy.model.zones import Zones
-from gastudy.outcome.target import Target
+from gastudy.outcome.target import EVEN_ODDS, Target
 from gastudy.study.config.recipes import Recipe
 from gastudy.study.plan import Study
 
@@ -92,8 +92,7 @@ class _TableRisks:
 
 def likeliest_class(target: Target) -> Decision:
     """The decision for the likeliest class. Where a threshold decides, that is a threshold at even odds."""
-    threshold = EVEN_ODDS if target.is_binary else None
-    return Decision(target, threshold, ties_to=target.classes[0])
+    return Decision(target, target.likeliest_threshold, ties_to=target.classes[0])
 
 
 def choose_decisions(study: Study, recipe: Recipe, risks: TrainingRisks) -> tuple[Decision, ...]:

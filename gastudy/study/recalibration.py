@@ -13,6 +13,7 @@ from gastudy.model.part import Decision, Part
 from gastudy.model.pathway import Stage
 from gastudy.model.pathway_part import PathwayPart
 from gastudy.model.predictors import Recalibrated
+from gastudy.outcome.kind import Need, OutcomeKind
 from gastudy.study.pipeline import labelled_rows
 from gastudy.study.records import stacked
 from gastudy.study.runfolder import tables
@@ -34,10 +35,13 @@ def recalibrated(model: Model, cohort: Cohort, frames: Frames, stated_prevalence
     prevalence = {}
     parts = []
     for part in model.parts:
-        decision, *others = part.decisions
-        target = decision.target
-        if others or not target.is_binary:
-            raise InputError("Only the risk of one of two classes can be recalibrated. Validate without saving.")
+        targets = [decision.target for decision in part.decisions]
+        OutcomeKind.of(targets).require(
+            Need.ONE_TARGET,
+            Need.TWO_CLASSES,
+            refusal="Only the risk of one of two classes can be recalibrated. Validate without saving.",
+        )
+        (target,) = targets
         parts.append(_recalibrated_part(part, cohort, stated_prevalence))
         event = target.distinct_events()[0]
         observed = metrics.set_index(["target", "class", "metric"])["value"]

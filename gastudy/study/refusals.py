@@ -9,12 +9,12 @@ from gastudy.data.cohort.cohort import Cohort
 from gastudy.data.cohort.prices import costs_within
 from gastudy.data.files.labels import suggestion
 from gastudy.errors import InputError
-from gastudy.evaluation.thresholds import EVEN_ODDS
 from gastudy.learning.panels import always_named
 from gastudy.learning.terms import FEWEST_VALUES_FOR_A_SPLINE, can_bend
 from gastudy.model.encoder import Encoder, numeric_matrix
-from gastudy.outcome.follow_up import EVENT, FollowUp
+from gastudy.outcome.kind import Need
 from gastudy.outcome.shortfall import FEWEST_OF_A_KIND, HorizonShortfall
+from gastudy.outcome.target import EVEN_ODDS
 from gastudy.study.config.recipes import Recipe
 from gastudy.study.config.study import StudyConfig
 
@@ -55,40 +55,40 @@ def check_prevalence(prevalence: float | None, cohort: Cohort) -> None:
     """Refuse a prevalence where patients cannot have been sampled by one yes/no outcome."""
     if prevalence is None:
         return
-    target, *others = cohort.targets
-    if others or not target.is_binary or cohort.outcome.follow_up is not None:
-        raise InputError(
-            "data.prevalence: serves a case-control sample of one outcome with two classes and no follow-up time. "
-            "Remove it, or study such an outcome."
-        )
+    cohort.schema.outcome_kind.require(
+        Need.ONE_TARGET,
+        Need.TWO_CLASSES,
+        Need.NO_FOLLOW_UP,
+        refusal="data.prevalence: serves a case-control sample of one outcome with two classes and no follow-up time. "
+        "Remove it, or study such an outcome.",
+    )
     require_positive_classes(cohort, which="has that prevalence", setting="data.prevalence")
 
 
 def _require_two_classes(cohort: Cohort, reason: str, remedy: str) -> None:
-    for target in cohort.targets:
-        if not target.is_binary:
-            raise InputError(f"{reason}, and '{target.name}' has {len(target.classes)}. {remedy}")
+    target = cohort.targets[0]  # Several labels have two classes each, so only a lone target is ever refused.
+    refusal = f"{reason}, and '{target.name}' has {len(target.classes)}. {remedy}"
+    cohort.schema.outcome_kind.require(Need.TWO_CLASSES, refusal=refusal)
 
 
 def require_positive_classes(cohort: Cohort, which: str, setting: str | None = None) -> None:
     place = f"{setting}: " if setting else ""
     for target in cohort.targets:
-        if not target.positive_events():
-            raise InputError(
-                f"{place}needs to know which class of '{target.name}' {which}. "
-                f"Set data.positive to {' or '.join(target.classes)}."
-            )
+        target.require_positive_event(
+            refusal=f"{place}needs to know which class of '{target.name}' {which}. "
+            f"Set data.positive to {' or '.join(target.classes)}."
+        )
 
 
 def check_classes(recipe: Recipe, cohort: Cohort) -> None:
     """Refuse a two-class model where there are more classes, and a model of hazards where there are no times."""
-    if recipe.classifier.estimator.needs_follow_up and cohort.outcome.follow_up is None:
-        raise InputError(
-            f"`type: {recipe.classifier.name}` needs each patient's follow-up. Set data.time and data.horizon, or use "
-            "`type: logistic`."
+    if recipe.classifier.estimator.needs_follow_up:
+        cohort.schema.outcome_kind.require(
+            Need.FOLLOW_UP,
+            refusal=f"`type: {recipe.classifier.name}` needs each patient's follow-up. Set data.time and data.horizon, "
+            "or use `type: logistic`.",
         )
     if not recipe.classifier.estimator.multi_class:
-        # Several labels always have two classes each, so only a lone target is ever refused.
         first, *rest = map(repr, cohort.targets[0].classes)
         merged = f"{{no: [{first}], yes: [{', '.join(rest)}]}}"
         _require_two_classes(
@@ -166,30 +166,35 @@ def _check_limits_agree(of_classifier: dict[str, Any], of_selector: dict[str, An
 
 
 def check_follow_up(config: StudyConfig, cohort: Cohort, scored: Cohort) -> None:
-    """Refuse a horizon that too few patients reach, and the settings that cannot allow for censoring."""
-    follow_up = cohort.outcome.follow_up
-    if follow_up is None:
-        if config.evaluation.risk_groups:
-            raise InputError("evaluation.risk_groups: the groups' curves need data.time and data.horizon. Remove it.")
-        return
-    _check_horizon_unit(cohort, follow_up)
+    """Refuse a horizon that too few patients reach, and the settings that need follow-up or cannot allow for it."""
+    _check_horizon_unit(cohort)
     check_horizon(cohort)
     check_horizon(scored)
+
+    kind = cohort.schema.outcome_kind
+    if config.evaluation.risk_groups:
+        kind.require(
+            Need.FOLLOW_UP,
+            refusal="evaluation.risk_groups: the groups' curves need data.time and data.horizon. Remove it.",
+        )
     if config.scheme.fixes_class_counts:
-        raise InputError("evaluation.train_per_class: a censored patient has no class to count. Use test_size instead.")
+        kind.require(
+            Need.NO_FOLLOW_UP,
+            refusal="evaluation.train_per_class: a censored patient has no class to count. Use test_size instead.",
+        )
     for name, recipe in config.models.items():
-        steps = [step for step in (recipe.selector, recipe.classifier) if step]
-        if not all(step.build().weighs_rows() for step in steps):
-            raise InputError(
-                f"models.{name}: a `paper` preset trains as its paper did, and cannot allow for censored patients "
-                "(data.time). Remove the preset."
+        if not all(step.build().weighs_rows() for step in recipe.steps):
+            kind.require(
+                Need.NO_FOLLOW_UP,
+                refusal=f"models.{name}: a `paper` preset trains as its paper did, and cannot allow for censored "
+                "patients (data.time). Remove the preset.",
             )
 
 
-def _check_horizon_unit(cohort: Cohort, follow_up: FollowUp) -> None:
+def _check_horizon_unit(cohort: Cohort) -> None:
     """Refuse a horizon that comes before nearly every event, as five years do if they are read as five days."""
-    event_times = follow_up.times[follow_up.status == EVENT]
-    shortest = min(cohort.schema.horizon.times)
+    event_times = cohort.outcome.censoring.event_times
+    shortest = min(cohort.schema.horizon.times, default=np.inf)
     n_by_horizon = np.count_nonzero(event_times <= shortest)
     if n_by_horizon < min(_FEWEST_EVENTS_BY_HORIZON, _LEAST_SHARE_OF_EVENTS_BY_HORIZON * len(event_times)):
         raise InputError(

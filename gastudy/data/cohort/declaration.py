@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from typing import cast
 
 from gastudy.data.cohort.date_arithmetic import only_subtracted
 from gastudy.data.cohort.dates import DateReader
@@ -19,7 +20,7 @@ from gastudy.data.files.labels import default_positive, listing, suggestion
 from gastudy.data.files.table import SourceTable
 from gastudy.errors import InputError
 from gastudy.outcome.horizon import Horizon
-from gastudy.outcome.target import Target
+from gastudy.outcome.outputs import with_class_order
 
 
 def prepare_study_table(whole: SourceTable, settings: DataSettings) -> Preparation:
@@ -33,10 +34,11 @@ def prepare_study_table(whole: SourceTable, settings: DataSettings) -> Preparati
         for target in settings.target:
             name = preparation.spelt(target)
             preparation.dictionary[name] = preparation.entry(name).with_classes(settings.classes)
-    if settings.visits and settings.time:
+    if settings.visits:
         (target,) = settings.target
         positive = settings.positive_label(0, target, default="")
-        preparation.merge_visits(settings.visits, settings.time, target, positive, settings.competing)
+        time = cast(str, settings.time)  # The settings allow `visits` only with a time.
+        preparation.merge_visits(settings.visits, time, target, positive, settings.competing)
     preparation.keep(settings.where)
     dropped = {preparation.spelt(name) for name in settings.drop}
     in_use = [name for name in whole.positions if name not in dropped]
@@ -75,11 +77,8 @@ def with_declarations(proposed: Schema, settings: DataSettings, preparation: Pre
     )
     if settings.horizons:
         return _with_horizon(schema, settings.horizons, settings.competing, preparation.table)
-    if len(schema.targets) > 1:
-        return schema
-    (target,) = schema.targets
-    order = preparation.entry(target.name).levels or list(settings.classes)
-    return replace(schema, targets=(_with_class_order(target, order),))
+    orders = {target.name: preparation.entry(target.name).levels or list(settings.classes) for target in schema.targets}
+    return replace(schema, targets=with_class_order(schema.targets, orders))
 
 
 def without_helper_columns(schema: Schema, settings: DataSettings, named_by_models: Collection[str]) -> Schema:
@@ -283,13 +282,6 @@ def _dictionary_for_later_tables(preparation: Preparation) -> dict[str, ColumnSe
         recode = {old: new and level_of.get(new, new) for old, new in entry.recode.items()}
         dictionary[name] = entry.model_copy(update={"recode": level_of | recode})
     return dictionary
-
-
-def _with_class_order(target: Target, order: list[str]) -> Target:
-    """The target with the classes in `order` first, and then the rest as they were."""
-    first = [name for name in order if name in target.classes]
-    rest = [name for name in target.classes if name not in first]
-    return replace(target, classes=(*first, *rest))
 
 
 def _with_horizon(schema: Schema, times: list[float], competing_labels: list[str], table: SourceTable) -> Schema:

@@ -7,22 +7,17 @@ from gastudy.data.cohort.questions import Answer, OpenQuestions, Question
 from gastudy.data.cohort.reading import find_class, read_classes
 from gastudy.data.cohort.schema import Schema
 from gastudy.data.cohort.settings import ColumnSettings, TableSettings
-from gastudy.data.files.columns import Column
 from gastudy.data.files.labels import listing, suggestion
 from gastudy.errors import InputError
-from gastudy.outcome.horizon import Horizon, NoHorizon
-from gastudy.outcome.target import Event, Target
-
-# The labels that a later table's event status is rewritten to.
-_CENSORED = "censored"
-_COMPETING = "competing"
+from gastudy.outcome.kind import Need
 
 
 def check_follow_up_keys(settings: TableSettings, schema: Schema) -> None:
     """Refuse what is said of a table's follow-up, if the study had none."""
-    if settings.follow_up_keys and isinstance(schema.horizon, NoHorizon):
-        key = settings.follow_up_keys[0]
-        raise InputError(f"The study had no follow-up time, so `{key}` does not apply. Remove it.")
+    for key in settings.follow_up_keys:
+        schema.outcome_kind.require(
+            Need.FOLLOW_UP, refusal=f"The study had no follow-up time, so `{key}` does not apply. Remove it."
+        )
 
 
 def with_outcome_renamed(settings: TableSettings, schema: Schema) -> TableSettings:
@@ -71,38 +66,15 @@ def rename_classes(preparation: Preparation, schema: Schema, settings: TableSett
     Returns the schema by which the renamed labels are read.
     """
     for index, target in enumerate(schema.targets):
-        event = _positive_event(target)
+        event = target.require_positive_event(
+            refusal=f"data.positive: '{target.name}' had no positive class in the study. Use data.classes."
+        )
         column = preparation.column(target.name, "data.target")
         labels = list(read_classes(preparation.table, target).categories)
         named = settings.positive_label(index, target.name, default=event.label)
         positive = find_class(column, labels, named, "data.positive")
         others = [label for label in labels if label != positive]
-        if isinstance(schema.horizon, NoHorizon):
-            new_names = _as_negative_class(others, event)
-        else:
-            new_names = _as_event_status(others, column, settings.competing, schema.horizon)
-            schema = replace(schema, horizon=replace(schema.horizon, censored=(_CENSORED,), competing=(_COMPETING,)))
+        competing = [find_class(column, others, label, "data.competing") for label in settings.competing]
+        new_names = schema.horizon.names_for_others(event, others, competing)
         preparation.rename_labels(target.name, {positive: event.label} | new_names)
-    return schema
-
-
-def _positive_event(target: Target) -> Event:
-    events = target.positive_events()
-    if not events:
-        raise InputError(f"data.positive: '{target.name}' had no positive class in the study. Use data.classes.")
-    return events[0]
-
-
-def _as_negative_class(labels: list[str], event: Event) -> dict[str, str]:
-    """Give the one label that is not positive the study's negative class. Several labels stay, and are asked about."""
-    if len(labels) != 1:
-        return {}
-    (negative_class,) = (name for name in event.target.classes if name != event.label)
-    return {labels[0]: negative_class}
-
-
-def _as_event_status(labels: list[str], column: Column, named_competing: list[str], study: Horizon) -> dict[str, str]:
-    """Rename each label as competing or censored. Those that the user names compete, or else those of the study."""
-    named = [find_class(column, labels, label, "data.competing") for label in named_competing]
-    competing = named or study.competing
-    return {label: _COMPETING if label in competing else _CENSORED for label in labels}
+    return replace(schema, horizon=schema.horizon.as_renamed())

@@ -13,6 +13,7 @@ from gastudy.data.cohort.patients import PatientSource
 from gastudy.data.cohort.settings import ColumnSettings, ReadingSettings
 from gastudy.data.files.dates import DateOrder
 from gastudy.outcome.horizon import NO_HORIZON, Horizon, NoHorizon
+from gastudy.outcome.kind import OutcomeKind
 from gastudy.outcome.target import Event, Target
 
 Role = Literal["feature", "target", "id", "patient", "centre", "time", "unused"]
@@ -179,6 +180,11 @@ class Schema:
     def left_out(self) -> dict[str, str]:
         """The reason for each column that is neither a feature nor a target."""
         return {name: column.reason for name, column in self.columns.items() if column.reason}
+
+    @property
+    def outcome_kind(self) -> OutcomeKind:
+        """What the settings and the models must suit."""
+        return OutcomeKind.of(self.targets, self.horizon.times)
 
     @property
     def events(self) -> list[Event]:

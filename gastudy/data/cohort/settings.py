@@ -23,6 +23,7 @@ from typing_extensions import TypedDict  # pydantic cannot read `typing`'s befor
 from gastudy.data.cohort.expressions import Expression
 from gastudy.data.files.dates import DateOrder
 from gastudy.errors import InputError
+from gastudy.outcome.kind import Need, OutcomeKind
 
 # Each horizon takes a column of the score card, and a line of the calculator.
 MOST_HORIZONS = 6
@@ -249,8 +250,10 @@ class DataSettings(TableSettings, _Located):
                 "`time` and `horizon` go together: the column of follow-up times, and the time by which an event "
                 "counts, in the same unit. Give both."
             )
-        if self.time is None and self.follow_up_keys:
-            raise ValueError(f"`{self.follow_up_keys[0]}` needs a follow-up time. Add `time` and `horizon`.")
-        if self.time and len(self.target) > 1:
-            raise ValueError("`time` is the follow-up of one target. Study the targets one at a time.")
+        kind = OutcomeKind(n_targets=len(self.target), horizons=self.horizons)
+        for key in self.follow_up_keys:
+            kind.require(Need.FOLLOW_UP, refusal=f"`{key}` needs a follow-up time. Add `time` and `horizon`.")
+            kind.require(
+                Need.ONE_TARGET, refusal="`time` is the follow-up of one target. Study the targets one at a time."
+            )
         return self

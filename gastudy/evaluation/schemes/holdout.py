@@ -10,6 +10,7 @@ from gastudy.data.files.labels import caseless, suggestion
 from gastudy.errors import InputError
 from gastudy.evaluation.schemes.scheme import LabelledSplit, Scheme, require_patients, scarce_class
 from gastudy.evaluation.splits import holdout
+from gastudy.outcome.kind import Need
 
 DEFAULT_TEST_SIZE = 0.3
 
@@ -66,9 +67,10 @@ class Holdout(Scheme):
 def _training_quota(cohort: Cohort, wanted: int | dict[str, int]) -> list[int]:
     """`train_per_class` as a count for each class code."""
     key = "evaluation.train_per_class"
-    if len(cohort.targets) > 1:
-        raise InputError(f"{key}: cannot be met for several targets at once. Use test_size instead.")
-    target = cohort.targets[0]
+    cohort.schema.outcome_kind.require(
+        Need.ONE_TARGET, refusal=f"{key}: cannot be met for several targets at once. Use test_size instead."
+    )
+    (target,) = cohort.targets
     if isinstance(wanted, int):
         wanted = dict.fromkeys(target.classes, wanted)
 

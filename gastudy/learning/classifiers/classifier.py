@@ -20,6 +20,7 @@ from gastudy.model.earlier_risks import EarlierRisks
 from gastudy.model.imputation.column_model import N_DRAWS, ColumnModel, in_batches
 from gastudy.model.predictors import Predictor
 from gastudy.outcome.follow_up import FollowUp
+from gastudy.outcome.kind import Need
 from gastudy.outcome.outcome import Outcome
 
 # A classifier finds interactions itself, so its reference model tests only the likeliest products, and evolves none.
@@ -111,12 +112,9 @@ class Classifier(ClassifierMixin, Estimator):
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The likeliest class or, after a multi-label fit, 0 or 1 for each label."""
         probabilities = self.predict_proba(X)
-        if self.n_labels_ > 1:
-            return (probabilities > 0.5).astype(int)
-        return self.classes_[probabilities.argmax(axis=1)]
+        return self._label_coding.likeliest(probabilities)
 
     def _fit(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> None:
-        self.n_labels_ = sample.y.shape[1]
         self.calibrated_ = settings.get("preset") != "paper"
         self.predictor_ = self._train(self._with_labels(sample, rng), settings, rng)
 
@@ -134,9 +132,9 @@ class Classifier(ClassifierMixin, Estimator):
         return replace(sample, outcome=replace(sample.outcome, soft=soft, completed=reference.completed))
 
     def _require_two_classes(self, sample: Sample, model: str) -> None:
-        if sample.n_classes > 2:
-            # scikit-learn's checks look for the first sentence.
-            raise InputError(f"Only binary classification is supported. {model} needs two classes: merge the others.")
+        # scikit-learn's checks look for the first sentence.
+        refusal = f"Only binary classification is supported. {model} needs two classes: merge the others."
+        sample.outcome.kind.require(Need.TWO_CLASSES, refusal=refusal)
 
     def _code_of(self, positive: object) -> int:
         """The code of the `positive` one of two classes; by default, 1."""

@@ -7,7 +7,6 @@ from typing import Any, ClassVar, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gastudy.errors import InputError
 from gastudy.evaluation.proportional_hazards import TimeTrends, trend_test
 from gastudy.evaluation.rubin import JointTest
 from gastudy.learning.centres import StratifiedRiskSets
@@ -16,9 +15,8 @@ from gastudy.learning.sample import Sample
 from gastudy.model.earlier_risks import EarlierRisks
 from gastudy.model.predictors import HazardEquation
 from gastudy.model.scaling import Rescale
-from gastudy.outcome.censoring import censoring_strata
 from gastudy.outcome.cox import CoxFit, PartialLikelihood, RiskSets, fit_cox
-from gastudy.outcome.fine_gray import SubdistributionRiskSets
+from gastudy.outcome.fine_gray import SubdistributionRiskSets, strata_for_weights
 from gastudy.outcome.follow_up import FollowUp
 
 # The prior variances of a standardised coefficient among which ridge chooses, from very strong shrinkage to very weak.
@@ -117,9 +115,7 @@ class CoxClassifier(Regression):
     def _train(self, sample: Sample, settings: dict[str, Any], rng: np.random.Generator) -> HazardEquation:
         follow_up = _follow_up(sample)
         self.has_competing_events_ = bool(follow_up.had_competing_event.any())
-        self.censoring_strata_ = np.zeros(len(sample), dtype=int)
-        if self.has_competing_events_:
-            self.censoring_strata_ = censoring_strata(sample.X, follow_up.times, follow_up.censored)
+        self.censoring_strata_ = strata_for_weights(sample.X, follow_up)
         self._risk_sets = self._weighted_risk_sets(follow_up, sample.sample_weight[0])
 
         equation = super()._train(sample, settings, rng)
@@ -190,6 +186,6 @@ class CoxClassifier(Regression):
 
 
 def _follow_up(sample: Sample) -> FollowUp:
-    if sample.outcome.follow_up is None:
-        raise InputError("Cox regression needs follow-up. Give y as `Outcome.by_horizon(FollowUp(...))`.")
-    return sample.outcome.follow_up
+    return sample.outcome.require_follow_up(
+        refusal="Cox regression needs follow-up. Give y as `Outcome.by_horizon(FollowUp(...))`."
+    )

@@ -14,6 +14,7 @@ from gastudy.data.small_groups import concealed
 from gastudy.evaluation.estimate import Estimate
 from gastudy.model.zones import RULE_IN, RULE_OUT, ZONE_NAMES
 from gastudy.outcome.follow_up import UNCENSORED
+from gastudy.outcome.target import Event
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
 from gastudy.study.scoring import Predictions, Tested
@@ -31,9 +32,10 @@ def from_predictions(predictions: Predictions) -> Filled:
     for tested in predictions.tested.values():
         lines = predictions.lines.iloc[tested.line_positions]
         is_measured = lines["imputed"].to_numpy(int) == 0
-        if len(tested.events) == 1 and _is_shown(tested, is_measured):
-            figures = _figures(tested, lines, is_measured)
-            rows += [tested.key | {"metric": metric} | estimate.to_row() for metric, estimate in figures]
+        for positive in tested.target.positive_events(tested.held_out.follow_up.horizon):
+            if _is_shown(tested, is_measured):
+                figures = _figures(tested, positive, lines, is_measured)
+                rows += [tested.key | {"metric": metric} | estimate.to_row() for metric, estimate in figures]
     yield tables.MEASURED, rows
 
 
@@ -47,8 +49,9 @@ def _is_shown(tested: Tested, is_measured: np.ndarray) -> bool:
     return bool(np.mean(~is_measured) >= LEAST_SHARE_IMPUTED) and not concealed(cells)
 
 
-def _figures(tested: Tested, lines: pd.DataFrame, is_measured: np.ndarray) -> Iterator[tuple[str, Estimate]]:
-    (positive,) = tested.events
+def _figures(
+    tested: Tested, positive: Event, lines: pd.DataFrame, is_measured: np.ndarray
+) -> Iterator[tuple[str, Estimate]]:
     event = tested.held_out.of_event(positive)
     cases = is_measured & event.happened
     controls = is_measured & ~event.happened

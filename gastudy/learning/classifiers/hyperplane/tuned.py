@@ -72,7 +72,7 @@ def grow_while_it_pays(
 ) -> GrownNetwork:
     """Fit the network on standardised columns, of which those that `is_forced` marks keep a weight."""
     # A Cox reference model's soft labels have a linear boundary, so search for further planes on the labels instead.
-    labelled = replace(sample, outcome=replace(sample.outcome, soft=None)) if sample.has_hazard_soft_labels else sample
+    labelled = replace(sample, outcome=sample.outcome.without_hazard_soft_labels())
     search_rows = sample.search_rows(rng)
     linear, linear_search = _thinned_linear_fit(scaled, labelled, is_forced, population, generations, rng)
     plane_limit = max(max_planes, len(linear.planes))
@@ -88,7 +88,7 @@ def grow_while_it_pays(
         best = pruned
     stop_reason = "no further plane pays for itself" if has_room else "reached the plane limit"
 
-    if sample.has_hazard_soft_labels and not grower.has_added_planes(best):
+    if sample.outcome.has_hazard_soft_labels and not grower.has_added_planes(best):
         # No plane paid for itself, and a linear fit is better learnt from the hazard than from the labels.
         linear, linear_search = _thinned_linear_fit(scaled, sample, is_forced, population, generations, rng)
         return GrownNetwork(linear, [linear_search], stop_reason)
@@ -117,7 +117,7 @@ def _thinned_linear_fit(
     shrinkage = 1 + ridge.penalty / (ROW_INFORMATION * len(sample))
     columns_per_row = max(1, scaled.shape[1] / len(sample))
     weight_cost = FIRST_WEIGHT_COST / sample.inverse_design_effect / shrinkage / columns_per_row
-    if sample.has_hazard_soft_labels:
+    if sample.outcome.has_hazard_soft_labels:
         weight_cost = SOFT_WEIGHT_COST / columns_per_row
 
     is_forced_term = np.append(is_forced, False)  # The intercept comes last.
