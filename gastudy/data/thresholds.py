@@ -321,7 +321,7 @@ MIN_VALUES_OF_MEASUREMENT = 10
 DOUBTFUL_CODE_GAP = 1
 CERTAIN_CODE_GAP = 2
 LONE_CODE_GAP = 3
-# A narrower gap still raises a question if the heap outnumbers the values just below it, as 99 does among ages.
+# A narrower gap still raises a question about a heap of a longer code, such as 99 among ages.
 NARROW_CODE_GAP = 0.25
 # Answers on a short scale reach their top by this quantile. A count with a long tail does not, and may truly be 9.
 SCALE_TOP_QUANTILE = 0.95

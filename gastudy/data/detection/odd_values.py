@@ -138,11 +138,11 @@ def _codes_above(ordered: np.ndarray) -> _SuspectedCodes | None:
     # Where most patients lie from 95 to 99, as in oxygen saturation, it is the others that stand apart.
     if n_coded > len(rest) and not _looks_like_a_code(codes[0]):
         return None
-    return _heaped_codes(codes, n_coded, rest)
+    return _heaped_codes(codes, rest)
 
 
-def _heaped_codes(codes: list[float], n_coded: int, rest: np.ndarray) -> _SuspectedCodes | None:
-    """Judge ascending codes, which are on `n_coded` rows, against the sorted values below them."""
+def _heaped_codes(codes: list[float], rest: np.ndarray) -> _SuspectedCodes | None:
+    """Judge ascending codes, which are on several rows, against the sorted values below them."""
     highest = codes[-1]
     gap = codes[0] - rest[-1]
     span = rest[-1] - rest[0]
@@ -151,8 +151,7 @@ def _heaped_codes(codes: list[float], n_coded: int, rest: np.ndarray) -> _Suspec
         has_long_tail = np.quantile(rest, thresholds.SCALE_TOP_QUANTILE) - rest[0] < span
         could_be_a_count = highest <= _ONE_DIGIT_CODE and has_long_tail
         return _SuspectedCodes(codes, is_certain=gap > thresholds.CERTAIN_CODE_GAP * span and not could_be_a_count)
-    n_just_below = np.count_nonzero(rest > rest[-1] - gap / 2)
-    if highest > _ONE_DIGIT_CODE and gap > thresholds.NARROW_CODE_GAP * span and n_coded > n_just_below:
+    if highest > _ONE_DIGIT_CODE and gap > thresholds.NARROW_CODE_GAP * span:
         return _SuspectedCodes(codes, is_certain=False)
     return None
 
