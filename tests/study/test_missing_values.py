@@ -70,7 +70,7 @@ def test_pooled_ratios_are_those_of_mice_and_stand_beside_the_complete_cases(con
     assert copper["complete_odds_ratio"] == pytest.approx(np.exp(complete.fit(disp=0).params.iloc[5]))
     assert copper["complete_rows"] == len(table.dropna())
     (beside,) = equations.complete_cases(Run(results.folder))
-    assert len(beside.rows) == 6 and "imputations (30 for" in missing_values.method(Run(results.folder))
+    assert len(beside.rows) == 6 and "imputations (30 for" in missing_values.in_methods(Run(results.folder))
 
 
 def test_a_useless_marker_does_not_inherit_the_effect_of_an_incomplete_predictor(config, run):
