@@ -15,6 +15,7 @@ from gastudy.report.sections import (
     pathways,
     performance,
     published,
+    risks,
     zones,
 )
 from gastudy.report.sections.opening import data_note, outcome_in_words
@@ -157,6 +158,7 @@ def _findings(run: Run, model: str, target: Target) -> list[str]:
         parts.append(f"The calibration slope{when} was {slope}, and the intercept {intercept}.")
     elif slope.is_known:
         parts.append(f"The calibration slope{when} was {slope}.")
+    parts += risks.earlier_faults(run, model)
     if not run.evaluation.get("compare"):  # A named pair is the comparison that matters.
         parts.append(performance.logistic_sentence(run, model, target))
     return parts

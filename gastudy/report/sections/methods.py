@@ -163,7 +163,10 @@ def _models(run: Run) -> list[str]:
         else:
             method = _with_labels(run, descriptions[name])
         inputs = "" if run.is_published(name) else f"It was given {_inputs(run, name)}."
-        parts.append(sentences(f"{_introduction(run, name)} was {method}.", inputs))
+        introduction = _introduction(run, name)
+        if introduction == "The published model":
+            method = method.removeprefix("a published formula, ")
+        parts.append(sentences(f"{introduction} was {method}.", inputs))
     if baselines := _baseline_descriptions(run):
         parts.append(f"For comparison, we fitted {'; and '.join(baselines)}.")
     return parts

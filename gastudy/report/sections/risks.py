@@ -144,6 +144,11 @@ def _calibration_sentences(run: Run, model: str, target: Target) -> Iterator[str
     }[_are_right(run, model, target)]
     when = f"at {run.time(run.several_horizons[-1])}, " if run.several_horizons else ""
     yield f"{capital(when + finding)}{'' if has_figures else pointer}."
+    yield from earlier_faults(run, model)
+
+
+def earlier_faults(run: Run, model: str) -> Iterator[str]:
+    """Name each earlier horizon at which the risks were wrong, which the longest horizon's figures would hide."""
     for earlier in earlier_horizons(run.rows(tables.HORIZONS, model=model)):
         if earlier.answer == "No":
             yield f"At {run.time(earlier.horizon)}, its risks were miscalibrated."
