@@ -174,8 +174,7 @@ class Model:
     def describe(self) -> list[str]:
         """Sentences that belong beside this model's predictions."""
         sentences = [f"Model '{self.name}' ({self.type}) uses {len(self.features)} of the table's columns."]
-        if self.schema.horizon.time is not None:
-            sentences.append(f"Its risks are of the event by {self.schema.time_in_words(self.schema.horizon.time)}.")
+        sentences += self.schema.horizon.describe(self.schema.time_in_words)
         for decision in self.decisions:
             sentences += decision.in_words(self.schema)
         for target in self.targets:
@@ -240,11 +239,9 @@ def outcome_columns(
 
 def horizon_columns(schema: Schema, probabilities: np.ndarray, earlier: np.ndarray) -> dict[str, np.ndarray]:
     """`risk_<horizon>` for each horizon, if there are several. The arrays are those of a `Prediction`."""
-    if not schema.horizon.several:
-        return {}
     # With follow-up there are two classes, and the event is the second.
-    risks = [*earlier.T, probabilities[:, -1]]
-    return {risk_column(horizon): risk for horizon, risk in zip(schema.horizon.several, risks, strict=True)}
+    risks = np.column_stack([earlier, probabilities[:, -1]])
+    return {risk_column(horizon): risks[:, position] for position, horizon in enumerate(schema.horizon.several)}
 
 
 def read_model(file: Path) -> Model:

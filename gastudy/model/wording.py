@@ -28,7 +28,7 @@ def class_in_words(schema: Schema, target: Target, label: str) -> str:
     """One of a target's classes, as in "malignant", "stage = 3", "relapse" or "no relapse"."""
     event = Event(target, target.classes.index(label))
     return event.class_in_words(
-        schema.label(target.name), partial(level_in_words, schema, target.name), with_column=len(schema.targets) > 1
+        schema.label(target.name), partial(level_in_words, schema, target.name), n_targets=len(schema.targets)
     )
 
 

@@ -1,6 +1,6 @@
 """The time by which an event counts, and which labels of a status column mean that it has not happened."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
@@ -43,6 +43,19 @@ class Horizon:
     def several(self) -> tuple[float, ...]:
         """`times` if there is more than one, so that each risk has to name its own. Otherwise none."""
         return self.times if self.earlier else ()
+
+    @property
+    def shared_time(self) -> float | None:
+        """The horizon of all a model's risks, unless there are several."""
+        return None if self.earlier else self.time
+
+    def describe(self, time_in_words: Callable[[float], str]) -> list[str]:
+        """The sentences that say what a model's risks are of."""
+        return [f"Its risks are of the event by {time_in_words(self.time)}."]
+
+    def by_longest(self, time_in_words: Callable[[float], str]) -> str:
+        """What a heading adds to say which of several horizons it is about, as in " by 5 years"."""
+        return f" by {time_in_words(self.time)}" if self.earlier else ""
 
     def to_settings(self) -> dict[str, float | list[float]]:
         """The horizon as a config's `data` section gives it."""
@@ -88,6 +101,13 @@ class NoHorizon:
     earlier: ClassVar[tuple[float, ...]] = ()
     times: ClassVar[tuple[float, ...]] = ()
     several: ClassVar[tuple[float, ...]] = ()
+    shared_time: ClassVar[None] = None
+
+    def describe(self, time_in_words: Callable[[float], str]) -> list[str]:
+        return []
+
+    def by_longest(self, time_in_words: Callable[[float], str]) -> str:
+        return ""
 
     def to_settings(self) -> dict[str, float | list[float]]:
         return {}

@@ -1,11 +1,15 @@
 """Which of a predictor's outputs is the risk of which class. `Outcome.y_true` lays the labels out in the same way."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from gastudy.outcome.target import Event, Target
+
+# One patient's risk in any form, such as a cell of a calculator.
+Risk = TypeVar("Risk")
 
 
 def with_positive_second(targets: Sequence[Target]) -> tuple[Target, ...]:
@@ -37,6 +41,18 @@ def by_target(outputs: np.ndarray, n_targets: int) -> list[np.ndarray]:
     if n_targets == 1:
         return [outputs]
     return [np.column_stack([1 - risk, risk]) for risk in outputs.T]
+
+
+def row_with_both_classes(risks: list[Risk], complement: Callable[[Risk], Risk]) -> list[Risk]:
+    """As `with_both_classes`, for one patient. `complement` gives one minus a risk."""
+    return [complement(risks[0]), *risks] if len(risks) == 1 else risks
+
+
+def row_by_target(outputs: list[Risk], n_targets: int, complement: Callable[[Risk], Risk]) -> list[list[Risk]]:
+    """As `by_target`, for one patient."""
+    if n_targets == 1:
+        return [outputs]
+    return [[complement(risk), risk] for risk in outputs]
 
 
 def event_outputs(targets: Sequence[Target]) -> Iterator[tuple[Event, int, int]]:

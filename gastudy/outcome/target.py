@@ -140,11 +140,12 @@ class Event:
         """Name the event by its class and any horizon, as in "malignant" or "death by 5 years"."""
         return class_name if self.horizon is None else f"{class_name} by {time_in_words(self.horizon)}"
 
-    def class_in_words(self, column: str, level_in_words: Callable[[str], str], *, with_column: bool) -> str:
+    def class_in_words(self, column: str, level_in_words: Callable[[str], str], *, n_targets: int) -> str:
         """Name the event's class, as in "malignant", "no diabetes" or "stage = 3".
 
         `column` is what the reader calls the target. It is used where the class would say nothing alone, as `yes` or
-        `3` would, and always if `with_column` is set. `level_in_words` gives what the reader calls a class.
+        `3` would, and always among several targets, which may share their classes' names. `level_in_words` gives what
+        the reader calls a class.
         """
         names = [level_in_words(label) for label in self.target.classes]
         if len(set(names)) < len(names):
@@ -154,7 +155,7 @@ class Event:
             return noun if self.code == self.target.thresholded_code else f"no {noun}"
         name = names[self.code]
         is_bare_code = len(name) <= 1 or name.isdigit() or name.casefold() in _YES + _NO
-        return f"{column} = {name}" if is_bare_code or with_column else name
+        return f"{column} = {name}" if is_bare_code or n_targets > 1 else name
 
     def _is_yes_or_no(self, class_names: list[str], *, is_labelled: bool) -> bool:
         """Whether the target's classes only say if its column applies."""

@@ -147,7 +147,7 @@ class Names:
             return f"{self.term(column)} {level}"
         # Only a label can stand for the event of a column of 0 and 1, so it must not look like the column's name.
         noun = self.schema.label(column) if self.schema else column
-        name = event.class_in_words(noun, partial(self.level, column), with_column=self.layout.events_name_their_column)
+        name = event.class_in_words(noun, partial(self.level, column), n_targets=len(self.targets))
         return name if name == level else name.replace(noun, self.term(column), 1)
 
     def outcome(self, target: Target, class_: str) -> str:

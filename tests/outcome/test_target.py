@@ -22,7 +22,7 @@ from gastudy.outcome.target import Event, Target
 def test_a_class_is_named_so_that_it_is_understood_alone(classes, positive, column, levels, expected):
     target = Target("status", classes, positive)
     names = [
-        Event(target, code).class_in_words(column, lambda level: levels.get(level, level), with_column=False)
+        Event(target, code).class_in_words(column, lambda level: levels.get(level, level), n_targets=1)
         for code in (0, 1)
     ]
     assert names == expected

@@ -128,8 +128,7 @@ def percent(risk: float) -> str:
 
 def _title(model: Model) -> str:
     schema = model.schema
-    horizon = None if schema.horizon.several else schema.horizon.time
-    events = [event for target in model.targets for event in target.distinct_events(horizon)]
+    events = [event for target in model.targets for event in target.distinct_events(schema.horizon.shared_time)]
     if len(events) == 1:
         return risk_in_words(schema, events[0])
     outcomes = ", ".join(schema.label(target.name) for target in model.targets)
@@ -223,8 +222,7 @@ def _performance_table(model: Model, card: ModelCard) -> AboutTable:
 
 
 def _by_longest_horizon(model: Model) -> str:
-    horizon = model.schema.horizon
-    return f" by {model.schema.time_in_words(horizon.several[-1])}" if horizon.several else ""
+    return model.schema.horizon.by_longest(model.schema.time_in_words)
 
 
 def _estimates(card: ModelCard, target: Target, metric: str) -> dict[str, Measured]:

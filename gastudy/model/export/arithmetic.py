@@ -19,6 +19,7 @@ from gastudy.model.predictors import (
     Recalibrated,
     Score,
 )
+from gastudy.outcome.outputs import row_with_both_classes
 
 # As in `Network.respond`: how far a clipped output stays from 0 and 1, and the weight of the softmax that breaks ties.
 _CLIP_MARGIN = 1e-12
@@ -162,9 +163,7 @@ def _later_layers(program: Program, network: Network, activations: list[Value]) 
         risks = [program.sigmoid(activation) for activation in activations]
     else:
         risks = [_clipped(program, activation, _CLIP_MARGIN) for activation in activations]
-    if len(risks) == 1:
-        return [program.complement(risks[0]), risks[0]]
-    return risks
+    return row_with_both_classes(risks, program.complement)
 
 
 def _clipped_shares(program: Program, activations: list[Value]) -> list[Value]:

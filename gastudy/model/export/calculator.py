@@ -21,6 +21,7 @@ from gastudy.model.pathway_part import PathwayPart
 from gastudy.model.predictors import Score
 from gastudy.model.wording import class_in_words, risk_in_words
 from gastudy.model.zones import ZONE_NAMES
+from gastudy.outcome.outputs import row_by_target
 from gastudy.outcome.target import Event, Target
 
 
@@ -137,10 +138,7 @@ def _outputs_of_pathway(form: Form, model: Model, part: PathwayPart) -> list[Cal
 
 def _probabilities_by_target(program: Program, part: Part, row: list[Value]) -> list[list[Value]]:
     """As `part.probabilities`: for each of the part's targets, the probability of each class."""
-    predicted = probabilities(program, part.predictor, row)
-    if len(part.decisions) == 1:
-        return [predicted]
-    return [[program.complement(risk), risk] for risk in predicted]
+    return row_by_target(probabilities(program, part.predictor, row), len(part.decisions), program.complement)
 
 
 def _points(form: Form, score: Score, part: Part, row: list[Value]) -> list[CalculatorOutput]:
