@@ -30,10 +30,6 @@ class WithoutCensoring:
         """Introduce a target by its column and its positive class."""
         return OutcomeWords(column, f"positive: {positive_class}")
 
-    def n_censored(self, *, n_rows: int, n_with_class: int) -> None:
-        """There is no count of censored rows to report, not even a zero."""
-        return None
-
     def prevalence(self, *, share_of_counts: float, observed_risk: float) -> float:
         """An event's prevalence is its share of the class counts."""
         return share_of_counts
@@ -58,10 +54,6 @@ class WithCensoring:
     def introduce(self, *, column: str, positive_class: str, event_name: str) -> OutcomeWords:
         """Introduce a target by its event, as in "death by 5 years"."""
         return OutcomeWords(event_name)
-
-    def n_censored(self, *, n_rows: int, n_with_class: int) -> int:
-        """The rows without a class are the censored rows."""
-        return n_rows - n_with_class
 
     def prevalence(self, *, share_of_counts: float, observed_risk: float) -> float:
         """An event's prevalence is its observed risk, which allows for the censored rows that the counts leave out."""

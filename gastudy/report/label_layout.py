@@ -18,6 +18,7 @@ class SingleTargetLayout:
 
     # The header of the table column that names each row's label.
     label_headers = ()
+    outcome_heading = "Outcome"
     averaging_note = ""
     shared_search_note = ""
     # With more models than this, the figure of single cases shows only the verdict's model.
@@ -25,8 +26,12 @@ class SingleTargetLayout:
     # Whether an event is always named with its column, as it must be where labels may share their classes' names.
     events_name_their_column = False
 
-    def qualifier(self, target: Target) -> str:
-        """The name that tells a target from the study's other targets."""
+    def label_cells(self, target: Target) -> list[str]:
+        """The name that tells a target from the study's other targets, if there are any."""
+        return []
+
+    def about(self, term: str) -> str:
+        """What a caption adds to name a target, given its name within a sentence."""
         return ""
 
     def classes_in_flow_diagram(self, target: Target) -> Sequence[str]:
@@ -56,14 +61,19 @@ class MultiLabelLayout:
     targets: Sequence[Target]
 
     label_headers = ("Outcome",)
+    outcome_heading = "Outcomes"
     averaging_note = "Figures are averaged over the labels."
     shared_search_note = "One search for several labels has one mean score."
     most_models_case_by_case = 0
     events_name_their_column = True
 
-    def qualifier(self, target: Target) -> str:
+    def label_cells(self, target: Target) -> list[str]:
         """The label's name."""
-        return self.column_label(target.name)
+        return [self.column_label(target.name)]
+
+    def about(self, term: str) -> str:
+        """As in " for LAD"."""
+        return f" for {term}"
 
     def classes_in_flow_diagram(self, target: Target) -> Sequence[str]:
         """Only the classes whose risk is reported."""
@@ -78,9 +88,9 @@ class MultiLabelLayout:
         labels_by_answer = defaultdict(list)
         for target, judgement in judgements.items():
             figure = f" ({judgement.figure})" if judgement.figure else ""
-            labels_by_answer[judgement.word, judgement.because].append(f"{self.qualifier(target)}{figure}")
+            labels_by_answer[judgement.word, judgement.because].append(f"{self.column_label(target.name)}{figure}")
 
-        all_labels = [self.qualifier(target) for target in self.targets]
+        all_labels = [self.column_label(target.name) for target in self.targets]
         parts = []
         for (word, because), labels in labels_by_answer.items():
             which = "(all labels)" if labels == all_labels else f"for {listed(labels, most=None)}"

@@ -9,6 +9,7 @@ from gastudy.model.wording import horizon_in_words
 from gastudy.outcome.target import Event, Target
 from gastudy.report.censoring import Censoring, WithCensoring, WithoutCensoring
 from gastudy.report.headings import split_headings
+from gastudy.report.horizon_layout import HorizonLayout, MultiHorizonLayout, SingleHorizonLayout
 from gastudy.report.label_layout import LabelLayout, MultiLabelLayout, SingleTargetLayout
 from gastudy.report.lower_case import in_a_sentence
 from gastudy.report.wording import listed
@@ -44,6 +45,12 @@ class Names:
     def layout(self) -> LabelLayout:
         """What is laid out differently for one target and for several labels."""
         return MultiLabelLayout(self.label, self.targets) if len(self.targets) > 1 else SingleTargetLayout()
+
+    @property
+    def horizon_layout(self) -> HorizonLayout:
+        """What is said differently for one horizon and for several."""
+        times = [self.time(horizon) for horizon in self.several_horizons]
+        return MultiHorizonLayout(times) if times else SingleHorizonLayout()
 
     @property
     def events(self) -> list[Event]:
@@ -156,26 +163,23 @@ class Names:
 
     def qualifier(self, target: Target) -> str:
         """The name that tells a label from the study's other labels. It is empty in a study of one target."""
-        return self.layout.qualifier(target)
+        return "".join(self.label_cells(target))
 
     def about(self, target: Target) -> str:
         """The qualifier as a caption has it: " for LAD", or nothing."""
-        return f" for {self.term(target.name)}" if self.qualifier(target) else ""
+        return self.layout.about(self.term(target.name))
 
     def lead(self, target: Target) -> str:
         """The qualifier as the bold opening of a paragraph: "LAD.", or nothing."""
-        qualifier = self.qualifier(target)
-        return f"{qualifier}." if qualifier else ""
+        return "".join(f"{label}." for label in self.label_cells(target))
 
     def title(self, model: str, target: Target) -> str:
         """A model's name with the qualifier: "gabp: LAD", or just "gabp"."""
-        qualifier = self.qualifier(target)
-        return f"{model}: {qualifier}" if qualifier else model
+        return ": ".join([model, *self.label_cells(target)])
 
     def label_cells(self, target: Target) -> list[str]:
         """The qualifier as the first cell of a table's row: ["LAD"], or no cell."""
-        qualifier = self.qualifier(target)
-        return [qualifier] if qualifier else []
+        return self.layout.label_cells(target)
 
     @property
     def label_headers(self) -> list[str]:

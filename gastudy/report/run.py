@@ -12,8 +12,9 @@ import pandas as pd
 from gastudy.model.calibration_verdict import Calibration
 from gastudy.model.model_card import ModelCard
 from gastudy.model.zones import Zones
-from gastudy.outcome.target import Event, Target
+from gastudy.outcome.target import EVEN_ODDS, Event, Target
 from gastudy.report.document import Number
+from gastudy.report.hazard_words import hazard_words
 from gastudy.report.names import Names
 from gastudy.report.wording import METRICS, capital, percentage
 from gastudy.study.runfolder import tables
@@ -21,8 +22,6 @@ from gastudy.study.runfolder.folder import ENDED, RunFolder, model_file
 from gastudy.study.runfolder.models import in_order_of_choice, load_model, picks_the_best, rivals
 from gastudy.study.runfolder.result_table import ResultTable, Row
 
-# The value of `evaluation.threshold` at which the likelier of two classes is predicted.
-EVEN_THRESHOLD = 0.5
 # The tables file the model that was refitted on all rows under this repeat. Tested fits are numbered from 1.
 FINAL_FIT_REPEAT = 0
 
@@ -195,8 +194,8 @@ class Run(Names):
         kind = KINDS.get(entry["type"], "model")
         if entry.get("original") not in (None, model):
             kind = "extended model" if self.config["models"].get(model, {}).get("add") else "recalibrated model"
-        elif self.row(tables.BASELINE_RISKS, model=model).get("subdistribution"):
-            kind = "Fine–Gray model"
+        elif baseline := self.row(tables.BASELINE_RISKS, model=model):
+            kind = hazard_words(baseline).model
         if not article:
             return kind
         return f"an {kind}" if kind[0] in "aeiou" else f"a {kind}"
@@ -332,7 +331,7 @@ class Run(Names):
 
     def has_own_threshold(self, target: Target) -> bool:
         """Whether a threshold other than one half decides the target's class, in place of the likeliest class."""
-        return self.evaluation["threshold"] != EVEN_THRESHOLD and target.is_binary
+        return self.evaluation["threshold"] != EVEN_ODDS and target.is_binary
 
     def threshold(self, model: str, target: Target) -> Number:
         """Return the mean threshold of the tested fits; NaN if they had no threshold, or the model gives no risks."""

@@ -153,7 +153,7 @@ def _findings(run: Run, model: str, target: Target) -> list[str]:
     parts.append(pathways.ordered_in_words(run, model, target))
     slope = run.metric(model, target, "calibration_slope")
     intercept = run.metric(model, target, "calibration_intercept")
-    when = f" at {run.time(run.several_horizons[-1])}" if run.several_horizons else ""
+    when = run.horizon_layout.at_longest
     if slope.is_known and intercept.is_known:
         parts.append(f"The calibration slope{when} was {slope}, and the intercept {intercept}.")
     elif slope.is_known:

@@ -114,7 +114,7 @@ def _risk_sentence(run: Run, model: str, target: Target) -> str:
 def _card(run: Run, model: str, target: Target) -> Table:
     """The points of each band of each measurement, and under them the risk of each total."""
     bands = run.rows(tables.SCORE_BANDS, model=model, target=target.name)
-    risk_headings = [f"Risk by {run.time(horizon)}" for horizon in run.several_horizons] or ["Risk"]
+    risk_headings = list(run.horizon_layout.risk_headings)
     if run.zones(model, target) != Zones():
         risk_headings.append("Zone")
     no_risks = [""] * len(risk_headings)
@@ -145,7 +145,7 @@ def _card(run: Run, model: str, target: Target) -> Table:
 
 
 def _card_note(run: Run, model: str, target: Target, bands: list[Row]) -> str:
-    or_earlier = ", or by an earlier time," if run.several_horizons else ""
+    or_earlier = run.horizon_layout.or_earlier
     note = [
         f"Add the points, and read the risk of {_predicted_event(run, model, target)}{or_earlier} beside the total."
     ]

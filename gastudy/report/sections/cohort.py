@@ -147,7 +147,7 @@ def _main_table_is_by_class(run: Run) -> bool:
         return False
     (target,) = run.targets
     (cohort,) = cohorts(run)
-    if class_sizes(run, cohort, target).censored:
+    if class_sizes(run, cohort).n_censored:
         return False
     features = _features_shown(run, target, ROOM_IN_MAIN_TEXT)
     rows = _feature_rows(run, target, features, _class_columns(run, tables.COHORT, target))
@@ -231,11 +231,12 @@ def _note(run: Run, columns: list[CohortColumn], rows: list[CohortRow], n_shown:
 
 def _outcome_rows(run: Run, described: list[StudyCohort]) -> Iterator[CohortRow]:
     """Yield a row for each event, for a table that has a column for each cohort."""
-    for event in run.events:
-        sizes = [class_sizes(run, cohort, event.target) for cohort in described]
-        if any(size.censored is not None for size in sizes):
-            continue  # With censored rows, the event's share of the counts is not its risk.
-        counts: list[Cell] = [Count(size.rows[event.label], ".0f", share=size.share(event.label)) for size in sizes]
+    by_cohort = [class_sizes(run, cohort) for cohort in described]
+    for event in by_cohort[0].events_with_shares:
+        target = event.target
+        counts: list[Cell] = [
+            Count(sizes.rows(target)[event.label], ".0f", share=sizes.share(target, event.label)) for sizes in by_cohort
+        ]
         yield CohortRow(capital(run.event_name(event)), counts, _blanks(len(described)))
 
 

@@ -13,6 +13,7 @@ from gastudy.outcome.target import Target
 from gastudy.report import style
 from gastudy.report.document import Figure, Panel
 from gastudy.report.run import Run
+from gastudy.report.sections.equation_terms import EquationTerms
 from gastudy.study.runfolder import tables
 
 if TYPE_CHECKING:
@@ -33,22 +34,23 @@ def curved_features(run: Run, model: str, target: Target) -> dict[str, str]:
     return {term["feature"]: term["made_from"] for term in terms if term["made_from"]}
 
 
-def effect_figures(run: Run, model: str, target: Target, ratio: str) -> Iterator[Figure]:
-    """A panel for each curve of a model, if it has any. `ratio` says what kind they are, such as "odds ratio"."""
+def effect_figures(run: Run, equation: EquationTerms) -> Iterator[Figure]:
+    """A panel for each curve of an equation, if it has any."""
+    model = equation.model
+    target = equation.target
     curves = run.frame(tables.EFFECT_CURVES, model=model, target=target.name)
     if curves.empty:
         return
-    has_several_classes = curves["class"].nunique() > 1
     panels = []
     for _, curve in curves.groupby(["feature", "class"], sort=False):
         first = curve.iloc[0]
-        title = run.outcome(target, first["class"]) if has_several_classes else ""
+        title = equation.curve_title(run, first["class"])
         x_label = run.label(first["feature"], unit=True)
-        panels.append(Panel(partial(_draw, curve), title, x_label, y_label=ratio.capitalize()))
+        panels.append(Panel(partial(_draw, curve), title, x_label, y_label=equation.ratio.capitalize()))
     band = " The band is a pointwise 95% interval." if curves["low"].notna().any() else ""
     caption = (
-        f"The {ratio} in {run.called(model)}{run.about(target)} against a patient at the median (dot), with the other "
-        f"predictors held fixed, over the middle 95% of the values.{band}"
+        f"The {equation.ratio} in {run.called(model)}{run.about(target)} against a patient at the median (dot), with "
+        f"the other predictors held fixed, over the middle 95% of the values.{band}"
     )
     yield Figure(figure_name(run, model, target), caption, panels, columns=min(len(panels), 3), height=2.2, width=3.2)
 

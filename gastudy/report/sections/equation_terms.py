@@ -4,8 +4,10 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 from gastudy.outcome.target import Target
+from gastudy.report.hazard_words import hazard_words
 from gastudy.report.run import Run
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import Row
@@ -31,28 +33,22 @@ class EquationTerms:
     terms: list[Row]
     baselines: list[Row]
 
+    # The headers of the columns that tell a table's terms apart.
+    key_columns: ClassVar[tuple[str, ...]] = ("Predictor",)
+
     @property
     def ratio_column(self) -> str:
         return "hazard_ratio" if self.baselines else "odds_ratio"
 
     @property
-    def is_fine_gray(self) -> bool:
-        return any(row["subdistribution"] for row in self.baselines)
-
-    @property
     def ratio(self) -> str:
         """The kind of ratio, in words."""
-        return "subdistribution hazard ratio" if self.is_fine_gray else self.ratio_column.replace("_", " ")
+        return hazard_words(self.baselines[0]).ratio if self.baselines else "odds ratio"
 
     @property
     def by_class(self) -> dict[str, list[Row]]:
         """The terms of each linear predictor. Every class has one, except the reference class."""
         return grouped(self.terms, "class")
-
-    @property
-    def is_multinomial(self) -> bool:
-        """Whether there are several linear predictors."""
-        return len(self.by_class) > 1
 
     @property
     def is_pooled(self) -> bool:
@@ -68,9 +64,57 @@ class EquationTerms:
     def first_class(self) -> str:
         return self.terms[0]["class"]
 
+    def outcome(self, run: Run) -> str:
+        """What the ratios are for. A Cox model's event has no horizon: its hazards hold at any time."""
+        if not self.baselines:
+            return run.outcome(self.target, self.first_class)
+        (event,) = self.target.events()
+        return run.event_name(event)
+
+    def class_cells(self, run: Run, class_: str) -> list[str]:
+        """What a term's row holds before its predictor."""
+        return []
+
+    def curve_title(self, run: Run, class_: str) -> str:
+        """The title of the panel of a curved effect."""
+        return ""
+
+    def introduction(self, run: Run) -> str:
+        """The words between the model's name and its formulas."""
+        return f"gives the risk of {self.outcome(run)} as follows."
+
+    def formula(self, run: Run, class_: str, linear_predictor: str) -> str:
+        """The formula of one of `by_class`."""
+        risk = "1 − (1 − R)^(exp(L))" if self.baselines else "1 / (1 + exp(−L))"
+        return f"Risk = {risk}, where\nL = {linear_predictor}"
+
+
+class MultinomialTerms(EquationTerms):
+    """An equation with a linear predictor for each class but the reference. Every term must then name its class."""
+
+    key_columns = ("Class", "Predictor")
+
     @property
     def reference_class(self) -> str:
         return self.terms[0]["against"]
+
+    def outcome(self, run: Run) -> str:
+        return f"each class against {self.reference_class}"
+
+    def class_cells(self, run: Run, class_: str) -> list[str]:
+        return [run.class_name(self.target, class_)]
+
+    def curve_title(self, run: Run, class_: str) -> str:
+        return run.outcome(self.target, class_)
+
+    def introduction(self, run: Run) -> str:
+        return (
+            "gives the probability of a class as its exp(L) over the sum of those of all classes, where L = 0 for "
+            f"{run.class_name(self.target, self.reference_class)} and"
+        )
+
+    def formula(self, run: Run, class_: str, linear_predictor: str) -> str:
+        return f"for {run.class_name(self.target, class_)}, L = {linear_predictor}"
 
 
 def read_equations(run: Run) -> Iterator[EquationTerms]:
@@ -81,7 +125,8 @@ def read_equations(run: Run) -> Iterator[EquationTerms]:
                 _with_level_names(run, term) for term in run.rows(tables.EQUATION, model=model, target=target.name)
             ]
             if terms:
-                yield EquationTerms(model, target, terms, run.rows(tables.BASELINE_RISKS, model=model))
+                form = MultinomialTerms if len(grouped(terms, "class")) > 1 else EquationTerms
+                yield form(model, target, terms, run.rows(tables.BASELINE_RISKS, model=model))
 
 
 def within_centres_method(run: Run) -> str:
@@ -130,11 +175,3 @@ def level_pair(run: Run, term: Row) -> tuple[str, str] | None:
     levels = {row["level"] for row in run.rows(tables.COHORT, feature=feature)} - {""}
     is_indicator = levels == {"0", "1"} and term["step"] == 1 and not is_logarithm(term)
     return (run.level(feature, "1"), run.level(feature, "0")) if is_indicator else None
-
-
-def modelled_event(run: Run, equation: EquationTerms) -> str:
-    """Name the event of a two-class model. A Cox model's event has no horizon: its hazards hold at any time."""
-    if not equation.baselines:
-        return run.outcome(equation.target, equation.first_class)
-    (event,) = equation.target.events()
-    return run.event_name(event)

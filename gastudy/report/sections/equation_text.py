@@ -14,7 +14,6 @@ from gastudy.report.sections.equation_terms import (
     grouped,
     is_logarithm,
     level_pair,
-    modelled_event,
     without_intercepts,
 )
 from gastudy.report.wording import sentences
@@ -32,19 +31,9 @@ def equation_in_words(run: Run, equation: EquationTerms, ratio_table: str) -> It
         yield Paragraph(f"{the_model} has {len(equation.terms):,} terms, which {tables.EQUATION.file} lists.")
         return
 
-    if equation.is_multinomial:
-        reference = run.class_name(equation.target, equation.reference_class)
-        yield Paragraph(
-            f"{the_model} gives the probability of a class as its exp(L) over the sum of those of all classes, where "
-            f"L = 0 for {reference} and"
-        )
-        for class_, terms in equation.by_class.items():
-            name = run.class_name(equation.target, class_)
-            yield Paragraph(f"for {name}, L = {_linear_predictor(run, terms)}", "formula")
-    else:
-        risk = "1 − (1 − R)^(exp(L))" if equation.baselines else "1 / (1 + exp(−L))"
-        yield Paragraph(f"{the_model} gives the risk of {modelled_event(run, equation)} as follows.")
-        yield Paragraph(f"Risk = {risk}, where\nL = {_linear_predictor(run, equation.terms)}", "formula")
+    yield Paragraph(f"{the_model} {equation.introduction(run)}")
+    for class_, terms in equation.by_class.items():
+        yield Paragraph(equation.formula(run, class_, _linear_predictor(run, terms)), "formula")
 
     units = units_in_words(run, [term["feature"] for term in without_intercepts(equation.terms) if not term["level"]])
     legend = sentences(

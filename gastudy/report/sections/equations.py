@@ -15,10 +15,10 @@ from gastudy.report.sections.effect_curves import effect_figures, figure_name
 from gastudy.report.sections.equation_terms import (
     TERMS_SHOWN,
     EquationTerms,
+    MultinomialTerms,
     grouped,
     is_logarithm,
     level_pair,
-    modelled_event,
     read_equations,
     without_intercepts,
 )
@@ -61,7 +61,7 @@ def results(run: Run) -> Iterator[Block]:
         if equation.baselines:
             yield Paragraph(hazards.assumption_sentence(run, equation.model, equation.target))
         yield _ratio_table(run, equation)
-        yield from effect_figures(run, equation.model, equation.target, equation.ratio)
+        yield from effect_figures(run, equation)
 
 
 def odds_ratios(run: Run) -> Iterator[Block]:
@@ -114,7 +114,7 @@ def added_ratios(run: Run, model: str, other: str, target: Target) -> list[str]:
     shared = run.final_features(other, target)
     parts = []
     for equation in read_equations(run):
-        if (equation.model, equation.target) != (model, target) or equation.is_multinomial:
+        if (equation.model, equation.target) != (model, target) or isinstance(equation, MultinomialTerms):
             continue
         adjusted = "adjusted within-centre" if equation.is_within_centres else "adjusted"
         for term in _with_ratios(run, equation):
@@ -151,21 +151,17 @@ def complete_cases(run: Run) -> Iterator[Block]:
             f"complete_case_{_table_name(run, equation)}",
             f"{equation.ratio.capitalize()}s (95% CI) in {run.called(equation.model)}{run.about(equation.target)}, "
             "with and without imputation",
-            [*_key_columns(equation), "Comparison", "Multiple imputation", f"Complete cases (n={n_complete:,})"],
+            [*equation.key_columns, "Comparison", "Multiple imputation", f"Complete cases (n={n_complete:,})"],
             rows,
             "" if has_estimates else "The complete cases do not determine every ratio.",
-            keys=len(_key_columns(equation)),
+            keys=len(equation.key_columns),
         )
-
-
-def _key_columns(equation: EquationTerms) -> list[str]:
-    return ["Class", "Predictor"] if equation.is_multinomial else ["Predictor"]
 
 
 def _key_cells(run: Run, equation: EquationTerms, term: Row) -> list[Cell]:
     # A step names its unit, and a doubling needs none. Bands of a number do.
     name = run.label(term["made_from"] or term["feature"], unit=bool(term["level"] or term["made_from"]))
-    return [run.class_name(equation.target, term["class"]), name] if equation.is_multinomial else [name]
+    return [*equation.class_cells(run, term["class"]), name]
 
 
 def _with_ratios(run: Run, equation: EquationTerms) -> list[Row]:
@@ -193,17 +189,13 @@ def _ratio_table(run: Run, equation: EquationTerms) -> Table:
             cells.append(PValue(term["joint_p"] if term["made_from"] else term["p"]))
         rows.append(cells)
 
-    outcome = (
-        f"each class against {equation.reference_class}" if equation.is_multinomial else modelled_event(run, equation)
-    )
-    key_columns = _key_columns(equation)
     ratio = equation.ratio.capitalize()
     adjustment = "its other predictors and centre" if equation.is_within_centres else "its other predictors"
     estimate_columns = [f"{ratio} (95% CI)", "p"] if has_intervals else [ratio]
     return Table(
         _table_name(run, equation),
-        f"{ratio}s for {outcome} in {run.called(equation.model)}, adjusted for {adjustment}",
-        [*key_columns, "Comparison", *estimate_columns],
+        f"{ratio}s for {equation.outcome(run)} in {run.called(equation.model)}, adjusted for {adjustment}",
+        [*equation.key_columns, "Comparison", *estimate_columns],
         rows,
         sentences(
             hazards.kind_of_ratio(run, equation.baselines) if equation.baselines else "",
@@ -212,7 +204,7 @@ def _ratio_table(run: Run, equation: EquationTerms) -> Table:
             *_joint_notes(run, equation),
             run.rest_in(tables.EQUATION, len(rows), len(terms), "terms"),
         ),
-        keys=len(key_columns),
+        keys=len(equation.key_columns),
         is_essential=(equation.model, equation.target) in run.subjects[:1],
     )
 

@@ -9,23 +9,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
 from gastudy.data.cohort.description import CohortDescription
 from gastudy.data.cohort.overview import left_out_by_reason
 from gastudy.data.small_groups import FEWEST_PATIENTS
-from gastudy.outcome.target import Target
 from gastudy.report.criteria import excluded
 from gastudy.report.document import Block, Bullets, Cell, Figure, Number, Panel, Paragraph, Table, see
 from gastudy.report.run import Run
-from gastudy.report.wording import capital, counted, listed, percentage, sample_in_words, sentences, without_keys
+from gastudy.report.sections.class_sizes import CensoredClassSizes, ClassSizes
+from gastudy.report.wording import capital, counted, listed, sample_in_words, sentences, without_keys
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.result_table import ResultTable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-CLASSES_SHOWN = 8
 CONFIG_KEY = re.compile(r"\b(?:data|evaluation)\.[a-z]|`")
 # The diagram is laid out in lines of text, each this many inches tall.
 LINE_HEIGHT = 0.15
@@ -69,25 +66,6 @@ class StudyCohort:
 
 
 @dataclass(frozen=True)
-class ClassSizes:
-    """How a cohort's rows divide among one target's classes.
-
-    Attributes
-    ----------
-    rows : Series
-        The number of rows, by class.
-    censored : int, optional
-        With follow-up, the rows whose class is unknown. Shares of the others would then overstate the risk.
-    """
-
-    rows: pd.Series
-    censored: int | None
-
-    def share(self, class_: str) -> float:
-        return self.rows[class_] / self.rows.sum()
-
-
-@dataclass(frozen=True)
 class FlowBox:
     """A box of the diagram. An exclusion stands to the side of the main line."""
 
@@ -105,12 +83,11 @@ def cohorts(run: Run) -> list[StudyCohort]:
     return [cohort for cohort in candidates if cohort.description.get("rows_used")]
 
 
-def class_sizes(run: Run, cohort: StudyCohort, target: Target) -> ClassSizes:
+def class_sizes(run: Run, cohort: StudyCohort) -> ClassSizes:
     """Count a cohort's rows in each class."""
-    counts = run.frame(tables.CLASS_COUNTS, target=target.name).set_index("class")
-    rows = counts["test_rows"] if cohort.is_external else counts["rows"]
-    censored = run.censoring.n_censored(n_rows=cohort.description["rows_used"], n_with_class=rows.sum())
-    return ClassSizes(rows, censored)
+    form = ClassSizes if run.censoring.horizon_time is None else CensoredClassSizes
+    column = "test_rows" if cohort.is_external else "rows"
+    return form(run, column, cohort.description["rows_used"])
 
 
 def split_in_words(run: Run) -> str:
@@ -134,21 +111,8 @@ def results(run: Run) -> Iterator[Block]:
 
 def participants(run: Run, described: Sequence[StudyCohort]) -> str:
     """Say how many patients each of these cohorts had, and how many of them had the outcome."""
-    return sentences(*(f"{_size_clause(cohort)}{_outcomes_in_words(run, cohort)}." for cohort in described))
-
-
-def _outcomes_in_words(run: Run, cohort: StudyCohort) -> str:
-    first = run.targets[0]
-    sizes = class_sizes(run, cohort, first)
-    if sizes.censored is None:
-        classes = []
-        for target in run.targets:
-            classes += _classes_in_words(run, cohort, target, target.shown_classes)
-        return f": {listed(classes, CLASSES_SHOWN)}"
-    no_event, event = first.classes
-    return (
-        f". {capital(run.outcome(first, event))} occurred in {sizes.rows[event]:,}; {sizes.rows[no_event]:,} did not "
-        f"have this outcome, and {sizes.censored:,} were censored earlier"
+    return sentences(
+        *(f"{_size_clause(cohort)}{class_sizes(run, cohort).after_cohort_size()}." for cohort in described)
     )
 
 
@@ -158,30 +122,6 @@ def _size_clause(cohort: StudyCohort) -> str:
     if left_out := rows_read - cohort.description["rows_used"]:
         return f"After we excluded {left_out:,} of {counted(rows_read, 'record')}, {size}"
     return capital(size)
-
-
-def _classes_in_words(run: Run, cohort: StudyCohort, target: Target, classes: Sequence[str]) -> list[str]:
-    """Give the size of these classes, as in "40 (33%) with disease". With follow-up, account for every row instead."""
-    sizes = class_sizes(run, cohort, target)
-    phrases = []
-    if sizes.censored is None:
-        for class_ in classes:
-            share = percentage(sizes.share(class_))
-            phrases.append(f"{sizes.rows[class_]:,} ({share}) {_with_or_without(run, target, class_)}")
-    else:
-        no_event, event = target.classes
-        phrases.append(f"{capital(run.outcome(target, event))}: {sizes.rows[event]:,}")
-        phrases.append(f"Without this outcome: {sizes.rows[no_event]:,}")
-        phrases.append(f"Censored earlier: {sizes.censored:,}")
-    return phrases
-
-
-def _with_or_without(run: Run, target: Target, class_: str) -> str:
-    """A class that is called "no disease", by the user or by us, reads "without disease"."""
-    name = run.outcome(target, class_)
-    if name.startswith("no "):
-        return f"without {name.removeprefix('no ')}"
-    return f"with {name}"
 
 
 def class_counts(run: Run) -> Iterator[Block]:
@@ -264,13 +204,7 @@ def _boxes(run: Run, cohort: StudyCohort) -> Iterator[FlowBox]:
 
 
 def _analysed_box(run: Run, cohort: StudyCohort) -> FlowBox:
-    phrases = []
-    for target in run.targets:
-        phrases += _classes_in_words(run, cohort, target, run.layout.classes_in_flow_diagram(target))
-    lines = [f"{sample_in_words(cohort.description)} analysed", *phrases[:CLASSES_SHOWN]]
-    if len(phrases) > CLASSES_SHOWN:
-        lines.append("…")
-    return FlowBox(lines)
+    return FlowBox([f"{sample_in_words(cohort.description)} analysed", *class_sizes(run, cohort).in_flow_diagram()])
 
 
 def _use_box(run: Run, cohort: StudyCohort) -> FlowBox:

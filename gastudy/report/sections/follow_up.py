@@ -142,9 +142,10 @@ def _table(run: Run, followed: FollowedEvent, name: str) -> Table:
 
 def method(run: Run) -> str:
     """For the Methods: say how competing events and censoring were allowed for."""
-    summary = run.row(tables.FOLLOW_UP)
-    if not summary:
-        return ""
+    return sentences(*(_method_of(run, summary) for summary in run.rows(tables.FOLLOW_UP)))
+
+
+def _method_of(run: Run, summary: Row) -> str:
     parts = []
     if summary["competing"]:
         parts.append(f"Patients with a competing event{_competing_events(run)} counted as not having had the outcome.")
@@ -188,10 +189,9 @@ def training_method(run: Run) -> str:
 
 def _followed_events(run: Run) -> Iterator[FollowedEvent]:
     for event in run.events:
-        summary = run.row(tables.FOLLOW_UP, target=event.target.name)
-        model = run.subject(event.target)
-        if summary and model:
-            yield _grouped(run, event, summary, model)
+        for summary in run.rows(tables.FOLLOW_UP, target=event.target.name):
+            if model := run.subject(event.target):
+                yield _grouped(run, event, summary, model)
 
 
 def _grouped(run: Run, event: Event, summary: Row, model: str) -> FollowedEvent:

@@ -6,6 +6,7 @@ from gastudy.evaluation.level import ALPHA
 from gastudy.model.rule import plain
 from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Cell, Number, Table, see
+from gastudy.report.hazard_words import hazard_words
 from gastudy.report.run import Run
 from gastudy.report.wording import PValue, listed, sentences
 from gastudy.study.runfolder import tables
@@ -22,8 +23,7 @@ def method(run: Run) -> str:
         return ""
     longest = run.time(max(row["horizon"] for row in baselines))
     parts = [f"For Cox regression, follow-up was truncated at {longest}, and ties were handled by Efron's method."]
-    if baselines[0]["subdistribution"]:
-        parts.append("Since events competed, it modelled the subdistribution hazard, after Fine and Gray.")
+    parts.append(hazard_words(baselines[0]).method)
     if run.rows(tables.PROPORTIONAL_HAZARDS):
         parts.append("Proportional hazards were tested on Schoenfeld residuals (Grambsch–Therneau test).")
     return sentences(*parts)
@@ -38,16 +38,7 @@ def baseline_sentence(run: Run, baselines: list[Row]) -> str:
 def kind_of_ratio(run: Run, baselines: list[Row]) -> str:
     """For the note of the ratios' table: say what they are ratios of."""
     longest = max(baselines, key=lambda row: row["horizon"])
-    follow_up = f"Follow-up was truncated at {run.time(longest['horizon'])}."
-    if not longest["subdistribution"]:
-        return follow_up
-    strata = longest["censoring_strata"]
-    within = f", within {strata} strata of the predictors on which it depended" if strata > 1 else ""
-    return (
-        f"{follow_up} The ratios are Fine and Gray's: they describe the cumulative incidence in the presence of the "
-        "competing event, and are not cause-specific hazard ratios. A predictor can lower one just by making the "
-        f"competing event likelier. Censoring was estimated by Kaplan–Meier{within}."
-    )
+    return sentences(f"Follow-up was truncated at {run.time(longest['horizon'])}.", hazard_words(longest).ratio_note)
 
 
 def assumption_sentence(run: Run, model: str, target: Target) -> str:

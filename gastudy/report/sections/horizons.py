@@ -20,16 +20,9 @@ WITHOUT_INTERVAL = ("expected_risk", "brier")
 
 def method(run: Run) -> str:
     """For the Methods: where the earlier risks came from. Nothing if there is one horizon."""
-    if not run.several_horizons:
-        return ""
-    *earlier, longest = [run.time(horizon) for horizon in run.several_horizons]
     whose = "each model's" if len(run.informed) > 1 else "the model's"
     where = "in the development cohort" if run.external else "on the training set"
-    return (
-        f"Risks by {listed(earlier, most=None)} were derived from {whose} risk by {longest}, as shares of its "
-        f"cumulative hazard that were fitted {where}, so that no patient's risk falls with time. Results "
-        f"are for {longest} unless stated otherwise."
-    )
+    return run.horizon_layout.method(whose=whose, where=where)
 
 
 def results(run: Run) -> Iterator[Block]:
@@ -74,7 +67,7 @@ def details(run: Run) -> Iterator[Block]:
     for model in models:
         for position, row in enumerate(_rows(run, model)):
             rows.append([run.shown(model) if position == 0 else "", *row])
-    if rows and len(models) > 1:
+    if len(models) > 1:
         caption = "Held-out performance of every model at each horizon"
         yield Table("horizons_by_model", caption, ["Model", "Horizon", *_headings()], rows, _note())
 

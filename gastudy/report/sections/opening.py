@@ -92,8 +92,7 @@ def _outcomes(run: Run) -> str:
     for classes, names in names_by_classes.items():
         in_brackets = f" ({classes})" if classes else ""
         groups.append(listed(names, most=None) + in_brackets)
-    noun = "Outcome" if len(outcomes) == 1 else "Outcomes"
-    return f"{noun}: {'; '.join(groups)}."
+    return f"{run.layout.outcome_heading}: {'; '.join(groups)}."
 
 
 def outcome_in_words(run: Run, target: Target) -> OutcomeWords:

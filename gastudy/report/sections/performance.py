@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 
 from gastudy.data.small_groups import FEWEST_PATIENTS
 from gastudy.outcome.target import Target
@@ -95,8 +96,7 @@ def results(run: Run) -> Iterator[Block]:
 
     notes = ["AUC, area under the ROC curve.", run.if_censored("All figures allow for censoring.")]
     notes.append("Inputs are the measurements that the final model needs.")
-    if headline is WITH_POSITIVE_CLASS:
-        notes.append(_threshold_note(run))
+    notes.append(_threshold_note(run))
     notes.append(headline.table_note)
 
     caption = f"Performance in {run.tested_in}, with 95% intervals"
@@ -110,8 +110,8 @@ def _n_measurements(run: Run, model: str, target: Target) -> Number:
 
 
 def _threshold_note(run: Run) -> str:
-    """Give the threshold behind the sensitivity and specificity, if the table has only one target."""
-    if len(run.subjects) != 1:
+    """Give the threshold behind the sensitivity and specificity, if the table is about a single event."""
+    if len(run.events) > 1 or not run.subjects:
         return ""
     model, target = run.subjects[0]
     threshold = run.threshold(model, target)
@@ -266,15 +266,14 @@ def class_metrics(run: Run) -> Iterator[Block]:
         "Recall (sensitivity) is the share of a class that is found; precision (PPV) is the share of those "
         "given its name that belong to it."
     )
-    for target in run.targets:
+    events = [event for target in run.targets for event in target.one_vs_rest_events()]
+    for target, of_target in groupby(events, key=lambda event: event.target):
         rows: list[list[Cell]] = []
-        for event in target.one_vs_rest_events():
-            rows += [
-                [run.class_name(target, event.label), *row] for row in _metric_rows(run, target, class_=event.label)
-            ]
-        if rows:
-            caption = f"Held-out metrics by class{run.about(target)}, each class against the rest, with 95% intervals"
-            yield Table("class_metrics", caption, ["Class", "Metric", *run.all_shown(run.informed)], rows, note, keys=2)
+        for event in of_target:
+            name = run.class_name(target, event.label)
+            rows += [[name, *row] for row in _metric_rows(run, target, class_=event.label)]
+        caption = f"Held-out metrics by class{run.about(target)}, each class against the rest, with 95% intervals"
+        yield Table("class_metrics", caption, ["Class", "Metric", *run.all_shown(run.informed)], rows, note, keys=2)
 
 
 def subgroups(run: Run, metrics: Collection[str] = BY_SUBGROUP) -> Iterator[Block]:

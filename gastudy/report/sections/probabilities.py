@@ -44,19 +44,27 @@ class ModelCurve(NamedTuple):
     points: pd.DataFrame
 
 
+class EventNaming(NamedTuple):
+    """How a figure says which events it shows. `legend` is the template of a model's entry beside its ROC curve."""
+
+    in_caption: str
+    titles: dict[Event, str]
+    legend: str
+
+
 def roc(run: Run) -> Iterator[Block]:
     """Every model's ROC curve, with its AUC in the legend if there is one event."""
+    naming = _naming(run)
     panels = []
     for event in run.events:
         curves = _curves(run, tables.ROC, event)
-        labels = [curve.label for curve in curves]
-        # Several panels share one legend, which cannot give the AUCs of them all.
-        if _has_one_panel(run):
-            labels = [f"{curve.label}: AUC {run.event_metric(curve.model, event, 'auc')}" for curve in curves]
-        panels.append(Panel(partial(_draw_roc, curves, labels), _title(run, event), "1 − specificity", "Sensitivity"))
+        labels = [
+            naming.legend.format(model=curve.label, auc=run.event_metric(curve.model, event, "auc")) for curve in curves
+        ]
+        panels.append(Panel(partial(_draw_roc, curves, labels), naming.titles[event], "1 − specificity", "Sensitivity"))
 
     averaged = "" if run.external else ", averaged over the test sets"
-    caption = f"ROC curves{_of_events(run)} in {run.tested_in}{averaged}. The diagonal marks chance."
+    caption = f"ROC curves{naming.in_caption} in {run.tested_in}{averaged}. The diagonal marks chance."
     yield _figure("roc", caption, panels)
 
 
@@ -77,7 +85,7 @@ def calibration(run: Run) -> Iterator[Block]:
                 panels.append(Panel(draw, ", ".join(filter(None, [whose, title])), "Predicted risk", "Observed risk"))
 
     names = list(dict.fromkeys(map(run.called, models)))
-    of_events = _of_events(run)
+    of_events = _naming(run).in_caption
     if not run.frame(tables.HORIZON_CALIBRATION).empty:
         of_events = f" for {run.event_name(replace(run.events[0], horizon=None))} by each horizon"
     caption = (
@@ -99,20 +107,22 @@ def _calibration_curves(run: Run, model: str, event: Event) -> Iterator[tuple[st
         yield run.time(horizon), points[points["curve"] == "groups"], points[points["curve"] == "smooth"]
     groups = run.event_frame(tables.CALIBRATION, model, event)
     if not groups.empty:
-        title = _title(run, event) if earlier.empty else run.time(run.several_horizons[-1])
+        title = _naming(run).titles[event] if earlier.empty else run.time(run.several_horizons[-1])
         yield title, groups, run.event_frame(tables.SMOOTH_CALIBRATION, model, event)
 
 
 def decision(run: Run) -> Iterator[Block]:
     """Every model's net benefit by threshold."""
+    naming = _naming(run)
     panels = []
     for event in run.events:
         curves = _curves(run, tables.DECISION, event)
         if curves:
-            panels.append(Panel(partial(_draw_decision, curves), _title(run, event), "Threshold risk", "Net benefit"))
+            draw = partial(_draw_decision, curves)
+            panels.append(Panel(draw, naming.titles[event], "Threshold risk", "Net benefit"))
     caption = (
-        f"Decision curves{_of_events(run)} in {run.tested_in}. Net benefit is the true positives per patient, less the "
-        "false positives weighted by the threshold's odds."
+        f"Decision curves{naming.in_caption} in {run.tested_in}. Net benefit is the true positives per patient, less "
+        "the false positives weighted by the threshold's odds."
     )
     yield _figure("decision", caption, panels, lone_panel_width=WIDE_FULL_SIZE)
 
@@ -159,21 +169,15 @@ def _figure(name: str, caption: str, panels: list[Panel], lone_panel_width: floa
     return Figure(name, caption, panels, columns=3, height=1.4)
 
 
-def _has_one_panel(run: Run) -> bool:
-    """Whether there is a single event, which the caption then names in place of a panel's title."""
-    return len(run.events) == 1
-
-
-def _title(run: Run, event: Event) -> str:
-    return "" if _has_one_panel(run) else capital(run.event_name(event))
-
-
-def _of_events(run: Run) -> str:
-    """The words of a caption that say which events the panels show."""
-    first = run.events[0]
-    if _has_one_panel(run):
-        return f" for {run.event_name(first)}"
-    return "" if first.target.is_binary else ", each class against the rest,"
+def _naming(run: Run) -> EventNaming:
+    """A single event is named in the caption, and each of several in its panel's title."""
+    first, *others = run.events
+    if not others:
+        return EventNaming(f" for {run.event_name(first)}", titles={first: ""}, legend="{model}: AUC {auc}")
+    titles = {event: capital(run.event_name(event)) for event in run.events}
+    in_caption = "" if first.target.is_binary else ", each class against the rest,"
+    # Several panels share one legend, which cannot give the AUCs of them all.
+    return EventNaming(in_caption, titles, legend="{model}")
 
 
 def _show_percentages(axes: Axes) -> None:

@@ -78,8 +78,7 @@ def method(run: Run) -> str:
             "Where a published formula lacked a value, its risk was averaged over draws given its other predictors, "
             "from a model of the predictors alone that used no patient's outcome."
         )
-    if run.several_horizons:
-        parts.append("As an exception, risks by the earlier horizons were fitted, and tested like any fitted model's.")
+    parts.append(run.horizon_layout.fixed_model_note)
     return sentences(*parts)
 
 

@@ -142,7 +142,7 @@ def _calibration_sentences(run: Run, model: str, target: Target) -> Iterator[str
         "Perhaps": f"the data neither confirmed nor ruled out that {whose} predicted risks are well calibrated",
         "Not shown": f"{whose} calibration could not be measured",
     }[_are_right(run, model, target)]
-    when = f"at {run.time(run.several_horizons[-1])}, " if run.several_horizons else ""
+    when = run.horizon_layout.opening_at_longest
     yield f"{capital(when + finding)}{'' if has_figures else pointer}."
     yield from earlier_faults(run, model)
 
