@@ -20,7 +20,7 @@ class Need(Enum):
 
 @dataclass(frozen=True)
 class OutcomeKind:
-    """The shape of an outcome. Several targets have two classes each, and so has the one target of a follow-up."""
+    """The shape of an outcome. `n_classes` is the most that any target has; with follow-up, that is two."""
 
     n_targets: int
     n_classes: int = 2
@@ -31,6 +31,11 @@ class OutcomeKind:
         """The kind of these targets, read at any horizons."""
         most_classes = max(len(target.classes) for target in targets)
         return cls(len(targets), most_classes, horizons)
+
+    def require_supported(self, refusal: str) -> None:
+        """Refuse several targets, unless each is a plain yes/no label."""
+        if self.n_targets > 1:
+            self.require(Need.TWO_CLASSES, Need.NO_FOLLOW_UP, refusal=refusal)
 
     def require(self, *needs: Need, refusal: str) -> None:
         """Raise InputError with the text of `refusal`, unless the outcome meets every need."""

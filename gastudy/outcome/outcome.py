@@ -13,6 +13,7 @@ from gastudy.outcome.censoring import CensoringPredictors
 from gastudy.outcome.follow_up import CENSORED, EVENT, UNCENSORED, FollowUp, Uncensored
 from gastudy.outcome.kind import OutcomeKind
 from gastudy.outcome.shortfall import HorizonShortfall, horizon_shortfall
+from gastudy.outcome.target import Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,13 +154,17 @@ class Outcome:
         totals = np.bincount(codes[is_known], weights=self.row_weights[is_known], minlength=self.n_classes)
         return totals / totals.sum()
 
-    @property
-    def codes_at_last_contact(self) -> np.ndarray:
-        """As `codes`, but whatever the horizon: an event at any time is 1, censoring 0, and a competing event -1."""
-        if self.follow_up is None:
-            return self.codes
-        status = self.follow_up.status[:, None]
-        return np.select([status == EVENT, status == CENSORED], [1, 0], default=-1)
+    def cases_and_controls(self, column: int, target: Target) -> tuple[np.ndarray, np.ndarray]:
+        """The two sets of rows that the other coding of a target would swap. Among more classes, no row is a case.
+
+        With follow-up, those are the events and the censored, whenever they ended. The classes by the horizon would not
+        show a wrong coding, since the patients who outlast it are at low risk under either.
+        """
+        if self.follow_up is not None:
+            return self.follow_up.status == EVENT, self.follow_up.status == CENSORED
+        codes = self.codes[:, column]
+        is_case = (codes == target.thresholded_code) & target.is_binary
+        return is_case, (codes >= 0) & ~is_case
 
     @property
     def is_scored(self) -> np.ndarray:

@@ -28,6 +28,13 @@ def test_an_outcome_is_refused_for_any_need_that_it_does_not_meet(targets, horiz
             kind.require(*met, need, refusal="does not suit")
 
 
+@pytest.mark.parametrize(("targets", "horizons"), [([DEATH, STAGE], []), ([DEATH, CURE], [5])])
+def test_several_targets_must_be_plain_labels(targets, horizons):
+    OutcomeKind.of(targets[-1:], horizons).require_supported(refusal="wrongly refused")
+    with pytest.raises(InputError, match="one at a time"):
+        OutcomeKind.of(targets, horizons).require_supported(refusal="one at a time")
+
+
 def test_several_labels_have_the_positive_class_second_whatever_order_is_declared():
     labels = with_class_order(with_positive_second([DEATH, CURE]), {"death": ["yes"], "cure": ["no"]})
     assert [target.positive_code for target in labels] == [1, 1]

@@ -253,7 +253,5 @@ class DataSettings(TableSettings, _Located):
         kind = OutcomeKind(n_targets=len(self.target), horizons=self.horizons)
         for key in self.follow_up_keys:
             kind.require(Need.FOLLOW_UP, refusal=f"`{key}` needs a follow-up time. Add `time` and `horizon`.")
-            kind.require(
-                Need.ONE_TARGET, refusal="`time` is the follow-up of one target. Study the targets one at a time."
-            )
+        kind.require_supported(refusal="`time` is the follow-up of one target. Study the targets one at a time.")
         return self

@@ -123,10 +123,13 @@ def find_hindsight(
 
 
 def hindsight_notes(found: Hindsight, settings: DataSettings) -> list[str]:
-    """How to use each follow-up time that is left out without a question, unless the config names a time."""
-    if settings.time:
-        return []
-    return [follow_up_advice(name) for name in found.times if name not in found.evidence]
+    """How to use each follow-up time that is left out without a question."""
+    return [follow_up_advice(name) for name in _times_to_offer(found, settings) if name not in found.evidence]
+
+
+def _times_to_offer(found: Hindsight, settings: DataSettings) -> list[str]:
+    """The columns to suggest as ``data.time``; none if the config names one."""
+    return [] if settings.time else list(found.times)
 
 
 def hindsight_questions(found: Hindsight, settings: DataSettings) -> list[Question]:
@@ -144,8 +147,8 @@ def hindsight_questions(found: Hindsight, settings: DataSettings) -> list[Questi
             subject = "It" if len(names) == 1 else "Each"
         sentences.append(f"{subject} {evidence}.")
 
-    times = [name for name in names if name in found.times]
-    if times and not settings.time:
+    times = [name for name in names if name in _times_to_offer(found, settings)]
+    if times:
         sentences.append(
             f"To predict the outcome by a given time, set data.time to '{times[0]}' and data.horizon to that time."
         )

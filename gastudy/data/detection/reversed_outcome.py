@@ -70,15 +70,7 @@ def _mean_differences(values: np.ndarray, is_case: np.ndarray, is_control: np.nd
 
 
 def _cases_and_controls(cohort: Cohort, position: int) -> tuple[np.ndarray, np.ndarray]:
-    """The two sets of rows that the other coding would swap; among more than two classes, no row is a case.
-
-    With follow-up, those are the events and the censored, whenever they ended. The classes by the horizon would not
-    show the fault, since the patients who outlast it are at low risk under either coding.
-    """
-    target = cohort.targets[position]
-    codes = cohort.outcome.codes_at_last_contact[:, position]
-    is_case = (codes == target.thresholded_code) & target.is_binary
-    return is_case, (codes >= 0) & ~is_case
+    return cohort.outcome.cases_and_controls(position, cohort.targets[position])
 
 
 def _mann_whitney(

@@ -14,6 +14,8 @@ from gastudy.data.files.labels import caseless, default_positive, listing
 from gastudy.data.files.limits import MAX_CLASSES
 from gastudy.data.files.table import SourceTable
 from gastudy.errors import InputError
+from gastudy.outcome.kind import OutcomeKind
+from gastudy.outcome.outputs import with_positive_second
 from gastudy.outcome.target import Target
 
 _NA_OR_DASH = {"na", "-", "--", "–", "—"}
@@ -28,11 +30,12 @@ def propose_targets(table: SourceTable, settings: DataSettings) -> tuple[Target,
     for name, declared_positive in zip(names, positives, strict=True):
         column = table.column(name)
         classes = _read_classes(column, is_declared_categorical=name in categorical)
-        if len(names) > 1:
-            targets.append(_one_of_several_targets(column, classes, declared_positive))
-        else:
-            targets.append(Target(name, classes, _positive_class(column, classes, declared_positive)))
-    return tuple(targets)
+        OutcomeKind(len(names), len(classes)).require_supported(
+            refusal=f"{_place(column)} has {len(classes)} classes, {listing(classes)}, but with several targets each "
+            "must have two. Study it on its own, or split it into yes/no columns."
+        )
+        targets.append(Target(name, classes, _positive_class(column, classes, declared_positive)))
+    return with_positive_second(targets)
 
 
 def _declared_positives(settings: DataSettings, names: list[str], table: SourceTable) -> list[str | None]:
@@ -49,20 +52,6 @@ def _positive_class(column: Column, classes: tuple[str, ...], declared: str | No
     if declared:
         return find_class(column, classes, declared, "data.positive")
     return default_positive(classes)
-
-
-def _one_of_several_targets(column: Column, classes: tuple[str, ...], declared_positive: str | None) -> Target:
-    """A target of a multi-label study. It has two classes, of which the positive one comes second."""
-    if len(classes) > 2:
-        raise _refusal(
-            column,
-            f"has {len(classes)} classes, {listing(classes)}, but with several targets each must have two. "
-            "Study it on its own, or split it into yes/no columns.",
-        )
-    positive = _positive_class(column, classes, declared_positive)
-    if positive == classes[0]:
-        classes = classes[::-1]
-    return Target(column.name, classes, positive)
 
 
 def _read_classes(column: Column, *, is_declared_categorical: bool) -> tuple[str, ...]:
@@ -131,4 +120,8 @@ def _missing_labels(column: Column) -> frozenset[str]:
 
 
 def _refusal(column: Column, problem: str) -> InputError:
-    return InputError(f"{column.grid.source}: the target '{column.name}' {problem}")
+    return InputError(f"{_place(column)} {problem}")
+
+
+def _place(column: Column) -> str:
+    return f"{column.grid.source}: the target '{column.name}'"
