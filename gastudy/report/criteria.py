@@ -15,7 +15,7 @@ _MIRRORED: dict[type[ast.AST], type[ast.AST]] = {ast.Lt: ast.Gt, ast.LtE: ast.Gt
 _MIRRORED |= {mirrored: relation for relation, mirrored in _MIRRORED.items()}
 _OF_A_NUMBER: dict[type[ast.AST], str] = {
     ast.Lt: "below {}",
-    ast.LtE: "not above {}",
+    ast.LtE: "at most {}",
     ast.Gt: "above {}",
     ast.GtE: "at least {}",
 }

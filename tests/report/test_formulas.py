@@ -34,7 +34,7 @@ def test_a_formula_keeps_its_meaning_in_the_signs_of_print(plain, formula, print
         ("stage != 'IV'", "stage other than IV", "stage IV"),
         ("stage in ['I', 'II']", "stage I or II", "stage other than I or II"),
         ("is_known(a) and b != 2", "a recorded and b other than 2", "a not recorded or b equal to 2"),
-        ("a > 1 and not (b > 2 and c > 3)", "a above 1 and (b not above 2 or c not above 3)", None),
+        ("a > 1 and not (b > 2 and c > 3)", "a above 1 and (b at most 2 or c at most 3)", None),
         ("first_known(sex != 'F', 1) == 1", "sex other than F, or unknown", "sex F"),
         ("a / b > 2", "a / b > 2", "did not meet “a / b > 2”"),
         ("chosen by `record`", "chosen by record", "did not meet “chosen by record”"),
@@ -42,7 +42,7 @@ def test_a_formula_keeps_its_meaning_in_the_signs_of_print(plain, formula, print
 )
 def test_a_criterion_is_worded_for_those_who_meet_it_and_those_who_do_not(plain, condition, met, failed):
     assert included(plain, condition) == met
-    assert excluded(plain, condition) == (failed or "a not above 1 or (b above 2 and c above 3)")
+    assert excluded(plain, condition) == (failed or "a at most 1 or (b above 2 and c above 3)")
 
 
 def test_an_exponent_ends_at_its_own_bracket():

@@ -185,7 +185,7 @@ def test_levels_that_are_withheld_by_outcome_share_a_row(make_run, planted_table
     run = make_run(planted_table, models={"equation": {"type": "logistic"}})
     first = next(block for block in compose(run, MANUSCRIPT) if isinstance(block, Table))
     counts = {row[0].strip(): list(map(str, row[1:])) for row in first.rows}
-    assert counts["flutter or paced"] == ["30 (25%)", "20 (25%)", "10 (25%)"]
+    assert counts["other (flutter; paced)"] == ["30 (25%)", "20 (25%)", "10 (25%)"]
     assert "paced" not in counts and "†" not in first.note
 
 

@@ -116,7 +116,7 @@ def test_aims_that_were_set_on_blanks_hold_and_are_reported_for_measured_patient
     report = Run(RunFolder.open(results.path))
     answer = zones.rule_out_answer(report, "one", report.targets[0])
     assert answer.figure == f"sensitivity {of_measured:.1%}"
-    assert f"without them, the sensitivity is {of_measured:.1%}" in answer.reasons
+    assert f"have all its measurements, the sensitivity is {of_measured:.1%}" in answer.reasons
     assert "Sensitivity in patients with every measurement" in str(about(results.model()).tables)
 
 

@@ -211,9 +211,9 @@ class BackpropClassifier(Classifier):
         options = _BackpropSettings.of(self.settings())
         scaling = "scaled to ±1" if options.preset == "paper" else PREPROCESSING_IN_WORDS
         return (
-            f"a neural network with one hidden layer of {_units_in_words(options)} and inputs {scaling}, "
-            f"which minimised {_objective_in_words(options)}, "
-            f"started from {_start_in_words(options, options.generations)} and was {TRAINING_IN_WORDS[options.trainer]}"
+            f"a neural network with one hidden layer of {_units_in_words(options)} and inputs {scaling}. "
+            f"It minimised {_objective_in_words(options)}. It started from "
+            f"{_start_in_words(options, options.generations)}, and was {TRAINING_IN_WORDS[options.trainer]}"
         )
 
     def describe_on_soft_labels(self) -> str:
@@ -224,9 +224,9 @@ class BackpropClassifier(Classifier):
         decay = ", with a fixed weight decay instead" if options.decay == "auto" else ""
         start = _start_in_words(options, options.soft_generations)
         return (
-            f"started from {start}, stopped training sooner, and {learnt}{decay} (its log-odds were then "
+            f"started from {start}, stopped training sooner, and {learnt}{decay}. Its log-odds were then "
             "rescaled by a calibration slope from inner cross-validation of the reference model and a forward "
-            "selection, with a prior centred on 1)"
+            "selection, with a prior centred on 1"
         )
 
     def idle_settings(self) -> dict[str, str]:

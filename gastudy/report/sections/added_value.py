@@ -121,10 +121,13 @@ def _other_sources_of_gain(run: Run, pair: NamedPair) -> Iterator[str]:
     if not _predicts_better(pair):
         return
     test = pair.nested
+    sources = []
     if _is_within_centres(test):
-        yield "Such a gain can come from telling the centres apart."
+        sources.append("telling the centres apart")
     if run.row(tables.EQUATION, model=test["baseline"], target=pair.target.name).get("imputations", 0) > 0:
-        yield "Such a gain can come from helping to impute the other predictors where they are missing."
+        sources.append("helping to impute the other predictors where they are missing")
+    if sources:
+        yield f"Such a gain can come from {', or from '.join(sources)}."
 
 
 def _is_within_centres(test: Row) -> bool:

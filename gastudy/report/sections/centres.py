@@ -190,7 +190,7 @@ def _figure(run: Run, forest: ForestPlot) -> Figure:
         f"Performance of {run.called(forest.model)} in each centre{run.about(forest.target)}, with 95% "
         f"intervals; in brackets are its {counts}.",
         "A diamond is the random-effects mean, and a bar below it a 95% prediction interval." if is_pooled else "",
-        "An arrow marks an interval that runs off the axis.",
+        "Any interval that runs off the axis ends in an arrow.",
         _how_tested(run),
         *_what_is_left_out(run, forest),
     )

@@ -288,7 +288,9 @@ def _rows_of_feature(
         (levels,) = by_source.values()
         others = [name for name in names if name not in joined]
         remainders: list[Cell] = [_remainder(levels, others, column.class_) for column in columns]
-        rows.append(CohortRow(INDENT + " or ".join(in_words[name] for name in joined), remainders, _blanks(1)))
+        # A level may have an "or" of its own.
+        both = "; ".join(in_words[name] for name in joined)
+        rows.append(CohortRow(f"{INDENT}other ({both})", remainders, _blanks(1)))
     return rows
 
 

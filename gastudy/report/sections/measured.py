@@ -28,6 +28,5 @@ def among_measured(run: Run, model: str, target: Target, metric: str, of_zone: s
     name = "mean number" if metric == "mean_measurements" else METRICS[metric].label.lower()
     return Measured(
         figure,
-        f"That includes the {1 - share:.0%} of patients who lack one of its measurements; without them, the {name} is "
-        f"{with_interval(figure)}.",
+        f"In the {share:.0%} of patients who have all its measurements, the {name} is {with_interval(figure)}.",
     )

@@ -48,6 +48,9 @@ class Endings(NamedTuple):
     above: str
 
 
+WITHOUT_ZONES = Endings("low risk", "high risk")
+
+
 class ChartRow(NamedTuple):
     """The lines of text of one stage: in its box, in the exits to its left and right, and on its arrow onward."""
 
@@ -131,7 +134,7 @@ def _endings(run: Run, model: str, target: Target) -> Endings:
     low, high = Zones(**(zones or {})).undecided
     if low > 0:
         return Endings("ruled out", "ruled in" if high < 1 else "not ruled out")
-    return Endings("not ruled in", "ruled in") if high < 1 else Endings("low risk", "high risk")
+    return Endings("not ruled in", "ruled in") if high < 1 else WITHOUT_ZONES
 
 
 def _bound(risk: float) -> str:
@@ -192,6 +195,8 @@ def _flow_chart(run: Run, model: str, target: Target) -> Figure:
         f"Flow chart of {run.called(model)}{run.about(target)}. After each stage, the risk of "
         f"{_event(run, target)} is computed from all the results so far. {_shares_note(run)}"
     )
+    if endings != WITHOUT_ZONES:
+        caption += " Only the last stage has the zones' bounds, so a risk within a zone may still call for a test."
     panel = Panel(partial(_draw_chart, rows, n_lines))
     height = min(LINE_INCHES * n_lines, MOST_CHART_INCHES)
     return Figure(_name(run, "pathway", model, target), caption, [panel], columns=1, height=height)

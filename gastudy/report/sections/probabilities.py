@@ -135,10 +135,7 @@ def risk_by_outcome(run: Run) -> Iterator[Block]:
             draw = partial(_draw_risk, run, run.event_frame(tables.RISK, model, event), event)
             title = f"{run.shown(model)}: {run.event_name(event)}"
             panels.append(Panel(draw, title, "Predicted probability", "Share of the true class"))
-    caption = (
-        f"Distribution of the predicted risks in {run.tested_in}, by true outcome. "
-        "The patients who had the outcome in a panel's title are shaded."
-    )
+    caption = f"Distribution of the predicted risks in {run.tested_in}. The patients with the outcome are shaded."
     columns = 2 if len(panels) in (1, 2, 4) else 3
     yield Figure("risk", caption, panels, columns, height=1.4)
 

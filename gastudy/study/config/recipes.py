@@ -178,7 +178,7 @@ class Recipe:
         on_soft_labels = classifier.describe_on_soft_labels()
         if not on_soft_labels:
             return description
-        return f"{description}; wherever the selection's reference model had no products, it {on_soft_labels}"
+        return f"{description}. Wherever the selection's reference model had no products, it {on_soft_labels}"
 
     def to_dict(self) -> dict[str, Any]:
         """The model's section of a config."""

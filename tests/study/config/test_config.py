@@ -220,7 +220,7 @@ def test_a_key_without_effect_is_said_to_have_none(load, tmp_path):
 )
 def test_a_method_tells_of_soft_labels_only_where_they_are_learnt(model, words):
     config = load_config({"data": {"path": "table.csv", "target": "dx"}, "models": {"one": model}})
-    method, _, recalibration = config.models["one"].describe().partition(" (its log-odds were then")
+    method, _, recalibration = config.models["one"].describe().partition(". Its log-odds were then")
     assert method.endswith(words)
     assert ("calibration slope" in recalibration) == (model["type"] == "backprop")
 
