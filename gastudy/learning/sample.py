@@ -10,7 +10,7 @@ from scipy.linalg import orth
 
 from gastudy.evaluation.splits import inner_splits, subsample
 from gastudy.learning.losses import CrossEntropy, cross_entropy_for
-from gastudy.model.imputation.column_model import CodedColumns
+from gastudy.model.imputation.column_model import CodedColumns, ColumnModel
 from gastudy.model.imputation.training_imputer import TrainingImputer
 from gastudy.outcome.outcome import Outcome
 
@@ -61,7 +61,17 @@ class Sample:
     @cached_property
     def imputer(self) -> TrainingImputer:
         """A model of X's columns, each taken as a number."""
-        columns = CodedColumns(self.X, n_levels=np.zeros(self.X.shape[1], dtype=int))
+        return self._imputer_of(self.X)
+
+    def column_model(self, columns: np.ndarray) -> ColumnModel:
+        """The model that completes new rows of these columns."""
+        if np.isnan(self.X).any() or len(columns) == 0:
+            return self.imputer.without_outcome(columns.tolist())
+        # Complete rows need no help from the other columns, and modelling a wide table takes longer than a fit.
+        return self._imputer_of(self.X[:, columns]).without_outcome(range(len(columns)))
+
+    def _imputer_of(self, X: np.ndarray) -> TrainingImputer:
+        columns = CodedColumns(X, n_levels=np.zeros(X.shape[1], dtype=int))
         return TrainingImputer.fit(columns, self.outcome, self.groups)
 
     @property

@@ -69,7 +69,7 @@ class Classifier(ClassifierMixin, Estimator):
         """As `Estimator.fit`. It also models the columns, so that new rows may have missing values."""
         sample = self._sample(X, y, groups)
         self._fit_sample(sample)
-        self.column_model_ = sample.imputer.without_outcome(self.used_columns_.tolist())
+        self.column_model_ = sample.column_model(self.used_columns_)
         return self
 
     def fit_imputed(

@@ -1,5 +1,6 @@
 """Each column's own distribution, as a map between its values and the latent scale on which columns are modelled."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -115,10 +116,14 @@ def _fit_number(known: np.ndarray, quantiles: np.ndarray, decimals: int | None) 
     if len(quantiles) == 2 and (n_up_to - n_below).sum() == len(known):
         return LevelMarginal(quantiles)
     # A share of 0 or 1 would have an infinite score.
-    shares = np.column_stack([n_below, n_up_to]).clip(0.5, len(known) - 0.5) / len(known)
-    scores = ndtri(shares.mean(axis=1))
+    n_known = len(known)
+    shares = np.array([n_below, n_up_to]).clip(0.5, n_known - 0.5) / n_known
+    scores = ndtri((shares[0] + shares[1]) / 2)
     of_rows = np.interp(known, quantiles, scores)
-    return NumberMarginal(quantiles, (scores - of_rows.mean()) / of_rows.std(), ndtri(shares), decimals)
+    # Spelt out, since numpy's `mean` and `std` are slow to call for each of thousands of columns.
+    mean = of_rows.sum() / n_known
+    deviation = math.sqrt(np.square(of_rows - mean).sum() / n_known)
+    return NumberMarginal(quantiles, (scores - mean) / deviation, ndtri(shares.T.copy()), decimals)
 
 
 def _quantiles(ordered: np.ndarray, n_known: np.ndarray, n_patients: int) -> np.ndarray:
