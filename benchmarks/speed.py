@@ -43,19 +43,25 @@ def levenberg_marquardt() -> Iterator[Row]:
     def ours(seed: int) -> None:
         assert BackpropClassifier(preset="paper", random_state=seed).fit(X, y).curves_[0].best[-1] <= GOAL
 
+    def ours_as_in_a_study(seed: int) -> None:
+        """Unlike `fit`, this makes no model of the columns for missing values. Nor does the peer."""
+        network = BackpropClassifier(preset="paper", random_state=seed)
+        assert network.fit_imputed(X, Outcome(y[:, None]), np.arange(len(y))).curves_[0].best[-1] <= GOAL
+
     # The peer cannot stop at a goal, so it is told beforehand the fewest iterations that reach it.
     needed = [next(n for n in range(5, 999) if 2 * lbfgs(seed, n).loss_ <= GOAL) for seed in range(5)]
 
     def peer(seed: int) -> None:
         lbfgs(seed % 5, needed[seed % 5])
 
-    mine, theirs = median_seconds([ours, peer], rounds=300)
+    mine, as_in_a_study, theirs = median_seconds([ours, ours_as_in_a_study, peer], rounds=300)
     work = "LM at its best, with fewer rows than weights: 65-33-1, 100 rows, to MSE 1e-4"
     yield work, "scikit-learn's L-BFGS MLP", mine, theirs, "the peer stops at the first iteration that reaches it"
+    yield "the same, with no model for missing values", "the same", as_in_a_study, theirs, "the same"
     np.random.seed(0)
     with redirect_stdout(None):
         dense = seconds(lambda: pyrenn.train_LM(X.T, y, pyrenn.CreateNN([65, 33, 1]), k_max=1000, E_stop=GOAL * len(y)))
-    yield "the same", "pyrenn", mine, dense, "the same goal"
+    yield "the same, with that model", "pyrenn", mine, dense, "the same goal"
 
 
 def mask_scoring() -> Iterator[Row]:
