@@ -13,7 +13,7 @@ import gastudy
 from benchmarks.designs import write_designs
 from benchmarks.timing import duration, print_table, seconds
 
-YARDSTICK, ROUNDS = "import sklearn.linear_model", 5
+YARDSTICK, ROUNDS = "import sklearn.linear_model", 9
 GASTUDY = ["-m", "gastudy"]
 # gastudy never forks beside another thread, so this starts its workers as on Windows and macOS.
 GASTUDY_WITHOUT_FORK = [
