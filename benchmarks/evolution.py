@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.planted import OBLIQUE_SHAPES, SHAPES, oblique, planted, shifted
 from benchmarks.timing import duration, print_table, seconds
 from gastudy import BackpropClassifier, CommitteeClassifier, HyperplaneClassifier
+from gastudy.outcome.outcome import Outcome
 
 TRAINING_ROWS, NEW_ROWS, NOISE_COLUMNS = 400, 2000, 8
 OBLIQUE_COLUMNS = 20
@@ -21,7 +22,7 @@ MODELS = {
 
 
 def new_rows_auc(model: object, X: np.ndarray, y: np.ndarray) -> float:
-    return roc_auc_score(y[-NEW_ROWS:], model.predict_proba(X[-NEW_ROWS:])[:, 1])
+    return roc_auc_score(y[-NEW_ROWS:], model.predictor_.predict_proba(X[-NEW_ROWS:])[:, 1])
 
 
 def simulated(shape: str, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -48,12 +49,14 @@ def starts_at_equal_time(preset: str, table: str) -> list[str]:
             X, y = shifted(100 + NEW_ROWS, 65, 8, 0.6, seed)
         else:
             X, y = simulated(table, seed)
-        training = X[:-NEW_ROWS], y[:-NEW_ROWS]
+        # `fit` would charge every random start for a model of missing values.
+        training = X[:-NEW_ROWS], Outcome(y[:-NEW_ROWS, None]), np.arange(len(y) - NEW_ROWS)
         evolved = BackpropClassifier(preset=preset, init="genetic", epochs=200, random_state=seed)
-        allowed = seconds(lambda: evolved.fit(*training))  # noqa: B023
+        allowed = seconds(lambda: evolved.fit_imputed(*training))  # noqa: B023
         deadline, restarts = time.perf_counter() + allowed, []
         for start in count(1000 * seed):
-            model = BackpropClassifier(preset=preset, init="random", epochs=200, random_state=start).fit(*training)
+            model = BackpropClassifier(preset=preset, init="random", epochs=200, random_state=start)
+            model.fit_imputed(*training)
             if restarts and time.perf_counter() > deadline:
                 break
             restarts.append(model)

@@ -77,7 +77,7 @@ def _design(run: Run) -> str:
     if not run.external:
         return f"{sample_in_words(run.data)}, tested with {run.scheme['words']}."
     # An old model file does not say whom it was developed on.
-    training = f", after training on {sample_in_words(run.data)}" if run.data.get("rows_used") else ""
+    training = f", after a first study of {sample_in_words(run.data)}" if run.data.get("rows_used") else ""
     return f"Validated on {sample_in_words(run.external)}{training}."
 
 

@@ -36,7 +36,7 @@ def measurements(run: Run, model: str, target: Target) -> Judgement:
     else:
         word = f"{len(used):,} of {n_candidates:,}"
     reasons = sentences(
-        f"{names}.",
+        f"It uses {names}.",
         burden,
         _auc_sentence(run, model, target),
         _against_all(run, model, target) if len(used) < n_candidates else "",
