@@ -101,7 +101,7 @@ def test_an_external_study_speaks_of_the_validation_patients(study):
     run = study(table, other, evaluation=as_is, models={"first": QUICK | {"features": ["x1"]}, "second": QUICK})
     blocks = compose(run, DOCUMENT)
     text = " ".join(prose(blocks))
-    assert "Validated on 60 patients, after training on 150 patients." in text
+    assert "Validated on 60 patients, after a first study of 150 patients." in text
     assert "chosen in advance (“first”)" in text and "best" not in text and "corrected" not in text
     assert "In the validation cohort, values were missing for x2 (60; 100%)" in text
     # Here the training majority is the minority, and beating it would show nothing.

@@ -31,7 +31,15 @@ def test_its_models_predict_as_they_did(sample):
     for name, then in expected.groupby("model"):
         now = load_model(sample / "run", name).predict(sample / "new_patients.csv")
         assert now["predicted"].tolist() == then["predicted"].tolist()
-        assert now.filter(like="p_").to_numpy() == pytest.approx(then.filter(like="p_").to_numpy(), abs=1e-9)
+        risks = then.filter(regex="^(p|risk)_").dropna(axis=1, how="all")
+        assert now[list(risks)].to_numpy() == pytest.approx(risks.to_numpy(), abs=1e-9, nan_ok=True)
+
+
+@pytest.mark.parametrize("sample", ["format_3/validation.tar.xz"], indirect=True)
+def test_its_recalibrated_model_predicts_as_it_did(sample):
+    then = pd.read_csv(sample / "recalibrated.csv").filter(regex="^(p|risk)_")
+    now = load_model(sample / "recalibrated.json").predict(sample / "new_patients.csv")
+    assert now[list(then)].to_numpy() == pytest.approx(then.to_numpy(), abs=1e-9, nan_ok=True)
 
 
 def test_every_table_opens_whole(sample):
@@ -42,14 +50,17 @@ def test_every_table_opens_whole(sample):
         assert len(now) == len(then) and list(now)[: then.shape[1]] == list(then)
     planes = tables.PLANES.unpacked(results.tables["planes"])
     assert [str(Rule(*rule)) for rule in planes["rule"]] == planes["inequality"].tolist()
-    assert len(planes) or results.folder.manifest["frozen"]
+    manifest = results.folder.manifest
+    has_planes = any(entry["type"] == "hyperplane" for entry in manifest["models"]) and not manifest.get("frozen")
+    assert bool(len(planes)) == has_planes
 
 
 def test_its_report_has_the_scores_and_the_methods_that_it_had(sample, cli):
     then, done = (sample / "report.md").read_text(encoding="utf-8"), cli("report", sample / "run", "-f", "markdown")
     assert done.code == 0
-    scores = re.findall(r"-?\d\.\d+ \(.*?\)|[\d.]+% \(.*?\)", then.split("All held-out metrics")[1].split("**")[0])
-    methods = re.findall(r"(?:Model \w+|The model, \w+,) was (.*?)\. (?:It|The model) ", then)
+    all_metrics = re.split("All held-out metrics|All measures of performance", then)[1].split("**")[0]
+    scores = re.findall(r"-?\d\.\d+ \(.*?\)|[\d.]+% \(.*?\)", all_metrics)
+    methods = re.findall(r"(?:Model “?\w+”?|The model, \w+,|The model) was (.*?)\. (?:It|The model) ", then)
     assert len(scores) > 10 and methods
     assert [piece for piece in scores + methods if piece not in done.out] == []
 
