@@ -60,7 +60,7 @@ def test_its_report_has_the_scores_and_the_methods_that_it_had(sample, cli):
     assert done.code == 0
     all_metrics = re.split("All held-out metrics|All measures of performance", then)[1].split("**")[0]
     scores = re.findall(r"-?\d\.\d+ \(.*?\)|[\d.]+% \(.*?\)", all_metrics)
-    methods = re.findall(r"(?:Model “?\w+”?|The model, \w+,|The model) was (.*?)\. (?:It|The model) ", then)
+    methods = re.findall(r"(?:Model \w+|The model, \w+,|“\w+”\),?) was (.*?)\. (?:It|The model) ", then)
     assert len(scores) > 10 and methods
     assert [piece for piece in scores + methods if piece not in done.out] == []
 
