@@ -15,7 +15,7 @@ from gastudy.study.records import Records, stacked
 from gastudy.study.runfolder import tables
 from gastudy.study.runfolder.manifest import Manifest, ModelEntry
 from gastudy.study.runfolder.models import model_card
-from gastudy.study.runfolder.result_table import Row
+from gastudy.study.runfolder.result_table import ResultTable, Row
 from gastudy.study.runfolder.store import write_model, write_table
 from gastudy.study.summaries import Frames, assess, summarise
 
@@ -47,10 +47,14 @@ def _final_models(records: Records, manifest: Manifest, frames: Frames) -> dict[
     """By name, each model that was fitted on all rows and can be saved, with its model card."""
     prevalence = _prevalence(records.study)
     models = {}
+
+    def frame_of(table: ResultTable) -> pd.DataFrame:
+        return frames[table] if table in frames else table.frame()
+
     for fit, contents in records.final(fit_record.MODEL):
         if contents:
             model = Model.from_dict(contents)
-            card = model_card(model, manifest, lambda table: frames.get(table, table.frame()), prevalence)
+            card = model_card(model, manifest, frame_of, prevalence)
             models[fit.model] = model.with_card(card)
     return models
 

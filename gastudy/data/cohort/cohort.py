@@ -65,8 +65,8 @@ class Cohort:
     @cached_property
     def measurements(self) -> pd.DataFrame:
         """All that a model reads: the features, and their ingredients."""
-        further = self.ingredients.drop(columns=self.features.columns, errors="ignore")
-        return pd.concat([self.features, further], axis=1) if len(further.columns) else self.features
+        further = [name for name in self.ingredients if name not in self.features]
+        return pd.concat([self.features, self.ingredients[further]], axis=1) if further else self.features
 
     @cached_property
     def has_blanks(self) -> bool:

@@ -60,10 +60,10 @@ class Step:
 
     def build(self, **from_study: Any) -> Any:
         """A new estimator, given those of `from_study` that it takes."""
-        estimator = self.estimator(**self.settings)
         offered = from_study | {"inputs": self.inputs}
-        accepted = estimator.get_params(deep=False)
-        return estimator.set_params(**{key: value for key, value in offered.items() if key in accepted})
+        accepted = self.estimator.settings_model().model_fields
+        taken = {key: value for key, value in offered.items() if key in accepted}
+        return self.estimator(**(self.settings | taken))
 
     def without(self, columns: Collection[str]) -> "Step":
         """The same step, whose settings no longer name these columns."""

@@ -60,7 +60,10 @@ class ResultTable:
         """These rows in the declared columns. A declared column that the rows lack is empty."""
         given = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
         frame = given.reindex(columns=self._column_names(given))
-        return frame.astype({name: "Int64" for name, kind in self.kinds.items() if kind == "int"})
+        for name, kind in self.kinds.items():
+            if kind == "int":
+                frame[name] = frame[name].astype("Int64")
+        return frame
 
     def packed(self, frame: pd.DataFrame) -> pd.DataFrame:
         """With the `names` and `json` cells as text, as the file has them."""
