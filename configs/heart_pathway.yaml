@@ -4,6 +4,7 @@ data:
   path: ../datasets/heart_disease.csv
   target: heart_disease
   note: We used the public Cleveland heart disease data (Janosi, Steinbrunn, Pfisterer and Detrano; CC BY 4.0).
+    Costs are in Canadian dollars (Turney 1995).
   columns:              # what the report and the calculator call them
     heart_disease: {label: Coronary disease}
     age: {label: Age, unit: years}
