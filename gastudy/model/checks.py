@@ -30,6 +30,8 @@ LARGEST_NUMBER = 1e30
 NEEDED_NEXT = "needed next"
 # And of a result of a stage that it has not come to.
 NOT_USED = "not used, since the pathway stops before it"
+# These follow from how far a pathway has come.
+ROUTE_TEXTS = (NEEDED_NEXT, NOT_USED)
 
 
 class Flag(NamedTuple):
@@ -274,7 +276,7 @@ def rows_beyond_testing(flags: Iterable[Flag]) -> set[int]:
 def without_futile_orders(flags: list[Flag]) -> list[Flag]:
     """The flags, less those on a pathway's course for a row that no test can help."""
     refused = rows_beyond_testing(flags)
-    return [flag for flag in flags if flag.text not in (NEEDED_NEXT, NOT_USED) or flag.row not in refused]
+    return [flag for flag in flags if flag.text not in ROUTE_TEXTS or flag.row not in refused]
 
 
 def limits_of(number: NumericFeature) -> Limits:

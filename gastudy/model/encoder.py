@@ -160,8 +160,8 @@ def numeric_matrix(features: pd.DataFrame, names: list[str]) -> np.ndarray:
     if columns == names:
         return features.to_numpy(dtype=float)
     # By place, since pandas takes five times as long to select by name, and a study does this thousands of times.
-    place = {name: place for place, name in enumerate(columns)}
-    return features.take([place[name] for name in names], axis=1).to_numpy(dtype=float)
+    places = {name: place for place, name in enumerate(columns)}
+    return features.take([places[name] for name in names], axis=1).to_numpy(dtype=float)
 
 
 def labels_and_codes(column: pd.Series) -> tuple[list[str], np.ndarray]:

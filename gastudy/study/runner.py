@@ -51,8 +51,8 @@ FAILURE_LOG = "failures.log"
 def starting_early(jobs: int | None, scheduler: str | None) -> Iterator[SpareWorkers | None]:
     """Spare workers for every other core, if the user left the choice open and workers cannot be forked."""
     is_left_open = jobs in (None, EVERY_CORE) and scheduler is None
-    n_workers = default_jobs(MOST_CELLS_TO_JOIN_IN) - 1
-    if not is_left_open or not n_workers or workers.can_fork():
+    n_workers = default_jobs(MOST_CELLS_TO_JOIN_IN) - 1 if is_left_open and not workers.can_fork() else 0
+    if not n_workers:
         yield None
         return
     with spare_workers(n_workers, MODULES_OF_A_FIT) as spare:

@@ -234,14 +234,13 @@ def _estimates(card: ModelCard, target: Target, metric: str) -> dict[str, Measur
     return {label: measured for label, measured in by_class.items() if not math.isnan(measured.value)}
 
 
-def _with_interval(measured: Measured, number_format: str) -> str:
+def _with_interval(measured: Measured, number_format: str, lead: str = "") -> str:
     value = format(measured.value, number_format)
     if math.isnan(measured.low):
         return value
-    return f"{value} ({measured.low:{number_format}}–{measured.high:{number_format}})"
+    return f"{value} ({lead}{measured.low:{number_format}}–{measured.high:{number_format}})"
 
 
 def _percentages(measured: Measured, lead: str = "") -> str:
     """With a decimal, since a sensitivity of 97.6% does not meet an aim of 98%."""
-    interval = "" if math.isnan(measured.low) else f" ({lead}{measured.low:.1%}–{measured.high:.1%})"
-    return f"{measured.value:.1%}{interval}"
+    return _with_interval(measured, ".1%", lead)

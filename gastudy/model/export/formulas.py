@@ -67,7 +67,8 @@ class RowFormulas:
         self.level_lists: dict[int, LookupRanges] = {}
         for index, field in enumerate(calculator.fields):
             if field.levels:
-                self.level_lists[index] = self._add_lookup([*field.levels, *[NOT_AVAILABLE] * field.may_be_unavailable])
+                choices = [*field.levels, NOT_AVAILABLE] if field.may_be_unavailable else field.levels
+                self.level_lists[index] = self._add_lookup(choices)
         self._not_available = self._add_lookup([NOT_AVAILABLE]).entries
 
         self.hidden = [self._operation(operation) for operation in calculator.operations]

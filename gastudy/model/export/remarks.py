@@ -7,6 +7,7 @@ from gastudy.data.cohort.expressions import Expression
 from gastudy.model.checks import (
     NEEDED_NEXT,
     NOT_USED,
+    ROUTE_TEXTS,
     Check,
     ColumnCheck,
     EligibilityCheck,
@@ -55,7 +56,7 @@ class Remark:
     @property
     def is_of_route(self) -> bool:
         """Whether it follows from how far a pathway has come."""
-        return self.text in (NEEDED_NEXT, NOT_USED)
+        return self.text in ROUTE_TEXTS
 
 
 def remarks_of(form: Form, model: Model) -> list[Remark]:

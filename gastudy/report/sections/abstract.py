@@ -46,9 +46,8 @@ def abstract(run: Run) -> Iterator[Block]:
     """The heading and the two paragraphs, if there is a model to speak of."""
     if not run.subjects:
         return
-    described = [cohort for cohort in flow.cohorts(run) if cohort.is_external or not run.is_frozen]
     model, target = run.subjects[0]
-    results = [flow.participants(run, described)]
+    results = [flow.participants(run, flow.analysed_cohorts(run))]
     if len(run.subjects) > 1:
         results += [*_measurements(run), *_findings_by_label(run)]
     elif len(family := published.with_its_updates(run, model)) > 1:

@@ -83,6 +83,11 @@ def cohorts(run: Run) -> list[StudyCohort]:
     return [cohort for cohort in candidates if cohort.description.get("rows_used")]
 
 
+def analysed_cohorts(run: Run) -> list[StudyCohort]:
+    """The cohorts whose tables this run read. A validation knows the development cohort only from its model."""
+    return [cohort for cohort in cohorts(run) if cohort.is_external or not run.is_frozen]
+
+
 def class_sizes(run: Run, cohort: StudyCohort) -> ClassSizes:
     """Count a cohort's rows in each class."""
     form = ClassSizes if run.censoring.horizon_time is None else CensoredClassSizes

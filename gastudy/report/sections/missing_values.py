@@ -7,7 +7,7 @@ from gastudy.outcome.target import Target
 from gastudy.report.document import Block, Cell, Number, Paragraph, Table
 from gastudy.report.run import Run
 from gastudy.report.sections.cohort import WITHHELD
-from gastudy.report.sections.flow import StudyCohort, cohorts
+from gastudy.report.sections.flow import StudyCohort, analysed_cohorts
 from gastudy.report.wording import PValue, capital, listed, percentage, sentences
 from gastudy.study.runfolder import tables
 
@@ -28,8 +28,7 @@ DRAWN_FROM_THE_COLUMN = (
 
 def in_methods(run: Run) -> str:
     """For the Methods: say what was missing, and how it was imputed."""
-    # A validation reports missing values only for the table that it read, and not for the development cohort.
-    analysed = [cohort for cohort in cohorts(run) if cohort.is_external or not run.is_frozen]
+    analysed = analysed_cohorts(run)
     parts = [_amounts(run, cohort) for cohort in analysed]
     if any(column["missing"] for cohort in analysed for column in cohort.description["columns"]):
         parts.append(_imputation(run))

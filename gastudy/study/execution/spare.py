@@ -26,7 +26,6 @@ class SpareWorkers:
     """Processes that help this one. If any dies, this process does the rest alone."""
 
     def __init__(self, n_workers: int, modules: tuple[str, ...], closing: ExitStack) -> None:
-        self._n_workers = n_workers
         self._closing = closing
         self._submit = closing.enter_context(pool_of_workers(operator.call, n_workers))
         self._imports = [self._submit(partial(_import, modules)) for _ in range(n_workers)]

@@ -123,17 +123,17 @@ def model_card(
 
     `prevalence` is by target and class. By default it is each class's share of the rows.
     """
+
+    def own_rows(table: ResultTable) -> list[Row]:
+        frame = read_table(table)
+        return json_rows(frame[frame["model"] == model.name].drop(columns="model"))
+
     metrics = read_table(tables.METRICS)
     class_counts = read_table(tables.CLASS_COUNTS)
     cohort = read_table(tables.COHORT)
     risk_groups = read_table(tables.RISK_GROUPS)
-    calibration = read_table(tables.CALIBRATION)
-    horizons = read_table(tables.HORIZONS)
-    zones = read_table(tables.ZONES)
     overall_metrics = metrics[(metrics["model"] == model.name) & (metrics["subgroup"] == "")]
-    measured = read_table(tables.MEASURED)
-    measured = measured[measured["model"] == model.name].drop(columns="model")
-    measured_rows = [row | {"class": "", "metric": f"measured_{row['metric']}"} for row in json_rows(measured)]
+    measured_rows = [row | {"class": "", "metric": f"measured_{row['metric']}"} for row in own_rows(tables.MEASURED)]
     entry = next(entry for entry in manifest["models"] if entry["name"] == model.name)
     return ModelCard(
         tested_with="all the patients at once" if entry.get("fixed") else manifest["scheme"]["words"],
@@ -151,9 +151,9 @@ def model_card(
         ingredients=json_rows(cohort[cohort["feature"].isin(set(model.features) - set(model.schema.features))]),
         prevalence=prevalence or _shares_of_rows(class_counts),
         is_case_control=manifest.get("prevalence") is not None,
-        calibration_groups=json_rows(calibration[calibration["model"] == model.name].drop(columns="model")),
-        horizons=json_rows(horizons[horizons["model"] == model.name].drop(columns="model")),
-        zones=json_rows(zones[zones["model"] == model.name].drop(columns="model")),
+        calibration_groups=own_rows(tables.CALIBRATION),
+        horizons=own_rows(tables.HORIZONS),
+        zones=own_rows(tables.ZONES),
         risk_cuts=risk_groups.loc[risk_groups["model"] == model.name, "cut"].dropna().tolist(),
     )
 
